@@ -1,0 +1,1 @@
+"""Tools for developing Tiercel, shared by its tests and benchmarks. Not part of the package."""

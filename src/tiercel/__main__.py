@@ -1,0 +1,3 @@
+from tiercel.commands.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,106 @@
+# PYTHON_ARGCOMPLETE_OK
+"""The entry point. Only the module of the chosen command is imported.
+
+A command's module has a docstring, which is its help and ends with an example, and
+`configure(parser)`, which sets `handler` to a function from the parsed options to an exit code.
+Whatever follows `--` is in `options.rest`, for commands that set `takes_rest`.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from tiercel import __version__
+from tiercel.core.errors import TiercelError, UsageError, suggest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+COMMANDS = {
+    "init": "write a first tiercel.toml from the project's files",
+    "doctor": "say what is missing, and how to get it",
+    "run": "run layers in order of need, side by side where they can",
+    "verify": "run nothing: has this exact tree passed?",
+    "cli": "check the contract of a command-line program",
+    "stress": "put manual load on a command",
+    "llm": "serve a scripted model, or check recorded exchanges",
+    "parity": "compare two versions of an LLM gateway",
+    "bridge": "print the debug bridge that a test build of a page loads",
+    "schema": "print the JSON Schema of tiercel.toml, for editors",
+}
+_EPILOG = """exit codes:
+  0 passed, 1 failed, 3 unproven or could not run, 4 wrong usage or config, 130 interrupted
+
+example:
+  tiercel init && tiercel run"""
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: "Any") -> None:
+        super().__init__(
+            **{"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False, **options}
+        )
+
+    def error(self, message: str) -> "NoReturn":
+        raise UsageError(f'{self.prog}: {message}. See "{self.prog} --help".')
+
+
+def build_parser(loaded: Sequence[str]) -> Parser:
+    parser = Parser(prog="tiercel", description="Layered end-to-end testing.", epilog=_EPILOG)
+    parser.add_argument("--version", action="version", version=f"tiercel {__version__}")
+    parser.set_defaults(handler=None, takes_rest=False)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if name in loaded:
+            module = import_module(f"tiercel.commands.{name}")
+            command.description = module.__doc__
+            module.configure(command)
+    return parser
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    split = words.index("--") if "--" in words else len(words)
+    own, rest = words[:split], words[split + 1 :]
+    if own and not own[0].startswith("-") and own[0] not in COMMANDS:
+        raise UsageError(f'tiercel: "{own[0]}" is not a command. {suggest(own[0], COMMANDS)}')
+    parser = build_parser(own[:1])
+    options, unknown = parser.parse_known_args(own, argparse.Namespace(rest=rest))
+    if rest and not options.takes_rest:
+        unknown += ["--", *rest]
+    if unknown:
+        raise UsageError(
+            f'tiercel {own[0]}: does not take "{" ".join(unknown)}". See "tiercel {own[0]} --help".'
+        )
+    return options
+
+
+def _treat_stop_signals_as_ctrl_c() -> None:
+    import signal
+
+    from tiercel.core.platform import STOP_SIGNALS
+
+    for name in STOP_SIGNALS:
+        number = getattr(signal, name)
+        if name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # nohup keeps its meaning
+            signal.signal(number, signal.default_int_handler)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        import argcomplete
+
+        argcomplete.autocomplete(build_parser(os.environ.get("COMP_LINE", "").split()[1:2]))
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        options = _parse(words)
+        _treat_stop_signals_as_ctrl_c()
+        return int(options.handler(options))
+    except (TiercelError, OSError, KeyboardInterrupt) as error:
+        from tiercel.commands.output import give_up
+
+        own = words[: words.index("--")] if "--" in words else words
+        return give_up(error, as_json="--json" in own)

@@ -1,0 +1,110 @@
+"""What every checking command does with its report: `--json`, `--junit`, the terminal, the exit code."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
+
+from tiercel.core.errors import UsageError
+from tiercel.core.files import shown
+from tiercel.core.secrets import mask
+from tiercel.core.verdicts import Check, ExitCode, Report
+from tiercel.report import json_report, terminal
+
+
+def add_report_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--json", action="store_true", help="print the report as JSON, and nothing else, on stdout"
+    )
+    parser.add_argument(
+        "--junit", metavar="FILE", type=_file_to_write, help="also write the report as JUnit XML"
+    )
+
+
+def _file_to_write(text: str) -> Path:
+    path = Path(text).absolute()
+    if path.is_dir() or any(parent.is_file() for parent in path.parents):
+        raise argparse.ArgumentTypeError(f'"{text}" cannot be written as a file')
+    return path
+
+
+def add_baseline_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--baseline",
+        metavar="FILE",
+        type=Path,
+        help="known failures (default: tiercel-baseline.txt, if present)",
+    )
+    parser.add_argument("--update-baseline", action="store_true", help="accept today's failures as known")
+
+
+def apply_baseline(
+    options: argparse.Namespace,
+    root: Path,
+    scope: str,
+    checks: Sequence[Check],
+    covers: Callable[[str], bool] = lambda _: True,
+) -> list[Check]:
+    from tiercel.core.baseline import FILE_NAME, Baseline
+
+    if options.baseline and not options.update_baseline and not options.baseline.exists():
+        raise UsageError(
+            f"{shown(options.baseline)}: there is no such baseline. --update-baseline writes it."
+        )
+    baseline = Baseline(options.baseline or root / FILE_NAME, scope)
+    if options.update_baseline:
+        baseline.update(checks, covers)
+    return baseline.apply(checks, covers)
+
+
+def people_stream(options: argparse.Namespace) -> TextIO:
+    """Where text for people goes: stdout, unless JSON has it."""
+    return sys.stderr if options.json else sys.stdout
+
+
+def finish(
+    report: Report, options: argparse.Namespace, *, before: str = "", details: bool = True
+) -> ExitCode:
+    """Mask and show a standalone command's report. `before` is the command's own text, such as a table."""
+    masked = Report(tuple(layer.masked() for layer in report.layers), tuple(map(mask, report.doubts)))
+    if not options.json:
+        screen = terminal.Screen(sys.stdout, [layer.name for layer in masked.layers])
+        if before:
+            screen.text(mask(before).rstrip("\n") + "\n")
+        if details:
+            screen.details(masked)
+        screen.summary(masked)
+    write_for_machines(masked, options)
+    return masked.exit_code
+
+
+def write_for_machines(report: Report, options: argparse.Namespace) -> None:
+    if options.junit:
+        from tiercel.report import junit
+
+        junit.write(report, options.junit)
+    if options.json:
+        sys.stdout.writelines(json_report.pieces(report))
+        sys.stdout.flush()
+
+
+def give_up(error: BaseException, *, as_json: bool) -> ExitCode:
+    """Say why a command could not go on."""
+    code, message = ExitCode.UNPROVEN, str(error)
+    if isinstance(error, KeyboardInterrupt):
+        code, message = ExitCode.INTERRUPTED, "Interrupted."
+    elif isinstance(error, UsageError):
+        code = ExitCode.USAGE
+    elif isinstance(error, BrokenPipeError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+        return code
+    elif isinstance(error, OSError):
+        message = f"{shown(error.filename) if error.filename else 'tiercel'}: {error.strerror or error}."
+    with suppress(OSError):  # the terminal may be what went away
+        terminal.Screen(sys.stderr).text(mask(message))
+        if as_json:
+            sys.stdout.writelines(json_report.pieces(Report((), (mask(message),))))
+    return code

@@ -1,0 +1,1 @@
+"""What every part shares: config, verdicts, evidence, secrets, deadlines and processes."""

@@ -1,0 +1,126 @@
+"""The mistakes that types alone do not catch: unknown names, cycles, missing folders."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from pathlib import PurePath
+
+from tiercel.core import globs
+from tiercel.core.config.model import Config
+from tiercel.core.config.tables import Gate, Layer, Profile, Runnable, Service, Table
+from tiercel.core.errors import suggest
+from tiercel.core.placeholders import names_in
+from tiercel.core.records import check_values
+
+
+def check_config(config: Config) -> None:
+    for title, table in config.tables():
+        check_values(table, title)
+        try:
+            _check_table(config, title.partition(".")[2], table)
+            table.check(config)
+        except ValueError as error:
+            raise ValueError(f"[{title}] {error}") from None
+    _check_acyclic("layer", {name: layer.needs for name, layer in config.layers.items()})
+    _check_acyclic("service", {name: config.service_needs(name) for name in config.services})
+    _check_acyclic("gate", {name: gate.needs for name, gate in config.gates.items()})
+
+
+def check_names(key: str, names: Iterable[str], kind: str, known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f'{key} "{name}", which is not a {kind}. {suggest(name, known)}')
+
+
+def _check_table(config: Config, name: str, table: Table) -> None:
+    if isinstance(table, Service | Gate) and not re.fullmatch(r"\w[\w.-]*", name):
+        raise ValueError('needs a name made of letters, digits, "_", "-" and ".".')
+    if isinstance(table, Layer | Runnable):
+        _check_folder(config, table.cwd)
+    if isinstance(table, Runnable):
+        for path in table.files:
+            if _escapes(path):
+                raise ValueError(
+                    f'files has "{path}", which is outside the private HOME. Use a path inside it.'
+                )
+    match table:
+        case Layer():
+            _check_layer(config, table)
+        case Service():
+            check_names("needs", table.needs, "service", config.services)
+            _check_patterns("inputs", table.inputs)
+            if table.allow_crashes and not table.restart:
+                raise ValueError("has allow_crashes without restart. Add restart = true.")
+        case Gate():
+            check_names("needs", table.needs, "gate", config.gates)
+            if not (table.env or table.secrets or table.programs or table.needs):
+                raise ValueError(
+                    "has no condition, so it would always be open. Add env, secrets or programs."
+                )
+        case Profile():
+            check_names("lists", table.layers or (), "layer", config.layers)
+            check_names("requires", table.require, "gate", config.gates)
+
+
+def _check_layer(config: Config, layer: Layer) -> None:
+    if (layer.run is None) == (layer.pytest is None):
+        raise ValueError('needs either "run" or "pytest"' + (", not both." if layer.run else "."))
+    if isinstance(layer.run, str) and not layer.run.strip():
+        raise ValueError("run must not be empty.")
+    if layer.pytest is not None and layer.results:
+        raise ValueError('has "pytest", which reports its own results. Remove "results".')
+    if not layer.results and "results" in names_in(layer):
+        raise ValueError('names {results}, but not their format. Add results = "junit", or another format.')
+    if layer.inputs == ():
+        raise ValueError('has empty inputs. Name its files, or remove "inputs" so that it always runs.')
+    check_names("needs", layer.needs, "layer", config.layers)
+    check_names("uses", layer.services, "service", config.services)
+    check_names("requires", layer.requires, "gate", config.gates)
+    _check_patterns("inputs", layer.inputs or ())
+    _check_patterns("outputs", layer.outputs)
+
+
+def _check_patterns(key: str, patterns: Iterable[str]) -> None:
+    for pattern in patterns:
+        if "\\" in pattern:
+            raise ValueError(f'{key} has "{pattern}". Write it with "/" between folders.')
+        if os.path.isabs(pattern.removeprefix("!")):
+            raise ValueError(f'{key} has "{pattern}". Write it relative to tiercel.toml.')
+        if key == "outputs" and globs.normalise(pattern) in ("**", "*", "**/*"):
+            raise ValueError(
+                f'outputs has "{pattern}", which is the whole project. Name the files that it builds.'
+            )
+        try:
+            globs.compile_pattern(pattern)
+        except re.error:
+            raise ValueError(f'{key} has "{pattern}", whose brackets do not make a pattern.') from None
+
+
+def _escapes(path: str) -> bool:
+    return os.path.isabs(path) or ".." in PurePath(path).parts
+
+
+def _check_folder(config: Config, cwd: str | None) -> None:
+    if cwd is None or any(names_in(cwd)) or (folder := config.root / cwd).is_dir():
+        return
+    relative = os.path.relpath(folder, config.root).replace(os.sep, "/")
+    built = (globs.fixed_start(pattern) for layer in config.layers.values() for pattern in layer.outputs)
+    if any(
+        start and (f"{start}/".startswith(f"{relative}/") or relative.startswith(f"{start}/"))
+        for start in built
+    ):
+        return
+    siblings = [path for path in folder.parent.glob("[!.]*") if path.is_dir()]
+    hint = suggest(cwd, (os.path.relpath(path, config.root) for path in siblings)) if siblings else ""
+    raise ValueError(f'cwd "{cwd}" is not a folder. {hint or "Write it relative to tiercel.toml."}')
+
+
+def _check_acyclic(kind: str, needs: Mapping[str, Iterable[str]]) -> None:
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        raise ValueError(
+            f"[{kind}.{cycle[0]}] is in a cycle: {' needs '.join(cycle)}. Remove one of these."
+        ) from None

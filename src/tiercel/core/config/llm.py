@@ -1,0 +1,7 @@
+"""The `[mock_llm]` table."""
+
+from tiercel.core.config.tables import Table
+
+
+class MockLlm(Table, frozen=True):
+    """The scripted model behind {mock_llm.url}."""

@@ -1,0 +1,66 @@
+"""All of tiercel.toml."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from tiercel.core.config.cli import Program
+from tiercel.core.config.llm import MockLlm
+from tiercel.core.config.parity import Parity
+from tiercel.core.config.stress import Stress
+from tiercel.core.config.tables import Gate, Layer, Profile, Pytest, Runs, Service, Table
+from tiercel.core.config.ui import Ui
+from tiercel.core.placeholders import names_in
+
+FILE_NAME = "tiercel.toml"
+SERVICE_FIELDS = ("url", "port", "secret", "tmp")
+"""What `{NAME.field}` and `TIERCEL_NAME_FIELD` can tell of a service."""
+
+
+class Config(Struct, frozen=True):
+    """Tiercel's configuration."""
+
+    root: Path
+    """The project's folder. It is not a key of the file."""
+    layers: dict[str, Layer] = field(default_factory=dict, name="layer")
+    services: dict[str, Service] = field(default_factory=dict, name="service")
+    gates: dict[str, Gate] = field(default_factory=dict, name="gate")
+    profiles: dict[str, Profile] = field(default_factory=dict, name="profile")
+    pytest: Pytest = Pytest()
+    runs: Runs = Runs()
+    ui: Ui = Ui()
+    programs: dict[str, Program] = field(default_factory=dict, name="cli")
+    stress: dict[str, Stress] = field(default_factory=dict)
+    mock_llm: MockLlm = MockLlm()
+    parity: Parity | None = None
+
+    def tables(self) -> Iterator[tuple[str, Table]]:
+        """Each table with its title, such as "layer.unit"."""
+        for attribute, key in zip(self.__struct_fields__, self.__struct_encode_fields__, strict=True):
+            value = getattr(self, attribute)
+            if isinstance(value, Table):
+                yield key, value
+            elif isinstance(value, dict):
+                yield from ((f"{key}.{name}", table) for name, table in value.items())
+
+    def services_named_in(self, value: object) -> list[str]:
+        """The services that the placeholders of a table or string refer to."""
+        owners = (name.rpartition(".") for name in names_in(value))
+        named = (owner for owner, _, part in owners if owner in self.services and part in SERVICE_FIELDS)
+        return list(dict.fromkeys(named))
+
+    def service_needs(self, name: str) -> list[str]:
+        service = self.services[name]
+        return [*service.needs, *(other for other in self.services_named_in(service) if other != name)]
+
+    def services_of(self, layer: Layer) -> list[str]:
+        """All that a layer needs, directly or not, in the order of starting."""
+        return self._with_needs([*layer.services, *self.services_named_in(layer)])
+
+    def _with_needs(self, names: Iterable[str]) -> list[str]:
+        return list(
+            dict.fromkeys(
+                one for name in names for one in [*self._with_needs(self.service_needs(name)), name]
+            )
+        )

@@ -1,0 +1,148 @@
+"""The tables that every project has: layers, services, gates and profiles.
+
+The text under a field is its description in the JSON Schema.
+"""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Command = Annotated[str, Meta(min_length=1)] | Annotated[tuple[str, ...], Meta(min_length=1)]
+Duration = Annotated[str | float, Meta(extra={"duration": True})]
+"""Seconds, or text such as "10m". The loader checks it; `parse_duration` reads it."""
+Pattern = Annotated[str, Meta(extra={"regex": True})]
+ResultFormat = Literal["junit", "libtest", "tap", "go", "tiercel"]
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    def check(self, config: Any) -> None:
+        """Raise ValueError, with the words that follow the table's name, if it does not fit the config."""
+
+
+class Runnable(Table, frozen=True):
+    """What services, programs and agents have in common."""
+
+    run: Command
+    """A shell line, or a list of arguments."""
+    env: dict[str, str] = {}
+    """Variables to set."""
+    cwd: str | None = None
+    """The folder to start in, relative to tiercel.toml."""
+    files: dict[str, str] = {}
+    """Paths and their text, written into a private HOME."""
+
+
+class Ready(Table, frozen=True):
+    """When a service counts as started. The default is an open port."""
+
+    http: str | None = None
+    """A path that answers with a status below 400."""
+    log: Pattern | None = None
+    """A regular expression that a line of its output matches."""
+    timeout: Duration = "60s"
+    """How long to wait."""
+
+
+class Identity(Table, frozen=True):
+    """Proof that the running service is the one that you mean to test."""
+
+    http: str
+    """The path that reports its version."""
+    equals: str
+    """The expected value, such as "{git.commit}"."""
+    field: str | None = None
+    """A dotted path into the JSON answer. Without it, the whole body is compared."""
+
+
+class Service(Runnable, frozen=True):
+    """A process that tests need, started on a free port and always stopped."""
+
+    ready: Ready = Ready()
+    """When it counts as started."""
+    identity: Identity | None = None
+    """Catches a stale binary."""
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    """For a service that cannot be told its port. Nothing else may be listening there."""
+    needs: tuple[str, ...] = ()
+    """Services to start first. Naming one in a placeholder does the same."""
+    inputs: tuple[str, ...] = ()
+    """Files that count as inputs of every cached layer that lists this service."""
+    restart: bool = False
+    """Start it again after a crash, so that later tests still run."""
+    allow_crashes: bool = False
+    """With `restart`: a crash is reported, and does not fail the layer."""
+
+
+class Layer(Table, frozen=True):
+    """One command with its prerequisites."""
+
+    run: Command | None = None
+    """A shell line, or a list of arguments."""
+    pytest: str | tuple[str, ...] | None = None
+    """Instead of `run`: what to give to pytest, in the project's own environment."""
+    results: ResultFormat | None = None
+    """The format of the results, in the file {results} or on stdout. Without it, the exit code decides."""
+    needs: tuple[str, ...] = ()
+    """Layers that must pass first."""
+    services: tuple[str, ...] = ()
+    """Services to run for the length of this layer."""
+    requires: tuple[str, ...] = ()
+    """Gates. The layer is skipped while one is closed, and is never cached."""
+    inputs: tuple[str, ...] | None = None
+    """Patterns, relative to tiercel.toml, of the files that it depends on. Naming them turns the cache on."""
+    outputs: tuple[str, ...] = ()
+    """Patterns of the files that it builds."""
+    variables: tuple[str, ...] = ()
+    """Names of environment variables whose values belong in the cache key."""
+    tools: tuple[Command, ...] = ()
+    """Commands, such as "cargo --version", whose output belongs in the cache key."""
+    env: dict[str, str] = {}
+    """Variables to set."""
+    cwd: str | None = None
+    """The folder to start in, relative to tiercel.toml."""
+    lock: str | None = None
+    """Layers with the same lock never overlap."""
+    timeout: Duration = "1h"
+    """The layer fails when it runs for longer."""
+    advisory: bool = False
+    """Report its verdict, but never change the exit code."""
+
+
+class Gate(Table, frozen=True):
+    """A named condition for costly or live tests."""
+
+    env: dict[str, str] = {}
+    """Variables that must have these values."""
+    secrets: tuple[str, ...] = ()
+    """Variables that must be set. Their values are masked everywhere."""
+    programs: tuple[str, ...] = ()
+    """Programs that must be on PATH."""
+    needs: tuple[str, ...] = ()
+    """Other gates that must be open."""
+    env_file: str | None = None
+    """A .env file that supplies the variables that the environment lacks."""
+
+
+class Profile(Table, frozen=True):
+    """The layers and gates that an occasion owes."""
+
+    layers: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    """Its layers; their prerequisites come with them. The default is all."""
+    require: tuple[str, ...] = ()
+    """Gates behind which a skip is unproven."""
+
+
+class Pytest(Table, frozen=True):
+    """Settings of the pytest plugin."""
+
+    timeout: Duration = "5m"
+    """A test that runs for longer fails, with its stack shown."""
+
+
+class Runs(Table, frozen=True):
+    """How much evidence to keep under .tiercel/runs."""
+
+    keep_for: Duration = "14d"
+    """Older runs are removed."""
+    max_megabytes: Annotated[float, Meta(gt=0)] = 500
+    """Past this size, the oldest runs are removed."""

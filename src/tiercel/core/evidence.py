@@ -1,0 +1,94 @@
+"""Where evidence goes: `.tiercel/runs/<id>/`, with secrets masked on the way in."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from tiercel.core.files import safe_name
+from tiercel.core.secrets import mask, mask_data
+
+STORE = ".tiercel"
+VARIABLE = "TIERCEL_EVIDENCE"
+"""Set for every layer: the folder in which it may leave evidence."""
+
+
+def open_store(root: Path) -> Path:
+    store = root / STORE
+    ignore = store / ".gitignore"
+    if not ignore.exists():
+        store.mkdir(exist_ok=True)
+        ignore.write_text("*\n")
+    return store
+
+
+def new_run_folder(root: Path) -> Path:
+    """The next numbered folder. `mkdir` settles a race between two runs."""
+    runs = open_store(root) / "runs"
+    runs.mkdir(exist_ok=True)
+    number = max((int(name) for name in os.listdir(runs) if name.isdecimal()), default=0)
+    while True:
+        number += 1
+        folder = runs / f"{number:04}"
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        return folder
+
+
+class Evidence:
+    """A folder of evidence that comes into being with its first file."""
+
+    def __init__(self, locate: Callable[[], Path]) -> None:
+        self._locate = cache(locate)
+        self.files: list[str] = []
+        """What was written here, not counting children; ready for `Check.evidence`."""
+
+    @classmethod
+    def at(cls, folder: Path) -> "Evidence":
+        return cls(lambda: folder)
+
+    @classmethod
+    def for_project(cls, root: Path) -> "Evidence":
+        """The enclosing layer's folder, or else a new run's."""
+        inherited = os.environ.get(VARIABLE)
+        return cls(lambda: Path(inherited) if inherited else new_run_folder(root))
+
+    @property
+    def folder(self) -> Path:
+        return self._locate()
+
+    def child(self, name: str) -> "Evidence":
+        """A subfolder for one test or check. Any text will do as its name."""
+        return Evidence(lambda: self.folder / safe_name(mask(name)))
+
+    def path(self, name: str) -> Path:
+        """Claim an unused file name. The caller masks what it writes there."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        wanted = path = self.folder / safe_name(mask(name))
+        number = 1
+        while True:
+            try:
+                path.touch(exist_ok=False)
+            except FileExistsError:
+                number += 1
+                path = wanted.with_stem(f"{wanted.stem}-{number}")
+                continue
+            self.files.append(str(path))
+            return path
+
+    def write_text(self, name: str, text: str) -> Path:
+        return self.write_bytes(name, mask(text).encode())
+
+    def write_json(self, name: str, data: Any) -> Path:
+        import json
+
+        return self.write_bytes(name, json.dumps(mask_data(data), indent=2, ensure_ascii=False).encode())
+
+    def write_bytes(self, name: str, data: bytes) -> Path:
+        """For images and other files that are not text: nothing is masked."""
+        path = self.path(name)
+        path.write_bytes(data)
+        return path

@@ -1,0 +1,110 @@
+"""A process's output on its way to a log: masked, bounded in size, and with its end at hand."""
+
+import re
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO
+
+from tiercel.core.files import MIB
+from tiercel.core.secrets import StreamMasker
+
+KEPT_AT_EACH_END = 8 * MIB
+_READ_SIZE = 1 << 16
+_TAIL_BYTES = 1 << 14
+_ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\x1b[()][0-9A-B]"
+_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+def strip_styles(text: str) -> str:
+    """The text without colours and other terminal escapes."""
+    return re.sub(_ESCAPES, "", text) if "\x1b" in text else text
+
+
+def printable(text: str) -> str:
+    """Captured text that cannot command the terminal that shows it."""
+    return re.sub(_CONTROLS, "", re.sub(r"\r+\n?", "\n", strip_styles(text)))
+
+
+class Log:
+    """Takes any number of streams. The file keeps the start and the end of a flood, and not its middle."""
+
+    def __init__(self, path: Path | None = None, *, echo: Callable[[bytes], None] | None = None) -> None:
+        self.path = path
+        self._file = path.open("ab", buffering=0) if path else None
+        self._echo = echo
+        self._lock = threading.Lock()
+        self._maskers: list[StreamMasker] = []
+        self._threads: list[threading.Thread] = []
+        self._size = 0
+        self._tail = b""
+        self._late: deque[bytes] = deque()
+        self._late_size = 0
+
+    def tee(self, stream: IO[bytes]) -> Iterator[bytes]:
+        """Log an unbuffered stream to its end, and yield its chunks unmasked."""
+        masker = StreamMasker()
+        self._maskers.append(masker)
+        with stream:
+            while chunk := stream.read(_READ_SIZE):
+                self._write(masker.feed(chunk))
+                yield chunk
+        self._write(masker.flush())
+
+    def follow(self, stream: IO[bytes], watch: Callable[[bytes], None] | None = None) -> None:
+        """Log a stream from a thread. `watch` sees each chunk unmasked."""
+
+        def drain() -> None:
+            for chunk in self.tee(stream):
+                if watch:
+                    watch(chunk)
+
+        thread = threading.Thread(target=drain, name="tiercel-log", daemon=True)
+        self._threads.append(thread)
+        thread.start()
+
+    def tail(self, lines: int = 40) -> str:
+        data = self._tail + b"".join(masker.peek()[-_TAIL_BYTES:] for masker in self._maskers)
+        return "\n".join(printable(data.decode("utf-8", "replace")).rstrip().split("\n")[-lines:])
+
+    def drain(self, timeout: float = 5) -> None:
+        """Wait for the streams to end. Call it once their process has."""
+        for thread in self._threads:
+            thread.join(timeout)
+
+    def close(self) -> None:
+        self.drain()
+        with self._lock:
+            if self._late:
+                dropped = self._size - self._late_size - KEPT_AT_EACH_END
+                self._save(f"\n[{dropped} bytes left out]\n".encode() if dropped > 0 else b"")
+                self._save(b"".join(self._late))
+                self._late.clear()
+            if self._file:
+                self._file.close()
+            self._file = None
+
+    def _write(self, data: bytes) -> None:
+        if not data:
+            return
+        with self._lock:
+            room = max(0, KEPT_AT_EACH_END - self._size)
+            self._size += len(data)
+            self._tail = (self._tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+            self._save(data[:room])
+            if self._file and len(data) > room:
+                self._late.append(data[room:])
+                self._late_size += len(self._late[-1])
+                while self._late_size - len(self._late[0]) >= KEPT_AT_EACH_END:
+                    self._late_size -= len(self._late.popleft())
+        if self._echo:
+            self._echo(data)
+
+    def _save(self, data: bytes) -> None:
+        if self._file and data:
+            try:
+                self._file.write(data)
+            except OSError:  # a full disk must not stop the draining, or the process would block
+                self._file.close()
+                self._file = None

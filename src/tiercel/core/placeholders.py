@@ -1,0 +1,105 @@
+"""Fills `{port}`, `{server.url}` and their kin into commands and values.
+
+Only known names are replaced, so JSON and `${VAR}` pass through.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from tiercel.core import platform
+from tiercel.core.errors import Unproven
+
+Command = str | Sequence[str]
+"""A shell line, or a list of arguments."""
+Values = Mapping[str, str | Callable[[], str]]
+"""A value may be a function, which is called only if its placeholder is used."""
+
+_PLACEHOLDER = r"(?<!\$)\{([\w.-]+)\}"
+_SHELL_TOKEN = _PLACEHOLDER + r"""|\\[\\"'$]|\$\(|[()"']"""
+
+
+def names_in(value: object) -> Iterator[str]:
+    """Whatever is written like a placeholder, in a string or anywhere inside a table."""
+    if isinstance(value, str):
+        if "{" in value:
+            yield from re.findall(_PLACEHOLDER, value)
+    elif isinstance(value, Mapping):
+        yield from names_in(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from names_in(item)
+    else:
+        for field in getattr(value, "__struct_fields__", ()):
+            yield from names_in(getattr(value, field))
+
+
+def _look_up(name: str, values: Values) -> str:
+    value = values[name]
+    return value if isinstance(value, str) else value()
+
+
+def fill(text: str, values: Values) -> str:
+    return re.sub(
+        _PLACEHOLDER, lambda found: _look_up(found[1], values) if found[1] in values else found[0], text
+    )
+
+
+def fill_shell_line(line: str, values: Values, arguments: Sequence[str] = ()) -> str:
+    """Quote each value to suit its place, so that it stays text both inside and outside quotes."""
+    open_quotes = [""]  # one entry for each `$(`, since quoting starts afresh in there
+
+    def replace(found: re.Match[str]) -> str:
+        token, inside = found[0], open_quotes[-1]
+        if found[1] == "args":
+            return " ".join(platform.quote(argument, inside) for argument in arguments)
+        if found[1]:
+            return platform.quote(_look_up(found[1], values), inside) if found[1] in values else token
+        if inside == "'":
+            open_quotes[-1] = "" if token.endswith("'") else inside
+        elif token == "$(" or (token == "(" and not inside):
+            open_quotes.append("")
+        elif token == ")" and not inside and len(open_quotes) > 1:
+            open_quotes.pop()
+        elif token == inside:
+            open_quotes[-1] = ""
+        elif token in ("'", '"') and not inside:
+            open_quotes[-1] = token
+        return token
+
+    return re.sub(_SHELL_TOKEN, replace, line)
+
+
+def to_argv(command: Command, values: Values, arguments: Sequence[str] = ()) -> list[str]:
+    """What to start. `arguments` go where `{args}` stands, or else at the end."""
+    at_end = bool(arguments) and "args" not in names_in(command)
+    if isinstance(command, str):
+        line = f"{command.rstrip()} {{args}}" if at_end else command
+        return [*platform.SHELL, fill_shell_line(line, values, arguments)]
+    words = [*command, "{args}"] if at_end else command
+    return [part for word in words for part in (arguments if word == "{args}" else [fill(word, values)])]
+
+
+def project_values(root: Path) -> Values:
+    """The placeholders that work everywhere."""
+    from tiercel.core.environment import project_python
+
+    return {
+        "root": str(root),
+        "python": lambda: project_python(root),
+        "git.commit": lambda: _ask_git(root, "HEAD"),
+        "git.short": lambda: _ask_git(root, "--short", "HEAD"),
+        "git.branch": lambda: _ask_git(root, "--abbrev-ref", "HEAD"),
+    }
+
+
+@cache
+def _ask_git(root: Path, *arguments: str) -> str:
+    import subprocess
+
+    try:
+        answer = subprocess.run(["git", "rev-parse", *arguments], cwd=root, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        raise Unproven(f"{{git.*}} has no value: {root} is not in a git repository with a commit.") from None
+    return answer.stdout.decode("utf-8", "replace").strip()

@@ -1,0 +1,37 @@
+"""Every difference between operating systems lives in this package. Only Linux has been run."""
+
+import os
+import sys
+
+if sys.platform == "win32":
+    WINDOWS = True
+    VENV_PYTHON = "Scripts/python.exe"
+    SHELL = (os.environ.get("COMSPEC", "cmd.exe"), "/c")
+    STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGBREAK")
+    COMMAND_NOT_FOUND = 9009
+
+    def quote(value: str, inside: str = "") -> str:
+        """`value` as one word of a shell line, at a place where the quote `inside` is open."""
+        doubled = value.replace('"', '""')
+        plain = value and all(char.isalnum() or char in "-_.:/\\" for char in value)
+        return doubled if inside == '"' or plain else f'"{doubled}"'
+
+    def is_root() -> bool:
+        return False
+
+else:
+    WINDOWS = False
+    VENV_PYTHON = "bin/python"
+    SHELL = ("/bin/sh", "-c")
+    STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
+    COMMAND_NOT_FOUND = 127
+
+    def quote(value: str, inside: str = "") -> str:
+        """`value` as one word of a shell line, at a place where the quote `inside` is open."""
+        import shlex
+
+        quoted = shlex.quote(value)
+        return quoted if quoted == value else f"{inside}{quoted}{inside}"
+
+    def is_root() -> bool:
+        return os.geteuid() == 0

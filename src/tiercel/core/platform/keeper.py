@@ -1,0 +1,256 @@
+"""The POSIX supervisor: a small program that outlives Tiercel just long enough to clean up after it.
+
+One warden per Tiercel process forks keepers on demand. A keeper runs one command at a time, as its
+parent, and on Linux adopts its orphans, so that not even a daemon can slip away. Each holds a socket to
+Tiercel, and the end of that socket, however Tiercel died, means "end everything".
+
+It runs without `site` and imports nothing of Tiercel's, to start quickly.
+"""
+
+import marshal
+import os
+import select
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+
+assert sys.platform != "win32"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    import psutil
+
+    Message = tuple[Any, ...]
+
+PROGRAM = "import keeper; keeper.main()"
+_LAST_GRACE = 1.0
+_ABOVE_TARGETS = 64
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def send(link: socket.socket, message: "Message", fds: "Sequence[int]" = ()) -> None:
+    body = marshal.dumps(message)
+    data = len(body).to_bytes(4) + body
+    sent = socket.send_fds(link, [data], fds) if fds else 0
+    if sent < len(data):
+        link.sendall(data[sent:])
+
+
+def receive(link: socket.socket) -> "tuple[Message, list[int]]":
+    """The next message and its descriptors, or an empty message once the other end has gone."""
+    try:
+        header, fds, _, _ = socket.recv_fds(link, 4, 16, socket.MSG_WAITALL)
+        body = b""
+        while missing := int.from_bytes(header) - len(body):
+            if not (part := link.recv(missing)):
+                return (), []
+            body += part
+    except ConnectionError:
+        return (), []
+    return (marshal.loads(body), fds) if body else ((), [])
+
+
+def _adopt_orphans() -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+class _Parent:
+    """Serves one socket and answers for every process below this one."""
+
+    def __init__(self, link: socket.socket) -> None:
+        self.link = link
+        self.abandoned = False
+        self.pid = 0
+        self.code: int | None = None
+        _adopt_orphans()
+        self.wake, self.waker = os.pipe()
+        os.set_blocking(self.waker, False)
+        signal.set_wakeup_fd(self.waker, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            signal.signal(number, lambda *_: setattr(self, "abandoned", True))
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+
+    def listen(self, timeout: float | None = None) -> "tuple[Message, list[int]]":
+        """Sleep until a message, a signal or the timeout."""
+        ready = select.select([self.wake, self.link.fileno()], [], [], timeout)[0]
+        if self.wake in ready:
+            os.read(self.wake, 4096)
+        if self.link.fileno() not in ready:
+            return (), []
+        message, fds = receive(self.link)
+        self.abandoned |= not message
+        return message, fds
+
+    def reap(self) -> bool:
+        """Collect the dead, and say whether anyone may still be alive."""
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self.pid:
+                    self.code = os.waitstatus_to_exitcode(ended[1])
+            return True
+        return sys.platform != "linux" and self.signal_group(0)
+
+    def signal_group(self, number: int) -> bool:
+        with suppress(OSError):
+            if self.pid:
+                os.killpg(self.pid, number)
+                return True
+        return False
+
+    def wait_for(self, done: "Callable[[], bool]", seconds: float) -> bool:
+        end = time.monotonic() + seconds
+        while not done():
+            if (left := end - time.monotonic()) <= 0:
+                return False
+            if select.select([self.wake], [], [], min(left, 0.02))[0]:
+                os.read(self.wake, 4096)
+        return True
+
+    def survivors(self) -> "list[psutil.Process]":
+        import psutil
+
+        found = psutil.Process().children(recursive=True)
+        if sys.platform != "linux":  # orphans go to init there, so only their group tells
+            for process in psutil.process_iter():
+                with suppress(OSError):
+                    if self.pid and os.getpgid(process.pid) == self.pid and process not in found:
+                        found.append(process)
+        return found
+
+    def end_all(self, linger: float) -> list[tuple[int, str]]:
+        """Give everyone `linger` seconds to leave, then end those who stay, and name them."""
+        if self.wait_for(lambda: not self.reap(), linger):
+            return []
+        import psutil
+
+        stayed = []
+        for process in self.survivors():
+            with suppress(psutil.Error):
+                command = " ".join(process.cmdline())
+                if command and PROGRAM not in command:
+                    stayed.append((process.pid, command[:300]))
+                process.terminate()
+                process.resume()
+        patience = _LAST_GRACE
+        for _ in range(100):  # they may fork as fast as we kill
+            if self.wait_for(lambda: not self.reap(), patience):
+                break
+            patience = 0.05
+            self.signal_group(signal.SIGKILL)
+            for process in self.survivors():
+                with suppress(psutil.Error):
+                    process.kill()
+        return stayed
+
+
+class _Keeper(_Parent):
+    def serve(self) -> None:
+        try:
+            while not self.abandoned:
+                message, fds = self.listen()
+                if message and message[0] == "start":  # anything else was meant for a command that has ended
+                    self.keep(fds, *message[1:])
+        finally:
+            self.end_all(linger=0)
+
+    def keep(self, fds: list[int], launch: "dict[str, Any]", linger: float) -> None:
+        self.code = None
+        try:
+            self.pid = _spawn(fds, **launch)
+        except (OSError, ValueError) as error:
+            send(self.link, ("refused", getattr(error, "strerror", None) or str(error)))
+            return
+        send(self.link, ("started", self.pid))
+        kill_at: float | None = None
+        while self.reap() and self.code is None and not self.abandoned:
+            if kill_at is not None and time.monotonic() >= kill_at:
+                self.signal_group(signal.SIGKILL)
+                kill_at = None
+            match self.listen(None if kill_at is None else max(0, kill_at - time.monotonic()))[0]:
+                case ("signal", number):
+                    os.kill(self.pid, number)
+                case ("stop", number, grace):
+                    self.signal_group(number)
+                    self.signal_group(signal.SIGCONT)
+                    kill_at = min(kill_at or float("inf"), time.monotonic() + grace)
+        stayed = self.end_all(0 if self.abandoned else linger)
+        self.pid = 0
+        send(self.link, ("ended", -signal.SIGKILL if self.code is None else self.code, stayed))
+
+
+def _spawn(
+    fds: list[int], program: str, argv: list[str], cwd: str, env: dict[str, str], targets: list[int]
+) -> int:
+    import fcntl
+
+    # Moved out of the way first, so that placing one descriptor cannot overwrite another.
+    sources = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, _ABOVE_TARGETS) for fd in fds]
+    for fd in fds:
+        os.close(fd)
+    actions = [(os.POSIX_SPAWN_DUP2, source, target) for source, target in zip(sources, targets, strict=True)]
+    ignored_here = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
+    try:
+        os.chdir(cwd)
+        return os.posix_spawn(program, argv, env, file_actions=actions, setsid=True, setsigdef=ignored_here)
+    finally:
+        os.chdir("/")
+        for source in sources:
+            os.close(source)
+
+
+def remove_tree(path: str) -> None:
+    """Remove a folder, even one with read-only parts, such as Go's module cache."""
+    import shutil
+
+    shutil.rmtree(path, ignore_errors=True)
+    if os.path.lexists(path):
+        with suppress(OSError):
+            os.chmod(path, 0o700)
+            for folder, names, _ in os.walk(path):
+                for name in names:
+                    if not os.path.islink(inner := os.path.join(folder, name)):
+                        os.chmod(inner, 0o700)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def main() -> None:
+    link = socket.socket(fileno=0)
+    settings, _ = receive(link)
+    if not settings:
+        return
+    scratch, sys.path[:] = settings
+    os.chdir("/")
+    warden = _Parent(link)
+    try:
+        while not warden.abandoned:
+            for fd in warden.listen()[1]:
+                os.set_inheritable(fd, False)
+                if os.fork() == 0:
+                    _become_keeper(warden, fd)
+                os.close(fd)
+            warden.reap()
+    finally:
+        warden.end_all(linger=0.05)
+        try:
+            os.rmdir(scratch)
+        except OSError:
+            remove_tree(scratch)
+        os._exit(0)
+
+
+def _become_keeper(warden: _Parent, fd: int) -> None:
+    try:
+        os.dup2(1, 0)  # lets go of the warden's socket
+        os.close(warden.wake)
+        _Keeper(socket.socket(fileno=fd)).serve()
+    finally:
+        os._exit(0)

@@ -1,0 +1,204 @@
+"""Turns the TOML and JSON that users write into typed records, or into a message that names the mistake."""
+
+import operator
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect as types
+
+from tiercel.core.errors import UsageError, suggest
+from tiercel.core.files import MIB, read_text, shown
+from tiercel.core.waiting import parse_duration
+
+T = TypeVar("T")
+Place = tuple[str | int, ...]
+
+_TYPE_WORDS = {
+    "str": "text in quotes",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table",
+}
+
+
+def read_toml(path: Path, *, limit: int = 16 * MIB) -> dict[str, Any]:
+    import tomllib
+
+    text = read_text(path, limit=limit)
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise UsageError(f"{shown(path)}: is nested too deeply.") from None
+    except ValueError as error:
+        raise UsageError(
+            f"{shown(path)}: is not valid TOML: {error}.{_toml_hint(text, str(error))}"
+        ) from None
+
+
+def _toml_hint(text: str, error: str) -> str:
+    found = re.search(r"line (\d+)", error)
+    line = text.split("\n")[int(found[1]) - 1] if found else ""
+    if re.search("[“”‘’]", line):
+        return " That line has curly quotes; use straight ones."
+    if odd := re.search("[\u00a0\u200b\u3000\ufeff]", line):
+        return f" That line has the invisible character U+{ord(odd[0]):04X}; remove it."
+    return " For a backslash, use 'single quotes'." if "\\" in line else ""
+
+
+def read_json(path: Path, *, limit: int = 16 * MIB) -> Any:
+    import json
+
+    try:
+        return json.loads(read_text(path, limit=limit))
+    except RecursionError:
+        raise UsageError(f"{shown(path)}: is nested too deeply.") from None
+    except ValueError as error:
+        raise UsageError(f"{shown(path)}: is not valid JSON: {error}.") from None
+
+
+def convert(data: Any, record: type[T], where: str) -> T:
+    """`data` as a `record`. `where` starts the message of a mistake, and is usually the file's name."""
+    try:
+        return msgspec.convert(data, record)
+    except msgspec.ValidationError as error:
+        # msgspec hides the keys of tables in its paths, so the place is found by a walk of our own.
+        found = next(_mistakes(data, types.type_info(record), ()), None)
+        raise UsageError(f"{where}: {found or error}") from None
+
+
+def _title(place: Place, *, table: bool = False) -> str:
+    """("layer", "unit", "needs", 0) as '[layer.unit] needs[0]'."""
+    parts: list[str] = []
+    for part in place:
+        if isinstance(part, int):
+            parts.append(f"{parts.pop() if parts else 'item '}[{part}]")
+        else:
+            parts.append(part)
+    if table or not parts:
+        return f"[{'.'.join(parts)}]" if parts else "the top level"
+    return f"[{'.'.join(parts[:-1])}] {parts[-1]}" if parts[:-1] else parts[-1]
+
+
+def _mistakes(value: Any, kind: types.Type, place: Place) -> Iterator[str]:
+    options = [_bare(option) for option in getattr(_bare(kind), "types", [kind])]
+    fitting = [option for option in options if _fits(value, option)]
+    match fitting:
+        case []:
+            wanted = " or ".join(dict.fromkeys(filter(None, map(_describe, options))))
+            yield f"{_title(place)} must be {wanted}, but is {_found(value)}."
+        case [types.StructType() as record]:
+            yield from _record_mistakes(value, record, place)
+        case [types.DictType(value_type=inner)]:
+            for key, item in value.items():
+                yield from _mistakes(item, inner, (*place, key))
+        case [types.CollectionType(item_type=inner, min_length=least)]:
+            if least and not value:
+                yield f"{_title(place)} must not be empty."
+            for index, item in enumerate(value):
+                yield from _mistakes(item, inner, (*place, index))
+        case [types.LiteralType(values=choices)] if value not in choices:
+            yield f'{_title(place)} cannot be "{value}". {suggest(str(value), map(str, choices))}'
+        case [types.EnumType(cls=enum)] if value not in (names := [member.value for member in enum]):
+            yield f'{_title(place)} cannot be "{value}". {suggest(str(value), map(str, names))}'
+        case [only]:
+            yield from _limit_mistakes(value, only, place)
+
+
+def _record_mistakes(value: dict[str, Any], record: types.StructType, place: Place) -> Iterator[str]:
+    fields = {field.encode_name: field for field in record.fields}
+    title = _title(place, table=True)
+    for key, item in value.items():
+        if key in fields:
+            yield from _mistakes(item, fields[key].type, (*place, key))
+        elif record.forbid_unknown_fields:
+            yield f'{title} has the unknown key "{key}". {suggest(key, fields)}'
+    yield from (
+        f'{title} lacks the key "{key}".' for key in fields if fields[key].required and key not in value
+    )
+
+
+def _limit_mistakes(value: Any, kind: types.Type, place: Place) -> Iterator[str]:
+    if getattr(kind, "min_length", None) and not value:
+        yield f"{_title(place)} must not be empty."
+    for limit, words, holds in (
+        ("gt", "more than", operator.gt),
+        ("ge", "at least", operator.ge),
+        ("lt", "less than", operator.lt),
+        ("le", "at most", operator.le),
+    ):
+        if (bound := getattr(kind, limit, None)) is not None and not holds(value, bound):
+            yield f"{_title(place)} must be {words} {bound:g}, but is {value}."
+
+
+def _bare(kind: types.Type) -> types.Type:
+    return kind.type if isinstance(kind, types.Metadata) else kind
+
+
+def _json_type(kind: types.Type) -> str:
+    match kind:
+        case types.StrType() | types.EnumType():
+            return "str"
+        case types.LiteralType(values=values):
+            return type(values[0]).__name__
+        case types.IntType() | types.FloatType() | types.BoolType() | types.NoneType():
+            return type(kind).__name__.removesuffix("Type").lower()
+        case types.CollectionType() | types.TupleType():
+            return "array"
+        case types.DictType() | types.StructType():
+            return "object"
+    return "any"
+
+
+def _type_of(value: Any) -> str:
+    name = type(value).__name__
+    return {"list": "array", "tuple": "array", "dict": "object", "NoneType": "none"}.get(name, name)
+
+
+def _fits(value: Any, kind: types.Type) -> bool:
+    return _json_type(kind) in ("any", _type_of(value)) or (_json_type(kind), _type_of(value)) == (
+        "float",
+        "int",
+    )
+
+
+def _describe(kind: types.Type) -> str:
+    return _TYPE_WORDS.get(_json_type(kind), "")
+
+
+def _found(value: Any) -> str:
+    if isinstance(value, str):
+        return f'the text "{value[:60]}"'
+    return _TYPE_WORDS[_type_of(value)] if isinstance(value, list | dict) else str(value).lower()
+
+
+def check_values(record: msgspec.Struct, title: str) -> None:
+    """Raise ValueError for a field marked as a duration or a regular expression that is neither."""
+    for field in msgspec.structs.fields(record):
+        value = getattr(record, field.name)
+        if value is field.default:
+            continue
+        if isinstance(value, msgspec.Struct):
+            check_values(value, f"{title}.{field.encode_name}")
+        elif isinstance(value, str | int | float):
+            marks = _marks(field.type)
+            try:
+                if "duration" in marks:
+                    parse_duration(value)
+                elif "regex" in marks:
+                    re.compile(str(value))
+            except ValueError as error:
+                raise ValueError(f"[{title}] {field.encode_name}: {error}") from None
+            except re.error as error:
+                raise ValueError(
+                    f"[{title}] {field.encode_name} is not a regular expression: {error}."
+                ) from None
+
+
+def _marks(annotation: Any) -> set[str]:
+    own = {mark for meta in getattr(annotation, "__metadata__", ()) for mark in meta.extra or ()}
+    return own.union(*map(_marks, getattr(annotation, "__args__", ())))

@@ -1,0 +1,79 @@
+"""Private temporary folders. They lie under one root, which goes away even if Tiercel is killed."""
+
+import atexit
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tiercel.core.platform.supervisor import Supervisor, remove_tree
+
+VARIABLE = "TIERCEL_SCRATCH"
+"""Puts a nested Tiercel's root inside ours, so that it goes with ours."""
+
+_lock = threading.Lock()
+_owned: tuple[Path, Supervisor] | None = None
+
+
+def _open() -> tuple[Path, Supervisor]:
+    global _owned
+    with _lock:
+        if _owned is None:
+            outer = os.environ.get(VARIABLE, "")
+            path = (
+                tempfile.mkdtemp(prefix="t", dir=outer)
+                if os.path.isdir(outer)
+                else tempfile.mkdtemp("", "tiercel-")
+            )
+            _owned = Path(path).resolve(), Supervisor(path)
+        return _owned
+
+
+def root() -> Path:
+    return _open()[0]
+
+
+def supervisor() -> Supervisor:
+    """The supervisor that ends this process's children and then removes the root."""
+    return _open()[1]
+
+
+def new_folder() -> Path:
+    """A folder that lasts until `remove`, or until this process ends."""
+    return Path(tempfile.mkdtemp(prefix="", dir=root()))
+
+
+def remove(path: Path) -> None:
+    remove_tree(str(path))
+
+
+@contextmanager
+def folder() -> Iterator[Path]:
+    path = new_folder()
+    try:
+        yield path
+    finally:
+        remove(path)
+
+
+@atexit.register
+def close() -> None:
+    """End every process and remove every folder now."""
+    global _owned
+    with _lock:
+        owned, _owned = _owned, None
+    if owned:
+        owned[1].close()
+
+
+def _disown_after_fork() -> None:
+    global _owned, _lock
+    if _owned:
+        _owned[1].disown()
+    _owned, _lock = None, threading.Lock()
+
+
+if register_at_fork := getattr(os, "register_at_fork", None):
+    register_at_fork(after_in_child=_disown_after_fork)

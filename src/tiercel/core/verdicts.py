@@ -1,0 +1,153 @@
+"""The one result model that every check fills and every report reads."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from enum import IntEnum, StrEnum
+from typing import Any
+
+from msgspec import Struct, structs
+
+from tiercel.core.secrets import mask, mask_data
+
+REPORT_FORMAT = 1
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    UNPROVEN = "unproven"
+
+
+class ExitCode(IntEnum):
+    PASSED = 0
+    FAILED = 1
+    MAJOR_DIFFERENCES = 2
+    UNPROVEN = 3
+    USAGE = 4
+    INTERRUPTED = 130
+
+
+class Check(Struct, frozen=True, omit_defaults=True):
+    """One test or rule."""
+
+    id: str
+    verdict: Verdict
+    message: str = ""
+    advisory: bool = False
+    evidence: tuple[str, ...] = ()
+    seconds: float = 0.0
+    gates: tuple[str, ...] = ()
+    """The gates that it stands behind, open or not."""
+    extra: dict[str, Any] | None = None
+    """A command's own JSON fields, such as `answer`. Reports put them beside `id`."""
+
+    def masked(self) -> "Check":
+        return structs.replace(
+            self, id=mask(self.id), message=mask(self.message), extra=mask_data(self.extra)
+        )
+
+
+class Leak(Struct, frozen=True):
+    """A process that outlived the command that started it, and was ended."""
+
+    pid: int
+    command: str
+
+
+class LayerResult(Struct, frozen=True, omit_defaults=True):
+    """A layer's outcome. A standalone command reports as one layer."""
+
+    name: str
+    verdict: Verdict
+    reason: str = ""
+    checks: tuple[Check, ...] = ()
+    seconds: float = 0.0
+    started: float = 0.0
+    """Unix time; 0 if it did not run."""
+    cached: bool = False
+    advisory: bool = False
+    output: str = ""
+    """The end of what it printed, kept when it did not pass."""
+    evidence: tuple[str, ...] = ()
+    leaks: tuple[Leak, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Things worth knowing that do not change the verdict."""
+    extra: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, name: str, checks: Iterable[Check], **fields: Any) -> "LayerResult":
+        """A layer whose checks alone decide its verdict."""
+        kept = tuple(checks)
+        verdict, reason = judge(kept, noun="check")
+        return cls(name, verdict, reason, kept, **fields)
+
+    def masked(self) -> "LayerResult":
+        return structs.replace(
+            self,
+            reason=mask(self.reason),
+            checks=tuple(check.masked() for check in self.checks),
+            output=mask(self.output),
+            leaks=tuple(Leak(leak.pid, mask(leak.command)) for leak in self.leaks),
+            notes=tuple(map(mask, self.notes)),
+            extra=mask_data(self.extra),
+        )
+
+
+class Report(Struct, frozen=True):
+    layers: tuple[LayerResult, ...]
+    doubts: tuple[str, ...] = ()
+    """Why the run as a whole is unproven although no layer is, such as a required gate that is closed."""
+
+    @property
+    def verdict(self) -> Verdict:
+        verdict = combine(layer.verdict for layer in self.layers if not layer.advisory)
+        if all(layer.advisory for layer in self.layers):
+            verdict = _advisory_only(layer.verdict for layer in self.layers)
+        return Verdict.UNPROVEN if self.doubts and verdict is Verdict.PASSED else verdict
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return ExitCode[self.verdict.name]
+
+
+def combine(verdicts: Iterable[Verdict]) -> Verdict:
+    """Failed outranks unproven, and a set in which nothing passed or failed is unproven."""
+    seen = set(verdicts)
+    if Verdict.FAILED in seen:
+        return Verdict.FAILED
+    return Verdict.PASSED if Verdict.PASSED in seen and Verdict.UNPROVEN not in seen else Verdict.UNPROVEN
+
+
+def _advisory_only(verdicts: Iterable[Verdict]) -> Verdict:
+    # Advice never blocks, but something must still have run.
+    return Verdict.PASSED if {Verdict.PASSED, Verdict.FAILED} & set(verdicts) else Verdict.UNPROVEN
+
+
+def judge(checks: Sequence[Check], noun: str = "test") -> tuple[Verdict, str]:
+    """The verdict that a set of checks earns, and its reason in a few words."""
+    total = len(checks)
+    binding = Counter(check.verdict for check in checks if not check.advisory)
+    advice = Counter(check.verdict for check in checks if check.advisory)
+    verdict = combine(binding) if binding else _advisory_only(advice)
+    if binding[Verdict.FAILED]:
+        return verdict, f"{binding[Verdict.FAILED]} of {total} failed"
+    if binding[Verdict.UNPROVEN]:
+        return verdict, f"{binding[Verdict.UNPROVEN]} of {total} unproven"
+    skipped = binding[Verdict.SKIPPED] + advice[Verdict.SKIPPED]
+    parts = [count(total, noun)] if total else []
+    parts += [f"{skipped} skipped"] if skipped else []
+    parts += [
+        f"{advice[kind]} advisory {kind}" for kind in (Verdict.FAILED, Verdict.UNPROVEN) if advice[kind]
+    ]
+    summary = ", ".join(parts)
+    if verdict is Verdict.PASSED:
+        return verdict, summary
+    if not total:
+        return verdict, f"no {noun} ran"
+    return verdict, f"every {noun} was skipped" if skipped == total else f"nothing was proven: {summary}"
+
+
+def count(number: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{number} {noun}{'' if number == 1 else plural}"

@@ -1,0 +1,110 @@
+"""Deadlines, durations, and waiting for a condition without a fixed sleep."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from tiercel.core.secrets import mask
+
+T = TypeVar("T")
+
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
+_LONGEST = 3650 * 86400
+
+
+def parse_duration(duration: str | float) -> float:
+    """Seconds, from a number of seconds or from text such as "90s" or "1h30m"."""
+    seconds = 0.0
+    if not isinstance(duration, str):
+        seconds = duration
+    elif re.fullmatch(r"\d+(\.\d+)?", duration):
+        seconds = float(duration)
+    elif re.fullmatch(f"(?:{_PART})+", duration):
+        seconds = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(_PART, duration))
+    if not 0 < seconds <= _LONGEST:
+        raise ValueError(
+            f'"{duration}" is not a duration. '
+            'Write a number above 0 and one of ms, s, m, h or d, such as "90s" or "10m".'
+        )
+    return seconds
+
+
+def show_duration(seconds: float) -> str:
+    return f"{seconds / 60:g} min" if seconds >= 120 and seconds % 30 == 0 else f"{seconds:g} s"
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    def __str__(self) -> str:
+        return show_duration(self.seconds)
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self._end - time.monotonic())
+
+    @property
+    def expired(self) -> bool:
+        return time.monotonic() >= self._end
+
+    def attempts(self, longest_pause: float = 0.1) -> Iterator[None]:
+        """Yield at once, then after growing pauses, and a last time at the deadline."""
+        pause = 0.002
+        while True:
+            last = self.expired
+            yield
+            if last:
+                return
+            time.sleep(min(pause, longest_pause, self.remaining))
+            pause = min(pause * 1.5, longest_pause)
+
+
+def eventually(condition: Callable[[], T], *, timeout: float | str = 5, message: str = "") -> T:
+    """Call `condition` until it returns something true, and return that.
+
+    An exception counts as "not yet". A function made of `assert` statements holds when it returns None.
+    """
+    __tracebackhide__ = True
+    if not callable(condition):
+        raise TypeError(f"eventually() needs a function, not {condition!r}. Write eventually(lambda: ...).")
+    deadline = Deadline(parse_duration(timeout))
+    error: Exception | None = None
+    seen = ""
+    for _ in deadline.attempts():
+        try:
+            value = condition()
+        except Exception as raised:
+            error, seen = raised, f"raised {type(raised).__name__}: {raised}"
+            continue
+        if hasattr(value, "__await__") or hasattr(value, "gi_frame"):
+            getattr(value, "close", str)()
+            raise TypeError("eventually() got a coroutine or generator, which is true without having run.")
+        if value or (value is None and _only_asserts(condition)):
+            return value
+        error, seen = None, f"returned {value!r}"
+    heading = message or "The condition did not hold"
+    raise AssertionError(mask(f"{heading} within {deadline}.\n  it last {seen}")) from error
+
+
+def _only_asserts(function: Callable[[], object]) -> bool:
+    """Tell a function that never returns a value from a look-up that found nothing."""
+    import dis
+    from itertools import pairwise
+
+    code = getattr(function, "__code__", None)
+    if code is None or code.co_name == "<lambda>":
+        return False
+    steps = list(dis.get_instructions(code))
+    returns_a_value = any(
+        (step.opname == "RETURN_CONST" and step.argval is not None)
+        or (
+            step.opname == "RETURN_VALUE"
+            and (step.is_jump_target or before.opname != "LOAD_CONST" or before.argval is not None)
+        )
+        for before, step in pairwise(steps)
+    )
+    return not returns_a_value

@@ -1,0 +1,105 @@
+"""The report for people. Plain escapes rather than rich, which would double the time of a cached run."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import TextIO
+
+from tiercel.core.files import shown
+from tiercel.core.logs import printable
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+
+_COLOURS = {Verdict.PASSED: "32", Verdict.FAILED: "1;31", Verdict.SKIPPED: "2", Verdict.UNPROVEN: "1;33"}
+_MOST_CHECKS = 20
+_MOST_LINES = 60
+_LONGEST_LINE = 1000
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def show_seconds(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
+
+
+class Screen:
+    def __init__(self, stream: TextIO, names: Sequence[str] = ()) -> None:
+        self.stream = stream
+        self.name_width = max(map(len, names), default=0) + 2
+        self._coloured = is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+    def text(self, text: str = "") -> None:
+        self.write(printable(text))
+
+    def write(self, line: str) -> None:
+        encoding = self.stream.encoding or "utf-8"
+        print(line.encode(encoding, "backslashreplace").decode(encoding), file=self.stream, flush=True)
+
+    def _paint(self, verdict: Verdict, width: int = 0) -> str:
+        word = verdict.ljust(width)
+        return f"\x1b[{_COLOURS[verdict]}m{word}\x1b[0m" if self._coloured else word
+
+    def row(self, layer: LayerResult) -> str:
+        reason = layer.reason.partition("\n")[0] + (" (advisory)" if layer.advisory else "")
+        cost = "cached" if layer.cached else show_seconds(layer.seconds) if layer.seconds else ""
+        rest = printable(f"{layer.name:{self.name_width}} {reason:28} {cost}")
+        return f"  {self._paint(layer.verdict, 9)} {rest}".rstrip()
+
+    def details(self, report: Report) -> None:
+        """Why each thing did not pass. Advice comes first, so that what blocks is nearest to the end."""
+        for layer in sorted(report.layers, key=lambda layer: not layer.advisory):
+            troubled = [
+                check for check in layer.checks if check.verdict in (Verdict.FAILED, Verdict.UNPROVEN)
+            ]
+            troubled.sort(key=lambda check: (check.advisory, check.verdict is not Verdict.FAILED))
+            for check in troubled[:_MOST_CHECKS]:
+                self._check(layer, check)
+            if troubled[_MOST_CHECKS:]:
+                self.text(
+                    f"... and {len(troubled) - _MOST_CHECKS} more in {layer.name}; --json lists them all.\n"
+                )
+            explained = any(check.message and not check.advisory for check in troubled)
+            if layer.verdict in (Verdict.FAILED, Verdict.UNPROVEN):
+                self._layer(layer, with_output=not explained)
+
+    def _check(self, layer: LayerResult, check: Check) -> None:
+        advice = " (advisory)" if check.advisory or layer.advisory else ""
+        self.write(f"{self._paint(check.verdict)}{advice} {printable(f'{layer.name}: {check.id}')}")
+        self._body(check.message, [path for path in check.evidence if shown(path) not in check.message])
+
+    def _layer(self, layer: LayerResult, *, with_output: bool) -> None:
+        heading, _, more = layer.reason.partition("\n")
+        skips = Counter(check.message for check in layer.checks if check.verdict is Verdict.SKIPPED)
+        if layer.verdict is Verdict.UNPROVEN and skips.total() == len(layer.checks):
+            more += "".join(f"\n{number} skipped: {why}" for why, number in skips.most_common(5))
+        body = f"{more}\n{layer.output if with_output else ''}"
+        if body.strip() or layer.evidence:
+            self.write(f"{self._paint(layer.verdict)} {printable(f'{layer.name}: {heading}')}")
+            self._body(body, layer.evidence)
+
+    def _body(self, message: str, evidence: Sequence[str]) -> None:
+        lines = message.strip("\n").splitlines()
+        if len(lines) > _MOST_LINES:
+            left_out = f"[{len(lines) - _MOST_LINES} lines left out]"
+            lines = [*lines[: _MOST_LINES // 3], left_out, *lines[_MOST_LINES // 3 - _MOST_LINES :]]
+        lines = [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in lines]
+        lines += [f"Evidence: {shown(path)}" for path in evidence]
+        self.text("".join(f"    {line}".rstrip() + "\n" for line in lines))
+
+    def summary(self, report: Report, *, rows: bool = True) -> None:
+        for layer in report.layers if rows else ():
+            self.write(self.row(layer))
+        remarks = [
+            f"{layer.name}: {remark}"
+            for layer in report.layers
+            for remark in (
+                *layer.notes,
+                *(
+                    f"left a process behind, which was ended: {leak.command} (pid {leak.pid})"
+                    for leak in layer.leaks
+                ),
+            )
+        ]
+        self.text("".join(f"\n{remark}" for remark in (*remarks, *report.doubts)))
+        self.write(f"Verdict: {self._paint(report.verdict)}")

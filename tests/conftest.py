@@ -1,0 +1,105 @@
+"""Tests judge Tiercel from outside: they write a small project, and run the real commands in it."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import psutil
+import pytest
+from hypothesis import settings
+
+from devtools.peers import SHARED
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+BIN = Path(sys.executable).parent
+
+
+class Outcome:
+    def __init__(self, process):
+        self.code, self.stdout, self.stderr = process.returncode, process.stdout, process.stderr
+        self.text = self.stdout + self.stderr
+
+    def __repr__(self):
+        return f"<exit {self.code}\n{self.text}>"
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+    @property
+    def layers(self):
+        return {layer["name"]: layer for layer in self.json["layers"]}
+
+    @property
+    def checks(self):
+        return {check["id"]: check for layer in self.json["layers"] for check in layer["checks"]}
+
+
+class Project:
+    """A folder with a space and Chinese in its name, its own temporary folder, and a place beside it."""
+
+    def __init__(self, base):
+        self.root, self.outside, self.temp = base / "my 项目", base / "outside", base / "temp"
+        for folder in (self.root, self.outside, self.temp):
+            folder.mkdir()
+        foreign = ("TIERCEL_", "PYTEST_", "GITHUB_")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
+        self.env |= {"TMPDIR": str(self.temp), "OUTSIDE": str(self.outside), "VIRTUAL_ENV": sys.prefix}
+        self.env["PATH"] = f"{BIN}{os.pathsep}{self.env['PATH']}"
+        self.env["PYTEST_ADDOPTS"] = "-p no:hypothesispytest -p no:anyio"  # they only slow the start
+
+    def write(self, name, text=""):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+        return path
+
+    def config(self, text):
+        return self.write("tiercel.toml", text)
+
+    def start(self, *argv, env=None, cwd=".", **options):
+        return subprocess.Popen(argv, cwd=self.root / cwd, env=self.env | (env or {}), **options)
+
+    def run(self, *argv, env=None, cwd=".", stdin="", timeout=120):
+        options = {"capture_output": True, "encoding": "utf-8", "errors": "replace", "timeout": timeout}
+        env = self.env | (env or {})
+        return Outcome(subprocess.run(argv, cwd=self.root / cwd, env=env, input=stdin, **options))
+
+    def tiercel(self, *arguments, **options):
+        outcome = self.run(BIN / "tiercel", *arguments, **options)
+        assert "Traceback (most recent call last)" not in outcome.stderr, outcome
+        return outcome
+
+    def pytest(self, *arguments, **options):
+        return self.run(sys.executable, "-m", "pytest", *arguments, **options)
+
+    def commit(self):
+        identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+        for step in (("init", "-q"), ("add", "-A"), (*identity, "commit", "-qm", "test", "--allow-empty")):
+            assert self.run("git", *step).code == 0
+
+    def processes(self):
+        """The command lines of all that was started from here and still lives."""
+        return [
+            " ".join(process.info["cmdline"])
+            for process in psutil.process_iter(["environ", "cmdline"])
+            if (process.info["environ"] or {}).get("OUTSIDE") == str(self.outside) and process.info["cmdline"]
+        ]
+
+
+@pytest.fixture
+def project(tmp_path_factory):
+    # Not tmp_path: its long names would overflow the paths of Unix sockets.
+    return Project(tmp_path_factory.mktemp("p"))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the outside test data in ../shared/data is absent")
+    return SHARED / "data"
