@@ -1,0 +1,1 @@
+"""Drives a Chromium browser or a desktop webview over the Chrome DevTools Protocol."""
