@@ -1,0 +1,22 @@
+"""Reads each test's result from what a test runner wrote, as a stream and in bounded memory."""
+
+from collections.abc import Iterable
+from importlib import import_module
+
+from tiercel.core.config.tables import ResultFormat
+from tiercel.runner.results.findings import Findings, Reading, Unreadable
+from tiercel.runner.results.source import Source
+
+__all__ = ["Reading", "read"]
+
+_MODULES = {"junit": "junit", "libtest": "libtest", "tap": "tap", "go": "go", "tiercel": "own_json"}
+
+
+def read(format: ResultFormat, chunks: Iterable[bytes]) -> Reading:
+    """Bad input becomes `Reading.problem`. Nothing is masked, and `chunks` may be left unfinished."""
+    findings = Findings()
+    try:
+        import_module(f"{__name__}.{_MODULES[format]}").read(Source.of(chunks), findings)
+    except Unreadable as error:
+        findings.object(str(error))
+    return findings.reading()

@@ -1,0 +1,132 @@
+"""What a reader has found so far: bounded in size, and in the end given unique ids."""
+
+import re
+from collections import Counter
+
+from msgspec import Struct, structs
+
+from tiercel.core.logs import printable
+from tiercel.core.verdicts import Check, Verdict
+
+MOST_TESTS = 250_000
+LONGEST_NAME = 1000
+LONG_MESSAGE = 16_000
+SHORT_MESSAGE = 240
+_ROOM_FOR_LONG_MESSAGES = 4_000_000
+_ROOM = 48_000_000
+"""Characters, of all names and messages together."""
+_GAP = "\n[...]\n"
+_WORD = re.compile(r"[\w+/=.~-]*", re.ASCII)
+
+
+class Reading(Struct, frozen=True):
+    checks: list[Check]
+    found: bool
+    """The input held results of this format, even if of no test."""
+    problem: str = ""
+    """Why the results are malformed or incomplete."""
+    verdict: Verdict | None = None
+    """Only Tiercel's own JSON has a verdict and a reason."""
+    reason: str = ""
+
+
+class Unreadable(Exception):
+    """There is no use in reading on."""
+
+
+def shorten(text: str, size: int, gap: str = _GAP) -> str:
+    """The start and the end of a long text. Cuts fall between words: half a secret would escape masking."""
+    if len(text) <= size:
+        return text
+    half = (size - len(gap)) // 2
+    return _from_a_whole_word(text[:half][::-1])[::-1] + gap + _from_a_whole_word(text[-half:])
+
+
+def _from_a_whole_word(text: str) -> str:
+    return _WORD.sub("", text, count=1) or text
+
+
+def to_seconds(text: str | None) -> float:
+    try:
+        seconds = float(text or 0)
+    except ValueError:
+        return 0.0
+    return seconds if 0 <= seconds < 1e9 else 0.0
+
+
+class Excerpt:
+    """Collects any amount of output, and keeps enough of both ends for a message."""
+
+    def __init__(self, size: int = LONG_MESSAGE) -> None:
+        self._size = size
+        self.text = ""
+
+    def add(self, text: str) -> None:
+        self.text += text
+        if len(self.text) > 2 * self._size:
+            self.text = self.text[: self._size] + self.text[-self._size :]
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.found = False
+        self.verdict: Verdict | None = None
+        self.reason = ""
+        self.checks: list[Check] = []
+        self._groups: list[str] = []
+        self._problem = ""
+        self._spent = 0
+
+    def object(self, problem: str) -> None:
+        """The first problem is the one to tell: later ones tend to follow from it."""
+        self._problem = self._problem or shorten(printable(problem), LONGEST_NAME, " ... ")
+
+    def spend(self, characters: int, tests: int = 0) -> None:
+        """Account for text that is kept, while a reader holds this many tests."""
+        self._spent += characters
+        if tests > MOST_TESTS:
+            raise Unreadable(f"the results hold more than the limit of {MOST_TESTS:,} tests; split the layer")
+        if self._spent > _ROOM:
+            raise Unreadable(f"names and messages pass the limit of {_ROOM:,} characters; split the layer")
+
+    def message(self, *parts: str) -> str:
+        """Join and bound a message. In a flood of failures, the later ones are kept short."""
+        size = LONG_MESSAGE if self._spent < _ROOM_FOR_LONG_MESSAGES else SHORT_MESSAGE
+        text = "\n".join(filter(None, (part.rstrip().lstrip("\r\n") for part in parts)))
+        text = printable(shorten(text, size))
+        self.spend(len(text))
+        return text
+
+    def add(self, check: Check, group: str = "") -> None:
+        """`group` is its binary, package or suite. It joins the id only if another group has that id too."""
+        if len(check.id) > LONGEST_NAME or not check.id.isprintable():
+            name = " ".join(printable(shorten(check.id, LONGEST_NAME, " ... ")).split())
+            check = structs.replace(check, id=name)
+        self.spend(len(check.id), len(self.checks) + 1)
+        self.checks.append(check)
+        self._groups.append(group)
+
+    def reading(self) -> Reading:
+        checks = self.checks
+        if len({check.id for check in checks}) < len(checks):
+            for index, name in enumerate(_numbered(self._qualified_names())):
+                if name != checks[index].id:
+                    checks[index] = structs.replace(checks[index], id=name)
+        return Reading(checks, self.found, self._problem, self.verdict, self.reason)
+
+    def _qualified_names(self) -> list[str]:
+        first: dict[str, str] = {}
+        pairs = [(check.id, group) for check, group in zip(self.checks, self._groups, strict=True)]
+        shared = {name for name, group in pairs if first.setdefault(name, group) != group}
+        return [f"{group[-200:]}::{name}" if group and name in shared else name for name, group in pairs]
+
+
+def _numbered(names: list[str]) -> list[str]:
+    """The second "a" becomes "a #2", or the next number that no test has as its own name."""
+    taken, seen, unique = set(names), Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        while seen[name] > 1 and f"{name} #{seen[name]}" in taken:
+            seen[name] += 1
+        unique.append(f"{name} #{seen[name]}" if seen[name] > 1 else name)
+    return unique

@@ -1,0 +1,108 @@
+"""The events of `go test -json`."""
+
+import msgspec
+from msgspec import Struct, field
+
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.runner.results.findings import LONG_MESSAGE, SHORT_MESSAGE, Excerpt, Findings
+from tiercel.runner.results.source import Source
+
+_ENDINGS = {"pass": Verdict.PASSED, "bench": Verdict.PASSED, "fail": Verdict.FAILED, "skip": Verdict.SKIPPED}
+_FRAMING = ("=== RUN", "=== PAUSE", "=== CONT", "=== NAME", "--- PASS", "--- FAIL", "--- SKIP")
+_MOST_WITH_LONG_OUTPUT = 500
+
+
+class _Event(Struct, frozen=True, rename="pascal"):
+    action: str
+    package: str = ""
+    test: str = ""
+    output: str = ""
+    elapsed: float = 0.0
+    import_path: str = ""
+    failed_build: str = ""
+
+
+class _Package(Struct):
+    output: Excerpt
+    running: dict[str, Excerpt] = field(default_factory=dict)
+    explained: bool = False
+    """One of its tests has failed."""
+
+
+def read(source: Source, findings: Findings) -> None:
+    reader, decode = _Reader(findings), msgspec.json.Decoder(_Event).decode
+    for _, line in source.lines(r'\{.*"Action"', (b'"Action"',)):
+        try:
+            event = decode(line) if line else None
+        except (msgspec.DecodeError, RecursionError):
+            if line.startswith(('{"Time":', '{"Action":')):
+                findings.object(f"an event of go test is cut short or malformed: {line}")
+            continue
+        if event:
+            reader.take(event)
+    for name in list(reader.packages):
+        reader.end_package(_Event("", name))
+
+
+class _Reader:
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self.packages: dict[str, _Package] = {}
+        self._builds: dict[str, Excerpt] = {}
+        self._open = 0
+
+    def _excerpt(self, name: str) -> Excerpt:
+        self._open += 1
+        self._findings.spend(len(name), self._open)
+        return Excerpt(LONG_MESSAGE if self._open < _MOST_WITH_LONG_OUTPUT else SHORT_MESSAGE)
+
+    def take(self, event: _Event) -> None:
+        if event.action == "build-output":
+            if event.import_path not in self._builds:
+                self._builds[event.import_path] = self._excerpt(event.import_path)
+            self._builds[event.import_path].add(event.output)
+        elif event.action in ("start", "run", "output") or event.action in _ENDINGS:
+            self._findings.found = True
+            if event.package not in self.packages:
+                self.packages[event.package] = _Package(self._excerpt(event.package))
+            self._take_from(self.packages[event.package], event)
+
+    def _take_from(self, package: _Package, event: _Event) -> None:
+        if event.action == "output":
+            if not event.output.lstrip().startswith(_FRAMING):
+                package.running.get(event.test, package.output).add(event.output)
+        elif event.action == "run":
+            package.running[event.test] = self._excerpt(event.test)
+        elif event.action in _ENDINGS and event.test:
+            self._end_test(package, event, _ENDINGS[event.action])
+        elif event.action in _ENDINGS:
+            self.end_package(event)
+
+    def _end_test(self, package: _Package, event: _Event, verdict: Verdict, remark: str = "") -> None:
+        output = package.running.pop(event.test, None)
+        self._open -= output is not None
+        text = output.text if output else ""
+        message = "" if verdict is Verdict.PASSED else self._findings.message(remark, text)
+        message = message.strip() or "skipped" if verdict is Verdict.SKIPPED else message
+        package.explained |= verdict is Verdict.FAILED
+        self._findings.add(Check(event.test, verdict, message, seconds=event.elapsed), event.package)
+
+    def end_package(self, event: _Event) -> None:
+        package, verdict = self.packages.pop(event.package), _ENDINGS.get(event.action)
+        self._open -= 1
+        for test in list(package.running):
+            unfinished = _Event("", event.package, test)
+            if test.startswith("Benchmark") and verdict:  # a benchmark that holds has no closing event
+                self._end_test(package, unfinished, Verdict.PASSED)
+                continue
+            self._findings.object(f"{test} in {event.package} started and never ended")
+            crashed = verdict is Verdict.FAILED and bool(package.running[test].text)
+            self._end_test(
+                package, unfinished, Verdict.FAILED if crashed else Verdict.UNPROVEN, "It never ended."
+            )
+        if verdict is None:
+            self._findings.object(f"the tests of {event.package or 'a package'} started and never ended")
+        elif verdict is Verdict.FAILED and not package.explained:
+            build = self._builds.get(event.failed_build, Excerpt())
+            message = self._findings.message(build.text, package.output.text)
+            self._findings.add(Check(event.package or "(package)", verdict, message, seconds=event.elapsed))

@@ -1,0 +1,186 @@
+"""JUnit XML, in the dialects that test runners write, and any number of documents in a row.
+
+Parsing starts at the first <testsuite>, so no DOCTYPE is ever read and no entity can be defined.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from xml.parsers import expat
+
+from msgspec import Struct, field
+
+from tiercel.core.files import MIB
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.runner.results.findings import LONGEST_NAME, Excerpt, Findings, Unreadable, to_seconds
+from tiercel.runner.results.source import Source, to_utf8
+
+LONGEST_TAG = 16 * MIB
+DEEPEST = 100
+
+_ROOT = re.compile(rb"<testsuites?[\s>/]")
+_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']((?i:iso-?8859|windows-|cp|gb|big5|shift|euc)[\w-]*)""")
+# Runners copy control characters into their XML, which forbids them. DEL is allowed, and stands in for ESC.
+_CONTROLS = bytes.maketrans(
+    bytes([27, *range(9), 11, 12, *range(14, 27), *range(28, 32)]), b"\x7f" + b" " * 28
+)
+_ESCAPE_REFERENCE = re.compile(rb"&#(?:27|x0{0,2}1[bB]);")
+_CONTROL_REFERENCE = re.compile(rb"&#(?:[0-8]|1[124-9]|2\d|3[01]|x0{0,3}(?:[0-8bcefBCEF]|1[\da-fA-F]));")
+
+_SUITES = ("testsuite", "testsuites")
+_FAILURES = ("failure", "error")
+_OUTPUTS = ("system-out", "system-err")
+_RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
+_STATUSES = {
+    **dict.fromkeys(("fail", "failed", "failure", "error", "errored", "broken", "timeout"), Verdict.FAILED),
+    **dict.fromkeys(
+        ("skip", "skipped", "notrun", "disabled", "ignored", "pending", "suppressed", "untested"),
+        Verdict.SKIPPED,
+    ),
+}
+
+
+class _Node(Struct):
+    """A suite or a case that is still open."""
+
+    name: str
+    attributes: dict[str, str]
+    depth: int
+    failures_before: int
+    tags: set[str] = field(default_factory=set)
+    said: Excerpt = field(default_factory=Excerpt)
+    printed: Excerpt = field(default_factory=Excerpt)
+
+
+class _RootClosed(Exception):
+    """Carries the place of the root's last tag."""
+
+
+def read(source: Source, findings: Findings) -> None:
+    before = source.skip_to(_ROOT, b"<testsuite")
+    if before is None:
+        return
+    findings.found = True
+    if b"<!ENTITY" in before:
+        raise Unreadable("the JUnit XML defines entities, which are refused")
+    source = Source(_well_formed(to_utf8(source, _encoding(before))))
+    while before is not None:
+        _Document(findings).parse(source)
+        before = source.skip_to(_ROOT, b"<testsuite")
+
+
+def _encoding(prolog: bytes) -> str:
+    declared = _ENCODING.search(prolog)
+    name = declared[1].decode() if declared else "utf-8"
+    try:
+        b"<".decode(name)
+    except LookupError:
+        raise Unreadable(f'the JUnit XML declares the unknown encoding "{name}"') from None
+    return name
+
+
+def _well_formed(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    held = b""
+    for block in blocks:
+        block = (held + block).translate(_CONTROLS)
+        if b"&#" in block:
+            block = _CONTROL_REFERENCE.sub(b" ", _ESCAPE_REFERENCE.sub(b"\x7f", block))
+        cut = block.rfind(b"&", -8)
+        block, held = (block, b"") if cut < 0 else (block[:cut], block[cut:])
+        yield block
+    yield held
+
+
+class _Document:
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._parser = expat.ParserCreate("utf-8")
+        self._parser.buffer_text = True
+        self._parser.StartElementHandler = self._start
+        self._parser.EndElementHandler = self._end
+        self._depth = 0
+        self._open: list[_Node] = []
+        self._failures = 0
+        self._heading = ""
+        self._text: Excerpt | None = None
+
+    def parse(self, source: Source) -> None:
+        fed, block = 0, b""
+        try:
+            for block in source:
+                self._parser.Parse(block)
+                fed += len(block)
+                if fed - self._parser.CurrentByteIndex > LONGEST_TAG:
+                    raise Unreadable(f"the JUnit XML has a tag longer than {LONGEST_TAG // MIB} MiB")
+            block = b""
+            self._parser.Parse(block, True)
+        except _RootClosed as closed:
+            source.put_back(block[max(0, closed.args[0] - fed) :])
+        except expat.ExpatError as error:
+            place = f"{expat.ErrorString(error.code)}, in line {error.lineno} from its first <testsuite>"
+            raise Unreadable(f"the JUnit XML is {'malformed' if block else 'cut short'}: {place}") from None
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._depth += 1
+        if self._depth > DEEPEST:
+            raise Unreadable(f"the JUnit XML is nested deeper than the limit of {DEEPEST}")
+        if tag == "testcase" or tag in _SUITES:
+            name = attributes.get("name", "").strip()
+            self._open.append(_Node(name, attributes, self._depth, self._failures))
+        elif self._depth == self._open[-1].depth + 1:
+            # Node's runner gives a failing "todo" both a <skipped> and a <failure>, and does not count it.
+            self._open[-1].tags.add("todo" if tag == "skipped" and attributes.get("type") == "todo" else tag)
+            if tag in _FAILURES or tag in _OUTPUTS or tag == "skipped":
+                self._heading = attributes.get("message", "")
+                self._text = Excerpt()
+                self._parser.CharacterDataHandler = self._text.add
+
+    def _end(self, tag: str) -> None:
+        node = self._open[-1]
+        if self._depth == node.depth:
+            self._open.pop()
+            (self._end_case if tag == "testcase" else self._end_suite)(node)
+        elif self._depth == node.depth + 1 and self._text:
+            self._parser.CharacterDataHandler = None
+            heading, body, self._text = self._heading.strip(), self._text.text.strip("\n"), None
+            if tag in _OUTPUTS:
+                node.printed.add(f"--- std{tag[-3:]} ---\n{body}\n" if body.strip() else "")
+            else:
+                node.said.add(f"{body}\n" if heading[:200] in body else f"{heading}\n{body}\n")
+        self._depth -= 1
+        if not self._depth:
+            raise _RootClosed(self._parser.CurrentByteIndex)
+
+    def _end_case(self, case: _Node) -> None:
+        stated = {_STATUSES.get(case.attributes.get(key, "").lower()) for key in ("status", "result")}
+        failed = Verdict.FAILED in stated or not case.tags.isdisjoint(_FAILURES)
+        retried = not case.tags.isdisjoint(_RETRIES)
+        self._failures += failed or retried
+        if failed and "todo" not in case.tags:
+            verdict, message = Verdict.FAILED, self._message(case.said.text, case.printed.text)
+        elif Verdict.SKIPPED in stated or not case.tags.isdisjoint(("skipped", "todo")):
+            verdict, message = Verdict.SKIPPED, self._message(case.said.text.strip() or "skipped")
+        else:
+            verdict, message = Verdict.PASSED, ""
+        owner = case.attributes.get("classname", "").strip()
+        name = "::".join(dict.fromkeys(filter(None, (owner, case.name)))) or "(unnamed)"
+        seconds = to_seconds(case.attributes.get("time"))
+        extra = {"flaky": True} if retried and verdict is Verdict.PASSED else None
+        self._findings.add(Check(name, verdict, message, seconds=seconds, extra=extra), self._group())
+
+    def _end_suite(self, suite: _Node) -> None:
+        claimed = sum(to_seconds(suite.attributes.get(key)) for key in ("failures", "errors"))
+        if not suite.tags.isdisjoint(_FAILURES):
+            said = suite.said.text
+        elif claimed and self._failures == suite.failures_before:
+            said = f"The suite's totals count {claimed:.0f} as failed, but none of its cases shows a failure."
+        else:
+            return
+        self._failures += 1
+        message = self._message(said, suite.printed.text)
+        self._findings.add(Check(suite.name or "(suite)", Verdict.FAILED, message), self._group())
+
+    def _group(self) -> str:
+        return self._open[-1].name[:LONGEST_NAME] if self._open else ""
+
+    def _message(self, *parts: str) -> str:
+        return self._findings.message(*(part.replace("\x7f", "\x1b") for part in parts))

@@ -1,0 +1,128 @@
+"""Tiercel's own JSON report, from any number of commands in a row."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct, structs
+
+from tiercel.core.verdicts import REPORT_FORMAT, Check, Verdict, combine, judge
+from tiercel.runner.results.findings import Findings, Unreadable
+from tiercel.runner.results.json_stream import JsonStream
+from tiercel.runner.results.source import Source
+
+_START = r'\{\s{0,200}"(?:format|verdict|layers)"\s{0,200}:'
+_CHECK_FIELDS = frozenset(Check.__struct_fields__) - {"extra"}
+
+
+class _Layer(Struct, frozen=True):
+    name: str
+    verdict: Verdict
+    reason: str = ""
+    advisory: bool = False
+    output: str = ""
+    evidence: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+
+class _Head(Struct, frozen=True):
+    verdict: Verdict
+    reason: str = ""
+
+
+def read(source: Source, findings: Findings) -> None:
+    stream = JsonStream(source)
+    reader = _Reader(stream, findings)
+    more = stream.peek() == "{" or stream.skip_to(_START, b"{")
+    while more:
+        reader.read_object()
+        more = stream.skip_to(_START, b"{")
+    reader.conclude()
+
+
+class _Reader:
+    def __init__(self, stream: JsonStream, findings: Findings) -> None:
+        self._stream, self._findings = stream, findings
+        self._heads: list[_Head] = []
+        self._layers: list[tuple[_Layer, range]] = []
+        """Each layer, with the places of its checks among the findings."""
+
+    def read_object(self) -> None:
+        """Read a report, or pass over other JSON."""
+        fields: dict[str, Any] = {}
+        try:
+            for key in self._stream.members():
+                if key == "layers" and self._stream.peek() == "[":
+                    fields[key], self._findings.found = None, True
+                    self._check_format(fields.get("format", REPORT_FORMAT))
+                    for _ in self._stream.items():
+                        self._read_layer()
+                elif (value := self._stream.value()) is not None and key in ("format", "verdict", "reason"):
+                    fields[key] = value
+            if "layers" in fields:
+                self._check_format(fields.get("format"))
+                self._heads.append(msgspec.convert(fields, _Head))
+        except (ValueError, msgspec.ValidationError) as error:
+            if "layers" in fields or fields.get("format") == REPORT_FORMAT:
+                self._findings.found = True
+                raise Unreadable(f"the JSON report cannot be read: {error}") from None
+
+    @staticmethod
+    def _check_format(number: object) -> None:
+        if number != REPORT_FORMAT:
+            raise Unreadable(f"the JSON report has format {number}, and this Tiercel reads {REPORT_FORMAT}")
+
+    def _read_layer(self) -> None:
+        checks, fields = self._findings.checks, {}
+        first = len(checks)
+        for key in self._stream.members():
+            if key == "checks" and self._stream.peek() == "[":
+                for _ in self._stream.items():
+                    self._add_check(self._stream.value())
+            elif (value := self._stream.value()) is not None and key in _Layer.__struct_fields__:
+                fields[key] = value
+        layer = msgspec.convert(fields, _Layer)
+        own = checks[first:]
+        if layer.verdict is Verdict.PASSED and judge(own)[0] is Verdict.FAILED:
+            self._findings.object(f'the JSON report says that "{layer.name}" passed, but a check failed')
+        elif not own or judge(own)[0] is not layer.verdict:
+            message = self._findings.message(layer.reason, layer.output)
+            self._findings.add(
+                Check(layer.name, layer.verdict, message, evidence=layer.evidence, seconds=layer.seconds)
+            )
+        if layer.advisory:
+            checks[first:] = [structs.replace(check, advisory=True) for check in checks[first:]]
+        brief = _Layer(layer.name, layer.verdict, self._findings.message(layer.reason), layer.advisory)
+        self._layers.append((brief, range(first, first + len(own))))
+
+    def _add_check(self, fields: Any) -> None:
+        if not isinstance(fields, dict):
+            raise ValueError("a check is not an object")
+        known = {key: value for key, value in fields.items() if key in _CHECK_FIELDS and value is not None}
+        extra = {key: value for key, value in fields.items() if key not in _CHECK_FIELDS}
+        check = msgspec.convert(known, Check)
+        if extra or check.evidence:
+            self._findings.spend(len(repr((extra, check.evidence))))
+        message = check.message and self._findings.message(check.message)
+        self._findings.add(structs.replace(check, message=message, extra=extra or None))
+
+    def conclude(self) -> None:
+        findings, checks = self._findings, self._findings.checks
+        if not self._heads:
+            return
+        several = len(self._layers) > 1
+        for layer, places in self._layers if several else ():
+            findings.spend(len(layer.name) * len(places))
+            for index in places:
+                checks[index] = structs.replace(checks[index], id=f"{layer.name}::{checks[index].id}")
+        verdicts = [head.verdict for head in self._heads]
+        verdict = findings.verdict = combine(verdicts) if verdicts[1:] else verdicts[0]
+        judged, summary = judge(checks, noun="check")
+        if verdict is Verdict.PASSED and judged is not Verdict.PASSED:
+            findings.object(f'the JSON report says "passed", but its checks say: {summary}')
+        reasons = [head.reason for head in self._heads]
+        if not several:
+            reasons += [layer.reason for layer, _ in self._layers]
+        elif verdict is not Verdict.PASSED:
+            blamed = (layer for layer, _ in self._layers if layer.verdict is verdict and not layer.advisory)
+            reasons += [f"{layer.name}: {layer.reason or layer.verdict}" for layer in blamed]
+        findings.reason = findings.message("; ".join(filter(None, reasons)) or summary)

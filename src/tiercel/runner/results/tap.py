@@ -1,0 +1,192 @@
+"""The Test Anything Protocol, versions 12 to 14, and any number of documents in a row."""
+
+import re
+import textwrap
+
+from msgspec import Struct, field, structs
+
+from tiercel.core.verdicts import Check, Verdict, count
+from tiercel.runner.results.findings import Excerpt, Findings, Unreadable, to_seconds
+from tiercel.runner.results.source import Source
+
+DEEPEST = 100
+
+_WANTED = r" *+(?:(?:not )?ok(?![^ \r\n])|1\.\.\d|(?i:bail out!)|TAP version |(?:---|\.\.\.|\}) *\r?(?=\n))"
+_HINTS = (b"ok", b"1..", b"!", b"TAP ", b"---", b"...", b"}")
+_POINT = re.compile(r"(not )?ok(?: +(\d{1,9})\b)?(?: +|$)(?:- |-$)?(.*)")
+_PLAN = re.compile(r"1\.\.(\d{1,9}) *(?:#.*)?$")
+_DIRECTIVE = re.compile(r"(?:^|\s)# ?(?:(skip\S*|todo\b)[\s:]*(.*)|time=([\d.]+)(m?)s\b.*)", re.IGNORECASE)
+_DURATION = re.compile(r"^ *duration_ms: ([\d.]+)\r?\n", re.MULTILINE)
+_SUITE = re.compile(r"^ *type: 'suite'", re.MULTILINE)
+_SUBTEST_TITLE = re.compile(r"^ *# Subtest\b.*\n", re.MULTILINE)
+
+
+class _Level(Struct):
+    """A document, or the subtests of one test."""
+
+    first: int
+    """Where its checks start among the findings."""
+    plan: int | None = None
+    seen: int = 0
+    numbers: set[int] = field(default_factory=set)
+
+
+class _Point(Struct):
+    """A test's line, while more may follow about it."""
+
+    check: Check
+    indent: int
+    first_child: int
+    is_suite: bool = False
+    yaml: str = ""
+    before: str = ""
+
+
+def read(source: Source, findings: Findings) -> None:
+    reader = _Reader(findings)
+    for noise, line in source.lines(_WANTED, _HINTS):
+        reader.output.add(noise)
+        if line:
+            reader.take(line)
+    reader.end_document()
+
+
+class _Reader:
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._levels: list[_Level] = []
+        self._point: _Point | None = None
+        self._yaml_indent: int | None = None
+        self._braces: dict[int, _Point] = {}
+        """Tests whose subtests follow them in braces, as vitest's do, by indent."""
+        self.output = Excerpt()
+
+    def take(self, line: str) -> None:
+        text = line.lstrip(" ")
+        indent = len(line) - len(text)
+        if self._take_yaml(line, text, indent):
+            return
+        if text[:9].lower() == "bail out!":
+            self._findings.found = True
+            self._end_point()
+            raise Unreadable(f"the tests gave up: {text}")
+        if indent % 4 or indent > 4 * DEEPEST:
+            self.output.add(f"{line}\n")
+        elif point := _POINT.match(text):
+            self._take_point(indent, not point[1], point[2], point[3])
+        elif plan := _PLAN.match(text):
+            self._take_plan(indent // 4, int(plan[1]))
+        elif text == "}" and indent in self._braces:
+            self._end_point()
+            self._leave(indent // 4 + 1)
+            self._point = self._braces.pop(indent)
+        elif line.startswith("TAP version "):
+            self.end_document()
+            self._level(0)
+        else:
+            self.output.add(f"{line}\n")
+
+    def _take_yaml(self, line: str, text: str, indent: int) -> bool:
+        point = self._point
+        if not point:
+            return False
+        if self._yaml_indent is None:
+            opens = text == "---" and indent > point.indent and not self.output.text.strip()
+            self._yaml_indent = indent if opens else None
+            return opens
+        if indent < self._yaml_indent or (text == "..." and indent == self._yaml_indent):
+            point.yaml, self.output, self._yaml_indent = self.output.text, Excerpt(), None
+            return text == "..."
+        self.output.add(f"{line}\n")
+        return True
+
+    def _take_plan(self, depth: int, planned: int) -> None:
+        self._end_point()
+        if not depth and self._levels and self._levels[0].plan is not None:
+            self.end_document()
+        level = self._level(depth)
+        level.plan = planned
+
+    def _take_point(self, indent: int, ok: bool, number: str | None, rest: str) -> None:
+        depth = indent // 4
+        if self._levels and (top := self._levels[0]).plan == top.seen:
+            if ok and not (number or rest) and (top.numbers or not top.seen):
+                return  # prove -v says "ok" after each file
+            if number == "1" or depth:
+                self.end_document()
+        self._end_point()
+        has_children = len(self._levels) > depth + 1
+        first_child = self._levels[depth + 1].first if has_children else len(self._findings.checks)
+        self._leave(depth + 1)
+        level = self._level(depth)
+        level.seen += 1
+        if number and int(number) in level.numbers:
+            self._findings.object(f"the TAP output has test {number} twice")
+        level.numbers.update([int(number)] if number else [])
+        check = self._check(ok, rest, f"test {number or level.seen}")
+        point = _Point(check, indent, first_child, before=self.output.text)
+        self.output = Excerpt()
+        if rest.endswith(" {") and _DIRECTIVE.search(rest):
+            point.is_suite, self._braces[indent] = True, point
+        else:
+            self._point = point
+
+    def _check(self, ok: bool, rest: str, unnamed: str) -> Check:
+        verdict, message, seconds = Verdict.PASSED if ok else Verdict.FAILED, "", 0.0
+        if directive := _DIRECTIVE.search(rest):
+            rest, kind, why = rest[: directive.start()], (directive[1] or "").upper(), directive[2]
+            seconds = to_seconds(directive[3]) / (1000 if directive[4] else 1)
+            if kind == "TODO" or (kind and ok):
+                verdict = Verdict.SKIPPED
+                message = f"TODO {why}" if kind == "TODO" else why.removesuffix("{") or "skipped"
+        name = re.sub(r"\\([\\#])", r"\1", rest).strip() if "\\" in rest else rest.strip()
+        return Check(name or unnamed, verdict, message and self._findings.message(message), seconds=seconds)
+
+    def _end_point(self) -> None:
+        point, self._point, self._yaml_indent = self._point, None, None
+        if not point:
+            return
+        check, checks = point.check, self._findings.checks
+        if duration := _DURATION.search(point.yaml):
+            check = structs.replace(check, seconds=to_seconds(duration[1]) / 1000)
+        if check.verdict is Verdict.FAILED:
+            parts = _DURATION.sub("", point.yaml), point.before, self.output.text
+            message = self._findings.message(*(textwrap.dedent(_SUBTEST_TITLE.sub("", p)) for p in parts))
+            check, self.output = structs.replace(check, message=message), Excerpt()
+        failed_inside = False
+        for index in range(point.first_child, len(checks)):
+            child = structs.replace(checks[index], id=f"{check.id[:500]}::{checks[index].id}")
+            if child.verdict is Verdict.FAILED and check.message.startswith("TODO"):
+                child = structs.replace(child, verdict=Verdict.SKIPPED, message=check.message)
+            failed_inside |= child.verdict is Verdict.FAILED
+            self._findings.spend(len(child.id) - len(checks[index].id))
+            checks[index] = child
+        # A suite is not a test, but nothing else may tell of its failure, such as that of a hook.
+        own_failure = check.verdict is Verdict.FAILED and (not failed_inside or "'hookFailed'" in point.yaml)
+        if own_failure or not (point.is_suite or _SUITE.search(point.yaml)):
+            self._findings.add(check)
+
+    def _level(self, depth: int) -> _Level:
+        self._findings.found = True
+        while len(self._levels) <= depth:
+            self._levels.append(_Level(len(self._findings.checks)))
+        return self._levels[depth]
+
+    def _leave(self, depth: int) -> None:
+        """Close the levels from this depth on, and hold each to its plan."""
+        for level in self._levels[depth:]:
+            if level.plan is not None and level.plan != level.seen:
+                self._findings.object(f"the TAP plan is {count(level.plan, 'test')}, but {level.seen} ran")
+            elif level.plan is not None and max(level.numbers, default=0) > level.plan:
+                self._findings.object(f"TAP test {max(level.numbers)} is outside the plan 1..{level.plan}")
+        del self._levels[depth:]
+
+    def end_document(self) -> None:
+        self._end_point()
+        unfinished = len(self._levels) > 1 or self._braces
+        if self._levels and self._levels[0].plan is None:
+            self._findings.object("the TAP output has no plan (1..N), so it may be cut short")
+        self._leave(0)
+        if unfinished:
+            self._findings.object("the TAP output ends inside a subtest")
+        self._braces.clear()
