@@ -22,4 +22,5 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     known = sorted(choices)
     if nearest := get_close_matches(word.lower(), known, n=1):
         return f'Did you mean "{nearest[0]}"?'
-    return f"The choices are: {', '.join(known)}." if known else "None is defined."
+    listed = ", ".join(known[:20]) + (", ..." if known[20:] else ".")
+    return f"The choices are: {listed}" if known else "None is defined."

@@ -10,6 +10,7 @@ from tiercel.core.files import safe_name
 from tiercel.core.secrets import mask, mask_data
 
 STORE = ".tiercel"
+REPORT = "report.json"
 VARIABLE = "TIERCEL_EVIDENCE"
 """Set for every layer: the folder in which it may leave evidence."""
 
@@ -54,7 +55,16 @@ class Evidence:
     def for_project(cls, root: Path) -> "Evidence":
         """The enclosing layer's folder, or else a new run's."""
         inherited = os.environ.get(VARIABLE)
-        return cls(lambda: Path(inherited) if inherited else new_run_folder(root))
+
+        def new_run() -> Path:
+            from tiercel.core.config import load_or_default
+            from tiercel.core.pruning import prune
+
+            folder = new_run_folder(root)
+            prune(folder, load_or_default(root).runs)
+            return folder
+
+        return cls.at(Path(inherited)) if inherited else cls(new_run)
 
     @property
     def folder(self) -> Path:

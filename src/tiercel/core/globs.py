@@ -54,3 +54,12 @@ def select(paths: Sequence[str], pattern: str, *, any_depth: bool = False) -> li
     nearby = paths[bisect_left(paths, start) : bisect_left(paths, f"{start}0")] if start else paths
     anywhere = any_depth and not start and "/" not in pattern
     return list(filter(compile_pattern(pattern, anywhere).match, nearby))
+
+
+def select_all(paths: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    """The matches of several patterns, in which a leading "!" takes away from those before it."""
+    found: set[str] = set()
+    for pattern in patterns:
+        change = found.difference_update if pattern.startswith("!") else found.update
+        change(select(paths, pattern))
+    return sorted(found)

@@ -43,6 +43,10 @@ def add_from(environment: Mapping[str, str]) -> None:
             add(value)
 
 
+def is_secret(value: str) -> bool:
+    return value in _values
+
+
 def fresh() -> str:
     """A new random secret, already registered."""
     value = os.urandom(16).hex()
@@ -98,6 +102,17 @@ def mask_bytes(data: bytes) -> bytes:
 def mask(text: str) -> str:
     """The text without secrets, and without lone surrogates, which no file can hold."""
     return mask_bytes(_encode(text)).decode("utf-8", "replace") if text else text
+
+
+def mask_elided(text: str) -> str:
+    """Also mask the two ends that remain of a secret which was shortened with "...", as pytest does."""
+    text = mask(text)
+    for value in _values.copy() if "..." in text else ():
+        for length in range(min(len(value), 240), 3, -1):
+            text = text.replace(f"{value[:length]}...", f"{MASK}...").replace(
+                f"...{value[-length:]}", f"...{MASK}"
+            )
+    return text
 
 
 def mask_data(data: Any) -> Any:

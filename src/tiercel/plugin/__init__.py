@@ -6,17 +6,29 @@ The rest wakes up when there is a tiercel.toml, or when a test uses something of
 
 import os
 import sys
+from collections.abc import Generator
 from importlib import import_module
+from pathlib import Path
+from types import ModuleType
 
 import pytest
 
-FIXTURES = {"services": "basics", "ui": "ui", "cli": "cli", "journey": "journey", "mock_llm": "llm"}
-"""Each fixture module, by the name of its main fixture."""
+FIXTURES = {
+    "basics": ("services", "shared"),
+    "ui": ("ui",),
+    "cli": ("cli",),
+    "journey": ("journey",),
+    "llm": ("mock_llm",),
+}
+"""Each module that is a plugin of its own, with its fixtures."""
 MARKERS = {
     "requires": "requires(*gates): skip the test while one of these gates of tiercel.toml is closed",
     "depends": "depends(*tests): run these tests first, and skip this one unless they passed",
     "advisory": "advisory: report the test's verdict, but never change the exit code",
 }
+ACTIVE = "tiercel.project"
+CHILDREN = pytest.StashKey[list[pytest.Item | pytest.Collector]]()
+"""All that a collector found, before `-k`, a node id or `--lf` chose among it."""
 
 
 def _spare_our_modules_from_rewriting() -> None:
@@ -41,6 +53,82 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         default=[],
         help="start it before the first test",
     )
-    for module in FIXTURES.values():
-        if os.path.exists(os.path.join(os.path.dirname(__file__), f"{module}.py")):
-            pluginmanager.register(import_module(f"{__name__}.{module}"), f"tiercel.{module}")
+    for name in FIXTURES:
+        if not os.path.exists(os.path.join(os.path.dirname(__file__), f"{name}.py")):
+            continue
+        module = ModuleType(name)  # a copy, so that this run alone can drop a fixture from it
+        vars(module).update(vars(import_module(f"{__name__}.{name}")))
+        pluginmanager.register(module, f"tiercel.{name}")
+
+
+def _has_config(config: pytest.Config) -> bool:
+    return any(
+        os.path.isfile(os.path.join(folder, "tiercel.toml"))
+        for start in search_starts(config)
+        for folder in (start, *start.parents)
+    )
+
+
+def search_starts(config: pytest.Config) -> list[Path]:
+    """Where the search for tiercel.toml begins: at the first test path, then where pytest was called."""
+    here = config.invocation_params.dir
+    return [*(here / argument.partition("::")[0] for argument in config.args[:1]), here]
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for line in MARKERS.values():
+        config.addinivalue_line("markers", line)
+    option = config.option
+    if option.tiercel_results or option.tiercel_timeout or option.tiercel_service or _has_config(config):
+        from tiercel.plugin.project import project
+
+        project(config)
+    else:
+        _give_way_to_other_plugins(config.pluginmanager)
+
+
+def _give_way_to_other_plugins(plugins: pytest.PytestPluginManager) -> None:
+    """Of two plugins' fixtures with one name, pytest silently takes either."""
+    others = [
+        getattr(plugin, "__dict__", {})
+        for name, plugin in plugins.list_name_plugin()
+        if not name.startswith("tiercel")
+        and not name.endswith("conftest.py")  # a conftest's may build on ours
+    ]
+    for name, fixtures in FIXTURES.items():
+        ours = getattr(plugins.get_plugin(f"tiercel.{name}"), "__dict__", {})
+        for fixture in fixtures:
+            if any(isinstance(other.get(fixture), type(ours.get(fixture))) for other in others):
+                ours.pop(fixture, None)
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    collector.stash[CHILDREN] = list(report.result)
+    return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> None:
+    if session.config.pluginmanager.has_plugin(ACTIVE) or _marks_are_meant_for_us(session):
+        from tiercel.plugin.ordering import arrange
+
+        arrange(session)
+
+
+def _marks_are_meant_for_us(session: pytest.Session) -> bool:
+    """With no tiercel.toml, a marker of the same name may well be the project's own."""
+    others = [line for line in session.config.getini("markers") if line not in MARKERS.values()]
+    ours = MARKERS.keys() - {line.split(":")[0].split("(")[0].strip() for line in others}
+    imported = "tiercel.core" in sys.modules
+    return any(
+        imported
+        or any(fixture in getattr(item, "fixturenames", ()) for fixture in ("ui", "mock_llm"))
+        or (mark.name == "depends" and any(str(name).lower().startswith("test") for name in mark.args))
+        for item in session.items
+        for mark in item.iter_markers()
+        if mark.name in ours
+    )

@@ -130,6 +130,8 @@ class ServiceGroup:
 
     def checks(self) -> list[Check]:
         """What went wrong behind the tests' backs: crashes, and requests that the script did not expect."""
+        for service in self._own:
+            service.settle()
         crashed = [
             Check(
                 f"service:{crash.service}",
@@ -157,7 +159,7 @@ class ServiceGroup:
         for service in reversed(self._own):
             service.stop()
         for handle in self.running.values():
-            handle.forget_client()
+            handle.close_client()
         if self._model:
             self._model.close()
 

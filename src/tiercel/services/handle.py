@@ -44,7 +44,6 @@ class ServiceHandle:
     def variables(self) -> dict[str, str]:
         return {variable_name(self.name, field): value for field, value in self.fields().items()}
 
-    def forget_client(self) -> None:
-        """Close `http`. Its next user gets a new one, without this one's cookies and headers."""
+    def close_client(self) -> None:
         if client := self.__dict__.pop("http", None):
             client.close()

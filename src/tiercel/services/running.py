@@ -42,6 +42,7 @@ class RunningService(ServiceHandle):
         self._on_crash = on_crash
         self._home: Path | None = None
         self._process: Process | None = None
+        self._mourned: Process | None = None
         self._watchdog: threading.Thread | None = None
         self._stopping = threading.Event()
         self._launching = threading.Lock()
@@ -137,6 +138,7 @@ class RunningService(ServiceHandle):
                 return
             final = not self.table.restart or restarts == MOST_RESTARTS
             self._report(self._obituary(ended, "while in use"), final=final)
+            self._mourned = process
             if final or self._stopping.wait(_FIRST_RESTART_DELAY * 2**restarts):
                 return
             try:
@@ -151,22 +153,27 @@ class RunningService(ServiceHandle):
             Crash(self.name, message, self.log_path, self.table.allow_crashes and not final, final)
         )
 
+    def settle(self) -> None:
+        """If it has just died, wait until that is reported, so that it cannot pass for our own doing."""
+        if self._watchdog and (process := self._process) and process.poll():
+            for _ in Deadline(10).attempts():
+                if self._mourned is process or not self._watchdog.is_alive():
+                    return
+
     def ask_to_stop(self) -> None:
-        if self._watchdog and self._process and self._process.poll() and not self.table.restart:
-            self._watchdog.join()  # it died by itself a moment ago, and that must not pass for our doing
         with self._launching:
-            if not self._stopping.is_set() and self._process:
-                self._stopping.set()
-                self._process.ask_to_stop()
             self._stopping.set()
+            if self._process:
+                self._process.ask_to_stop()
 
     def stop(self) -> None:
+        self.settle()
         self.ask_to_stop()
         if self._process:
             self.leaks = list(self._process.wait().leaks)
         if self._watchdog:
             self._watchdog.join()
-        self.forget_client()
+        self.close_client()
         self._log.close()
         for folder in filter(None, (self.tmp, self._home)):
             scratch.remove(folder)

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from tiercel.core import globs
 from tiercel.core.config.model import Config
@@ -36,8 +36,8 @@ def check_names(key: str, names: Iterable[str], kind: str, known: Collection[str
 def _check_table(config: Config, name: str, table: Table) -> None:
     if isinstance(table, Service | Gate) and not re.fullmatch(r"\w[\w.-]*", name):
         raise ValueError('needs a name made of letters, digits, "_", "-" and ".".')
-    if isinstance(table, Layer | Runnable):
-        _check_folder(config, table.cwd)
+    if isinstance(table, Layer | Runnable) and table.cwd:
+        _check_exists(config, f'cwd "{table.cwd}" is not a folder.', table.cwd, Path.is_dir)
     if isinstance(table, Runnable):
         for path in table.files:
             if _escapes(path):
@@ -74,6 +74,10 @@ def _check_layer(config: Config, layer: Layer) -> None:
         raise ValueError('names {results}, but not their format. Add results = "junit", or another format.')
     if layer.inputs == ():
         raise ValueError('has empty inputs. Name its files, or remove "inputs" so that it always runs.')
+    for target in layer.pytest_words(config.root)[:1]:
+        path = os.path.join(layer.cwd or "", target.partition("::")[0])
+        if not target.startswith("-"):
+            _check_exists(config, f'pytest "{target}" does not exist.', path, Path.exists)
     check_names("needs", layer.needs, "layer", config.layers)
     check_names("uses", layer.services, "service", config.services)
     check_names("requires", layer.requires, "gate", config.gates)
@@ -101,19 +105,19 @@ def _escapes(path: str) -> bool:
     return os.path.isabs(path) or ".." in PurePath(path).parts
 
 
-def _check_folder(config: Config, cwd: str | None) -> None:
-    if cwd is None or any(names_in(cwd)) or (folder := config.root / cwd).is_dir():
+def _check_exists(config: Config, complaint: str, name: str, exists: Callable[[Path], bool]) -> None:
+    """Unless a placeholder decides it, or a layer builds it."""
+    if any(names_in(name)) or exists(path := config.root / name):
         return
-    relative = os.path.relpath(folder, config.root).replace(os.sep, "/")
-    built = (globs.fixed_start(pattern) for layer in config.layers.values() for pattern in layer.outputs)
-    if any(
-        start and (f"{start}/".startswith(f"{relative}/") or relative.startswith(f"{start}/"))
-        for start in built
-    ):
+    wanted = f"{PurePath(os.path.normpath(name)).as_posix()}/"
+    built = (
+        f"{globs.fixed_start(pattern)}/" for layer in config.layers.values() for pattern in layer.outputs
+    )
+    if any(start.startswith(wanted) or wanted.startswith(start) for start in built):
         return
-    siblings = [path for path in folder.parent.glob("[!.]*") if path.is_dir()]
-    hint = suggest(cwd, (os.path.relpath(path, config.root) for path in siblings)) if siblings else ""
-    raise ValueError(f'cwd "{cwd}" is not a folder. {hint or "Write it relative to tiercel.toml."}')
+    siblings = [os.path.relpath(other, config.root) for other in path.parent.glob("[!.]*") if exists(other)]
+    hint = suggest(name, siblings) if siblings else "Write it relative to tiercel.toml."
+    raise ValueError(f"{complaint} {hint}")
 
 
 def _check_acyclic(kind: str, needs: Mapping[str, Iterable[str]]) -> None:

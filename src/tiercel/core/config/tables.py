@@ -3,6 +3,7 @@
 The text under a field is its description in the JSON Schema.
 """
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -11,7 +12,7 @@ Command = Annotated[str, Meta(min_length=1)] | Annotated[tuple[str, ...], Meta(m
 Duration = Annotated[str | float, Meta(extra={"duration": True})]
 """Seconds, or text such as "10m". The loader checks it; `parse_duration` reads it."""
 Pattern = Annotated[str, Meta(extra={"regex": True})]
-ResultFormat = Literal["junit", "libtest", "tap", "go", "tiercel"]
+ResultFormat = Literal["junit", "libtest", "tap", "go", "jest", "tiercel"]
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -106,6 +107,15 @@ class Layer(Table, frozen=True):
     """The layer fails when it runs for longer."""
     advisory: bool = False
     """Report its verdict, but never change the exit code."""
+
+    def pytest_words(self, root: Path) -> list[str]:
+        if not isinstance(self.pytest, str):
+            return list(self.pytest or ())
+        if self.pytest and (root / (self.cwd or "") / self.pytest).exists():
+            return [self.pytest]
+        import shlex
+
+        return shlex.split(self.pytest)
 
 
 class Gate(Table, frozen=True):

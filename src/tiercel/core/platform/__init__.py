@@ -3,6 +3,10 @@
 import os
 import sys
 
+HAS_GUARD = sys.platform == "linux"
+UNSEEN = "do what the guard cannot see:"
+"""The action of an attempt that the guard refused without being able to read it."""
+
 if sys.platform == "win32":
     WINDOWS = True
     VENV_PYTHON = "Scripts/python.exe"

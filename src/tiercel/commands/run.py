@@ -1,0 +1,72 @@
+"""Run layers in order of need, side by side where they can.
+
+With no layer or profile named, run them all. Arguments after "--" go to the one named layer,
+and such a partial run earns no receipt.
+
+examples:
+  tiercel run --profile release --junit report.xml
+  tiercel run e2e -- -k checkout
+"""
+
+import argparse
+import signal
+from contextlib import closing, suppress
+
+from tiercel.commands.output import add_report_options, people_stream, write_for_machines
+from tiercel.commands.selection import add_selection, make_plan
+from tiercel.core.errors import UsageError
+from tiercel.core.evidence import REPORT
+from tiercel.core.platform import STOP_SIGNALS
+from tiercel.core.verdicts import ExitCode, Verdict
+from tiercel.report import json_report
+from tiercel.report.progress import LiveProgress, PlainProgress
+from tiercel.report.terminal import Screen, is_terminal
+from tiercel.runner.run import Options, Run
+from tiercel.runner.tree import Tree
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_selection(parser)
+    parser.add_argument("--no-cache", action="store_true", help="run layers even if they have a receipt")
+    parser.add_argument("-j", "--jobs", type=int, metavar="N", help="run at most N layers at once")
+    parser.add_argument("-v", "--verbose", action="store_true", help="show each layer's output as it comes")
+    add_report_options(parser)
+    parser.set_defaults(handler=_run, takes_rest=True)
+
+
+def _run(options: argparse.Namespace) -> int:
+    if options.rest and len(options.layers) != 1:
+        raise UsageError(
+            'tiercel run: arguments after "--" need exactly one layer, as in "tiercel run unit -- -k x".'
+        )
+    if options.jobs is not None and options.jobs < 1:
+        raise UsageError("tiercel run: --jobs must be at least 1.")
+    plan = make_plan(options)
+    screen = Screen(people_stream(options), list(plan.layers))
+    live = is_terminal(screen.stream) and not options.verbose
+    progress = (
+        LiveProgress(screen, list(plan.layers)) if live else PlainProgress(screen, verbose=options.verbose)
+    )
+    arguments = {options.layers[0]: options.rest} if options.rest else {}
+    run = Run(
+        plan,
+        Tree(plan.config, options.junit),
+        Options(not options.no_cache, options.jobs, arguments),
+        progress,
+    )
+    for number in (getattr(signal, name) for name in STOP_SIGNALS):
+        if signal.getsignal(number) is signal.default_int_handler:
+            signal.signal(number, lambda *_: run.interrupt())
+    with closing(progress):
+        report = run.execute()
+
+    with (run.folder / REPORT).open("w", encoding="ascii") as file:
+        file.writelines(json_report.pieces(report))
+    with suppress(OSError):  # the terminal has closed, or `head` has seen enough
+        troubled = any(layer.verdict is not Verdict.PASSED for layer in report.layers)
+        if progress.leaves_rows and troubled:
+            screen.text()
+        screen.details(report)
+        screen.summary(report, rows=troubled or not progress.leaves_rows)
+    write_for_machines(report, options)
+    return ExitCode.INTERRUPTED if run.interrupted else report.exit_code

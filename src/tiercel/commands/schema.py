@@ -1,0 +1,20 @@
+"""Print the JSON Schema of tiercel.toml, which gives editors completion.
+
+Name the saved file in the first line of tiercel.toml: "#:schema ./tiercel.schema.json".
+
+example:
+  tiercel schema > tiercel.schema.json
+"""
+
+import argparse
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(handler=_print_schema)
+
+
+def _print_schema(_: argparse.Namespace) -> int:
+    from tiercel.core.config.schema import schema_text
+
+    print(schema_text(), end="")
+    return 0

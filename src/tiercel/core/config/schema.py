@@ -1,0 +1,49 @@
+"""The JSON Schema of tiercel.toml, derived from the tables and the text under their fields."""
+
+import ast
+import inspect
+import json
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+
+from tiercel.core.config.model import Config
+
+
+def schema_text() -> str:
+    records = {
+        record.__name__: record for record in _records(msgspec.Struct) if ".config." in record.__module__
+    }
+    definitions = msgspec.json.schema(Config, schema_hook=lambda _: {"type": "string"})["$defs"]
+    for name, definition in definitions.items():
+        if name in records:
+            _describe(definition, records[name])
+    top = definitions.pop("Config")
+    del top["properties"]["root"], top["required"]
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **top,
+        "title": "tiercel.toml",
+        "additionalProperties": False,
+        "$defs": definitions,
+    }
+    return json.dumps(schema, indent=1) + "\n"
+
+
+def _records(base: type[msgspec.Struct]) -> Iterator[type[msgspec.Struct]]:
+    for record in base.__subclasses__():
+        yield record
+        yield from _records(record)
+
+
+def _describe(definition: dict[str, Any], record: type[msgspec.Struct]) -> None:
+    keys = dict(zip(record.__struct_fields__, record.__struct_encode_fields__, strict=True))
+    for owner in reversed([owner for owner in record.__mro__ if owner.__module__.startswith("tiercel.")]):
+        (source,) = ast.parse(inspect.getsource(owner)).body
+        assert isinstance(source, ast.ClassDef)
+        for pair in pairwise(source.body):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=field)), ast.Expr(value=ast.Constant(value=str(text))):
+                    definition["properties"][keys[field]]["description"] = inspect.cleandoc(text)

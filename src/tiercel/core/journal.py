@@ -1,0 +1,33 @@
+"""What the pytest plugin tells the runner: one JSON line per event, so that a kill loses nothing."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from tiercel.core.verdicts import Check, Leak
+
+FORMAT = 1
+NOTES = "TIERCEL_NOTES"
+"""Set for every layer, since any of them may run pytest: a folder for the two files below."""
+STACKS = "stacks"
+"""Where a test was when it had to be stopped."""
+LIVE = "live"
+"""Exists once a test has passed through an open gate."""
+
+
+def note_path(name: str) -> Path | None:
+    """None outside a layer."""
+    folder = os.environ.get(NOTES, "")
+    return Path(folder, name) if os.path.isdir(folder) else None
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    format: int = 0
+    """On the first line."""
+    started: str = ""
+    checks: tuple[Check, ...] = ()
+    """A test's verdict, and then any others that it brought."""
+    leaks: tuple[Leak, ...] = ()
+    not_run: int | None = None
+    """On the last line: how many selected tests had no turn."""

@@ -1,0 +1,50 @@
+"""Interrupting the main thread, where signals allow it. On Windows these do nothing."""
+
+import faulthandler
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+if sys.platform == "win32":
+
+    @contextmanager
+    def repeating(seconds: float, ring: Callable[[bool], None]) -> Iterator[None]:
+        yield
+
+    def dump_stacks_on(number: int, fd: int) -> None:
+        pass
+
+    def stop_dumping_on(number: int) -> None:
+        pass
+
+else:
+
+    @contextmanager
+    def repeating(seconds: float, ring: Callable[[bool], None]) -> Iterator[None]:
+        """Call `ring(is_first)` in the main thread, whatever it is doing, every so many seconds."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        rung = 0
+
+        def on_alarm(*_: object) -> None:
+            __tracebackhide__ = True
+            nonlocal rung
+            rung += 1
+            ring(rung == 1)
+
+        before = signal.signal(signal.SIGALRM, on_alarm)
+        signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, before or signal.SIG_DFL)
+
+    def dump_stacks_on(number: int, fd: int) -> None:
+        faulthandler.register(number, file=fd, chain=True)
+
+    def stop_dumping_on(number: int) -> None:
+        faulthandler.unregister(number)

@@ -1,0 +1,111 @@
+"""Stops a test that hangs, and shows where it was."""
+
+import faulthandler
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Generator
+from contextlib import suppress
+
+import pytest
+
+from tiercel.core import journal
+from tiercel.core.config import Config
+from tiercel.core.errors import UsageError
+from tiercel.core.platform import alarms
+from tiercel.core.waiting import parse_duration, show_duration
+
+_GRACE = 5
+"""Seconds after the timeout at which a test that cannot be interrupted takes the process with it."""
+
+
+class HangWatch:
+    def __init__(self, pytest_config: pytest.Config, config: Config) -> None:
+        try:
+            self._seconds = parse_duration(pytest_config.option.tiercel_timeout or config.pytest.timeout)
+        except ValueError as error:
+            raise UsageError(f"--tiercel-timeout: {error}") from None
+        self._enabled = not pytest_config.getoption("usepdb", False) and not pytest_config.getoption(
+            "trace", False
+        )
+        self._in_test_code = False
+        stacks = journal.note_path(journal.STACKS)
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+        # A copy of stderr, because pytest's capture is lost when the process ends abruptly.
+        self._stacks = os.open(stacks, flags, 0o600) if stacks else os.dup(2)
+        if stacks:
+            alarms.dump_stacks_on(
+                signal.SIGINT, self._stacks
+            )  # how the runner ends a layer that is out of time
+
+    def pytest_unconfigure(self) -> None:
+        alarms.stop_dumping_on(signal.SIGINT)
+        os.close(self._stacks)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        if not self._enabled or _has_own_timeout(item):
+            return (yield)
+        with alarms.repeating(self._seconds, self._interrupt):
+            self._arm_last_resort()
+            try:
+                return (yield)
+            finally:
+                faulthandler.cancel_dump_traceback_later()
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        self._in_test_code = True
+        try:
+            return (yield)
+        finally:
+            self._in_test_code = False
+
+    pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
+
+    def pytest_enter_pdb(self) -> None:
+        self._enabled = False
+        faulthandler.cancel_dump_traceback_later()
+
+    def _arm_last_resort(self) -> None:
+        faulthandler.dump_traceback_later(self._seconds + _GRACE, exit=True, file=self._stacks)
+
+    def _interrupt(self, first: bool) -> None:
+        __tracebackhide__ = True
+        if not self._enabled:
+            return
+        if first:  # teardown gets its own time; a test that swallows the interruption gets no more
+            self._arm_last_resort()
+        if self._in_test_code:
+            pytest.fail(
+                f"The test was still running after {show_duration(self._seconds)}. "
+                f"If it needs longer, raise [pytest] timeout in tiercel.toml.{_other_threads()}"
+            )
+
+
+def _has_own_timeout(item: pytest.Item) -> bool:
+    """Whether pytest-timeout watches this test. There is only one alarm."""
+    if not item.config.pluginmanager.has_plugin("timeout"):
+        return False
+    with suppress(ValueError):
+        if (
+            item.config.getini("timeout")
+            or item.config.getoption("timeout")
+            or os.environ.get("PYTEST_TIMEOUT")
+        ):
+            return True
+    return item.get_closest_marker("timeout") is not None
+
+
+def _other_threads() -> str:
+    frames = sys._current_frames()
+    stacks = {
+        thread.name: "".join(traceback.format_stack(frames[thread.ident], limit=4))
+        for thread in threading.enumerate()
+        if thread is not threading.current_thread()
+        and thread.ident in frames
+        and "tiercel" not in thread.name
+    }
+    return "".join(f"\nThread {name} was at:\n{stack.rstrip()}" for name, stack in stacks.items())

@@ -1,0 +1,156 @@
+"""Arranges the selected tests: prerequisites come back in, go first, and stay on one xdist worker."""
+
+import os
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+import pytest
+
+from tiercel.core.errors import suggest
+from tiercel.plugin import CHILDREN
+from tiercel.plugin.project import project
+
+Node = pytest.Item | pytest.Collector
+PREREQUISITES = pytest.StashKey[list[pytest.Item]]()
+
+
+def arrange(session: pytest.Session) -> None:
+    project(session.config)
+    by_file = groupby(session.items, key=lambda item: item.path)
+    selected = [item for _, items in by_file for item in sorted(items, key=_is_live)]
+    if any(item.get_closest_marker("depends") for item in selected):
+        selected = _Chains(selected).in_order()
+        if session.config.pluginmanager.has_plugin("xdist"):
+            _group_for_xdist(selected)
+    session.items[:] = selected
+
+
+def _is_live(item: pytest.Item) -> bool:
+    return item.get_closest_marker("requires") is not None
+
+
+class _Chains:
+    def __init__(self, selected: list[pytest.Item]) -> None:
+        self._selected = selected
+        self._by_id = {item.nodeid: item for item in selected}
+        self._indexes: dict[Node, dict[str, list[Node]]] = {}
+
+    def in_order(self) -> list[pytest.Item]:
+        placed: dict[pytest.Item, None] = {}
+        for first in self._selected:
+            # Not recursive: a chain may be longer than Python's stack.
+            path = {first: iter(self._prerequisites(first))}
+            while path:
+                item = next(reversed(path))
+                needed = next(path[item], None)
+                if needed is None:
+                    placed[path.popitem()[0]] = None
+                elif needed in path:
+                    cycle = [step.name for step in list(path)[list(path).index(needed) :]] + [needed.name]
+                    raise pytest.UsageError(f"{needed.nodeid} is in a cycle: {' depends on '.join(cycle)}.")
+                elif needed not in placed:
+                    path[needed] = iter(self._prerequisites(needed))
+        return list(placed)
+
+    def _prerequisites(self, item: pytest.Item) -> list[pytest.Item]:
+        if PREREQUISITES not in item.stash:
+            found = [
+                self._by_id.setdefault(test.nodeid, test)
+                for node, mark in item.iter_markers_with_node("depends")
+                for name in mark.args
+                for test in self._resolve(item, getattr(name, "__name__", str(name)))
+                if node is item or test.nodeid != item.nodeid  # a class may depend on one of its own tests
+            ]
+            item.stash[PREREQUISITES] = list(dict.fromkeys(found))
+        return item.stash[PREREQUISITES]
+
+    def _resolve(self, item: pytest.Item, name: str) -> list[pytest.Item]:
+        """The nearest tests of that name: in its class, in its file, or in the file that the name gives."""
+        file, _, inner = name.partition("::")
+        parts = name.split("::")
+        scopes: list[Node] = [node for node in _ancestors(item) if node.path == item.path]
+        if file.endswith(".py"):
+            paths = (Path(os.path.abspath(base / file)) for base in (item.path.parent, item.config.rootpath))
+            scopes = [node for path in paths for node in self._file(item, path)]
+            parts = inner.split("::") if inner else []
+        for scope in scopes:
+            nodes = [scope]
+            for part in parts:
+                nodes = [child for node in nodes for child in self._index(node).get(part, ())]
+            if tests := [test for node in nodes for test in _tests_in(node)]:
+                return tests
+        hint = (
+            suggest(parts[-1], {known for scope in scopes for known in self._index(scope)})
+            if scopes and parts
+            else ""
+        )
+        raise pytest.UsageError(
+            f'{item.nodeid} depends on "{name}", which is not a test. '
+            f"{hint or 'Write its file relative to this one, as in test_a.py::test_b.'}"
+        )
+
+    def _index(self, node: Node) -> dict[str, list[Node]]:
+        if node not in self._indexes:
+            index = self._indexes[node] = {}
+            for child in _children(node):
+                for name in {child.name, child.name.partition("[")[0]}:
+                    index.setdefault(name, []).append(child)
+        return self._indexes[node]
+
+    def _file(self, item: pytest.Item, path: Path) -> list[Node]:
+        folders = (node for node in _ancestors(item) if node is not item.session)
+        nodes = [folder for folder in folders if path.is_relative_to(folder.path)][:1]
+        while nodes and nodes[0].path != path:
+            nodes = [child for child in _children(nodes[0]) if path.is_relative_to(child.path)]
+        return nodes
+
+
+def _ancestors(item: pytest.Item) -> list[Node]:
+    return [node for node in item.listchain()[::-1] if isinstance(node, pytest.Collector)]
+
+
+def _children(node: Node) -> list[Node]:
+    # What pytest already collected is reused: collecting a file twice would double its fixtures.
+    if isinstance(node, pytest.Item):
+        return []
+    if not node.stash.get(CHILDREN, None):
+        runner = node.config.pluginmanager.get_plugin("runner")
+        assert runner
+        report = runner.pytest_make_collect_report(node)
+        if report.failed:
+            raise pytest.UsageError(
+                f"{node.nodeid} holds a prerequisite, and cannot be collected:\n{report.longrepr}"
+            )
+        node.stash[CHILDREN] = list(report.result)
+    return node.stash[CHILDREN]
+
+
+def _tests_in(node: Node) -> Iterator[pytest.Item]:
+    if isinstance(node, pytest.Item):
+        yield node
+    for child in _children(node):
+        yield from _tests_in(child)
+
+
+def _group_for_xdist(items: list[pytest.Item]) -> None:
+    """Give linked tests one group. xdist joins a test's group names, so all get the same names."""
+    linked: dict[object, list[object]] = {}
+    for item in items:
+        for other in (*item.stash[PREREQUISITES], *_own_groups(item)):
+            larger, smaller = sorted(
+                (linked.setdefault(one, [one]) for one in (item, other)), key=len, reverse=True
+            )
+            if larger is not smaller:
+                larger += smaller
+                linked.update(dict.fromkeys(smaller, larger))
+    for number, members in enumerate({id(members): members for members in linked.values()}.values()):
+        names = [member for member in members if isinstance(member, str)] or [f"tiercel-chain-{number}"]
+        for item in (member for member in members if isinstance(member, pytest.Item)):
+            for name in names:
+                item.add_marker(pytest.mark.xdist_group(name))
+
+
+def _own_groups(item: pytest.Item) -> list[str]:
+    marks = item.iter_markers("xdist_group")
+    return [str(mark.args[0] if mark.args else mark.kwargs.get("name", "default")) for mark in marks]

@@ -1,0 +1,86 @@
+"""Gathers the verdicts of all workers: for the runner's journal, the summary and `--lf`."""
+
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from tiercel.core import journal
+from tiercel.core.journal import Entry
+from tiercel.core.secrets import mask
+from tiercel.core.verdicts import Check, Leak, Verdict
+from tiercel.plugin.admission import BLOCKED_BY
+from tiercel.plugin.outcomes import CHECKS
+from tiercel.plugin.project import project
+
+
+class Reporter:
+    def __init__(self, config: pytest.Config) -> None:
+        path = config.option.tiercel_results
+        self._journal = Path(path).open("wb", buffering=0) if path else None  # noqa: SIM115
+        self._finished = 0
+        self._retried: set[str] = set()
+        self._to_be_retried: set[str] = set()
+        self._blocked: list[str] = []
+        self._advice: list[Check] = []
+        self._leaks: list[Leak] = []
+        self._write(Entry(format=journal.FORMAT))
+
+    def _write(self, entry: Entry) -> None:
+        if self._journal:
+            self._journal.write(msgspec.json.encode(entry) + b"\n")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            verdict = Verdict.FAILED if report.failed else Verdict.SKIPPED
+            message = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+            self._write(Entry(checks=(Check(report.nodeid or "collection", verdict, message).masked(),)))
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._to_be_retried.discard(nodeid)
+        self._write(Entry(started=mask(nodeid)))
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        checks = msgspec.convert(getattr(report, CHECKS, ()), tuple[Check, ...])
+        if str(report.outcome) == "rerun":  # pytest-rerunfailures
+            self._retried.add(report.nodeid)
+            self._to_be_retried.add(report.nodeid)
+        elif str(report.when) == "???":  # xdist's word for a worker that died
+            checks = (Check(report.nodeid, Verdict.FAILED, report.longreprtext).masked(),)
+        if not checks or report.nodeid in self._to_be_retried:
+            return
+        own, *others = checks
+        if report.nodeid in self._retried and own.verdict is Verdict.PASSED:
+            own = msgspec.structs.replace(own, extra={**(own.extra or {}), "flaky": True})
+        if BLOCKED_BY in (own.extra or ()):
+            self._blocked.append(report.nodeid)
+        self._finished += 1
+        self._advice += [check for check in checks if check.advisory and check.verdict is not Verdict.PASSED]
+        self._write(Entry(checks=(own, *others)))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        cache = getattr(session.config, "cache", None)
+        if cache and self._blocked:
+            # pytest forgets a skipped test, so --lf would go green without ever running these.
+            cache.set(
+                "cache/lastfailed", cache.get("cache/lastfailed", {}) | dict.fromkeys(self._blocked, True)
+            )
+        self._leaks = [Leak(leak.pid, mask(leak.command)) for leak in project(session.config).close()]
+        self._write(Entry(leaks=tuple(self._leaks), not_run=max(0, session.testscollected - self._finished)))
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        lines = [
+            *(
+                f"advisory, {check.verdict}: {check.id}: {check.message.partition(chr(10))[0]}"
+                for check in self._advice
+            ),
+            *(f"A service left a process behind, which was ended: {leak.command}" for leak in self._leaks),
+        ]
+        if lines:
+            terminalreporter.section("tiercel")
+            terminalreporter.write_line("\n".join(lines))
+
+    def pytest_unconfigure(self) -> None:
+        if self._journal:
+            self._journal.close()

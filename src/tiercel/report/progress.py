@@ -1,0 +1,98 @@
+"""A run while it goes: plain lines in a log, a live table on a terminal."""
+
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from tiercel.core.logs import printable
+from tiercel.core.verdicts import LayerResult
+from tiercel.report.terminal import Screen, show_seconds
+
+if TYPE_CHECKING:
+    from rich.live import Live
+    from rich.text import Text
+
+
+class PlainProgress:
+    """Drops errors: a closed terminal or pipe must not end the run before its records are written."""
+
+    leaves_rows = True
+
+    def __init__(self, screen: Screen, *, verbose: bool) -> None:
+        self._screen = screen
+        self._verbose = verbose
+        self._lock = threading.Lock()
+
+    def _say(self, line: str) -> None:
+        with self._lock, suppress(OSError):
+            self._screen.write(line)
+
+    def started(self, name: str) -> None:
+        self._say(f"  started   {printable(name)}")
+
+    def printed(self, name: str, output: bytes) -> None:
+        if self._verbose:
+            lines = printable(output.decode("utf-8", "replace")).splitlines()
+            self._say("\n".join(f"{name} | {line}" for line in lines))
+
+    def finished(self, result: LayerResult) -> None:
+        self._say(self._screen.row(result))
+
+    def close(self) -> None:
+        pass
+
+
+class LiveProgress:
+    leaves_rows = False
+
+    def __init__(self, screen: Screen, names: Sequence[str]) -> None:
+        self._screen = screen
+        self._names = names
+        self._starts: dict[str, float] = {}
+        self._last_output: dict[str, bytes] = {}
+        self._rows: dict[str, str] = {}
+        self._live: Live | None = None
+
+    def started(self, name: str) -> None:
+        self._starts[name] = time.monotonic()
+        if self._live is None:
+            from rich.console import Console
+            from rich.live import Live
+
+            console = Console(file=self._screen.stream)
+            self._live = Live(
+                console=console, get_renderable=self._render, transient=True, refresh_per_second=8
+            )
+            with suppress(OSError):
+                self._live.start(refresh=True)
+
+    def printed(self, name: str, output: bytes) -> None:
+        if output.strip():
+            self._last_output[name] = output[-1000:]
+
+    def finished(self, result: LayerResult) -> None:
+        self._rows[result.name] = self._screen.row(result)
+
+    def close(self) -> None:
+        if self._live:
+            with suppress(OSError):
+                self._live.stop()
+
+    def _render(self) -> "Text":
+        from rich.text import Text
+
+        return Text.from_ansi("\n".join(map(self._line, self._names)), no_wrap=True, overflow="ellipsis")
+
+    def _line(self, name: str) -> str:
+        if name in self._rows:
+            return self._rows[name]
+        if name not in self._starts:
+            return f"  \x1b[2mwaiting   {name}\x1b[0m"
+        last = (
+            printable(self._last_output.get(name, b"").decode("utf-8", "replace")).strip().rpartition("\n")[2]
+        )
+        elapsed = show_seconds(time.monotonic() - self._starts[name])
+        padded = name.ljust(self._screen.name_width)
+        return f"  \x1b[36mrunning\x1b[0m   {padded} {elapsed}  \x1b[2m{last.strip()}\x1b[0m"

@@ -1,0 +1,1 @@
+"""Runs layers, and keeps their receipts and history."""

@@ -1,0 +1,125 @@
+"""Everything that a layer's verdict rests on, and the key that sums it up."""
+
+import os
+from collections.abc import Mapping
+
+import msgspec
+
+from tiercel import __version__
+from tiercel.core import globs
+from tiercel.core.config.tables import Layer
+from tiercel.core.errors import Unproven
+from tiercel.core.placeholders import fill, names_in, project_values
+from tiercel.runner.plan import Plan
+from tiercel.runner.tree import Snapshot, Tree, digest
+
+
+class Basis(msgspec.Struct, frozen=True):
+    """Hashes only: a variable's value may be a secret."""
+
+    config: str
+    files: str
+    variables: dict[str, str]
+    needs: dict[str, str]
+
+    @property
+    def key(self) -> str:
+        return digest(msgspec.json.encode(self))
+
+
+class Fingerprint(msgspec.Struct, frozen=True):
+    basis: Basis
+    files: Snapshot
+    problem: str = ""
+    """Why no verdict could rest on it."""
+
+
+def manifest(files: Snapshot) -> bytes:
+    return os.fsencode("".join([f"{path}\0{files[path][0]}\0" for path in sorted(files)]))
+
+
+def read_manifest(data: bytes) -> dict[str, str]:
+    fields = os.fsdecode(data).split("\0")
+    return dict(zip(fields[::2], fields[1::2], strict=False))
+
+
+def take(plan: Plan, tree: Tree, name: str, keys: Mapping[str, str]) -> Fingerprint:
+    """`keys` has those of the layer's prerequisites."""
+    layer = plan.layers[name]
+    files, unmatched = files_of(plan, tree, name)
+    names = [*layer.variables, *(["PYTEST_ADDOPTS"] if layer.pytest is not None else [])]
+    variables = {f"${name}": os.environ.get(name) for name in names} | _git_values(plan, layer)
+    basis = Basis(
+        config=digest(
+            msgspec.json.encode([__version__, layer, _supporting_tables(plan)], order="deterministic")
+        ),
+        files=digest(manifest(files)),
+        variables={name: digest(ascii(value).encode()) for name, value in variables.items()},
+        needs={need: keys[need] for need in layer.needs},
+    )
+    return Fingerprint(basis, files, _unmatched_problem(layer, unmatched[0]) if unmatched else "")
+
+
+def files_of(plan: Plan, tree: Tree, name: str) -> tuple[Snapshot, list[str]]:
+    """Its inputs and what its prerequisites built, and the input patterns that match nothing."""
+    layer = plan.layers[name]
+    if layer.inputs is None:
+        files, unmatched = tree.snapshot(tree.paths), list[str]()
+    else:
+        services = [plan.config.services[service] for service in plan.config.services_of(layer)]
+        files, unmatched = tree.inputs(
+            [*layer.inputs, *(one for service in services for one in service.inputs)]
+        )
+        files |= tree.snapshot(_evident_inputs(plan, tree, layer))
+    for need in plan.with_needs(layer.needs):
+        files |= tree.outputs(plan.layers[need].outputs)
+    for path in globs.select_all(sorted(files), layer.outputs) if layer.outputs else ():
+        del files[path]
+    return files, unmatched
+
+
+def _evident_inputs(plan: Plan, tree: Tree, layer: Layer) -> list[str]:
+    """What `inputs` most often forgets: a pytest layer's own tests, and a service's program or script."""
+    found = []
+    for target in layer.pytest_words(plan.config.root)[:1]:
+        tests = globs.select(tree.paths, f"{layer.cwd or '.'}/{target.partition('::')[0]}")
+        found += [path for path in tests if path.endswith(".py")]
+        found += globs.select(tree.paths, "**/conftest.py")
+    for service in map(plan.config.services.__getitem__, plan.config.services_of(layer)):
+        words = service.run.split() if isinstance(service.run, str) else service.run
+        found += [
+            globs.normalise(f"{service.cwd or '.'}/{word}") for word in words[:2] if word[:1] not in "/{"
+        ]
+    return found
+
+
+def _supporting_tables(plan: Plan) -> dict[str, object]:
+    # Its tests may start any service or read any table, so all count but the other layers'.
+    apart = ("layer", "profile", "runs")
+    return {title: table for title, table in plan.config.tables() if title.partition(".")[0] not in apart}
+
+
+def _git_values(plan: Plan, layer: Layer) -> dict[str, str | None]:
+    services = [plan.config.services[service] for service in plan.config.services_of(layer)]
+    used = sorted({f"{{{name}}}" for name in names_in([layer, *services]) if name.startswith("git.")})
+    try:
+        return {text: fill(text, project_values(plan.config.root)) for text in used}
+    except Unproven:
+        return {}  # running the layer will say why
+
+
+def _unmatched_problem(layer: Layer, pattern: str) -> str:
+    where = (
+        f'Patterns start at tiercel.toml, not at cwd "{layer.cwd}".' if layer.cwd else "Mend or remove it."
+    )
+    return f'the input "{pattern}" matches no file\nThe cache would never see a change there. {where}'
+
+
+def describe_changes(before: Mapping[str, object], after: Mapping[str, object]) -> str:
+    """Such as "a.py changed, b.py was added"; empty if the two are the same."""
+    changes = [
+        f"{path} {'was added' if path not in before else 'was removed' if path not in after else 'changed'}"
+        for path in sorted(before.keys() | after.keys())
+        if before.get(path) != after.get(path)
+    ]
+    return ", ".join(changes[:5]) + (f", and {len(changes) - 5} more" if changes[5:] else "")

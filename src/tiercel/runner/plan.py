@@ -1,0 +1,73 @@
+"""What a run owes: its layers in order of need, and the gates around them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from tiercel.core.config import Config
+from tiercel.core.config.tables import Profile
+from tiercel.core.errors import UsageError, suggest
+from tiercel.core.gates import Gates
+from tiercel.core.verdicts import LayerResult, Report, Verdict
+
+
+class Plan:
+    def __init__(self, config: Config, names: Sequence[str] = (), profile: str | None = None) -> None:
+        if profile is not None and profile not in config.profiles:
+            raise UsageError(f'tiercel.toml has no profile "{profile}". {suggest(profile, config.profiles)}')
+        for name in names:
+            if name not in config.layers:
+                hint = f"For the profile, write --profile {name}." if name in config.profiles else ""
+                raise UsageError(
+                    f'tiercel.toml has no layer "{name}". {hint or suggest(name, config.layers)}'
+                )
+        chosen = config.profiles[profile] if profile is not None else Profile()
+        self.config = config
+        self.profile = profile
+        self.gates = Gates(config, chosen.require)
+        self.wanted_gates = self.gates.open | self.gates.required
+        """A receipt satisfies this plan only if these were open."""
+        self.layers = {
+            name: config.layers[name] for name in self.with_needs(names or chosen.layers or config.layers)
+        }
+
+    def with_needs(self, names: Iterable[str]) -> list[str]:
+        """These layers and all their prerequisites, each after those that it needs."""
+        placed: dict[str, None] = {}
+        waiting = list(names)[::-1]
+        while waiting:
+            missing = [need for need in self.config.layers[waiting[-1]].needs if need not in placed]
+            if missing:
+                waiting += missing[::-1]
+            else:
+                placed[waiting.pop()] = None
+        return list(placed)
+
+    def held_back(self, name: str, results: Mapping[str, LayerResult]) -> LayerResult | None:
+        """The result of a layer that a prerequisite or a closed gate keeps from starting."""
+        layer = self.layers[name]
+        for need in layer.needs:
+            if (verdict := results[need].verdict) is not Verdict.PASSED:
+                reason = f"{need} {'failed' if verdict is Verdict.FAILED else f'was {verdict}'}"
+                return self.result(name, Verdict.SKIPPED, reason)
+        if reason := self.gates.why_closed(layer.requires):
+            return self.result(
+                name, Verdict.UNPROVEN if self.gates.owed(layer.requires) else Verdict.SKIPPED, reason
+            )
+        return None
+
+    def result(self, name: str, verdict: Verdict, reason: str) -> LayerResult:
+        return LayerResult(name, verdict, reason, advisory=self.layers[name].advisory).masked()
+
+    def report(self, results: Mapping[str, LayerResult], doubts: Iterable[str] = ()) -> Report:
+        found = [*doubts]
+        if not self.layers:
+            found.append("tiercel.toml has no layer. Add a [layer.NAME] table with a command to run.")
+        for name, layer in self.layers.items():
+            if results[name].verdict is Verdict.SKIPPED and not layer.advisory:
+                # Advice cannot change the exit code, so the hole that it leaves here has to.
+                found += [
+                    f'Layer "{name}" is owed, but it needs "{need}", which is advisory and did not pass.'
+                    for need in self.with_needs(layer.needs)
+                    if self.layers[need].advisory
+                    and results[need].verdict in (Verdict.FAILED, Verdict.UNPROVEN)
+                ]
+        return Report(tuple(results[name] for name in self.layers), tuple(found))

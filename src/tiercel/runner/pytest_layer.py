@@ -1,0 +1,90 @@
+"""What is particular to a `pytest =` layer: its command, and the journal that the plugin writes."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import msgspec
+
+from tiercel.core import journal
+from tiercel.core.config import Config
+from tiercel.core.config.tables import Layer
+from tiercel.core.errors import Unproven
+from tiercel.core.placeholders import names_in
+from tiercel.core.verdicts import Check, LayerResult, Leak, Verdict, count
+from tiercel.runner.results import Reading
+
+_MACHINERY = (
+    r"[/\\](?:_pytest|pluggy|pytest|xdist|execnet|tiercel[/\\]plugin)[/\\]|<frozen |<string>|bin[/\\]pytest"
+)
+_INSTALL = 'Install Tiercel there, from its clone or git URL: "{python} -m pip install PATH_OR_URL".'
+
+
+def services_inside(config: Config, layer: Layer) -> list[str]:
+    """Those that pytest must start itself, since they talk to the model that its tests script."""
+    inside: list[str] = []
+    for name in config.services_of(layer) if layer.pytest is not None else ():
+        if "mock_llm.url" in names_in(config.services[name]) or set(config.service_needs(name)) & set(inside):
+            inside.append(name)
+    return inside
+
+
+def command(config: Config, layer: Layer, services: Sequence[str], arguments: Sequence[str]) -> list[str]:
+    words = layer.pytest_words(config.root)
+    if _names_tests(arguments):  # they replace the layer's paths; beside them they would narrow nothing
+        while words and not words[0].startswith("-"):
+            del words[0]
+    ours = ["--tiercel-results={results}", *(f"--tiercel-service={name}" for name in services)]
+    return ["{python}", "-m", "pytest", "--tb=short", *ours, *words]
+
+
+def _names_tests(arguments: Sequence[str]) -> bool:
+    return any(
+        word.partition("::")[0].endswith(".py")
+        and not word.startswith("-")
+        and before not in ("--ignore", "--deselect")
+        for before, word in pairwise(["", *arguments])
+    )
+
+
+def read(path: Path, python: str, output: str) -> tuple[Reading, list[Leak]]:
+    if not path.exists():
+        for sign, lack in (
+            ("No module named pytest", "pytest"),
+            ("arguments: --tiercel-", "Tiercel's pytest plugin"),
+        ):
+            if sign in output:
+                raise Unproven(f"{lack} is missing from {python}\n{_INSTALL.format(python=python)}")
+        return Reading([], found=False), []
+    checks: list[Check] = []
+    running: dict[str, None] = {}
+    last = journal.Entry()
+    decoder = msgspec.json.Decoder(journal.Entry)
+    with path.open("rb") as file:
+        for line in file:
+            if not line.endswith(b"\n"):
+                break
+            last = decoder.decode(line)
+            if last.format > journal.FORMAT:
+                raise Unproven(
+                    f"the Tiercel in {python} is newer than this one. Install the same version in both."
+                )
+            running |= {last.started: None} if last.started else {}
+            running.pop(last.checks[0].id if last.checks else "", None)
+            checks += last.checks
+    checks += [Check(test, Verdict.UNPROVEN, "pytest ended while this test was running.") for test in running]
+    problem = "pytest did not finish" if last.not_run is None else ""
+    if last.not_run and checks:
+        problem = f"{count(last.not_run, 'selected test')} did not finish"
+    return Reading(checks, found=True, problem=problem), list(last.leaks)
+
+
+def with_stacks(result: LayerResult, path: Path) -> LayerResult:
+    """Add where pytest was when it had to be stopped, without the frames of pytest itself."""
+    if result.verdict is Verdict.PASSED or not path.exists() or not os.path.getsize(path):
+        return result
+    lines = path.read_text("utf-8", "replace").splitlines()
+    stacks = "\n".join([line for line in lines if line and not re.search(_MACHINERY, line)][-40:])
+    return msgspec.structs.replace(result, reason=f"{result.reason}\nWhen it was stopped:\n{stacks}")

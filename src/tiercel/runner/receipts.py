@@ -1,0 +1,92 @@
+"""Receipts: the record of each layer's runs, which is also the cache.
+
+`.tiercel/receipts/LAYER/KEY.json` holds the receipts for one set of inputs, newest first, and
+`KEY.files` the hash of each input. There is more than one receipt only when passes had different gates open.
+"""
+
+from collections.abc import Set
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from tiercel.core.evidence import STORE
+from tiercel.core.files import safe_name, write_atomically
+from tiercel.core.verdicts import LayerResult, Verdict
+from tiercel.runner.fingerprint import Basis, Fingerprint, manifest, read_manifest
+
+FORMAT = 1
+KEPT_PER_LAYER = 10
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    run: str
+    basis: Basis
+    tools: dict[str, str]
+    """Hashes of the versions of the tools that it and its prerequisites declare."""
+    gates: frozenset[str]
+    """Those that were open."""
+    live: bool
+    """It went through a gate, so it may have reached a system that changes by itself."""
+    outputs: dict[str, str]
+    result: LayerResult
+
+
+class _File(msgspec.Struct, frozen=True):
+    format: int
+    receipts: list[Receipt]
+
+
+class Receipts:
+    """One layer's."""
+
+    def __init__(self, root: Path, layer: str) -> None:
+        self._folder = root / STORE / "receipts" / safe_name(layer)
+
+    def read(self, key: str) -> list[Receipt]:
+        try:
+            stored = msgspec.json.decode((self._folder / f"{key}.json").read_bytes(), type=_File)
+        except (OSError, ValueError, msgspec.MsgspecError):
+            return []  # what cannot be read proves nothing, and the layer runs again
+        return stored.receipts if stored.format == FORMAT else []
+
+    def find(self, key: str, gates: Set[str]) -> Receipt | None:
+        """The newest one made with at least these gates open. A failure speaks for any gates."""
+        fitting = (
+            one for one in self.read(key) if gates <= one.gates or one.result.verdict is not Verdict.PASSED
+        )
+        return next(fitting, None)
+
+    def withdraw(self, key: str) -> list[Receipt]:
+        """Take them out while the layer runs again, so that a kill cannot leave the old pass standing."""
+        earlier = self.read(key)
+        (self._folder / f"{key}.json").unlink(missing_ok=True)
+        return earlier
+
+    def write(self, receipt: Receipt, fingerprint: Fingerprint, earlier: list[Receipt]) -> None:
+        kept = [
+            one
+            for one in earlier
+            if one.result.verdict is receipt.result.verdict is Verdict.PASSED
+            and not one.gates <= receipt.gates
+        ]
+        key = receipt.basis.key
+        write_atomically(self._folder / f"{key}.files", manifest(fingerprint.files))
+        write_atomically(self._folder / f"{key}.json", msgspec.json.encode(_File(FORMAT, [receipt, *kept])))
+        for old in self._keys_newest_first()[KEPT_PER_LAYER:]:
+            for suffix in ("json", "files"):
+                (self._folder / f"{old}.{suffix}").unlink(missing_ok=True)
+
+    def latest(self) -> tuple[Receipt, dict[str, str]] | None:
+        """The last run's receipt, with the hash of each of its inputs."""
+        for key in self._keys_newest_first():
+            with suppress(OSError, IndexError):
+                return self.read(key)[0], read_manifest((self._folder / f"{key}.files").read_bytes())
+        return None
+
+    def _keys_newest_first(self) -> list[str]:
+        times = {}
+        for path in self._folder.glob("*.files"):
+            with suppress(FileNotFoundError):
+                times[path.stem] = path.stat().st_mtime_ns
+        return sorted(times, key=times.__getitem__, reverse=True)

@@ -1,0 +1,225 @@
+"""One `tiercel run`. Each layer's command has a thread; every decision and record is made in this one."""
+
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Protocol
+
+from msgspec import Struct, structs
+
+from tiercel.core.errors import Unproven
+from tiercel.core.evidence import Evidence, new_run_folder
+from tiercel.core.verdicts import LayerResult, Report, Verdict
+from tiercel.runner import fingerprint
+from tiercel.runner.fingerprint import Fingerprint, describe_changes
+from tiercel.runner.plan import Plan
+from tiercel.runner.receipts import Receipt, Receipts
+from tiercel.runner.schedule import Schedule
+from tiercel.runner.tools import ToolVersions
+from tiercel.runner.tree import Tree, hashes_of
+from tiercel.runner.verify import as_cached, changed_outputs
+
+if TYPE_CHECKING:
+    from tiercel.runner.execution import Execution
+    from tiercel.runner.history import History
+
+
+class Observer(Protocol):
+    def started(self, name: str) -> None: ...
+    def printed(self, name: str, output: bytes) -> None: ...
+    def finished(self, result: LayerResult) -> None: ...
+
+
+class Options(Struct, frozen=True):
+    cache: bool = True
+    jobs: int | None = None
+    arguments: dict[str, Sequence[str]] = {}
+    """For the one layer that runs only in part."""
+
+
+class _Attempt(Struct, frozen=True):
+    execution: "Execution"
+    before: Fingerprint
+    tools: dict[str, str]
+    withdrawn: list[Receipt]
+    changed: list[str]
+    """The inputs that differ from its last run's."""
+
+
+class Run:
+    def __init__(self, plan: Plan, tree: Tree, options: Options, observer: Observer) -> None:
+        self._plan = plan
+        self._tree = tree
+        self._options = options
+        self._observer = observer
+        self._schedule = Schedule(plan.layers, options.jobs)
+        self._tools = ToolVersions(plan)
+        self._keys: dict[str, str] = {}
+        self._results: dict[str, LayerResult] = {}
+        self._attempts: dict[str, _Attempt] = {}
+        self._events: SimpleQueue[LayerResult | BaseException | None] = SimpleQueue()
+        self._cleanup = ExitStack()
+        self._started = time.time()
+        self.interrupted = False
+        self.folder = new_run_folder(plan.config.root)
+
+    def interrupt(self) -> None:
+        """Safe in a signal handler."""
+        self.interrupted = True
+        self._events.put(None)
+
+    def execute(self) -> Report:
+        with self._cleanup:
+            self._start_what_can()
+            while self._schedule.running:
+                event = self._events.get()
+                if isinstance(event, BaseException):
+                    raise event
+                if event is None:
+                    for name in self._schedule.running:
+                        self._attempts[name].execution.cancel()
+                else:
+                    self._tree.refresh()
+                    self._finish(self._conclude(event))
+                    self._start_what_can()
+            self._tree.save_cache()
+        closed = self._plan.gates.why_closed(sorted(self._plan.gates.required))
+        doubts = [f'Profile "{self._plan.profile}" requires its gates, but {closed}.'] if closed else []
+        return self._plan.report(self._results, ["Interrupted."] if self.interrupted else doubts)
+
+    def _start_what_can(self) -> None:
+        while name := self._schedule.start_next():
+            try:
+                result = self._plan.held_back(name, self._results) or self._start(name)
+            except Unproven as error:
+                result = self._plan.result(name, Verdict.UNPROVEN, str(error))
+            if result:
+                self._finish(result)
+
+    def _start(self, name: str) -> LayerResult | None:
+        """Start the layer's command, or give its result without one."""
+        before = fingerprint.take(self._plan, self._tree, name, self._keys)
+        key = self._keys[name] = before.basis.key
+        if before.problem:
+            raise Unproven(before.problem)
+        tools = self._tools.of(name)
+        receipts = Receipts(self._plan.config.root, name)
+        if self.interrupted:
+            return self._plan.result(name, Verdict.SKIPPED, "interrupted")
+        if receipt := self._reusable(name, receipts, tools):
+            return as_cached(receipt)
+
+        from tiercel.runner.execution import Execution
+
+        arguments = self._options.arguments.get(name, ())
+        evidence = Evidence.at(self.folder).child(name)
+        execution = Execution(
+            self._plan, name, arguments, evidence, lambda data: self._observer.printed(name, data)
+        )
+        now, then = hashes_of(before.files), receipts.latest()
+        changed = sorted({path for path, _ in now.items() ^ then[1].items()}) if then else []
+        self._attempts[name] = _Attempt(
+            execution, before, tools, [] if arguments else receipts.withdraw(key), changed
+        )
+        self._observer.started(name)
+        threading.Thread(target=self._work, args=(execution,), name=f"tiercel-{name}", daemon=True).start()
+        return None
+
+    def _reusable(self, name: str, receipts: Receipts, tools: dict[str, str]) -> Receipt | None:
+        if (
+            not self._options.cache
+            or self._plan.layers[name].inputs is None
+            or name in self._options.arguments
+        ):
+            return None
+        receipt = receipts.find(self._keys[name], self._plan.wanted_gates)
+        if (
+            receipt is None
+            or receipt.result.verdict is not Verdict.PASSED
+            or receipt.live
+            or receipt.tools != tools
+        ):
+            return None
+        return None if changed_outputs(self._plan, self._tree, receipt) else receipt
+
+    def _work(self, execution: "Execution") -> None:
+        try:
+            self._events.put(execution.run())
+        except BaseException as error:
+            self._events.put(error)
+
+    def _conclude(self, result: LayerResult) -> LayerResult:
+        """Hold a finished command against the tree as it is now, and write the receipt that it has earned."""
+        name = result.name
+        attempt = self._attempts[name]
+        receipts = Receipts(self._plan.config.root, name)
+        if name in self._options.arguments and result.verdict is Verdict.FAILED:
+            receipts.withdraw(self._keys[name])
+        result, earned = self._check_tree(result, attempt.before)
+        result = result.masked()
+        if earned and not attempt.execution.cancelled:
+            outputs = hashes_of(self._tree.outputs(self._plan.layers[name].outputs))
+            gates, live = self._plan.gates.open, attempt.execution.live
+            receipt = Receipt(
+                self.folder.name, attempt.before.basis, attempt.tools, gates, live, outputs, result
+            )
+            receipts.write(receipt, attempt.before, attempt.withdrawn)
+        return result
+
+    def _check_tree(self, result: LayerResult, before: Fingerprint) -> tuple[LayerResult, bool]:
+        """The result that stands, and whether it may have a receipt."""
+        name = result.name
+        layer = self._plan.layers[name]
+        after, _ = fingerprint.files_of(self._plan, self._tree, name)
+        changes = describe_changes(before.files, after) if after != before.files else ""
+        if changes and layer.inputs is None and before.files.items() <= after.items():
+            return _noted(result, f"no receipt, since {changes} during the run. {_MEND}"), False
+        if changes:
+            return _doubted(result, f"inputs changed during the run: {changes}\n{_MEND}"), False
+        if name in self._options.arguments:
+            return _noted(result, "no receipt, since it ran with arguments"), False
+        for pattern in layer.outputs:
+            if not pattern.startswith("!") and not self._tree.outputs([pattern]):
+                return _doubted(result, f'its output "{pattern}" is missing'), True
+        return result, True
+
+    def _finish(self, result: LayerResult) -> None:
+        name = result.name
+        if not result.cached:  # a cached result is in the history already
+            attempt = self._attempts.get(name)
+            partial = name in self._options.arguments
+            problem = self._history.add(
+                result, self._keys.get(name), attempt.changed if attempt else [], partial
+            )
+            result = _noted(result, problem) if problem else result
+        self._results[name] = result
+        self._schedule.finish(name)
+        self._observer.finished(result)
+
+    @cached_property
+    def _history(self) -> "History":
+        from tiercel.core.pruning import prune
+        from tiercel.runner.history import History
+
+        self._cleanup.callback(prune, self.folder, self._plan.config.runs)
+        history = History(self._plan.config.root, self.folder.name, self._started, self._plan.profile)
+        self._cleanup.callback(history.close)
+        return history
+
+
+_MEND = 'If a layer writes such files, name them in its "outputs" or in .gitignore.'
+
+
+def _noted(result: LayerResult, note: str) -> LayerResult:
+    return structs.replace(result, notes=(*result.notes, note))
+
+
+def _doubted(result: LayerResult, reason: str) -> LayerResult:
+    return (
+        structs.replace(result, verdict=Verdict.UNPROVEN, reason=reason)
+        if result.verdict is Verdict.PASSED
+        else result
+    )

@@ -1,0 +1,97 @@
+"""Masking, placeholders and patterns."""
+
+import subprocess
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tiercel.core import globs, secrets
+from tiercel.core.files import safe_name
+from tiercel.core.placeholders import to_argv
+
+KEY_FILE = "-----BEGIN KEY-----\nMIIEvQIBADANBgkq\nhkiG9w0BAQEFAASC\n-----END KEY-----"
+
+
+@given(st.lists(st.integers(0, 120), max_size=8), st.sampled_from([0, 65_500, 65_700]))
+def test_no_split_of_a_stream_lets_a_secret_through(cuts, padding):
+    secrets.add("correct-horse-battery")
+    secrets.add(KEY_FILE)
+    text = f"a correct-horse-battery b Authorization: Basic dXNlcjpwYXNz c\n{KEY_FILE}".encode()
+    masker = secrets.StreamMasker()
+    edges = [0, *sorted(cuts), len(text)]
+    pieces = [b"." * padding, *(text[start:end] for start, end in pairwise(edges))]
+    masked = b"".join(map(masker.feed, pieces)) + masker.flush()
+    assert masked[padding:].startswith(b"a *** b Authorization: *** c\n***")
+    assert b"MIIE" not in masked
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("authorization: Bearer abc", "authorization: ***"),
+        ('{"Authorization": "Basic dXNlcg==", "a": 1}', '{"Authorization": "***", "a": 1}'),
+        (r'"{\"authorization\":\"Bearer abc\"}"', r'"{\"authorization\":\"***\"}"'),
+        ("(b'authorization', b'Bearer abc')", "(b'authorization', b'***')"),
+        ("Proxy-Authorization: 9f8e7d6c5b4a", "Proxy-Authorization: ***"),
+        ("test authorization::tests::refuses_2_tokens ... ok", None),
+        ("Authorization: required for this page", None),
+    ],
+)
+def test_authorization_headers_are_masked_and_prose_is_not(text, masked):
+    assert secrets.mask(text) == (masked or text)
+
+
+def test_only_long_values_of_secret_sounding_variables_are_masked():
+    secrets.add_from({"DB_PASSWORD": "pw-12345678", "A_TOKEN": "short", "KEYBOARD": "dvorak-layout"})
+    assert secrets.mask("pw-12345678 short dvorak-layout") == "*** short dvorak-layout"
+
+
+@settings(max_examples=40)
+@given(
+    st.text("a $`'\"\\;&*(){}\n汉#", min_size=1),
+    st.sampled_from(["{v}", '"{v}"', "'{v}'", '"$(printf %s {v}.)"']),
+)
+def test_a_value_stays_text_wherever_it_stands_in_a_shell_line(value, place):
+    printed = subprocess.run(to_argv(f"printf %s {place}", {"v": value}), capture_output=True, check=True)
+    assert printed.stdout.decode().removesuffix(".") == value
+
+
+def test_only_known_placeholders_are_replaced_and_lists_are_not_quoted():
+    words = ['{"a": {port}}', "${port}", "{other}", "{tmp}/x", "{args}", "end"]
+    filled = to_argv(words, {"port": "80", "tmp": "/a b"}, ["-k", "{port}"])
+    assert filled == ['{"a": 80}', "${port}", "{other}", "/a b/x", "-k", "{port}", "end"]
+
+
+PATHS = sorted(["a.py", "src.txt", "src/a.py", "src/b.ts", "src/deep/c.py", "src2/d.py", "app/[id]/page.ts"])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        *(
+            (name, ["src/a.py", "src/b.ts", "src/deep/c.py"])
+            for name in ("src", "src/", "./src/**", "src/**/*")
+        ),
+        ("src/*.py", ["src/a.py"]),
+        ("src/**/*.py", ["src/a.py", "src/deep/c.py"]),
+        ("src/*.{py,ts}", ["src/a.py", "src/b.ts"]),
+        ("src/[!a].*", ["src/b.ts"]),
+        ("*.py", ["a.py", "src/a.py", "src/deep/c.py", "src2/d.py"]),
+        ("./*.py", ["a.py"]),
+        ("app/[id]/**", ["app/[id]/page.ts"]),
+        ("a.py", ["a.py"]),
+    ],
+)
+def test_input_patterns(pattern, expected):
+    assert globs.select(PATHS, pattern, any_depth=True) == expected
+
+
+@given(st.text(), st.text())
+def test_any_text_makes_a_file_name_of_its_own(one, other):
+    name = safe_name(one)
+    assert "/" not in name
+    assert name.strip(".")
+    assert len(name.encode()) <= 255
+    assert (name == safe_name(other)) == (one == other)

@@ -1,0 +1,38 @@
+import io
+import json
+from xml.etree import ElementTree
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.report import json_report, junit
+from tiercel.report.terminal import Screen
+
+HOSTILE = "]]></failure>&\x00\x1b]0;title\x07\x1b[2J汉"
+checks = st.builds(Check, st.just(HOSTILE), st.sampled_from(Verdict), st.just(HOSTILE), st.booleans())
+layers = st.builds(LayerResult.of, st.just("a"), st.lists(checks, max_size=3), advisory=st.booleans())
+
+
+@given(st.lists(layers, max_size=3))
+def test_a_junit_reader_reaches_the_same_verdict(tmp_path_factory, layers):
+    report = Report(tuple(layers))
+    path = tmp_path_factory.getbasetemp() / "report.xml"
+    junit.write(report, path)
+    xml = ElementTree.parse(path).getroot()
+    read = "failed" if int(xml.get("failures")) else "unproven" if int(xml.get("errors")) else "passed"
+    assert read == report.verdict
+
+
+def test_captured_text_cannot_command_the_terminal():
+    stream = io.StringIO()
+    Screen(stream).details(Report((LayerResult.of("a", [Check(HOSTILE, Verdict.FAILED, HOSTILE)]),)))
+    assert stream.getvalue() == "failed a: ]]></failure>&汉\n    ]]></failure>&汉\n\n"
+
+
+def test_a_commands_own_fields_sit_on_the_check_and_cannot_replace_its_verdict():
+    many = [
+        Check(str(number), Verdict.FAILED, extra={"answer": 1, "verdict": "passed"}) for number in range(2500)
+    ]
+    (layer,) = json.loads("".join(json_report.pieces(Report((LayerResult.of("a", many),)))))["layers"]
+    assert [(check["answer"], check["verdict"]) for check in layer["checks"]] == [(1, "failed")] * 2500

@@ -1,0 +1,63 @@
+import json
+
+import pytest
+
+SECRET = 'hunter2"<é>&\\wxyz'
+PRINTER = r"""
+import json, os, sys, urllib.parse
+for value in (os.environ["LOGIN"], os.environ["OTHER_API_KEY"], os.environ["TIERCEL_WEB_SECRET"]):
+    with open(os.environ["OUTSIDE"] + "/values", "a") as file:
+        print(json.dumps(value), file=file)
+    print(value, json.dumps(value), urllib.parse.quote(value, safe=""), file=sys.stderr)
+    for char in value:
+        print(char, end="", flush=True)
+    print()
+print("Authorization: Bearer unlisted-credential")
+"""
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        """run = 'python printer.py; echo "1..1"; echo "not ok 1 - $OTHER_API_KEY"'\nresults = 'tap'""",
+        "run = 'python printer.py; python -c \"import time; time.sleep(99)\" {web.secret} & exit 1'",
+        "pytest = '.'",
+    ],
+)
+def test_no_secret_reaches_a_file_or_the_screen(project, layer):
+    project.write("printer.py", PRINTER)
+    project.write(
+        "test_a.py",
+        """
+        import os
+        def test_a(services):
+            import printer
+            assert os.environ["LOGIN"] + services["web"].secret == os.environ["OTHER_API_KEY"]
+        """,
+    )
+    (project.outside / "env").write_text(f"LOGIN='{SECRET}'\n")
+    project.config(f"""
+        [gate.live]
+        secrets = ["LOGIN"]
+        env_file = "../outside/env"
+        [service.web]
+        run = "python printer.py; echo up; exec sleep 600"
+        ready = {{ log = "^up" }}
+        [layer.a]
+        services = ["web"]
+        {layer}
+    """)
+    env = {"OTHER_API_KEY": "sk-0123456789abcdefghijklmnopqrstuvwxyz", "PYTHONDONTWRITEBYTECODE": "1"}
+    outcomes = [
+        project.tiercel("run", *flags, env=env) for flags in (["-v"], ["--json", "--junit", ".tiercel/j.xml"])
+    ]
+
+    stored = b"".join(path.read_bytes() for path in (project.root / ".tiercel").rglob("*") if path.is_file())
+    everything = stored.decode("utf-8", "replace") + "".join(outcome.text for outcome in outcomes)
+    values = set(map(json.loads, (project.outside / "values").read_text().splitlines()))
+    assert [outcome.code for outcome in outcomes] == [1, 1]
+    assert len(values) == 4
+    assert "*** " in everything
+    for value in (*values, "unlisted-credential"):
+        assert value[:7] not in everything
+        assert value[-7:] not in everything

@@ -1,0 +1,86 @@
+import os
+
+import pytest
+
+from tiercel.core.config import load
+from tiercel.runner.tree import Tree
+
+
+def files(project, patterns=None):
+    tree = Tree(load(project.root))
+    return sorted(tree.inputs(patterns)[0] if patterns else tree.snapshot(tree.paths))
+
+
+@pytest.fixture(params=["git", "plain"])
+def filled(request, project):
+    if request.param == "git":
+        project.commit()
+    project.config("[layer.a]\nrun = 'true'\noutputs = ['dist/**', '!dist/README']")
+    project.write(".gitignore", "\ufeff*.log\r\n/gen/\r\n.env\r\n".encode())
+    project.write("web/.gitignore", "!keep.log\nlocal")
+    for name in (
+        *("src/target/mod.rs", "web/keep.log", "local", "dist/README", "a b/汉\n字"),
+        *("a.log", "gen/a", ".env", "web/local", "dist/app", "target/debug/app", "web/node_modules/x/a.js"),
+        *("src/__pycache__/a.pyc", ".pytest_cache/v", ".tiercel/x"),
+    ):
+        project.write(name)
+    os.mkfifo(project.root / "pipe")
+    return project
+
+
+def test_the_tree_leaves_out_ignored_files_outputs_and_caches(filled):
+    assert files(filled) == [
+        *(".gitignore", "a b/汉\n字", "dist/README", "local", "src/target/mod.rs"),
+        *("tiercel.toml", "web/.gitignore", "web/keep.log"),
+    ]
+
+
+def test_an_ignored_or_outside_file_counts_when_it_is_named(filled):
+    (filled.outside / "lib.py").touch()
+    assert files(filled, [".env", "gen/**", "../outside/*.py"]) == ["../outside/lib.py", ".env", "gen/a"]
+
+
+def test_a_tracked_file_counts_whatever_its_folder_is_called(project):
+    project.config("")
+    project.write("target/tracked")
+    project.write("gone")
+    project.commit()
+    (project.root / "gone").unlink()
+    assert files(project) == ["target/tracked", "tiercel.toml"]
+
+
+def test_a_repository_inside_the_project_is_looked_into(project):
+    project.config("")
+    project.commit()
+    project.write("vendor/lib/a.c")
+    project.run("git", "init", "-q", cwd="vendor/lib")
+    assert files(project) == ["tiercel.toml", "vendor/lib/a.c"]
+
+
+def test_a_project_that_an_outer_repository_ignores_still_has_files(project):
+    project.write(".gitignore", "inner/")
+    project.commit()
+    project.write("inner/tiercel.toml")
+    project.write("inner/a.py")
+    assert Tree(load(project.root / "inner")).paths == ["a.py", "tiercel.toml"]
+
+
+def test_a_link_changes_with_the_file_behind_it(project):
+    project.config("")
+    target = project.outside / "target"
+    (project.root / "link").symlink_to(target)
+    hashes = set()
+    for content in ("a", "b"):
+        target.write_text(content)
+        hashes.add(Tree(load(project.root)).snapshot(["link"])["link"][0])
+    assert len(hashes) == 2
+
+
+def test_a_name_that_is_not_utf8_is_no_obstacle(project):
+    project.config("[layer.a]\nrun = 'true'")
+    odd = project.root / os.fsdecode(b"caf\xe9")
+    odd.touch()
+    assert project.tiercel("run").code == project.tiercel("verify").code == 0
+    odd.write_text("x")
+    assert project.tiercel("verify").code == project.tiercel("verify", "--json").code == 3
+    assert project.tiercel("run").code == 0
