@@ -9,14 +9,13 @@ from tiercel.runner.results.source import Source
 
 __all__ = ["Reading", "read"]
 
-_MODULES = {"junit": "junit", "libtest": "libtest", "tap": "tap", "go": "go", "tiercel": "own_json"}
-
 
 def read(format: ResultFormat, chunks: Iterable[bytes]) -> Reading:
     """Bad input becomes `Reading.problem`. Nothing is masked, and `chunks` may be left unfinished."""
     findings = Findings()
+    reader = import_module(f"{__name__}.{'own_json' if format == 'tiercel' else format}")
     try:
-        import_module(f"{__name__}.{_MODULES[format]}").read(Source.of(chunks), findings)
+        reader.read(Source.of(chunks), findings)
     except Unreadable as error:
         findings.object(str(error))
     return findings.reading()

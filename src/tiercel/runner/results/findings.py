@@ -46,6 +46,11 @@ def _from_a_whole_word(text: str) -> str:
     return _WORD.sub("", text, count=1) or text
 
 
+def _clean(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which no report or database could store."""
+    return printable(text).encode("utf-8", "replace").decode()
+
+
 def to_seconds(text: str | None) -> float:
     try:
         seconds = float(text or 0)
@@ -79,7 +84,7 @@ class Findings:
 
     def object(self, problem: str) -> None:
         """The first problem is the one to tell: later ones tend to follow from it."""
-        self._problem = self._problem or shorten(printable(problem), LONGEST_NAME, " ... ")
+        self._problem = self._problem or _clean(shorten(problem, LONGEST_NAME, " ... "))
 
     def spend(self, characters: int, tests: int = 0) -> None:
         """Account for text that is kept, while a reader holds this many tests."""
@@ -93,18 +98,26 @@ class Findings:
         """Join and bound a message. In a flood of failures, the later ones are kept short."""
         size = LONG_MESSAGE if self._spent < _ROOM_FOR_LONG_MESSAGES else SHORT_MESSAGE
         text = "\n".join(filter(None, (part.rstrip().lstrip("\r\n") for part in parts)))
-        text = printable(shorten(text, size))
+        text = _clean(shorten(text, size))
         self.spend(len(text))
         return text
 
     def add(self, check: Check, group: str = "") -> None:
         """`group` is its binary, package or suite. It joins the id only if another group has that id too."""
         if len(check.id) > LONGEST_NAME or not check.id.isprintable():
-            name = " ".join(printable(shorten(check.id, LONGEST_NAME, " ... ")).split())
+            name = " ".join(_clean(shorten(check.id, LONGEST_NAME, " ... ")).split())
             check = structs.replace(check, id=name)
         self.spend(len(check.id), len(self.checks) + 1)
         self.checks.append(check)
         self._groups.append(group)
+
+    def forget(self, first: int) -> None:
+        """Drop the checks from this place on."""
+        del self.checks[first:], self._groups[first:]
+
+    def regroup(self, first: int, group: str) -> None:
+        """Set the group of the checks from this place on."""
+        self._groups[first:] = [group[-200:]] * (len(self._groups) - first)
 
     def reading(self) -> Reading:
         checks = self.checks

@@ -22,8 +22,6 @@ class JsonStream:
         self._decode = json.JSONDecoder().raw_decode
         self._text = ""
         self._position = 0
-        self.size = 0
-        """Of the last value, in characters."""
 
     def skip_to(self, start: str, hint: bytes) -> bool:
         """Move to the next match, if there is one."""
@@ -72,7 +70,7 @@ class JsonStream:
                     raise ValueError("it is cut short") from None
             else:
                 if end < len(self._text) - 2 or not more:  # a number may go on in the next block
-                    self.size, self._position = end - self._position, end
+                    self._position = end
                     return value
             if len(self._text) - self._position > LONGEST_VALUE:
                 raise ValueError(f"a value is longer than the limit of {LONGEST_VALUE // MIB} MiB")

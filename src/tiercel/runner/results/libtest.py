@@ -19,8 +19,10 @@ _WANTED = (
     r"test |running \d| +Running | +Doc-tests |failures:|successes:|---- |ok\b|FAILED"
     r"|error: (?:doc)?test failed|.*(?: \.\.\. | --- FAILED)"
 )
-_HINTS = (b"test ", b"unning", b"Doc-tests", b"failures:", b"successes:", b"---- ", b"FAILED")
+_HINTS = (b"test ", b"unning", b"Doc-tests", b"es:", b"FAILED", b"---- ", b"\n    ")
 _HEADER = re.compile(
+    # A test that ends the process leaves its line open, and cargo's next one follows on it.
+    r"(?:test \S+(?: - should panic)? \.\.\.)?"
     r" +(?:Doc-tests (\S+)$|Running (?!`\S*rust(?:c|doc)\b).*[/\\]([^/\\]+?)(?:-[0-9a-f]{16})?(?:\.exe)?"
     r"(?:\)$|(?<=[0-9a-f]{16})(?:$|[` ])))"
 )
@@ -90,6 +92,8 @@ class _Binary:
         if self._summary is not None and self._summary.total() == self._announced:
             return header or running
         if line.startswith(("error: test failed", "error: doctest failed")) or header:
+            if line.startswith("test ") and not self._in_details:
+                self._take_result(line.partition(" ... ")[0] + " ...")
             return not self._in_details
         return False
 
@@ -173,6 +177,7 @@ class _Binary:
             yield lines
             yield [line for line in lines if not line.inside_another]
             yield [line for line in lines if _RUST_PATH.match(line.name)]  # trybuild reports its files so
+            yield list({line.name: line for line in lines}.values())  # a test ran its own binary again
         assert self._summary is not None
         passed, skipped = self._summary[Verdict.PASSED], self._summary[Verdict.SKIPPED]
         if self._marks >= passed + skipped and not any(line.verdict is Verdict.FAILED for line in whole):

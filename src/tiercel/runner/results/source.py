@@ -74,7 +74,7 @@ class Source:
         pattern = re.compile(rf"\n((?:{wanted}).*)(?=\n)")
         for block in self._whole_lines():
             if len(block) > 8 * LONG_MESSAGE and not any(hint in block for hint in hints):
-                ends = block[: 4 * LONG_MESSAGE] + block[-4 * LONG_MESSAGE :]
+                ends = block[: 2 * LONG_MESSAGE] + block[-2 * LONG_MESSAGE :]
                 yield ends.decode("utf-8", "replace"), ""
                 continue
             text = "\n" + strip_styles(block.decode("utf-8", "replace"))

@@ -81,10 +81,19 @@ class _Reader:
             self._leave(indent // 4 + 1)
             self._point = self._braces.pop(indent)
         elif line.startswith("TAP version "):
-            self.end_document()
-            self._level(0)
+            self._start_document()
         else:
             self.output.add(f"{line}\n")
+
+    def _start_document(self) -> None:
+        self._end_point()
+        if self._levels and (top := self._levels[0]).plan is None and not top.numbers:
+            before = self._findings.checks[top.first :]
+            if all(check.verdict is Verdict.PASSED for check in before):  # a build step said "ok"
+                self._findings.forget(top.first)
+                self._levels.clear()
+        self.end_document()
+        self._level(0)
 
     def _take_yaml(self, line: str, text: str, indent: int) -> bool:
         point = self._point
@@ -109,7 +118,7 @@ class _Reader:
 
     def _take_point(self, indent: int, ok: bool, number: str | None, rest: str) -> None:
         depth = indent // 4
-        if self._levels and (top := self._levels[0]).plan == top.seen:
+        if self._levels and not self._braces and (top := self._levels[0]).plan == top.seen:
             if ok and not (number or rest) and (top.numbers or not top.seen):
                 return  # prove -v says "ok" after each file
             if number == "1" or depth:
