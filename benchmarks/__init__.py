@@ -1,0 +1,1 @@
+"""Side-by-side timings. Each module's docstring gives its method."""

@@ -259,3 +259,16 @@ def test_shell_completion_offers_layers(project):
     asked = {"_ARGCOMPLETE": "1", "COMP_LINE": "tiercel run un", "COMP_POINT": "14"}
     project.tiercel(env=asked | {"_ARGCOMPLETE_STDOUT_FILENAME": str(answer)})
     assert answer.read_text().strip() == "unit"
+
+
+def test_path_gives_a_layer_and_its_services_a_command_under_any_name(project):
+    project.config("""
+        [service.web]
+        run = "greet service; sleep 600"
+        ready = { log = "^it's service" }
+        [layer.a]
+        run = '''test "$(greet 'a  b')" = "it's a  b"'''
+        services = ["web"]
+        path = { greet = ["echo", "it's"] }
+    """)
+    assert project.tiercel("run").code == 0

@@ -7,6 +7,7 @@ Whatever follows `--` is in `options.rest`, for commands that set `takes_rest`.
 """
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ COMMANDS = {
     "stress": "put manual load on a command",
     "llm": "serve a scripted model, or check recorded exchanges",
     "parity": "compare two versions of an LLM gateway",
+    "acp": "check an ACP agent, smoke-test real ones, or be a fake one",
+    "hub": "check an extension hub's install chain, or serve a local hub",
     "bridge": "print the debug bridge that a test build of a page loads",
     "schema": "print the JSON Schema of tiercel.toml, for editors",
 }
@@ -94,6 +97,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         import argcomplete
 
         argcomplete.autocomplete(build_parser(os.environ.get("COMP_LINE", "").split()[1:2]))
+    # Collecting among the imports, and again at exit, takes a tenth of a cached run.
+    gc.set_threshold(50_000)
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         options = _parse(words)
@@ -104,3 +109,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         own = words[: words.index("--")] if "--" in words else words
         return give_up(error, as_json="--json" in own)
+    finally:
+        gc.freeze()

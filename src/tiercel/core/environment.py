@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tiercel.core import platform, secrets
-from tiercel.core.placeholders import Values, fill
+from tiercel.core.placeholders import Command, Values, fill, fill_shell_line, to_argv
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -21,6 +21,7 @@ _TOOLCHAINS = {
     "RUSTUP_HOME": ".rustup",
     "CARGO_HOME": ".cargo",
     "PYENV_ROOT": ".pyenv",
+    "PYTHONUSERBASE": ".local",
     "NVM_DIR": ".nvm",
     "VOLTA_HOME": ".volta",
     "RBENV_ROOT": ".rbenv",
@@ -75,6 +76,20 @@ def write_files(home: Path, files: Mapping[str, str], values: Values) -> None:
         path = home / name.removeprefix("~/")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(fill(text, values).encode())
+
+
+def write_wrapper(folder: Path, name: str, command: Command, values: Values) -> Path:
+    """A program called `name` that becomes `command`, with its own arguments added."""
+    if isinstance(command, str):
+        line = fill_shell_line(command.strip(), values)
+    else:
+        line = " ".join(map(platform.quote, to_argv(command, values)))
+    file_name, text = platform.wrapper(name, line)
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / file_name
+    path.write_bytes(text.encode())
+    path.chmod(0o700)
+    return path
 
 
 def configured(env: Mapping[str, str], values: Values) -> dict[str, str]:

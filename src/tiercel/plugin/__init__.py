@@ -19,6 +19,7 @@ FIXTURES = {
     "cli": ("cli",),
     "journey": ("journey",),
     "llm": ("mock_llm",),
+    "acp": ("agent",),
 }
 """Each module that is a plugin of its own, with its fixtures."""
 MARKERS = {

@@ -1,5 +1,6 @@
 """Runs one layer's command: its lock, its services, its timeout, its log and its results."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -42,6 +43,9 @@ class Execution:
         self._evidence = folder
         self._echo = echo
         variables = plan.gates.variables(plan.gates.open)
+        self._private = scratch.new_folder()
+        if self._layer.path:
+            variables["PATH"] = f"{self._private / 'bin'}{os.pathsep}{environment.inherited()['PATH']}"
         self._services = ServiceGroup(plan.config, folder, variables=variables, on_crash=self._crashed)
         self._guard = threading.RLock()
         self._process: Process | None = None
@@ -82,7 +86,8 @@ class Execution:
                 _later(_TIME_FOR_TEARDOWN, self._process.ask_to_stop)
 
     def run(self) -> LayerResult:
-        with self._lock_across_runs(), scratch.folder() as private:
+        private = self._private
+        with self._lock_across_runs():
             started, clock = time.time(), time.monotonic()
             seconds = parse_duration(self._layer.timeout)
             timer = _later(seconds, partial(self._time_out, seconds))
@@ -99,6 +104,7 @@ class Execution:
             self.live |= (private / journal.LIVE).exists() or any(
                 check.gates and check.verdict is not Verdict.SKIPPED for check in result.checks
             )
+        scratch.remove(private)
         return structs.replace(
             result,
             started=started,
@@ -128,6 +134,8 @@ class Execution:
         results_file = private / f"results{_SUFFIXES.get(layer.results or '', '')}"
         (private / "tmp").mkdir()
         values: Values = {**self._services.values, "results": str(results_file), "tmp": str(private / "tmp")}
+        for name, wrapped in layer.path.items():
+            environment.write_wrapper(private / "bin", name, wrapped, values)
         inside_pytest = pytest_layer.services_inside(config, layer)
         for service in config.services_of(layer):
             if service not in inside_pytest:

@@ -72,6 +72,9 @@ def _check_layer(config: Config, layer: Layer) -> None:
         raise ValueError('has "pytest", which reports its own results. Remove "results".')
     if not layer.results and "results" in names_in(layer):
         raise ValueError('names {results}, but not their format. Add results = "junit", or another format.')
+    for program in layer.path:
+        if not re.fullmatch(r"\w[\w.+-]*", program):
+            raise ValueError(f'path has "{program}", which cannot be a program\'s name. Use a plain word.')
     if layer.inputs == ():
         raise ValueError('has empty inputs. Name its files, or remove "inputs" so that it always runs.')
     for target in layer.pytest_words(config.root)[:1]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from tiercel.core.config.acp import Agent
 from tiercel.core.config.cli import Program
 from tiercel.core.config.llm import MockLlm
 from tiercel.core.config.parity import Parity
@@ -34,6 +35,7 @@ class Config(Struct, frozen=True):
     stress: dict[str, Stress] = field(default_factory=dict)
     mock_llm: MockLlm = MockLlm()
     parity: Parity | None = None
+    agents: dict[str, Agent] = field(default_factory=dict, name="agent")
 
     def tables(self) -> Iterator[tuple[str, Table]]:
         """Each table with its title, such as "layer.unit"."""

@@ -99,6 +99,8 @@ class Layer(Table, frozen=True):
     """Commands, such as "cargo --version", whose output belongs in the cache key."""
     env: dict[str, str] = {}
     """Variables to set."""
+    path: dict[str, Command] = {}
+    """Commands to put on its PATH, each under a name of your choice, such as claude = "tiercel acp fake"."""
     cwd: str | None = None
     """The folder to start in, relative to tiercel.toml."""
     lock: str | None = None

@@ -20,6 +20,10 @@ if sys.platform == "win32":
         plain = value and all(char.isalnum() or char in "-_.:/\\" for char in value)
         return doubled if inside == '"' or plain else f'"{doubled}"'
 
+    def wrapper(name: str, line: str) -> tuple[str, str]:
+        """The file name and the text of a program that runs a shell line with its own arguments."""
+        return f"{name}.cmd", f"@{line} %*\r\n"
+
     def is_root() -> bool:
         return False
 
@@ -36,6 +40,10 @@ else:
 
         quoted = shlex.quote(value)
         return quoted if quoted == value else f"{inside}{quoted}{inside}"
+
+    def wrapper(name: str, line: str) -> tuple[str, str]:
+        """The file name and the text of a program that runs a shell line with its own arguments."""
+        return name, f'#!/bin/sh\nexec env {line} "$@"\n'
 
     def is_root() -> bool:
         return os.geteuid() == 0
