@@ -28,6 +28,24 @@ class CannotStart(Unproven):
     pass
 
 
+class Zones(Struct, frozen=True):
+    """Where a guarded command may write: real paths below the scratch root. Only for Linux."""
+
+    watched: tuple[Path, ...]
+    ignored: tuple[Path, ...]
+    """The first is its temporary folder."""
+    listening: bool = True
+    """Without it, nothing is logged, and only what Landlock can stop is stopped."""
+
+
+class Attempt(Struct, frozen=True):
+    """Something that a guarded command tried, such as ("connect to", "127.0.0.1:80")."""
+
+    action: str
+    target: str
+    refused: bool
+
+
 class Exit(Struct, frozen=True):
     code: int
     """Negative for a signal."""
@@ -52,7 +70,8 @@ class Process:
 
     A stream is a `Stream` or a descriptor of ours. `fds` maps further descriptors of the child to ours.
     Pipes are unbuffered, and belong to the caller. Descendants get `linger` seconds to follow the command
-    when it ends; those that stay are ended and named in `Exit.leaks`.
+    when it ends; those that stay are ended and named in `Exit.leaks`. With `tty`, `stdin` is a pty that
+    becomes its controlling terminal. With `zones`, it runs under the guard.
     """
 
     def __init__(
@@ -66,6 +85,8 @@ class Process:
         stderr: Stream | int = Stream.STDOUT,
         fds: Mapping[int, int] | None = None,
         linger: float = 0.25,
+        tty: bool = False,
+        zones: Zones | None = None,
     ) -> None:
         if not cwd.is_dir():
             raise CannotStart(f'Could not start "{argv[0]}": the folder {cwd} does not exist.')
@@ -84,7 +105,7 @@ class Process:
                 )
             for pipe in self._pipes.values():
                 on_failure.enter_context(pipe)
-            environment = {**env, scratch.VARIABLE: str(scratch.root())}
+            environment = {**env, scratch.VARIABLE: str(zones.ignored[0] if zones else scratch.root())}
             try:
                 self._child = scratch.supervisor().start(
                     os.path.abspath(program),
@@ -93,6 +114,10 @@ class Process:
                     environment,
                     {**placed, **(fds or {})},
                     linger,
+                    tty,
+                    ([*map(str, zones.watched)], [*map(str, zones.ignored)], zones.listening)
+                    if zones
+                    else None,
                 )
             except OSError as error:
                 raise CannotStart(f'Could not start "{argv[0]}": {error.strerror}.') from None
@@ -138,6 +163,11 @@ class Process:
         while (ended := self.poll(3600)) is None:
             pass
         return ended
+
+    def attempts(self) -> list[Attempt]:
+        """What the guard has seen so far, each thing once."""
+        with self._waiting:
+            return [Attempt(*attempt) for attempt in self._child.attempts()]
 
     def signal(self, number: int) -> None:
         """Signal the command alone, not its descendants."""

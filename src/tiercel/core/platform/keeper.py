@@ -4,7 +4,7 @@ One warden per Tiercel process forks keepers on demand. A keeper runs one comman
 parent, and on Linux adopts its orphans, so that not even a daemon can slip away. Each holds a socket to
 Tiercel, and the end of that socket, however Tiercel died, means "end everything".
 
-It runs without `site` and imports nothing of Tiercel's, to start quickly.
+It runs without `site` and, to start quickly, imports nothing of Tiercel's until a command needs the guard.
 """
 
 import marshal
@@ -24,6 +24,11 @@ if TYPE_CHECKING:
     from typing import Any
 
     import psutil
+
+    if sys.platform == "linux":
+        from tiercel.core.platform.guard import Guard
+    else:
+        Guard = Any
 
     Message = tuple[Any, ...]
 
@@ -70,6 +75,7 @@ class _Parent:
         self.abandoned = False
         self.pid = 0
         self.code: int | None = None
+        self.guard: Guard | None = None
         _adopt_orphans()
         self.wake, self.waker = os.pipe()
         os.set_blocking(self.waker, False)
@@ -79,12 +85,20 @@ class _Parent:
             signal.signal(number, lambda *_: setattr(self, "abandoned", True))
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
 
+    def sleep(self, timeout: float | None, *also: int) -> list[int]:
+        """Until a signal, a question for the guard, something to read in `also`, or the timeout."""
+        asking = self.guard.descriptors if self.guard else []
+        ready = select.select([self.wake, *also, *asking], [], [], timeout)[0]
+        for descriptor in ready:
+            if descriptor == self.wake:
+                os.read(self.wake, 4096)
+            elif self.guard and descriptor in asking:
+                self.guard.serve(descriptor)
+        return ready
+
     def listen(self, timeout: float | None = None) -> "tuple[Message, list[int]]":
-        """Sleep until a message, a signal or the timeout."""
-        ready = select.select([self.wake, self.link.fileno()], [], [], timeout)[0]
-        if self.wake in ready:
-            os.read(self.wake, 4096)
-        if self.link.fileno() not in ready:
+        """Sleep, and return the message that came, if one did."""
+        if self.link.fileno() not in self.sleep(timeout, self.link.fileno()):
             return (), []
         message, fds = receive(self.link)
         self.abandoned |= not message
@@ -111,8 +125,7 @@ class _Parent:
         while not done():
             if (left := end - time.monotonic()) <= 0:
                 return False
-            if select.select([self.wake], [], [], min(left, 0.02))[0]:
-                os.read(self.wake, 4096)
+            self.sleep(min(left, 0.02))
         return True
 
     def survivors(self) -> "list[psutil.Process]":
@@ -153,6 +166,11 @@ class _Parent:
 
 
 class _Keeper(_Parent):
+    def __init__(self, link: socket.socket, scratch: str) -> None:
+        super().__init__(link)
+        self.scratch = scratch
+        self.guards: dict[bool, Guard] = {}
+
     def serve(self) -> None:
         try:
             while not self.abandoned:
@@ -162,13 +180,34 @@ class _Keeper(_Parent):
         finally:
             self.end_all(linger=0)
 
-    def keep(self, fds: list[int], launch: "dict[str, Any]", linger: float) -> None:
+    def spawn(self, fds: list[int], launch: "dict[str, Any]", zones: "Message | None") -> int:
+        self.guard = None
+        if zones is None:
+            return _spawn(fds, **launch)
+        watched, ignored, listening = zones
+        if sys.platform == "linux" and listening not in self.guards:
+            from tiercel.core.platform.guard import Guard
+
+            self.guards[listening] = Guard(self.scratch, listening=listening)
+        self.guard = self.guards[listening]
+        return int(self.guard.start(lambda: _spawn(fds, **launch), watched, ignored))
+
+    def attempts(self) -> list[tuple[str, str, bool]]:
+        if self.guard is None:
+            return []
+        self.sleep(0)  # a question to a name server may still be unread
+        return list(self.guard.rulings.attempts)
+
+    def keep(self, fds: list[int], launch: "dict[str, Any]", linger: float, zones: "Message | None") -> None:
         self.code = None
         try:
-            self.pid = _spawn(fds, **launch)
+            self.pid = self.spawn(fds, launch, zones)
         except (OSError, ValueError) as error:
             send(self.link, ("refused", getattr(error, "strerror", None) or str(error)))
             return
+        finally:
+            for fd in fds:
+                os.close(fd)
         send(self.link, ("started", self.pid))
         kill_at: float | None = None
         while self.reap() and self.code is None and not self.abandoned:
@@ -178,25 +217,38 @@ class _Keeper(_Parent):
             match self.listen(None if kill_at is None else max(0, kill_at - time.monotonic()))[0]:
                 case ("signal", number):
                     os.kill(self.pid, number)
+                case ("attempts",):
+                    send(self.link, ("attempts", self.attempts()))
                 case ("stop", number, grace):
                     self.signal_group(number)
                     self.signal_group(signal.SIGCONT)
                     kill_at = min(kill_at or float("inf"), time.monotonic() + grace)
         stayed = self.end_all(0 if self.abandoned else linger)
         self.pid = 0
-        send(self.link, ("ended", -signal.SIGKILL if self.code is None else self.code, stayed))
+        send(
+            self.link, ("ended", -signal.SIGKILL if self.code is None else self.code, stayed, self.attempts())
+        )
 
 
 def _spawn(
-    fds: list[int], program: str, argv: list[str], cwd: str, env: dict[str, str], targets: list[int]
+    fds: list[int],
+    program: str,
+    argv: list[str],
+    cwd: str,
+    env: dict[str, str],
+    targets: list[int],
+    tty: bool,
 ) -> int:
     import fcntl
 
     # Moved out of the way first, so that placing one descriptor cannot overwrite another.
     sources = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, _ABOVE_TARGETS) for fd in fds]
-    for fd in fds:
-        os.close(fd)
-    actions = [(os.POSIX_SPAWN_DUP2, source, target) for source, target in zip(sources, targets, strict=True)]
+    actions: list[Message] = [(os.POSIX_SPAWN_CLOSE, fd) for fd in fds]
+    if tty:  # opening it makes it the session's terminal; read-only, so that the guard need not be asked
+        actions.append((os.POSIX_SPAWN_OPEN, 0, os.ttyname(fds[0]), os.O_RDONLY, 0))
+    actions += [
+        (os.POSIX_SPAWN_DUP2, source, target) for source, target in zip(sources, targets, strict=True)
+    ]
     ignored_here = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
     try:
         os.chdir(cwd)
@@ -235,7 +287,7 @@ def main() -> None:
             for fd in warden.listen()[1]:
                 os.set_inheritable(fd, False)
                 if os.fork() == 0:
-                    _become_keeper(warden, fd)
+                    _become_keeper(warden, fd, scratch)
                 os.close(fd)
             warden.reap()
     finally:
@@ -247,10 +299,10 @@ def main() -> None:
         os._exit(0)
 
 
-def _become_keeper(warden: _Parent, fd: int) -> None:
+def _become_keeper(warden: _Parent, fd: int, scratch: str) -> None:
     try:
         os.dup2(1, 0)  # lets go of the warden's socket
         os.close(warden.wake)
-        _Keeper(socket.socket(fileno=fd)).serve()
+        _Keeper(socket.socket(fileno=fd), scratch).serve()
     finally:
         os._exit(0)

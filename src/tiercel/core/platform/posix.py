@@ -14,7 +14,8 @@ from tiercel.core.platform import keeper
 
 assert sys.platform != "win32"
 
-Ending = tuple[int, list[tuple[int, str]]]
+Attempts = list[tuple[str, str, bool]]
+Ending = tuple[int, list[tuple[int, str]], Attempts]
 
 remove_tree = keeper.remove_tree
 
@@ -38,7 +39,9 @@ class Supervisor:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        keeper.send(self._lifeline, (scratch, [os.path.abspath(path) for path in sys.path]))
+        # An editable install may reach this package through a hook, which the keeper does not have.
+        home = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
+        keeper.send(self._lifeline, (scratch, [*map(os.path.abspath, sys.path), home]))
 
     def start(
         self,
@@ -48,10 +51,12 @@ class Supervisor:
         env: dict[str, str],
         fds: Mapping[int, int],
         linger: float,
+        tty: bool = False,
+        zones: tuple[list[str], list[str], bool] | None = None,
     ) -> "Child":
         link = self._free_keeper()
-        launch = {"program": program, "argv": argv, "cwd": cwd, "env": env, "targets": list(fds)}
-        keeper.send(link, ("start", launch, linger), list(fds.values()))
+        launch = {"program": program, "argv": argv, "cwd": cwd, "env": env, "targets": list(fds), "tty": tty}
+        keeper.send(link, ("start", launch, linger, zones), list(fds.values()))
         try:
             answer, _ = keeper.receive(link)
         except BaseException:
@@ -91,23 +96,33 @@ class Child:
         self.pid = pid
         self._link: socket.socket | None = link
         self._idle = idle
+        self._ending: Ending | None = None
         self._lock = threading.Lock()
 
     def wait(self, timeout: float) -> Ending | None:
-        """For one thread at a time, and not again after it gave the ending."""
-        link = self._link
-        assert link
-        poller = select.poll()
-        poller.register(link, select.POLLIN)
-        if not poller.poll(min(timeout * 1000, 2**31 - 1)):
-            return None
+        """This and `attempts` are for one thread at a time."""
+        if link := self._link:
+            poller = select.poll()
+            poller.register(link, select.POLLIN)
+            if poller.poll(min(timeout * 1000, 2**31 - 1)):
+                self._receive(link)
+        return self._ending
+
+    def attempts(self) -> Attempts:
+        self._tell("attempts")
+        so_far = self._receive(self._link) if self._link else []
+        return self._ending[2] if self._ending else so_far
+
+    def _receive(self, link: socket.socket) -> Attempts:
         answer, _ = keeper.receive(link)
+        if answer and answer[0] == "attempts":
+            return list(answer[1])
         with self._lock:
             self._link = None
-        if not answer:
-            return -signal.SIGKILL, []
-        self._idle.append(link)
-        return answer[1], answer[2]
+        self._ending = answer[1:] if answer else (-signal.SIGKILL, [], [("kill", "its supervisor", True)])
+        if answer:
+            self._idle.append(link)
+        return []
 
     def signal(self, number: int) -> None:
         self._tell("signal", int(number))

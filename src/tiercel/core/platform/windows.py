@@ -17,7 +17,8 @@ import psutil
 
 assert sys.platform == "win32"
 
-Ending = tuple[int, list[tuple[int, str]]]
+Attempts = list[tuple[str, str, bool]]
+Ending = tuple[int, list[tuple[int, str]], Attempts]
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
@@ -54,6 +55,8 @@ class Supervisor:
         env: dict[str, str],
         fds: Mapping[int, int],
         linger: float,
+        tty: bool = False,
+        zones: tuple[list[str], list[str], bool] | None = None,
     ) -> "Child":
         if max(fds) > 2:
             raise OSError(0, "Windows passes only the standard streams")
@@ -105,7 +108,10 @@ class Child:
             with suppress(psutil.Error):
                 stayed.append((pid, " ".join(psutil.Process(pid).cmdline())))
         _kernel.CloseHandle(self._job)
-        return code, stayed
+        return code, stayed, []
+
+    def attempts(self) -> Attempts:
+        return []
 
     def signal(self, number: int) -> None:
         self._process.send_signal(number)

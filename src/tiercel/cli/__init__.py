@@ -1,0 +1,1 @@
+"""Drives command-line programs, watches what they do, and checks their contracts."""

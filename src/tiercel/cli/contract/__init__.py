@@ -1,0 +1,1 @@
+"""The ready-made checks of a command-line program."""

@@ -1,0 +1,71 @@
+"""Valid arguments for a command: declared, or else made up from its help."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from tiercel.cli.contract.tree import Command
+from tiercel.cli.help import Argument
+
+# Made-up values are tried in these styles, until the command takes one.
+STYLES = ("by its name", "number", "file", "folder")
+_WORD = "tiercel-probe"
+_BY_NAME = (
+    (r"\b(?:int|integer|number|num|count|n|float|port|size|limit)\b", "1"),
+    (r"\bur[li]\b", "https://tiercel-probe.invalid/"),
+    (r"\buuid\b", "00000000-0000-4000-8000-000000000000"),
+    (r"\bdate\b|%y", "2000-01-01"),
+    (r"\b(?:dir|directory|folder)\b", "{tmp}"),
+)
+
+
+def required_of(command: Command) -> list[Argument]:
+    if command.declared.required is None:
+        return list(command.page.required) if command.page else []
+    return [
+        Argument(
+            name, (name, name.strip("-<>")), (value,) * bool(value), name * name.startswith("-"), (value,)
+        )
+        for name, value in command.declared.required.items()
+    ]
+
+
+def is_made_up(command: Command, arguments: Sequence[Argument]) -> bool:
+    return command.declared.required is None and bool(arguments)
+
+
+def words_for(arguments: Sequence[Argument], style: str = STYLES[0]) -> list[str]:
+    """Positional ones come first, where no option can swallow them."""
+    words: list[str] = []
+    for argument in sorted(arguments, key=lambda argument: bool(argument.flag)):
+        words += [argument.flag] if argument.flag else []
+        words += [
+            argument.choices[0] if argument.choices else _made_up(value, style) for value in argument.values
+        ]
+    return words
+
+
+def _made_up(written: str, style: str) -> str:
+    if style != STYLES[0]:
+        return {"number": "1", "file": os.devnull, "folder": "{tmp}"}[style]
+    name = written.lower().replace("_", " ")
+    return next((value for pattern, value in _BY_NAME if re.search(pattern, name)), _WORD)
+
+
+def valid_calls(command: Command) -> list[list[str]]:
+    """The arguments to try, in turn, for a call that should be accepted."""
+    if command.declared.example is not None:
+        return [list(command.declared.example)]
+    return distinct([words_for(required_of(command), style) for style in STYLES])
+
+
+def distinct(calls: list[list[str]]) -> list[list[str]]:
+    return [call for at, call in enumerate(calls) if call not in calls[:at]]
+
+
+def is_guessing(command: Command) -> bool:
+    return command.declared.example is None and is_made_up(command, required_of(command))
+
+
+def mend(command: Command, key: str) -> str:
+    return f'Give valid arguments as "{key}" in [cli.NAME.commands."{" ".join(command.path)}"]'

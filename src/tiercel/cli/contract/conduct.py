@@ -1,0 +1,183 @@
+"""The checks of a valid call: `dry-run`, `confirmation` and `proxy`."""
+
+import re
+import socket
+from collections.abc import Callable, Sequence
+
+from tiercel.cli import watching
+from tiercel.cli.contract import arguments
+from tiercel.cli.contract.outcome import Inquiry, Outcome
+from tiercel.cli.contract.tree import Command
+from tiercel.cli.contract.usage_errors import complaint
+from tiercel.cli.help.model import mentions
+from tiercel.cli.prober import Prober
+from tiercel.cli.result import Result, parse_json
+from tiercel.core.config.cli import Program
+
+_CRASH = re.compile(r"Traceback \(most recent call last\)|panicked at |^panic: |^\s*at .*:\d+:\d+\)?$", re.M)
+_QUESTION = re.compile(r"\bconfirm|are you sure|[\[(]y(?:es)?/no?[\])]", re.IGNORECASE)
+_WANTS_MORE = re.compile(r"\b(?:required?s?|missing|specify|provide|accepts \d)\b", re.IGNORECASE)
+_ASKS_FOR_JSON = re.compile(r"--json\b|-\w+[ =]json(?!\S)")
+_FORMAT_FLAGS = ("--format", "--output", "--output-format")
+
+
+def _first_accepted(
+    command: Command, run: Callable[[list[str]], Result], is_accepted: Callable[[Result], bool]
+) -> tuple[list[str], Result]:
+    """The first call that gets past the command's parser or has effects. Failing that, the first of all."""
+    refused = []
+    for words in arguments.valid_calls(command):
+        result = run(words)
+        if result.effects or result.cut_short or is_accepted(result):
+            return words, result
+        refused.append((words, result))
+    return refused[0]
+
+
+def _asks_to_confirm(table: Program, command: Command, result: Result) -> bool:
+    confirm, said = table.confirm, complaint(result, command)
+    return result.exit_code == confirm.exit or bool(
+        result.exit_code
+        and (
+            mentions(said, confirm.flag) or _QUESTION.search(said) or (confirm.type and confirm.type in said)
+        )
+    )
+
+
+def _may_be_our_fault(command: Command, result: Result, flag: str) -> bool:
+    """Whether it may have failed for its arguments, which the user did not give, and not for `flag`."""
+    said = complaint(result, command)
+    if (
+        not result.exit_code
+        or command.declared.example is not None
+        or mentions(said, flag)
+        or _CRASH.search(said)
+    ):
+        return False
+    return arguments.is_guessing(command) or bool(_WANTS_MORE.search(said))
+
+
+def _doubt_arguments(inquiry: Inquiry, command: Command, result: Result) -> None:
+    inquiry.doubt(
+        f"ended with {result.ending}, perhaps for its arguments. {arguments.mend(command, 'example')}", result
+    )
+
+
+def check_dry_run(table: Program, command: Command, prober: Prober) -> Outcome:
+    inquiry, flag = Inquiry("dry-run", command.path), table.dry_run_flag
+
+    def run(words: Sequence[str], *more: str) -> Result:
+        kept = [word for word in words if word not in (table.confirm.flag, flag)]
+        return prober.run([*command.path, flag, *more, *prober.fill(kept)])
+
+    words, result = _first_accepted(
+        command, run, lambda one: not one.exit_code or _asks_to_confirm(table, command, one)
+    )
+    inquiry.made(result)
+    if result.cut_short or result.effects:
+        return inquiry.close("")
+    if _asks_to_confirm(table, command, result):
+        inquiry.fault(f"wants {table.confirm.flag} ({result.ending}), which a dry run must not need", result)
+    elif _may_be_our_fault(command, result, flag):
+        _doubt_arguments(inquiry, command, result)
+    elif result.exit_code:
+        inquiry.fault(f"did not succeed: it ended with {result.ending}", result)
+    elif asking := _ask_for_json(command, words):
+        _expect_json(inquiry, result := run(words, *asking))
+    elif command.declared.json or _ASKS_FOR_JSON.search(" ".join(words)):
+        _expect_json(inquiry, result)
+    return inquiry.close(f"{result.command} succeeds, with no write and no network attempt.")
+
+
+def _ask_for_json(command: Command, words: Sequence[str]) -> list[str]:
+    for option in command.page.options if command.page and not _ASKS_FOR_JSON.search(" ".join(words)) else ():
+        if option.name == "--json" and not option.value:
+            return [option.name]
+        if option.name in _FORMAT_FLAGS:
+            for choice in option.choices:
+                if choice.lower() == "json":
+                    return [option.name, choice]
+    return []
+
+
+def _expect_json(inquiry: Inquiry, result: Result) -> None:
+    if not inquiry.made(result):
+        return
+    if result.exit_code:
+        inquiry.fault(f"did not succeed: it ended with {result.ending}", result)
+        return
+    try:
+        parse_json(result.stdout)
+    except ValueError as error:
+        inquiry.fault(f"printed no valid JSON: {error}", result)
+
+
+def check_confirmation(table: Program, command: Command, prober: Prober) -> Outcome:
+    inquiry, confirm = Inquiry("confirmation", command.path), table.confirm
+    if not (command.page and mentions(command.page.text, confirm.flag)):
+        inquiry.fault(f"It is high-risk, but its help does not show {confirm.flag}")
+
+    def run(words: Sequence[str], *more: str) -> Result:
+        kept = [word for word in words if word not in (confirm.flag, table.dry_run_flag)]
+        return prober.run([*command.path, *more, *prober.fill(kept)], copy=bool(more))
+
+    words, refusal = _first_accepted(command, run, lambda one: one.exit_code in (0, confirm.exit))
+    if not inquiry.made(refusal):
+        return inquiry.close("")
+    if refusal.exit_code != confirm.exit:
+        if _may_be_our_fault(command, refusal, confirm.flag) and not _asks_to_confirm(
+            table, command, refusal
+        ):
+            _doubt_arguments(inquiry, command, refusal)
+        else:
+            inquiry.fault(
+                f"lacks {confirm.flag}, but ended with {refusal.ending}, not {confirm.exit}", refusal
+            )
+    elif confirm.type and not re.search(rf'"type"\s*:\s*"{re.escape(confirm.type)}"', refusal.output):
+        inquiry.fault(f'printed no JSON error of the type "{confirm.type}"', refusal)
+    elif watching.blindness():
+        inquiry.doubt(f"It was not run with {confirm.flag}, since nothing would hold it back")
+    else:
+        return _really_starts(table, command, inquiry, run(words, confirm.flag))
+    return inquiry.close("")
+
+
+def _really_starts(table: Program, command: Command, inquiry: Inquiry, result: Result) -> Outcome:
+    refused = f"It refuses to run without {table.confirm.flag}."
+    if result.effects:  # what becomes of it once the guard has refused it is beside the point
+        return inquiry.close(f"{refused} With it, under the guard, it {result.effects[0]}.")
+    inquiry.made(result, harmless=False)
+    if _CRASH.search(result.stderr) or result.exit_code < 0:
+        inquiry.fault(f"crashed before it did anything ({result.ending})", result)
+    elif _asks_to_confirm(table, command, result):
+        inquiry.fault(f"still did not start ({result.ending})", result)
+    elif _may_be_our_fault(command, result, table.confirm.flag):
+        _doubt_arguments(inquiry, command, result)
+    elif result.exit_code:
+        inquiry.fault(f"did not start: it had no effect, and ended with {result.ending}", result)
+    return inquiry.close(f"{refused} With it, under the guard, it succeeds.")
+
+
+def check_proxy(table: Program, command: Command, prober: Prober) -> Outcome:
+    inquiry = Inquiry("proxy", command.path)
+    if watching.blindness():
+        inquiry.doubt(f"It was not run: its requests cannot be seen or held back, as {watching.blindness()}")
+        return inquiry.close("")
+    with socket.socket() as reserved:  # the guard refuses the connection, so the port need only be ours
+        reserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        env = dict.fromkeys(("HTTPS_PROXY", "https_proxy"), f"http://{address}") | {
+            "NO_PROXY": "",
+            "no_proxy": "",
+        }
+        result = _first_accepted(
+            command,
+            lambda words: prober.run([*command.path, *prober.fill(words)], env, copy=True),
+            lambda one: one.exit_code != table.usage_exit,
+        )[1]
+    network = [effect for effect in result.effects if effect.kind == "network"]
+    if direct := [str(effect) for effect in network if effect.target != address]:
+        inquiry.fault(f"{result.command} went round HTTPS_PROXY: it {', '.join(direct[:10])}")
+    elif not network:
+        inquiry.doubt(f"made no request ({result.ending}). {arguments.mend(command, 'example')}", result)
+    return inquiry.close(f"{result.command} connects to HTTPS_PROXY, and to nothing else.")

@@ -1,0 +1,91 @@
+"""The table of commands against the ways in which they are checked and tested."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from tiercel.cli.calls import Recorded
+from tiercel.cli.contract.outcome import Inquiry, Outcome, check_id
+from tiercel.cli.contract.tree import Command
+from tiercel.cli.help import CommandPath
+from tiercel.core.config.cli import Program
+from tiercel.core.verdicts import Check
+
+
+class Row(Struct, frozen=True):
+    """A cell holds a check's verdict, "tested" for a call in a passing test, or nothing."""
+
+    command: str
+    help: str
+    missing_argument: str
+    dry_run: str
+    test: str
+    live_test: str
+    journey: str
+    needs_test: bool
+
+    @property
+    def untested(self) -> bool:
+        return self.needs_test and not (self.test or self.live_test or self.journey)
+
+
+def _path_of(words: Sequence[str], paths: set[CommandPath], starts: set[CommandPath]) -> CommandPath:
+    """Options, and what may be their values, can stand between the words of a path."""
+    path: CommandPath = ()
+    for before, word in zip(["", *words], words, strict=False):
+        if (*path, word) in starts:
+            path = (*path, word)
+        elif word == "--" or not (word.startswith("-") or before.startswith("-")):
+            break
+    return path if path in paths else ()
+
+
+def _columns(table: Program, call: Recorded) -> list[str]:
+    if {table.help_flag or "--help", "-h"} & set(call.words):
+        return ["help"]
+    if call.exit_code == table.usage_exit:
+        return ["missing_argument"]
+    if table.dry_run_flag in call.words:
+        return ["dry_run"]
+    return ["live_test"] * call.live + ["journey"] * call.journey or ["test"]
+
+
+def coverage(
+    table: Program, commands: Sequence[Command], checks: Iterable[Check], calls: Iterable[Recorded]
+) -> list[Row]:
+    paths = {command.path for command in commands}
+    starts = {path[:length] for path in paths for length in range(1, len(path) + 1)}
+    tested = {
+        (_path_of(call.words, paths, starts), column) for call in calls for column in _columns(table, call)
+    }
+    verdicts = {check.id: str(check.verdict) for check in checks}
+
+    def row(command: Command) -> Row:
+        path = command.path
+        cells = {column: "tested" * ((path, column) in tested) for column in Row.__struct_fields__[1:-1]}
+        for kind in ("help", "missing-argument", "dry-run"):
+            column = kind.replace("-", "_")
+            cells[column] = verdicts.get(check_id(kind, path), cells[column])
+        needs_test = not (command.page and command.page.is_group) and path[-1:] != ("help",)
+        return Row(" ".join(path), **cells, needs_test=needs_test)
+
+    return [row(command) for command in commands]
+
+
+def check_tested(row: Row) -> Outcome:
+    inquiry = Inquiry("coverage", tuple(row.command.split()))
+    if row.untested:
+        inquiry.fault(
+            "No passing test runs this command. Call it with cli.run, and run pytest before this check"
+        )
+    return inquiry.close("A passing test runs it.")
+
+
+def as_text(rows: Sequence[Row], program: str) -> str:
+    titles = [name.replace("_", " ") for name in Row.__struct_fields__[:-1]]
+    lines = [titles]
+    for row in rows:
+        cells = [getattr(row, name) or "-" for name in Row.__struct_fields__[1:-1]]
+        lines.append([row.command or program, *cells])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -1,0 +1,63 @@
+"""How the calls that a check made, and what was wrong with them, become its verdict."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct, to_builtins
+
+from tiercel.cli.help import CommandPath
+from tiercel.cli.result import Result
+from tiercel.core.config.cli import Kind
+from tiercel.core.verdicts import Check, Verdict
+
+
+def check_id(kind: Kind, path: CommandPath) -> str:
+    return f"{kind}:{' '.join(path)}"
+
+
+class Outcome(Struct, frozen=True):
+    check: Check
+    calls: Sequence[Result] = ()
+
+
+class Inquiry:
+    """One check in the making."""
+
+    def __init__(self, kind: Kind, path: CommandPath) -> None:
+        self._id = check_id(kind, path)
+        self._calls: list[Result] = []
+        self._faults: list[str] = []
+        self._doubts: list[str] = []
+
+    def made(self, result: Result, *, harmless: bool = True) -> bool:
+        """Note a call, which must end by itself and, if `harmless`, have no effects. Say whether it did."""
+        if result not in self._calls:
+            self._calls.append(result)
+        faults = len(self._faults)
+        if harmless and result.effects:
+            self._faults.append(f"{result.command} {result.findings}")
+        if result.cut_short:
+            self.fault(result.cut_short, result)
+        if harmless and result.findings.doubt:
+            self._doubts.append(result.findings.doubt)
+        return faults == len(self._faults)
+
+    def fault(self, text: str, result: Result | None = None) -> None:
+        self._faults.append(_sentence(text, result))
+
+    def doubt(self, text: str, result: Result | None = None) -> None:
+        self._doubts.append(_sentence(text, result))
+
+    def close(self, proven: str) -> Outcome:
+        verdict = Verdict.FAILED if self._faults else Verdict.UNPROVEN if self._doubts else Verdict.PASSED
+        message = "\n".join(dict.fromkeys(self._faults or self._doubts))
+        notes = list(dict.fromkeys(note for call in self._calls for note in call.findings.notes))
+        if verdict is Verdict.PASSED:
+            message = proven + "".join(f" It {note}." for note in notes)
+        effects = [to_builtins(effect) for call in self._calls for effect in call.effects[:1000]]
+        seconds = sum(call.seconds for call in self._calls)
+        extra = {"effects": effects} if effects else None
+        return Outcome(Check(self._id, verdict, message, seconds=seconds, extra=extra), self._calls)
+
+
+def _sentence(text: str, result: Result | None) -> str:
+    return f"{result.command} {text}.{result.streams(8)}" if result else f"{text}."

@@ -1,0 +1,98 @@
+"""Decides which checks each command owes, and runs them."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from tiercel.cli import watching
+from tiercel.cli.calls import recorded_calls
+from tiercel.cli.contract import arguments, conduct, coverage, reference, usage_errors
+from tiercel.cli.contract.outcome import Outcome, check_id
+from tiercel.cli.contract.tree import Command, Crawler
+from tiercel.cli.launcher import Launcher
+from tiercel.cli.prober import Prober, in_parallel
+from tiercel.core.config.cli import KINDS, Kind, Program
+from tiercel.core.placeholders import Values
+from tiercel.core.verdicts import Verdict
+
+Probe = Callable[[Program, Command, Prober], Outcome]
+
+
+class Contract(Struct, frozen=True):
+    outcomes: list[Outcome]
+    rows: list[coverage.Row]
+
+
+def selector(table: Program, only: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a check is wanted. A kind alone stands for all of its checks."""
+
+    def matches(name: str, patterns: Sequence[str]) -> bool:
+        return any(fnmatchcase(name, pattern if ":" in pattern else f"{pattern}:*") for pattern in patterns)
+
+    return lambda name: (not only or matches(name, only)) and not matches(name, table.skip)
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, 16)
+
+
+def _probes(table: Program, command: Command) -> Iterator[tuple[Kind, Probe]]:
+    page, declared = command.page, command.declared
+    # Without the guard, a call that the user did not spell out might do anything.
+    guarded = not watching.blindness()
+    acts = guarded and page is not None and not page.is_group
+    spelt_out = declared.example is not None or declared.required is not None
+    if (acts or declared.required) and any(one.certain for one in arguments.required_of(command)):
+        yield "missing-argument", usage_errors.check_missing_arguments
+    flag, has_value, _ = table.dry_run_flag.partition("=")
+    shows_dry_run = bool(page and (option := page.option(flag)) and (has_value or not option.value))
+    if declared.dry_run or (declared.dry_run is None and shows_dry_run and (acts or spelt_out)):
+        yield "dry-run", conduct.check_dry_run
+    risky = {tuple(path.split()) for path in table.high_risk or ()}
+    if command.path in risky or (
+        table.high_risk is None and acts and page and page.option(table.confirm.flag)
+    ):
+        yield "confirmation", conduct.check_confirmation
+    if acts and usage_errors.foreign_flags(table, command):
+        yield "foreign-flag", usage_errors.check_foreign_flags
+    if declared.proxy:
+        yield "proxy", conduct.check_proxy
+
+
+def _run(probe: Callable[[Prober], Outcome], prober: Prober) -> Outcome:
+    return prober.confirmed(probe, lambda outcome: outcome.check.verdict is Verdict.PASSED)
+
+
+def check_contract(
+    name: str, table: Program, root: Path, values: Values, *, wanted: Callable[[str], bool], jobs: int
+) -> Contract:
+    docs = reference.read_docs(root, table.docs)
+    probers = [Prober(partial(Launcher, name, table, root, values)) for _ in range(jobs)]
+    crawler = Crawler(table, probers)
+    commands = crawler.crawl()
+    if crawler.git_style and table.usage_exit == Program("default").usage_exit:
+        table = structs.replace(table, usage_exit=129)
+    probes = [
+        partial(_run, partial(probe, table, command))
+        for command in commands
+        for kind, probe in _probes(table, command)
+        if wanted(check_id(kind, command.path))
+    ]
+    outcomes = [command.help for command in commands] + in_parallel(probers, probes)
+    for prober in probers:  # after an error they may be in use, and the supervisor clears up
+        prober.close()
+    if table.docs:
+        documented = (command for command in commands if command.path[-1:] != ("help",))
+        outcomes += [
+            reference.check_docs(docs, ", ".join(table.docs), command, name) for command in documented
+        ]
+    rows = coverage.coverage(table, commands, (one.check for one in outcomes), recorded_calls(root, name))
+    if table.require_tests:
+        outcomes += [coverage.check_tested(row) for row in rows if row.needs_test]
+    kept = [outcome for outcome in outcomes if wanted(outcome.check.id)]
+    return Contract(sorted(kept, key=lambda one: KINDS.index(one.check.id.partition(":")[0])), rows)

@@ -1,0 +1,40 @@
+"""The check that the reference docs name every command and flag."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tiercel.cli.contract.outcome import Inquiry, Outcome
+from tiercel.cli.contract.tree import Command
+from tiercel.cli.help.model import mentions
+from tiercel.core.errors import UsageError
+from tiercel.core.files import read_text
+
+
+def read_docs(root: Path, patterns: Sequence[str]) -> str:
+    texts: list[str] = []
+    for pattern in patterns:
+        inside = not Path(pattern).is_absolute() and pattern.strip("./")
+        pages = sorted(path for path in root.glob(pattern) if path.is_file()) if inside else []
+        if not pages:
+            raise UsageError(f'tiercel.toml: docs has "{pattern}", which matches no file beside or below it.')
+        texts += map(read_text, pages)
+    # A path may be wrapped over two lines, and Markdown and roff may escape a dash.
+    return " ".join(" ".join(texts).replace("\\-", "-").split())
+
+
+def check_docs(docs: str, where: str, command: Command, program: str) -> Outcome:
+    inquiry, path = Inquiry("docs", command.path), " ".join(command.path)
+    # One word such as "list" is in any prose, so it counts only where it is written as a command.
+    forms = (
+        [path] if " " in path else [f"{program} {path}", f"`{path}", f"# {path}", f"*{path}*", f">{path}<"]
+    )
+    if path and not any(mentions(docs, form) or (not form[-1].isalnum() and form in docs) for form in forms):
+        inquiry.fault(f'The docs ({where}) do not name the command "{program} {path}"')
+    flags = (
+        [option.name for option in command.page.options if option.name not in ("--help", "-h")]
+        if command.page
+        else []
+    )
+    if missing := [flag for flag in dict.fromkeys(flags) if not mentions(docs, flag)]:
+        inquiry.fault(f"The docs ({where}) do not name {', '.join(missing)}")
+    return inquiry.close("The docs name it and its flags.")

@@ -1,0 +1,188 @@
+"""Finds a program's commands, and checks the help of each."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from msgspec import Struct
+
+from tiercel.cli import watching
+from tiercel.cli.contract.outcome import Inquiry, Outcome
+from tiercel.cli.help import CommandPath, Listed, Page, parse_help
+from tiercel.cli.help.model import mentions
+from tiercel.cli.prober import Prober, in_parallel
+from tiercel.cli.result import Result
+from tiercel.core.config.cli import Declared, Program
+from tiercel.core.errors import Unproven
+from tiercel.core.verdicts import Verdict
+
+DEEPEST = 8
+MOST_COMMANDS = 10_000
+_GIT_USAGE_EXIT = 129
+_COMPLAINT = re.compile(
+    r"(?im)^.{0,40}\b(?:unknown|unrecognized|invalid|illegal|no such) (?:option|flag|argument)"
+)
+
+
+class Command(Struct, frozen=True):
+    path: CommandPath
+    declared: Declared
+    page: Page | None
+    """None if it showed no help of its own."""
+    help: Outcome
+
+
+class Crawler:
+    def __init__(self, table: Program, probers: Sequence[Prober]) -> None:
+        self._table = table
+        self._probers = probers
+        paths = [*table.commands, *(table.high_risk or ())]
+        self.declared = {tuple(path.split()): table.commands.get(path, Declared()) for path in paths}
+        self.git_style = False
+        self._flag = table.help_flag or "--help"
+        self._help_exits = {0}
+        self._found: dict[CommandPath, Command] = {}
+        self._supplied: dict[CommandPath, Result] = {}
+
+    def crawl(self) -> list[Command]:
+        self._found[()] = root = self._root(self._probers[0])
+        if self._table.all_help:
+            from tiercel.cli.contract.all_help import split_help
+
+            self._supplied = split_help(self._probers[0].run(self._table.all_help), root.page)
+        tried: set[CommandPath] = {()}
+        ahead = [*self._below(root), *map(Listed, self._supplied if self._table.discover else ())]
+        for depth in range(1, max([DEEPEST, *map(len, self.declared)]) + 1):
+            ahead += map(Listed, self.declared)
+            level = {one.path: one for one in ahead if len(one.path) <= depth and one.path not in tried}
+            tried.update(level)
+            if len(tried) > MOST_COMMANDS:
+                raise Unproven(f"Its help lists more than the limit of {MOST_COMMANDS:,} commands.")
+            ahead = [one for one in ahead if one.path not in tried]
+            for command in filter(
+                None, in_parallel(self._probers, [partial(self._visit, one) for one in level.values()])
+            ):
+                self._found[command.path] = command
+                ahead += self._below(command)
+        return [self._found[path] for path in sorted(self._found)]
+
+    def _below_page(self, page: Page) -> Sequence[Listed]:
+        # A subcommand may ignore --help and run, so only the guard makes it safe to try one.
+        return page.commands if self._table.discover and not watching.blindness() else ()
+
+    def _below(self, command: Command) -> Sequence[Listed]:
+        if not command.page or command.path[-1:] == ("help",):
+            return ()
+        names = {one.path[-1] for one in command.page.commands}
+        parent = self._found.get(command.path[:-1]) if command.path else None
+        repeats = parent and parent.page and names == {one.path[-1] for one in parent.page.commands}
+        return () if repeats else self._below_page(command.page)
+
+    def _root(self, prober: Prober) -> Command:
+        inquiry = Inquiry("help", ())
+        result = prober.run([self._flag])
+        if result.exit_code in (1, 2, _GIT_USAGE_EXIT) and not _COMPLAINT.search(result.output):
+            self._help_exits.add(result.exit_code)
+        page = self._judge(inquiry, result, Listed(()))
+        if (
+            page
+            and self._table.help_flag is None
+            and re.search(r"'\S+ help <command>'", page.text)
+            and (page.commands and all(one.basis == "guessed" for one in page.commands))
+        ):
+            self.git_style, self._flag = True, "-h"  # --help would open a manual page
+            self._help_exits.add(_GIT_USAGE_EXIT)
+        version = self._version(inquiry, prober, page) if page and self._table.version_flag else ""
+        outcome = inquiry.close(f"It shows its usage{version}, with no effects.")
+        return Command((), self.declared.get((), Declared()), page, outcome)
+
+    def _version(self, inquiry: Inquiry, prober: Prober, page: Page) -> str:
+        def version_in(result: Result) -> str:
+            is_answer = not result.exit_code and parse_help(result.output).text != page.text
+            lines = result.output.splitlines() if is_answer else []
+            return next((line.strip()[:80] for line in lines if re.search(r"\d", line)), "")
+
+        result = prober.run(self._table.version_flag.split())
+        if not version_in(result) and Listed(("version",)) in self._below_page(page):
+            by_command = prober.run(["version"])
+            result = by_command if version_in(by_command) and not result.effects else result
+        if inquiry.made(result) and not version_in(result):
+            inquiry.fault(f'gave no version ({result.ending}). If it has none, set version_flag = ""', result)
+        return f' and the version "{version_in(result)}"'
+
+    def _visit(self, listed: Listed, prober: Prober) -> Command | None:
+        return prober.confirmed(
+            partial(self._examine, listed),
+            lambda found: not found or found.help.check.verdict is Verdict.PASSED,
+        )
+
+    def _examine(self, listed: Listed, prober: Prober) -> Command | None:
+        path, inquiry = listed.path, Inquiry("help", listed.path)
+        supplied = self._supplied.get(path)
+        result = replace(supplied, seconds=0) if supplied else prober.run([*path, self._flag])
+        if path[-1] == "help" and not supplied and not self._is_own(parse_help(result.output, path), listed):
+            return self._help_command(path, prober, result)
+        page = self._judge(inquiry, result, listed)
+        if page is None and path not in self.declared:
+            is_alias = listed.basis == "named" and result.exit_code in self._help_exits and not result.effects
+            if listed.basis == "guessed" or (is_alias and parse_help(result.output).usage):
+                return None
+        proven = (
+            f"Its usage is in what {result.command} prints."
+            if supplied
+            else "It shows its own usage, with no effects."
+        )
+        return Command(path, self.declared.get(path, Declared()), page, inquiry.close(proven))
+
+    def _help_command(self, path: CommandPath, prober: Prober, asked: Result) -> Command:
+        """Frameworks add one that takes no --help. It is enough that it shows help."""
+        inquiry = Inquiry("help", path)
+        inquiry.made(asked)
+        result = prober.run(path)
+        if inquiry.made(result) and not parse_help(result.output, path[:-1]).is_help:
+            inquiry.fault("shows no help", result)
+        return Command(path, Declared(), None, inquiry.close("It shows help, with no effects."))
+
+    def _judge(self, inquiry: Inquiry, result: Result, listed: Listed) -> Page | None:
+        """The page, if it is the command's own."""
+        inquiry.made(result)
+        pages = (parse_help(text, listed.path) for text in (result.stdout, result.stderr) if text.strip())
+        page = next((page for page in pages if page.is_help), None)
+        if result.cut_short:
+            return None
+        if page is None or not self._is_own(page, listed):
+            what = "shows no usage" if page is None else "does not show its own usage"
+            gone = (
+                ". It is declared in tiercel.toml, but seems to have gone"
+                if self._has_gone(listed.path)
+                else ""
+            )
+            inquiry.fault(f"{what} ({result.ending}){gone}", result)
+            return None
+        if result.exit_code not in self._help_exits:
+            inquiry.fault(f"ended with {result.ending}, and not as help does", result)
+            return None
+        flags = self.declared.get(listed.path, Declared()).flags
+        if missing := [flag for flag in flags if not mentions(page.text, flag)]:
+            inquiry.fault(f"{result.command} does not show {', '.join(missing)}, which tiercel.toml declares")
+        return page
+
+    def _is_own(self, page: Page, listed: Listed) -> bool:
+        path = listed.path
+        above = [
+            found.page for at in range(len(path)) if (found := self._found.get(path[:at])) and found.page
+        ]
+        if any(page.text == other.text or (page.usage and page.usage == other.usage) for other in above):
+            return False
+        if not path or not page.usage:
+            return listed.basis != "guessed"
+        return any(map(page.usage_names, (path[-1], *listed.aliases)))
+
+    def _has_gone(self, path: CommandPath) -> bool:
+        pages = (found.page for found in self._found.values() if found.page)
+        return (
+            bool(path)
+            and path in self.declared
+            and not any(one.path == path for page in pages for one in page.commands)
+        )

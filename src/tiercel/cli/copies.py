@@ -1,0 +1,68 @@
+"""Disposable copies of a folder."""
+
+import os
+import shutil
+from pathlib import Path
+
+from tiercel.core import scratch
+from tiercel.core.errors import Unproven
+from tiercel.core.evidence import STORE
+
+MOST_FILES = 200_000
+MOST_BYTES = 4 << 30
+
+
+def _is_dependency_folder(path: str) -> bool:
+    marks = ("pyvenv.cfg", "CACHEDIR.TAG")  # a virtual environment; Cargo's target and its kin
+    return os.path.basename(path) == "node_modules" or any(
+        os.path.exists(f"{path}{os.sep}{mark}") for mark in marks
+    )
+
+
+def copy_folder(source: Path, copy: Path, *, link_dependencies: bool, part: str = "") -> None:
+    """Copy all of `source`, or the one `part` of it. What a dependency folder holds may be linked instead."""
+    top, ours = os.path.realpath(source), str(scratch.root())
+    folders, files, links = [], [], []
+    ahead, size = [(part, False)], 0
+    while ahead:
+        name, linked = ahead.pop()
+        path = os.path.join(top, name) if name else top
+        if linked or os.path.islink(path):
+            links.append((name, path if linked else _link_target(path, top, str(copy))))
+        elif os.path.isdir(path) and path != ours:
+            folders.append(name)
+            linked = link_dependencies and bool(name) and _is_dependency_folder(path)
+            ahead += [(os.path.join(name, inner), linked) for inner in _names_in(path) if inner != STORE]
+        elif os.path.isfile(path):
+            files.append(name)
+            size += os.path.getsize(path)
+        if len(folders) + len(files) > MOST_FILES or size > MOST_BYTES:
+            raise Unproven(
+                f"{source} is too large to copy: the limits are {MOST_FILES:,} files and "
+                f"{MOST_BYTES >> 30} GiB. Work in a smaller folder."
+            )
+    for name in folders:
+        os.makedirs(copy / name, exist_ok=True)
+    for name in filter(lambda name: os.access(os.path.join(top, name), os.R_OK), files):
+        shutil.copy2(os.path.join(top, name), os.path.join(copy, name))
+    for name, target in links:
+        if not os.path.lexists(copy / name):
+            os.symlink(target, copy / name)
+    for name in filter(None, reversed(folders)):
+        shutil.copymode(os.path.join(top, name), copy / name)
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except PermissionError:  # the command could not have read it either
+        return []
+
+
+def _link_target(link: str, top: str, copy: str) -> str:
+    """A link into the folder leads into the copy, and one out of it leads where it did."""
+    target = os.readlink(link)
+    whole = os.path.normpath(os.path.join(os.path.dirname(link), target))
+    if not (whole + os.sep).startswith(top + os.sep):
+        return whole
+    return copy + whole[len(top) :] if os.path.isabs(target) else target

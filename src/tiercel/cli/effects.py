@@ -1,0 +1,87 @@
+"""What a watched command did, from the guard's log and the folders before and after. No I/O."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from tiercel.cli.workspace import State
+from tiercel.core.platform import UNSEEN
+from tiercel.core.process import Attempt
+from tiercel.core.verdicts import Leak, count
+
+_MOST_SHOWN = 25
+_NETWORK = ("connect to", "send to", "listen on", "look up")
+
+
+class Effect(Struct, frozen=True):
+    kind: Literal["write", "network", "process", "system"]
+    action: str
+    """Such as "created" or "tried to connect to"."""
+    target: str
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.target}"
+
+
+class Findings(Struct, frozen=True):
+    effects: tuple[Effect, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What it touched and left as it was, such as a lock file."""
+    doubt: str = ""
+    """Why the lack of effects proves nothing."""
+
+    def __str__(self) -> str:
+        lines = [f"  {effect}" for effect in self.effects[:_MOST_SHOWN]]
+        if more := self.effects[_MOST_SHOWN:]:
+            lines.append(f"  and {len(more)} more")
+        return "\n".join([f"had {count(len(self.effects), 'effect')}:", *lines])
+
+
+def findings(
+    attempts: Sequence[Attempt],
+    leaks: Sequence[Leak],
+    before: State,
+    after: State,
+    shown: Callable[[str], str],
+    doubt: str = "",
+) -> Findings:
+    refused = [_refused(one, shown) for one in attempts if one.refused and one.action != UNSEEN]
+    # Network attempts come first, so that a flood of writes cannot hide them.
+    effects = sorted(refused, key=lambda effect: effect.kind == "write")
+    effects += [Effect("process", "left running", leak.command) for leak in leaks]
+    allowed = [one for one in attempts if not one.refused]
+    changes = _changes(before, after, allowed) if after is not before else {}
+    effects += [Effect("write", action, shown(path)) for path, action in sorted(changes.items())]
+    touched = dict.fromkeys(one.target for one in allowed if changes.keys().isdisjoint(_both(one.target)))
+    notes = tuple(f"touched {shown(path)}, and left it as it was" for path in touched)
+    unseen = "; ".join(f"It tried to {one.action} {one.target}." for one in attempts if one.action == UNSEEN)
+    return Findings(tuple(effects), notes[:_MOST_SHOWN], doubt or unseen)
+
+
+def _both(path: str) -> tuple[str, str]:
+    return path, path + os.sep
+
+
+def _changes(before: State, after: State, allowed: Sequence[Attempt]) -> dict[str, str]:
+    changes = {path: "removed" for path in before if path not in after}
+    changes |= {
+        path: "changed" if path in before else "created" for path in after if before.get(path) != after[path]
+    }
+    # Clocks are coarse and a folder's times are not compared, so these count by the attempt.
+    for attempt in allowed:
+        if attempt.action.startswith(("overwrite", "truncate", "change the")):
+            for path in _both(attempt.target):
+                if path in before:
+                    changes.setdefault(path, "changed")
+    return changes
+
+
+def _refused(attempt: Attempt, shown: Callable[[str], str]) -> Effect:
+    action = f"tried to {attempt.action}"
+    if attempt.action in _NETWORK:
+        return Effect("network", action, attempt.target)
+    if attempt.target.startswith("/"):
+        return Effect("write", action, shown(attempt.target))
+    return Effect("process" if "signal" in action else "system", action, attempt.target)

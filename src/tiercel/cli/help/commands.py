@@ -1,0 +1,125 @@
+"""The commands that a help text lists."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from msgspec import structs
+
+from tiercel.cli.help.layout import Section, indent
+from tiercel.cli.help.model import CommandPath, Listed
+
+SLOT = re.compile(r"(?<![\w-])(?:sub[-_]?)?(?:command|cmd)s?(?![\w-])", re.IGNORECASE)
+_NAME = r"\w(?:[\w:.+-]*[\w+])?"
+_WORD = re.compile(_NAME)
+_FIRST = re.compile(rf"({_NAME})[*:]?((?:(?:\||, ?){_NAME})*| \({_NAME}(?:, ?{_NAME})*\))(?: +(.*))?")
+_COMMANDS = re.compile(r"commands?\b|^topics$", re.IGNORECASE)
+_OTHER = re.compile(
+    r"\b(?:options|flags|arguments|positionals|examples?|variables|aliases|help topics|learn more)\b"
+    r"|^(?:name|description|version|usage)$",
+    re.IGNORECASE,
+)
+_ENGLISH = re.compile(r"options|flags|arguments|commands", re.IGNORECASE)
+# What commander adds to every list on its own. The program has no such command.
+_IMPLICIT_HELP = re.compile(r"help \[\w+\] +display help for")
+
+
+def commands_in(found: Sequence[Section], usage: Sequence[str], path: CommandPath) -> list[Listed]:
+    listed = list(_subparsers(found, usage, path))
+    if not listed:
+        program = usage[0].split()[0] if usage else ""
+        may_guess = any(map(SLOT.search, usage)) or not any(_ENGLISH.search(part.heading) for part in found)
+        for section in found:
+            heading = section.heading
+            if _COMMANDS.search(heading) and len(heading.split()) <= 7 and not _OTHER.search(heading):
+                listed += _listed(_outermost(section.lines), path, program)
+            elif may_guess and heading and not _OTHER.search(heading):
+                rows = [
+                    row
+                    for row in _outermost(section.lines)
+                    if re.match(r"[a-z]\S*(?:,? \S+)*?  ", f"{row}  ")
+                ]
+                listed += [structs.replace(one, basis="guessed") for one in _listed(rows, path, program)]
+    listed = listed or _from_forms(usage, path)
+    by_path = {one.path: one for one in sorted(listed, key=lambda one: one.basis == "listed")}
+    return [by_path[one] for one in dict.fromkeys(one.path for one in listed)]
+
+
+def _outermost(lines: Sequence[str]) -> list[str]:
+    margin = min(map(indent, lines), default=0)
+    return [line.strip() for line in lines if indent(line) == margin]
+
+
+def _subparsers(found: Sequence[Section], usage: Sequence[str], path: CommandPath) -> Iterator[Listed]:
+    """argparse writes "SLOT ..." in the usage, and lists the commands that have a summary below SLOT."""
+    slots = re.findall(r"(?<!\S)\[?(\{[^{}\s]+\}|[^\s\[\]]+) \.\.\.", " ".join(usage[:1]))
+    for slot in slots:
+        rows = []
+        for lines in (section.lines for section in found):
+            for at, line in enumerate(lines):
+                if line.split()[0] == slot:
+                    depth = indent(line)
+                    below = takewhile(lambda row: indent(row) > depth, lines[at + 1 :])  # noqa: B023
+                    rows += [row.strip() for row in below if indent(row) == depth + 2]
+        listed = list(_listed(rows, path, ""))
+        yield from listed
+        known = {name for one in listed for name in (one.path[-1], *one.aliases)}
+        known |= {row.split()[0] for row in rows}
+        if slot.startswith("{"):
+            names = (name for name in slot[1:-1].split(",") if _WORD.fullmatch(name))
+            yield from (Listed((*path, name), "named") for name in names if name not in known)
+
+
+def _listed(rows: Sequence[str], path: CommandPath, program: str) -> Iterator[Listed]:
+    if (
+        rows
+        and any(row.endswith(",") for row in rows)
+        and all(re.fullmatch(rf"{_NAME}(?:, {_NAME})*,?", r) for r in rows)
+    ):
+        yield from (Listed((*path, name)) for row in rows for name in _WORD.findall(row))
+        return
+    columns = Counter(gap.end() for row in rows if (gap := re.search(r"  +", row)))
+    column = columns.most_common(1)[0][0] if columns else 0
+    cells = [
+        _split(row, column) for row in rows if not _IMPLICIT_HELP.match(row) and "==SUPPRESS==" not in row
+    ]
+    starts = {head.split()[0] for head, _ in cells}
+    # yargs repeats the program's name, and with it the whole path, on every row.
+    prefixed = len(starts) == 1 and (starts == {program} or (len(cells) > 1 and not program))
+    for head, summary in cells:
+        words = head.split()
+        if prefixed or (len(words) > 1 and words[0] == program):
+            words = words[1:]
+        if one := _command(words, path, has_summary=bool(summary)):
+            yield structs.replace(one, basis="named") if summary.lower().startswith("alias for") else one
+
+
+def _split(row: str, column: int) -> tuple[str, str]:
+    """A row's head and its summary. The longest head may have only one space after it."""
+    gap = re.search(r"  +|(?<=\w): | [-–—] ", row)
+    if 0 < column < len(row) and row[column - 1] == " " != row[column] and (not gap or gap.start() >= column):
+        return row[: column - 1], row[column:]
+    return (row[: gap.start()], row[gap.end() :]) if gap else (row, "")
+
+
+def _command(words: list[str], path: CommandPath, *, has_summary: bool) -> Listed | None:
+    if path and tuple(words[: len(path)]) == path and (len(words) > len(path) or len(path) > 1):
+        words = words[len(path) :]
+    first = _FIRST.fullmatch(" ".join(words))
+    if not first or (first[1][0].isupper() and first[3] and not has_summary):  # a sentence
+        return None
+    rest = (first[3] or "").split()
+    more = list(takewhile(lambda word: word[0].islower() and _WORD.fullmatch(word), rest))
+    if not has_summary and len(more) > 1:  # a summary after one space
+        more = []
+    # oclif's "plugins:install" is listed under "plugins", but is one word.
+    parent = path[:-1] if path and first[1].startswith(f"{path[-1]}:") else path
+    return Listed((*parent, first[1], *more), aliases=tuple(_WORD.findall(first[2])))
+
+
+def _from_forms(usage: Sequence[str], path: CommandPath) -> list[Listed]:
+    """Git's style lists a group's commands only as forms of its usage."""
+    start = rf"\S+ {''.join(f'{re.escape(word)} ' for word in path)}(?:\[[^\[\]]*\] )*([a-z][\w-]*)(?: |$)"
+    names = dict.fromkeys(found[1] for form in usage if (found := re.match(start, form)))
+    return [Listed((*path, name), "guessed") for name in names] if len(names) > 1 else []

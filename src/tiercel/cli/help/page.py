@@ -1,0 +1,25 @@
+"""Puts the parts of a help text together."""
+
+from tiercel.cli.help.commands import commands_in
+from tiercel.cli.help.layout import plain_lines, sections, take_usage
+from tiercel.cli.help.model import CommandPath, Page
+from tiercel.cli.help.options import options_in
+from tiercel.cli.help.usage import has_slot, required_in, switches_in
+
+
+def parse_help(text: str, path: CommandPath = ()) -> Page:
+    """`path` is the command whose help this is meant to be."""
+    lines = plain_lines(text)
+    plain = "\n".join(lines).strip("\n")
+    usage = take_usage(lines, path)
+    found = list(sections(lines))
+    commands = commands_in(found, usage, path)
+    options = options_in(found)
+    listed = {name for option in options for name in option.names}
+    options += {one.name: one for one in switches_in(usage) if one.name not in listed}.values()
+    names = [one.path[-1] for one in commands]
+    is_group = bool(commands) and (not usage or any(has_slot(form, path, names) for form in usage))
+    # Cobra prints whatever its author wrote as the usage.
+    cobra = "[flags]" in " ".join(usage) or "\nFlags:\n" in plain
+    required = [] if is_group else required_in(usage, path, options, free_text=cobra)
+    return Page(plain, tuple(usage), tuple(commands), tuple(options), tuple(required), is_group)

@@ -1,0 +1,88 @@
+"""Turns a `[cli.NAME]` table into calls: the arguments, the environment and the files."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tiercel.cli.execution import Call
+from tiercel.cli.workspace import Workspace
+from tiercel.core import platform
+from tiercel.core.config import Config
+from tiercel.core.config.cli import Program
+from tiercel.core.environment import configured, write_files
+from tiercel.core.errors import UsageError, suggest
+from tiercel.core.placeholders import Command, Values, fill, to_argv
+from tiercel.core.process import find_program
+from tiercel.core.waiting import parse_duration
+
+_INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*|node|bun|tsx|(?:ba|da|z)?sh|ruby|perl|php|java")
+_NEEDS_A_SHELL = re.compile(r"[|&;<>()$`*?~#\n\[]|^\s*(?:\w+=|exec |\. )")
+
+
+def choose_program(config: Config, name: str | None, how: str) -> str:
+    """`how` shows the way to name one."""
+    if name is None and len(config.programs) == 1:
+        return next(iter(config.programs))
+    if name in config.programs:
+        return name
+    if not config.programs:
+        raise UsageError('No program is defined. Add [cli.NAME] with run = "..." to tiercel.toml.')
+    if name is None:
+        raise UsageError(f"There are several programs: {', '.join(config.programs)}. Name one, as in {how}.")
+    raise UsageError(f'There is no program "{name}". {suggest(name, config.programs)}')
+
+
+class Launcher:
+    """One program in one workspace."""
+
+    def __init__(self, name: str, table: Program, root: Path, values: Values, space: Workspace) -> None:
+        self._name = name
+        self._values = {**values, "home": str(space.home), "tmp": str(space.tmp)}
+        self._timeout = parse_duration(table.timeout)
+        self.folder = root / fill(table.cwd, values) if table.cwd else root
+        """The real folder that its relative paths are written for."""
+        self.env = space.environment()
+        self._run = _without_shell(table.run)
+        self.words: list[str] | None = None
+        """What comes before a call's arguments, unless a shell line or {args} places them."""
+        if not isinstance(self._run, str) and "{args}" not in self._run:
+            self.words = self._anchored([fill(word, self._values) for word in self._run], root)
+        elif not isinstance(self._run, str):
+            self._run = self._anchored([fill(word, self._values) for word in self._run], root)
+        self.env |= configured(table.env, self._values)
+        if self.words and (program := find_program(self.words[0], self.folder, self.env)):
+            self.words[0] = os.path.abspath(program)
+        write_files(space.home, table.files, self._values)
+
+    def _anchored(self, words: list[str], root: Path) -> list[str]:
+        """The program, or its script, is found from any folder. Other paths stay in the private one."""
+        places = [0] if os.path.dirname(words[0]) else []
+        if _INTERPRETER.fullmatch(os.path.basename(words[0]).removesuffix(".exe")):
+            places += [at for at, word in enumerate(words) if at and not word.startswith("-")][:1]
+            if "-m" in words[1 : places[-1] if places else 0]:
+                self.env["PYTHONPATH"] = str(self.folder)
+        for at in places:
+            found = (path for folder in (self.folder, root) if os.path.isfile(path := folder / words[at]))
+            words[at] = str(next(found, words[at]))
+        return words
+
+    def fill(self, words: Sequence[str]) -> list[str]:
+        return [fill(word, self._values) for word in words]
+
+    def call(self, arguments: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> Call:
+        argv = [*self.words, *arguments] if self.words else to_argv(self._run, self._values, arguments)
+        return Call(
+            argv, [self._name, *arguments], cwd, {**self.env, **env} if env else self.env, self._timeout
+        )
+
+
+def _without_shell(run: Command) -> Command:
+    """A plain line needs no shell, and as words it can be anchored and served from forks."""
+    if not isinstance(run, str) or platform.WINDOWS or _NEEDS_A_SHELL.search(run):
+        return run
+    try:
+        return shlex.split(run) or run
+    except ValueError:  # the shell will say what is wrong with it
+        return run

@@ -1,0 +1,48 @@
+"""`tiercel cli watch`: one command, in a disposable copy of a folder."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import to_builtins
+
+from tiercel.cli import watching
+from tiercel.cli.copies import copy_folder
+from tiercel.cli.execution import Call
+from tiercel.cli.result import Result
+from tiercel.cli.workspace import Workspace
+from tiercel.core.process import find_program
+from tiercel.core.verdicts import Check, Verdict
+
+
+def watch_in_copy(
+    words: Sequence[str], folder: Path, env: Mapping[str, str], timeout: float, stdin: bytes | None
+) -> Result:
+    space = Workspace()
+    try:
+        copy_folder(folder, space.cwd, link_dependencies=not watching.blindness())
+        environment = {**space.environment(), **env}
+        # A program such as ../bin/tool lies outside the copy.
+        program = find_program(words[0], space.cwd, environment) or find_program(
+            words[0], folder, environment
+        )
+        call = Call([program or words[0], *words[1:]], words, space.cwd, environment, timeout, stdin)
+        return watching.watch(call, space, space.state())
+    finally:
+        space.remove()
+
+
+def as_check(result: Result) -> Check:
+    """The exit code does not decide: a command that fails may still have written."""
+    verdict, message = (
+        Verdict.PASSED,
+        f"{result.command} wrote nothing and reached nothing ({result.ending}).",
+    )
+    if result.effects:
+        verdict, message = Verdict.FAILED, f"{result.command} {result.findings}"
+    elif result.cut_short:
+        verdict, message = Verdict.UNPROVEN, f"{result.command} {result.cut_short}, so the rest was not seen."
+    elif result.findings.doubt:
+        verdict, message = Verdict.UNPROVEN, f"{result.command} showed no effects. {result.findings.doubt}"
+    message += "".join(f"\nIt {note}." for note in result.findings.notes)
+    extra = {"exit_code": result.exit_code, "effects": to_builtins(result.effects[:10_000])}
+    return Check(f"watch:{result.command}", verdict, message, seconds=result.seconds, extra=extra)

@@ -1,0 +1,146 @@
+"""Makes the watched calls of a contract check, each as if it were the first."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import structs
+
+from tiercel.cli import watching
+from tiercel.cli.forks import ForkServer, server_argv
+from tiercel.cli.launcher import Launcher
+from tiercel.cli.result import Result
+from tiercel.cli.workspace import Workspace
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Wide, so that no framework shortens a flag's name.
+_WIDE = {"COLUMNS": "240"}
+_MOST_SPENT_SERVERS = 3
+
+
+class _Bench:
+    """A workspace that is made anew after a call has changed it."""
+
+    def __init__(self, launch: Callable[[Workspace], Launcher], *, copy: bool) -> None:
+        self.space = Workspace()
+        self.launcher = launch(self.space)
+        self.launcher.env = _WIDE | self.launcher.env
+        self.cwd = self.space.cwd if copy else self.launcher.folder
+        if copy:
+            from tiercel.cli.copies import copy_folder
+
+            copy_folder(self.launcher.folder, self.cwd, link_dependencies=not watching.blindness())
+        self.state = self.space.state()
+
+
+class Prober:
+    """For one thread.
+
+    The guard makes the real folder read-only, so a call that writes nothing there needs no copy of it.
+    One that tries is made again in a copy, to see what it goes on to do.
+    """
+
+    def __init__(self, launch: Callable[[Workspace], Launcher]) -> None:
+        self._launch = launch
+        self._benches: dict[bool, _Bench] = {}
+        self._server: tuple[ForkServer, _Bench] | None = None
+        self._spent_servers = 0
+        self._quick = self._forked = False
+
+    def fill(self, words: Sequence[str]) -> list[str]:
+        return self._bench(copy=bool(watching.blindness())).launcher.fill(words)
+
+    def _bench(self, *, copy: bool) -> _Bench:
+        if copy not in self._benches:
+            self._benches[copy] = _Bench(self._launch, copy=copy)
+        return self._benches[copy]
+
+    def run(
+        self, arguments: Sequence[str], env: Mapping[str, str] | None = None, *, copy: bool = False
+    ) -> Result:
+        copy = copy or bool(watching.blindness())
+        if self._quick and not (copy or env) and (result := self._fork(arguments)):
+            self._forked = True
+            return result
+        bench = self._bench(copy=copy)
+        result = watching.watch(bench.launcher.call(arguments, bench.cwd, env), bench.space, bench.state)
+        if result.effects or result.findings.notes:
+            self._benches.pop(copy).space.remove()
+        else:
+            bench.space.empty_caches()
+        written = (Path(effect.target) for effect in result.effects if effect.kind == "write")
+        if not copy and any(path.is_relative_to(os.path.realpath(bench.cwd)) for path in written):
+            return self.run(arguments, env, copy=True)
+        return result
+
+    def confirmed(self, job: Callable[["Prober"], T], is_good: Callable[[T], bool]) -> T:
+        """Do a job from forks where that is possible. Bad news is confirmed by real starts."""
+        self._quick, self._forked = True, False
+        try:
+            outcome = job(self)
+        finally:
+            self._quick = False
+        return job(self) if self._forked and not is_good(outcome) else outcome
+
+    def _fork(self, arguments: Sequence[str]) -> Result | None:
+        if self._spent_servers >= _MOST_SPENT_SERVERS:
+            return None
+        if self._server is None:
+            words = self._bench(copy=False).launcher.words
+            if not (argv := words and server_argv(words)):
+                self._spent_servers = _MOST_SPENT_SERVERS
+                return None
+            bench = self._benches.pop(False)
+            call = structs.replace(bench.launcher.call([], bench.cwd), argv=[*argv, *arguments])
+            self._server = ForkServer(call, bench.space.zones), bench
+        server, bench = self._server
+        result = server.run(bench.launcher.call(arguments, bench.cwd).words)
+        if server.spent:
+            self._spent_servers += 1
+            self._stop_server()
+        return result
+
+    def _stop_server(self) -> None:
+        if self._server:
+            self._server[0].close()
+            self._server[1].space.remove()
+        self._server = None
+
+    def close(self) -> None:
+        self._stop_server()
+        while self._benches:
+            self._benches.popitem()[1].space.remove()
+
+
+def in_parallel(workers: Sequence[T], jobs: Sequence[Callable[[T], R]]) -> list[R]:
+    """Each worker has a thread. Not an executor, whose threads would keep Ctrl-C waiting for their calls."""
+    ahead = list(enumerate(jobs))[::-1]
+    done: dict[int, R] = {}
+    errors: list[BaseException] = []
+
+    def work(worker: T) -> None:
+        try:
+            while not errors:
+                try:
+                    place, job = ahead.pop()
+                except IndexError:
+                    return
+                done[place] = job(worker)
+        except BaseException as error:
+            errors.append(error)
+
+    threads = [threading.Thread(target=work, args=(worker,), daemon=True) for worker in workers[: len(jobs)]]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    finally:
+        ahead.clear()
+    if errors:
+        raise errors[0]
+    return [done[place] for place in range(len(jobs))]

@@ -1,0 +1,111 @@
+"""What came of one call of a program."""
+
+import json
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from tiercel.cli.effects import Effect, Findings
+from tiercel.core.logs import printable
+from tiercel.core.process import Exit
+from tiercel.core.secrets import mask
+from tiercel.core.verdicts import Leak
+
+
+def parse_json(text: str) -> Any:
+    """Strictly: NaN and Infinity are not JSON."""
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not JSON")
+
+    try:
+        return json.loads(text, parse_constant=refuse)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def last_lines(text: str, lines: int) -> str:
+    # Masked before it is cut, since half of a secret would no longer be known as one.
+    kept = printable(mask(text[-1_000_000:])).strip("\n").split("\n")
+    shown = [f"[{len(kept) - lines} earlier lines]"] * (len(kept) > lines) + kept[-lines:]
+    return "\n".join(f"    {line[:500]}".rstrip() for line in shown)
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    words: Sequence[str]
+    """The command as its user would type it."""
+    ending: Exit
+    stdout_bytes: bytes
+    stderr_bytes: bytes
+    seconds: float
+    cut_short: str = ""
+    """Why Tiercel ended it, such as "did not finish within 5 s"."""
+    findings: Findings = field(default_factory=Findings)
+    compare: Callable[["Result", str], None] | None = None
+
+    @property
+    def command(self) -> str:
+        return mask(shlex.join(self.words))
+
+    @property
+    def exit_code(self) -> int:
+        """Negative if a signal ended it."""
+        return self.ending.code
+
+    @cached_property
+    def stdout(self) -> str:
+        return self.stdout_bytes.decode("utf-8", "replace")
+
+    @cached_property
+    def stderr(self) -> str:
+        return self.stderr_bytes.decode("utf-8", "replace")
+
+    @property
+    def output(self) -> str:
+        """Both streams, one after the other."""
+        return "\n".join(filter(None, (self.stdout, self.stderr)))
+
+    @cached_property
+    def json(self) -> Any:
+        __tracebackhide__ = True
+        try:
+            return parse_json(self.stdout)
+        except ValueError as error:
+            raise AssertionError(f"{self.command} printed no valid JSON: {error}.{self.streams()}") from None
+
+    @property
+    def leaks(self) -> tuple[Leak, ...]:
+        """The processes that it left behind, which were ended."""
+        return self.ending.leaks
+
+    @property
+    def effects(self) -> tuple[Effect, ...]:
+        """What it did or tried, if it was watched."""
+        return self.findings.effects
+
+    def assert_snapshot(self, name: str = "") -> None:
+        """Compare the exit code and both streams with those stored beside the test."""
+        __tracebackhide__ = True
+        assert self.compare, "Only a result of the cli fixture has snapshots."
+        self.compare(self, name)
+
+    def streams(self, lines: int = 15) -> str:
+        """The end of what it printed, to follow a message."""
+        parts = (("stdout", self.stdout), ("stderr", self.stderr))
+        return "".join(f"\n  {name}:\n{last_lines(text, lines)}" for name, text in parts if text.strip())
+
+    def transcript(self, errors: str = "replace") -> str:
+        """Unmasked, and whole."""
+        parts = [f"$ {shlex.join(self.words)}\n{self.cut_short or self.ending}\n"]
+        for name, data in (("stdout", self.stdout_bytes), ("stderr", self.stderr_bytes)):
+            if text := data.decode("utf-8", errors):
+                parts.append(
+                    f"--- {name}\n{text}" + ("" if text.endswith("\n") else "\n[no newline at the end]\n")
+                )
+        return "".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<{self.command}: {self.ending}>"

@@ -1,0 +1,64 @@
+"""Stored output to compare a call with, once what varies is masked."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from tiercel.cli.result import Result
+from tiercel.core.errors import UsageError
+from tiercel.core.files import MIB, read_text, shown, write_atomically
+from tiercel.core.secrets import mask
+
+UPDATE_OPTION = "--tiercel-update-snapshots"
+_FORMAT = "# Tiercel snapshot, format 1\n"
+_ALWAYS_VARY = {
+    r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b": "[UUID]",
+    r"\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?": "[TIME]",
+    r"(?:(?<=127\.0\.0\.1:)|(?<=localhost:))[3-6]\d{4}\b": "[PORT]",
+}
+_MOST_DIFF_LINES = 200
+
+
+def rendered(result: Result, places: Mapping[str, str], masks: Mapping[str, str]) -> str:
+    """Odd bytes and control characters are spelt out, so that an editor or git cannot change them."""
+    text = result.transcript(errors="backslashreplace")
+    for place, name in places.items():
+        text = text.replace(place, name)
+    for pattern, name in {**masks, **_ALWAYS_VARY}.items():
+        text = re.sub(pattern, name.replace("\\", "\\\\"), text)
+    spelt_out = re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", lambda found: repr(found[0])[1:-1], mask(text))
+    return f"{_FORMAT}{spelt_out}--- end\n"  # editors add and remove blank lines at the end of a file
+
+
+def compare(text: str, path: Path, *, update: bool) -> None:
+    __tracebackhide__ = True
+    stored = read_text(path, limit=1024 * MIB) if path.exists() else None
+    if stored is not None and stored.rstrip("\n") == text.rstrip("\n"):
+        return
+    if update:
+        write_atomically(path, text.encode())
+        return
+    if stored is None:
+        raise AssertionError(
+            f"There is no snapshot {shown(path)}. Run pytest with {UPDATE_OPTION} to store it."
+        )
+    if not stored.startswith(_FORMAT):
+        raise UsageError(
+            f'{shown(path)}: does not start with "{_FORMAT.strip()}". {UPDATE_OPTION} writes it anew.'
+        )
+    raise AssertionError(
+        f"The output differs from {shown(path)}. If it is right, run pytest with {UPDATE_OPTION}.\n"
+        + _difference(stored.split("\n"), text.split("\n"))
+    )
+
+
+def _difference(stored: list[str], now: list[str]) -> str:
+    # Only the lines near the first change, since difflib is quadratic.
+    first = next(
+        (at for at, (old, new) in enumerate(zip(stored, now, strict=False)) if old != new),
+        min(len(stored), len(now)),
+    )
+    near = slice(max(0, first - 3), first + _MOST_DIFF_LINES)
+    lines = list(difflib.unified_diff(stored[near], now[near], lineterm=""))[3:]
+    return "\n".join([f"From line {near.start + 1} (- stored, + now):", *(line[:500] for line in lines)])

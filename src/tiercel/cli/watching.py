@@ -1,0 +1,85 @@
+"""Runs a command under the guard, once the guard has shown that it works here."""
+
+import socket
+import sys
+import threading
+from dataclasses import replace
+from functools import cache
+
+from msgspec import structs
+
+from tiercel.cli.effects import findings
+from tiercel.cli.execution import Call, execute
+from tiercel.cli.result import Result
+from tiercel.cli.workspace import State, Workspace
+from tiercel.core import platform
+from tiercel.core.process import CannotStart
+
+_KNOWN_LEAK = """
+import sys, _socket
+for leak in (lambda: open(sys.argv[1], "w"), lambda: _socket.socket(1).connect("\\0" + sys.argv[2])):
+    try:
+        leak()
+    except OSError:
+        pass
+"""
+_testing = threading.Lock()
+
+
+def blindness() -> str:
+    """Why effects can only be observed here. Empty where they are prevented and reported."""
+    with _testing:
+        return _test_the_guard()
+
+
+@cache
+def _test_the_guard() -> str:
+    if not platform.HAS_GUARD:
+        return "only Linux has the guard"
+    space = Workspace()
+    file, address = space.root / "leak", f"tiercel-{space.root.name}"
+    # A socket in the abstract namespace, where the length of our folder's path does not matter.
+    argv = [sys.executable, "-I", "-S", "-c", _KNOWN_LEAK]
+    try:
+        with socket.socket(getattr(socket, "AF_UNIX", 1)) as server:
+            server.bind(f"\0{address}")
+            server.listen()
+            server.setblocking(False)
+            _, attempts = execute(Call([*argv, str(file), address], argv, space.cwd, {}, 60), space.zones)
+            if file.exists() or _was_reached(server):
+                return "the guard let a known leak through"
+    except CannotStart as error:
+        reason = str(error).rpartition(": ")[2].rstrip(".")
+        return f"the kernel refused the guard ({reason}), as it does inside another guard"
+    finally:
+        space.remove()
+    seen = {attempt.target for attempt in attempts if attempt.refused}
+    return "" if seen == {str(file), f"the socket @{address}"} else "the guard did not report a known leak"
+
+
+def _was_reached(server: socket.socket) -> bool:
+    try:
+        server.accept()[0].close()
+    except BlockingIOError:
+        return False
+    return True
+
+
+def doubt() -> str:
+    """What a clean result says where it proves nothing."""
+    return blindness() and (
+        f"Effects can only be observed here: {blindness()}. The working folder and the private HOME "
+        "were compared before and after; other files and the network were not watched."
+    )
+
+
+def watch(call: Call, space: Workspace, before: State) -> Result:
+    """`before` is the workspace's present state."""
+    if not blindness():
+        result, attempts = execute(call, space.zones)
+    else:
+        fence = structs.replace(space.zones, listening=False) if platform.HAS_GUARD else None
+        result, attempts = execute(call, fence)
+    untouched = not blindness() and all(attempt.refused for attempt in attempts)
+    after = before if untouched else space.state()
+    return replace(result, findings=findings(attempts, result.leaks, before, after, space.shown, doubt()))

@@ -1,0 +1,73 @@
+"""A program's private HOME, working folder and temporary folder, and what changed in them."""
+
+import os
+import stat
+from contextlib import suppress
+from functools import cached_property
+
+from tiercel.core import scratch
+from tiercel.core.environment import minimal
+from tiercel.core.process import Zones
+
+State = dict[str, tuple[int, ...]]
+"""Each path with what `stat` says of it. A folder's path ends with a separator."""
+
+_CACHES = (".cache", ".npm", "Library/Caches")
+_PLAIN_OUTPUT = {"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat"}
+_NO_HOUSEKEEPING = {
+    "PYTHONDONTWRITEBYTECODE": "1",
+    # Files in a copy have new inodes, for which git would rewrite its index.
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_CONFIG_PARAMETERS": "'core.checkStat=minimal' 'core.trustctime=false' 'diff.autoRefreshIndex=false'",
+}
+
+
+class Workspace:
+    def __init__(self) -> None:
+        self.root = scratch.new_folder()
+        self.home, self.cwd, self.tmp = self.root / "home", self.root / "work", self.root / "tmp"
+        for folder in (self.home, self.home / ".config", self.cwd, self.tmp):
+            folder.mkdir()
+
+    def environment(self) -> dict[str, str]:
+        temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.tmp))
+        return {**minimal(self.home), **temporary, **_PLAIN_OUTPUT, **_NO_HOUSEKEEPING}
+
+    @cached_property
+    def zones(self) -> Zones:
+        return Zones((self.cwd, self.home), (self.tmp, *(self.home / name for name in _CACHES)))
+
+    def state(self) -> State:
+        found: State = {}
+        ignored = set(map(str, self.zones.ignored))
+        ahead = [str(folder) for folder in self.zones.watched]
+        while ahead:
+            path = ahead.pop()
+            if path in ignored or path.endswith(f"{os.sep}__pycache__"):
+                continue
+            with suppress(OSError):
+                facts = os.lstat(path)
+                owner = (facts.st_mode, facts.st_uid, facts.st_gid)
+                if stat.S_ISDIR(facts.st_mode):  # its times change with every lock file
+                    found[path + os.sep] = owner
+                    ahead += [os.path.join(path, name) for name in os.listdir(path)]
+                else:
+                    found[path] = (*owner, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+        return found
+
+    def shown(self, path: str) -> str:
+        """A path as the command's user would know it."""
+        for folder, name in ((self.cwd, "."), (self.home, "~"), (self.root, "..")):
+            if (path + os.sep).startswith(f"{folder}{os.sep}"):
+                return (name + path[len(str(folder)) :]).removeprefix(f".{os.sep}") or name
+        return path
+
+    def empty_caches(self) -> None:
+        for folder in self.zones.ignored:
+            if os.path.isdir(folder) and os.listdir(folder):
+                scratch.remove(folder)
+        if not os.path.isdir(self.tmp):
+            self.tmp.mkdir()
+
+    def remove(self) -> None:
+        scratch.remove(self.root)

@@ -1,0 +1,202 @@
+"""Check a command-line program, in any language, without writing a test for each command.
+
+examples:
+  tiercel cli check -- ./mytool
+  tiercel cli watch -- ./mytool sync --dry-run
+"""
+
+import argparse
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
+from tiercel.core.errors import UsageError
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
+from tiercel.core.waiting import parse_duration
+
+if TYPE_CHECKING:
+    from tiercel.cli.contract.outcome import Outcome
+    from tiercel.core.config import Config
+    from tiercel.core.config.cli import Program
+    from tiercel.core.evidence import Evidence
+
+_CHECK = """Find every command of a program in its help, and check each one's help, usage errors, dry run
+and confirmation. All of it runs under a guard, so no write and no request reaches anything real.
+
+examples:
+  tiercel cli check                     the one [cli.NAME] program of tiercel.toml
+  tiercel cli check -- node bin/tool.js
+  tiercel cli check mytool --only 'dry-run:env *'"""
+_WATCH = """Run a command in a disposable copy of this folder, with a private HOME, and report each write and
+each network attempt. It passes if there is none, whatever the command's exit code.
+
+example:
+  tiercel cli watch -- git clean --dry-run"""
+
+
+def duration(text: str) -> float:
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    check = commands.add_parser(
+        "check", help="the contract of every command of a program", description=_CHECK
+    )
+    check.usage = "%(prog)s [options] [NAME | -- PROGRAM...]"
+    check.add_argument("name", metavar="NAME", nargs="?", help="a [cli.NAME] program of tiercel.toml")
+    check.add_argument(
+        "--only", metavar="PATTERN", action="append", default=[], help="a kind, or a pattern of check ids"
+    )
+    check.add_argument(
+        "--usage-exit", metavar="CODE", type=int, help="the exit code of a usage error (default: 2)"
+    )
+    check.add_argument(
+        "-j", "--jobs", metavar="N", type=int, help="calls at a time (default: one for each core)"
+    )
+    add_baseline_options(check)
+    check.set_defaults(handler=_check)
+    watch = commands.add_parser("watch", help="what one command tries to write or reach", description=_WATCH)
+    watch.usage = "%(prog)s [options] -- COMMAND..."
+    watch.add_argument("--stdin", metavar="FILE", type=Path, help="feed it this file (default: nothing)")
+    watch.set_defaults(handler=_watch)
+    for command, default in ((check, "60s"), (watch, "5m")):
+        command.add_argument(
+            "--timeout", metavar="DURATION", type=duration, help=f"for one call (default: {default})"
+        )
+        command.add_argument(
+            "--env",
+            metavar="NAME[=VALUE]",
+            action="append",
+            default=[],
+            help="set a variable, or pass on yours",
+        )
+        add_report_options(command)
+        command.set_defaults(takes_rest=True)
+
+
+def _variables(options: argparse.Namespace) -> dict[str, str]:
+    from tiercel.core import secrets
+
+    variables = {}
+    for name, equals, value in (setting.partition("=") for setting in options.env):
+        if not name or not (equals or name in os.environ):
+            raise UsageError(f'--env: there is no variable "{name}" to pass on. Write NAME=VALUE.')
+        variables[name] = value if equals else os.environ[name]
+    secrets.add_from(variables)
+    return variables
+
+
+def _watch(options: argparse.Namespace) -> int:
+    from tiercel.cli.one_command import as_check, watch_in_copy
+
+    if not options.rest:
+        raise UsageError(
+            "tiercel cli watch: needs a command, as in: tiercel cli watch -- git clean --dry-run"
+        )
+    if options.stdin and not options.stdin.exists():
+        raise UsageError(f"--stdin: there is no file {options.stdin}.")
+    started, stdin = time.time(), options.stdin.read_bytes() if options.stdin else None
+    result = watch_in_copy(options.rest, Path.cwd(), _variables(options), options.timeout or 300, stdin)
+    check, output = as_check(result), result.streams(40).lstrip("\n")
+    notes = [f"the command ended with {result.ending}, so it may not have got far"] * bool(
+        result.exit_code and not result.effects
+    )
+    layer = LayerResult.of(
+        "cli watch",
+        [check],
+        started=started,
+        seconds=time.time() - started,
+        output=output,
+        notes=tuple(notes),
+    )
+    shown = [output, check.message] if check.verdict is Verdict.PASSED else [output]
+    return finish(Report((layer,)), options, before="\n\n".join(filter(None, shown)))
+
+
+def _subject(options: argparse.Namespace, config: "Config") -> "tuple[str, Program]":
+    from msgspec import structs
+
+    from tiercel.cli.launcher import choose_program
+    from tiercel.core.config.cli import Program, pattern_mistake
+
+    if options.name and options.rest:
+        raise UsageError("tiercel cli check: takes a NAME or a program after --, not both.")
+    if options.jobs is not None and not 1 <= options.jobs <= 128:
+        raise UsageError("--jobs must be from 1 to 128.")
+    for problem in filter(None, map(pattern_mistake, options.only)):
+        raise UsageError(f"--only has {problem}")
+    if options.rest:
+        script = [word for word in options.rest[:3] if not word.startswith("-")][-1:] or options.rest
+        name, table = os.path.basename(script[0]), Program(tuple(options.rest), cwd=os.getcwd())
+    elif config.programs:
+        name = choose_program(config, options.name, "tiercel cli check NAME")
+        table = config.programs[name]
+    else:
+        example = f"tiercel cli check -- {options.name or './mytool'}"
+        raise UsageError(
+            f"No [cli.NAME] program is defined in a tiercel.toml. Name one after --, as in: {example}"
+        )
+    changes = {
+        "usage_exit": options.usage_exit,
+        "timeout": options.timeout,
+        "env": table.env | _variables(options),
+    }
+    return name, structs.replace(table, **{key: value for key, value in changes.items() if value is not None})
+
+
+def _with_evidence(outcome: "Outcome", evidence: "Evidence") -> Check:
+    from msgspec import structs
+
+    if outcome.check.verdict is Verdict.PASSED or not outcome.calls:
+        return outcome.check
+    path = evidence.write_text(
+        f"{outcome.check.id}.txt", "\n".join(call.transcript() for call in outcome.calls)
+    )
+    return structs.replace(outcome.check, evidence=(str(path),))
+
+
+def _check(options: argparse.Namespace) -> int:
+    from tiercel.core import scratch
+
+    scratch.supervisor()  # it starts while the rest is imported
+
+    from msgspec import to_builtins
+
+    from tiercel.cli import watching
+    from tiercel.cli.contract import coverage, plan
+    from tiercel.core.config import find_config, load_or_default
+    from tiercel.core.evidence import Evidence
+    from tiercel.services.group import ServiceGroup
+
+    started, config = time.time(), load_or_default()
+    name, table = _subject(options, config)
+    wanted, evidence = plan.selector(table, options.only), Evidence.for_project(config.root)
+    with ServiceGroup.joining_layer(config, evidence) as services:
+        jobs = options.jobs or plan.default_jobs()
+        contract = plan.check_contract(name, table, config.root, services.values, wanted=wanted, jobs=jobs)
+    # With no project there is no place for evidence, and the messages hold the facts.
+    keep = find_config() is not None
+    checks = [_with_evidence(outcome, evidence) if keep else outcome.check for outcome in contract.outcomes]
+    notes = []
+    if watching.blindness():
+        notes.append(f"only declared commands were run, since {watching.blindness()}")
+    checks = apply_baseline(options, config.root, f"cli {name}", checks, lambda id: wanted(id) and not notes)
+    if (untested := sum(row.untested for row in contract.rows)) and not options.rest:
+        notes.append(f"{count(untested, 'command')} with no test")
+    layer = LayerResult.of(
+        f"cli {name}",
+        [*checks, *services.checks()],
+        started=started,
+        seconds=time.time() - started,
+        notes=tuple(notes),
+        extra={"coverage": to_builtins(contract.rows)},
+    )
+    return finish(
+        Report((layer,)), options, before="" if options.json else coverage.as_text(contract.rows, name)
+    )

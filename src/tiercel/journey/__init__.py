@@ -1,0 +1,1 @@
+"""One user goal, followed across commands, pages and requests."""

@@ -1,0 +1,65 @@
+"""What a journey remembers: its steps, what they showed, and the resources that it owns."""
+
+import json
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from tiercel.cli.result import Result
+from tiercel.core.verdicts import Verdict
+
+_OUTPUTS_KEPT = 50
+
+
+class Output(Struct, frozen=True):
+    title: str
+    stdout: str
+    stderr: str = ""
+    ok: bool = True
+    """False for a command or a request that failed."""
+
+
+def as_output(value: object) -> Output:
+    """From a result of `cli.run`, an HTTP response, text, or data."""
+    if isinstance(value, Result):
+        ok = not (value.exit_code or value.cut_short)
+        return Output(
+            f"$ {value.command}  ({value.cut_short or value.ending})", value.stdout, value.stderr, ok
+        )
+    if isinstance(status := getattr(value, "status_code", None), int):
+        request = getattr(value, "request", None)
+        title = f"{getattr(request, 'method', '')} {getattr(request, 'url', '')}  (status {status})"
+        return Output(title.strip(), str(getattr(value, "text", "")), ok=status < 300)
+    if isinstance(value, bytes):
+        return Output("", value.decode("utf-8", "replace"))
+    if isinstance(value, dict | list | tuple):
+        return Output("", json.dumps(value, ensure_ascii=False, default=str))
+    return Output("", str(value))
+
+
+@dataclass
+class Step:
+    name: str
+    verdict: Verdict = Verdict.PASSED
+    seconds: float = 0
+    error: str = ""
+    outputs: deque[Output] = field(default_factory=lambda: deque(maxlen=_OUTPUTS_KEPT))
+    reviews: list[str] = field(default_factory=list)
+    """The soft assertions that did not hold."""
+
+
+@dataclass
+class Resource:
+    kind: str
+    name: str
+    step: str
+    cleanup: Callable[[], object]
+    gone: Callable[[], object] | None
+    state: str = "owned"
+    """Then "cleaned", "released" or "left"."""
+    error: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"

@@ -1,0 +1,1 @@
+"""Manual load on a command."""

@@ -1,0 +1,79 @@
+"""The figures of a stress run, and its errors grouped by cause. No I/O."""
+
+import math
+import re
+from array import array
+from collections import Counter
+
+from msgspec import Struct
+
+from tiercel.cli.result import Result
+from tiercel.core.logs import printable
+from tiercel.core.secrets import mask
+
+PERCENTILES = (50, 90, 95, 99, 100)
+_MOST_CAUSES = 50
+_TELLING = re.compile(r"error|fatal|panic|exception|fail|refused|denied", re.IGNORECASE)
+# What differs from one call to the next. An HTTP status does not: it is the cause.
+_VARYING = re.compile(
+    r"(?P<status>(?:http\S*|status|code|error)\W{1,3}[1-5]\d\d\b|\b[45]\d\d(?= (?-i:[A-Z])))"
+    r"|\b(?=\w*\d)[\w-]+(?:\.\d+)*",
+    re.IGNORECASE,
+)
+
+
+class Cause(Struct, frozen=True):
+    text: str
+    count: int
+    replay: str
+    """A shell line that makes its first call again."""
+    output: str
+
+
+def cause_of(result: Result, given: str) -> str:
+    """Empty for a call that succeeded."""
+    if result.cut_short or not result.exit_code:
+        return result.cut_short
+    text = printable(mask((result.stderr.strip() or result.stdout)[-20_000:]))
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    line = next(filter(_TELLING.search, reversed(lines)), lines[-1] if lines else "")[:300]
+    if given.strip():
+        line = re.sub(rf"(?<!\w){re.escape(mask(given.strip()))}(?!\w)", "{input}", line)
+    line = _VARYING.sub(lambda found: found["status"] or "N", line)
+    return f"{result.ending}: {line}" if line else str(result.ending)
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.seconds = array("d")
+        """Of the calls that succeeded: a quick failure would flatter the percentiles."""
+        self.retries = 0
+        self.leftovers = 0
+        self._counts: Counter[str] = Counter()
+        self._firsts: dict[str, tuple[str, str]] = {}
+
+    @property
+    def failed(self) -> int:
+        return self._counts.total()
+
+    @property
+    def calls(self) -> int:
+        return len(self.seconds) + self.failed
+
+    def add_failure(self, cause: str, replay: str, output: str) -> None:
+        if cause not in self._counts and len(self._counts) >= _MOST_CAUSES:
+            cause = "other causes"
+        self._firsts.setdefault(cause, (replay, output))
+        self._counts[cause] += 1
+
+    def causes(self) -> list[Cause]:
+        return [Cause(text, count, *self._firsts[text]) for text, count in self._counts.most_common()]
+
+    def percentiles(self) -> dict[int, float]:
+        """By nearest rank, so that each is the time of a real call."""
+        ordered = sorted(self.seconds)
+        return (
+            {rank: ordered[math.ceil(rank * len(ordered) / 100) - 1] for rank in PERCENTILES}
+            if ordered
+            else {}
+        )
