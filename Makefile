@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+ACTIVE := VIRTUAL_ENV="$(CURDIR)/.venv" PATH="$(BIN):$$PATH"
+NEED := sh devtools/need.sh
+
+.PHONY: demo test test-real lint bench pins browser tools
+
+demo: .venv/installed browser
+	cd examples/datasette && $(ACTIVE) tiercel run
+
+test: .venv/installed browser tools
+	$(ACTIVE) python -m pytest -n auto
+
+test-real: .venv/installed browser tools
+	$(ACTIVE) python -m pytest tests/real
+
+lint: .venv/installed
+	$(ACTIVE) ruff check .
+	$(ACTIVE) ruff format --check .
+	$(ACTIVE) mypy
+	$(ACTIVE) mypy --platform win32
+	$(ACTIVE) mypy --platform darwin
+	$(ACTIVE) lint-imports
+
+bench: .venv/installed browser tools
+	$(ACTIVE) python -m benchmarks
+
+pins: .venv/installed
+	$(ACTIVE) uv pip compile --quiet --universal --no-header --no-annotate --no-python-downloads \
+		--python-version 3.11 --group dev pyproject.toml --output-file requirements-dev.txt
+
+.venv/installed: pyproject.toml requirements-dev.txt
+	@$(PYTHON) -c "import ensurepip" 2>/dev/null || sh devtools/apt-install.sh python3-venv
+	@echo "Installing Tiercel and its development tools into .venv"
+	@test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	@.venv/bin/python -m pip install --quiet --requirement requirements-dev.txt --editable .
+	@touch $@
+
+browser: .venv/installed
+	@$(ACTIVE) python -c "from tiercel.ui.chromium import find_chromium; find_chromium(None)" 2>/dev/null || { \
+		echo "Chromium is missing, and will be installed now."; \
+		sh devtools/apt-install.sh chromium-headless-shell fonts-dejavu-core; }
+
+# The tests run real test runners and compile small programs.
+tools:
+	@$(NEED) git:git gcc:gcc perl:perl cargo:cargo node:nodejs npm:npm
