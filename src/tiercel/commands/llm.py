@@ -1,0 +1,111 @@
+"""Serve a scripted model, or check recorded exchanges.
+
+example:
+  tiercel llm serve --reply "Hello." --port 8000
+  tiercel llm check recordings/"""
+
+import argparse
+from pathlib import Path
+
+from tiercel.commands.output import (
+    add_baseline_options,
+    add_report_options,
+    apply_baseline,
+    finish,
+    people_stream,
+)
+from tiercel.core.config import Config, load_or_default
+from tiercel.core.errors import UsageError
+from tiercel.core.verdicts import ExitCode, LayerResult, Report
+
+_SERVE = """Answer on loopback in OpenAI Chat, Anthropic Messages and OpenAI Responses, until stopped.
+The first line printed has the URL. It then exits 1 if a request matched no reply.
+With no FILE and no --reply, the script is [mock_llm] in tiercel.toml.
+
+example:
+  tiercel llm serve script.toml --port 8000"""
+_CHECK = """Hold recorded exchanges against the invariants of their protocol.
+
+example:
+  tiercel llm check recordings/*.json --json"""
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) <= 65535):
+        raise argparse.ArgumentTypeError(f'"{text}" is not a port from 0 to 65535')
+    return int(text)
+
+
+def add_plugin_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="a Python file that adds rules or protocols",
+    )
+
+
+def config_with_plugins(options: argparse.Namespace) -> Config:
+    from tiercel.llm import plugins
+
+    config = load_or_default()
+    plugins.load(config, options.plugin)
+    return config
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    serve = commands.add_parser("serve", help="serve a scripted model", description=_SERVE)
+    serve.add_argument(
+        "files", metavar="FILE", type=Path, nargs="*", help="a TOML script, an exchange, or a folder of them"
+    )
+    serve.add_argument("--reply", metavar="TEXT", help="say this to every request that has no other reply")
+    serve.add_argument(
+        "--match", action="store_true", help="give a recording to the request that it recorded, not in order"
+    )
+    serve.add_argument("--port", type=_port, default=0, help="the default is a free one")
+    serve.set_defaults(handler=_serve)
+    check = commands.add_parser("check", help="check recorded exchanges", description=_CHECK)
+    check.add_argument("files", metavar="FILE", type=Path, nargs="+", help="an exchange, or a folder of them")
+    add_baseline_options(check)
+    check.set_defaults(handler=_check)
+    for command in (serve, check):
+        add_plugin_option(command)
+        add_report_options(command)
+
+
+def _check(options: argparse.Namespace) -> ExitCode:
+    from tiercel.llm.check import check_file
+    from tiercel.llm.exchange import exchange_files
+
+    config = config_with_plugins(options)
+    files = dict.fromkeys(file for path in options.files for file in exchange_files(path))
+    checks = [check_file(file) for file in files]
+    checked = {check.id for check in checks}
+    checks = apply_baseline(options, config.root, "llm check", checks, checked.__contains__)
+    return finish(Report((LayerResult.of("llm check", checks),)), options)
+
+
+def _serve(options: argparse.Namespace) -> ExitCode:
+    from tiercel.core.config.llm import Reply
+    from tiercel.llm.script import Line, configured_lines, lines_in
+    from tiercel.llm.serving import serve_until_stopped
+    from tiercel.report.terminal import Screen
+
+    config = config_with_plugins(options)
+    lines = lines_in(options.files, match_recordings=options.match)
+    if options.reply is not None:
+        lines.append(Line(Reply(options.reply, repeat=True)))
+    elif not options.files:
+        lines = configured_lines(config.mock_llm, config.root)
+    if not lines:
+        raise UsageError(
+            "tiercel llm serve: there is no reply to give. "
+            'Name a script or a recording, use --reply "Hello.", or add [[mock_llm.reply]] to tiercel.toml.'
+        )
+    checks = serve_until_stopped(lines, options.port, Screen(people_stream(options)).text)
+    if not checks:
+        raise KeyboardInterrupt
+    return finish(Report((LayerResult.of("llm serve", checks),)), options)

@@ -1,0 +1,79 @@
+"""`tiercel llm check`: one check for each recorded exchange."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tiercel.core.errors import UsageError
+from tiercel.core.files import shown
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.llm.exchange import read_exchange
+from tiercel.llm.faults import CAUSES, Fault
+from tiercel.llm.form import UNPARSED, Json
+from tiercel.llm.invariants import faults_of
+from tiercel.llm.reading import Reading, read
+
+DEEPEST = 200
+_MOST_OF_A_CAUSE = 3
+
+
+def summary(reading: Reading) -> Json:
+    """The answer as a client of the official SDK has it."""
+    calls = []
+    for call in reading.answer.tool_calls:
+        call_id, name = reading.repeats.get(call.id, (call.id, call.name))
+        arguments = {UNPARSED: call.arguments} if call.freeform else call.arguments
+        calls.append({"id": call_id, "name": name, "arguments": arguments})
+    return {"text": reading.answer.text, "tool_calls": calls, "stop": reading.answer.wire_stop}
+
+
+def too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(DEEPEST):
+        inside = (
+            item.values() if type(item) is dict else item for item in level if type(item) in (dict, list)
+        )
+        if not (level := [item for items in inside for item in items]):
+            return False
+    return True
+
+
+def without_echoes(faults: Iterable[Fault]) -> list[Fault]:
+    """One mistake in a stream can spoil every event after it. The first few show it."""
+    kept: dict[tuple[str, str, bool], dict[str, Fault]] = {}
+    for fault in faults:
+        alike = kept.setdefault((fault.cause, fault.path, fault.in_request), {})
+        if len(alike) < _MOST_OF_A_CAUSE:
+            alike.setdefault(fault.message, fault)
+    return [fault for alike in kept.values() for fault in alike.values()]
+
+
+def check_file(path: Path) -> Check:
+    name = shown(path)
+    try:
+        exchange = read_exchange(path)
+    except UsageError as error:
+        return Check(name, Verdict.UNPROVEN, str(error))
+    try:
+        reading = read(exchange)
+        if too_deep(answer := summary(reading)):
+            raise RecursionError
+        faults = without_echoes(faults_of(reading))
+    except RecursionError:
+        return Check(name, Verdict.UNPROVEN, f"{name}: its answer is nested more than {DEEPEST} levels deep.")
+    lines = [f"{fault.cause}: {fault.message}" for fault in faults]
+    lines += [
+        f'The id or name of the call "{call_id}" comes again in later chunks. The official SDK joins them.'
+        for call_id in reading.repeats
+    ]
+    extra: Json = {
+        "protocol": exchange.protocol,
+        "answer": answer,
+        "error": reading.answer.error and reading.answer.error.message,
+        "faults": [
+            {"cause": fault.cause, "severity": CAUSES[fault.cause].severity, "message": fault.message}
+            for fault in faults
+        ],
+    }
+    failed = any(CAUSES[fault.cause].severity != "minor" for fault in faults)
+    return Check(name, Verdict.FAILED if failed else Verdict.PASSED, "\n".join(lines), extra=extra)

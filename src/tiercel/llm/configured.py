@@ -1,0 +1,62 @@
+"""The scripted model behind {mock_llm.url}."""
+
+import threading
+from collections.abc import Iterable
+
+from tiercel.core.config import Config
+from tiercel.core.evidence import Evidence
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.llm.model import ScriptedModel
+from tiercel.llm.script import configured_lines
+from tiercel.llm.server import Received
+
+
+def transcript(requests: Iterable[Received]) -> list[dict[str, object]]:
+    """For evidence. Headers are left out: they hold keys."""
+    return [
+        {
+            "path": one.path.partition("?")[0],
+            "request": one.body,
+            "status": one.exchange.status,
+            "response_text": one.exchange.response_text,
+            "hung_up": one.hung_up,
+            "problem": one.problem,
+        }
+        for one in requests
+    ]
+
+
+class ConfiguredModel(ScriptedModel):
+    """A request that nothing matched is reported once: by the test that claims it, or else by `checks`."""
+
+    def __init__(self, config: Config, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._unclaimed: dict[Received, Check | None] = {}
+        self._claiming = threading.Lock()
+        super().__init__(configured_lines(config.mock_llm, config.root), on_request=self._note)
+
+    def _note(self, received: Received) -> None:
+        if received.problem:
+            with self._claiming:
+                self._unclaimed[received] = None
+
+    def claim_unmatched(self) -> list[Received]:
+        """Those since the last `reset` that nobody has reported yet. The caller now does."""
+        with self._claiming:
+            claimed = [received for received in self.unmatched if received in self._unclaimed]
+            for received in claimed:
+                del self._unclaimed[received]
+        return claimed
+
+    def checks(self) -> list[Check]:
+        with self._claiming:
+            for number, (received, check) in enumerate(self._unclaimed.items(), 1):
+                if check is None:
+                    path = self._evidence.write_json("mock_llm-unmatched.json", transcript([received])[0])
+                    self._unclaimed[received] = Check(
+                        f"mock_llm:unmatched-{number}",
+                        Verdict.FAILED,
+                        received.problem,
+                        evidence=(str(path),),
+                    )
+            return [check for check in self._unclaimed.values() if check]

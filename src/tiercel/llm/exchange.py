@@ -1,0 +1,50 @@
+"""A request with its answer, as it was on the wire and as it is kept in a file."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, ValidationError, convert
+
+from tiercel.core import records
+from tiercel.core.errors import UsageError
+from tiercel.core.files import MIB, shown
+from tiercel.llm import protocols
+
+FORMAT = 1
+LIMIT = 64 * MIB
+
+
+class Exchange(Struct, frozen=True, omit_defaults=True, gc=False):
+    """It has no headers, so that it holds no keys."""
+
+    protocol: str
+    request: dict[str, Any]
+    status: int
+    """0 if no answer came."""
+    response_text: str
+    content_type: str = ""
+    broken: str = ""
+    """Why the answer did not arrive whole, if it did not."""
+
+
+def as_exchange(data: Any, where: str) -> Exchange:
+    version = data.get("format", FORMAT) if type(data) is dict else FORMAT
+    if version != FORMAT:
+        raise UsageError(f"{where}: is in format {version}, which needs a newer Tiercel.")
+    try:
+        exchange = convert(data, Exchange)
+    except ValidationError:
+        exchange = records.convert(data, Exchange, f"{where}: is not an exchange")
+    protocols.named(exchange.protocol, where)
+    return exchange
+
+
+def read_exchange(path: Path) -> Exchange:
+    return as_exchange(records.read_json(path, limit=LIMIT), shown(path))
+
+
+def exchange_files(path: Path) -> list[Path]:
+    """A file, or those in a folder."""
+    if not path.exists():
+        raise UsageError(f"{shown(path)}: there is no such file or folder.")
+    return sorted(path.rglob("[!.]*.json")) if path.is_dir() else [path]

@@ -1,0 +1,81 @@
+"""What a protocol must be able to do. `tiercel.llm.protocols` has the three that are built in."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from tiercel.core.config.llm import CallChunks
+from tiercel.llm.faults import Fault
+from tiercel.llm.form import Answer, Error, Json, Request
+from tiercel.llm.wire import arguments_text, to_bytes
+
+Feature = Literal["stop-sequences", "error-flag", "reasoning", "opaque-reasoning"]
+DONE = "[DONE]"
+CREATED = 1_767_225_600
+"""The time on every scripted answer, so that two runs give the same bytes."""
+
+
+class Event(Struct, frozen=True, gc=False):
+    name: str
+    data: Any
+    """An object, or `DONE`."""
+    piece: bool = False
+    """It carries content. Stalls and cuts count these, so that they fall alike in every protocol."""
+
+    def encode(self) -> bytes:
+        data = DONE.encode() if self.data == DONE else to_bytes(self.data)
+        return (f"event: {self.name}\n".encode() if self.name else b"") + b"data: " + data + b"\n\n"
+
+
+class Chunking(Struct, frozen=True):
+    """How an answer is divided into deltas."""
+
+    size: int | None = None
+    calls: CallChunks = "pieces"
+
+    def text(self, text: str) -> Iterator[str]:
+        if self.size:
+            return (text[start : start + self.size] for start in range(0, len(text), self.size))
+        return iter(re.findall(r"\s*\S+|\s+", text))
+
+    def arguments(self, arguments: Any) -> list[Any]:
+        text = arguments_text(arguments)
+        if self.calls in ("whole", "one-chunk") or type(text) is not str:
+            return [text]
+        return list(Chunking(self.size or 8).text(text))
+
+
+class Assembled(Struct, frozen=True):
+    """A stream, as the body that the same answer has when it is not streamed."""
+
+    body: Json
+    faults: list[Fault] = []
+    repeats: dict[str, tuple[str, str]] = {}
+    """For a call whose id or name came more than once: the id and name that the official SDK makes of it."""
+
+
+class Protocol(Struct, frozen=True, kw_only=True):
+    """Decoders raise `Malformed`."""
+
+    name: str
+    path: str
+    decode_request: Callable[[Any], Request]
+    encode_request: Callable[[Request], Json]
+    decode_answer: Callable[[Any], Answer]
+    encode_answer: Callable[[Answer], Json]
+    encode_error: Callable[[Error, int], Json]
+    assemble: Callable[[list[Event], Request], Assembled]
+    stream: Callable[[Answer, Request, Chunking], Iterable[Event]]
+    error_event: Callable[[Error, int], Event]
+    continued: Callable[[Json, Json, Json], Json]
+    """From a request, its answer and a further request: the one that a client sends on its next turn."""
+    headers: Callable[[str], dict[str, str]] = lambda key: {"authorization": f"Bearer {key}"}
+    """The headers that carry an API key."""
+    carries: frozenset[Feature] = frozenset()
+    """What its specification has a place for."""
+
+    def but(self, **changes: Any) -> "Protocol":
+        """A dialect of this protocol."""
+        return Protocol(**{name: getattr(self, name) for name in self.__struct_fields__} | changes)

@@ -1,0 +1,191 @@
+"""Anthropic Messages: streams."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tiercel.llm.faults import Fault
+from tiercel.llm.form import Answer, Error, Json, Part, Reasoning, Request, Text, ToolCall
+from tiercel.llm.protocol import DONE, Assembled, Chunking, Event
+from tiercel.llm.protocols import messages
+from tiercel.llm.wire import brief, dumps, inner, joined, need, opened, parse_arguments, take
+
+_DELTAS = {
+    "text_delta": ("text", "text"),
+    "citations_delta": ("text", "citation"),
+    "thinking_delta": ("thinking", "thinking"),
+    "signature_delta": ("thinking", "signature"),
+    "input_json_delta": ("tool_use", "partial_json"),
+    "compaction_delta": ("compaction", "content"),
+}
+"""For each type of delta: how the type of its block ends, and its key."""
+_BROKEN_OFF = ("max_tokens", "refusal", "model_context_window_exceeded")
+
+
+class _Assembler:
+    def __init__(self) -> None:
+        self.body: Json = {}
+        self.faults: list[Fault] = []
+        self._blocks: dict[int, Json] = {}
+        self._pieces: dict[int, dict[str, list[Any]]] = {}
+        self._open: set[int] = set()
+        self._started = self._ended = False
+
+    def _fault(self, cause: str, message: str, path: str = "") -> None:
+        self.faults.append(Fault(cause, message, path))
+
+    def add(self, event: Event) -> None:
+        data = opened(event.data, "an event")
+        kind = take(data, "type", str, event.name)
+        if kind == "error" or data.get("error"):
+            self.body["error"] = data.get("error") or data
+        elif handle := _HANDLERS.get(kind):
+            if event.name != kind:  # the official SDKs go by the name, and skip an event that has none
+                self._fault("malformed", f'An event of type {kind} has the name "{event.name}".')
+            if self._ended:
+                cause, path = ("stream-balance", "events") if kind == "message_stop" else ("stream-delta", "")
+                self._fault(cause, f"{brief(event.data)} comes after message_stop.", path)
+            elif not self._started and kind != "message_start":
+                self._started = True
+                self._fault("stream-delta", f"The stream opens with {kind}, not with message_start.")
+            handle(self, data)
+
+    def message_start(self, data: Json) -> None:
+        message = need(data, "message", dict).copy()
+        if self._started:
+            self._fault("stream-id", f"message_start comes again, with {brief(message.get('id'))}.", "id")
+            return
+        self._started = True
+        for index, block in enumerate(take(message, "content", list, ())):
+            self._blocks[index], self._pieces[index] = opened(block, "a content block"), {}
+        self.body |= message
+
+    def content_block_start(self, data: Json) -> None:
+        index, block = need(data, "index", int), need(data, "content_block", dict).copy()
+        if index != len(self._blocks):
+            self._fault("stream-delta", f"Block {index} opens where block {len(self._blocks)} is due.")
+        if index in self._blocks:  # keep the earlier one, under a key that no event names
+            spare = -len(self._blocks)
+            self._blocks = {spare if at == index else at: one for at, one in self._blocks.items()}
+            self._pieces[spare] = self._pieces[index]
+        self._blocks[index], self._pieces[index] = block, {}
+        self._open.add(index)
+
+    def content_block_delta(self, data: Json) -> None:
+        index, delta = need(data, "index", int), need(data, "delta", dict)
+        kind = str(delta.get("type"))
+        if index not in self._open:
+            self._fault("stream-delta", f"{brief(delta)} is for block {index}, which is not open.")
+        if index not in self._blocks:
+            return
+        block_kind = str(self._blocks[index].get("type"))
+        if kind not in _DELTAS:
+            self._pieces[index].setdefault("deltas", []).append(delta)
+        elif block_kind.endswith(_DELTAS[kind][0]):
+            key = _DELTAS[kind][1]
+            value = (
+                need(delta.copy(), key, dict if key == "citation" else str)
+                if key != "content"
+                else delta.get(key)
+            )
+            self._pieces[index].setdefault(key, []).append(value or "")
+        else:
+            self._fault("stream-delta", f"{brief(delta)} is for block {index}, a {block_kind} block.")
+
+    def content_block_stop(self, data: Json) -> None:
+        index = need(data, "index", int)
+        if index not in self._open:
+            self._fault("stream-balance", f"Block {index} closes, but is not open.", "events")
+        self._open.discard(index)
+
+    def message_delta(self, data: Json) -> None:
+        counts = {key: value for key, value in inner(data, "usage").items() if value is not None}
+        delta = inner(data, "delta")
+        earlier, later = self.body.get("stop_reason"), delta.get("stop_reason")
+        if earlier and later and earlier != later:
+            message = f"The stream stops twice: with {brief(earlier)}, and then with {brief(later)}."
+            self.faults.append(Fault("stop-reason", message, "stop", earlier, later))
+        self.body |= {key: value for key, value in (data | delta).items() if value is not None}
+        self.body["usage"] = inner(self.body, "usage") | counts
+
+    def message_stop(self, _: Json) -> None:
+        self._ended = True
+
+    def finish(self) -> Assembled:
+        self.body["content"] = [_whole(block, self._pieces[index]) for index, block in self._blocks.items()]
+        reason = self.body.get("stop_reason")
+        if "error" in self.body:
+            pass
+        elif not self._ended:
+            self._fault("cut-stream", "The stream breaks off before message_stop.")
+        elif not reason:
+            self._fault("cut-stream", "The stream says message_stop, but gives no stop reason.")
+        else:
+            for index in sorted(self._open):
+                # Anthropic leaves a call open when the answer is broken off inside it.
+                if reason not in _BROKEN_OFF or "input" not in self._blocks[index]:
+                    self._fault("stream-balance", f"Block {index} is never closed.", "events")
+        return Assembled(self.body, self.faults)
+
+
+_HANDLERS = {
+    name: getattr(_Assembler, name) for name in vars(_Assembler) if name.startswith(("message_", "content_"))
+}
+
+
+def _whole(block: Json, pieces: dict[str, list[Any]]) -> Json:
+    for key, values in pieces.items():
+        if key == "partial_json":
+            if text := joined(values):
+                block["input"] = parse_arguments(text)
+        elif key == "citation":
+            block["citations"] = [*take(block, "citations", list, ()), *values]
+        elif key == "deltas":
+            block[key] = values
+        else:
+            block[key] = joined([take(block, key, str, ""), *map(str, values)])
+    return block
+
+
+def assemble(events: list[Event], _: Request) -> Assembled:
+    assembler = _Assembler()
+    for event in events:
+        if event.data != DONE:
+            assembler.add(event)
+    return assembler.finish()
+
+
+def _event(kind: str, *, piece: bool = False, **fields: Any) -> Event:
+    return Event(kind, {"type": kind, **fields}, piece)
+
+
+def _opening_and_deltas(part: Part, chunking: Chunking) -> tuple[Json, list[Json]]:
+    block = messages.encode_block(part)
+    if type(part) is Text:
+        return block | {"text": ""}, [{"type": "text_delta", "text": one} for one in chunking.text(part.text)]
+    if type(part) is ToolCall:
+        pieces = chunking.arguments(block["input"] if part.freeform else part.arguments)
+        texts = [one if type(one) is str else dumps(one or {}) for one in pieces]
+        return block | {"input": {}}, [{"type": "input_json_delta", "partial_json": one} for one in texts]
+    if type(part) is Reasoning and "thinking" in block:
+        deltas = [{"type": "thinking_delta", "thinking": one} for one in chunking.text(part.text)]
+        deltas += [{"type": "signature_delta", "signature": part.opaque}] if part.opaque else []
+        return block | {"thinking": "", "signature": ""}, deltas
+    return block, []
+
+
+def stream(answer: Answer, _: Request, chunking: Chunking) -> Iterator[Event]:
+    body = messages.encode_answer(answer)
+    ending = {key: body[key] for key in ("stop_reason", "stop_sequence")}
+    opening = {"content": [], **dict.fromkeys(ending), "usage": body["usage"] | {"output_tokens": 1}}
+    yield _event("message_start", message=body | opening)
+    for index, part in enumerate(answer.parts):
+        block, deltas = _opening_and_deltas(part, chunking)
+        yield _event("content_block_start", index=index, content_block=block)
+        yield from (_event("content_block_delta", piece=True, index=index, delta=delta) for delta in deltas)
+        yield _event("content_block_stop", index=index)
+    yield _event("message_delta", delta=ending, usage={"output_tokens": body["usage"]["output_tokens"]})
+    yield _event("message_stop")
+
+
+def error_event(error: Error, status: int) -> Event:
+    return Event("error", messages.encode_error(error, status))

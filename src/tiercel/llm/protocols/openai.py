@@ -1,0 +1,65 @@
+"""What OpenAI's two protocols share: usage, errors and the choice of a tool."""
+
+from typing import Any
+
+from tiercel.llm.form import Error, Json, Usage
+from tiercel.llm.wire import built, close, inner, opened, take
+
+
+def decode_usage(data: Any, reading: str, writing: str) -> Usage | None:
+    """`reading` and `writing` are the protocol's names for the two counts."""
+    if data is None:
+        return None
+    rest = opened(data, "usage")
+    read, written = inner(rest, f"{reading}_details"), inner(rest, f"{writing}_details")
+    counts = (
+        take(rest, reading, int, 0),
+        take(rest, writing, int, 0),
+        take(read, "cached_tokens", int, 0),
+        take(read, "cache_write_tokens", int, 0),
+        take(written, "reasoning_tokens", int),
+        take(rest, "total_tokens", int),
+    )
+    return Usage(*counts, extra=close(close(rest, f"{reading}_details", read), f"{writing}_details", written))
+
+
+def encode_usage(usage: Usage, reading: str, writing: str) -> Json:
+    read = {"cached_tokens": usage.cached_tokens, "cache_write_tokens": usage.cache_write_tokens}
+    fields = {
+        reading: usage.input_tokens,
+        writing: usage.output_tokens,
+        "total_tokens": usage.total_tokens or usage.input_tokens + usage.output_tokens,
+        f"{reading}_details": read,
+        f"{writing}_details": {"reasoning_tokens": usage.reasoning_tokens or 0},
+    }
+    return built(fields, usage.extra)
+
+
+def decode_error(data: Any) -> Error | None:
+    """The value of an `error` key. Anthropic's has the same shape."""
+    if not data:
+        return None
+    if type(data) is str:
+        return Error(data)
+    rest = opened(data, "the error")
+    return Error(str(rest.pop("message", None) or ""), str(rest.pop("type", None) or ""), extra=rest)
+
+
+def encode_error(error: Error, status: int) -> Json:
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    kind, code = ("rate_limit_error", "rate_limit_exceeded") if status == 429 else (kind, None)
+    fields = {"message": error.message, "type": error.kind or kind, "param": None, "code": code}
+    return {"error": fields | error.extra}
+
+
+def decode_tool_choice(rest: Json) -> str | None:
+    """A choice that the form does not model stays in `rest`."""
+    match rest.get("tool_choice"):
+        case str(choice):
+            pass
+        case {"type": "function", "function": {"name": str(name)}} | {"type": "function", "name": str(name)}:
+            choice = f"tool:{name}"
+        case _:
+            return None
+    del rest["tool_choice"]
+    return choice

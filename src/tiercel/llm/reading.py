@@ -1,0 +1,98 @@
+"""Decodes an exchange, streamed or not, and notes what is wrong with its shape."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from tiercel.llm.exchange import Exchange
+from tiercel.llm.faults import Fault
+from tiercel.llm.form import Answer, Error, Json, Request
+from tiercel.llm.protocol import DONE, Assembled, Event, Protocol
+from tiercel.llm.protocols import PROTOCOLS
+from tiercel.llm.protocols.openai import decode_error
+from tiercel.llm.wire import Malformed, brief, events_in, is_stream, loads
+
+
+class Reading(Struct, frozen=True):
+    """An exchange in the common form."""
+
+    exchange: Exchange
+    request: Request
+    answer: Answer
+    body: Any
+    """The answer's JSON. A stream is assembled into the body that it would have had unstreamed."""
+    streamed: bool
+    faults: list[Fault]
+    """Those of shape alone. `invariants.faults_of` gives all."""
+    repeats: dict[str, tuple[str, str]] = {}
+
+
+def read_request(protocol: Protocol, body: Any) -> tuple[Request, list[Fault]]:
+    try:
+        return protocol.decode_request(body), []
+    except Malformed as error:
+        message = f"The request is not {protocol.name}: {error}."
+        return Request(extra=body if type(body) is dict else {}), [
+            Fault("malformed", message, in_request=True)
+        ]
+
+
+def read(exchange: Exchange, request: tuple[Request, list[Fault]] | None = None) -> Reading:
+    """`request` is for a caller who has already read the same request."""
+    protocol = PROTOCOLS[exchange.protocol]
+    asked, request_faults = request or read_request(protocol, exchange.request)
+    text = exchange.response_text
+    streamed = is_stream(text) or (not text and "event-stream" in exchange.content_type)
+    assembled, answer = Assembled({}), Answer()
+    faults = (
+        [Fault("cut-stream", f"The answer did not arrive whole: {exchange.broken}.")]
+        if exchange.broken
+        else []
+    )
+    try:
+        assembled = _assemble(protocol, text, asked) if streamed else Assembled(_parse(text, "the body"))
+        faults += assembled.faults
+        failed = exchange.status >= 400 and not streamed
+        answer = _failure(assembled.body) if failed else protocol.decode_answer(assembled.body)
+    except Malformed as error:
+        if not any(fault.cause == "cut-stream" for fault in faults):
+            message = f"The answer (status {exchange.status}) is not {protocol.name}: {error}."
+            faults.append(Fault("malformed", message))
+    return Reading(
+        exchange, asked, answer, assembled.body, streamed, request_faults + faults, assembled.repeats
+    )
+
+
+def _parse(text: str, what: str) -> Any:
+    try:
+        return loads(text.removeprefix("\ufeff"))
+    except ValueError:
+        raise Malformed(f"{what} is not JSON: {brief(text)}") from None
+
+
+def _assemble(protocol: Protocol, text: str, request: Request) -> Assembled:
+    events, faults = [], []
+    for name, data, ended in events_in(text):
+        try:
+            events.append(Event(name, DONE if data.startswith(DONE) else loads(data)))
+        except ValueError:
+            if not ended:
+                faults.append(Fault("cut-stream", f"The stream breaks off inside an event: {brief(data)}."))
+            elif name not in ("ping", "keepalive"):
+                faults.append(Fault("malformed", f"An event is not JSON: {brief(data)}."))
+    assembled = protocol.assemble(events, request)
+    assembled.faults[:0] = faults
+    return assembled
+
+
+def _failure(body: Any) -> Answer:
+    """Providers put an error's message in several places. It is well formed if it has one."""
+    data: Json = body[0] if type(body) is list and len(body) == 1 else body
+    if type(data) is dict:
+        rest = data.copy()
+        error = decode_error(rest.pop("error", None))
+        if error and error.message:
+            return Answer(error=error, extra=rest)
+        if message := rest.pop("message", None) or rest.pop("detail", None):
+            return Answer(error=Error(message if type(message) is str else brief(message)), extra=rest)
+    raise Malformed(f"the error has no message: {brief(body)}")

@@ -1,0 +1,200 @@
+"""The scripted model's HTTP side: it reads requests, and performs stagings byte by byte."""
+
+import selectors
+import socket
+import socketserver
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+from tiercel.core.errors import Unproven
+from tiercel.core.files import MIB
+from tiercel.core.waiting import Deadline
+from tiercel.llm.exchange import LIMIT, Exchange
+from tiercel.llm.form import Request
+from tiercel.llm.staging import JSON, Staging, Wait
+
+_GLANCE = 0.01
+"""How long a stall goes without a look at its client."""
+
+
+class Received:
+    """A request that the scripted model got. It changes while the request is being answered."""
+
+    def __init__(self, method: str, path: str, headers: dict[str, str], raw: bytes) -> None:
+        self.method, self.path, self.headers, self.raw = method, path, headers, raw
+        self.protocol = ""
+        self.body: Any = None
+        """Its JSON."""
+        self.request = Request()
+        """Its common form."""
+        self.problem = ""
+        """Why it got no reply, if it got none."""
+        self.stalled = False
+        self.hung_up = False
+        """The client went away before the answer was complete."""
+        self.finished = False
+        self.staging: Staging | None = None
+        self.sent: list[bytes] = []
+        self.released = threading.Event()
+
+    def __repr__(self) -> str:
+        states = [name for name in ("stalled", "hung_up", "finished") if getattr(self, name)]
+        return f"<{self.method} {self.path} {self.request.prompt[:60]!r} {' '.join(states) or 'under way'}>"
+
+    def release(self) -> None:
+        """End its stall."""
+        self.released.set()
+
+    @property
+    def exchange(self) -> Exchange:
+        """With as much of the answer as has been sent."""
+        staging = self.staging or Staging(0, "", [])
+        broken = "the connection was dropped" if staging.dropped else ""
+        text = b"".join(self.sent).decode("utf-8", "replace")
+        body = self.body if type(self.body) is dict else {}
+        return Exchange(self.protocol, body, staging.status, text, staging.content_type, broken)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: "Server"
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def _serve(self) -> None:
+        try:
+            raw = self._body()
+        except ValueError as error:
+            raw, problem, self.close_connection = b"", f"Its body cannot be read: {error}.", True
+        else:
+            problem = ""
+        received = Received(self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, raw)
+        received.problem = problem
+        received.staging = staging = self.server.answer(received)
+        try:
+            self._perform(received, staging)
+        except OSError:
+            received.hung_up, self.close_connection = not self.server.closing, True
+        finally:
+            received.finished = True
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _serve
+
+    def _body(self) -> bytes:
+        chunked = "chunked" in self.headers.get("transfer-encoding", "").lower()
+        body = bytearray()
+        size = self._chunk_size() if chunked else int(self.headers.get("content-length") or 0)
+        while size:
+            if not 0 < size <= LIMIT - len(body):
+                raise ValueError(f"it is larger than the limit of {LIMIT // MIB} MiB")
+            body += (more := self.rfile.read(size))
+            if len(more) < size:
+                raise ConnectionAbortedError
+            size = self._chunk_size() if chunked and self.rfile.readline(2) else 0
+        while chunked and self.rfile.readline(1024).strip():
+            pass
+        return bytes(body)
+
+    def _chunk_size(self) -> int:
+        return int(self.rfile.readline(1024).partition(b";")[0], 16)
+
+    def _perform(self, received: Received, staging: Staging) -> None:
+        pieces = [step for step in staging.steps if isinstance(step, bytes)]
+        chunked = staging.content_type != JSON or staging.split or staging.dropped
+        headers = {"content-type": staging.content_type, **staging.headers}
+        if self.request_version == "HTTP/1.0":  # as nginx speaks it: the end of the connection ends the body
+            chunked, self.close_connection = False, True
+        else:
+            headers |= (
+                {"transfer-encoding": "chunked"}
+                if chunked
+                else {"content-length": str(sum(map(len, pieces)))}
+            )
+        reason = self.responses.get(staging.status, ("Scripted",))[0]
+        lines = [f"HTTP/1.1 {staging.status} {reason}", *map(": ".join, headers.items()), "", ""]
+        pending, begun = ["\r\n".join(lines).encode()], False
+        for step in staging.steps if self.command != "HEAD" else ():
+            if isinstance(step, Wait):
+                if begun:
+                    self._flush(pending)
+                self._wait(received, step)
+            elif step:
+                begun = True
+                received.sent.append(step)
+                pending.append(b"%x\r\n%b\r\n" % (len(step), step) if chunked else step)
+                if staging.split:
+                    self._flush(pending)
+        self.close_connection |= staging.dropped
+        self._flush([*pending, b"0\r\n\r\n"] if chunked and not staging.dropped else pending)
+
+    def _flush(self, pending: list[bytes]) -> None:
+        self.connection.sendall(b"".join(pending))
+        pending.clear()
+
+    def _wait(self, received: Received, wait: Wait) -> None:
+        deadline = Deadline(float("inf") if wait.seconds is None else wait.seconds)
+        received.stalled = wait.stall
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.connection, selectors.EVENT_READ)
+            try:
+                while not (deadline.expired or (wait.stall and received.released.is_set())):
+                    if selector.select(min(_GLANCE, deadline.remaining)):
+                        if not self.connection.recv(1, socket.MSG_PEEK):
+                            raise ConnectionAbortedError
+                        received.released.wait(_GLANCE)  # its next request is waiting, so this would spin
+                    if self.server.closing:
+                        raise ConnectionAbortedError
+            finally:
+                received.stalled = False
+
+
+class Server(socketserver.ThreadingTCPServer):
+    """Not `HTTPServer`, which asks DNS for its own name."""
+
+    daemon_threads = True
+    allow_reuse_address = hasattr(socket, "SO_REUSEPORT")  # on Windows it would let two share a port
+    request_queue_size = 256
+
+    def __init__(self, port: int, answer: Callable[[Received], Staging]) -> None:
+        self.answer = answer
+        self.closing = False
+        self._connections: set[Any] = set()
+        try:
+            super().__init__(("127.0.0.1", port), _Handler)
+        except OSError as error:
+            raise Unproven(f"The scripted model cannot listen on port {port}: {error.strerror}.") from None
+        self.port = self.socket.getsockname()[1]
+        self._thread = threading.Thread(target=self._accept, name="tiercel-llm", daemon=True)
+        self._thread.start()
+
+    def _accept(self) -> None:
+        while not self.closing:
+            self.handle_request()
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        self._connections.add(request)
+        return not self.closing
+
+    def close_request(self, request: Any) -> None:
+        self._connections.discard(request)
+        super().close_request(request)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        with suppress(OSError):  # a client that goes away between requests is no news
+            raise
+
+    def close(self) -> None:
+        if not self.closing:
+            self.closing = True
+            with suppress(OSError):  # wakes the thread, where `shutdown` would wait out a poll
+                socket.create_connection(("127.0.0.1", self.port), timeout=1).close()
+            self._thread.join()
+            self.server_close()
+            for connection in self._connections.copy():
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)

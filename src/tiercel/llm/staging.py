@@ -1,0 +1,157 @@
+"""Turns a reply into the bytes, waits and cuts that the server then performs. No I/O."""
+
+from itertools import pairwise
+
+from msgspec import Struct, structs
+
+from tiercel.core.config.llm import Call, Reply, Tokens
+from tiercel.core.waiting import parse_duration
+from tiercel.llm.form import (
+    UNPARSED,
+    Answer,
+    Error,
+    Part,
+    Reasoning,
+    Request,
+    Text,
+    ToolCall,
+    Usage,
+    portable,
+)
+from tiercel.llm.protocol import Chunking, Event, Protocol
+from tiercel.llm.reading import Reading
+from tiercel.llm.script import Line
+from tiercel.llm.wire import dumps, to_bytes
+
+JSON = "application/json"
+EVENTS = "text/event-stream"
+
+
+class Wait(Struct, frozen=True):
+    seconds: float | None
+    """None is until it is released."""
+    stall: bool = False
+
+
+class Staging(Struct, frozen=True):
+    status: int
+    content_type: str
+    steps: list[bytes | Wait]
+    """The headers go out with the first bytes."""
+    headers: dict[str, str] = {}
+    split: bool = False
+    """Each step is written on its own."""
+    dropped: bool = False
+    """The connection is dropped after the last step."""
+
+
+def refusal(protocol: Protocol, status: int, message: str) -> Staging:
+    body = to_bytes(protocol.encode_error(Error(message), status))
+    return Staging(status, JSON, [body], {"x-should-retry": "false"})
+
+
+def _call(call: Call, default_id: str) -> ToolCall:
+    as_it_is = call.as_object or type(call.arguments) is str
+    arguments = {UNPARSED: call.arguments} if as_it_is else call.arguments
+    return ToolCall(default_id if call.id is None else call.id, call.name, arguments)
+
+
+def answer_of(reply: Reply, request: Request, number: int) -> Answer:
+    """`number` counts the model's requests, and makes the ids."""
+    parts: list[Part] = (
+        [Reasoning(reply.reasoning, reply.signature)] if reply.reasoning or reply.signature else []
+    )
+    parts += [Text(reply.text)] if reply.text else []
+    parts += [_call(call, f"call_{number}_{at}") for at, call in enumerate(reply.tool_calls, 1)]
+    said = (
+        len(reply.text) + len(reply.reasoning) + sum(len(dumps(call.arguments)) for call in reply.tool_calls)
+    )
+    tokens = reply.usage or Tokens(
+        1 + sum(len(part.text) for part in request.parts(Text)) // 4, 1 + said // 4
+    )
+    return Answer(
+        tuple(parts),
+        reply.stop or ("tool_calls" if reply.tool_calls else "end"),
+        Usage(tokens.input, tokens.output, tokens.cached, reasoning_tokens=tokens.reasoning),
+        id=f"scripted-{number}",
+        model=request.model,
+    )
+
+
+def stage(line: Line, protocol: Protocol, request: Request, number: int) -> Staging:
+    reply, recording = line.reply, line.recording
+    status, error, cut = (
+        reply.status,
+        Error(reply.error or f"Scripted error {reply.status}."),
+        reply.cut_after,
+    )
+    if recording is None:
+        answer = answer_of(reply, request, number)
+    elif _can_replay(recording, reply, protocol, request):
+        exchange = recording.exchange
+        content_type = exchange.content_type or (EVENTS if recording.streamed else JSON)
+        body = exchange.response_text.encode("utf-8", "backslashreplace")
+        return _staged(reply, exchange.status, content_type, [(body, True)], dropped=bool(exchange.broken))
+    else:
+        answer = (
+            recording.answer if recording.exchange.protocol == protocol.name else portable(recording.answer)
+        )
+        if answer.error:
+            status, error = max(recording.exchange.status, 400), Error(answer.error.message)
+        if recording.exchange.status < 400 and (answer.error or answer.stop is None):
+            status, cut = status and 500, 1 << 30 if cut is None else cut  # it broke off, and does so again
+    if request.stream and (cut is not None or not status):
+        events = list(protocol.stream(answer, request, Chunking(reply.chunk_size, reply.call_chunks)))
+        if cut is not None:
+            events = _first_pieces(events, cut) + ([protocol.error_event(error, status)] if status else [])
+        frames = [(event.encode(), event.piece) for event in events]
+        return _staged(
+            reply, 200, EVENTS, frames, dropped=cut is not None and not (status or reply.cut_cleanly)
+        )
+    body = to_bytes(protocol.encode_error(error, status) if status else protocol.encode_answer(answer))
+    halved = cut is not None and not status
+    frames = [(body[: len(body) // 2] if halved else body, True)]
+    return _staged(reply, status or 200, JSON, frames, dropped=halved and not reply.cut_cleanly)
+
+
+def _can_replay(recording: Reading, reply: Reply, protocol: Protocol, request: Request) -> bool:
+    """Whether the very bytes of the recording will do."""
+    plain = structs.replace(reply, when=None, times=1, repeat=False, split_bytes=None, headers={})
+    return (
+        plain == Reply(recording=reply.recording)
+        and recording.exchange.protocol == protocol.name
+        and (recording.streamed == request.stream or recording.exchange.status >= 400)
+    )
+
+
+def _first_pieces(events: list[Event], wanted: int) -> list[Event]:
+    """Never the whole stream: with too few pieces, it stops at the last."""
+    pieces = [at for at, event in enumerate(events) if event.piece][:wanted]
+    return events[: pieces[-1] + 1 if pieces else 1]
+
+
+def _staged(
+    reply: Reply, status: int, kind: str, frames: list[tuple[bytes, bool]], *, dropped: bool
+) -> Staging:
+    stall_after = 0 if reply.stall_after is None and reply.stall_for else reply.stall_after
+    pieces = [at for at, (_, piece) in enumerate(frames) if piece][:stall_after]
+    stall_at = None if stall_after is None else pieces[-1] + 1 if pieces and kind == EVENTS else 0
+    stall = Wait(parse_duration(reply.stall_for) if reply.stall_for else None, stall=True)
+    steps: list[bytes | Wait] = []
+    offset = 0
+    for at, (frame, piece) in enumerate(frames):
+        steps += [stall] if at == stall_at else []
+        steps += [Wait(parse_duration(reply.pause))] if piece and reply.pause else []
+        steps += _split(frame, offset, reply.split_bytes) if reply.split_bytes else [frame]
+        offset += len(frame)
+    steps += [stall] if stall_at == len(frames) else []
+    return Staging(status, kind, steps, reply.headers, bool(reply.split_bytes), dropped)
+
+
+def _split(frame: bytes, offset: int, split: int | tuple[int, ...]) -> list[bytes]:
+    """`offset` is where the frame starts in the body."""
+    if isinstance(split, int):
+        inside = list(range(-offset % split or split, len(frame), split))
+    else:
+        inside = sorted({at - offset for at in split if 0 < at - offset < len(frame)})
+    return [frame[start:end] for start, end in pairwise([0, *inside, len(frame)])]
