@@ -1,6 +1,7 @@
 """The report of `jest --json`. Jest writes no other format without a further package."""
 
 import os
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -16,7 +17,7 @@ _VERDICTS = {"passed": Verdict.PASSED, "failed": Verdict.FAILED}
 
 class _Test(Struct, frozen=True, rename="camel"):
     full_name: str
-    status: str
+    status: Literal["passed", "failed", "skipped", "pending", "todo", "disabled", "focused"]
     failure_messages: tuple[str, ...] | None = None
     duration: float | None = None
     invocations: int = 1

@@ -19,7 +19,7 @@ class JsonStream:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
-        self._decode = json.JSONDecoder().raw_decode
+        self._decode = json.JSONDecoder(parse_constant=lambda _: None).raw_decode
         self._text = ""
         self._position = 0
 

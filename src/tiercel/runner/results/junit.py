@@ -95,6 +95,9 @@ class _Document:
         self._findings = findings
         self._parser = expat.ParserCreate("utf-8")
         self._parser.buffer_text = True
+        # Newer expats may put events off to a later block, and what follows the root would be lost.
+        if defer := getattr(self._parser, "SetReparseDeferralEnabled", None):
+            defer(False)
         self._parser.StartElementHandler = self._start
         self._parser.EndElementHandler = self._end
         self._depth = 0

@@ -100,7 +100,7 @@ class _Binary:
     def take_noise(self, text: str) -> None:
         if self._listing:
             self._listed |= dict.fromkeys(_LISTED.findall(text))
-            self._findings.spend(0, len(self._listed))
+            self._findings.spend(len(text), len(self._listed))
         elif not self._lines and not self._in_details:
             self._marks += text.count(".") + text.count("i")
         self._output.add(text)

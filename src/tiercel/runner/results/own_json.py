@@ -69,7 +69,7 @@ class _Reader:
     @staticmethod
     def _check_format(number: object) -> None:
         if number != REPORT_FORMAT:
-            raise Unreadable(f"the JSON report has format {number}, and this Tiercel reads {REPORT_FORMAT}")
+            raise Unreadable(f"the JSON report has format {number!r}, and this Tiercel reads {REPORT_FORMAT}")
 
     def _read_layer(self) -> None:
         checks, fields = self._findings.checks, {}

@@ -1,0 +1,51 @@
+"""Write a first tiercel.toml for the Cargo, npm, Python and Go projects in this folder.
+
+It looks three folders deep, and downloads nothing.
+
+example:
+  tiercel init && tiercel run
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from tiercel.core.config import FILE_NAME
+from tiercel.core.config.schema import schema_text
+from tiercel.core.errors import UsageError
+from tiercel.core.evidence import open_store
+from tiercel.core.files import write_atomically
+from tiercel.core.verdicts import ExitCode
+from tiercel.report.terminal import Screen
+from tiercel.setup.detect import propose
+from tiercel.setup.draft import SCHEMA_FILE, render
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help=f"replace an existing {FILE_NAME}")
+    parser.set_defaults(handler=_init)
+
+
+def _init(options: argparse.Namespace) -> ExitCode:
+    root = Path.cwd()
+    path = root / FILE_NAME
+    if (path.exists() or path.is_symlink()) and not options.force:
+        raise UsageError(
+            f'{FILE_NAME}: already exists, and is unchanged. "tiercel init --force" replaces it.'
+        )
+    drafts = propose(root)
+    if not drafts:
+        raise UsageError(
+            "There is no Cargo.toml, go.mod, Python project, or package.json with a test script here.\n"
+            f"Run this at the project's root, or write {FILE_NAME} yourself:\n\n"
+            '  [layer.unit]\n  run = "your test command"'
+        )
+    write_atomically(open_store(root) / SCHEMA_FILE, schema_text().encode())
+    write_atomically(path, render(drafts).encode())
+    screen = Screen(sys.stdout, list(drafts))
+    screen.text(f"Wrote {FILE_NAME}:")
+    for name, draft in drafts.items():
+        place = f" (in {draft.layer.cwd})" if draft.layer.cwd else ""
+        screen.text(f"  {name:{screen.name_width}}{draft.layer.run}{place}")
+    screen.text('Next: "tiercel run". If something is missing, "tiercel doctor" says how to get it.')
+    return ExitCode.PASSED

@@ -1,0 +1,1 @@
+"""Starting out: what kind of project this is, its first config, and what the machine still lacks."""

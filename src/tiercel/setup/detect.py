@@ -1,0 +1,36 @@
+"""Finds the projects in a folder, and the layers that suit them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from tiercel.core.config.tables import Layer
+from tiercel.setup import cargo, golang, node, python
+from tiercel.setup.draft import NO_RESULTS, Draft, named
+from tiercel.setup.folders import Folder
+
+DEEPEST = 3
+# A manifest in one of these is a sample or a fixture.
+_NOT_PROJECTS = re.compile(
+    r"_.*|examples?|samples?|demos?|templates?|fixtures?|tests?|docs?|fuzz|bench(es|marks?)?|dist|build"
+)
+
+
+def propose(root: Path) -> dict[str, Draft]:
+    top = Folder(root)
+    folders = list(_candidates(top))
+    drafts = [draft for language in (cargo, node, python, golang) for draft in language.drafts(folders)]
+    # A part with no tests would leave every run unproven.
+    if any(draft.job == "unit" and draft.has_tests for draft in drafts):
+        drafts = [draft for draft in drafts if draft.has_tests]
+    elif re.search(r"^test *:(?!=)", top.text("Makefile"), re.MULTILINE):
+        drafts = [Draft("make", Layer("make test"), comment=NO_RESULTS)]
+    return named(drafts)
+
+
+def _candidates(folder: Folder) -> Iterator[Folder]:
+    """Each folder comes before those inside it."""
+    yield folder
+    for child in folder.children if len(folder.lineage) <= DEEPEST else ():
+        if not _NOT_PROJECTS.fullmatch(child.path.name) and child.path.name.isprintable():
+            yield from _candidates(child)

@@ -1,0 +1,93 @@
+"""Examines the machine for all that a project's config needs. Nothing is written."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import structs
+
+from tiercel.core.config import FILE_NAME, Config, find_config, read_config
+from tiercel.core.config.tables import Layer, Runnable
+from tiercel.core.config.ui import Ui
+from tiercel.core.environment import inherited
+from tiercel.core.errors import Unproven
+from tiercel.core.files import shown
+from tiercel.core.gates import Gates
+from tiercel.core.placeholders import names_in
+from tiercel.core.process import find_program
+from tiercel.core.verdicts import Check, Verdict, count
+from tiercel.setup.detect import propose
+from tiercel.setup.folders import Folder
+from tiercel.setup.needs import Needs, how_to_get
+from tiercel.ui.chromium import find_chromium
+
+_TAKES_UI = re.compile(r"def \w+\([^)]*\bui\b")
+
+
+def examine() -> list[Check]:
+    config, about_config = _config()
+    gates = Gates(config)
+    return [about_config, *_tables(config, gates), *_gates(config, gates), _git(config), _chromium(config)]
+
+
+def _config() -> tuple[Config, Check]:
+    if path := find_config():
+        config = read_config(path)
+        return config, Check("config", Verdict.PASSED, f"{shown(path)}, {count(len(config.layers), 'layer')}")
+    layers = {name: draft.layer for name, draft in propose(Path.cwd()).items()}
+    message = f'There is no {FILE_NAME} in this folder or above it. "tiercel init" writes one.'
+    return Config(Path.cwd(), layers), Check("config", Verdict.FAILED, message, advisory=True)
+
+
+def _tables(config: Config, gates: Gates) -> Iterator[Check]:
+    needs = Needs(config)
+    for title, table in (*config.tables(), ("ui.app", config.ui.app)):
+        if not isinstance(table, Layer | Runnable):
+            continue
+        users = [table] if isinstance(table, Layer) else _layers_that_use(config, title)
+        closed = [gates.why_closed(layer.requires) for layer in users]
+        for check in needs.of(title, table, after_others=any(layer.needs for layer in users)):
+            if check.verdict is Verdict.FAILED and users and all(closed):
+                message = f"{check.message}\nIt is not needed while {closed[0]}."
+                yield structs.replace(check, verdict=Verdict.SKIPPED, message=message)
+            elif check.verdict is Verdict.FAILED and users and all(layer.advisory for layer in users):
+                yield structs.replace(check, advisory=True)
+            else:
+                yield check
+
+
+def _layers_that_use(config: Config, title: str) -> list[Layer]:
+    kind, _, name = title.partition(".")
+    return [
+        layer for layer in config.layers.values() if kind == "service" and name in config.services_of(layer)
+    ]
+
+
+def _gates(config: Config, gates: Gates) -> Iterator[Check]:
+    for name in config.gates:
+        why = gates.why_closed([name])
+        yield Check(f"gate.{name}", Verdict.SKIPPED if why else Verdict.PASSED, why or "open")
+
+
+def _git(config: Config) -> Check:
+    if path := find_program("git", config.root, inherited()):
+        return Check("git", Verdict.PASSED, path)
+    needed = any(name.startswith("git.") for name in names_in(config))
+    why = "{git.*} needs it" if needed else "it lists a large project's files faster"
+    return Check(
+        "git", Verdict.FAILED, f"git is not on PATH; {why}. {how_to_get('git')}", advisory=not needed
+    )
+
+
+def _chromium(config: Config) -> Check:
+    ui = config.ui
+    if ui.target != "browser" and (ui.attach or ui.app):
+        return Check("chromium", Verdict.SKIPPED, "not needed: [ui] drives an app")
+    try:
+        return Check("chromium", Verdict.PASSED, find_chromium(ui.browser, headed=not ui.headless))
+    except Unproven as error:
+        sources = (
+            folder.text("test_*.py", "*_test.py", "conftest.py") for folder in Folder(config.root).walk()
+        )
+        needed = ui != Ui() or any(map(_TAKES_UI.search, sources))
+        return Check("chromium", Verdict.FAILED, str(error), advisory=not needed)

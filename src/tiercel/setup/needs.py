@@ -1,0 +1,146 @@
+"""What one layer, service or program needs in order to start: programs, Python modules, node_modules."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from tiercel.core import globs
+from tiercel.core.config import Config
+from tiercel.core.config.tables import Layer, Runnable
+from tiercel.core.environment import inherited, project_python
+from tiercel.core.files import shown
+from tiercel.core.placeholders import fill, names_in
+from tiercel.core.process import find_program
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.setup import shell
+from tiercel.setup.node import read_package
+from tiercel.setup.node_scripts import MANAGERS
+from tiercel.setup.python import installed
+
+OLDEST_XDIST = (3, 9)
+
+_BUILTINS = re.compile(
+    r"[.:\[]|\[\[|alias|break|command|continue|done|echo|esac|eval|exit|export|false|fi|for|kill|local|printf"
+    r"|pwd|read|return|set|shift|source|test|trap|true|type|ulimit|umask|unset|wait"
+)
+_NODE = "Install Node.js from https://nodejs.org."
+_SOURCES = {
+    **dict.fromkeys(("node", "npm", "npx"), _NODE),
+    **dict.fromkeys(("cargo", "rustc"), "Install Rust from https://rustup.rs."),
+    **{name: f'Run "npm install --global {name}".' for name in ("pnpm", "yarn", "bun")},
+    **{name: f'Run "pip install {name}".' for name in ("pytest", "ruff", "mypy", "uv", "tox")},
+    **{name: f'Install it, as with "apt install {name}".' for name in ("git", "make", "curl")},
+    "go": "Install Go from https://go.dev/dl.",
+    "python": "Write {python}, which is the Python of the project's environment.",
+}
+
+
+def how_to_get(program: str) -> str:
+    return _SOURCES.get(program, "Install it, or add its folder to PATH.")
+
+
+class Needs:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._answers: dict[tuple[str, tuple[str, ...]], dict[str, str] | None] = {}
+
+    def of(self, title: str, table: Layer | Runnable, *, after_others: bool) -> Iterator[Check]:
+        """`after_others`: other layers run first, and may make what is missing now."""
+        root = self._config.root
+        cwd = root / fill(table.cwd or "", {"root": str(root)})
+        values = {"root": str(root), "python": project_python(root, cwd)}
+        env = inherited() | {name: fill(value, values) for name, value in table.env.items()}
+        found: dict[str, tuple[Verdict, str]] = {}
+        if table.run is None:
+            found |= self._modules(values["python"], ("pytest", "tiercel"))
+        lines = shell.commands(table.run) if isinstance(table.run, str) else [list(table.run or ())]
+        for words in filter(None, lines):
+            program = fill(words[0], values)
+            if program in ("cd", "case", ".", "source") or (program == "export" and "PATH=" in str(words)):
+                break  # from here on, only the shell knows what a name means
+            if _BUILTINS.fullmatch(program) or re.search(r"^[-~]|[$`*<>]", program) or any(names_in(program)):
+                continue
+            path = find_program(program, cwd, env)
+            name = "python" if words[0] == "{python}" else words[0]
+            found[name] = (Verdict.PASSED, shown(path)) if path else self._missing(program, cwd, after_others)
+            if (
+                path
+                and words[1:2] == ["-m"]
+                and words[2:]
+                and re.match(r"python[\d.]*(\.exe)?$", Path(path).name)
+            ):
+                found |= self._modules(path, (words[2].partition(".")[0],), cwd)
+            if name in (*MANAGERS, "npx", "bunx", "node") and not {"ci", "install", "i"} & set(words[1:2]):
+                found = self._node_modules(cwd, name, after_others) | found
+            after_others = True
+        for name, (verdict, message) in found.items():
+            yield Check(f"{title}::{name}", verdict, message)
+
+    def _builder(self, path: Path) -> str | None:
+        place = [Path(os.path.relpath(path, self._config.root)).as_posix()]
+        layers = self._config.layers.items()
+        return next(
+            (name for name, layer in layers for one in layer.outputs if globs.select(place, one)), None
+        )
+
+    def _missing(self, program: str, cwd: Path, after_others: bool) -> tuple[Verdict, str]:
+        path = cwd / program
+        if not os.path.dirname(program):
+            return Verdict.FAILED, f"{program} is not on PATH. {how_to_get(program)}"
+        if path.is_file():
+            return Verdict.FAILED, f'{shown(path)} is not executable. Run "chmod +x {shown(path)}".'
+        if builder := self._builder(path):
+            return Verdict.PASSED, f'layer "{builder}" builds it'
+        if after_others:
+            return (
+                Verdict.SKIPPED,
+                f"{shown(path)} does not exist yet. If a layer builds it, list it in outputs.",
+            )
+        return Verdict.FAILED, f"{shown(path)} does not exist. If a layer builds it, list it in outputs."
+
+    def _modules(
+        self, python: str, modules: tuple[str, ...], cwd: Path | None = None
+    ) -> dict[str, tuple[Verdict, str]]:
+        if cwd and ((cwd / modules[0]).is_dir() or (cwd / f"{modules[0]}.py").is_file()):
+            return {}
+        if (python, modules) not in self._answers:
+            self._answers[python, modules] = installed(python, (*modules, "xdist"))
+        versions = self._answers[python, modules]
+        if versions is None:
+            return {
+                "python": (Verdict.FAILED, f"{shown(python)} does not start. Make its environment afresh.")
+            }
+        pip, found = f"{shown(python)} -m pip install", {}
+        for module in modules:
+            if module in versions:
+                found[module] = Verdict.PASSED, f"{versions[module] or 'found'} in {shown(python)}"
+            elif module == "tiercel":
+                how = f'It is not on PyPI: run "{pip} PATH" with the path of a clone, or "{pip} git+URL".'
+                found[module] = Verdict.FAILED, f"{shown(python)} lacks Tiercel's pytest plugin.\n{how}"
+            else:
+                found[module] = Verdict.FAILED, f'{shown(python)} lacks {module}. Run "{pip} {module}".'
+        if "tiercel" in modules[1:] and (xdist := versions.get("xdist")):
+            recent = tuple(map(int, re.findall(r"\d+", xdist)[:2])) >= OLDEST_XDIST
+            mend = (
+                f"{xdist} may part a test from those that it depends on. Run \"{pip} 'pytest-xdist>=3.9'\"."
+            )
+            found["xdist"] = (Verdict.PASSED, xdist) if recent else (Verdict.FAILED, mend)
+        return found
+
+    def _node_modules(self, cwd: Path, program: str, after_others: bool) -> dict[str, tuple[Verdict, str]]:
+        places = (cwd, *cwd.parents)
+        if not (cwd / "package.json").is_file() or any((place / ".pnp.cjs").exists() for place in places):
+            return {}
+        wanted = sorted(read_package(cwd / "package.json").dependencies)
+        lacking = [
+            name for name in wanted if not any((place / "node_modules" / name).exists() for place in places)
+        ]
+        if not lacking:
+            return {"node_modules": (Verdict.PASSED, "installed")} if wanted else {}
+        installs = re.compile(r"\b(npm|pnpm|yarn|bun)\W+(ci|install|i)\b")
+        if after_others and any(installs.search(str(layer.run)) for layer in self._config.layers.values()):
+            return {"node_modules": (Verdict.PASSED, "a layer installs them")}
+        names = ", ".join(lacking[:3]) + (f" and {len(lacking) - 3} more" if lacking[3:] else "")
+        mend = f'Run "{program if program in MANAGERS else "npm"} install" in the folder "{shown(cwd)}".'
+        return {"node_modules": (Verdict.FAILED, f"Not installed: {names}. {mend}")}

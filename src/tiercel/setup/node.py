@@ -1,0 +1,142 @@
+"""Layers for packages of npm, pnpm, Yarn and Bun."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from tiercel.core import globs
+from tiercel.core.config.tables import Layer
+from tiercel.core.errors import UsageError
+from tiercel.core.files import shown
+from tiercel.core.records import read_json
+from tiercel.setup.draft import NO_RESULTS, Draft
+from tiercel.setup.folders import Folder
+from tiercel.setup.node_scripts import LAUNCHER, MANAGERS, RUNNERS, all_commands, call, reporting
+
+_LOCK_FILES = {
+    "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
+    "bun": ("bun.lock", "bun.lockb"),
+    "yarn": ("yarn.lock",),
+    "npm": ("package-lock.json",),
+}
+_LINT_SCRIPTS = {"lint": ("lint",), "types": ("typecheck", "type-check", "check-types")}
+_ONLY_FANS_OUT = re.compile(
+    r"(npm|pnpm|yarn|bun) [^&;]*(?<!\S)(-r|--recursive|-ws|--workspaces|workspaces)\b[^&;]*"
+)
+
+
+class Package(Struct, frozen=True):
+    scripts: dict[str, str]
+    dependencies: frozenset[str]
+    workspaces: tuple[str, ...]
+    manager: str
+
+
+def read_package(path: Path) -> Package:
+    data = read_json(path)
+    if not isinstance(data, dict):
+        raise UsageError(f"{shown(path)}: is not a JSON object. Write it as {{...}}.")
+
+    def table(key: str) -> dict[str, Any]:
+        return dict(data[key]) if isinstance(data.get(key), dict) else {}
+
+    workspaces = table("workspaces").get("packages", data.get("workspaces"))
+    return Package(
+        {name: line for name, line in table("scripts").items() if isinstance(line, str) and line.strip()},
+        frozenset(table("dependencies") | table("devDependencies")),
+        tuple(map(str, workspaces)) if isinstance(workspaces, list) else (),
+        str(data.get("packageManager", "")).partition("@")[0],
+    )
+
+
+def drafts(folders: Sequence[Folder]) -> Iterator[Draft]:
+    packages = {
+        folder: read_package(folder.path / "package.json") for folder in folders if folder.has("package.json")
+    }
+    done: dict[str, list[Folder]] = {}
+    for folder, package in packages.items():
+        manager = _manager(folder, packages)
+        for draft in (*_tests(folder, package, manager), *_linters(folder, package, manager)):
+            if not any(_is_member(folder, above, packages[above]) for above in done.get(draft.job, ())):
+                done.setdefault(draft.job, []).append(folder)
+                yield draft
+
+
+def _manager(folder: Folder, packages: dict[Folder, Package]) -> str:
+    for above in folder.lineage:
+        if above in packages and packages[above].manager in MANAGERS:
+            return packages[above].manager
+        for manager, files in _LOCK_FILES.items():
+            if above.has(*files):
+                return manager
+    return "npm"
+
+
+def _is_member(folder: Folder, above: Folder, package: Package) -> bool:
+    if above not in folder.lineage:
+        return False
+    listed = re.findall(r"""^\s*- *["']?([\w.*/@-]+)""", above.text("pnpm-workspace.yaml"), re.MULTILINE)
+    try:
+        return any(
+            globs.select([folder.place_in(above)], pattern) for pattern in (*package.workspaces, *listed)
+        )
+    except re.error:
+        return False
+
+
+def _tests(folder: Folder, package: Package, manager: str) -> Iterator[Draft]:
+    scripts = {name: line for name, line in package.scripts.items() if "no test specified" not in line}
+    name = next((name for name in ("test", "test:unit") if name in scripts), None)
+    if name and _ONLY_FANS_OUT.fullmatch(scripts[name]):
+        return  # its members get a layer each, and so each test is a check
+    if name:
+        line, results = reporting(manager, name, scripts)
+        used = {word for words in all_commands(name, scripts) for word in words}
+    elif runner := _unscripted_runner(folder, package, manager):
+        launcher = runner if runner == "bun test" else f"{LAUNCHER} {runner}"
+        line, results, used = f"{launcher} {RUNNERS[runner].flags}", RUNNERS[runner].results, set()
+    else:
+        return
+    layer = Layer(line, results=results, cwd=folder.name or None, outputs=_coverage(folder, used))
+    yield Draft("js", layer, comment="" if results else NO_RESULTS)
+
+
+def _coverage(folder: Folder, words: set[str]) -> tuple[str, ...]:
+    """An output that does not appear leaves the layer unproven, so only default places are declared."""
+    settings = " ".join(words) + folder.text(
+        "package.json", "vite*.config.*", "jest.config.*", ".c8rc*", ".nycrc*"
+    )
+    if re.search(r"(coverage|reports?|temp)-?dir|reporters?\W+text", settings, re.IGNORECASE):
+        return ()
+    if "nyc" in words:
+        return folder.outputs(".nyc_output/")
+    return folder.outputs("coverage/") if words & {"--coverage", "c8"} else ()
+
+
+def _unscripted_runner(folder: Folder, package: Package, manager: str) -> str | None:
+    runner = next((name for name in ("vitest", "jest", "mocha") if name in package.dependencies), None)
+    places = folder.walk(stop_at=("package.json",))
+    if not any(
+        place.has("*.test.*", "*.spec.*") or place.path.name in ("test", "__tests__") for place in places
+    ):
+        return None
+    return runner or ("bun test" if manager == "bun" else None)
+
+
+def _linters(folder: Folder, package: Package, manager: str) -> Iterator[Draft]:
+    for job, names in _LINT_SCRIPTS.items():
+        name = next((name for name in names if name in package.scripts), None)
+        commands = list(all_commands(name, package.scripts)) if name else []
+        # A script that mends files would change the tree that it is meant to judge.
+        mends = any(re.match(r"--(fix|write|apply)|-w$", word) for words in commands for word in words)
+        if name and commands and not mends and all(_has_program(folder, words[0]) for words in commands):
+            yield Draft("js", Layer(call(manager, name), cwd=folder.name or None), job)
+
+
+def _has_program(folder: Folder, program: str) -> bool:
+    return folder.finds(program) or any(
+        above.finds(f"node_modules/.bin/{program}") for above in folder.lineage
+    )

@@ -1,0 +1,125 @@
+"""Turns a package's test script into a command that also reports each test."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from tiercel.core.config.tables import ResultFormat
+from tiercel.setup import shell
+
+MANAGERS = ("npm", "pnpm", "yarn", "bun")
+LAUNCHER = "npm exec --no --"
+"""Starts one of a package's programs, whichever manager installed it, and never downloads it."""
+_AT_HAND = (*MANAGERS, "node", "npx", "bunx", "cd", "export", "echo")
+_WRAPPERS = (*MANAGERS, "npx", "bunx", "exec", "cross-env", "c8", "nyc", "dotenv", "node", "env-cmd")
+
+
+class Runner(Struct, frozen=True):
+    flags: str
+    results: ResultFormat
+
+
+_JEST = Runner("--ci --watchAll=false --json --outputFile={results}", "jest")
+_MOCHA = Runner("--reporter=xunit --reporter-option=output={results}", "junit")
+_NODE = Runner("--test-reporter=tap", "tap")
+RUNNERS = {
+    "vitest": Runner("--run --reporter=default --reporter=junit --outputFile.junit={results}", "junit"),
+    "jest": _JEST,
+    "react-scripts": _JEST,
+    "mocha": _MOCHA,
+    "_mocha": _MOCHA,
+    "ava": Runner("--tap", "tap"),
+    "tape": Runner("", "tap"),
+    "bun test": Runner("--reporter=junit --reporter-outfile={results}", "junit"),
+}
+
+
+def call(manager: str, script: str) -> str:
+    """The command for a script, ready for further arguments."""
+    return f"npm run {script} --" if manager == "npm" else f"{manager} run {script}"
+
+
+def script_called(words: list[str], scripts: Mapping[str, str]) -> str | None:
+    """The script that a command such as "npm run unit" hands over to."""
+    if len(words) < 2 or words[0] not in MANAGERS or words[:2] == ["bun", "test"]:
+        return None
+    rest = [word for word in words[1:] if word not in ("run", "run-script", "-s", "--silent")]
+    return rest[0] if len(rest) == 1 and rest[0] in scripts else None
+
+
+def all_commands(name: str, scripts: Mapping[str, str]) -> Iterator[list[str]]:
+    """The commands of a script, and of the scripts that it calls."""
+    waiting, seen = [name], {name}
+    while waiting:
+        for words in shell.commands(scripts[waiting.pop()]):
+            if (called := script_called(words, scripts)) is None:
+                yield words
+            elif called not in seen:
+                seen.add(called)
+                waiting.append(called)
+
+
+def _runner(words: list[str]) -> Runner | None:
+    if words[:2] == ["bun", "test"]:
+        return RUNNERS["bun test"]
+    names = [re.sub(r".*/|\.[mc]?js$", "", word) for word in words]
+    if names and "--test" in words and not {"node", "tsx"}.isdisjoint(names):
+        return _NODE
+    candidates = names if names and names[0] in _WRAPPERS else names[:1]
+    return next((RUNNERS[name] for name in candidates if name in RUNNERS), None)
+
+
+def reporting(manager: str, name: str, scripts: Mapping[str, str]) -> tuple[str, ResultFormat | None]:
+    """The command for a script, and the format of its results if it has one known runner."""
+    runners = [runner for words in all_commands(name, scripts) if (runner := _runner(words))]
+    if len(runners) == 1:
+        dashes = _dashes_to_reach(runners[0], name, scripts)
+        if dashes is not None:
+            return f"{call(manager, name)}{dashes} {runners[0].flags}".rstrip(), runners[0].results
+        if copy := _copy_with_flags(manager, name, scripts):
+            return copy, runners[0].results
+    return call(manager, name), None
+
+
+def _dashes_to_reach(runner: Runner, name: str, scripts: Mapping[str, str]) -> str | None:
+    """Arguments go to the end of a script's last command. Each "npm run" on the way takes one "--"."""
+    dashes = ""
+    for _ in scripts if runner is not _NODE else ():  # Node wants its flags before the files
+        last = (shell.commands(scripts[name]) or [[]])[-1]
+        if (called := script_called(last, scripts)) is None:
+            return dashes if _runner(last) else None
+        name, dashes = called, dashes + " --" * (last[0] == "npm")
+    return None
+
+
+def _copy_with_flags(manager: str, name: str, scripts: Mapping[str, str]) -> str | None:
+    """For a plain chain of commands, one of which runs the tests."""
+    line, others = scripts[name], {key: script for key, script in scripts.items() if key != name}
+    parts = [line[start:end].strip() for start, end in shell.spans(line)]
+    if parts != [part.strip() for part in line.split("&&")] or "$npm_" in line:
+        return None
+    chain = [f"{manager} run pre{name}"] * (f"pre{name}" in scripts)
+    for part in parts:
+        words = shell.words(part)
+        called = script_called(words, others)
+        if called and any(map(_runner, all_commands(called, others))):
+            inner = _copy_with_flags(manager, called, others)
+            if inner is None or not part.startswith(words[0]):
+                return None
+            chain.append(inner)
+        elif runner := _runner(words):
+            chain.append(_with_flags(part, words[0], runner))
+        else:
+            chain.append(part if not words or words[0] in _AT_HAND else f"npm exec -c {shlex.quote(part)}")
+    return " && ".join(chain + [f"{manager} run post{name}"] * (f"post{name}" in scripts))
+
+
+def _with_flags(command: str, program: str, runner: Runner) -> str:
+    if program not in _AT_HAND:
+        command = re.sub(rf"(?<!\S)(?={re.escape(program)}(?!\S))", f"{LAUNCHER} ", command, count=1)
+    if runner is not _NODE:
+        return f"{command} {runner.flags} {{args}}"
+    command = re.sub(r" --test-reporter(-destination)?[= ]\S+", "", command)
+    return re.sub(r" --test(?!\S)", f" --test {runner.flags} {{args}}", command, count=1)

@@ -1,0 +1,119 @@
+import sys
+import venv
+
+import pytest
+
+NO_BROWSER = {"TIERCEL_BROWSER": "absent-browser"}
+
+
+def doctor(project, **env):
+    before = sorted(project.root.rglob("*"))
+    outcome = project.tiercel("doctor", "--json", env=env)
+    assert sorted(project.root.rglob("*")) == before
+    return outcome
+
+
+def verdicts(outcome):
+    return {
+        name: check["verdict"] for name, check in outcome.checks.items() if name not in ("git", "chromium")
+    }
+
+
+def test_without_a_config_it_examines_what_init_would_write(project):
+    assert doctor(project).code == 0
+    project.write("go.mod")
+    outcome = doctor(project, PATH="")
+    assert outcome.code == 1
+    assert "tiercel init" in outcome.checks["config"]["message"]
+    assert "go.dev" in outcome.checks["layer.unit::go"]["message"]
+    assert (outcome.checks["git"]["verdict"], outcome.checks["git"]["advisory"]) == ("failed", True)
+
+
+def test_programs(project):
+    project.write("plain.sh")
+    project.config(
+        """
+        [layer.build]
+        run = "A=1 sh -c 'not-this' && echo done | absent-filter && cd sub && ./unknown"
+        outputs = ["out/**"]
+        [layer.script]
+        run = ["./plain.sh"]
+        [layer.live]
+        run = "absent-agent"
+        requires = ["live"]
+        [service.built]
+        run = "{root}/out/server --port {port}"
+        [service.lost]
+        run = "bin/server"
+        [gate.live]
+        secrets = ["ABSENT_KEY"]
+        """
+    )
+    outcome = doctor(project)
+    assert outcome.code == 1
+    assert verdicts(outcome) == {
+        "config": "passed",
+        "layer.build::sh": "passed",
+        "layer.build::absent-filter": "failed",
+        "layer.script::./plain.sh": "failed",
+        "layer.live::absent-agent": "skipped",
+        "service.built::{root}/out/server": "passed",
+        "service.lost::bin/server": "failed",
+        "gate.live": "skipped",
+    }
+    assert "chmod +x plain.sh" in project.tiercel("doctor").stdout
+    assert "set ABSENT_KEY" in outcome.checks["gate.live"]["message"]
+    opened = doctor(project, ABSENT_KEY="hunter2hunter2")
+    assert (verdicts(opened)["gate.live"], verdicts(opened)["layer.live::absent-agent"]) == (
+        "passed",
+        "failed",
+    )
+
+
+def test_the_projects_python(project):
+    project.config('[layer.e2e]\npytest = "."\n[layer.unit]\nrun = "{python} -m pytest"')
+    assert doctor(project).code == 0
+    venv.create(project.root / ".venv")
+    site = project.root / f".venv/lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages"
+    (site / "xdist.py").touch()
+    project.write(site / "pytest_xdist-3.8.0.dist-info/METADATA", "Name: pytest-xdist\nVersion: 3.8.0")
+    outcome = doctor(project, VIRTUAL_ENV="")
+    assert {name for name, verdict in verdicts(outcome).items() if verdict == "failed"} == {
+        "layer.e2e::pytest",
+        "layer.e2e::tiercel",
+        "layer.e2e::xdist",
+        "layer.unit::pytest",
+    }
+    assert "not on PyPI" in outcome.checks["layer.e2e::tiercel"]["message"]
+
+
+def test_node_modules(project):
+    project.write("web/package.json", '{"devDependencies": {"vitest": "3"}}')
+    project.config('[layer.js]\nrun = "pnpm test"\ncwd = "web"')
+    assert (
+        'vitest. Run "pnpm install" in the folder "web"'
+        in doctor(project).checks["layer.js::node_modules"]["message"]
+    )
+    project.write("node_modules/vitest/package.json")
+    assert verdicts(doctor(project))["layer.js::node_modules"] == "passed"
+
+
+@pytest.mark.parametrize(("test", "code"), [("def test_a(gui): pass", 0), ("def test_a(\n  ui,\n): pass", 1)])
+def test_a_missing_browser_matters_only_to_those_who_use_it(project, test, code):
+    project.config('[layer.a]\nrun = "true"')
+    project.write("e2e/test_a.py", test)
+    outcome = doctor(project, **NO_BROWSER)
+    assert (outcome.code, outcome.checks["chromium"]["verdict"]) == (code, "failed")
+
+
+def test_an_app_needs_its_program_and_no_browser(project):
+    project.config('[ui.app]\nrun = "absent-app {port}"')
+    checks = doctor(project, **NO_BROWSER).checks
+    assert (checks["chromium"]["verdict"], checks["ui.app::absent-app"]["verdict"]) == ("skipped", "failed")
+
+
+def test_a_mistake_in_the_config(project):
+    project.config('[layer.a]\nrnu = "true"')
+    outcome = project.tiercel("doctor")
+    assert outcome.code == 4
+    assert 'Did you mean "run"?' in outcome.stderr
