@@ -1,1 +1,23 @@
-"""Drives a Chromium browser or a desktop webview over the Chrome DevTools Protocol."""
+"""Drives a Chromium browser or a desktop webview over the Chrome DevTools Protocol.
+
+`from tiercel import expect` imports this file, so the public names load on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = ["JsError", "Locator", "Ui", "UiError", "UiTimeout", "attach", "launch"]
+
+_HOMES = {"attach": "driver", "launch": "driver", "Locator": "locator", "Ui": "interface"}
+
+if TYPE_CHECKING:
+    from tiercel.ui.driver import attach, launch
+    from tiercel.ui.errors import JsError, UiError, UiTimeout
+    from tiercel.ui.interface import Ui
+    from tiercel.ui.locator import Locator
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'tiercel.ui' has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'errors')}"), name)

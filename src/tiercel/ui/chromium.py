@@ -1,8 +1,11 @@
-"""Finds a Chromium on this machine."""
+"""Finds a Chromium on this machine, and says how to start it."""
 
 import os
 import shutil
+from collections.abc import Sequence
+from pathlib import Path
 
+from tiercel.core import platform
 from tiercel.core.errors import Unproven
 
 VARIABLE = "TIERCEL_BROWSER"
@@ -39,3 +42,54 @@ def find_chromium(configured: str | None, *, headed: bool = False) -> str:
         f'No Chromium, Chrome or Edge was found. Install one, such as with "sudo apt install {package}", '
         f"or give its path in {VARIABLE} or as [ui] browser in tiercel.toml."
     )
+
+
+_DISABLED_FEATURES = (
+    # A new document that reuses its frame loads sooner, and one in the back/forward cache would outlive its test.
+    *("RenderDocument", "BackForwardCache", "PaintHolding"),
+    # These act, ask or connect unbidden.
+    *("HttpsUpgrades", "MediaRouter", "OptimizationHints", "Translate", "AutofillServerCommunication"),
+    *("PasswordLeakDetection", "NetworkTimeServiceQuerying", "GlobalMediaControls"),
+)
+_SWITCHES = (
+    *(
+        "disable-background-networking",
+        "disable-component-update",
+        "disable-sync",
+        "no-first-run",
+        "no-pings",
+    ),
+    *("no-default-browser-check", "disable-default-apps", "disable-extensions", "disable-breakpad"),
+    *(
+        "disable-component-extensions-with-background-pages",
+        "disable-field-trial-config",
+        "no-startup-window",
+    ),
+    *(
+        "disable-background-timer-throttling",
+        "disable-backgrounding-occluded-windows",
+        "disable-hang-monitor",
+    ),
+    *("disable-renderer-backgrounding", "disable-ipc-flooding-protection", "disable-prompt-on-repost"),
+    *("disable-popup-blocking", "disable-dev-shm-usage", "disable-search-engine-choice-screen"),
+    *("allow-pre-commit-input", "enable-automation", "force-color-profile=srgb", "disable-smooth-scrolling"),
+    *("password-store=basic", "use-mock-keychain"),
+)
+_HEADLESS_SWITCHES = (
+    *("headless", "hide-scrollbars", "mute-audio"),
+    # Compositing in software is several times as fast as on an emulated GPU. WebGL still gets that one.
+    *("disable-gpu-compositing", "enable-unsafe-swiftshader"),
+    # Without a screen, the page is told that it has no mouse.
+    "blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+)
+
+
+def arguments(profile: Path, extra: Sequence[str], *, headless: bool) -> list[str]:
+    """Chromium heeds only the last of two lists of features, so the user's is joined to ours."""
+    prefix = "--disable-features="
+    disabled = [*_DISABLED_FEATURES, *(one.removeprefix(prefix) for one in extra if one.startswith(prefix))]
+    switches = [*_SWITCHES, *(_HEADLESS_SWITCHES if headless else ()), f"user-data-dir={profile}"]
+    if platform.is_root():  # it refuses to start otherwise
+        switches.append("no-sandbox")
+    own = [f"--{switch}" for switch in switches]
+    return [*own, prefix + ",".join(disabled), *(one for one in extra if not one.startswith(prefix))]

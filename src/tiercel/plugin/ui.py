@@ -1,0 +1,50 @@
+"""The `ui` fixture."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from tiercel.ui.driver import Driver
+    from tiercel.ui.interface import Ui
+
+_DRIVER = pytest.StashKey["Driver"]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("tiercel")
+    group.addoption("--tiercel-headed", action="store_true", help="show the window of ui's browser")
+    group.addoption(
+        "--tiercel-target",
+        metavar="TARGET",
+        help="what ui drives: browser, app, attach, or a debugging address such as 127.0.0.1:9222",
+    )
+
+
+def _driver(config: pytest.Config) -> "Driver":
+    from tiercel.plugin.project import project
+    from tiercel.ui.driver import Driver, overridden
+
+    if _DRIVER not in config.stash:
+        awake, target = project(config), config.option.tiercel_target
+        changes: dict[str, object] = {"headless": False} if config.option.tiercel_headed else {}
+        if target:
+            changes |= {"target": target} if target.isalpha() else {"target": "attach", "attach": target}
+        settings = overridden(awake.config, changes, "--tiercel-target") if changes else awake.config.ui
+        config.stash[_DRIVER] = Driver(awake.config, settings, lambda: awake.services)
+        awake.at_exit(config.stash[_DRIVER].close)
+    return config.stash[_DRIVER]
+
+
+@pytest.fixture
+def ui(request: pytest.FixtureRequest) -> Iterator["Ui"]:
+    """A browser tab that has nothing of other tests, or the window of the app that [ui] names."""
+    from tiercel.plugin.project import record
+    from tiercel.ui.driver import keep_evidence
+
+    __tracebackhide__ = True
+    attempt = record(request.node)
+    with _driver(request.config).visit(attempt.evidence, failed=lambda: attempt.failed) as ui:
+        attempt.on_failure(lambda: keep_evidence(ui))
+        yield ui

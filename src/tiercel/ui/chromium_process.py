@@ -1,0 +1,94 @@
+"""One Chromium process of our own."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+from tiercel.core import environment, platform, scratch
+from tiercel.core.config.ui import Ui as Settings
+from tiercel.core.errors import Unproven
+from tiercel.core.logs import Log
+from tiercel.core.process import Process
+from tiercel.core.waiting import Deadline
+from tiercel.ui import chromium
+from tiercel.ui.browser import Browser
+from tiercel.ui.errors import Crashed, UiError
+from tiercel.ui.transport import PipeTransport, SocketTransport, Transport
+from tiercel.ui.visit import Visit
+
+__tracebackhide__ = True
+
+_LONGEST_START = 60
+_HINTS = {
+    "sandbox": 'Its sandbox cannot start here. If you trust the pages, add args = ["--no-sandbox"] to [ui].',
+    "$DISPLAY": "A headed browser needs a display. Run it headless, or under xvfb-run.",
+}
+
+
+class ChromiumProcess:
+    """We talk over its pipes, so that it has no port for others to find. Windows cannot pass them on."""
+
+    def __init__(
+        self, settings: Settings, root: Path, visit: Visit, *, pipes: bool = not platform.WINDOWS
+    ) -> None:
+        name = settings.browser
+        if name and os.path.dirname(name):
+            name = str(root / os.path.expanduser(name))
+        program = chromium.find_chromium(name, headed=not settings.headless)
+        self._log = Log()
+        self._endings = ExitStack()
+        self._folder = scratch.new_folder()
+        self._endings.callback(scratch.remove, self._folder)
+        argv = [program, *chromium.arguments(self._folder, settings.args, headless=settings.headless)]
+        try:
+            transport = self._start_with_pipes(argv) if pipes else self._start_with_port(argv)
+            self.browser = Browser(transport, visit, self.check_alive, launched=True)
+            self._endings.callback(self.browser.connection.close)
+            self.browser.greet(_LONGEST_START)
+        except (UiError, OSError):
+            self._process.poll(1)
+            self.close()
+            output = self._log.tail(20)
+            hints = "".join(f" {hint}" for word, hint in _HINTS.items() if word in output)
+            raise Unproven(
+                f"The browser {program} did not start.{hints}\n{output or 'It printed nothing.'}"
+            ) from None
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self, argv: list[str], fds: dict[int, int]) -> None:
+        # The full browser keeps crash reports under the user's config folder, whatever its profile is.
+        env = {**environment.inherited(), "CHROME_CONFIG_HOME": str(self._folder)}
+        self._process = Process(argv, cwd=self._folder, env=env, fds=fds, linger=0)
+        self._endings.callback(self._log.close)
+        self._endings.callback(self._process.stop)
+        self._log.follow(self._process.stdout)
+
+    def _start_with_pipes(self, argv: list[str]) -> Transport:
+        (its_input, our_output), (our_input, its_output) = os.pipe(), os.pipe()
+        transport = PipeTransport(our_input, our_output)
+        try:
+            self._start([*argv, "--remote-debugging-pipe"], {3: its_input, 4: its_output})
+        finally:
+            os.close(its_input)
+            os.close(its_output)
+        return transport
+
+    def _start_with_port(self, argv: list[str]) -> Transport:
+        self._start([*argv, "--remote-debugging-port=0"], {})
+        note = self._folder / "DevToolsActivePort"
+        for _ in Deadline(_LONGEST_START).attempts(longest_pause=0.02):
+            if self._process.poll():
+                break
+            if note.exists() and len(lines := note.read_text("utf-8").split()) == 2:
+                return SocketTransport(f"ws://127.0.0.1:{lines[0]}{lines[1]}", _LONGEST_START)
+        raise ConnectionError
+
+    def check_alive(self) -> None:
+        if closed := self.browser.connection.closed:
+            ending = self._process.poll(0.5) or closed
+            raise Crashed(f"The browser died: {ending}.\n{self._log.tail(10)}".rstrip())
+
+    def close(self) -> None:
+        self._endings.close()

@@ -1,0 +1,93 @@
+"""A desktop app that we start as a service, with its debugging port open."""
+
+import os
+import sys
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from tiercel.core import platform
+from tiercel.core.config.ui import App
+from tiercel.core.errors import Unproven
+from tiercel.services.group import ServiceGroup
+from tiercel.services.running import RunningService
+from tiercel.ui.errors import Crashed
+
+__tracebackhide__ = True
+
+NAME = "ui-app"
+_CAUSES = {
+    None: 'Give [ui.app] a preset, or pass it its debugging port, such as with "--remote-debugging-port={port}".',
+    "electron": "The switch --remote-debugging-port goes at the end of run, and must reach Electron itself: "
+    'with npm, end run with "--". A second copy of an app with a single-instance lock opens no port.',
+    "webview2": "Tauri has a debugging port only on Windows. WebView2 ignores WEBVIEW2_ADDITIONAL_BROWSER_ARGUMENTS "
+    "in an elevated process, and when another process already uses its data folder.",
+    "qt": "Qt opens the port only once the app has made a QWebEngineView, and a wrapper must pass "
+    "QTWEBENGINE_REMOTE_DEBUGGING on.",
+}
+
+
+def with_preset(app: App, inherited: Mapping[str, str]) -> App:
+    """The table with what makes this kind of app open its debugging port at {port}."""
+    env = dict(app.env)
+
+    def extend(name: str, words: str) -> None:
+        env[name] = f"{env.get(name, inherited.get(name, ''))} {words}".strip()
+
+    if app.preset == "electron":
+        switches = ("--remote-debugging-port={port}", *(["--no-sandbox"] if platform.is_root() else []))
+        run = " ".join([app.run.rstrip(), *switches]) if isinstance(app.run, str) else (*app.run, *switches)
+        return replace(app, run=run)
+    if app.preset == "webview2":
+        extend("WEBVIEW2_ADDITIONAL_BROWSER_ARGUMENTS", "--remote-debugging-port={port}")
+        env.setdefault("WEBVIEW2_USER_DATA_FOLDER", "{tmp}")  # a running copy's browser process has no port
+    elif app.preset == "qt":
+        env["QTWEBENGINE_REMOTE_DEBUGGING"] = "127.0.0.1:{port}"
+        if platform.is_root():
+            extend("QTWEBENGINE_CHROMIUM_FLAGS", "--no-sandbox")
+        if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"} & set(inherited):
+            env.setdefault("QT_QPA_PLATFORM", "offscreen")
+    return replace(app, env=env)
+
+
+class DesktopApp:
+    def __init__(self, table: App, services: ServiceGroup) -> None:
+        self._table = table
+        self._services = services
+        self._service: RunningService | None = None
+        self._known_crashes = 0
+
+    def prepare(self) -> bool:
+        """Have it running for the next test. Returns whether it is a new process."""
+        self._known_crashes = len(self._services.crashes)
+        if self._service and not self._table.fresh:
+            for crash in self._services.crashes:
+                if crash.service == NAME and crash.final:
+                    raise Unproven(
+                        f"The app is gone. With restart = true, later tests still run.\n{crash.message}"
+                    )
+            return False
+        if self._service:
+            self._service.stop()
+        try:
+            self._service = self._services.start(NAME, with_preset(self._table, os.environ))
+        except Unproven as error:
+            heading, _, output = str(error).partition("\n")
+            if "nothing is listening" in heading:
+                heading = f"The app never opened its debugging port. {heading}\n{_CAUSES[self._table.preset]}"
+            raise Unproven(f"{heading}\n{output}") from None
+        return True
+
+    @property
+    def url(self) -> str:
+        assert self._service
+        return self._service.url
+
+    def check_alive(self) -> None:
+        """A crash fails the test, unless `allow_crashes` says that the app may come and go."""
+        for crash in self._services.crashes[self._known_crashes :]:
+            if crash.service == NAME and not crash.allowed:
+                raise Crashed(crash.message)
+
+    def last_output(self) -> str:
+        return self._service.last_output() if self._service else ""

@@ -1,0 +1,87 @@
+// Runs a test's script in the page's own world. It holds on to the built-ins, which the page may replace.
+
+const { eval: evaluate, Array: { isArray }, Object: { keys, is, getPrototypeOf }, Reflect: { apply } } = globalThis;
+const { Date: RealDate, Error: RealError, Map: RealMap, Set: RealSet, SyntaxError: RealSyntaxError } = globalThis;
+const AsyncFunction = getPrototypeOf(async () => {}).constructor;
+const tag = (type, value) => ({ __proto__: null, $tiercel: type, value });
+
+/** Data that the protocol can carry, with a tag on what JSON has no word for. */
+export function pack(value, trail = null) {
+  switch (typeof value) {
+    case "number":
+      return value - value === 0 && !is(value, -0) ? value : tag("number", is(value, -0) ? "-0" : `${value}`);
+    case "bigint":
+      return tag("bigint", `${value}`);
+    case "string":
+    case "boolean":
+      return value;
+    case "object":
+      return value === null ? null : packObject(value, trail);
+    default:
+      return null;
+  }
+}
+
+function packObject(value, trail) {
+  for (let link = trail; link; link = link.trail) if (link.value === value) return "[circular]";
+  if (value instanceof RealDate) return tag("date", pack(+value));
+  if (value instanceof RealError) return `${value.stack ?? value}`;
+  if (value instanceof RegExp) return `${value}`;
+  if (value instanceof Node) return `<${value.nodeName.toLowerCase()}>`;
+  if (value === globalThis) return "<window>";
+  const here = { value, trail };
+  const listed = value instanceof RealSet || value instanceof NodeList || value instanceof HTMLCollection;
+  if (isArray(value) || listed || (ArrayBuffer.isView(value) && "length" in value)) {
+    const [items, list] = [listed ? [...value] : value, []];
+    for (let index = 0; index < items.length; index++) list[index] = pack(items[index], here);
+    return list;
+  }
+  const record = { __proto__: null };
+  if (value instanceof RealMap) {
+    value.forEach((item, key) => (record[key] = pack(item, here)));
+    return record;
+  }
+  const names = keys(value);
+  if (!names.length && typeof value.toJSON === "function") return pack(value.toJSON(), here);
+  for (let index = 0; index < names.length; index++) record[names[index]] = pack(value[names[index]], here);
+  return record;
+}
+
+function unpack(value) {
+  if (typeof value !== "object" || value === null) return value;
+  if (value.$tiercel === "number") return +value.value;
+  if (value.$tiercel === "bigint") return BigInt(value.value);
+  if (value.$tiercel === "date") return new RealDate(value.value);
+  const names = keys(value);
+  for (let index = 0; index < names.length; index++) value[names[index]] = unpack(value[names[index]]);
+  return value;
+}
+
+function parses(attempt) {
+  try {
+    attempt();
+  } catch (error) {
+    return !(error instanceof RealSyntaxError);
+  }
+  return true;
+}
+
+/** Chosen by parsing alone, so that nothing runs twice. */
+function asScript(source) {
+  if (parses(() => AsyncFunction(`return (${source}\n)`))) {
+    return /\bawait\b/.test(source) ? `(async () => (${source}\n))()` : `(${source}\n)`;
+  }
+  return parses(() => evaluate(`"use strict"; throw 0; ${source}`)) ? source : `(async () => {${source}\n})()`;
+}
+
+const finish = (value) => (typeof value?.then === "function" ? (async () => pack(await value))() : pack(value));
+
+/** `plain` says that the source has no word that needs `asScript`. `element` is a locator's. */
+export function runScript(source, plain, values, element) {
+  const call = (result) => {
+    if (typeof result !== "function") return finish(result);
+    return finish(apply(result, undefined, element ? [element, ...unpack(values)] : unpack(values)));
+  };
+  const result = evaluate(plain ? source : asScript(source));
+  return typeof result?.then === "function" ? (async () => call(await result))() : call(result);
+}

@@ -1,0 +1,84 @@
+// The page can change between our look and the input event. The guard judges the event itself: one that
+// would reach the wrong element is swallowed with its followers, so the driver can safely try again.
+
+import { report } from "./dom.js";
+
+const POINTER = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const EVENTS = {
+  click: POINTER,
+  hover: ["pointermove"],
+  keys: ["keydown", "keypress", "keyup", "beforeinput", "compositionstart"],
+};
+
+let armed = null;
+let firstInLine = false;
+let listening = false;
+
+/** Listeners added before any script of the page see every event. */
+export function postGuard() {
+  firstInLine = !document.documentElement;
+  addEventListener("tiercel:roll-call", () => (listening = true));
+  for (const type of Object.values(EVENTS).flat()) addEventListener(type, inspect, true);
+}
+
+/** `objection(event)` gives the reason why the event must not pass, or nothing. */
+export function arm(kind, token, objection, element = null) {
+  // The page's document.open() removes our listeners, and its own may then come first.
+  listening = false;
+  dispatchEvent(new Event("tiercel:roll-call"));
+  if (!listening) postGuard();
+  armed = { kind, token, objection, element, passed: false, miss: null, outlivedPress: false };
+}
+
+/** Pickers are drawn outside the page, beyond the reach of input, so `makeChange` does their part. */
+export function armChange(token, element, change, parts = []) {
+  armed = { kind: "change", token, element, change, parts };
+}
+
+export function makeChange() {
+  const { token, element, change, parts } = armed;
+  if (![element, ...parts].every((one) => one.isConnected)) {
+    armed.miss = "it was removed";
+    return;
+  }
+  armed.passed = true;
+  report({ kind: "input", token });
+  change();
+  element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+  element.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+/** Why the input missed, or null. With `expected`, input that never came is a miss. */
+export function disarm(expected) {
+  const { miss, passed } = armed ?? { passed: true };
+  armed = null;
+  return miss ?? (expected && !passed && firstInLine ? "the input did not reach the page" : null);
+}
+
+function inspect(event) {
+  const guard = armed;
+  if (!guard || !event.isTrusted || !EVENTS[guard.kind]?.includes(event.type)) return;
+  if (!guard.passed && !guard.miss) {
+    guard.miss = guard.objection(event) ?? null;
+    guard.passed = !guard.miss;
+    if (guard.passed) report({ kind: "input", token: guard.token });
+  }
+  if (!guard.miss && guard.element) followPress(guard, event);
+  if (guard.miss) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+}
+
+/** No click comes of a press and a release on two elements, as when a timer redraws the page between them. */
+function followPress(guard, event) {
+  const element = guard.element();
+  if (event.type === "mousedown") {
+    guard.pressed = element;
+    addEventListener("mousedown", () => (guard.outlivedPress = element?.isConnected), { once: true });
+  } else if (event.type === "pointerup") {
+    const redrawn = guard.outlivedPress && !guard.pressed.isConnected && !guard.objection(event);
+    if (redrawn) guard.miss = "it was redrawn between the press and the release";
+    guard.element = null;
+  }
+}

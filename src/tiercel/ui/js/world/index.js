@@ -1,0 +1,102 @@
+// The entry of our isolated world, where neither the page's CSP nor its patched globals reach.
+
+import { NOTHING, blur, fill, focus, measure, point, reveal, select, throughFrame } from "./actions.js";
+import { Refusal, closedRoots, controlOf, describe } from "./dom.js";
+import { disarm, makeChange, postGuard } from "./guard.js";
+import { observe } from "./probes.js";
+import { resolveOne } from "./query.js";
+import { nextChange, nextFrame, watchMotion } from "./waiting.js";
+
+const LOADING = { waiting: ["the page is still loading"] };
+
+let held = null;
+let latest = null;
+let latestPrint = null;
+
+/** Keep an element for the driver to take by reference. */
+function hold({ steps, purpose }) {
+  const element = resolveOne(steps);
+  if (!element) return document.readyState === "loading" ? LOADING : NOTHING;
+  held = purpose === "files" ? controlOf(element) : element;
+  if (purpose === "files" && held.type !== "file") throw new Refusal(`${describe(held)} is not a file input`);
+  if (purpose !== "frame") return { value: { multiple: held.multiple } };
+  if (!element.matches("iframe, frame")) throw new Refusal(`${describe(element)} is not an iframe`);
+  if (element.loading === "lazy") element.scrollIntoViewIfNeeded();
+  return { value: { loads: element.hasAttribute("srcdoc") || !/^(about:|javascript:|$)/.test(element.src) } };
+}
+
+/** With `changed`, answers once the answer differs from the last one. What is missing from a half-read document proves nothing. */
+function watch(request) {
+  const seen = observe(request);
+  if (document.readyState === "loading" && (!seen.count || request.every)) return LOADING;
+  const print = JSON.stringify(seen);
+  if (print === latestPrint && request.changed) return { waiting: [], absent: !seen.count };
+  latestPrint = print;
+  return { value: seen };
+}
+
+const OPERATIONS = {
+  blur, fill, focus, hold, measure, point, reveal, select, throughFrame, watch,
+  frame: async () => ({ value: (await nextFrame()) ?? null }),
+};
+
+/** Try an operation until it succeeds, `ms` have passed, or a newer request takes its place. */
+async function run(request) {
+  latest = request;
+  const isCurrent = () => latest === request;
+  const end = performance.now() + request.ms;
+  disarm(false);
+  for (;;) {
+    const start = performance.now();
+    let result;
+    try {
+      result = await OPERATIONS[request.op](request, isCurrent);
+    } catch (error) {
+      if (error instanceof Refusal) return { refusal: error.message };
+      throw error;
+    }
+    const now = performance.now();
+    if (!result.waiting || now >= end) return result;
+    if (!result.again) await nextChange(end - now, now - start);
+    if (!isCurrent()) return result;
+  }
+}
+
+/** The page's own world passes each closed root over with a marker, as main/hooks.js explains. */
+function receiveClosedRoots() {
+  addEventListener("tiercel:marker", ({ relatedTarget: marker }) => {
+    marker.addEventListener("tiercel:placed", () => keepRoot(marker.getRootNode()));
+  });
+}
+
+function keepRoot(root) {
+  closedRoots.set(root.host, root);
+}
+
+function listen() {
+  postGuard();
+  watchMotion();
+  receiveClosedRoots();
+}
+
+function write(html) {
+  document.open(); // it removes every listener
+  listen();
+  const loaded = new Promise((resolve) => addEventListener("load", () => resolve(), { once: true }));
+  document.write(html);
+  document.close();
+  return loaded;
+}
+
+if (globalThis.__tiercelWorld?.document !== document) {
+  globalThis.__tiercelWorld = {
+    document,
+    run,
+    keepRoot,
+    makeChange,
+    write,
+    take: () => [held, (held = null)][0],
+    settle: (expected) => ((latest = null), disarm(expected)),
+  };
+  listen();
+}

@@ -1,0 +1,62 @@
+// What the driver can ask about a page. The driver, not the page, judges the answers.
+
+import { nameOf, roleOf } from "./aria.js";
+import { Refusal, checkedState, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible, textOf } from "./dom.js";
+import { resolve, resolveOne } from "./query.js";
+import { inViewport, whyUnseen } from "./sight.js";
+
+function field(element, selector, what) {
+  const control = controlOf(element);
+  if (!control.matches(selector)) throw new Refusal(`${describe(element)} is not ${what}`);
+  return control;
+}
+
+export function checkedOf(element) {
+  const state = checkedState(element) ?? checkedState(controlOf(element));
+  if (state === undefined) throw new Refusal(`${describe(element)} is not a checkbox, a radio button or a switch`);
+  return state;
+}
+
+const OF_ONE = {
+  attached: () => true,
+  attribute: (element, name) => element.getAttribute(name),
+  checked: checkedOf,
+  css: (element, name) => getComputedStyle(element).getPropertyValue(name),
+  editable: (element) => isEditable(controlOf(element)),
+  empty: (element) => !(element.matches("input, textarea") ? element.value : textOf(element).trim()),
+  enabled: isEnabled,
+  focused: (element) => element === focusedElement() || element === element.getRootNode().activeElement,
+  html: (element) => element.innerHTML,
+  inViewport(element) {
+    const box = inViewport(element.getBoundingClientRect());
+    return box.width > 0 && box.height > 0;
+  },
+  innerText: (element) => element.innerText ?? element.textContent,
+  name: (element) => nameOf(element),
+  role: roleOf,
+  text: (element) => textOf(element),
+  textContent: (element) => element.textContent,
+  unseen: whyUnseen,
+  value: (element) => field(element, "input, textarea, select, output", "an input, a textarea or a select").value,
+  values: (element) => [...field(element, "select", "a select").selectedOptions].map((option) => option.value),
+  visible: isVisible,
+};
+
+const OF_DOCUMENT = {
+  content: () => (document.doctype ? `<!DOCTYPE ${document.doctype.name}>` : "") + document.documentElement.outerHTML,
+  title: () => document.title,
+  url: () => location.href,
+};
+
+export function observe({ steps, probe, argument, every }) {
+  if (probe in OF_DOCUMENT) return { count: 1, value: OF_DOCUMENT[probe]() };
+  if (every) {
+    const elements = resolve(steps);
+    const value = probe === "count" ? elements.length : elements.map((one) => OF_ONE[probe](one, argument));
+    return { count: elements.length, value };
+  }
+  const element = resolveOne(steps);
+  if (!element) return { count: 0, value: null };
+  const secret = probe === "value" && controlOf(element).type === "password";
+  return { count: 1, value: OF_ONE[probe](element, argument), element: describe(element), secret };
+}

@@ -1,0 +1,100 @@
+// Waiting for the page to change, and for it to hold still.
+
+import { isWithin, rootsUnder } from "./dom.js";
+
+const POLL_MS = 25; // styles, values and layout change without a mutation
+const SIGNALS = ["input", "change", "focusin", "transitionend", "animationend", "readystatechange"];
+const MUTATIONS = { subtree: true, childList: true, attributes: true, characterData: true };
+
+// The page shares its counters of timers and frames with us, so a gap in our own ids is a request of its own.
+let ownTimers = 0;
+let ownFrames = 0;
+const later = (callback, ms) => (ownTimers++, setTimeout(callback, ms));
+const onFrame = (callback) => (ownFrames++, requestAnimationFrame(callback));
+
+function pageRequests() {
+  const [timer, frame] = [later(() => {}, 1000), onFrame(() => {})];
+  clearTimeout(timer);
+  cancelAnimationFrame(frame);
+  return { timers: timer - ownTimers, frames: frame - ownFrames };
+}
+
+/** Resolves when something may have changed. The dearer the last look was, the slower the poll. */
+export function nextChange(longest, cost) {
+  return new Promise((resolve) => {
+    const observer = new MutationObserver(wake);
+    const timer = later(wake, Math.min(longest, Math.max(POLL_MS, cost * 4)));
+    function wake() {
+      observer.disconnect();
+      clearTimeout(timer);
+      for (const type of SIGNALS) removeEventListener(type, soon, true);
+      resolve();
+    }
+    const soon = () => later(wake, 0); // after the page's own listeners
+    for (const type of SIGNALS) addEventListener(type, soon, true);
+    for (const root of rootsUnder(document)) observer.observe(root, MUTATIONS);
+  });
+}
+
+/** Our own frame callback runs after those that the page has already asked for. */
+export function nextFrame() {
+  return new Promise((resolve) => {
+    // No frames come to a hidden window, or to an iframe that is out of sight.
+    const timer = later(resolve, document.hidden || window !== top ? 100 : 1000);
+    onFrame(() => (clearTimeout(timer), resolve()));
+  });
+}
+
+let calm = null; // the page's requests before the last frame in which nothing moved
+let restyled = { at: -Infinity, elements: [] };
+let scrolledAt = -Infinity;
+const RECENT_MS = 50;
+
+export function watchMotion() {
+  const note = (records) => (restyled = { at: performance.now(), elements: records.map((one) => one.target) });
+  new MutationObserver(note).observe(document, { subtree: true, attributeFilter: ["style"] });
+  addEventListener("scroll", noteScroll, { capture: true, passive: true });
+}
+
+export function noteScroll() {
+  scrolledAt = performance.now();
+}
+
+function animations(element) {
+  const roots = new Set([document]);
+  for (let root = element.getRootNode(); root.host; root = root.host.getRootNode()) roots.add(root);
+  return [...roots].flatMap((root) => root.getAnimations()).filter((one) => one.playState === "running");
+}
+
+const isStirring = (element) =>
+  performance.now() - Math.max(scrolledAt, restyled.at) < RECENT_MS || animations(element).length > 0;
+
+/**
+ * Whether the element keeps its place. `locate` finds it anew, since a page may redraw it meanwhile.
+ *
+ * It takes no frame if nothing could move it: no animation, scroll or inline style is at work, and the page
+ * has asked for no timer or frame since it was last seen still. It takes one if the page then goes quiet,
+ * and otherwise two, because the first frame of a motion often has no step yet.
+ */
+export async function holdsStill(first, locate) {
+  const place = (element) => JSON.stringify(element?.getBoundingClientRect());
+  let element = first;
+  let requests = pageRequests();
+  if (calm?.timers === requests.timers && calm.frames === requests.frames && !isStirring(element)) return true;
+  calm = null;
+  const start = place(element);
+  for (let frames = 1; ; frames++) {
+    const starting = animations(element).some((one) => one.pending && isWithin(element, one.effect.target));
+    await nextFrame();
+    element = locate();
+    if (place(element) !== start) return false;
+    const before = requests;
+    requests = pageRequests();
+    if (before.frames === requests.frames && !isStirring(element)) {
+      calm = before;
+      return true;
+    }
+    const stepping = performance.now() - restyled.at < RECENT_MS && restyled.elements.some((one) => isWithin(element, one));
+    if (frames >= (starting || stepping ? 4 : 2)) return true;
+  }
+}

@@ -1,0 +1,65 @@
+"""Pictures of a page or of one element."""
+
+import base64
+from pathlib import Path
+
+from tiercel.core.errors import Unproven
+from tiercel.ui.connection import Wire
+from tiercel.ui.errors import CdpError, Interrupted, UiError
+from tiercel.ui.page import Page
+from tiercel.ui.waiter import Waiter
+
+__tracebackhide__ = True
+
+
+def capture(page: Page, seconds: float, clip: Wire | None = None, *, beyond: bool = False) -> bytes:
+    params: Wire = {"format": "png", "optimizeForSpeed": True, "captureBeyondViewport": beyond}
+    if clip:
+        params["clip"] = {**clip, "scale": 1}
+    return base64.b64decode(page.finish(page.send("Page.captureScreenshot", params), seconds)["data"])
+
+
+def of_page(waiter: Waiter, full_page: bool) -> bytes:
+    problem = ""
+    for _ in waiter.tries():
+        page, _, _ = waiter.document()
+        try:
+            clip = page.call("Page.getLayoutMetrics")["cssContentSize"] if full_page else None
+            return capture(page, page.visit.navigation_timeout, clip, beyond=full_page)
+        except (Interrupted, CdpError) as error:  # between two documents there is nothing to draw
+            problem = str(error)
+            waiter.until("frame")
+    raise Unproven(f"This target cannot take a screenshot: {problem}.")
+
+
+def box_in_window(waiter: Waiter) -> dict[str, float] | None:
+    place, box = waiter.until("measure")
+    for outer, path in waiter.frames_around(place):
+        answer = box and waiter.ask(outer, "measure", steps=path, inner=box)
+        box = answer and answer["value"]
+    return dict(box) if box else None
+
+
+def of_element(waiter: Waiter) -> bytes:
+    place, _ = waiter.until("reveal")
+    if not (box := box_in_window(waiter)):
+        raise UiError(f"Could not {waiter.doing}: it is not visible.")
+    view = place.page.call("Page.getLayoutMetrics")["cssVisualViewport"]
+    fits = (
+        min(
+            box["x"],
+            box["y"],
+            view["clientWidth"] - box["x"] - box["width"],
+            view["clientHeight"] - box["y"] - box["height"],
+        )
+        > -1
+    )
+    clip = {**box, "x": box["x"] + view["pageX"], "y": box["y"] + view["pageY"]}
+    return capture(place.page, place.page.visit.navigation_timeout, clip, beyond=not fits)
+
+
+def save(picture: bytes, path: str | Path | None) -> bytes:
+    if path:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_bytes(picture)
+    return picture

@@ -1,0 +1,218 @@
+"""One wait: it asks a document until it gets an answer, across navigations, and keeps what it last saw."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from tiercel.core.waiting import Deadline
+from tiercel.ui import shadow, steps
+from tiercel.ui.connection import Wire
+from tiercel.ui.errors import CdpError, Interrupted, UiError, UiTimeout
+from tiercel.ui.frames import Context, Frame
+from tiercel.ui.page import Page
+from tiercel.ui.steps import Query
+from tiercel.ui.values import returned
+from tiercel.ui.visit import Timeout
+from tiercel.ui.window import Window
+
+__tracebackhide__ = True
+
+_SLICE = 0.5
+"""The page waits this long by itself, and then the path through the frames is checked again."""
+_GRACE = 3.0
+"""A busy page gets this long past the deadline to give its last answer."""
+_PAUSE = 0.01
+
+
+class Place(Struct, frozen=True):
+    page: Page
+    frame: Frame
+    context: Context
+    """The isolated world of the frame's document."""
+    outer: "Place | None" = None
+
+    def lineage(self) -> Iterator["Place"]:
+        yield self
+        if self.outer:
+            yield from self.outer.lineage()
+
+
+class Seen(Struct, frozen=True):
+    count: int
+    value: Any = None
+    element: str = ""
+    secret: bool = False
+
+
+class Waiter:
+    """`doing` completes "Could not ...", as in 'click role=button "Save"'."""
+
+    def __init__(self, window: Window, query: Query, doing: str, timeout: Timeout) -> None:
+        self.window = window
+        self.query = query
+        self.doing = doing
+        self.deadline = Deadline(window.visit.seconds(timeout))
+        self.log: list[str] = []
+        self.absent = False
+        """The last look found no element, or no frame to look in."""
+        self._pages: set[str] = set()
+
+    @property
+    def restarted(self) -> bool:
+        """Whether another window has taken the first one's place during this wait."""
+        return len(self._pages) > 1
+
+    def timeout(self) -> UiTimeout:
+        lines = "".join(f"\n  {line}" for line in self.log)
+        return UiTimeout(f"Could not {self.doing} within {self.deadline}.{lines}")
+
+    def tries(self) -> Iterator[None]:
+        yield
+        while not self.deadline.expired:
+            yield
+
+    def until(self, op: str, **fields: Any) -> tuple[Place, Any]:
+        for _ in self.tries():
+            if (place := self.place()) and (answer := self.ask(place, op, **fields)):
+                return place, answer["value"]
+        raise self.timeout()
+
+    def document(self) -> tuple[Page, Frame, Context]:
+        """The query's frame, with the page's own world."""
+        for _ in self.tries():
+            if (place := self.place(search=False)) and (own := place.frame.own):
+                return place.page, place.frame, own
+        raise self.timeout()
+
+    def watch(self, probe: str, argument: str | None = None, *, every: bool = False) -> Iterator[Seen]:
+        """What the page shows now, and again whenever that changes, until the deadline."""
+        answered: Context | None = None
+        for _ in self.tries():
+            if not (place := self.place(search=bool(self.query.steps))):
+                if self.absent and self.query.steps:
+                    yield Seen(0, 0 if probe == "count" else [] if every else None)
+                continue
+            changed = place.context is answered
+            if answer := self.ask(
+                place, "watch", probe=probe, argument=argument, every=every, changed=changed
+            ):
+                answered, self.log = place.context, []
+                seen = Seen(**answer["value"])
+                if probe == "unseen" and seen.count and not seen.value and place.outer:
+                    seen, answered = self._with_frames_seen(place, seen), None
+                yield seen
+
+    def _with_frames_seen(self, place: Place, seen: Seen) -> Seen:
+        """What is in a frame can be seen only if the frame can."""
+        for outer, path in self.frames_around(place):
+            answer = self.ask(outer, "watch", steps=path, probe="unseen", ms=0)
+            if reason := answer["value"]["value"] if answer else "it is still loading":
+                place.page.wait(lambda: False, _PAUSE)
+                return Seen(1, f"its frame cannot be seen: {reason}", seen.element)
+        return seen
+
+    def frames_around(self, place: Place) -> Iterator[tuple[Place, list[Wire]]]:
+        """Each enclosing document, from the inside out, with the steps to its iframe."""
+        for path in reversed(self.query.frames):
+            assert place.outer
+            place = place.outer
+            yield place, steps.wire(path)
+
+    def place(self, *, search: bool = True) -> Place | None:
+        """Where the query's frames lead. None, after a pause, if they lead nowhere yet."""
+        page = self.window.page()
+        page.check_no_dialog()
+        self._pages.add(page.id)
+        self.absent = False
+        try:
+            place = self._enter(page, page.frames.main, None)
+            for path in self.query.frames:
+                place = place and self._descend(self._searched(place), path)
+            if place and search:
+                self._searched(place)
+            if not place:
+                page.wait(lambda: False, min(_PAUSE, self.deadline.remaining))
+        except Interrupted as error:
+            self.log = [str(error)]
+            return None
+        return place
+
+    def _enter(self, page: Page, frame: Frame, outer: Place | None) -> Place | None:
+        if not (frame.isolated and frame.own):
+            page.wait(lambda: frame.isolated and frame.own, _PAUSE * 5 if outer else _SLICE)
+        if not (context := frame.isolated) or not frame.own:
+            self.log = ["the page is still loading"]
+            return None
+        return Place(page, frame, context, outer)
+
+    def _searched(self, place: Place) -> Place:
+        if not place.context.searched and "DOMContentLoaded" in place.frame.reached:
+            shadow.share_closed_roots(
+                place.page, place.frame, place.context, self.deadline.remaining + _GRACE
+            )
+        return place
+
+    def _descend(self, place: Place, path: steps.Steps) -> Place | None:
+        held = self.ask(place, "hold", steps=steps.wire(path), ms=0, purpose="frame")
+        if not held:
+            self.log = [f"found no frame {steps.show(path)}"]
+            return None
+        node = self.take(place)
+        if "frameId" in node:
+            frame = place.page.frames[node["frameId"]]
+            if frame.url not in ("", ":", "about:blank") or not held["value"]["loads"]:
+                return self._enter(place.page, frame, place)
+        self.log = [f"the frame {steps.show(path)} has not loaded"]
+        return None
+
+    def take(self, place: Place) -> Wire:
+        """The protocol's description of the element that the page holds for us."""
+        page, session = place.page, place.context.session
+        taken = page.finish(page.run(place.context, "() => __tiercelWorld.take()", returnByValue=False))
+        reference = {"objectId": taken["result"]["objectId"]}
+        described = page.send("DOM.describeNode", reference, session)
+        page.send("Runtime.releaseObject", reference, session)
+        node: Wire = page.finish(described)["node"]
+        return node
+
+    def element(self, purpose: str = "") -> tuple[Place, int, Wire]:
+        """The query's one element, by the protocol's id for it."""
+        for _ in self.tries():
+            place, about = self.until("hold", purpose=purpose)
+            try:
+                return place, self.take(place)["backendNodeId"], about
+            except (Interrupted, CdpError) as error:
+                self.log = [str(error)]
+        raise self.timeout()
+
+    def ask(self, place: Place, op: str, **fields: Any) -> Wire | None:
+        """One request of `js/world/index.js`. None if the page is not ready for it."""
+        page, context = place.page, place.context
+        ms = min(self.deadline.remaining, _SLICE if context.searched else _PAUSE) * 1000
+        request = {"op": op, "steps": steps.wire(self.query.steps), "ms": ms, **fields}
+        reply = page.run(context, "(request) => __tiercelWorld.run(request)", request)
+        try:
+            if not page.wait(lambda: reply.done, self.deadline.remaining + _GRACE):
+                self.log = ["the page does not answer: its script is busy, or a navigation has not finished"]
+                raise self.timeout()
+            answer: Wire = returned(page.finish(reply))
+        except Interrupted as error:
+            self.log = [str(error)]
+            self.await_successor(page, place.frame, context)
+            return None
+        finally:
+            if not reply.done:  # or it would act later, behind the test's back
+                page.run(context, "() => __tiercelWorld.settle(false)")
+        if "refusal" in answer:
+            raise UiError(f"Could not {self.doing}: {answer['refusal']}.")
+        if "waiting" not in answer:
+            return answer
+        self.log, self.absent = answer["waiting"] or self.log, answer.get("absent", False)
+        if self.absent and request["ms"] >= _SLICE * 1000:
+            context.searched = False  # a script may have parsed a closed root into being
+        return None
+
+    def await_successor(self, page: Page, frame: Frame, gone: Context) -> None:
+        """An error may come before the events that tell of the next document."""
+        page.connection.wait(lambda: gone not in (frame.isolated, frame.own) or page.is_gone, _PAUSE * 5)

@@ -1,0 +1,25 @@
+"""The outside programs that the ui tests and benchmarks run against, at pinned versions."""
+
+from devtools.peers import debian_packages, npm_packages, python_env
+
+
+def drivers():
+    """The `bin` folder of an environment with Playwright and Selenium."""
+    return python_env("ui-drivers", "playwright==1.66.1", "pytest-playwright==0.10.0", "selenium==4.51.0")
+
+
+def django():
+    return python_env("ui-django", "django==5.2.20")
+
+
+def qt():
+    debian_packages("libegl1", "libgl1", "libxkbfile1", "libxtst6", "libxkbcommon0", "libpcsclite1")
+    return python_env("ui-qt", "PyQt6==6.12.2", "PyQt6-WebEngine==6.140.1")
+
+
+def web_apps():
+    return npm_packages("ui-apps", "todomvc@0.1.1", "swagger-ui-dist@5.36.0")
+
+
+def linters():
+    return npm_packages("ui-lint", "oxlint@1", "typescript@5.9.3")
