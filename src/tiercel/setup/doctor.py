@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from tiercel.core.config import FILE_NAME, Config, find_config, read_config
-from tiercel.core.config.tables import Layer, Runnable
+from tiercel.core.config.tables import Layer, Runnable, Service
 from tiercel.core.config.ui import Ui
 from tiercel.core.environment import inherited
 from tiercel.core.errors import Unproven
@@ -42,7 +42,7 @@ def _config() -> tuple[Config, Check]:
 def _tables(config: Config, gates: Gates) -> Iterator[Check]:
     needs = Needs(config)
     for title, table in (*config.tables(), ("ui.app", config.ui.app)):
-        if not isinstance(table, Layer | Runnable):
+        if not isinstance(table, Layer | Service | Runnable):
             continue
         users = [table] if isinstance(table, Layer) else _layers_that_use(config, title)
         closed = [gates.why_closed(layer.requires) for layer in users]

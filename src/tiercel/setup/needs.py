@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tiercel.core import globs
 from tiercel.core.config import Config
-from tiercel.core.config.tables import Layer, Runnable
+from tiercel.core.config.tables import Layer, Runnable, Service
 from tiercel.core.environment import inherited, project_python
 from tiercel.core.files import shown
 from tiercel.core.placeholders import fill, names_in
@@ -45,14 +45,14 @@ class Needs:
         self._config = config
         self._answers: dict[tuple[str, tuple[str, ...]], dict[str, str] | None] = {}
 
-    def of(self, title: str, table: Layer | Runnable, *, after_others: bool) -> Iterator[Check]:
+    def of(self, title: str, table: Layer | Service | Runnable, *, after_others: bool) -> Iterator[Check]:
         """`after_others`: other layers run first, and may make what is missing now."""
         root = self._config.root
         cwd = root / fill(table.cwd or "", {"root": str(root)})
         values = {"root": str(root), "python": project_python(root, cwd)}
         env = inherited() | {name: fill(value, values) for name, value in table.env.items()}
         found: dict[str, tuple[Verdict, str]] = {}
-        if table.run is None:
+        if isinstance(table, Layer) and table.pytest is not None:
             found |= self._modules(values["python"], ("pytest", "tiercel"))
         lines = shell.commands(table.run) if isinstance(table.run, str) else [list(table.run or ())]
         for words in filter(None, lines):
