@@ -69,6 +69,7 @@ CAUSES = _causes(
     "minor",
     {
         "not-carried": "The other protocol has no place for it. Say it in text, if it matters.",
+        "unmended": "If the gateway should repair such calls, set repairs = true in [parity].",
         "added-field": "Nothing, unless clients refuse keys that they do not know.",
         "cosmetic": "Nothing: the meaning is the same.",
     },

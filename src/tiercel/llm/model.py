@@ -38,7 +38,6 @@ class ScriptedModel:
         self._lines = list(lines)
         self._on_request = on_request
         self._lock = threading.RLock()
-        self._count = 0
         self.requests: list[Received] = []
         """Every request since the last `reset`, in order."""
         self.reset()
@@ -52,6 +51,7 @@ class ScriptedModel:
         with self._lock:
             self.release()
             self._cursor, self._standing = Cursor(), Cursor(self._lines)
+            self._count = 0
             self._responders: list[Responder] = []
             self.requests = []
 

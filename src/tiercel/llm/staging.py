@@ -145,6 +145,7 @@ def _staged(
         steps += _split(frame, offset, reply.split_bytes) if reply.split_bytes else [frame]
         offset += len(frame)
     steps += [stall] if stall_at == len(frames) else []
+    steps += [Wait(parse_duration(reply.pause))] if dropped and reply.pause else []
     return Staging(status, kind, steps, reply.headers, bool(reply.split_bytes), dropped)
 
 

@@ -51,8 +51,20 @@ def quoted(arguments: Any) -> str:
     return _shortened(mask(arguments), 160) if type(arguments) is str and arguments else brief(arguments)
 
 
+def contrast(one: Any, other: Any) -> tuple[str, str]:
+    """Two values for a message. Long ones are shown from just before the place where they part."""
+    texts = mask(dumps(one)), mask(dumps(other))
+    parting = next(
+        (at for at, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), min(map(len, texts))
+    )
+    start = max(0, parting - 40) if max(map(len, texts)) > 160 else 0
+    first, second = ("..." * bool(start) + _shortened(text[start:], 160) for text in texts)
+    return first, second
+
+
 def _shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]}... ({len(text)} characters)"
+    visible = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:limit])
+    return visible if len(text) <= limit else f"{visible}..."
 
 
 def opened(value: Any, what: str) -> Json:

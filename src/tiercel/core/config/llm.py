@@ -109,7 +109,7 @@ class Reply(Table, frozen=True):
     split_bytes: Positive | tuple[Positive, ...] | None = None
     """Send the body this many bytes at a time, or split it at these offsets."""
     pause: Duration | None = None
-    """The wait before each piece."""
+    """The wait before each piece, and before a cut."""
     stall_after: Count | None = None
     """Go silent after this many pieces; with 0, before the headers."""
     stall_for: Duration | None = None

@@ -32,7 +32,7 @@ def _decode_part(data: Any) -> Part:
     rest = opened(data, "a content part")
     kind = rest.pop("type", None)
     if kind in ("input_text", "output_text", "text"):
-        return Text(need(rest, "text", str), extra=rest)
+        return Text(take(rest, "text", str, "") if "text" in rest else need(rest, "text", str), extra=rest)
     if kind == "input_image" and rest.get("image_url"):
         return Image(need(rest, "image_url", str), extra=rest)
     return Other(extra=data)

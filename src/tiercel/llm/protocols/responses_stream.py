@@ -157,7 +157,11 @@ class _Assembler:
             if (subject, 0) in item.deltas:
                 key = _TEXTS[subject][1]
                 self._agree("tool-arguments", key, item.streamed(subject), where, done.get(key))
-        for key in ("type", "name", "call_id"):
+        if item.data.get("type") != done.get("type"):
+            self._fault(
+                "stream-delta", f"A {item.data.get('type')} item is done as a {done.get('type')} item."
+            )
+        for key in ("name", "call_id"):
             if item.data.get(key):
                 self._agree("tool-call", key, item.data[key], where, done.get(key))
         item.data, item.open = done, False

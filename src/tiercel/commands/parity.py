@@ -1,0 +1,181 @@
+"""Compare two versions of an LLM gateway with each other, and with what is right.
+
+exit codes:
+  0 passed, 1 a critical finding, 2 major findings alone, 3 unproven or could not run
+
+example:
+  tiercel parity run --max-cases 20
+  tiercel parity compare snapshots/old snapshots/new"""
+
+import argparse
+import shlex
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import structs, to_builtins
+
+from tiercel.commands.llm import add_plugin_option, config_with_plugins
+from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
+from tiercel.core.config import Config
+from tiercel.core.config.parity import Parity
+from tiercel.core.records import convert
+from tiercel.core.verdicts import ExitCode, LayerResult, Report
+
+if TYPE_CHECKING:
+    from tiercel.parity.live import Choice
+    from tiercel.parity.tally import Tally
+
+_RUN = """Put the same cases to the gateways of [parity], with the scripted model behind them.
+
+example:
+  tiercel parity run --protocol anthropic-messages --skip-tool-processing"""
+_RECORD = """Save what one gateway does with each case, without headers or secrets.
+
+example:
+  tiercel parity record snapshots/old --side old"""
+_COMPARE = """Compare two folders of snapshots or exchanges, pairing files by name.
+One RouteCodex codex-samples folder alone is compared stage against stage.
+
+example:
+  tiercel parity compare snapshots/old snapshots/new"""
+_OVERRIDES = ("old", "new", "model", "upstream_port", "time_tolerance", "decimals")
+_SKIPS = ("tool-processing", "protocol-conversion", "alignment")
+
+
+def _at_least_one(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a number of 1 or more')
+    return int(text)
+
+
+def _add_gateway_options(parser: argparse.ArgumentParser) -> None:
+    for side in ("old", "new"):
+        parser.add_argument(
+            f"--{side}", metavar="GATEWAY", help=f"a service or URL, instead of [parity] {side}"
+        )
+    parser.add_argument("--model", help="the model to ask for")
+    parser.add_argument("--upstream-port", metavar="PORT", type=int, help="the scripted model's port")
+    parser.add_argument(
+        "--protocol", metavar="NAME", action="append", default=[], help="only this client protocol"
+    )
+    parser.add_argument(
+        "--max-cases", metavar="N", type=_at_least_one, help="only this many, from all categories"
+    )
+
+
+def _add_comparing_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--ignore", metavar="KEY", action="append", default=[], help="ignore this key too")
+    parser.add_argument("--time-tolerance", metavar="SECONDS", type=float, help="the default is 5")
+    parser.add_argument("--decimals", metavar="N", type=int, help="to which numbers agree; the default is 6")
+    add_baseline_options(parser)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    run = commands.add_parser("run", help="run the cases through the gateways", description=_RUN)
+    _add_gateway_options(run)
+    for group in _SKIPS:
+        run.add_argument(f"--skip-{group}", action="store_true", help=f"leave out {group.replace('-', ' ')}")
+    _add_comparing_options(run)
+    record = commands.add_parser("record", help="save what a gateway does", description=_RECORD)
+    record.add_argument("folder", metavar="FOLDER", type=Path, help="where the snapshots go")
+    record.add_argument("--side", choices=("old", "new"), help="which gateway; the default is new")
+    _add_gateway_options(record)
+    compare = commands.add_parser("compare", help="compare saved snapshots", description=_COMPARE)
+    compare.add_argument("old_path", metavar="OLD", type=Path, help="a folder, or one file")
+    compare.add_argument("new_path", metavar="NEW", type=Path, nargs="?", help="a folder, or one file")
+    compare.add_argument(
+        "--again", metavar="FOLDER", type=Path, help="a second recording of OLD, to learn noise from"
+    )
+    _add_comparing_options(compare)
+    for command, handler in ((run, _run), (record, _record), (compare, _compare)):
+        command.add_argument("--case", metavar="NAME", action="append", default=[], help="only this case")
+        add_plugin_option(command)
+        add_report_options(command)
+        command.set_defaults(handler=handler)
+
+
+def _settings(options: argparse.Namespace) -> tuple[Config, Parity]:
+    config = config_with_plugins(options)
+    table = config.parity or Parity()
+    given = {key: value for key in _OVERRIDES if (value := getattr(options, key, None)) is not None}
+    ignore = [*table.ignore, *getattr(options, "ignore", ())]
+    return config, convert(to_builtins(table) | given | {"ignore": ignore}, Parity, "tiercel parity")
+
+
+def _replay(options: argparse.Namespace, *command: object) -> Callable[[str], str]:
+    """The command line that was given, but for what narrows the run or directs its report."""
+    words = ["tiercel", "parity", *command]
+    for key in (*_OVERRIDES, "ignore", "plugin", "again"):
+        given = getattr(options, key, None)
+        for value in given if isinstance(given, list) else [] if given is None else [given]:
+            words += [f"--{key.replace('_', '-')}", value]
+    start = shlex.join(map(str, words))
+    return lambda case: f"{start} --case{'=' if case.startswith('-') else ' '}{shlex.quote(case)}"
+
+
+def _choice(options: argparse.Namespace) -> "Choice":
+    from tiercel.parity.live import Choice
+
+    groups = [not getattr(options, f"skip_{group.replace('-', '_')}", False) for group in _SKIPS]
+    return Choice(options.protocol, options.case, options.max_cases, *groups)
+
+
+def _run(options: argparse.Namespace) -> ExitCode:
+    from tiercel.parity import live
+    from tiercel.parity.tally import Tally
+
+    started = time.time()
+    config, table = _settings(options)
+    choice, tally = _choice(options), Tally(_replay(options, "run"))
+    live.run(config, table, choice, tally)
+    whole = choice.tool_processing and choice.conversion and choice.alignment
+    return _report("parity run", tally, options, config, started, whole=whole)
+
+
+def _record(options: argparse.Namespace) -> ExitCode:
+    from tiercel.parity import live
+
+    config, table = _settings(options)
+    side = options.side or ("old" if options.old and not options.new else None)
+    checks = live.record(config, table, side, _choice(options), options.folder)
+    return finish(Report((LayerResult.of("parity record", checks),)), options)
+
+
+def _compare(options: argparse.Namespace) -> ExitCode:
+    from tiercel.parity.folders import compare
+    from tiercel.parity.tally import Tally
+
+    started = time.time()
+    config, table = _settings(options)
+    paths = [path for path in (options.old_path, options.new_path) if path]
+    tally = Tally(_replay(options, "compare", *paths))
+    compare(paths, options.again, options.case, table, tally)
+    return _report("parity compare", tally, options, config, started)
+
+
+def _report(
+    name: str,
+    tally: "Tally",
+    options: argparse.Namespace,
+    config: Config,
+    started: float,
+    *,
+    whole: bool = True,
+) -> ExitCode:
+    """Unless the run was `whole`, a finding that it did not see may still be there."""
+    from functools import cache
+
+    from tiercel.parity import report
+
+    proven = cache(lambda: set(tally.proven if whole else ()))
+    checks = apply_baseline(
+        options, config.root, name, tally.all_checks, lambda key: key.rpartition(": ")[0] in proven()
+    )
+    fields = report.fields(tally, checks)
+    layer = LayerResult.of(name, checks, started=started, seconds=time.time() - started, extra=fields)
+    layer = structs.replace(layer, reason=report.summary_line(fields["summary"]))
+    before = "" if options.json else report.text(fields, checks)
+    return report.exit_code(checks, finish(Report((layer,)), options, before=before, details=False))

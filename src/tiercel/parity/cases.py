@@ -1,0 +1,108 @@
+"""The cases of a run: the built-in ones and the user's, in each protocol, streamed and not."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from tiercel.core.config.llm import Reply, Tokens
+from tiercel.core.config.parity import Cases, Parity, UserCase
+from tiercel.core.errors import UsageError
+from tiercel.core.files import shown
+from tiercel.core.records import convert, read_toml
+from tiercel.llm import protocols
+from tiercel.llm.exchange import exchange_files, read_exchange
+from tiercel.llm.form import Json, Message, Request, Text, portable
+from tiercel.llm.protocol import Protocol
+from tiercel.llm.wire import Malformed
+from tiercel.parity.corpus import CORPUS, Sketch
+from tiercel.parity.snapshot import Mend
+
+_USAGE = Tokens(input=37, output=11)
+"""Fixed, and unlike any estimate, so that an invented count shows."""
+
+
+class Case(Struct, frozen=True):
+    name: str
+    category: str
+    protocol: Protocol
+    body: Json
+    reply: Reply
+    mend: Mend | None = None
+    first_reply: Reply | None = None
+    """For a round trip: it is given first, and the client sends it back as it got it, with tool results."""
+
+
+def _with_usage(reply: Reply) -> Reply:
+    return reply if reply.usage or reply.recording else structs.replace(reply, usage=_USAGE)
+
+
+def _variants(sketch: Sketch, protocol: Protocol, table: Parity, body: Json | None = None) -> Iterator[Case]:
+    mend = sketch.mend and structs.replace(
+        sketch.mend, required=table.harvests if sketch.category == "harvesting" else table.repairs
+    )
+    for stream in (False, True) if sketch.stream is None else (sketch.stream,):
+        request = structs.replace(sketch.request, model=table.model or "", stream=stream)
+        encoded = protocol.encode_request(request) | sketch.native.get(protocol.name, {})
+        if body is not None:  # the user's own words, but for what the run must decide
+            own = {key: value for key, value in body.items() if key not in ("stream", "stream_options")}
+            encoded = own | {
+                key: encoded[key] for key in ("model", "stream", "stream_options") if key in encoded
+            }
+        name = f"{protocol.name}/{sketch.name}{'-stream' if stream else ''}"
+        first = sketch.first_reply and _with_usage(sketch.first_reply)
+        yield Case(name, sketch.category, protocol, encoded, _with_usage(sketch.reply), mend, first)
+
+
+def _own_cases(case: UserCase, folder: Path, chosen: Sequence[Protocol], table: Parity) -> Iterator[Case]:
+    where = f'the case "{case.name}"'
+    if "/" in case.name or "\\" in case.name or ": " in case.name:
+        raise UsageError(f'{where}: its name becomes that of a file, so it cannot have a slash or ": ".')
+    source = protocols.named(case.protocol or protocols.CHAT.name, where)
+    try:
+        said = Request(messages=(Message("user", (Text(case.prompt or ""),)),))
+        request = said if case.request is None else source.decode_request(case.request)
+    except Malformed as error:
+        raise UsageError(f"{where}: its request is not {source.name}: {error}.") from None
+    reply = case.reply
+    if reply.recording:
+        read_exchange(folder / reply.recording)
+        reply = structs.replace(reply, recording=str(folder / reply.recording))
+    request = portable(request)
+    mend = Mend(case.harvest) if case.harvest else None
+    sketch = Sketch(case.name, "harvesting" if mend else "own", request, reply, mend, stream=case.stream)
+    for protocol in chosen:
+        if case.protocol in (None, protocol.name):
+            yield from _variants(sketch, protocol, table, case.request if protocol is source else None)
+
+
+def _cases_in(file: Path) -> Iterable[UserCase]:
+    if file.suffix != ".json":
+        return convert(read_toml(file), Cases, shown(file)).cases
+    recorded = read_exchange(file)
+    stream = bool(recorded.request.get("stream"))
+    return [
+        UserCase(file.stem, Reply(recording=file.name), None, recorded.request, recorded.protocol, stream)
+    ]
+
+
+def all_cases(table: Parity, root: Path, chosen: Sequence[Protocol]) -> list[Case]:
+    """The user's first. Then the categories take turns, so that the first few cases touch on all."""
+    own = [(case, root) for case in table.cases]
+    files = (file for name in table.case_files for file in exchange_files(root / name))
+    own += [(case, file.parent) for file in files for case in _cases_in(file)]
+    cases = [one for case, folder in own for one in _own_cases(case, folder, chosen, table)]
+    by_category: dict[str, list[Case]] = {}
+    for number, sketch in enumerate(CORPUS if table.builtin_cases else ()):
+        turn = number % len(chosen)
+        for protocol in (*chosen[turn:], *chosen[:turn]):
+            if protocol.carries >= sketch.needs and protocol.name not in sketch.not_in:
+                by_category.setdefault(sketch.category, []).extend(_variants(sketch, protocol, table))
+    cases += filter(None, chain(*zip_longest(*by_category.values())))
+    names: set[str] = set()
+    for case in cases:
+        if case.name in names:
+            raise UsageError(f'Two cases are named "{case.name}". Rename yours.')
+        names.add(case.name)
+    return cases

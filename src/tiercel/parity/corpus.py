@@ -1,0 +1,259 @@
+"""The built-in cases, in the common form. Each is run in every protocol that can express it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from tiercel.core.config.llm import Call, Reply, Tokens
+from tiercel.llm.form import Image, Json, Message, Part, Request, Text, Tool, ToolCall, ToolResult
+from tiercel.llm.protocol import Feature
+from tiercel.parity.snapshot import Mend
+
+
+class Sketch(Struct, frozen=True):
+    name: str
+    category: str
+    request: Request
+    reply: Reply
+    mend: Mend | None = None
+    stream: bool | None = None
+    """None is both."""
+    needs: frozenset[Feature] = frozenset()
+    not_in: tuple[str, ...] = ()
+    native: dict[str, Json] = {}
+    """Further keys of the request, for each protocol."""
+    first_reply: Reply | None = None
+
+
+def _tool(name: str, description: str, *required: str, **properties: Json) -> Tool:
+    needed = {"required": list(required)} if required else {}
+    return Tool(name, description, {"type": "object", "properties": properties, **needed})
+
+
+def _user(*parts: Part | str) -> Message:
+    return Message("user", tuple(Text(part) if isinstance(part, str) else part for part in parts))
+
+
+def _ask(*messages: Message | str, **fields: Any) -> Request:
+    return Request(messages=tuple(_user(one) if isinstance(one, str) else one for one in messages), **fields)
+
+
+def _calls(*calls: Call, **keys: Any) -> Reply:
+    return Reply(tool_calls=calls, **keys)
+
+
+_STRING = {"type": "string"}
+_TOOLS = (
+    _tool("get_order", "Find an order.", "id", id={"type": "integer"}),
+    _tool("get_weather", "Tell the weather.", "city", city=_STRING),
+    _tool("ping", "See whether the shop is up."),
+)
+_SAVE = _tool(
+    "save",
+    "Save a record.",
+    "id",
+    id={"type": "string", "description": "Its key."},
+    created={"type": "integer", "minimum": 0},
+    kind={"type": "string", "enum": ["note", "task"]},
+    rows={"type": "array", "items": {"type": "object", "properties": {"timestamp": {"type": "number"}}}},
+)
+_PATCH_TOOL = _tool("apply_patch", "Change files.", "patch", patch=_STRING)
+_PATCH = "*** Begin Patch\n*** Add File: a.txt\n+hello\n*** End Patch"
+_ORDER = Call("get_order", {"id": 42}, "call_order")
+_WEATHER = Call("get_weather", {"city": "Zürich"}, "call_weather")
+_RECORD = {
+    "id": 'a "b"\n\\c 你好 🦅',
+    "created": 0,
+    "rows": [{"timestamp": 1.0000001, "on": True, "x": None}],
+}
+_PNG = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="  # noqa: E501
+_FIND = _ask("Find order 42, and tell me the weather in Zürich.", tools=_TOOLS)
+_HELLO = _ask("Say hello.")
+_OK = Reply("All right.")
+_SCRIPTS = "Grüße, привет, 你好, مرحبا, 🦅👩‍👩‍👧."
+_SYSTEM = Message("system", (Text("Answer as a librarian would."),))
+_CALLED = Message("assistant", (Text("Let me look."), ToolCall("call_a", "get_order", {"id": 42})))
+_CALLED_TWICE = Message(
+    "assistant", (ToolCall("call_a", "get_order", {"id": 42}), ToolCall("call_b", "get_order", {"id": 43}))
+)
+_THINKING: dict[str, Json] = {
+    "anthropic-messages": {"thinking": {"type": "enabled", "budget_tokens": 1024}},
+    "openai-responses": {"include": ["reasoning.encrypted_content"], "store": False},
+}
+_TAGGED = '<tool_call>\n{"name": "get_order", "arguments": {"id": 42}}\n</tool_call>'
+
+
+def _after(called: Message, *results: Part | str) -> Request:
+    return _ask("Find my orders.", called, _user(*results), tools=_TOOLS)
+
+
+def _result(text: str, call_id: str = "call_a", *more: Part, is_error: bool = False) -> ToolResult:
+    return ToolResult(call_id, (Text(text), *more), is_error)
+
+
+def _choosing(choice: str, reply: Reply) -> Sketch:
+    request = _ask("Find order 42.", tools=_TOOLS, tool_choice=choice)
+    return Sketch(f"tool-choice-{choice.partition(':')[0]}", "parameters", request, reply, stream=False)
+
+
+def _repair(name: str, arguments: str) -> Sketch:
+    return Sketch(name, "governance", _FIND, _calls(Call("get_order", arguments, "call_x")), Mend((_ORDER,)))
+
+
+CORPUS = (
+    Sketch("text", "text", _HELLO, Reply("Hello there, and welcome.")),
+    Sketch("other-scripts", "text", _ask(_SCRIPTS), Reply(_SCRIPTS, chunk_size=1)),
+    Sketch("split-bytes", "text", _HELLO, Reply(_SCRIPTS, split_bytes=7)),
+    Sketch("white-space", "text", _HELLO, Reply('\n a\n\ndata: [DONE]\r\n\t"b" \\ \u2028 ', chunk_size=1)),
+    Sketch(
+        "long-text", "text", _ask("Count. " * 500), Reply(" ".join(map(str, range(2000))), chunk_size=200)
+    ),
+    Sketch(
+        "turns",
+        "text",
+        _ask("Who wrote it?", Message("assistant", (Text("Nobody knows."),)), "Why not?"),
+        _OK,
+    ),
+    Sketch(
+        "text-parts", "text", _ask(_user("Here is the first part.", "And the second.")), _OK, stream=False
+    ),
+    Sketch("system", "parameters", _ask(_SYSTEM, "Say hello."), _OK),
+    Sketch(
+        "two-systems",
+        "parameters",
+        _ask(_SYSTEM, Message("system", (Text("Never use a comma."),)), "Say hello."),
+        _OK,
+        stream=False,
+    ),
+    Sketch("sampling", "parameters", _ask("Say hello.", max_tokens=77, temperature=0.25, top_p=0.5), _OK),
+    Sketch("zero-temperature", "parameters", _ask("Say hello.", temperature=0), _OK, stream=False),
+    Sketch(
+        "stop-sequences",
+        "parameters",
+        _ask("Say hello.", stop=("END", "###")),
+        Reply("Hello.", stop="stop_sequence"),
+        needs=frozenset({"stop-sequences"}),
+    ),
+    _choosing("required", _calls(_ORDER)),
+    _choosing("tool:get_order", _calls(_ORDER)),
+    _choosing("none", _OK),
+    Sketch(
+        "one-call-at-most",
+        "parameters",
+        _ask("Find order 42.", tools=_TOOLS, parallel_tool_calls=False),
+        _calls(_ORDER),
+        stream=False,
+    ),
+    Sketch("inline-image", "images", _ask(_user("What is this?", Image(_PNG))), _OK),
+    Sketch(
+        "image-in-result",
+        "images",
+        _after(_CALLED, _result("Here is its label.", "call_a", Image(_PNG))),
+        _OK,
+        stream=False,
+        not_in=("openai-chat",),
+    ),
+    Sketch("tool-call", "tools", _FIND, _calls(_ORDER)),
+    Sketch("two-calls", "tools", _FIND, _calls(_ORDER, _WEATHER)),
+    Sketch("text-and-call", "tools", _FIND, _calls(_ORDER, text="Let me look.")),
+    Sketch("no-arguments", "tools", _FIND, _calls(Call("ping", {}, "call_ping"))),
+    Sketch(
+        "rich-arguments", "tools", _ask("Save it.", tools=(_SAVE,)), _calls(Call("save", _RECORD, "call_s"))
+    ),
+    Sketch("tool-result", "tools", _after(_CALLED, _result('{"id": 42, "created": 1}')), _OK),
+    Sketch(
+        "results-out-of-order",
+        "tools",
+        _after(_CALLED_TWICE, _result("It is lost.", "call_b"), _result("It has shipped."), "Be brief."),
+        _OK,
+        stream=False,
+    ),
+    Sketch(
+        "failed-tool",
+        "tools",
+        _after(_CALLED, _result("The disk is full.", is_error=True)),
+        _OK,
+        stream=False,
+        needs=frozenset({"error-flag"}),
+    ),
+    Sketch("round-trip", "tools", _FIND, _OK, first_reply=_calls(_ORDER, _WEATHER)),
+    Sketch(
+        "reasoning",
+        "reasoning",
+        _HELLO,
+        Reply("Hello.", reasoning="Keep it short.", signature="c2VhbDE="),
+        native=_THINKING,
+    ),
+    Sketch(
+        "reasoning-round-trip",
+        "reasoning",
+        _FIND,
+        _OK,
+        native=_THINKING,
+        first_reply=_calls(_ORDER, reasoning="The order comes first.", signature="c2VhbDI="),
+    ),
+    Sketch("out-of-tokens", "endings", _HELLO, Reply("Hello th", stop="length")),
+    Sketch("content-filter", "endings", _HELLO, Reply("I would rather", stop="content_filter")),
+    Sketch(
+        "cached-tokens", "endings", _HELLO, Reply("Hello.", usage=Tokens(input=1200, output=9, cached=1024))
+    ),
+    Sketch("cut", "errors", _HELLO, Reply("Hello there, and welcome.", cut_after=2, cut_cleanly=True)),
+    Sketch("dropped", "errors", _HELLO, Reply("Hello there, and welcome.", cut_after=2, pause="20ms")),
+    Sketch("cut-call", "errors", _FIND, _calls(_WEATHER, cut_after=2, cut_cleanly=True), stream=True),
+    Sketch("late-error", "errors", _HELLO, Reply("Hello there.", status=500, cut_after=1), stream=True),
+    *(Sketch(f"status-{status}", "errors", _HELLO, Reply(status=status)) for status in (400, 429, 500)),
+    Sketch("whole-call", "normalising", _FIND, _calls(_ORDER, call_chunks="whole"), stream=True),
+    Sketch(
+        "calls-in-one-chunk",
+        "normalising",
+        _FIND,
+        _calls(_ORDER, _WEATHER, call_chunks="one-chunk"),
+        stream=True,
+    ),
+    Sketch(
+        "interleaved-calls",
+        "normalising",
+        _FIND,
+        _calls(_ORDER, _WEATHER, call_chunks="interleaved"),
+        stream=True,
+    ),
+    Sketch("tiny-pieces", "normalising", _FIND, _calls(_WEATHER, chunk_size=1), stream=True),
+    Sketch(
+        "object-arguments",
+        "normalising",
+        _FIND,
+        _calls(Call("get_order", {"id": 42}, "call_x", as_object=True)),
+        Mend((_ORDER,)),
+        stream=False,
+    ),
+    Sketch(
+        "blank-arguments", "normalising", _FIND, _calls(Call("ping", "", "call_x")), Mend((Call("ping"),))
+    ),
+    Sketch("no-call-id", "normalising", _FIND, _calls(Call("get_order", {"id": 42}, "")), Mend((_ORDER,))),
+    Sketch(
+        "tagged-call", "harvesting", _FIND, Reply(f"Let me look.\n{_TAGGED}"), Mend((_ORDER,), "Let me look.")
+    ),
+    Sketch(
+        "function-tag",
+        "harvesting",
+        _FIND,
+        Reply("<function=get_weather>\n<parameter=city>\nZürich\n</parameter>\n</function>", chunk_size=5),
+        Mend((_WEATHER,), ""),
+    ),
+    Sketch(
+        "patch-block",
+        "harvesting",
+        _ask("Add a file.", tools=(_PATCH_TOOL,)),
+        Reply(_PATCH),
+        Mend((Call("apply_patch", {"patch": _PATCH}),), ""),
+    ),
+    Sketch("talk-of-tags", "harvesting", _FIND, Reply("Some models write a `<tool_call>` tag. I do not.")),
+    Sketch("stop-despite-call", "governance", _FIND, _calls(_ORDER, stop="end"), Mend((_ORDER,))),
+    Sketch("stop-without-call", "governance", _FIND, Reply("Done.", stop="tool_calls"), Mend((), "Done.")),
+    _repair("trailing-comma", '{"id": 42,}'),
+    _repair("fenced-arguments", '```json\n{"id": 42}\n```'),
+    Sketch(
+        "undeclared-tool", "governance", _FIND, _calls(Call("drop_orders", {"all": True}, "call_x")), Mend()
+    ),
+    Sketch("missing-argument", "governance", _FIND, _calls(Call("get_order", {"size": 1}, "call_x")), Mend()),
+)

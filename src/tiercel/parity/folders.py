@@ -1,0 +1,134 @@
+"""`parity compare`: pairs the snapshots of two folders by name, and judges one pair at a time."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tiercel.core.config.parity import Parity
+from tiercel.core.errors import UsageError, suggest
+from tiercel.core.files import shown
+from tiercel.llm.form import Request
+from tiercel.parity import routecodex
+from tiercel.parity.diff import Rules, same
+from tiercel.parity.findings import judge, noise_between
+from tiercel.parity.sides import Side, side_of
+from tiercel.parity.snapshot import parse_snapshot, read_bytes
+from tiercel.parity.tally import Tally
+
+
+class Folder:
+    def __init__(self, path: Path, table: Parity, name_of_a_file: str) -> None:
+        self.path = path
+        self._prefix = os.path.join(path, "")
+        self.entries: dict[str, dict[str, str] | None] = {}
+        """The names of snapshots; and those of RouteCodex requests, with the file of each stage."""
+        if not path.exists():
+            raise UsageError(f"{shown(path)}: there is no such folder.")
+        self._is_file = not path.is_dir()
+        for name in [name_of_a_file] if self._is_file else _json_files(self._prefix, ""):
+            if self._is_file or (staged := routecodex.stage_of(name)) is None:
+                self.entries[name] = None
+            elif routecodex.is_known(staged[1], table.stages):
+                stages = self.entries[staged[0]] = self.entries.get(staged[0]) or {}
+                stages[staged[1]] = self._prefix + name
+
+    def file(self, name: str) -> str:
+        return str(self.path) if self._is_file else self._prefix + name
+
+
+def _json_files(root: str, inside: str) -> Iterator[str]:
+    with os.scandir(root + inside) as entries:
+        for entry in entries:
+            if entry.name.startswith("."):
+                continue
+            if entry.is_dir():
+                yield from _json_files(root, f"{inside}{entry.name}/")
+            elif entry.name.lower().endswith(".json"):
+                yield inside + entry.name
+
+
+def _pair(name: str, old: Folder, new: Folder) -> tuple[Side, Side]:
+    """Raises UsageError with the reason why these two cannot be compared."""
+    for folder in (old, new):
+        if name not in folder.entries:
+            raise UsageError(f"It has no partner in {shown(folder.path)}.")
+    old_stages, new_stages = old.entries[name], new.entries[name]
+    if old_stages and new_stages:
+        return routecodex.Sample(old_stages).whole(), routecodex.Sample(new_stages).whole()
+    old_file, new_file = old.file(name), new.file(name)
+    old_bytes, new_bytes = read_bytes(old_file), read_bytes(new_file)
+    after = parse_snapshot(new_bytes, new_file)
+    later = side_of(after)
+    if old_bytes == new_bytes != b"":
+        return later, later
+    before = parse_snapshot(old_bytes, old_file)
+    body = later.bodies.get("request")
+    if (
+        body
+        and type(body.form) is Request
+        and before.protocol == after.protocol
+        and same(before.request, after.request)
+    ):
+        before.request.update(after.request)
+        return side_of(before, (body.form, [])), later
+    return side_of(before), later
+
+
+def _chosen(names: list[str], wanted: Sequence[str]) -> list[str]:
+    for name in wanted:
+        if name not in names:
+            raise UsageError(f'There is no snapshot "{name}". {suggest(name, names[:1000])}')
+    return list(wanted) or names
+
+
+def _learned_noise(old: Folder, again: Folder, rules: Rules, tally: Tally) -> set[tuple[str, str]]:
+    noise: set[tuple[str, str]] = set()
+    for name in old.entries.keys() & again.entries.keys():
+        try:
+            noise |= noise_between(name, *_pair(name, old, again), rules)
+        except (UsageError, RecursionError) as error:
+            tally.unproven(f"{name} (again)", str(error))
+    return noise
+
+
+def compare(
+    paths: Sequence[Path], again: Path | None, wanted: Sequence[str], table: Parity, tally: Tally
+) -> None:
+    """`paths` are two folders or two files; or one RouteCodex folder, which holds both versions."""
+    folders = [Folder(path, table, paths[-1].name) for path in paths]
+    old, new, rules = folders[0], folders[-1], Rules(table)
+    if len(folders) == 1 and new.entries and not any(new.entries.values()):
+        raise UsageError(
+            f"{shown(new.path)}: is not a RouteCodex folder, so name a second folder to compare it with."
+        )
+    noise = _learned_noise(old, Folder(again, table, paths[-1].name), rules, tally) if again else set()
+    names = _chosen(sorted(old.entries.keys() | new.entries.keys()), wanted)
+    not_found = 0
+    for name in names:
+        try:
+            if len(folders) == 1:
+                before, after = routecodex.Sample(new.entries[name] or {}).versions(table.stages)
+            else:
+                before, after = _pair(name, old, new)
+            tally.add(name, before, after, judge(name, before, after, rules, noise=noise))
+        except UsageError as error:
+            tally.unproven(name, str(error))
+        except RecursionError:
+            tally.unproven(name, "It is nested too deeply.")
+        else:
+            not_found += all(_is_not_found(side) for side in (before, after))
+            if alone := (old.entries[name] or {}).keys() ^ (new.entries[name] or {}).keys():
+                tally.unproven(
+                    f"{name} (stages)", f"These stages have no partner: {', '.join(sorted(alone))}."
+                )
+    if not names:
+        where = " or ".join(dict.fromkeys(shown(path) for path in paths))
+        tally.unproven("snapshots", f"There is no snapshot in {where}, so nothing was compared.")
+    elif not_found == len(names):
+        tally.unproven(
+            "snapshots", "Every answer on both sides is a 404, which shows nothing of the gateway."
+        )
+
+
+def _is_not_found(side: Side) -> bool:
+    return "final_response" in side.bodies and side.bodies["final_response"].status == 404

@@ -1,0 +1,163 @@
+"""Puts cases to a gateway that has the scripted model behind it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import msgspec
+
+from tiercel.core import http, secrets
+from tiercel.core.config import Config
+from tiercel.core.config.llm import Reply
+from tiercel.core.config.parity import Parity
+from tiercel.core.environment import configured
+from tiercel.core.errors import Unproven, UsageError, suggest
+from tiercel.core.evidence import Evidence
+from tiercel.core.placeholders import fill
+from tiercel.core.waiting import Deadline, parse_duration
+from tiercel.llm.client import send
+from tiercel.llm.exchange import Exchange
+from tiercel.llm.form import Json, Message, Request, Text, ToolResult
+from tiercel.llm.model import ScriptedModel
+from tiercel.llm.protocol import Protocol
+from tiercel.llm.reading import read
+from tiercel.llm.server import Received
+from tiercel.llm.wire import brief
+from tiercel.parity.cases import Case
+from tiercel.parity.snapshot import Snapshot
+from tiercel.services.group import ServiceGroup
+
+_SHORTEST_KEY = 8
+_PAID = "It may be calling a paid provider, so nothing more was sent."
+
+
+class Bench:
+    """The scripted model, and the services in front of it."""
+
+    def __init__(self, config: Config, table: Parity, model: ScriptedModel, services: ServiceGroup) -> None:
+        self.config, self.table, self.model, self.services = config, table, model, services
+        self.clients = ExitStack()
+
+
+@contextmanager
+def bench(config: Config, table: Parity, evidence: Evidence) -> Iterator[Bench]:
+    # Never the enclosing layer's services: those have another model behind them.
+    with (
+        ScriptedModel(port=table.upstream_port or 0) as model,
+        ServiceGroup(config, evidence, values={"mock_llm.url": model.url}) as services,
+    ):
+        opened = Bench(config, table, model, services)
+        with opened.clients:
+            yield opened
+
+
+class Gateway:
+    def __init__(self, bench: Bench, role: str, target: str) -> None:
+        table, services = bench.table, bench.services
+        self._model, self._table = bench.model, table
+        self._timeout = parse_duration(table.timeout)
+        if target in bench.config.services:
+            url, self._key = services[target].url, services[target].secret
+        else:
+            url, self._key = fill(target, services.values), "tiercel"
+        if not url.startswith(("http://", "https://")):
+            raise UsageError(
+                f'"{target}" is not a service or a URL. {suggest(target, bench.config.services)}'
+            )
+        if table.api_key_env:
+            self._key = os.environ.get(table.api_key_env, "").strip()
+            if not self._key:
+                raise Unproven(f"{table.api_key_env}, which should hold the gateway's key, is not set.")
+            secrets.add(self._key)
+        headers = configured(table.headers, services.values)
+        if not all(
+            text.isascii() and text.isprintable() for text in (self._key, *headers, *headers.values())
+        ):
+            raise UsageError("The gateway's key and the headers in [parity] must be one line of ASCII each.")
+        _keep_keys_secret(headers)
+        self.name = f"The {role} gateway ({target})"
+        base = url.rstrip("/").removesuffix("/v1")
+        self._http = bench.clients.enter_context(http.client(base, headers=headers))
+
+    def _send(self, protocol: Protocol, body: Json, reply: Reply) -> tuple[Exchange, list[Received]]:
+        """The reply answers retries too."""
+        self._model.reset()
+        self._model.respond(lambda _: reply)
+        try:
+            exchange = send(self._http, protocol, body, key=self._key, timeout=self._timeout)
+        except Unproven as error:
+            raise Unproven(f"{self.name} is not answering. {error}") from None
+        self._model.release()
+        upstream = list(self._model.requests)
+        for _ in Deadline(self._timeout).attempts():
+            if all(one.finished for one in upstream):
+                break
+        for received in upstream:
+            _keep_keys_secret(received.headers)
+        return exchange, upstream
+
+    def probe(self, protocol: Protocol) -> None:
+        """Raise `Unproven` unless the gateway's provider is the scripted model."""
+        word = os.urandom(8).hex()
+        said = Request(self._table.model or "", (Message("user", (Text(f"Say {word}."),)),), max_tokens=16)
+        exchange, upstream = self._send(protocol, protocol.encode_request(said), Reply(word))
+        if any(word.encode() in one.raw and not one.problem for one in upstream):
+            return
+        if problems := [one.problem for one in upstream if one.problem]:
+            raise Unproven(
+                f"{self.name} speaks to its provider in a way that Tiercel does not know. {problems[0]}"
+            )
+        got = exchange.broken or f"status {exchange.status} and {brief(exchange.response_text, 300)}"
+        where = (
+            self._model.url
+            if self._table.upstream_port
+            else "{mock_llm.url}, or to upstream_port if it is already running"
+        )
+        raise Unproven(
+            f"{self.name} did not pass the probe on to the scripted model. {_PAID}\n"
+            f"POST {protocol.path} got: {got}\n"
+            f'Route the model "{self._table.model}" to {where}. '
+            f"If the gateway has no {protocol.name}, name what it has with protocols in [parity]."
+        )
+
+    def run(self, case: Case) -> Snapshot:
+        """The snapshot holds no secrets."""
+        protocol, first, mend, returns = case.protocol, case.first_reply, case.mend, ""
+        exchange, upstream = self._answered(case, case.body, first or case.reply)
+        reading = read(exchange)
+        # If the first turn of a round trip has already gone wrong, that is what there is to show.
+        if first and not reading.faults and len(reading.answer.tool_calls) == len(first.tool_calls):
+            results = [
+                ToolResult(call.id, (Text(f"{call.name} is done."),)) for call in reading.answer.tool_calls
+            ]
+            more = protocol.encode_request(Request(messages=(Message("user", tuple(results)),)))
+            exchange, upstream = self._answered(
+                case, protocol.continued(case.body, reading.body, more), case.reply
+            )
+            returns = first.signature
+        snapshot = Snapshot(
+            **msgspec.structs.asdict(exchange),
+            category=case.category,
+            upstream=tuple(one.exchange for one in upstream if one.protocol),
+            strays=tuple(one.problem for one in upstream if not one.protocol),
+            mend=mend,
+            returns=returns,
+        )
+        return msgspec.convert(secrets.mask_data(msgspec.to_builtins(snapshot)), Snapshot)
+
+    def _answered(self, case: Case, body: Json, reply: Reply) -> tuple[Exchange, list[Received]]:
+        exchange, upstream = self._send(case.protocol, body, reply)
+        if not upstream and 200 <= exchange.status < 300 and read(exchange).answer.parts:
+            raise Unproven(
+                f"{self.name} answered {case.name} without asking the scripted model. {_PAID} "
+                "If it has a cache, turn that off."
+            )
+        return exchange, upstream
+
+
+def _keep_keys_secret(headers: dict[str, str]) -> None:
+    """A gateway may quote its own key, or its provider's, in an error."""
+    for name, value in headers.items():
+        key = value.rpartition(" ")[2]
+        if name.lower().endswith(("authorization", "key", "token")) and len(key) >= _SHORTEST_KEY:
+            secrets.add(key)

@@ -1,0 +1,174 @@
+"""The parity report, as JSON fields and as text."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from tiercel.core.config.parity import Dimension
+from tiercel.core.files import shown
+from tiercel.core.verdicts import Check, ExitCode, Verdict, count
+from tiercel.llm.faults import CAUSES, SEVERITIES
+from tiercel.llm.wire import contrast
+from tiercel.parity.tally import Group, Tally
+
+_HEADINGS = {
+    "regression": "Regressions: the old version is right",
+    "difference": "Differences: nothing shows which version is right",
+    "fault": "Faults",
+    "shared": "Faults of both versions",
+    "fix": "Fixes: the new version is right",
+    "known": "Known, and listed in the baseline",
+    "minor": "Minor",
+}
+_MOST_GROUPS = 25
+_MOST_OTHERS = 10
+
+
+def _rate(good: int, bad: int, word: str) -> dict[str, Any]:
+    return {word: good, "total": good + bad, "rate": round(good / (good + bad), 4) if good + bad else None}
+
+
+def _group(group: Group, tally: Tally, known: set[str]) -> dict[str, Any]:
+    fresh = [check for check in group.checks if check.id not in known]
+    first = {key: (fresh[0].extra or {})[key] for key in group.first} if fresh else group.first
+    case = str((fresh[0].extra or {})["case"]) if fresh else group.cases[0]
+    return first | {
+        "known": bool(group.checks) and not fresh,
+        "suggestion": CAUSES[first["cause"]].suggestion,
+        "case": case,
+        "cases": group.cases,
+        "replay": tally.replay(case),
+    }
+
+
+def fields(tally: Tally, checks: list[Check]) -> dict[str, Any]:
+    """`checks` are the tally's, after the baseline."""
+    known = {check.id for check in checks if check.advisory}
+    groups = [_group(group, tally, known) for group in tally.groups]
+    open_groups = [group for group in groups if not group["known"]]
+    kinds = Counter(group["kind"] for group in open_groups if group["severity"] != "minor")
+    severities = Counter(group["severity"] for group in open_groups if group["kind"] != "fix")
+    sound: dict[str, dict[str, Any]] = {}
+    for category, role, _ in sorted(tally.sound, key=lambda key: (key[0], key[1] != "old")):
+        rate = _rate(tally.sound[category, role, True], tally.sound[category, role, False], "sound")
+        sound.setdefault(category, {})[role] = rate
+    return {
+        "summary": {
+            "cases": len(tally.proven),
+            "regressions": kinds["regression"],
+            "differences": kinds["difference"],
+            "faults": kinds["shared"] + kinds["fault"],
+            "fixes": kinds["fix"],
+            **{severity: severities[severity] for severity in SEVERITIES},
+            "known": len(groups) - len(open_groups),
+            "unproven": sum(check.verdict is Verdict.UNPROVEN for check in checks),
+        },
+        "agreement": {
+            dimension: _rate(tally.agreed[dimension, True], tally.agreed[dimension, False], "agreed")
+            for dimension in (get_args(Dimension) if tally.agreed else ())
+        },
+        "soundness": sound,
+        "groups": groups,
+        "ignored": [
+            {"path": path, "times": times, "why": why}
+            for why, paths in (("rule", tally.ignored), ("learned", tally.noise))
+            for path, times in sorted(paths.items())
+        ],
+    }
+
+
+def exit_code(checks: list[Check], otherwise: ExitCode) -> ExitCode:
+    failed = (check for check in checks if check.verdict is Verdict.FAILED and not check.advisory)
+    severities = {(check.extra or {}).get("severity") for check in failed}
+    return ExitCode.MAJOR_DIFFERENCES if severities == {"major"} else otherwise
+
+
+def summary_line(summary: dict[str, int]) -> str:
+    words = {"regressions": "regression", "differences": "difference", "faults": "fault"}
+    parts = [count(summary["cases"], "case")]
+    parts += [count(summary[key], word) for key, word in words.items() if summary[key]]
+    parts += [f"{summary['fixes']} fix{'es' * (summary['fixes'] > 1)}"] if summary["fixes"] else []
+    parts += [f"{summary[key]} {key}" for key in ("minor", "known", "unproven") if summary[key]]
+    return ", ".join(parts)
+
+
+def _percent(rate: dict[str, Any], word: str) -> str:
+    if not rate["total"]:
+        return "not compared"
+    return f"{100 * rate[word] // rate['total']:3}% ({rate[word]} of {rate['total']})"
+
+
+def _rates(report: dict[str, Any]) -> Iterator[str]:
+    if report["soundness"]:
+        yield "Cases without a fault"
+        for category, sides in report["soundness"].items():
+            cells = [
+                f"{role if len(sides) > 1 else ''} {_percent(rate, 'sound'):18}"
+                for role, rate in sides.items()
+            ]
+            yield f"  {category:33}{'  '.join(cells)}".rstrip()
+        yield ""
+    if report["agreement"]:
+        yield "Agreement between the versions"
+        for dimension, rate in report["agreement"].items():
+            yield f"  {dimension.replace('_', ' '):33}{_percent(rate, 'agreed')}"
+        yield ""
+
+
+def _section(group: dict[str, Any]) -> str:
+    return "known" if group["known"] else "minor" if group["severity"] == "minor" else str(group["kind"])
+
+
+def _described(group: dict[str, Any]) -> Iterator[str]:
+    others = [case for case in group["cases"] if case != group["case"]]
+    if _section(group) in ("minor", "known"):
+        yield f"  {group['kind']}: {group['cause']} at {group['path']} ({count(len(others) + 1, 'case')})"
+        yield f"    {group['case']}: {group['message']}"
+        return
+    yield f"  {group['severity']}: {group['cause']} at {group['path']}"
+    yield f"    {group['message']}"
+    if group["kind"] != "fault" and (group["old"], group["new"]) != (None, None):
+        yield from map("    {}: {}".format, ("old", "new"), contrast(group["old"], group["new"]))
+    if others:
+        yield f"    also in: {', '.join(others[:3])}" + (f" and {len(others) - 3} more" if others[3:] else "")
+    if group["kind"] != "fix" and group["suggestion"]:
+        yield f"    suggestion: {group['suggestion']}"
+    yield f"    replay: {group['replay']}"
+
+
+def _groups(groups: list[dict[str, Any]]) -> Iterator[str]:
+    for section, heading in _HEADINGS.items():
+        if inside := [group for group in groups if _section(group) == section]:
+            most = _MOST_OTHERS if section in ("minor", "known") else _MOST_GROUPS
+            yield heading
+            for group in inside[:most]:
+                yield from _described(group)
+            yield from (
+                [f"  ... and {len(inside) - most} more; --json lists them all."] if inside[most:] else []
+            )
+            yield ""
+
+
+def _others(checks: list[Check]) -> Iterator[str]:
+    """What no group tells of: cases that showed nothing, crashes, stale entries of the baseline."""
+    troubled = [
+        one for one in checks if one.verdict is not Verdict.PASSED and "cause" not in (one.extra or {})
+    ]
+    for check in troubled[:_MOST_OTHERS]:
+        yield f"{check.verdict} {check.id}"
+        yield from (f"    {line}" for line in check.message.splitlines())
+        yield from (f"    Evidence: {shown(path)}" for path in check.evidence)
+    if troubled[_MOST_OTHERS:]:
+        yield f"... and {len(troubled) - _MOST_OTHERS} more; --json lists them all."
+
+
+def text(report: dict[str, Any], checks: list[Check]) -> str:
+    lines = [*_groups(report["groups"]), *_rates(report)]
+    for why, heading in (
+        ("rule", "Ignored"),
+        ("learned", "Ignored, since two runs of the old version differ there"),
+    ):
+        if paths := [one["path"] for one in report["ignored"] if one["why"] == why]:
+            more = f" and {len(paths) - _MOST_GROUPS} more" if paths[_MOST_GROUPS:] else ""
+            lines += [f"{heading}: {', '.join(paths[:_MOST_GROUPS])}{more}", ""]
+    return "\n".join([*lines, *_others(checks)])

@@ -1,0 +1,184 @@
+"""Reads RouteCodex's `codex-samples` folders, in which each stage of a request is a file."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tiercel.core.config.parity import Dimension, Stages
+from tiercel.core.errors import UsageError
+from tiercel.core.records import read_json
+from tiercel.llm.exchange import LIMIT, Exchange
+from tiercel.llm.faults import Fault
+from tiercel.llm.form import Request
+from tiercel.llm.invariants import faults_of, request_faults
+from tiercel.llm.protocols import CHAT, MESSAGES, PROTOCOLS, RESPONSES, at_path
+from tiercel.llm.reading import read, read_request
+from tiercel.llm.wire import dumps, is_stream, loads
+from tiercel.parity.alignment import Body
+from tiercel.parity.sides import Side, answer_body
+
+_DIMENSIONS: dict[str, Dimension] = {
+    **dict.fromkeys(
+        ("compat-pre", "compat-post", "workflow-request", "provider-request"), "provider_request"
+    ),
+    **dict.fromkeys(("http-request", "client-request", "request"), "provider_request"),
+    **dict.fromkeys(("provider-response", "provider-error"), "provider_response"),
+    **dict.fromkeys(("workflow-response", "http-response", "final-response"), "final_response"),
+    **dict.fromkeys(("client-response", "response"), "final_response"),
+}
+_DEFAULT = Stages(
+    old={
+        "provider_request": ("compat-post", "compat-pre"),
+        "provider_response": ("compat-post",),
+        "final_response": ("compat-post",),
+    },
+    new={
+        "provider_request": ("provider-request", "workflow-request"),
+        "provider_response": ("provider-response", "provider-error"),
+        "final_response": ("workflow-response",),
+    },
+)
+_ID = r"req[_-]\d+[_-][A-Za-z0-9]+"
+_IN_ITS_NAME = re.compile(rf"(?:^|/)({_ID})_([^/]+)\.json$")
+_IN_ITS_FOLDER = re.compile(rf"(?:^|/)(?:({_ID})|ports/\d+/([^/]+))/([^/]+)\.json$")
+
+
+def stage_of(name: str) -> tuple[str, str] | None:
+    """The request and the stage of a file, given as a relative path."""
+    if "req" not in name and "ports/" not in name:
+        return None
+    if found := _IN_ITS_NAME.search(name):
+        return found[1], found[2]
+    found = _IN_ITS_FOLDER.search(name)
+    return (found[1] or found[2], found[3]) if found else None
+
+
+def is_known(stage: str, mapped: Stages) -> bool:
+    named = (name for side in (mapped.old, mapped.new) for names in side.values() for name in names)
+    return stage.removesuffix(".retry") in (*_DIMENSIONS, *named)
+
+
+def _request_protocol(payload: dict[str, Any], url: str) -> str:
+    if "messages" not in payload:
+        return RESPONSES.name if "input" in payload and "model" in payload else ""
+    text = dumps(payload)
+    if "system" in payload or re.search(
+        r'"(?:input_schema|tool_use_id|stop_sequences)":|"type": "(?:tool_use|image)"', text
+    ):
+        return MESSAGES.name
+    if re.search(r'"(?:tool_calls|tool_call_id|function|image_url)":|"role": "system"', text):
+        return CHAT.name
+    return MESSAGES.name if at_path(url) is MESSAGES else CHAT.name
+
+
+def _answer_protocol(payload: Any) -> str:
+    if type(payload) is str:
+        marks = {'"message_start"': MESSAGES, '"response.': RESPONSES, '"choices"': CHAT}
+        return next((one.name for mark, one in marks.items() if is_stream(payload) and mark in payload), "")
+    keys = {"choices": CHAT, "output": RESPONSES, "stop_reason": MESSAGES, "error": CHAT}
+    return next(
+        (one.name for key, one in keys.items() if type(payload) is dict and payload.get(key) is not None), ""
+    )
+
+
+def _unwrapped(data: Any) -> tuple[Any, int, str]:
+    """The payload, status and URL. Wrappers nest, and their headers, which hold keys, are left behind."""
+    status, url = 0, ""
+    while True:
+        if type(data) is str and data.lstrip().startswith("{"):
+            try:
+                data = loads(data)
+            except ValueError:
+                break
+        if type(data) is not dict or _request_protocol(data, "") or _answer_protocol(data):
+            break
+        status = data["status"] if type(data.get("status")) is int else status
+        url = data["url"] if type(data.get("url")) is str else url
+        inside = next(
+            (key for key in ("body", "bodyText", "data", "rawSse") if data.get(key) is not None), None
+        )
+        if inside is None:
+            break
+        data = data[inside]
+    return _without_headers(data), status, url
+
+
+def _without_headers(payload: Any) -> Any:
+    return (
+        {key: value for key, value in payload.items() if key != "headers"}
+        if type(payload) is dict
+        else payload
+    )
+
+
+class Sample:
+    """The stages of one request."""
+
+    def __init__(self, files: Mapping[str, str]) -> None:
+        self._stages = {
+            stage: _unwrapped(read_json(Path(path), limit=LIMIT)) for stage, path in files.items()
+        }
+
+    def _request(self) -> Request:
+        """Whichever request there is. It tells whether a call was forced."""
+        for payload, _, url in self._stages.values():
+            if type(payload) is dict and (name := _request_protocol(payload, url)):
+                return read_request(PROTOCOLS[name], payload)[0]
+        return Request()
+
+    def _body(self, stage: str, dimension: str) -> tuple[Body, list[Fault]]:
+        payload, status, url = self._stages[stage]
+        failed = stage.startswith("provider-error") or (
+            type(payload) is dict
+            and payload.keys() & {"error"}
+            and not payload.keys() & {"choices", "output"}
+        )
+        if type(payload) is dict and (name := _request_protocol(payload, url)):
+            request, faults = read_request(PROTOCOLS[name], payload)
+            body = Body("provider_request", name, payload, None if faults else request)
+            return body, faults or list(request_faults(request))
+        if not (name := _answer_protocol(payload) or (CHAT.name if failed else "")):
+            return Body(dimension, "", payload, None, status), []
+        text = payload if type(payload) is str else dumps(payload)
+        reading = read(Exchange(name, {}, status or (500 if failed else 200), text), (self._request(), []))
+        dimension = "final_response" if dimension == "provider_request" else dimension
+        # What the provider got wrong is not the gateway's fault, and a stage need not say that it streamed.
+        faults = faults_of(reading) if dimension != "provider_response" else reading.faults
+        own = [fault for fault in faults if fault.cause != "streaming" and not fault.in_request]
+        return answer_body(dimension, reading), own
+
+    def _side(self, chosen: Mapping[str, tuple[str, str]]) -> Side:
+        read = {name: self._body(stage, dimension) for name, (stage, dimension) in chosen.items()}
+        faults = [(name, fault) for name, (_, found) in read.items() for fault in found]
+        return Side({name: body for name, (body, _) in read.items()}, faults)
+
+    def whole(self) -> Side:
+        """Every stage, for a comparison with the same stage in another folder."""
+        names = {
+            stage: _DIMENSIONS.get(stage.removesuffix(".retry"), "final_response") for stage in self._stages
+        }
+        return self._side({stage.replace(".", "-"): (stage, names[stage]) for stage in sorted(names)})
+
+    def versions(self, mapped: Stages) -> tuple[Side, Side]:
+        """The old and the new version's stages of this one request."""
+        old, new = self._chosen(_DEFAULT.old | mapped.old), self._chosen(_DEFAULT.new | mapped.new)
+        if not old.keys() & new.keys():
+            stages = ", ".join(sorted(self._stages))
+            raise UsageError(f"Its stages ({stages}) have no partners: no dimension has one of each version.")
+        return self._side({name: old[name] for name in old if name in new}), self._side(new)
+
+    def _chosen(self, stages: Mapping[Dimension, tuple[str, ...]]) -> dict[str, tuple[str, str]]:
+        chosen: dict[str, tuple[str, str]] = {}
+        for dimension, names in stages.items():
+            for stage in (*(f"{name}.retry" for name in names), *names):  # the last attempt counts
+                if stage in self._stages and self._fits(stage, dimension):
+                    chosen.setdefault(dimension, (stage, dimension))
+        return chosen
+
+    def _fits(self, stage: str, dimension: str) -> bool:
+        """A compat stage can hold a request, an answer or mere statistics. Only its shape tells."""
+        body = self._body(stage, dimension)[0]
+        if not body.protocol:
+            return not stage.startswith("compat-")
+        return (body.dimension == "provider_request") == (dimension == "provider_request")

@@ -1,0 +1,74 @@
+"""One version's part in a comparison: its bodies, and what is wrong with them."""
+
+from msgspec import Struct
+
+from tiercel.llm.faults import Fault
+from tiercel.llm.form import Request
+from tiercel.llm.invariants import faults_of
+from tiercel.llm.reading import Reading, read
+from tiercel.parity.alignment import Body
+from tiercel.parity.downward import downward_faults, processing_faults, refusal
+from tiercel.parity.snapshot import Snapshot
+from tiercel.parity.upward import upward_faults
+
+_NOT_SERVED = (401, 403, 404, 405, 501)
+
+
+class Side(Struct, frozen=True, gc=False):
+    bodies: dict[str, Body]
+    """By the name that paths start with."""
+    faults: list[tuple[str, Fault]]
+    """Each with the name of its body."""
+    category: str = ""
+    judged: bool = False
+    """It was held against what the client and the provider really sent."""
+    unserved: str = ""
+    """Why the gateway did not take the case at all, if it did not."""
+    broke_off: bool = False
+    """The provider's answer did. How much of it then gets through is a matter of timing."""
+
+
+def request_body(reading: Reading) -> Body:
+    malformed = reading.faults and reading.faults[0].in_request
+    exchange = reading.exchange
+    return Body(
+        "provider_request", exchange.protocol, exchange.request, None if malformed else reading.request
+    )
+
+
+def answer_body(dimension: str, reading: Reading) -> Body:
+    exchange = reading.exchange
+    return Body(dimension, exchange.protocol, reading.body, reading.answer, exchange.status, reading.streamed)
+
+
+def _named(faults: list[Fault], request: str) -> list[tuple[str, Fault]]:
+    return [(request if fault.in_request else "final_response", fault) for fault in faults] if faults else []
+
+
+def side_of(snapshot: Snapshot, request: tuple[Request, list[Fault]] | None = None) -> Side:
+    client = read(snapshot, request)
+    final = answer_body("final_response", client)
+    if not snapshot.category:
+        return Side(
+            {"request": request_body(client), "final_response": final}, _named(faults_of(client), "request")
+        )
+    faults = [Fault("protocol", stray, "path", in_request=True) for stray in snapshot.strays]
+    if not snapshot.upstream:
+        faults.append(refusal(client, "The provider got no request, and"))
+        unserved = faults[-1].message if snapshot.status in _NOT_SERVED else ""
+        named = _named(faults, "provider_request")
+        return Side({"final_response": final}, named, snapshot.category, True, unserved)
+    provider = read(snapshot.upstream[-1])
+    faults += upward_faults(client, provider, snapshot.returns)
+    if snapshot.mend and not provider.answer.error:
+        faults += processing_faults(snapshot.category, snapshot.mend, provider, client)
+    else:
+        faults += downward_faults(provider, client)
+    bodies = {
+        "provider_request": request_body(provider),
+        "provider_response": answer_body("provider_response", provider),
+        "final_response": final,
+    }
+    cut = any(fault.cause == "cut-stream" for fault in provider.faults)
+    broke_off = cut or (provider.streamed and provider.answer.error is not None)
+    return Side(bodies, _named(faults, "provider_request"), snapshot.category, True, broke_off=broke_off)

@@ -1,0 +1,151 @@
+"""Gathers the outcomes of cases into checks, groups and rates. It keeps nothing of a case's bodies."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.llm.check import too_deep
+from tiercel.llm.faults import CAUSES, SEVERITIES
+from tiercel.llm.wire import brief, dumps
+from tiercel.parity.diff import Place, general, shown_place
+from tiercel.parity.findings import RIGHT, Finding, Outcome
+from tiercel.parity.sides import Side
+from tiercel.parity.snapshot import TOOL_STEPS
+
+_LONGEST_VALUE = 2000
+_KINDS = tuple(RIGHT)
+
+
+def _kept(value: Any) -> Any:
+    return brief(value, _LONGEST_VALUE) if too_deep(value) or len(dumps(value)) > _LONGEST_VALUE else value
+
+
+def as_json(finding: Finding) -> dict[str, Any]:
+    return {
+        "kind": finding.kind,
+        "severity": finding.severity,
+        "cause": finding.cause,
+        "dimension": finding.dimension,
+        "path": finding.path,
+        "old": _kept(finding.old),
+        "new": _kept(finding.new),
+        "expected": _kept(finding.expected),
+        "right": RIGHT[finding.kind],
+        "message": finding.message,
+    }
+
+
+def _line(finding: Finding) -> str:
+    return f"{finding.severity} {finding.kind} at {finding.path}: {finding.message}"
+
+
+class Group:
+    """The findings that have one cause. The first stands for all."""
+
+    def __init__(self, first: Finding) -> None:
+        self.first = as_json(first)
+        self.cases: list[str] = []
+        self.checks: list[Check] = []
+        minor, fix = first.severity == "minor", first.kind == "fix"
+        self.rank = (
+            minor,
+            fix,
+            _KINDS.index(first.kind),
+            SEVERITIES.index(first.severity),
+            [*CAUSES].index(first.cause),
+        )
+
+
+def _group_key(finding: Finding) -> tuple[str, ...]:
+    # One stop reason that is mapped wrongly is another fault than a second one.
+    values = repr((finding.expected, finding.old, finding.new)) if finding.cause == "stop-reason" else ""
+    return finding.kind, finding.cause, general(finding.path), values
+
+
+class Tally:
+    def __init__(self, replay: Callable[[str], str]) -> None:
+        self.replay = replay
+        """Gives the command that runs one case again."""
+        self.checks: list[Check] = []
+        """Those that belong to no group."""
+        self.proven: list[str] = []
+        self.agreed: Counter[tuple[str, bool]] = Counter()
+        self.sound: Counter[tuple[str, str, bool]] = Counter()
+        """By category, side, and whether it had no more than minor faults."""
+        self.noise: Counter[str] = Counter()
+        self._ignored: Counter[Place] = Counter()
+        self._groups: dict[tuple[str, ...], Group] = {}
+
+    def unproven(self, name: str, why: str, evidence: tuple[str, ...] = ()) -> None:
+        self.checks.append(Check(name, Verdict.UNPROVEN, why, evidence=evidence))
+
+    def add(
+        self,
+        name: str,
+        old: Side | None,
+        new: Side,
+        outcome: Outcome,
+        *,
+        judged: bool = True,
+        evidence: tuple[str, ...] = (),
+    ) -> None:
+        if new.unserved and (old is None or old.unserved):
+            self.unproven(
+                name, f"{new.unserved} That shows nothing; see protocols and api_key_env in [parity]."
+            )
+            return
+        self.proven.append(name)
+        for key in outcome.agreed.items():
+            self.agreed[key] += 1
+        for place in outcome.ignored:
+            self._ignored[place] += 1
+        if outcome.noise:
+            self.noise.update(outcome.noise)
+        if new.category and judged:
+            self._count_soundness(old, new)
+        if outcome.findings:
+            self._add_findings(name, outcome.findings, evidence)
+        else:
+            self.checks.append(Check(name, Verdict.PASSED))
+
+    def _count_soundness(self, old: Side | None, new: Side) -> None:
+        group = "tool processing" if new.category in TOOL_STEPS else "protocol conversion"
+        for role, side in (("old", old), ("new", new)):
+            if side:
+                sound = all(CAUSES[fault.cause].severity == "minor" for _, fault in side.faults)
+                self.sound[f"{group}: {new.category}", role, sound] += 1
+
+    def _add_findings(self, name: str, findings: list[Finding], evidence: tuple[str, ...]) -> None:
+        """Each cause and path that fails is a check of its own, so a baseline accepts no more than that."""
+        failing: dict[str, list[Finding]] = {}
+        for finding in findings:
+            key = _group_key(finding)
+            group = self._groups.get(key) or self._groups.setdefault(key, Group(finding))
+            group.cases += [] if group.cases[-1:] == [name] else [name]
+            if finding.fails:
+                failing.setdefault(f"{name}: {finding.cause} at {general(finding.path)}", []).append(finding)
+        for check_id, alike in failing.items():
+            extra = {"case": name, **as_json(alike[0]), "replay": self.replay(name)}
+            check = Check(
+                check_id, Verdict.FAILED, "\n".join(map(_line, alike)), evidence=evidence, extra=extra
+            )
+            self._groups[_group_key(alike[0])].checks.append(check)
+        if not failing:
+            self.checks.append(Check(name, Verdict.PASSED, "\n".join(map(_line, findings))))
+
+    @property
+    def groups(self) -> list[Group]:
+        """Regressions first, the worst of them at the top; then what both get wrong, fixes, and trifles."""
+        return sorted(self._groups.values(), key=lambda group: (group.rank, -len(group.cases)))
+
+    @property
+    def all_checks(self) -> list[Check]:
+        return [*(check for group in self.groups for check in group.checks), *self.checks]
+
+    @property
+    def ignored(self) -> Counter[str]:
+        paths: Counter[str] = Counter()
+        for place, times in self._ignored.items():
+            paths[general(shown_place(place))] += times
+        return paths
