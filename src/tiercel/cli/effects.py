@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tiercel.cli.workspace import State
-from tiercel.core.platform import UNSEEN
+from tiercel.core.platform.syscalls import UNSEEN
 from tiercel.core.process import Attempt
 from tiercel.core.verdicts import Leak, count
 

@@ -34,6 +34,12 @@ def choose_program(config: Config, name: str | None, how: str) -> str:
     raise UsageError(f'There is no program "{name}". {suggest(name, config.programs)}')
 
 
+def name_for(words: Sequence[str]) -> str:
+    """What to call a program that has no table: "tool.py" for "python bin/tool.py"."""
+    names = [os.path.basename(word) for word in words if not word.startswith("-")] or [words[0]]
+    return " ".join(names[1:] if names[1:] and _INTERPRETER.fullmatch(names[0]) else names)
+
+
 class Launcher:
     """One program in one workspace."""
 
@@ -69,7 +75,7 @@ class Launcher:
         return words
 
     def fill(self, words: Sequence[str]) -> list[str]:
-        return [fill(word, self._values) for word in words]
+        return [fill(word, self._values) if "{" in word else word for word in words]
 
     def call(self, arguments: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> Call:
         argv = [*self.words, *arguments] if self.words else to_argv(self._run, self._values, arguments)

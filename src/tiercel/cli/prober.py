@@ -9,6 +9,7 @@ from typing import TypeVar
 from msgspec import structs
 
 from tiercel.cli import watching
+from tiercel.cli.execution import Call
 from tiercel.cli.forks import ForkServer, server_argv
 from tiercel.cli.launcher import Launcher
 from tiercel.cli.result import Result
@@ -36,6 +37,9 @@ class _Bench:
             copy_folder(self.launcher.folder, self.cwd, link_dependencies=not watching.blindness())
         self.state = self.space.state()
 
+    def call(self, arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Call:
+        return self.launcher.call(self.launcher.fill(arguments), self.cwd, env)
+
 
 class Prober:
     """For one thread.
@@ -51,9 +55,6 @@ class Prober:
         self._spent_servers = 0
         self._quick = self._forked = False
 
-    def fill(self, words: Sequence[str]) -> list[str]:
-        return self._bench(copy=bool(watching.blindness())).launcher.fill(words)
-
     def _bench(self, *, copy: bool) -> _Bench:
         if copy not in self._benches:
             self._benches[copy] = _Bench(self._launch, copy=copy)
@@ -67,7 +68,7 @@ class Prober:
             self._forked = True
             return result
         bench = self._bench(copy=copy)
-        result = watching.watch(bench.launcher.call(arguments, bench.cwd, env), bench.space, bench.state)
+        result = watching.watch(bench.call(arguments, env), bench.space, bench.state)
         if result.effects or result.findings.notes:
             self._benches.pop(copy).space.remove()
         else:
@@ -95,10 +96,10 @@ class Prober:
                 self._spent_servers = _MOST_SPENT_SERVERS
                 return None
             bench = self._benches.pop(False)
-            call = structs.replace(bench.launcher.call([], bench.cwd), argv=[*argv, *arguments])
+            call = structs.replace(bench.call([]), argv=[*argv, "--help"])
             self._server = ForkServer(call, bench.space.zones), bench
         server, bench = self._server
-        result = server.run(bench.launcher.call(arguments, bench.cwd).words)
+        result = server.run(bench.call(arguments).words)
         if server.spent:
             self._spent_servers += 1
             self._stop_server()

@@ -12,7 +12,7 @@ from tiercel.cli.effects import findings
 from tiercel.cli.execution import Call, execute
 from tiercel.cli.result import Result
 from tiercel.cli.workspace import State, Workspace
-from tiercel.core import platform
+from tiercel.core.platform.syscalls import HAS_GUARD
 from tiercel.core.process import CannotStart
 
 _KNOWN_LEAK = """
@@ -34,7 +34,7 @@ def blindness() -> str:
 
 @cache
 def _test_the_guard() -> str:
-    if not platform.HAS_GUARD:
+    if not HAS_GUARD:
         return "only Linux has the guard"
     space = Workspace()
     file, address = space.root / "leak", f"tiercel-{space.root.name}"
@@ -78,7 +78,7 @@ def watch(call: Call, space: Workspace, before: State) -> Result:
     if not blindness():
         result, attempts = execute(call, space.zones)
     else:
-        fence = structs.replace(space.zones, listening=False) if platform.HAS_GUARD else None
+        fence = structs.replace(space.zones, listening=False) if HAS_GUARD else None
         result, attempts = execute(call, fence)
     untouched = not blindness() and all(attempt.refused for attempt in attempts)
     after = before if untouched else space.state()

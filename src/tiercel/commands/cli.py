@@ -122,7 +122,7 @@ def _watch(options: argparse.Namespace) -> int:
 def _subject(options: argparse.Namespace, config: "Config") -> "tuple[str, Program]":
     from msgspec import structs
 
-    from tiercel.cli.launcher import choose_program
+    from tiercel.cli.launcher import choose_program, name_for
     from tiercel.core.config.cli import Program, pattern_mistake
 
     if options.name and options.rest:
@@ -132,8 +132,7 @@ def _subject(options: argparse.Namespace, config: "Config") -> "tuple[str, Progr
     for problem in filter(None, map(pattern_mistake, options.only)):
         raise UsageError(f"--only has {problem}")
     if options.rest:
-        script = [word for word in options.rest[:3] if not word.startswith("-")][-1:] or options.rest
-        name, table = os.path.basename(script[0]), Program(tuple(options.rest), cwd=os.getcwd())
+        name, table = name_for(options.rest), Program(tuple(options.rest), cwd=os.getcwd())
     elif config.programs:
         name = choose_program(config, options.name, "tiercel cli check NAME")
         table = config.programs[name]

@@ -32,7 +32,6 @@ class Journey:
         self.evidence = evidence
         self.steps: list[Step] = []
         self.resources: list[Resource] = []
-        self.cleaned_up = False
         self._open: list[Step] = []
         self._recalled: set[str] = set()
 
@@ -171,7 +170,6 @@ class Journey:
                 resource.error = str(error) or type(error).__name__
             finally:
                 self.save_resources()
-        self.cleaned_up = True
 
     @cached_property
     def resources_path(self) -> Path:

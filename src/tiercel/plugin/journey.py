@@ -25,7 +25,7 @@ def journey(request: pytest.FixtureRequest) -> Iterator["Journey"]:
     item.stash[JOURNEY] = journey = Journey(goal, attempt.evidence)
     attempt.on_failure(journey.whereabouts)
     yield journey
-    finished = journey.cleaned_up  # not so after Ctrl-C, when pytest goes straight to the fixtures
+    finished = item.session.exitstatus != pytest.ExitCode.INTERRUPTED
     journey.clean_up()
     checks, alarm = conclude(journey, item.nodeid, attempt.verdict if finished else None, attempt.messages)
     for check in checks:
@@ -35,7 +35,7 @@ def journey(request: pytest.FixtureRequest) -> Iterator["Journey"]:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_runtest_teardown(item: pytest.Item) -> None:
-    """Before any fixture goes, since a clean-up may use any of them."""
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """The last finalizer to be added runs first, so a clean-up can use every fixture."""
     if JOURNEY in item.stash:
-        item.stash[JOURNEY].clean_up()
+        item.addfinalizer(item.stash[JOURNEY].clean_up)

@@ -13,7 +13,7 @@ from tiercel.core.config.stress import Stress
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, shown
 from tiercel.core.placeholders import Values, fill, names_in, to_argv
-from tiercel.core.waiting import parse_duration
+from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.stress.tally import Tally, cause_of
 
 _DEFAULT_COUNT = 10
@@ -62,11 +62,14 @@ class Load:
         try:
             for thread in threads:
                 thread.start()
-            for thread in threads:
-                while thread.join(every) or thread.is_alive():  # type: ignore[func-returns-value]
-                    self.seconds = time.monotonic() - began
-                    with self._lock:
-                        show_progress()
+            pause = Deadline(every)
+            while threads:
+                threads[-1].join(pause.remaining)
+                if not threads[-1].is_alive():
+                    threads.pop()
+                    continue
+                self.seconds, pause = time.monotonic() - began, Deadline(every)
+                show_progress()
         finally:
             with self._lock:
                 self._stopped.set()

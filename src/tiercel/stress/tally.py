@@ -17,7 +17,7 @@ _TELLING = re.compile(r"error|fatal|panic|exception|fail|refused|denied", re.IGN
 # What differs from one call to the next. An HTTP status does not: it is the cause.
 _VARYING = re.compile(
     r"(?P<status>(?:http\S*|status|code|error)\W{1,3}[1-5]\d\d\b|\b[45]\d\d(?= (?-i:[A-Z])))"
-    r"|\b(?=\w*\d)[\w-]+(?:\.\d+)*",
+    r"|\b[0-9a-f]{8}-[0-9a-f-]{27}\b|\b(?=\w*\d)[\w-]+(?:\.\d+)*",
     re.IGNORECASE,
 )
 
@@ -47,14 +47,11 @@ class Tally:
     def __init__(self) -> None:
         self.seconds = array("d")
         """Of the calls that succeeded: a quick failure would flatter the percentiles."""
+        self.failed = 0
         self.retries = 0
         self.leftovers = 0
         self._counts: Counter[str] = Counter()
         self._firsts: dict[str, tuple[str, str]] = {}
-
-    @property
-    def failed(self) -> int:
-        return self._counts.total()
 
     @property
     def calls(self) -> int:
@@ -65,6 +62,7 @@ class Tally:
             cause = "other causes"
         self._firsts.setdefault(cause, (replay, output))
         self._counts[cause] += 1
+        self.failed += 1
 
     def causes(self) -> list[Cause]:
         return [Cause(text, count, *self._firsts[text]) for text, count in self._counts.most_common()]

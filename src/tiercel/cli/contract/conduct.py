@@ -68,7 +68,7 @@ def check_dry_run(table: Program, command: Command, prober: Prober) -> Outcome:
 
     def run(words: Sequence[str], *more: str) -> Result:
         kept = [word for word in words if word not in (table.confirm.flag, flag)]
-        return prober.run([*command.path, flag, *more, *prober.fill(kept)])
+        return prober.run([*command.path, flag, *more, *kept])
 
     words, result = _first_accepted(
         command, run, lambda one: not one.exit_code or _asks_to_confirm(table, command, one)
@@ -119,7 +119,7 @@ def check_confirmation(table: Program, command: Command, prober: Prober) -> Outc
 
     def run(words: Sequence[str], *more: str) -> Result:
         kept = [word for word in words if word not in (confirm.flag, table.dry_run_flag)]
-        return prober.run([*command.path, *more, *prober.fill(kept)], copy=bool(more))
+        return prober.run([*command.path, *more, *kept], copy=bool(more))
 
     words, refusal = _first_accepted(command, run, lambda one: one.exit_code in (0, confirm.exit))
     if not inquiry.made(refusal):
@@ -172,7 +172,7 @@ def check_proxy(table: Program, command: Command, prober: Prober) -> Outcome:
         }
         result = _first_accepted(
             command,
-            lambda words: prober.run([*command.path, *prober.fill(words)], env, copy=True),
+            lambda words: prober.run([*command.path, *words], env, copy=True),
             lambda one: one.exit_code != table.usage_exit,
         )[1]
     network = [effect for effect in result.effects if effect.kind == "network"]

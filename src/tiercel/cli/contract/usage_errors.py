@@ -84,13 +84,13 @@ def _leave_out(
     table: Program, command: Command, prober: Prober, missing: Argument, given: list[Argument]
 ) -> Result:
     for words in arguments.distinct([arguments.words_for(given, style) for style in arguments.STYLES]):
-        result = prober.run([*command.path, *prober.fill(words)])
+        result = prober.run([*command.path, *words])
         if result.effects or not _rejects_a_value(complaint(result, command), missing):
             break
     else:
         # Some parsers name all that is missing at once, so the other options may stay out too.
         fewest = [one for one in given if not (one.flag or missing.flag)]
-        bare = prober.run([*command.path, *prober.fill(arguments.words_for(fewest))])
+        bare = prober.run([*command.path, *arguments.words_for(fewest)])
         if bare.exit_code == table.usage_exit and _names(complaint(bare, command), missing.spellings):
             return bare
     if not words and command.page and not result.effects and _only_shows_help(result, command):
@@ -114,7 +114,7 @@ def check_foreign_flags(table: Program, command: Command, prober: Prober) -> Out
     for flag in flags:
         name = flag.partition("=")[0]
         for words in arguments.valid_calls(command):
-            result = prober.run([*command.path, *prober.fill(words), flag])
+            result = prober.run([*command.path, *words, flag])
             named = _names(complaint(result, command), [name, name.lstrip("-")])
             if named or result.exit_code != table.usage_exit:
                 break

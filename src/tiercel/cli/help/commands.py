@@ -13,7 +13,7 @@ from tiercel.cli.help.model import CommandPath, Listed
 SLOT = re.compile(r"(?<![\w-])(?:sub[-_]?)?(?:command|cmd)s?(?![\w-])", re.IGNORECASE)
 _NAME = r"\w(?:[\w:.+-]*[\w+])?"
 _WORD = re.compile(_NAME)
-_FIRST = re.compile(rf"({_NAME})[*:]?((?:(?:\||, ?){_NAME})*| \({_NAME}(?:, ?{_NAME})*\))(?: +(.*))?")
+_FIRST = re.compile(rf"({_NAME})[*:]?( \({_NAME}(?:, ?{_NAME})*\)|(?:(?:\||, ?){_NAME})*)(?: +(.*))?")
 _COMMANDS = re.compile(r"commands?\b|^topics$", re.IGNORECASE)
 _OTHER = re.compile(
     r"\b(?:options|flags|arguments|positionals|examples?|variables|aliases|help topics|learn more)\b"

@@ -9,7 +9,8 @@ from tiercel.cli.help.commands import SLOT
 from tiercel.cli.help.model import Argument, CommandPath, Option, mentions
 from tiercel.cli.help.options import FLAG, choices_in
 
-_NOT_ARGUMENTS = re.compile(r"[<{]?(?:options|flags|\.\.\.|…|--|-)[>}]?(?:\.\.\.)?", re.IGNORECASE)
+_LONGEST_GROUP = 500
+_NOT_ARGUMENTS = re.compile(r"[<{]?(?:options|flags|--help|\.\.\.|…|--|-)[>}]?(?:\.\.\.)?", re.IGNORECASE)
 
 
 def words_of(form: str) -> list[str]:
@@ -64,7 +65,8 @@ def required_in(
 
 
 def _arguments(words: list[str], options: dict[str, Option]) -> Iterator[Argument]:
-    if "|" in words:  # alternatives without brackets: nothing is sure
+    if "|" in words or any(len(word) > _LONGEST_GROUP and word[0] == "(" for word in words):
+        # Alternatives without brackets, or too tangled: nothing is sure.
         return
     while words:
         word = words.pop(0)

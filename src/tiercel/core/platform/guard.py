@@ -19,10 +19,10 @@ from queue import SimpleQueue
 assert sys.platform == "linux"
 
 # ruff: noqa: E402
-from tiercel.core.platform import UNSEEN, confinement
+from tiercel.core.platform import confinement
 from tiercel.core.platform.caller import Caller, signed
 from tiercel.core.platform.rulings import ALLOW, OVERHEAR, Rulings
-from tiercel.core.platform.syscalls import MACHINES
+from tiercel.core.platform.syscalls import MACHINES, UNSEEN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

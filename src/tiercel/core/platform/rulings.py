@@ -161,6 +161,7 @@ class Rulings:
         if call == "connect":
             family, host, port = caller.address(second, third)
             if port == 53 and caller.protocol(signed(descriptor)).startswith("UDP"):
+                self.log("connect to", f"the name server {host}:{port}")
                 return OVERHEAR
             return self._reach("connect to", family, host, port)
         if call == "sendto":

@@ -2,7 +2,11 @@
 
 import errno
 import struct
+import sys
 
+HAS_GUARD = sys.platform == "linux"
+UNSEEN = "do what the guard cannot see:"
+"""The action of an attempt that the guard refused without being able to read it."""
 NONE = -1
 
 # name: (number on x86-64, number on aarch64)

@@ -1,0 +1,225 @@
+"""The `cli` fixture, through real pytest runs. The faults are those that users of other runners report."""
+
+# ruff: noqa: E501  # the programs in strings keep their own lines
+import json
+import re
+import signal
+import subprocess
+import sys
+
+from tiercel import eventually
+
+SH = '[cli.sh]\nrun = ["sh", "-c"]\n'
+
+
+def passes(project, tests, *arguments, **options):
+    project.write("test_it.py", tests)
+    outcome = project.pytest("-q", *arguments, **options)
+    assert outcome.code == 0, outcome
+    return outcome
+
+
+def test_the_reported_faults_of_other_runners(project):
+    project.config(f'{SH}[cli.python]\nrun = ["{{python}}", "-c"]\n')
+    outcome = passes(
+        project,
+        r"""
+        import psutil, pytest
+
+        def test_a_megabyte_on_every_stream_at_once(cli):
+            script = "head -c 1000000 /dev/zero; head -c 1000000 /dev/zero >&2; cat"
+            result = cli["sh"].run(script, stdin=b"x" * 1_000_000, timeout=30)
+            assert (len(result.stdout_bytes), len(result.stderr_bytes)) == (2_000_000, 1_000_000)
+
+        def test_input_that_is_never_read(cli):
+            cli["sh"].run("true", stdin=b"x" * 1_000_000)
+
+        def test_a_leftover_does_not_hold_it_up(cli):
+            result = cli["sh"].run("sleep 60 & echo hi", timeout=30)
+            assert (result.stdout, [leak.command for leak in result.leaks]) == ("hi\n", ["sleep 60"])
+            assert not psutil.pid_exists(result.leaks[0].pid)
+
+        def test_a_timeout_ends_the_grandchild_and_keeps_the_output(cli):
+            with pytest.raises(AssertionError, match=r"did not finish within 1 s[\s\S]*so far") as raised:
+                cli["sh"].run("setsid sleep 60 & echo so far $!; wait", timeout=1)
+            assert not psutil.pid_exists(int(str(raised.value).split()[-1]))
+
+        def test_prompts_on_the_terminal_are_answered(cli):
+            script = "import getpass; print(input('Name? '), len(getpass.getpass()))"
+            result = cli["python"].run(script, answers={"Name?": "Zoë", "Password:": "hunter2"}, watch=True)
+            assert "Zoë 7" in result.stdout and "hunter2" not in result.stdout
+            assert "got y" in cli["sh"].run("printf 'Sure? ' >/dev/tty; read a </dev/tty; echo got $a", answers=[("Sure?", "y")]).stdout
+
+        def test_without_a_terminal_a_prompt_fails_quickly(cli):
+            with pytest.raises(AssertionError, match="/dev/tty"):
+                cli["sh"].run("read answer </dev/tty", timeout=30)
+
+        def test_a_prompt_that_never_comes_is_named(cli):
+            with pytest.raises(AssertionError, match='never showed the prompt "Sure?'):
+                cli["sh"].run("echo done", answers={"Sure?": "y"})
+
+        def test_odd_bytes_are_kept(cli):
+            result = cli["sh"].run(r"printf 'a\377\r\n'")
+            assert (result.stdout_bytes, result.stdout) == (b"a\xff\r\n", "a\ufffd\r\n")
+
+        def test_ci_does_not_turn_on_styling(cli):
+            assert cli["sh"].run("echo $GITHUB_ACTIONS$FORCE_COLOR$CI").stdout == "\n"
+        """,
+        env={"GITHUB_ACTIONS": "true", "FORCE_COLOR": "1", "CI": "true"},
+    )
+    assert "left a process behind, which was ended: sleep 60" in outcome.stdout
+    assert project.processes() == []
+
+
+def test_ctrl_c_ends_children_in_their_own_group(project):
+    project.config(f'{SH}env = {{ OUTSIDE = "{project.outside}" }}')
+    project.write("test_it.py", "def test_it(cli): cli.run('setsid sleep 61 & setsid sleep 62')")
+    with project.start(sys.executable, "-m", "pytest", stdout=subprocess.DEVNULL) as pytest:
+        eventually(lambda: {"sleep 61", "sleep 62"} <= set(project.processes()), timeout=60)
+        pytest.send_signal(signal.SIGINT)
+    eventually(lambda: not project.processes() and not list(project.temp.iterdir()))
+
+
+def test_folders_results_and_failures(project, program):
+    program("bin/tool", 'cat "$XDG_CONFIG_HOME/tool.json"; echo "$1" > "$HOME/last"')
+    project.write("samples/data.txt", "sample")
+    project.write("pkg/__main__.py", "print('module')")
+    project.config(f"""
+        [cli.tool]
+        run = "bin/tool"
+        files = {{ ".config/tool.json" = '{{"a": 1}}' }}
+        [cli.module]
+        run = "{{python}} -m pkg"
+        [cli.samples]
+        run = "cat data.txt; rm data.txt; echo"
+        cwd = "samples"
+        {SH}""")
+    passes(
+        project,
+        """
+        import os, pytest
+        from tiercel.core.errors import UsageError
+
+        def test_programs_share_one_private_home(cli):
+            assert cli["tool"].run("a b").json == {"a": 1}
+            assert cli["sh"].run("cat ~/last; pwd").stdout == f"a b\\n{cli.cwd}\\n"
+            assert str(cli.home) != os.environ["HOME"]
+
+        def test_the_next_test_starts_afresh(cli):
+            assert cli["sh"].run("ls -A . ~").stdout.split() == [".:", f"{cli.home}:", ".config"]
+
+        def test_a_module_and_a_copied_folder(cli):
+            assert cli["module"].run().stdout == "module\\n"
+            assert cli["samples"].run("it's").stdout == "sampleit's\\n"
+
+        def test_a_wrong_exit_code_shows_the_command_and_stderr(cli):
+            with pytest.raises(AssertionError, match=r"sh 'echo why >&2; exit 3' ended with exit 3, not 0.\\n  stderr:\\n    why"):
+                cli["sh"].run("echo why >&2; exit 3")
+            assert cli["sh"].run("exit 3", exit=(2, 3)).exit_code == 3
+            assert cli["sh"].run("kill -9 $$", exit=None).exit_code == -9
+
+        def test_env_is_added_and_removed(cli):
+            assert cli["sh"].run("echo $A$NO_COLOR", env={"A": "1", "NO_COLOR": None}).stdout == "1\\n"
+
+        def test_bad_json_says_what_was_printed(cli):
+            with pytest.raises(AssertionError, match=r"printed no valid JSON[\\s\\S]*NaN"):
+                cli["sh"].run("echo NaN").json
+
+        def test_watching(cli):
+            (cli.cwd / "mine").write_text("x")
+            cli["sh"].run("cat mine", watch=True)
+            with pytest.raises(AssertionError, match="changed mine"):
+                cli["sh"].run("printf y > mine", watch=True)
+            held = cli["sh"].run(f"touch {os.environ['OUTSIDE']}/x", exit=1, watch="report")
+            assert held.effects[0].target.endswith("outside/x")
+
+        def test_misuse(cli):
+            with pytest.raises(UsageError, match="several programs"):
+                cli.run("x")
+            with pytest.raises(UsageError, match='Did you mean "tool"'):
+                cli["tol"]
+            with pytest.raises(TypeError, match="each argument on its own"):
+                cli["sh"].run(["a", "b"])
+        """,
+    )
+    assert (project.root / "samples/data.txt").exists()
+    assert list(project.outside.iterdir()) == list(project.temp.iterdir()) == []
+
+
+def test_watching_without_the_guard_is_no_pass(project, unguarded):
+    project.config(SH)
+    project.write("test_it.py", "def test_it(cli): cli.run('true', watch=True)")
+    outcome = unguarded("pytest")
+    assert (outcome.code, "Effects can only be observed here" in outcome.stdout) == (1, True)
+
+
+def test_live_tests_get_their_gates_secrets_and_no_other_test_does(project):
+    project.write(".env", "LIVE_KEY=s3cret-from-file\n")
+    project.config(f"""{SH}
+        [gate.live]
+        secrets = ["LIVE_KEY"]
+        env_file = ".env"
+        [gate.video]
+        needs = ["live"]
+        env = {{ VIDEO = "1" }}""")
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+
+        @pytest.mark.requires("video")
+        def test_video(cli):
+            cli.run("echo $LIVE_KEY >&2; exit 1", "s3cret-" + "from-file")
+
+        def test_offline(cli):
+            assert cli.run("echo $LIVE_KEY").stdout == "\\n"
+        """,
+    )
+    outcome = project.pytest("-v", env={"VIDEO": "1"})
+    assert outcome.stdout.index("test_offline PASSED") < outcome.stdout.index("test_video FAILED")
+    assert re.search(r"stderr:\nE +\*\*\*\n", outcome.stdout), outcome
+    stored = "".join(path.read_text() for path in project.root.glob(".tiercel/**/*.*") if path.is_file())
+    assert "cli-calls.txt" in outcome.stdout
+    assert "s3cret-from-file" not in outcome.text + stored
+
+
+def test_snapshots(project):
+    project.config(f'{SH}masks = {{ "took \\\\d+" = "took [N]" }}')
+    script = (
+        r"pwd; echo took $$; date -Iseconds; cat /proc/sys/kernel/random/uuid; printf '\377\r\n'; echo $W >&2"
+    )
+    project.write(
+        "test_it.py",
+        f"import os\ndef test_it(cli): cli.run({script!r}, env={{'W': os.environ.get('W', 'old')}}).assert_snapshot()",
+    )
+    missing = project.pytest()
+    assert (missing.code, "--tiercel-update-snapshots to store it" in missing.stdout) == (1, True)
+    assert project.pytest("--tiercel-update-snapshots").code == 0
+    path = project.root / "snapshots/test_it/test_it.txt"
+    assert "[CWD]\ntook [N]\n[TIME]\n[UUID]\n\\xff\\r\n--- stderr\nold\n" in path.read_text()
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    assert project.pytest().code == 0
+    changed = project.pytest(env={"W": "new"})
+    assert (changed.code, "-old" in changed.stdout, "+new" in changed.stdout) == (1, True, True)
+
+
+def test_the_example(project):
+    import shutil
+
+    from devtools.peers import ROOT
+
+    shutil.copytree(ROOT / "examples/cli", project.root, dirs_exist_ok=True)
+    outcome = project.tiercel("run", "--json")
+    assert outcome.code == 0, outcome
+    assert {"confirmation:delete", "coverage:search", "docs:add", "foreign-flag:add"} <= outcome.checks.keys()
+    (resources,) = project.root.glob(".tiercel/runs/**/resources.json")
+    assert json.loads(resources.read_text())["resources"][0]["state"] == "released"
+
+    leaky = (
+        (project.root / "kb.py").read_text().replace('options.pop("yes", True)', 'options.get("yes", True)')
+    )
+    project.write("kb.py", leaky.replace("def delete(id):", "def delete(id, yes):"))
+    assert (
+        "test_yes_never_reaches_the_commands_own_options"
+        in project.pytest("-q", "tests/test_delete.py").stdout
+    )

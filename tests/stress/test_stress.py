@@ -1,0 +1,130 @@
+import signal
+import subprocess
+
+import pytest
+
+from tiercel import eventually
+from tiercel.cli.result import Result
+from tiercel.core.process import Exit
+from tiercel.stress.tally import Tally, cause_of
+
+
+def stress(project, *words, **options):
+    outcome = project.tiercel("stress", "--json", *words, **options)
+    return outcome.code, outcome.checks["errors"]
+
+
+def lines(project):
+    return (project.root / "calls").read_text().splitlines()
+
+
+def test_errors_are_grouped_by_cause_and_can_be_replayed(project):
+    project.write("inputs.txt", b"\xef\xbb\xbfgood\r\n\r\nbad one; touch pwned\r\nbad two\r\nslow\r\n")
+    project.write(
+        "call.sh",
+        """
+        echo "$1" >> calls
+        case "$1" in bad*) echo "error: request $$ for $1 was refused" >&2; exit 3 ;; slow) sleep 60 ;; esac
+        """,
+    )
+    project.config(
+        '[stress.it]\nrun = "sh call.sh {input} "\ninputs = "inputs.txt"\ntimeout = "1s"\nconcurrency = 4'
+    )
+    code, errors = stress(project, "it")
+    assert (code, errors["calls"], errors["failed"], errors["retries"]) == (1, 4, 3, 0)
+    assert sorted(lines(project)) == ["bad one; touch pwned", "bad two", "good", "slow"]
+    causes = {one["cause"]: one["count"] for one in errors["errors"]}
+    assert causes == {"exit 3: error: request N for {input} was refused": 2, "did not finish within 1 s": 1}
+    assert project.run("sh", "-c", errors["errors"][0]["replay"]).code == 3
+    assert not (project.root / "pwned").exists()
+    assert project.processes() == []
+
+
+def test_it_repeats_only_when_asked(project):
+    script = "echo {n} >> calls; [ $(grep -c {n} calls) = 3 ]"
+    code, errors = stress(project, "-n", "2", "--retries", "5", "--", "sh", "-c", script)
+    assert (code, errors["retries"], lines(project)) == (0, 4, [*"111222"])
+
+
+def test_concurrency_is_reached_and_not_passed(project):
+    script = "mkdir r{n}; ls -d r* | wc -l >>calls; until [ $(wc -l <calls) -ge 3 ]; do :; done; rmdir r{n}"
+    assert stress(project, "-n", "9", "-c", "3", "--", "sh", "-c", script)[0] == 0
+    assert max(map(int, lines(project))) == 3
+
+
+def test_the_rate_and_the_duration_limit_the_calls(project):
+    outcome = project.tiercel("stress", "--json", "-d", "2.5s", "--rate", "5", "-c", "4", "--", "true")
+    assert 1 <= outcome.checks["errors"]["calls"] <= 13
+    assert "0 failed" in outcome.stderr  # the progress
+
+
+def test_limits_decide_the_verdict(project):
+    one_in_four = ("-n", "4", "--", "test", "{n}", "!=", "2")
+    assert [stress(project, "--max-errors", share, *one_in_four)[0] for share in ("24", "25")] == [1, 0]
+    assert stress(project, "--max-errors", "100", "--", "false")[0] == 1
+    slow = project.tiercel("stress", "-n", "1", "--max-p95", "0.001ms", "--", "true")
+    assert (slow.code, "p95 is" in slow.stdout, "p50" in slow.stdout) == (1, True, True)
+
+
+def test_ctrl_c_reports_what_had_finished(project):
+    script = "echo {n} >> calls; [ {n} -lt 3 ] || exec sleep 60"
+    with project.start(
+        "tiercel", "stress", "--", "sh", "-c", script, stdout=subprocess.PIPE, text=True
+    ) as running:
+        eventually(lambda: len(lines(project)) == 3, timeout=30)
+        running.send_signal(signal.SIGINT)
+        assert "2 of 10 calls, 0 failed" in running.stdout.read()
+    assert (running.returncode, project.processes()) == (130, [])
+
+
+def test_it_is_never_part_of_a_run_and_stays_behind_its_gate(project):
+    project.write(".env", "PAID_KEY=s3cret-value\n")
+    project.config("""
+        [layer.load]
+        run = "tiercel stress paid"
+        [gate.live]
+        env = { LIVE = "1" }
+        secrets = ["PAID_KEY"]
+        env_file = ".env"
+        [stress.paid]
+        run = "echo $PAID_KEY | tee calls; exit 1"
+        requires = ["live"]""")
+    assert "manual only" in project.tiercel("run", env={"LIVE": "1"}).stdout
+    assert project.tiercel("stress", "paid").code == 3
+    assert not (project.root / "calls").exists()
+    opened = project.tiercel("stress", "paid", env={"LIVE": "1"})
+    assert (lines(project), "s3cret-value" in opened.text) == (["s3cret-value"], False)
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "told"),
+    [
+        ((), 4, "either a target's NAME or a command"),
+        (("nope",), 4, "no [stress.nope]"),
+        (("-n", "0", "--", "true"), 4, "count must be at least 1"),
+        (("--", "echo", "{input}"), 4, "Add --inputs"),
+        (("--inputs", "none.txt", "--", "true"), 4, "none.txt: cannot be read"),
+        (("--", "no-such-program"), 3, "is not on PATH"),
+    ],
+)
+def test_wrong_usage(project, words, code, told):
+    outcome = project.tiercel("stress", *words)
+    assert (outcome.code, told in outcome.stderr) == (code, True), outcome
+
+
+def test_percentiles_are_by_nearest_rank():
+    tally = Tally()
+    tally.seconds.extend(range(200, 0, -1))
+    assert tally.percentiles() == {50: 100, 90: 180, 95: 190, 99: 198, 100: 200}
+
+
+def test_statuses_are_causes_and_ids_are_not():
+    def cause(text):
+        return cause_of(Result((), Exit(1), b"", text.encode(), 0), "")
+
+    assert cause("HTTP 429 for 3f2a-77 after 1.5 s") == cause("HTTP 429 for 9b1c-01 after 12.25 s")
+    assert cause("HTTP 429") != cause("HTTP 500")
+    assert cause("got 502 Bad Gateway") != cause("got 503 Bad Gateway")
+    assert cause("id 0b9e7c1e-aaaa-4bbb-8ccc-123456789012 failed") == cause(
+        "id fedcbaab-1111-4bbb-8ccc-123456789012 failed"
+    )
