@@ -21,8 +21,8 @@ from pathlib import Path
 from devtools.isolation import is_isolated, isolated
 from devtools.peers import PEERS, ROOT, python_env
 from devtools.timing import side_by_side, speed_row
+from tiercel.core.ports import free_port
 from tiercel.core.waiting import Deadline
-from tiercel.services.probes import free_port
 
 TEXT = "The parcel left the depot this morning, and should arrive before noon."
 REQUESTS = 200

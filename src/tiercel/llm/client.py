@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB
 from tiercel.core.waiting import Deadline
-from tiercel.llm.exchange import Exchange
+from tiercel.llm.exchange import DROPPED, Exchange
 from tiercel.llm.form import Json
 from tiercel.llm.protocol import Protocol
 from tiercel.llm.wire import to_bytes
@@ -39,6 +39,6 @@ def send(http: "httpx2.Client", protocol: Protocol, body: Json, *, key: str, tim
     except httpx2.TimeoutException:
         broken = f"nothing more came for {deadline}"
     except httpx2.RequestError:
-        broken = "the connection broke"
+        broken = DROPPED
     # Decoded only now, so that no split of the bytes can matter.
     return Exchange(protocol.name, body, status, received.decode("utf-8", "replace"), kind, broken)

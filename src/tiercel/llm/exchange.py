@@ -12,6 +12,7 @@ from tiercel.llm import protocols
 
 FORMAT = 1
 LIMIT = 64 * MIB
+DROPPED = "the connection was dropped"
 
 
 class Exchange(Struct, frozen=True, omit_defaults=True, gc=False):

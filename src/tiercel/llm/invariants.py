@@ -6,7 +6,7 @@ from typing import TypeVar
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.secrets import mask
 from tiercel.llm.faults import CAUSES, SEVERITIES, Cause, Fault, Severity
-from tiercel.llm.form import UNPARSED, Other, Reasoning, Request, Tool, ToolCall, ToolResult, Usage
+from tiercel.llm.form import UNPARSED, Reasoning, Tool, Usage
 from tiercel.llm.reading import Reading
 from tiercel.llm.wire import brief, dumps, is_unparsed, quoted
 
@@ -35,18 +35,14 @@ def rule(severity: Severity = "major", suggestion: str = "") -> Callable[[UserRu
     return add
 
 
-def has_user_rules() -> bool:
-    return bool(_user_rules)
-
-
 def faults_of(reading: Reading, *, alone: bool = True) -> list[Fault]:
     """`alone` says that what the model really said is unknown, so that signs of a loss must do instead."""
     status = reading.exchange.status
     if 400 <= status < 500:  # to refuse a faulty request is right
         faults = [fault for fault in reading.faults if not fault.in_request]
     else:
-        faults = [*reading.faults, *request_faults(reading.request)]
-    whole = not any(not fault.path and not fault.in_request for fault in faults)
+        faults = reading.faults.copy()
+    whole = not faults or all(fault.path or fault.in_request for fault in faults)
     if whole and status < 400:
         faults += _delivery(reading)
         if not reading.answer.error:
@@ -63,23 +59,6 @@ def faults_of(reading: Reading, *, alone: bool = True) -> list[Fault]:
         except Exception as error:
             raise UsageError(f"The {name} raised {type(error).__name__}: {error}") from None
     return faults
-
-
-def request_faults(request: Request) -> Iterator[Fault]:
-    if request.extra.get("previous_response_id") or request.extra.get("conversation"):
-        return  # the calls are in a history that the provider keeps
-    known = set()
-    for message in request.messages:
-        for part in message.parts:
-            if type(part) is ToolCall:
-                known.add(part.id)
-            elif type(part) is Other:
-                if part.extra.get("type", "item_reference") == "item_reference":
-                    return
-                known.add(str(part.extra.get("call_id")))
-            elif type(part) is ToolResult and part.call_id not in known:
-                said = f'A tool result names the call "{part.call_id}", but no earlier call has that id.'
-                yield Fault("call-id", said, "messages", sorted(known), part.call_id, in_request=True)
 
 
 def _delivery(reading: Reading) -> Iterator[Fault]:

@@ -34,7 +34,10 @@ class ScriptedModel:
         *,
         port: int = 0,
         on_request: Callable[[Received], None] = lambda _: None,
+        keep: bool = True,
     ) -> None:
+        """Without `keep`, `requests` stays empty, for a model that may run for days."""
+        self._keep = keep
         self._lines = list(lines)
         self._on_request = on_request
         self._lock = threading.RLock()
@@ -132,7 +135,7 @@ class ScriptedModel:
             why = received.problem or f"It answers POST {paths}."
             received.problem = f"The scripted model has no reply for {received.method} {path}. {why}"
             staging = refusal(protocol or protocols.CHAT, 400 if protocol else 404, received.problem)
-        with self._lock:
+        if self._keep:
             self.requests.append(received)
         self._on_request(received)
         return staging

@@ -1,12 +1,13 @@
 """Decodes an exchange, streamed or not, and notes what is wrong with its shape."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 
 from tiercel.llm.exchange import Exchange
 from tiercel.llm.faults import Fault
-from tiercel.llm.form import Answer, Error, Json, Request
+from tiercel.llm.form import Answer, Error, Json, Other, Request, ToolCall, ToolResult
 from tiercel.llm.protocol import DONE, Assembled, Event, Protocol
 from tiercel.llm.protocols import PROTOCOLS
 from tiercel.llm.protocols.openai import decode_error
@@ -23,18 +24,37 @@ class Reading(Struct, frozen=True):
     """The answer's JSON. A stream is assembled into the body that it would have had unstreamed."""
     streamed: bool
     faults: list[Fault]
-    """Those of shape alone. `invariants.faults_of` gives all."""
+    """Those of shape and of the request. `invariants.faults_of` gives all."""
     repeats: dict[str, tuple[str, str]] = {}
 
 
 def read_request(protocol: Protocol, body: Any) -> tuple[Request, list[Fault]]:
     try:
-        return protocol.decode_request(body), []
+        request = protocol.decode_request(body)
+        return request, list(_orphans(request))
     except Malformed as error:
         message = f"The request is not {protocol.name}: {error}."
         return Request(extra=body if type(body) is dict else {}), [
             Fault("malformed", message, in_request=True)
         ]
+
+
+def _orphans(request: Request) -> Iterator[Fault]:
+    """The tool results that name no earlier call."""
+    if request.extra.get("previous_response_id") or request.extra.get("conversation"):
+        return  # the calls are in a history that the provider keeps
+    known = set()
+    for message in request.messages:
+        for part in message.parts:
+            if type(part) is ToolCall:
+                known.add(part.id)
+            elif type(part) is Other:
+                if part.extra.get("type", "item_reference") == "item_reference":
+                    return
+                known.add(str(part.extra.get("call_id")))
+            elif type(part) is ToolResult and part.call_id not in known:
+                said = f'A tool result names the call "{part.call_id}", but no earlier call has that id.'
+                yield Fault("call-id", said, "messages", sorted(known), part.call_id, in_request=True)
 
 
 def read(exchange: Exchange, request: tuple[Request, list[Fault]] | None = None) -> Reading:

@@ -12,7 +12,7 @@ from typing import Any
 from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB
 from tiercel.core.waiting import Deadline
-from tiercel.llm.exchange import LIMIT, Exchange
+from tiercel.llm.exchange import DROPPED, LIMIT, Exchange
 from tiercel.llm.form import Request
 from tiercel.llm.staging import JSON, Staging, Wait
 
@@ -52,7 +52,7 @@ class Received:
     def exchange(self) -> Exchange:
         """With as much of the answer as has been sent."""
         staging = self.staging or Staging(0, "", [])
-        broken = "the connection was dropped" if staging.dropped else ""
+        broken = DROPPED if staging.dropped else ""
         text = b"".join(self.sent).decode("utf-8", "replace")
         body = self.body if type(self.body) is dict else {}
         return Exchange(self.protocol, body, staging.status, text, staging.content_type, broken)

@@ -21,7 +21,6 @@ def serve_until_stopped(lines: list[Line], port: int, say: Callable[[str], None]
     def note(received: Received) -> None:
         nonlocal answered
         with lock:
-            model.requests.clear()  # nobody can ask for them, and it may run for days
             if not received.problem:
                 answered += 1
                 return
@@ -29,7 +28,7 @@ def serve_until_stopped(lines: list[Line], port: int, say: Callable[[str], None]
         with suppress(OSError):
             say(mask(received.problem))
 
-    with ScriptedModel(lines, port=port, on_request=note) as model, suppress(KeyboardInterrupt):
+    with ScriptedModel(lines, port=port, on_request=note, keep=False) as model, suppress(KeyboardInterrupt):
         say(f"Serving a scripted model at {model.url}")
         while True:
             time.sleep(3600)

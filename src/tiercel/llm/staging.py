@@ -120,6 +120,7 @@ def _can_replay(recording: Reading, reply: Reply, protocol: Protocol, request: R
     return (
         plain == Reply(recording=reply.recording)
         and recording.exchange.protocol == protocol.name
+        and recording.exchange.status >= 200
         and (recording.streamed == request.stream or recording.exchange.status >= 400)
     )
 

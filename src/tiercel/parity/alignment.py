@@ -37,6 +37,8 @@ def _difference(cause: str, change: Change) -> Difference:
 
 def align(name: str, old: Body, new: Body, rules: Rules, ignored: list[Place]) -> list[Difference]:
     """What differs in meaning; failing that, what differs in spelling. `ignored` is added to."""
+    if old.wire is new.wire and old.form is new.form:
+        return []
     in_request = new.dimension == "provider_request"
     wire = Diff(old.wire, new.wire, rules, (name,), linked=in_request)
     ignored += wire.ignored

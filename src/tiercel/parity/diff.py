@@ -3,13 +3,12 @@
 No rule reaches inside tool arguments, schemas or tool results: those are compared exactly.
 """
 
-import marshal
 import re
 from datetime import datetime
 from difflib import SequenceMatcher
 from typing import Any
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET, Struct, json
 
 from tiercel.core.config.parity import IGNORED, Parity
 from tiercel.llm.wire import parse_arguments
@@ -27,6 +26,7 @@ _TOOL_BLOCKS = ("tool_use", "_call", "_result", "_output")
 _TIME_KEY = re.compile(
     r"(?:^|_)(?:at|time|timestamp|date|ts|ms|seconds|expires|updated)$|[a-z](?:At|Time|Ms)$"
 )
+_encode = json.Encoder().encode
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 
 
@@ -95,7 +95,10 @@ def same(old: Any, new: Any) -> bool:
 
 def _identical(old: Any, new: Any) -> bool:
     """For values that are `==`: whether their types and their order match too. The quickest way there is."""
-    return old is new or marshal.dumps(old, 2) == marshal.dumps(new, 2)
+    try:
+        return _encode(old) == _encode(new)
+    except UnicodeEncodeError:  # half a surrogate pair
+        return False
 
 
 def _is_exact(key: str, holder: dict[str, Any]) -> bool:
@@ -116,7 +119,7 @@ class Diff:
         self._linked = linked
         self._new_ids: dict[str, str] = {}
         self._old_ids: dict[str, str] = {}
-        if not (old == new and _identical(old, new)):
+        if old is not new and not (old == new and _identical(old, new)):
             self._values(old, new, root)
 
     def _values(self, old: Any, new: Any, place: Place) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from tiercel.llm.exchange import DROPPED
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Other, Reasoning, Text, ToolCall, Usage
 from tiercel.llm.invariants import faults_of
@@ -26,7 +27,7 @@ def _has(faults: list[Fault], *causes: str) -> bool:
 
 def downward_faults(provider: Reading, client: Reading) -> list[Fault]:
     own = _own_faults(client)
-    if provider.answer.error or _has(provider.faults, "cut-stream", "malformed"):
+    if provider.answer.error or _has(_own_faults(provider), "cut-stream", "malformed"):
         return _failure(provider, client, own)
     return _merged(_losses(provider, provider.answer, client, own), own)
 
@@ -41,13 +42,12 @@ def _failure(provider: Reading, client: Reading, own: list[Fault]) -> list[Fault
     """The provider failed, and the client must be able to tell."""
     answer, error = client.answer, provider.answer.error
     said, given = provider.exchange.status, client.exchange.status
-    broke_off = _has(own, "cut-stream") and given > 0
-    # A stream that breaks off cannot be in good order; but it must not pass for a whole one.
-    own = [
-        fault
-        for fault in own
-        if not (fault.cause.startswith("stream-") or (broke_off and fault.cause == "cut-stream"))
-    ]
+    broke_off = _has(own, "cut-stream") and client.exchange.broken in ("", DROPPED)  # and did not hang
+    # What breaks off cannot be in good order; but it must not pass for a whole answer.
+    excused = ["stream-delta", "stream-balance", "stream-id"]
+    excused += ["cut-stream"] if broke_off and (given or not error) else []
+    excused += [] if error else ["malformed"]
+    own = [fault for fault in own if fault.cause not in excused]
     if not (answer.error or broke_off or given >= 400) and answer.stop in _CLEAN_ENDS:
         ending = f"the client got a normal end, {brief(answer.wire_stop)}"
         if error:

@@ -7,12 +7,11 @@ from pathlib import Path
 from tiercel.core.config.parity import Parity
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import shown
-from tiercel.llm.form import Request
 from tiercel.parity import routecodex
-from tiercel.parity.diff import Rules, same
+from tiercel.parity.diff import Rules
 from tiercel.parity.findings import judge, noise_between
-from tiercel.parity.sides import Side, side_of
-from tiercel.parity.snapshot import parse_snapshot, read_bytes
+from tiercel.parity.sides import Side, sides_of
+from tiercel.parity.snapshot import read_snapshots
 from tiercel.parity.tally import Tally
 
 
@@ -55,23 +54,7 @@ def _pair(name: str, old: Folder, new: Folder) -> tuple[Side, Side]:
     old_stages, new_stages = old.entries[name], new.entries[name]
     if old_stages and new_stages:
         return routecodex.Sample(old_stages).whole(), routecodex.Sample(new_stages).whole()
-    old_file, new_file = old.file(name), new.file(name)
-    old_bytes, new_bytes = read_bytes(old_file), read_bytes(new_file)
-    after = parse_snapshot(new_bytes, new_file)
-    later = side_of(after)
-    if old_bytes == new_bytes != b"":
-        return later, later
-    before = parse_snapshot(old_bytes, old_file)
-    body = later.bodies.get("request")
-    if (
-        body
-        and type(body.form) is Request
-        and before.protocol == after.protocol
-        and same(before.request, after.request)
-    ):
-        before.request.update(after.request)
-        return side_of(before, (body.form, [])), later
-    return side_of(before), later
+    return sides_of(*read_snapshots(old.file(name), new.file(name)))
 
 
 def _chosen(names: list[str], wanted: Sequence[str]) -> list[str]:
@@ -116,8 +99,9 @@ def compare(
         except RecursionError:
             tally.unproven(name, "It is nested too deeply.")
         else:
-            not_found += all(_is_not_found(side) for side in (before, after))
-            if alone := (old.entries[name] or {}).keys() ^ (new.entries[name] or {}).keys():
+            not_found += _is_not_found(after) and _is_not_found(before)
+            stages = new.entries[name]
+            if stages and (alone := stages.keys() ^ (old.entries[name] or {}).keys()):
                 tally.unproven(
                     f"{name} (stages)", f"These stages have no partner: {', '.join(sorted(alone))}."
                 )

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec import Struct
 
 from tiercel.core import http, secrets
 from tiercel.core.config import Config
@@ -27,57 +29,67 @@ from tiercel.parity.cases import Case
 from tiercel.parity.snapshot import Snapshot
 from tiercel.services.group import ServiceGroup
 
+if TYPE_CHECKING:
+    import httpx2
+
 _SHORTEST_KEY = 8
 _PAID = "It may be calling a paid provider, so nothing more was sent."
 
 
-class Bench:
+class Bench(Struct, frozen=True):
     """The scripted model, and the services in front of it."""
 
-    def __init__(self, config: Config, table: Parity, model: ScriptedModel, services: ServiceGroup) -> None:
-        self.config, self.table, self.model, self.services = config, table, model, services
-        self.clients = ExitStack()
+    config: Config
+    table: Parity
+    model: ScriptedModel
+    services: ServiceGroup
+    endings: ExitStack
 
 
 @contextmanager
 def bench(config: Config, table: Parity, evidence: Evidence) -> Iterator[Bench]:
-    # Never the enclosing layer's services: those have another model behind them.
-    with (
-        ScriptedModel(port=table.upstream_port or 0) as model,
-        ServiceGroup(config, evidence, values={"mock_llm.url": model.url}) as services,
-    ):
-        opened = Bench(config, table, model, services)
-        with opened.clients:
-            yield opened
+    with ExitStack() as endings:
+        model = endings.enter_context(ScriptedModel(port=table.upstream_port or 0))
+        # Never the enclosing layer's services: those have another model behind them.
+        services = endings.enter_context(ServiceGroup(config, evidence, values={"mock_llm.url": model.url}))
+        yield Bench(config, table, model, services, endings)
+
+
+def _connect(bench: Bench, target: str) -> "httpx2.Client":
+    import httpx2
+
+    if target in bench.config.services:
+        return bench.services[target].client()
+    url = fill(target, bench.services.values).rstrip("/").removesuffix("/v1")
+    if url.startswith(("http://", "https://")):
+        with suppress(ValueError, httpx2.InvalidURL):
+            return http.client(url)
+    raise UsageError(f'"{target}" is not a service or a URL. {suggest(target, bench.config.services)}')
+
+
+def _key(bench: Bench, target: str) -> str:
+    if variable := bench.table.api_key_env:
+        if not (key := os.environ.get(variable, "").strip()):
+            raise Unproven(f"{variable}, which should hold the gateway's key, is not set.")
+        secrets.add(key)
+        return key
+    return (target in bench.config.services and bench.services[target].secret) or "tiercel"
 
 
 class Gateway:
     def __init__(self, bench: Bench, role: str, target: str) -> None:
-        table, services = bench.table, bench.services
-        self._model, self._table = bench.model, table
-        self._timeout = parse_duration(table.timeout)
-        if target in bench.config.services:
-            url, self._key = services[target].url, services[target].secret
-        else:
-            url, self._key = fill(target, services.values), "tiercel"
-        if not url.startswith(("http://", "https://")):
-            raise UsageError(
-                f'"{target}" is not a service or a URL. {suggest(target, bench.config.services)}'
-            )
-        if table.api_key_env:
-            self._key = os.environ.get(table.api_key_env, "").strip()
-            if not self._key:
-                raise Unproven(f"{table.api_key_env}, which should hold the gateway's key, is not set.")
-            secrets.add(self._key)
-        headers = configured(table.headers, services.values)
+        self.name = f"The {role} gateway ({target})"
+        self._model, self._table = bench.model, bench.table
+        self._timeout = parse_duration(bench.table.timeout)
+        self._http = bench.endings.enter_context(_connect(bench, target))
+        self._key = _key(bench, target)
+        headers = configured(bench.table.headers, bench.services.values)
         if not all(
             text.isascii() and text.isprintable() for text in (self._key, *headers, *headers.values())
         ):
             raise UsageError("The gateway's key and the headers in [parity] must be one line of ASCII each.")
         _keep_keys_secret(headers)
-        self.name = f"The {role} gateway ({target})"
-        base = url.rstrip("/").removesuffix("/v1")
-        self._http = bench.clients.enter_context(http.client(base, headers=headers))
+        self._http.headers.update(headers)
 
     def _send(self, protocol: Protocol, body: Json, reply: Reply) -> tuple[Exchange, list[Received]]:
         """The reply answers retries too."""

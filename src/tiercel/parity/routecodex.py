@@ -11,12 +11,12 @@ from tiercel.core.records import read_json
 from tiercel.llm.exchange import LIMIT, Exchange
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Request
-from tiercel.llm.invariants import faults_of, request_faults
+from tiercel.llm.invariants import faults_of
 from tiercel.llm.protocols import CHAT, MESSAGES, PROTOCOLS, RESPONSES, at_path
 from tiercel.llm.reading import read, read_request
 from tiercel.llm.wire import dumps, is_stream, loads
 from tiercel.parity.alignment import Body
-from tiercel.parity.sides import Side, answer_body
+from tiercel.parity.sides import Side, answer_body, asked_body
 
 _DIMENSIONS: dict[str, Dimension] = {
     **dict.fromkeys(
@@ -82,6 +82,14 @@ def _answer_protocol(payload: Any) -> str:
     )
 
 
+def _is_bare_error(payload: Any) -> bool:
+    return (
+        type(payload) is dict
+        and bool(payload.get("error"))
+        and payload.keys().isdisjoint(("choices", "output"))
+    )
+
+
 def _unwrapped(data: Any) -> tuple[Any, int, str]:
     """The payload, status and URL. Wrappers nest, and their headers, which hold keys, are left behind."""
     status, url = 0, ""
@@ -129,15 +137,10 @@ class Sample:
 
     def _body(self, stage: str, dimension: str) -> tuple[Body, list[Fault]]:
         payload, status, url = self._stages[stage]
-        failed = stage.startswith("provider-error") or (
-            type(payload) is dict
-            and payload.keys() & {"error"}
-            and not payload.keys() & {"choices", "output"}
-        )
+        failed = stage.startswith("provider-error") or _is_bare_error(payload)
         if type(payload) is dict and (name := _request_protocol(payload, url)):
             request, faults = read_request(PROTOCOLS[name], payload)
-            body = Body("provider_request", name, payload, None if faults else request)
-            return body, faults or list(request_faults(request))
+            return asked_body(name, payload, request, faults), faults
         if not (name := _answer_protocol(payload) or (CHAT.name if failed else "")):
             return Body(dimension, "", payload, None, status), []
         text = payload if type(payload) is str else dumps(payload)
@@ -150,6 +153,9 @@ class Sample:
 
     def _side(self, chosen: Mapping[str, tuple[str, str]]) -> Side:
         read = {name: self._body(stage, dimension) for name, (stage, dimension) in chosen.items()}
+        if not any(body.protocol for body, _ in read.values()):
+            stages = ", ".join(stage for stage, _ in chosen.values())
+            raise UsageError(f"No request or answer is found in {stages}.")
         faults = [(name, fault) for name, (_, found) in read.items() for fault in found]
         return Side({name: body for name, (body, _) in read.items()}, faults)
 
@@ -166,7 +172,7 @@ class Sample:
         if not old.keys() & new.keys():
             stages = ", ".join(sorted(self._stages))
             raise UsageError(f"Its stages ({stages}) have no partners: no dimension has one of each version.")
-        return self._side({name: old[name] for name in old if name in new}), self._side(new)
+        return self._side(old), self._side(new)
 
     def _chosen(self, stages: Mapping[Dimension, tuple[str, ...]]) -> dict[str, tuple[str, str]]:
         chosen: dict[str, tuple[str, str]] = {}

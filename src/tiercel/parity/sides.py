@@ -3,9 +3,10 @@
 from msgspec import Struct
 
 from tiercel.llm.faults import Fault
-from tiercel.llm.form import Request
+from tiercel.llm.form import Json, Request
 from tiercel.llm.invariants import faults_of
-from tiercel.llm.reading import Reading, read
+from tiercel.llm.protocols import PROTOCOLS
+from tiercel.llm.reading import Reading, read, read_request
 from tiercel.parity.alignment import Body
 from tiercel.parity.downward import downward_faults, processing_faults, refusal
 from tiercel.parity.snapshot import Snapshot
@@ -29,11 +30,13 @@ class Side(Struct, frozen=True, gc=False):
 
 
 def request_body(reading: Reading) -> Body:
-    malformed = reading.faults and reading.faults[0].in_request
     exchange = reading.exchange
-    return Body(
-        "provider_request", exchange.protocol, exchange.request, None if malformed else reading.request
-    )
+    return asked_body(exchange.protocol, exchange.request, reading.request, reading.faults)
+
+
+def asked_body(protocol: str, wire: Json, request: Request, faults: list[Fault]) -> Body:
+    malformed = faults and faults[0].in_request and faults[0].cause == "malformed"
+    return Body("provider_request", protocol, wire, None if malformed else request)
 
 
 def answer_body(dimension: str, reading: Reading) -> Body:
@@ -43,6 +46,14 @@ def answer_body(dimension: str, reading: Reading) -> Body:
 
 def _named(faults: list[Fault], request: str) -> list[tuple[str, Fault]]:
     return [(request if fault.in_request else "final_response", fault) for fault in faults] if faults else []
+
+
+def sides_of(old: Snapshot, new: Snapshot) -> tuple[Side, Side]:
+    if old.request is not new.request or old.protocol != new.protocol:
+        return side_of(old), side_of(new)
+    request = read_request(PROTOCOLS[new.protocol], new.request)
+    after = side_of(new, request)
+    return after if old is new else side_of(old, request), after
 
 
 def side_of(snapshot: Snapshot, request: tuple[Request, list[Fault]] | None = None) -> Side:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from tiercel.core.config.llm import Call
 from tiercel.core.files import shown, write_atomically
@@ -15,6 +16,7 @@ from tiercel.llm import protocols
 from tiercel.llm.exchange import FORMAT, LIMIT, Exchange, as_exchange
 
 TOOL_STEPS = ("harvesting", "normalising", "governance")
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class Mend(Struct, frozen=True, omit_defaults=True):
@@ -41,13 +43,31 @@ class Snapshot(Exchange, frozen=True, omit_defaults=True, gc=False):
     """Opaque reasoning that the provider gave a turn earlier, and must now get back."""
 
 
-_decode = msgspec.json.Decoder(Snapshot).decode
+_skim = msgspec.json.Decoder(
+    msgspec.defstruct("Skimmed", [("request", Raw)], bases=(Snapshot,), frozen=True)
+).decode
+_decode_request = msgspec.json.Decoder(dict[str, Any]).decode
 
 
-def read_bytes(path: str) -> bytes:
-    """Nothing if it cannot be read; `parse_snapshot` then says why."""
+def read_snapshots(old_path: str, new_path: str) -> tuple[Snapshot, Snapshot]:
+    """What the two files spell alike, be it the whole or the request, is parsed once and is one object."""
+    old_bytes, new_bytes = _read_bytes(old_path), _read_bytes(new_path)
     try:
-        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        old: Any = _skim(old_bytes)
+        new: Any = old if old_bytes == new_bytes else _skim(new_bytes)
+        if _is_current(old) and _is_current(new):
+            request = _decode_request(new.request)
+            earlier = request if old.request == new.request else _decode_request(old.request)
+            after = replace(new, request=request)
+            return after if old is new else replace(old, request=earlier), after
+    except (ValueError, RecursionError):
+        pass
+    return _read_with_care(Path(old_path)), _read_with_care(Path(new_path))
+
+
+def _read_bytes(path: str) -> bytes:
+    try:
+        descriptor = os.open(path, _READING)
         try:
             size = os.fstat(descriptor).st_size
             return os.read(descriptor, size) if size <= LIMIT else b""
@@ -57,15 +77,15 @@ def read_bytes(path: str) -> bytes:
         return b""
 
 
-def parse_snapshot(data: bytes, path: str) -> Snapshot:
-    try:
-        snapshot = _decode(data)
-        if snapshot.format == FORMAT and snapshot.protocol in protocols.PROTOCOLS and not snapshot.upstream:
-            return snapshot
-    except (ValueError, RecursionError):
-        pass
-    # Several times slower: it takes a byte order mark, looks at every part, and names what is wrong.
-    parsed = read_json(Path(path), limit=LIMIT)
+def _is_current(snapshot: Snapshot) -> bool:
+    known = protocols.PROTOCOLS
+    upstream = not snapshot.upstream or all(one.protocol in known for one in snapshot.upstream)
+    return snapshot.format == FORMAT and snapshot.protocol in known and upstream
+
+
+def _read_with_care(path: Path) -> Snapshot:
+    """Several times slower, but it takes a byte order mark, and names what is wrong."""
+    parsed = read_json(path, limit=LIMIT)
     as_exchange(parsed, shown(path))
     snapshot = convert(parsed, Snapshot, shown(path))
     for exchange in snapshot.upstream:

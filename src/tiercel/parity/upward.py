@@ -5,7 +5,6 @@ from typing import Any
 
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Image, Other, Reasoning, Request, Text, Tool, ToolCall, ToolResult
-from tiercel.llm.invariants import request_faults
 from tiercel.llm.protocol import Feature
 from tiercel.llm.protocols import PROTOCOLS
 from tiercel.llm.reading import Reading
@@ -31,8 +30,9 @@ def loss_of(feature: Feature, cause: str, source: Reading, target: Reading) -> s
 
 
 def upward_faults(client: Reading, provider: Reading, returns: str = "") -> list[Fault]:
-    if malformed := [fault for fault in provider.faults if fault.in_request]:
-        return malformed
+    own = [fault for fault in provider.faults if fault.in_request]
+    if own and own[0].cause == "malformed":
+        return own
     sent, got = client.request, provider.request
     calls, arrived = list(sent.parts(ToolCall)), list(got.parts(ToolCall))
     return [
@@ -42,7 +42,7 @@ def upward_faults(client: Reading, provider: Reading, returns: str = "") -> list
             _fault(one.cause, one.message, "messages", one.expected, one.found)
             for one in call_faults(calls, arrived, "client", "provider")
         ),
-        *request_faults(got),
+        *own,
         *(_results(client, provider) if len(calls) == len(arrived) else ()),
         *_attachments(client, provider, returns),
         *_tools(sent, got),

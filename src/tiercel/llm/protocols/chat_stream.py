@@ -92,6 +92,7 @@ class _Choice:
                 self._add_call(opened(call, "a tool call"))
         finish = choice.pop("finish_reason", None)
         if finish and (first := self.rest.setdefault("finish_reason", finish)) != finish:
+            self.rest["finish_reason"] = finish
             message = f"The stream finishes twice: with {brief(first)}, and then with {brief(finish)}."
             self._faults.append(Fault("stop-reason", message, "stop", first, finish))
         if logprobs := choice.pop("logprobs", None):

@@ -206,7 +206,9 @@ class _Assembler:
 
 
 def _is_about_an_item(kind: str, data: Json) -> bool:
-    return "output_index" in data or kind.removeprefix("response.").rpartition(".")[0] in _TEXTS
+    """Reports of a built-in tool's progress carry nothing that could be lost."""
+    subject, _, step = kind.removeprefix("response.").rpartition(".")
+    return subject in _TEXTS or ("output_index" in data and step in ("added", "delta", "done"))
 
 
 def _answer_of(items: list[Json]) -> Answer:
