@@ -5,15 +5,17 @@ import time
 from collections.abc import Callable, Mapping
 
 
-def side_by_side(contenders: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def side_by_side(
+    contenders: Mapping[str, Callable[[], object]], rounds: int, *, warm_up: bool = True
+) -> dict[str, float]:
     """Median seconds of each. They take turns, after one warm-up round, so that all meet the same load."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(rounds + 1):
+    for _ in range(rounds + warm_up):
         for name, contender in contenders.items():
             start = time.perf_counter()
             contender()
             seconds[name].append(time.perf_counter() - start)
-    return {name: statistics.median(taken[1:]) for name, taken in seconds.items()}
+    return {name: statistics.median(taken[warm_up:]) for name, taken in seconds.items()}
 
 
 def show(seconds: float) -> str:

@@ -61,7 +61,7 @@ ready = { http = "/health" }
         (LAYER + "inputs = []", "has empty inputs"),
         (LAYER + "inputs = ['src\\a']", 'Write it with "/"'),
         (LAYER + "outputs = ['.']", "the whole project"),
-        ("[service.web]", '[service.web] lacks the key "run"'),
+        ("[service.web]", '[service.web] needs "run", or the "url"'),
         (
             SERVICE + "ready = { htp = '/' }",
             '[service.web.ready] has the unknown key "htp". Did you mean "http"?',

@@ -14,15 +14,16 @@ from contextlib import closing, suppress
 
 from tiercel.commands.output import add_report_options, people_stream, write_for_machines
 from tiercel.commands.selection import add_selection, make_plan
+from tiercel.core.config.model import TIMINGS
 from tiercel.core.errors import UsageError
-from tiercel.core.evidence import REPORT
 from tiercel.core.platform import STOP_SIGNALS
+from tiercel.core.shards import Shard, save_timings
+from tiercel.core.tree import Tree
 from tiercel.core.verdicts import ExitCode, Verdict
 from tiercel.report import json_report
 from tiercel.report.progress import LiveProgress, PlainProgress
 from tiercel.report.terminal import Screen, is_terminal
 from tiercel.runner.run import Options, Run
-from tiercel.runner.tree import Tree
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +31,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-cache", action="store_true", help="run layers even if they have a receipt")
     parser.add_argument("-j", "--jobs", type=int, metavar="N", help="run at most N layers at once")
     parser.add_argument("-v", "--verbose", action="store_true", help="show each layer's output as it comes")
+    parser.add_argument(
+        "--shard", metavar="I/N", help="run only this share of each pytest layer; see tiercel merge"
+    )
+    parser.add_argument("--save-timings", action="store_true", help=f"write {TIMINGS}, which balances shards")
     add_report_options(parser)
     parser.set_defaults(handler=_run, takes_rest=True)
 
@@ -41,6 +46,10 @@ def _run(options: argparse.Namespace) -> int:
         )
     if options.jobs is not None and options.jobs < 1:
         raise UsageError("tiercel run: --jobs must be at least 1.")
+    if options.rest and options.shard:
+        raise UsageError(
+            'tiercel run: --shard cannot take arguments after "--". Put them in the layer\'s "pytest".'
+        )
     plan = make_plan(options)
     screen = Screen(people_stream(options), list(plan.layers))
     live = is_terminal(screen.stream) and not options.verbose
@@ -48,20 +57,18 @@ def _run(options: argparse.Namespace) -> int:
         LiveProgress(screen, list(plan.layers)) if live else PlainProgress(screen, verbose=options.verbose)
     )
     arguments = {options.layers[0]: options.rest} if options.rest else {}
-    run = Run(
-        plan,
-        Tree(plan.config, options.junit),
-        Options(not options.no_cache, options.jobs, arguments),
-        progress,
-    )
+    shard = Shard.parse(options.shard) if options.shard else None
+    wishes = Options(not options.no_cache, options.jobs, arguments, shard)
+    run = Run(plan, Tree(plan.config, [options.junit]), wishes, progress)
     for number in (getattr(signal, name) for name in STOP_SIGNALS):
         if signal.getsignal(number) is signal.default_int_handler:
             signal.signal(number, lambda *_: run.interrupt())
     with closing(progress):
         report = run.execute()
 
-    with (run.folder / REPORT).open("w", encoding="ascii") as file:
-        file.writelines(json_report.pieces(report))
+    json_report.save(report, run.folder)
+    if options.save_timings:
+        save_timings(plan.config.root, report)
     with suppress(OSError):  # the terminal has closed, or `head` has seen enough
         troubled = any(layer.verdict is not Verdict.PASSED for layer in report.layers)
         if progress.leaves_rows and troubled:

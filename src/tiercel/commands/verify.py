@@ -10,7 +10,7 @@ import argparse
 
 from tiercel.commands.output import add_report_options, finish
 from tiercel.commands.selection import add_selection, make_plan
-from tiercel.runner.tree import Tree
+from tiercel.core.tree import Tree
 from tiercel.runner.verify import verify
 
 
@@ -22,4 +22,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _verify(options: argparse.Namespace) -> int:
     plan = make_plan(options)
-    return finish(verify(plan, Tree(plan.config, options.junit)), options)
+    return finish(verify(plan, Tree(plan.config, [options.junit])), options)

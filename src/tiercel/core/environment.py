@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tiercel.core import platform, secrets
 from tiercel.core.placeholders import Command, Values, fill, fill_shell_line, to_argv
+from tiercel.core.platform.shells import NATIVE
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -28,17 +29,15 @@ _TOOLCHAINS = {
     "ASDF_DATA_DIR": ".asdf",
     "MISE_DATA_DIR": ".local/share/mise",
 }
-_HOME_FOLDERS = {
-    "XDG_CONFIG_HOME": ".config",
-    "XDG_CACHE_HOME": ".cache",
-    "XDG_DATA_HOME": ".local/share",
-    "XDG_STATE_HOME": ".local/state",
-    **(
-        {"USERPROFILE": "", "APPDATA": "AppData/Roaming", "LOCALAPPDATA": "AppData/Local"}
-        if platform.WINDOWS
-        else {}
-    ),
-}
+
+
+def home_folders(*, windows: bool = platform.WINDOWS) -> dict[str, str]:
+    """The variables that say where HOME and the folders in it are."""
+    folders = {"HOME": "", "XDG_CONFIG_HOME": ".config", "XDG_CACHE_HOME": ".cache"}
+    folders |= {"XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state"}
+    if windows:
+        folders |= {"USERPROFILE": "", "APPDATA": "AppData/Roaming", "LOCALAPPDATA": "AppData/Local"}
+    return folders
 
 
 def inherited() -> dict[str, str]:
@@ -66,8 +65,7 @@ def private_home(home: Path) -> dict[str, str]:
     }
     return {
         **{name: path for name, path in toolchains.items() if os.path.isdir(path)},
-        **{name: str(home / path) for name, path in _HOME_FOLDERS.items()},
-        "HOME": str(home),
+        **{name: str(home / path) for name, path in home_folders().items()},
     }
 
 
@@ -83,8 +81,8 @@ def write_wrapper(folder: Path, name: str, command: Command, values: Values) -> 
     if isinstance(command, str):
         line = fill_shell_line(command.strip(), values)
     else:
-        line = " ".join(map(platform.quote, to_argv(command, values)))
-    file_name, text = platform.wrapper(name, line)
+        line = " ".join(map(NATIVE.quote, to_argv(command, values)))
+    file_name, text = NATIVE.wrapper(name, line)
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / file_name
     path.write_bytes(text.encode())

@@ -26,11 +26,12 @@ def read_text(path: Path, *, limit: int = 16 * MIB) -> str:
         raise UsageError(f"{shown(path)}: line {line} is not UTF-8. Save the file as UTF-8.") from None
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, *, mode: int = 0o666) -> None:
     """Replace a file so that a reader, or a kill, never meets half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
+        draft.touch(mode)
         draft.write_bytes(data)
         draft.replace(path)
     finally:
@@ -53,3 +54,10 @@ def safe_name(text: str) -> str:
     from zlib import crc32
 
     return f"{name}-{crc32(text.encode('utf-8', 'backslashreplace')):08x}"
+
+
+def sha256_of(path: Path) -> str:
+    import hashlib
+
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,7 +4,12 @@ import ipaddress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from tiercel.core.errors import Unproven
+from tiercel.core.files import shown
+
 if TYPE_CHECKING:
+    import ssl
+
     import httpx2
 
 
@@ -16,7 +21,23 @@ def is_loopback(url: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
 
 
-def client(base_url: str, *, timeout: float = 30, **options: Any) -> "httpx2.Client":
+def client(
+    base_url: str, *, timeout: float = 30, ca: str = "", insecure: bool = False, **options: Any
+) -> "httpx2.Client":
     import httpx2
 
+    if ca or insecure:
+        options["verify"] = not insecure and trusting(ca)
     return httpx2.Client(base_url=base_url, timeout=timeout, trust_env=not is_loopback(base_url), **options)
+
+
+def trusting(ca: str) -> "ssl.SSLContext":
+    """TLS settings that trust the certificates in this file, and no others."""
+    import ssl
+
+    try:
+        context = ssl.create_default_context(cafile=ca)
+    except OSError as error:
+        raise Unproven(f"{shown(ca)}: cannot be read as PEM certificates: {error.strerror}.") from None
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # self-signed ones rarely have the extensions it demands
+    return context

@@ -5,15 +5,20 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from tiercel.core.shards import Share
 from tiercel.core.verdicts import Check, Leak
 
 FORMAT = 1
 NOTES = "TIERCEL_NOTES"
-"""Set for every layer, since any of them may run pytest: a folder for the two files below."""
+"""Set for every layer, since any of them may run pytest: a folder for the files below."""
 STACKS = "stacks"
 """Where a test was when it had to be stopped."""
 LIVE = "live"
-"""Exists once a test has passed through an open gate."""
+"""Exists once a test has passed through an open gate, or reached something that is deployed."""
+ARTIFACTS = "artifacts"
+"""The names of the artifacts that were checked, one on each line."""
+GATEWAYS = "TIERCEL_GATEWAYS"
+"""Set for a layer with `hosts`: how xdist reaches each worker."""
 
 
 def note_path(name: str) -> Path | None:
@@ -31,3 +36,18 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     leaks: tuple[Leak, ...] = ()
     not_run: int | None = None
     """On the last line: how many selected tests had no turn."""
+    share: Share | None = None
+    """On the last line of a shard."""
+
+
+def note_live() -> None:
+    """Keep the enclosing layer, if any, out of the cache."""
+    if note := note_path(LIVE):
+        note.touch()
+
+
+def note_artifact(name: str) -> None:
+    """Have the enclosing layer's receipt, if any, hold this artifact's hashes."""
+    if note := note_path(ARTIFACTS):
+        with note.open("a", encoding="utf-8") as file:
+            print(name, file=file)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from tiercel.core import platform
 from tiercel.core.errors import Unproven
+from tiercel.core.platform.shells import NATIVE, Shell
 
 Command = str | Sequence[str]
 """A shell line, or a list of arguments."""
@@ -46,16 +46,18 @@ def fill(text: str, values: Values) -> str:
     )
 
 
-def fill_shell_line(line: str, values: Values, arguments: Sequence[str] = ()) -> str:
+def fill_shell_line(
+    line: str, values: Values, arguments: Sequence[str] = (), *, shell: Shell = NATIVE
+) -> str:
     """Quote each value to suit its place, so that it stays text both inside and outside quotes."""
     open_quotes = [""]  # one entry for each `$(`, since quoting starts afresh in there
 
     def replace(found: re.Match[str]) -> str:
         token, inside = found[0], open_quotes[-1]
         if found[1] == "args":
-            return " ".join(platform.quote(argument, inside) for argument in arguments)
+            return " ".join(shell.quote(argument, inside) for argument in arguments)
         if found[1]:
-            return platform.quote(_look_up(found[1], values), inside) if found[1] in values else token
+            return shell.quote(_look_up(found[1], values), inside) if found[1] in values else token
         if inside == "'":
             open_quotes[-1] = "" if token.endswith("'") else inside
         elif token == "$(" or (token == "(" and not inside):
@@ -64,19 +66,21 @@ def fill_shell_line(line: str, values: Values, arguments: Sequence[str] = ()) ->
             open_quotes.pop()
         elif token == inside:
             open_quotes[-1] = ""
-        elif token in ("'", '"') and not inside:
+        elif token in shell.quotes and not inside:
             open_quotes[-1] = token
         return token
 
     return re.sub(_SHELL_TOKEN, replace, line)
 
 
-def to_argv(command: Command, values: Values, arguments: Sequence[str] = ()) -> list[str]:
+def to_argv(
+    command: Command, values: Values, arguments: Sequence[str] = (), *, shell: Shell = NATIVE
+) -> list[str]:
     """What to start. `arguments` go where `{args}` stands, or else at the end."""
     at_end = bool(arguments) and "args" not in names_in(command)
     if isinstance(command, str):
         line = f"{command.rstrip()} {{args}}" if at_end else command
-        return [*platform.SHELL, fill_shell_line(line, values, arguments)]
+        return [*shell.start, fill_shell_line(line, values, arguments, shell=shell)]
     words = [*command, "{args}"] if at_end else command
     return [part for word in words for part in (arguments if word == "{args}" else [fill(word, values)])]
 

@@ -125,6 +125,8 @@ def _record_mistakes(value: dict[str, Any], record: types.StructType, place: Pla
 def _limit_mistakes(value: Any, kind: types.Type, place: Place) -> Iterator[str]:
     if getattr(kind, "min_length", None) and not value:
         yield f"{_title(place)} must not be empty."
+    if (pattern := getattr(kind, "pattern", None)) and not re.search(pattern, value):
+        yield f'{_title(place)} cannot be "{value}". It must match {pattern}'
     for limit, words, holds in (
         ("gt", "more than", operator.gt),
         ("ge", "at least", operator.ge),

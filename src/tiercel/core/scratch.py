@@ -4,7 +4,7 @@ import atexit
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +14,7 @@ VARIABLE = "TIERCEL_SCRATCH"
 """Puts a nested Tiercel's root inside ours, so that it goes with ours."""
 
 _lock = threading.Lock()
+_farewells: list[Callable[[], None]] = []
 _owned: tuple[Path, Supervisor] | None = None
 
 
@@ -58,10 +59,17 @@ def folder() -> Iterator[Path]:
         remove(path)
 
 
+def before_closing(farewell: Callable[[], None]) -> None:
+    """For what should end in good order, rather than be killed with the rest."""
+    _farewells.append(farewell)
+
+
 @atexit.register
 def close() -> None:
     """End every process and remove every folder now."""
     global _owned
+    while _farewells:
+        _farewells.pop()()
     with _lock:
         owned, _owned = _owned, None
     if owned:
@@ -73,6 +81,7 @@ def _disown_after_fork() -> None:
     if _owned:
         _owned[1].disown()
     _owned, _lock = None, threading.Lock()
+    _farewells.clear()
 
 
 if register_at_fork := getattr(os, "register_at_fork", None):

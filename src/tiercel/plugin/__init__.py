@@ -54,6 +54,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         default=[],
         help="start it before the first test",
     )
+    group.addoption("--tiercel-shard", metavar="I/N", help="run only this share of the tests")
     for name in FIXTURES:
         if not os.path.exists(os.path.join(os.path.dirname(__file__), f"{name}.py")):
             continue
@@ -80,7 +81,13 @@ def pytest_configure(config: pytest.Config) -> None:
     for line in MARKERS.values():
         config.addinivalue_line("markers", line)
     option = config.option
-    if option.tiercel_results or option.tiercel_timeout or option.tiercel_service or _has_config(config):
+    if (
+        option.tiercel_results
+        or option.tiercel_timeout
+        or option.tiercel_service
+        or option.tiercel_shard
+        or _has_config(config)
+    ):
         from tiercel.plugin.project import project
 
         project(config)

@@ -47,8 +47,8 @@ def _closed_gates(item: pytest.Item, attempt: Record) -> str:
     reason = gates.why_closed(attempt.gates)
     if reason and gates.owed(attempt.gates):
         raise Unproven(f"The profile requires this test, but {reason}.")
-    if attempt.gates and not reason and (note := journal.note_path(journal.LIVE)):
-        note.touch()
+    if attempt.gates and not reason:
+        journal.note_live()
     return reason
 
 

@@ -6,24 +6,42 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
+from msgspec import to_builtins
 
+from tiercel.core import shards
 from tiercel.core.errors import suggest
+from tiercel.core.secrets import mask
 from tiercel.plugin import CHILDREN
 from tiercel.plugin.project import project
 
 Node = pytest.Item | pytest.Collector
+SHARE = "tiercel_share"
+"""The key under which an xdist worker hands the shard's share to the controller."""
 PREREQUISITES = pytest.StashKey[list[pytest.Item]]()
 
 
 def arrange(session: pytest.Session) -> None:
-    project(session.config)
+    awake = project(session.config)
     by_file = groupby(session.items, key=lambda item: item.path)
     selected = [item for _, items in by_file for item in sorted(items, key=_is_live)]
     if any(item.get_closest_marker("depends") for item in selected):
         selected = _Chains(selected).in_order()
         if session.config.pluginmanager.has_plugin("xdist"):
             _group_for_xdist(selected)
+    if awake.shard:
+        selected = _own_share(session.config, awake.shard, selected)
     session.items[:] = selected
+
+
+def _own_share(config: pytest.Config, shard: shards.Shard, items: list[pytest.Item]) -> list[pytest.Item]:
+    awake = project(config)
+    ids = {item: mask(item.nodeid) for item in items}
+    own = shards.assign(([ids[item] for item in chain] for chain in _linked(items)), awake.timings, shard)
+    kept = [item for item in items if ids[item] in own]
+    config.hook.pytest_deselected(items=[item for item in items if ids[item] not in own])
+    awake.share = shards.Share(tuple(ids[item] for item in kept), len(items), shards.hash_of(ids.values()))
+    getattr(config, "workeroutput", {})[SHARE] = to_builtins(awake.share)
+    return kept
 
 
 def _is_live(item: pytest.Item) -> bool:
@@ -133,21 +151,24 @@ def _tests_in(node: Node) -> Iterator[pytest.Item]:
         yield from _tests_in(child)
 
 
-def _group_for_xdist(items: list[pytest.Item]) -> None:
-    """Give linked tests one group. xdist joins a test's group names, so all get the same names."""
-    linked: dict[object, list[object]] = {}
+def _linked(items: list[pytest.Item]) -> list[list[pytest.Item]]:
+    """The sets of tests that belong together, through `depends` or an xdist group."""
+    sets: dict[object, list[object]] = {item: [item] for item in items}
     for item in items:
-        for other in (*item.stash[PREREQUISITES], *_own_groups(item)):
-            larger, smaller = sorted(
-                (linked.setdefault(one, [one]) for one in (item, other)), key=len, reverse=True
-            )
+        for other in (*item.stash.get(PREREQUISITES, ()), *_own_groups(item)):
+            larger, smaller = sorted((sets[item], sets.setdefault(other, [other])), key=len, reverse=True)
             if larger is not smaller:
                 larger += smaller
-                linked.update(dict.fromkeys(smaller, larger))
-    for number, members in enumerate({id(members): members for members in linked.values()}.values()):
-        names = [member for member in members if isinstance(member, str)] or [f"tiercel-chain-{number}"]
-        for item in (member for member in members if isinstance(member, pytest.Item)):
-            for name in names:
+                sets.update(dict.fromkeys(smaller, larger))
+    distinct = {id(members): members for members in sets.values()}.values()
+    return [[member for member in members if isinstance(member, pytest.Item)] for members in distinct]
+
+
+def _group_for_xdist(items: list[pytest.Item]) -> None:
+    """xdist joins a test's group names into one, so linked tests all get the same names."""
+    for number, chain in enumerate(chain for chain in _linked(items) if chain[1:]):
+        for name in {name for item in chain for name in _own_groups(item)} or [f"tiercel-chain-{number}"]:
+            for item in chain:
                 item.add_marker(pytest.mark.xdist_group(name))
 
 

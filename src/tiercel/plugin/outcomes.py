@@ -49,7 +49,10 @@ def _note_failure(
     item: pytest.Item, attempt: Record, report: pytest.TestReport, error: BaseException | None
 ) -> None:
     verdict, headline = Verdict.FAILED, ""
-    if isinstance(error, TiercelError):
+    services = project(item.config).services_in_use
+    if services and (lost := services.why_lost()):
+        verdict, headline = Verdict.UNPROVEN, lost
+    elif isinstance(error, TiercelError):
         verdict = Verdict.UNPROVEN
         report.longrepr = str(error)
     elif crash := getattr(report.longrepr, "reprcrash", None):
@@ -74,9 +77,9 @@ def _explanations(item: pytest.Item, attempt: Record, report: pytest.TestReport)
             yield f"Some evidence could not be saved: {error}"
     services = project(item.config).services_in_use
     for service in services.running.values() if services else ():
-        if str(service.log_path) not in attempt.evidence.files:
-            attempt.evidence.files.append(str(service.log_path))
-            yield f'Log of service "{service.name}": {shown(service.log_path)}'
+        if service.address.log and service.address.log not in attempt.evidence.files:
+            attempt.evidence.files.append(service.address.log)
+            yield f'Log of service "{service.name}": {shown(service.address.log)}'
 
 
 def _skip_reason(report: pytest.TestReport) -> str:

@@ -12,6 +12,7 @@ from tiercel.core.config import Config, find_config, read_config
 from tiercel.core.errors import TiercelError
 from tiercel.core.evidence import Evidence
 from tiercel.core.gates import Gates
+from tiercel.core.shards import Shard, Share, read_timings
 from tiercel.core.verdicts import Check, Leak, Verdict
 from tiercel.plugin import ACTIVE, search_starts
 
@@ -28,13 +29,17 @@ class Project:
         self._endings = ExitStack()
         self._troubles_told: list[Check] = []
         self._wanted: list[str] = pytest_config.option.tiercel_service
+        self._in_worker = hasattr(pytest_config, "workerinput")
+        self.shard = Shard.parse(text) if (text := pytest_config.option.tiercel_shard) else None
+        self.timings = read_timings(self.config.root) if self.shard else {}
+        self.share: Share | None = None
         os.environ.update(self.gates.variables(self.gates.open))
 
     @cached_property
     def services(self) -> "ServiceGroup":
         from tiercel.services.group import ServiceGroup
 
-        return ServiceGroup.joining_layer(self.config, self.evidence)
+        return ServiceGroup.joining_layer(self.config, self.evidence, reuse=not self._in_worker)
 
     @property
     def services_in_use(self) -> "ServiceGroup | None":

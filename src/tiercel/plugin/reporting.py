@@ -1,6 +1,7 @@
 """Gathers the verdicts of all workers: for the runner's journal, the summary and `--lf`."""
 
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import pytest
@@ -8,8 +9,10 @@ import pytest
 from tiercel.core import journal
 from tiercel.core.journal import Entry
 from tiercel.core.secrets import mask
+from tiercel.core.shards import Share
 from tiercel.core.verdicts import Check, Leak, Verdict
 from tiercel.plugin.admission import BLOCKED_BY
+from tiercel.plugin.ordering import SHARE
 from tiercel.plugin.outcomes import CHECKS
 from tiercel.plugin.project import project
 
@@ -58,6 +61,11 @@ class Reporter:
         self._advice += [check for check in checks if check.advisory and check.verdict is not Verdict.PASSED]
         self._write(Entry(checks=(own, *others)))
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if share := getattr(node, "workeroutput", {}).get(SHARE):
+            project(node.config).share = msgspec.convert(share, Share)
+
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         cache = getattr(session.config, "cache", None)
@@ -67,7 +75,8 @@ class Reporter:
                 "cache/lastfailed", cache.get("cache/lastfailed", {}) | dict.fromkeys(self._blocked, True)
             )
         self._leaks = [Leak(leak.pid, mask(leak.command)) for leak in project(session.config).close()]
-        self._write(Entry(leaks=tuple(self._leaks), not_run=max(0, session.testscollected - self._finished)))
+        not_run = max(0, session.testscollected - self._finished)
+        self._write(Entry(leaks=tuple(self._leaks), not_run=not_run, share=project(session.config).share))
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         lines = [

@@ -3,8 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from tiercel.core.errors import UsageError
+from tiercel.core.evidence import REPORT
+from tiercel.core.files import MIB, shown
+from tiercel.core.records import convert, read_json
 from tiercel.core.verdicts import REPORT_FORMAT, Check, LayerResult, Report, Verdict
 
 _BATCH = 1000
@@ -54,3 +59,36 @@ def pieces(report: Report) -> Iterator[str]:
             yield f"{', ' if start else ''}{batch[1:-1]}"
         yield "]}"
     yield "]}\n"
+
+
+def save(report: Report, run: Path) -> None:
+    draft = run / f"{REPORT}.part"
+    with draft.open("w", encoding="ascii") as file:
+        file.writelines(pieces(report))
+    draft.replace(run / REPORT)
+
+
+def read(path: Path) -> Report:
+    data = read_json(path, limit=512 * MIB)
+    where = shown(path)
+    if (
+        not isinstance(data, dict)
+        or not isinstance(data.get("layers"), list)
+        or not isinstance(data.get("format"), int)
+    ):
+        raise UsageError(f"{where}: is not a report of Tiercel's. Write one with --json.")
+    if data["format"] > REPORT_FORMAT:
+        raise UsageError(f"{where}: is in format {data['format']}, which needs a newer Tiercel.")
+    layers = [
+        _gather_extra(layer, LayerResult) for layer in convert(data["layers"], list[dict[str, Any]], where)
+    ]
+    for layer in layers:
+        checks = convert(layer.get("checks", []), list[dict[str, Any]], where)
+        layer["checks"] = [_gather_extra(check, Check) for check in checks]
+    doubts = (str(data["reason"]),) if data.get("reason") else ()
+    return Report(convert(layers, tuple[LayerResult, ...], where), doubts)
+
+
+def _gather_extra(fields: dict[str, Any], record: type[Check | LayerResult]) -> dict[str, Any]:
+    own = (*record.__struct_fields__[:-1], "counts")  # `extra` is the last field
+    return fields | {"extra": {key: value for key, value in fields.items() if key not in own} or None}

@@ -4,30 +4,32 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
-from tiercel.core import environment, evidence, gates, journal, scratch, secrets
+from tiercel.core import environment, journal
 from tiercel.core.errors import TiercelError, Unproven
-from tiercel.core.evidence import Evidence
+from tiercel.core.evidence import STORE, Evidence
 from tiercel.core.files import safe_name
 from tiercel.core.logs import Log
-from tiercel.core.placeholders import Values, fill, names_in, to_argv
-from tiercel.core.process import Process, Stream
+from tiercel.core.placeholders import fill, names_in, to_argv
+from tiercel.core.process import Stream
+from tiercel.core.shards import Share
 from tiercel.core.verdicts import LayerResult, Leak, Verdict
 from tiercel.core.waiting import parse_duration, show_duration
+from tiercel.hosts.place import Started
 from tiercel.runner import pytest_layer, results
-from tiercel.runner.judging import judge_command
+from tiercel.runner.judging import judge_command, without_its_host
 from tiercel.runner.plan import Plan
 from tiercel.runner.results import Reading
+from tiercel.runner.stage import Stage
 from tiercel.services.group import ServiceGroup
-from tiercel.services.running import Crash
+from tiercel.services.handle import Crash
 
-_SUFFIXES = {"junit": ".xml", "tap": ".tap", "go": ".json", "jest": ".json", "tiercel": ".json"}
 _TIME_FOR_TEARDOWN = 2.0
 _TIME_TO_PARSE = 60
 
@@ -42,17 +44,18 @@ class Execution:
         self._arguments = arguments
         self._evidence = folder
         self._echo = echo
-        variables = plan.gates.variables(plan.gates.open)
-        self._private = scratch.new_folder()
-        if self._layer.path:
-            variables["PATH"] = f"{self._private / 'bin'}{os.pathsep}{environment.inherited()['PATH']}"
-        self._services = ServiceGroup(plan.config, folder, variables=variables, on_crash=self._crashed)
+        self._variables = plan.gates.variables(plan.gates.open)
+        self._services = ServiceGroup(plan.config, folder, variables=self._variables, on_crash=self._crashed)
+        self._stages: list[Stage] = []
+        """The machine of its command, and then those of its `hosts`."""
         self._guard = threading.RLock()
-        self._process: Process | None = None
+        self._process: Started | None = None
         self._halted: tuple[Verdict, str] | None = None
         self._leaks: list[Leak] = []
         self.cancelled = False
         self.live = bool(self._layer.requires)
+        self.artifacts: list[str] = []
+        self.share: Share | None = None
 
     def cancel(self) -> None:
         """From any thread. A second call leaves no time for teardown."""
@@ -62,7 +65,9 @@ class Execution:
         self._halt(Verdict.UNPROVEN, "interrupted")
 
     def _crashed(self, crash: Crash) -> None:
-        if crash.final:
+        if crash.link_lost:
+            self._halt(Verdict.UNPROVEN, crash.message)
+        elif crash.final:
             self._halt(Verdict.FAILED, f'service "{crash.service}" died')
 
     def _time_out(self, seconds: float) -> None:
@@ -71,7 +76,7 @@ class Execution:
         else:
             self._halt(
                 Verdict.UNPROVEN,
-                f"its services were not ready within its timeout of {show_duration(seconds)}",
+                f"its hosts and services were not ready within its timeout of {show_duration(seconds)}",
             )
 
     def _halt(self, verdict: Verdict, reason: str) -> None:
@@ -86,25 +91,26 @@ class Execution:
                 _later(_TIME_FOR_TEARDOWN, self._process.ask_to_stop)
 
     def run(self) -> LayerResult:
-        private = self._private
-        with self._lock_across_runs():
+        with self._lock_across_runs(), ExitStack() as endings:
             started, clock = time.time(), time.monotonic()
             seconds = parse_duration(self._layer.timeout)
             timer = _later(seconds, partial(self._time_out, seconds))
-            try:
-                with self._services:
-                    result = self._run_command(private, timer)
-            except TiercelError as error:
-                verdict, reason = self._halted or (Verdict.UNPROVEN, "")
-                told = str(error).partition("\n")[2] if reason else str(error)
-                result = LayerResult(
-                    self._name, verdict, f"{reason}\n{told}".strip(), tuple(self._services.checks())
-                )
-            timer.cancel()
-            self.live |= (private / journal.LIVE).exists() or any(
-                check.gates and check.verdict is not Verdict.SKIPPED for check in result.checks
-            )
-        scratch.remove(private)
+            with self._services:
+                try:
+                    self._set_up(endings)
+                    result = self._run_command(timer)
+                except TiercelError as error:
+                    verdict, reason = self._halted or (Verdict.UNPROVEN, "")
+                    told = str(error).partition("\n")[2] if reason else str(error)
+                    result = LayerResult(
+                        self._name, verdict, f"{reason}\n{told}".strip(), tuple(self._services.checks())
+                    )
+                timer.cancel()
+                if result.verdict is not Verdict.PASSED and not self.cancelled and (lost := self._why_lost()):
+                    result = without_its_host(result, lost)
+        self.live |= self._services.live or any(
+            check.gates and check.verdict is not Verdict.SKIPPED for check in result.checks
+        )
         return structs.replace(
             result,
             started=started,
@@ -112,6 +118,13 @@ class Execution:
             advisory=self._layer.advisory,
             evidence=tuple(self._evidence.files),
             leaks=(*self._leaks, *self._services.leaks),
+            notes=(*result.notes, *self._services.notes),
+        )
+
+    def _why_lost(self) -> str:
+        return (
+            next(filter(None, (stage.place.why_lost() for stage in self._stages)), "")
+            or self._services.why_lost()
         )
 
     @contextmanager
@@ -121,70 +134,89 @@ class Execution:
             if self._layer.lock is not None:
                 from filelock import FileLock, Timeout
 
-                lock = FileLock(
-                    self._plan.config.root / evidence.STORE / "locks" / safe_name(self._layer.lock)
-                )
+                lock = FileLock(self._plan.config.root / STORE / "locks" / safe_name(self._layer.lock))
                 while not (lock.is_locked or self.cancelled):
                     with suppress(Timeout):
                         held.enter_context(lock.acquire(timeout=0.1))
             yield
 
-    def _run_command(self, private: Path, timer: threading.Timer) -> LayerResult:
+    def _set_up(self, endings: ExitStack) -> None:
         layer, config = self._layer, self._plan.config
-        results_file = private / f"results{_SUFFIXES.get(layer.results or '', '')}"
-        (private / "tmp").mkdir()
-        values: Values = {**self._services.values, "results": str(results_file), "tmp": str(private / "tmp")}
+        main = Stage(self._plan, self._name, layer.host, self._evidence, endings)
+        self._stages.append(main)
         for name, wrapped in layer.path.items():
-            environment.write_wrapper(private / "bin", name, wrapped, values)
+            folder = environment.write_wrapper(
+                Path(main.place.path("bin")), name, wrapped, self._services.values
+            ).parent
+            self._variables["PATH"] = f"{folder}{os.pathsep}{environment.inherited()['PATH']}"
         inside_pytest = pytest_layer.services_inside(config, layer)
         for service in config.services_of(layer):
             if service not in inside_pytest:
                 self._services[service]
-        cwd = config.root / fill(layer.cwd or ".", values)
-        python = environment.project_python(config.root, cwd)
-        values = {**values, "python": python}
-        command = layer.run or pytest_layer.command(config, layer, inside_pytest, self._arguments)
-        argv, env = to_argv(command, values, self._arguments), self._environment(values, private)
+        main.prepare(self._services)
+        if layer.hosts:
+            from tiercel.runner import spreading
 
+            def prepare(host: str) -> Stage:
+                stage = Stage(self._plan, self._name, host, self._evidence.child(host), endings)
+                self._stages.append(stage)
+                spreading.check_host(stage)
+                stage.prepare(self._services)
+                return stage
+
+            with ThreadPoolExecutor(len(layer.hosts), "tiercel-host") as pool:
+                main.env |= spreading.gateways(layer, list(pool.map(prepare, layer.hosts)))
+
+    def _run_command(self, timer: threading.Timer) -> LayerResult:
+        layer, main = self._layer, self._stages[0]
+        command = layer.run or pytest_layer.command(self._plan.config, layer, self._arguments)
+        argv = to_argv(command, main.values, self._arguments, shell=main.place.shell)
         log = Log(self._evidence.path("output.log"), echo=self._echo)
         from_stdout = layer.results is not None and "results" not in names_in(layer)
         try:
-            process = self._launch(argv, cwd, env, separate_stderr=from_stdout and layer.results != "libtest")
+            process = self._launch(argv, main, separate_stderr=from_stdout and layer.results != "libtest")
             pending = self._follow(process, log, from_stdout=from_stdout)
             ended = process.wait()
             timer.cancel()
-            reading = _outcome(pending) if pending else self._read_file(results_file)
+            reading = _outcome(pending) if pending else None
         finally:
             log.close()
         self._leaks += ended.leaks
         output = log.tail()
+        folders = self._bring_home()
+        results_file = folders[0] / main.results
         if layer.pytest is not None:
-            reading, leaks = pytest_layer.read(results_file, python, output)
-            self._leaks += leaks
-        result = judge_command(self._name, ended, reading, output, self._services.checks(), self._halted)
-        return result if self.cancelled else pytest_layer.with_stacks(result, private / journal.STACKS)
+            reading, last = pytest_layer.read(results_file, fill("{python}", main.values), output)
+            self._leaks += last.leaks
+            self.share = last.share
+        reading = reading or self._read_file(results_file)
+        result = judge_command(
+            self._name, ended, reading, output, self._services.checks(), self._halted, self.share
+        )
+        for stage, folder in zip(self._stages, folders, strict=True):
+            result = stage.relocated(result)
+            result = result if self.cancelled else pytest_layer.with_stacks(result, folder / journal.STACKS)
+        if result.verdict is Verdict.PASSED and main.place.missing_outputs:
+            raise Unproven(f'its output "{main.place.missing_outputs[0]}" is missing on host "{layer.host}"')
+        return result
 
-    def _environment(self, values: Values, private: Path) -> dict[str, str]:
-        env = environment.inherited() | self._services.environment()
-        env |= environment.configured(self._layer.env, values)
-        secret_names = [name for name, value in env.items() if secrets.is_secret(value)]
-        return env | {
-            evidence.VARIABLE: str(self._evidence.folder),
-            gates.REQUIRED: ",".join(sorted(self._plan.gates.required)),
-            secrets.INHERITED: ",".join(secret_names),
-            journal.NOTES: str(private),
-        }
+    def _bring_home(self) -> list[Path]:
+        folders = [stage.bring_home() for stage in self._stages]
+        for folder in folders:
+            self.live |= (folder / journal.LIVE).exists()
+            with suppress(FileNotFoundError):
+                self.artifacts += (folder / journal.ARTIFACTS).read_text("utf-8").splitlines()
+        return folders
 
-    def _launch(self, argv: list[str], cwd: Path, env: dict[str, str], *, separate_stderr: bool) -> Process:
+    def _launch(self, argv: list[str], stage: Stage, *, separate_stderr: bool) -> Started:
         with self._guard:
             if self._halted:
                 raise Unproven("")
-            self._process = Process(
-                argv, cwd=cwd, env=env, stderr=Stream.PIPE if separate_stderr else Stream.STDOUT
-            )
+            stderr = Stream.PIPE if separate_stderr else Stream.STDOUT
+            self._process = stage.place.start(argv, stage.cwd, stage.env, stderr=stderr)
             return self._process
 
-    def _follow(self, process: Process, log: Log, *, from_stdout: bool) -> Future[Reading] | None:
+    def _follow(self, process: Started, log: Log, *, from_stdout: bool) -> Future[Reading] | None:
         """Results on stdout are read as they stream by: the log is masked and may have no middle."""
         result_format = self._layer.results
         if not (from_stdout and result_format):

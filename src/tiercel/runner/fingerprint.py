@@ -10,8 +10,8 @@ from tiercel.core import globs
 from tiercel.core.config.tables import Layer
 from tiercel.core.errors import Unproven
 from tiercel.core.placeholders import fill, names_in, project_values
+from tiercel.core.tree import Snapshot, Tree, digest
 from tiercel.runner.plan import Plan
-from tiercel.runner.tree import Snapshot, Tree, digest
 
 
 class Basis(msgspec.Struct, frozen=True):
@@ -19,12 +19,14 @@ class Basis(msgspec.Struct, frozen=True):
 
     config: str
     files: str
+    built: str
+    """Its prerequisites' outputs."""
     variables: dict[str, str]
     needs: dict[str, str]
 
     @property
     def key(self) -> str:
-        return digest(msgspec.json.encode(self))
+        return digest(msgspec.json.encode(self, order="deterministic"))
 
 
 class Fingerprint(msgspec.Struct, frozen=True):
@@ -46,7 +48,7 @@ def read_manifest(data: bytes) -> dict[str, str]:
 def take(plan: Plan, tree: Tree, name: str, keys: Mapping[str, str]) -> Fingerprint:
     """`keys` has those of the layer's prerequisites."""
     layer = plan.layers[name]
-    files, unmatched = files_of(plan, tree, name)
+    files, built, unmatched = files_of(plan, tree, name)
     names = [*layer.variables, *(["PYTEST_ADDOPTS"] if layer.pytest is not None else [])]
     variables = {f"${name}": os.environ.get(name) for name in names} | _git_values(plan, layer)
     basis = Basis(
@@ -54,28 +56,32 @@ def take(plan: Plan, tree: Tree, name: str, keys: Mapping[str, str]) -> Fingerpr
             msgspec.json.encode([__version__, layer, _supporting_tables(plan)], order="deterministic")
         ),
         files=digest(manifest(files)),
+        built=digest(manifest(built)),
         variables={name: digest(ascii(value).encode()) for name, value in variables.items()},
         needs={need: keys[need] for need in layer.needs},
     )
-    return Fingerprint(basis, files, _unmatched_problem(layer, unmatched[0]) if unmatched else "")
+    return Fingerprint(basis, files | built, _unmatched_problem(layer, unmatched[0]) if unmatched else "")
 
 
-def files_of(plan: Plan, tree: Tree, name: str) -> tuple[Snapshot, list[str]]:
-    """Its inputs and what its prerequisites built, and the input patterns that match nothing."""
+def files_of(plan: Plan, tree: Tree, name: str) -> tuple[Snapshot, Snapshot, list[str]]:
+    """Its inputs, what its prerequisites built, and the input patterns that match nothing."""
     layer = plan.layers[name]
     if layer.inputs is None:
         files, unmatched = tree.snapshot(tree.paths), list[str]()
     else:
         services = [plan.config.services[service] for service in plan.config.services_of(layer)]
+        uploads = [*layer.upload, *(one for service in services for one in service.upload)]
         files, unmatched = tree.inputs(
             [*layer.inputs, *(one for service in services for one in service.inputs)]
         )
-        files |= tree.snapshot(_evident_inputs(plan, tree, layer))
+        files |= tree.snapshot(_evident_inputs(plan, tree, layer)) | tree.inputs(uploads)[0]
+    built: Snapshot = {}
     for need in plan.with_needs(layer.needs):
-        files |= tree.outputs(plan.layers[need].outputs)
-    for path in globs.select_all(sorted(files), layer.outputs) if layer.outputs else ():
-        del files[path]
-    return files, unmatched
+        built |= tree.outputs(plan.layers[need].outputs)
+    for path in globs.select_all(sorted(files | built), layer.outputs) if layer.outputs else ():
+        files.pop(path, None)
+        built.pop(path, None)
+    return files, built, unmatched
 
 
 def _evident_inputs(plan: Plan, tree: Tree, layer: Layer) -> list[str]:
@@ -86,7 +92,7 @@ def _evident_inputs(plan: Plan, tree: Tree, layer: Layer) -> list[str]:
         found += [path for path in tests if path.endswith(".py")]
         found += globs.select(tree.paths, "**/conftest.py")
     for service in map(plan.config.services.__getitem__, plan.config.services_of(layer)):
-        words = service.run.split() if isinstance(service.run, str) else service.run
+        words = service.run.split() if isinstance(service.run, str) else service.run or ()
         found += [
             globs.normalise(f"{service.cwd or '.'}/{word}") for word in words[:2] if word[:1] not in "/{"
         ]
@@ -113,13 +119,3 @@ def _unmatched_problem(layer: Layer, pattern: str) -> str:
         f'Patterns start at tiercel.toml, not at cwd "{layer.cwd}".' if layer.cwd else "Mend or remove it."
     )
     return f'the input "{pattern}" matches no file\nThe cache would never see a change there. {where}'
-
-
-def describe_changes(before: Mapping[str, object], after: Mapping[str, object]) -> str:
-    """Such as "a.py changed, b.py was added"; empty if the two are the same."""
-    changes = [
-        f"{path} {'was added' if path not in before else 'was removed' if path not in after else 'changed'}"
-        for path in sorted(before.keys() | after.keys())
-        if before.get(path) != after.get(path)
-    ]
-    return ", ".join(changes[:5]) + (f", and {len(changes) - 5} more" if changes[5:] else "")

@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 
+from msgspec import structs
+
 from tiercel.core.platform import COMMAND_NOT_FOUND
 from tiercel.core.process import Exit
-from tiercel.core.verdicts import Check, LayerResult, Verdict, judge
+from tiercel.core.shards import Share
+from tiercel.core.verdicts import Check, LayerResult, Verdict, count, judge
 from tiercel.runner.results import Reading
+
+_PYTEST_FOUND_NOTHING = 5
 
 
 def judge_command(
@@ -15,14 +20,38 @@ def judge_command(
     output: str,
     troubles: Sequence[Check] = (),
     halted: tuple[Verdict, str] | None = None,
+    share: Share | None = None,
 ) -> LayerResult:
     """`troubles` are the services' checks, and `halted` says why Tiercel stopped the command, if it did."""
     verdict, reason = halted or _judge(ended, reading, output)
-    blocking = [check for check in troubles if check.verdict is Verdict.FAILED and not check.advisory]
+    if share and not halted and reading and _is_idle(share, ended, reading):
+        verdict, reason = Verdict.SKIPPED, f"nothing to prove in this shard, of {count(share.total, 'test')}"
+    blocking = [check for check in troubles if not check.advisory]
     if blocking and verdict is not Verdict.FAILED:
-        verdict, reason = Verdict.FAILED, blocking[0].message.partition("\n")[0]
+        verdict, reason = blocking[0].verdict, blocking[0].message.partition("\n")[0]
     checks = (*(reading.checks if reading else ()), *troubles)
     return LayerResult(name, verdict, reason, checks, output="" if verdict is Verdict.PASSED else output)
+
+
+def _is_idle(share: Share, ended: Exit, reading: Reading) -> bool:
+    """This shard got no test that runs, while others got some."""
+    all_skipped = all(check.verdict is Verdict.SKIPPED or check.advisory for check in reading.checks)
+    clean = ended.code in (0, _PYTEST_FOUND_NOTHING) and not reading.problem
+    return (
+        clean
+        and all_skipped
+        and len(share.tests) < share.total
+        and judge(reading.checks)[0] is not Verdict.PASSED
+    )
+
+
+def without_its_host(result: LayerResult, cause: str) -> LayerResult:
+    """A test that failed while a host was out of reach has shown nothing about the product."""
+    checks = [
+        structs.replace(check, verdict=Verdict.UNPROVEN) if check.verdict is Verdict.FAILED else check
+        for check in result.checks
+    ]
+    return structs.replace(result, verdict=Verdict.UNPROVEN, reason=cause, checks=tuple(checks))
 
 
 def _judge(ended: Exit, reading: Reading | None, output: str) -> tuple[Verdict, str]:

@@ -13,30 +13,48 @@ from tiercel.core.config import Config
 from tiercel.core.config.tables import Layer
 from tiercel.core.errors import Unproven
 from tiercel.core.placeholders import names_in
-from tiercel.core.verdicts import Check, LayerResult, Leak, Verdict, count
+from tiercel.core.verdicts import Check, LayerResult, Verdict, count
 from tiercel.runner.results import Reading
 
 _MACHINERY = (
     r"[/\\](?:_pytest|pluggy|pytest|xdist|execnet|tiercel[/\\]plugin)[/\\]|<frozen |<string>|bin[/\\]pytest"
 )
 _INSTALL = 'Install Tiercel there, from its clone or git URL: "{python} -m pip install PATH_OR_URL".'
+_LACKS = {
+    "No module named pytest": ("pytest", _INSTALL),
+    "arguments: --tiercel-|No module named 'tiercel'": ("Tiercel's pytest plugin", _INSTALL),
+    "arguments: --(numprocesses|max-worker)": ("pytest-xdist", 'Run "{python} -m pip install pytest-xdist".'),
+}
 
 
 def services_inside(config: Config, layer: Layer) -> list[str]:
-    """Those that pytest must start itself, since they talk to the model that its tests script."""
+    """Those that pytest starts itself: each worker's own, and those that talk to the scripted model."""
     inside: list[str] = []
     for name in config.services_of(layer) if layer.pytest is not None else ():
-        if "mock_llm.url" in names_in(config.services[name]) or set(config.service_needs(name)) & set(inside):
+        service = config.services[name]
+        one_each = (layer.workers or layer.hosts) and service.run and not service.port
+        if (
+            (one_each and not (service.host and (layer.host or layer.hosts)))
+            or "mock_llm.url" in names_in(service)
+            or set(config.service_needs(name)) & set(inside)
+        ):
             inside.append(name)
     return inside
 
 
-def command(config: Config, layer: Layer, services: Sequence[str], arguments: Sequence[str]) -> list[str]:
+def command(config: Config, layer: Layer, arguments: Sequence[str]) -> list[str]:
     words = layer.pytest_words(config.root)
     if _names_tests(arguments):  # they replace the layer's paths; beside them they would narrow nothing
         while words and not words[0].startswith("-"):
             del words[0]
-    ours = ["--tiercel-results={results}", *(f"--tiercel-service={name}" for name in services)]
+    ours = [
+        "--tiercel-results={results}",
+        *(f"--tiercel-service={name}" for name in services_inside(config, layer)),
+    ]
+    if layer.hosts:  # a worker that is lost with its host cannot be replaced
+        ours += ["-p", "tiercel.plugin.gateways", "--max-worker-restart=0"]
+    elif layer.workers:
+        ours.append(f"--numprocesses={layer.workers}")
     return ["{python}", "-m", "pytest", "--tb=short", *ours, *words]
 
 
@@ -49,15 +67,12 @@ def _names_tests(arguments: Sequence[str]) -> bool:
     )
 
 
-def read(path: Path, python: str, output: str) -> tuple[Reading, list[Leak]]:
+def read(path: Path, python: str, output: str) -> tuple[Reading, journal.Entry]:
     if not path.exists():
-        for sign, lack in (
-            ("No module named pytest", "pytest"),
-            ("arguments: --tiercel-", "Tiercel's pytest plugin"),
-        ):
-            if sign in output:
-                raise Unproven(f"{lack} is missing from {python}\n{_INSTALL.format(python=python)}")
-        return Reading([], found=False), []
+        for sign, (lack, mend) in _LACKS.items():
+            if re.search(sign, output):
+                raise Unproven(f"{lack} is missing from {python}\n{mend.format(python=python)}")
+        return Reading([], found=False), journal.Entry()
     checks: list[Check] = []
     running: dict[str, None] = {}
     last = journal.Entry()
@@ -78,7 +93,7 @@ def read(path: Path, python: str, output: str) -> tuple[Reading, list[Leak]]:
     problem = "pytest did not finish" if last.not_run is None else ""
     if last.not_run and checks:
         problem = f"{count(last.not_run, 'selected test')} did not finish"
-    return Reading(checks, found=True, problem=problem), list(last.leaks)
+    return Reading(checks, found=True, problem=problem), last
 
 
 def with_stacks(result: LayerResult, path: Path) -> LayerResult:

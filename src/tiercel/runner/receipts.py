@@ -12,6 +12,7 @@ import msgspec
 
 from tiercel.core.evidence import STORE
 from tiercel.core.files import safe_name, write_atomically
+from tiercel.core.shards import Shard, Share
 from tiercel.core.verdicts import LayerResult, Verdict
 from tiercel.runner.fingerprint import Basis, Fingerprint, manifest, read_manifest
 
@@ -19,17 +20,35 @@ FORMAT = 1
 KEPT_PER_LAYER = 10
 
 
-class Receipt(msgspec.Struct, frozen=True):
-    run: str
+class Terms(msgspec.Struct, frozen=True):
+    """What a verdict holds for."""
+
     basis: Basis
     tools: dict[str, str]
-    """Hashes of the versions of the tools that it and its prerequisites declare."""
+    """Hashes of the versions of the tools that the layer and its prerequisites declare."""
     gates: frozenset[str]
     """Those that were open."""
     live: bool
-    """It went through a gate, so it may have reached a system that changes by itself."""
+    """It went through a gate or to something deployed, which may change by itself."""
     outputs: dict[str, str]
+    artifacts: dict[str, dict[str, str]]
+    """The hashes of the files of each artifact that it checked."""
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    run: str
+    terms: Terms
     result: LayerResult
+
+
+class ShardRecord(msgspec.Struct, frozen=True):
+    """What `merge` needs to know of a layer: the field `shard` of a shard's report."""
+
+    shard: Shard
+    profile: str | None
+    terms: Terms | None
+    share: Share | None
+    """None if the layer was not split."""
 
 
 class _File(msgspec.Struct, frozen=True):
@@ -53,7 +72,9 @@ class Receipts:
     def find(self, key: str, gates: Set[str]) -> Receipt | None:
         """The newest one made with at least these gates open. A failure speaks for any gates."""
         fitting = (
-            one for one in self.read(key) if gates <= one.gates or one.result.verdict is not Verdict.PASSED
+            one
+            for one in self.read(key)
+            if gates <= one.terms.gates or one.result.verdict is not Verdict.PASSED
         )
         return next(fitting, None)
 
@@ -68,9 +89,9 @@ class Receipts:
             one
             for one in earlier
             if one.result.verdict is receipt.result.verdict is Verdict.PASSED
-            and not one.gates <= receipt.gates
+            and not one.terms.gates <= receipt.terms.gates
         ]
-        key = receipt.basis.key
+        key = receipt.terms.basis.key
         write_atomically(self._folder / f"{key}.files", manifest(fingerprint.files))
         write_atomically(self._folder / f"{key}.json", msgspec.json.encode(_File(FORMAT, [receipt, *kept])))
         for old in self._keys_newest_first()[KEPT_PER_LAYER:]:

@@ -4,23 +4,24 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Protocol
 
-from msgspec import Struct, structs
+from msgspec import Struct, structs, to_builtins
 
 from tiercel.core.errors import Unproven
 from tiercel.core.evidence import Evidence, new_run_folder
+from tiercel.core.shards import Shard, Share
+from tiercel.core.tree import Tree, describe_changes, hashes_of
 from tiercel.core.verdicts import LayerResult, Report, Verdict
 from tiercel.runner import fingerprint
-from tiercel.runner.fingerprint import Fingerprint, describe_changes
+from tiercel.runner.fingerprint import Fingerprint
 from tiercel.runner.plan import Plan
-from tiercel.runner.receipts import Receipt, Receipts
+from tiercel.runner.receipts import Receipt, Receipts, ShardRecord, Terms
 from tiercel.runner.schedule import Schedule
 from tiercel.runner.tools import ToolVersions
-from tiercel.runner.tree import Tree, hashes_of
-from tiercel.runner.verify import as_cached, changed_outputs
+from tiercel.runner.verify import artifact_hashes, as_cached, changed_products
 
 if TYPE_CHECKING:
     from tiercel.runner.execution import Execution
@@ -38,6 +39,7 @@ class Options(Struct, frozen=True):
     jobs: int | None = None
     arguments: dict[str, Sequence[str]] = {}
     """For the one layer that runs only in part."""
+    shard: Shard | None = None
 
 
 class _Attempt(Struct, frozen=True):
@@ -58,6 +60,8 @@ class Run:
         self._schedule = Schedule(plan.layers, options.jobs)
         self._tools = ToolVersions(plan)
         self._keys: dict[str, str] = {}
+        self._terms: dict[str, Terms] = {}
+        self._shares: dict[str, Share] = {}
         self._results: dict[str, LayerResult] = {}
         self._attempts: dict[str, _Attempt] = {}
         self._events: SimpleQueue[LayerResult | BaseException | None] = SimpleQueue()
@@ -93,11 +97,25 @@ class Run:
     def _start_what_can(self) -> None:
         while name := self._schedule.start_next():
             try:
-                result = self._plan.held_back(name, self._results) or self._start(name)
+                result = self._held_back(name) or self._start(name)
             except Unproven as error:
                 result = self._plan.result(name, Verdict.UNPROVEN, str(error))
             if result:
                 self._finish(result)
+
+    def _held_back(self, name: str) -> LayerResult | None:
+        # A layer that had nothing to prove in this shard holds nothing back: `merge` judges it.
+        idle = [one for one in self._shares if self._results[one].verdict is Verdict.SKIPPED]
+        return self._plan.held_back(
+            name, self._results | {one: LayerResult(one, Verdict.PASSED) for one in idle}
+        )
+
+    def _partial(self, name: str) -> str:
+        """Why the layer runs only some of its tests, if it does."""
+        if name in self._options.arguments:
+            return "it ran with arguments"
+        split = self._options.shard and self._plan.layers[name].pytest is not None
+        return f'it is only shard {self._options.shard}; "tiercel merge" gives one' if split else ""
 
     def _start(self, name: str) -> LayerResult | None:
         """Start the layer's command, or give its result without one."""
@@ -110,40 +128,36 @@ class Run:
         if self.interrupted:
             return self._plan.result(name, Verdict.SKIPPED, "interrupted")
         if receipt := self._reusable(name, receipts, tools):
+            self._terms[name] = receipt.terms
             return as_cached(receipt)
 
         from tiercel.runner.execution import Execution
 
-        arguments = self._options.arguments.get(name, ())
+        arguments = [*self._options.arguments.get(name, ())]
+        if self._options.shard and self._plan.layers[name].pytest is not None:
+            arguments.append(f"--tiercel-shard={self._options.shard}")
         evidence = Evidence.at(self.folder).child(name)
-        execution = Execution(
-            self._plan, name, arguments, evidence, lambda data: self._observer.printed(name, data)
-        )
+        execution = Execution(self._plan, name, arguments, evidence, partial(self._observer.printed, name))
         now, then = hashes_of(before.files), receipts.latest()
         changed = sorted({path for path, _ in now.items() ^ then[1].items()}) if then else []
-        self._attempts[name] = _Attempt(
-            execution, before, tools, [] if arguments else receipts.withdraw(key), changed
-        )
+        withdrawn = [] if self._partial(name) else receipts.withdraw(key)
+        self._attempts[name] = _Attempt(execution, before, tools, withdrawn, changed)
         self._observer.started(name)
         threading.Thread(target=self._work, args=(execution,), name=f"tiercel-{name}", daemon=True).start()
         return None
 
     def _reusable(self, name: str, receipts: Receipts, tools: dict[str, str]) -> Receipt | None:
-        if (
-            not self._options.cache
-            or self._plan.layers[name].inputs is None
-            or name in self._options.arguments
-        ):
+        if not self._options.cache or self._plan.layers[name].inputs is None or self._partial(name):
             return None
         receipt = receipts.find(self._keys[name], self._plan.wanted_gates)
-        if (
-            receipt is None
-            or receipt.result.verdict is not Verdict.PASSED
-            or receipt.live
-            or receipt.tools != tools
-        ):
+        if receipt is None or receipt.result.verdict is not Verdict.PASSED:
             return None
-        return None if changed_outputs(self._plan, self._tree, receipt) else receipt
+        stale = (
+            receipt.terms.live
+            or receipt.terms.tools != tools
+            or changed_products(self._plan, self._tree, receipt)
+        )
+        return None if stale else receipt
 
     def _work(self, execution: "Execution") -> None:
         try:
@@ -155,33 +169,41 @@ class Run:
         """Hold a finished command against the tree as it is now, and write the receipt that it has earned."""
         name = result.name
         attempt = self._attempts[name]
-        receipts = Receipts(self._plan.config.root, name)
-        if name in self._options.arguments and result.verdict is Verdict.FAILED:
-            receipts.withdraw(self._keys[name])
-        result, earned = self._check_tree(result, attempt.before)
+        execution = attempt.execution
+        result, holds = self._check_tree(result, attempt.before)
         result = result.masked()
-        if earned and not attempt.execution.cancelled:
+        if execution.share:
+            self._shares[name] = execution.share
+        if holds and not execution.cancelled:
             outputs = hashes_of(self._tree.outputs(self._plan.layers[name].outputs))
-            gates, live = self._plan.gates.open, attempt.execution.live
-            receipt = Receipt(
-                self.folder.name, attempt.before.basis, attempt.tools, gates, live, outputs, result
+            artifacts = artifact_hashes(self._plan, self._tree, execution.artifacts)
+            gates = self._plan.gates.open
+            self._terms[name] = Terms(
+                attempt.before.basis, attempt.tools, gates, execution.live, outputs, artifacts
             )
-            receipts.write(receipt, attempt.before, attempt.withdrawn)
+        receipts = Receipts(self._plan.config.root, name)
+        if why := self._partial(name):
+            if result.verdict is Verdict.FAILED:
+                receipts.withdraw(self._keys[name])
+            return _noted(result, f"no receipt, since {why}")
+        if name in self._terms:
+            receipts.write(
+                Receipt(self.folder.name, self._terms[name], result), attempt.before, attempt.withdrawn
+            )
         return result
 
     def _check_tree(self, result: LayerResult, before: Fingerprint) -> tuple[LayerResult, bool]:
         """The result that stands, and whether it may have a receipt."""
         name = result.name
         layer = self._plan.layers[name]
-        after, _ = fingerprint.files_of(self._plan, self._tree, name)
+        files, built, _ = fingerprint.files_of(self._plan, self._tree, name)
+        after = files | built
         changes = describe_changes(before.files, after) if after != before.files else ""
         if changes and layer.inputs is None and before.files.items() <= after.items():
             return _noted(result, f"no receipt, since {changes} during the run. {_MEND}"), False
         if changes:
             return _doubted(result, f"inputs changed during the run: {changes}\n{_MEND}"), False
-        if name in self._options.arguments:
-            return _noted(result, "no receipt, since it ran with arguments"), False
-        for pattern in layer.outputs:
+        for pattern in () if self._partial(name) else layer.outputs:
             if not pattern.startswith("!") and not self._tree.outputs([pattern]):
                 return _doubted(result, f'its output "{pattern}" is missing'), True
         return result, True
@@ -190,11 +212,12 @@ class Run:
         name = result.name
         if not result.cached:  # a cached result is in the history already
             attempt = self._attempts.get(name)
-            partial = name in self._options.arguments
-            problem = self._history.add(
-                result, self._keys.get(name), attempt.changed if attempt else [], partial
-            )
+            changed = attempt.changed if attempt else []
+            problem = self._history.add(result, self._keys.get(name), changed, bool(self._partial(name)))
             result = _noted(result, problem) if problem else result
+        if shard := self._options.shard:
+            record = ShardRecord(shard, self._plan.profile, self._terms.get(name), self._shares.get(name))
+            result = structs.replace(result, extra={"shard": to_builtins(record, order="deterministic")})
         self._results[name] = result
         self._schedule.finish(name)
         self._observer.finished(result)
@@ -220,6 +243,6 @@ def _noted(result: LayerResult, note: str) -> LayerResult:
 def _doubted(result: LayerResult, reason: str) -> LayerResult:
     return (
         structs.replace(result, verdict=Verdict.UNPROVEN, reason=reason)
-        if result.verdict is Verdict.PASSED
+        if result.verdict in (Verdict.PASSED, Verdict.SKIPPED)
         else result
     )

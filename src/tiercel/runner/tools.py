@@ -3,8 +3,8 @@
 from tiercel.core import environment
 from tiercel.core.errors import Unproven
 from tiercel.core.placeholders import Command, names_in, project_values, to_argv
+from tiercel.core.tree import digest
 from tiercel.runner.plan import Plan
-from tiercel.runner.tree import digest
 
 
 class ToolVersions:

@@ -1,13 +1,16 @@
 """Says from the receipts alone whether this exact tree has passed. It runs nothing and writes nothing."""
 
+from collections.abc import Collection
+
 from msgspec import structs
 
+from tiercel.core.listing import files_on_disk
+from tiercel.core.tree import Tree, describe_changes, hashes_of
 from tiercel.core.verdicts import LayerResult, Report, Verdict
 from tiercel.runner import fingerprint
-from tiercel.runner.fingerprint import Fingerprint, describe_changes
+from tiercel.runner.fingerprint import Fingerprint
 from tiercel.runner.plan import Plan
 from tiercel.runner.receipts import Receipt, Receipts
-from tiercel.runner.tree import Tree, hashes_of
 
 
 def verify(plan: Plan, tree: Tree) -> Report:
@@ -20,10 +23,21 @@ def verify(plan: Plan, tree: Tree) -> Report:
     return plan.report(results)
 
 
-def changed_outputs(plan: Plan, tree: Tree, receipt: Receipt) -> str:
-    return describe_changes(
-        receipt.outputs, hashes_of(tree.outputs(plan.layers[receipt.result.name].outputs))
-    )
+def artifact_hashes(plan: Plan, tree: Tree, names: Collection[str]) -> dict[str, dict[str, str]]:
+    paths = {name: table.path for name, table in plan.config.artifacts.items() if name in names}
+    files = {name: files_on_disk(plan.config.root, path, caches=True) for name, path in paths.items()}
+    return {name: hashes_of(tree.snapshot(found)) for name, found in files.items()}
+
+
+def changed_products(plan: Plan, tree: Tree, receipt: Receipt) -> str:
+    """How the outputs and the artifacts differ from those in the receipt."""
+    outputs = hashes_of(tree.outputs(plan.layers[receipt.result.name].outputs))
+    if changes := describe_changes(receipt.terms.outputs, outputs):
+        return f"its output {changes}"
+    for name, now in artifact_hashes(plan, tree, receipt.terms.artifacts).items():
+        if changes := describe_changes(receipt.terms.artifacts[name], now):
+            return f"the artifact {changes}"
+    return ""
 
 
 def as_cached(receipt: Receipt) -> LayerResult:
@@ -37,8 +51,8 @@ def _verify_layer(
     receipts = Receipts(plan.config.root, name)
     receipt = None if taken.problem else receipts.find(taken.basis.key, plan.wanted_gates)
     if receipt:
-        if receipt.result.verdict is Verdict.PASSED and (changes := changed_outputs(plan, tree, receipt)):
-            return plan.result(name, Verdict.UNPROVEN, f"owed: its output {changes}")
+        if receipt.result.verdict is Verdict.PASSED and (changes := changed_products(plan, tree, receipt)):
+            return plan.result(name, Verdict.UNPROVEN, f"owed: {changes}")
         return as_cached(receipt)
     owed_anyway = plan.gates.owed(layer.requires) or not plan.gates.why_closed(layer.requires)
     stopped = any(results[need].verdict in (Verdict.FAILED, Verdict.SKIPPED) for need in layer.needs)
@@ -51,7 +65,7 @@ def _verify_layer(
 
 def _why_owed(plan: Plan, receipts: Receipts, name: str, taken: Fingerprint) -> str:
     if same_inputs := receipts.read(taken.basis.key):
-        return f'it passed with gate "{min(plan.wanted_gates - same_inputs[0].gates)}" closed'
+        return f'it passed with gate "{min(plan.wanted_gates - same_inputs[0].terms.gates)}" closed'
     latest = receipts.latest()
     if latest is None:
         closed = plan.gates.why_closed(plan.layers[name].requires)
@@ -59,7 +73,7 @@ def _why_owed(plan: Plan, receipts: Receipts, name: str, taken: Fingerprint) -> 
     (receipt, files), now = latest, taken.basis
     return (
         describe_changes(files, hashes_of(taken.files))
-        or ("tiercel.toml or Tiercel's version changed" if receipt.basis.config != now.config else "")
-        or describe_changes(receipt.basis.variables, now.variables)
-        or f"its prerequisite {describe_changes(receipt.basis.needs, now.needs)}"
+        or ("tiercel.toml or Tiercel's version changed" if receipt.terms.basis.config != now.config else "")
+        or describe_changes(receipt.terms.basis.variables, now.variables)
+        or f"its prerequisite {describe_changes(receipt.terms.basis.needs, now.needs)}"
     )

@@ -1,33 +1,44 @@
 """The services of one layer, one pytest process or one command: each starts on first use."""
 
-import json
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from tiercel.core import secrets
+import msgspec
+
+from tiercel.core import journal, secrets
 from tiercel.core.config import Config
 from tiercel.core.config.model import SERVICE_FIELDS
 from tiercel.core.config.tables import Service
 from tiercel.core.errors import Unproven, UsageError, suggest
-from tiercel.core.evidence import Evidence
+from tiercel.core.evidence import STORE, Evidence
 from tiercel.core.placeholders import Values, project_values
-from tiercel.core.verdicts import Check, Leak, Verdict
-from tiercel.services.handle import ServiceHandle, variable_name
-from tiercel.services.running import Crash, RunningService
+from tiercel.core.verdicts import Check, Leak
+from tiercel.hosts.place import Place, open_place
+from tiercel.services.handle import Address, Crash, ServiceHandle, variable_name
+from tiercel.services.running import RunningService
 
 if TYPE_CHECKING:
-    from tiercel.llm.configured import ConfiguredModel
+    from PIL.Image import Image
 
+    from tiercel.llm.configured import ConfiguredModel
+    from tiercel.services.kept import Loan
+
+UP_FILE = "up/socket"
+"""In the store while `tiercel up` keeps services: says where their keeper listens."""
 HANDED_OVER = "TIERCEL_SERVICES"
 """Tells a layer which services are already running for it."""
 
 
 class ServiceGroup:
-    """`values` adds placeholders or overrides them. `variables` go to every service."""
+    """`values` adds placeholders or overrides them. `variables` go to every service.
+
+    With `reuse`, it takes the services of `tiercel up`. With `keep`, it is the group that holds them.
+    """
 
     def __init__(
         self,
@@ -37,18 +48,27 @@ class ServiceGroup:
         values: Values | None = None,
         variables: Mapping[str, str] | None = None,
         on_crash: Callable[[Crash], None] = lambda _: None,
+        reuse: bool = True,
+        keep: bool = False,
     ) -> None:
         self._config = config
         self._evidence = evidence
-        self._variables = variables or {}
+        self._variables = {} if variables is None else variables
         self._on_crash = on_crash
         self._lock = threading.RLock()
+        self._reuse = reuse and not keep and values is None
+        self._keep = keep
         self._cancelled = False
+        self._visited: list[Place] = []
+        self._loans: list[Loan] = []
         self._own: list[RunningService] = []
         self._refusals: dict[str, str] = {}
         self._model: ConfiguredModel | None = None
         self.running: dict[str, ServiceHandle] = {}
         self.crashes: list[Crash] = []
+        self.notes: list[str] = []
+        self.live = False
+        """It has used a service that it did not start afresh."""
         self.values: Values = {
             **project_values(config.root),
             **{
@@ -63,16 +83,20 @@ class ServiceGroup:
 
     @classmethod
     def joining_layer(
-        cls, config: Config, evidence: Evidence, *, variables: Mapping[str, str] | None = None
+        cls,
+        config: Config,
+        evidence: Evidence,
+        *,
+        variables: Mapping[str, str] | None = None,
+        reuse: bool = True,
     ) -> Self:
         """A group that uses the services which the enclosing layer, if any, already runs."""
-        group = cls(config, evidence, variables=variables)
-        handed = json.loads(os.environ.get(HANDED_OVER) or "{}")
-        for name, log in handed.get(str(config.root), {}).items():
-            port, secret, tmp = (
-                os.environ[variable_name(name, field)] for field in ("port", "secret", "tmp")
-            )
-            group.running[name] = ServiceHandle(name, int(port), secret, Path(tmp), Path(log))
+        group = cls(config, evidence, variables=variables, reuse=reuse)
+        handed = msgspec.json.decode(os.environ.get(HANDED_OVER) or "{}", type=dict[str, list[Address]])
+        for root, addresses in handed.items():
+            for address in addresses if Path(root).resolve() == config.root.resolve() else ():
+                secret = os.environ.get(variable_name(address.name, "secret"), "")
+                group.running[address.name] = ServiceHandle(address, secret)
         return group
 
     def __getitem__(self, name: str) -> ServiceHandle:
@@ -82,30 +106,86 @@ class ServiceGroup:
             if name not in self._config.services:
                 hint = suggest(name, self._config.services)
                 raise UsageError(f'There is no service "{name}". {hint} See [service.NAME] in tiercel.toml.')
-            return self.start(name, self._config.services[name])
+            table = self._config.services[name]
+            with self._admitting(name):
+                found = self._join(name, table) if table.run is None else self._borrow(name)
+            return self._add(found) if found else self.start(name, table)
 
     def _field(self, name: str, field: str) -> str:
         return self[name].fields()[field]
 
+    @contextmanager
+    def _admitting(self, name: str) -> Iterator[None]:
+        if name in self._refusals:  # every later test would wait out the same timeout
+            raise Unproven(self._refusals[name])
+        try:
+            yield
+        except Unproven as error:
+            self._refusals[name] = secrets.mask(str(error))
+            raise Unproven(self._refusals[name]) from None
+
+    def _join(self, name: str, table: Service) -> ServiceHandle:
+        from tiercel.services.deployed import join_deployed
+
+        self._visited.append(open_place(self._config, table.host, keep=self._keep))
+        self._note_live()
+        return join_deployed(name, table, self._config.root, self.values, self._visited[-1])
+
+    def _borrow(self, name: str) -> ServiceHandle | None:
+        """The copy that `tiercel up` keeps, if it is still the right one."""
+        if not self._reuse or not (self._config.root / STORE / UP_FILE).exists():
+            return None
+        from tiercel.services.kept import borrow
+
+        loan, note = borrow(self._config, name, self.values)
+        self.notes += [note] if note else []
+        if loan:
+            self._note_live()  # it remembers earlier runs
+            self._loans.append(loan)
+        return loan
+
+    def _note_live(self) -> None:
+        self.live = True
+        journal.note_live()
+
     def start(self, name: str, table: Service, values: Values | None = None) -> RunningService:
         """Start a service, which need not be in the config, and wait until it is ready."""
-        with self._lock:
-            if name in self._refusals:  # every later test would wait out the same timeout
-                raise Unproven(self._refusals[name])
-            for needed in table.needs:
-                self[needed]
-            service = RunningService(name, table, self._evidence.path(f"service-{name}.log"), self._crashed)
+        with self._lock, self._admitting(name):
+            for needed in (*table.needs, *self._config.services_named_in(table)):
+                if needed != name:
+                    self[needed]
+            place = open_place(self._config, table.host, keep=self._keep)
+            service = RunningService(
+                name, table, place, self._evidence.path(f"service-{name}.log"), self._crashed
+            )
             self._own.append(service)
             if self._cancelled:
                 service.ask_to_stop()
             try:
-                service.start(self._config.root, {**self.values, **(values or {})}, self.environment())
-            except Unproven as error:
+                service.start(self._config.root, {**self.values, **(values or {})}, self.environment)
+            except Unproven:
                 service.stop()
-                self._refusals[name] = secrets.mask(str(error))
-                raise Unproven(self._refusals[name]) from None
-            self.running[name] = service
+                raise
+            self._add(service)
             return service
+
+    def _add(self, service: ServiceHandle) -> ServiceHandle:
+        self.running[service.name] = service
+        for other in self._own:  # a window on another host may be sent to its address
+            if other.pid is not None:
+                other.place.reach(service.url)
+        return service
+
+    def desktop(
+        self, host: str, *, until: "Callable[[Image], object] | None" = None, timeout: float | str = 30
+    ) -> Path:
+        """A PNG of a host's whole desktop, over RDP."""
+        from tiercel.services.rdp import desktop_of
+
+        picture = desktop_of(self._config, host, until, timeout)
+        path = self._evidence.path(f"desktop-{host}.png")
+        picture.save(path, compress_level=1)
+        return path
 
     @property
     def model(self) -> "ConfiguredModel":
@@ -117,12 +197,25 @@ class ServiceGroup:
                 self._model = ConfiguredModel(self._config, self._evidence)
             return self._model
 
-    def environment(self) -> dict[str, str]:
-        """The variables that tell a child about the running services."""
-        handles = self.running.values()
-        logs = {handle.name: str(handle.log_path) for handle in handles}
-        told = {name: value for handle in handles for name, value in handle.variables().items()}
-        return {**self._variables, **told, HANDED_OVER: json.dumps({str(self._config.root): logs})}
+    def environment(self, place: Place | None = None) -> dict[str, str]:
+        """The variables that tell a child, here or at that place, about the running services."""
+        handles = list(self.running.values())
+        told = {name: value for handle in handles for name, value in handle.variables(place).items()}
+        addresses = [handle.address for handle in handles]
+        if place and place.host:
+            addresses = [
+                Address(
+                    one.name,
+                    place.reach(one.url),
+                    int(told[variable_name(one.name, "port")]),
+                    "",
+                    one.tmp,
+                    insecure=one.insecure,
+                )
+                for one in addresses
+            ]
+        handed = {place.work if place else str(self._config.root): addresses}
+        return {**self._variables, **told, HANDED_OVER: msgspec.json.encode(handed).decode()}
 
     def _crashed(self, crash: Crash) -> None:
         self.crashes.append(crash)
@@ -132,17 +225,13 @@ class ServiceGroup:
         """What went wrong behind the tests' backs: crashes, and requests that the script did not expect."""
         for service in self._own:
             service.settle()
-        crashed = [
-            Check(
-                f"service:{crash.service}",
-                Verdict.FAILED,
-                crash.message,
-                crash.allowed,
-                (str(crash.log_path),),
-            )
-            for crash in self.crashes
-        ]
-        return crashed + (self._model.checks() if self._model else [])
+        crashes = [*self.crashes, *(crash for loan in self._loans for crash in loan.crashes())]
+        return [crash.check() for crash in crashes] + (self._model.checks() if self._model else [])
+
+    def why_lost(self) -> str:
+        """Empty unless one of the services' hosts is out of reach."""
+        places = (*self._visited, *(service.place for service in self._own))
+        return next(filter(None, (place.why_lost() for place in places)), "")
 
     @property
     def leaks(self) -> list[Leak]:
@@ -160,6 +249,8 @@ class ServiceGroup:
             service.stop()
         for handle in self.running.values():
             handle.close_client()
+        while self._visited:
+            self._visited.pop().close()
         if self._model:
             self._model.close()
 

@@ -1,48 +1,108 @@
 """A running service as its users see it, whichever process started it."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from tiercel.core import http
 from tiercel.core.config.model import SERVICE_FIELDS
+from tiercel.core.errors import UsageError
+from tiercel.core.evidence import Evidence
+from tiercel.core.placeholders import fill
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.hosts.place import Location, Place
 
 if TYPE_CHECKING:
     import httpx2
+    from PIL.Image import Image
 
 
 def variable_name(service: str, field: str) -> str:
     return re.sub(r"[^A-Z0-9]", "_", f"TIERCEL_{service}_{field}".upper())
 
 
+class Address(Struct, frozen=True, omit_defaults=True):
+    """All that another process needs in order to use a service, but for its secret."""
+
+    name: str
+    url: str
+    port: int
+    log: str = ""
+    tmp: str = ""
+    cdp_port: int = 0
+    ca: str = ""
+    insecure: bool = False
+    screen: Location | None = None
+
+
+class Crash(Struct, frozen=True):
+    service: str
+    message: str
+    """How it ended, and then its last output."""
+    log: str
+    allowed: bool = False
+    final: bool = True
+    """It will not come back."""
+    link_lost: bool = False
+    """Its host went out of reach, which says nothing against the service."""
+
+    def check(self) -> Check:
+        verdict = Verdict.UNPROVEN if self.link_lost else Verdict.FAILED
+        return Check(f"service:{self.service}", verdict, self.message, self.allowed, (self.log,))
+
+
 class ServiceHandle:
-    def __init__(self, name: str, port: int, secret: str, tmp: Path, log_path: Path) -> None:
-        self.name = name
-        self.port = port
+    def __init__(self, address: Address, secret: str = "") -> None:
+        self.address = address
         self.secret = secret
-        self.tmp = tmp
-        self.log_path = log_path
-        self.url = f"http://127.0.0.1:{port}"
+        self.name = address.name
+        self.url = address.url
+        self.port = address.port
+        self.cdp_port = address.cdp_port
+        self.tmp = Path(address.tmp)
 
     def __repr__(self) -> str:
         return f"<service {self.name} at {self.url}>"
 
+    def client(self, timeout: float = 30) -> "httpx2.Client":
+        return http.client(self.url, timeout=timeout, ca=self.address.ca, insecure=self.address.insecure)
+
     @cached_property
     def http(self) -> "httpx2.Client":
         """A client whose paths are relative to the service."""
-        return http.client(self.url)
+        return self.client()
 
     @property
     def log(self) -> str:
         """The whole lines that it has printed so far, with secrets masked."""
-        return self.log_path.read_text("utf-8", "replace")
+        return Path(self.address.log).read_text("utf-8", "replace") if self.address.log else ""
+
+    def screenshot(
+        self, *, until: "Callable[[Image], object] | None" = None, timeout: float | str = 30
+    ) -> Path:
+        """A PNG of its whole display, once that shows a still picture, or one that `until` accepts."""
+        from tiercel.services.pictures import wait_for_picture
+
+        if self.address.screen is None:
+            raise UsageError(f'Service "{self.name}" has no screen. Add display = true to its table.')
+        picture = wait_for_picture(self.address.screen, f'service "{self.name}"', until, timeout)
+        path = Evidence.at(Path(self.address.log).parent).path(f"desktop-{self.name}.png")
+        picture.save(path, compress_level=1)
+        return path
 
     def fields(self) -> dict[str, str]:
-        return {field: str(getattr(self, field)) for field in SERVICE_FIELDS}
+        known = {field: getattr(self.address, field, self.secret) for field in SERVICE_FIELDS}
+        return {field: str(value or "") for field, value in known.items()}
 
-    def variables(self) -> dict[str, str]:
-        return {variable_name(self.name, field): value for field, value in self.fields().items()}
+    def variables(self, place: Place | None = None) -> dict[str, str]:
+        """Its `TIERCEL_NAME_*` variables, as a command at that place must see them."""
+        known = {f".{field}": value for field, value in self.fields().items() if value}
+        seen = place.view(known) if place else known
+        return {variable_name(self.name, key[1:]): fill(f"{{{key}}}", seen) for key in known}
 
     def close_client(self) -> None:
         if client := self.__dict__.pop("http", None):

@@ -2,51 +2,40 @@
 
 import json
 import re
-import socket
 import threading
 from typing import Any
 
-from tiercel.core import http
 from tiercel.core.config.tables import Identity
 from tiercel.core.errors import Unproven
 from tiercel.core.logs import strip_styles
+from tiercel.core.placeholders import Values, fill
+from tiercel.core.waiting import Deadline
+from tiercel.services.handle import ServiceHandle
 
 _LONGEST_LINE = 1 << 14
-_handed_out: set[int] = set()
 
 
-def free_port() -> int:
-    """One that nothing listens on, and that this process has not lately given to another service."""
-    if len(_handed_out) > 1000:
-        _handed_out.clear()
-    while True:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port: int = probe.getsockname()[1]
-        if port not in _handed_out:
-            _handed_out.add(port)
-            return port
-
-
-def port_problem(port: int) -> str:
-    """Empty if the port is open."""
-    try:
-        with socket.create_connection(("127.0.0.1", port), timeout=1) as probe:
-            if probe.getsockname()[1] != port:  # TCP lets a socket connect to itself
-                return ""
-    except OSError:
-        pass
-    return f"nothing is listening on 127.0.0.1:{port}"
-
-
-def http_problem(url: str, path: str, timeout: float) -> str:
+def http_problem(service: ServiceHandle, path: str, deadline: Deadline) -> str:
     """Empty if the path answers with a status below 400."""
     import httpx2
 
     try:
-        with http.client(url, timeout=timeout) as client, client.stream("GET", path) as answer:
+        with (
+            service.client(min(10, deadline.remaining + 0.5)) as client,
+            client.stream("GET", path) as answer,
+        ):
             return f"GET {path} answered {answer.status_code}" if answer.is_error else ""
     except httpx2.HTTPError as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):  # waiting will not mend it
+            raise Unproven(_untrusted(service, error)) from None
         return f"GET {path} failed: {error or type(error).__name__}"
+
+
+def _untrusted(service: ServiceHandle, error: Exception) -> str:
+    return (
+        f'The certificate of service "{service.name}" is not trusted: {error}\n'
+        'Name the certificate that signed it in "ca", or set insecure = true.'
+    )
 
 
 class LineWatch:
@@ -65,13 +54,16 @@ class LineWatch:
                 self.seen.set()
 
 
-def check_identity(name: str, url: str, identity: Identity, expected: str) -> None:
+def check_identity(service: ServiceHandle, identity: Identity | None, values: Values) -> None:
+    if identity is None:
+        return
     import httpx2
 
+    name, expected = service.name, fill(identity.equals, values)
     asked = f"GET {identity.http}"
     unknown = f'Could not check the identity of service "{name}": {asked}'
     try:
-        with http.client(url) as client:
+        with service.client() as client:
             answer = client.get(identity.http)
     except httpx2.HTTPError as error:
         raise Unproven(f"{unknown} failed: {error}") from None
@@ -89,7 +81,7 @@ def check_identity(name: str, url: str, identity: Identity, expected: str) -> No
     if actual != expected:
         raise Unproven(
             f'Service "{name}" is stale: {asked} gives {identity.field or "the identity"} "{actual[:300]}", '
-            f'but "{expected}" was expected. Build it again.'
+            f'but "{expected}" was expected. Build or deploy it again.'
         )
 
 

@@ -1,107 +1,137 @@
 """One service's life: start, readiness, identity, crashes and the end."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from msgspec import Struct
-
-from tiercel.core import environment, scratch, secrets
+from tiercel.core import environment, secrets
 from tiercel.core.config.tables import Service
 from tiercel.core.errors import Unproven
 from tiercel.core.logs import Log
 from tiercel.core.placeholders import Values, fill, names_in, to_argv
-from tiercel.core.process import CannotStart, Exit, Process
+from tiercel.core.process import CannotStart, Exit
 from tiercel.core.verdicts import Leak
 from tiercel.core.waiting import Deadline, parse_duration
+from tiercel.hosts.place import Place, Started
 from tiercel.services import probes
-from tiercel.services.handle import ServiceHandle
+from tiercel.services.display import Display
+from tiercel.services.handle import Address, Crash, ServiceHandle
 
 MOST_RESTARTS = 5
 _FIRST_RESTART_DELAY = 0.1
-
-
-class Crash(Struct, frozen=True):
-    service: str
-    message: str
-    """How it ended, and then its last output."""
-    log_path: Path
-    allowed: bool
-    final: bool
-    """It will not come back."""
+_FORGIVEN_AFTER = 60
+"""Seconds of good health after which earlier crashes no longer count towards the limit."""
 
 
 class RunningService(ServiceHandle):
-    def __init__(self, name: str, table: Service, log_path: Path, on_crash: Callable[[Crash], None]) -> None:
-        super().__init__(
-            name, table.port or probes.free_port(), secrets.fresh(), scratch.new_folder(), log_path
-        )
+    """It has an address only once `start` has given it one. It owns its place."""
+
+    def __init__(
+        self, name: str, table: Service, place: Place, log: Path, on_crash: Callable[[Crash], None]
+    ) -> None:
+        super().__init__(Address(name, "", 0, str(log)), secrets.fresh())
         self.table = table
+        self.place = place
         self.leaks: list[Leak] = []
-        self._log = Log(log_path)
+        self._log = Log(log)
         self._on_crash = on_crash
-        self._home: Path | None = None
-        self._process: Process | None = None
-        self._mourned: Process | None = None
+        self._surroundings = ExitStack()
+        self._surroundings.enter_context(closing(place))
+        self._process: Started | None = None
+        self._ready: Started | None = None
+        self._mourned: Started | None = None
         self._watchdog: threading.Thread | None = None
         self._stopping = threading.Event()
         self._launching = threading.Lock()
 
     @property
     def pid(self) -> int | None:
-        """None while it is not running."""
-        return self._process.pid if self._process and self._process.poll() is None else None
+        """None while it is not ready, and 0 on another host."""
+        return self._ready.pid if self._ready and self._ready.poll() is None else None
 
     def last_output(self) -> str:
         output = self._log.tail(20)
         return f"Its last output:\n{output}" if output else "It printed nothing."
 
-    def start(self, root: Path, values: Values, variables: Mapping[str, str]) -> None:
+    def start(self, root: Path, values: Values, variables: Callable[[Place], Mapping[str, str]]) -> None:
         """Return once it is ready and is the right one, or raise Unproven."""
-        table = self.table
-        if table.port and not probes.port_problem(table.port):
+        table, place = self.table, self.place
+        assert table.run
+        if table.port and place.listening(table.port):
             raise Unproven(
                 f'Service "{self.name}" needs port {table.port}, where something else is listening.'
             )
-        own = {**self.fields(), **{f"{self.name}.{field}": value for field, value in self.fields().items()}}
-        env = {**environment.inherited(), **variables, **self.variables()}
-        if table.files:
-            self._home = scratch.new_folder()
-            own["home"] = str(self._home)
-            env |= environment.private_home(self._home)
-            environment.write_files(self._home, table.files, {**values, **own})
-        self._values = {**values, **own}
-        self._argv = to_argv(table.run, self._values)
-        self._env = env | environment.configured(table.env, self._values)
-        self._cwd = root / fill(table.cwd or ".", self._values)
+        place.upload(table.upload)
+        display = (
+            self._surroundings.enter_context(closing(Display(place, table.display)))
+            if table.display
+            else None
+        )
+        self._own_port, port = place.open_port(table.port)
+        wants_cdp = {"cdp_port", f"{self.name}.cdp_port"} & set(names_in(table))
+        cdp_port = place.open_port()[1] if wants_cdp else 0
+        known = {**values, "port": str(port), "tmp": place.path("tmp")}
+        scheme = "https" if table.ca or table.insecure else "http"
+        url = fill(table.url, known).rstrip("/") if table.url else f"{scheme}://127.0.0.1:{port}"
+        ca = str(root / fill(table.ca, known)) if table.ca else ""
+        facts = (self.name, url, port, self.address.log, place.path("tmp"), cdp_port, ca, table.insecure)
+        super().__init__(Address(*facts, display.screen if display else None), self.secret)
+
+        own = place.view({f"{self.name}.{field}": value for field, value in self.fields().items()})
+        short = {field: own[f"{self.name}.{field}"] for field in self.fields()}
+        self._values = {
+            **place.view(values),
+            **own,
+            **short,
+            **({"home": place.path("home")} if table.files else {}),
+        }
+        files = {
+            f"home/{name.removeprefix('~/')}": fill(text, self._values) for name, text in table.files.items()
+        }
+        place.put({name: text.encode() for name, text in files.items()})
+        command = place.shell.replaced_by(table.run) if isinstance(table.run, str) else table.run
+        self._argv = to_argv(command, self._values, shell=place.shell)
+        self._cwd = place.in_work(fill(table.cwd or ".", self._values))
+        self._env = {
+            **place.environment(private_home=bool(table.files)),
+            **variables(place),
+            **self.variables(place),
+            **(display.variables if display else {}),
+            **environment.configured(table.env, self._values),
+        }
         process = self._launch()
         self._watchdog = threading.Thread(
             target=self._watch, args=(process,), name="tiercel-watchdog", daemon=True
         )
         self._watchdog.start()
 
-    def _launch(self) -> Process:
+    def _launch(self) -> Started:
         line = probes.LineWatch(self.table.ready.log) if self.table.ready.log else None
         with self._launching:
             if self._stopping.is_set():
                 raise Unproven(f'Service "{self.name}" was stopped before it started.')
             try:
-                process = self._process = Process(self._argv, cwd=self._cwd, env=self._env)
+                process = self.place.start(
+                    self._argv, self._cwd, self._env, interactive=self.table.interactive
+                )
             except CannotStart as error:
                 raise Unproven(f'Service "{self.name}" did not start. {error}') from None
+            self._process = process
             self._log.follow(process.stdout, line.feed if line else None)
         self._await_ready(process, line)
-        if identity := self.table.identity:
-            probes.check_identity(self.name, self.url, identity, fill(identity.equals, self._values))
+        probes.check_identity(self, self.table.identity, self._values)
+        self._ready = process
         return process
 
-    def _await_ready(self, process: Process, line: probes.LineWatch | None) -> None:
+    def _await_ready(self, process: Started, line: probes.LineWatch | None) -> None:
         deadline = Deadline(parse_duration(self.table.ready.timeout))
         problem = ""
         for _ in deadline.attempts(longest_pause=0.02):
             problem = self._problem(line, deadline)
             if ended := process.poll():
-                raise Unproven(self._obituary(ended, "before it was ready"))
+                raise Unproven(self.place.why_lost() or self._obituary(ended, "before it was ready"))
             if not problem:
                 return
         told = self.table.port or line or {"port", f"{self.name}.port", "url"} & set(names_in(self.table))
@@ -114,13 +144,9 @@ class RunningService(ServiceHandle):
         ready = self.table.ready
         if line and not line.seen.is_set():
             return f'no line of its output matches "{ready.log}"'
-        if line and not ready.http:
-            return ""
-        if (problem := probes.port_problem(self.port)) or not ready.http:
-            return problem
-        return probes.http_problem(
-            self.url, fill(ready.http, self._values), min(10, deadline.remaining + 0.5)
-        )
+        if (ready.http or not line) and not self.place.listening(self._own_port):
+            return f"nothing is listening on 127.0.0.1:{self._own_port}"
+        return probes.http_problem(self, fill(ready.http, self._values), deadline) if ready.http else ""
 
     def _obituary(self, ended: Exit, when: str) -> str:
         self._log.drain()
@@ -131,27 +157,32 @@ class RunningService(ServiceHandle):
         )
         return f'Service "{self.name}" died {when}: {ended}.{hint}\n{self.last_output()}'
 
-    def _watch(self, process: Process) -> None:
-        for restarts in range(MOST_RESTARTS + 1):
+    def _watch(self, process: Started) -> None:
+        restarts = 0
+        while True:
+            born = time.monotonic()
             ended = process.wait()
             if self._stopping.is_set():
-                return
+                return None
+            if lost := self.place.why_lost():
+                return self._on_crash(Crash(self.name, lost, self.address.log, link_lost=True))
+            restarts = 0 if time.monotonic() - born > _FORGIVEN_AFTER else restarts
             final = not self.table.restart or restarts == MOST_RESTARTS
-            self._report(self._obituary(ended, "while in use"), final=final)
+            allowed = self.table.allow_crashes and not final
+            self._on_crash(
+                Crash(self.name, self._obituary(ended, "while in use"), self.address.log, allowed, final)
+            )
             self._mourned = process
             if final or self._stopping.wait(_FIRST_RESTART_DELAY * 2**restarts):
-                return
+                return None
+            restarts += 1
             try:
                 process = self._launch()
             except Unproven as error:
-                if not self._stopping.is_set():
-                    self._report(str(error), final=True)
-                return
-
-    def _report(self, message: str, *, final: bool) -> None:
-        self._on_crash(
-            Crash(self.name, message, self.log_path, self.table.allow_crashes and not final, final)
-        )
+                if self._process and self._process is not process and self._process.poll():
+                    process = self._process  # it died again, which is one more crash
+                elif not self._stopping.is_set():
+                    return self._on_crash(Crash(self.name, str(error), self.address.log))
 
     def settle(self) -> None:
         """If it has just died, wait until that is reported, so that it cannot pass for our own doing."""
@@ -175,5 +206,4 @@ class RunningService(ServiceHandle):
             self._watchdog.join()
         self.close_client()
         self._log.close()
-        for folder in filter(None, (self.tmp, self._home)):
-            scratch.remove(folder)
+        self._surroundings.close()

@@ -7,8 +7,9 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path, PurePath
 
 from tiercel.core import globs
+from tiercel.core.config.hosts import Host
 from tiercel.core.config.model import Config
-from tiercel.core.config.tables import Gate, Layer, Profile, Runnable, Service, Table
+from tiercel.core.config.tables import Gate, Layer, Profile, Service, Surroundings, Table
 from tiercel.core.errors import suggest
 from tiercel.core.placeholders import names_in
 from tiercel.core.records import check_values
@@ -18,7 +19,7 @@ def check_config(config: Config) -> None:
     for title, table in config.tables():
         check_values(table, title)
         try:
-            _check_table(config, title.partition(".")[2], table)
+            check_table(config, title.partition(".")[2], table)
             table.check(config)
         except ValueError as error:
             raise ValueError(f"[{title}] {error}") from None
@@ -33,12 +34,12 @@ def check_names(key: str, names: Iterable[str], kind: str, known: Collection[str
             raise ValueError(f'{key} "{name}", which is not a {kind}. {suggest(name, known)}')
 
 
-def _check_table(config: Config, name: str, table: Table) -> None:
+def check_table(config: Config, name: str, table: Table) -> None:
     if isinstance(table, Service | Gate) and not re.fullmatch(r"\w[\w.-]*", name):
         raise ValueError('needs a name made of letters, digits, "_", "-" and ".".')
-    if isinstance(table, Layer | Runnable) and table.cwd:
+    if isinstance(table, Layer | Surroundings) and table.cwd and not getattr(table, "host", None):
         _check_exists(config, f'cwd "{table.cwd}" is not a folder.', table.cwd, Path.is_dir)
-    if isinstance(table, Runnable):
+    if isinstance(table, Surroundings):
         for path in table.files:
             if _escapes(path):
                 raise ValueError(
@@ -47,11 +48,9 @@ def _check_table(config: Config, name: str, table: Table) -> None:
     match table:
         case Layer():
             _check_layer(config, table)
+            _check_machines(config, table)
         case Service():
-            check_names("needs", table.needs, "service", config.services)
-            _check_patterns("inputs", table.inputs)
-            if table.allow_crashes and not table.restart:
-                raise ValueError("has allow_crashes without restart. Add restart = true.")
+            _check_service(config, table)
         case Gate():
             check_names("needs", table.needs, "gate", config.gates)
             if not (table.env or table.secrets or table.programs or table.needs):
@@ -61,6 +60,45 @@ def _check_table(config: Config, name: str, table: Table) -> None:
         case Profile():
             check_names("lists", table.layers or (), "layer", config.layers)
             check_names("requires", table.require, "gate", config.gates)
+
+
+def _check_service(config: Config, service: Service) -> None:
+    check_names("needs", service.needs, "service", config.services)
+    _check_patterns("inputs", service.inputs)
+    _check_machines(config, service)
+    if service.run is None and service.url is None:
+        raise ValueError('needs "run", or the "url" at which it is already deployed.')
+    if service.url and not re.match(r"https?://[^/]|\{", service.url):
+        raise ValueError(f'has the url "{service.url}". Start it with http:// or https://.')
+    if service.run is None and (service.ready.log or service.restart or service.display or service.upload):
+        raise ValueError('is already deployed, so ready.log, restart, display and upload need a "run".')
+    if service.allow_crashes and not service.restart:
+        raise ValueError("has allow_crashes without restart. Add restart = true.")
+    if service.ca and service.insecure:
+        raise ValueError('has both "ca" and "insecure". Keep "ca".')
+    if service.interactive and config.hosts.get(service.host or "", Host()).os != "windows":
+        raise ValueError(
+            'is interactive, which needs a host with os = "windows". For Linux, use display = true.'
+        )
+
+
+def _check_machines(config: Config, table: Layer | Service) -> None:
+    spread = table.hosts if isinstance(table, Layer) else ()
+    _check_patterns("upload", table.upload)
+    if table.upload and not (table.host or spread):
+        raise ValueError('has "upload", but no "host" to upload to.')
+    if outside := next(filter(_escapes, table.upload), None):
+        raise ValueError(f'upload has "{outside}", which is outside the project. Have a layer copy it in.')
+    windows = [name for name in (table.host, *spread) if config.hosts.get(name or "", Host()).os == "windows"]
+    if windows and (table.display or spread):
+        raise ValueError(f'cannot use "display" or "hosts" on the Windows host "{windows[0]}".')
+    if isinstance(table, Layer):
+        if (table.workers or spread) and table.pytest is None:
+            raise ValueError('has "workers" or "hosts", which only a "pytest" layer can use.')
+        if table.host and spread:
+            raise ValueError('has both "host" and "hosts". Keep one.')
+        if table.path and (table.host or spread):
+            raise ValueError('has "path", which works only on this machine.')
 
 
 def _check_layer(config: Config, layer: Layer) -> None:

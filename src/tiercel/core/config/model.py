@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from tiercel.core.config.acp import Agent
 from tiercel.core.config.cli import Program
+from tiercel.core.config.hosts import Artifact, Host
 from tiercel.core.config.llm import MockLlm
 from tiercel.core.config.parity import Parity
 from tiercel.core.config.stress import Stress
@@ -15,7 +16,8 @@ from tiercel.core.config.ui import Ui
 from tiercel.core.placeholders import names_in
 
 FILE_NAME = "tiercel.toml"
-SERVICE_FIELDS = ("url", "port", "secret", "tmp")
+TIMINGS = "tiercel-timings.json"
+SERVICE_FIELDS = ("url", "port", "secret", "tmp", "cdp_port")
 """What `{NAME.field}` and `TIERCEL_NAME_FIELD` can tell of a service."""
 
 
@@ -28,6 +30,8 @@ class Config(Struct, frozen=True):
     services: dict[str, Service] = field(default_factory=dict, name="service")
     gates: dict[str, Gate] = field(default_factory=dict, name="gate")
     profiles: dict[str, Profile] = field(default_factory=dict, name="profile")
+    hosts: dict[str, Host] = field(default_factory=dict, name="host")
+    artifacts: dict[str, Artifact] = field(default_factory=dict, name="artifact")
     pytest: Pytest = Pytest()
     runs: Runs = Runs()
     ui: Ui = Ui()

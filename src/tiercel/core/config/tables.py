@@ -12,6 +12,7 @@ Command = Annotated[str, Meta(min_length=1)] | Annotated[tuple[str, ...], Meta(m
 Duration = Annotated[str | float, Meta(extra={"duration": True})]
 """Seconds, or text such as "10m". The loader checks it; `parse_duration` reads it."""
 Pattern = Annotated[str, Meta(extra={"regex": True})]
+Size = Annotated[str, Meta(pattern=r"^[1-9]\d{1,3}x[1-9]\d{1,3}(x(16|24))?$", examples=["1400x900"])]
 ResultFormat = Literal["junit", "libtest", "tap", "go", "jest", "tiercel"]
 
 
@@ -20,17 +21,20 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
         """Raise ValueError, with the words that follow the table's name, if it does not fit the config."""
 
 
-class Runnable(Table, frozen=True):
+class Surroundings(Table, frozen=True, kw_only=True):
     """What services, programs and agents have in common."""
 
-    run: Command
-    """A shell line, or a list of arguments."""
     env: dict[str, str] = {}
     """Variables to set."""
     cwd: str | None = None
     """The folder to start in, relative to tiercel.toml."""
     files: dict[str, str] = {}
     """Paths and their text, written into a private HOME."""
+
+
+class Runnable(Surroundings, frozen=True):
+    run: Command
+    """A shell line, or a list of arguments."""
 
 
 class Ready(Table, frozen=True):
@@ -55,9 +59,13 @@ class Identity(Table, frozen=True):
     """A dotted path into the JSON answer. Without it, the whole body is compared."""
 
 
-class Service(Runnable, frozen=True):
+class Service(Surroundings, frozen=True):
     """A process that tests need, started on a free port and always stopped."""
 
+    run: Command | None = None
+    """A shell line, or a list of arguments."""
+    url: str | None = None
+    """Without `run`: where it is already deployed. With it: its address, such as "https://localhost:{port}"."""
     ready: Ready = Ready()
     """When it counts as started."""
     identity: Identity | None = None
@@ -72,6 +80,18 @@ class Service(Runnable, frozen=True):
     """Start it again after a crash, so that later tests still run."""
     allow_crashes: bool = False
     """With `restart`: a crash is reported, and does not fail the layer."""
+    ca: str | None = None
+    """A PEM file with the certificate that signed its own."""
+    insecure: bool = False
+    """Accept whatever certificate it shows."""
+    host: str | None = None
+    """Run it on this machine, through ssh."""
+    upload: tuple[str, ...] = ()
+    """With `host`: patterns of the files that it needs there."""
+    display: bool | Size = False
+    """Give it an X screen of its own: true for 1400x900 in 24 bits, or a size."""
+    interactive: bool = False
+    """On a Windows host: start it on the signed-in user's desktop."""
 
 
 class Layer(Table, frozen=True):
@@ -109,6 +129,16 @@ class Layer(Table, frozen=True):
     """The layer fails when it runs for longer."""
     advisory: bool = False
     """Report its verdict, but never change the exit code."""
+    host: str | None = None
+    """Run it on this machine, through ssh."""
+    upload: tuple[str, ...] = ()
+    """With `host` or `hosts`: patterns of the files that it needs there. A pytest layer gets the tree too."""
+    display: bool | Size = False
+    """Give it an X screen of its own: true for 1400x900 in 24 bits, or a size."""
+    workers: Annotated[int, Meta(ge=1, le=256)] | None = None
+    """With `pytest`: this many xdist workers, on each machine. Each has its own services and browser."""
+    hosts: tuple[str, ...] = ()
+    """With `pytest`: spread the tests over these machines."""
 
     def pytest_words(self, root: Path) -> list[str]:
         if not isinstance(self.pytest, str):

@@ -5,16 +5,17 @@ import marshal
 import os
 import stat
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from tiercel.core import globs
 from tiercel.core.config import Config
+from tiercel.core.config.model import TIMINGS
 from tiercel.core.evidence import STORE
 from tiercel.core.files import write_atomically
-from tiercel.runner.listing import files_on_disk, project_files
+from tiercel.core.listing import files_on_disk, project_files
 
 Stamp = tuple[int, int, int, int]
 """Change time, modification time, size and inode. No program can put the change time back."""
@@ -38,10 +39,10 @@ def hashes_of(snapshot: Snapshot) -> dict[str, str]:
 class Tree:
     """Looks at each file once, until `refresh`.
 
-    The files that take Tiercel's own reports are not part of it: `report_file`, and stdout and stderr.
+    The files that take Tiercel's own reports are not part of it: `reports`, stdout, stderr, the timings.
     """
 
-    def __init__(self, config: Config, report_file: Path | None = None) -> None:
+    def __init__(self, config: Config, reports: Iterable[Path | None] = ()) -> None:
         self._root = config.root
         self._prefix = f"{config.root}/"
         self._outputs = [layer.outputs for layer in config.layers.values() if layer.outputs]
@@ -52,8 +53,12 @@ class Tree:
         self._changed = False
         self._seen: Snapshot = {}
         self._streams = {(found.st_ino, found.st_dev) for found in _own_streams()}
-        if report_file and (path := report_file.resolve()).is_relative_to(self._root):
-            self._add_report(path.relative_to(self._root).as_posix())
+        self._reports.add(TIMINGS)
+        for path in (report.resolve() for report in reports if report):
+            if path.is_relative_to(self._root):
+                self._add_report(path.relative_to(self._root).as_posix())
+        for name in self._reports:
+            self._settled.pop(name, None)
 
     def _read_cache(self) -> None:
         with suppress(OSError, ValueError, EOFError, TypeError):  # it is only a cache
@@ -162,3 +167,13 @@ def _own_streams() -> Iterable[os.stat_result]:
     for fd in (1, 2):
         with suppress(OSError):
             yield os.fstat(fd)
+
+
+def describe_changes(before: Mapping[str, object], after: Mapping[str, object]) -> str:
+    """Such as "a.py changed, b.py was added"; empty if the two are the same."""
+    changes = [
+        f"{path} {'was added' if path not in before else 'was removed' if path not in after else 'changed'}"
+        for path in sorted(before.keys() | after.keys())
+        if before.get(path) != after.get(path)
+    ]
+    return ", ".join(changes[:5]) + (f", and {len(changes) - 5} more" if changes[5:] else "")

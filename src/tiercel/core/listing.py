@@ -25,8 +25,8 @@ def project_files(root: Path) -> list[str]:
     return sorted(from_git if FILE_NAME in from_git else _walk_unignored(str(root), "", []))
 
 
-def files_on_disk(root: Path, pattern: str, *, deep: bool = True) -> list[str]:
-    """The matches of a pattern, ignored or not."""
+def files_on_disk(root: Path, pattern: str, *, deep: bool = True, caches: bool = False) -> list[str]:
+    """The matches of a pattern, ignored or not. With `caches`, in `node_modules` and the like too."""
     start = globs.fixed_start(pattern)
     if start and not (root / start).is_dir():
         return globs.select([start], pattern) if os.path.lexists(root / start) else []
@@ -34,7 +34,9 @@ def files_on_disk(root: Path, pattern: str, *, deep: bool = True) -> list[str]:
     for folder, folders, names in os.walk(root / start):
         prefix = f"{Path(os.path.relpath(folder, root)).as_posix()}/".removeprefix("./")
         links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
-        folders[:] = [name for name in folders if name not in TOOL_CACHES and (deep or start)]
+        folders[:] = [
+            name for name in folders if (deep or start) and ((caches and start) or name not in TOOL_CACHES)
+        ]
         found += [prefix + name for name in (*names, *links)]
     return globs.select(sorted(found), pattern)
 

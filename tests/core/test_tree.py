@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tiercel.core.config import load
-from tiercel.runner.tree import Tree
+from tiercel.core.tree import Tree
 
 
 def files(project, patterns=None):

@@ -1,0 +1,145 @@
+"""The checks of one `[artifact.NAME]`. Their ids are `KIND:NAME`, and then the string if there is one."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+
+from tiercel.artifact.search import Search
+from tiercel.core import environment, http, journal
+from tiercel.core.config import Config
+from tiercel.core.config.hosts import Deployed, Version
+from tiercel.core.errors import Unproven
+from tiercel.core.files import sha256_of
+from tiercel.core.listing import files_on_disk
+from tiercel.core.placeholders import Values, fill, to_argv
+from tiercel.core.process import capture
+from tiercel.core.tree import Tree
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.hosts.place import open_place
+
+BRIDGE_MARK = "__tiercel"
+"""The debug bridge's global name, which no minifier changes."""
+
+
+def check_artifact(config: Config, name: str, values: Values) -> list[Check]:
+    table = config.artifacts[name]
+    journal.note_artifact(name)
+    files = [
+        file for file in files_on_disk(config.root, table.path, caches=True) if (config.root / file).is_file()
+    ]
+    if not files:
+        return [Check(f"exists:{name}", Verdict.UNPROVEN, f"{table.path} does not exist. Build it first.")]
+    built = _Built(config, name, files, {**values, "path": str(config.root / files[0])})
+    facts = {"files": len(files), "sha256": built.sha256}
+    checks = [Check(f"exists:{name}", Verdict.PASSED, extra=facts), *built.string_checks()]
+    asked: dict[str, Callable[[], str]] = {}
+    if table.sources:
+        asked["fresh"] = built.why_stale
+    if table.version:
+        version = table.version if isinstance(table.version, Version) else Version(table.version)
+        asked["version"] = partial(built.why_wrong_version, version)
+    if table.deployed:
+        asked["deployed"] = partial(built.why_deployment_differs, table.deployed)
+    for kind, question in asked.items():
+        try:
+            problem = question()
+            checks.append(Check(f"{kind}:{name}", Verdict.FAILED if problem else Verdict.PASSED, problem))
+        except Unproven as error:
+            checks.append(Check(f"{kind}:{name}", Verdict.UNPROVEN, str(error)))
+    return checks
+
+
+class _Built:
+    def __init__(self, config: Config, name: str, files: list[str], values: Values) -> None:
+        self._config = config
+        self._name = name
+        self._table = config.artifacts[name]
+        self._files = files
+        self._values = values
+        self.sha256 = sha256_of(config.root / files[0]) if len(files) == 1 else ""
+
+    def string_checks(self) -> Iterator[Check]:
+        table, name = self._table, self._name
+        wanted = {text: fill(text, self._values) for text in table.contains}
+        banned = {text: fill(text, self._values) for text in table.lacks}
+        if table.lacks_bridge:
+            banned |= {mark: mark for mark in (BRIDGE_MARK, self._config.ui.bridge)}
+        search = Search([*wanted.values(), *banned.values()])
+        for file in self._files if wanted or banned else ():
+            search.look_in(self._config.root / file, file)
+        unread = search.unread and f"{search.unread[0]}. Check what is inside it, before it is packed."
+        for kind, texts in (("contains", wanted), ("lacks", banned)):
+            for written, text in texts.items():
+                check_id, place = f"{kind}:{name}:{written}", search.found.get(text)
+                if unread and not place:
+                    yield Check(check_id, Verdict.UNPROVEN, f'"{text}" was not seen, but {unread}')
+                elif bool(place) == (kind == "contains"):
+                    yield Check(check_id, Verdict.PASSED)
+                else:
+                    message = f'{place} has "{text}".' if place else f'{table.path} does not have "{text}".'
+                    yield Check(check_id, Verdict.FAILED, message)
+
+    def why_stale(self) -> str:
+        sources, unmatched = Tree(self._config).inputs(self._table.sources)
+        if unmatched:
+            raise Unproven(f'The source "{unmatched[0]}" matches no file.')
+
+        def modified(file: str) -> int:
+            return os.stat(self._config.root / file).st_mtime_ns
+
+        # Builds copy some files with their old times, so the newest one tells when it was built.
+        built = max(self._files, key=modified)
+        edited = max(sources.keys() - set(self._files), key=modified, default=built)
+        return (
+            f"{built} is older than {edited}. Build it again." if modified(edited) > modified(built) else ""
+        )
+
+    def why_wrong_version(self, version: Version) -> str:
+        expected = fill(version.equals, self._values)
+        argv = to_argv(version.run, self._values)
+        ended, output = capture(argv, cwd=self._config.root, env=environment.inherited())
+        if ended.code:
+            return f"Asked for its version, {self._table.path} gave {ended}:\n{output}"
+        if re.search(rf"(?<![\w.])v?{re.escape(expected)}(?![\w+-]|\.\w)", output):
+            return ""
+        return f'{self._table.path} reports "{output[-200:]}", but "{expected}" was expected. Build it again.'
+
+    def why_deployment_differs(self, deployed: Deployed) -> str:
+        journal.note_live()
+        if len(self._files) > 1:
+            raise Unproven(f'"deployed" compares one file, and {self._table.path} has {len(self._files)}.')
+        file, ours = self._files[0], self.sha256
+        if deployed.url:
+            where = fill(deployed.url, self._values)
+            theirs = self._served_hash(where)
+        else:
+            path = fill(deployed.path or "", self._values)
+            where = f"{deployed.host}:{path}" if deployed.host else path
+            with closing(open_place(self._config, deployed.host)) as place:
+                theirs = place.sha256(path)
+        if theirs == ours:
+            return ""
+        found = f"has the SHA-256 {theirs[:12]}" if theirs else "does not exist"
+        return f"{where} {found}, and {file} has {ours[:12]}. Deploy it again."
+
+    def _served_hash(self, url: str) -> str | None:
+        import httpx2
+
+        named = [self._config.services[name] for name in self._config.services_named_in(self._table.deployed)]
+        ca = next((str(self._config.root / service.ca) for service in named if service.ca), "")
+        digest = hashlib.sha256()
+        try:
+            with (
+                http.client(url, ca=ca, insecure=any(service.insecure for service in named)) as client,
+                client.stream("GET", url, follow_redirects=True) as answer,
+            ):
+                if answer.status_code == 404:
+                    return None
+                for block in answer.raise_for_status().iter_bytes():
+                    digest.update(block)
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise Unproven(f"Could not fetch {url}: {str(error).partition(chr(10))[0]}") from None
+        return digest.hexdigest()

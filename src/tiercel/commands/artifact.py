@@ -1,0 +1,42 @@
+"""Check what was built, rather than its source: the [artifact.NAME] tables of tiercel.toml.
+
+example:
+  tiercel artifact check server
+"""
+
+import argparse
+
+from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
+from tiercel.core import config as configuration
+from tiercel.core.errors import UsageError, suggest
+from tiercel.core.evidence import Evidence
+from tiercel.core.verdicts import LayerResult, Report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    check = actions.add_parser(
+        "check", help="check strings, age, version and deployment", description=__doc__
+    )
+    check.add_argument("names", nargs="*", metavar="NAME", help="these artifacts; the default is all")
+    add_report_options(check)
+    add_baseline_options(check)
+    check.set_defaults(handler=_check)
+
+
+def _check(options: argparse.Namespace) -> int:
+    from tiercel.artifact import check_artifact
+    from tiercel.services.group import ServiceGroup
+
+    config = configuration.load()
+    for name in options.names:
+        if name not in config.artifacts:
+            raise UsageError(f'tiercel.toml has no artifact "{name}". {suggest(name, config.artifacts)}')
+    if not (names := options.names or list(config.artifacts)):
+        raise UsageError("tiercel.toml has no artifact to check. Add an [artifact.NAME] table.")
+    checks = []
+    with ServiceGroup.joining_layer(config, Evidence.for_project(config.root)) as services:
+        for name in names:
+            found = check_artifact(config, name, services.values)
+            checks += apply_baseline(options, config.root, f"artifact {name}", found)
+    return finish(Report((LayerResult.of("artifact", checks),)), options)

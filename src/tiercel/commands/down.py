@@ -1,0 +1,23 @@
+"""End the services that "tiercel up" keeps, and remove their folders.
+
+example:
+  tiercel down
+"""
+
+import argparse
+from pathlib import Path
+
+from tiercel.core.config import find_config
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(handler=_down)
+
+
+def _down(_: argparse.Namespace) -> int:
+    from tiercel.services import keeping
+
+    path = find_config()  # not read: a mistake in it must not keep them running
+    ended = keeping.down(path.parent if path else Path.cwd())
+    print(f"Ended: {', '.join(ended)}" if ended else "No service was up.")
+    return 0

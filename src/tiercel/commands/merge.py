@@ -1,0 +1,44 @@
+"""Join the --json reports of a run's shards into one report, and into receipts.
+
+A missing shard, or a test that ran nowhere, is unproven.
+
+example:
+  tiercel run --shard 1/2 --json > shard-1.json    # and 2/2 on another machine
+  tiercel merge shard-*.json --junit report.xml
+"""
+
+import argparse
+from pathlib import Path
+
+from tiercel.commands.output import add_report_options, finish
+from tiercel.core.config import find_config, read_config
+from tiercel.core.config.model import TIMINGS
+from tiercel.core.evidence import new_run_folder
+from tiercel.core.files import shown
+from tiercel.core.shards import save_timings
+from tiercel.core.tree import Tree
+from tiercel.report import json_report
+from tiercel.runner.merging import Merge
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="one report for each shard")
+    parser.add_argument(
+        "--save-timings", action="store_true", help=f"write {TIMINGS}, which balances later shards"
+    )
+    add_report_options(parser)
+    parser.set_defaults(handler=_merge)
+
+
+def _merge(options: argparse.Namespace) -> int:
+    merge = Merge({shown(path): json_report.read(path) for path in options.files})
+    if path := find_config():
+        config = read_config(path)
+        run = new_run_folder(config.root)
+        tree = Tree(config, [*options.files, options.junit])
+        merge.record(config, tree, run)
+        tree.save_cache()
+        json_report.save(merge.report(), run)
+    if options.save_timings:
+        save_timings(path.parent if path else Path.cwd(), merge.report())
+    return finish(merge.report(), options)

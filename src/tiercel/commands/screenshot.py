@@ -1,0 +1,39 @@
+"""Save a picture of a whole desktop, once it shows one: a service's display, or a host's over RDP.
+
+example:
+  tiercel screenshot app desktop.png
+"""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from tiercel.core import config as configuration
+from tiercel.core.errors import Unproven, UsageError, suggest
+from tiercel.core.evidence import Evidence
+from tiercel.core.waiting import parse_duration
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="SERVICE|HOST", help="a service with a display, or a host with rdp")
+    parser.add_argument("file", type=Path, metavar="FILE", help="the PNG to write")
+    parser.add_argument("--timeout", type=parse_duration, default=30, metavar="DURATION", help="default: 30s")
+    parser.set_defaults(handler=_screenshot)
+
+
+def _screenshot(options: argparse.Namespace) -> int:
+    from tiercel.services.group import ServiceGroup
+
+    config, name = configuration.load(), options.name
+    if name not in (known := {*config.services, *config.hosts}):
+        raise UsageError(f'tiercel.toml has no service or host "{name}". {suggest(name, known)}')
+    with ServiceGroup.joining_layer(config, Evidence.for_project(config.root)) as services:
+        try:
+            if name in config.services:
+                picture = services[name].screenshot(timeout=options.timeout)
+            else:
+                picture = services.desktop(name, timeout=options.timeout)
+        except AssertionError as error:
+            raise Unproven(str(error)) from None
+    shutil.copyfile(picture, options.file)
+    return 0

@@ -1,0 +1,24 @@
+"""List the services that "tiercel up" keeps. Exits 3 if there is none, or one is stale or down.
+
+example:
+  tiercel status --json
+"""
+
+import argparse
+
+from tiercel.commands.output import add_report_options, finish
+from tiercel.core import config as configuration
+from tiercel.core.verdicts import Report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_report_options(parser)
+    parser.set_defaults(handler=show_status)
+
+
+def show_status(options: argparse.Namespace) -> int:
+    from tiercel.services.kept import status
+
+    services = status(configuration.load())
+    doubts = () if services else ('No service is up. "tiercel up" starts them.',)
+    return finish(Report(services, doubts), options, details=False)

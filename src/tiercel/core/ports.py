@@ -1,0 +1,36 @@
+"""Ports on loopback."""
+
+import os
+import socket
+from collections.abc import Iterator
+
+_BELOW_EPHEMERAL = range(20_000, 32_000)
+_handed_out: set[int] = set()
+
+
+def free_port() -> int:
+    """One that nothing listens on, and that this process has not lately given to another service."""
+    if len(_handed_out) > 1000:
+        _handed_out.clear()
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port: int = probe.getsockname()[1]
+        if port not in _handed_out:
+            _handed_out.add(port)
+            return port
+
+
+def random_ports(first: int) -> Iterator[int]:
+    """Candidates for a machine whose kernel we cannot ask for one."""
+    if first >= 1024:
+        yield first
+    while True:
+        yield _BELOW_EPHEMERAL[int.from_bytes(os.urandom(4)) % len(_BELOW_EPHEMERAL)]
+
+
+def is_open(port: int, host: str = "127.0.0.1") -> bool:
+    try:
+        with socket.create_connection((host, port), timeout=2) as probe:
+            return bool(probe.getsockname() != probe.getpeername())  # TCP lets a socket connect to itself
+    except OSError:
+        return False

@@ -1,0 +1,206 @@
+"""One shared ssh connection to a host, and the steward at its far end that cleans up when it goes."""
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+
+from tiercel.core import environment, scratch
+from tiercel.core.config import Config
+from tiercel.core.config.hosts import Host
+from tiercel.core.errors import Unproven
+from tiercel.core.logs import Log
+from tiercel.core.process import Process, Stream, capture
+from tiercel.core.waiting import parse_duration
+from tiercel.hosts.dialects import Dialect, Posix, Windows
+
+KEPT_FOR = 86400
+"""Seconds for which a host keeps the services of `tiercel up` without hearing from us."""
+_OVERRIDES = (
+    "BatchMode=yes",
+    "ClearAllForwardings=yes",
+    "RemoteCommand=none",
+    "RequestTTY=no",
+    "LogLevel=ERROR",
+)
+
+
+class LinkLost(Unproven):
+    pass
+
+
+class Connection:
+    """With `keep`, the far end outlasts a lost link, and the connection is made again."""
+
+    def __init__(self, config: Config, name: str, *, keep: bool = False) -> None:
+        self.name = name
+        self.table = config.hosts.get(name, Host())
+        self.dialect: Dialect = Windows() if self.table.os == "windows" else Posix()
+        self.keep = keep
+        self.root = ""
+        self.numbers = count(1)
+        self.forwards: list[tuple[str, int, int]] = []
+        """("L" or "R", the port here, the port there)."""
+        self._patience = parse_duration(self.table.link_timeout)
+        self._folder = scratch.new_folder()
+        self._socket = str(self._folder / "s")
+        self._options = ["-S", self._socket, f"-oConnectTimeout={max(5, round(self._patience))}"]
+        self._options += [f"-o{option}" for option in _OVERRIDES]
+        if self.table.ssh_config:
+            # Through a link, since xdist's gateways cannot take a path with a space.
+            (self._folder / "config").symlink_to(config.root / os.path.expanduser(self.table.ssh_config))
+            self._options += ["-F", str(self._folder / "config")]
+        self._mark = os.urandom(8).hex()
+        self._asking = threading.RLock()
+        self._writing = threading.Lock()
+        self._closed = threading.Event()
+        self._connect()
+        scratch.before_closing(self.close)
+        threading.Thread(target=self._beat, name="tiercel-heartbeat", daemon=True).start()
+
+    def ssh_arguments(self) -> list[str]:
+        """What follows "ssh" to run a command over this connection."""
+        return [*self._options, "-oControlMaster=no", "--", self.table.address or self.name]
+
+    def _connect(self) -> None:
+        with self._asking:
+            with suppress(FileNotFoundError):
+                os.unlink(self._socket)
+            alive = [f"-oServerAliveInterval={max(1, round(self._patience / 4))}", "-oServerAliveCountMax=3"]
+            master = self._ssh(
+                ["-oControlMaster=yes", "-oControlPersist=no", *alive], self.dialect.entry, Stream.PIPE
+            )
+            self._master, self._errors = master, Log()
+            self._answers = open(master.stdout.fileno(), "rb", closefd=False)  # noqa: SIM115
+            self._errors.follow(master.stderr)
+            self._write(self.dialect.library())
+            try:
+                self.call("t_listening", "1")  # whatever the login scripts print goes into this answer
+            except LinkLost:
+                raise Unproven(
+                    f'Could not connect to host "{self.name}": {self._last_words()}\n'
+                    f'"ssh {self.table.address or self.name}" must work without asking anything.'
+                ) from None
+            silence = KEPT_FOR if self.keep else self._patience
+            self.root = os.fsdecode(
+                self.call("t_open", f"{silence:g}", "yes" if self.keep else "", self.root)
+            )
+            for forward in self.forwards:
+                self._control("forward", *forward)
+
+    def _ssh(self, first: Sequence[str], command: str, stderr: Stream) -> Process:
+        argv = [
+            "ssh",
+            *first,
+            *self.ssh_arguments(),
+            command,
+        ]  # of an option given twice, ssh takes the first
+        return Process(argv, cwd=self._folder, env=environment.inherited(), stdin=Stream.PIPE, stderr=stderr)
+
+    def session(self, command: str, *, stderr: Stream = Stream.PIPE) -> Process:
+        if not self.alive:
+            raise self._lost()
+        return self._ssh((), command, stderr)
+
+    def call(self, *words: str) -> bytes:
+        """Have the steward do something, and return what it printed."""
+        ending = f"{self._mark} ".encode()
+        lines = []
+        with self._asking:
+            self._write(self.dialect.call(words, self._mark))
+            while not (line := self._answers.readline()).startswith(ending):
+                if not line:
+                    raise self._lost()
+                lines.append(line)
+        answer = b"".join(lines)[:-1]
+        if int(line.removeprefix(ending)):
+            raise Unproven(f'On host "{self.name}": {answer.decode("utf-8", "replace").strip()}')
+        return answer
+
+    def _write(self, data: bytes) -> None:
+        with self._writing, suppress(OSError, ValueError):  # the answer that does not come tells the caller
+            send(self._master, data)
+
+    def _last_words(self) -> str:
+        ended = self._master.poll(2) or self._master.stop(0)
+        self._errors.drain()
+        return self._errors.tail(15) or f"ssh ended ({ended})."
+
+    def _lost(self) -> LinkLost:
+        return LinkLost(f'The link to host "{self.name}" was lost: {self._last_words()}')
+
+    @property
+    def alive(self) -> bool:
+        return self._master.poll() is None
+
+    def why_lost(self) -> str:
+        """Empty if the host answers. A cut link takes until its timeout to tell."""
+        try:
+            self.call("t_beat")
+        except Unproven as error:
+            return str(error)
+        return ""
+
+    def _beat(self) -> None:
+        while not self._closed.wait(min(self._patience / 4, 5)):
+            if self.alive:
+                self._write(self.dialect.call(["t_beat"]))
+            elif not self.keep:
+                return
+            else:
+                with suppress(Unproven):
+                    self._let_go()
+                    self._connect()
+
+    def listening(self, port: int) -> bool:
+        return bool(self.call("t_listening", str(port)))
+
+    def forward(self, direction: str, here: int, there: int) -> None:
+        self._control("forward", direction, here, there)
+        self.forwards.append((direction, here, there))
+
+    def cancel(self, direction: str, here: int, there: int) -> None:
+        self.forwards.remove((direction, here, there))
+        with suppress(Unproven):
+            self._control("cancel", direction, here, there)
+
+    def _control(self, request: str, direction: str, here: int, there: int) -> None:
+        listen, connect = (here, there) if direction == "L" else (there, here)
+        route = f"-{direction}127.0.0.1:{listen}:127.0.0.1:{connect}"
+        argv = ["ssh", "-F", "none", "-S", self._socket, "-O", request, route, "tiercel"]
+        ended, output = capture(argv, cwd=self._folder, env=environment.inherited())
+        if ended.code:
+            raise Unproven(
+                f'Host "{self.name}" did not forward port {there}; is AllowTcpForwarding on? {output}'
+            )
+
+    def _let_go(self) -> None:
+        with self._writing:
+            self._master.stdin.close()
+        if self._master.poll(self._patience) is None:
+            self._master.stop(0)
+
+    def close(self) -> None:
+        """End all that runs there, and remove our folder."""
+        self._closed.set()
+        self._write(self.dialect.call(["t_close"]))
+        self._let_go()
+
+
+def send(process: Process, data: bytes) -> None:
+    while data:
+        data = data[process.stdin.write(data) :]
+
+
+_shared: dict[tuple[str, str], Connection] = {}
+_locks: dict[tuple[str, str], threading.Lock] = {}
+
+
+def connect(config: Config, name: str, *, keep: bool = False) -> Connection:
+    """This process's connection to a host: a new one if there is none, or the last was lost."""
+    key = str(config.root), name
+    with _locks.setdefault(key, threading.Lock()):
+        if key not in _shared or not (keep or _shared[key].alive):
+            _shared[key] = Connection(config, name, keep=keep)
+        return _shared[key]

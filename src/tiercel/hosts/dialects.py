@@ -1,0 +1,94 @@
+"""How a call of a steward's verb is written for a POSIX host and for a Windows one. No I/O.
+
+Calls travel on stdin, so the only text on an ssh command line is the fixed `entry`.
+"""
+
+import os
+import shlex
+from base64 import b64encode
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import PurePosixPath, PureWindowsPath
+from subprocess import list2cmdline
+from typing import Protocol
+
+from tiercel.core.errors import Unproven
+from tiercel.core.platform.shells import CMD, SH, Shell
+
+_POWERSHELL = ("powershell", "-NoProfile", "-NonInteractive")
+_BOOTSTRAP = (
+    "$reader = New-Object IO.StreamReader ([Console]::OpenStandardInput());"
+    "$library = [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($reader.ReadLine()));"
+    "Invoke-Expression $library; Start-Serving $reader"
+)
+_LONGEST_TASK_COMMAND = 261
+
+
+class Dialect(Protocol):
+    shell: Shell
+    entry: str
+    """What ssh is asked to run. It must mean the same in any login shell."""
+
+    def library(self) -> bytes: ...
+
+    def call(self, words: Sequence[str], mark: str = "") -> bytes:
+        """With a mark, the answer ends in a newline, the mark, a space, its status and a newline."""
+
+    def program(self, argv: Sequence[str]) -> list[str]: ...
+
+    def is_absolute(self, path: str) -> bool: ...
+
+
+class Posix:
+    shell: Shell = SH
+    entry = "exec sh -s"
+
+    def library(self) -> bytes:
+        return files(__package__).joinpath("steward.sh").read_bytes().replace(b"\r\n", b"\n")
+
+    def call(self, words: Sequence[str], mark: str = "") -> bytes:
+        ending = f" </dev/null 2>&1; printf '\\n{mark} %s\\n' $?" if mark else ""
+        return os.fsencode(f"{shlex.join(words)}{ending}\n")
+
+    def program(self, argv: Sequence[str]) -> list[str]:
+        return list(argv)
+
+    def is_absolute(self, path: str) -> bool:
+        return PurePosixPath(path).is_absolute()
+
+
+class Windows:
+    shell: Shell = CMD
+    entry = " ".join([*_POWERSHELL, "-EncodedCommand", b64encode(_BOOTSTRAP.encode("utf-16-le")).decode()])
+
+    def library(self) -> bytes:
+        return b64encode(files(__package__).joinpath("steward.ps1").read_bytes()) + b"\n"
+
+    def call(self, words: Sequence[str], mark: str = "") -> bytes:
+        return f"{encode_words([mark, *words])}\n".encode()
+
+    def program(self, argv: Sequence[str]) -> list[str]:
+        return [argv[0], CMD.command_line(argv)]
+
+    def is_absolute(self, path: str) -> bool:
+        return PureWindowsPath(path).is_absolute()
+
+
+def encode_words(words: Sequence[str]) -> str:
+    return " ".join(b64encode(word.encode("utf-8", "replace")).decode() for word in words)
+
+
+def task_command_lines(name: str, script: str) -> list[str]:
+    """For schtasks: create, run and delete a one-off task that runs a script on the user's desktop."""
+    command = list2cmdline(
+        [*_POWERSHELL, "-WindowStyle", "Hidden", "-ExecutionPolicy", "Bypass", "-File", script]
+    )
+    if len(command) > _LONGEST_TASK_COMMAND or "'" in script:  # schtasks turns ' into "
+        raise Unproven(
+            f"A scheduled task cannot run {script}. Give that user a short TEMP with no apostrophe."
+        )
+    return [
+        list2cmdline(["/Create", "/TN", name, "/TR", command, "/SC", "ONCE", "/ST", "00:00", "/IT", "/F"]),
+        list2cmdline(["/Run", "/TN", name]),
+        list2cmdline(["/Delete", "/TN", name, "/F"]),
+    ]

@@ -1,0 +1,182 @@
+"""A place on another machine."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from tiercel.core import environment, globs, scratch
+from tiercel.core.config import Config
+from tiercel.core.errors import Unproven
+from tiercel.core.http import is_loopback
+from tiercel.core.placeholders import Values, fill
+from tiercel.core.ports import free_port, random_ports
+from tiercel.core.process import Stream
+from tiercel.core.tree import Tree
+from tiercel.hosts import transfer
+from tiercel.hosts.connection import connect, send
+from tiercel.hosts.place import Location, Place, Started
+from tiercel.hosts.step import Step
+
+
+class RemotePlace(Place):
+    def __init__(self, config: Config, host: str, *, keep: bool = False) -> None:
+        self.host = host
+        self.connection = connect(config, host, keep=keep)
+        self.shell = self.connection.dialect.shell
+        self._config = config
+        self._number = str(next(self.connection.numbers))
+        self._steps = count(1)
+        self._forwards: list[tuple[str, int, int]] = []
+        self._marked = False
+        self.connection.call("t_make", self._number)
+        self._folder = scratch.new_folder()
+        self.work = self.path("work")
+
+    def path(self, name: str) -> str:
+        separator = "/" if self.connection.root.startswith("/") else "\\"
+        return f"{self.connection.root}/{self._number}/{name}".rstrip("/").replace("/", separator)
+
+    def in_work(self, relative: str) -> str:
+        return relative if self.connection.dialect.is_absolute(relative) else self.path(f"work/{relative}")
+
+    def locate(self, name: str) -> Location:
+        path = self.path(name)
+        return Location(path, ("ssh", *self.connection.ssh_arguments(), f"cat {self.shell.quote(path)}"))
+
+    def environment(self, *, private_home: bool = False) -> dict[str, str]:
+        """Only what is added to the host's own: ours stays at home."""
+        if not private_home:
+            return {}
+        folders = environment.home_folders(windows=self.connection.table.os == "windows")
+        return {name: self.path(f"home/{folder}") for name, folder in folders.items()}
+
+    def mark(self) -> dict[str, str]:
+        """Variables that make a process which we do not start ourselves end with this place."""
+        self._marked = True
+        return {"TIERCEL_STEP": f"{self.connection.root}/{self._number}.", "TMPDIR": self.path("temp")}
+
+    def view(self, values: Values) -> Values:
+        def there(name: str) -> str:
+            value = fill(f"{{{name}}}", values)
+            return (
+                self.reach(value) if name.endswith("url") or not value else str(self._reach_port(int(value)))
+            )
+
+        addresses = {
+            name: partial(there, name) for name in values if name.endswith((".url", ".port", ".cdp_port"))
+        }
+        return {**values, **addresses, "root": self.work, "python": self.connection.table.python}
+
+    def reach(self, url: str) -> str:
+        parts = urlsplit(url)
+        if not (parts.port and is_loopback(url)):
+            return url
+        return url.replace(f":{parts.port}", f":{self._reach_port(parts.port)}", 1)
+
+    def _reach_port(self, here: int) -> int:
+        for _, known, there in self.connection.forwards:
+            if known == here:
+                return there
+        return self._forward("R", here, self._unused_port(here))
+
+    def _unused_port(self, preferred: int) -> int:
+        # The same number on every machine keeps one URL valid everywhere, in a browser over there too.
+        taken = {there for *_, there in self.connection.forwards}
+        return next(
+            port for port in random_ports(preferred) if port not in taken and not self.listening(port)
+        )
+
+    def _forward(self, direction: str, here: int, there: int) -> int:
+        self.connection.forward(direction, here, there)
+        self._forwards.append((direction, here, there))
+        return there
+
+    def open_port(self, fixed: int | None = None) -> tuple[int, int]:
+        here = free_port()
+        self._forward("L", here, fixed or here)
+        if not fixed and self.listening(here):  # taken there, if only by this very forward
+            self.connection.cancel(*self._forwards.pop())
+            self._forward("L", here, self._unused_port(0))
+        return self._forwards[-1][2], here
+
+    def listening(self, port: int) -> bool:
+        return self.connection.listening(port)
+
+    def put(self, files: Mapping[str, bytes]) -> None:
+        if files:
+            self._send(files)
+
+    def upload(self, patterns: Sequence[str]) -> None:
+        if not patterns:
+            return
+        named, unmatched = Tree(self._config).inputs(patterns)
+        if unmatched:
+            raise Unproven(
+                f'"{unmatched[0]}" matches no file, so it cannot be uploaded to host "{self.host}".'
+            )
+        # A link goes as a link, so that it cannot smuggle out an ignored file, unless it is itself named.
+        literal = set(map(globs.normalise, patterns))
+        sources = {name: self._config.root / name for name in named}
+        self._send(
+            {f"work/{name}": path.resolve() if name in literal else path for name, path in sources.items()}
+        )
+
+    def _send(self, files: Mapping[str, bytes | Path]) -> None:
+        transfer.send(self.connection.session(f"tar -xof - -C {self.shell.quote(self.path(''))}"), files)
+
+    def fetch(self, names: Sequence[str], evidence: Path, outputs: Sequence[str] = ()) -> Path:
+        built = [f"work/{globs.fixed_start(pattern)}".rstrip("/") for pattern in outputs if pattern[0] != "!"]
+        wanted = (
+            self.connection.call("t_existing", self._number, "evidence", *names, *built).decode().splitlines()
+        )
+
+        def destination(name: str) -> Path | None:
+            top, _, rest = name.partition("/")
+            if top == "work":
+                return self._config.root / rest if globs.select_all([rest], outputs) else None
+            return evidence / rest if top == "evidence" else self._folder / name
+
+        fetched = []
+        if wanted:
+            words = " ".join(map(self.shell.quote, (self.path(""), *wanted)))
+            fetched = transfer.receive(self.connection.session(f"tar -chf - -C {words}"), destination)
+        made = sorted(name.removeprefix("work/") for name in fetched if name.startswith("work/"))
+        self.missing_outputs = [one for one in outputs if one[0] != "!" and not globs.select(made, one)]
+        return self._folder
+
+    def start(
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        *,
+        stderr: Stream = Stream.STDOUT,
+        interactive: bool = False,
+    ) -> Started:
+        name = f"{self._number}.{next(self._steps)}."
+        return Step(self.connection, name, argv, cwd, env, stderr=stderr, interactive=interactive)
+
+    def sha256(self, path: str) -> str | None:
+        # In a session of its own: a large file would keep the steward from its heartbeat.
+        dialect = self.connection.dialect
+        session = self.connection.session(dialect.entry)
+        with session.stdin:
+            send(session, dialect.library() + dialect.call(["t_hash", path]))
+        found = re.search(rb"\b[0-9a-f]{64}\b", transfer.output_of(session).lower())
+        return found[0].decode() if found else None
+
+    def why_lost(self) -> str:
+        return self.connection.why_lost()
+
+    def close(self) -> None:
+        while self._forwards:
+            self.connection.cancel(*self._forwards.pop())
+        with suppress(Unproven):  # then the steward does it
+            if self._marked:
+                self.connection.call("t_sweep", f"{self._number}.", "0")
+            self.connection.call("t_remove", self._number)
+        super().close()

@@ -1,0 +1,125 @@
+"""One command on another machine, with the interface of a local process."""
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import IO
+
+from tiercel.core.errors import Unproven
+from tiercel.core.process import Exit, Process, Stream
+from tiercel.core.verdicts import Leak
+from tiercel.hosts import dialects
+from tiercel.hosts.connection import Connection, send
+
+_LOST = Exit(255)
+_FOLLOW_PAUSE = 0.1
+
+
+class Step:
+    """Its output comes down its own session or, when it must outlast that, from a log that we poll."""
+
+    pid = 0
+
+    def __init__(
+        self,
+        connection: Connection,
+        name: str,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        *,
+        stderr: Stream,
+        interactive: bool,
+    ) -> None:
+        self._connection = connection
+        self._name = name
+        self._ended = threading.Event()
+        self._given_up = threading.Event()
+        self._exit = _LOST
+        self._session: Process | None = None
+        dialect = connection.dialect
+        detached = interactive or connection.keep
+        mode = "detached" if detached else "apart" if stderr is Stream.PIPE else "merged"
+        variables = [f"{key}={value}" for key, value in env.items()]
+        words = [connection.root, name, cwd, mode, str(len(variables)), *variables, *dialect.program(argv)]
+        if interactive:
+            script = ("/" if connection.root.startswith("/") else "\\").join(
+                (connection.root, "steps", f"{name}ps1")
+            )
+            lines = dialects.task_command_lines(f"tiercel-{os.urandom(6).hex()}", script)
+            connection.call("t_run_on_desktop", name, dialects.encode_words(words), *lines)
+        else:
+            self._session = connection.session(dialect.entry, stderr=stderr)
+            with self._session.stdin, suppress(BrokenPipeError):
+                send(self._session, dialect.library() + dialect.call(["t_run", *words]))
+        log = None
+        if self._session and not detached:
+            self.stdout = self._session.stdout
+        else:
+            reading, writing = os.pipe()
+            self.stdout, log = os.fdopen(reading, "rb", buffering=0), os.fdopen(writing, "wb")
+        threading.Thread(target=self._see_through, args=(log,), name="tiercel-step", daemon=True).start()
+
+    @property
+    def stderr(self) -> IO[bytes]:
+        assert self._session
+        return self._session.stderr
+
+    def _see_through(self, log: IO[bytes] | None) -> None:
+        try:
+            if log:
+                with log:
+                    self._follow(log)
+            elif self._session:
+                self._session.wait()
+            code, *lines = (
+                self._connection.call("t_finish", self._name).decode("utf-8", "replace").splitlines()
+            )
+            stayed = (line.strip().partition(" ") for line in lines)
+            leaks = [
+                Leak(int(pid), f"{command} (on {self._connection.name})")
+                for pid, _, command in stayed
+                if command
+            ]
+            self._exit = Exit(int(code), tuple(leaks))
+        except Unproven:
+            pass  # its place tells why
+        finally:
+            if log and self._session:
+                self._session.stop(0)
+                self._session.stdout.close()
+            self._ended.set()
+
+    def _follow(self, log: IO[bytes]) -> None:
+        offset = 0
+        while True:
+            try:
+                answer = self._connection.call("t_follow", self._name, str(offset))
+            except Unproven:
+                if not self._connection.keep:
+                    raise
+                answer = b"0"
+            offset += log.write(answer[1:])
+            log.flush()
+            if answer == b"1" or (answer == b"0" and self._given_up.wait(_FOLLOW_PAUSE)):
+                return
+
+    def poll(self, timeout: float = 0) -> Exit | None:
+        return self._exit if self._ended.wait(timeout) else None
+
+    def wait(self) -> Exit:
+        self._ended.wait()
+        return self._exit
+
+    def ask_to_stop(self, grace: float = 2, *, interrupt: bool = False) -> None:
+        def stop() -> None:
+            with suppress(Unproven):
+                self._connection.call("t_signal", self._name, "INT" if interrupt else "TERM")
+            if not self._ended.wait(grace):  # the steward then sweeps up whatever is left
+                self._given_up.set()
+                if self._session:
+                    self._session.ask_to_stop(0)
+
+        if not self._ended.is_set():
+            threading.Thread(target=stop, name="tiercel-stop", daemon=True).start()

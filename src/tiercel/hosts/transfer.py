@@ -1,0 +1,76 @@
+"""Files to and from a host, as a tar stream through an ssh session."""
+
+import io
+import shutil
+import tarfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path, PureWindowsPath
+
+from tiercel.core.errors import Unproven
+from tiercel.core.logs import Log
+from tiercel.core.process import Process
+
+
+@contextmanager
+def _checked(session: Process) -> Iterator[None]:
+    errors = Log()
+    errors.follow(session.stderr)
+    problem = ""
+    with session, session.stdout:
+        try:
+            yield
+        except (BrokenPipeError, tarfile.TarError) as error:
+            problem = str(error)
+        while session.stdout.read(1 << 16):
+            pass
+        ended = session.wait()
+    errors.close()
+    if ended.code or problem:
+        raise Unproven(f"Copying files over ssh failed: {errors.tail(5) or problem or ended}")
+
+
+def output_of(session: Process) -> bytes:
+    with _checked(session):
+        return session.stdout.read()
+
+
+def send(session: Process, files: Mapping[str, bytes | Path]) -> None:
+    with (
+        _checked(session),
+        session.stdin,
+        open(session.stdin.fileno(), "wb", closefd=False) as stream,
+        tarfile.open(fileobj=stream, mode="w|", bufsize=1 << 16) as archive,
+    ):
+        for name, content in files.items():
+            if isinstance(content, Path):
+                archive.add(content, name, recursive=False)
+            else:
+                entry = tarfile.TarInfo(name)
+                entry.size, entry.mtime, entry.mode = len(content), int(time.time()), 0o600
+                archive.addfile(entry, io.BytesIO(content))
+
+
+def receive(session: Process, destination: Callable[[str], Path | None]) -> list[str]:
+    """Write each plain file where `destination` says, and return their names. None can leave its folder."""
+    session.stdin.close()
+    written: dict[str, Path] = {}
+    with _checked(session), tarfile.open(fileobj=session.stdout, mode="r|", bufsize=1 << 16) as archive:
+        for entry in archive:
+            strictly = PureWindowsPath(entry.name)
+            if strictly.anchor or ".." in strictly.parts or "//" in entry.name:
+                continue
+            path = destination(entry.name)
+            if path is None or not (entry.isfile() or (entry.islnk() and entry.linkname in written)):
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileNotFoundError):
+                path.unlink()
+            source = written[entry.linkname].open("rb") if entry.islnk() else archive.extractfile(entry)
+            assert source
+            with source, path.open("xb") as file:
+                shutil.copyfileobj(source, file)
+            path.chmod(0o755 if entry.mode & 0o100 else 0o644)
+            written[entry.name] = path
+    return list(written)

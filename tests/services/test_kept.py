@@ -1,0 +1,83 @@
+import os
+import shutil
+
+import pytest
+
+from tiercel import eventually
+
+CONFIG = """
+    [service.web]
+    run = "sh serve.sh {port}"
+    [layer.e2e]
+    run = 'echo "$TIERCEL_WEB_URL $TIERCEL_WEB_SECRET" > "$OUTSIDE/used"; eval "$MORE"'
+    services = ["web"]
+    [layer.tests]
+    pytest = "e2e"
+"""
+
+
+@pytest.fixture
+def up(project):
+    project.write("serve.sh", 'exec python -m http.server "$1" --bind 127.0.0.1')
+    project.write(
+        "e2e/test_a.py", "import os\ndef test_a(services): assert services['web'].url == os.environ['URL']"
+    )
+    project.config(CONFIG)
+    outcome = project.tiercel("up", "--json")
+    assert outcome.code == 0, outcome
+    yield outcome.layers["web"]
+    project.tiercel("down")
+    assert (project.processes(), list(project.temp.iterdir())) == ([], [])
+
+
+def used(project, **options):
+    outcome = project.tiercel("run", "e2e", **options)
+    return outcome, *(project.outside / "used").read_text().split()
+
+
+def test_runs_and_plain_pytest_use_the_kept_service_and_its_secret_is_in_no_file(project, up):
+    _, url, secret = used(project)
+    assert (url, used(project)[2]) == (up["url"], secret)
+    project.write("e2e/test_more.py")
+    assert project.pytest(env={"URL": url}).code == 0
+    assert project.tiercel("up", "--json").layers["web"]["pid"] == up["pid"]
+    assert not any(secret.encode() in path.read_bytes() for path in project.root.rglob("*") if path.is_file())
+    assert project.tiercel("down").stdout == "Ended: web\n"
+    assert project.tiercel("status").code == 3
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ("echo >> serve.sh", "serve.sh changed"),
+        ("sed -i 's/{port}/{port} x/' tiercel.toml", "[service.web] changed"),
+    ],
+)
+def test_a_changed_service_is_not_reused(project, up, change, named):
+    project.run("sh", "-c", change)
+    outcome, url, _ = used(project)
+    assert (outcome.code, url != up["url"], named in outcome.stdout) == (0, True, True)
+    assert project.tiercel("status").code == 3
+    assert project.tiercel("up", "--json").layers["web"]["pid"] != up["pid"]
+
+
+def test_it_comes_back_after_a_crash_and_only_a_crash_in_use_fails_a_layer(project, up):
+    os.kill(up["pid"], 9)
+    again = eventually(
+        lambda: (web := project.tiercel("status", "--json").layers["web"])["pid"] and web, timeout=30
+    )
+    assert (again["url"], again["crashes"]) == (up["url"], 1)
+    assert used(project)[0].code == 0
+    kill = f"kill -9 {again['pid']}; while kill -0 {again['pid']}; do :; done"
+    assert used(project, env={"MORE": kill})[0].code == 1
+
+
+def test_the_keeper_ends_when_the_store_is_deleted(project, up):
+    shutil.rmtree(project.root / ".tiercel")
+    eventually(lambda: project.processes() == [], timeout=15)
+
+
+def test_a_service_that_cannot_start_leaves_no_keeper(project):
+    project.config("[service.web]\nrun = 'echo no disk; exit 1'")
+    outcome = project.tiercel("up")
+    assert (outcome.code, "no disk" in outcome.stderr, project.processes()) == (3, True, [])
