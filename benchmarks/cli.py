@@ -94,7 +94,7 @@ def trivial_cases(folder: Path) -> None:
         ("fixture", ", cli", 'cli.run(name, "--help", watch=True)'),
     ):
         (folder / f"test_{name}.py").write_text(TESTS.replace(" FIXTURE", fixture).replace("CALL", call))
-    bats = npm_packages("bats", "bats@1.12.0") / ".bin/bats"
+    bats = npm_packages("bats", "bats@1.12.0") / "bats/bin/bats"
     pytest, passed = (BIN / "pytest", "-q"), "200 passed"
     seconds = side_by_side(
         {

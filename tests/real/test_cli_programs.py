@@ -29,8 +29,13 @@ def installed(name):
     return NODE() / ".bin" / name if name in ("knex", "sequelize") else PYTHON() / name
 
 
+def offline(project, *words):
+    """In a network namespace of its own, in case the guard lets an update check through."""
+    return project.run("unshare", "--map-root-user", "--net", "tiercel", "cli", *words, timeout=1200)
+
+
 def help_checks(project, program):
-    outcome = project.tiercel("cli", "check", "--json", "--only", "help", "--", program, timeout=900)
+    outcome = offline(project, "check", "--json", "--only", "help", "--", program)
     return {name.removeprefix("help:"): check for name, check in outcome.checks.items()}
 
 
@@ -38,7 +43,7 @@ def help_checks(project, program):
 def test_changeset_init_help(project, folder, version, writes):
     changeset = npm_packages(f"changesets-{folder}", f"@changesets/cli@{version}") / ".bin/changeset"
     project.write("package.json", '{"name": "x", "version": "1.0.0"}')
-    watched = project.tiercel("cli", "watch", "--", changeset, "init", "--help")
+    watched = offline(project, "watch", "--", changeset, "init", "--help")
     checked = help_checks(project, changeset)["init"]
     assert (watched.code, checked["verdict"]) == ((1, "failed") if writes else (0, "passed")), checked
     for text in (watched.stdout, checked["message"]):
@@ -50,7 +55,7 @@ def test_changeset_init_help(project, folder, version, writes):
 
 @pytest.mark.parametrize("name", ["gh", "hatch", "pipx", "sqlite-utils"])
 def test_help_is_clean(project, name):
-    outcome = project.tiercel("cli", "watch", "--", installed(name), "--help")
+    outcome = offline(project, "watch", "--", installed(name), "--help")
     assert (outcome.code, "(exit 0)" in outcome.stdout) == (0, True), outcome
 
 

@@ -17,7 +17,7 @@ from tiercel.core.verdicts import Check, Verdict
 def watch_in_copy(
     words: Sequence[str], folder: Path, env: Mapping[str, str], timeout: float, stdin: bytes | None
 ) -> Result:
-    space = Workspace()
+    space = Workspace.take()
     try:
         copy_folder(folder, space.cwd, link_dependencies=not watching.blindness())
         environment = {**space.environment(), **env}
@@ -28,7 +28,7 @@ def watch_in_copy(
         call = Call([program or words[0], *words[1:]], words, space.cwd, environment, timeout, stdin)
         return watching.watch(call, space, space.state())
     finally:
-        space.remove()
+        space.release()
 
 
 def as_check(result: Result) -> Check:

@@ -27,7 +27,7 @@ class _Bench:
     """A workspace that is made anew after a call has changed it."""
 
     def __init__(self, launch: Callable[[Workspace], Launcher], *, copy: bool) -> None:
-        self.space = Workspace()
+        self.space = Workspace.take()
         self.launcher = launch(self.space)
         self.launcher.env = _WIDE | self.launcher.env
         self.cwd = self.space.cwd if copy else self.launcher.folder
@@ -70,7 +70,7 @@ class Prober:
         bench = self._bench(copy=copy)
         result = watching.watch(bench.call(arguments, env), bench.space, bench.state)
         if result.effects or result.findings.notes:
-            self._benches.pop(copy).space.remove()
+            self._benches.pop(copy).space.release()
         else:
             bench.space.empty_caches()
         written = (Path(effect.target) for effect in result.effects if effect.kind == "write")
@@ -108,13 +108,13 @@ class Prober:
     def _stop_server(self) -> None:
         if self._server:
             self._server[0].close()
-            self._server[1].space.remove()
+            self._server[1].space.release()
         self._server = None
 
     def close(self) -> None:
         self._stop_server()
         while self._benches:
-            self._benches.popitem()[1].space.remove()
+            self._benches.popitem()[1].space.release()
 
 
 def in_parallel(workers: Sequence[T], jobs: Sequence[Callable[[T], R]]) -> list[R]:

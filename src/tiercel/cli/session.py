@@ -49,7 +49,7 @@ class Session:
 
     @cached_property
     def space(self) -> Workspace:
-        return Workspace()
+        return Workspace.take()
 
     def launcher(self, name: str) -> Launcher:
         if name not in self._launchers:
@@ -80,7 +80,7 @@ class Session:
 
     def close(self) -> None:
         if "space" in vars(self):
-            self.space.remove()
+            self.space.release()
 
 
 class Cli:

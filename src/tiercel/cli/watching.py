@@ -32,11 +32,16 @@ def blindness() -> str:
         return _test_the_guard()
 
 
+def start_testing() -> None:
+    """Have the answer of `blindness` ready by the time it is needed."""
+    threading.Thread(target=blindness, daemon=True).start()
+
+
 @cache
 def _test_the_guard() -> str:
     if not HAS_GUARD:
         return "only Linux has the guard"
-    space = Workspace()
+    space = Workspace.take()
     file, address = space.root / "leak", f"tiercel-{space.root.name}"
     # A socket in the abstract namespace, where the length of our folder's path does not matter.
     argv = [sys.executable, "-I", "-S", "-c", _KNOWN_LEAK]
@@ -52,7 +57,7 @@ def _test_the_guard() -> str:
         reason = str(error).rpartition(": ")[2].rstrip(".")
         return f"the kernel refused the guard ({reason}), as it does inside another guard"
     finally:
-        space.remove()
+        space.release()
     seen = {attempt.target for attempt in attempts if attempt.refused}
     return "" if seen == {str(file), f"the socket @{address}"} else "the guard did not report a known leak"
 

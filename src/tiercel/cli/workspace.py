@@ -4,6 +4,7 @@ import os
 import stat
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from tiercel.core import scratch
 from tiercel.core.environment import minimal
@@ -26,8 +27,32 @@ class Workspace:
     def __init__(self) -> None:
         self.root = scratch.new_folder()
         self.home, self.cwd, self.tmp = self.root / "home", self.root / "work", self.root / "tmp"
-        for folder in (self.home, self.home / ".config", self.cwd, self.tmp):
+        folders = (self.root, self.home, self.home / ".config", self.cwd, self.tmp)
+        for folder in folders[1:]:
             folder.mkdir()
+        self._skeleton = {str(folder): _identity(str(folder)) for folder in folders}
+
+    @staticmethod
+    def take() -> "Workspace":
+        """An empty one. They are used again, since removing a folder can take longer than a command."""
+        with suppress(IndexError):
+            while True:
+                if (spare := _spares.pop()).root.parent == scratch.root():
+                    return spare
+        return Workspace()
+
+    def release(self) -> None:
+        """Empty it for its next user, or remove it if its own folders were tampered with."""
+        with suppress(OSError):
+            if all(_identity(folder) == facts for folder, facts in self._skeleton.items()):
+                for entry in [entry for folder in self._skeleton for entry in list(os.scandir(folder))]:
+                    if not entry.is_dir(follow_symlinks=False):
+                        os.unlink(entry.path)
+                    elif entry.path not in self._skeleton:
+                        scratch.remove(Path(entry.path))
+                _spares.append(self)
+                return
+        scratch.remove(self.root)
 
     def environment(self) -> dict[str, str]:
         temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.tmp))
@@ -69,5 +94,10 @@ class Workspace:
         if not os.path.isdir(self.tmp):
             self.tmp.mkdir()
 
-    def remove(self) -> None:
-        scratch.remove(self.root)
+
+_spares: list[Workspace] = []
+
+
+def _identity(folder: str) -> tuple[int, ...]:
+    facts = os.lstat(folder)
+    return facts.st_ino, facts.st_mode, facts.st_uid, facts.st_gid

@@ -165,9 +165,12 @@ def _check(options: argparse.Namespace) -> int:
 
     scratch.supervisor()  # it starts while the rest is imported
 
+    from tiercel.cli import watching
+
+    watching.start_testing()
+
     from msgspec import to_builtins
 
-    from tiercel.cli import watching
     from tiercel.cli.contract import coverage, plan
     from tiercel.core.config import find_config, load_or_default
     from tiercel.core.evidence import Evidence

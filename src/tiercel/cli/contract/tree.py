@@ -72,7 +72,7 @@ class Crawler:
         return page.commands if self._table.discover and not watching.blindness() else ()
 
     def _below(self, command: Command) -> Sequence[Listed]:
-        if not command.page or command.path[-1:] == ("help",):
+        if not (command.page and command.page.commands) or command.path[-1:] == ("help",):
             return ()
         names = {one.path[-1] for one in command.page.commands}
         parent = self._found.get(command.path[:-1]) if command.path else None

@@ -20,6 +20,7 @@ _OTHER = re.compile(
     r"|^(?:name|description|version|usage)$",
     re.IGNORECASE,
 )
+_LITERAL = re.compile(r"(?:\[[^\[\]]*\] )*([a-z][\w-]*)(?: |$)")
 _ENGLISH = re.compile(r"options|flags|arguments|commands", re.IGNORECASE)
 # What commander adds to every list on its own. The program has no such command.
 _IMPLICIT_HELP = re.compile(r"help \[\w+\] +display help for")
@@ -120,6 +121,7 @@ def _command(words: list[str], path: CommandPath, *, has_summary: bool) -> Liste
 
 def _from_forms(usage: Sequence[str], path: CommandPath) -> list[Listed]:
     """Git's style lists a group's commands only as forms of its usage."""
-    start = rf"\S+ {''.join(f'{re.escape(word)} ' for word in path)}(?:\[[^\[\]]*\] )*([a-z][\w-]*)(?: |$)"
-    names = dict.fromkeys(found[1] for form in usage if (found := re.match(start, form)))
+    start = "".join(f"{word} " for word in path)
+    rests = (rest[len(start) :] for form in usage if (rest := form.partition(" ")[2]).startswith(start))
+    names = dict.fromkeys(found[1] for rest in rests if (found := _LITERAL.match(rest)))
     return [Listed((*path, name), "guessed") for name in names] if len(names) > 1 else []

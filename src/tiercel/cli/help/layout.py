@@ -77,14 +77,14 @@ def _goes_on(form: str, text: str) -> bool:
 
 def _unlabelled_usage(lines: Sequence[str], path: CommandPath) -> tuple[int, re.Match[str]] | None:
     """yargs gives it no label, and a translation an unknown one."""
-    words = " ".join(map(re.escape, path))
-    shape = rf"(?:[^\s<\[]+ ){{1,3}}{words}(?:$|[|] ?| [<\[{{(A-Z-])" if path else r"\S+ [<\[]"
+    words = f" {' '.join(path)}"
+    shape = r"[^\s<\[]+(?: [^\s<\[]+){0,2}\0(?:$|[|]| [<\[{(A-Z-])" if path else r"\S+ [<\[]"
     for at, line in enumerate(lines):
         if line.lstrip().startswith("-") or _FAMILIAR.fullmatch(line.strip()):
             break
         label = re.match(r"\s*(?:[^\s:：]+ ?(?:: +|：\s*))?", line)
         assert label
-        rest = line[label.end() :]
+        rest = line[label.end() :].replace(words, "\0") if path else line[label.end() :]
         if "  " not in rest and not rest.endswith(tuple(":：")) and re.match(shape, rest):
             return at, label
     return None
