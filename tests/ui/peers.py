@@ -1,6 +1,6 @@
 """The outside programs that the ui tests and benchmarks run against, at pinned versions."""
 
-from devtools.peers import debian_packages, npm_packages, python_env
+from devtools.peers import ROOT, debian_packages, npm_packages, python_env
 
 
 def drivers():
@@ -13,8 +13,11 @@ def django():
 
 
 def qt():
+    """An environment with Qt, and with all else that examples/web-app needs."""
     debian_packages("libegl1", "libgl1", "libxkbfile1", "libxtst6", "libxkbcommon0", "libpcsclite1")
-    return python_env("ui-qt", "PyQt6==6.12.2", "PyQt6-WebEngine==6.140.1")
+    return python_env(
+        "ui-qt", "-e", str(ROOT), *(ROOT / "examples/web-app/requirements.txt").read_text().split()
+    )
 
 
 def web_apps():
@@ -22,4 +25,4 @@ def web_apps():
 
 
 def linters():
-    return npm_packages("ui-lint", "oxlint@1", "typescript@5.9.3")
+    return npm_packages("ui-lint", "oxlint@1.100.0", "typescript@5.9.3")

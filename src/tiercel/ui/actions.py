@@ -16,7 +16,7 @@ __tracebackhide__ = True
 
 _tokens = count(1)
 _LONGEST_REPORT = 1.0
-"""The guard's report may trail the news of a dialog or of a closed window by this much."""
+"""The guard's report may trail the news of a dialog by this much."""
 
 
 def deliver(
@@ -41,14 +41,18 @@ def deliver(
         misses = [verdict.result.get("result", {}).get("value") for verdict in reversed(verdicts)]
         if miss := next(filter(None, misses), None):
             return str(miss)
-        if token and verdicts[0].error and page.delivered != token:
+        if token and verdicts[0].error and page.delivered != token and contexts[0].session in page.sessions:
             page.check_alive()
             return "the page navigated before the input reached it"
         for frame, before in zip(frames, documents, strict=True):
             navigation.follow(page, frame, before)
     except (DialogOpen, Interrupted) as error:
-        # Input that opens a dialog, or closes its window, has done its work.
-        if token and not page.connection.wait(lambda: page.delivered == token, _LONGEST_REPORT):
+        # Input that opens a dialog has done its work. So has input that closes its window, whose report is lost.
+        if (
+            token
+            and not page.closed
+            and not page.connection.wait(lambda: page.delivered == token, _LONGEST_REPORT)
+        ):
             if isinstance(error, DialogOpen):
                 raise
             raise Interrupted(

@@ -88,10 +88,10 @@ class Attached:
             page.browser.hand_over(visit)
 
     def page(self) -> Page:
-        self._check_app()
-        if self._page and self._page.crashed:
-            self._page.check_alive()
         if not self._page or self._page.is_gone:
+            self._check_app()
+            if self._page and self._page.crashed:
+                self._page.check_alive()
             self._page = self._connect()
         return self._page
 
@@ -108,7 +108,9 @@ class Attached:
                 return self._open_window(address, deadline)
             except (NotThere, Interrupted, CdpError, OSError) as error:
                 problem = str(error)
-        output = f"\n{self._app.last_output()}" if self._app else ""
+        output = (
+            f"\n{self._app.explain(never_answered=not (self._page or self._browser))}" if self._app else ""
+        )
         if self._page:
             raise Crashed(
                 f"The app's window went away, and was not back at {address} within {deadline}: {problem}{output}"
@@ -139,7 +141,12 @@ class Attached:
             )
         page = self._browser.open(found[0]["targetId"])
         frame = page.frames.main
-        page.wait(lambda: "DOMContentLoaded" in frame.reached, deadline.remaining, through_dialogs=True)
+
+        def has_loaded() -> object:  # a window is listed under its address before it has gone there
+            is_there = not frame.is_blank or found[0]["url"] == "about:blank"
+            return (is_there and "DOMContentLoaded" in frame.reached) or page.visit.modals.blocking
+
+        page.wait(has_loaded, deadline.remaining)
         return page
 
     def _open_socket(self, address: str) -> SocketTransport:
@@ -167,7 +174,8 @@ class Attached:
         undoing = visit.undoing()
         for one in list(browser.pages.values()):
             one.undo(undoing or {})
-        browser.hand_over(visit.successor())
+        self._visit = visit.successor()
+        browser.hand_over(self._visit)
         if undoing is None or visit.sent_raw_commands or visit.modals.blocking:
             self.close()  # the end of our sessions takes back all that they set
         self._check_app()

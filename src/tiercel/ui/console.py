@@ -1,5 +1,6 @@
 """The console's messages, and the errors that no script caught."""
 
+import re
 from collections import deque
 
 from msgspec import Struct
@@ -46,10 +47,8 @@ def _show(value: Wire) -> str:
 def thrown(details: Wire) -> str:
     """An exception with its stack, without the frames of our own scripts."""
     text = _show(details["exception"]) if "exception" in details else details["text"]
-    ours = (line for line in text.split("\n") if line.startswith("    at ") and "tiercel:" in line)
-    for line in list(ours):
-        text = text.replace(f"\n{line}", "\n    at the test's script" if "eval at" in line else "", 1)
-    return text
+    text = re.sub(r"eval at runScript \([^)]*\), <anonymous>", "the test's script", text)
+    return re.sub(r"\n    at (.*tiercel:.*|eval \(<anonymous>\)|<anonymous>:1:\d+)(?=\n|$)", "", text)
 
 
 class Console:

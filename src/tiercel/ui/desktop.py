@@ -1,7 +1,6 @@
 """A desktop app that we start as a service, with its debugging port open."""
 
 import os
-import sys
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from tiercel.core import platform
 from tiercel.core.config.ui import App
 from tiercel.core.errors import Unproven
+from tiercel.core.placeholders import names_in
 from tiercel.services.group import ServiceGroup
 from tiercel.services.running import RunningService
 from tiercel.ui.errors import Crashed
@@ -17,35 +17,38 @@ __tracebackhide__ = True
 
 NAME = "ui-app"
 _CAUSES = {
-    None: 'Give [ui.app] a preset, or pass it its debugging port, such as with "--remote-debugging-port={port}".',
+    None: 'Give [ui.app] a preset, or pass the port on yourself, as in "--remote-debugging-port={port}".',
     "electron": "The switch --remote-debugging-port goes at the end of run, and must reach Electron itself: "
     'with npm, end run with "--". A second copy of an app with a single-instance lock opens no port.',
-    "webview2": "Tauri has a debugging port only on Windows. WebView2 ignores WEBVIEW2_ADDITIONAL_BROWSER_ARGUMENTS "
-    "in an elevated process, and when another process already uses its data folder.",
+    "webview2": "Tauri has a debugging port only on Windows. WebView2 ignores the request for one in an "
+    "elevated process, and when another process already uses its data folder.",
     "qt": "Qt opens the port only once the app has made a QWebEngineView, and a wrapper must pass "
     "QTWEBENGINE_REMOTE_DEBUGGING on.",
 }
 
 
 def with_preset(app: App, inherited: Mapping[str, str]) -> App:
-    """The table with what makes this kind of app open its debugging port at {port}."""
-    env = dict(app.env)
+    """The table with what makes this kind of app open its debugging port."""
+    assert app.run
+    env, known = dict(app.env), {} if app.host else inherited
+    port = "{cdp_port}" if {"port", "cdp_port"} & set(names_in(app)) else "{port}"
+    is_root = platform.is_root() and not app.host  # Chromium's sandbox refuses to run as root
 
     def extend(name: str, words: str) -> None:
-        env[name] = f"{env.get(name, inherited.get(name, ''))} {words}".strip()
+        env[name] = f"{env.get(name, known.get(name, ''))} {words}".strip()
 
     if app.preset == "electron":
-        switches = ("--remote-debugging-port={port}", *(["--no-sandbox"] if platform.is_root() else []))
+        switches = (f"--remote-debugging-port={port}", *(["--no-sandbox"] if is_root else []))
         run = " ".join([app.run.rstrip(), *switches]) if isinstance(app.run, str) else (*app.run, *switches)
         return replace(app, run=run)
     if app.preset == "webview2":
-        extend("WEBVIEW2_ADDITIONAL_BROWSER_ARGUMENTS", "--remote-debugging-port={port}")
+        extend("WEBVIEW2_ADDITIONAL_BROWSER_ARGUMENTS", f"--remote-debugging-port={port}")
         env.setdefault("WEBVIEW2_USER_DATA_FOLDER", "{tmp}")  # a running copy's browser process has no port
     elif app.preset == "qt":
-        env["QTWEBENGINE_REMOTE_DEBUGGING"] = "127.0.0.1:{port}"
-        if platform.is_root():
+        env["QTWEBENGINE_REMOTE_DEBUGGING"] = f"127.0.0.1:{port}"
+        if is_root:
             extend("QTWEBENGINE_CHROMIUM_FLAGS", "--no-sandbox")
-        if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"} & set(inherited):
+        if not (app.display or app.host or platform.has_display(known) or "QT_QPA_PLATFORM" in known):
             env.setdefault("QT_QPA_PLATFORM", "offscreen")
     return replace(app, env=env)
 
@@ -59,6 +62,8 @@ class DesktopApp:
 
     def prepare(self) -> bool:
         """Have it running for the next test. Returns whether it is a new process."""
+        if self._service:
+            self._service.settle()
         self._known_crashes = len(self._services.crashes)
         if self._service and not self._table.fresh:
             for crash in self._services.crashes:
@@ -81,13 +86,16 @@ class DesktopApp:
     @property
     def url(self) -> str:
         assert self._service
-        return self._service.url
+        return f"http://127.0.0.1:{self._service.cdp_port or self._service.port}"
 
     def check_alive(self) -> None:
         """A crash fails the test, unless `allow_crashes` says that the app may come and go."""
+        if self._service:
+            self._service.settle()
         for crash in self._services.crashes[self._known_crashes :]:
             if crash.service == NAME and not crash.allowed:
-                raise Crashed(crash.message)
+                raise Unproven(crash.message) if crash.link_lost else Crashed(crash.message)
 
-    def last_output(self) -> str:
-        return self._service.last_output() if self._service else ""
+    def explain(self, *, never_answered: bool) -> str:
+        assert self._service
+        return f"{_CAUSES[self._table.preset]}\n" * never_answered + self._service.last_output()

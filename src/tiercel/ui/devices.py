@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from tiercel.core import platform
 from tiercel.ui.connection import Reply
 from tiercel.ui.keys import LAYOUT, MODIFIERS, Key, chord
 from tiercel.ui.page import Page
@@ -76,7 +77,7 @@ def key_down(page: Page, key: Key) -> Reply:
     held = _modifiers(page)
     if held & ~MODIFIERS["Shift"] or not key.text:
         command = _META_COMMANDS.get(key.code) if held == MODIFIERS["Meta"] else None
-        menu = [command] if command and LAYOUT["ControlOrMeta"].key == "Meta" else []
+        menu = [command] if command and platform.MACOS else []
         return _key(page, "rawKeyDown", key, autoRepeat=repeated, commands=menu)
     text = key.shifted if held and key.shifted else key.text
     return _key(page, "keyDown", key, text=text, unmodifiedText=text, autoRepeat=repeated)

@@ -13,7 +13,7 @@ from tiercel.core.evidence import Evidence
 from tiercel.core.placeholders import fill
 from tiercel.core.records import check_values, convert
 from tiercel.core.secrets import mask
-from tiercel.ui import failure
+from tiercel.ui import failure, trust
 from tiercel.ui.errors import Crashed
 from tiercel.ui.interface import Ui
 from tiercel.ui.steps import Query
@@ -44,6 +44,7 @@ class Driver:
         self._settings = settings
         self._services = services
         self._target = self._choose(config)
+        self._has_own_trust = any(one.ca or one.insecure for one in config.services.values())
 
     def _fill(self, text: str) -> str:
         return fill(text, self._services().values) if "{" in text else text
@@ -67,6 +68,8 @@ class Driver:
     def visit(self, evidence: Evidence, *, failed: Callable[[], bool] = bool) -> Iterator[Ui]:
         """One test's `ui`. A crash that no step met is raised at the end, unless the test has `failed` anyway."""
         visit = Visit(self._settings, self._fill, evidence)
+        if self._has_own_trust:
+            visit.trusts = lambda url: trust.is_trusted(self._services(), url)
         self._target.begin(visit)
         try:
             yield Ui(Window(self._target, visit, self._target.page), Query())

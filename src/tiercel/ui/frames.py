@@ -45,6 +45,10 @@ class Frame:
         self.isolated: Context | None = None
         self.predates_us = False
 
+    @property
+    def is_blank(self) -> bool:
+        return self.url in ("", ":", "about:blank")
+
     def begin(self, loader: str) -> None:
         if not self.loaders or self.loaders[-1] != loader:
             self.loaders.append(loader)
@@ -75,7 +79,7 @@ class FrameTree:
     def describe(self, tree: Wire) -> None:
         frame = self[tree["frame"]["id"]]
         frame.url = tree["frame"]["url"] + tree["frame"].get("urlFragment", "")
-        frame.predates_us = frame.url not in ("", ":", "about:blank")
+        frame.predates_us = not frame.is_blank
         frame.begin(tree["frame"]["loaderId"])
         for child in tree.get("childFrames", ()):
             self.describe(child)

@@ -113,6 +113,10 @@ class Ui(BridgeCalls, StorageCalls, WindowCalls):
                     waiter.log = [f"it last gave {value!r}"]
             raise waiter.timeout()
 
+    def set_default_timeout(self, timeout: float | str) -> None:
+        """For the rest of this test."""
+        self._window.visit.timeout = self._window.visit.seconds(timeout)
+
     def add_init_script(self, source: str) -> None:
         """Run this in each later document of the test, before the document's own scripts."""
         override = Override("Page.addScriptToEvaluateOnNewDocument", {"source": source}, DOCUMENTS)

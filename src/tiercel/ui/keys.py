@@ -1,10 +1,10 @@
 """Key names and a US keyboard's layout. There is no I/O here."""
 
 import string
-import sys
 
 from msgspec import Struct
 
+from tiercel.core import platform
 from tiercel.core.errors import suggest
 
 MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
@@ -51,7 +51,7 @@ def _layout() -> dict[str, Key]:
     }
     keys["Enter"] = keys["\n"] = keys["\r"] = Key("Enter", "Enter", 13, "\r")
     keys["NumpadEnter"] = Key("Enter", "NumpadEnter", 13, "\r", location=3)
-    keys["ControlOrMeta"] = keys["Meta" if sys.platform == "darwin" else "Control"]
+    keys["ControlOrMeta"] = keys["Meta" if platform.MACOS else "Control"]
     return keys | {"Ctrl": keys["Control"], "Cmd": keys["Meta"], "Esc": keys["Escape"]}
 
 

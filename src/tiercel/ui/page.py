@@ -65,6 +65,9 @@ class Page:
             send("Log.enable")
             if self.browser.stands_in_for_dialogs:
                 send("Debugger.enable", maxScriptsCacheSize=0)
+            if self.visit.trusts:
+                send("Security.enable")
+                send("Security.setOverrideCertificateErrors", override=True)
             for world in self.browser.worlds():
                 send("Page.addScriptToEvaluateOnNewDocument", runImmediately=True, **world)
             send("Emulation.setFocusEmulationEnabled", enabled=True)

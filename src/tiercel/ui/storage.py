@@ -125,7 +125,7 @@ class StorageCalls(NetworkCalls):
         if origin == self._origin():
             yield here
             return
-        is_blank = page.frames.main.url in ("", "about:blank")
+        is_blank = page.frames.main.is_blank
         if not (is_blank or page.browser.launched):
             raise Unproven(f"This target cannot reach the storage of {origin} from here. Go there first.")
         there, url = here if is_blank else here.new_tab(), f"{origin}/tiercel-storage"

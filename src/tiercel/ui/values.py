@@ -1,5 +1,6 @@
 """Python values to a page's script and back. `js/main/script.js` is the other half."""
 
+import json
 import math
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -18,7 +19,12 @@ _LARGEST_EXACT_FLOAT = float(_LARGEST_EXACT)
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-def pack(value: object) -> Any:
+def pack(value: object) -> str:
+    """As text, since the protocol would drop a key named "__proto__"."""
+    return json.dumps(_tagged(value))
+
+
+def _tagged(value: object) -> Any:
     match value:
         case None | bool() | str():
             return value
@@ -32,9 +38,9 @@ def pack(value: object) -> Any:
         case PurePath():
             return str(value)
         case Mapping():
-            return {str(key): pack(item) for key, item in value.items()}
+            return {str(key): _tagged(item) for key, item in value.items()}
         case list() | tuple() | set() | frozenset() | bytes():
-            return [pack(item) for item in value]
+            return [_tagged(item) for item in value]
     hint = " Use locator.js(), which passes its element." if hasattr(value, "click") else ""
     raise TypeError(f"A {type(value).__name__} cannot be passed to a page's script.{hint}")
 

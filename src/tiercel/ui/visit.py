@@ -14,6 +14,7 @@ from tiercel.core.config.ui import Ui as Settings
 from tiercel.core.errors import UsageError
 from tiercel.core.evidence import Evidence
 from tiercel.core.waiting import parse_duration
+from tiercel.ui import trust
 from tiercel.ui.connection import Wire
 from tiercel.ui.console import Console
 from tiercel.ui.downloads import Downloads
@@ -73,6 +74,8 @@ class Visit:
         self.over = False
         self.met_crash = False
         self.sent_raw_commands = False
+        self.trusts: Callable[[str], bool] | None = None
+        """Judges the addresses whose certificates the browser does not know."""
         self.steps: deque[Step] = deque(maxlen=_KEPT_STEPS)
         self.opened: list[Page] = []
         """Popups and further tabs."""
@@ -93,6 +96,7 @@ class Visit:
     def successor(self) -> "Visit":
         """For what happens between two tests."""
         idle = Visit(self.settings, self._fill, self.evidence)
+        idle.trusts = self.trusts
         idle.overrides = {
             key: one for key, one in self.overrides.items() if key not in self.changed_overrides
         }
@@ -105,7 +109,7 @@ class Visit:
 
     def seconds(self, timeout: Timeout, default: float | None = None) -> float:
         if timeout is None:
-            return default or self.timeout
+            return self.timeout if default is None else default
         if not isinstance(timeout, str) and timeout >= _LIKELY_MILLISECONDS:
             raise UsageError(
                 f'Timeouts are in seconds, so {timeout} is very long. Write "{timeout}ms" or "{timeout}s".'
@@ -146,6 +150,8 @@ class Visit:
             self.traffic.handle(page, session, method, params)
         elif method == "Fetch.requestPaused":
             self.routes.handle(page, session, params)
+        elif method == "Security.certificateError" and self.trusts:
+            trust.decide(page, session, params, self.trusts)
         elif method == "Page.windowOpen":
             self.expects_address = params["url"] not in ("", "about:blank")
         elif method == "Page.fileChooserOpened":

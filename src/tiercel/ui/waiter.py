@@ -161,7 +161,7 @@ class Waiter:
         node = self.take(place)
         if "frameId" in node:
             frame = place.page.frames[node["frameId"]]
-            if frame.url not in ("", ":", "about:blank") or not held["value"]["loads"]:
+            if not frame.is_blank or not held["value"]["loads"]:
                 return self._enter(place.page, frame, place)
         self.log = [f"the frame {steps.show(path)} has not loaded"]
         return None

@@ -104,9 +104,8 @@ class WindowCalls(Scope):
         frame = page.frames.main
 
         def has_arrived() -> bool:
-            is_blank = frame.url in ("", ":", "about:blank")
             return page.ready.done and (
-                not visit.expects_address if is_blank else "DOMContentLoaded" in frame.reached
+                not visit.expects_address if frame.is_blank else "DOMContentLoaded" in frame.reached
             )
 
         with suppress(Interrupted, DialogOpen):  # it may close itself, or ask something, at once

@@ -12,7 +12,7 @@ Name = Annotated[str, Meta(min_length=1)]
 
 
 class App(Service, frozen=True):
-    """A desktop app that Tiercel starts and attaches to. Its {port} is its debugging port."""
+    """A desktop app that Tiercel starts and attaches to. Its debugging port is {cdp_port}, or else {port}."""
 
     preset: Literal["electron", "webview2", "qt"] | None = None
     """Tells this kind of app to open its debugging port. Without it, do that yourself with {port}."""
@@ -59,6 +59,8 @@ class Ui(Table, frozen=True):
             raise ValueError('has the target "app", but no [ui.app]. Add that table, with its "run".')
         if self.target == "attach" and not self.attach:
             raise ValueError('has the target "attach", but no address. Add attach = "127.0.0.1:9222".')
+        if self.app and not self.app.run:
+            raise ValueError('app needs "run". For an app that is already running, use attach.')
         if self.app:
             from tiercel.core.config.consistency import check_table
 

@@ -1,5 +1,4 @@
 // Fakes the page's time and timers. `options` is the clock's state, which outlasts navigations.
-/* global options */
 
 function installClock() {
   const names = ["Date", "setTimeout", "setInterval", "clearTimeout", "clearInterval", "requestAnimationFrame",

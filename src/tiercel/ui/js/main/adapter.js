@@ -1,7 +1,7 @@
 // Reads the app's debug bridge, ours or its own, and reports each event and modal exactly once.
 
 import { tell } from "./hooks.js";
-import { pack } from "./script.js";
+import { pack, unpackText } from "./script.js";
 
 const every = setInterval.bind(globalThis);
 const stop = clearInterval.bind(globalThis);
@@ -66,7 +66,7 @@ export function answerBridge(value) {
   const modal = pendingModal(bridge);
   answered = typeof modal === "object" ? modal : null; // it may stay pending for a moment
   shown = null;
-  bridge.respond(value);
+  bridge.respond(unpackText(value));
   drainBridge();
 }
 
@@ -74,5 +74,5 @@ export async function askBridge(names, values) {
   const bridge = globalThis[bridgeName];
   const name = names.find((one) => bridge && one in bridge);
   if (!name) return { missing: bridge ? "member" : "bridge" };
-  return { value: pack(await (typeof bridge[name] === "function" ? bridge[name](...values) : bridge[name])) };
+  return { value: pack(await (typeof bridge[name] === "function" ? bridge[name](...unpackText(values)) : bridge[name])) };
 }

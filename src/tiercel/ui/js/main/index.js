@@ -1,5 +1,4 @@
 // The entry of what we add to the page's own world. `options` comes from the driver.
-/* global options */
 
 import { answerBridge, askBridge, drainBridge, followBridge } from "./adapter.js";
 import { reportLastingCalls, shareClosedRoots, standInForDialogs } from "./hooks.js";

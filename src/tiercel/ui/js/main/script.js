@@ -1,6 +1,6 @@
 // Runs a test's script in the page's own world. It holds on to the built-ins, which the page may replace.
 
-const { eval: evaluate, Array: { isArray }, Object: { keys, is, getPrototypeOf }, Reflect: { apply } } = globalThis;
+const { eval: evaluate, Array: { isArray }, Object: { keys, is, getPrototypeOf }, Reflect: { apply }, JSON: { parse } } = globalThis;
 const { Date: RealDate, Error: RealError, Map: RealMap, Set: RealSet, SyntaxError: RealSyntaxError } = globalThis;
 const AsyncFunction = getPrototypeOf(async () => {}).constructor;
 const tag = (type, value) => ({ __proto__: null, $tiercel: type, value });
@@ -47,6 +47,8 @@ function packObject(value, trail) {
   return record;
 }
 
+export const unpackText = (text) => unpack(parse(text));
+
 function unpack(value) {
   if (typeof value !== "object" || value === null) return value;
   if (value.$tiercel === "number") return +value.value;
@@ -80,7 +82,7 @@ const finish = (value) => (typeof value?.then === "function" ? (async () => pack
 export function runScript(source, plain, values, element) {
   const call = (result) => {
     if (typeof result !== "function") return finish(result);
-    return finish(apply(result, undefined, element ? [element, ...unpack(values)] : unpack(values)));
+    return finish(apply(result, undefined, element ? [element, ...unpackText(values)] : unpackText(values)));
   };
   const result = evaluate(plain ? source : asScript(source));
   return typeof result?.then === "function" ? (async () => call(await result))() : call(result);

@@ -6,14 +6,21 @@ const POLL_MS = 25; // styles, values and layout change without a mutation
 const SIGNALS = ["input", "change", "focusin", "transitionend", "animationend", "readystatechange"];
 const MUTATIONS = { subtree: true, childList: true, attributes: true, characterData: true };
 
+/** Unlike setTimeout, this works in a frame whose sandbox forbids scripts. Returns how to call it off. */
+function later(callback, ms) {
+  const signal = AbortSignal.timeout(Math.max(Math.ceil(ms), 0));
+  signal.addEventListener("abort", callback);
+  return () => signal.removeEventListener("abort", callback);
+}
+
 // The page shares its counters of timers and frames with us, so a gap in our own ids is a request of its own.
 let ownTimers = 0;
 let ownFrames = 0;
-const later = (callback, ms) => (ownTimers++, setTimeout(callback, ms));
 const onFrame = (callback) => (ownFrames++, requestAnimationFrame(callback));
 
 function pageRequests() {
-  const [timer, frame] = [later(() => {}, 1000), onFrame(() => {})];
+  const [timer, frame] = [setTimeout(() => {}), onFrame(() => {})];
+  ownTimers++;
   clearTimeout(timer);
   cancelAnimationFrame(frame);
   return { timers: timer - ownTimers, frames: frame - ownFrames };
@@ -23,10 +30,10 @@ function pageRequests() {
 export function nextChange(longest, cost) {
   return new Promise((resolve) => {
     const observer = new MutationObserver(wake);
-    const timer = later(wake, Math.min(longest, Math.max(POLL_MS, cost * 4)));
+    const callOff = later(wake, Math.min(longest, Math.max(POLL_MS, cost * 4)));
     function wake() {
       observer.disconnect();
-      clearTimeout(timer);
+      callOff();
       for (const type of SIGNALS) removeEventListener(type, soon, true);
       resolve();
     }
@@ -40,8 +47,8 @@ export function nextChange(longest, cost) {
 export function nextFrame() {
   return new Promise((resolve) => {
     // No frames come to a hidden window, or to an iframe that is out of sight.
-    const timer = later(resolve, document.hidden || window !== top ? 100 : 1000);
-    onFrame(() => (clearTimeout(timer), resolve()));
+    const callOff = later(() => resolve(), document.hidden || window !== top ? 100 : 1000);
+    onFrame(() => (callOff(), resolve()));
   });
 }
 
@@ -60,10 +67,16 @@ export function noteScroll() {
   scrolledAt = performance.now();
 }
 
+const WITHOUT_LAYOUT = /^(offset|computedOffset|easing|composite|transform|translate|rotate|scale|opacity|filter|fill|stroke.*|background.*|outline.*|.*(color|shadow))$/i;
+
+/** Those that could move the element: its own, its ancestors', and any that changes the layout. */
 function animations(element) {
   const roots = new Set([document]);
   for (let root = element.getRootNode(); root.host; root = root.host.getRootNode()) roots.add(root);
-  return [...roots].flatMap((root) => root.getAnimations()).filter((one) => one.playState === "running");
+  const matters = ({ effect }) =>
+    isWithin(element, effect.target) ||
+    effect.getKeyframes().some((frame) => Object.keys(frame).some((name) => !WITHOUT_LAYOUT.test(name)));
+  return [...roots].flatMap((root) => root.getAnimations()).filter((one) => one.playState === "running" && matters(one));
 }
 
 const isStirring = (element) =>
@@ -84,10 +97,10 @@ export async function holdsStill(first, locate) {
   calm = null;
   const start = place(element);
   for (let frames = 1; ; frames++) {
-    const starting = animations(element).some((one) => one.pending && isWithin(element, one.effect.target));
+    const starting = animations(element).some((one) => one.pending);
     await nextFrame();
     element = locate();
-    if (place(element) !== start) return false;
+    if (!element || place(element) !== start) return false;
     const before = requests;
     requests = pageRequests();
     if (before.frames === requests.frames && !isStirring(element)) {
