@@ -23,7 +23,8 @@ if __name__ == "__main__":
             f"[layer.step{n}]\nrun = 'true'\nhost = 'a'\nneeds = {[f'step{n - 1}'] if n else []}\n"
             for n in range(41)
         )
-        tests = "[layer.one]\npytest = '.'\nhost = 'a'\n[layer.four]\npytest = '.'\nhosts = ['a', 'b', 'c', 'd']\n"
+        tests = "[layer.one]\npytest = '.'\nhost = 'a'\n"
+        tests += "[layer.four]\npytest = '.'\nhosts = ['a', 'b', 'c', 'd']\n"
         Path(folder, "tiercel.toml").write_text(net.tables() + steps + tests)
         Path(folder, "test_a.py").write_text(WAITING)
 

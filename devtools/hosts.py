@@ -76,8 +76,12 @@ class NamespacedHost:
         self._outer = subprocess.Popen(
             [*self.inside(), *apart, "sh", "-c", boot, "boot", *init, *sshd], cwd="/"
         )
-        self._own = eventually(lambda: self._descendants()[1:] and self._descendants(), timeout=30)
-        eventually(lambda: ":0016 " in Path(f"/proc/{self._own[-1].pid}/net/tcp").read_text(), timeout=30)
+
+    def wait_for_sshd(self) -> None:
+        eventually(
+            lambda: ":0016 " in Path(f"/proc/{self._descendants()[0].pid}/net/tcp").read_text(), timeout=30
+        )
+        self._own = self._descendants()
         self.tmp = Path(f"/proc/{self._own[0].pid}/root/tmp")
 
     def inside(self) -> list[str]:
@@ -144,6 +148,7 @@ def network(names: Sequence[str], *, path: Sequence[Path] = ()) -> Iterator[Netw
             ip(inner, "link set eth0 up")
             hosts[name] = NamespacedHost(inner, f"10.99.0.{number}", keys, search_path)
             stack.callback(hosts[name].close)
+            hosts[name].wait_for_sshd()
         config = keys.folder / "config"
         config.write_text(keys.client_config({name: (host.address, 22) for name, host in hosts.items()}))
         yield Network(driver, hosts, config)

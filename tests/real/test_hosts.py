@@ -89,6 +89,7 @@ certificate=/etc/xrdp/cert.pem
 key_file=/etc/xrdp/key.pem
 autorun=desktop
 max_bpp=32
+allow_channels=true
 [Logging]
 LogFile=/dev/null
 EnableSyslog=false
@@ -122,6 +123,7 @@ host = "desk"
 upload = ["xrdp.ini", "desktop.sh"]
 run = "sh desktop.sh sesame12"
 port = 3389
+ready.timeout = 20
 display = true
 [layer.look]
 services = ["desktop"]

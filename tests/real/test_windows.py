@@ -43,7 +43,8 @@ def windows(project, tmp_path_factory):
             "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 POWERSHELL_TELEMETRY_OPTOUT=1 DOTNET_EnableDiagnostics=0"
         )
         homes = "XDG_CACHE_HOME=/tmp/home XDG_CONFIG_HOME=/tmp/home XDG_DATA_HOME=/tmp/home"
-        start = f'#!/bin/sh\nexec env {icu} {homes} DOTNET_ROOT={pwsh.parent.parent}/lib/dotnet PATH="$PATH:{pwsh.parent}"'
+        dotnet = f'DOTNET_ROOT={pwsh.parent.parent}/lib/dotnet PATH="$PATH:{pwsh.parent}"'
+        start = f"#!/bin/sh\nexec env {icu} {homes} {dotnet}"
         (folder / "powershell").write_text(f'{start} {pwsh} "$@"\n')
         for name, text in (("schtasks", SCHTASKS), ("taskkill", TASKKILL)):
             (folder / name).write_text(f"#!{sys.executable}{text}")
@@ -54,8 +55,13 @@ def windows(project, tmp_path_factory):
         yield net
 
 
-def left(net):
-    return [name for name in net.hosts["win"].leftovers() if not name.startswith(("home/", "CoreFxPipe"))]
+def assert_clean(net):
+    def clean():  # but for PowerShell's own caches
+        assert [
+            name for name in net.hosts["win"].leftovers() if not name.startswith(("home/", "CoreFxPipe"))
+        ] == []
+
+    eventually(clean, timeout=20)
 
 
 def test_arguments_variables_files_and_results_cross_powershell_whole(project, windows):
@@ -80,7 +86,7 @@ results = "tap"
     outcome = project.run(*windows.driver, BIN / "tiercel", "run", "--json")
     assert (outcome.code, list(outcome.checks)) == (0, ["far"]), outcome
     assert json.loads((project.root / ".tiercel/runs/0001/a/seen").read_text()) == [AWKWARD, odd]
-    eventually(lambda: left(windows) == [])
+    assert_clean(windows)
 
 
 @pytest.mark.parametrize("ending", ["normal", "killed"])
@@ -105,4 +111,4 @@ run = 'touch "$OUTSIDE/started"; until test -e "$OUTSIDE/go"; do sleep 0.05; don
             runner.send_signal(signal.SIGKILL)
         (project.outside / "go").touch()
         assert runner.wait(60) == (0 if ending == "normal" else -9)
-    eventually(lambda: left(windows) == [], timeout=30)
+    assert_clean(windows)

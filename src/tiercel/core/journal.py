@@ -17,6 +17,8 @@ LIVE = "live"
 """Exists once a test has passed through an open gate, or reached something that is deployed."""
 ARTIFACTS = "artifacts"
 """The names of the artifacts that were checked, one on each line."""
+HEALED = "healed"
+"""Exists once a selector has healed."""
 GATEWAYS = "TIERCEL_GATEWAYS"
 """Set for a layer with `hosts`: how xdist reaches each worker."""
 
@@ -51,3 +53,9 @@ def note_artifact(name: str) -> None:
     if note := note_path(ARTIFACTS):
         with note.open("a", encoding="utf-8") as file:
             print(name, file=file)
+
+
+def note_heal() -> None:
+    """Have `verify` refuse the enclosing layer's receipt, if any."""
+    if note := note_path(HEALED):
+        note.touch()

@@ -20,12 +20,14 @@ FIXTURES = {
     "journey": ("journey",),
     "llm": ("mock_llm",),
     "acp": ("agent",),
+    "judge": ("judge",),
 }
 """Each module that is a plugin of its own, with its fixtures."""
 MARKERS = {
     "requires": "requires(*gates): skip the test while one of these gates of tiercel.toml is closed",
     "depends": "depends(*tests): run these tests first, and skip this one unless they passed",
     "advisory": "advisory: report the test's verdict, but never change the exit code",
+    "trials": "trials(n, passes=m): run the test n times, and pass if at least m trials do",
 }
 ACTIVE = "tiercel.project"
 CHILDREN = pytest.StashKey[list[pytest.Item | pytest.Collector]]()

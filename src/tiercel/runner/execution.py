@@ -54,6 +54,7 @@ class Execution:
         self._leaks: list[Leak] = []
         self.cancelled = False
         self.live = bool(self._layer.requires)
+        self.healed = False
         self.artifacts: list[str] = []
         self.share: Share | None = None
 
@@ -204,6 +205,7 @@ class Execution:
         folders = [stage.bring_home() for stage in self._stages]
         for folder in folders:
             self.live |= (folder / journal.LIVE).exists()
+            self.healed |= (folder / journal.HEALED).exists()
             with suppress(FileNotFoundError):
                 self.artifacts += (folder / journal.ARTIFACTS).read_text("utf-8").splitlines()
         return folders

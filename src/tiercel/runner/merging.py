@@ -123,7 +123,12 @@ class Merge:
         if len(each) < len(parts) or any(terms.basis != each[0].basis for terms in each):
             return None
         gates = frozenset.intersection(*(terms.gates for terms in each))
-        return structs.replace(each[0], gates=gates, live=any(terms.live for terms in each))
+        return structs.replace(
+            each[0],
+            gates=gates,
+            live=any(terms.live for terms in each),
+            healed=any(terms.healed for terms in each),
+        )
 
     def report(self) -> Report:
         return Report(tuple(self._results.values()), tuple(dict.fromkeys(self._doubts)))

@@ -33,6 +33,8 @@ class Terms(msgspec.Struct, frozen=True):
     outputs: dict[str, str]
     artifacts: dict[str, dict[str, str]]
     """The hashes of the files of each artifact that it checked."""
+    healed: bool
+    """A selector healed, so the tests as they are written have not passed."""
 
 
 class Receipt(msgspec.Struct, frozen=True):

@@ -21,7 +21,7 @@ from tiercel.runner.plan import Plan
 from tiercel.runner.receipts import Receipt, Receipts, ShardRecord, Terms
 from tiercel.runner.schedule import Schedule
 from tiercel.runner.tools import ToolVersions
-from tiercel.runner.verify import artifact_hashes, as_cached, changed_products
+from tiercel.runner.verify import HEALED, artifact_hashes, as_cached, changed_products
 
 if TYPE_CHECKING:
     from tiercel.runner.execution import Execution
@@ -172,6 +172,8 @@ class Run:
         execution = attempt.execution
         result, holds = self._check_tree(result, attempt.before)
         result = result.masked()
+        if execution.healed:
+            result = _noted(result, HEALED)
         if execution.share:
             self._shares[name] = execution.share
         if holds and not execution.cancelled:
@@ -179,7 +181,13 @@ class Run:
             artifacts = artifact_hashes(self._plan, self._tree, execution.artifacts)
             gates = self._plan.gates.open
             self._terms[name] = Terms(
-                attempt.before.basis, attempt.tools, gates, execution.live, outputs, artifacts
+                attempt.before.basis,
+                attempt.tools,
+                gates,
+                execution.live,
+                outputs,
+                artifacts,
+                execution.healed,
             )
         receipts = Receipts(self._plan.config.root, name)
         if why := self._partial(name):

@@ -41,7 +41,7 @@ class Stage:
             self.values = {**self.values, "python": environment.project_python(config.root, Path(self.cwd))}
         env = place.environment() | services.environment(place)
         if layer.display and (place.host or not layer.hosts):
-            env |= self._endings.enter_context(closing(Display(place, layer.display))).variables
+            self._endings.enter_context(closing(Display(place, layer.display))).attract(env)
         env |= environment.configured(layer.env, self.values)
         self.env = env | {
             evidence.VARIABLE: place.path("evidence") if place.host else str(self._evidence.folder),
@@ -59,7 +59,7 @@ class Stage:
 
     def bring_home(self) -> Path:
         """Fetch the evidence and the outputs, and return the folder that has the results and the notes."""
-        names = [self.results, journal.STACKS, journal.LIVE, journal.ARTIFACTS]
+        names = [self.results, journal.STACKS, journal.LIVE, journal.ARTIFACTS, journal.HEALED]
         try:
             return self.place.fetch(
                 names, self._evidence.folder, () if self._layer.hosts else self._layer.outputs

@@ -12,6 +12,8 @@ from tiercel.runner.fingerprint import Fingerprint
 from tiercel.runner.plan import Plan
 from tiercel.runner.receipts import Receipt, Receipts
 
+HEALED = 'a selector healed; "tiercel heal" shows the patch to the tests'
+
 
 def verify(plan: Plan, tree: Tree) -> Report:
     keys: dict[str, str] = {}
@@ -41,7 +43,8 @@ def changed_products(plan: Plan, tree: Tree, receipt: Receipt) -> str:
 
 
 def as_cached(receipt: Receipt) -> LayerResult:
-    return structs.replace(receipt.result, cached=True, seconds=0.0, started=0.0, leaks=(), notes=())
+    notes = (HEALED,) if receipt.terms.healed else ()
+    return structs.replace(receipt.result, cached=True, seconds=0.0, started=0.0, leaks=(), notes=notes)
 
 
 def _verify_layer(
@@ -53,6 +56,8 @@ def _verify_layer(
     if receipt:
         if receipt.result.verdict is Verdict.PASSED and (changes := changed_products(plan, tree, receipt)):
             return plan.result(name, Verdict.UNPROVEN, f"owed: {changes}")
+        if receipt.result.verdict is Verdict.PASSED and receipt.terms.healed:
+            return plan.result(name, Verdict.UNPROVEN, f"owed: {HEALED}")
         return as_cached(receipt)
     owed_anyway = plan.gates.owed(layer.requires) or not plan.gates.why_closed(layer.requires)
     stopped = any(results[need].verdict in (Verdict.FAILED, Verdict.SKIPPED) for need in layer.needs)

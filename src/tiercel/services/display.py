@@ -44,7 +44,7 @@ class Display:
         log.follow(self._process.stdout)
         for _ in Deadline(30).attempts(longest_pause=0.02):
             if number := re.search(r"^(\d+)$", log.tail(), re.MULTILINE):
-                self.variables = {"DISPLAY": f":{number[1]}", "XAUTHORITY": authority, "WAYLAND_DISPLAY": ""}
+                self._variables = {"DISPLAY": f":{number[1]}", "XAUTHORITY": authority}
                 self.screen = place.locate("screen/Xvfb_screen0")
                 return
             if self._process.poll():
@@ -52,6 +52,11 @@ class Display:
         self.close()
         log.drain()
         raise Unproven(f"Xvfb did not start. {needs_xvfb}\n{log.tail(10)}")
+
+    def attract(self, env: dict[str, str]) -> None:
+        """Change an environment so that its windows open here, and not on the user's own desktop."""
+        env.pop("WAYLAND_DISPLAY", None)
+        env |= self._variables
 
     def close(self) -> None:
         self._process.ask_to_stop()

@@ -47,7 +47,8 @@ def desktop_of(
             "-clipboard",
             "/log-level:ERROR",
         ]
-        env = here.environment(private_home=True) | display.variables
+        env = here.environment(private_home=True)
+        display.attract(env)
         process = stack.enter_context(Process(argv, cwd=Path(here.path("")), env=env, stdin=Stream.PIPE))
         log = Log()
         log.follow(process.stdout)

@@ -98,9 +98,10 @@ class RunningService(ServiceHandle):
             **place.environment(private_home=bool(table.files)),
             **variables(place),
             **self.variables(place),
-            **(display.variables if display else {}),
-            **environment.configured(table.env, self._values),
         }
+        if display:
+            display.attract(self._env)
+        self._env |= environment.configured(table.env, self._values)
         process = self._launch()
         self._watchdog = threading.Thread(
             target=self._watch, args=(process,), name="tiercel-watchdog", daemon=True

@@ -31,6 +31,8 @@ _SOURCES = {
     **{name: f'Run "npm install --global {name}".' for name in ("pnpm", "yarn", "bun")},
     **{name: f'Run "pip install {name}".' for name in ("pytest", "ruff", "mypy", "uv", "tox")},
     **{name: f'Install it, as with "apt install {name}".' for name in ("git", "make", "curl")},
+    "ssh": 'Install OpenSSH, as with "apt install openssh-client".',
+    "Xvfb": 'Install it, as with "apt install xvfb".',
     "go": "Install Go from https://go.dev/dl.",
     "python": "Write {python}, which is the Python of the project's environment.",
 }
@@ -38,6 +40,15 @@ _SOURCES = {
 
 def how_to_get(program: str) -> str:
     return _SOURCES.get(program, "Install it, or add its folder to PATH.")
+
+
+def _helpers(title: str, table: Layer | Service | Runnable, root: Path) -> Iterator[Check]:
+    """The programs that Tiercel itself starts on this machine for the table."""
+    remote = getattr(table, "host", None) or getattr(table, "hosts", ())
+    for program in ["ssh"] if remote else ["Xvfb"] if getattr(table, "display", False) else []:
+        path = find_program(program, root, inherited())
+        message = path or f"{program} is not on PATH. {how_to_get(program)}"
+        yield Check(f"{title}::{program}", Verdict.PASSED if path else Verdict.FAILED, message)
 
 
 class Needs:
@@ -48,17 +59,23 @@ class Needs:
     def of(self, title: str, table: Layer | Service | Runnable, *, after_others: bool) -> Iterator[Check]:
         """`after_others`: other layers run first, and may make what is missing now."""
         root = self._config.root
+        yield from _helpers(title, table, root)
+        if getattr(table, "host", None):
+            return  # its programs are the host's, and a run checks those
         cwd = root / fill(table.cwd or "", {"root": str(root)})
         values = {"root": str(root), "python": project_python(root, cwd)}
         env = inherited() | {name: fill(value, values) for name, value in table.env.items()}
         found: dict[str, tuple[Verdict, str]] = {}
         if isinstance(table, Layer) and table.pytest is not None:
-            found |= self._modules(values["python"], ("pytest", "tiercel"))
+            spread = ("xdist",) if table.workers or table.hosts else ()
+            found |= self._modules(values["python"], ("pytest", "tiercel", *spread))
         lines = shell.commands(table.run) if isinstance(table.run, str) else [list(table.run or ())]
         for words in filter(None, lines):
             program = fill(words[0], values)
             if program in ("cd", "case", ".", "source") or (program == "export" and "PATH=" in str(words)):
                 break  # from here on, only the shell knows what a name means
+            if program in getattr(table, "path", ()):
+                continue
             if _BUILTINS.fullmatch(program) or re.search(r"^[-~]|[$`*<>]", program) or any(names_in(program)):
                 continue
             path = find_program(program, cwd, env)
@@ -119,7 +136,8 @@ class Needs:
                 how = f'It is not on PyPI: run "{pip} PATH" with the path of a clone, or "{pip} git+URL".'
                 found[module] = Verdict.FAILED, f"{shown(python)} lacks Tiercel's pytest plugin.\n{how}"
             else:
-                found[module] = Verdict.FAILED, f'{shown(python)} lacks {module}. Run "{pip} {module}".'
+                package = "pytest-xdist" if module == "xdist" else module
+                found[module] = Verdict.FAILED, f'{shown(python)} lacks {module}. Run "{pip} {package}".'
         if "tiercel" in modules[1:] and (xdist := versions.get("xdist")):
             recent = tuple(map(int, re.findall(r"\d+", xdist)[:2])) >= OLDEST_XDIST
             mend = (

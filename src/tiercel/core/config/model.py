@@ -8,7 +8,9 @@ from msgspec import Struct, field
 from tiercel.core.config.acp import Agent
 from tiercel.core.config.cli import Program
 from tiercel.core.config.hosts import Artifact, Host
+from tiercel.core.config.judge import Judge
 from tiercel.core.config.llm import MockLlm
+from tiercel.core.config.looks import Healing, Screenshots
 from tiercel.core.config.parity import Parity
 from tiercel.core.config.stress import Stress
 from tiercel.core.config.tables import Gate, Layer, Profile, Pytest, Runs, Service, Table
@@ -39,6 +41,9 @@ class Config(Struct, frozen=True):
     stress: dict[str, Stress] = field(default_factory=dict)
     mock_llm: MockLlm = MockLlm()
     parity: Parity | None = None
+    healing: Healing = Healing()
+    screenshots: Screenshots = Screenshots()
+    judge: Judge | None = None
     agents: dict[str, Agent] = field(default_factory=dict, name="agent")
 
     def tables(self) -> Iterator[tuple[str, Table]]:
