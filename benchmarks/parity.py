@@ -5,6 +5,7 @@ answered with text and a call. In every pair the answer's ids and time differ; i
 does too, and each contender must find exactly those. All read and parse the files. The peers only diff;
 Tiercel also decodes both sides, holds them against the invariants and writes its JSON report.
 
+The streams are the same answers, of about 45 events each, which the peers diff event by event.
 "Comparing" is the time that each process reports for itself, without starting Python and importing.
 "Command" is the whole process. Memory is the peak resident size of the command.
 """
@@ -143,9 +144,9 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         small, streams, large = (Path(temporary, name) for name in ("small", "streams", "large"))
         write_pairs(small, 2000, stream=False)
-        against_peers(python, small, 2000, "pairs", rounds=3)
-        write_pairs(streams, 200, stream=True)
-        against_peers(python, streams, 200, "pairs of streams", rounds=1)
+        against_peers(python, small, 2000, "pairs", rounds=2)
+        write_pairs(streams, 2000, stream=True)
+        against_peers(python, streams, 2000, "pairs of streams", rounds=1)
         write_pairs(large, 20_000, stream=False)
         rounds = [(ours(small, 2000), ours(large, 20_000)) for _ in range(3)]
         few, many = (medians(runs) for runs in zip(*rounds, strict=True))

@@ -151,6 +151,15 @@ def test_what_is_not_modelled_is_compared():
     assert found(old, new) == [("critical", "content")]
 
 
+def test_a_cache_mark_inside_a_result_and_the_status_of_an_item_are_compared():
+    marked = Text("a", extra={"cache_control": {"type": "ephemeral"}})
+    old, new = (turns(ToolCall("a", "f", {}), ToolResult("a", (one,))) for one in (marked, Text("a")))
+    assert found(made(MESSAGES, request=old), made(MESSAGES, request=new)) == [("major", "other-field")]
+    whole = made(RESPONSES, text="a")
+    broken_off = swapped(whole, '"completed", "type"', '"incomplete", "type"')
+    assert found(whole, broken_off) == [("major", "other-field")]
+
+
 def test_an_error_for_an_answer_is_critical_and_another_status_major():
     assert found(made(CHAT, text="a"), made(CHAT, status=500)) == [("critical", "refused")]
     assert ("major", "error-status") in found(made(CHAT, status=429), made(CHAT, status=500))
@@ -180,7 +189,8 @@ def compared(project, old, new, *arguments):
     return project.tiercel("parity", "compare", "old", "new", "--json", *arguments)
 
 
-SOUND = made(MESSAGES, stream=True, text="one two", tool_calls=[CALL])
+SOUND = made(MESSAGES, stream=True, text="one two", tool_calls=[CALL], usage=USAGE)
+CALL_LOST = made(MESSAGES, stream=True, text="one two", stop="tool_calls", usage=USAGE)
 CUT = without(SOUND, "message_stop")
 STOPPED = swapped(SOUND, '"stop_reason": "tool_use"', '"stop_reason": "end_turn"')
 
@@ -196,8 +206,10 @@ STOPPED = swapped(SOUND, '"stop_reason": "tool_use"', '"stop_reason": "end_turn"
         (STOPPED, swapped(SOUND, "two", "2"), 1, {"fix", "difference"}),
         (SOUND, CUT, 1, {"regression"}),
         (CUT, SOUND, 0, {"fix"}),
+        (SOUND, CALL_LOST, 1, {"regression"}),
+        (CALL_LOST, SOUND, 0, {"fix"}),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_exit_codes(project, old, new, code, kinds):
     outcome = compared(project, old, new)

@@ -92,6 +92,13 @@ def test_two_folders_in_the_later_layout_pair_stage_with_stage(project):
     assert compare(project, "a", "b") == (1, ["text"])
 
 
+def test_a_stream_agrees_with_the_same_answer_assembled(project):
+    write(project, f"s/openai-chat/{ID}_compat-post", ANSWER)
+    stream = made(CHAT, stream=True, tool_calls=[CALL]).response_text
+    project.write(f"s/openai-chat/{ID}_provider-response.json", json.dumps({"meta": {}, "bodyText": stream}))
+    assert compare(project, "s") == (0, ["cosmetic"])  # its content is "", not null
+
+
 def test_stages_with_no_data_prove_nothing(project):
     for folder in "ab":
         project.write(f"{folder}/openai-chat/{ID}_provider-request.json", '{"meta": {}, "headers": {}}')

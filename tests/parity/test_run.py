@@ -4,6 +4,7 @@ import itertools
 import json
 import shlex
 import shutil
+import threading
 from contextlib import ExitStack
 
 import pytest
@@ -166,6 +167,19 @@ def test_noise_is_learned_from_the_old_version_and_listed(project, gateways):
     assert (code, layer["ignored"]) == (0, [{"path": "final_response.trace", "times": 1, "why": "learned"}])
     gateways("learn_noise = false", old=noisy, new=noisy)
     assert run(project, "--case", f"{CHAT}/text")[0] == 2
+
+
+def test_a_gateway_that_hangs_fails_its_case(project, gateways):
+    over = threading.Event()
+    gateways(
+        'timeout = "2s"',
+        new={"instead": lambda _, body: "hello" in body and over.wait(60) and (500, JSON, "")},
+    )
+    try:
+        code, layer = run(project, "--case", f"{CHAT}/text")
+    finally:
+        over.set()
+    assert (code, "nothing more came for 2 s" in layer["checks"][0]["message"]) == (1, True), layer
 
 
 def test_own_cases(project, gateways):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from tiercel.core.config import Config
 from tiercel.core.evidence import Evidence
 from tiercel.core.verdicts import Check, Verdict
+from tiercel.llm import plugins
 from tiercel.llm.model import ScriptedModel
 from tiercel.llm.script import configured_lines
 from tiercel.llm.server import Received
@@ -30,6 +31,7 @@ class ConfiguredModel(ScriptedModel):
     """A request that nothing matched is reported once: by the test that claims it, or else by `checks`."""
 
     def __init__(self, config: Config, evidence: Evidence) -> None:
+        plugins.load(config)
         self._evidence = evidence
         self._unclaimed: dict[Received, Check | None] = {}
         self._claiming = threading.Lock()

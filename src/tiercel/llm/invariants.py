@@ -85,9 +85,9 @@ def _calls(reading: Reading) -> Iterator[Fault]:
         if not call.name:
             yield Fault("tool-call", f'The call "{call.id}" has no name.', f"{path}.name", found="")
         if not call.id:
-            yield Fault("call-id", f'The call of "{call.name}" has no id.', f"{path}.id", found="")
+            yield Fault("call-id", f'The call of "{call.name}" has no id.', f"{path}.call_id", found="")
         elif call.id in seen:
-            yield Fault("call-id", f'Two calls have the id "{call.id}".', f"{path}.id", found=call.id)
+            yield Fault("call-id", f'Two calls have the id "{call.id}".', f"{path}.call_id", found=call.id)
         seen.add(call.id)
         if call.freeform or (reading.answer.stop in _BROKEN_OFF and number == len(calls) - 1):
             continue

@@ -43,25 +43,16 @@ def align(name: str, old: Body, new: Body, rules: Rules, ignored: list[Place]) -
     wire = Diff(old.wire, new.wire, rules, (name,), linked=in_request)
     ignored += wire.ignored
     ignored += wire.tolerated
-    if not wire.changes and (old.status, old.streamed, old.protocol) == (
-        new.status,
-        new.streamed,
-        new.protocol,
-    ):
+    sent_alike = old.status == new.status and old.streamed == new.streamed and old.protocol == new.protocol
+    if sent_alike and not wire.changes:
         return []
     if old.form is None or new.form is None or type(old.form) is not type(new.form):
         found = [_difference(cause_of_unmodelled(one, in_request=in_request), one) for one in wire.changes]
         return found or [Difference("error-status", f"{name}.status", old.status, new.status)]
-    if (
-        isinstance(old.form, Answer)
-        and isinstance(new.form, Answer)
-        and bool(old.form.error) != bool(new.form.error)
-    ):
-        return [
-            Difference(
-                "hidden-error" if old.form.error else "refused", name, _gist(old.form), _gist(new.form)
-            )
-        ]
+    match old.form, new.form:
+        case Answer() as before, Answer() as after if bool(before.error) != bool(after.error):
+            cause = "hidden-error" if before.error else "refused"
+            return [Difference(cause, name, _gist(before), _gist(after))]
     views = _view(old, old.form), _view(new, _form_without_noise(old, new, wire.ignored) or new.form)
     meaning = Diff(*views, rules, (name,), linked=True)
     ignored += meaning.ignored

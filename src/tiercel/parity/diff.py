@@ -20,7 +20,9 @@ EXTRA = "extra"
 IDS = frozenset(
     {"id", "call_id", "tool_call_id", "tool_use_id", "item_id", "response_id", "previous_response_id"}
 )
-_EXACT = frozenset({"arguments", "parameters", "input_schema", "output_schema", "schema", "result"})
+_EXACT = frozenset(
+    {"arguments", "parameters", "input_schema", "output_schema", "input_examples", "schema", "result"}
+)
 _EXACT_IN_TOOL_BLOCKS = frozenset({"input", "output", "content", "action", "operation", "results"})
 _TOOL_BLOCKS = ("tool_use", "_call", "_result", "_output")
 _TIME_KEY = re.compile(

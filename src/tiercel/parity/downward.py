@@ -63,6 +63,10 @@ def _failure(provider: Reading, client: Reading, own: list[Fault]) -> list[Fault
 
 def refusal(client: Reading, context: str) -> Fault:
     error, status = client.answer.error, client.exchange.status
+    if not status:
+        return Fault(
+            "refused", f"{context} the client got no answer: {client.exchange.broken}.", found=status
+        )
     said = brief(error.message if error else client.exchange.response_text, 300)
     return Fault("refused", f"{context} the client got status {status} and the error {said}.", found=status)
 

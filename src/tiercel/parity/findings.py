@@ -88,9 +88,9 @@ def _by_identity(side: Side | None) -> dict[tuple[str, str, str], Fault]:
 
 
 def _wrecked(side: Side, name: str) -> bool:
-    """It failed before it got far enough to show another fault in this body."""
-    faults = (fault for body, fault in side.faults if body == name or name not in side.bodies)
-    return any(fault.cause in ("refused", "malformed") for fault in faults)
+    """It has no such body, or none that could show a further fault."""
+    causes = (fault.cause for body, fault in side.faults if body == name)
+    return name not in side.bodies or any(cause in ("refused", "malformed") for cause in causes)
 
 
 def _kind(old: Side | None, new: Side, name: str, *, was: bool, now: bool) -> Kind | None:
@@ -124,6 +124,9 @@ def _explains(finding: Finding, name: str, difference: Difference, judged: bool)
         return False
     if not inside:
         return body == name
+    if difference.cause == "tool-call" and finding.cause == "stop-reason" and finding.kind != "shared":
+        stop, call = (finding.old, difference.old) if finding.kind == "fix" else (finding.new, difference.new)
+        return stop in ("tool_calls", "tool_use") and call is UNSET  # its stop reason tells of the lost call
     path = difference.path.partition(".")[2]
     overlap = f"{path}.".startswith((f"{inside}.", f"{inside}[")) or inside.startswith(
         (f"{path}.", f"{path}[")

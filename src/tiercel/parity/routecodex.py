@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from msgspec import structs
 
 from tiercel.core.config.parity import Dimension, Stages
 from tiercel.core.errors import UsageError
@@ -12,7 +15,7 @@ from tiercel.llm.exchange import LIMIT, Exchange
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Request
 from tiercel.llm.invariants import faults_of
-from tiercel.llm.protocols import CHAT, MESSAGES, PROTOCOLS, RESPONSES, at_path
+from tiercel.llm.protocols import CHAT, MESSAGES, PROTOCOLS, RESPONSES
 from tiercel.llm.reading import read, read_request
 from tiercel.llm.wire import dumps, is_stream, loads
 from tiercel.parity.alignment import Body
@@ -39,6 +42,14 @@ _DEFAULT = Stages(
         "final_response": ("workflow-response",),
     },
 )
+_PAYLOAD_KEYS = ("body", "bodyText", "data", "rawSse")
+_WRAPPER_KEYS = frozenset(
+    {*_PAYLOAD_KEYS, "meta", "metadata", "headers", "url", "endpoint"}
+    | {"stage", "phase", "requestId", "timestamp", "serverVersion"}
+)
+_ANSWER_KEYS = {"choices": CHAT, "output": RESPONSES, "stop_reason": MESSAGES, "error": CHAT}
+_STREAM_MARKS = {'"message_start"': MESSAGES, '"response.created"': RESPONSES, '"choices"': CHAT}
+_ONLY_ANTHROPIC = re.compile(r'"(?:input_schema|tool_use_id|stop_sequences)":|"type": "(?:tool_use|image)"')
 _ID = r"req[_-]\d+[_-][A-Za-z0-9]+"
 _IN_ITS_NAME = re.compile(rf"(?:^|/)({_ID})_([^/]+)\.json$")
 _IN_ITS_FOLDER = re.compile(rf"(?:^|/)(?:({_ID})|ports/\d+/([^/]+))/([^/]+)\.json$")
@@ -59,65 +70,40 @@ def is_known(stage: str, mapped: Stages) -> bool:
     return stage.removesuffix(".retry") in (*_DIMENSIONS, *named)
 
 
-def _request_protocol(payload: dict[str, Any], url: str) -> str:
+def _request_protocol(payload: Any) -> str:
+    """Plain text messages read alike in two protocols, so Chat stands for both."""
+    if type(payload) is not dict:
+        return ""
     if "messages" not in payload:
         return RESPONSES.name if "input" in payload and "model" in payload else ""
-    text = dumps(payload)
-    if "system" in payload or re.search(
-        r'"(?:input_schema|tool_use_id|stop_sequences)":|"type": "(?:tool_use|image)"', text
-    ):
-        return MESSAGES.name
-    if re.search(r'"(?:tool_calls|tool_call_id|function|image_url)":|"role": "system"', text):
-        return CHAT.name
-    return MESSAGES.name if at_path(url) is MESSAGES else CHAT.name
+    return MESSAGES.name if "system" in payload or _ONLY_ANTHROPIC.search(dumps(payload)) else CHAT.name
 
 
 def _answer_protocol(payload: Any) -> str:
-    if type(payload) is str:
-        marks = {'"message_start"': MESSAGES, '"response.': RESPONSES, '"choices"': CHAT}
-        return next((one.name for mark, one in marks.items() if is_stream(payload) and mark in payload), "")
-    keys = {"choices": CHAT, "output": RESPONSES, "stop_reason": MESSAGES, "error": CHAT}
-    return next(
-        (one.name for key, one in keys.items() if type(payload) is dict and payload.get(key) is not None), ""
-    )
+    if type(payload) is dict:
+        found = [one for key, one in _ANSWER_KEYS.items() if payload.get(key) is not None]
+    else:
+        stream = payload if type(payload) is str and is_stream(payload) else ""
+        found = [one for mark, one in _STREAM_MARKS.items() if mark in stream]
+    return found[0].name if found else ""
 
 
-def _is_bare_error(payload: Any) -> bool:
-    return (
-        type(payload) is dict
-        and bool(payload.get("error"))
-        and payload.keys().isdisjoint(("choices", "output"))
-    )
-
-
-def _unwrapped(data: Any) -> tuple[Any, int, str]:
-    """The payload, status and URL. Wrappers nest, and their headers, which hold keys, are left behind."""
-    status, url = 0, ""
+def _unwrapped(data: Any) -> tuple[Any, int]:
+    """The payload and its status. Wrappers nest, and their headers, which hold keys, are left behind."""
+    status = 0
     while True:
-        if type(data) is str and data.lstrip().startswith("{"):
-            try:
+        if type(data) is str:
+            with suppress(ValueError):
                 data = loads(data)
-            except ValueError:
-                break
-        if type(data) is not dict or _request_protocol(data, "") or _answer_protocol(data):
-            break
+        if type(data) is not dict:
+            return data, status
+        if _request_protocol(data) or _answer_protocol(data):
+            return {key: value for key, value in data.items() if key != "headers"}, status
         status = data["status"] if type(data.get("status")) is int else status
-        url = data["url"] if type(data.get("url")) is str else url
-        inside = next(
-            (key for key in ("body", "bodyText", "data", "rawSse") if data.get(key) is not None), None
-        )
-        if inside is None:
-            break
-        data = data[inside]
-    return _without_headers(data), status, url
-
-
-def _without_headers(payload: Any) -> Any:
-    return (
-        {key: value for key, value in payload.items() if key != "headers"}
-        if type(payload) is dict
-        else payload
-    )
+        inside = [data[key] for key in _PAYLOAD_KEYS if data.get(key) is not None]
+        if not inside:
+            return {key: value for key, value in data.items() if key not in _WRAPPER_KEYS}, status
+        data = inside[0]
 
 
 class Sample:
@@ -130,34 +116,33 @@ class Sample:
 
     def _request(self) -> Request:
         """Whichever request there is. It tells whether a call was forced."""
-        for payload, _, url in self._stages.values():
-            if type(payload) is dict and (name := _request_protocol(payload, url)):
+        for payload, _ in self._stages.values():
+            if name := _request_protocol(payload):
                 return read_request(PROTOCOLS[name], payload)[0]
         return Request()
 
     def _body(self, stage: str, dimension: str) -> tuple[Body, list[Fault]]:
-        payload, status, url = self._stages[stage]
-        failed = stage.startswith("provider-error") or _is_bare_error(payload)
-        if type(payload) is dict and (name := _request_protocol(payload, url)):
+        payload, status = self._stages[stage]
+        if name := _request_protocol(payload):
             request, faults = read_request(PROTOCOLS[name], payload)
             return asked_body(name, payload, request, faults), faults
+        failed = type(payload) is dict and bool(payload.get("error") or stage.startswith("provider-error"))
         if not (name := _answer_protocol(payload) or (CHAT.name if failed else "")):
             return Body(dimension, "", payload, None, status), []
         text = payload if type(payload) is str else dumps(payload)
         reading = read(Exchange(name, {}, status or (500 if failed else 200), text), (self._request(), []))
         dimension = "final_response" if dimension == "provider_request" else dimension
-        # What the provider got wrong is not the gateway's fault, and a stage need not say that it streamed.
+        # What the provider got wrong is not the gateway's fault, and a stage may hold a stream assembled.
         faults = faults_of(reading) if dimension != "provider_response" else reading.faults
-        own = [fault for fault in faults if fault.cause != "streaming" and not fault.in_request]
-        return answer_body(dimension, reading), own
+        body = structs.replace(answer_body(dimension, reading), streamed=None)
+        return body, [fault for fault in faults if fault.cause != "streaming"]
 
     def _side(self, chosen: Mapping[str, tuple[str, str]]) -> Side:
-        read = {name: self._body(stage, dimension) for name, (stage, dimension) in chosen.items()}
-        if not any(body.protocol for body, _ in read.values()):
-            stages = ", ".join(stage for stage, _ in chosen.values())
-            raise UsageError(f"No request or answer is found in {stages}.")
-        faults = [(name, fault) for name, (_, found) in read.items() for fault in found]
-        return Side({name: body for name, (body, _) in read.items()}, faults)
+        if not any(self._stages[stage][0] for stage, _ in chosen.values()):
+            raise UsageError(f"There is no data in {', '.join(stage for stage, _ in chosen.values())}.")
+        found = {name: self._body(stage, dimension) for name, (stage, dimension) in chosen.items()}
+        faults = [(name, fault) for name, (_, own) in found.items() for fault in own]
+        return Side({name: body for name, (body, _) in found.items()}, faults)
 
     def whole(self) -> Side:
         """Every stage, for a comparison with the same stage in another folder."""
@@ -186,5 +171,5 @@ class Sample:
         """A compat stage can hold a request, an answer or mere statistics. Only its shape tells."""
         body = self._body(stage, dimension)[0]
         if not body.protocol:
-            return not stage.startswith("compat-")
+            return bool(body.wire) and not stage.startswith("compat-")
         return (body.dimension == "provider_request") == (dimension == "provider_request")

@@ -60,11 +60,22 @@ def _part(part: Part) -> Json:
             fields = {"arguments": part.arguments, "name": part.name, "call_id": part.id}
         case ToolResult():
             plain = all(type(inner) is Text for inner in part.parts)
-            result = part.text if plain else [_part(inner) | {EXTRA: {}} for inner in part.parts]
+            result = (
+                part.text
+                if plain
+                else [{k: v for k, v in _part(inner).items() if k != EXTRA} for inner in part.parts]
+            )
             fields = {"result": result, "call_id": part.call_id, "is_error": part.is_error}
+            return fields | {EXTRA: part.extra | {"parts": _notes(part.parts)}}
         case Other():
             return {"block": part.extra, EXTRA: {}}
     return fields | {EXTRA: part.extra}
+
+
+def _notes(parts: tuple[Part, ...]) -> list[Json]:
+    """What is not modelled of parts that a view joins."""
+    joined = (part for part in parts if isinstance(part, Text | Reasoning | Image))
+    return [kept for part in joined if (kept := {k: v for k, v in part.extra.items() if not _blank(v)})]
 
 
 def _items(messages: tuple[Message, ...]) -> list[Json]:
@@ -108,8 +119,6 @@ def request_view(request: Request) -> Json:
 
 def answer_view(answer: Answer) -> Json:
     usage, error = answer.usage, answer.error
-    prose = [part for part in answer.parts if isinstance(part, Text | Reasoning)]
-    notes = [kept for part in prose if (kept := {k: v for k, v in part.extra.items() if not _blank(v)})]
     return {
         "tool_calls": list(map(_part, answer.tool_calls)),
         "text": answer.text,
@@ -130,7 +139,7 @@ def answer_view(answer: Answer) -> Json:
         "error": error and {"kind": error.kind, "message": error.message, EXTRA: error.extra},
         "id": answer.id,
         "model": answer.model,
-        EXTRA: answer.extra | {"parts": notes},
+        EXTRA: answer.extra | {"parts": _notes(answer.parts)},
     }
 
 

@@ -19,7 +19,18 @@ from tiercel.llm.form import (
 )
 from tiercel.llm.protocol import CREATED
 from tiercel.llm.protocols import openai
-from tiercel.llm.wire import NUMBER, arguments_text, built, close, inner, need, opened, parse_arguments, take
+from tiercel.llm.wire import (
+    NUMBER,
+    Malformed,
+    arguments_text,
+    built,
+    close,
+    inner,
+    need,
+    opened,
+    parse_arguments,
+    take,
+)
 
 _COUNTS = ("input_tokens", "output_tokens")
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
@@ -108,8 +119,13 @@ def decode_answer(body: Any) -> Answer:
     output = take(rest, "output", list, ()) if error else need(rest, "output", list)
     items = list(map(_decode_item, output))
     parts = tuple([part for item in items for part in item.parts])
-    if any(item.extra for item in items):
-        rest["messages"] = [item.extra for item in items if item.extra]
+    rest["items"] = notes = {"status": "completed"}
+    for item, data in zip(items, output, strict=True):
+        if item.role != "assistant" and "role" in data:
+            raise Malformed(f'the answer has the role "{item.role}"')
+        notes |= item.extra
+        if data.get("status") == "incomplete":
+            notes["status"] = "incomplete"
     status, details = take(rest, "status", str), inner(rest, "incomplete_details")
     stop = status
     if reason := take(details, "reason", str):
@@ -233,7 +249,7 @@ def encode_answer(answer: Answer) -> Json:
         "tool_choice": "auto",
         "tools": [],
         "usage": answer.usage and openai.encode_usage(answer.usage, *_COUNTS),
-    } | {key: value for key, value in answer.extra.items() if key != "messages"}
+    } | {key: value for key, value in answer.extra.items() if key != "items"}
 
 
 def continued(request: Json, answer: Json, more: Json) -> Json:
