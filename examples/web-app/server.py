@@ -9,10 +9,11 @@ from http.cookies import SimpleCookie
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from store import Store
 from websockets.datastructures import Headers
 from websockets.http11 import Request
 from websockets.server import ServerProtocol
+
+from store import Store
 
 STATIC = Path(__file__).with_name("static")
 BRIDGE_TAG = '<script type="module" src="/bridge.js"></script>'

@@ -9,7 +9,7 @@ import threading
 SCHEMA = """
 create table if not exists users (name text primary key, salt blob, hash blob);
 create table if not exists sessions (token text primary key, user text not null);
-create table if not exists notes (id integer primary key autoincrement, user text not null, text text not null);
+create table if not exists notes (id integer primary key autoincrement, user text, text text);
 """
 
 

@@ -225,7 +225,7 @@ def playwright_outcomes():
                 expect.set_options(timeout=ms)
                 try:
                     yield name, outcome_of(case, page, expect, site, (Error, AssertionError))
-                except Error as error:
+                except (Error, TypeError) as error:
                     yield name, str(error)
 
 

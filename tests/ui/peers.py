@@ -2,14 +2,17 @@
 
 from devtools.peers import ROOT, debian_packages, npm_packages, python_env
 
+PLAYWRIGHT = ("playwright==1.66.1", "pytest-playwright==0.10.0")
+DJANGO = "django==5.2.20"
+
 
 def drivers():
     """The `bin` folder of an environment with Playwright and Selenium."""
-    return python_env("ui-drivers", "playwright==1.66.1", "pytest-playwright==0.10.0", "selenium==4.51.0")
+    return python_env("ui-drivers", *PLAYWRIGHT, "selenium==4.51.0")
 
 
 def django():
-    return python_env("ui-django", "django==5.2.20")
+    return python_env("ui-django", DJANGO)
 
 
 def qt():

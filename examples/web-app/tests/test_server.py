@@ -2,6 +2,7 @@ import threading
 
 import httpx2
 import pytest
+
 from server import Server
 from store import Store
 

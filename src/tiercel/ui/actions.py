@@ -47,7 +47,7 @@ def deliver(
         for frame, before in zip(frames, documents, strict=True):
             navigation.follow(page, frame, before)
     except (DialogOpen, Interrupted) as error:
-        # Input that opens a dialog has done its work. So has input that closes its window, whose report is lost.
+        # Input that opens a dialog has done its work. So has input that closes its window.
         if (
             token
             and not page.closed

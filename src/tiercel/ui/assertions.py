@@ -231,7 +231,7 @@ class LocatorAssertions(Assertions):
         self.to_be_visible(visible=False, timeout=timeout)
 
     def to_be_seen(self, *, timeout: Timeout = None) -> None:
-        """A person could see it, after scrolling if need be: it is not covered, transparent or clipped away."""
+        """A person could see it, scrolling if need be: it is not covered, transparent or clipped away."""
 
         def tell(reason: str) -> str:
             return reason or "it can be seen"

@@ -1,4 +1,4 @@
-"""An app that is already running, or that we start. We never clear its storage, and never close its windows."""
+"""An app that is already running, or that we start. We never clear its storage or close it."""
 
 from collections.abc import Callable
 from contextlib import suppress

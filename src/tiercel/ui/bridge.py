@@ -88,7 +88,7 @@ class BridgeCalls(Scope):
     def respond(
         self, value: Any = True, *, accept: bool = True, text: str | None = None, timeout: Timeout = None
     ) -> Modal:
-        """Answer the open modal, or the next: True accepts, False or None dismisses, and text fills a prompt."""
+        """Answer the open modal, or the next. True accepts, False or None dismisses, text fills a prompt."""
         visit = self._window.visit
         with visit.step("answer a modal") as step:
             found = self._open_modal(timeout)

@@ -37,7 +37,7 @@ class Browser:
             self.connection.call("Target.setAutoAttach", AUTO_ATTACH, seconds)
             return
         self.connection.call("Target.setDiscoverTargets", {"discover": True}, seconds)
-        # Only a whole browser has contexts. An embedded one leaves dialogs to its app, which never answers us.
+        # Only a whole browser has contexts. An embedded one leaves dialogs to its app, beyond our reach.
         try:
             probe = self.connection.call("Target.createBrowserContext", {"disposeOnDetach": True})
             self.connection.call("Target.disposeBrowserContext", probe)

@@ -45,7 +45,7 @@ def find_chromium(configured: str | None, *, headed: bool = False) -> str:
 
 
 _DISABLED_FEATURES = (
-    # A new document that reuses its frame loads sooner, and one in the back/forward cache would outlive its test.
+    # A document that reuses its frame loads sooner. One in the back/forward cache would outlive its test.
     *("RenderDocument", "BackForwardCache", "PaintHolding"),
     # These act, ask or connect unbidden.
     *("HttpsUpgrades", "MediaRouter", "OptimizationHints", "Translate", "AutofillServerCommunication"),

@@ -20,8 +20,8 @@ Wire = dict[str, Any]
 
 _NEVER_RAN = ("uniqueContextId not found", "Cannot find context", "Session with given id not found")
 _INTERRUPTED = (
-    *("navigated or closed", "context was destroyed", "Target closed", "Target crashed", "Promise was collected"),
-    *("Not attached to an active page", "does not belong to the document", "Could not find object"),
+    *("navigated or closed", "context was destroyed", "Target closed", "Target crashed"),
+    *("Promise was collected", "Not attached to an active page", "Could not find object"),
 )  # fmt: skip
 
 

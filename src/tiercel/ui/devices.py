@@ -117,7 +117,7 @@ def compose(page: Page, text: str) -> list[Reply]:
 
 
 def _press_while_composing(page: Page, key: Key, text: str) -> list[Reply]:
-    """The input method takes the key. The page hears of it with keyCode 229, and no default action follows."""
+    """The input method takes the key. The page hears of it with keyCode 229, and nothing more follows."""
     replies = [_key(page, "rawKeyDown", Key(key.key, key.code, _IME_KEY))]
     if key.key in ("Enter", " "):
         replies.append(insert(page, text))

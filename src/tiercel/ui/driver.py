@@ -66,7 +66,7 @@ class Driver:
 
     @contextmanager
     def visit(self, evidence: Evidence, *, failed: Callable[[], bool] = bool) -> Iterator[Ui]:
-        """One test's `ui`. A crash that no step met is raised at the end, unless the test has `failed` anyway."""
+        """One test's `ui`. A crash that no step met is raised at the end, unless the test has `failed`."""
         visit = Visit(self._settings, self._fill, evidence)
         if self._has_own_trust:
             visit.trusts = lambda url: trust.is_trusted(self._services(), url)

@@ -43,6 +43,8 @@ class Frame:
         """That navigation is under way."""
         self.own: Context | None = None
         self.isolated: Context | None = None
+        self.worlds: dict[int, Context] = {}
+        """Those with our name. Some are empty namesakes, so `isolated` is the one that reports in."""
         self.predates_us = False
 
     @property
@@ -92,6 +94,16 @@ class FrameTree:
                 frame.own = None
             if frame.isolated and frame.isolated.session == session and only in (None, frame.isolated.id):
                 frame.isolated = None
+            frame.worlds = {
+                id: world
+                for id, world in frame.worlds.items()
+                if world.session != session or only not in (None, id)
+            }
+
+    def world_reported(self, session: str, context: int) -> None:
+        for frame in self.all():
+            if (world := frame.worlds.get(context)) and world.session == session:
+                frame.isolated = world
 
     def _context_created(self, session: str, params: Wire) -> None:
         description = params["context"]
@@ -99,7 +111,7 @@ class FrameTree:
         if "frameId" in about and about.get("isDefault"):
             self[about["frameId"]].own = Context(session, description)
         elif "frameId" in about and description["name"] == WORLD:
-            self[about["frameId"]].isolated = Context(session, description)
+            self[about["frameId"]].worlds[description["id"]] = Context(session, description)
 
     def _navigated(self, _: str, params: Wire) -> None:
         described = params["frame"]

@@ -1,4 +1,4 @@
-"""`ui.keyboard` and `ui.mouse`: input for wherever the focus or the pointer is, with no waiting for an element."""
+"""`ui.keyboard` and `ui.mouse`: input for wherever the focus or the pointer is."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

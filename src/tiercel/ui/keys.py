@@ -20,9 +20,10 @@ class Key(Struct, frozen=True):
 
 
 _NAMED = {
-    "Backspace": 8, "Tab": 9, "Pause": 19, "CapsLock": 20, "Escape": 27, "PageUp": 33, "PageDown": 34, "End": 35,
-    "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40, "PrintScreen": 44, "Insert": 45,
-    "Delete": 46, "ContextMenu": 93, **{f"F{number}": 111 + number for number in range(1, 25)},
+    "Backspace": 8, "Tab": 9, "Pause": 19, "CapsLock": 20, "Escape": 27, "PageUp": 33, "PageDown": 34,
+    "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40,
+    "PrintScreen": 44, "Insert": 45, "Delete": 46, "ContextMenu": 93,
+    **{f"F{number}": 111 + number for number in range(1, 25)},
 }  # fmt: skip
 _PUNCTUATION = {
     "Semicolon": (";:", 186), "Equal": ("=+", 187), "Comma": (",<", 188), "Minus": ("-_", 189),

@@ -116,8 +116,10 @@ class Modals:
         def deliver(result: Any) -> Reply:
             value = result if result is None or isinstance(result, bool) else str(result)
             setting = {"callFrameId": call_frame, "expression": f"dialog.answer = {json.dumps(value)}"}
-            page.send("Debugger.evaluateOnCallFrame", setting, session)
-            return page.send("Debugger.resume", session=session)
+            return page.connection.send("Debugger.evaluateOnCallFrame", setting, session, resume)
+
+        def resume(_: Wire) -> None:  # sent any sooner, it would overtake the answer
+            page.send("Debugger.resume", session=session)
 
         self._opened(
             OpenModal(Modal(asked["type"], asked["message"], asked["preset"]), session, None, deliver)

@@ -181,6 +181,8 @@ class Page:
         message = json.loads(params["payload"])
         frame = self.frames.find(session, params["executionContextId"])
         match message["kind"]:
+            case "world":
+                self.frames.world_reported(session, params["executionContextId"])
             case "input":
                 self.delivered = message["token"]
             case "lasting":

@@ -16,7 +16,10 @@ from tiercel.ui.patterns import UrlPattern, url_matches
 if TYPE_CHECKING:
     from tiercel.ui.page import Page
 
-_REASONS = ("Failed", "Aborted", "TimedOut", "AccessDenied", "ConnectionRefused", "ConnectionReset", "InternetDisconnected", "NameNotResolved", "BlockedByClient")  # fmt: skip
+_REASONS = (
+    *("Failed", "Aborted", "TimedOut", "AccessDenied", "BlockedByClient", "NameNotResolved"),
+    *("ConnectionRefused", "ConnectionReset", "InternetDisconnected"),
+)
 
 
 def _entries(headers: Mapping[str, str]) -> list[Wire]:

@@ -71,7 +71,7 @@ class StorageCalls(NetworkCalls):
         return list(_plain(msgspec.convert(found["cookies"], list[Cookie])))
 
     def add_cookies(self, cookies: Sequence[Mapping[str, Any]]) -> None:
-        """Each has a name and a value. Without a url or a domain, it is for `base_url` or the current page."""
+        """Each has a name and a value. With no url or domain, it is for `base_url` or the current page."""
         self._set_cookies(convert(list(cookies), list[Cookie], "add_cookies()"))
 
     def _set_cookies(self, cookies: Sequence[Cookie]) -> None:

@@ -1,7 +1,7 @@
 // The entry of our isolated world, where neither the page's CSP nor its patched globals reach.
 
 import { NOTHING, blur, fill, focus, measure, point, reveal, select, throughFrame } from "./actions.js";
-import { Refusal, closedRoots, controlOf, describe } from "./dom.js";
+import { Refusal, closedRoots, controlOf, describe, report } from "./dom.js";
 import { disarm, makeChange, postGuard } from "./guard.js";
 import { observe } from "./probes.js";
 import { resolveOne } from "./query.js";
@@ -100,3 +100,4 @@ if (globalThis.__tiercelWorld?.document !== document) {
   };
   listen();
 }
+report({ kind: "world" });
