@@ -3,7 +3,7 @@
 import threading
 import urllib.error
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.client import IncompleteRead
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -19,10 +19,11 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["content-length"])).decode()
         relay.seen.append((self.path, dict(self.headers)))
         status, kind, text = relay.instead(self.path, body) or self._ask(relay.up(body))
-        self.send_response(status)
-        self.send_header("content-type", kind)
-        self.end_headers()
-        self.wfile.write(relay.down(text).encode())
+        with suppress(ConnectionError):  # the client of a relay that hangs has long gone
+            self.send_response(status)
+            self.send_header("content-type", kind)
+            self.end_headers()
+            self.wfile.write(relay.down(text).encode())
 
     def _ask(self, body):
         request = urllib.request.Request(self.server.upstream + self.path, body.encode(), self.server.headers)

@@ -23,7 +23,7 @@ class Exchange(Struct, frozen=True, omit_defaults=True, gc=False):
     status: int
     """0 if no answer came."""
     response_text: str
-    content_type: str = ""
+    content_type: str | None = None
     broken: str = ""
     """Why the answer did not arrive whole, if it did not."""
 

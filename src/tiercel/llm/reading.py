@@ -62,7 +62,7 @@ def read(exchange: Exchange, request: tuple[Request, list[Fault]] | None = None)
     protocol = PROTOCOLS[exchange.protocol]
     asked, request_faults = request or read_request(protocol, exchange.request)
     text = exchange.response_text
-    streamed = is_stream(text) or (not text and "event-stream" in exchange.content_type)
+    streamed = is_stream(text) or (not text and "event-stream" in (exchange.content_type or ""))
     assembled, answer = Assembled({}), Answer()
     faults = (
         [Fault("cut-stream", f"The answer did not arrive whole: {exchange.broken}.")]

@@ -1,7 +1,9 @@
 """Chooses the reply to a request. No I/O, but for reading the files of a script."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct, to_builtins
@@ -16,6 +18,7 @@ from tiercel.llm.reading import Reading, read
 from tiercel.llm.wire import brief
 
 Condition = Callable[[Request], object]
+Gist = list[tuple[str, object]]
 
 
 class Line(Struct, frozen=True):
@@ -45,14 +48,13 @@ class Line(Struct, frozen=True):
             and when.protocol in (None, protocol)
             and when.tools in (None, bool(request.tools))
             and when.tool_result in (None, has_result)
-            and not (when.as_recorded and self.recording and _gist(self.recording.request) != _gist(request))
             and (self.condition is None or self.condition(request))
         )
 
 
-def _gist(request: Request) -> list[tuple[str, object]]:
+def _gist(request: Request) -> Gist:
     """A conversation without its ids, and without what depends on the protocol."""
-    gist: list[tuple[str, object]] = []
+    gist: Gist = []
     for message in request.messages:
         for part in message.parts:
             if isinstance(part, Text | ToolResult):
@@ -83,44 +85,54 @@ class Cursor:
     """What is left of a script."""
 
     def __init__(self, lines: Iterable[Line] = ()) -> None:
-        self._lines = list(lines)
-        self._left = dict(enumerate(line.reply.times for line in self._lines))
-        self._used: set[int] = set()
+        self._lines: list[Line] = []
+        self._uses: list[int] = []
+        self._matching: dict[int, Gist | None] = {}
+        """The lines that have a condition, each with the conversation that it waits for, if any."""
+        self._in_order: deque[int] = deque()
+        for line in lines:
+            self.add(line)
 
     def add(self, line: Line) -> None:
-        self._left[len(self._lines)] = line.reply.times
+        number, when = len(self._lines), line.reply.when
         self._lines.append(line)
+        self._uses.append(0)
+        if when is None and line.condition is None:
+            self._in_order.append(number)
+        else:
+            recorded = when and when.as_recorded and line.recording
+            self._matching[number] = _gist(recorded.request) if recorded else None
 
     def take(self, protocol: str, request: Request) -> Line | None:
-        in_order = None
-        for number in self._left:
-            line = self._lines[number]
-            if line.reply.when is None and line.condition is None:
-                in_order = number if in_order is None else in_order
-            elif line.fits(protocol, request):
-                return self._spend(number)
-        return None if in_order is None else self._spend(in_order)
-
-    def _spend(self, number: int) -> Line:
+        asked = _gist(request) if self._matching else None
+        fitting = (
+            number
+            for number, gist in self._matching.items()
+            if gist in (None, asked) and self._lines[number].fits(protocol, request)
+        )
+        number = next(chain(fitting, self._in_order), None)
+        if number is None:
+            return None
         line = self._lines[number]
-        self._used.add(number)
-        if not line.reply.repeat:
-            self._left[number] -= 1
-            if not self._left[number]:
-                del self._left[number]
+        self._uses[number] += 1
+        if self._uses[number] == line.reply.times and not line.reply.repeat:
+            if number in self._matching:
+                del self._matching[number]
+            else:
+                self._in_order.popleft()
         return line
 
     @property
     def unused(self) -> list[Reply]:
-        return [self._lines[number].reply for number in self._left if number not in self._used]
+        return [line.reply for line, uses in zip(self._lines, self._uses, strict=True) if not uses]
 
     @property
     def waiting(self) -> list[Line]:
-        return [self._lines[number] for number in self._left]
+        return [self._lines[number] for number in self._matching]
 
     @property
     def spent(self) -> bool:
-        return bool(self._used)
+        return any(self._uses)
 
 
 def why_none(*cursors: Cursor) -> str:
