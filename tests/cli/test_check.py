@@ -329,6 +329,20 @@ def test_a_late_effect_of_a_fork_is_blamed_on_its_own_command(project, program):
     assert_only_these_do_not_pass(outcome, {"help:b": ("failed", "left running sleep 60")})
 
 
+def test_each_fork_starts_from_a_clean_home(project, program):
+    source = """
+        import os, sys
+        word, config = sys.argv[1], os.path.expanduser("~/.config/tool")
+        if word in "ac" and not os.path.exists(config):
+            os.mkdir(config)
+        print("1" if word == "--version" else "Usage: tool COMMAND\\nCommands:\\n  a  A\\n  b  B\\n  c  C" if word == "--help" else f"Usage: tool {word}")
+        """
+    program("tool", source, python=True)
+    outcome = project.tiercel("cli", "check", "--json", "-j1", "--", "./tool")
+    made = ("failed", "created ~/.config/tool/")
+    assert_only_these_do_not_pass(outcome, {"help:a": made, "help:c": made})
+
+
 def test_help_that_loops_comes_to_an_end(project, program):
     program("tool", """printf 'Usage: tool %s COMMAND 1\\n\\nCommands:\\n  a  A\\n  b  B\\n' "$*" """)
     assert list(project.tiercel("cli", "check", "--json", "--", "./tool").checks) == [

@@ -75,6 +75,16 @@ Options:
         "create, sync",
         "",
     ),
+    "typer leaf": (
+        "add",
+        """ Usage: tool add [OPTIONS] {name}
+
+╭─ Options ──────────────────────────────────────────╮
+│ *  --number  -n  <int range> [x>=1]  [required]    │
+╰────────────────────────────────────────────────────╯""",
+        "",
+        "name, --number",
+    ),
     "clap, with aliases": (
         "",
         "Usage: tool [COMMAND]\n\nCommands:\n    build, b    Compile\n    run  Run [aliases: r]\n    ...  See all",
@@ -187,6 +197,16 @@ def test_styles(style, saved):
 def test_what_cobras_usage_shows_is_not_known_to_be_required():
     page = parse_help("Usage:\n  tool copy SOURCE <dest> [flags]", ("copy",))
     assert [(one.name, one.certain) for one in page.required] == [("SOURCE", False), ("dest", True)]
+
+
+def test_typers_columns_give_types():
+    page = parse_help(
+        "Usage: tool add {kind}\n\nArguments:\n  kind  <a|b>  Which\n\n"
+        "Options:\n  --dry-run  --no-dry-run  <bool>  Try\n  --number  -n  <int range> [x>=1]  [required]",
+        ("add",),
+    )
+    assert page.option("--dry-run").value == ""
+    assert [(one.choices, len(one.values)) for one in page.required] == [(("a", "b"), 1), ((), 1)]
 
 
 def test_captured_help_texts(shared_data):

@@ -10,7 +10,7 @@ from tiercel.cli.execution import MOST_OUTPUT, Call, Streams
 from tiercel.cli.result import Result
 from tiercel.core import platform
 from tiercel.core.platform.exchange import Exchange
-from tiercel.core.process import Exit, Process, Stream, Zones
+from tiercel.core.process import Attempt, Exit, Process, Stream, Zones
 from tiercel.core.waiting import Deadline
 
 _SERVER = os.path.join(os.path.dirname(platform.__file__), "fork_server.py")
@@ -45,7 +45,7 @@ def _interpreter_of(script: str) -> list[str]:
 
 
 class ForkServer:
-    """It vouches only for calls that leave no trace. After any other, it is spent."""
+    """It is ready only if the start of the program, which all calls share, had no effects."""
 
     def __init__(self, call: Call, zones: Zones) -> None:
         self._timeout = call.timeout
@@ -69,33 +69,31 @@ class ForkServer:
         pipes = [self._ends.enter_context(pipe) for pipe in (process.stdout, process.stderr)]
         self._ends.callback(process.stop, 0)
         self._exchange = Exchange([*pipes, replies], self._streams.add)
-        self.spent = self._answer() is None
+        self.ready = bool(self._answer()) and not process.attempts()
         self._banner = self._streams.take(0), self._streams.take(1)
 
-    def _answer(self) -> bytes | None:
+    def _answer(self) -> bytes:
         deadline, streams = Deadline(self._timeout), self._streams
         while not streams.parts[2] and streams.size <= MOST_OUTPUT and not deadline.expired:
             self._exchange.step(deadline.remaining)
         answer = streams.take(2)
         while answer and self._exchange.step(0):
             pass
-        return answer if answer and not self._process.attempts() else None
+        return answer
 
-    def run(self, words: Sequence[str]) -> Result | None:
-        """`words` start with the program's name."""
-        started, answer = time.perf_counter(), None
-        if not self.spent:
-            line = b"".join(os.fsencode(word) + b"\0" for word in words[1:]).hex()
-            try:
-                os.write(self._calls, f"{line}\n".encode())
-                answer = self._answer()
-            except BrokenPipeError:
-                pass
-        if answer is None:
-            self.spent = True
+    def run(self, words: Sequence[str]) -> tuple[Result, list[Attempt]] | None:
+        """`words` start with the program's name. After None, the server is spent."""
+        started = time.perf_counter()
+        line = b"".join(os.fsencode(word) + b"\0" for word in words[1:]).hex()
+        try:
+            os.write(self._calls, f"{line}\n".encode())
+        except BrokenPipeError:
+            return None
+        if not (answer := self._answer()):
             return None
         stdout, stderr = (self._banner[place] + self._streams.take(place) for place in (0, 1))
-        return Result(words, Exit(int(answer)), stdout, stderr, time.perf_counter() - started)
+        result = Result(words, Exit(int(answer)), stdout, stderr, time.perf_counter() - started)
+        return result, self._process.attempts()
 
     def close(self) -> None:
         self._ends.close()

@@ -24,14 +24,19 @@ _MOST_SPENT_SERVERS = 3
 
 
 class _Bench:
-    """A workspace that is made anew after a call has changed it."""
+    """A workspace with the program's files in it, and perhaps a copy of its folder."""
 
     def __init__(self, launch: Callable[[Workspace], Launcher], *, copy: bool) -> None:
         self.space = Workspace.take()
-        self.launcher = launch(self.space)
+        self._launch = launch
+        self._copy = copy
+        self._furnish()
+
+    def _furnish(self) -> None:
+        self.launcher = self._launch(self.space)
         self.launcher.env = _WIDE | self.launcher.env
-        self.cwd = self.space.cwd if copy else self.launcher.folder
-        if copy:
+        self.cwd = self.space.cwd if self._copy else self.launcher.folder
+        if self._copy:
             from tiercel.cli.copies import copy_folder
 
             copy_folder(self.launcher.folder, self.cwd, link_dependencies=not watching.blindness())
@@ -39,6 +44,19 @@ class _Bench:
 
     def call(self, arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Call:
         return self.launcher.call(self.launcher.fill(arguments), self.cwd, env)
+
+    def restore(self, result: Result) -> bool:
+        """Undo what a call left, and say whether that could be done."""
+        if not (result.effects or result.findings.notes or self.space.has_temporary_files()):
+            return True
+        if self._copy or not self.space.empty():  # a copy is made again only when it is needed
+            return False
+        self._furnish()
+        return True
+
+    def needs_a_copy(self, result: Result) -> bool:
+        written = (Path(effect.target) for effect in result.effects if effect.kind == "write")
+        return not self._copy and any(path.is_relative_to(os.path.realpath(self.cwd)) for path in written)
 
 
 class Prober:
@@ -55,11 +73,6 @@ class Prober:
         self._spent_servers = 0
         self._quick = self._forked = False
 
-    def _bench(self, *, copy: bool) -> _Bench:
-        if copy not in self._benches:
-            self._benches[copy] = _Bench(self._launch, copy=copy)
-        return self._benches[copy]
-
     def run(
         self, arguments: Sequence[str], env: Mapping[str, str] | None = None, *, copy: bool = False
     ) -> Result:
@@ -67,43 +80,46 @@ class Prober:
         if self._quick and not (copy or env) and (result := self._fork(arguments)):
             self._forked = True
             return result
-        bench = self._bench(copy=copy)
+        if copy not in self._benches:
+            self._benches[copy] = _Bench(self._launch, copy=copy)
+        bench = self._benches[copy]
         result = watching.watch(bench.call(arguments, env), bench.space, bench.state)
-        if result.effects or result.findings.notes:
+        if not bench.restore(result):
             self._benches.pop(copy).space.release()
-        else:
-            bench.space.empty_caches()
-        written = (Path(effect.target) for effect in result.effects if effect.kind == "write")
-        if not copy and any(path.is_relative_to(os.path.realpath(bench.cwd)) for path in written):
-            return self.run(arguments, env, copy=True)
-        return result
+        return self.run(arguments, env, copy=True) if bench.needs_a_copy(result) else result
 
-    def confirmed(self, job: Callable[["Prober"], T], is_good: Callable[[T], bool]) -> T:
-        """Do a job from forks where that is possible. Bad news is confirmed by real starts."""
+    def from_forks(self, job: Callable[["Prober"], T], is_believed: Callable[[T], bool]) -> T:
+        """Do a job from forks where that is possible, and again by real starts if need be."""
         self._quick, self._forked = True, False
         try:
             outcome = job(self)
         finally:
             self._quick = False
-        return job(self) if self._forked and not is_good(outcome) else outcome
+        return job(self) if self._forked and not is_believed(outcome) else outcome
 
     def _fork(self, arguments: Sequence[str]) -> Result | None:
-        if self._spent_servers >= _MOST_SPENT_SERVERS:
-            return None
+        if self._server is None and self._spent_servers < _MOST_SPENT_SERVERS:
+            self._start_server()
         if self._server is None:
-            words = self._bench(copy=False).launcher.words
-            if not (argv := words and server_argv(words)):
-                self._spent_servers = _MOST_SPENT_SERVERS
-                return None
-            bench = self._benches.pop(False)
-            call = structs.replace(bench.call([]), argv=[*argv, "--help"])
-            self._server = ForkServer(call, bench.space.zones), bench
+            return None
         server, bench = self._server
-        result = server.run(bench.call(arguments).words)
-        if server.spent:
+        served = server.run(bench.call(arguments).words)
+        result = served and watching.with_findings(*served, bench.space, bench.state)
+        if not (result and bench.restore(result)):
             self._spent_servers += 1
             self._stop_server()
-        return result
+        return None if not result or bench.needs_a_copy(result) else result
+
+    def _start_server(self) -> None:
+        bench = self._benches.pop(False, None) or _Bench(self._launch, copy=False)
+        if argv := bench.launcher.words and server_argv(bench.launcher.words):
+            server = ForkServer(structs.replace(bench.call([]), argv=[*argv, "--help"]), bench.space.zones)
+            if server.ready and not bench.space.has_temporary_files():
+                self._server = server, bench
+                return
+            server.close()
+        bench.space.release()
+        self._spent_servers = _MOST_SPENT_SERVERS
 
     def _stop_server(self) -> None:
         if self._server:

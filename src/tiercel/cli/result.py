@@ -1,6 +1,7 @@
 """What came of one call of a program."""
 
 import json
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +29,10 @@ def parse_json(text: str) -> Any:
 
 def last_lines(text: str, lines: int) -> str:
     # Masked before it is cut, since half of a secret would no longer be known as one.
-    kept = printable(mask(text[-1_000_000:])).strip("\n").split("\n")
+    plain = printable(mask(text[-1_000_000:]))
+    kept = (
+        re.sub(r"(─{8})─+|(?<=\S ) +(?=│$)", r"\1", plain, flags=re.M).strip("\n").split("\n")
+    )  # wide boxes
     shown = [f"[{len(kept) - lines} earlier lines]"] * (len(kept) > lines) + kept[-lines:]
     return "\n".join(f"    {line[:500]}".rstrip() for line in shown)
 

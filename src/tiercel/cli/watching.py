@@ -13,7 +13,7 @@ from tiercel.cli.execution import Call, execute
 from tiercel.cli.result import Result
 from tiercel.cli.workspace import State, Workspace
 from tiercel.core.platform.syscalls import HAS_GUARD
-from tiercel.core.process import CannotStart
+from tiercel.core.process import Attempt, CannotStart
 
 _KNOWN_LEAK = """
 import sys, _socket
@@ -34,7 +34,7 @@ def blindness() -> str:
 
 def start_testing() -> None:
     """Have the answer of `blindness` ready by the time it is needed."""
-    threading.Thread(target=blindness, daemon=True).start()
+    threading.Thread(target=blindness).start()  # no daemon: it must end before the supervisor does
 
 
 @cache
@@ -85,6 +85,10 @@ def watch(call: Call, space: Workspace, before: State) -> Result:
     else:
         fence = structs.replace(space.zones, listening=False) if HAS_GUARD else None
         result, attempts = execute(call, fence)
+    return with_findings(result, attempts, space, before)
+
+
+def with_findings(result: Result, attempts: list[Attempt], space: Workspace, before: State) -> Result:
     untouched = not blindness() and all(attempt.refused for attempt in attempts)
     after = before if untouched else space.state()
     return replace(result, findings=findings(attempts, result.leaks, before, after, space.shown, doubt()))

@@ -41,18 +41,25 @@ class Workspace:
                     return spare
         return Workspace()
 
+    def empty(self) -> bool:
+        """False if it cannot be made as new, since its own folders were tampered with."""
+        try:
+            if any(_identity(folder) != facts for folder, facts in self._skeleton.items()):
+                return False
+            for entry in [entry for folder in self._skeleton for entry in list(os.scandir(folder))]:
+                if not entry.is_dir(follow_symlinks=False):
+                    os.unlink(entry.path)
+                elif entry.path not in self._skeleton:
+                    scratch.remove(Path(entry.path))
+        except OSError:
+            return False
+        return True
+
     def release(self) -> None:
-        """Empty it for its next user, or remove it if its own folders were tampered with."""
-        with suppress(OSError):
-            if all(_identity(folder) == facts for folder, facts in self._skeleton.items()):
-                for entry in [entry for folder in self._skeleton for entry in list(os.scandir(folder))]:
-                    if not entry.is_dir(follow_symlinks=False):
-                        os.unlink(entry.path)
-                    elif entry.path not in self._skeleton:
-                        scratch.remove(Path(entry.path))
-                _spares.append(self)
-                return
-        scratch.remove(self.root)
+        if self.empty():
+            _spares.append(self)
+        else:
+            scratch.remove(self.root)
 
     def environment(self) -> dict[str, str]:
         temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.tmp))
@@ -87,12 +94,8 @@ class Workspace:
                 return (name + path[len(str(folder)) :]).removeprefix(f".{os.sep}") or name
         return path
 
-    def empty_caches(self) -> None:
-        for folder in self.zones.ignored:
-            if os.path.isdir(folder) and os.listdir(folder):
-                scratch.remove(folder)
-        if not os.path.isdir(self.tmp):
-            self.tmp.mkdir()
+    def has_temporary_files(self) -> bool:
+        return any(os.path.isdir(folder) and os.listdir(folder) for folder in self.zones.ignored)
 
 
 _spares: list[Workspace] = []

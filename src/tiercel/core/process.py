@@ -165,7 +165,7 @@ class Process:
         return ended
 
     def attempts(self) -> list[Attempt]:
-        """What the guard has seen so far, each thing once."""
+        """What the guard has seen since this was last called while it ran, each thing once."""
         with self._waiting:
             return [Attempt(*attempt) for attempt in self._child.attempts()]
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from tiercel.cli.contract.tree import Command
 from tiercel.cli.help import Argument
 
-# Made-up values are tried in these styles, until the command takes one.
-STYLES = ("by its name", "number", "file", "folder")
-_WORD = "tiercel-probe"
+# Where its name does not tell what a value is, these styles are tried until the command takes one.
+_OTHERWISE = {"word": "tiercel-probe", "number": "1", "file": os.devnull, "folder": "{tmp}"}
+STYLES = tuple(_OTHERWISE)
 _BY_NAME = (
     (r"\b(?:int|integer|number|num|count|n|float|port|size|limit)\b", "1"),
     (r"\bur[li]\b", "https://tiercel-probe.invalid/"),
@@ -46,10 +46,8 @@ def words_for(arguments: Sequence[Argument], style: str = STYLES[0]) -> list[str
 
 
 def _made_up(written: str, style: str) -> str:
-    if style != STYLES[0]:
-        return {"number": "1", "file": os.devnull, "folder": "{tmp}"}[style]
     name = written.lower().replace("_", " ")
-    return next((value for pattern, value in _BY_NAME if re.search(pattern, name)), _WORD)
+    return next((value for pattern, value in _BY_NAME if re.search(pattern, name)), _OTHERWISE[style])
 
 
 def valid_calls(command: Command) -> list[list[str]]:

@@ -18,6 +18,11 @@ class Outcome(Struct, frozen=True):
     check: Check
     calls: Sequence[Result] = ()
 
+    @property
+    def is_plain(self) -> bool:
+        """A pass, or effects that were seen. Any other outcome might come from how it was started."""
+        return self.check.verdict is Verdict.PASSED or any(call.effects for call in self.calls)
+
 
 class Inquiry:
     """One check in the making."""

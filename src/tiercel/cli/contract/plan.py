@@ -17,7 +17,6 @@ from tiercel.cli.launcher import Launcher
 from tiercel.cli.prober import Prober, in_parallel
 from tiercel.core.config.cli import KINDS, Kind, Program
 from tiercel.core.placeholders import Values
-from tiercel.core.verdicts import Verdict
 
 Probe = Callable[[Program, Command, Prober], Outcome]
 
@@ -64,8 +63,10 @@ def _probes(table: Program, command: Command) -> Iterator[tuple[Kind, Probe]]:
         yield "proxy", conduct.check_proxy
 
 
-def _run(probe: Callable[[Prober], Outcome], prober: Prober) -> Outcome:
-    return prober.confirmed(probe, lambda outcome: outcome.check.verdict is Verdict.PASSED)
+def _run(kind: Kind, probe: Callable[[Prober], Outcome], prober: Prober) -> Outcome:
+    if kind in ("missing-argument", "foreign-flag"):  # the proof of a dry run deserves a real start
+        return prober.from_forks(probe, lambda outcome: outcome.is_plain)
+    return probe(prober)
 
 
 def check_contract(
@@ -78,7 +79,7 @@ def check_contract(
     if crawler.git_style and table.usage_exit == Program("default").usage_exit:
         table = structs.replace(table, usage_exit=129)
     probes = [
-        partial(_run, partial(probe, table, command))
+        partial(_run, kind, partial(probe, table, command))
         for command in commands
         for kind, probe in _probes(table, command)
         if wanted(check_id(kind, command.path))

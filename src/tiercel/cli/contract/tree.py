@@ -15,7 +15,6 @@ from tiercel.cli.prober import Prober, in_parallel
 from tiercel.cli.result import Result
 from tiercel.core.config.cli import Declared, Program
 from tiercel.core.errors import Unproven
-from tiercel.core.verdicts import Verdict
 
 DEEPEST = 8
 MOST_COMMANDS = 10_000
@@ -112,9 +111,9 @@ class Crawler:
         return f' and the version "{version_in(result)}"'
 
     def _visit(self, listed: Listed, prober: Prober) -> Command | None:
-        return prober.confirmed(
+        return prober.from_forks(
             partial(self._examine, listed),
-            lambda found: not found or found.help.check.verdict is Verdict.PASSED,
+            lambda found: not found or (bool(found.page) and found.help.is_plain),
         )
 
     def _examine(self, listed: Listed, prober: Prober) -> Command | None:

@@ -8,7 +8,7 @@ from tiercel.cli.help.model import Option
 
 FLAG = re.compile(r"(?<![\w<-])--?[^\W_][\w.-]*(?<![.-])|(?<![\w-])-\?")
 _PROSE = re.compile(r"example|description|learn more|see also|notes?\b", re.IGNORECASE)
-_VALUE_CELL = re.compile(r"[A-Z][A-Z_=]+(?: RANGE.*)?(?:\.\.\.)?|<[^ ]+(?: range)?>|\[[^ ]+\|[^ ]*")
+_VALUE_CELL = re.compile(r"[A-Z][A-Z_=]+(?: RANGE.*)?(?:\.\.\.)?|<[^ ]+(?: range)?>(?: \[.*)?|\[[^ ]+\|[^ ]*")
 _REQUIRED = re.compile(r"[\[(;] ?required[\])]", re.IGNORECASE)
 _TYPED = re.compile(r"\[(string|number|array|choices)[\]:]")
 _LISTED_CHOICES = re.compile(r"[\[(<](?:possible values|choices|options): ([^\])>]+)")
@@ -19,6 +19,13 @@ def options_in(found: Sequence[Section]) -> list[Option]:
     options = [_option(row) for section in listing for row in _rows(section.lines)]
     # Git's style has no heading. Elsewhere, a loose line that starts with a dash is prose.
     return options or [_option(row) for row in _rows(found[-1].lines)]
+
+
+def positional_types(found: Sequence[Section]) -> dict[str, str]:
+    """The types that a table of arguments gives, by each argument's name in lower case."""
+    rows = (line for section in found if "arguments" in section.heading.lower() for line in section.lines)
+    cells = (re.split(r"  +", row.strip()) for row in rows)
+    return {row[0].lower(): row[1] for row in cells if row[1:] and _VALUE_CELL.fullmatch(row[1])}
 
 
 def _rows(lines: Sequence[str]) -> Iterator[list[str]]:
@@ -40,7 +47,7 @@ def _option(row: list[str]) -> Option:
     words = " ".join([*cells, *row[1:]])
     names = tuple(dict.fromkeys(FLAG.findall(re.sub(r"<[^>]*>", "", first))))
     value = next(filter(None, (part.strip(" ,/=:.…") for part in reversed(FLAG.split(first)))), "")
-    if value in ("false", "true") or value.startswith("[="):
+    if value in ("false", "true", "<bool>") or value.startswith("[="):
         value = ""
     typed = _TYPED.search(words)
     listed = _LISTED_CHOICES.search(words)

@@ -1,9 +1,11 @@
 """Puts the parts of a help text together."""
 
+from msgspec import structs
+
 from tiercel.cli.help.commands import commands_in
 from tiercel.cli.help.layout import plain_lines, sections, take_usage
 from tiercel.cli.help.model import CommandPath, Page
-from tiercel.cli.help.options import options_in
+from tiercel.cli.help.options import choices_in, options_in, positional_types
 from tiercel.cli.help.usage import has_slot, required_in, switches_in
 
 
@@ -22,4 +24,10 @@ def parse_help(text: str, path: CommandPath = ()) -> Page:
     # Cobra prints whatever its author wrote as the usage.
     cobra = "[flags]" in " ".join(usage) or "\nFlags:\n" in plain
     required = [] if is_group else required_in(usage, path, options, free_text=cobra)
+    types = positional_types(found) if required else {}
+    for place, one in enumerate(required):
+        if kind := types.get(one.name.lower()):
+            required[place] = structs.replace(
+                one, values=(f"{one.values[0]} {kind}",), choices=choices_in(kind)
+            )
     return Page(plain, tuple(usage), tuple(commands), tuple(options), tuple(required), is_group)

@@ -196,7 +196,7 @@ class _Keeper(_Parent):
         if self.guard is None:
             return []
         self.sleep(0)  # a question to a name server may still be unread
-        return list(self.guard.rulings.attempts)
+        return list(self.guard.rulings.take_attempts())
 
     def keep(self, fds: list[int], launch: "dict[str, Any]", linger: float, zones: "Message | None") -> None:
         self.code = None

@@ -81,9 +81,9 @@ class Rulings:
         # Capped apart, so that a flood of allowed writes cannot crowd out a refused one.
         self._logs: dict[bool, dict[tuple[str, str], None]] = {False: {}, True: {}}
 
-    @property
-    def attempts(self) -> list[tuple[str, str, bool]]:
-        return [(*attempt, refused) for refused, log in self._logs.items() for attempt in log]
+    def take_attempts(self) -> list[tuple[str, str, bool]]:
+        logs, self._logs = self._logs, {False: {}, True: {}}
+        return [(*attempt, refused) for refused, log in logs.items() for attempt in log]
 
     def log(self, action: str, target: str, *, refused: bool = True) -> None:
         if len(self._logs[refused]) < _MOST_ATTEMPTS:
