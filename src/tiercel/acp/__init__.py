@@ -1,0 +1,1 @@
+"""The Agent Client Protocol: a client, conformance checks, a smoke test and a fake agent."""

@@ -1,0 +1,221 @@
+"""What a probe works with: one agent process at a time, the scripted model, and the ledger."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+
+from tiercel.acp.check.director import Director, Scene, Step
+from tiercel.acp.check.ledger import NEEDS_MODEL, Ledger
+from tiercel.acp.client import LOGIN_REQUIRED, AgentClient, LoginRequired
+from tiercel.acp.connection import AgentError
+from tiercel.acp.launch import Launch
+from tiercel.acp.rules import Rule
+from tiercel.acp.session import Policy, Session, Turn
+from tiercel.acp.traffic import Finding, Json, Message
+from tiercel.core import scratch
+from tiercel.core.errors import Unproven
+from tiercel.core.platform.shells import NATIVE
+from tiercel.core.verdicts import Verdict
+from tiercel.core.waiting import Deadline
+
+_LEAST_PATIENCE = 4.0
+
+
+class Skip(Exception):
+    """The probe's rules do not apply to this agent."""
+
+
+class Blamed(Exception):
+    """The probe cannot go on, and has said why."""
+
+
+class Probe(Struct, frozen=True):
+    run: Callable[["Bench"], None]
+    rules: tuple[Rule, ...]
+    """Those that are skipped or unproven when it cannot be set up."""
+
+
+def probe(*rules: Rule) -> Callable[[Callable[["Bench"], None]], Probe]:
+    return lambda run: Probe(run, rules)
+
+
+class Trial:
+    """What the benches of one check share."""
+
+    def __init__(
+        self, new_launch: Callable[[], Launch], timeout: float, login: str | None, director: Director | None
+    ) -> None:
+        self.new_launch, self.timeout, self.login, self.director = new_launch, timeout, login, director
+        self.ledger = Ledger(has_model=director is not None)
+        self.capabilities: Json = {}
+        self.start_up = 0.0
+        self.longest_line = 0
+        self.abandoned = False
+
+
+class Stub:
+    """One run of stub.py."""
+
+    def __init__(self, mode: str) -> None:
+        self._record = scratch.new_folder() / "ran.json"
+        self.argv = [sys.executable, "-S", str(Path(__file__).with_name("stub.py")), mode, str(self._record)]
+        self.line = " ".join(map(NATIVE.quote, self.argv))
+
+    def record(self) -> Json:
+        return dict(json.loads(self._record.read_bytes())) if self._record.exists() else {}
+
+    def is_running(self) -> bool:
+        import psutil
+
+        try:
+            return psutil.Process(self.record()["pid"]).status() != psutil.STATUS_ZOMBIE
+        except psutil.Error:
+            return False
+
+
+class Bench:
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+        self.offer: Json = {}
+        """The client's capabilities, from the next start on."""
+        self.patience = _LEAST_PATIENCE
+        """How long to wait for what should happen at once. It grows with the time that a start takes."""
+        self._launch, self._folder = trial.new_launch(), scratch.new_folder()
+        self._client: AgentClient | None = None
+        self._watching = True
+
+    def start(self) -> AgentClient:
+        """A new process with the same HOME, not yet initialized."""
+        self.retire()
+        if self.trial.abandoned:
+            raise Blamed
+        trial = self.trial
+        self._client = AgentClient(self._launch, self._folder, timeout=trial.timeout, login=trial.login)
+        self._client.permissions = "allow"
+        return self._client
+
+    def initialize(self) -> Json:
+        assert self._client
+        result = self._client.initialize(capabilities=self.offer)
+        seconds = time.monotonic() - self._client.connection.started
+        self.patience = min(self.trial.timeout, max(_LEAST_PATIENCE, 3 * seconds))
+        self.trial.start_up = self.trial.start_up or seconds
+        return result
+
+    @property
+    def client(self) -> AgentClient:
+        if self._client is None:
+            self.start()
+            self.initialize()
+        assert self._client
+        return self._client
+
+    def retire(self) -> None:
+        if client := self._client:
+            client.kill()
+            self._absorb(client)
+            self._client = None
+
+    def _absorb(self, client: AgentClient) -> None:
+        self.trial.longest_line = max(self.trial.longest_line, client.connection.framer.longest)
+        if self._watching:
+            self.trial.ledger.absorb(client.findings, client)
+
+    def stop_watching(self) -> None:
+        """From here on it is we who break the protocol, so the rules for all traffic no longer bind."""
+        if self._client:
+            self._absorb(self._client)
+        self._watching = False
+
+    def perform(self, one: Probe) -> None:
+        ledger = self.trial.ledger
+        try:
+            one.run(self)
+        except Skip as why:
+            ledger.note(Verdict.SKIPPED, one.rules, str(why))
+        except Blamed:
+            self.retire()
+        except (AssertionError, Unproven) as error:
+            ledger.note(Verdict.UNPROVEN, one.rules, f"It could not be put to the test. {error}")
+            self.retire()
+        if self._client and self._client.connection.ended:
+            self.retire()
+
+    def fail(self, rule: Rule, text: str, *proof: Message | None) -> None:
+        self.trial.ledger.fail(Finding(rule, text, tuple(filter(None, proof))), self._client)
+
+    def hold(self, *rules: Rule, note: str = "") -> None:
+        self.trial.ledger.note(Verdict.PASSED, rules, note)
+
+    def expect(self, rule: Rule, holds: object, text: str, *proof: Message | None) -> None:
+        if holds:
+            self.hold(rule)
+        else:
+            self.fail(rule, text, *proof)
+
+    @contextmanager
+    def blaming(self, *rules: Rule, when: str = "") -> Iterator[None]:
+        """An error, a silence or an exit in here breaks these rules. Silence and exits end the probe."""
+        try:
+            yield
+        except AssertionError as error:
+            if isinstance(error, AgentError) and error.code == LOGIN_REQUIRED:
+                raise LoginRequired(self.client.login_help(error)) from None
+            for rule in rules:
+                self.fail(rule, f"{when}: {error}" if when else str(error))
+            if isinstance(error, AgentError):
+                raise Skip(f"{rules[0].id} failed.") from None
+            raise Blamed from None
+        self.hold(*rules)
+
+    def needs(self, *keys: str) -> None:
+        if not self.client.can(*keys):
+            raise Skip(f"The agent does not advertise {'.'.join(keys)}.")
+
+    @property
+    def director(self) -> Director:
+        if self.trial.director is None:
+            raise Skip(NEEDS_MODEL)
+        return self.trial.director
+
+    def scene(self, *steps: Step) -> Scene:
+        """Without a model, the steps have no effect."""
+        scene = Scene(steps)
+        if self.trial.director:
+            self.trial.director.add(scene)
+        return scene
+
+    def session(self) -> Session:
+        """A new one. They share a folder, since some agents take as long over a new one as over a start."""
+        return self.client.new_session()
+
+    def play(
+        self, *steps: Step, permissions: Policy = "allow", session: Session | None = None
+    ) -> tuple[Turn, Scene]:
+        """Start a turn that needs the model."""
+        self.director.add(scene := Scene(steps))
+        return (session or self.session()).start(scene.prompt, permissions=permissions), scene
+
+    def reach(self, turn: Turn, scene: Scene, moment: Callable[[], object], what: str) -> None:
+        """Wait for a moment in a turn."""
+        self.soon(lambda: moment() or turn.done or self.client.connection.ended, self.trial.timeout)
+        if not moment():
+            self.finish(turn, scene, timeout=0.1)
+            raise Skip(f"The turn ended, and the agent did not {what}.")
+
+    def finish(self, turn: Turn, scene: Scene, timeout: float | None = None) -> None:
+        turn.wait(timeout)
+        if scene.lacking:
+            raise Skip(
+                f"No {scene.lacking} tool was found among those that the agent offers its model. "
+                f"If it has one, name it with tools.{scene.lacking} in its [agent.NAME] table."
+            )
+
+    def soon(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
+        deadline = Deadline(self.patience if seconds is None else seconds)
+        return any(condition() for _ in deadline.attempts(longest_pause=0.02))

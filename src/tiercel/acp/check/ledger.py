@@ -1,0 +1,70 @@
+"""Collects what the probes learn about each rule, and gives the verdicts. No I/O."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from tiercel.acp.client import AgentClient
+from tiercel.acp.rules import RULES, Rule
+from tiercel.acp.traffic import Finding, Findings
+from tiercel.core.verdicts import Check, Verdict
+
+NEEDS_MODEL = (
+    "It needs a scripted model. Point the agent's model at {mock_llm.url}, in the run, env or files "
+    "of its [agent.NAME] table."
+)
+_SHOWN = 4
+
+
+class Ledger:
+    """Probes on several threads write to it."""
+
+    def __init__(self, *, has_model: bool) -> None:
+        self._has_model = has_model
+        self._broken: defaultdict[Rule, dict[str, tuple[Finding, AgentClient | None]]] = defaultdict(dict)
+        self._notes: dict[Verdict, defaultdict[Rule, list[str]]] = {one: defaultdict(list) for one in Verdict}
+        self._halt: tuple[Verdict, str] | None = None
+
+    def fail(self, finding: Finding, witness: AgentClient | None) -> None:
+        """`witness` is the process whose transcript shows it."""
+        self._broken[finding.rule].setdefault(finding.text, (finding, witness))
+
+    def note(self, verdict: Verdict, rules: Iterable[Rule], text: str = "") -> None:
+        for rule in rules:
+            self._notes[verdict][rule].append(text)
+
+    def absorb(self, findings: Findings, witness: AgentClient | None) -> None:
+        for finding in findings.all():
+            self.fail(finding, witness)
+        self.note(Verdict.PASSED, findings.tested.copy())
+
+    def halt(self, verdict: Verdict, why: str) -> None:
+        """The verdict of every rule that was not reached."""
+        self._halt = verdict, why
+
+    def witness(self, rule: Rule) -> AgentClient | None:
+        return next((witness for _, witness in self._broken[rule].values()), None)
+
+    def checks(self) -> list[Check]:
+        return [self._check(rule) for rule in RULES.values()]
+
+    def _check(self, rule: Rule) -> Check:
+        verdict, detail = self._outcome(rule)
+        extra = {"level": rule.level.value, "page": rule.page, "url": rule.url, "rule": rule.text}
+        if verdict is Verdict.FAILED:
+            detail = f"{detail}\n{rule.level}: {rule.text}. {rule.url}"
+        elif verdict is Verdict.PASSED:
+            detail = f"{rule.text}. {detail}".rstrip()
+        return Check(rule.id, verdict, detail, advisory=not rule.binding, extra=extra)
+
+    def _outcome(self, rule: Rule) -> tuple[Verdict, str]:
+        if findings := [str(finding) for finding, _ in self._broken[rule].values()]:
+            more = [f"... and {len(findings) - _SHOWN} more."] if findings[_SHOWN:] else []
+            return Verdict.FAILED, "\n".join(findings[:_SHOWN] + more)
+        for verdict in (Verdict.UNPROVEN, Verdict.PASSED):
+            if texts := self._notes[verdict][rule]:
+                return verdict, " ".join(list(dict.fromkeys(filter(None, texts)))[:_SHOWN])
+        if rule.needs_model and not self._has_model:
+            return Verdict.SKIPPED, NEEDS_MODEL
+        if texts := self._notes[Verdict.SKIPPED][rule]:
+            return Verdict.SKIPPED, texts[0]
+        return self._halt or (Verdict.SKIPPED, "The agent did nothing that this rule is about.")

@@ -1,0 +1,150 @@
+"""Runs all the probes against one agent."""
+
+import textwrap
+import threading
+from collections.abc import Sequence
+
+from msgspec import Struct, structs
+
+from tiercel.acp import rules
+from tiercel.acp.check import cancels, opening, rpc, sessions, shutdown, tools, turns
+from tiercel.acp.check.bench import Bench, Probe, Trial
+from tiercel.acp.check.director import Director
+from tiercel.acp.client import AgentClient
+from tiercel.acp.launch import prepare, uses_model
+from tiercel.core import scratch
+from tiercel.core.config import Config
+from tiercel.core.config.acp import Agent
+from tiercel.core.evidence import Evidence
+from tiercel.core.verdicts import Check, LayerResult, Verdict
+from tiercel.core.waiting import parse_duration
+from tiercel.services.group import ServiceGroup
+
+# A lane's probes share a HOME, and a process for as long as it stays sound: starting one is what costs.
+# Probes in which we break the protocol come last.
+LANES: tuple[tuple[Probe, ...], ...] = (
+    (
+        *(rpc.odd_ids, rpc.custom_request, rpc.unknown_method, rpc.idle_cancel, rpc.unknown_notification),
+        *(sessions.options, sessions.listing, sessions.delete_twice, sessions.close_idle),
+        *(turns.awkward_text, turns.two_sessions, turns.token_limit, turns.model_error),
+        *(sessions.restart, turns.offering(turns.READ_ONLY), turns.long_lines),
+        *(sessions.unknown_session, rpc.bad_params, rpc.broken_json, rpc.not_a_request),
+    ),
+    (
+        *(
+            cancels.straight_after,
+            cancels.before_the_first_byte,
+            cancels.in_mid_stream,
+            cancels.while_it_speaks,
+        ),
+        *(cancels.during_a_permission, cancels.during_a_tool, cancels.prompt_again, cancels.cancel_request),
+        *(cancels.close_when_busy, cancels.listen, shutdown.eof_during_a_tool, opening.future_version),
+    ),
+    (
+        *(
+            tools.write_twice,
+            tools.read,
+            tools.refusal,
+            tools.relative_path,
+            tools.run_a_command,
+            tools.plan_twice,
+        ),
+        *(tools.hold_a_permission, tools.ignore_custom_requests, shutdown.sigterm_during_a_tool),
+    ),
+    (
+        *(
+            turns.offering(turns.EVERYTHING),
+            tools.relative_path,
+            tools.run_a_command,
+            tools.release_terminals,
+        ),
+        *(*turns.CONTENT, sessions.mcp_server, shutdown.sigterm_when_idle),
+    ),
+)
+_WITHOUT_A_SESSION = (rpc.custom_request, rpc.unknown_method, opening.future_version)
+
+
+class Outcome(Struct, frozen=True):
+    checks: list[Check]
+    start_up: float
+    """Seconds until the first answer to initialize."""
+    longest_line: int
+
+
+def check_agent(
+    table: Agent, config: Config, services: ServiceGroup, evidence: Evidence, *, serial: bool = False
+) -> Outcome:
+    trial = Trial(
+        lambda: prepare(table, config.root, services.values, scratch.new_folder()),
+        parse_duration(table.timeout),
+        table.authenticate,
+        Director(services.model, table.tools) if uses_model(table) else None,
+    )
+    first = Bench(trial)
+    try:
+        if opening.open_up(first):
+            _side_by_side(
+                [(Bench(trial) if number else first, lane) for number, lane in enumerate(LANES)],
+                1 if serial else len(LANES),
+            )
+        elif first.client.info is not None and not first.client.connection.ended:
+            _run_lane(first, _WITHOUT_A_SESSION)
+    finally:
+        trial.abandoned = True
+        first.retire()
+    if trial.longest_line > 1 << 16:
+        note = f"Its longest line had {trial.longest_line // 1000} KB, which is legal."
+        trial.ledger.note(Verdict.PASSED, [rules.LONG_LINES], note)
+    return Outcome(_with_evidence(trial, evidence), trial.start_up, trial.longest_line)
+
+
+def _run_lane(bench: Bench, lane: Sequence[Probe]) -> None:
+    for one in lane:
+        bench.perform(one)
+    bench.retire()
+
+
+def _side_by_side(lanes: Sequence[tuple[Bench, Sequence[Probe]]], jobs: int) -> None:
+    waiting = iter(lanes)
+    crashes: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            for bench, lane in waiting:
+                _run_lane(bench, lane)
+        except BaseException as error:
+            crashes.append(error)
+
+    # Not a pool, whose threads would keep an interrupted Tiercel waiting.
+    threads = [threading.Thread(target=work, daemon=True) for _ in lanes[:jobs]]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    if crashes:
+        raise crashes[0]
+
+
+def _with_evidence(trial: Trial, evidence: Evidence) -> list[Check]:
+    saved: dict[AgentClient, list[str]] = {}
+    checks = []
+    for check in trial.ledger.checks():
+        witness = trial.ledger.witness(rules.RULES[check.id])
+        if witness and witness not in saved:
+            saved[witness] = witness.save(evidence)
+        checks.append(structs.replace(check, evidence=tuple(saved[witness])) if witness else check)
+    return checks
+
+
+def summary(layer: LayerResult) -> str:
+    """For people: the rules that were skipped, by reason. Failures are shown in full elsewhere."""
+    reasons: dict[str, list[str]] = {}
+    for check in layer.checks:
+        if check.verdict is Verdict.SKIPPED:
+            reasons.setdefault(check.message, []).append(check.id)
+    paragraphs = [f"skipped {layer.name}: {', '.join(ids)}\n    {why}\n" for why, ids in reasons.items()]
+    return "\n".join(
+        textwrap.fill(line, 110, subsequent_indent="    ", break_on_hyphens=False)
+        for text in paragraphs
+        for line in text.split("\n")
+    )

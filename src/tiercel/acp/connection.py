@@ -1,0 +1,226 @@
+"""One agent process, and the JSON-RPC that is spoken with it over raw stdio.
+
+A thread reads and a thread writes, so an agent that floods or stops reading can never block the caller.
+"""
+
+import itertools
+import json
+import queue
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+
+from tiercel.acp.framing import Framer
+from tiercel.acp.launch import Launch
+from tiercel.acp.traffic import Findings, Json, Message, table
+from tiercel.acp.watch import Watch
+from tiercel.core import scratch
+from tiercel.core.evidence import Evidence
+from tiercel.core.logs import Log
+from tiercel.core.platform.shells import NATIVE
+from tiercel.core.process import Exit, Process, Stream
+from tiercel.core.waiting import Deadline, show_duration
+
+LINGER = 2.0
+"""How long descendants get to follow the agent when it exits."""
+_KEPT_MESSAGES = 200_000
+_KEPT_OF_A_LINE = 1 << 16
+_READ_SIZE = 1 << 16
+
+
+class AgentError(AssertionError):
+    """The agent answered a request with an error."""
+
+    def __init__(self, request: Message, reply: Message) -> None:
+        error = table(reply.body.get("error"))
+        self.code, self.message, self.data = error.get("code"), str(error.get("message")), error.get("data")
+        super().__init__(
+            f"{request.body['method']} gave error {self.code}.\n  {request.show()}\n  {reply.show(600)}"
+        )
+
+
+class NoAnswer(AssertionError):
+    """The agent ended, or the deadline passed, first."""
+
+
+class Call:
+    """A request of ours."""
+
+    def __init__(self, connection: "Connection", request: Message) -> None:
+        self._connection = connection
+        self.request = request
+        self.reply: Message | None = None
+        self.on_reply: Callable[[], None] = lambda: None
+
+    def wait(self, timeout: float) -> Message:
+        """The reply, be it a result or an error."""
+        __tracebackhide__ = True
+        self._connection.wait(
+            lambda: self.reply, Deadline(timeout), f"answer {self.request.body['method']}", self.request
+        )
+        assert self.reply
+        return self.reply
+
+    def result(self, timeout: float) -> Json:
+        __tracebackhide__ = True
+        reply = self.wait(timeout)
+        if reply.body.get("error") is not None and not reply.result:
+            raise AgentError(self.request, reply)
+        return reply.result
+
+
+class Connection:
+    """`serve` gets the agent's requests and notifications, on the reading thread, with `changed` held."""
+
+    def __init__(self, launch: Launch, findings: Findings, serve: Callable[[Message], None]) -> None:
+        self._launch, self._serve = launch, serve
+        self.changed = threading.Condition()
+        self.transcript: deque[Message] = deque(maxlen=_KEPT_MESSAGES)
+        self.framer, self.watch = Framer(findings), Watch(findings)
+        self.ended = False
+        """Its stdout is closed."""
+        self._calls: dict[int, Call] = {}
+        self._ids = itertools.count()
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self.started = time.monotonic()
+        self.process = Process(
+            launch.argv, cwd=launch.cwd, env=launch.env, stdin=Stream.PIPE, stderr=Stream.PIPE, linger=LINGER
+        )
+        self._log_path = scratch.new_folder() / "stderr.log"
+        self.stderr = Log(self._log_path)
+        self.stderr.follow(self.process.stderr)
+        self._reader = threading.Thread(target=self._read, name="tiercel-acp-read", daemon=True)
+        self._reader.start()
+        threading.Thread(target=self._write, name="tiercel-acp-write", daemon=True).start()
+
+    def send(self, body: Json | bytes) -> Message:
+        """Bytes go as they are, as one line."""
+        if isinstance(body, bytes):
+            message = Message("client", time.monotonic(), body, {})
+        else:
+            body = {"jsonrpc": "2.0", **body}
+            raw = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(
+                "utf-8", "backslashreplace"
+            )
+            message = Message("client", time.monotonic(), raw, body)
+        with self.changed:
+            self.transcript.append(message)
+            self.watch.sent(message)
+            self._outbox.put(message.raw + b"\n")
+        return message
+
+    def call(self, method: str, params: object, *, request_id: int | str | None = None) -> Call:
+        with self.changed:
+            request = self.send(
+                {
+                    "id": next(self._ids) if request_id is None else request_id,
+                    "method": method,
+                    "params": params,
+                }
+            )
+            call = self._calls[id(request)] = Call(self, request)
+        return call
+
+    def wait(
+        self, condition: Callable[[], object], deadline: Deadline, goal: str, cause: Message | None = None
+    ) -> None:
+        __tracebackhide__ = True
+        with self.changed:
+            self.changed.wait_for(lambda: condition() or self.ended, deadline.remaining)
+            if condition():
+                return
+        raise NoAnswer(self._explain(goal, deadline.seconds, cause))
+
+    def _explain(self, goal: str, timeout: float, cause: Message | None) -> str:
+        if not self.ended:
+            heading = f"The agent did not {goal} within {show_duration(round(timeout, 1))}."
+        elif ending := self.process.poll(LINGER + 2):
+            self.stderr.drain()
+            heading = f"The agent ended ({ending}) and did not {goal}."
+        else:
+            heading = f"The agent closed its stdout and did not {goal}."
+        with self.changed:
+            last = list(itertools.islice(reversed(self.transcript), 4))[::-1]
+            unfinished = Message("agent", 0, bytes(self.framer.unfinished), {})
+        shown = [cause, *last] if cause and not any(cause is one for one in last) else last
+        lines = [heading, *(f"  {message.show()}" for message in shown)]
+        if unfinished.raw:
+            lines.append(f"  {unfinished.show()}, and no newline")
+        if tail := self.stderr.tail(8):
+            lines += ["Its stderr ends:", *(f"  {line[:300]}" for line in tail.split("\n"))]
+        return "\n".join(lines)
+
+    def _read(self) -> None:
+        try:
+            with self.process.stdout as stream:
+                while chunk := stream.read(_READ_SIZE):
+                    self._take(chunk)
+            self._take(b"")
+        finally:
+            with self.changed:
+                self.ended = True
+                self.changed.notify_all()
+
+    def _take(self, chunk: bytes) -> None:
+        with self.changed:
+            for message in self.framer.feed(chunk, time.monotonic()):
+                self.transcript.append(message)
+                if not message.body:
+                    continue
+                if request := self.watch.received(message):
+                    if call := self._calls.pop(id(request), None):
+                        call.reply = message
+                        call.on_reply()
+                elif type(message.body.get("method")) is str:
+                    self._serve(message)
+            self.changed.notify_all()
+
+    def _write(self) -> None:
+        with suppress(OSError), self.process.stdin as stream:
+            while (data := self._outbox.get()) is not None:
+                rest = memoryview(data)
+                while rest:
+                    rest = rest[stream.write(rest) :]
+
+    def close_stdin(self) -> None:
+        self._outbox.put(None)
+
+    def terminate(self) -> None:
+        """Send SIGTERM to the agent alone, as an editor does."""
+        if self._launch.argv[:-1] == NATIVE.start:
+            with suppress(psutil.Error):
+                shell = psutil.Process(self.process.pid)
+                if tuple(shell.cmdline()) == self._launch.argv:  # the shell is ours, and no part of the agent
+                    for child in shell.children():
+                        child.terminate()
+                    return
+        self.process.signal(signal.SIGTERM)
+
+    def exits_within(self, seconds: float) -> bool:
+        # The supervisor tells of an exit only when it has dealt with the descendants too.
+        return bool(
+            self.process.poll(seconds) or (not psutil.pid_exists(self.process.pid) and self.process.wait())
+        )
+
+    def stop(self) -> Exit:
+        """End it and all that it started, and read what is left."""
+        ending = self.process.stop(1)
+        self.close_stdin()
+        self._reader.join(5)
+        self.stderr.close()
+        return ending
+
+    def save(self, evidence: Evidence, name: str) -> list[str]:
+        """Write the transcript and stderr."""
+        with self.changed:
+            messages = list(self.transcript)
+        lines = [f"{one.at - self.started:8.3f} {one.show(_KEPT_OF_A_LINE)}\n" for one in messages]
+        paths = [evidence.write_text(f"{name}-transcript.txt", "".join(lines))]
+        if errors := self._log_path.read_bytes():
+            paths.append(evidence.write_bytes(f"{name}-stderr.log", errors))  # the log is masked already
+        return [str(path) for path in paths]

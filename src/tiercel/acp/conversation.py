@@ -1,0 +1,39 @@
+"""The shortest proof that an agent works: a handshake, a session and a streamed answer."""
+
+from tiercel.acp import rules
+from tiercel.acp.client import LOGIN_REQUIRED, VERSION, AgentClient, LoginRequired
+from tiercel.acp.connection import AgentError
+from tiercel.acp.session import Session
+from tiercel.acp.traffic import describe
+
+PROMPT = "Reply with the word OK, and use no tools."
+# Breaking one of these stops a real client. The other rules are for `tiercel acp check`.
+_VITAL = (rules.CLEAN_STDOUT, rules.UTF8, rules.ONE_LINE, rules.ONE_REPLY, rules.REPLY_FORM, rules.SCHEMA)
+
+
+def assert_sound(client: AgentClient) -> None:
+    if broken := [finding for finding in client.findings.all() if finding.rule in _VITAL]:
+        raise AssertionError(describe(broken[:3]))
+
+
+def shake_hands(client: AgentClient) -> str:
+    """What the agent calls itself."""
+    result = client.initialize()
+    assert_sound(client)
+    if (version := result.get("protocolVersion")) != VERSION:
+        raise AssertionError(f"Asked for version {VERSION} of the protocol, the agent said {version}.")
+    info = result.get("agentInfo") or {}
+    return f"{info.get('name', 'The agent')} {info.get('version', '')}".rstrip()
+
+
+def get_answer(client: AgentClient, session: Session) -> str:
+    try:
+        turn = session.prompt(PROMPT)
+    except AgentError as error:
+        if error.code == LOGIN_REQUIRED:
+            raise LoginRequired(client.login_help(error)) from None
+        raise
+    assert_sound(client)
+    if not turn.text:
+        raise AssertionError(f'The turn ended with "{turn.stop_reason}", and no text was streamed.')
+    return turn.text

@@ -1,0 +1,241 @@
+"""The fake's methods: everything but what happens inside a turn."""
+
+import os
+import threading
+from collections.abc import Callable, Collection
+
+from tiercel import __version__
+from tiercel.acp.fake.conduct import Conduct
+from tiercel.acp.fake.link import Failure, Link
+from tiercel.acp.fake.sessions import Session, Store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+    from tiercel.acp.fake.script import Script
+    from tiercel.acp.traffic import Json
+
+INVALID_PARAMS, INTERNAL, NOT_FOUND = -32602, -32603, -32002
+MODELS = ("fake-small", "fake-large")
+MODES = ("ask", "auto")
+_BLOCKS = {"image": "images", "audio": "audio", "resource": "resources", "resource_link": "links"}
+_OPTIONAL = ("session/load", "session/resume", "session/close", "session/list", "session/delete")
+
+
+class Settings:
+    def __init__(
+        self,
+        *,
+        faults: Collection[str],
+        script: "Script | None",
+        model_url: str | None,
+        pause: float,
+        login: bool,
+        minimal: bool,
+    ) -> None:
+        self.faults, self.script, self.model_url, self.pause = faults, script, model_url, pause
+        self.login = login or "login-forgotten" in faults or "login-code" in faults
+        self.minimal = minimal
+
+
+class Agent:
+    """A method gets params that fit the schema. It returns a result, or None if it replies by itself."""
+
+    def __init__(self, settings: Settings, link: Link, conduct: Conduct, store: Store) -> None:
+        self.settings, self.faults = settings, settings.faults
+        self.link, self.conduct, self.store = link, conduct, store
+        self.client: Json | None = None
+        """Its capabilities, once it has sent them."""
+        self.children: list[Popen[bytes]] = []
+        self.early_cancels = 0
+        self.one_at_a_time = threading.Lock()
+        self._logged_in = not settings.login
+        self.methods: dict[str, Callable[[Json, object], Json | None]] = {
+            "initialize": self._initialize,
+            "authenticate": self._authenticate,
+            "session/new": self._new,
+            "session/load": self._load,
+            "session/resume": self._resume,
+            "session/close": self._close,
+            "session/list": self._list,
+            "session/delete": self._delete,
+            "session/set_mode": lambda params, _: self._set(params, "mode", params["modeId"]) and {},
+            "session/set_config_option": self._set_option,
+            "session/prompt": self._prompt,
+        }
+        for method in _OPTIONAL if settings.minimal else ():
+            del self.methods[method]
+
+    def offers(self, *keys: str) -> bool:
+        value: object = self.client
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value not in (None, False)
+
+    def _refuse(self, kind: str, text: str, code: int = INVALID_PARAMS) -> Failure:
+        self.conduct.fault(kind, text)
+        return Failure(code, text)
+
+    def _initialize(self, params: "Json", _: object) -> "Json":
+        if self.client is not None:
+            self.conduct.fault("order", "It called initialize twice.")
+        self.client = params.get("clientCapabilities") or {}
+        versions = {"echoes-version": params["protocolVersion"], "wrong-version": 2, "text-version": "1"}
+        logins: list[Json] = [{"id": "fake", "name": "Fake login"}] if self.settings.login else []
+        if "terminal-login" in self.faults:
+            logins.append({"id": "terminal", "name": "Log in", "type": "terminal"})
+        capabilities = {
+            "loadSession": True,
+            "promptCapabilities": {"image": True, "audio": True, "embeddedContext": True},
+            "sessionCapabilities": {"list": {}, "delete": {}, "resume": {}, "close": {}},
+        }
+        info = {
+            "agentInfo": {"name": "tiercel-fake", "title": "Tiercel's fake agent", "version": __version__}
+        }
+        return {
+            "protocolVersion": next((versions[fault] for fault in versions if fault in self.faults), 1),
+            "agentCapabilities": {} if self.settings.minimal else capabilities,
+            "authMethods": logins,
+            **({} if "no-agent-info" in self.faults else info),
+        }
+
+    def _authenticate(self, params: "Json", _: object) -> "Json":
+        if params["methodId"] != "fake" or not self.settings.login:
+            raise self._refuse("unadvertised", f'The login method "{params["methodId"]}" was not offered.')
+        self._logged_in = "login-forgotten" not in self.faults
+        return {}
+
+    def _admit(self, params: "Json") -> None:
+        if not os.path.isabs(params["cwd"]):
+            raise self._refuse("relative-path", f'The cwd "{params["cwd"]}" is not an absolute path.')
+        if not self._logged_in:
+            raise Failure(INTERNAL if "login-code" in self.faults else -32000, "Authentication required")
+        for server in params.get("mcpServers") or ():
+            if "command" not in server:
+                raise self._refuse("unadvertised", f"The MCP transport {server['type']} was not offered.")
+            if "rejects-mcp" in self.faults:
+                raise Failure(INTERNAL, "MCP servers are not supported")
+            if "ignores-mcp" not in self.faults:
+                from tiercel.acp.fake.children import connect_mcp
+
+                connect_mcp(server, params["cwd"], self.children)
+
+    def _new(self, params: "Json", _: object) -> "Json":
+        self._admit(params)
+        name = f"session-{'1' if 'same-session-id' in self.faults else os.urandom(6).hex()}"
+        session = self.store.sessions[name] = Session(name, params["cwd"])
+        if "early-update" in self.faults:
+            self.link.update(name, {"sessionUpdate": "available_commands_update", "availableCommands": []})
+        return {**({} if "no-session-id" in self.faults else {"sessionId": name}), **self._state(session)}
+
+    def _state(self, session: Session) -> "Json":
+        if self.settings.minimal:
+            return {}
+        modes = [{"id": mode, "name": mode} for mode in MODES]
+        return {
+            "modes": {"currentModeId": session.values["mode"], "availableModes": modes},
+            "configOptions": self._options(session),
+        }
+
+    def _options(self, session: Session) -> "list[Json]":
+        options: list[Json] = [
+            {
+                "id": name,
+                "category": name,
+                "type": "select",
+                "options": [{"value": one, "name": one} for one in choices],
+            }
+            for name, choices in (("model", MODELS), ("mode", MODES))
+        ]
+        if self.offers("session", "configOptions", "boolean") or "boolean-option" in self.faults:
+            options.append({"id": "verbose", "type": "boolean"})
+        for option in options:
+            option["name"] = option["id"].capitalize()
+            if "no-current-value" not in self.faults:
+                option["currentValue"] = session.values[option["id"]]
+        return options
+
+    def _session(self, params: "Json", *, active: bool = True) -> Session:
+        session = self.store.sessions.get(params["sessionId"])
+        if session and (session.active or not active):
+            return session
+        if "accepts-unknown-session" in self.faults:
+            return Session(params["sessionId"], os.getcwd())
+        raise self._refuse("unknown-session", f'The session "{params["sessionId"]}" is not open.', NOT_FOUND)
+
+    def _reopen(self, params: "Json") -> Session:
+        self._admit(params)
+        session = self._session(params, active=False)
+        session.cwd, session.active = params["cwd"], True
+        return session
+
+    def _replay(self, session: Session) -> None:
+        for update in session.history[-2 if "load-forgets" in self.faults else 0 :]:
+            self.link.update(session.id, update)
+
+    def _load(self, params: "Json", request_id: object) -> "Json | None":
+        session = self._reopen(params)
+        if "load-late" in self.faults:
+            self.link.reply(request_id, self._state(session))
+        self._replay(session)
+        return None if "load-late" in self.faults else self._state(session)
+
+    def _resume(self, params: "Json", _: object) -> "Json":
+        session = self._reopen(params)
+        if "resume-replays" in self.faults:
+            self._replay(session)
+        return self._state(session)
+
+    def _close(self, params: "Json", _: object) -> "Json":
+        session = self._session(params)
+        if session.turn and "close-keeps-working" not in self.faults:
+            session.turn.cancel()
+        elif "close-fails" in self.faults:
+            raise Failure(INTERNAL, "The session cannot be closed")
+        session.active = False
+        return {}
+
+    def _list(self, params: "Json", _: object) -> "Json":
+        if params.get("cursor") and "accepts-bad-cursor" not in self.faults:
+            raise self._refuse("bad-cursor", "It sent a cursor that it was never given.")
+        cwd = None if "list-ignores-cwd" in self.faults else params.get("cwd")
+        sessions = self.store.sessions.values()
+        return {
+            "sessions": [{"sessionId": one.id, "cwd": one.cwd} for one in sessions if cwd in (None, one.cwd)]
+        }
+
+    def _delete(self, params: "Json", _: object) -> "Json":
+        if not self.store.delete(params["sessionId"]) and "delete-absent-fails" in self.faults:
+            raise Failure(NOT_FOUND, "There is no such session")
+        return {}
+
+    def _set(self, params: "Json", name: str, value: object) -> "Json":
+        session = self._session(params)
+        if value not in {"model": MODELS, "mode": MODES, "verbose": (True, False)}.get(name, ()):
+            raise self._refuse(
+                "unadvertised", f'The option "{name}" with the value "{value}" was not offered.'
+            )
+        session.values[name] = value
+        return {"configOptions": self._options(session)}
+
+    def _set_option(self, params: "Json", _: object) -> "Json":
+        options = self._set(params, params["configId"], params["value"])["configOptions"]
+        partial = "partial-options" in self.faults
+        return {"configOptions": [one for one in options if not partial or one["id"] == params["configId"]]}
+
+    def _prompt(self, params: "Json", request_id: object) -> None:
+        from tiercel.acp.fake.turn import Turn
+
+        session = self._session(params)
+        for kind in (block["type"] for block in params["prompt"]):
+            if f"rejects-{_BLOCKS.get(kind)}" in self.faults:
+                raise Failure(INVALID_PARAMS, f"{kind} is not supported")
+            if self.settings.minimal and kind not in ("text", "resource_link"):
+                raise self._refuse("unadvertised", f"A prompt holds {kind}, which was not offered.")
+        if session.broken or ("rejects-terminal-client" in self.faults and self.offers("terminal")):
+            raise Failure(INTERNAL, "The session is in a bad state")
+        if session.turn and "same-session-id" not in self.faults:
+            raise self._refuse("order", "It sent a prompt before the session's last turn had ended.")
+        session.turn = Turn(self, session, request_id, params["prompt"])
+        threading.Thread(target=session.turn.run, daemon=True).start()

@@ -1,0 +1,65 @@
+"""Tells what the client did wrong: on stderr, and in a file of JSON lines."""
+
+import json
+
+from tiercel.acp.fake.link import Question, log
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tiercel.acp.traffic import Json
+
+
+class Conduct:
+    def __init__(self, report: str | None) -> None:
+        self._report = report
+        self.faults = 0
+        if report:
+            open(report, "ab").close()  # so that an empty report tells a sound client from none
+
+    def fault(self, kind: str, text: str) -> None:
+        from tiercel.core.secrets import mask
+
+        self.faults += 1
+        text = mask(text)[:1000]
+        log(f"client fault: {kind}: {text}")
+        if self._report:
+            with open(self._report, "ab") as file:
+                file.write(json.dumps({"format": 1, "fault": kind, "message": text}).encode() + b"\n")
+
+    def check_params(self, message: "Json") -> str | None:
+        """What is wrong with a request or a notification of the spec's."""
+        from tiercel.acp import schema
+
+        method, params = message["method"], message.get("params")
+        name = schema.definition_for("agent", method, "Request" if "id" in message else "Notification")
+        if name is None:
+            return None
+        if mistake := schema.mistake(name, params, "params"):
+            self.fault("schema", f"In {method}, {mistake}.")
+        elif extra := schema.extra_keys(name, params or {}):
+            self.fault("extra-key", f"In {method}, the spec has no params{extra[0]}. Put it in _meta.")
+        return mistake
+
+    def check_answer(self, question: Question | None, reply: "Json") -> None:
+        from tiercel.acp import schema
+
+        if question is None:
+            self.fault("stray-reply", f"It replied to the id {reply.get('id')!r}, which no open request has.")
+        elif ("result" in reply) == ("error" in reply):
+            self.fault("reply-form", f"Its reply to {question.method} needs either a result or an error.")
+        elif "error" in reply:
+            if mistake := schema.mistake("Error", reply["error"], "error"):
+                self.fault("reply-form", f"In its reply to {question.method}, {mistake}.")
+        elif name := schema.definition_for("client", question.method, "Response"):
+            if mistake := schema.mistake(name, reply["result"], "result"):
+                self.fault("schema", f"In its reply to {question.method}, {mistake}.")
+            elif question.method == "session/request_permission":
+                self._check_choice(question, reply["result"]["outcome"])
+
+    def _check_choice(self, question: Question, outcome: "Json") -> None:
+        if outcome["outcome"] == "cancelled":
+            return
+        if question.cancelled:
+            self.fault("permission", 'After session/cancel, it did not answer a permission with "cancelled".')
+        elif outcome["optionId"] not in [option["optionId"] for option in question.params["options"]]:
+            self.fault("permission", f'It chose the option "{outcome["optionId"]}", which was not offered.')

@@ -1,0 +1,104 @@
+"""The fake's end of stdio."""
+
+import itertools
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tiercel.acp.traffic import Json
+
+
+class Failure(Exception):
+    """Becomes a JSON-RPC error."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Question:
+    """A request of the fake's, which the client has yet to answer."""
+
+    def __init__(self, method: str, params: "Json") -> None:
+        self.method, self.params = method, params
+        self.answer: Json | None = None
+        self.cancelled = False
+        """The client has cancelled the turn that it belongs to."""
+
+
+class Link:
+    def __init__(self, faults: Collection[str]) -> None:
+        self._faults = faults
+        self.changed = threading.Condition()
+        """Notified when an answer or a cancel comes."""
+        self.questions: dict[int, Question] = {}
+        self._ids = itertools.count(1 if "reuse-id" in faults else 0)
+        self._writing = threading.Lock()
+        self._held = b""
+
+    def write(self, data: bytes) -> None:
+        with self._writing, suppress(OSError):  # the client has gone, and the end of stdin will say so
+            rest, self._held = memoryview(self._held + data), b""
+            in_pieces = "split-writes" in self._faults and len(rest) < 4096
+            while rest:
+                rest = rest[os.write(1, rest[:7] if in_pieces else rest) :]
+                if in_pieces:
+                    time.sleep(0.0002)  # or the pieces would reach the client as one
+
+    def encode(self, message: "Json") -> bytes:
+        indent = 1 if "multi-line" in self._faults else None
+        text = json.dumps(
+            {"jsonrpc": "2.0", **message}, ensure_ascii=False, indent=indent, separators=(",", ":")
+        )
+        return text.encode("utf-8", "backslashreplace") + b"\n"
+
+    def update(self, session: str, update: "Json", *, times: int = 1) -> None:
+        data = self.encode({"method": "session/update", "params": {"sessionId": session, "update": update}})
+        if "bad-utf8" in self._faults:
+            data = data.replace(b'"text":"', b'"text":"\xe9')
+        if "one-write" in self._faults and update.get("sessionUpdate") == "agent_message_chunk":
+            self.write(b"")
+            self._held = data * times
+        else:
+            self.write(data * times)
+
+    def reply(self, request_id: object, outcome: "Json | Failure") -> None:
+        if "wrong-id" in self._faults and type(request_id) is int:
+            request_id = str(request_id)
+        if isinstance(outcome, Failure):
+            also: Json = {"result": {}} if "result-and-error" in self._faults else {}
+            answer = {"error": {"code": outcome.code, "message": str(outcome)}, **also}
+        else:
+            answer = {"result": outcome}
+        self.write(self.encode({"id": request_id, **answer}))
+
+    def ask(self, method: str, params: "Json") -> Question:
+        with self.changed:
+            number = 0 if "reuse-id" in self._faults and 0 not in self.questions else next(self._ids)
+            question = self.questions[number] = Question(method, params)
+        self.write(self.encode({"id": number, "method": method, "params": params}))
+        return question
+
+    def answered(self, reply: "Json") -> Question | None:
+        with self.changed:
+            question = self.questions.pop(reply["id"], None) if type(reply.get("id")) is int else None
+            if question:
+                question.answer = reply
+                self.changed.notify_all()
+        return question
+
+
+def log(text: str) -> None:
+    with suppress(OSError):
+        print(text, file=sys.stderr, flush=True)
+
+
+def die(why: str) -> None:
+    log(why)
+    os._exit(1)

@@ -1,0 +1,98 @@
+"""What the fake does in a turn: steps, from a script, from a slash command, or by default."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from tiercel.core.waiting import parse_duration
+
+StopReason = Literal["end_turn", "max_tokens", "max_turn_requests", "refusal"]
+Status = Literal["pending", "in_progress", "completed"]
+
+
+class _Record(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Entry(_Record, frozen=True):
+    content: str
+    status: Status = "pending"
+    priority: Literal["high", "medium", "low"] = "medium"
+
+
+class Step(_Record, frozen=True):
+    say: str | None = None
+    think: str | None = None
+    plan: tuple[Entry, ...] | None = None
+    tool: str | None = None
+    """The title of a call that does nothing, and gives `text`."""
+    read: str | None = None
+    write: str | None = None
+    run: str | None = None
+    update: dict[str, Any] | None = None
+    wait: str | float | None = None
+    stall: bool | None = None
+    stop: StopReason | None = None
+    error: str | None = None
+    text: str = ""
+    ask: bool | None = None
+    """Whether a tool call needs permission. By default, all but a read do."""
+    times: Annotated[int, Meta(ge=1)] = 1
+
+    def __post_init__(self) -> None:
+        actions = self.__struct_fields__[: self.__struct_fields__.index("text")]
+        if sum(getattr(self, action) is not None for action in actions) != 1:
+            raise ValueError(f"a step needs exactly one of: {', '.join(actions)}")
+        if self.wait is not None:
+            parse_duration(self.wait)
+
+
+class Scene(_Record, frozen=True):
+    steps: tuple[Step, ...]
+    when: str = ""
+    """Text that the prompt contains."""
+
+
+class Script(_Record, frozen=True):
+    format: Literal[1] = 1
+    scenes: tuple[Scene, ...] = field(default=(), name="turn")
+
+    def steps_for(self, prompt: str) -> tuple[Step, ...] | None:
+        return next((scene.steps for scene in self.scenes if scene.when in prompt), None)
+
+
+def read_script(path: str) -> Script:
+    from tiercel.core.files import shown
+    from tiercel.core.records import convert, read_toml
+
+    return convert(read_toml(Path(path)), Script, shown(path))
+
+
+def command_steps(prompt: str) -> list[Step] | None:
+    """The slash commands, with which a client's tests need no script."""
+    match prompt.strip().split(maxsplit=2):
+        case ["/tool"]:
+            return [Step(tool="Look something up", text="Found it."), Step(say="Done.")]
+        case ["/plan"]:
+            states: tuple[Status, ...] = ("in_progress", "completed")
+            return [Step(plan=(Entry("Look", status), Entry("Answer"))) for status in states]
+        case ["/read", path]:
+            return [Step(read=path)]
+        case ["/write", path, text]:
+            return [Step(write=path, text=text)]
+        case ["/run", _, *_]:
+            return [Step(run=prompt.strip().removeprefix("/run").strip())]
+        case ["/stall"]:
+            return [Step(say="Working"), Step(stall=True)]
+        case ["/flood", number] if re.fullmatch(r"[1-9][0-9]{0,8}", number):
+            return [Step(say="word ", times=int(number))]
+        case ["/error"]:
+            return [Step(error="The fake was told to fail")]
+    return None
+
+
+def echo_steps(prompt: str, pause: float) -> list[Step]:
+    chunks = [Step(say=piece) for piece in ("Fake ", "response ", "to: ", prompt)]
+    return [step for chunk in chunks for step in ([Step(wait=pause)] if pause else []) + [chunk]]

@@ -1,0 +1,149 @@
+"""Reads the client's lines, and hands each to the fake."""
+
+import json
+import sys
+import threading
+from contextlib import suppress
+
+from tiercel.acp.fake.agent import INTERNAL, INVALID_PARAMS, Agent
+from tiercel.acp.fake.link import Failure, die
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tiercel.acp.traffic import Json
+
+_TITLE = b"\x1b]0;fake agent\x07"
+
+
+def serve(agent: Agent) -> None:
+    """Until stdin ends, or a signal comes."""
+    faults, link = agent.faults, agent.link
+    if "first-run-noise" in faults and not agent.store.sessions:
+        link.write(b"Welcome! This is your first run.\n")
+    if "escape-bytes" in faults:
+        link.write(_TITLE)
+    if "orphan" in faults:
+        from tiercel.acp.fake.children import leave_orphan
+
+        leave_orphan()
+    try:
+        with suppress(KeyboardInterrupt):
+            for line in sys.stdin.buffer:
+                _take(agent, line)
+            _wind_up(agent)
+    finally:
+        if agent.children:
+            from tiercel.acp.fake.children import end
+
+            for child in agent.children:
+                end(child)
+
+
+def _wind_up(agent: Agent) -> None:
+    for question in list(agent.link.questions.values()):
+        if question.method == "session/request_permission" and question.cancelled:
+            agent.conduct.fault("permission", "After session/cancel, it never answered a permission request.")
+    # Short turns get to finish, so that a client which closes stdin early still gets its answers.
+    turns = [session.turn for session in agent.store.sessions.values() if session.turn]
+    with agent.link.changed:
+        agent.link.changed.wait_for(lambda: all(turn.over for turn in turns), 0.5)
+    if "exit-noise" in agent.faults:
+        agent.link.write(b"Goodbye.\n")
+    if "survives-eof" in agent.faults:
+        threading.Event().wait()
+
+
+def _take(agent: Agent, line: bytes) -> None:
+    faults = agent.faults
+    if "short-lines" in faults and len(line) > 1 << 16:
+        die("The line is too long.")
+    if "stdout-noise" in faults:
+        agent.link.write(b"[debug] read %d bytes\n" % len(line))
+    if "mute" in faults:
+        return
+    try:
+        message = json.loads(line.decode())
+    except (ValueError, RecursionError) as error:
+        if "dies-on-broken-json" in faults:
+            die(str(error))
+        agent.conduct.fault("not-json", f"It sent a line that is not JSON ({error}): {line!r}")
+        if line.strip():
+            agent.link.reply(None, Failure(-32700, "Parse error"))
+        return
+    match message:
+        case {"jsonrpc": "2.0", "method": str(), "id": _}:
+            _request(agent, message)
+        case {"jsonrpc": "2.0", "method": str()}:
+            _notification(agent, message)
+        case {"jsonrpc": "2.0", "id": _} if "method" not in message:
+            agent.conduct.check_answer(agent.link.answered(message), message)
+        case _:
+            agent.conduct.fault("not-json-rpc", f"It sent JSON that is no JSON-RPC 2.0 message: {line!r}")
+            if "ignores-non-request" not in faults:
+                request_id = message.get("id") if isinstance(message, dict) else None
+                agent.link.reply(request_id, Failure(-32600, "Invalid request"))
+
+
+def _request(agent: Agent, message: "Json") -> None:
+    method, params = message["method"], message.get("params")
+    if method.startswith("_") and "ignores-custom-request" in agent.faults:
+        return
+    # The schema takes longer to load than all the rest, so a plausible handshake is answered first.
+    greeting = (
+        method == "initialize" and isinstance(params, dict) and type(params.get("protocolVersion")) is int
+    )
+    try:
+        if not greeting:
+            _vet(agent, message)
+        if (result := agent.methods[method](params or {}, message["id"])) is not None:
+            agent.link.reply(message["id"], result)
+    except Failure as failure:
+        agent.link.reply(message["id"], failure)
+    if greeting:
+        agent.conduct.check_params(message)
+
+
+def _vet(agent: Agent, message: "Json") -> None:
+    method = message["method"]
+    if method not in agent.methods:
+        if not method.startswith("_"):
+            agent.conduct.fault(
+                "unadvertised", f"It sent the request {method}, which the agent does not offer."
+            )
+        raise Failure(INTERNAL if "unknown-method-code" in agent.faults else -32601, "Method not found")
+    if mistake := agent.conduct.check_params(message):
+        raise Failure(INTERNAL if "bad-params-code" in agent.faults else INVALID_PARAMS, mistake)
+    if agent.client is None:
+        agent.conduct.fault("order", f"It called {method} before initialize.")
+        raise Failure(-32600, "Call initialize first")
+    if any(one.turn and _is_for(one.turn.request_id, message["id"]) for one in agent.store.sessions.values()):
+        agent.conduct.fault("reused-id", f"It gave the id {message['id']!r} to two open requests.")
+
+
+def _is_for(own: object, given: object) -> bool:
+    return (type(own), own) == (type(given), given)
+
+
+def _notification(agent: Agent, message: "Json") -> None:
+    method = message["method"]
+    if method not in ("session/cancel", "$/cancel_request"):
+        if "dies-on-notification" in agent.faults:
+            die(f"No handler for {method}.")
+        if not method.startswith(("_", "$/")):
+            agent.conduct.fault("unadvertised", f"It sent {method} as a notification, with no id.")
+        return
+    if agent.conduct.check_params(message):
+        return
+    if method == "session/cancel" and "answers-notification" in agent.faults:
+        agent.link.reply(None, {})
+    params = message["params"]
+    for session in list(agent.store.sessions.values()):
+        if not (turn := session.turn):
+            continue
+        if method == "$/cancel_request" and _is_for(turn.request_id, params["requestId"]):
+            turn.cancel(Failure(INTERNAL if "cancel-request-error" in agent.faults else -32800, "Cancelled"))
+        elif method == "session/cancel" and session.id == params["sessionId"]:
+            for question in list(agent.link.questions.values()):
+                question.cancelled |= question.params.get("sessionId") == session.id
+            if "cancel-ignored" not in agent.faults:
+                turn.cancel()

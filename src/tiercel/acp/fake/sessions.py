@@ -1,0 +1,69 @@
+"""The fake's sessions, and the folder in which they outlast it."""
+
+import json
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tiercel.acp.fake.turn import Turn
+    from tiercel.acp.traffic import Json
+
+_FORMAT = 1
+
+
+class Session:
+    def __init__(self, id: str, cwd: str, history: "list[Json] | None" = None) -> None:
+        self.id, self.cwd = id, cwd
+        self.history = history or []
+        """The conversation, as the updates that replay it."""
+        self.values: Json = {"model": "fake-small", "mode": "ask", "verbose": False}
+        self.turn: Turn | None = None
+        self.tool_calls = 0
+        self.plan: list[Json] = []
+        self.broken = False
+        self.active = True
+
+
+def default_folder() -> str | None:
+    """Under Tiercel, a folder for this HOME that goes with the run. Elsewhere, nothing is written."""
+    from zlib import crc32
+
+    scratch = os.environ.get("TIERCEL_SCRATCH")
+    return scratch and os.path.join(scratch, f"fake-{crc32(os.fsencode(os.path.expanduser('~'))):08x}")
+
+
+class Store:
+    def __init__(self, folder: str | None) -> None:
+        self._folder = folder
+        self.sessions: dict[str, Session] = {}
+        for name in os.listdir(folder) if folder and os.path.isdir(folder) else ():
+            if name.startswith("session-") and name.endswith(".json"):
+                self._read(name)
+
+    def _read(self, name: str) -> None:
+        from pathlib import Path
+
+        from tiercel.core.errors import UsageError
+        from tiercel.core.records import read_json
+
+        match read_json(path := Path(self._folder or "", name), limit=1 << 30):
+            case {"format": 1, "cwd": str(cwd), "history": list(history)}:
+                session = self.sessions[path.stem] = Session(path.stem, cwd, history)
+                session.active = False
+            case _:
+                raise UsageError(f"{path}: is not a session that this fake stored. Remove it.")
+
+    def save(self, session: Session) -> None:
+        if self._folder and session.id in self.sessions:
+            from pathlib import Path
+
+            from tiercel.core.files import write_atomically
+
+            data = json.dumps({"format": _FORMAT, "cwd": session.cwd, "history": session.history})
+            write_atomically(Path(self._folder, f"{session.id}.json"), data.encode())
+
+    def delete(self, id: str) -> bool:
+        found = self.sessions.pop(id, None)
+        if found and self._folder and os.path.exists(path := os.path.join(self._folder, f"{id}.json")):
+            os.remove(path)
+        return bool(found)

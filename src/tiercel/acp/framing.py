@@ -1,0 +1,118 @@
+"""Turns an agent's stdout into messages. No I/O.
+
+It repairs nothing silently. But where a message can be had from a bad line, it is passed on too, so that
+one stray byte gives one finding and not a timeout.
+"""
+
+import json
+from typing import Any, NoReturn
+
+from tiercel.acp import rules
+from tiercel.acp.traffic import Findings, Message
+from tiercel.core.files import MIB
+
+LONGEST_LINE = 64 * MIB
+_MOST_PARTS = 2000
+_MOST_JOINED = MIB
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not JSON")
+
+
+_STRICT = json.JSONDecoder(parse_constant=_refuse)
+_LENIENT = json.JSONDecoder(strict=False)
+
+
+def _is_message(value: Any) -> bool:
+    return type(value) is dict and (
+        type(value.get("method")) is str
+        or ("jsonrpc" in value and "id" in value)
+        or (("result" in value or "error" in value) and ("jsonrpc" in value or "id" in value))
+    )
+
+
+def _messages_in(text: str) -> list[Any]:
+    found, position = [], text.find("{")
+    while position >= 0:
+        try:
+            value, position = _LENIENT.raw_decode(text, position)
+        except (ValueError, RecursionError):
+            break
+        found.append(value)
+        position = text.find("{", position)
+    return [value for value in found if _is_message(value)]
+
+
+class Framer:
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._parts: list[bytes] = []
+        """Bad lines that may be the start of one message."""
+        self.unfinished = bytearray()
+        self.longest = 0
+
+    def feed(self, chunk: bytes, now: float) -> list[Message]:
+        """An empty chunk is the end of the stream."""
+        *lines, rest = chunk.split(b"\n")
+        if lines and self.unfinished:
+            lines[0] = bytes(self.unfinished) + lines[0]
+            self.unfinished.clear()
+        self.unfinished += rest
+        messages: list[Message] = []
+        for line in lines:
+            try:
+                body = _STRICT.decode(line.decode())
+            except (ValueError, RecursionError):
+                body = None
+            if _is_message(body):
+                self._parts.clear()
+                messages.append(Message("agent", now, line, body))
+            else:
+                messages += self._salvage(line, now)
+        self.longest = max([self.longest, *map(len, lines)])
+        if len(self.unfinished) > LONGEST_LINE or (self.unfinished and not chunk):
+            messages += self._give_up_on_line(now, ended=not chunk)
+        return messages
+
+    def _give_up_on_line(self, now: float, *, ended: bool) -> list[Message]:
+        message = Message("agent", now, bytes(self.unfinished[:MIB]), {})
+        self.unfinished.clear()
+        if not ended:
+            text = f"It wrote more than the limit of {LONGEST_LINE // MIB} MiB without a newline."
+            self._findings.add(rules.ONE_LINE, text, message)
+        elif not message.raw.startswith(b"{"):  # or else its exit cut a message short
+            self._findings.add(rules.CLEAN_STDOUT, "It wrote this on stdout, with no newline.", message)
+        return [message]
+
+    def _salvage(self, line: bytes, now: float) -> list[Message]:
+        bad = Message("agent", now, line, {})
+        try:
+            text = line.decode()
+        except UnicodeDecodeError as error:
+            self._findings.add(rules.UTF8, f"It wrote the byte 0x{line[error.start]:02x}, out of place.", bad)
+            text = line.decode("utf-8", "replace")
+            if text.startswith("{") and len(found := _messages_in(text)) == 1:
+                return [Message("agent", now, line, found[0])]
+        self._findings.add(rules.CLEAN_STDOUT, "It wrote a line on stdout that is not a message.", bad)
+        if found := _messages_in(text):
+            if len(found) > 1:
+                self._findings.add(rules.ONE_LINE, f"It wrote {len(found)} messages on one line.", bad)
+            return [Message("agent", now, line, body) for body in found]
+        return [bad, *self._join(line, now)]
+
+    def _join(self, line: bytes, now: float) -> list[Message]:
+        if line.startswith(b"{") or len(self._parts) > _MOST_PARTS:
+            self._parts.clear()
+        if self._parts or line.startswith(b"{"):
+            self._parts.append(line)
+        if len(self._parts) < 2 or not line.rstrip().endswith(b"}"):
+            return []
+        raw = b"\n".join(self._parts)
+        found = _messages_in(raw.decode("utf-8", "replace"))
+        if found or len(raw) > _MOST_JOINED:
+            self._parts.clear()
+        joined = [Message("agent", now, raw, body) for body in found]
+        for message in joined:
+            self._findings.add(rules.ONE_LINE, "It spread a message over several lines.", message)
+        return joined

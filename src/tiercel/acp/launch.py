@@ -1,0 +1,45 @@
+"""How an agent is started: its command, and the private place that it runs in."""
+
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from tiercel.core import environment
+from tiercel.core.config.acp import Agent
+from tiercel.core.placeholders import Values, fill, names_in, to_argv
+
+FAKE = (sys.executable, "-m", "tiercel", "acp", "fake")
+_INTERPRETERS = r"(python[\d.]*|node|deno|bunx?|npx|uvx?|ruby|java|(ba)?sh|run|env)(\.exe)?"
+
+
+class Launch(Struct, frozen=True):
+    argv: tuple[str, ...]
+    cwd: Path
+    env: dict[str, str]
+
+
+def name_of(argv: Sequence[str]) -> str:
+    """What to call an agent that has no table: its program, or the script that an interpreter runs."""
+    names = [Path(word).name for word in argv if not word.startswith("-")]
+    own = (name for name in names if not re.fullmatch(_INTERPRETERS, name))
+    return next(own, Path(argv[0]).name)
+
+
+def uses_model(table: Agent) -> bool:
+    return "mock_llm.url" in names_in(table)
+
+
+def prepare(table: Agent, root: Path, values: Values, place: Path, *, own_login: bool = False) -> Launch:
+    """Make a HOME and a temporary folder in `place`. With `own_login`, the user's environment is kept."""
+    home, temporary = place / "home", place / "tmp"
+    for folder in (home, temporary):
+        folder.mkdir()
+    values = {**values, "tmp": str(temporary)}
+    environment.write_files(home, table.files, values)
+    env = environment.inherited() if own_login else environment.minimal(home)
+    env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary))
+    env |= environment.configured(table.env, values)
+    return Launch(tuple(to_argv(table.run, values)), root / fill(table.cwd or "", values), env)

@@ -1,0 +1,88 @@
+"""`tiercel acp smoke`: does each agent start, answer and leave?"""
+
+import os
+import time
+from pathlib import Path
+
+from tiercel.acp import conversation
+from tiercel.acp.client import AgentClient
+from tiercel.acp.launch import FAKE, Launch, prepare, uses_model
+from tiercel.core import platform, scratch
+from tiercel.core.config import Config
+from tiercel.core.config.acp import Agent
+from tiercel.core.errors import Unproven
+from tiercel.core.evidence import Evidence
+from tiercel.core.process import find_program
+from tiercel.core.secrets import mask
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.core.waiting import parse_duration
+from tiercel.services.group import ServiceGroup
+
+GATE = "ACP_SMOKE_REAL"
+BUILT_IN = "fake"
+# Installed commands, never npx: nothing is downloaded unasked.
+PRESETS = {
+    "claude": Agent(("claude-agent-acp",), timeout="2m"),
+    "codex": Agent(("codex-acp",), timeout="2m"),
+    "goose": Agent(("goose", "acp"), timeout="2m"),
+}
+_PACKAGES = {
+    "claude-agent-acp": "@agentclientprotocol/claude-agent-acp",
+    "codex-acp": "@agentclientprotocol/codex-acp",
+}
+
+
+def agents_of(config: Config) -> dict[str, Agent]:
+    return {BUILT_IN: Agent(FAKE), **PRESETS, **config.agents}
+
+
+def smoke(name: str, table: Agent, config: Config, services: ServiceGroup, evidence: Evidence) -> Check:
+    real = table.run != FAKE
+    if real and os.environ.get(GATE) != "1":
+        return Check(name, Verdict.SKIPPED, f"It is a real agent. Set {GATE}=1 to run it.")
+    if uses_model(table):
+        services.model.reset()
+        services.model.reply("OK", repeat=True)
+    with scratch.folder() as place, scratch.folder() as folder:
+        own_login = real and not table.files and not uses_model(table)
+        launch = prepare(table, config.root, services.values, place, own_login=own_login)
+        program = launch.argv[0]  # of a shell line, the shell's exit code tells
+        if not find_program(program, launch.cwd, launch.env):
+            hint = f' "npm install -g {_PACKAGES[program]}" installs it.' if program in _PACKAGES else ""
+            return Check(name, Verdict.SKIPPED, f'"{program}" is not on PATH.{hint}')
+        return _run(name, table, launch, folder, evidence)
+
+
+def _run(name: str, table: Agent, launch: Launch, folder: Path, evidence: Evidence) -> Check:
+    began, step = time.monotonic(), "initialize"
+    client = AgentClient(
+        launch, folder, name=name, timeout=parse_duration(table.timeout), login=table.authenticate
+    )
+    try:
+        title = conversation.shake_hands(client)
+        step = "session"
+        session = client.new_session()
+        step = "prompt"
+        answer = conversation.get_answer(client, session)
+        step = "exit"
+        ending = client.close(timeout=10)
+        if client.leftovers() or ending.code:
+            raise AssertionError(f"Its stdin was closed. {client.leftovers() or f'It ended with {ending}'}.")
+        conversation.assert_sound(client)
+        verdict, message = Verdict.PASSED, f"{title} said {mask(answer)[:80]!r}, and left nothing behind."
+    except (AssertionError, Unproven) as error:
+        verdict = Verdict.UNPROVEN if isinstance(error, Unproven) else Verdict.FAILED
+        message = f'At the step "{step}": {error}'
+    finally:
+        client.kill()
+    if (
+        step == "initialize"
+        and isinstance(table.run, str)
+        and client.exit
+        and client.exit.code == platform.COMMAND_NOT_FOUND
+    ):
+        return Check(name, Verdict.SKIPPED, f"Its command is not on PATH: {client.stderr}")
+    paths = () if verdict is Verdict.PASSED else tuple(client.save(evidence))
+    return Check(
+        name, verdict, message, evidence=paths, seconds=time.monotonic() - began, extra={"step": step}
+    )

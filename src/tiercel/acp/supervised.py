@@ -1,0 +1,69 @@
+"""One agent for the length of one test."""
+
+from tiercel.acp import rules
+from tiercel.acp.client import AgentClient
+from tiercel.acp.launch import prepare
+from tiercel.acp.traffic import Finding, describe
+from tiercel.core import baseline, scratch
+from tiercel.core.config import Config
+from tiercel.core.errors import UsageError, suggest
+from tiercel.core.evidence import Evidence
+from tiercel.core.files import shown
+from tiercel.core.placeholders import Values
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.core.waiting import parse_duration
+
+
+class SupervisedAgent:
+    def __init__(self, name: str | None, config: Config, values: Values, evidence: Evidence) -> None:
+        if name is None:
+            raise UsageError(
+                'The agent fixture needs an agent in tiercel.toml, such as: agent.mine.run = "./my-agent"'
+            )
+        if name not in config.agents:
+            raise UsageError(f'There is no agent "{name}". {suggest(name, config.agents)}')
+        table = config.agents[name]
+        self._evidence = evidence
+        self._known = baseline.Baseline(config.root / baseline.FILE_NAME, f"acp {name}").known
+        self._told: list[Finding] = []
+        self._saved = False
+        self._place = scratch.new_folder()
+        (folder := self._place / "work").mkdir()
+        launch = prepare(table, config.root, values, self._place)
+        self.client = AgentClient(
+            launch, folder, name=name, timeout=parse_duration(table.timeout), login=table.authenticate
+        )
+
+    def new_problems(self) -> str:
+        """The binding rules that it has broken since the last call, but for those in the baseline."""
+        self.client.raise_mistake()
+        fresh = [
+            one for one in self.client.violations if one.rule.id not in self._known and one not in self._told
+        ]
+        self._told += fresh
+        return describe(fresh)
+
+    def explain(self) -> str:
+        self._saved = True
+        paths = [f"Evidence: {shown(path)}" for path in self.client.save(self._evidence)]
+        try:
+            return "\n".join(filter(None, [self.new_problems(), *paths]))
+        except BaseException as error:
+            return "\n".join([f"The permission function raised {error!r}.", *paths])
+
+    def close(self, test: str) -> tuple[str, list[Check]]:
+        """What fails the test, and what is only worth reporting."""
+        try:
+            self.client.close()
+            problems, advice = self.new_problems(), []
+            if leftovers := self.client.leftovers():
+                message = f"{leftovers}. Tiercel ended all that was left."
+                advice.append(
+                    Check(f"{test}::{rules.EXIT_ON_EOF.id}", Verdict.FAILED, message, advisory=True)
+                )
+            if (problems or advice) and not self._saved:
+                self.client.save(self._evidence)
+            return problems, advice
+        finally:
+            self.client.kill()
+            scratch.remove(self._place)

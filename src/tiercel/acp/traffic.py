@@ -1,0 +1,89 @@
+"""What passes between a client and an agent, and what is found wrong with it."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from tiercel.acp.rules import Rule
+from tiercel.core.secrets import mask_bytes
+
+Json = dict[str, Any]
+Sender = Literal["client", "agent"]
+
+CHUNKS = frozenset({"user_message_chunk", "agent_message_chunk", "agent_thought_chunk"})
+TURN_UPDATES = CHUNKS | {"tool_call", "tool_call_update", "plan"}
+"""The other kinds describe the session, and may come at any time."""
+_KEPT_FOR_EACH_RULE = 10
+
+
+class Message(Struct, frozen=True, gc=False):
+    """One line. Its `body` is empty if it is not a message."""
+
+    sender: Sender
+    at: float
+    """When it was sent or read, on the monotonic clock."""
+    raw: bytes
+    body: Json
+
+    @property
+    def params(self) -> Json:
+        return table(self.body.get("params"))
+
+    @property
+    def result(self) -> Json:
+        return table(self.body.get("result"))
+
+    def show(self, width: int = 300) -> str:
+        data = mask_bytes(self.raw)  # before it is cut, or half of a secret would remain
+        text = data[:width].decode("utf-8", "backslashreplace") if self.body else repr(data[:width])[1:]
+        more = f"... ({len(self.raw):,} bytes)" if len(data) > width else ""
+        text = text.replace("\n", "\\n")
+        return f"{'->' if self.sender == 'client' else '<-'} {text}{more}"
+
+
+def table(value: object) -> Json:
+    """What should be an object, or an empty one: the schema's rule reports the difference."""
+    return value if type(value) is dict else {}
+
+
+def tables(value: object) -> list[Json]:
+    return [table(item) for item in value] if type(value) is list else []
+
+
+def dig(value: object, *keys: str) -> Any:
+    for key in keys:
+        value = table(value).get(key)
+    return value
+
+
+class Finding(Struct, frozen=True):
+    """A broken rule, with the few messages that prove it."""
+
+    rule: Rule
+    text: str
+    proof: tuple[Message, ...] = ()
+
+    def __str__(self) -> str:
+        return "\n".join([self.text, *(f"  {message.show()}" for message in self.proof)])
+
+
+class Findings:
+    """The first few findings for each rule, and the rules that the traffic has put to the test."""
+
+    def __init__(self) -> None:
+        self.broken: dict[Rule, list[Finding]] = {}
+        self.tested: set[Rule] = set()
+
+    def add(self, rule: Rule, text: str, *proof: Message | None) -> None:
+        kept = self.broken.setdefault(rule, [])
+        if len(kept) < _KEPT_FOR_EACH_RULE and all(text != finding.text for finding in kept):
+            distinct = {id(message): message for message in proof if message}
+            kept.append(Finding(rule, text, tuple(distinct.values())))
+
+    def all(self) -> list[Finding]:
+        return [finding for kept in list(self.broken.values()) for finding in kept]
+
+
+def describe(findings: Iterable[Finding]) -> str:
+    return "\n".join(f"{finding.rule.id}: {finding}" for finding in findings)

@@ -1,0 +1,231 @@
+"""Check an Agent Client Protocol agent, smoke-test real ones, or be a fake one.
+
+examples:
+  tiercel acp check -- node my-agent.js
+  ACP_SMOKE_REAL=1 tiercel acp smoke
+  tiercel acp fake --fault long-line
+"""
+
+import argparse
+import os
+import time
+from collections.abc import Callable
+
+from tiercel.commands.main import Parser
+from tiercel.core.errors import UsageError, suggest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tiercel.core.config import Config
+    from tiercel.core.config.acp import Agent
+
+_CHECK = """Hold an agent against the rules of the protocol, under a private HOME. A broken MUST fails;
+the rest is advice. With {mock_llm.url} as its model, it is made to stall, use tools and run out of tokens.
+
+examples:
+  tiercel acp check                     every [agent.NAME] of tiercel.toml
+  tiercel acp check -- node my-agent.js
+  tiercel acp check --env 'OPENAI_BASE_URL={mock_llm.url}/v1' -- my-agent --acp"""
+_SMOKE = """Start each agent, prompt it, and see it stream an answer and leave nothing behind.
+The fake always runs. Real agents (claude, codex, goose and each [agent.NAME]) run only with ACP_SMOKE_REAL=1,
+and use your own login.
+
+example:
+  ACP_SMOKE_REAL=1 tiercel acp smoke goose"""
+_FAKE = """Be a valid agent on stdin and stdout, for testing a client. It echoes each prompt, and obeys
+/tool, /plan, /read PATH, /write PATH TEXT, /run COMMAND, /stall, /flood N and /error. What the client does
+wrong goes to stderr. It ignores what follows --, such as the arguments that a client gives to a real agent.
+
+example:
+  tiercel acp fake --script turns.toml --fault one-write --report client-faults.jsonl"""
+
+
+class _Deferred(Parser):
+    """Gets its options only when it is chosen, so that the fake imports nothing of the other commands."""
+
+    def __init__(self, *, fill: Callable[[Parser], None], **options: "Any") -> None:
+        super().__init__(**options)
+        self._pending = [fill]
+
+    def parse_known_args(self, args: "Any" = None, namespace: "Any" = None) -> "Any":
+        while self._pending:
+            self._pending.pop()(self)
+        return super().parse_known_args(args, namespace)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(
+        title="commands", metavar="COMMAND", required=True, parser_class=_Deferred
+    )
+    commands.add_parser("check", help="an agent's conformance", description=_CHECK, fill=_check_options)
+    commands.add_parser(
+        "smoke", help="do real agents start and answer?", description=_SMOKE, fill=_smoke_options
+    )
+    commands.add_parser(
+        "fake", help="a scripted agent, for testing clients", description=_FAKE, fill=_fake_options
+    )
+
+
+def _check_options(parser: Parser) -> None:
+    from tiercel.commands.cli import duration
+    from tiercel.commands.output import add_baseline_options, add_report_options
+
+    parser.usage = "%(prog)s [options] [NAME | -- AGENT...]"
+    parser.add_argument("name", metavar="NAME", nargs="?", help="an [agent.NAME] of tiercel.toml")
+    parser.add_argument(
+        "--timeout", metavar="DURATION", type=duration, help="for a start or a turn (default: 30s)"
+    )
+    parser.add_argument(
+        "--authenticate", metavar="ID", help="the login method to call, if a login is demanded"
+    )
+    parser.add_argument("--serial", action="store_true", help="never run two copies of the agent at once")
+    parser.add_argument(
+        "--env", metavar="NAME[=VALUE]", action="append", default=[], help="set a variable, or pass on yours"
+    )
+    add_baseline_options(parser)
+    add_report_options(parser)
+    parser.set_defaults(handler=_check, takes_rest=True)
+
+
+def _smoke_options(parser: Parser) -> None:
+    from tiercel.commands.output import add_report_options
+
+    parser.add_argument("names", metavar="NAME", nargs="*", help="the default is every agent")
+    add_report_options(parser)
+    parser.set_defaults(handler=_smoke)
+
+
+def _fake_options(parser: Parser) -> None:
+    parser.add_argument("--script", metavar="FILE", help="what to do for each prompt, in TOML")
+    parser.add_argument("--model-url", metavar="URL", help="let this model answer, and use tools")
+    parser.add_argument("--fault", metavar="NAME", action="append", default=[], help="misbehave in this way")
+    parser.add_argument("--list-faults", action="store_true", help="print the faults, and exit")
+    parser.add_argument(
+        "--pause", metavar="MS", type=int, default=10, help="before each echoed chunk (default: 10)"
+    )
+    parser.add_argument("--login", action="store_true", help='demand authenticate, with the method "fake"')
+    parser.add_argument("--minimal", action="store_true", help="advertise nothing that is optional")
+    parser.add_argument(
+        "--state", metavar="FOLDER", help="keep sessions here, so that a later run can load them"
+    )
+    parser.add_argument(
+        "--report", metavar="FILE", help="add the client's faults to this file, as JSON lines"
+    )
+    parser.add_argument("--strict", action="store_true", help="exit 1 if the client did anything wrong")
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)  # such as the "acp" of "goose acp"
+    parser.add_argument("--acp", "--experimental-acp", "--stdio", action="store_true", help=argparse.SUPPRESS)
+    parser.set_defaults(handler=_fake, takes_rest=True)
+
+
+def _fake(options: argparse.Namespace) -> int:
+    from tiercel.acp.fake.agent import Agent, Settings
+    from tiercel.acp.fake.conduct import Conduct
+    from tiercel.acp.fake.faults import FAULTS
+    from tiercel.acp.fake.link import Link
+    from tiercel.acp.fake.serving import serve
+    from tiercel.acp.fake.sessions import Store, default_folder
+
+    if options.list_faults:
+        for name, (rule, text) in FAULTS.items():
+            print(f"{name:24} {f'ACP-{rule}' if rule else 'legal':28} {text}")
+        return 0
+    for name in options.fault:
+        if name not in FAULTS:
+            raise UsageError(
+                f'--fault: there is no fault "{name}". {suggest(name, FAULTS)} --list-faults has them all.'
+            )
+    if not 0 <= options.pause <= 3_600_000:
+        raise UsageError("--pause must be from 0 to 3600000 milliseconds.")
+    if options.model_url and not options.model_url.startswith("http://"):
+        raise UsageError(f'--model-url is "{options.model_url}". Give it a URL that begins with http://.')
+    script = None
+    if options.script:
+        from tiercel.acp.fake.script import read_script
+
+        script = read_script(options.script)
+    settings = Settings(
+        faults=frozenset(options.fault),
+        script=script,
+        model_url=options.model_url,
+        pause=options.pause / 1000,
+        login=options.login,
+        minimal=options.minimal,
+    )
+    conduct = Conduct(options.report)
+    serve(Agent(settings, Link(settings.faults), conduct, Store(options.state or default_folder())))
+    return int(options.strict and conduct.faults > 0)
+
+
+def _subjects(options: argparse.Namespace, config: "Config") -> "dict[str, Agent]":
+    from msgspec import structs
+
+    from tiercel.acp.launch import name_of
+    from tiercel.commands.cli import _variables as variables
+    from tiercel.core.config.acp import Agent
+
+    if options.name and options.rest:
+        raise UsageError("tiercel acp check: takes a NAME or an agent after --, not both.")
+    if options.rest:
+        chosen = {name_of(options.rest): Agent(tuple(options.rest), cwd=os.getcwd())}
+    elif not config.agents:
+        example = f"tiercel acp check -- {options.name or './my-agent'}"
+        raise UsageError(
+            f"No [agent.NAME] is defined in a tiercel.toml. Name an agent after --, as in: {example}"
+        )
+    elif options.name and options.name not in config.agents:
+        raise UsageError(f'There is no agent "{options.name}". {suggest(options.name, config.agents)}')
+    else:
+        chosen = {name: table for name, table in config.agents.items() if options.name in (None, name)}
+    changes = {key: value for key in ("timeout", "authenticate") if (value := getattr(options, key))}
+    return {
+        name: structs.replace(table, env=table.env | variables(options), **changes)
+        for name, table in chosen.items()
+    }
+
+
+def _check(options: argparse.Namespace) -> int:
+    from tiercel.acp.check.run import check_agent, summary
+    from tiercel.commands.output import apply_baseline, finish
+    from tiercel.core.config import load_or_default
+    from tiercel.core.evidence import Evidence
+    from tiercel.core.verdicts import LayerResult, Report
+    from tiercel.services.group import ServiceGroup
+
+    config = load_or_default()
+    subjects, evidence = _subjects(options, config), Evidence.for_project(config.root)
+    layers = []
+    for name, table in subjects.items():
+        started, title = time.time(), f"acp {name}"
+        with ServiceGroup.joining_layer(config, evidence) as services:
+            outcome = check_agent(table, config, services, evidence.child(title), serial=options.serial)
+        checks = apply_baseline(options, config.root, title, outcome.checks) + services.checks()
+        extra = {"start_up_seconds": round(outcome.start_up, 3), "longest_line": outcome.longest_line}
+        layers.append(
+            LayerResult.of(title, checks, started=started, seconds=time.time() - started, extra=extra)
+        )
+    return finish(Report(tuple(layers)), options, before="\n".join(map(summary, layers)))
+
+
+def _smoke(options: argparse.Namespace) -> int:
+    from tiercel.acp.smoke import BUILT_IN, agents_of, smoke
+    from tiercel.commands.output import finish
+    from tiercel.core.config import load_or_default
+    from tiercel.core.evidence import Evidence
+    from tiercel.core.verdicts import LayerResult, Report
+    from tiercel.services.group import ServiceGroup
+
+    started, config = time.time(), load_or_default()
+    agents, evidence = agents_of(config), Evidence.for_project(config.root)
+    for name in options.names:
+        if name not in agents:
+            raise UsageError(f'There is no agent "{name}". {suggest(name, agents)}')
+    with ServiceGroup.joining_layer(config, evidence) as services:
+        names = dict.fromkeys([BUILT_IN, *(options.names or agents)])
+        checks = [smoke(name, agents[name], config, services, evidence) for name in names]
+    rows = [f"  {check.verdict:9} {check.id:8} {check.message.splitlines()[0]}" for check in checks]
+    layer = LayerResult.of(
+        "acp smoke", checks + services.checks(), started=started, seconds=time.time() - started
+    )
+    return finish(Report((layer,)), options, before="\n".join(rows))

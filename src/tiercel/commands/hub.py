@@ -1,0 +1,116 @@
+"""Check an extension hub's install chain, or serve a local hub.
+
+examples:
+  tiercel hub serve extensions/ --port 8000
+  tiercel hub check http://127.0.0.1:8000/index.json --yes
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+from msgspec import structs
+
+from tiercel.commands.cli import _variables as variables
+from tiercel.commands.cli import duration
+from tiercel.commands.llm import _port as port
+from tiercel.commands.output import add_report_options, finish
+from tiercel.core.errors import UsageError
+from tiercel.core.files import MIB
+from tiercel.core.verdicts import Report
+
+_CHECK = """Follow each extension of an AionHub index, or each agent of the ACP registry, from the download to
+a first prompt, under a private HOME and PATH. Hooks and agents are other people's code: without --yes they
+are listed and not run, and their links are unproven.
+
+examples:
+  tiercel hub check dist/index.json
+  tiercel hub check agent.json --yes"""
+_SERVE = """Build a zip from each extension folder in DIR, and serve them with their index on loopback, until
+stopped. With no DIR, it serves a fake extension, whose hook installs the fake agent. The first line printed
+has the URL.
+
+example:
+  tiercel hub serve extensions/ --slow 2s --fail-once my-extension"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    check = commands.add_parser("check", help="the install chain of each extension", description=_CHECK)
+    check.add_argument("index", metavar="INDEX", help="a path or a URL")
+    check.add_argument("--yes", action="store_true", help="run the hooks and the agents")
+    check.add_argument(
+        "--only", metavar="NAME", action="append", default=[], help="check this extension alone"
+    )
+    check.add_argument(
+        "--timeout",
+        metavar="DURATION",
+        type=duration,
+        help="for an agent's answer (default: 30s), and at most for a hook",
+    )
+    check.add_argument(
+        "--max-size",
+        metavar="MIB",
+        type=int,
+        help="of an unpacked archive (default: 100, or 1024 for a registry's binary)",
+    )
+    check.add_argument(
+        "--env", metavar="NAME[=VALUE]", action="append", default=[], help="set a variable, or pass on yours"
+    )
+    add_report_options(check)
+    check.set_defaults(handler=_check)
+    serve = commands.add_parser("serve", help="a local hub, for testing an installer", description=_SERVE)
+    serve.add_argument(
+        "folder", metavar="DIR", type=Path, nargs="?", help="an extension, or a folder of them"
+    )
+    serve.add_argument("--port", type=port, default=0, help="the default is a free one")
+    serve.add_argument("--fake", action="store_true", help="serve the fake extension too")
+    serve.add_argument(
+        "--slow", metavar="DURATION", type=duration, default=0, help="how long each archive takes"
+    )
+    for flag, what in (
+        ("--corrupt", "damage this extension's archive"),
+        ("--fail-once", "give 503 for its first download"),
+    ):
+        serve.add_argument(
+            flag,
+            metavar="NAME",
+            nargs="?",
+            const="*",
+            action="append",
+            default=[],
+            help=f"{what} (default: all)",
+        )
+    serve.set_defaults(handler=_serve)
+
+
+def _check(options: argparse.Namespace) -> int:
+    from tiercel.core.config import load_or_default
+    from tiercel.core.evidence import Evidence
+    from tiercel.hub.chain import Limits
+    from tiercel.hub.check import check_hub, summary
+
+    if options.max_size is not None and options.max_size < 1:
+        raise UsageError("--max-size must be at least 1.")
+    started, evidence = time.time(), Evidence.for_project(load_or_default().root)
+    limits = Limits(options.yes, options.max_size and options.max_size * MIB, options.timeout)
+    layer = check_hub(options.index, options.only, limits, variables(options), evidence)
+    layer = structs.replace(layer, started=started, seconds=time.time() - started)
+    return finish(Report((layer,)), options, before=summary(layer), details=False)
+
+
+def _serve(options: argparse.Namespace) -> int:
+    import sys
+
+    from tiercel.hub.server import Hub
+    from tiercel.report.terminal import Screen
+
+    faults = {"slow": options.slow, "corrupt": options.corrupt, "fail_once": options.fail_once}
+    with Hub(options.folder, fake=options.fake, port=options.port, **faults) as hub:
+        Screen(sys.stdout).text(f"Serving a hub at {hub.url}")
+        for one in hub.extensions.values():
+            Screen(sys.stdout).text(f"  {one.name} {one.entry['version']}")
+            if one.warning:
+                Screen(sys.stderr).text(f"warning: {one.warning}")
+        while True:
+            time.sleep(3600)

@@ -1,0 +1,177 @@
+"""Checks and unpacks archives that other people made."""
+
+import base64
+import hashlib
+import lzma
+import os
+import re
+import shutil
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Literal
+
+from msgspec import Struct
+
+from tiercel.core.files import MIB
+from tiercel.hub.links import Broken, Link
+from tiercel.hub.manifest import leaves
+
+MOST_ENTRIES = 50_000
+_UNHASHED = {"node_modules", ".git", ".DS_Store", "__MACOSX"}
+_DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
+_TARS = (".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".tar")
+
+
+class _Member(Struct, frozen=True):
+    name: str
+    kind: Literal["file", "folder", "link"]
+    size: int
+    executable: bool
+    open: Callable[[], IO[bytes] | None]
+    target: str = ""
+
+
+def suffix_of(name: str) -> str:
+    """Empty if it is not the name of an archive."""
+    return next((suffix for suffix in (".zip", *_TARS) if name.lower().endswith(suffix)), "")
+
+
+def _zip_members(archive: zipfile.ZipFile) -> Iterator[_Member]:
+    for info in archive.infolist():
+        mode, opener = info.external_attr >> 16, partial(archive.open, info)
+        if stat.S_ISLNK(mode):
+            with opener() as file:
+                yield _Member(info.filename, "link", 0, False, opener, file.read(4096).decode())
+        else:
+            yield _Member(
+                info.filename,
+                "folder" if info.is_dir() else "file",
+                info.file_size,
+                bool(mode & 0o111),
+                opener,
+            )
+
+
+def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
+    for info in archive:
+        opener = partial(archive.extractfile, info)
+        if info.issym() or info.islnk():
+            target = info.linkname
+            if info.islnk() and not leaves(target):  # a hard link counts from the archive's root
+                target = os.path.relpath(target, os.path.dirname(info.name) or ".")
+            yield _Member(info.name, "link", 0, False, opener, target)
+        elif info.isfile() or info.isdir():
+            yield _Member(
+                info.name, "file" if info.isfile() else "folder", info.size, bool(info.mode & 0o111), opener
+            )
+        else:
+            raise Broken(f'The archive is refused: "{info.name}" is a device or a pipe.', Link.UNPACK)
+
+
+@contextmanager
+def _members(path: Path, limit: int) -> Iterator[list[_Member]]:
+    """Only of an archive that is safe to unpack. Both libraries stop a member at its declared size."""
+    try:
+        with tarfile.open(path) if path.name.lower().endswith(_TARS) else zipfile.ZipFile(path) as archive:
+            members, size = [], 0
+            for member in (
+                _zip_members(archive) if isinstance(archive, zipfile.ZipFile) else _tar_members(archive)
+            ):
+                members.append(member)
+                size += member.size
+                if why := _objection(member, len(members), size, limit):
+                    raise Broken(f"The archive is refused: {why}", Link.UNPACK)
+            yield members
+    except _DAMAGE as error:
+        raise Broken(
+            f"The archive cannot be unpacked: {getattr(error, 'strerror', None) or error}."
+        ) from None
+
+
+def _objection(member: _Member, number: int, size: int, limit: int) -> str:
+    if leaves(member.name) or ".." in re.split(r"[/\\]", member.name):
+        return f'"{member.name}" would escape from its folder.'
+    if member.kind == "link" and (
+        leaves(f"{PurePosixPath(member.name).parent}/{member.target}") or os.path.isabs(member.target)
+    ):
+        return f'the link "{member.name}" would escape from its folder, to "{member.target}".'
+    if size > limit:
+        return f"it unpacks to more than the size limit of {limit / MIB:g} MiB. --max-size raises the limit."
+    return f"it has more than the limit of {MOST_ENTRIES:,} entries." if number > MOST_ENTRIES else ""
+
+
+def unpack(path: Path, folder: Path, limit: int) -> int:
+    """The number of files. `folder` must not exist."""
+    folder.mkdir()
+    with _members(path, limit) as members:
+        # Links come last, so that no file is written through one.
+        for member in sorted(members, key=lambda member: member.kind == "link"):
+            place = folder / member.name
+            _refuse_escape(member, place.parent if place != folder else place, folder)
+            (place if member.kind == "folder" else place.parent).mkdir(parents=True, exist_ok=True)
+            if member.kind == "link":
+                place.symlink_to(member.target)
+            elif member.kind == "file" and (source := member.open()):
+                with source, place.open("wb") as file:
+                    shutil.copyfileobj(source, file)
+                place.chmod(0o755 if member.executable else 0o644)
+        for member in members:
+            if member.kind == "link":  # one may lead out by way of another
+                _refuse_escape(member, folder / member.name, folder)
+    return sum(member.kind == "file" for member in members)
+
+
+def _refuse_escape(member: _Member, place: Path, folder: Path) -> None:
+    if not Path(os.path.realpath(place)).is_relative_to(os.path.realpath(folder)):
+        raise Broken(f'The archive is refused: "{member.name}" would escape from its folder, through a link.')
+
+
+def digest_of(path: Path, algorithm: str) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).digest()
+
+
+def verify(path: Path, integrity: str, limit: int) -> None:
+    """AionHub's two forms: one for the zip's bytes, and one for its contents."""
+    if integrity.startswith("sha512-"):
+        found = [f"sha512-{base64.b64encode(digest_of(path, 'sha512')).decode()}"]
+    elif re.fullmatch(r"sha256-[0-9a-fA-F]{64}", integrity):
+        integrity, found = integrity.lower(), _content_hashes(path, limit)
+    else:
+        raise Broken(f'The integrity "{integrity}" is neither sha512-BASE64 nor sha256-HEX.')
+    if integrity not in found:
+        raise Broken(
+            f"The archive's hash is wrong.\n  the index says {integrity}\n  the archive has {found[0]}"
+        )
+
+
+def _content_hashes(path: Path, limit: int) -> list[str]:
+    """With paths from the zip's root, and from its one `package` folder if it has that."""
+    with _members(path, limit) as members:
+        files = {PurePosixPath(member.name): member for member in members if member.kind == "file"}
+        kept = {str(name): member for name, member in files.items() if _UNHASHED.isdisjoint(name.parts)}
+        nested = all(name.startswith("package/") for name in kept)
+        hashes = {prefix: hashlib.sha256() for prefix in ("", "package/")[: 1 + nested]}
+        for name in sorted(kept, key=lambda name: name.encode("utf-16-be")):  # as JavaScript sorts
+            for prefix, digest in hashes.items():
+                digest.update(name.removeprefix(prefix).encode())
+            source = kept[name].open()
+            while source and (chunk := source.read(MIB)):
+                for digest in hashes.values():
+                    digest.update(chunk)
+    return [f"sha256-{digest.hexdigest()}" for digest in hashes.values()]

@@ -1,0 +1,119 @@
+"""Builds a hub's zips and its index from extension folders."""
+
+import base64
+import hashlib
+import io
+import json
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from tiercel.acp import launch
+from tiercel.core.errors import UsageError
+from tiercel.core.files import MIB, safe_name, shown
+from tiercel.core.records import read_json
+from tiercel.hub.chain import EXTENSION_LIMIT
+from tiercel.hub.index import SCHEMA_VERSION
+from tiercel.hub.links import Broken
+from tiercel.hub.manifest import FILE_NAME, read_manifest
+
+FAKE = Path(__file__).with_name("fake_extension")
+_LEFT_OUT = (".git", ".DS_Store", "__pycache__", ".tiercel")
+_FIXED_TIME = (2024, 1, 1, 0, 0, 0)
+
+
+class Built(Struct, frozen=True):
+    name: str
+    entry: dict[str, Any]
+    archive: bytes
+    warning: str = ""
+
+
+def extension_folders(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise UsageError(f"{shown(folder)}: there is no such folder.")
+    if (folder / FILE_NAME).is_file():
+        return [folder]
+    return sorted(path.parent for path in folder.glob(f"*/{FILE_NAME}"))
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        folders[:] = sorted(name for name in folders if name not in _LEFT_OUT)
+        yield from (Path(parent, name) for name in sorted([*names, *links]) if name not in _LEFT_OUT)
+
+
+def _zip(folder: Path, further: Mapping[str, bytes]) -> bytes:
+    """The same folder always gives the same bytes. A link stays a link, so nothing outside is served."""
+    files = [path for path in _files(folder) if path.is_symlink() or path.is_file()]
+    if sum(path.lstat().st_size for path in files) > EXTENSION_LIMIT:
+        raise UsageError(f"{shown(folder)}: is larger than the limit of {EXTENSION_LIMIT // MIB} MiB.")
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for path in files:
+            info = zipfile.ZipInfo(path.relative_to(folder).as_posix(), _FIXED_TIME)
+            mode = 0o120777 if path.is_symlink() else 0o100755 if path.stat().st_mode & 0o100 else 0o100644
+            info.external_attr = mode << 16
+            archive.writestr(
+                info, os.readlink(path) if path.is_symlink() else path.read_bytes(), zipfile.ZIP_DEFLATED
+            )
+        for name, content in further.items():
+            archive.writestr(zipfile.ZipInfo(name, _FIXED_TIME), content)
+    return data.getvalue()
+
+
+def build(folder: Path) -> Built:
+    """One with a bad manifest is built too: an installer must be tested against those."""
+    try:
+        read_manifest(folder / FILE_NAME)
+        warning = ""
+    except Broken as error:
+        warning = f"{shown(folder)}: {error}"
+    try:
+        manifest = read_json(folder / FILE_NAME, limit=MIB)
+    except UsageError:
+        manifest = None
+    manifest = manifest if isinstance(manifest, dict) else {}
+
+    def text(key: str, default: str) -> str:
+        return value if isinstance(value := manifest.get(key), str) and value else default
+
+    command = {"command.json": json.dumps(launch.FAKE).encode()}
+    name, archive = text("name", folder.resolve().name), _zip(folder, command if folder == FAKE else {})
+    contributes = manifest.get("contributes")
+    ids = {
+        kind: [item["id"] for item in items if isinstance(item, dict) and isinstance(item.get("id"), str)]
+        for kind, items in (contributes.items() if isinstance(contributes, dict) else ())
+        if isinstance(items, list) and items
+    }
+    entry = {
+        "name": name,
+        "displayName": text("displayName", name),
+        "version": text("version", "1.0.0"),
+        "description": text("description", ""),
+        "author": text("author", ""),
+        "engines": manifest.get("engine", {}),
+        "hubs": list(ids),
+        "contributes": ids,
+        "dist": {
+            "tarball": f"{safe_name(name)}.zip",
+            "integrity": f"sha512-{base64.b64encode(hashlib.sha512(archive).digest()).decode()}",
+            "unpackedSize": len(archive),  # as the real hub has it
+        },
+    }
+    return Built(name, entry, archive, warning)
+
+
+def index_of(built: list[Built]) -> bytes:
+    index = {
+        "schemaVersion": SCHEMA_VERSION,
+        "generatedAt": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "extensions": {one.name: one.entry for one in built},
+        "metadata": {"totalExtensions": len(built), "generatedBy": "tiercel hub serve"},
+    }
+    return json.dumps(index, indent=2).encode()

@@ -1,0 +1,256 @@
+"""One extension's way from the index to a backend that answers: a method for each link."""
+
+import shlex
+import shutil
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from tiercel.acp import conversation
+from tiercel.acp.client import AgentClient
+from tiercel.acp.launch import Launch
+from tiercel.core import scratch
+from tiercel.core.errors import Unproven
+from tiercel.core.files import MIB, safe_name, shown
+from tiercel.core.secrets import mask
+from tiercel.core.verdicts import Leak, Verdict, count
+from tiercel.hub import archives, hooks
+from tiercel.hub.fetching import fetch, file_name
+from tiercel.hub.home import DOWNLOADERS, Home, command_of
+from tiercel.hub.index import Listing
+from tiercel.hub.links import Broken, Link, Needless, Result
+from tiercel.hub.manifest import FILE_NAME, Adapter, Manifest, read_manifest
+
+EXTENSION_LIMIT, BINARY_LIMIT = 100 * MIB, 1024 * MIB
+TIMEOUT, DOWNLOADING_TIMEOUT = 30, 180
+
+
+class Limits(Struct, frozen=True):
+    run_code: bool = False
+    max_size: int | None = None
+    """Bytes, for an archive and for what it unpacks to."""
+    timeout: float | None = None
+    """For a download's silence, an agent's answer, and at most for a hook."""
+
+
+class Backend(Struct, frozen=True):
+    id: str
+    name: str
+    extension: str
+    launch: Launch
+
+    def connect(self, timeout: float | None = None) -> AgentClient:
+        usual = DOWNLOADING_TIMEOUT if Path(self.launch.argv[0]).stem in DOWNLOADERS else TIMEOUT
+        return AgentClient(self.launch, scratch.new_folder(), name=self.id, timeout=timeout or usual)
+
+
+class Chain:
+    """Each link's method says what it found, or raises `Broken`, `Unproven` or `Needless`."""
+
+    def __init__(self, listing: Listing, home: Home, limits: Limits) -> None:
+        self.listing, self._home, self._limits = listing, home, limits
+        self.folder = home.extensions / safe_name(listing.name)
+        self._limit = limits.max_size or (BINARY_LIMIT if listing.manifest else EXTENSION_LIMIT)
+        self._work = self._archive = self._unpacked = Path()
+        self.manifest = listing.manifest
+        self.backends: list[Backend] = []
+        self.warnings: list[str] = []
+        self.leaks: list[Leak] = []
+        self.witness: AgentClient | None = None
+        """The agent that was started last."""
+        self._steps: dict[Link, Callable[[], str]] = {
+            Link.DOWNLOAD: self._download,
+            Link.INTEGRITY: self._verify,
+            Link.UNPACK: self._unpack,
+            Link.MANIFEST: self._read_manifest,
+            Link.HOOK: lambda: self.run_hook("onInstall"),
+            Link.RELOAD: self._reload,
+            Link.DETECT: self.detect,
+            Link.HANDSHAKE: lambda: self._talk(conversation.shake_hands),
+            Link.PROMPT: lambda: self._talk(_converse),
+        }
+
+    def follow(self, links: Iterable[Link]) -> list[Result]:
+        """As far as they hold."""
+        results = []
+        with scratch.folder() as self._work:
+            for link in links:
+                began, verdict = time.monotonic(), Verdict.PASSED
+                try:
+                    message = self._steps[link]()
+                except Needless as why:
+                    verdict, message = Verdict.SKIPPED, str(why)
+                except (Broken, AssertionError) as error:
+                    link, verdict, message = getattr(error, "link", None) or link, Verdict.FAILED, str(error)
+                except Unproven as doubt:
+                    verdict, message = Verdict.UNPROVEN, str(doubt)
+                results.append(Result(link, verdict, message, time.monotonic() - began))
+                if verdict in (Verdict.FAILED, Verdict.UNPROVEN):
+                    break
+        return results
+
+    def _needs_archive(self) -> str:
+        if not self.listing.archive:
+            raise Needless("It has no archive: its command fetches the package.")
+        return self.listing.archive
+
+    def _download(self) -> str:
+        if self.listing.unavailable:
+            raise Unproven(self.listing.unavailable)
+        source = self._needs_archive()
+        self._archive = (
+            self._work
+            / f"archive{archives.suffix_of(file_name(source)) if self.listing.manifest else '.zip'}"
+        )
+        fetch(source, self._archive, limit=self._limit, timeout=self._limits.timeout or TIMEOUT)
+        return f"{self._archive.stat().st_size:,} bytes from {source if '://' in source else shown(source)}."
+
+    def _verify(self) -> str:
+        self._needs_archive()
+        wanted = self.listing.integrity
+        if not self.listing.manifest:
+            archives.verify(self._archive, wanted or "", self._limit)
+        elif not wanted:
+            self.warnings.append("its binary has no sha256, so a changed archive would go unnoticed.")
+            raise Needless("The registry gives no sha256.")
+        elif (found := archives.digest_of(self._archive, "sha256").hex()) != wanted.lower():
+            raise Broken(
+                f"The archive's hash is wrong.\n  the registry says {wanted}\n  the archive has {found}"
+            )
+        return "The archive is the one that the index names."
+
+    def _unpack(self) -> str:
+        self._needs_archive()
+        self._unpacked = self._work / "unpacked"
+        if self._archive.suffix:
+            return f"{count(archives.unpack(self._archive, self._unpacked, self._limit), 'file')}."
+        program = self._unpacked / command_of(self._adapters()[0], self._unpacked)[0]
+        program.parent.mkdir(parents=True)
+        self._archive.rename(program).chmod(0o755)
+        return "It is a bare program."
+
+    def _read_manifest(self) -> str:
+        if self.listing.manifest:
+            self._put_in_place(self._unpacked if self.listing.archive else None)
+            raise Needless("An agent of the registry has no manifest.")
+        root = next(
+            (one for one in (self._unpacked, self._unpacked / "package") if (one / FILE_NAME).is_file()), None
+        )
+        if root is None:
+            raise Broken(f"The archive has no {FILE_NAME}, at its root or in package/.")
+        manifest, warnings = read_manifest(root / FILE_NAME)
+        if manifest.name != self.listing.name:
+            raise Broken(
+                f'{FILE_NAME}: the name is "{manifest.name}", but the index says "{self.listing.name}".'
+            )
+        if manifest.version != self.listing.version:
+            warnings.append(
+                f"{FILE_NAME}: the version is {manifest.version}, but the index says {self.listing.version}."
+            )
+        self.manifest = manifest
+        self.warnings += warnings
+        self._put_in_place(root)
+        return " ".join(
+            [f"{manifest.display_name} {manifest.version}.", *(f"Warning: {one}" for one in warnings)]
+        )
+
+    def _put_in_place(self, root: Path | None) -> None:
+        scratch.remove(self.folder)
+        if root is None:
+            self.folder.mkdir()
+            return
+        shutil.move(root, self.folder)
+        if (
+            self.listing.manifest
+            and (program := self.folder / command_of(self._adapters()[0], self.folder)[0]).is_file()
+        ):
+            program.chmod(0o755)  # a zip that was made on Windows has no modes
+
+    def _adapters(self) -> tuple[Adapter, ...]:
+        return self.manifest.contributes.acp_adapters if self.manifest else ()
+
+    def would_run(self) -> list[str]:
+        """The other people's code that the later links run."""
+        found = [(name, self.manifest and self.manifest.hook(name)) for name in ("onInstall", "onActivate")]
+        commands = [f"{name}: {hooks.describe(hook)}" for name, hook in found if hook]
+        for adapter in self._adapters():
+            if adapter.is_local:
+                line = adapter.default_cli_path or adapter.cli_command
+                commands.append(f"the agent {adapter.id}: {line} {shlex.join(adapter.acp_args)}".rstrip())
+        return commands
+
+    def _ask_leave(self) -> None:
+        if not self._limits.run_code:
+            listed = "".join(f"\n  {command}" for command in self.would_run())
+            raise Unproven(f"This would run other people's code. With --yes, it runs:{listed}")
+
+    def run_hook(self, name: str) -> str:
+        if not self.manifest or not (hook := self.manifest.hook(name)):
+            raise Needless(f"It has no {name} hook.")
+        hooks.check_script(hook, self.folder)
+        self._ask_leave()
+        self.leaks += hooks.run_hook(name, hook, self.manifest, self.folder, self._home, self._limits.timeout)
+        return f"It ran: {hooks.describe(hook)}"
+
+    def reread(self) -> Manifest:
+        self.manifest = self.listing.manifest or read_manifest(self.folder / FILE_NAME)[0]
+        return self.manifest
+
+    def _reload(self) -> str:
+        if self.reread().hook("onActivate"):
+            self.run_hook("onActivate")
+        return f"It is installed, with {count(len(self._adapters()), 'adapter')}."
+
+    def detect(self) -> str:
+        adapters = {adapter.id: adapter for adapter in self._adapters()}
+        for name in self.listing.adapters:
+            if name not in adapters:
+                has = ", ".join(adapters) or "none"
+                raise Broken(
+                    f'The index names the adapter "{name}", which the manifest lacks. It has: {has}.'
+                )
+        if not adapters:
+            raise Needless("It has no ACP adapter.")
+        installs = bool(self.manifest and self.manifest.hook("onInstall"))
+        self.backends = [
+            Backend(
+                adapter.id,
+                adapter.name,
+                self.listing.name,
+                Launch(
+                    tuple(self._home.resolve(adapter, self.folder, installs=installs)),
+                    self.folder,
+                    self._home.env | adapter.env,
+                ),
+            )
+            for adapter in adapters.values()
+            if adapter.is_local
+        ]
+        return f"Found: {', '.join(adapters)}."
+
+    def _talk(self, exchange: Callable[[AgentClient], str]) -> str:
+        if not self._adapters():
+            raise Needless("It has no ACP adapter.")
+        heard = []
+        for backend in self.backends:
+            self._ask_leave()
+            self.witness = client = backend.connect(self._limits.timeout)
+            try:
+                heard.append(f"{backend.id}: {exchange(client)}")
+                client.close(timeout=2)
+            except AssertionError as error:
+                raise Broken(f"{backend.id}: {error}") from None
+            finally:
+                client.kill()
+                self.leaks += client.exit.leaks if client.exit else ()
+        if remote := [adapter for adapter in self._adapters() if not adapter.is_local]:
+            raise Unproven(
+                f'"{remote[0].id}" uses {remote[0].connection_type}, and Tiercel speaks only stdio.'
+            )
+        return "\n".join(heard)
+
+
+def _converse(client: AgentClient) -> str:
+    return f"It said {mask(conversation.get_answer(client, client.new_session()))[:80]!r}."

@@ -1,0 +1,151 @@
+"""`tiercel hub check`: a check for each link of each extension."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from tiercel.core.errors import Unproven, UsageError, suggest
+from tiercel.core.evidence import Evidence
+from tiercel.core.files import shown
+from tiercel.core.verdicts import Check, LayerResult, Leak, Verdict, count
+from tiercel.hub.chain import TIMEOUT, Chain, Limits
+from tiercel.hub.fetching import is_url
+from tiercel.hub.index import Index, locate, parse_index, read_document
+from tiercel.hub.installer import Installer, State
+from tiercel.hub.links import Broken, Link, Result
+from tiercel.hub.manifest import read_manifest
+
+_TITLE = "hub"
+_UNREACHED = "Not reached"
+_TROUBLE = (Verdict.FAILED, Verdict.UNPROVEN)
+
+
+def check_hub(
+    given: str, only: Sequence[str], limits: Limits, env: Mapping[str, str], evidence: Evidence
+) -> LayerResult:
+    location = locate(given)
+    if not is_url(location) and not Path(location).exists():
+        raise UsageError(
+            f"{shown(location)}: there is no such index. Give the path or the URL of an index.json."
+        )
+    try:
+        document = read_document(location, limits.timeout or TIMEOUT)
+        if not is_url(location) and isinstance(document, dict) and {"name", "contributes"} <= document.keys():
+            return _lone_manifest(Path(location))
+        index = parse_index(document, location)
+    except (Broken, Unproven) as error:
+        verdict = Verdict.FAILED if isinstance(error, Broken) else Verdict.UNPROVEN
+        return _layer([_index_check(verdict, str(error))])
+    for name in only:
+        if name not in index.listings:
+            raise UsageError(f'--only: the index has no extension "{name}". {suggest(name, index.listings)}')
+    checks = [_judge_index(index)]
+    notes: list[str] = []
+    leaks: list[Leak] = []
+    for name in dict.fromkeys(only or index.listings):
+        # Each has a HOME of its own, so that what one installs cannot stand in for another.
+        with Installer(index, **structs.asdict(limits), env=env) as installer:
+            status = installer.install(name)
+            chain = installer.chains[name]
+            results = [
+                *status.results,
+                *(chain.follow([Link.PROMPT]) if status.state is State.INSTALLED else ()),
+            ]
+        checks += _checks_of(chain, results, evidence)
+        notes += [f"warning: {name}: {warning}" for warning in chain.warnings]
+        leaks += chain.leaks
+    return _layer(checks, notes=tuple(notes), leaks=tuple(leaks))
+
+
+def _index_check(verdict: Verdict, message: str) -> Check:
+    return Check(Link.INDEX.value, verdict, message, extra={"link": Link.INDEX.value})
+
+
+def _judge_index(index: Index) -> Check:
+    if index.mistakes:
+        return _index_check(Verdict.FAILED, "\n".join(index.mistakes))
+    if not index.listings:
+        return _index_check(Verdict.UNPROVEN, "The index lists nothing, so there is no chain to check.")
+    return _index_check(Verdict.PASSED, f"It lists {count(len(index.listings), 'extension')}.")
+
+
+def _lone_manifest(path: Path) -> LayerResult:
+    extra = {"link": Link.MANIFEST.value}
+    try:
+        manifest, warnings = read_manifest(path)
+    except Broken as error:
+        return _layer([Check(Link.MANIFEST.value, Verdict.FAILED, str(error), extra=extra)])
+    rest = 'This is a manifest, not an index. For the whole chain, give its folder to "tiercel hub serve".'
+    checks = [
+        Check(
+            f"{manifest.name}:{Link.MANIFEST}",
+            Verdict.PASSED,
+            f"{manifest.display_name} {manifest.version}.",
+            extra=extra,
+        ),
+        _index_check(Verdict.UNPROVEN, rest),
+    ]
+    return _layer(checks, notes=tuple(f"warning: {warning}" for warning in warnings))
+
+
+def _checks_of(chain: Chain, results: list[Result], evidence: Evidence) -> list[Check]:
+    name, last = chain.listing.name, results[-1]
+    reached = {result.link: result for result in results}
+    failed = last.verdict is Verdict.FAILED
+    unreached = Result(
+        last.link,
+        Verdict.SKIPPED if failed else Verdict.UNPROVEN,
+        f'{_UNREACHED}: the link "{last.link}" {"is broken" if failed else "is unproven"}.',
+    )
+    checks = []
+    for link in tuple(Link)[1:]:
+        result = reached.get(link, unreached)
+        extra: dict[str, object] = {"extension": name, "link": link.value}
+        paths: list[str] = []
+        if result is last and last.verdict in _TROUBLE:
+            extra |= {"would_run": chain.would_run()} if not failed else {}
+            if chain.witness and link in (Link.HANDSHAKE, Link.PROMPT):
+                paths = chain.witness.save(evidence.child(name))
+        checks.append(
+            Check(
+                f"{name}:{link}",
+                result.verdict,
+                result.message,
+                False,
+                tuple(paths),
+                result.seconds,
+                extra=extra,
+            )
+        )
+    return checks
+
+
+def _layer(checks: list[Check], notes: tuple[str, ...] = (), leaks: tuple[Leak, ...] = ()) -> LayerResult:
+    layer = LayerResult.of(_TITLE, checks, notes=notes, leaks=leaks)
+    first = next(
+        (check for check in checks if check.verdict is layer.verdict and check.verdict in _TROUBLE), None
+    )
+    if first is None:
+        return layer
+    word = "broken" if first.verdict is Verdict.FAILED else "unproven"
+    return structs.replace(
+        layer, reason=f"the first {word} link is {first.id}", extra={f"first_{word}": first.id}
+    )
+
+
+def summary(layer: LayerResult) -> str:
+    """For people: each link that was reached. What follows a broken one has nothing to add."""
+    lines = []
+    width = max(len(check.id) for check in layer.checks)
+    for check in layer.checks:
+        if not check.message.startswith(_UNREACHED):
+            first, *rest = [
+                *check.message.split("\n"),
+                *(f"Evidence: {shown(path)}" for path in check.evidence),
+            ]
+            lines += [
+                f"  {check.verdict:9} {check.id:{width}}  {first}",
+                *(f"{'':14}{line}" for line in rest),
+            ]
+    return "\n".join(lines)

@@ -1,0 +1,88 @@
+"""The private HOME and PATH in which extensions are installed."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from tiercel.core import environment, platform
+from tiercel.core.errors import Unproven
+from tiercel.core.process import find_program
+from tiercel.hub.links import Broken
+from tiercel.hub.manifest import Adapter
+
+DOWNLOADERS = ("npx", "bunx", "uvx")
+RUNTIMES = (*DOWNLOADERS, "node", "npm", "bun", "uv", "deno", "python", "python3")
+"""Of the user's PATH, only these come along. An agent that is already on it must not pass for installed."""
+
+_BIN_FOLDERS = (".local/bin", ".bun/bin", "bin", ".cargo/bin", "go/bin")
+# Installers would otherwise follow these into the user's real HOME.
+_INSTALL_PLACES = {
+    "npm_config_prefix": ".local",
+    "PYTHONUSERBASE": ".local",
+    "BUN_INSTALL": ".bun",
+    "CARGO_HOME": ".cargo",
+    **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), ".tmp"),
+}
+
+
+class Home:
+    def __init__(self, folder: Path, variables: Mapping[str, str]) -> None:
+        self.folder = folder
+        self.extensions = folder / "extensions"
+        home, tools = folder / "home", folder / "tools"
+        bins = [home / name for name in _BIN_FOLDERS]
+        for path in (*bins, home / ".tmp", self.extensions):
+            path.mkdir(parents=True, exist_ok=True)
+        usual = environment.minimal(home)
+        for name in RUNTIMES:
+            if program := find_program(name, Path.cwd(), usual):
+                environment.write_wrapper(tools, name, [os.path.abspath(program)], {})
+        environment.write_wrapper(tools, "tiercel", [sys.executable, "-m", "tiercel"], {})
+        system = [os.path.dirname(usual.get("COMSPEC", "")), *os.defpath.split(os.pathsep)]
+        self.env = {
+            **{name: value for name, value in usual.items() if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")},
+            **{name: str(home / path) for name, path in _INSTALL_PLACES.items()},
+            "PATH": os.pathsep.join(
+                dict.fromkeys([*map(str, (*bins, tools)), *filter(os.path.isabs, system)])
+            ),
+            "AIONUI_EXTENSIONS_PATH": str(self.extensions),
+            **variables,
+        }
+
+    def runtime(self, name: str) -> str:
+        if program := find_program(name, self.folder, self.env):
+            return program
+        raise Unproven(
+            f'It needs "{name}", which is not on this machine\'s PATH. Install it, and run this again.'
+        )
+
+    def resolve(self, adapter: Adapter, extension: Path, *, installs: bool) -> list[str]:
+        """An adapter's command. If the extension `installs` it, the system's own copy is no proof."""
+        name, *arguments = command_of(adapter, extension)
+        if name in RUNTIMES:
+            return [self.runtime(name), *arguments]
+        program = find_program(
+            name.replace("~/", f"{self.env['HOME']}/", name.startswith("~/")), extension, self.env
+        )
+        if program is None:
+            where = "an executable file" if os.path.dirname(name) else "on the private PATH"
+            raise Broken(f'The command "{name}" of "{adapter.id}" was not installed: it is not {where}.')
+        foreign = not os.path.dirname(name) and not Path(program).is_relative_to(self.folder)
+        if installs and foreign and not re.fullmatch(r"(ba|z|da)?sh|env|perl|ruby|java|cmd", name):
+            raise Broken(
+                f'The command "{name}" was not installed by the hook: only the system has it, as {program}.'
+            )
+        return [program, *arguments]
+
+
+def command_of(adapter: Adapter, extension: Path) -> list[str]:
+    line = (adapter.default_cli_path or "").strip() or adapter.cli_command or ""
+    try:
+        is_one_path = os.path.isfile(extension / line)
+        words = [line] if is_one_path else shlex.split(line, posix=not platform.WINDOWS or "'" in line)
+    except ValueError as error:
+        raise Broken(f'The command of the adapter "{adapter.id}" cannot be read ({error}): {line}') from None
+    return [*words, *adapter.acp_args]

@@ -1,0 +1,214 @@
+"""Installs the extensions of an index, and knows the state of each."""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal, Self
+
+from msgspec import Struct, to_builtins
+
+from tiercel.acp.client import AgentClient
+from tiercel.core import scratch
+from tiercel.core.errors import Unproven, UsageError, suggest
+from tiercel.core.files import shown, write_atomically
+from tiercel.core.records import convert, read_json
+from tiercel.core.verdicts import Verdict
+from tiercel.hub.chain import TIMEOUT, Backend, Chain, Limits
+from tiercel.hub.home import Home
+from tiercel.hub.index import Index, Listing, locate, parse_index, read_document
+from tiercel.hub.links import Broken, Link, Needless, Result
+
+INSTALL = tuple(Link)[1:-1]
+"""From the download to the handshake: what does not answer is not installed."""
+_FROM_THE_HOOK = INSTALL[INSTALL.index(Link.HOOK) :]
+
+
+class State(StrEnum):
+    NOT_INSTALLED = "not_installed"
+    INSTALLING = "installing"
+    INSTALLED = "installed"
+    INSTALL_FAILED = "install_failed"
+    UPDATE_AVAILABLE = "update_available"
+    UNINSTALLING = "uninstalling"
+
+
+class Status(Struct, frozen=True):
+    state: State
+    error: str = ""
+    link: Link | None = None
+    """The one that broke."""
+    results: tuple[Result, ...] = ()
+    """Of the last attempt."""
+
+
+class _Record(Struct, frozen=True):
+    format: Literal[1]
+    installed: dict[str, Listing]
+
+
+class Installer:
+    """Its methods may be called from any thread. Hooks and agents run only with `run_code`.
+
+    Everything goes under `folder`, by default a temporary one that `close` removes.
+    """
+
+    def __init__(
+        self,
+        index: str | os.PathLike[str] | Index,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        run_code: bool = False,
+        max_size: int | None = None,
+        timeout: float | None = None,
+        env: Mapping[str, str] | None = None,
+        on_change: Callable[[str, Status], object] = lambda *_: None,
+    ) -> None:
+        self._source, self._on_change = index, on_change
+        self._limits = Limits(run_code, max_size, timeout)
+        self.refresh()
+        self._temporary = folder is None
+        self.home = Home(scratch.new_folder() if folder is None else Path(folder).resolve(), env or {})
+        self._lock = threading.RLock()
+        self._attempts: dict[str, Status] = {}
+        self.chains: dict[str, Chain] = {}
+        self._installed: dict[str, Chain] = {}
+        self._record = self.home.folder / "installed.json"
+        if self._record.exists():
+            for listing in convert(read_json(self._record), _Record, shown(self._record)).installed.values():
+                self._recover(Chain(listing, self.home, self._limits))
+
+    def _recover(self, chain: Chain) -> None:
+        name = chain.listing.name
+        self.chains[name] = chain
+        try:
+            chain.reread()
+            with suppress(Needless):
+                chain.detect()
+            self._installed[name] = chain
+        except (Broken, Unproven) as error:
+            self._attempts[name] = Status(State.INSTALL_FAILED, str(error), Link.DETECT)
+
+    def refresh(self) -> None:
+        """Load the index again. It raises `Broken` or `Unproven` if that cannot be done."""
+        if isinstance(self._source, Index):
+            self.index = self._source
+        else:
+            location = locate(self._source)
+            self.index = parse_index(read_document(location, self._limits.timeout or TIMEOUT), location)
+
+    @property
+    def listings(self) -> dict[str, Listing]:
+        return self.index.listings
+
+    def status(self, name: str) -> Status:
+        with self._lock:
+            if name not in self.listings and name not in self.chains:
+                raise UsageError(f'The index has no extension "{name}". {suggest(name, self.listings)}')
+            last = self._attempts.get(
+                name, Status(State.INSTALLED if name in self._installed else State.NOT_INSTALLED)
+            )
+            if last.state is State.INSTALLED:
+                present = self._installed[name].listing
+                if self.listings.get(name, present).version != present.version:
+                    return Status(State.UPDATE_AVAILABLE)
+            return last
+
+    def state(self, name: str) -> State:
+        return self.status(name).state
+
+    def install(self, name: str) -> Status:
+        """Install, update or retry, and return when that is over. A retry starts at the hook if it can."""
+        with self._lock:
+            before = self.status(name)
+            if before.state in (State.INSTALLING, State.INSTALLED, State.UNINSTALLING):
+                return before
+            chain = self.chains.get(name)
+            links: Sequence[Link] = _FROM_THE_HOOK
+            listing = self.listings.get(name) or self.chains[name].listing
+            if not (
+                chain
+                and chain.listing == listing
+                and before.link in links
+                and chain.manifest
+                and chain.folder.is_dir()
+            ):
+                chain, links = Chain(listing, self.home, self._limits), INSTALL
+            self.chains[name] = chain
+            self._attempts[name] = Status(State.INSTALLING)
+        outcome = Status(State.INSTALL_FAILED, "The install was interrupted.")
+        try:
+            self._on_change(name, Status(State.INSTALLING))
+            outcome = _status_after(tuple(chain.follow(links)))
+        finally:
+            self._settle(name, outcome)
+        return outcome
+
+    retry = install
+
+    def uninstall(self, name: str) -> Status:
+        """Run its hooks and remove it. If a hook fails, it is removed all the same, and `error` says why."""
+        with self._lock:
+            before = self.status(name)
+            if before.state in (State.INSTALLING, State.NOT_INSTALLED, State.UNINSTALLING):
+                return before
+            self._attempts[name] = Status(State.UNINSTALLING)
+            chain = self._installed.get(name) or self.chains[name]
+        errors = []
+        try:
+            self._on_change(name, Status(State.UNINSTALLING))
+            for hook in ("onDeactivate", "onUninstall"):
+                try:
+                    chain.run_hook(hook)
+                except Needless:
+                    continue
+                except (Broken, Unproven) as error:
+                    errors.append(str(error))
+            scratch.remove(chain.folder)
+        finally:
+            self._settle(name, outcome := Status(State.NOT_INSTALLED, "\n".join(errors)))
+        return outcome
+
+    def _settle(self, name: str, status: Status) -> None:
+        with self._lock:
+            self._attempts[name] = status
+            if status.state is State.INSTALLED:
+                self._installed[name] = self.chains[name]
+            elif status.state is State.NOT_INSTALLED or status.link in _FROM_THE_HOOK:
+                self._installed.pop(name, None)  # an update that broke earlier has left the old one whole
+            record = _Record(1, {name: chain.listing for name, chain in self._installed.items()})
+            write_atomically(self._record, json.dumps(to_builtins(record), indent=1).encode())
+        self._on_change(name, status)
+
+    @property
+    def backends(self) -> dict[str, Backend]:
+        with self._lock:
+            return {backend.id: backend for chain in self._installed.values() for backend in chain.backends}
+
+    def connect(self, backend: str) -> AgentClient:
+        """Start an installed backend. Close the client when you are done."""
+        if backend not in self.backends:
+            raise UsageError(f'There is no installed backend "{backend}". {suggest(backend, self.backends)}')
+        if not self._limits.run_code:
+            raise Unproven("A backend is other people's code. Make the installer with run_code=True.")
+        return self.backends[backend].connect(self._limits.timeout)
+
+    def close(self) -> None:
+        if self._temporary:
+            scratch.remove(self.home.folder)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _status_after(results: tuple[Result, ...]) -> Status:
+    last = results[-1]
+    if last.verdict in (Verdict.FAILED, Verdict.UNPROVEN):
+        return Status(State.INSTALL_FAILED, last.message, last.link, results)
+    return Status(State.INSTALLED, results=results)

@@ -1,0 +1,125 @@
+"""A hub on loopback, which can be made to misbehave."""
+
+import os
+import socketserver
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import unquote, urlsplit
+
+from tiercel.core.errors import Unproven, UsageError, suggest
+from tiercel.hub.building import FAKE, build, extension_folders, index_of
+
+_PIECES = 10
+
+
+class Hub:
+    """Serves the extensions in `folder`; with none there, or with `fake`, the fake extension too.
+
+    `slow` is the seconds that each archive takes. `corrupt` and `fail_once` are sets of extensions' names.
+    All three may be changed while it runs.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        fake: bool = False,
+        port: int = 0,
+        slow: float = 0,
+        corrupt: Iterable[str] = (),
+        fail_once: Iterable[str] = (),
+    ) -> None:
+        self._folder, self._fake = None if folder is None else Path(folder), fake
+        self.rebuild()
+        self.slow, self.corrupt, self.fail_once = slow, self._names(corrupt), self._names(fail_once)
+        self.requests: list[str] = []
+        """The path of each."""
+        self.closing = threading.Event()
+        try:
+            self._server = _Server(("127.0.0.1", port), _Handler)
+        except OSError as error:
+            raise Unproven(f"The hub cannot listen on port {port}: {error.strerror}.") from None
+        self._server.hub = self
+        self.url = f"http://127.0.0.1:{self._server.socket.getsockname()[1]}/index.json"
+        threading.Thread(
+            target=self._server.serve_forever, args=(0.05,), name="tiercel-hub", daemon=True
+        ).start()
+
+    def rebuild(self) -> None:
+        """Read the folders again, as when a new version is published."""
+        folders = extension_folders(self._folder) if self._folder else []
+        built = [build(folder) for folder in folders + [FAKE] * (self._fake or not folders)]
+        names = [one.name for one in built]
+        for name in names:
+            if names.count(name) > 1:
+                raise UsageError(f'Two extensions have the name "{name}". Rename one in its manifest.')
+        self.extensions, self._index = {one.name: one for one in built}, index_of(built)
+
+    def _names(self, given: Iterable[str]) -> set[str]:
+        names = {given} if isinstance(given, str) else set(given)
+        for name in sorted(names - {"*"} - self.extensions.keys()):
+            raise UsageError(f'The hub has no extension "{name}". {suggest(name, self.extensions)}')
+        return set(self.extensions) if "*" in names else names
+
+    def answer(self, path: str) -> tuple[int, str, bytes]:
+        self.requests.append(path)
+        if path in ("/", "/index.json"):
+            return 200, "application/json", self._index
+        one = next(
+            (one for one in self.extensions.values() if path == f"/{one.entry['dist']['tarball']}"), None
+        )
+        if one is None:
+            return 404, "text/plain", b"There is no such file.\n"
+        with suppress(KeyError):
+            self.fail_once.remove(one.name)
+            return 503, "text/plain", b"The hub was told to fail once.\n"
+        # The first header and the data after it, so that neither form of hash nor any unzip can miss it.
+        spoilt = len(one.archive) // 2 if one.name in self.corrupt else 0
+        return 200, "application/zip", bytes(spoilt) + one.archive[spoilt:]
+
+    def close(self) -> None:
+        self.closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    allow_reuse_address = os.name == "posix"
+    request_queue_size = 64
+    hub: Hub
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):
+            super().handle()
+
+    def do_GET(self) -> None:
+        hub = self.server.hub
+        status, kind, body = hub.answer(unquote(urlsplit(self.path).path))
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        pause = hub.slow / _PIECES if kind != "application/json" else 0
+        for piece in range(_PIECES if self.command == "GET" else 0):
+            hub.closing.wait(pause)
+            self.wfile.write(body[len(body) * piece // _PIECES : len(body) * (piece + 1) // _PIECES])
+
+    do_HEAD = do_GET

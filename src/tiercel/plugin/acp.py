@@ -1,0 +1,59 @@
+"""The `agent` fixture."""
+
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from tiercel.acp.client import AgentClient
+    from tiercel.acp.supervised import SupervisedAgent
+
+_AGENT: "pytest.StashKey[SupervisedAgent]" = pytest.StashKey()
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "_tiercel_agent_name" in metafunc.fixturenames:  # so `agent` is ours, and not the project's own
+        from tiercel.plugin.project import project
+
+        marks = metafunc.definition.iter_markers("parametrize")
+        chosen = any(
+            "agent" in (mark.args[0] if mark.args else mark.kwargs["argnames"])
+            and mark.kwargs.get("indirect")
+            for mark in marks
+        )
+        if not chosen and (names := list(project(metafunc.config).config.agents)):
+            metafunc.parametrize("_tiercel_agent_name", names, indirect=True)
+
+
+@pytest.fixture
+def _tiercel_agent_name(request: pytest.FixtureRequest) -> str | None:
+    return getattr(request, "param", None)
+
+
+@pytest.fixture
+def agent(request: pytest.FixtureRequest, _tiercel_agent_name: str | None) -> Iterator["AgentClient"]:
+    """An ACP client, run once for each [agent.NAME]. A message that breaks a MUST fails the test."""
+    from tiercel.acp import supervised
+    from tiercel.plugin.project import project, record
+
+    here, attempt = project(request.config), record(request.node)
+    name = getattr(request, "param", _tiercel_agent_name)
+    running = request.node.stash[_AGENT] = supervised.SupervisedAgent(
+        name, here.config, here.services.values, attempt.evidence
+    )
+    attempt.on_failure(running.explain)
+    yield running.client
+    problems, advice = running.close(request.node.nodeid)
+    for check in advice:
+        attempt.add_check(check)
+    if problems:
+        pytest.fail(problems, pytrace=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    yield
+    # Here, so that it is the test that fails and not its teardown.
+    if _AGENT in item.stash and (problems := item.stash[_AGENT].new_problems()):
+        pytest.fail(problems, pytrace=False)
