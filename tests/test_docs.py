@@ -9,6 +9,7 @@ import re
 
 import pytest
 
+from devtools import reference
 from devtools.peers import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")])
@@ -52,3 +53,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_configuration_reference_is_current():
+    assert reference.PAGE.read_text() == reference.page(), "run: python -m devtools.reference"

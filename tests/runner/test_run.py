@@ -179,7 +179,9 @@ def test_results_reach_the_json_the_junit_file_the_history_and_the_failure_log(p
     store = project.root / ".tiercel"
     assert json.loads((store / "runs/0001/report.json").read_text()) == outcome.json
     with closing(sqlite3.connect(store / "history.db")) as history:
-        assert dict(history.execute("SELECT name, verdict FROM results JOIN tests ON id = test")) == expected
+        assert dict(
+            history.execute("SELECT name, verdict FROM results JOIN tests ON id = test")
+        ) == expected | {"lint": "failed"}
     failures = {
         line["group"]: line for line in map(json.loads, (store / "failures.jsonl").read_text().splitlines())
     }

@@ -28,6 +28,9 @@ from tiercel.runner.run import Options, Run
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)
+    parser.add_argument(
+        "--failed", action="store_true", help="run what failed last: layers, and pytest's tests"
+    )
     parser.add_argument("--no-cache", action="store_true", help="run layers even if they have a receipt")
     parser.add_argument("-j", "--jobs", type=int, metavar="N", help="run at most N layers at once")
     parser.add_argument("-v", "--verbose", action="store_true", help="show each layer's output as it comes")
@@ -51,12 +54,18 @@ def _run(options: argparse.Namespace) -> int:
             'tiercel run: --shard cannot take arguments after "--". Put them in the layer\'s "pytest".'
         )
     plan = make_plan(options)
+    arguments = {options.layers[0]: options.rest} if options.rest else {}
+    if options.failed:
+        from tiercel.runner.retrying import what_failed
+
+        if options.rest or options.shard:
+            raise UsageError('tiercel run: --failed goes with neither --shard nor arguments after "--".')
+        plan, arguments = what_failed(plan)
     screen = Screen(people_stream(options), list(plan.layers))
     live = is_terminal(screen.stream) and not options.verbose
     progress = (
         LiveProgress(screen, list(plan.layers)) if live else PlainProgress(screen, verbose=options.verbose)
     )
-    arguments = {options.layers[0]: options.rest} if options.rest else {}
     shard = Shard.parse(options.shard) if options.shard else None
     wishes = Options(not options.no_cache, options.jobs, arguments, shard)
     run = Run(plan, Tree(plan.config, [options.junit]), wishes, progress)

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -101,12 +102,8 @@ def _mistakes(value: Any, kind: types.Type, place: Place) -> Iterator[str]:
                 yield f"{_title(place)} must not be empty."
             for index, item in enumerate(value):
                 yield from _mistakes(item, inner, (*place, index))
-        case [types.LiteralType(values=choices)] if value not in choices:
-            yield f'{_title(place)} cannot be "{value}". {suggest(str(value), map(str, choices))}'
-        case [types.EnumType(cls=enum)] if value not in (names := [member.value for member in enum]):
-            yield f'{_title(place)} cannot be "{value}". {suggest(str(value), map(str, names))}'
         case [only]:
-            yield from _limit_mistakes(value, only, place)
+            yield from _value_mistakes(value, only, place)
 
 
 def _record_mistakes(value: dict[str, Any], record: types.StructType, place: Place) -> Iterator[str]:
@@ -122,7 +119,19 @@ def _record_mistakes(value: dict[str, Any], record: types.StructType, place: Pla
     )
 
 
-def _limit_mistakes(value: Any, kind: types.Type, place: Place) -> Iterator[str]:
+def _value_mistakes(value: Any, kind: types.Type, place: Place) -> Iterator[str]:
+    choices = (
+        [member.value for member in kind.cls]
+        if isinstance(kind, types.EnumType)
+        else getattr(kind, "values", ())
+    )
+    if choices and value not in choices:
+        yield f'{_title(place)} cannot be "{value}". {suggest(str(value), map(str, choices))}'
+    if isinstance(kind, types.DateType):
+        try:
+            msgspec.convert(value, date)
+        except msgspec.ValidationError:
+            yield f"{_title(place)} must be a date such as 2027-03-31, but is {_found(value)}."
     if getattr(kind, "min_length", None) and not value:
         yield f"{_title(place)} must not be empty."
     if (pattern := getattr(kind, "pattern", None)) and not re.search(pattern, value):

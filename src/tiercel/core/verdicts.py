@@ -82,6 +82,9 @@ class LayerResult(Struct, frozen=True, omit_defaults=True):
         verdict, reason = judge(kept, noun="check")
         return cls(name, verdict, reason, kept, **fields)
 
+    def noted(self, note: str) -> "LayerResult":
+        return structs.replace(self, notes=(*self.notes, note))
+
     def masked(self) -> "LayerResult":
         return structs.replace(
             self,

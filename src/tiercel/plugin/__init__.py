@@ -56,6 +56,9 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         default=[],
         help="start it before the first test",
     )
+    group.addoption(
+        "--tiercel-only", metavar="ID", action="append", default=[], help="set by tiercel run --failed"
+    )
     group.addoption("--tiercel-shard", metavar="I/N", help="run only this share of the tests")
     for name in FIXTURES:
         if not os.path.exists(os.path.join(os.path.dirname(__file__), f"{name}.py")):

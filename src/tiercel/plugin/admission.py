@@ -20,6 +20,8 @@ def pytest_configure(config: pytest.Config) -> None:
     # Only loadgroup keeps a chain on one worker. Workers parse the options anew, so they are told too.
     if getattr(config, "workerinput", {}).get("tiercel_loadgroup"):
         config.option.loadgroup = True
+    elif project(config).hollow:  # an audit must know which test used its stand-in
+        config.option.dist = "no"
     elif getattr(config.option, "dist", "no") in ("load", "worksteal"):
         config.option.dist = "loadgroup"
 
@@ -62,11 +64,7 @@ def _unmet_prerequisite(item: pytest.Item, attempt: Record) -> str:
             )
         if earlier.verdict is Verdict.PASSED:
             continue
-        if (
-            earlier.failed
-            and needed.get_closest_marker("advisory")
-            and not item.get_closest_marker("advisory")
-        ):
+        if earlier.failed and earlier.advisory and not attempt.advisory:
             raise Unproven(f"It depends on {needed.nodeid}, which is advisory and did not pass.")
         if cause := (needed.nodeid if earlier.failed else earlier.extra.get(BLOCKED_BY)):
             attempt.extra[BLOCKED_BY] = cause

@@ -22,7 +22,9 @@ PREREQUISITES = pytest.StashKey[list[pytest.Item]]()
 
 def arrange(session: pytest.Session) -> None:
     awake = project(session.config)
-    by_file = groupby(session.items, key=lambda item: item.path)
+    only = set(session.config.option.tiercel_only)
+    chosen = [item for item in session.items if mask(item.nodeid) in only] if only else []
+    by_file = groupby(chosen or session.items, key=lambda item: item.path)
     selected = [item for _, items in by_file for item in sorted(items, key=_is_live)]
     if any(item.get_closest_marker("depends") for item in selected):
         selected = _Chains(selected).in_order()

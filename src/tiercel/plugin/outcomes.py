@@ -5,6 +5,7 @@ from collections.abc import Generator
 import msgspec
 import pytest
 
+from tiercel.core.config.hollowing import USED
 from tiercel.core.errors import TiercelError
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask, mask_elided
@@ -30,7 +31,9 @@ def pytest_runtest_makereport(
         _note_failure(item, attempt, report, call.excinfo.value if call.excinfo else None)
     elif report.skipped:
         _note(attempt, Verdict.SKIPPED, _skip_reason(report))
-    advisory = item.get_closest_marker("advisory") is not None
+    advisory = attempt.advisory
+    if (hollow := project(item.config).hollow) and report.when != "teardown":
+        attempt.extra[USED] = hollow.uses() > attempt.hollow_uses
     if advisory and report.failed:
         report.outcome = "skipped"
         report.wasxfail = f"advisory: {attempt.messages[-1].partition(chr(10))[0]}"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from tiercel.core.config import Config, find_config, read_config
+from tiercel.core.config.hollowing import Hollow
 from tiercel.core.errors import TiercelError
 from tiercel.core.evidence import Evidence
 from tiercel.core.gates import Gates
@@ -30,6 +31,7 @@ class Project:
         self._troubles_told: list[Check] = []
         self._wanted: list[str] = pytest_config.option.tiercel_service
         self._in_worker = hasattr(pytest_config, "workerinput")
+        self.hollow = Hollow.current()
         self.shard = Shard.parse(text) if (text := pytest_config.option.tiercel_shard) else None
         self.timings = read_timings(self.config.root) if self.shard else {}
         self.share: Share | None = None
@@ -86,6 +88,9 @@ class Record:
         self.evidence: Evidence = project(item.config).evidence.child(item.nodeid.rpartition("/")[2])
         self.extra: dict[str, Any] = {}
         """JSON fields for the test's check."""
+        self.quarantine = project(item.config).config.quarantine_of(item.nodeid)
+        self.advisory = bool(self.quarantine or item.get_closest_marker("advisory"))
+        self.hollow_uses = hollow.uses() if (hollow := project(item.config).hollow) else 0
         self.verdict = Verdict.PASSED
         self.messages: list[str] = []
         self.seconds = 0.0

@@ -23,7 +23,7 @@ from tiercel.core.verdicts import LayerResult, Leak, Verdict
 from tiercel.core.waiting import parse_duration, show_duration
 from tiercel.hosts.place import Started
 from tiercel.runner import pytest_layer, results
-from tiercel.runner.judging import judge_command, without_its_host
+from tiercel.runner.judging import judge_command, with_quarantine, without_its_host
 from tiercel.runner.plan import Plan
 from tiercel.runner.results import Reading
 from tiercel.runner.stage import Stage
@@ -191,6 +191,8 @@ class Execution:
             self._leaks += last.leaks
             self.share = last.share
         reading = reading or self._read_file(results_file)
+        if reading and self._plan.config.quarantine:
+            ended, reading = with_quarantine(self._plan.config, layer, ended, reading)
         result = judge_command(
             self._name, ended, reading, output, self._services.checks(), self._halted, self.share
         )

@@ -51,6 +51,9 @@ def take(plan: Plan, tree: Tree, name: str, keys: Mapping[str, str]) -> Fingerpr
     files, built, unmatched = files_of(plan, tree, name)
     names = [*layer.variables, *(["PYTEST_ADDOPTS"] if layer.pytest is not None else [])]
     variables = {f"${name}": os.environ.get(name) for name in names} | _git_values(plan, layer)
+    variables |= {
+        f"the quarantine of {entry.test}": "on" for entry in plan.config.quarantine if not entry.ended
+    }
     basis = Basis(
         config=digest(
             msgspec.json.encode([__version__, layer, _supporting_tables(plan)], order="deterministic")

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from tiercel.core.config import Config
+from tiercel.core.config.tables import Layer
 from tiercel.core.platform import COMMAND_NOT_FOUND
 from tiercel.core.process import Exit
 from tiercel.core.shards import Share
@@ -31,6 +33,27 @@ def judge_command(
         verdict, reason = blocking[0].verdict, blocking[0].message.partition("\n")[0]
     checks = (*(reading.checks if reading else ()), *troubles)
     return LayerResult(name, verdict, reason, checks, output="" if verdict is Verdict.PASSED else output)
+
+
+def with_quarantine(config: Config, layer: Layer, ended: Exit, reading: Reading) -> tuple[Exit, Reading]:
+    """Make the failures of tests in quarantine advice, and forgive the exit code that they explain."""
+    checks = []
+    forgiven = False
+    for check in reading.checks:
+        if check.verdict is Verdict.FAILED and (entry := config.quarantine_of(check.id)):
+            forgiven |= not check.advisory
+            message = f"In quarantine until {entry.until}: {entry.reason}\n{check.message}"
+            extra = {**(check.extra or {}), "quarantined": entry.until.isoformat()}
+            check = structs.replace(check, advisory=True, message=message, extra=extra)
+        checks.append(check)
+    reading = structs.replace(reading, checks=checks)
+    if not forgiven or ended.code < 0:
+        return ended, reading
+    if (layer.results == "libtest" or "nextest" in str(layer.run)) and "--no-fail-fast" not in str(layer.run):
+        problem = "cargo stopped at a test in quarantine; add --no-fail-fast"
+        reading = structs.replace(reading, problem=reading.problem or problem)
+    verdict = None if reading.verdict is Verdict.FAILED else reading.verdict
+    return structs.replace(ended, code=0), structs.replace(reading, verdict=verdict)
 
 
 def _is_idle(share: Share, ended: Exit, reading: Reading) -> bool:

@@ -1,6 +1,5 @@
 """Joins the reports of shards into one, and into receipts if they are about this very tree."""
 
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -14,9 +13,9 @@ from tiercel.core.shards import hash_of
 from tiercel.core.tree import Tree
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count, judge
 from tiercel.runner import fingerprint
-from tiercel.runner.history import History
 from tiercel.runner.plan import Plan
 from tiercel.runner.receipts import Receipt, Receipts, ShardRecord, Terms
+from tiercel.runner.recording import Recorder
 
 _WORST_FIRST = (Verdict.FAILED, Verdict.UNPROVEN, Verdict.PASSED, Verdict.SKIPPED)
 Part = tuple[ShardRecord, LayerResult]
@@ -52,8 +51,9 @@ class Merge:
     def _join(self, parts: list[Part]) -> LayerResult:
         parts.sort(key=lambda part: (_WORST_FIRST.index(part[1].verdict), part[0].shard.index))
         record, worst = parts[0]
+        facts = {key: value for key, value in (worst.extra or {}).items() if key not in ("shard", "partial")}
         joined = structs.replace(
-            worst, extra=None, notes=(), seconds=max(layer.seconds for _, layer in parts)
+            worst, extra=facts, notes=(), seconds=max(layer.seconds for _, layer in parts)
         )
         if any(record.share for record, _ in parts):
             checks = _all_checks(parts)
@@ -94,26 +94,22 @@ class Merge:
 
     def record(self, config: Config, tree: Tree, run: Path) -> None:
         """Write the history, and the receipt of each layer that all shards ran on the files that are here."""
-        profile = next((record.profile for parts in self._parts.values() for record, _ in parts), None)
         known = [name for name in self._results if name in config.layers]
         plan = Plan(config, known)
         keys: dict[str, str] = {}
-        with closing(History(config.root, run.name, time.time(), profile)) as history:
+        with closing(Recorder(config.root, run.name)) as recorder:
             for name in plan.layers:
                 here = fingerprint.take(plan, tree, name, keys)
                 keys[name] = here.basis.key
                 if name not in known:
                     continue
                 result, terms = self._results[name], self._terms(name)
-                notes = [history.add(result, terms.basis.key if terms else None, [], partial=False)]
                 if terms and terms.basis == here.basis:
                     receipts = Receipts(config.root, name)
                     receipts.write(Receipt(run.name, terms, result), here, receipts.withdraw(keys[name]))
                 elif result.verdict is Verdict.PASSED:
-                    notes.append(
-                        "no receipt, since not every shard earned one on the files and outputs that are here"
-                    )
-                self._results[name] = structs.replace(result, notes=tuple(filter(None, notes)))
+                    result = result.noted("no receipt: not every shard earned one on the files that are here")
+                self._results[name] = result if result.cached else recorder.add(result)
 
     def _terms(self, name: str) -> Terms | None:
         parts = self._parts[name]

@@ -47,7 +47,6 @@ class ShardRecord(msgspec.Struct, frozen=True):
     """What `merge` needs to know of a layer: the field `shard` of a shard's report."""
 
     shard: Shard
-    profile: str | None
     terms: Terms | None
     share: Share | None
     """None if the layer was not split."""

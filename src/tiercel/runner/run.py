@@ -1,9 +1,7 @@
 """One `tiercel run`. Each layer's command has a thread; every decision and record is made in this one."""
 
 import threading
-import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cached_property, partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Protocol
@@ -12,8 +10,9 @@ from msgspec import Struct, structs, to_builtins
 
 from tiercel.core.errors import Unproven
 from tiercel.core.evidence import Evidence, new_run_folder
+from tiercel.core.secrets import mask
 from tiercel.core.shards import Shard, Share
-from tiercel.core.tree import Tree, describe_changes, hashes_of
+from tiercel.core.tree import Tree, describe_changes, digest, hashes_of
 from tiercel.core.verdicts import LayerResult, Report, Verdict
 from tiercel.runner import fingerprint
 from tiercel.runner.fingerprint import Fingerprint
@@ -25,7 +24,7 @@ from tiercel.runner.verify import HEALED, artifact_hashes, as_cached, changed_pr
 
 if TYPE_CHECKING:
     from tiercel.runner.execution import Execution
-    from tiercel.runner.history import History
+    from tiercel.runner.recording import Recorder
 
 
 class Observer(Protocol):
@@ -37,8 +36,8 @@ class Observer(Protocol):
 class Options(Struct, frozen=True):
     cache: bool = True
     jobs: int | None = None
-    arguments: dict[str, Sequence[str]] = {}
-    """For the one layer that runs only in part."""
+    arguments: dict[str, list[str]] = {}
+    """For the layers that run only in part."""
     shard: Shard | None = None
 
 
@@ -66,7 +65,6 @@ class Run:
         self._attempts: dict[str, _Attempt] = {}
         self._events: SimpleQueue[LayerResult | BaseException | None] = SimpleQueue()
         self._cleanup = ExitStack()
-        self._started = time.time()
         self.interrupted = False
         self.folder = new_run_folder(plan.config.root)
 
@@ -173,7 +171,7 @@ class Run:
         result, holds = self._check_tree(result, attempt.before)
         result = result.masked()
         if execution.healed:
-            result = _noted(result, HEALED)
+            result = result.noted(HEALED)
         if execution.share:
             self._shares[name] = execution.share
         if holds and not execution.cancelled:
@@ -193,7 +191,7 @@ class Run:
         if why := self._partial(name):
             if result.verdict is Verdict.FAILED:
                 receipts.withdraw(self._keys[name])
-            return _noted(result, f"no receipt, since {why}")
+            return result.noted(f"no receipt, since {why}")
         if name in self._terms:
             receipts.write(
                 Receipt(self.folder.name, self._terms[name], result), attempt.before, attempt.withdrawn
@@ -208,7 +206,7 @@ class Run:
         after = files | built
         changes = describe_changes(before.files, after) if after != before.files else ""
         if changes and layer.inputs is None and before.files.items() <= after.items():
-            return _noted(result, f"no receipt, since {changes} during the run. {_MEND}"), False
+            return result.noted(f"no receipt, since {changes} during the run. {_MEND}"), False
         if changes:
             return _doubted(result, f"inputs changed during the run: {changes}\n{_MEND}"), False
         for pattern in () if self._partial(name) else layer.outputs:
@@ -218,34 +216,48 @@ class Run:
 
     def _finish(self, result: LayerResult) -> None:
         name = result.name
+        result = structs.replace(result, extra=self._facts(name))
+        for entry in self._plan.config.quarantine:
+            if entry.ended and any(entry.covers(check.id) for check in result.checks):
+                result = result.noted(f"the quarantine of {entry.test} ended on {entry.until}")
+        if retried := [check.id for check in result.checks if check.extra and check.extra.get("flaky")]:
+            result = result.noted(f"flaky, and passed only on a retry: {', '.join(retried[:5])}")
         if not result.cached:  # a cached result is in the history already
-            attempt = self._attempts.get(name)
-            changed = attempt.changed if attempt else []
-            problem = self._history.add(result, self._keys.get(name), changed, bool(self._partial(name)))
-            result = _noted(result, problem) if problem else result
-        if shard := self._options.shard:
-            record = ShardRecord(shard, self._plan.profile, self._terms.get(name), self._shares.get(name))
-            result = structs.replace(result, extra={"shard": to_builtins(record, order="deterministic")})
+            result = self._recorder.add(result)
         self._results[name] = result
         self._schedule.finish(name)
         self._observer.finished(result)
 
+    def _facts(self, name: str) -> dict[str, object]:
+        """A layer's further JSON fields: its place in the run, and what the history and `merge` need."""
+        layer, terms = self._plan.layers[name], self._terms.get(name)
+        facts: dict[str, object] = {
+            "needs": layer.needs,
+            "gates": {gate: gate in self._plan.gates.open for gate in layer.requires},
+            "partial": bool(self._partial(name)),
+        }
+        if attempt := self._attempts.get(name):
+            facts["changed"] = [mask(path) for path in attempt.changed[:_MOST_CHANGED]]
+            circumstances = repr(
+                (self._keys[name], sorted(attempt.tools.items()), sorted(self._plan.gates.open))
+            )
+            facts["inputs"] = digest(circumstances.encode()) if terms else None
+        if shard := self._options.shard:
+            record = ShardRecord(shard, terms, self._shares.get(name))
+            facts["shard"] = to_builtins(record, order="deterministic")
+        return facts
+
     @cached_property
-    def _history(self) -> "History":
+    def _recorder(self) -> "Recorder":
         from tiercel.core.pruning import prune
-        from tiercel.runner.history import History
+        from tiercel.runner.recording import Recorder
 
         self._cleanup.callback(prune, self.folder, self._plan.config.runs)
-        history = History(self._plan.config.root, self.folder.name, self._started, self._plan.profile)
-        self._cleanup.callback(history.close)
-        return history
+        return self._cleanup.enter_context(closing(Recorder(self._plan.config.root, self.folder.name)))
 
 
+_MOST_CHANGED = 200
 _MEND = 'If a layer writes such files, name them in its "outputs" or in .gitignore.'
-
-
-def _noted(result: LayerResult, note: str) -> LayerResult:
-    return structs.replace(result, notes=(*result.notes, note))
 
 
 def _doubted(result: LayerResult, reason: str) -> LayerResult:

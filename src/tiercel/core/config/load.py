@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tiercel.core.config.consistency import check_config
+from tiercel.core.config.hollowing import Hollow
 from tiercel.core.config.model import FILE_NAME, Config
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import MIB, shown
@@ -43,4 +44,5 @@ def read_config(path: Path) -> Config:
         check_config(config)
     except ValueError as error:
         raise UsageError(f"{where}: {error}") from None
-    return config
+    hollow = Hollow.current()
+    return hollow.applied_to(config) if hollow else config

@@ -13,7 +13,7 @@ from tiercel.core.config.llm import MockLlm
 from tiercel.core.config.looks import Healing, Screenshots
 from tiercel.core.config.parity import Parity
 from tiercel.core.config.stress import Stress
-from tiercel.core.config.tables import Gate, Layer, Profile, Pytest, Runs, Service, Table
+from tiercel.core.config.tables import Gate, Layer, Profile, Pytest, Quarantine, Runs, Service, Table
 from tiercel.core.config.ui import Ui
 from tiercel.core.placeholders import names_in
 
@@ -34,6 +34,7 @@ class Config(Struct, frozen=True):
     profiles: dict[str, Profile] = field(default_factory=dict, name="profile")
     hosts: dict[str, Host] = field(default_factory=dict, name="host")
     artifacts: dict[str, Artifact] = field(default_factory=dict, name="artifact")
+    quarantine: tuple[Quarantine, ...] = ()
     pytest: Pytest = Pytest()
     runs: Runs = Runs()
     ui: Ui = Ui()
@@ -54,6 +55,9 @@ class Config(Struct, frozen=True):
                 yield key, value
             elif isinstance(value, dict):
                 yield from ((f"{key}.{name}", table) for name, table in value.items())
+
+    def quarantine_of(self, test: str) -> Quarantine | None:
+        return next((entry for entry in self.quarantine if entry.covers(test) and not entry.ended), None)
 
     def services_named_in(self, value: object) -> list[str]:
         """The services that the placeholders of a table or string refer to."""

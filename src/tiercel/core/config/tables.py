@@ -3,6 +3,7 @@
 The text under a field is its description in the JSON Schema.
 """
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -172,6 +173,24 @@ class Profile(Table, frozen=True):
     """Its layers; their prerequisites come with them. The default is all."""
     require: tuple[str, ...] = ()
     """Gates behind which a skip is unproven."""
+
+
+class Quarantine(Table, frozen=True):
+    """A test that still runs, but whose failure is only advice for a while."""
+
+    test: Annotated[str, Meta(min_length=1)]
+    """Its id in the report. Without "[...]", it stands for all of its parameters."""
+    reason: Annotated[str, Meta(min_length=1)]
+    """Why."""
+    until: date
+    """The last day, such as 2027-03-31."""
+
+    def covers(self, test: str) -> bool:
+        return self.test in (test, test.partition("[")[0])
+
+    @property
+    def ended(self) -> bool:
+        return date.today() > self.until
 
 
 class Pytest(Table, frozen=True):

@@ -1,0 +1,44 @@
+"""List the tests that use a service, an agent or a program, and still pass when it is hollow.
+
+Each layer runs again, without its prerequisites, against a service that answers 200 to everything,
+an agent that never answers, or a program that only exits 0. It leaves no receipt and no history.
+
+example:
+  tiercel audit e2e --service server
+"""
+
+import argparse
+
+from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
+from tiercel.core import config as configuration
+from tiercel.core.verdicts import LayerResult, Report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("layers", nargs="*", metavar="LAYER", help="the default is all that build nothing")
+    for option, kind in (("--service", "service"), ("--agent", "agent"), ("--program", "cli")):
+        parser.add_argument(
+            option,
+            dest="subjects",
+            action="append",
+            type=lambda name, kind=kind: (kind, name),  # type: ignore[misc]
+            metavar="NAME",
+            help=f"replace this [{kind}.NAME]; the default is each in turn",
+        )
+    add_report_options(parser)
+    add_baseline_options(parser)
+    parser.set_defaults(handler=_audit)
+
+
+def _audit(options: argparse.Namespace) -> int:
+    from tiercel.runner.audit import audit
+
+    config = configuration.load()
+    layers = []
+    for layer in audit(config, options.layers, options.subjects or ()):
+        checks = tuple(apply_baseline(options, config.root, f"audit {layer.name}", layer.checks))
+        layers.append(
+            layer if checks == layer.checks else LayerResult.of(layer.name, checks, seconds=layer.seconds)
+        )
+    doubts = () if layers else ("No layer has a service, an agent or a program to replace.",)
+    return finish(Report(tuple(layers), doubts), options)

@@ -1,0 +1,61 @@
+"""Import the results of other runs, such as CI's, into this project's history.
+
+A file is a --json report, a history.db, a failures.jsonl or JUnit XML. Importing one twice adds nothing.
+
+example:
+  tiercel history import ci-reports/*.json
+"""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from tiercel.core import config as configuration
+from tiercel.core.errors import UsageError
+from tiercel.core.evidence import open_store
+from tiercel.core.files import shown
+from tiercel.core.verdicts import count
+from tiercel.report import json_report
+from tiercel.runner import importing
+from tiercel.runner.history import History
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    action = actions.add_parser("import", help="add the results in these files", description=__doc__)
+    action.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="ending in .json, .db, .jsonl or .xml"
+    )
+    action.add_argument("--layer", default="imported", help="for JUnit: the layer that its tests belong to")
+    action.add_argument("--inputs", metavar="ID", help="for JUnit: what they ran on, such as the commit")
+    action.set_defaults(handler=_import)
+
+
+def _entries(path: Path, options: argparse.Namespace, notes: list[str]) -> Iterator[importing.Entry]:
+    if not path.is_file():
+        raise UsageError(f"{shown(path)}: is not a file.")
+    match path.suffix.lower():
+        case ".json":
+            return importing.from_report(json_report.read(path), shown(path))
+        case ".jsonl" | ".ndjson":
+            return importing.from_failure_log(path, notes)
+        case ".xml":
+            return importing.from_junit(path, options.layer, options.inputs)
+        case ".db":
+            return importing.from_database(path)
+    raise UsageError(f"{shown(path)}: its name must end in .json, .db, .jsonl or .xml, to tell its format.")
+
+
+def _import(options: argparse.Namespace) -> int:
+    root = configuration.load_or_default().root
+    open_store(root)
+    notes: list[str] = []
+    added = seen = 0
+    with closing(History(root)) as history:
+        for path in options.files:
+            for result, identity in _entries(path, options, notes):
+                seen += 1
+                added += history.add(result.masked(), None, identity)
+    print(*notes, f"Imported {count(added, 'run')} of a layer; {seen - added} already there.", sep="\n")
+    return 0

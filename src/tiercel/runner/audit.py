@@ -1,0 +1,101 @@
+"""Runs a layer against a hollow stand-in, to find the tests that cannot tell."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from msgspec import structs
+
+from tiercel.core import scratch
+from tiercel.core.config import Config
+from tiercel.core.config.hollowing import KINDS, USED, Hollow
+from tiercel.core.errors import UsageError, suggest
+from tiercel.core.evidence import Evidence
+from tiercel.core.verdicts import Check, LayerResult, Verdict, count, judge
+from tiercel.runner.execution import Execution
+from tiercel.runner.history import cases_of
+from tiercel.runner.plan import Plan
+
+Subject = tuple[str, str]
+"""A kind and a name, such as ("service", "api")."""
+
+_STAND_INS = {
+    "service": "a service that answers 200 to everything",
+    "agent": "an agent that never answers",
+    "cli": "a program that only exits 0",
+}
+
+
+def audit(config: Config, names: Sequence[str], subjects: Sequence[Subject]) -> Iterator[LayerResult]:
+    for kind, name in subjects:
+        if name not in (known := getattr(config, KINDS[kind])):
+            raise UsageError(f"tiercel.toml has no [{kind}.{name}]. {suggest(name, known)}")
+    plan = Plan(config, names)
+    evidence = Evidence.for_project(config.root)
+    # A layer that builds would leave hollow products behind.
+    for name in names or [name for name, layer in plan.layers.items() if not layer.outputs]:
+        within_reach = _subjects_of(config, name)
+        for subject in (
+            [one for one in subjects if names or one in within_reach] if subjects else within_reach
+        ):
+            title = f"{name} against {'.'.join(subject)}"
+            if closed := plan.gates.why_closed(plan.layers[name].requires):
+                yield LayerResult(title, Verdict.SKIPPED, closed)
+            else:
+                yield _audit_one(config, name, subject, title, evidence.child(f"{name}-{subject[1]}"))
+
+
+def _subjects_of(config: Config, name: str) -> list[Subject]:
+    layer = config.layers[name]
+    services = config.services_of(layer)
+    if layer.pytest is None:
+        return [("service", service) for service in services]
+    others = [(kind, one) for kind in ("agent", "cli") for one in getattr(config, KINDS[kind])]
+    return [*(("service", service) for service in services or config.services), *others]
+
+
+def _audit_one(config: Config, name: str, subject: Subject, title: str, evidence: Evidence) -> LayerResult:
+    started = time.monotonic()
+    with scratch.folder() as folder:
+        (folder / "uses").touch()
+        hollow = Hollow(str(config.root), *subject, str(folder / "uses"))
+        # One test at a time, so that each use of the stand-in has one author.
+        layer = structs.replace(config.layers[name], workers=None, hosts=())
+        layer = structs.replace(layer, env=layer.env | ({} if layer.host else hollow.variables()))
+        changed = structs.replace(
+            hollow.applied_to(config), layers={**config.layers, name: layer}, quarantine=()
+        )
+        result = Execution(Plan(changed, [name]), name, (), evidence, lambda _: None).run()
+        used = hollow.uses() > 0
+    seconds = time.monotonic() - started
+    if not used:
+        broke = not any(check.verdict in (Verdict.PASSED, Verdict.FAILED) for check in cases_of(result))
+        verdict, reason = (Verdict.UNPROVEN, result.reason) if broke else (Verdict.SKIPPED, "no test uses it")
+        return LayerResult(title, verdict, reason, seconds=seconds, output=result.output)
+    checks = tuple(_judge_tests(cases_of(result), name, subject))
+    verdict, reason = judge(checks)
+    hollow_tests = sum(check.verdict is Verdict.FAILED for check in checks)
+    if hollow_tests:
+        reason = f"{hollow_tests} of {count(len(checks), 'test')} still passed"
+    return LayerResult(title, verdict, reason, checks, seconds)
+
+
+def _judge_tests(tests: Sequence[Check], layer: str, subject: Subject) -> Iterator[Check]:
+    replaced = f"with [{'.'.join(subject)}] replaced by {_STAND_INS[subject[0]]}"
+    tracked = any(USED in (test.extra or ()) for test in tests)
+    # Without the plugin, a use can be pinned on the tests only if not one of them noticed.
+    none_noticed = all(test.verdict is not Verdict.FAILED for test in tests)
+    for test in tests:
+        extra = {"layer": layer, "replaced": ".".join(subject)}
+        if "blocked_by" in (test.extra or ()):
+            yield Check(test.id, Verdict.SKIPPED, f"Not audited: it {test.message}.", extra=extra)
+        elif test.verdict is Verdict.SKIPPED or (tracked and not (test.extra or {}).get(USED)):
+            continue
+        elif test.verdict is not Verdict.PASSED:
+            yield Check(test.id, Verdict.PASSED, f"It fails {replaced}.", extra=extra)
+        elif tracked or none_noticed:
+            yield Check(
+                test.id, Verdict.FAILED, f"It still passes {replaced}. Assert on what it does.", extra=extra
+            )
+        else:
+            message = f"It still passes {replaced}. Only a pytest layer can tell whether it uses it."
+            yield Check(test.id, Verdict.UNPROVEN, message, extra=extra)

@@ -1,0 +1,24 @@
+"""Chooses what `tiercel run --failed` runs."""
+
+from tiercel.core.errors import Unproven
+from tiercel.runner.insights import failed_last
+from tiercel.runner.plan import Plan
+
+_MOST_NAMED = 200
+
+
+def what_failed(plan: Plan) -> tuple[Plan, dict[str, list[str]]]:
+    """Those of the plan's layers that failed last, and the arguments that narrow each pytest layer."""
+    failed = {name: tests for name, tests in failed_last(plan.config.root).items() if name in plan.layers}
+    if not failed:
+        raise Unproven("Nothing failed last time, so nothing was run.")
+    narrowed = Plan(plan.config, list(failed), plan.profile)
+    needed = {need for layer in narrowed.layers.values() for need in layer.needs}  # these must pass whole
+    return narrowed, {
+        name: [f"--tiercel-only={test}" for test in tests]
+        for name, tests in failed.items()
+        if plan.layers[name].pytest is not None
+        and name not in needed
+        and len(tests) <= _MOST_NAMED
+        and all("::" in test for test in tests)
+    }
