@@ -1,0 +1,1 @@
+"""The judge model, repeated trials and their cases."""

@@ -1,0 +1,126 @@
+"""Files of cases: JSON Lines, or CSV as spreadsheets save it."""
+
+import csv
+import hashlib
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from tiercel.core.errors import UsageError, suggest
+from tiercel.core.files import read_text, shown
+from tiercel.evals.json_lines import LIMIT, append, read_lines, to_lines
+
+FORMAT = 1
+VERSION = "tiercel_format"
+"""Not "format", which may well be a field of the user's."""
+_TABLES = (".csv", ".tsv")
+
+
+class Case(dict[str, Any]):
+    def __missing__(self, key: str) -> Any:
+        raise UsageError(f'The case "{self.id}" has no field "{key}". {suggest(str(key), self)}')
+
+    @property
+    def id(self) -> str:
+        """Its "id", or else a hash, so that its history stays its own when lines move."""
+        own = next((value for key, value in self.items() if key.lower() == "id"), None)
+        if own is not None and str(own).strip():
+            return str(own).strip()
+        return hashlib.sha256(json.dumps(self, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def read_cases(path: Path) -> list[Case]:
+    if cases := _cases_in(path):
+        return cases
+    raise UsageError(f"{shown(path)}: has no case, so nothing would be tested.")
+
+
+def _cases_in(path: Path) -> list[Case]:
+    cases: dict[str, tuple[int, Case]] = {}
+    for number, fields in _read_table(path) if path.suffix.lower() in _TABLES else read_lines(path):
+        where = f"{shown(path)}: line {number}"
+        if (version := fields.pop(VERSION, "")) not in ("", FORMAT, str(FORMAT)):
+            raise UsageError(f"{where} is in format {version}, which needs a newer Tiercel.")
+        case = Case(fields)
+        if (id := case.id) in cases:
+            raise UsageError(f'{where} repeats the case "{id}" of line {cases[id][0]}. Give each its own id.')
+        cases[id] = number, case
+    return [case for _, case in cases.values()]
+
+
+def _rows(path: Path) -> tuple[str, list[tuple[int, list[str]]]]:
+    """The separator, and each row that is not empty with the number of its line."""
+    text = read_text(path, limit=LIMIT)
+    if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', text):
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        header = re.sub(r'"[^"]*"', "", text.lstrip("\n ").partition("\n")[0])
+        separator = max(",;\t|", key=header.count)
+    csv.field_size_limit(max(csv.field_size_limit(), LIMIT))
+    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=True)
+    rows, line = [], 1
+    try:
+        for row in reader:
+            rows += [(line, row)] if any(map(str.strip, row)) else []
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise UsageError(
+            f'{shown(path)}: line {line} is not CSV: {error}. Close each quote, and write "" for one inside.'
+        ) from None
+    return separator, rows
+
+
+def _read_table(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    separator, rows = _rows(path)
+    first, names = (rows[0][0], [name.strip() for name in rows[0][1]]) if rows else (0, [])
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        raise UsageError(f'{shown(path)}: line {first} has the column "{twice}" twice. Rename one.')
+    if separator == "," and names[1:] == [] and any(re.search(r"[;\t]", row[0]) for _, row in rows[1:2]):
+        raise UsageError(f"{shown(path)}: line {first} must name the columns. Remove any title above them.")
+    width = max((at for at, name in enumerate(names, 1) if name), default=0)
+    for number, row in rows[1:]:
+        unnamed = [cell for at, cell in enumerate(row) if cell.strip() and not (at < width and names[at])]
+        if unnamed or len(row) < width:
+            raise UsageError(
+                f"{shown(path)}: line {number} does not fit the columns that line {first} names "
+                f"({', '.join(filter(None, names))}). Name every column in the first line, with no title "
+                f"above it, and put quotes around a cell that contains {separator!r}."
+            )
+        yield number, {name: cell for name, cell in zip(names, row, strict=False) if name}
+
+
+def add_case(path: Path, fields: Mapping[str, Any], origin: Mapping[str, str]) -> tuple[Case, list[str]]:
+    """The new case, and the fields of the others that it lacks. `origin` says where it came from."""
+    exists = path.exists() and bool(read_text(path, limit=LIMIT).strip())
+    others = _cases_in(path) if exists else []
+    inputs = {key: value for key, value in fields.items() if key.lower() != "id"} or dict(origin)
+    case = Case({"id": Case(inputs).id} | dict(origin) | inputs)
+    if path.suffix.lower() in _TABLES:
+        separator, rows = _rows(path) if exists else ("\t" if path.suffix.lower() == ".tsv" else ",", [])
+        names = [name.strip() for name in rows[0][1]] if rows else [*case, VERSION]
+        cells = {key: value if isinstance(value, str) else json.dumps(value) for key, value in case.items()}
+        cells |= {VERSION: str(FORMAT), "ID": case.id, "Id": case.id}
+        table = io.StringIO()
+        ending = "\r\n" if exists and b"\r\n" in path.read_bytes() else "\n"
+        writer = csv.writer(table, delimiter=separator, lineterminator=ending)
+        writer.writerows([*([] if rows else [names]), [cells.get(name, "") for name in names]])
+        case = Case({name: cells[name] for name in names if name in cells and name != VERSION})
+        lines = table.getvalue().encode("utf-8", "backslashreplace")
+    else:
+        lines = to_lines([{VERSION: FORMAT} | case])
+    own = {key: value for key, value in case.items() if key in inputs}
+    if not own:
+        raise UsageError(
+            f"{shown(path)}: has no column for any of {', '.join(inputs)}. Use --set NAME=VALUE."
+        )
+    for other in others:
+        shared = {key: value for key, value in own.items() if key in other}
+        given = other.keys() - origin.keys() - {"id", "ID", "Id"}
+        if other.id == case.id or (shared and given <= own.keys() and shared.items() <= other.items()):
+            raise UsageError(f'{shown(path)}: already has this case, as "{other.id}".')
+    append(path, lines)
+    common = [key for key in (others[0] if others else ()) if all(key in other for other in others)]
+    return case, [key for key in common if key not in case]

@@ -1,0 +1,194 @@
+"""Gets one whole reply from a model, or says why there is none."""
+
+import base64
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import httpx2
+import msgspec
+
+from tiercel.core.config.judge import Judge
+from tiercel.core.errors import Unproven
+from tiercel.core.waiting import parse_duration
+from tiercel.evals.answers import Prompt, Reply, Token
+from tiercel.llm.client import send
+from tiercel.llm.exchange import Exchange
+from tiercel.llm.form import Image, Json, Message, Request, Text
+from tiercel.llm.protocols import CHAT, MESSAGES, PROTOCOLS
+from tiercel.llm.reading import read
+
+T = TypeVar("T")
+_ALTERNATIVES = 10
+_OUT_OF_TOKENS = "its reply was cut off at {} tokens. Raise [judge] max_tokens"
+
+
+def _arrived(exchange: Exchange) -> Exchange:
+    if exchange.broken:
+        raise Unproven(f"{exchange.broken}. If it is only slow, raise [judge] timeout")
+    return exchange
+
+
+def _refusal(exchange: Exchange) -> Unproven:
+    return Unproven(f"status {exchange.status}: {exchange.response_text.strip()[:500]}")
+
+
+class Endpoint:
+    """A server that speaks one of the three protocols."""
+
+    def __init__(self, http: httpx2.Client, settings: Judge, key: str) -> None:
+        self._http, self._settings, self._key = http, settings, key
+        self._protocol = protocol = PROTOCOLS[settings.protocol]
+        if re.search(r"/v\d", http.base_url.path):
+            self._protocol = protocol.but(path=protocol.path.removeprefix("/v1"))
+        self._refused: set[str] = set()
+
+    def ask(self, prompt: Prompt) -> Reply:
+        exchange = self._send(prompt)
+        if exchange.status != 200:
+            raise _refusal(exchange)
+        reading = read(exchange)
+        answer = reading.answer
+        if problems := [*reading.faults, *filter(None, [answer.error])]:
+            raise Unproven(problems[0].message)
+        if answer.stop == "length":
+            raise Unproven(_OUT_OF_TOKENS.format(self._settings.max_tokens))
+        if answer.stop != "end":
+            raise Unproven(f'its reply ended with "{answer.wire_stop}"')
+        with suppress(msgspec.ValidationError):
+            return Reply(answer.text, msgspec.convert(list(_logprobs(reading.body)), tuple[Token, ...]))
+        return Reply(answer.text)
+
+    def _send(self, prompt: Prompt) -> Exchange:
+        """Some models refuse a temperature, a schema or log probabilities by name. We can do without."""
+        image = (
+            [Image(f"data:image/png;base64,{base64.b64encode(prompt.png).decode()}")] if prompt.png else []
+        )
+        messages = Message("system", (Text(prompt.system),)), Message("user", (*image, Text(prompt.text)))
+        wishes = {word: keys for word, keys in self._wishes(prompt).items() if word not in self._refused}
+        extra = {key: value for keys in wishes.values() for key, value in keys.items()}
+        request = Request(self._settings.model, messages, max_tokens=self._settings.max_tokens, extra=extra)
+        body = self._protocol.encode_request(request)
+        if "max_completion_tokens" in self._refused:  # OpenAI's reasoning models know it by this name only
+            body["max_completion_tokens"] = body.pop("max_tokens")
+        timeout = parse_duration(self._settings.timeout)
+        exchange = _arrived(send(self._http, self._protocol, body, key=self._key, timeout=timeout))
+        named = {word for word in wishes if word in exchange.response_text}
+        if named and exchange.status in (400, 403, 422):
+            self._refused |= named
+            return self._send(prompt)
+        return exchange
+
+    def _wishes(self, prompt: Prompt) -> dict[str, Json]:
+        """Optional keys of the request, by the word with which a server refuses them."""
+        schema = {"name": "answer", "strict": True, "schema": prompt.schema()}
+        wishes: dict[str, Json]
+        if self._protocol.name == CHAT.name:
+            wishes = {
+                "response_format": {"response_format": {"type": "json_schema", "json_schema": schema}},
+                "logprobs": {"logprobs": True, "top_logprobs": _ALTERNATIVES},
+                "max_completion_tokens": {},
+            }
+        elif self._protocol.name == MESSAGES.name:
+            form = {"type": "json_schema", "schema": prompt.schema()}
+            wishes = {"output": {"output_config": {"format": form}}}
+        else:
+            wishes = {
+                "text.format": {"text": {"format": {"type": "json_schema", **schema}}},
+                "logprobs": {"include": ["message.output_text.logprobs"], "top_logprobs": _ALTERNATIVES},
+                "store": {"store": False},
+            }
+        return wishes | {"temperature": {"temperature": 0}}
+
+
+def _logprobs(data: Any) -> Iterator[Any]:
+    """The tokens under "logprobs", wherever in the body the protocol keeps them."""
+    if isinstance(data, dict) and (found := data.get("logprobs")):
+        yield from (found.get("content") or ()) if isinstance(found, dict) else found
+    elif isinstance(data, dict | list):
+        for value in data.values() if isinstance(data, dict) else data:
+            yield from _logprobs(value)
+
+
+class _Model(msgspec.Struct, frozen=True):
+    capabilities: tuple[str, ...] = ()
+    model_info: Json | None = None
+
+
+class _Said(msgspec.Struct, frozen=True):
+    content: str
+
+
+class _Chat(msgspec.Struct, frozen=True):
+    message: _Said
+    done: bool
+    done_reason: str = "stop"
+    prompt_eval_count: int = 0
+    eval_count: int = 0
+    logprobs: tuple[Token, ...] | None = None
+
+
+class Ollama:
+    """Ollama's own API, the only one that tells whether the model sees and how much of the prompt it read."""
+
+    def __init__(self, http: httpx2.Client, settings: Judge, key: str) -> None:
+        self._http, self._settings, self._key = http, settings, key
+        self._model = self._post("/api/show", {}, _Model)
+        facts = self._model.model_info or {}
+        own = facts.get(f"{facts.get('general.architecture')}.context_length")
+        self._context = min(settings.context, own) if isinstance(own, int) else settings.context
+
+    def ask(self, prompt: Prompt) -> Reply:
+        if prompt.png and "vision" not in self._model.capabilities:
+            raise Unproven("it cannot see pictures, and would invent an answer. Name a vision model")
+        images = {"images": [base64.b64encode(prompt.png).decode()]} if prompt.png else {}
+        body = {
+            "messages": [
+                {"role": "system", "content": prompt.system},
+                {"role": "user", "content": prompt.text, **images},
+            ],
+            "stream": False,
+            "format": prompt.schema(maxLength=200),
+            "logprobs": True,
+            "top_logprobs": _ALTERNATIVES,
+            "options": {"temperature": 0, "num_ctx": self._context, "num_predict": self._settings.max_tokens},
+            **({"think": False} if "thinking" in self._model.capabilities else {}),
+        }
+        chat = self._post("/api/chat", body, _Chat)
+        if chat.prompt_eval_count + chat.eval_count >= self._context:
+            raise Unproven(
+                f"the prompt fills its context of {self._context} tokens, so a part was cut. "
+                "Judge less at once, or raise [judge] context"
+            )
+        if chat.done_reason == "length":
+            raise Unproven(_OUT_OF_TOKENS.format(self._settings.max_tokens))
+        if not chat.done or chat.done_reason != "stop":
+            raise Unproven("its reply was not finished")
+        return Reply(chat.message.content, chat.logprobs or ())
+
+    def _post(self, path: str, body: Json, kind: type[T]) -> T:
+        model, timeout = self._settings.model, parse_duration(self._settings.timeout)
+        exchange = _arrived(
+            send(self._http, CHAT.but(path=path), {"model": model, **body}, key=self._key, timeout=timeout)
+        )
+        if exchange.status == 404:
+            raise Unproven(
+                f'{_refusal(exchange)}. Run "ollama pull {model}", or set [judge] protocol if it is not Ollama'
+            )
+        if exchange.status != 200:
+            raise _refusal(exchange)
+        try:
+            return msgspec.json.decode(exchange.response_text, type=kind)
+        except msgspec.DecodeError:
+            raise Unproven(
+                f"{path} did not answer as Ollama does: {exchange.response_text[:300]!r}"
+            ) from None
+
+
+def is_ollama(http: httpx2.Client) -> bool:
+    try:
+        with http.stream("GET", "/") as response:
+            return next(response.iter_bytes(), b"").startswith(b"Ollama is running")
+    except httpx2.RequestError:
+        return False

@@ -1,0 +1,125 @@
+"""What n trials show, and whether a rate has dropped. No I/O."""
+
+from collections.abc import Sequence
+from math import comb, sqrt
+
+from msgspec import Struct
+
+from tiercel.core.verdicts import Verdict
+
+_Z = 1.959963984540054
+"""For 95%."""
+_SIGNIFICANCE = 0.025
+"""One side of that."""
+WINDOW = 20
+"""How many earlier runs a rate is compared with."""
+
+
+def wilson(passes: int, n: int) -> tuple[float, float]:
+    centre = passes + _Z**2 / 2
+    spread = _Z * sqrt(passes * (n - passes) / n + _Z**2 / 4)
+    low, high = ((centre + sign * spread) / (n + _Z**2) for sign in (-1, 1))
+    return low if passes else 0.0, high if passes < n else 1.0
+
+
+def pass_at_k(passes: int, n: int, k: int) -> float:
+    """The chance that at least one of k trials passes."""
+    return (comb(n, k) - comb(n - passes, k)) / comb(n, k)
+
+
+def pass_hat_k(passes: int, n: int, k: int) -> float:
+    """The chance that all of k trials pass."""
+    return comb(passes, k) / comb(n, k)
+
+
+def chance_of_so_few(passes: int, n: int, earlier_passes: int, earlier_n: int) -> float:
+    """Fisher's exact test, one-sided: how likely so few passes are if the rate has not changed."""
+    good, total = passes + earlier_passes, n + earlier_n
+    return sum(comb(good, count) * comb(total - good, n - count) for count in range(passes + 1)) / comb(
+        total, n
+    )
+
+
+def show_rate(passes: int, n: int) -> str:
+    low, high = wilson(passes, n)
+    return f"{passes / n:.2f} (95% interval {low:.2f} to {high:.2f})"
+
+
+class Rule(Struct, frozen=True):
+    n: int
+    needed: int
+    k: int
+    stop_early: bool = False
+
+    def verdict(self, verdicts: Sequence[Verdict]) -> Verdict:
+        """A trial that showed nothing, or has not run, could have gone either way."""
+        if verdicts.count(Verdict.PASSED) >= self.needed:
+            return Verdict.PASSED
+        return Verdict.FAILED if verdicts.count(Verdict.FAILED) > self.n - self.needed else Verdict.UNPROVEN
+
+    def is_over(self, verdicts: Sequence[Verdict]) -> bool:
+        return len(verdicts) >= self.n or (self.stop_early and self.verdict(verdicts) is not Verdict.UNPROVEN)
+
+
+class Rate(Struct, frozen=True):
+    """The JSON field "trials" of a check."""
+
+    n: int
+    """The trials that ran."""
+    passes: int
+    needed: int
+    rate: float
+    interval: tuple[float, float] | None
+    """This and the next two are None if it stopped early: where it stopped depended on the results."""
+    pass_at_k: float | None
+    pass_hat_k: float | None
+    k: int
+    planned: int
+    unproven: int
+    verdicts: tuple[Verdict, ...]
+
+    @classmethod
+    def of(cls, rule: Rule, verdicts: Sequence[Verdict]) -> "Rate":
+        n, passes, k = len(verdicts), verdicts.count(Verdict.PASSED), rule.k
+        whole = n == rule.n
+        return cls(
+            n,
+            passes,
+            rule.needed,
+            passes / n,
+            wilson(passes, n) if whole else None,
+            pass_at_k(passes, n, k) if whole else None,
+            pass_hat_k(passes, n, k) if whole else None,
+            k,
+            rule.n,
+            n - passes - verdicts.count(Verdict.FAILED),
+            tuple(verdicts),
+        )
+
+    @property
+    def judged(self) -> int:
+        return self.n - self.unproven
+
+    @property
+    def stopped(self) -> bool:
+        return self.n < self.planned
+
+    def __str__(self) -> str:
+        unproven = f", {self.unproven} unproven" if self.unproven else ""
+        counts = f"{self.passes} of {self.n} trials passed{unproven}, {self.needed} needed"
+        if self.stopped:
+            return f"{counts}; stopped early, of {self.planned}"
+        chances = f"pass@{self.k} {self.pass_at_k:.2f}, pass^{self.k} {self.pass_hat_k:.2f}"
+        return f"{counts}; rate {show_rate(self.passes, self.n)}, {chances}"
+
+
+def drop(now: Rate, earlier: Sequence[Rate]) -> str:
+    """Empty, unless chance cannot explain how far the rate is below that of the runs before."""
+    runs = [rate for rate in earlier if not rate.stopped][-WINDOW:]
+    passes, n = sum(rate.passes for rate in runs), sum(rate.judged for rate in runs)
+    if now.stopped or (chance := chance_of_so_few(now.passes, now.judged, passes, n)) >= _SIGNIFICANCE:
+        return ""
+    return (
+        f"The rate has dropped: {now.passes} of {now.judged} trials passed, against {passes} of {n} "
+        f"in the runs before (p = {chance:.2g})."
+    )

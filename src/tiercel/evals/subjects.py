@@ -1,0 +1,95 @@
+"""Turns whatever is to be judged into a PNG or a text."""
+
+import io
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from tiercel.core.errors import UsageError
+from tiercel.core.files import read_text, shown
+from tiercel.core.secrets import mask, mask_data
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_LEAST_SIDES = (16, 64)
+"""The shorter and the longer."""
+_NOISE = 6
+_LEAST_INK = 40
+"""Pixels that stand out from the background. A caret alone has fewer."""
+
+
+def as_picture(source: Any) -> "Image":
+    """As a viewer shows it: upright, and white where it is transparent."""
+    from PIL import Image, ImageOps
+
+    from tiercel.visual import images
+
+    while hasattr(source, "screenshot"):
+        source = source.screenshot()
+    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
+        raise UsageError(f"A picture is a path, bytes, a PIL image, ui or a locator, not {source!r:.80}.")
+    name = "The picture"
+    if isinstance(source, str | os.PathLike):
+        name = shown(os.fspath(source))
+        try:
+            source = Path(source).read_bytes()
+        except OSError as error:
+            raise UsageError(f"{name}: cannot be read: {error.strerror}.") from None
+    image = images.opened(source, name) if isinstance(source, bytes) else source
+    picture = Image.fromarray(images.channels(images.pixels_of(image, name)))
+    picture.info["exif"] = image.getexif().tobytes()
+    ImageOps.exif_transpose(picture, in_place=True)
+    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+
+
+def to_png(picture: "Image") -> bytes:
+    file = io.BytesIO()
+    picture.save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def why_unfit(picture: "Image") -> str:
+    """Models describe what is not there when they are shown nothing."""
+    size = f"{picture.width}x{picture.height}"
+    if any(side < least for side, least in zip(sorted(picture.size), _LEAST_SIDES, strict=True)):
+        return f"The picture is tiny ({size}), so the model was not asked."
+    for band in picture.split():
+        counts = band.histogram()
+        background = counts.index(max(counts))
+        if sum(counts) - sum(counts[max(0, background - _NOISE) : background + _NOISE + 1]) >= _LEAST_INK:
+            return ""
+    return f"The picture ({size}) is blank, so the model was not asked."
+
+
+def as_text(subject: Any) -> str:
+    """Without secrets. A transcript becomes JSON, in which no message can pose as another."""
+    if isinstance(subject, str | os.PathLike):
+        return mask(subject if isinstance(subject, str) else read_text(Path(subject)))
+    if subject is None:
+        raise UsageError("judge.grade() got None in place of a text or a transcript.")
+    data = mask_data(msgspec.to_builtins(subject, enc_hook=_plain, str_keys=True))
+    return json.dumps(data, ensure_ascii=False)
+
+
+def _plain(value: Any) -> Any:
+    from tiercel.acp.session import Session, Turn
+    from tiercel.llm.model import ScriptedModel
+    from tiercel.llm.server import Received
+
+    match value:
+        case Turn():
+            prompt = value.call.request.params.get("prompt")
+            return {"prompt": prompt, "tool_calls": value.tool_calls, "answer": value.text}
+        case Session():
+            return value.history
+        case Received():
+            return value.body
+        case ScriptedModel():
+            return value.requests[-1:]
+    if hasattr(value, "model_dump"):  # the messages of the providers' SDKs
+        return value.model_dump(exclude_none=True)
+    raise UsageError(f"judge.grade() cannot read {value!r:.80}. Give it text, or lists and dictionaries.")
