@@ -1,13 +1,16 @@
 """Real sshd on test hosts in network namespaces, a real Qt window, and a real RDP server."""
 
 import json
+import shutil
 import subprocess
 
+import pytest
 from PIL import Image
 
 from devtools import peers
 from devtools.hosts import network
 from tests.conftest import BIN
+from tests.ui.peers import qt
 from tiercel import eventually
 
 WAITING = """
@@ -76,6 +79,91 @@ def test_losing_a_host_is_never_a_pass(project):
         for host in net.hosts.values():
             (host.tmp / "home/busy").unlink(missing_ok=True)
         assert_clean(net, 30)
+
+
+STALLS = """
+    import os, pathlib
+    from tiercel import eventually
+
+    def test_stalls(app):
+        pathlib.Path(os.environ["OUTSIDE"], "started").touch()
+        eventually(pathlib.Path(os.environ["OUTSIDE"], "go").exists, timeout=120)
+        app.reload()
+"""
+
+
+@pytest.fixture
+def web_app(project):
+    """examples/web-app, with its server on one host and its Qt window on another."""
+    xcb = ("cursor0", "icccm4", "keysyms1", "shape0", "xinerama0", "image0", "render-util0")
+    peers.debian_packages("xvfb", "libxkbcommon-x11-0", *(f"libxcb-{name}" for name in xcb))
+    example = peers.ROOT / "examples/web-app"
+    shutil.copytree(
+        example, project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("node_modules", ".*")
+    )
+    with network(["server", "desk"]) as net:
+        project.config(f"""{net.tables("link_timeout = 4")}
+[layer.bridge]
+run = "mkdir -p build && tiercel bridge > build/bridge.js"
+outputs = ["build/bridge.js"]
+
+[service.server]
+host = "server"
+upload = ["*.py", "static/**", "build/bridge.js"]
+run = "{{python}} server.py --port {{port}} --db {{tmp}}/db --test-token {{secret}} --bridge build/bridge.js"
+ready = {{ http = "/health" }}
+
+[ui]
+base_url = "{{server.url}}"
+
+[ui.app]
+host = "desk"
+upload = ["window.py"]
+run = "{qt()}/python window.py {{server.url}}"
+preset = "qt"
+display = true
+env.QTWEBENGINE_CHROMIUM_FLAGS = "--no-sandbox"
+files = {{ ".profile" = "" }}
+
+[layer.e2e]
+needs = ["bridge"]
+pytest = "e2e"
+services = ["server"]
+""")
+        yield net
+
+
+def test_the_web_app_runs_across_three_machines(project, web_app):
+    project.write(
+        "e2e/test_window.py",
+        """
+        import os, shutil
+        def test_desktop(app, services):
+            shutil.copy(services["ui-app"].screenshot(), os.environ["OUTSIDE"] + "/desktop.png")
+        """,
+    )
+    outcome = run(project, web_app, "run", "--json")
+    assert (outcome.code, outcome.layers["e2e"]["reason"]) == (0, "8 tests"), outcome
+    assert Image.open(project.outside / "desktop.png").getcolors(50) is None
+    assert_clean(web_app)
+
+
+@pytest.mark.parametrize("mishap", ["killed", "server", "desk"])
+def test_nothing_stays_on_the_hosts_after_a_kill_or_a_cut_link(project, web_app, mishap):
+    project.write("e2e/test_0.py", STALLS)
+    with start(project, web_app) as runner:
+        eventually((project.outside / "started").exists, timeout=120)
+        assert all(host.leftovers() for host in web_app.hosts.values())
+        if mishap == "killed":
+            runner.kill()
+        else:
+            web_app.hosts[mishap].link("down")
+            (project.outside / "go").touch()
+            layer = json.load(runner.stdout)["layers"][-1]
+            assert (runner.wait(), layer["verdict"]) == (3, "unproven")
+            assert f'The link to host "{mishap}" was lost' in layer["reason"]
+    assert_clean(web_app, 30)
+    assert project.processes() == []
 
 
 XRDP = """\

@@ -22,6 +22,8 @@ def _open() -> tuple[Path, Supervisor]:
     global _owned
     with _lock:
         if _owned is None:
+            if threading.current_thread().daemon and not threading.main_thread().is_alive():
+                raise SystemExit  # Python is ending, and would not clean up after a new root
             outer = os.environ.get(VARIABLE, "")
             path = (
                 tempfile.mkdtemp(prefix="t", dir=outer)

@@ -23,6 +23,7 @@ FileState = tuple[str, Stamp]
 """The hash of the content, and the stamp."""
 Snapshot = dict[str, FileState]
 
+LOCATOR_MEMORY = "__locators__"
 _CACHE_FORMAT = 1
 _CLOCK_TICK_NS = 50_000_000
 _COARSE_TICK_NS = 2_000_000_000
@@ -51,6 +52,7 @@ class Tree:
         self._reports: set[str] = set()
         self._read_cache()
         self._changed = False
+        self.memory: list[str] = []
         self._seen: Snapshot = {}
         self._streams = {(found.st_ino, found.st_dev) for found in _own_streams()}
         self._reports.add(TIMINGS)
@@ -86,7 +88,12 @@ class Tree:
     def paths(self) -> list[str]:
         paths = project_files(self._root)
         built = {path for patterns in self._outputs for path in globs.select_all(paths, patterns)}
-        return [path for path in paths if path not in built] if built else paths
+        # A passing run refreshes locator memory. Only a run that heals reads it, and that never verifies.
+        self.memory = [
+            path for path in paths if LOCATOR_MEMORY in path and f"/{LOCATOR_MEMORY}/" in f"/{path}"
+        ]
+        apart = built.union(self.memory)
+        return [path for path in paths if path not in apart] if apart else paths
 
     def inputs(self, patterns: Sequence[str]) -> tuple[Snapshot, list[str]]:
         """The files that the patterns name, and the patterns that name none."""

@@ -113,14 +113,17 @@ class RemotePlace(Place):
     def upload(self, patterns: Sequence[str]) -> None:
         if not patterns:
             return
-        named, unmatched = Tree(self._config).inputs(patterns)
+        tree = Tree(self._config)
+        named, unmatched = tree.inputs(patterns)
         if unmatched:
             raise Unproven(
                 f'"{unmatched[0]}" matches no file, so it cannot be uploaded to host "{self.host}".'
             )
         # A link goes as a link, so that it cannot smuggle out an ignored file, unless it is itself named.
         literal = set(map(globs.normalise, patterns))
-        sources = {name: self._config.root / name for name in named}
+        sources = {
+            name: self._config.root / name for name in (*named, *globs.select_all(tree.memory, patterns))
+        }
         self._send(
             {f"work/{name}": path.resolve() if name in literal else path for name, path in sources.items()}
         )

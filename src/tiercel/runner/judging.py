@@ -32,7 +32,14 @@ def judge_command(
     if blocking and verdict is not Verdict.FAILED:
         verdict, reason = blocking[0].verdict, blocking[0].message.partition("\n")[0]
     checks = (*(reading.checks if reading else ()), *troubles)
-    return LayerResult(name, verdict, reason, checks, output="" if verdict is Verdict.PASSED else output)
+    return LayerResult(
+        name,
+        verdict,
+        reason,
+        checks,
+        output="" if verdict is Verdict.PASSED else output,
+        extra={"nested": reading.nested} if reading and reading.nested else None,
+    )
 
 
 def with_quarantine(config: Config, layer: Layer, ended: Exit, reading: Reading) -> tuple[Exit, Reading]:
@@ -97,9 +104,10 @@ def _judge_results(ended: Exit, reading: Reading) -> tuple[Verdict, str]:
     if reading.verdict in (Verdict.FAILED, Verdict.UNPROVEN):
         return reading.verdict, reading.reason or reason
     # Many runners exit with an error when nothing ran, and ours does for an unproven check.
-    explained = not reading.checks or any(
-        check.verdict is Verdict.UNPROVEN and not check.advisory for check in reading.checks
+    doubt = next(
+        (one for one in reading.checks if one.verdict is Verdict.UNPROVEN and not one.advisory), None
     )
-    if ended.code < 0 or (ended.code and not explained):
+    if ended.code < 0 or (ended.code and reading.checks and not doubt):
         return Verdict.FAILED, f"{ended}, although no test failed"
-    return verdict, reason
+    cause = doubt.message.partition("\n")[0] if doubt else ""
+    return verdict, f"{reason}: {cause}" if cause else reason

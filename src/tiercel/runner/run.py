@@ -216,7 +216,7 @@ class Run:
 
     def _finish(self, result: LayerResult) -> None:
         name = result.name
-        result = structs.replace(result, extra=self._facts(name))
+        result = structs.replace(result, extra=(result.extra or {}) | self._facts(name))
         for entry in self._plan.config.quarantine:
             if entry.ended and any(entry.covers(check.id) for check in result.checks):
                 result = result.noted(f"the quarantine of {entry.test} ended on {entry.until}")

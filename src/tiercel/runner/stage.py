@@ -3,13 +3,13 @@
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import json, structs
 
 from tiercel.core import environment, evidence, gates, journal, secrets
 from tiercel.core.errors import Unproven
 from tiercel.core.evidence import Evidence
 from tiercel.core.placeholders import Values, fill
-from tiercel.core.verdicts import LayerResult
+from tiercel.core.verdicts import Check, LayerResult
 from tiercel.hosts.place import open_place
 from tiercel.runner.plan import Plan
 from tiercel.services.display import Display
@@ -74,12 +74,6 @@ class Stage:
         if not self.place.host:
             return result
         there, here = self.place.path("evidence"), str(self._evidence.folder)
-        checks = [
-            structs.replace(
-                check,
-                message=check.message.replace(there, here),
-                evidence=tuple(path.replace(there, here) for path in check.evidence),
-            )
-            for check in result.checks
-        ]
-        return structs.replace(result, checks=tuple(checks))
+        old, new = (json.encode(path)[1:-1] for path in (there, here))
+        checks = json.decode(json.encode(result.masked().checks).replace(old, new), type=tuple[Check, ...])
+        return structs.replace(result, checks=checks)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import Any
 
 from msgspec import Struct, structs
 
@@ -28,6 +29,8 @@ class Reading(Struct, frozen=True):
     verdict: Verdict | None = None
     """Only Tiercel's own JSON has a verdict and a reason."""
     reason: str = ""
+    nested: tuple[dict[str, Any], ...] = ()
+    """The name and own fields of each layer in Tiercel's JSON."""
 
 
 class Unreadable(Exception):
@@ -78,6 +81,7 @@ class Findings:
         self.verdict: Verdict | None = None
         self.reason = ""
         self.checks: list[Check] = []
+        self.nested: list[dict[str, Any]] = []
         self._groups: list[str] = []
         self._problem = ""
         self._spent = 0
@@ -125,7 +129,7 @@ class Findings:
             for index, name in enumerate(_numbered(self._qualified_names())):
                 if name != checks[index].id:
                     checks[index] = structs.replace(checks[index], id=name)
-        return Reading(checks, self.found, self._problem, self.verdict, self.reason)
+        return Reading(checks, self.found, self._problem, self.verdict, self.reason, tuple(self.nested))
 
     def _qualified_names(self) -> list[str]:
         first: dict[str, str] = {}
