@@ -225,6 +225,11 @@ def test_a_layer_behind_a_failed_advisory_layer_leaves_the_run_unproven(project)
         assert (outcome.code, outcome.layers["e2e"]["verdict"]) == (3, "skipped")
 
 
+def test_a_failing_line_is_not_hidden_by_the_lines_after_it(project):
+    project.config("[layer.a]\nrun = '''\n# two steps\nfalse\ntrue\n'''")
+    assert project.tiercel("run").code == 1
+
+
 def test_a_run_in_which_nothing_ran_is_unproven(project):
     project.config("")
     assert project.tiercel("run").code == project.tiercel("verify").code == 3

@@ -9,6 +9,8 @@ from tiercel.core.shards import Share
 from tiercel.core.verdicts import Check, Leak
 
 FORMAT = 1
+LAYER = "TIERCEL_LAYER"
+"""Set for every layer: its name."""
 NOTES = "TIERCEL_NOTES"
 """Set for every layer, since any of them may run pytest: a folder for the files below."""
 STACKS = "stacks"

@@ -171,6 +171,8 @@ class Execution:
     def _run_command(self, timer: threading.Timer) -> LayerResult:
         layer, main = self._layer, self._stages[0]
         command = layer.run or pytest_layer.command(self._plan.config, layer, self._arguments)
+        if isinstance(command, str):
+            command = main.place.shell.all_must_succeed(command)
         argv = to_argv(command, main.values, self._arguments, shell=main.place.shell)
         log = Log(self._evidence.path("output.log"), echo=self._echo)
         from_stdout = layer.results is not None and "results" not in names_in(layer)

@@ -18,6 +18,7 @@ from tiercel.runner import fingerprint
 from tiercel.runner.fingerprint import Fingerprint
 from tiercel.runner.plan import Plan
 from tiercel.runner.receipts import Receipt, Receipts, ShardRecord, Terms
+from tiercel.runner.remarks import remarks
 from tiercel.runner.schedule import Schedule
 from tiercel.runner.tools import ToolVersions
 from tiercel.runner.verify import HEALED, artifact_hashes, as_cached, changed_products
@@ -217,11 +218,7 @@ class Run:
     def _finish(self, result: LayerResult) -> None:
         name = result.name
         result = structs.replace(result, extra=(result.extra or {}) | self._facts(name))
-        for entry in self._plan.config.quarantine:
-            if entry.ended and any(entry.covers(check.id) for check in result.checks):
-                result = result.noted(f"the quarantine of {entry.test} ended on {entry.until}")
-        if retried := [check.id for check in result.checks if check.extra and check.extra.get("flaky")]:
-            result = result.noted(f"flaky, and passed only on a retry: {', '.join(retried[:5])}")
+        result = structs.replace(result, notes=(*result.notes, *remarks(self._plan.config, result.checks)))
         if not result.cached:  # a cached result is in the history already
             result = self._recorder.add(result)
         self._results[name] = result

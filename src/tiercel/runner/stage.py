@@ -21,6 +21,7 @@ _SUFFIXES = {"junit": ".xml", "tap": ".tap", "go": ".json", "jest": ".json", "ti
 class Stage:
     def __init__(self, plan: Plan, name: str, host: str | None, folder: Evidence, endings: ExitStack) -> None:
         self._plan = plan
+        self._name = name
         self._layer = plan.layers[name]
         self._evidence = folder
         self._endings = endings
@@ -47,6 +48,7 @@ class Stage:
             evidence.VARIABLE: place.path("evidence") if place.host else str(self._evidence.folder),
             gates.REQUIRED: ",".join(sorted(self._plan.gates.required)),
             secrets.INHERITED: ",".join(name for name, value in env.items() if secrets.is_secret(value)),
+            journal.LAYER: self._name,
             journal.NOTES: place.path(""),
         }
 

@@ -20,6 +20,10 @@ class Shell:
         quoted = shlex.quote(value)
         return quoted if quoted == value else f"{inside}{quoted}{inside}"
 
+    def all_must_succeed(self, lines: str) -> str:
+        """Several lines, such that the first to fail decides. By itself, a shell heeds only the last."""
+        return f"set -e; {lines.lstrip()}" if "\n" in lines.strip() else lines
+
     def replaced_by(self, line: str) -> str:
         """The line, such that a lone program takes the shell's place, and with it its pid and its signals."""
         lone = not re.search(r"[;&|()\n`]|^(\S*=|exec |exit |\. )", line.strip())
@@ -42,6 +46,9 @@ class Cmd(Shell):
         # Backslashes double before a quote. Nothing escapes % in quotes, so an empty expansion follows it.
         text = re.sub(r'(\\+)(?="|\Z)', r"\1\1", value).replace('"', '""').replace("%", "%%cd:~,%")
         return text if inside else f'"{text}"'
+
+    def all_must_succeed(self, lines: str) -> str:
+        return " && ".join(filter(None, map(str.strip, lines.splitlines())))
 
     def replaced_by(self, line: str) -> str:
         return line
