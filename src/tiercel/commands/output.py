@@ -20,11 +20,11 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
         "--json", action="store_true", help="print the report as JSON, and nothing else, on stdout"
     )
     parser.add_argument(
-        "--junit", metavar="FILE", type=_file_to_write, help="also write the report as JUnit XML"
+        "--junit", metavar="FILE", type=file_to_write, help="also write the report as JUnit XML"
     )
 
 
-def _file_to_write(text: str) -> Path:
+def file_to_write(text: str) -> Path:
     path = Path(text).absolute()
     if path.is_dir() or any(parent.is_file() for parent in path.parents):
         raise argparse.ArgumentTypeError(f'"{text}" cannot be written as a file')
@@ -87,8 +87,17 @@ def write_for_machines(report: Report, options: argparse.Namespace) -> None:
 
         junit.write(report, options.junit)
     if options.json:
-        sys.stdout.writelines(json_report.pieces(report))
-        sys.stdout.flush()
+        _print_json(report)
+    if terminal.on_github():
+        from tiercel.report import github
+
+        github.publish(report, Path.cwd())
+
+
+def _print_json(report: Report) -> None:
+    # The same JSON, in which a CI runner finds no workflow command.
+    sys.stdout.writelines(piece.replace("##[", "##\\u005b") for piece in json_report.pieces(report))
+    sys.stdout.flush()
 
 
 def give_up(error: BaseException, *, as_json: bool) -> ExitCode:
@@ -106,5 +115,5 @@ def give_up(error: BaseException, *, as_json: bool) -> ExitCode:
     with suppress(OSError):  # the terminal may be what went away
         terminal.Screen(sys.stderr).text(mask(message))
         if as_json:
-            sys.stdout.writelines(json_report.pieces(Report((), (mask(message),))))
+            _print_json(Report((), (mask(message),)))
     return code

@@ -1,6 +1,7 @@
 """The report for people. Plain escapes rather than rich, which would double the time of a cached run."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import TextIO
@@ -19,6 +20,15 @@ def is_terminal(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
+def on_github() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def without_workflow_commands(text: str) -> str:
+    """GitHub's runner obeys "::" at the start of a line, even an indented one, and "##[" anywhere."""
+    return re.sub(r"(?m)^([^\w!-~\n]*:)(?=[^\w!-~\n]*:)", r"\1.", text).replace("##[", "## [")
+
+
 def show_seconds(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
 
@@ -33,6 +43,9 @@ class Screen:
         self.write(printable(text))
 
     def write(self, line: str) -> None:
+        self.write_as_it_is(without_workflow_commands(line) if on_github() else line)
+
+    def write_as_it_is(self, line: str) -> None:
         encoding = self.stream.encoding or "utf-8"
         print(line.encode(encoding, "backslashreplace").decode(encoding), file=self.stream, flush=True)
 

@@ -5,13 +5,14 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
-from tiercel.core.verdicts import REPORT_FORMAT, Check, Verdict, combine, judge
+from tiercel.core.verdicts import REPORT_FORMAT, Check, LayerResult, Verdict, combine, judge
 from tiercel.runner.results.findings import Findings, Unreadable
 from tiercel.runner.results.json_stream import JsonStream
 from tiercel.runner.results.source import Source
 
 _START = r'\{\s{0,200}"(?:format|verdict|layers)"\s{0,200}:'
 _CHECK_FIELDS = frozenset(Check.__struct_fields__) - {"extra"}
+_LAYER_FIELDS = frozenset({*LayerResult.__struct_fields__, "counts"})
 
 
 class _Layer(Struct, frozen=True):
@@ -72,7 +73,7 @@ class _Reader:
             raise Unreadable(f"the JSON report has format {number!r}, and this Tiercel reads {REPORT_FORMAT}")
 
     def _read_layer(self) -> None:
-        checks, fields = self._findings.checks, {}
+        checks, fields, extra = self._findings.checks, {}, {}
         first = len(checks)
         for key in self._stream.members():
             if key == "checks" and self._stream.peek() == "[":
@@ -80,7 +81,12 @@ class _Reader:
                     self._add_check(self._stream.value())
             elif (value := self._stream.value()) is not None and key in _Layer.__struct_fields__:
                 fields[key] = value
+            elif value is not None and key not in _LAYER_FIELDS:
+                self._findings.spend(len(key) + len(repr(value)))
+                extra[key] = value
         layer = msgspec.convert(fields, _Layer)
+        if extra:
+            self._findings.nested.append({"name": layer.name, **extra})
         own = checks[first:]
         if layer.verdict is Verdict.PASSED and judge(own)[0] is Verdict.FAILED:
             self._findings.object(f'the JSON report says that "{layer.name}" passed, but a check failed')

@@ -1,0 +1,92 @@
+"""Write a run as one HTML file that opens offline, and print its path.
+
+With no argument, take the last run. The exit code is 0 once the file is written, whatever the verdict.
+
+examples:
+  tiercel report
+  tiercel report 12 --output report.html
+  tiercel parity run --json > parity.json; tiercel report parity.json
+"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tiercel.commands.output import file_to_write
+from tiercel.core.errors import Unproven, UsageError
+from tiercel.core.evidence import REPORT, STORE, open_store
+from tiercel.core.files import shown, write_atomically
+from tiercel.core.verdicts import ExitCode, Report
+
+if TYPE_CHECKING:
+    from tiercel.report.html.content import History
+
+_PAGE = "report.html"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", nargs="?", metavar="RUN|FILE", help="a run's number, or a --json report")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", type=file_to_write, help=f"default: {_PAGE} in the run's folder"
+    )
+    parser.set_defaults(handler=_report)
+
+
+def _report(options: argparse.Namespace) -> int:
+    from tiercel.core.config import load_or_default
+    from tiercel.core.gates import Gates
+    from tiercel.core.secrets import mask
+    from tiercel.report import json_report
+    from tiercel.report.html.attachments import Attachments
+    from tiercel.report.html.content import content
+    from tiercel.report.html.document import document
+    from tiercel.report.terminal import Screen
+
+    config = load_or_default()
+    Gates(config)  # it makes their secrets known to the mask
+    runs = config.root / STORE / "runs"
+    source = _source(options.source, runs).resolve()
+    if options.output and options.output.resolve() == source:
+        raise UsageError(f"{shown(source)}: is the report to read. Give --output another name.")
+    is_run = source.name == REPORT and source.parent.parent == runs.resolve()
+    title = mask(f"{config.root.name} · run {source.parent.name}" if is_run else source.name)
+    files = Attachments(config.root, source.parent)
+    try:
+        read = json_report.read(source)
+        report = Report(tuple(layer.masked() for layer in read.layers), tuple(map(mask, read.doubts)))
+        page = document(content(report, title, files, _history(config.root, report)), files)
+    except RecursionError:
+        raise UsageError(f"{shown(source)}: is nested too deeply.") from None
+    if not (output := options.output):
+        output = (source.parent if is_run else open_store(config.root)) / _PAGE
+    write_atomically(output, page)
+    Screen(sys.stdout).text(shown(output))
+    return ExitCode.PASSED
+
+
+def _source(given: str | None, runs: Path) -> Path:
+    if given and not (given.isdecimal() and not Path(given).is_file()):
+        return Path(given, REPORT) if Path(given).is_dir() else Path(given)
+    kept = {int(path.parent.name): path for path in runs.glob(f"*/{REPORT}") if path.parent.name.isdecimal()}
+    if not kept:
+        raise Unproven('There is no run to report. Use "tiercel run" first, or name a --json report.')
+    if given and int(given) not in kept:
+        latest = ", ".join(map(str, sorted(kept)[-5:]))
+        raise UsageError(f"There is no run {given}; it may have been pruned. The latest are: {latest}.")
+    return kept[int(given) if given else max(kept)]
+
+
+def _history(root: Path, report: Report) -> dict[str, "History"]:
+    from tiercel.report.html.content import History
+    from tiercel.runner.insights import insights, recent_verdicts
+
+    flaky = insights(root).flaky
+    return {
+        layer.name: History(
+            recent_verdicts(root, layer.name),
+            {one.test: (one.flips, one.repeats) for one in flaky if one.layer == layer.name},
+        )
+        for layer in report.layers
+        if layer.checks
+    }

@@ -1,0 +1,94 @@
+"""What to do about a report, most urgent first. No I/O."""
+
+import shlex
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
+
+TROUBLED = (Verdict.FAILED, Verdict.UNPROVEN)
+_LONGEST_LINE = 300
+
+
+class NextStep(Struct, frozen=True, omit_defaults=True):
+    title: str
+    detail: str = ""
+    command: str = ""
+    layer: str | None = None
+    check: str | None = None
+    """Where to look first."""
+
+
+def headline(message: str) -> str:
+    line = message.lstrip().partition("\n")[0]
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…"
+
+
+def next_steps(report: Report) -> list[NextStep]:
+    blocking = [layer for layer in report.layers if layer.verdict in TROUBLED and not layer.advisory]
+    blocking.sort(key=lambda layer: layer.verdict is not Verdict.FAILED)
+    steps = [*map(_mend, blocking), *(NextStep("Settle this doubt", doubt) for doubt in report.doubts)]
+    if report.verdict is Verdict.UNPROVEN and not steps:
+        steps.append(NextStep("Make something run", "Nothing passed or failed.", "tiercel doctor"))
+    steps += _cautions(report)
+    if report.verdict is Verdict.PASSED and any(map(_is_configured, report.layers)):
+        detail = "It says whether the tree, as it is now, has passed."
+        steps.append(NextStep("Verify before you release", detail, "tiercel verify"))
+    return steps
+
+
+def _is_configured(layer: LayerResult) -> bool:
+    """A layer of tiercel.toml, as against a standalone command."""
+    return "needs" in (layer.extra or ())
+
+
+def _mend(layer: LayerResult) -> NextStep:
+    culprits = [check for check in layer.checks if check.verdict is layer.verdict and not check.advisory]
+    again = shlex.join(["tiercel", "run", layer.name]) if _is_configured(layer) else ""
+    what = f"{count(len(culprits), 'check')} in {layer.name}" if culprits else layer.name
+    title = f"Mend {what}" if layer.verdict is Verdict.FAILED else f"Find out why {what} proved nothing"
+    if not culprits:
+        return NextStep(title, headline(layer.reason), again, layer.name)
+    return NextStep(title, headline(culprits[0].message), again, layer.name, culprits[0].id)
+
+
+def _cautions(report: Report) -> Iterator[NextStep]:
+    """What does not change the verdict, but how far to trust it."""
+    marked = [
+        (layer, check)
+        for layer in report.layers
+        for check in layer.checks
+        if check.extra or check.verdict in TROUBLED
+    ]
+
+    def step(found: list[tuple[LayerResult, Check]], title: str, noun: str, *rest: str) -> Iterator[NextStep]:
+        for layer, check in found[:1]:
+            detail, command = rest or (headline(check.message), "")
+            yield NextStep(title.format(count(len(found), noun)), detail, command, layer.name, check.id)
+
+    def having(field: str) -> list[tuple[LayerResult, Check]]:
+        return [(layer, check) for layer, check in marked if (check.extra or {}).get(field)]
+
+    healed = "A selector found nothing, and a like element was used."
+    yield from step(having("heals"), "Review the heals in {}", "test", healed, "tiercel heal")
+    yield from step(having("flaky"), "Steady {}", "flaky test", "It passed only on a retry.", "tiercel flaky")
+    advice = [
+        (layer, check)
+        for layer, check in marked
+        if check.verdict in TROUBLED and (check.advisory or layer.advisory)
+    ]
+    yield from step(advice, "Look over {} that did not pass", "advisory check")
+    for layer in report.layers:
+        gates = (layer.extra or {}).get("gates")
+        if layer.verdict is Verdict.SKIPPED and isinstance(gates, dict) and not all(gates.values()):
+            yield NextStep(
+                f"Open the gate of {layer.name}", headline(layer.reason), "tiercel doctor", layer.name
+            )
+        if layer.advisory and layer.verdict in TROUBLED and not layer.checks:
+            yield NextStep(
+                f"Look over {layer.name}, which is advisory", headline(layer.reason), "", layer.name
+            )
+        if layer.leaks:
+            title = f"Stop {layer.name} from leaving {count(len(layer.leaks), 'process')} behind"
+            yield NextStep(title, headline(layer.leaks[0].command), "", layer.name)

@@ -1,0 +1,112 @@
+// The fields that commands and fixtures put on a check.
+
+import { attachment, command, duration, figure, h, mark, meter, moment, orElse, panel, percent, span, table, tag, tiles, VERDICTS, words } from "./dom.js";
+import { picture } from "./pictures.js";
+import { listing, sideBySide } from "./texts.js";
+
+function plainValue(value) {
+  if (typeof value !== "object" || value === null) return String(value);
+  if (!Array.isArray(value) || !value.every((row) => row?.constructor === Object)) return listing(JSON.stringify(value, null, 2));
+  const keys = [...new Set(value.flatMap(Object.keys))];
+  const cell = (item) => (typeof item === "object" ? JSON.stringify(item) : String(item ?? ""));
+  return table(keys.map(words), value.map((row) => keys.map((key) => cell(row[key]))));
+}
+
+/**
+ * Each view is [the fields that it shows, a function]; it applies if the first of them is there.
+ * Whatever no view shows is listed as it is.
+ */
+export function showFields(fields, views, ...context) {
+  const left = new Map(Object.entries(fields));
+  const shown = views.map(([keys, view]) => {
+    const made = left.has(keys[0]) && orElse(() => [view(fields, ...context)], () => null);
+    if (made) for (const key of keys) left.delete(key);
+    return made;
+  });
+  const rest = [...left].filter(([, value]) => value !== null && value?.length !== 0);
+  return [shown, rest.length > 0 && h("dl.facts", rest.map(([key, value]) => [h("dt", words(key)), h("dd", plainValue(value))]))];
+}
+
+export function finding(found) {
+  const isEmpty = found.sides.old === "null" && found.sides.new === "null";
+  return [
+    !isEmpty && sideBySide(found.sides, found.right),
+    found.suggestion && found.kind !== "fix" && h("p", h("b", "Suggestion: "), found.suggestion),
+    h("p", command(found.replay)),
+  ];
+}
+
+export function severityTag({ kind, severity, known }) {
+  const verdict = kind === "fix" ? "passed" : known || severity === "minor" ? "skipped" : "failed";
+  const noun = kind === "shared" ? "fault of both" : kind;
+  return tag(kind === "fix" ? kind : `${known ? "known" : severity} ${noun}`, verdict);
+}
+
+function heals({ heals: all }) {
+  const heal = (one) => {
+    const change = h("dl.facts", h("dt", "was"), h("dd", h("del", one.old)), h("dt", "now"), h("dd", h("ins", one.new)));
+    const where = one.file && [h("dt", "in"), h("dd", h("code", `${one.file}:${one.line}`))];
+    change.append(...(where || []));
+    return h("div.pair", change, Number.isInteger(one.picture) && picture(attachment(one.picture), "The element that was used"));
+  };
+  return panel("Heals", all.map(heal), h("p", command("tiercel heal")));
+}
+
+function trials({ trials: rate }) {
+  const [low, high] = rate.interval ?? [];
+  const planned = rate.planned ?? rate.n;
+  const pairs = [
+    ["passed", `${rate.passes} of ${rate.n}`, rate.passes >= rate.needed ? "passed" : "failed"],
+    ["needed", `${rate.needed} of ${planned}`],
+    ["95% interval", rate.interval ? `${percent(low)} to ${percent(high)}` : null],
+    [`one of ${rate.k} passes (pass@${rate.k})`, rate.pass_at_k === null ? null : percent(rate.pass_at_k)],
+    [`all ${rate.k} pass (pass^${rate.k})`, rate.pass_hat_k === null ? null : percent(rate.pass_hat_k)],
+  ];
+  const point = (kind, share, label) => h(`span.${kind}`, { style: { left: span(share) } }, h("span", `${label} ${percent(share)}`));
+  const band = rate.interval && h("span.band", { style: { left: span(low), width: span(high - low) } });
+  return panel(
+    "Trials",
+    tiles(pairs.filter(([, value]) => value !== null)),
+    h("div.scale", band, point("needed", rate.needed / planned, "needed"), point("rate", rate.rate.valueOf(), "rate")),
+    rate.verdicts && h("p.marks", rate.verdicts.map(mark)),
+  );
+}
+
+function stress({ percentiles, calls, failed, retries, per_second: pace, errors }) {
+  const slowest = Math.max(...Object.values(percentiles));
+  const rank = ([name, seconds]) => [h("dt", name), h("dd", meter(seconds / slowest), h("span", duration(seconds)))];
+  const totals = [["calls", figure(calls)], ["failed", figure(failed), failed ? "failed" : ""], ["repeated", figure(retries)], ["a second", pace.toFixed(1)]];
+  return [
+    tiles(totals),
+    slowest > 0 && panel("Time of successful calls", h("dl.bars", Object.entries(percentiles).map(rank))),
+    errors.length > 0 && table(["Times", "Cause", "Replay"], errors.map((one) => [figure(one.count), one.cause, command(one.replay)])),
+  ];
+}
+
+function rule({ rule: text, level, url, page }) {
+  const isSpec = /^https:\/\/(agentclientprotocol\.com|www\.jsonrpc\.org)\//.test(url);
+  return h("p", tag(level.toString()), " ", text, " ", isSpec && h("a", { href: url, rel: "noreferrer" }, `Spec: ${page}`));
+}
+
+export const CHECK_VIEWS = [
+  [["rule", "level", "url", "page"], rule],
+  [["sides", "case", "kind", "severity", "cause", "dimension", "path", "right", "replay"], finding],
+  [["heals"], heals],
+  [["trials"], trials],
+  [["percentiles", "calls", "failed", "retries", "per_second", "errors"], stress],
+  [["flaky"], () => h("p.note", "It passed only on a retry.")],
+];
+
+export function pastRuns(check, layer) {
+  const run = (letter, index) => {
+    const verdict = VERDICTS.find((word) => word[0] === letter);
+    if (!verdict) return null;
+    const [shape, isThis] = [mark(verdict), Math.abs(layer.runs[index] - layer.started) < 0.01];
+    shape.title = `${verdict}, ${moment(layer.runs[index])}${isThis ? " (this run)" : ""}`;
+    shape.classList.toggle("current", isThis);
+    return shape;
+  };
+  const runs = [...(check.history ?? "")].map(run).filter(Boolean);
+  const flips = check.flips && `Flaky: its verdict flipped in ${check.flips[0]} of ${check.flips[1]} repeats on the same inputs.`;
+  return (runs.length > 1 || Boolean(flips)) && panel("History, oldest first", h("p.marks", runs), flips && h("p.note", flips));
+}

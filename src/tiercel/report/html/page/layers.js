@@ -1,0 +1,51 @@
+// The layers as a timeline, with their gates.
+
+import { counted, duration, firstLine, folded, h, isTroubled, mark, span, tag } from "./dom.js";
+import { showFiles } from "./evidence.js";
+import { hasSummary, layerFields } from "./summaries.js";
+import { listing } from "./texts.js";
+
+const ranNow = (layer) => layer.started > 0 && !layer.cached;
+
+/** When the run began, and how long it took. */
+export function extent(layers) {
+  const ran = layers.filter(ranNow);
+  if (!ran.length) return { began: 0, seconds: 0 };
+  const began = Math.min(...ran.map((layer) => layer.started));
+  return { began, seconds: Math.max(...ran.map((layer) => layer.started + layer.seconds)) - began };
+}
+
+function layerBody(layer, checks) {
+  const show = () => checks.show(layer.name);
+  const body = h(
+    "div.stack",
+    layer.reason.includes("\n") && listing(layer.reason),
+    layer.notes.map((note) => h("p.note", note)),
+    layer.output && listing(layer.output),
+    !hasSummary(layer.extra) && layerFields(layer.extra, layer),
+    showFiles(layer.files),
+    layer.checks.length > 0 && h("p", h("button", { type: "button", click: show }, `Show its ${counted(layer.checks.length, "check")}`)),
+  );
+  return body.children.length ? body : h("p.note", layer.reason || "There is nothing more to say.");
+}
+
+export function layerRow(layer, { began, seconds }, checks) {
+  const { needs, gates, partial } = layer.extra;
+  const place = { left: span((layer.started - began) / seconds), width: span(layer.seconds / seconds) };
+  const summary = [
+    mark(layer.verdict),
+    h("span.title", h("span.name", layer.name), Array.isArray(needs) && needs.length > 0 && h("span.faint", `after ${needs.join(", ")}`)),
+    h(
+      "span.reason",
+      h("span", firstLine(layer.reason)),
+      Object.entries(gates ?? {}).map(([gate, isOpen]) => tag(`gate ${gate} ${isOpen ? "open" : "closed"}`, isOpen ? "passed" : "unproven")),
+      layer.advisory && tag("advisory"),
+      partial === true && tag("partial", "unproven"),
+      layer.notes.length > 0 && tag(counted(layer.notes.length, "note")),
+    ),
+    h("span.track", ranNow(layer) && seconds > 0 && h("span", { style: place })),
+    h("span.time", layer.cached ? "cached" : layer.seconds ? duration(layer.seconds) : ""),
+  ];
+  const isUnexplained = isTroubled(layer) && !layer.advisory && !layer.checks.some(isTroubled);
+  return folded(`layer.${layer.verdict}`, summary, () => layerBody(layer, checks), isUnexplained && Boolean(layer.output));
+}

@@ -1,0 +1,73 @@
+// The page: the verdict and what to do next, the layers, their summaries, the checks.
+
+import { CheckList } from "./checks.js";
+import { command, counted, duration, embedded, figure, h, mark, moment, VERDICTS } from "./dom.js";
+import { extent, layerRow } from "./layers.js";
+import { hasSummary, layerFields } from "./summaries.js";
+
+const report = embedded("report");
+const checkList = new CheckList(report.layers);
+const whole = extent(report.layers);
+const layerRows = new Map(report.layers.map((layer) => [layer, layerRow(layer, whole, checkList)]));
+
+function switchTheme() {
+  const { style } = document.documentElement;
+  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  style.colorScheme = isDark ? "light" : "dark";
+}
+
+function banner() {
+  const counts = VERDICTS.map((verdict) => [verdict, checkList.entries.filter(({ check }) => check.verdict === verdict).length]);
+  const present = counts.filter(([, number]) => number);
+  const facts = [counted(report.layers.length, "layer"), counted(checkList.entries.length, "check")];
+  if (whole.began) facts.push(duration(whole.seconds), moment(whole.began));
+  return h(
+    `header.${report.verdict}`,
+    h("div.brand", h("b", "Tiercel"), h("span.grow", report.title), h("button", { type: "button", click: switchTheme }, "Light / dark")),
+    h(
+      "div.verdict",
+      mark(report.verdict),
+      h("div.grow", h("h1", report.verdict), h("p", facts.join(" · "))),
+      h("div.counts", present.map(([verdict, number]) => h(`span.${verdict}`, h("b", figure(number)), verdict))),
+    ),
+    h("div.shares", present.map(([verdict, number]) => h(`span.${verdict}`, { style: { "flex-grow": number } }))),
+  );
+}
+
+function nextStep({ title, detail, command: line, layer: name, check }) {
+  const click = () => {
+    if (check !== undefined) return checkList.show(name, check);
+    const row = layerRows.get(report.layers.find((layer) => layer.name === name));
+    row.reveal();
+    return row.firstChild.focus();
+  };
+  const heading = name === undefined ? h("b", title) : h("button.link", { type: "button", click }, title);
+  return h("li", h("div.grow", heading, detail && h("p", detail)), line && command(line));
+}
+
+const region = (title, ...children) => h("section", { "aria-label": title }, h("h2", title), children);
+
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[type=search], select")) return;
+  const action = { "/": () => checkList.search.focus(), j: () => checkList.move(1), k: () => checkList.move(-1) }[event.key];
+  if (action) {
+    event.preventDefault();
+    action();
+  }
+}
+
+const summaryOf = (layer) => region(`Summary of ${layer.name}`, h("div.card.padded.stack", layerFields(layer.extra, layer)));
+
+document.title = `${report.verdict}: ${report.title}`;
+document.addEventListener("keydown", onKey);
+document.body.append(
+  banner(),
+  h(
+    "main",
+    report.steps.length > 0 && region("What to do next", h("ol.card.next", report.steps.map(nextStep))),
+    layerRows.size > 0 && region("Layers", h("div.card.rows", [...layerRows.values()])),
+    report.layers.filter((layer) => hasSummary(layer.extra)).map(summaryOf),
+    checkList.entries.length > 0 && region("Checks", checkList.element),
+  ),
+  h("footer", h("kbd", "/"), " search ", h("kbd", "j"), h("kbd", "k"), " next and previous check ", h("kbd", "Enter"), " open"),
+);

@@ -1,0 +1,103 @@
+// Captured text: messages, logs, transcripts, journeys, and two values side by side.
+
+import { folded, h, mark, orElse, panel, scroller, tag } from "./dom.js";
+
+const MOST_TINTED_LINES = 3000;
+const MOST_CELLS_TO_ALIGN = 1e6;
+const TINTS = [
+  [/^E {2}|^\[(page)?error\]|^error(\[\w+\])?:/, "bad"],
+  [/^\[warning\]|^warning:/, "warn"],
+  [/^> |^\$ /, "strong"],
+  [/^-{3,} |^_ _ |^\[\.\.\.\]$/, "faint"],
+];
+
+export function listing(text) {
+  const lines = text.trimEnd().split("\n");
+  const tinted = (line) => {
+    const tint = TINTS.find(([pattern]) => pattern.test(line));
+    return tint ? h(`span.${tint[1]}`, `${line}\n`) : `${line}\n`;
+  };
+  return scroller("pre", lines.length > MOST_TINTED_LINES ? text : lines.map(tinted));
+}
+
+function gist(body) {
+  const update = body.params?.update;
+  const detail = update ?? body.error ?? body.params ?? body.result;
+  return update?.content?.text ?? update?.title ?? body.error?.message ?? JSON.stringify(detail) ?? "";
+}
+
+/** ACP, a message a line: seconds, an arrow, and JSON. */
+export function transcript(text) {
+  const asked = new Map();
+  const message = (line) => {
+    const [, at, arrow, raw] = /^ *([\d.]+) (->|<-) (.*)$/s.exec(line) ?? [];
+    if (!at) return h("p.note", line);
+    const [sender, other] = arrow === "->" ? ["client", "agent"] : ["agent", "client"];
+    const body = orElse(() => JSON.parse(raw), () => null);
+    if (body?.method && "id" in body) asked.set(`${sender} ${body.id}`, body.method);
+    const answer = `${body?.error ? "error" : "result"} of ${asked.get(`${other} ${body?.id}`) ?? "an unknown request"}`;
+    const unread = /\(\S+ bytes\)$/.test(raw) ? "cut short" : "not a message";
+    const title = body ? (body.params?.update?.sessionUpdate ?? body.method ?? answer) : unread;
+    const summary = [
+      h("span.faint", `${at} s`),
+      h("span.sender", arrow === "->" ? "client →" : "← agent"),
+      h(body?.error ? "b.bad" : "b", String(title)),
+      h("span.gist", String(body ? gist(body) : raw).slice(0, 300)),
+    ];
+    // The line as it was sent: parsing it again would hide a repeated key or round a long number.
+    return folded(`message.${sender}`, summary, () => listing(raw));
+  };
+  return scroller("div.transcript", text.split("\n").filter(Boolean).map(message));
+}
+
+/** journey-report.md: headings, fenced blocks and plain lines. */
+export function journey(text) {
+  const plain = (line) => line.replace(/\\(.)/g, "$1");
+  const sections = [{ title: "", parts: [] }];
+  for (const [line, fence, code] of text.matchAll(/^(`{3,})text\n([^]*?)\n\1$|^.+$/gm)) {
+    if (fence) sections.at(-1).parts.push(listing(code));
+    else if (/^##? /.test(line)) sections.push({ title: plain(line.replace(/^#+ /, "")), parts: [] });
+    else if (!line.startsWith("Verdict: ")) sections.at(-1).parts.push(h("p.note", plain(line)));
+  }
+  const section = ({ title, parts }) => {
+    const [, name, verdict, time] = /^(\d+\. .*): (\w+) \(([\d.]+ s)\)$/.exec(title) ?? [];
+    const summary = name ? [mark(verdict), h("span.grow", name), h("span.faint", time)] : title;
+    const body = () => (parts.length ? parts : h("p.note", "It printed nothing."));
+    return folded("part", summary, body, verdict !== "passed" && parts.length > 0);
+  };
+  const [, goal, ...rest] = sections;
+  return panel(`Journey: ${goal.title}`, goal.parts, rest.map(section));
+}
+
+/** Which lines of each side are outside their longest common subsequence. */
+function changedLines(left, right) {
+  const changed = [new Set(left.keys()), new Set(right.keys())];
+  if (left.length * right.length > MOST_CELLS_TO_ALIGN) return [new Set(), new Set()];
+  const common = Array.from({ length: left.length + 1 }, () => new Uint16Array(right.length + 1));
+  for (let i = left.length - 1; i >= 0; i--) {
+    for (let j = right.length - 1; j >= 0; j--) {
+      common[i][j] = left[i] === right[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
+    }
+  }
+  for (let i = 0, j = 0; i < left.length && j < right.length; ) {
+    if (left[i] === right[j]) {
+      changed[0].delete(i++);
+      changed[1].delete(j++);
+    } else if (common[i + 1][j] >= common[i][j + 1]) i++;
+    else j++;
+  }
+  return changed;
+}
+
+/** `sides` has `old`, `new` and perhaps `expected`, as text; `right` names the one that is right. */
+export function sideBySide(sides, right) {
+  const lines = [sides.old.split("\n"), sides.new.split("\n")];
+  const changed = changedLines(...lines);
+  const side = (name, index) => {
+    const tint = !["old", "new"].includes(right) ? "unproven" : right === name ? "passed" : "failed";
+    const shown = lines[index].map((line, at) => (changed[index].has(at) ? h(`mark.${tint}`, `${line}\n`) : `${line}\n`));
+    return h("div", h("h4", name, right === name && tag("right", "passed")), scroller("pre", shown));
+  };
+  const third = ![undefined, "null", sides.old, sides.new].includes(sides.expected);
+  return h("div.sides", ["old", "new"].map(side), third && h("div", h("h4", "expected"), listing(sides.expected)));
+}
