@@ -1,7 +1,7 @@
 """`ui` beside Playwright and Selenium, all on one browser binary.
 
-Suites: whole pytest runs of the same 20 tests (a load, 4 fills, 3 clicks and 5 waits each; each click calls an
-API that answers at once, or after 100 ms), taking turns. Tiercel and "Playwright" have their default
+Suites: whole pytest runs of the same 20 tests (a load, 4 fills, 3 clicks and 5 waits each; each click calls
+an API that answers at once, or after 100 ms), taking turns. Tiercel and "Playwright" have their default
 settings. "Tuned Playwright" has Tiercel's browser switches and one page for all tests, which it clears by
 hand, so it gives up isolation.
 

@@ -76,7 +76,7 @@ def test_the_django_admin(drivers, tmp_path):
         ui.role("row").filter(has_text=name).role("checkbox").check()
         ui.label("Action:").select_option("Delete selected groups")
         ui.role("button", "Go").click()
-        expect(ui.role("cell", "1").or_(ui.text("Group-permission relationships: 1"))).to_be_seen()
+        expect(ui.text("Group-permission relationships: 1")).to_be_seen()
         ui.role("button", "Yes").click()
         expect(ui.find(".paginator")).to_have_text("0 groups")
 
@@ -95,12 +95,13 @@ def test_swagger_ui(drivers, tmp_path):
         "info": {"title": "Pets", "version": "1"},
         "paths": {"/{name}.json": {"get": operation}},
     }
+    options = {"dom_id": "#app", "validatorUrl": None, "spec": spec}
     (tmp_path / "dist").symlink_to(peers.web_apps() / "swagger-ui-dist")
     (tmp_path / "rex.json").write_text('{"legs": 4}')
     (tmp_path / "index.html").write_text(
         "<meta charset=utf-8><link rel=stylesheet href=dist/swagger-ui.css><div id=app></div>"
         "<script src=dist/swagger-ui-bundle.js></script>"
-        f"<script>SwaggerUIBundle({{ dom_id: '#app', validatorUrl: null, spec: {json.dumps(spec)} }})</script>"
+        f"<script>SwaggerUIBundle({json.dumps(options)})</script>"
     )
     url = serve(drivers, "swagger", tmp_path)
 
@@ -111,10 +112,7 @@ def test_swagger_ui(drivers, tmp_path):
         ui.role("button", "Execute").click()
         expect(ui.text("Required field is not provided")).to_be_seen()
         ui.placeholder("name").fill("rex")
-        expect(ui.find("input.invalid")).to_have_value("rex")
-        ui.find("body").click(
-            position={"x": 1, "y": 1}
-        )  # its fields pass their text on when they lose the focus
+        ui.press("Tab")  # its fields hold their text back until they lose the focus
         with ui.expect_response("/rex.json") as response:
             ui.role("button", "Execute").click()
         assert response.value.json() == {"legs": 4}

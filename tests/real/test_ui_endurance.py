@@ -5,7 +5,6 @@ from tests.ui.site import Site
 
 TESTS = """
 import json, os, psutil, pytest
-from pathlib import Path
 from tiercel import expect
 
 @pytest.mark.parametrize("number", range(1000))
@@ -23,8 +22,9 @@ def test_one(ui, number):
                 size += one.memory_full_info().pss
             except psutil.Error:
                 pass
+        sample = [me.memory_info().rss >> 20, size >> 20, len(others), me.num_fds(), me.num_threads()]
         with open("samples.jsonl", "a") as file:
-            print(json.dumps([me.memory_info().rss >> 20, size >> 20, len(others), me.num_fds(), me.num_threads()]), file=file)
+            print(json.dumps(sample), file=file)
 """
 
 

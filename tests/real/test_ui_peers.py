@@ -62,7 +62,8 @@ from django.db import connection
 
 def test_the_orm_and_asyncio_beside_the_browser(ui):
     settings.configure(DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}})
-    assert ui.js("1") == connection.cursor().execute("select 1").fetchone()[0] == asyncio.run(asyncio.sleep(0, 1))
+    assert ui.js("1") == connection.cursor().execute("select 1").fetchone()[0]
+    assert ui.js("2") == asyncio.run(asyncio.sleep(0, 2))
 """
 
 

@@ -129,8 +129,9 @@ CASES = {
         playwright="Its evaluate needs the page's own built-ins.",
     ),
     "under a strict CSP": Case(
-        lambda site: "<input id=field><button id=save>Save</button><script src='%s'></script>"
-        % site.serve("/csp.js", "field.oninput = () => note(field.value); save.onclick = () => note('save')", {"content-type": "text/javascript"}),
+        lambda site: "<input id=field><button id=save>Save</button><script src='{}'></script>".format(
+            site.serve("/csp.js", "field.oninput = () => note(field.value); save.onclick = () => note('save')", {"content-type": "text/javascript"})
+        ),
         ["new", "save"],
         in_frames(0),
         {"content-security-policy": "default-src 'none'; script-src 'self'; require-trusted-types-for 'script'"},
@@ -150,7 +151,9 @@ CASES = {
     "in a cross-origin frame far down": Case(lambda site: TALL + framed(TALL + FORM, "other")(site), ["new", "save"], in_frames(1)),
     "in a frame inside a cross-origin frame": Case(framed(framed(FORM, style="height: 90px; width: 250px"), "other"), ["new", "save"], in_frames(2)),
     "three sites deep": Case(framed(framed(FORM, "third", "height: 90px; width: 250px"), "other"), ["new", "save"], in_frames(2)),
-    "in a scaled frame with a border": Case(framed(FORM, "other", "margin: 99px; border: 30px solid; padding: 20px; scale: .5"), ["new", "save"], in_frames(1)),
+    "in a scaled frame with a border": Case(framed(FORM, "other", "margin: 99px; border: 30px solid; padding: 20px; scale: .5"), ["new", "save"], in_frames(1),
+        playwright="It aims beside the button.",
+    ),
     "in a covered frame": Case(lambda site: framed(SAVE, "other")(site) + OVERLAY, REFUSED, lambda page, expect: click(page.frame_locator("iframe"), expect)),
     "in a frame that comes late": Case(lambda site: "<body>" + later(f"document.body.innerHTML = `{framed(FORM, 'other')(site)}`"), ["new", "save"], in_frames(1)),
     "in an open shadow root": Case(shadow("open", FORM), ["new", "save"], in_frames(0)),

@@ -28,7 +28,7 @@ class Handler(BaseHTTPRequestHandler):
         if delay := parse_qs(address.query).get("delay"):
             site.closing.wait(float(delay[0]))
         status, headers, body = site.pages.get(address.path, (404, {}, "not found"))
-        body = body(self) if callable(body) else body
+        status, body = (one(self) if callable(one) else one for one in (status, body))
         body = body if isinstance(body, bytes) else body.encode()
         self.send_response(status)
         for name, value in {"content-type": "text/html; charset=utf-8", **headers}.items():

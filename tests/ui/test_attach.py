@@ -100,6 +100,18 @@ def test_attaching_leaves_the_app_as_it_was(drivers, running):
         assert ui.js("log") == [1, False, 1]
 
 
+def test_a_crashed_page_fails_its_test_and_is_loaded_again_for_the_next(drivers, running):
+    driver = drivers.make(attach=running.url)
+    with driver.visit(drivers.evidence) as ui:
+        for process in ui.cdp("SystemInfo.getProcessInfo")["processInfo"]:
+            if process["type"] == "renderer":
+                psutil.Process(process["id"]).kill()
+        with pytest.raises(Crashed):
+            expect(ui.find("never")).to_be_visible(timeout=600)
+    with driver.visit(drivers.evidence) as ui:
+        expect(ui).to_have_title("Home")
+
+
 def test_choosing_among_windows(drivers, running, site):
     second = site.page("<title>Settings</title>")
     running.http.put(f"/json/new?{second}")

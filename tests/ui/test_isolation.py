@@ -54,8 +54,10 @@ def in_a_tab(ui, site):
 
 
 def signed_in_by_address(ui, site):
-    site.serve("/guarded", "", {"www-authenticate": "Basic"}, 401)
-    ui.goto(site.url.replace("//", "//ada:secret@") + "/guarded")
+    site.serve(
+        "/guarded", "", {"www-authenticate": "Basic"}, lambda it: 200 if it.headers["authorization"] else 401
+    )
+    assert ui.goto(site.url.replace("//", "//ada:secret@") + "/guarded").ok
 
 
 # What a test does, and whether its tab may be used again.

@@ -4,6 +4,7 @@ import pytest
 
 from tests.ui.locators import LOCATORS, found_by_each
 from tiercel import expect
+from tiercel.core import secrets
 from tiercel.ui import UiError, UiTimeout
 
 
@@ -110,3 +111,12 @@ def test_an_editor_in_a_blank_frame(ui, show):
     )
     ui.frame("iframe").find("body").fill("words")
     assert ui.js("it.body.textContent") == "words"
+
+
+def test_shortening_leaves_no_half_of_a_secret(ui, show):
+    secret = secrets.fresh()
+    show("".join(f"<a href='/{'x' * pad}?{secret}'>{'y ' * (pad // 2)}{secret}</a>" for pad in (60, 70)))
+    with pytest.raises(UiError) as raised:
+        ui.find("a").click()
+    ui.js(f"/* {'z' * 80} */ '{secret}'")
+    assert secret[:6] not in f"{raised.value} {ui.steps}"

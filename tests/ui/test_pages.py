@@ -35,6 +35,16 @@ def test_a_navigation_that_fails_says_why(ui, site):
         ui.wait_for_load_state(timeout=0.3)
 
 
+def test_the_last_pages_redirect_spoils_neither_a_goto_nor_a_screenshot(ui, site):
+    wanted = site.page("<title>Wanted</title>")
+    for ms in range(0, 30, 3):
+        redirect = f"<script>onload = () => setTimeout(() => location = '{site.page('')}', {ms})</script>"
+        ui.goto(site.page(redirect))
+        assert ui.screenshot() if ms % 2 else ui.js("true")
+        ui.goto(wanted)
+        assert ui.title() == "Wanted"
+
+
 def test_a_form_that_enter_submits_has_arrived_by_the_next_step(ui, site, show):
     show(f"<form action={site.page('<h1>Done</h1>')}><input name=delay value=0.1></form>")
     ui.find("input").press("Enter")

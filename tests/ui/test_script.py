@@ -132,7 +132,7 @@ def test_cdp_sends_any_command(ui):
     assert "Chrome" in ui.cdp("Browser.getVersion")["product"]
     ui.cdp("Emulation.setTimezoneOverride", timezoneId="Asia/Tokyo")
     assert ui.js("new Date(0).getHours()") == 9
-    with pytest.raises(CdpError, match="No.such"):
+    with pytest.raises(CdpError, match=r"No\.such"):
         ui.cdp("No.such", {})
 
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from tiercel.core.errors import suggest
-from tiercel.core.secrets import MASK, mask
+from tiercel.core.secrets import MASK
 from tiercel.ui import matching
 from tiercel.ui.errors import UiError, UiTimeout
-from tiercel.ui.patterns import Text, show, url_matches
+from tiercel.ui.patterns import Text, shorten, show, url_matches
 from tiercel.ui.scope import Scope
 from tiercel.ui.visit import Timeout
 from tiercel.ui.waiter import Seen, Waiter
@@ -72,8 +72,7 @@ class Assertions:
     def _findings(self, seen: Seen | None, tell: Callable[[Any], str], every: bool) -> list[str]:
         if not seen or not (seen.count or every):
             return ["found no element"] if seen else []
-        told = "its value is a password" if seen.secret else mask(tell(seen.value))
-        told = told if len(told) <= _LONGEST_SHOWN else f"{told[:_LONGEST_SHOWN]}…"
+        told = "its value is a password" if seen.secret else shorten(tell(seen.value), _LONGEST_SHOWN)
         return [f"found 1 element: {seen.element}", told] if seen.element else [told]
 
 

@@ -113,7 +113,7 @@ class Attached:
         )
         if self._page:
             raise Crashed(
-                f"The app's window went away, and was not back at {address} within {deadline}: {problem}{output}"
+                f"The window went away, and was not back at {address} within {deadline}: {problem}{output}"
             )
         hint = (
             ""

@@ -125,9 +125,8 @@ class BridgeCalls(Scope):
                 seen += f'\n  each "{name}" was taken by an earlier wait' + (
                     ", or did not fit" if where else ""
                 )
-            raise UiTimeout(
-                f'No event "{name}" within {show_duration(seconds)}.\n  {seen if has_bridge or names else self._no_bridge()}'
-            )
+            seen = seen if has_bridge or names else self._no_bridge()
+            raise UiTimeout(f'No event "{name}" within {show_duration(seconds)}.\n  {seen}')
 
     def _ask_bridge(
         self, names: list[str], values: tuple[object, ...], timeout: Timeout, *, is_read: bool

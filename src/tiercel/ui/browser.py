@@ -114,7 +114,7 @@ class Browser:
         kind, ours = target["type"], not self.launched or target.get("browserContextId") == self.context
         if kind == "browser":
             return
-        if ours and kind != "page":
+        if ours and kind not in ("page", "browser_ui"):
             self.visit.footprint.spoil(f"the page had a separate {kind}")
         if parent and kind in ("iframe", "worker", "service_worker"):
             parent.join(session, kind)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tiercel.ui.connection import Wire
-from tiercel.ui.patterns import Text
+from tiercel.ui.patterns import Text, shorten
 
 
 def matching(
@@ -21,4 +21,4 @@ def matching(
 
 
 def listing(windows: Sequence[Wire]) -> str:
-    return "".join(f'\n  "{window["title"]}" at {window["url"][:200]}' for window in windows) or " none"
+    return "".join(f'\n  "{one["title"]}" at {shorten(one["url"], 200)}' for one in windows) or " none"

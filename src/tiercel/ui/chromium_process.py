@@ -62,7 +62,7 @@ class ChromiumProcess:
         env = {**environment.inherited(), "CHROME_CONFIG_HOME": str(self._folder)}
         self._process = Process(argv, cwd=self._folder, env=env, fds=fds, linger=0)
         self._endings.callback(self._log.close)
-        self._endings.callback(self._process.stop)
+        self._endings.callback(self._process.stop, 0)  # it has nothing to save
         self._log.follow(self._process.stdout)
 
     def _start_with_pipes(self, argv: list[str]) -> Transport:

@@ -6,6 +6,7 @@ from collections import deque
 from msgspec import Struct
 
 from tiercel.ui.connection import Wire
+from tiercel.ui.patterns import shorten
 
 _KEPT = 5000
 _LONGEST_TEXT = 100_000
@@ -70,4 +71,4 @@ class Console:
             self._add("pageerror", stack, details.get("url", ""))
 
     def _add(self, type: str, text: str, url: str) -> None:
-        self.messages.append(ConsoleMessage(type, text[:_LONGEST_TEXT], url))
+        self.messages.append(ConsoleMessage(type, shorten(text, _LONGEST_TEXT), url))

@@ -9,6 +9,7 @@ from tiercel.ui import screenshots
 from tiercel.ui.errors import UiError
 from tiercel.ui.modals import Arming
 from tiercel.ui.page import Page
+from tiercel.ui.patterns import shorten
 from tiercel.ui.visit import Visit
 
 _LONGEST_SCREENSHOT = 5.0
@@ -25,7 +26,7 @@ def keep(visit: Visit, pages: list[Page]) -> str:
             for one in [one for one in visit.modals.open if one.modal.native]:
                 visit.modals.armed += [Arming(False) for _ in range(_MOST_DIALOGS)]
                 visit.modals.answer(one, False)
-        lines.append(f"Page: {page.frames.main.url[:300]}")
+        lines.append(f"Page: {shorten(page.frames.main.url, 300)}")
         with suppress(UiError):
             picture = screenshots.capture(page, _LONGEST_SCREENSHOT)
             lines.append(f"Screenshot: {shown(evidence.write_bytes('page.png', picture))}")
@@ -34,7 +35,7 @@ def keep(visit: Visit, pages: list[Page]) -> str:
     requests = [
         {
             "method": one.method,
-            "url": one.url[:2000],
+            "url": shorten(one.url, 2000),
             "type": one.resource_type,
             "status": one.status,
             "failure": one.failure,
@@ -46,7 +47,8 @@ def keep(visit: Visit, pages: list[Page]) -> str:
     if events := visit.events.all.copy():
         evidence.write_json("events.json", to_builtins(list(events)))
     lines += [
-        f"Uncaught in the page: {error.message[:300]}" for error in list(visit.console.errors.copy())[-3:]
+        f"Uncaught in the page: {shorten(error.message, 300)}"
+        for error in list(visit.console.errors.copy())[-3:]
     ]
     lines.append(f"Console, requests and steps: {shown(console.parent)}")
     return "\n".join(lines)

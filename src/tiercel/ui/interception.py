@@ -91,9 +91,9 @@ class NetworkCalls(Scope):
                 passed.update(fresh)
                 if deadline.expired:
                     break
-            latest = "".join(f"\n  {request!r}" for request in self.requests[-10:])
+            latest = "".join(f"\n  {request!r}" for request in self.requests[-10:]) or " none."
             raise UiTimeout(
-                f"No new {what} matched {wanted} within {show_duration(seconds)}. The latest were:{latest or ' none.'}"
+                f"No new {what} matched {wanted} within {show_duration(seconds)}. The latest were:{latest}"
             )
 
     def _responses(self) -> list[Response]:

@@ -18,7 +18,7 @@ from tiercel.ui.inputs import Keyboard, Mouse
 from tiercel.ui.locator import Locator
 from tiercel.ui.navigation import LoadState, Navigation
 from tiercel.ui.network import Response
-from tiercel.ui.patterns import Text
+from tiercel.ui.patterns import Text, shorten
 from tiercel.ui.steps import Query
 from tiercel.ui.storage import StorageCalls
 from tiercel.ui.visit import DOCUMENTS, Override, Step, Timeout
@@ -41,7 +41,7 @@ class Ui(BridgeCalls, StorageCalls, WindowCalls):
         self, url: str | Path, *, wait_until: LoadState = "load", timeout: Timeout = None
     ) -> Response | None:
         """An error status is no failure: the response has it."""
-        with self._navigating(f"go to {str(url)[:200]}", wait_until, timeout) as navigation:
+        with self._navigating(f"go to {shorten(str(url), 200)}", wait_until, timeout) as navigation:
             return navigation.goto(url)
 
     def reload(self, *, wait_until: LoadState = "load", timeout: Timeout = None) -> Response | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from tiercel.core.waiting import Deadline
+from tiercel.ui.connection import Reply, Wire
 from tiercel.ui.errors import DialogOpen, Interrupted, UiError, UiTimeout
 from tiercel.ui.frames import LOAD_STATES, Frame
 from tiercel.ui.network import Response
@@ -87,12 +88,19 @@ class Navigation:
         address = self._window.visit.address(url, self.frame.url)
 
         def begin() -> Callable[[], object]:
-            frame, moves = self.frame, self.frame.moves
-            session = frame.own.session if frame.own else None
-            reply = self.page.send("Page.navigate", {"url": address, "frameId": frame.id}, session)
-            self._wait(lambda: reply.done)
-            result = self.page.finish(reply)
-            loader, problem = result.get("loaderId"), result.get("errorText")
+            frame = self.frame
+            while True:
+                moves, session = frame.moves, frame.own.session if frame.own else None
+                result = self._finish(
+                    self.page.send("Page.navigate", {"url": address, "frameId": frame.id}, session)
+                )
+                loader, problem = result.get("loaderId"), result.get("errorText")
+                if (
+                    problem != "net::ERR_ABORTED"
+                    or result.get("isDownload")
+                    or not self._was_overtaken(moves)
+                ):
+                    break
             if result.get("isDownload"):
                 return lambda: True
             if problem and problem != "net::ERR_HTTP_RESPONSE_CODE_FAILURE":
@@ -100,6 +108,16 @@ class Navigation:
             return lambda: loader in frame.loaders if loader else frame.moves > moves
 
         return self.arrive(begin)
+
+    def _finish(self, reply: Reply) -> Wire:
+        self._wait(lambda: reply.done)
+        return self.page.finish(reply)
+
+    def _was_overtaken(self, moves: int) -> bool:
+        """Whether the last page's own redirect took the place of our navigation."""
+        frame = self.frame
+        self.page.wait(lambda: frame.moves > moves, min(_LONGEST_START, self._deadline.remaining))
+        return (frame.moves > moves or frame.requested) and not self._deadline.expired
 
     def reload(self) -> Response | None:
         def begin() -> Callable[[], object]:

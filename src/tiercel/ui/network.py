@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tiercel.ui.connection import Wire
 from tiercel.ui.errors import CdpError, UiError, UiTimeout
-from tiercel.ui.patterns import UrlPattern, url_matches
+from tiercel.ui.patterns import UrlPattern, shorten, url_matches
 
 if TYPE_CHECKING:
     from tiercel.ui.page import Page
@@ -36,7 +36,7 @@ class Request:
 
     def __repr__(self) -> str:
         outcome = self.failure or (self.response.status if self.response else "no answer yet")
-        return f"{self.method} {self.url[:300]} ({outcome})"
+        return f"{self.method} {shorten(self.url, 300)} ({outcome})"
 
     @property
     def status(self) -> int | None:

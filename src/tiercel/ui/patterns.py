@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
+from tiercel.core.secrets import mask
 from tiercel.ui.connection import Wire
 
 Text = str | re.Pattern[str]
@@ -20,6 +21,12 @@ _GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
 def squeeze(text: str) -> str:
     """As the page's `squeeze` does."""
     return " ".join(text.replace("\u200b", "").replace("\u00ad", "").split())
+
+
+def shorten(text: str, length: int) -> str:
+    """Masked first, or the cut could leave half of a secret that no longer looks like one."""
+    text = mask(text) if len(text) > length else text
+    return f"{text[:length]}…" if len(text) > length else text
 
 
 def show(text: object) -> str:

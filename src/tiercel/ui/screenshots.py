@@ -1,11 +1,14 @@
 """Pictures of a page or of one element."""
 
 import base64
+from functools import partial
 from pathlib import Path
 
 from tiercel.core.errors import Unproven
-from tiercel.ui.connection import Wire
-from tiercel.ui.errors import CdpError, Interrupted, UiError
+from tiercel.core.waiting import Deadline
+from tiercel.ui.connection import Reply, Wire
+from tiercel.ui.errors import CdpError, Interrupted, UiError, UiTimeout
+from tiercel.ui.frames import Frame
 from tiercel.ui.page import Page
 from tiercel.ui.waiter import Waiter
 
@@ -16,7 +19,19 @@ def capture(page: Page, seconds: float, clip: Wire | None = None, *, beyond: boo
     params: Wire = {"format": "png", "optimizeForSpeed": True, "captureBeyondViewport": beyond}
     if clip:
         params["clip"] = {**clip, "scale": 1}
-    return base64.b64decode(page.finish(page.send("Page.captureScreenshot", params), seconds)["data"])
+    frame, deadline = page.frames.main, Deadline(seconds)
+    while True:
+        # A picture that was asked of a document which then went away never comes.
+        documents, reply = frame.documents, page.send("Page.captureScreenshot", params)
+        page.wait(partial(_is_over, reply, frame, documents), deadline.remaining)
+        if reply.done:
+            return base64.b64decode(page.finish(reply)["data"])
+        if deadline.expired:
+            raise UiTimeout(f"The page drew nothing within {deadline}. It may be busy, or its window hidden.")
+
+
+def _is_over(reply: Reply, frame: Frame, documents: int) -> bool:
+    return reply.done or frame.documents != documents
 
 
 def of_page(waiter: Waiter, full_page: bool) -> bytes:

@@ -9,6 +9,7 @@ from tiercel.ui.connection import Reply
 from tiercel.ui.errors import Interrupted, JsError, NeverRan, UiTimeout
 from tiercel.ui.frames import Context
 from tiercel.ui.page import Page
+from tiercel.ui.patterns import shorten
 from tiercel.ui.values import pack, returned, unpack
 from tiercel.ui.visit import Timeout
 from tiercel.ui.waiter import Waiter
@@ -23,8 +24,7 @@ _NEEDS_PARSING = re.compile(r"^\s*[{/]|\b(?:await|return|function)\b")
 
 
 def title(source: str) -> str:
-    line = " ".join(source[:200].split())
-    return line if len(line) <= 80 else f"{line[:80]}…"
+    return " ".join(shorten(source, 100).split())
 
 
 def _arguments(source: str, values: Sequence[object]) -> tuple[str, bool, Any]:

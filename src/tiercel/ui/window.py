@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
-from tiercel.core.errors import UsageError
+from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.waiting import Deadline
-from tiercel.ui.errors import Interrupted, UiError
+from tiercel.ui.errors import CdpError, Interrupted, UiError
 from tiercel.ui.page import Page
 from tiercel.ui.visit import Override, Visit
 
@@ -100,3 +100,7 @@ class Window:
                 one.finish(reply)
             except Interrupted:  # its successor gets the override when it is set up
                 continue
+            except CdpError as error:
+                if "wasn't found" in str(error) or "not supported" in str(error).lower():
+                    raise Unproven(f"This target cannot do that ({error}).") from None
+                raise

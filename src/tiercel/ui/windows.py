@@ -11,7 +11,7 @@ from tiercel.ui.awaited import Awaited
 from tiercel.ui.downloads import Download
 from tiercel.ui.errors import CdpError, DialogOpen, Interrupted, UiError, UiTimeout
 from tiercel.ui.page import Page
-from tiercel.ui.patterns import Text, show
+from tiercel.ui.patterns import Text, shorten, show
 from tiercel.ui.scope import Scope
 from tiercel.ui.steps import Query
 from tiercel.ui.uploads import FileChooser
@@ -129,7 +129,7 @@ class WindowCalls(Scope):
             visit.navigation_timeout,
         )
         if state != "completed":
-            raise UiError(f'The download of "{download.name}" from {download.url[:200]} broke off.')
+            raise UiError(f'The download of "{download.name}" from {shorten(download.url, 200)} broke off.')
         awaited.resolve(download)
 
     @contextmanager

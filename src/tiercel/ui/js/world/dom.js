@@ -101,7 +101,9 @@ export function isVisible(element) {
   return box.width > 0 && box.height > 0 && getComputedStyle(element).visibility === "visible";
 }
 
-const shorten = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text).toWellFormed();
+/** It never cuts a word in two, since half of a secret would not be masked. */
+const shorten = (text, length) =>
+  (text.length > length ? `${text.slice(0, length).replace(/[!-~]+$/, "")}…` : text).toWellFormed();
 
 /** The opening tag, for messages. It never has a field's value, which may be a password. */
 export function describe(element, withText = false) {

@@ -1,0 +1,80 @@
+"""Where a test's baselines lie, and which of them nothing uses."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from tiercel.core.config.looks import Screenshots
+from tiercel.core.evidence import STORE, open_store
+from tiercel.core.files import safe_name, write_atomically
+
+FOLDER = "__screenshots__"
+UPDATE = "--tiercel-update-screenshots"
+_UNUSED = "unused-screenshots.json"
+_FORMAT = 1
+
+
+def folder_for(test_file: Path) -> Path:
+    return test_file.parent / FOLDER / test_file.stem
+
+
+class Baselines:
+    """One test's. It writes nothing: `updates` go to the machine that has the project."""
+
+    def __init__(self, settings: Screenshots, test_file: Path, test: str, *, update: bool) -> None:
+        self.settings = settings
+        self.update = update
+        self.used: set[Path] = set()
+        self.updates: dict[Path, bytes] = {}
+        self._test_file, self._test = test_file, test
+        self._unnamed = 0
+
+    def claim(self, name: str | None, platform: str) -> Path:
+        self._unnamed += not name
+        stem = safe_name(name.removesuffix(".png")) if name else str(self._unnamed)
+        folder = folder_for(self._test_file) / safe_name(self._test)
+        path = folder / f"{stem}.{self.settings.platform or platform}.png"
+        self.used.add(path)
+        return path
+
+
+def unused(test_file: Path, passed: Mapping[str, bool], used: Collection[Path]) -> Iterator[Path]:
+    """After a run of the whole file. `passed` has each of its tests: one that did not pass proves nothing."""
+    folders = {safe_name(test): has_passed for test, has_passed in passed.items()}
+    platforms = {path.suffixes[-2] for path in used}
+    for path in sorted(folder_for(test_file).glob("*/*.*.png")):
+        has_passed = folders.get(path.parent.name)
+        is_ours = not platforms or path.suffixes[-2] in platforms
+        if has_passed is None or (has_passed and is_ours and path not in used):
+            yield path
+
+
+class _Unused(Struct):
+    format: int
+    files: dict[str, list[str]]
+
+
+def last_unused(root: Path) -> dict[str, list[str]]:
+    """For each test file, what its latest whole run left unused."""
+    with suppress(OSError, msgspec.DecodeError):  # the next run writes it anew
+        found = msgspec.json.decode((root / STORE / _UNUSED).read_bytes(), type=_Unused)
+        if found.format == _FORMAT:
+            return found.files
+    return {}
+
+
+def note_unused(root: Path, files: Mapping[str, list[str]]) -> None:
+    earlier = last_unused(root)
+    if (latest := {file: paths for file, paths in {**earlier, **files}.items() if paths}) != earlier:
+        write_atomically(open_store(root) / _UNUSED, msgspec.json.encode(_Unused(_FORMAT, latest)))
+
+
+def orphans(root: Path, paths: Collection[str]) -> Iterator[Path]:
+    """Those among the project's files whose test file is gone."""
+    for path in (root / one for one in paths if f"{FOLDER}/" in one and one.endswith(".png")):
+        *above, folder, stem, _, _ = ("", "", *path.parts)
+        if folder == FOLDER and not Path(*above, f"{stem}.py").exists():
+            yield path

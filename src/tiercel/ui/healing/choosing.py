@@ -1,0 +1,53 @@
+"""The decision for a described element: by memory, then by its description, then by the judge."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from tiercel.ui.healing import describing, scoring
+from tiercel.ui.healing.elements import Element
+from tiercel.ui.healing.scoring import TAKEN, Candidate, Floors, Memory
+
+How = Literal["spelling", "memory", "description", "judge"]
+Judge = Callable[[str, Sequence[str]], int | None]
+"""From a description and candidates to the index of one, or None."""
+
+_NEAREST = 5
+
+
+class Choice(Struct, frozen=True):
+    index: int
+    how: How
+
+
+class Refusal(Struct, frozen=True):
+    nearest: tuple[str, ...]
+
+
+def choose(
+    description: str, selector: str, memory: Memory | None, page: Sequence[Element], judge: Judge | None
+) -> Choice | Refusal:
+    nearest = described = describing.ranked(description, selector, page)
+    if memory:
+        nearest = scoring.ranked(memory, page)
+        if (index := scoring.chosen(nearest, page, Floors())) is not None:
+            return Choice(index, "memory")
+        possible = {one.index for one in nearest if one.objection != TAKEN}
+    else:
+        possible = {one.index for one in described if describing.is_of_kind(description, page[one.index])}
+    fitting = [one.index for one in described if not one.objection]
+    innermost = [one for one in fitting[:_NEAREST] if not any(page[one].wraps(page[it]) for it in fitting)]
+    if len(innermost) == 1 and len(fitting) <= _NEAREST and innermost[0] in possible:
+        return Choice(innermost[0], "description")
+    offered = [one.index for one in nearest if one.index in possible][:_NEAREST]
+    if judge and offered:
+        picked = judge(description, [f"{page[one]} (near: {page[one].near})" for one in offered])
+        if picked is not None:
+            return Choice(offered[picked], "judge")
+    return Refusal(tuple(_told(one, page, one.index in possible) for one in nearest[:_NEAREST]))
+
+
+def _told(candidate: Candidate, page: Sequence[Element], is_possible: bool) -> str:
+    doubt = "it is not clearly the one" if is_possible else "it is another kind of element"
+    return f"{page[candidate.index]}: {candidate.objection or doubt}"

@@ -1,0 +1,195 @@
+"""One test's healer. A wait calls it before it begins, and again if its deadline comes."""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from tiercel.core import journal
+from tiercel.core.config.looks import Healing
+from tiercel.core.files import shown
+from tiercel.core.secrets import mask
+from tiercel.ui.errors import UiError
+from tiercel.ui.healing import choosing, memories, scoring, spelling
+from tiercel.ui.healing.choosing import Judge, Refusal
+from tiercel.ui.healing.elements import likeness
+from tiercel.ui.healing.heals import Finding, Heal
+from tiercel.ui.healing.memories import Entry, Key
+from tiercel.ui.healing.scoring import Memory
+from tiercel.ui.healing.site import Site
+from tiercel.ui.waiter import Place, Waiter
+
+__tracebackhide__ = True
+
+Findings = dict[str, dict[Key, Finding]]
+"""By the selector as the test has it. They outlast a test."""
+
+_SAME = 0.9
+_GLANCE = 0.05
+
+
+def _print(heal: Heal) -> None:
+    print(mask(str(heal)), file=sys.stderr)
+
+
+class Healer:
+    def __init__(
+        self,
+        settings: Healing,
+        root: Path,
+        findings: Findings,
+        *,
+        remembered: Callable[[], Mapping[Key, Memory]] | None = None,
+        judge: Judge | None = None,
+        report: Callable[[Heal], None] = _print,
+    ) -> None:
+        self._root, self._findings, self._report = root, findings, report
+        self._remembered = remembered if settings.memory else None
+        self._judge = judge if settings.judge else None
+        self.sightings: list[Entry] = []
+        self.keys: set[Key] = set()
+        """Of the memories that this test has a use for."""
+        self._present: set[Key] = set()
+        self._named: set[Finding] = set()
+        """This test's findings that hold whatever their element comes to say."""
+        self._pictures: dict[Finding, str | None] = {}
+        self._reported: set[Heal] = set()
+
+    def prepare(self, waiter: Waiter) -> None:
+        """Take note of each described element before the action changes it, and reuse what was found."""
+        if not any(
+            step.origin and (step.origin.description or step.origin.selector in self._findings)
+            for path in (*waiter.query.frames, waiter.query.steps)
+            for step in path
+        ):
+            return
+        for site in Site.all_of(waiter):
+            if site.origin.description or site.origin.selector in self._findings:
+                seconds = 0.0
+                while not self._is_settled(site, waiter, seconds):
+                    if waiter.deadline.expired:
+                        return
+                    seconds = min(_GLANCE, waiter.deadline.remaining)
+
+    def _is_settled(self, site: Site, waiter: Waiter, seconds: float) -> bool:
+        if not (place := site.place()):
+            # An outer frame's selector may be the broken one, which the deadline will show.
+            return False
+        key = site.key(place)
+        if key in self._present:
+            return True
+        wanted = bool(key.description and self._remembered)
+        count, elements = site.look(place, around=wanted, seconds=seconds)
+        if not count:
+            return self._reuse(site, place, key, waiter)
+        if key.description:
+            self._present.add(key)
+        if wanted and elements:
+            self.keys.add(key)
+            self.sightings.append(Entry(key, scoring.remember(elements[0], elements[1:])))
+        return True
+
+    def _reuse(self, site: Site, place: Place, key: Key, waiter: Waiter) -> bool:
+        """An earlier finding spares the wait, if it is true of this page as it is now."""
+        for finding in self._findings.get(site.origin.selector, {}).values():
+            if (finding.key.selector, finding.key.description) != site.name:
+                continue
+            if not finding.element:
+                holds = self._respelt(site, place, key) == finding.new
+            elif finding.key != key or (finding.how == "judge" and not self._judge):
+                holds = False
+            else:
+                _, found = site.look(place, finding.new)
+                holds = bool(found) and (
+                    finding in self._named or likeness(finding.element, found[0]).substance > _SAME
+                )
+                holds = holds and (finding in self._pictures or self._is_chosen_again(site, place, finding))
+            if holds:
+                self._use(site, finding, waiter)
+                return True
+        return False
+
+    def _is_chosen_again(self, site: Site, place: Place, finding: Finding) -> bool:
+        """Another test found it, and may have had another page before it."""
+        again = self._find(site, place, finding.key, None)
+        if isinstance(again, Refusal):
+            return finding.how == "judge"
+        if again in self._named:
+            self._named.add(finding)
+        return again.new == finding.new
+
+    def heal(self, waiter: Waiter) -> bool:
+        """Mend the first selector that finds nothing, or tell the waiter why not."""
+        with suppress(UiError):  # the wait's own failure matters more
+            for site in Site.all_of(waiter):
+                if not (place := site.place()):
+                    break
+                if not site.look(place)[0]:
+                    return self._heal(site, place, waiter)
+        return False
+
+    def _heal(self, site: Site, place: Place, waiter: Waiter) -> bool:
+        key = site.key(place)
+        if key in self._present:
+            waiter.notes = [f"{site.origin.selector} was not healed: it was there earlier in this test"]
+            return False
+        found: Finding | Refusal
+        if new := self._respelt(site, place, key):
+            found = Finding(key, new, "spelling")
+        elif key.description and not site.is_one_of_many:
+            found = self._find(site, place, key, self._judge)
+        else:
+            found = Refusal(tuple(f"#{id}" for id in spelling.nearest(site.origin.selector, site.ids(place))))
+        if isinstance(found, Refusal):
+            if found.nearest:
+                heading = f"{site.origin.selector} was not healed. The nearest candidates are:"
+                waiter.notes = [heading, *(f"  {line}" for line in found.nearest)]
+            return False
+        self._findings.setdefault(site.origin.selector, {})[key] = found
+        self._use(site, found, waiter)
+        return True
+
+    def _memory(self, key: Key) -> Memory | None:
+        if not (key.description and self._remembered):
+            return None
+        self.keys.add(key)
+        return memories.recall(self._remembered(), key)
+
+    def _respelt(self, site: Site, place: Place, key: Key) -> str | None:
+        if not spelling.ids_in(site.origin.selector):
+            return None
+        if not (new := spelling.respelt(site.origin.selector, site.ids(place))):
+            return None
+        memory = self._memory(key)
+        neighbours = {one.id for one in memory.look_alikes} if memory else set()
+        return new if neighbours.isdisjoint(spelling.ids_in(new)) and site.look(place, new)[0] else None
+
+    def _find(self, site: Site, place: Place, key: Key, judge: Judge | None) -> Finding | Refusal:
+        page = site.candidates(place)
+        choice = choosing.choose(key.description, site.origin.selector, self._memory(key), page, judge)
+        if isinstance(choice, Refusal):
+            return choice
+        if not (selector := site.selector_of(place, choice.index)):
+            return Refusal((f"{page[choice.index]}: no selector finds it alone",))
+        finding = Finding(key, selector[0], choice.how, page[choice.index])
+        if selector[1]:
+            self._named.add(finding)
+        return finding
+
+    def _use(self, site: Site, finding: Finding, waiter: Waiter) -> None:
+        journal.note_heal()
+        if finding not in self._pictures:
+            picture = site.picture(finding.new)
+            path = picture and waiter.window.visit.evidence.write_bytes("healed.png", picture)
+            self._pictures[finding] = str(path) if path else None
+        origin = site.origin
+        file = Path(origin.file).absolute()
+        name = file.relative_to(self._root).as_posix() if file.is_relative_to(self._root) else shown(file)
+        heal = Heal(
+            origin.selector, finding.new, name, origin.line, self._pictures[finding], finding.how, finding
+        )
+        if heal not in self._reported:
+            self._reported.add(heal)
+            self._report(heal)
+        site.replace(finding.new)
+        waiter.notes = [f"{origin.selector} had healed to {finding.new}"]

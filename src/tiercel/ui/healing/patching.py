@@ -1,0 +1,103 @@
+"""From heals to a patch of the tests. Only a string that is written out in the source is changed."""
+
+import ast
+import codecs
+import difflib
+import io
+import tokenize
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from tiercel.ui.healing.heals import Heal
+
+_Span = tuple[int, int, int]
+"""A line from 0, and two columns in bytes of UTF-8."""
+
+
+class Patch(Struct, frozen=True):
+    path: Path
+    before: bytes
+    after: bytes
+    done: tuple[Heal, ...] = ()
+    left: tuple[tuple[Heal, str], ...] = ()
+    """Each with why it must be mended by hand."""
+    notes: tuple[str, ...] = ()
+
+    def diff(self, name: str) -> str:
+        before, after = (
+            [line.decode("utf-8", "replace") for line in data.splitlines(keepends=True)]
+            for data in (self.before, self.after)
+        )
+        lines = difflib.unified_diff(before, after, f"a/{name}", f"b/{name}")
+        return "".join(one if one[-1] == "\n" else f"{one}\n\\ No newline at end of file\n" for one in lines)
+
+
+def _strings(nodes: Iterable[ast.AST], value: str) -> list[ast.Constant]:
+    return [one for one in nodes if isinstance(one, ast.Constant) and one.value == value]
+
+
+def _written_out(tree: ast.AST) -> list[ast.AST]:
+    parts = {id(part) for node in ast.walk(tree) if isinstance(node, ast.JoinedStr) for part in node.values}
+    return [node for node in ast.walk(tree) if id(node) not in parts]
+
+
+def _arguments_at(nodes: Sequence[ast.AST], line: int) -> list[ast.AST]:
+    """Of the calls whose method is named on this line, which is the line that Python gives for a call."""
+    calls = [node for node in nodes if isinstance(node, ast.Call) and node.func.end_lineno == line]
+    return [one for call in calls for one in (*call.args[:1], *(named.value for named in call.keywords))]
+
+
+def _locate(nodes: Sequence[ast.AST], heal: Heal) -> list[ast.Constant] | str:
+    """The strings to change, which are none if that was done already; or why they cannot be told."""
+    arguments = _arguments_at(nodes, heal.line)
+    found = _strings(arguments, heal.old)
+    if not found and not _strings(arguments, heal.new):
+        found = _strings(nodes, heal.old)  # a constant, a helper's argument, or a line that has moved
+        if _strings(nodes, heal.new) and len(found) <= 1:
+            return []
+        if len(found) != 1:
+            return "the file has it in several places" if found else "the file does not have it written out"
+    return "it is written over several lines" if any(one.lineno != one.end_lineno for one in found) else found
+
+
+def _quoted(text: str, like: bytes) -> bytes:
+    quote = like[-1:].decode()
+    return (
+        f"{quote}{text}{quote}" if repr(text)[1:-1] == text and quote not in text else repr(text)
+    ).encode()
+
+
+def patch_for(path: Path, heals: Sequence[Heal]) -> Patch:
+    before = b""
+    try:
+        before = path.read_bytes()
+        encoding = tokenize.detect_encoding(io.BytesIO(before).readline)[0]
+        nodes = _written_out(ast.parse(before))
+    except (OSError, SyntaxError, ValueError) as error:
+        return Patch(path, before, before, left=tuple((one, f"it cannot be read: {error}") for one in heals))
+    wanted: dict[_Span, list[Heal]] = {}
+    left = []
+    for heal in heals:
+        if isinstance(found := _locate(nodes, heal), str):
+            left.append((heal, found))
+            continue
+        for one in found:
+            wanted.setdefault((one.lineno - 1, one.col_offset, one.end_col_offset or 0), []).append(heal)
+    lines = before.decode(encoding).encode().splitlines(keepends=True)
+    done: list[Heal] = []
+    for (row, start, end), claims in sorted(wanted.items(), reverse=True):
+        if len({one.new for one in claims}) > 1:
+            left += [(one, "it healed to different selectors") for one in claims]
+            continue
+        lines[row] = lines[row][:start] + _quoted(claims[0].new, lines[row][start:end]) + lines[row][end:]
+        done[:0] = claims
+    notes = [
+        f"line {one.lineno} also has {old}, which did not heal there. An assertion of absence would pass on it."
+        for old in dict.fromkeys(heal.old for heal in done)
+        for one in _strings(nodes, old)
+        if (one.lineno - 1, one.col_offset, one.end_col_offset) not in wanted
+    ]
+    after = codecs.encode(b"".join(lines).decode(), encoding, "backslashreplace")
+    return Patch(path, before, after, tuple(done), tuple(left), tuple(notes))

@@ -1,0 +1,104 @@
+"""Which element of today's page is the one that was remembered, if any.
+
+Resemblance alone heals a deleted button to its neighbour. So the memory also holds the element's
+look-alikes, and a candidate that one of them accounts for is never taken.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from tiercel.ui.healing.elements import Element, Likeness, keys, likeness, name_words, words
+
+_LOOK_ALIKES = 8
+_EVEN = 0.02
+"""Likenesses that are closer than this tell nothing apart."""
+_TURNING_WORDS = {"all", "as", "cancel", "don", "never", "no", "not", "undo", "without"}
+TAKEN = "it was there before, beside the missing element"
+
+
+class Memory(Struct, frozen=True):
+    element: Element
+    look_alikes: tuple[Element, ...] = ()
+
+
+class Floors(Struct, frozen=True):
+    score: float = 0.6
+    margin: float = 0.04
+    """Over the next candidate."""
+
+
+class Candidate(Struct, frozen=True):
+    index: int
+    score: float
+    objection: str = ""
+
+
+def _is_one(one: Element, other: Element) -> bool:
+    return one.wraps(other) or other.wraps(one)
+
+
+def remember(element: Element, others: Sequence[Element]) -> Memory:
+    rivals = [one for one in others if one.kind == element.kind and not _is_one(one, element)]
+    rivals.sort(key=lambda one: -likeness(element, one).total)
+    return Memory(element, tuple(rivals[:_LOOK_ALIKES]))
+
+
+def ranked(memory: Memory, page: Sequence[Element]) -> list[Candidate]:
+    """The elements of its kind, the most alike first, each with what speaks against it."""
+    old = memory.element
+    kin = {index: one for index, one in enumerate(page) if one.kind == old.kind}
+    scores = {index: likeness(old, one) for index, one in kin.items()}
+    taken = {index for rival in memory.look_alikes for index in _claims(rival, kin, scores)}
+    taken |= _shifted_twins(memory, scores)
+    found = [
+        Candidate(index, score.total, TAKEN if index in taken else _objection(old, kin[index]))
+        for index, score in scores.items()
+    ]
+    return sorted(found, key=lambda one: -one.score)
+
+
+def _claims(rival: Element, kin: Mapping[int, Element], ours: Mapping[int, Likeness]) -> Iterator[int]:
+    """The look-alike's own best matches, unless they are clearly more like the missing element."""
+    theirs = {index: likeness(rival, one) for index, one in kin.items()}
+    best = max((one.total for one in theirs.values()), default=0.0)
+    best_substance = max((one.substance for one in theirs.values()), default=0.0)
+    for index, one in theirs.items():
+        # When a row is deleted the next one takes its place, so substance has a say of its own.
+        if (one.total >= best and one.total > ours[index].total - _EVEN) or (
+            one.substance >= best_substance and one.substance > ours[index].substance + _EVEN
+        ):
+            yield index
+
+
+def _shifted_twins(memory: Memory, scores: Mapping[int, Likeness]) -> set[int]:
+    """Only their places tell twins apart, and those mean nothing once a twin has come or gone."""
+    before = 1 + sum(likeness(memory.element, one).substance == 1 for one in memory.look_alikes)
+    best = max((one.substance for one in scores.values()), default=0.0)
+    now = {index for index, one in scores.items() if one.substance > best - _EVEN}
+    return now if before > 1 and (len(now) != before or before > _LOOK_ALIKES) else set()
+
+
+def _objection(old: Element, new: Element) -> str:
+    if not old.captions or any(name_words(one) == name_words(other) for one, other in keys(old, new)):
+        return ""
+    pairs = [(set(words(one)), set(words(other))) for one in old.captions for other in new.captions]
+    return "" if any(_is_rewording(old.kind, *pair) for pair in pairs) else "it says something else"
+
+
+def _is_rewording(kind: str, old: set[str], new: set[str]) -> bool:
+    """A "Save" may become "Save changes", but "Log in" is not "Log out", nor "Delete" "Delete all"."""
+    if kind in ("field", "content"):
+        return bool(old & new)
+    return (old <= new or new <= old) and not (old ^ new) & _TURNING_WORDS
+
+
+def chosen(candidates: Sequence[Candidate], page: Sequence[Element], floors: Floors) -> int | None:
+    if not candidates or (best := candidates[0]).objection or best.score < floors.score:
+        return None
+    others = (
+        one.score
+        for one in candidates[1:]
+        if one.objection != TAKEN and not _is_one(page[one.index], page[best.index])
+    )
+    return best.index if best.score - next(others, 0.0) >= floors.margin else None

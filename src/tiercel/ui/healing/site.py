@@ -1,0 +1,98 @@
+"""One selector of a locator, and the questions that the healer puts to the page about it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from tiercel.core.secrets import mask
+from tiercel.ui import screenshots, steps
+from tiercel.ui.errors import UiError
+from tiercel.ui.healing.elements import Element
+from tiercel.ui.healing.memories import Key, page_of
+from tiercel.ui.steps import Origin, Query, Step, Steps
+from tiercel.ui.waiter import Place, Waiter
+
+__tracebackhide__ = True
+
+_REFINEMENTS = ("and", "has", "hasText", "nth", "or", "visible")
+
+
+def _elements(text: str) -> list[Element]:
+    return msgspec.json.decode(mask(text), type=list[Element])
+
+
+def _paths(query: Query) -> list[Steps]:
+    return [*query.frames, query.steps]
+
+
+class Site:
+    def __init__(self, waiter: Waiter, depth: int, index: int, origin: Origin) -> None:
+        self._waiter, self._depth, self._index = waiter, depth, index
+        self.origin = origin
+        path = _paths(waiter.query)[depth]
+        self._scope = Query(waiter.query.frames[:depth], path[:index])
+        self._step = path[index]
+        self.is_one_of_many = any(step.wire["kind"] in _REFINEMENTS for step in path[index + 1 :][:1])
+        """It is narrowed further, so it stands for a list, which no single element can replace."""
+        self._fields = {"testId": waiter.window.visit.settings.test_id_attribute}
+
+    @classmethod
+    def all_of(cls, waiter: Waiter) -> Iterator["Site"]:
+        """From the outside in. Each is made only now, so that it builds on any heal before it."""
+        for depth, path in enumerate(_paths(waiter.query)):
+            for index, step in enumerate(path):
+                if step.origin:
+                    yield cls(waiter, depth, index, step.origin)
+
+    @property
+    def name(self) -> tuple[str, str]:
+        """The same wherever this selector is used, on any page."""
+        return mask(str(self._scope.then(self._step))), self.origin.description
+
+    def _asker(self, query: Query, seconds: float = 0) -> Waiter:
+        return Waiter(
+            self._waiter.window, query, self._waiter.doing, f"{seconds:f}s" if seconds else 0, heals=False
+        )
+
+    def place(self) -> Place | None:
+        return self._asker(self._scope).place()
+
+    def key(self, place: Place) -> Key:
+        return Key(*self.name, mask(page_of(place.frame.url)))
+
+    def _ask(self, place: Place, op: str, query: Query, seconds: float = 0, **fields: Any) -> Any:
+        answer = self._asker(query, seconds).ask(place, op, **self._fields, **fields)
+        return answer and answer["value"]
+
+    def look(
+        self, place: Place, selector: str = "", *, around: bool = False, seconds: float = 0
+    ) -> tuple[int, list[Element]]:
+        """How many elements the selector, or its own, finds. If one: that, and then those `around` it."""
+        query = self._scope.then(steps.selector(selector) if selector else self._step)
+        seen = self._ask(place, "sight", query, seconds, around=around)
+        return (seen["count"], _elements(seen["elements"])) if seen else (0, [])
+
+    def ids(self, place: Place) -> list[str]:
+        return list(self._ask(place, "ids", self._scope) or ())
+
+    def candidates(self, place: Place) -> list[Element]:
+        return _elements(self._ask(place, "survey", self._scope) or "[]")
+
+    def selector_of(self, place: Place, index: int) -> tuple[str, bool] | None:
+        """For one of the candidates; and whether it goes by a name of the element's own."""
+        found = self._ask(place, "selectorOf", self._scope, index=index)
+        return found and (found["selector"], found["named"])
+
+    def picture(self, selector: str) -> bytes | None:
+        with suppress(UiError):
+            found = self._scope.then(steps.selector(selector), Step("nth=0", {"kind": "nth", "index": 0}))
+            return screenshots.outlining(self._asker(found, 1))
+        return None
+
+    def replace(self, selector: str) -> None:
+        paths = _paths(self._waiter.query)
+        path = paths[self._depth]
+        paths[self._depth] = (*path[: self._index], steps.selector(selector), *path[self._index + 1 :])
+        self._waiter.query = Query(tuple(paths[:-1]), paths[-1])

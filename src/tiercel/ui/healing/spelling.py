@@ -1,0 +1,42 @@
+"""An id that was only respelt: #saveBtn, #save-btn and #save_btn."""
+
+import re
+from collections.abc import Collection
+from difflib import get_close_matches
+
+_TOKEN = re.compile(r"""\[\s*id\s*=\s*(["']?)([\w-]+)\1\s*\]|\[(?:"[^"]*"|'[^']*'|[^]])*\]|#([\w-]+)""")
+_SEPARATORS = re.compile(r"(?<!\d)[-_]+|[-_]+(?!\d)")
+"""Those between digits stay: row-1-12 is not row-11-2."""
+
+
+def _bare(id: str) -> str:
+    return _SEPARATORS.sub("", id).replace("_", "-").casefold()
+
+
+def ids_in(selector: str) -> list[str]:
+    if ":not(" in selector or "\\" in selector:
+        return []
+    return [id for token in _TOKEN.finditer(selector) if (id := token[2] or token[3])]
+
+
+def respellings(id: str, ids: Collection[str]) -> list[str]:
+    """Once for each element, so an id that two of them have is not unique."""
+    return [one for one in ids if _bare(one) == _bare(id)]
+
+
+def respelt(selector: str, ids: Collection[str]) -> str | None:
+    """The selector with each missing id replaced, if each has exactly one respelling."""
+    missing = {id: respellings(id, ids) for id in ids_in(selector) if id not in ids}
+    if not missing or any(len(found) != 1 for found in missing.values()):
+        return None
+
+    def replace(token: re.Match[str]) -> str:
+        id = token[2] or token[3]
+        return missing[id][0].join(token[0].rsplit(id, 1)) if id in missing else token[0]
+
+    return _TOKEN.sub(replace, selector)
+
+
+def nearest(selector: str, ids: Collection[str]) -> list[str]:
+    missing = [id for id in ids_in(selector) if id not in ids]
+    return [one for id in missing for one in respellings(id, ids) or get_close_matches(id, set(ids))][:5]

@@ -1,0 +1,162 @@
+// What the healer knows of elements. It never has a field's value: memory is committed.
+
+import { labelsOf, referenced } from "./aria.js";
+import { isVisible, parentOf, selectAll, squeeze, textOf } from "./dom.js";
+import { resolve } from "./query.js";
+
+const INTERACTIVE = "a, button, input, select, textarea, summary, [role], [contenteditable]";
+const NAMED = "[id], [aria-label], [title], img";
+const UNIT = "tr, li, [role=row], form, fieldset, dialog, section, article, nav";
+const MOST_CANDIDATES = 5000;
+const MOST_NEIGHBOURS = 150;
+const ENOUGH_AROUND = 60;
+
+let surveyed = [];
+
+/** Cut between words, so that a secret is either whole, and gets masked, or absent. */
+function head(text, length) {
+  const short = squeeze(text.slice(0, length * 20));
+  return short.length > length ? short.slice(0, length).replace(/[!-~]*$/, "").toWellFormed().trim() : short;
+}
+
+const reversed = (text) => [...text].reverse().join("");
+const tail = (text, length) => reversed(head(reversed(text.slice(-length * 4)), length));
+
+/** With a space between elements, and without what was typed. */
+function wordsOf(node, cache) {
+  if (node.nodeType !== Node.ELEMENT_NODE) return node.nodeType === Node.TEXT_NODE ? node.data : "";
+  if (node.isContentEditable || node.matches("textarea, select, script, style, noscript, head")) return "";
+  if (!cache.has(node)) {
+    const parts = [...node.childNodes].map((child) => wordsOf(child, cache));
+    cache.set(node, parts.length ? parts.join(" ") : textOf(node) || (node.localName === "img" ? node.alt : ""));
+  }
+  return cache.get(node);
+}
+
+/** The words before and after it, out to its row or form: they tell one row's button from the next. */
+function wordsAround(element, cache) {
+  let [before, after] = ["", ""];
+  for (let one = element; one && one !== document.body; one = parentOf(one)) {
+    const found = before.length + after.length;
+    if (found >= ENOUGH_AROUND || (found && one.matches(UNIT))) break;
+    for (let node = one.previousSibling; node && before.length < ENOUGH_AROUND; node = node.previousSibling) {
+      before = `${tail(wordsOf(node, cache), ENOUGH_AROUND)} ${before}`.trim();
+    }
+    for (let node = one.nextSibling; node && after.length < ENOUGH_AROUND; node = node.nextSibling) {
+      after = `${after} ${head(wordsOf(node, cache), ENOUGH_AROUND)}`.trim();
+    }
+  }
+  return `${before} ${after}`.trim();
+}
+
+/** From 1, among the siblings with its tag. */
+function rankOf(element, ranks) {
+  if (!ranks.has(element)) {
+    const counts = new Map();
+    for (const one of element.parentNode.children) {
+      counts.set(one.localName, (counts.get(one.localName) ?? 0) + 1);
+      ranks.set(one, counts.get(one.localName));
+    }
+  }
+  return ranks.get(element);
+}
+
+const pathOf = (element, ranks) =>
+  element ? `${pathOf(parentOf(element), ranks)}/${element.localName}[${rankOf(element, ranks)}]` : "";
+
+function portrayer(testId) {
+  const [texts, labels, ranks] = [new Map(), new Map(), new Map()];
+  const said = (sources) => head(sources.map((one) => wordsOf(one, texts)).join(" "), 100);
+  return (element) => {
+    const attribute = (name) => head(element.getAttribute(name) ?? "", 100);
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return {
+      tag: element.localName,
+      id: attribute("id"),
+      test_id: attribute(testId),
+      name: attribute("name"),
+      cls: attribute("class"),
+      href: attribute("href").replace(/^\w+:\/\/[^/]*|[?;].*|#.*=.*/g, ""), // a query may hold a token
+      type: element.matches("input, button") ? element.type : "",
+      role: attribute("role") || (element.isContentEditable ? "textbox" : ""),
+      text: said([element]),
+      label: said(labelsOf(element, labels)),
+      aria: said(referenced(element, "aria-labelledby")) || attribute("aria-label"),
+      placeholder: attribute("placeholder"),
+      title: attribute("title"),
+      near: wordsAround(element, texts),
+      xpath: pathOf(element, ranks),
+      box: [x + scrollX, y + scrollY, width, height].map(Math.round),
+    };
+  };
+}
+
+const below = (steps, selector) => [...new Set(resolve(steps).flatMap((scope) => selectAll(scope, selector)))];
+const hasOwnText = (element) => [...element.childNodes].some((one) => one.nodeType === Node.TEXT_NODE && one.data.trim());
+
+function candidatesBelow(steps, testId) {
+  const marked = `${INTERACTIVE}, ${NAMED}, [${CSS.escape(testId)}]`;
+  return below(steps, "*").filter((one) => one.matches(marked) || hasOwnText(one));
+}
+
+/** How many match. If one does: that element and, with `around`, those that it could be taken for. */
+export function sight({ steps, testId, around }) {
+  const found = resolve(steps);
+  if (!found.length) return { waiting: ["found no element"], absent: true };
+  if (found.length > 1) return { value: { count: found.length, elements: "[]" } };
+  const [element] = found;
+  let others = [];
+  if (around) {
+    const [cache, isInteractive] = [new Map(), element.matches(INTERACTIVE)];
+    const kin = candidatesBelow(steps.slice(0, -1), testId).filter((one) => one.matches(INTERACTIVE) === isInteractive);
+    const [at, text] = [kin.indexOf(element), textOf(element, cache)];
+    const namesakes = kin.filter((one) => textOf(one, cache) === text).slice(0, MOST_NEIGHBOURS);
+    const neighbours = kin.slice(Math.max(at - MOST_NEIGHBOURS, 0), at + MOST_NEIGHBOURS);
+    others = [...new Set([...neighbours, ...namesakes])].filter((one) => one !== element && isVisible(one));
+  }
+  return { value: { count: 1, elements: JSON.stringify([element, ...others].map(portrayer(testId))) } };
+}
+
+export const ids = ({ steps }) => ({ value: below(steps, "[id]").map((one) => one.getAttribute("id").toWellFormed()) });
+
+/** Every visible candidate, or null if there are too many to be sure of any. */
+export function survey({ steps, testId }) {
+  surveyed = candidatesBelow(steps, testId).filter(isVisible);
+  return { value: surveyed.length > MOST_CANDIDATES ? null : JSON.stringify(surveyed.map(portrayer(testId))) };
+}
+
+const quoted = (text) => `'${text.replace(/['\\]/g, "\\$&").replace(/\n/g, "\\a ")}'`;
+
+/** From the steadiest to the most brittle. `named` ones mean this element, whatever it comes to say. */
+function* selectorsFor(element, testId) {
+  const tag = CSS.escape(element.localName);
+  const having = (name, prefix = tag) =>
+    element.getAttribute(name) ? [`${prefix}[${CSS.escape(name)}=${quoted(element.getAttribute(name))}]`] : [];
+  const idOf = (one) => (/^[a-z_][\w-]*$/i.test(one.getAttribute("id") ?? "") ? [`#${one.getAttribute("id")}`] : []);
+  for (const selector of [...having(testId, ""), ...idOf(element), ...having("name")]) yield { selector, named: true };
+  for (const name of ["aria-label", "placeholder"]) yield* having(name).map((selector) => ({ selector }));
+  const text = squeeze(textOf(element));
+  if (text && text.length <= 60) yield { selector: `text='${text}'`, step: { kind: "text", match: { text, exact: true } } };
+  if (!/[?;=]/.test(element.getAttribute("href"))) yield* having("href").map((selector) => ({ selector }));
+  for (const name of element.classList) yield { selector: `${tag}.${CSS.escape(name)}` };
+  const [path, ranks] = [[], new Map()];
+  for (let one = element; one; one = parentOf(one)) {
+    if (path.length) yield* idOf(one).map((id) => ({ selector: [id, ...path].join(" > ") }));
+    path.unshift(`${CSS.escape(one.localName)}:nth-of-type(${rankOf(one, ranks)})`);
+  }
+  while (path.length) {
+    yield { selector: path.join(" > ") };
+    path.shift(); // a scope matches only what lies below it
+  }
+}
+
+/** A selector that finds this element of the last survey and no other, or null. */
+export function selectorOf({ steps, index, testId }) {
+  const element = surveyed[index];
+  surveyed = [];
+  for (const { selector, step, named } of element?.isConnected ? selectorsFor(element, testId) : []) {
+    const found = resolve([...steps, step ?? { kind: "css", selector }]);
+    if (found.length === 1 && found[0] === element) return { value: { selector, named: Boolean(named) } };
+  }
+  return { value: null };
+}
