@@ -93,13 +93,9 @@ def _review(options: argparse.Namespace) -> int:
         _say(f"Moved {count(moved, 'verdict')} to {shown(reviews.kept)}, for you to commit.")
     _say(f"{count(len(waiting), 'case')} to review, {len(cases) - len(waiting)} decided.")
     if waiting:
-        _say(
-            f'Run "tiercel evals review ID yes" or "... no", or fill in "verdict" in {shown(reviews.pending)}.'
-        )
+        _say(f'Run "tiercel evals review ID yes|no", or fill in "verdict" in {shown(reviews.pending)}.')
     if leanings:
-        _say(
-            f"Where the judge leaned one way, it agreed with {sum(leanings)} of {count(len(leanings), 'verdict')}."
-        )
+        _say(f"Where the judge leaned one way, it agreed in {sum(leanings)} of {len(leanings)}.")
     return ExitCode.PASSED
 
 
@@ -130,10 +126,10 @@ def _agreement(options: argparse.Namespace) -> int:
         raise Unproven('No case has a person\'s verdict yet. "tiercel evals review" lists those that wait.')
     differing = [(one, said) for one, said in decided if said != one.verdict]
     n, agreed = len(decided), len(decided) - len(differing)
-    said_instead = Counter(said.answer for _, said in differing)
+    wrong = Counter(said.answer for _, said in differing)
     lines = [
         f"The judge agrees with {agreed} of {count(n, 'verdict')}: {show_rate(agreed, n)}.",
-        f"Wrongly yes: {said_instead['yes']}. Wrongly no: {said_instead['no']}. Unsure: {said_instead['unsure']}.",
+        f"Wrongly yes: {wrong['yes']}. Wrongly no: {wrong['no']}. Unsure: {wrong['unsure']}.",
         *(
             f"{one.id}  {one.question} A person says {one.verdict}, the judge {said}"
             for one, said in differing

@@ -52,6 +52,9 @@ class Answer(Struct, frozen=True, eq=False):
     def __eq__(self, other: object) -> bool:
         return self.answer == other if isinstance(other, str) else self is other
 
+    def __ne__(self, other: object) -> bool:  # a Struct does not derive it
+        return not self == other
+
     def __hash__(self) -> int:
         return hash(self.answer)
 

@@ -50,8 +50,8 @@ class Endpoint:
             raise _refusal(exchange)
         reading = read(exchange)
         answer = reading.answer
-        if problems := [*reading.faults, *filter(None, [answer.error])]:
-            raise Unproven(problems[0].message)
+        if problem := reading.faults[0] if reading.faults else answer.error:
+            raise Unproven(problem.message)
         if answer.stop == "length":
             raise Unproven(_OUT_OF_TOKENS.format(self._settings.max_tokens))
         if answer.stop != "end":
@@ -173,9 +173,7 @@ class Ollama:
             send(self._http, CHAT.but(path=path), {"model": model, **body}, key=self._key, timeout=timeout)
         )
         if exchange.status == 404:
-            raise Unproven(
-                f'{_refusal(exchange)}. Run "ollama pull {model}", or set [judge] protocol if it is not Ollama'
-            )
+            raise Unproven(f'{_refusal(exchange)}. Run "ollama pull {model}", or check [judge] protocol')
         if exchange.status != 200:
             raise _refusal(exchange)
         try:

@@ -15,7 +15,7 @@ def is_ours(entry: dict[str, Any]) -> bool:
 
 
 def find_failure(log: Path, wanted: str, line: int | None) -> dict[str, Any]:
-    """The entry on that line, or else the last one that has `wanted` in its test's id or, failing one, anywhere."""
+    """The last entry that fits. `wanted` is part of a test's id or, in a foreign log, of any field."""
     if not log.exists():
         raise UsageError(f'{shown(log)}: there is no such log. "tiercel run" logs each failure.')
     entries = [

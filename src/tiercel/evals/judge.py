@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Judge:
-    """Its methods raise `Unproven` when the model gives no answer. Nothing is cached but people's verdicts."""
+    """Its methods raise `Unproven` when the model gives no answer. No answer is cached."""
 
     def __init__(self, config: Config, values: Callable[[], Values]) -> None:
         self._settings, self._values = config.judge, values

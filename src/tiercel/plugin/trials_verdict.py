@@ -159,10 +159,10 @@ def _explained(rate: Rate, trials: Sequence[tuple[Verdict, str]]) -> str:
 def _earlier_rates(item: pytest.Item) -> list[Rate]:
     """Those of this layer: another may run the same test against another model."""
     if _HISTORY not in item.config.stash:
-        by_test = item.config.stash[_HISTORY] = defaultdict(dict)
+        by_test = item.config.stash.setdefault(_HISTORY, {})
         with suppress(Unproven):  # `tiercel run` says what is wrong with the history
             for (layer, test), rates in recorded_rates(project(item.config).config.root, Rate).items():
-                by_test[test][layer] = rates
-    by_layer = item.config.stash[_HISTORY][mask(item.nodeid)]
+                by_test.setdefault(test, {})[layer] = rates
+    by_layer = item.config.stash[_HISTORY].get(mask(item.nodeid), {})
     only = next(iter(by_layer)) if len(by_layer) == 1 else ""
     return by_layer.get(os.environ.get("TIERCEL_LAYER", only), [])
