@@ -31,7 +31,9 @@ class Agent:
             raise acp.RequestError.invalid_params({"sessionId": session_id})
         cancel = self.cancels[session_id] = asyncio.Event()
         for word in ("One ", "two ", "three ", "four ", "five."):
-            await self.client.session_update(session_id, acp.update_agent_message_text(word))
+            text = schema.TextContentBlock(type="text", text=word)
+            chunk = schema.AgentMessageChunk(session_update="agent_message_chunk", content=text)
+            await self.client.session_update(session_id=session_id, update=chunk)
             await asyncio.sleep(0.02)
             if cancel.is_set():
                 return acp.PromptResponse(stop_reason="cancelled")

@@ -54,7 +54,9 @@ async def main(prompts, *command):
                 await agent.load_session(cwd=cwd, session_id=session.session_id, mcp_servers=[])
                 client.report()
                 continue
-            result = await agent.prompt(session_id=session.session_id, prompt=[acp.text_block(prompt)])
+            result = await agent.prompt(
+                session_id=session.session_id, prompt=[schema.TextContentBlock(type="text", text=prompt)]
+            )
             client.report(stop=result.stop_reason, seconds=time.perf_counter() - began)
 
 

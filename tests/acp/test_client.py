@@ -72,6 +72,12 @@ def test_a_wait_says_what_it_last_saw(start):
         turn.wait("100ms")
 
 
+def test_an_endless_flood_is_cut_off(start, monkeypatch):
+    monkeypatch.setattr("tiercel.acp.connection.MOST_LINES", 2000)
+    with pytest.raises(NoAnswer, match="passed the limit of 2,000 lines"):
+        start().prompt("/flood 9999999")
+
+
 def test_files_and_terminals_stay_in_the_folder(start, tmp_path):
     client = start()
     client.initialize(files=True, terminal=True)

@@ -122,6 +122,12 @@ def test_a_finding_names_the_place(body, said):
     assert said in finding
 
 
+def test_a_null_id_is_right_only_for_a_line_that_may_have_been_too_long_to_read():
+    refusal = {"id": None, "error": {"code": -32700, "message": "Parse error"}}
+    assert not watch(request(1, "session/prompt", text="a" * 70_000), refusal)
+    assert "ACP-JSONRPC-001" in watch(PROMPT, refusal)[0]
+
+
 KEYS = [
     "sessionId",
     "update",

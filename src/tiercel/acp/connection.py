@@ -9,7 +9,6 @@ import queue
 import signal
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -21,6 +20,7 @@ from tiercel.acp.traffic import Findings, Json, Message, table
 from tiercel.acp.watch import Watch
 from tiercel.core import scratch
 from tiercel.core.evidence import Evidence
+from tiercel.core.files import MIB
 from tiercel.core.logs import Log
 from tiercel.core.platform.shells import NATIVE
 from tiercel.core.process import Exit, Process, Stream
@@ -28,7 +28,8 @@ from tiercel.core.waiting import Deadline, show_duration
 
 LINGER = 2.0
 """How long descendants get to follow the agent when it exits."""
-_KEPT_MESSAGES = 200_000
+MOST_LINES, MOST_BYTES = 500_000, 512 * MIB
+_SAVED_AT_EACH_END = 2500
 _KEPT_OF_A_LINE = 1 << 16
 _READ_SIZE = 1 << 16
 
@@ -80,7 +81,8 @@ class Connection:
     def __init__(self, launch: Launch, findings: Findings, serve: Callable[[Message], None]) -> None:
         self._launch, self._serve = launch, serve
         self.changed = threading.Condition()
-        self.transcript: deque[Message] = deque(maxlen=_KEPT_MESSAGES)
+        self.transcript: list[Message] = []
+        self._flooded = False
         self.framer, self.watch = Framer(findings), Watch(findings)
         self.ended = False
         """Its stdout is closed."""
@@ -137,7 +139,10 @@ class Connection:
         raise NoAnswer(self._explain(goal, deadline.seconds, cause))
 
     def _explain(self, goal: str, timeout: float, cause: Message | None) -> str:
-        if not self.ended:
+        if self._flooded:
+            limit = f"{MOST_LINES:,} lines or {MOST_BYTES // MIB} MiB"
+            heading = f"The agent passed the limit of {limit}, and did not {goal}."
+        elif not self.ended:
             heading = f"The agent did not {goal} within {show_duration(round(timeout, 1))}."
         elif ending := self.process.poll(LINGER + 2):
             self.stderr.drain()
@@ -145,7 +150,7 @@ class Connection:
         else:
             heading = f"The agent closed its stdout and did not {goal}."
         with self.changed:
-            last = list(itertools.islice(reversed(self.transcript), 4))[::-1]
+            last = self.transcript[-4:]
             unfinished = Message("agent", 0, bytes(self.framer.unfinished), {})
         shown = [cause, *last] if cause and not any(cause is one for one in last) else last
         lines = [heading, *(f"  {message.show()}" for message in shown)]
@@ -158,8 +163,11 @@ class Connection:
     def _read(self) -> None:
         try:
             with self.process.stdout as stream:
-                while chunk := stream.read(_READ_SIZE):
+                size = 0
+                while not self._flooded and (chunk := stream.read(_READ_SIZE)):
                     self._take(chunk)
+                    size += len(chunk)
+                    self._flooded = size > MOST_BYTES or len(self.transcript) > MOST_LINES
             self._take(b"")
         finally:
             with self.changed:
@@ -218,8 +226,12 @@ class Connection:
     def save(self, evidence: Evidence, name: str) -> list[str]:
         """Write the transcript and stderr."""
         with self.changed:
-            messages = list(self.transcript)
+            messages = self.transcript.copy()
+        left_out = len(messages) - 2 * _SAVED_AT_EACH_END
+        del messages[_SAVED_AT_EACH_END:-_SAVED_AT_EACH_END]
         lines = [f"{one.at - self.started:8.3f} {one.show(_KEPT_OF_A_LINE)}\n" for one in messages]
+        if left_out > 0:
+            lines.insert(_SAVED_AT_EACH_END, f"[{left_out} lines left out]\n")
         paths = [evidence.write_text(f"{name}-transcript.txt", "".join(lines))]
         if errors := self._log_path.read_bytes():
             paths.append(evidence.write_bytes(f"{name}-stderr.log", errors))  # the log is masked already

@@ -3,6 +3,8 @@
 from tiercel.acp import rules
 from tiercel.acp.traffic import Findings, Message, table
 
+_LONG_LINE = 1 << 16
+
 
 def key_of(message: Message) -> object:
     """Its id, in a form that tells 1 from "1" and from true."""
@@ -37,6 +39,9 @@ class Pairing:
         if key in self._answered:
             self._findings.add(rules.ONE_REPLY, "It answered a request twice.", self._answered[key], reply)
             return None
+        oversized = [other for other, request in self.open.items() if len(request.raw) > _LONG_LINE]
+        if reply.body.get("id") is None and "error" in reply.body and oversized:
+            return self.open.pop(oversized[0])  # it could not read the id, and JSON-RPC then wants null
         if reply.body.get("id") is None and self._notification:
             text = f"It replied to the notification {self._notification.body['method']}."
             self._findings.add(rules.SILENT_NOTIFICATIONS, text, self._notification, reply)

@@ -33,7 +33,8 @@ _PACKAGES = {
 
 
 def agents_of(config: Config) -> dict[str, Agent]:
-    return {BUILT_IN: Agent(FAKE), **PRESETS, **config.agents}
+    own = {f"agent.{name}" if name == BUILT_IN else name: table for name, table in config.agents.items()}
+    return {BUILT_IN: Agent(FAKE), **PRESETS, **own}
 
 
 def smoke(name: str, table: Agent, config: Config, services: ServiceGroup, evidence: Evidence) -> Check:

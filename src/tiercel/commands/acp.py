@@ -153,6 +153,8 @@ def _fake(options: argparse.Namespace) -> int:
         login=options.login,
         minimal=options.minimal,
     )
+    if options.state:
+        os.makedirs(options.state, exist_ok=True)
     conduct = Conduct(options.report)
     serve(Agent(settings, Link(settings.faults), conduct, Store(options.state or default_folder())))
     return int(options.strict and conduct.faults > 0)

@@ -14,6 +14,7 @@ from tiercel.acp.launch import Launch
 from tiercel.core import scratch
 from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB, safe_name, shown
+from tiercel.core.process import CannotStart
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Leak, Verdict, count
 from tiercel.hub import archives, hooks
@@ -236,7 +237,10 @@ class Chain:
         heard = []
         for backend in self.backends:
             self._ask_leave()
-            self.witness = client = backend.connect(self._limits.timeout)
+            try:
+                self.witness = client = backend.connect(self._limits.timeout)
+            except CannotStart as error:
+                raise Broken(f"{backend.id}: {error}") from None
             try:
                 heard.append(f"{backend.id}: {exchange(client)}")
                 client.close(timeout=2)

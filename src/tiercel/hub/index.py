@@ -88,13 +88,8 @@ class _Agent(Struct, frozen=True):
 def locate(given: str | os.PathLike[str]) -> str:
     location = os.fspath(given)
     if is_url(location):
-        return (
-            f"{location}index.json"
-            if location.endswith("/")
-            else f"{location}/index.json"
-            if location.count("/") == 2
-            else location
-        )
+        is_folder = location.endswith("/") or location.count("/") == 2
+        return f"{location.rstrip('/')}/index.json" if is_folder else location
     path = Path(location).absolute()
     return str(path / "index.json" if path.is_dir() else path)
 

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from tiercel.core.errors import TiercelError
 from tiercel.core.verdicts import Verdict
 
 
@@ -27,7 +28,7 @@ class Result(Struct, frozen=True):
     seconds: float = 0.0
 
 
-class Broken(Exception):
+class Broken(TiercelError):
     """The link at hand does not hold, or the one that is named."""
 
     def __init__(self, message: str, link: Link | None = None) -> None:

@@ -154,9 +154,11 @@ def prompt_again(bench: Bench) -> None:
 def cancel_request(bench: Bench) -> None:
     turn, scene = _stall(bench, 0)
     notice = bench.client.notify("$/cancel_request", {"requestId": turn.call.request.body["id"]})
-    bench.soon(lambda: turn.done, _MOMENT)
+    bench.soon(lambda: turn.done or bench.client.connection.ended, _MOMENT)
     bench.director.release(scene)  # an agent may ignore it, and then the turn must be able to end
-    with bench.blaming(rules.CANCEL_REQUEST, when="After $/cancel_request"):
+    # One that dies of it does not support it, and owes only what it owes any unknown notification.
+    rule = rules.UNKNOWN_NOTIFICATIONS if bench.client.connection.ended else rules.CANCEL_REQUEST
+    with bench.blaming(rule, when="After $/cancel_request"):
         reply = turn.call.wait(bench.trial.timeout)
     sound = "result" in reply.body or dig(reply.body, "error", "code") == -32800
     bench.expect(rules.CANCEL_REQUEST, sound, "It gave an error other than -32800.", notice, reply)

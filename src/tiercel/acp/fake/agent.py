@@ -125,6 +125,7 @@ class Agent:
         self._admit(params)
         name = f"session-{'1' if 'same-session-id' in self.faults else os.urandom(6).hex()}"
         session = self.store.sessions[name] = Session(name, params["cwd"])
+        self.store.save(session)
         if "early-update" in self.faults:
             self.link.update(name, {"sessionUpdate": "available_commands_update", "availableCommands": []})
         return {**({} if "no-session-id" in self.faults else {"sessionId": name}), **self._state(session)}

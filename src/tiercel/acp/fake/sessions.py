@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import cached_property
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,12 +36,16 @@ def default_folder() -> str | None:
 class Store:
     def __init__(self, folder: str | None) -> None:
         self._folder = folder
-        self.sessions: dict[str, Session] = {}
-        for name in os.listdir(folder) if folder and os.path.isdir(folder) else ():
-            if name.startswith("session-") and name.endswith(".json"):
-                self._read(name)
 
-    def _read(self, name: str) -> None:
+    @cached_property
+    def sessions(self) -> dict[str, Session]:
+        names = os.listdir(self._folder) if self._folder and os.path.isdir(self._folder) else ()
+        stored = (
+            self._read(name) for name in names if name.startswith("session-") and name.endswith(".json")
+        )
+        return {session.id: session for session in stored}
+
+    def _read(self, name: str) -> Session:
         from pathlib import Path
 
         from tiercel.core.errors import UsageError
@@ -48,8 +53,9 @@ class Store:
 
         match read_json(path := Path(self._folder or "", name), limit=1 << 30):
             case {"format": 1, "cwd": str(cwd), "history": list(history)}:
-                session = self.sessions[path.stem] = Session(path.stem, cwd, history)
+                session = Session(path.stem, cwd, history)
                 session.active = False
+                return session
             case _:
                 raise UsageError(f"{path}: is not a session that this fake stored. Remove it.")
 
