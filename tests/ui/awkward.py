@@ -154,6 +154,16 @@ CASES = {
     "in a scaled frame with a border": Case(framed(FORM, "other", "margin: 99px; border: 30px solid; padding: 20px; scale: .5"), ["new", "save"], in_frames(1),
         playwright="It aims beside the button.",
     ),
+    "a frame itself": Case(
+        framed("<script>onclick = () => note('once')</script>", "other"), ["once"],
+        lambda page, _: (page.wait_for_load_state(), page.locator("iframe").click(), page.locator("iframe").hover()),
+    ),
+    "covered by a frame once the pointer comes": Case(
+        lambda site: SAVE + framed("<script>onpointerdown = () => note('stray')</script>", style="position: fixed; inset: 0; visibility: hidden")(site)
+        + "<script>save.onmouseover = () => $('iframe').style.visibility = 'visible'</script>",
+        REFUSED,
+        playwright="The press reaches the frame.",
+    ),
     "in a covered frame": Case(lambda site: framed(SAVE, "other")(site) + OVERLAY, REFUSED, lambda page, expect: click(page.frame_locator("iframe"), expect)),
     "in a frame that comes late": Case(lambda site: "<body>" + later(f"document.body.innerHTML = `{framed(FORM, 'other')(site)}`"), ["new", "save"], in_frames(1)),
     "in an open shadow root": Case(shadow("open", FORM), ["new", "save"], in_frames(0)),

@@ -38,7 +38,7 @@ def test_lint(tmp_path):
     )
 
 
-@pytest.mark.parametrize("entry", ["world/index.js", "main/index.js", "clock.js"])
+@pytest.mark.parametrize("entry", ["world/index.js", "world/outline.js", "main/index.js", "clock.js"])
 def test_each_bundle_is_one_script_with_no_name_twice(entry):
     bundle = sources.script(entry)
     run("node", "--check", input=bundle)

@@ -27,13 +27,18 @@ def deliver(
     frames = [one.frame for one in places] or [page.frames.main]
     documents = [frame.documents for frame in frames]
     contexts = [one.context for one in places] or list(filter(None, [page.frames.main.isolated]))
-    verdicts: list[Reply] = []
+    if token and (leaving := next((frame for frame in frames if frame.requested), None)):
+        navigation.follow(page, leaving, leaving.documents)  # input could be lost between the two documents
+        return "the page was navigating"
+    strays, verdicts = page.strays, []
     try:
         try:
+            page.marks_presses = token > 0 and page.browser.launched
             _await_all(page, send())
         finally:
+            page.marks_presses = False
             # The answers also come after the page's news of any navigation that the input asked for.
-            verdicts += [
+            verdicts = [
                 page.run(context, "(expected) => __tiercelWorld.settle(expected)", index == 0 and token > 0)
                 for index, context in enumerate(contexts)
             ]
@@ -41,24 +46,35 @@ def deliver(
         misses = [verdict.result.get("result", {}).get("value") for verdict in reversed(verdicts)]
         if miss := next(filter(None, misses), None):
             return str(miss)
-        if token and verdicts[0].error and page.delivered != token and contexts[0].session in page.sessions:
-            page.check_alive()
+        was_left = token and verdicts[0].error and contexts[0].session in page.sessions
+        if place and was_left and _missed_its_document(place, token, strays):
             return "the page navigated before the input reached it"
         for frame, before in zip(frames, documents, strict=True):
             navigation.follow(page, frame, before)
     except (DialogOpen, Interrupted) as error:
         # Input that opens a dialog has done its work. So has input that closes its window.
-        if (
-            token
-            and not page.closed
-            and not page.connection.wait(lambda: page.delivered == token, _LONGEST_REPORT)
-        ):
-            if isinstance(error, DialogOpen):
-                raise
-            raise Interrupted(
-                f"The input may not have reached the page, and is not sent twice: {error}."
-            ) from None
+        if not token or page.closed or page.connection.wait(lambda: page.delivered == token, _LONGEST_REPORT):
+            return None
+        if isinstance(error, DialogOpen):
+            raise
+        raise Interrupted(
+            f"The input may not have reached the page, and is not sent twice: {error}."
+        ) from None
     return None
+
+
+def _missed_its_document(place: Place, token: int, strays: int) -> bool:
+    """Whether that is certain. The guard's report is lost if another process takes the frame over."""
+    page, frame = place.page, place.frame
+
+    def is_known() -> object:
+        successor = frame.isolated is not place.context and frame.own
+        stayed = page.browser.launched and successor and successor.origin == place.origin
+        return page.delivered == token or page.strays > strays or stayed
+
+    if not page.wait(is_known, _LONGEST_REPORT):
+        raise Interrupted("the page navigated at that very moment")
+    return page.delivered != token
 
 
 def _await_all(page: Page, replies: Sequence[Reply]) -> None:
@@ -84,6 +100,8 @@ def with_pointer(
         place, point = waiter.until("point", **request, **realign)
         if point is None:
             return False
+        if not point["guarded"]:
+            token, request["kind"] = 0, None
         found = f"found 1 element: {point['element']}"
         outside = _lift(waiter, place, point, request)
         if "problem" in outside:
@@ -113,7 +131,12 @@ def with_focus(waiter: Waiter, op: str, send: Callable[[Page], Sequence[Reply]],
         token = next(_tokens)
         place, about = waiter.until(op, token=token, **fields)
         sender = partial(_change_in_page, place) if about.get("inPage") else partial(send, place.page)
-        miss = deliver(place.page, sender, place, token if "element" in about else 0)
+        try:
+            miss = deliver(place.page, sender, place, token if "element" in about else 0)
+        except Interrupted as error:
+            if op != "fill" or place.page.is_gone:
+                raise
+            miss = str(error)  # the document that may have had the text is gone, and the text with it
         if not miss:
             return dict(about)
         waiter.log = [f"found 1 element: {about['element']}", miss]

@@ -51,7 +51,8 @@ class Browser:
 
     def worlds(self) -> Iterator[Wire]:
         """What every document runs before its own scripts."""
-        yield {"source": sources.script("world/index.js"), "worldName": sources.WORLD}
+        mark = sources.MARK if self.launched else None
+        yield {"source": sources.script("world/index.js", mark=mark), "worldName": sources.WORLD}
         options = {"launched": self.launched, "standInDialogs": self.stands_in_for_dialogs}
         yield {"source": sources.script("main/index.js", bridge=self.visit.settings.bridge, **options)}
 

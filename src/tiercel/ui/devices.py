@@ -7,6 +7,7 @@ from tiercel.core import platform
 from tiercel.ui.connection import Reply
 from tiercel.ui.keys import LAYOUT, MODIFIERS, Key, chord
 from tiercel.ui.page import Page
+from tiercel.ui.sources import MARK
 
 Button = Literal["left", "right", "middle"]
 
@@ -43,7 +44,7 @@ def button_down(page: Page, button: Button, count: int = 1) -> Reply:
     if button not in _BUTTONS:
         raise ValueError(f'The button is "left", "right" or "middle", not {button!r}.')
     page.buttons.append(button)
-    return _mouse(page, "mousePressed", button, clickCount=count)
+    return _mouse(page, "mousePressed", button, clickCount=count, twist=MARK if page.marks_presses else 0)
 
 
 def button_up(page: Page, button: Button, count: int = 1) -> Reply:

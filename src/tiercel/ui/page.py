@@ -33,6 +33,9 @@ class Page:
         self.crashed = False
         self.delivered = 0
         """The token of the last input that the guard let through."""
+        self.strays = 0
+        """Counts the guarded presses that another document met, and swallowed."""
+        self.marks_presses = False
         self.scripts: dict[tuple[str, str], str] = {}
         """The ids of the overrides that are scripts, by session and key."""
         self.mouse = (0.0, 0.0)
@@ -183,6 +186,8 @@ class Page:
         match message["kind"]:
             case "world":
                 self.frames.world_reported(session, params["executionContextId"])
+            case "stray":
+                self.strays += 1
             case "input":
                 self.delivered = message["token"]
             case "lasting":

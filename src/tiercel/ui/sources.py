@@ -8,6 +8,8 @@ from pathlib import Path
 FOLDER = Path(__file__).with_name("js")
 WORLD = "tiercel"
 BINDING = "__tiercelReport"
+MARK = 1
+"""The `twist` of a guarded press in a launched browser. No mouse has one."""
 
 _IMPORT = re.compile(r'^import [^;]*? from "\./([\w.]+)";\n', re.MULTILINE)
 

@@ -31,6 +31,7 @@ class Place(Struct, frozen=True):
     context: Context
     """The isolated world of the frame's document."""
     outer: "Place | None" = None
+    origin: str = ""
 
     def lineage(self) -> Iterator["Place"]:
         yield self
@@ -141,10 +142,10 @@ class Waiter:
     def _enter(self, page: Page, frame: Frame, outer: Place | None) -> Place | None:
         if not (frame.isolated and frame.own):
             page.wait(lambda: frame.isolated and frame.own, _PAUSE * 5 if outer else _SLICE)
-        if not (context := frame.isolated) or not frame.own:
+        if not (context := frame.isolated) or not (own := frame.own):
             self.log = ["the page is still loading"]
             return None
-        return Place(page, frame, context, outer)
+        return Place(page, frame, context, outer, own.origin)
 
     def _searched(self, place: Place) -> Place:
         if not place.context.searched and "DOMContentLoaded" in place.frame.reached:

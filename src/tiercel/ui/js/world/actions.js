@@ -82,8 +82,10 @@ export async function point({ steps, kind, token, position, force, checked, alig
     if (!current()) return "it was removed";
     return needs.enabled && !isEnabled(element) ? "it is disabled" : obstruction(element, { x, y });
   };
-  if (kind) arm(kind, token, objection, kind === "click" ? current : null);
-  return { value: { ...at, element: describe(element) } };
+  // Input over an iframe goes to the iframe's own document, where no guard of ours can know it.
+  const guarded = Boolean(kind) && !elementAt(at.x, at.y)?.matches("iframe, frame, embed, object");
+  if (guarded) arm(kind, token, objection, kind === "click" ? current : null);
+  return { value: { ...at, guarded, element: describe(element) } };
 }
 
 function outOfFrame(frame, { x, y, width, height }) {

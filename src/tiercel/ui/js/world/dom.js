@@ -3,7 +3,7 @@
 /** A failure that no waiting will mend. */
 export class Refusal extends Error {}
 
-export const closedRoots = new WeakMap();
+export const closedRoots = (globalThis.__tiercelRoots ??= new WeakMap()); // shared with bundles loaded later
 
 export const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element);
 

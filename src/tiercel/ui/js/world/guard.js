@@ -51,12 +51,12 @@ export function makeChange() {
 /** Why the input missed, or null. With `expected`, input that never came is a miss. */
 export function disarm(expected) {
   const { miss, passed } = armed ?? { passed: true };
-  armed = null;
+  armed = stray = null;
   return miss ?? (expected && !passed && firstInLine ? "the input did not reach the page" : null);
 }
 
 function inspect(event) {
-  const guard = armed;
+  const guard = armed ?? strayGuard(event);
   if (!guard || !event.isTrusted || !EVENTS[guard.kind]?.includes(event.type)) return;
   if (!guard.passed && !guard.miss) {
     guard.miss = guard.objection(event) ?? null;
@@ -68,6 +68,17 @@ function inspect(event) {
     event.preventDefault();
     event.stopImmediatePropagation();
   }
+}
+
+let stray = null;
+
+/** The driver marks guarded presses. Where no guard expects one, it was meant for another document. */
+function strayGuard(event) {
+  if (event.type === "pointerdown") {
+    stray = options.mark && event.twist === options.mark ? { kind: "click", miss: "stray" } : null;
+    if (stray) report({ kind: "stray" });
+  }
+  return stray;
 }
 
 /** No click comes of a press and a release on two elements, as when a timer redraws the page between them. */
