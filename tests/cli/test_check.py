@@ -343,6 +343,30 @@ def test_each_fork_starts_from_a_clean_home(project, program):
     assert_only_these_do_not_pass(outcome, {"help:a": made, "help:c": made})
 
 
+def test_a_list_under_an_unknown_heading_counts_if_some_of_it_is_borne_out(project, program):
+    program(
+        "tool",
+        """
+        case "$1" in
+          --help) printf 'usage: tool <command>\\n\\nstart out\\n  good  G\\n  init  I\\n\\nguides\\n  faq  F\\n' ;;
+          --version) echo 1 ;;
+          good) echo 'usage: tool good'; exit 129 ;;
+          *) echo "running $1" ;;
+        esac""",
+    )
+    outcome = project.tiercel("cli", "check", "--json", "--", "./tool")
+    assert list(outcome.checks) == ["help:", "help:good", "help:init"]
+    assert_only_these_do_not_pass(outcome, {"help:init": ("failed", "shows no usage")})
+
+
+def test_a_list_of_commands_that_cannot_be_read_is_no_pass(project, program):
+    program(
+        "tool", """[ "$1" = --version ] && echo 1 || printf 'Usage: tool [CMD]\\nCommands: <a> / <b>\\n'"""
+    )
+    outcome = project.tiercel("cli", "check", "--json", "--", "./tool")
+    assert_only_these_do_not_pass(outcome, {"help:": ("unproven", "could not be read")})
+
+
 def test_help_that_loops_comes_to_an_end(project, program):
     program("tool", """printf 'Usage: tool %s COMMAND 1\\n\\nCommands:\\n  a  A\\n  b  B\\n' "$*" """)
     assert list(project.tiercel("cli", "check", "--json", "--", "./tool").checks) == [

@@ -42,6 +42,24 @@ options:
         "",
         "--size, (--fast | --slow), {x,y}, file",
     ),
+    "argparse, with the author's own usage": (
+        "",
+        "usage: tool <what>\n\npositional arguments:\n  {get,put}\n    get      Gets\n  {x,y}      Not commands",
+        "get, put",
+        "what",
+    ),
+    "argparse, with an empty metavar": (
+        "",
+        "usage: tool [-h] ...\n\npositional arguments:\n  \n    get      Gets\n    put      Puts",
+        "get, put",
+        "",
+    ),
+    "yargs, under another name than its usage gives": (
+        "",
+        "Usage: tool <command>\n\nCommands:\n  cli.js get  Gets\n  cli.js put  Puts",
+        "get, put",
+        "",
+    ),
     "argparse, translated": (
         "",
         "用法: tool [-h] {添加,list} ...\n\n位置参数:\n  {添加,list}\n    添加      添加一项\n    list      列出",
@@ -169,6 +187,12 @@ Commands:
         "remote",
         "usage: tool remote [-v]\n   or: tool remote add <name>\n   or: tool remote [-v] show <name>",
         "remote add, remote show",
+        "",
+    ),
+    "an option at the end of the list": (
+        "",
+        "Usage:\n  tool <command>\n\nCommands:\n  get   Gets\n\n -V, --version   Shows it",
+        "get",
         "",
     ),
     "a list with commas": (

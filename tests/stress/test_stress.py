@@ -19,7 +19,7 @@ def lines(project):
 
 
 def test_errors_are_grouped_by_cause_and_can_be_replayed(project):
-    project.write("inputs.txt", b"\xef\xbb\xbfgood\r\n\r\nbad one; touch pwned\r\nbad two\r\nslow\r\n")
+    project.write("inputs.txt", b"\xef\xbb\xbfgood\r\n\r\nbad one; touch pwned\r\nbad two \r\nslow\r\n")
     project.write(
         "call.sh",
         """

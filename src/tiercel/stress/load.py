@@ -20,7 +20,7 @@ _DEFAULT_COUNT = 10
 
 
 def read_inputs(path: Path) -> list[str]:
-    lines = [line for line in read_text(path, limit=256 * MIB).split("\n") if line.strip()]
+    lines = [line.strip() for line in read_text(path, limit=256 * MIB).split("\n") if line.strip()]
     if not lines:
         raise UsageError(f"{shown(path)}: has no inputs. Write one on each line.")
     return lines

@@ -37,8 +37,8 @@ def cause_of(result: Result, given: str) -> str:
     text = printable(mask((result.stderr.strip() or result.stdout)[-20_000:]))
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     line = next(filter(_TELLING.search, reversed(lines)), lines[-1] if lines else "")[:300]
-    if given.strip():
-        line = re.sub(rf"(?<!\w){re.escape(mask(given.strip()))}(?!\w)", "{input}", line)
+    if given:
+        line = re.sub(rf"(?<!\w){re.escape(mask(given))}(?!\w)", "{input}", line)
     line = _VARYING.sub(lambda found: found["status"] or "N", line)
     return f"{result.ending}: {line}" if line else str(result.ending)
 

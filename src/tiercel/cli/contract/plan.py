@@ -12,7 +12,7 @@ from tiercel.cli import watching
 from tiercel.cli.calls import recorded_calls
 from tiercel.cli.contract import arguments, conduct, coverage, reference, usage_errors
 from tiercel.cli.contract.outcome import Outcome, check_id
-from tiercel.cli.contract.tree import Command, Crawler
+from tiercel.cli.contract.tree import GIT_USAGE_EXIT, Command, Crawler
 from tiercel.cli.launcher import Launcher
 from tiercel.cli.prober import Prober, in_parallel
 from tiercel.core.config.cli import KINDS, Kind, Program
@@ -77,7 +77,7 @@ def check_contract(
     crawler = Crawler(table, probers)
     commands = crawler.crawl()
     if crawler.git_style and table.usage_exit == Program("default").usage_exit:
-        table = structs.replace(table, usage_exit=129)
+        table = structs.replace(table, usage_exit=GIT_USAGE_EXIT)
     probes = [
         partial(_run, kind, partial(probe, table, command))
         for command in commands

@@ -1,7 +1,7 @@
 """Finds a program's commands, and checks the help of each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,7 +18,8 @@ from tiercel.core.errors import Unproven
 
 DEEPEST = 8
 MOST_COMMANDS = 10_000
-_GIT_USAGE_EXIT = 129
+GIT_USAGE_EXIT = 129
+_PROMISES_COMMANDS = re.compile(r"(?im)^\W*(?:\w+ )?(?:sub)?commands:")
 _COMPLAINT = re.compile(
     r"(?im)^.{0,40}\b(?:unknown|unrecognized|invalid|illegal|no such) (?:option|flag|argument)"
 )
@@ -40,7 +41,7 @@ class Crawler:
         self.declared = {tuple(path.split()): table.commands.get(path, Declared()) for path in paths}
         self.git_style = False
         self._flag = table.help_flag or "--help"
-        self._help_exits = {0}
+        self._help_exits = {0, GIT_USAGE_EXIT}
         self._found: dict[CommandPath, Command] = {}
         self._supplied: dict[CommandPath, Result] = {}
 
@@ -59,12 +60,18 @@ class Crawler:
             if len(tried) > MOST_COMMANDS:
                 raise Unproven(f"Its help lists more than the limit of {MOST_COMMANDS:,} commands.")
             ahead = [one for one in ahead if one.path not in tried]
-            for command in filter(
-                None, in_parallel(self._probers, [partial(self._visit, one) for one in level.values()])
-            ):
+            visits = in_parallel(self._probers, [partial(self._visit, one) for one in level.values()])
+            for command in self._real(list(zip(level.values(), visits, strict=True))):
                 self._found[command.path] = command
                 ahead += self._below(command)
         return [self._found[path] for path in sorted(self._found)]
+
+    def _real(self, visited: Sequence[tuple[Listed, Command | None]]) -> Iterator[Command]:
+        """A doubtful name with no help of its own is a broken command if others in its list are commands."""
+        lists = {(one.path[:-1], one.heading) for one, command in visited if command and command.page}
+        for one, command in visited:
+            if command and (one.basis == "listed" or (one.path[:-1], one.heading) in lists):
+                yield command
 
     def _below_page(self, page: Page) -> Sequence[Listed]:
         # A subcommand may ignore --help and run, so only the guard makes it safe to try one.
@@ -81,7 +88,7 @@ class Crawler:
     def _root(self, prober: Prober) -> Command:
         inquiry = Inquiry("help", ())
         result = prober.run([self._flag])
-        if result.exit_code in (1, 2, _GIT_USAGE_EXIT) and not _COMPLAINT.search(result.output):
+        if result.exit_code in (1, 2) and not _COMPLAINT.search(result.output):
             self._help_exits.add(result.exit_code)
         page = self._judge(inquiry, result, Listed(()))
         if (
@@ -91,7 +98,9 @@ class Crawler:
             and (page.commands and all(one.basis == "guessed" for one in page.commands))
         ):
             self.git_style, self._flag = True, "-h"  # --help would open a manual page
-            self._help_exits.add(_GIT_USAGE_EXIT)
+        relies_on_page = self._table.discover and not (self.declared or self._table.all_help)
+        if relies_on_page and page and not page.commands and _PROMISES_COMMANDS.search(page.text):
+            inquiry.doubt("Its list of commands could not be read. Declare them in [cli.NAME.commands]")
         version = self._version(inquiry, prober, page) if page and self._table.version_flag else ""
         outcome = inquiry.close(f"It shows its usage{version}, with no effects.")
         return Command((), self.declared.get((), Declared()), page, outcome)
@@ -103,7 +112,7 @@ class Crawler:
             return next((line.strip()[:80] for line in lines if re.search(r"\d", line)), "")
 
         result = prober.run(self._table.version_flag.split())
-        if not version_in(result) and Listed(("version",)) in self._below_page(page):
+        if not version_in(result) and any(one.path == ("version",) for one in self._below_page(page)):
             by_command = prober.run(["version"])
             result = by_command if version_in(by_command) and not result.effects else result
         if inquiry.made(result) and not version_in(result):
@@ -120,13 +129,19 @@ class Crawler:
         path, inquiry = listed.path, Inquiry("help", listed.path)
         supplied = self._supplied.get(path)
         result = replace(supplied, seconds=0) if supplied else prober.run([*path, self._flag])
+        if (
+            self.git_style
+            and not parse_help(result.output, path).usage_names(path[-1])
+            and not result.effects
+        ):
+            result = prober.run([*path, "--help"])
         if path[-1] == "help" and not supplied and not self._is_own(parse_help(result.output, path), listed):
             return self._help_command(path, prober, result)
         page = self._judge(inquiry, result, listed)
-        if page is None and path not in self.declared:
-            is_alias = listed.basis == "named" and result.exit_code in self._help_exits and not result.effects
-            if listed.basis == "guessed" or (is_alias and parse_help(result.output).usage):
-                return None
+        if page is None and listed.basis == "named" and not result.exit_code and not result.effects:
+            other = parse_help(result.output)
+            if other.usage and not self._is_from_above(other, path):
+                return None  # an alias
         proven = (
             f"Its usage is in what {result.command} prints."
             if supplied
@@ -147,7 +162,8 @@ class Crawler:
         """The page, if it is the command's own."""
         inquiry.made(result)
         pages = (parse_help(text, listed.path) for text in (result.stdout, result.stderr) if text.strip())
-        page = next((page for page in pages if page.is_help), None)
+        helps = (page for page in pages if page.is_help)  # the other stream may hold a banner
+        page = max(helps, key=lambda page: len(page.commands) + len(page.options), default=None)
         if result.cut_short:
             return None
         if page is None or not self._is_own(page, listed):
@@ -161,18 +177,20 @@ class Crawler:
             return None
         if result.exit_code not in self._help_exits:
             inquiry.fault(f"ended with {result.ending}, and not as help does", result)
-            return None
         flags = self.declared.get(listed.path, Declared()).flags
         if missing := [flag for flag in flags if not mentions(page.text, flag)]:
             inquiry.fault(f"{result.command} does not show {', '.join(missing)}, which tiercel.toml declares")
         return page
 
+    def _is_from_above(self, page: Page, path: CommandPath) -> bool:
+        above = (self._found[path[:at]].page for at in range(len(path)) if path[:at] in self._found)
+        return any(
+            one and (page.text == one.text or (page.usage and page.usage == one.usage)) for one in above
+        )
+
     def _is_own(self, page: Page, listed: Listed) -> bool:
         path = listed.path
-        above = [
-            found.page for at in range(len(path)) if (found := self._found.get(path[:at])) and found.page
-        ]
-        if any(page.text == other.text or (page.usage and page.usage == other.usage) for other in above):
+        if self._is_from_above(page, path):
             return False
         if not path or not page.usage:
             return listed.basis != "guessed"

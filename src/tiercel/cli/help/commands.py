@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from msgspec import structs
@@ -21,6 +21,7 @@ _OTHER = re.compile(
     re.IGNORECASE,
 )
 _LITERAL = re.compile(r"(?:\[[^\[\]]*\] )*([a-z][\w-]*)(?: |$)")
+_ARGPARSE_LIST = re.compile(r"positional arguments|commands")
 _ENGLISH = re.compile(r"options|flags|arguments|commands", re.IGNORECASE)
 # What commander adds to every list on its own. The program has no such command.
 _IMPLICIT_HELP = re.compile(r"help \[\w+\] +display help for")
@@ -34,35 +35,45 @@ def commands_in(found: Sequence[Section], usage: Sequence[str], path: CommandPat
         for section in found:
             heading = section.heading
             if _COMMANDS.search(heading) and len(heading.split()) <= 7 and not _OTHER.search(heading):
-                listed += _listed(_outermost(section.lines), path, program)
+                listed += _under(heading, _listed(_outermost(section.lines), path, program))
             elif may_guess and heading and not _OTHER.search(heading):
                 rows = [
                     row
                     for row in _outermost(section.lines)
                     if re.match(r"[a-z]\S*(?:,? \S+)*?  ", f"{row}  ")
                 ]
-                listed += [structs.replace(one, basis="guessed") for one in _listed(rows, path, program)]
+                guesses = (structs.replace(one, basis="guessed") for one in _listed(rows, path, program))
+                listed += _under(heading, guesses)
     listed = listed or _from_forms(usage, path)
     by_path = {one.path: one for one in sorted(listed, key=lambda one: one.basis == "listed")}
     return [by_path[one] for one in dict.fromkeys(one.path for one in listed)]
 
 
+def _under(heading: str, listed: Iterable[Listed]) -> Iterator[Listed]:
+    return (structs.replace(one, heading=heading) for one in listed)
+
+
 def _outermost(lines: Sequence[str]) -> list[str]:
-    margin = min(map(indent, lines), default=0)
+    if lines and lines[0].lstrip().startswith("-"):  # options, under a heading of the author's own
+        return []
+    margin = min((indent(line) for line in lines if not line.lstrip().startswith("-")), default=0)
     return [line.strip() for line in lines if indent(line) == margin]
 
 
 def _subparsers(found: Sequence[Section], usage: Sequence[str], path: CommandPath) -> Iterator[Listed]:
     """argparse writes "SLOT ..." in the usage, and lists the commands that have a summary below SLOT."""
     slots = re.findall(r"(?<!\S)\[?(\{[^{}\s]+\}|[^\s\[\]]+) \.\.\.", " ".join(usage[:1]))
-    for slot in slots:
-        rows = []
-        for lines in (section.lines for section in found):
-            for at, line in enumerate(lines):
-                if line.split()[0] == slot:
-                    depth = indent(line)
-                    below = takewhile(lambda row: indent(row) > depth, lines[at + 1 :])  # noqa: B023
-                    rows += [row.strip() for row in below if indent(row) == depth + 2]
+    below: dict[str, list[str]] = {slot: [] for slot in slots}
+    for section in (one for one in found if _ARGPARSE_LIST.search(one.heading) or slots):
+        is_blank = section.heading == "positional arguments" and "".join(usage[:1]).endswith("...")
+        slot = "" if is_blank else None  # metavar=""
+        for line in section.lines:
+            if indent(line) <= 2:
+                word = line.split()[0]  # with a usage of the author's own, only the row itself tells
+                slot = word if word in slots or word[0] == "{" or SLOT.fullmatch(word.strip("<>")) else None
+            elif indent(line) == 4 and slot is not None:
+                below.setdefault(slot, []).append(line.strip())
+    for slot, rows in below.items():
         listed = list(_listed(rows, path, ""))
         yield from listed
         known = {name for one in listed for name in (one.path[-1], *one.aliases)}
@@ -87,7 +98,7 @@ def _listed(rows: Sequence[str], path: CommandPath, program: str) -> Iterator[Li
     ]
     starts = {head.split()[0] for head, _ in cells}
     # yargs repeats the program's name, and with it the whole path, on every row.
-    prefixed = len(starts) == 1 and (starts == {program} or (len(cells) > 1 and not program))
+    prefixed = len(starts) == 1 and (starts == {program} or (len(cells) > 1 and starts.isdisjoint(path[:1])))
     for head, summary in cells:
         words = head.split()
         if prefixed or (len(words) > 1 and words[0] == program):
@@ -112,8 +123,8 @@ def _command(words: list[str], path: CommandPath, *, has_summary: bool) -> Liste
         return None
     rest = (first[3] or "").split()
     more = list(takewhile(lambda word: word[0].islower() and _WORD.fullmatch(word), rest))
-    if not has_summary and len(more) > 1:  # a summary after one space
-        more = []
+    if not has_summary and len(more) > 1:  # a summary after one space, or prose
+        return Listed((*path, first[1]), "guessed")
     # oclif's "plugins:install" is listed under "plugins", but is one word.
     parent = path[:-1] if path and first[1].startswith(f"{path[-1]}:") else path
     return Listed((*parent, first[1], *more), aliases=tuple(_WORD.findall(first[2])))

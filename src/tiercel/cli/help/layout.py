@@ -79,13 +79,20 @@ def _unlabelled_usage(lines: Sequence[str], path: CommandPath) -> tuple[int, re.
     """yargs gives it no label, and a translation an unknown one."""
     words = f" {' '.join(path)}"
     shape = r"[^\s<\[]+(?: [^\s<\[]+){0,2}\0(?:$|[|]| [<\[{(A-Z-])" if path else r"\S+ [<\[]"
+    # Without a list or a bracket, "running init" would pass for the usage of "init".
+    has_list = any(line.startswith(" ") and "  " in line.strip() for line in lines)
     for at, line in enumerate(lines):
         if line.lstrip().startswith("-") or _FAMILIAR.fullmatch(line.strip()):
             break
         label = re.match(r"\s*(?:[^\s:：]+ ?(?:: +|：\s*))?", line)
         assert label
         rest = line[label.end() :].replace(words, "\0") if path else line[label.end() :]
-        if "  " not in rest and not rest.endswith(tuple(":：")) and re.match(shape, rest):
+        if (
+            "  " not in rest
+            and not rest.endswith(tuple(":："))
+            and re.match(shape, rest)
+            and (has_list or "<" in rest or "[" in rest)
+        ):
             return at, label
     return None
 

@@ -37,8 +37,9 @@ class Argument(Struct, frozen=True):
 class Listed(Struct, frozen=True):
     path: CommandPath
     basis: Literal["listed", "named", "guessed"] = "listed"
-    """One that is only named may be an alias. A guess counts once its own help bears it out."""
+    """One that is only named may be an alias. A guess counts once help bears out its list."""
     aliases: tuple[str, ...] = ()
+    heading: str = ""
 
 
 class Page(Struct, frozen=True):

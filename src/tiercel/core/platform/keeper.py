@@ -209,13 +209,25 @@ class _Keeper(_Parent):
             for fd in fds:
                 os.close(fd)
         send(self.link, ("started", self.pid))
+        self.follow()
+        stayed = self.end_all(0 if self.abandoned else linger)
+        self.pid = 0
+        send(
+            self.link, ("ended", -signal.SIGKILL if self.code is None else self.code, stayed, self.attempts())
+        )
+
+    def follow(self) -> None:
+        """Until the command ends. After a stop, the rest of its group may use what is left of the grace."""
         kill_at: float | None = None
-        while self.reap() and self.code is None and not self.abandoned:
+        while self.reap() and not self.abandoned:
+            if self.code is not None and (kill_at is None or not self.signal_group(0)):
+                return
             if kill_at is not None and time.monotonic() >= kill_at:
                 self.signal_group(signal.SIGKILL)
                 kill_at = None
-            match self.listen(None if kill_at is None else max(0, kill_at - time.monotonic()))[0]:
-                case ("signal", number):
+                continue
+            match self.listen(None if kill_at is None else min(0.05, max(0, kill_at - time.monotonic())))[0]:
+                case ("signal", number) if self.code is None:
                     os.kill(self.pid, number)
                 case ("attempts",):
                     send(self.link, ("attempts", self.attempts()))
@@ -223,11 +235,6 @@ class _Keeper(_Parent):
                     self.signal_group(number)
                     self.signal_group(signal.SIGCONT)
                     kill_at = min(kill_at or float("inf"), time.monotonic() + grace)
-        stayed = self.end_all(0 if self.abandoned else linger)
-        self.pid = 0
-        send(
-            self.link, ("ended", -signal.SIGKILL if self.code is None else self.code, stayed, self.attempts())
-        )
 
 
 def _spawn(

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from tiercel.core.platform import keeper
+from tiercel.core.platform.syscalls import UNSEEN
 
 assert sys.platform != "win32"
 
@@ -119,7 +120,9 @@ class Child:
             return list(answer[1])
         with self._lock:
             self._link = None
-        self._ending = answer[1:] if answer else (-signal.SIGKILL, [], [("kill", "its supervisor", True)])
+        self._ending = (
+            answer[1:] if answer else (-signal.SIGKILL, [], [(UNSEEN, "its keeper was lost", True)])
+        )
         if answer:
             self._idle.append(link)
         return []
