@@ -17,7 +17,7 @@ from tiercel.ui.values import returned
 
 _LONGEST_TEXT = 300
 _DEEPEST_FRAME = 4
-_FRAME_TIMEOUT = 1.0
+_FRAME_TIMEOUT = 0.3
 
 
 class Node(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Ways to find an element, sturdiest first, in a form that can be both run and written. There is no I/O here."""
+"""Ways to find an element, sturdiest first, that can be both run and written. There is no I/O here."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -77,15 +77,26 @@ def _by_text(traits: Traits) -> Iterator[Recipe]:
             yield call("text", phrase)
 
 
-def candidates(lineage: Sequence[Traits]) -> list[Recipe]:
-    """`lineage` is the element, and then what is around it from the inside out.
+def _by_item(element: Traits, around: Sequence[Traits]) -> list[Recipe]:
+    """The row or list item that the element belongs to, by words that are not the element's own."""
+    item = next((container for container in around if container.role in _ITEMS), Traits())
+    others = tuple(phrase for phrase in item.phrases if phrase not in element.phrases)
+    return [*_by_identity(Traits(item.role, phrases=others))]
 
-    What it is called comes first, then what it is within something named, and last what it says.
-    """
+
+def candidates(lineage: Sequence[Traits]) -> list[Recipe]:
+    """`lineage` is the element, and then what is around it from the inside out."""
     element, around = lineage[0], lineage[1 : _MOST_CONTAINERS + 1]
     named = [recipe for container in around for recipe in _by_identity(container)]
     unnamed = [recipe for container in around for recipe in _by_kind(container)]
     own, kind, text = [*_by_identity(element)], [*_by_kind(element)], [*_by_text(element)]
-    tiers = ([()], own), (named, own), (unnamed, own), (named, kind), ([()], kind + text), (named, text)
-    tiers_in_order = (*tiers, (unnamed, kind + text))
-    return [outer + inner for outers, inners in tiers_in_order for outer in outers for inner in inners]
+    page: list[Recipe] = [()]
+    tiers = (
+        (_by_item(element, around), own),  # today's only item will have siblings with the same controls
+        (page + named + unnamed, own),
+        (named, kind),
+        (page, kind + text),
+        (named, text),
+        (unnamed, kind + text),
+    )
+    return [outer + inner for outers, inners in tiers for outer in outers for inner in inners]

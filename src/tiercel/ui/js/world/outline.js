@@ -7,6 +7,7 @@ import { resolve } from "./query.js";
 const MOST_NODES = 20000;
 const LONGEST_TEXT = 10000; // far more than is shown, so that the driver meets a secret whole and can mask it
 const UNSAID = /^(generic|none|presentation|document|rowgroup|strong|emphasis|code|mark|time|subscript|superscript)$/;
+const READ_WHOLE = /^(button|link|heading|option|tab|menuitem|status|alert)$/;
 const CLICKABLE = "[onclick], [tabindex]:not([tabindex='-1']), [contenteditable], summary";
 
 const numbers = new WeakMap();
@@ -58,13 +59,21 @@ function gather(element, inText, caches) {
   const children = role === "iframe" || element.localName === "textarea" ? [] : drawnChildren(element);
   const speaks = (child) => shown && !folded && child.nodeType === Node.TEXT_NODE;
   const hasText = children.some((child) => speaks(child) && child.data.trim());
-  const isNode = shown && (role || (hasText && !inText) || element.matches(caches.marked));
+  const standsOut = role || element.matches(caches.marked);
+  const isNode = shown && (standsOut || (hasText && !inText));
+  const isSentence = hasText || READ_WHOLE.test(role) || (inText && !isNode);
   const items = children.flatMap((child) => {
-    if (child.nodeType === Node.ELEMENT_NODE) return gather(child, hasText || (inText && !isNode), caches);
+    if (child.nodeType === Node.ELEMENT_NODE) return gather(child, isSentence, caches);
     return speaks(child) ? [child.data] : [];
   });
-  if (isNode) return [{ element, role, items }];
-  return style.display === "inline" && element.localName !== "br" ? items : [" ", ...items, " "];
+  const inline = style.display === "inline" && element.localName !== "br";
+  const words = items.filter((item) => !isText(item));
+  if (shown && words.length > 1 && words.every((item) => item.isWord)) {
+    return [{ element, role, items: items.flatMap((item) => item.items ?? item) }]; // one sentence, in spans
+  }
+  const isWord = inline && !standsOut && style.cursor !== "pointer" && items.every(isText);
+  if (isNode) return [{ element, role, items, isWord }];
+  return inline ? items : [" ", ...items, " "];
 }
 
 /** Each run of text as one piece. */

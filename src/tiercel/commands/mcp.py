@@ -1,0 +1,48 @@
+"""Serve coding agents over stdio, by the Model Context Protocol.
+
+The tools run layers, explain failures, drive the app, write tests and apply heals. They run only what
+tiercel.toml declares, and write only test files of the project. It needs the extra "mcp".
+
+example:
+  tiercel mcp --project path/to/project
+"""
+
+import argparse
+import os
+import signal
+from importlib.util import find_spec
+from pathlib import Path
+
+from tiercel.core import config
+from tiercel.core.errors import Unproven, UsageError
+from tiercel.core.platform import STOP_SIGNALS
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--project", metavar="DIR", type=Path, default=Path(), help="where tiercel.toml is (default: here)"
+    )
+    parser.set_defaults(handler=_serve)
+
+
+def _serve(options: argparse.Namespace) -> int:
+    if not find_spec("mcp"):
+        raise Unproven(
+            'tiercel mcp needs the extra "mcp". In a clone of Tiercel, run: pip install ".[mcp]"\n'
+            'Or, with the address of its repository: pip install "tiercel[mcp] @ git+URL"'
+        )
+    if not options.project.is_dir():
+        raise UsageError(f'tiercel mcp: --project "{options.project}" is not a folder.')
+    # A file with a mistake in it does not stop the server: the tools tell the agent, which can mend it.
+    found = config.find_config(options.project)
+    root = found.parent if found else config.load(options.project).root
+    os.chdir(root)
+    # An exception would wait for the SDK's read of stdin. The supervisor ends all that we started.
+    for number in (getattr(signal, name) for name in STOP_SIGNALS):
+        if signal.getsignal(number) is signal.default_int_handler:
+            signal.signal(number, signal.SIG_DFL)
+
+    from tiercel.mcp.server import serve
+
+    serve(root)
+    return 0

@@ -1,0 +1,211 @@
+"""One visit to the app, in which every step that succeeds becomes a line of a test."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from urllib.parse import urljoin, urlsplit
+
+from tiercel.core.config import Config
+from tiercel.core.config.model import SERVICE_FIELDS
+from tiercel.core.errors import UsageError, suggest
+from tiercel.core.evidence import Evidence
+from tiercel.core.placeholders import fill
+from tiercel.core.secrets import mask_data
+from tiercel.core.waiting import Deadline
+from tiercel.mcp import steps
+from tiercel.mcp.answers import clipped, page_of
+from tiercel.mcp.recording import Kind, Line, chain
+from tiercel.services.group import ServiceGroup
+from tiercel.ui.driver import Driver
+from tiercel.ui.errors import DialogOpen, UiError
+from tiercel.ui.expect import expect
+from tiercel.ui.outline import Node, Outline, quoted
+from tiercel.ui.recipes import Recipe, call, follow
+from tiercel.ui.routes import Route
+
+_LONGEST_SETTLING = 2.0
+_MOST_NEWS = 5
+
+
+def origin(url: str) -> tuple[str, str, int] | None:
+    """None unless it is a web address that Python and a browser are sure to read alike."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and not set(parts.netloc) & set("\\@"):
+            return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+    return None
+
+
+class Exploration:
+    """It starts as a test does: with services of its own, and a browser that remembers nothing."""
+
+    def __init__(self, config: Config, service: str | None, path: str | None) -> None:
+        self._config = config
+        self.lines: list[Line] = []
+        self._refused: list[str] = []
+        self._told = {"errors": 0, "events": 0, "requests": 0}
+        settings = config.ui
+        is_window = settings.target != "browser" and bool(settings.app or settings.attach)
+        if service is None and not (settings.base_url or is_window):
+            service = self._only_service()
+        with ExitStack() as stack:
+            evidence = Evidence.for_project(config.root)
+            self._services = stack.enter_context(ServiceGroup.joining_layer(config, evidence))
+            self._service_url = "" if service is None else self._services[service].url
+            self._base_url = fill(settings.base_url or "", self._services.values)
+            driver = stack.enter_context(closing(Driver(config, settings, lambda: self._services)))
+            self._ui = stack.enter_context(driver.visit(evidence.child("ui"), failed=lambda: True))
+            self._window_url = self._ui.url if is_window else ""
+            self._outline = Outline(self._ui)
+            self._ui.route(lambda url: not self._is_ours(url), self._keep_out)
+            if path or service or not is_window:
+                self._goto(path or "")
+            self.close = stack.pop_all().close
+
+    def _only_service(self) -> str:
+        if len(self._config.services) == 1:
+            return next(iter(self._config.services))
+        if self._config.services:
+            raise UsageError(f"Name the service to open. {suggest('', self._config.services)}")
+        raise UsageError("tiercel.toml declares no app. Add a [service.NAME] table, or base_url to [ui].")
+
+    def _is_ours(self, url: str) -> bool:
+        declared = [
+            self._base_url,
+            self._window_url,
+            *(one.url for one in [*self._services.running.values()]),
+        ]
+        return origin(url) in {origin(one) for one in declared} - {None}
+
+    def _keep_out(self, route: Route) -> None:
+        """The app may load what it likes, but no window or frame leaves its origins."""
+        if route.request.resource_type == "document" and route.request.url.startswith("http"):
+            self._refused.append(route.request.url)
+            route.abort("aborted")  # which leaves the page as it is
+        else:
+            route.continue_()
+
+    def _fill(self, text: str) -> str:
+        names = (f"{name}.{field}" for name in self._config.services for field in SERVICE_FIELDS)
+        return fill(text, {name: self._services.values[name] for name in names})
+
+    def _source(self, start: str, recipe: Recipe) -> str:
+        known: dict[str, str] = {}
+        for name, table in self._config.services.items():
+            if running := self._services.running.get(name):
+                service, fields = f"services[{json.dumps(name, ensure_ascii=False)}]", running.fields()
+                known |= {fields["url"]: f"{service}.url", fields["secret"]: f"{service}.secret"}
+                if table.run and not table.port:
+                    known |= {fields[one]: f"str({service}.{one})" for one in ("port", "tmp")}
+        return chain(start, recipe, {value: source for value, source in known.items() if value})
+
+    def _perform(self, recipe: Recipe, kind: Kind) -> None:
+        line = Line(self._source("ui", recipe), kind)
+        follow(self._ui, recipe)
+        self.lines.append(line)
+
+    def _address(self, path: str) -> str:
+        """As a test would write it: relative if `base_url` resolves it, and else whole."""
+        whole = urljoin(self._service_url or self._base_url or self._window_url, path)
+        if not self._is_ours(whole):
+            raise UsageError(
+                f"{quoted(path)} is not on the origin of a service or of [ui] in tiercel.toml. "
+                'Give a path such as "/login", or "{NAME.url}/login" for another service.'
+            )
+        return path if self._base_url and not self._service_url else whole
+
+    def _goto(self, path: str) -> None:
+        self._refused.clear()
+        try:
+            self._perform(call("goto", self._address(self._fill(path))), Kind.NAVIGATION)
+        except UiError:
+            if self._refused:
+                raise UsageError(f"That leads to {quoted(self._refused.pop())}, outside the app.") from None
+            raise
+
+    def act(self, action: steps.Action, ref: str | None, text: str | None) -> None:
+        if action == "goto":
+            self._goto(text or "")
+            return
+        element = self._outline.locate(ref) if ref else ()
+        recipe = steps.action(action, element, text and self._fill(text))
+        self._perform(recipe, Kind.ACTION if element else Kind.NAVIGATION)
+
+    def expect(
+        self, claim: steps.Claim, value: steps.Value, ref: str | None, role: str | None, name: str | None
+    ) -> None:
+        if isinstance(value, list):
+            value = [*map(self._fill, value)]
+        elif isinstance(value, str):
+            value = self._fill(value)
+            value = self._address(value) if claim == "url" else value
+        assertion = steps.assertion(claim, value)
+        if claim == "event":
+            self._perform(assertion, Kind.PRESENCE)
+            return
+        subject: Recipe = ()
+        if claim not in steps.OF_THE_PAGE:
+            subject = steps.subject(self._outline.locate(ref) if ref else (), role, name and self._fill(name))
+            if not subject:
+                raise UsageError(f'"{claim}" needs an element: give ref, role or name.')
+        source = self._source(f"expect({self._source('ui', subject)})", assertion)
+        follow(expect(follow(self._ui, subject)), assertion)
+        self.lines.append(Line(source, Kind.ABSENCE if steps.is_absence(claim, value) else Kind.PRESENCE))
+
+    def _settled(self) -> list[Node]:
+        """The tree, once the latest requests have their answers and it has stopped changing."""
+        nodes: list[Node] | None = None
+        for _ in Deadline(_LONGEST_SETTLING).attempts(longest_pause=0.05):
+            waiting = any(
+                not (one.response or one.failure) for one in self._ui.requests[self._told["requests"] :]
+            )
+            earlier, nodes = nodes, self._outline.read()
+            if nodes == earlier and not waiting:
+                break
+        return nodes or []
+
+    def view(self, start: int = 0) -> str:
+        try:
+            tree = page_of([*map(str, self._settled())], start) or ["(nothing)"]
+            heading = f"Page {quoted(self._ui.title())} at {quoted(self._ui.url)}"
+            return "\n".join([heading, *tree, *self._bridge(), *self._news()])
+        except DialogOpen:
+            return "\n".join(self._dialog())
+        except UiError as error:  # the step that came before has still happened
+            return f"The page could not be read: {error}"
+
+    def _dialog(self) -> Iterator[str]:
+        with suppress(UiError):
+            modal = self._ui.wait_modal(timeout=0)
+            yield f"Open dialog: {quoted(modal.type)} {quoted(modal.message)}. Act with accept or dismiss."
+
+    def _bridge(self) -> Iterator[str]:
+        yield from self._dialog()
+        if self._ui.js("(name) => globalThis[name]?.state !== undefined", self._config.ui.bridge):
+            try:
+                yield f"Bridge state: {_as_json(self._ui.state(), 3000)}"
+            except UiError as error:
+                yield f"Bridge state could not be read: {quoted(str(error))}"
+
+    def _news(self) -> Iterator[str]:
+        """What has happened since the last view."""
+        errors, events, requests = self._ui.errors, self._ui.events, self._ui.requests
+        refused, self._refused = self._refused, []
+        failed = [one for one in requests[self._told["requests"] :] if (one.status or 0) >= 400]
+        for news in (
+            [
+                f"Event {quoted(one.name)}: {_as_json(one.data, 300)}"
+                for one in events[self._told["events"] :]
+            ],
+            [f"Uncaught in the page: {quoted(one.message)}" for one in errors[self._told["errors"] :]],
+            [f"Status {one.status}: {quoted(one.url)}" for one in failed if "/favicon.ico" not in one.url],
+            [f"Not followed, since it is outside the app: {quoted(url)}" for url in refused],
+        ):
+            yield from news[-_MOST_NEWS:]
+        for crash in self._services.crashes[-1:]:
+            yield f'The service "{crash.service}" has crashed: {quoted(crash.message)}'
+        self._told = {"errors": len(errors), "events": len(events), "requests": len(requests)}
+
+
+def _as_json(data: object, length: int) -> str:
+    return clipped(json.dumps(mask_data(data), ensure_ascii=False, default=str), length)

@@ -1,0 +1,71 @@
+"""Steps as the source of a pytest test. There is no I/O here."""
+
+import re
+from collections.abc import Mapping, Sequence
+from enum import Enum
+
+from msgspec import Struct
+
+from tiercel.core.errors import UsageError
+from tiercel.core.secrets import mask
+from tiercel.ui.recipes import Recipe
+
+Known = Mapping[str, str]
+"""Values that differ from run to run, each with the expression that gives it in a test."""
+
+
+class Kind(Enum):
+    NAVIGATION = "goes to an address"
+    ACTION = "needs its element"
+    PRESENCE = "asserts that something is so"
+    ABSENCE = "asserts what is as true of a blank page"
+
+
+class Line(Struct, frozen=True):
+    source: str
+    kind: Kind
+
+
+def _plain(text: str) -> str:
+    if mask(text) != text:
+        raise UsageError(
+            "That text holds a secret, which a test must not. For a service's, write {NAME.secret}."
+        )
+    return f'"{repr(text)[1:-1]}"' if '"' not in text else repr(text)
+
+
+def literal(value: object, known: Known) -> str:
+    """An expression that gives this value, whatever characters it has."""
+    if isinstance(value, list):
+        return f"[{', '.join(literal(item, known) for item in value)}]"
+    if not isinstance(value, str):
+        return repr(value)
+    patterns = [
+        rf"(?<!\d){one}(?!\d)" if one.isdecimal() else re.escape(one)
+        for one in sorted(known, key=len, reverse=True)
+    ]
+    pieces = re.split(f"({'|'.join(patterns)})", value) if patterns else [value]
+    parts = [known[piece] if index % 2 else _plain(piece) for index, piece in enumerate(pieces) if piece]
+    return " + ".join(parts) or '""'
+
+
+def chain(start: str, recipe: Recipe, known: Known) -> str:
+    for one in recipe:
+        given = [literal(argument, known) for argument in one.arguments or ()]
+        given += [f"{name}={literal(value, known)}" for name, value in one.keywords]
+        start += f".{one.name}" if one.arguments is None else f".{one.name}({', '.join(given)})"
+    return start
+
+
+def function(name: str, lines: Sequence[Line], about: str = "") -> str:
+    if not (name.startswith("test_") and name.isidentifier()):
+        raise UsageError(f'"{name}" is no name for a test. Use one such as test_adds_an_item.')
+    kinds = [line.kind for line in lines]
+    if not kinds or kinds[-1] not in (Kind.PRESENCE, Kind.ABSENCE):
+        raise UsageError("The test would assert nothing about its last step. Call expect, then write it.")
+    if Kind.PRESENCE not in kinds and Kind.ACTION not in kinds:
+        raise UsageError("The test would pass on a blank page. Also expect something that is there.")
+    body = [_plain(" ".join(about.split()))] if about.strip() else []
+    body = [f'""{text}""' if text[0] == '"' else text for text in body] + [line.source for line in lines]
+    fixtures = "ui, services" if any("services[" in line.source for line in lines) else "ui"
+    return f"def {name}({fixtures}):\n" + "".join(f"    {line}\n" for line in body)

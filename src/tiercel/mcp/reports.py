@@ -1,0 +1,92 @@
+"""Reports in a few lines, and one failure with its evidence."""
+
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from tiercel.core.errors import UsageError, suggest
+from tiercel.core.evidence import REPORT, STORE
+from tiercel.core.files import MIB, shown
+from tiercel.core.verdicts import Check, Report, Verdict
+from tiercel.mcp.answers import clipped
+from tiercel.report import json_report
+from tiercel.report.terminal import Screen
+
+_MOST_FAILURES = 20
+_MOST_FILES = 6
+_LARGEST_PICTURE = 2 * MIB
+_LARGEST_TEXT = 20 * MIB
+
+
+class Explanation(Struct, frozen=True):
+    text: str
+    picture: bytes | None
+    """A PNG."""
+
+
+def _troubles(report: Report) -> dict[str, Check]:
+    """Each thing that did not pass, by "LAYER: ID" or "LAYER". What blocks comes first."""
+    troubled = (Verdict.FAILED, Verdict.UNPROVEN)
+    found: list[tuple[bool, str, Check]] = []
+    for layer in report.layers:
+        checks = [check for check in layer.checks if check.verdict in troubled]
+        found += [(layer.advisory or one.advisory, f"{layer.name}: {one.id}", one) for one in checks]
+        if layer.verdict in troubled:
+            whole = Check(
+                layer.name, layer.verdict, f"{layer.reason}\n{layer.output}", evidence=layer.evidence
+            )
+            found.append((layer.advisory, layer.name, whole))
+    return {name: check for _, name, check in sorted(found, key=lambda one: one[0])}
+
+
+def summary(report: Report, *, explainable: bool) -> str:
+    text = io.StringIO()
+    screen = Screen(text, [layer.name for layer in report.layers])
+    if not explainable:
+        screen.details(report)
+    screen.summary(report)
+    troubles = _troubles(report) if explainable else {}
+    if troubles:
+        screen.text("\nexplain_failure has the message and evidence of each of these:")
+        for name in list(troubles)[:_MOST_FAILURES]:
+            screen.text(f"  {clipped(name, 300)}")
+        if len(troubles) > _MOST_FAILURES:
+            screen.text(f"  and {len(troubles) - _MOST_FAILURES} more")
+    return text.getvalue()
+
+
+def explain(root: Path, wanted: str | None) -> Explanation:
+    runs = [path for path in (root / STORE / "runs").glob(f"*/{REPORT}") if path.parent.name.isdecimal()]
+    if not runs:
+        raise UsageError("No run has left a report yet. Call run_layers first.")
+    latest = max(runs, key=lambda path: int(path.parent.name))
+    troubles = _troubles(json_report.read(latest))
+    if not troubles:
+        return Explanation(f"Nothing failed in the latest run, {latest.parent.name}.", None)
+    names = [wanted] if wanted in troubles else [name for name in troubles if (wanted or "") in name]
+    if not names or not names[0]:
+        raise UsageError(
+            f'Nothing like "{wanted}" failed in the latest run. {suggest(wanted or "", troubles)}'
+        )
+    check = troubles[names[0]]
+    files = _evidence(root, check.evidence)
+    pictures = [path for path in files if path.suffix == ".png" and path.stat().st_size <= _LARGEST_PICTURE]
+    parts = [f"{check.verdict} {names[0]} (run {latest.parent.name})", clipped(check.message, 6000)]
+    parts += _excerpts(files)
+    return Explanation("\n\n".join(parts), pictures[0].read_bytes() if pictures else None)
+
+
+def _evidence(root: Path, named: Sequence[str]) -> list[Path]:
+    """A test may name any file as its evidence. Only those in the store are shown."""
+    store = (root / STORE).resolve()
+    paths = ((root / name).resolve() for name in named)
+    return [path for path in paths if path.is_relative_to(store) and path.is_file()]
+
+
+def _excerpts(files: Sequence[Path]) -> Iterator[str]:
+    for index, path in enumerate(files[: _MOST_FILES * 5]):
+        data = path.read_bytes() if index < _MOST_FILES and path.stat().st_size <= _LARGEST_TEXT else b""
+        excerpt = "" if b"\0" in data else clipped(data.decode("utf-8", "replace"), 1800)
+        yield f"Evidence {shown(path)}\n{excerpt}".rstrip()

@@ -1,0 +1,50 @@
+"""Runs Tiercel's own command apart from the server, whose stdout is the protocol's."""
+
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+from anyio.to_thread import run_sync
+
+from tiercel.core import environment, scratch
+from tiercel.core.errors import Unproven
+from tiercel.core.logs import Log
+from tiercel.core.process import Process, Stream
+
+_POLL = 0.25
+_POLLS_PER_REPORT = 8
+_GRACE = 10
+
+T = TypeVar("T")
+Progress = Callable[[float, str], Awaitable[None]]
+"""Takes the seconds so far, and the latest line of output."""
+
+
+async def tiercel(
+    root: Path, words: Sequence[str], read: Callable[[Path], T], progress: Progress
+) -> tuple[int, T]:
+    """Its exit code, and what `read` makes of its JSON. Cancelling the call stops it."""
+    argv = [sys.executable, "-P", "-m", "tiercel", *words, "--json"]
+    log = Log()
+    with scratch.folder() as folder:
+        answer = folder / "report.json"
+        with answer.open("wb") as file:
+            process = Process(
+                argv, cwd=root, env=environment.inherited(), stdout=file.fileno(), stderr=Stream.PIPE
+            )
+        log.follow(process.stderr)
+        try:
+            polls = 0
+            while not (ended := await run_sync(process.poll, _POLL)):
+                polls += 1
+                if polls % _POLLS_PER_REPORT == 0:
+                    await progress(polls * _POLL, log.tail(1)[:200])
+        finally:
+            with anyio.CancelScope(shield=True):
+                await run_sync(process.stop, _GRACE)
+                log.close()
+        if not answer.stat().st_size:
+            raise Unproven(f"tiercel {words[0]} gave no report ({ended}).\n{log.tail()}")
+        return ended.code, await run_sync(read, answer)

@@ -1,0 +1,83 @@
+"""Puts a test into a test file of the project, and touches nothing else."""
+
+import ast
+import codecs
+import os
+from pathlib import Path
+
+from tiercel.core.errors import UsageError
+from tiercel.core.files import read_text, write_atomically
+
+_IMPORT = "from tiercel import expect\n"
+_NOT_THE_PROJECTS = ("node_modules", "site-packages")
+
+
+def resolve(root: Path, given: str) -> Path:
+    """The real file behind `given`, which must be a test file of the project."""
+    if "\0" in given:
+        raise UsageError("A path cannot have a NUL character.")
+    root = root.resolve()
+    path = Path(os.path.realpath(root / given))
+    if not path.is_relative_to(root):
+        raise UsageError(f"{given}: leads outside the project. Choose a path such as tests/test_items.py.")
+    if any(part.startswith(".") or part in _NOT_THE_PROJECTS for part in path.relative_to(root).parts):
+        raise UsageError(f"{given}: is hidden, or among installed packages. Choose a folder such as tests/.")
+    if not (path.match("test_*.py") or path.match("*_test.py")):
+        raise UsageError(f"{given}: is not a test file. Name it test_*.py or *_test.py.")
+    return path
+
+
+def merged(source: str, name: str, function: str, *, replace: bool) -> str:
+    """The module with this function at its end, or in the place of its namesake. Raises ValueError."""
+    try:
+        body = ast.parse(source).body
+    except SyntaxError as error:
+        raise ValueError(f"line {error.lineno} is not Python ({error.msg}). Mend it first.") from None
+    lines = [f"{line}\n" for line in source.rstrip().split("\n")] if source.strip() else []
+    namesakes = [
+        one for one in body if isinstance(one, ast.FunctionDef | ast.AsyncFunctionDef) and one.name == name
+    ]
+    if namesakes and not replace:
+        raise ValueError(f"already has {name}. Choose another name, or pass replace=true.")
+    if namesakes:  # its decorators stay
+        lines[namesakes[-1].lineno - 1 : namesakes[-1].end_lineno] = [function]
+    else:
+        lines += ["\n\n", function]
+    origins = {
+        one.module
+        for one in body
+        if isinstance(one, ast.ImportFrom)
+        and any((alias.asname or alias.name) == "expect" for alias in one.names)
+    }
+    if origins - {"tiercel"}:
+        raise ValueError('imports another library\'s "expect". Choose another file.')
+    if not origins:
+        lines.insert(_end_of_heading(body, lines), _IMPORT)
+    return "".join(lines)
+
+
+def _end_of_heading(body: list[ast.stmt], lines: list[str]) -> int:
+    """The line after the first comments, the docstring and the first imports."""
+    end = next(index for index, line in enumerate(lines) if not line.startswith("#"))
+    for one in body:
+        is_text = isinstance(one, ast.Expr) and isinstance(one.value, ast.Constant)
+        if not (is_text or isinstance(one, ast.Import | ast.ImportFrom)):
+            break
+        end = one.end_lineno or end
+    return end
+
+
+def write(root: Path, given: str, name: str, function: str, *, replace: bool) -> Path:
+    path = resolve(root, given)
+    source, saved, mode = "", b"", 0o666
+    if path.exists():
+        source, saved, mode = read_text(path), path.read_bytes(), path.stat().st_mode
+    try:
+        text = merged(source, name, function, replace=replace)
+    except ValueError as error:
+        raise UsageError(f"{given}: {error}") from None
+    text = text.replace("\n", "\r\n") if b"\r\n" in saved else text
+    write_atomically(
+        path, text.encode("utf-8-sig" if saved.startswith(codecs.BOM_UTF8) else "utf-8"), mode=mode
+    )
+    return path
