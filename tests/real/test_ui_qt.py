@@ -41,7 +41,8 @@ def ui(qt):
         yield opened
 
 
-@pytest.mark.parametrize("name", CASES)
+# Only a launched browser swallows a press that lands in another document.
+@pytest.mark.parametrize("name", [name for name in CASES if not name.startswith("covered by a frame")])
 def test_awkward_pages(ui, site, name):
     if CASES[name].outcome == REFUSED:
         ui.set_default_timeout(0.2)

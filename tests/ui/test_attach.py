@@ -112,6 +112,24 @@ def test_a_crashed_page_fails_its_test_and_is_loaded_again_for_the_next(drivers,
         expect(ui).to_have_title("Home")
 
 
+def test_downloads_popups_and_dialogs_of_an_attached_browser(drivers, running, site):
+    site.serve("/notes.txt", "kept", {"content-disposition": "attachment"})
+    asking = site.page("<button onclick='textContent = confirm(1)'>Ask</button>")
+    driver = drivers.make(attach=running.url)
+    with driver.visit(drivers.evidence) as ui:
+        ui.goto(site.page(f"<a href=/notes.txt>Get</a> <a href={asking} target=_blank>Open</a>"))
+        with ui.expect_download() as download:
+            ui.text("Get").click()
+        assert (download.name, download.read_bytes()) == ("notes.txt", b"kept")
+        with ui.expect_popup() as popup:
+            ui.text("Open").click()
+        with ui.modal():
+            popup.value.role("button").click()
+        expect(popup.value.role("button")).to_have_text("true")
+    with driver.visit(drivers.evidence) as ui:
+        eventually(lambda: len(ui.windows) == 1, timeout=20)
+
+
 def test_choosing_among_windows(drivers, running, site):
     second = site.page("<title>Settings</title>")
     running.http.put(f"/json/new?{second}")

@@ -118,6 +118,14 @@ def test_no_event_is_missed_and_none_is_matched_twice(app):
     assert [event.name for event in app.events] == ["saved"] * 6 + ["a", "a", "late", "leaving"]
 
 
+@pytest.mark.parametrize("app", ["theirs"], indirect=True)
+def test_a_log_that_the_app_takes_entries_from(app):
+    app.js("() => { ask.emit('a'); ask.emit('b') }")
+    app.wait_event("b")
+    app.js("() => { ask.events.pop(); ask.emit('c') }")
+    assert [event.name for event in app.events] == ["a", "b", "c"]
+
+
 @pytest.mark.parametrize("app", ["ours"], indirect=True)
 def test_state_and_cache(app):
     with pytest.raises(JsError, match=r"bridge.provide\({ state }\)"):

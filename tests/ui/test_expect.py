@@ -108,6 +108,7 @@ def test_a_password_is_not_shown(ui, show):
 
 IT = "<p id=it style='width: 100px; margin: 0; {}'>Words</p>"
 COVER = "<div class=cover style='position: fixed; inset: 0; {}'></div>"
+VEILED = "<style>main::after {{ content: ''; position: fixed; inset: 0; {} }}</style><main style='background: white'>"
 SIGHTS = {
     IT.format(""): "",
     IT.format("pointer-events: none"): "",
@@ -119,6 +120,9 @@ SIGHTS = {
     IT.format("") + COVER.format("background: white"): 'covered by <div class="cover">',
     IT.format("") + COVER.format("background: #0008; pointer-events: none"): "covered by",
     IT.format("") + "<dialog></dialog><script>$('dialog').showModal()</script>": "covered by <dialog>",
+    VEILED.format("") + IT.format(""): "",
+    VEILED.format("background: red") + IT.format(""): "covered by <main>",
+    "<main style='background: red'>" + IT.format("position: relative; z-index: -1"): "covered by <main>",
     IT.format("opacity: 0"): "transparent",
     IT.format("color: transparent"): "transparent",
     f"<div style='filter: opacity(0)'>{IT.format('')}</div>": "transparent",

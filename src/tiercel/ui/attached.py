@@ -61,6 +61,7 @@ class Attached:
         self._browser: Browser | None = None
         self._page: Page | None = None
         self._socket = ""
+        self._needs_reload = False
         self._visit: Visit | None = None
 
     def begin(self, visit: Visit) -> None:
@@ -70,10 +71,8 @@ class Attached:
             self.close()
             self._page = None
         elif self._page and self._page.crashed:
-            reply = self._page.send("Page.reload")
-            self._page.connection.wait(lambda: reply.done, _LONGEST_TRY)
             self.close()
-            self._page.crashed = False
+            self._page.crashed, self._needs_reload = False, True
         # What the app said as it started is the first test's. What it said since the last test is nobody's.
         self._visit = visit if is_new else visit.successor()
         try:
@@ -139,7 +138,8 @@ class Attached:
                 f"{len(found)} windows could be {wanted}. Choose one by title or URL with [ui] window. "
                 f"There are:{choosing.listing(windows)}"
             )
-        page = self._browser.open(found[0]["targetId"])
+        page = self._browser.open(found[0]["targetId"], reload=self._needs_reload)
+        self._needs_reload = False
         frame = page.frames.main
 
         def has_loaded() -> object:  # a window is listed under its address before it has gone there

@@ -65,8 +65,8 @@ class Browser:
             and self.context in (None, target.get("browserContextId"))
         ]
 
-    def open(self, target: str) -> Page:
-        """Follow a window, if we don't yet."""
+    def open(self, target: str, *, reload: bool = False) -> Page:
+        """Follow a window, if we don't yet. One that has crashed answers only after a `reload`."""
         if not self.launched and target not in self.pages:
             self.connection.call("Target.attachToTarget", {"targetId": target, "flatten": True})
         seconds = self.visit.navigation_timeout
@@ -74,6 +74,9 @@ class Browser:
         if not (page := self.pages.get(target)):
             self.check_process()
             raise Interrupted("the window was closed")
+        if reload:
+            page.call("Page.reload")  # it fails the commands that were waiting for the dead process
+            page.ready = page.join(page.session, "page")
         if not page.wait(lambda: page.ready.done or self.visit.modals.blocking, seconds):
             raise UiTimeout("The window does not answer. It may be busy, or held by a dialog from before.")
         return page

@@ -16,29 +16,33 @@ let answered = null;
 
 const member = (bridge, name) => (typeof bridge[name] === "function" ? bridge[name]() : bridge[name]);
 
-/** The log may drop its oldest entries or be emptied, and may hand out copies. */
-function unreported(log) {
-  const last = log.lastIndexOf(logged.at(-1));
-  if (typeof logged.at(-1) === "object" && last >= 0) return log.slice(last + 1);
-  if (!logged.length || !log.length || isLive(log)) return log;
+const logOf = (bridge) => Array.from(member(bridge, "events") ?? []);
+
+/** The log may drop entries or be emptied. If it hands out copies, only their order tells them apart. */
+function unreported(bridge, log) {
+  if (!logged.length || !log.length) return log;
+  if (typeof log[0] === "object" && log[0] === logOf(bridge)[0]) {
+    const known = new Set(logged);
+    return log.filter((event) => !known.has(event));
+  }
   const [before, now] = [logged, log].map((events) => events.map((event) => print(pack(event))));
   const dropped = before.findIndex((_, start) => before.slice(start).every((one, index) => one === now[index]));
   return dropped < 0 ? log : log.slice(before.length - dropped);
 }
 
-const isLive = (log) => typeof log[0] === "object" && log[0] === member(globalThis[bridgeName], "events")[0];
-
 function pendingModal(bridge) {
+  // A function that takes a value is the modal's own resolver, and calling it would be an answer.
+  if (typeof bridge.pending === "function" && bridge.pending.length) return { type: "modal" };
   const pending = member(bridge, "pending");
-  return (Array.isArray(pending) ? pending[0] : pending) || null;
+  return (typeof pending?.values === "function" ? pending.values().next().value : pending) || null;
 }
 
 /** Report what is new. Returns whether there is a bridge. */
 export function drainBridge() {
   const bridge = globalThis[bridgeName];
   if (!bridge || bridge instanceof Node) return false;
-  const log = [...(member(bridge, "events") ?? [])];
-  const events = unreported(log);
+  const log = logOf(bridge);
+  const events = unreported(bridge, log);
   logged = log;
   if (events.length) tell({ kind: "events", events: pack(events) });
   const modal = pendingModal(bridge);

@@ -27,6 +27,13 @@ function backdropOf(element, pseudo) {
 
 const paintOf = (element) => Math.max(...[null, "::before", "::after"].map((pseudo) => backdropOf(element, pseudo)));
 
+/** An ancestor lies on top through its ::before or ::after, or else because the element is behind it. */
+function paintOver(element, cover) {
+  const pseudos = ["::before", "::after"].filter((pseudo) => getComputedStyle(cover, pseudo).content !== "none");
+  const onlyPseudos = pseudos.length && isWithin(element, cover);
+  return onlyPseudos ? Math.max(...pseudos.map((pseudo) => backdropOf(cover, pseudo))) : paintOf(cover);
+}
+
 function hasOnlyClearText(element) {
   const style = getComputedStyle(element);
   const unadorned = !element.firstElementChild && style.textShadow === "none" && !paintOf(element);
@@ -72,7 +79,7 @@ function obstacle(element) {
   for (const [x, y] of GRID.flatMap((across) => GRID.map((down) => [across, down]))) {
     const stack = stackAt(document, box.x + x * box.width, box.y + y * box.height);
     const depth = stack.findIndex((one) => isWithin(one, element));
-    const hides = (one) => !isWithin(element, one) && paintOf(one) * opacityOf(one) >= THINNEST_COVER;
+    const hides = (one) => paintOver(element, one) * opacityOf(one) >= THINNEST_COVER;
     if (depth >= 0) covers.push(stack.slice(0, depth).find(hides));
   }
   const modal = document.querySelector("dialog:modal");

@@ -60,6 +60,8 @@ const RECENT_MS = 50;
 export function watchMotion() {
   const note = (records) => (restyled = { at: performance.now(), elements: records.map((one) => one.target) });
   new MutationObserver(note).observe(document, { subtree: true, attributeFilter: ["style"] });
+  // A document that has been drawn, and has never asked for a timer or a frame, is calm from the start.
+  if (location.href !== "about:blank") onFrame(() => (calm ??= { timers: 0, frames: 0 }));
   addEventListener("scroll", noteScroll, { capture: true, passive: true });
 }
 
