@@ -1,3 +1,5 @@
+import psutil
+
 from tiercel.acp.launch import FAKE
 
 
@@ -12,3 +14,12 @@ def with_verdict(outcome, verdict):
 
 def failed(outcome):
     return with_verdict(outcome, "failed")
+
+
+def survivors(project):
+    """Agents and hooks get none of the project's variables, but are told of its temporary folder."""
+    return project.processes() + [
+        " ".join(process.info["cmdline"])
+        for process in psutil.process_iter(["environ", "cmdline"])
+        if (process.info["environ"] or {}).get("TIERCEL_SCRATCH", "").startswith(str(project.temp))
+    ]

@@ -1,11 +1,14 @@
 """`tiercel acp check`, as a user meets it."""
 
+import signal
+import subprocess
 import sys
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.acp.checking import check_fake, failed, with_verdict
+from tests.acp.checking import check_fake, failed, survivors, with_verdict
+from tiercel import eventually
 from tiercel.acp.check.toolbox import Job, call_for
 from tiercel.acp.launch import FAKE, name_of
 from tiercel.core.config.acp import Tools, ToolUse
@@ -83,7 +86,7 @@ def test_a_mute_agent_shows_the_bytes_that_it_did_write(project):
     assert outcome.code == 1
     assert r"'\x1b]0;fake agent\x07', and no newline" in outcome.checks["ACP-INIT-001"]["message"]
     assert failed(outcome) == {"INIT-001", "JSONRPC-001", "TRANSPORT-001"}
-    assert not project.processes()
+    assert not survivors(project)
 
 
 def test_an_agent_that_dies_shows_its_stderr_without_secrets(project):
@@ -127,6 +130,15 @@ def test_wrong_usage(project, arguments, said):
     project.config('agent.mine.run = "x"')
     outcome = project.tiercel("acp", "check", *arguments)
     assert (outcome.code, said in outcome.stderr) == (4, True), outcome
+
+
+def test_an_interrupt_leaves_nothing_behind(project):
+    argv = ["--fault", "cancel-ignored", "--fault", "orphan", "--model-url", "{mock_llm.url}"]
+    with project.start("tiercel", "acp", "check", "--", *FAKE, *argv, stderr=subprocess.PIPE) as check:
+        eventually(lambda: sum("time.sleep" in line for line in survivors(project)) > 2, timeout=60)
+        check.send_signal(signal.SIGINT)
+        assert (check.wait(30), check.stderr.read()) == (130, b"Interrupted.\n")
+    eventually(lambda: not survivors(project) and not list(project.temp.iterdir()))
 
 
 def test_names():

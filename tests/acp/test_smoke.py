@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from tests.acp.checking import survivors
 from tiercel.acp.launch import FAKE
 
 OPEN = {"ACP_SMOKE_REAL": "1"}
@@ -67,4 +68,4 @@ def test_a_failure_names_its_step(project, stand_in):
         "goose": ("failed", "exit"),
         "silent": ("failed", "prompt"),
     }
-    assert not project.processes()
+    assert not survivors(project)

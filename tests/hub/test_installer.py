@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from devtools.peers import ROOT
+from tests.acp.checking import survivors
 from tests.hub.hubs import INSTALL, files_of
 from tiercel.core.errors import UsageError
 from tiercel.hub.installer import Installer, State
@@ -104,4 +105,4 @@ def test_the_example(project):
     assert {name: layer["verdict"] for name, layer in outcome.layers.items()} == dict.fromkeys(
         ("chain", "ui", "smoke"), "passed"
     ), outcome
-    assert not project.processes()
+    assert not survivors(project)

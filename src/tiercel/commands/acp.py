@@ -69,7 +69,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _check_options(parser: Parser) -> None:
-    from tiercel.commands.cli import duration
+    from tiercel.commands.options import add_env_option, duration
     from tiercel.commands.output import add_baseline_options, add_report_options
 
     parser.usage = "%(prog)s [options] [NAME | -- AGENT...]"
@@ -81,9 +81,7 @@ def _check_options(parser: Parser) -> None:
         "--authenticate", metavar="ID", help="the login method to call, if a login is demanded"
     )
     parser.add_argument("--serial", action="store_true", help="never run two copies of the agent at once")
-    parser.add_argument(
-        "--env", metavar="NAME[=VALUE]", action="append", default=[], help="set a variable, or pass on yours"
-    )
+    add_env_option(parser)
     add_baseline_options(parser)
     add_report_options(parser)
     parser.set_defaults(handler=_check, takes_rest=True)
@@ -164,7 +162,7 @@ def _subjects(options: argparse.Namespace, config: "Config") -> "dict[str, Agent
     from msgspec import structs
 
     from tiercel.acp.launch import name_of
-    from tiercel.commands.cli import _variables as variables
+    from tiercel.commands.options import variables
     from tiercel.core.config.acp import Agent
 
     if options.name and options.rest:

@@ -11,9 +11,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tiercel.commands.cli import _variables as variables
-from tiercel.commands.cli import duration
-from tiercel.commands.llm import _port as port
+from tiercel.commands.options import add_env_option, duration, port, variables
 from tiercel.commands.output import add_report_options, finish
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB
@@ -54,9 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=int,
         help="of an unpacked archive (default: 100, or 1024 for a registry's binary)",
     )
-    check.add_argument(
-        "--env", metavar="NAME[=VALUE]", action="append", default=[], help="set a variable, or pass on yours"
-    )
+    add_env_option(check)
     add_report_options(check)
     check.set_defaults(handler=_check)
     serve = commands.add_parser("serve", help="a local hub, for testing an installer", description=_SERVE)

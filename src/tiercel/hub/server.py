@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
+from tiercel.core import platform
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.hub.building import FAKE, build, extension_folders, index_of
 
@@ -95,7 +96,7 @@ class Hub:
 
 class _Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
-    allow_reuse_address = os.name == "posix"
+    allow_reuse_address = not platform.WINDOWS  # there it would let two share a port
     request_queue_size = 64
     hub: Hub
 

@@ -52,7 +52,6 @@ class Trial:
     ) -> None:
         self.new_launch, self.timeout, self.login, self.director = new_launch, timeout, login, director
         self.ledger = Ledger(has_model=director is not None)
-        self.capabilities: Json = {}
         self.start_up = 0.0
         self.longest_line = 0
         self.abandoned = False
@@ -114,6 +113,10 @@ class Bench:
             self.initialize()
         assert self._client
         return self._client
+
+    @property
+    def is_up(self) -> bool:
+        return bool(self._client and self._client.info is not None and not self._client.connection.ended)
 
     def retire(self) -> None:
         if client := self._client:

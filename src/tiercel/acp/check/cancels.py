@@ -140,8 +140,10 @@ def during_a_tool(bench: Bench) -> None:
 @probe(rules.SURVIVES_CANCEL)
 def prompt_again(bench: Bench) -> None:
     turn, scene = _stall(bench, 2)
-    turn.cancel().call.wait(bench.patience)
-    bench.director.release(scene)
+    turn.cancel()
+    bench.soon(lambda: turn.done, _MOMENT)
+    bench.director.release(scene)  # whether the cancel works is for other probes
+    turn.call.wait(bench.trial.timeout)
     with bench.blaming(rules.SURVIVES_CANCEL, when="In the turn after a cancel"):
         again = turn.session.prompt(bench.scene().prompt)
     text = f'The turn after a cancel ended with "{again.stop_reason}".'

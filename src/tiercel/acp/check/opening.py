@@ -12,6 +12,7 @@ from tiercel.acp.session import Session
 from tiercel.acp.traffic import dig
 from tiercel.core import platform
 from tiercel.core.errors import Unproven
+from tiercel.core.process import CannotStart
 from tiercel.core.verdicts import Verdict
 
 _LOGIN_WORDS = r"(?i)authenticat|unauthori[sz]ed|\blog(ged)? ?in\b|\bsign(ed)? ?in\b|api[ _-]?key|credential"
@@ -25,13 +26,15 @@ class Broken(Exception):
 def open_up(bench: Bench) -> bool:
     """Whether the other probes can run."""
     ledger = bench.trial.ledger
-    bench.start()
     try:
         _shake_hands(bench)
         _first_turn(bench, session := _first_session(bench))
         _second_session(bench, session)
     except Broken as broken:
         ledger.halt(Verdict.SKIPPED, f"{broken} failed, and this depends on it.")
+    except CannotStart as error:
+        ledger.note(Verdict.UNPROVEN, [rules.HANDSHAKE], str(error))
+        ledger.halt(Verdict.SKIPPED, "The agent did not start.")
     except LoginRequired as demand:
         bench.hold(rules.LOGIN_CODE)
         ledger.note(Verdict.UNPROVEN, [rules.STOP_REASON], str(demand))
@@ -62,12 +65,12 @@ def _break(bench: Bench, rule: Rule, error: AssertionError) -> Exception:
 
 
 def _shake_hands(bench: Bench) -> None:
-    client = bench.client
+    client = bench.start()
     try:
         result = bench.initialize()
     except AssertionError as error:
         if (ending := client.connection.process.poll()) and ending.code == platform.COMMAND_NOT_FOUND:
-            raise Unproven(f"The agent's command was not found. {error}") from None
+            raise CannotStart(f"The agent's command was not found. {error}") from None
         raise _break(bench, rules.HANDSHAKE, error) from None
     reply = next(message for message in client.transcript if "result" in message.body)
     version, info = result.get("protocolVersion"), result.get("agentInfo")

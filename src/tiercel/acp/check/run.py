@@ -87,7 +87,7 @@ def check_agent(
                 [(Bench(trial) if number else first, lane) for number, lane in enumerate(LANES)],
                 1 if serial else len(LANES),
             )
-        elif first.client.info is not None and not first.client.connection.ended:
+        elif first.is_up:
             _run_lane(first, _WITHOUT_A_SESSION)
     finally:
         trial.abandoned = True
