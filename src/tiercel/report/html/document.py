@@ -16,9 +16,9 @@ _MODULES = ("dom", "pictures", "texts", "fields", "evidence", "summaries", "chec
 _STYLES = ("base", "overview", "evidence")
 
 
-def script() -> str:
+def _script() -> str:
     sources = "".join((FOLDER / f"{name}.js").read_text("utf-8") for name in _MODULES)
-    return re.sub(r"(?m)^import [^;]*;\n|^export ", "", sources)
+    return '"use strict"; {' + re.sub(r"(?m)^import [^;]*;\n|^export ", "", sources) + "}"
 
 
 def _digest(text: str) -> str:
@@ -32,7 +32,7 @@ def _data(name: str, value: object) -> bytes:
 
 
 def document(content: Content, files: Attachments) -> bytes:
-    style, code = "".join((FOLDER / f"{name}.css").read_text("utf-8") for name in _STYLES), script()
+    style, code = "".join((FOLDER / f"{name}.css").read_text("utf-8") for name in _STYLES), _script()
     policy = (
         f"default-src 'none'; script-src {_digest(code)}; style-src {_digest(style)}; img-src data:; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
@@ -48,7 +48,6 @@ def document(content: Content, files: Attachments) -> bytes:
 <body>
 <noscript>Verdict: {content.verdict}. The rest of this report needs JavaScript.</noscript>
 """
-    # Each file is an element of its own, parsed only when somebody looks at it.
+    # The files come last, so the page works while they load. Each is parsed only when somebody looks at it.
     attached = (_data(f"file-{number}", file) for number, file in enumerate(files.all))
-    tail = f'<script type="module">{code}</script>\n'
-    return b"".join([head.encode(), _data("report", content), *attached, tail.encode()])
+    return b"".join([head.encode(), _data("report", content), f"<script>{code}</script>\n".encode(), *attached])

@@ -1,5 +1,6 @@
 """What to do about a report, most urgent first. No I/O."""
 
+import re
 import shlex
 from collections.abc import Iterator
 
@@ -21,7 +22,8 @@ class NextStep(Struct, frozen=True, omit_defaults=True):
 
 
 def headline(message: str) -> str:
-    line = message.lstrip().partition("\n")[0]
+    """Its first line, without the module of an exception's class."""
+    line = re.sub(r"^(?:\w+\.)+(?=[A-Z]\w*: )", "", message.lstrip().partition("\n")[0])
     return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…"
 
 

@@ -1,29 +1,35 @@
 // The list of checks, with search and filters. It draws one page at a time, however many there are.
 
-import { duration, figure, firstLine, folded, h, isTroubled, mark, tag, VERDICTS } from "./dom.js";
+import { duration, figure, firstLine, folded, h, hWith, isTroubled, mark, tag, VERDICTS } from "./dom.js";
 import { showFiles } from "./evidence.js";
 import { CHECK_VIEWS, pastRuns, showFields } from "./fields.js";
 import { listing } from "./texts.js";
 
 const PAGE = 100;
-const LONGEST_OPEN_MESSAGE = 12;
+const LINES_BEFORE_AN_ERROR = 6;
 const TRAITS = {
   advisory: (check) => check.advisory,
   flaky: (check) => check.flips || check.extra?.flaky,
   healed: (check) => check.extra?.heals?.length,
 };
 
+/** Of pytest's message, what leaves room for the evidence: no list of files, and no long traceback. */
+function essence(message) {
+  const lines = message.split(/^-+ evidence -+$/m)[0].split("\n");
+  const first = lines.findIndex((line) => line.startsWith("E  "));
+  if (first < 0) return message;
+  // The first line repeats the error's.
+  return lines.slice(Math.max(first - LINES_BEFORE_AN_ERROR, Math.min(first, 1))).join("\n");
+}
+
 function checkBody({ check, layer }) {
   const { message = "", extra = {}, files = [] } = check;
   const pictures = Array.isArray(extra.heals) ? extra.heals.map((heal) => heal?.picture) : [];
-  const lines = message.trim().split("\n");
-  // A long traceback would push the evidence out of sight: its error lines stay, and the rest folds.
-  const errors = lines.filter((line) => line.startsWith("E  ")).map((line) => line.replace(/^E {1,7}/, ""));
-  const isFolded = errors.length > 0 && files.length > 0 && lines.length > LONGEST_OPEN_MESSAGE;
+  const brief = files.length ? essence(message) : message;
   const body = h(
     "div.stack",
-    message && listing(isFolded ? errors.join("\n") : message),
-    isFolded && folded("part", "The whole message", () => listing(message)),
+    message && listing(brief),
+    brief !== message && folded("part", "The whole message", () => listing(message)),
     showFields(extra, CHECK_VIEWS),
     showFiles(files, pictures),
     pastRuns(check, layer),
@@ -58,17 +64,17 @@ export class CheckList {
     this.entries = layers.flatMap((layer) => layer.checks.map((check) => ({ check, layer, rank: rank(check) })));
     this.entries.sort((one, other) => one.rank - other.rank);
     const update = () => this.update();
-    const option = (value, text) => h("option", { value }, text);
+    const option = (value, text) => hWith("option", { value }, text);
     const names = layers.filter((layer) => layer.checks.length).map((layer) => option(layer.name, layer.name));
-    this.search = h("input", { type: "search", placeholder: "Search names and messages  ( / )", "aria-label": "Search checks", input: update });
-    this.layer = h("select", { "aria-label": "Layer", change: update, hidden: names.length < 2 }, option("", "All layers"), names);
-    this.order = h("select", { "aria-label": "Order", change: update }, option("", "Worst first"), option("slow", "Slowest first"));
+    this.search = hWith("input", { type: "search", placeholder: "Search names and messages  ( / )", "aria-label": "Search checks", input: update });
+    this.layer = hWith("select", { "aria-label": "Layer", change: update, hidden: names.length < 2 }, option("", "All layers"), names);
+    this.order = hWith("select", { "aria-label": "Order", change: update }, option("", "Worst first"), option("slow", "Slowest first"));
     this.verdicts = this.chips(VERDICTS.map((verdict) => [verdict, (check) => check.verdict === verdict]));
     this.traits = this.chips(Object.entries(TRAITS));
     this.rows = h("div.card.rows");
-    this.status = h("span.faint", { role: "status" });
-    this.more = h("button", { type: "button", click: () => this.extend()[0].firstChild.focus() }, "Show more");
-    const chips = h("div.chips", { role: "group", "aria-label": "Filters" }, [...this.verdicts, ...this.traits].map((chip) => chip.button));
+    this.status = hWith("span.faint", { role: "status" });
+    this.more = hWith("button", { type: "button", click: () => this.extend()[0].firstChild.focus() }, "Show more");
+    const chips = hWith("div.chips", { role: "group", "aria-label": "Filters" }, [...this.verdicts, ...this.traits].map((chip) => chip.button));
     this.element = h("div", h("div.toolbar", this.search, chips, this.layer, this.order), this.rows, h("p.more", this.status, this.more));
     this.update();
     if (this.entries.length && (isTroubled(this.entries[0].check) || this.entries.length <= 2)) this.rows.firstChild.reveal();
@@ -81,7 +87,7 @@ export class CheckList {
         button.ariaPressed = String(button.ariaPressed !== "true");
         this.update();
       };
-      const button = h(`button.chip.${name}`, { type: "button", "aria-pressed": "false", click }, h("b", figure(number)), ` ${name}`);
+      const button = hWith(`button.chip.${name}`, { type: "button", "aria-pressed": "false", click }, h("b", figure(number)), ` ${name}`);
       return number ? [{ button, test }] : [];
     };
     return tests.flatMap(chip);

@@ -2,20 +2,24 @@
 
 export const VERDICTS = ["failed", "unproven", "skipped", "passed"];
 
-/** `h("p.note", { title }, ...children)`. Children may be nested lists; null, false and "" are dropped. */
+/** `h("p.note", ...children)`. Children may be nested lists; null, false and "" are dropped. */
 export function h(spec, ...children) {
   const [tag, ...classes] = spec.split(".");
   const element = document.createElement(tag);
   if (classes.length) element.className = classes.join(" ");
-  if (children[0]?.constructor === Object) {
-    for (const [name, value] of Object.entries(children.shift())) {
-      if (typeof value === "function") element.addEventListener(name, value);
-      else if (name === "style") for (const pair of Object.entries(value)) element.style.setProperty(...pair);
-      else if (value !== undefined && value !== false) element.setAttribute(name, value);
-    }
-  }
   for (const child of children.flat(Infinity)) {
     if (child !== undefined && child !== null && child !== false && child !== "") element.append(child);
+  }
+  return element;
+}
+
+/** Apart from `h`, so that an object from the report is never taken for attributes. */
+export function hWith(spec, attributes, ...children) {
+  const element = h(spec, children);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (name === "style") for (const pair of Object.entries(value)) element.style.setProperty(...pair);
+    else if (value !== false) element.setAttribute(name, value);
   }
   return element;
 }
@@ -41,29 +45,32 @@ export function duration(seconds) {
 
 const tone = (verdict) => (VERDICTS.includes(verdict) ? verdict : "skipped");
 /** Each verdict has a shape as well as a colour. */
-export const mark = (verdict) => h(`span.mark.${tone(verdict)}`, { role: "img", "aria-label": verdict, title: verdict });
+export const mark = (verdict) => hWith(`span.mark.${tone(verdict)}`, { role: "img", "aria-label": verdict, title: verdict });
 export const tag = (text, verdict) => h(`span.tag.${tone(verdict)}`, text);
-export const meter = (share, verdict) => h(`span.meter.${tone(verdict)}`, h("span", { style: { width: span(share) } }));
+export const meter = (share) => h("span.meter", hWith("span", { style: { width: span(share) } }));
 
 /** What scrolls must take the focus, or the keyboard could not scroll it. */
-export const scroller = (spec, ...children) => h(`${spec}.scrolls`, { tabindex: 0 }, children);
+export const scroller = (spec, ...children) => hWith(`${spec}.scrolls`, { tabindex: 0 }, children);
 
 export function table(titles, rows) {
-  const head = h("thead", h("tr", titles.map((title) => h("th", { scope: "col" }, title))));
-  return scroller("div.table", h("table", head, h("tbody", rows.map((row) => h("tr", row.map((cell) => h("td", [cell])))))));
+  const head = h("thead", h("tr", titles.map((title) => hWith("th", { scope: "col" }, title))));
+  return scroller("div.table", h("table", head, h("tbody", rows.map((row) => h("tr", row.map((cell) => h("td", cell)))))));
 }
 
 export const tiles = (pairs) =>
-  h("dl.tiles", pairs.map(([name, value, verdict]) => h(verdict ? `div.${verdict}` : "div", h("dt", name), h("dd", [value]))));
+  h("dl.tiles", pairs.map(([name, value, verdict]) => h(verdict ? `div.${verdict}` : "div", h("dt", name), h("dd", value))));
 
 export const panel = (title, ...children) => h("section.panel", h("h3", title), children);
 
 /** A disclosure whose body is built when it first opens. */
 export function folded(spec, summary, build, open = false) {
   const details = h(`details.${spec}`, h("summary", summary));
+  const fill = () => details.children.length === 1 && details.append(h("div.body", build()));
   details.reveal = () => {
-    if (details.children.length === 1) details.append(h("div.body", [build()]));
     details.open = true;
+    // A body may show files, which are at the end of the document.
+    if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", fill);
+    else fill();
   };
   details.addEventListener("toggle", () => details.open && details.reveal());
   if (open) details.reveal();
@@ -86,5 +93,5 @@ export function command(text) {
     const copied = await navigator.clipboard?.writeText(text).then(() => true, () => false);
     button.textContent = copied ? "Copied" : "Selected";
   };
-  return h("span.command", code, h("button", { type: "button", click: copy, "aria-label": `Copy ${text}` }, "Copy"));
+  return h("span.command", code, hWith("button", { type: "button", click: copy, "aria-label": `Copy ${text}` }, "Copy"));
 }

@@ -17,7 +17,7 @@ function testSteps(text) {
     h(
       "li",
       mark(error ? "failed" : "passed"),
-      h("div.grow", h("code", title.toString()), typed && h("q", typed), error && h("div.bad", error)),
+      h("div.grow", h("code", title), typed && h("q", typed), error && h("div.bad", error)),
       h("span.faint", duration(seconds)),
     );
   const list = scroller("ol.steps", JSON.parse(text).map(step));
@@ -29,9 +29,9 @@ function requests(text) {
   const all = JSON.parse(text);
   const isBad = (one) => Boolean(one.failure) || one.status >= 400;
   const row = (one) => [
-    tag(String(one.failure ?? one.status ?? "pending"), isBad(one) ? "failed" : one.status ? "passed" : "skipped"),
-    one.method.toString(),
-    h("code", one.url),
+    tag(String(one.status ?? one.failure ?? "pending"), isBad(one) ? "failed" : one.status ? "passed" : "skipped"),
+    one.method,
+    [h("code", one.url), one.status && one.failure && h("div.faint", one.failure)],
     one.type,
   ];
   const rows = all.map(row);
@@ -39,7 +39,7 @@ function requests(text) {
 }
 
 function bridgeEvents(text) {
-  const rows = JSON.parse(text).map(({ name, data }) => [name.toString(), data !== null && h("code", JSON.stringify(data))]);
+  const rows = JSON.parse(text).map(({ name, data }) => [name, data !== null && h("code", JSON.stringify(data))]);
   return part("Bridge events", rows.length, () => table(["Event", "Data"], rows));
 }
 
@@ -57,7 +57,7 @@ const FILE_VIEWS = [
   [/-transcript(-\w+)?\.txt$/, (text, name) => part(name, counted(lineCount(text), "message"), () => transcript(text), { open: true })],
 ];
 
-function textFile(file) {
+function showFile(file) {
   const name = nameOf(file);
   if (file.text === undefined) return picture(file, name);
   const note = () => h("p.note", file.path, file.note && `: ${file.note}`);
@@ -80,6 +80,7 @@ export function showFiles(numbers, shownElsewhere = []) {
   });
   const steps = take((file) => nameOf(file) === "steps.json");
   const page = take((file) => nameOf(file) === "page.png");
-  const visit = (steps || page) && h("div.pair", steps && textFile(steps), page && panel("Screenshot", picture(page, "The page when the test failed")));
-  return [differences, visit, files.map(textFile)];
+  const visit = (steps || page) && h("div.pair", steps && showFile(steps), page && panel("Screenshot", picture(page, "The page when the test failed")));
+  const story = take((file) => nameOf(file) === "journey-report.md");
+  return [differences, visit, story && showFile(story), files.map(showFile)];
 }

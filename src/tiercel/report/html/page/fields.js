@@ -1,6 +1,6 @@
 // The fields that commands and fixtures put on a check.
 
-import { attachment, command, duration, figure, h, mark, meter, moment, orElse, panel, percent, span, table, tag, tiles, VERDICTS, words } from "./dom.js";
+import { attachment, command, duration, figure, h, hWith, mark, meter, moment, orElse, panel, percent, span, table, tag, tiles, VERDICTS, words } from "./dom.js";
 import { picture } from "./pictures.js";
 import { listing, sideBySide } from "./texts.js";
 
@@ -44,15 +44,15 @@ export function severityTag({ kind, severity, known }) {
 
 function heals({ heals: all }) {
   const heal = (one) => {
-    const change = h("dl.facts", h("dt", "was"), h("dd", h("del", one.old)), h("dt", "now"), h("dd", h("ins", one.new)));
-    const where = one.file && [h("dt", "in"), h("dd", h("code", `${one.file}:${one.line}`))];
-    change.append(...(where || []));
+    const pairs = [["was", h("del", one.old)], ["now", h("ins", one.new)], ["in", h("code", `${one.file}:${one.line}`)], ["by", one.how]];
+    const change = h("dl.facts", pairs.map(([name, value]) => value && [h("dt", name), h("dd", value)]));
     return h("div.pair", change, Number.isInteger(one.picture) && picture(attachment(one.picture), "The element that was used"));
   };
   return panel("Heals", all.map(heal), h("p", command("tiercel heal")));
 }
 
 function trials({ trials: rate }) {
+  if (!Number.isInteger(rate.passes)) throw new TypeError("These are not Tiercel's trials.");
   const [low, high] = rate.interval ?? [];
   const planned = rate.planned ?? rate.n;
   const pairs = [
@@ -62,12 +62,12 @@ function trials({ trials: rate }) {
     [`one of ${rate.k} passes (pass@${rate.k})`, rate.pass_at_k === null ? null : percent(rate.pass_at_k)],
     [`all ${rate.k} pass (pass^${rate.k})`, rate.pass_hat_k === null ? null : percent(rate.pass_hat_k)],
   ];
-  const point = (kind, share, label) => h(`span.${kind}`, { style: { left: span(share) } }, h("span", `${label} ${percent(share)}`));
-  const band = rate.interval && h("span.band", { style: { left: span(low), width: span(high - low) } });
+  const point = (kind, share, label) => hWith(`span.${kind}`, { style: { left: span(share) } }, h("span", `${label} ${percent(share)}`));
+  const band = rate.interval && hWith("span.band", { style: { left: span(low), width: span(high - low) } });
   return panel(
     "Trials",
     tiles(pairs.filter(([, value]) => value !== null)),
-    h("div.scale", band, point("needed", rate.needed / planned, "needed"), point("rate", rate.rate.valueOf(), "rate")),
+    h("div.scale", band, point("needed", rate.needed / planned, "needed"), point("rate", rate.rate, "rate")),
     rate.verdicts && h("p.marks", rate.verdicts.map(mark)),
   );
 }
@@ -85,7 +85,7 @@ function stress({ percentiles, calls, failed, retries, per_second: pace, errors 
 
 function rule({ rule: text, level, url, page }) {
   const isSpec = /^https:\/\/(agentclientprotocol\.com|www\.jsonrpc\.org)\//.test(url);
-  return h("p", tag(level.toString()), " ", text, " ", isSpec && h("a", { href: url, rel: "noreferrer" }, `Spec: ${page}`));
+  return h("p", tag(level), " ", text, " ", isSpec && hWith("a", { href: url, rel: "noreferrer" }, `Spec: ${page}`));
 }
 
 export const CHECK_VIEWS = [

@@ -1,11 +1,13 @@
 // The layers as a timeline, with their gates.
 
-import { counted, duration, firstLine, folded, h, isTroubled, mark, span, tag } from "./dom.js";
+import { counted, duration, firstLine, folded, h, hWith, isTroubled, mark, span, tag } from "./dom.js";
 import { showFiles } from "./evidence.js";
 import { hasSummary, layerFields } from "./summaries.js";
 import { listing } from "./texts.js";
 
 const ranNow = (layer) => layer.started > 0 && !layer.cached;
+export const isUnexplained = (layer) =>
+  isTroubled(layer) && !layer.advisory && !layer.checks.some((check) => isTroubled(check) && !check.advisory);
 
 /** When the run began, and how long it took. */
 export function extent(layers) {
@@ -24,7 +26,7 @@ function layerBody(layer, checks) {
     layer.output && listing(layer.output),
     !hasSummary(layer.extra) && layerFields(layer.extra, layer),
     showFiles(layer.files),
-    layer.checks.length > 0 && h("p", h("button", { type: "button", click: show }, `Show its ${counted(layer.checks.length, "check")}`)),
+    layer.checks.length > 0 && h("p", hWith("button", { type: "button", click: show }, `Show its ${counted(layer.checks.length, "check")}`)),
   );
   return body.children.length ? body : h("p.note", layer.reason || "There is nothing more to say.");
 }
@@ -43,9 +45,8 @@ export function layerRow(layer, { began, seconds }, checks) {
       partial === true && tag("partial", "unproven"),
       layer.notes.length > 0 && tag(counted(layer.notes.length, "note")),
     ),
-    h("span.track", ranNow(layer) && seconds > 0 && h("span", { style: place })),
+    h("span.track", ranNow(layer) && seconds > 0 && hWith("span", { style: place })),
     h("span.time", layer.cached ? "cached" : layer.seconds ? duration(layer.seconds) : ""),
   ];
-  const isUnexplained = isTroubled(layer) && !layer.advisory && !layer.checks.some(isTroubled);
-  return folded(`layer.${layer.verdict}`, summary, () => layerBody(layer, checks), isUnexplained && Boolean(layer.output));
+  return folded(`layer.${layer.verdict}`, summary, () => layerBody(layer, checks), isUnexplained(layer) && Boolean(layer.output));
 }

@@ -1,8 +1,8 @@
 // The page: the verdict and what to do next, the layers, their summaries, the checks.
 
 import { CheckList } from "./checks.js";
-import { command, counted, duration, embedded, figure, h, mark, moment, VERDICTS } from "./dom.js";
-import { extent, layerRow } from "./layers.js";
+import { command, counted, duration, embedded, figure, h, hWith, isTroubled, mark, moment, VERDICTS } from "./dom.js";
+import { extent, isUnexplained, layerRow } from "./layers.js";
 import { hasSummary, layerFields } from "./summaries.js";
 
 const report = embedded("report");
@@ -17,20 +17,27 @@ function switchTheme() {
 }
 
 function banner() {
-  const counts = VERDICTS.map((verdict) => [verdict, checkList.entries.filter(({ check }) => check.verdict === verdict).length]);
-  const present = counts.filter(([, number]) => number);
+  const kinds = checkList.entries.map(({ check }) => (check.advisory && isTroubled(check) ? "advisory" : check.verdict));
+  // Layers that no check explains are counted too, or a red run could show nothing but green.
+  const alone = report.layers.filter(isUnexplained).map((layer) => layer.verdict);
+  const tally = (all, label) => [...VERDICTS, "advisory"].map((kind) => {
+    const number = all.filter((one) => one === kind).length;
+    return { kind, number, label: label(kind, number) };
+  });
+  const ofLayers = tally(alone, (kind, number) => `${kind} layer${number > 1 ? "s" : ""}`);
+  const present = [...ofLayers, ...tally(kinds, (kind) => kind)].filter(({ number }) => number);
   const facts = [counted(report.layers.length, "layer"), counted(checkList.entries.length, "check")];
   if (whole.began) facts.push(duration(whole.seconds), moment(whole.began));
   return h(
     `header.${report.verdict}`,
-    h("div.brand", h("b", "Tiercel"), h("span.grow", report.title), h("button", { type: "button", click: switchTheme }, "Light / dark")),
+    h("div.brand", h("b", "Tiercel"), h("span.grow", report.title), hWith("button", { type: "button", click: switchTheme }, "Light / dark")),
     h(
       "div.verdict",
       mark(report.verdict),
       h("div.grow", h("h1", report.verdict), h("p", facts.join(" · "))),
-      h("div.counts", present.map(([verdict, number]) => h(`span.${verdict}`, h("b", figure(number)), verdict))),
+      h("div.counts", present.map(({ kind, number, label }) => h(`span.${kind}`, h("b", figure(number)), label))),
     ),
-    h("div.shares", present.map(([verdict, number]) => h(`span.${verdict}`, { style: { "flex-grow": number } }))),
+    h("div.shares", present.map(({ kind, number }) => hWith(`span.${kind}`, { style: { "flex-grow": number } }))),
   );
 }
 
@@ -41,11 +48,11 @@ function nextStep({ title, detail, command: line, layer: name, check }) {
     row.reveal();
     return row.firstChild.focus();
   };
-  const heading = name === undefined ? h("b", title) : h("button.link", { type: "button", click }, title);
+  const heading = name === undefined ? h("b", title) : hWith("button.link", { type: "button", click }, title);
   return h("li", h("div.grow", heading, detail && h("p", detail)), line && command(line));
 }
 
-const region = (title, ...children) => h("section", { "aria-label": title }, h("h2", title), children);
+const region = (title, ...children) => hWith("section", { "aria-label": title }, h("h2", title), children);
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[type=search], select")) return;

@@ -1,12 +1,13 @@
 // The fields that commands put on a layer: parity's matrix, command coverage, what the history says.
 
-import { counted, figure, folded, h, mark, meter, moment, panel, percent, table, tag, tiles, VERDICTS, words } from "./dom.js";
+import { counted, figure, folded, h, hWith, mark, meter, moment, panel, percent, table, tag, tiles, VERDICTS, words } from "./dom.js";
 import { finding, severityTag, showFields } from "./fields.js";
+import { listing } from "./texts.js";
 
 function rateCell(good, total) {
   if (!total) return h("span.faint", "not compared");
   const share = good / total;
-  return h("span.rated", meter(share, share === 1 ? "passed" : "failed"), h("b", percent(share)), h("span.faint", `${good} of ${total}`));
+  return h("span.rated", meter(share), h("b", percent(share)), h("span.faint", `${good} of ${total}`));
 }
 
 /** A case's id is "protocol/name", and each of its failures adds ": cause". */
@@ -19,9 +20,9 @@ function protocolMatrix(checks) {
     if (protocols.get(protocol).get(name) !== "failed") protocols.get(protocol).set(name, verdict);
   }
   const row = ([protocol, cases]) => [
-    protocol,
+    h("span.rated", protocol),
     rateCell([...cases.values()].filter((verdict) => verdict === "passed").length, cases.size),
-    h("span.cells", [...cases].slice(0, 1000).map(([name, verdict]) => h(`span.${verdict}`, { title: `${name}: ${verdict}` }))),
+    h("span.cells", [...cases].slice(0, 1000).map(([name, verdict]) => hWith(`span.${verdict}`, { title: `${name}: ${verdict}` }))),
   ];
   return protocols.size > 0 && panel("Protocols", table(["Protocol", "Passed", "Cases"], [...protocols].map(row)));
 }
@@ -31,14 +32,15 @@ function parity({ summary, groups, soundness, agreement, ignored }, layer) {
   const totals = ["cases", ...Object.keys(tones), "minor", "known"].filter((key) => summary[key] || key === "regressions");
   const group = (found, index) => {
     const heading = [severityTag(found), h("span.grow", `${found.cause} at `, h("code", found.path)), h("span.faint", counted(found.cases.length, "case"))];
-    return folded("part", heading, () => [h("p", found.message), finding(found)], index === 0);
+    const body = [h("p", found.message), finding(found)];
+    return folded("part", heading, () => body, index === 0);
   };
   const roles = [...new Set(Object.values(soundness).flatMap(Object.keys))];
   const sound = Object.entries(soundness).map(([name, sides]) => [name, ...roles.map((role) => rateCell(sides[role]?.sound, sides[role]?.total))]);
   const agreed = Object.entries(agreement).map(([name, rate]) => [words(name), rateCell(rate.agreed, rate.total)]);
   const passedOver = ignored.map(({ path, times, why }) => [h("code", path), figure(times), why]);
   return [
-    tiles(totals.map((key) => [key, figure(summary[key]), summary[key] ? tones[key] : ""])),
+    tiles(totals.map((key) => [summary[key] === 1 ? key.replace(/(?<=x)es$|s$/, "") : key, figure(summary[key]), summary[key] ? tones[key] : ""])),
     groups.length > 0 && panel("Differences", groups.map(group)),
     protocolMatrix(layer.checks),
     h(
@@ -55,7 +57,7 @@ function coverage({ coverage: rows }) {
   const cell = (word) => (word ? h("span.rated", mark(VERDICTS.includes(word) ? word : "passed"), word) : h("span.faint", "–"));
   const row = (one) => {
     const isUntested = one.needs_test && !(one.test || one.live_test || one.journey);
-    const name = h("span.rated", h("code", one.command.toString() || "(the program)"), isUntested && tag("no test", "unproven"));
+    const name = h("span.rated", h("code", one.command || "(the program)"), isUntested && tag("no test", "unproven"));
     return [name, ...columns.map((column) => cell(one[column]))];
   };
   return panel("Command coverage", table(["command", ...columns.map(words)], rows.map(row)));
@@ -71,8 +73,9 @@ function nestedLayers({ nested }, layer) {
 }
 
 function changedFiles({ changed }) {
-  const title = `${counted(changed.length, "file")} changed since it last passed`;
-  return changed.length > 0 && folded("part", title, () => h("ul.paths", changed.map((path) => h("li", h("code", path)))));
+  const title = `${counted(changed.length, "file")} changed since the run before`;
+  const paths = changed.join("\n");
+  return paths && folded("part", title, () => listing(paths));
 }
 
 const LAYER_VIEWS = [
@@ -88,4 +91,4 @@ export const layerFields = (fields, layer) => showFields(fields, LAYER_VIEWS, la
 
 /** The fields that are worth a section of their own, outside the timeline. */
 export const hasSummary = (fields) =>
-  Boolean(fields?.soundness || fields?.coverage || (Array.isArray(fields?.nested) && fields.nested.some(hasSummary)));
+  Boolean(fields?.soundness || fields?.coverage || fields?.suspects || (Array.isArray(fields?.nested) && fields.nested.some(hasSummary)));

@@ -5,7 +5,7 @@ import { folded, h, mark, orElse, panel, scroller, tag } from "./dom.js";
 const MOST_TINTED_LINES = 3000;
 const MOST_CELLS_TO_ALIGN = 1e6;
 const TINTS = [
-  [/^E {2}|^\[(page)?error\]|^error(\[\w+\])?:/, "bad"],
+  [/^E( {2}|$)|^\[(page)?error\]|^error(\[\w+\])?:/, "bad"],
   [/^\[warning\]|^warning:/, "warn"],
   [/^> |^\$ /, "strong"],
   [/^-{3,} |^_ _ |^\[\.\.\.\]$/, "faint"],
@@ -57,7 +57,7 @@ export function journey(text) {
   for (const [line, fence, code] of text.matchAll(/^(`{3,})text\n([^]*?)\n\1$|^.+$/gm)) {
     if (fence) sections.at(-1).parts.push(listing(code));
     else if (/^##? /.test(line)) sections.push({ title: plain(line.replace(/^#+ /, "")), parts: [] });
-    else if (!line.startsWith("Verdict: ")) sections.at(-1).parts.push(h("p.note", plain(line)));
+    else if (!line.startsWith("Verdict: ")) sections.at(-1).parts.push(h("p.note", plain(line.replace(/^- /, ""))));
   }
   const section = ({ title, parts }) => {
     const [, name, verdict, time] = /^(\d+\. .*): (\w+) \(([\d.]+ s)\)$/.exec(title) ?? [];
