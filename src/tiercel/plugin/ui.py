@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from tiercel.ui.driver import Driver
     from tiercel.ui.interface import Ui
 
+OUTCOME = "tiercel_looks"
+"""The attribute of a teardown report that has its test's heals, sightings and baselines."""
 _DRIVER = pytest.StashKey["Driver"]()
 
 
@@ -20,6 +22,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="TARGET",
         help="what ui drives: browser, app, attach, or a debugging address such as 127.0.0.1:9222",
     )
+    group.addoption(
+        "--tiercel-update-screenshots",
+        action="store_true",
+        help="write the baselines that are missing or no longer match",
+    )
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    # Here, since nothing else of ours need be awake in xdist's controller.
+    terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+    if not terminal or hasattr(session.config, "workerinput"):
+        return
+    reports = [one for kind in terminal.stats.values() for one in kind if isinstance(one, pytest.TestReport)]
+    if any(hasattr(report, OUTCOME) for report in reports):
+        from tiercel.plugin.looks_summary import Summary
+
+        session.config.pluginmanager.register(Summary(session, reports))
 
 
 def _driver(config: pytest.Config) -> "Driver":
@@ -40,11 +59,12 @@ def _driver(config: pytest.Config) -> "Driver":
 @pytest.fixture
 def ui(request: pytest.FixtureRequest) -> Iterator["Ui"]:
     """A browser tab that has nothing of other tests, or the window of the app that [ui] names."""
+    from tiercel.plugin.looks import looks_for
     from tiercel.plugin.project import record
     from tiercel.ui.driver import keep_evidence
 
     __tracebackhide__ = True
-    attempt = record(request.node)
-    with _driver(request.config).visit(attempt.evidence, failed=lambda: attempt.failed) as ui:
+    attempt, looks = record(request.node), looks_for(request.node)
+    with _driver(request.config).visit(attempt.evidence, failed=lambda: attempt.failed, looks=looks) as ui:
         attempt.on_failure(lambda: keep_evidence(ui))
         yield ui

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
-from tiercel.core.errors import suggest
+from tiercel.core.errors import UsageError, suggest
 from tiercel.core.secrets import MASK
 from tiercel.ui import matching
 from tiercel.ui.errors import UiError, UiTimeout
 from tiercel.ui.patterns import Text, shorten, show, url_matches
 from tiercel.ui.scope import Scope
+from tiercel.ui.steps import Query
 from tiercel.ui.visit import Timeout
 from tiercel.ui.waiter import Seen, Waiter
+
+if TYPE_CHECKING:
+    from tiercel.ui.snapshots import Camera, Masks
 
 __tracebackhide__ = True
 
@@ -52,7 +56,8 @@ class Assertions:
         claim = f"{self._query} {'not ' * self._negated}to {claim}"
         if wanted is not None:
             matching.check_text(wanted)
-        waiter = Waiter(self._window, self._query, f"check {self._query}", timeout)
+        heals = not every and not (false_if_absent and self._negated)  # counts and absence never do
+        waiter = Waiter(self._window, self._query, f"check {self._query}", timeout, heals=heals)
         last: Seen | None = None
         with self._window.visit.step(f"expect {claim}") as step:
             for last in waiter.watch(probe, argument, every=every):
@@ -62,7 +67,9 @@ class Assertions:
             else:
                 shown = "" if wanted is None else f" {MASK if last and last.secret else show(wanted)}"
                 step.title += shown
-                lines = "".join(f"\n  {line}" for line in [*self._findings(last, tell, every), *waiter.log])
+                lines = "".join(
+                    f"\n  {line}" for line in [*self._findings(last, tell, every), *waiter.log, *waiter.notes]
+                )
                 heading = f"{self._message}\n" if self._message else ""
                 raise UiTimeout(f"{heading}Expected {claim}{shown} within {waiter.deadline}.{lines}")
             step.title += "" if wanted is None or last.secret else f" {show(wanted)}"
@@ -76,7 +83,45 @@ class Assertions:
         return [f"found 1 element: {seen.element}", told] if seen.element else [told]
 
 
-class PageAssertions(Assertions):
+class PictureAssertions(Assertions):
+    def _photographer(self, timeout: Timeout, full_page: bool, mask: "Masks") -> "Camera":
+        from tiercel.ui.snapshots import Camera
+
+        if self._negated:
+            raise UsageError("A check of looks has no negation: almost any fault would pass it.")
+        query = self._query
+        if query.frames and not query.steps:
+            query = Query(query.frames[:-1], query.frames[-1])
+        return Camera(Waiter(self._window, query, f"photograph {query}", timeout), mask, full_page)
+
+    def to_match_screenshot(
+        self,
+        name: str | None = None,
+        *,
+        mask: "Masks" = (),
+        full_page: bool = False,
+        color_distance: float | None = None,
+        allow_pixels: int | None = None,
+        timeout: Timeout = None,
+    ) -> None:
+        """`mask` has locators, and regions of the picture as (x, y, width, height)."""
+        from tiercel.ui.snapshots import Snapshot
+
+        camera = self._photographer(timeout, full_page, mask)
+        snapshot = Snapshot(camera, {"color_distance": color_distance, "allow_pixels": allow_pixels})
+        with self._window.visit.step(f"expect {self._query} to match its screenshot"):
+            snapshot.check(name, f"{self._message}\n" if self._message else "")
+
+    def to_look_like(self, question: str, *, full_page: bool = False, timeout: Timeout = None) -> None:
+        """Ask the vision model of [judge]. Its answer is advice: it never fails the test."""
+        camera = self._photographer(timeout, full_page, ())
+        if not (advise := self._window.visit.looks.advise):
+            raise UsageError("to_look_like() records a check beside a test, so it needs the ui fixture.")
+        with self._window.visit.step(f"ask of {self._query}: {question}"):
+            advise(camera.one_picture, question)
+
+
+class PageAssertions(PictureAssertions):
     def to_have_title(self, title: Text, *, timeout: Timeout = None) -> None:
         self._expect(
             "have the title", "title", lambda found: matching.reads(title, found), timeout, wanted=title
@@ -94,7 +139,7 @@ class PageAssertions(Assertions):
         self._expect("have the URL", "url", holds, timeout, wanted=url)
 
 
-class LocatorAssertions(Assertions):
+class LocatorAssertions(PictureAssertions):
     def _text(self, wanted: Any, part: bool, ignore_case: bool, inner: bool, timeout: Timeout) -> None:
         def holds(found: Any) -> bool:
             if isinstance(wanted, list | tuple):

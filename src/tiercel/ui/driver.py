@@ -15,7 +15,9 @@ from tiercel.core.records import check_values, convert
 from tiercel.core.secrets import mask
 from tiercel.ui import failure, trust
 from tiercel.ui.errors import Crashed
+from tiercel.ui.healing.healer import Healer
 from tiercel.ui.interface import Ui
+from tiercel.ui.looks import Looks
 from tiercel.ui.steps import Query
 from tiercel.ui.visit import Visit
 from tiercel.ui.window import Target, Window
@@ -65,9 +67,12 @@ class Driver:
         return Attached(settings, lambda: self._fill(settings.attach or ""))
 
     @contextmanager
-    def visit(self, evidence: Evidence, *, failed: Callable[[], bool] = bool) -> Iterator[Ui]:
+    def visit(
+        self, evidence: Evidence, *, failed: Callable[[], bool] = bool, looks: Looks | None = None
+    ) -> Iterator[Ui]:
         """One test's `ui`. A crash that no step met is raised at the end, unless the test has `failed`."""
         visit = Visit(self._settings, self._fill, evidence)
+        visit.looks = looks or visit.looks
         if self._has_own_trust:
             visit.trusts = lambda url: trust.is_trusted(self._services(), url)
         self._target.begin(visit)
@@ -105,7 +110,10 @@ def launch(**settings: Any) -> Iterator[Ui]:
     with ExitStack() as stack:
         services = stack.enter_context(ServiceGroup.joining_layer(config, evidence))
         driver = Driver(config, overridden(config, settings, "launch()"), lambda: services)
-        ui = stack.enter_context(stack.enter_context(closing(driver)).visit(evidence.child("ui")))
+        looks = Looks(Healer(config.healing, config.root, {}) if config.healing.enabled else None)
+        ui = stack.enter_context(
+            stack.enter_context(closing(driver)).visit(evidence.child("ui"), looks=looks)
+        )
         try:
             yield ui
         except AssertionError as error:

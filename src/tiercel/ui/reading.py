@@ -26,7 +26,7 @@ class Readable(Scope):
         raise waiter.timeout()
 
     def _glance(self, probe: str, *, every: bool = False) -> Any:
-        waiter = self._waiter("read", None)
+        waiter = Waiter(self._window, self._query, f"read {self._query}", None, heals=False)
         for seen in waiter.watch(probe, every=every):
             return seen.value
         raise waiter.timeout()

@@ -30,14 +30,15 @@ class Scope:
     def find(
         self,
         selector: str,
+        description: str = "",
         *,
         has_text: Text | None = None,
         has_not_text: Text | None = None,
         has: "Locator | None" = None,
         has_not: "Locator | None" = None,
     ) -> "Locator":
-        """By CSS, which reaches into shadow roots, or by XPath."""
-        found = self._then(steps.selector(selector))
+        """By CSS, which reaches into shadow roots, or by XPath. A `description` lets it heal."""
+        found = self._then(steps.healable(selector, description))
         return found.filter(has_text=has_text, has_not_text=has_not_text, has=has, has_not=has_not)
 
     def role(

@@ -3,6 +3,7 @@
 import base64
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tiercel.core.errors import Unproven
 from tiercel.core.waiting import Deadline
@@ -10,7 +11,7 @@ from tiercel.ui.connection import Reply, Wire
 from tiercel.ui.errors import CdpError, Interrupted, UiError, UiTimeout
 from tiercel.ui.frames import Frame
 from tiercel.ui.page import Page
-from tiercel.ui.waiter import Waiter
+from tiercel.ui.waiter import Place, Waiter
 
 __tracebackhide__ = True
 
@@ -48,7 +49,18 @@ def of_page(waiter: Waiter, full_page: bool) -> bytes:
 
 
 def box_in_window(waiter: Waiter) -> dict[str, float] | None:
-    place, box = waiter.until("measure")
+    return _in_window(waiter, *waiter.until("measure"))
+
+
+def boxes_in_window(waiter: Waiter) -> list[dict[str, float]]:
+    """Of all that the query finds now, and that are visible."""
+    place = waiter.place()
+    if not place or not (answer := waiter.ask(place, "boxes")):
+        return []
+    return [lifted for box in answer["value"] if (lifted := _in_window(waiter, place, box))]
+
+
+def _in_window(waiter: Waiter, place: Place, box: Any) -> dict[str, float] | None:
     for outer, path in waiter.frames_around(place):
         answer = box and waiter.ask(outer, "measure", steps=path, inner=box)
         box = answer and answer["value"]
@@ -71,6 +83,23 @@ def of_element(waiter: Waiter) -> bytes:
     )
     clip = {**box, "x": box["x"] + view["pageX"], "y": box["y"] + view["pageY"]}
     return capture(place.page, place.page.visit.navigation_timeout, clip, beyond=not fits)
+
+
+def outlining(waiter: Waiter) -> bytes:
+    """A window's worth of the page, with the element marked. Nothing is scrolled."""
+    from tiercel.visual import marks
+
+    box, page = box_in_window(waiter), waiter.window.page()
+    seconds = page.visit.navigation_timeout
+    if not box:
+        return capture(page, seconds)
+    view = page.call("Page.getLayoutMetrics")["cssVisualViewport"]
+    width, height = view["clientWidth"], view["clientHeight"]
+    left = 0 if 0 <= box["x"] < width else max(box["x"] - width / 2, -view["pageX"])
+    top = 0 if 0 <= box["y"] < height else max(box["y"] - height / 2, -view["pageY"])
+    clip = {"x": view["pageX"] + left, "y": view["pageY"] + top, "width": width, "height": height}
+    picture = capture(page, seconds, clip, beyond=bool(left or top))
+    return marks.outlined(picture, (box["x"] - left, box["y"] - top, box["width"], box["height"]), width)
 
 
 def save(picture: bytes, path: str | Path | None) -> bytes:

@@ -12,7 +12,7 @@ from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.files import shown
 from tiercel.core.records import convert
 from tiercel.ui import screenshots
-from tiercel.ui.baselines import UPDATE, Baselines
+from tiercel.ui.baselines import UPDATE
 from tiercel.ui.connection import Wire
 from tiercel.ui.errors import UiError, UiTimeout
 from tiercel.ui.scope import Scope
@@ -30,60 +30,79 @@ _STILL_FOR_A_BASELINE = 0.3
 _PLATFORMS = {"Win": "windows", "Mac": "macos"}
 
 
+def _is_box(mask: object) -> bool:
+    return isinstance(mask, tuple | list) and [isinstance(one, int | float) for one in mask] == [True] * 4
+
+
 class Camera:
     def __init__(self, waiter: Waiter, masks: Masks, full_page: bool) -> None:
-        self._waiter, self._masks, self._full_page = waiter, masks, full_page
+        self._masks = [masks] if isinstance(masks, Scope) else list(masks)
+        for one in self._masks:
+            if not (one._query.steps if isinstance(one, Scope) else _is_box(one)):
+                raise TypeError(f"A mask is a locator or (x, y, width, height), not {one!r}.")
+        self.waiter, self._full_page = waiter, full_page
         self.loading: str | None = None
         self.platform = "linux"
 
     def _in_every_frame(self, op: str) -> Iterator[Wire]:
-        page = self._waiter.window.page()
+        page = self.waiter.window.page()
         for frame in page.frames.all():
-            if frame.isolated and (answer := self._waiter.ask(Place(page, frame, frame.isolated), op, ms=0)):
+            if frame.isolated and (answer := self.waiter.ask(Place(page, frame, frame.isolated), op, ms=0)):
                 yield answer["value"]
 
     def thaw(self) -> None:
         with suppress(UiError):
             list(self._in_every_frame("thaw"))
 
+    def one_picture(self) -> bytes:
+        """Once its fonts and images have loaded, or at the deadline."""
+        try:
+            for _ in self.waiter.deadline.attempts():
+                picture = self.shoot()
+                if not self.loading:
+                    break
+            return picture
+        finally:
+            self.thaw()
+
     def shoot(self) -> bytes:
-        self._waiter.until("reveal" if self._waiter.query.steps else "frame")
+        self.waiter.until("reveal" if self.waiter.query.steps else "frame")
         states = list(self._in_every_frame("freeze"))
         self.loading = next(
             filter(None, (state["loading"] for state in states)), None if states else "the page"
         )
         if states:
             self.platform = _PLATFORMS.get(states[0]["platform"][:3], "linux")
-        if self._waiter.query.steps:
-            picture = screenshots.of_element(self._waiter)
+        if self.waiter.query.steps:
+            picture = screenshots.of_element(self.waiter)
         else:
-            picture = screenshots.of_page(self._waiter, self._full_page)
+            picture = screenshots.of_page(self.waiter, self._full_page)
         return marks.stamped(self._masked(picture) if self._masks else picture)
 
     def _masked(self, picture: bytes) -> bytes:
         left, top, width = self._view()
         boxes = [mask for mask in self._masks if not isinstance(mask, Scope)]
         for locator in (mask for mask in self._masks if isinstance(mask, Scope)):
-            finder = Waiter(self._waiter.window, locator._query, f"mask {locator._query}", 0, heals=False)
+            finder = Waiter(self.waiter.window, locator._query, f"mask {locator._query}", 0, heals=False)
             found = screenshots.boxes_in_window(finder)
             boxes += [(box["x"] - left, box["y"] - top, box["width"], box["height"]) for box in found]
         return marks.masked(picture, boxes, width)
 
     def _view(self) -> tuple[float, float, float]:
         """Where the picture begins in the window, and its width."""
-        if self._waiter.query.steps and (box := screenshots.box_in_window(self._waiter)):
+        if self.waiter.query.steps and (box := screenshots.box_in_window(self.waiter)):
             return box["x"], box["y"], box["width"]
-        place, view = self._waiter.until("view")
+        place, view = self.waiter.until("view")
         if not self._full_page:
             return 0, 0, view["width"]
         return -view["x"], -view["y"], place.page.call("Page.getLayoutMetrics")["cssContentSize"]["width"]
 
 
 class Snapshot:
-    """`waiter` is for the subject, and `changes` are the settings that the call overrides."""
+    """`changes` are the settings that the call overrides."""
 
-    def __init__(self, waiter: Waiter, baselines: Baselines | None, changes: dict[str, object]) -> None:
-        if baselines is None:
+    def __init__(self, camera: Camera, changes: dict[str, object]) -> None:
+        if not (baselines := camera.waiter.window.visit.looks.baselines):
             raise UsageError(
                 "to_match_screenshot() keeps baselines beside a test, so it needs the ui fixture."
             )
@@ -91,7 +110,7 @@ class Snapshot:
         self._settings = convert(
             structs.asdict(baselines.settings) | given, Screenshots, "to_match_screenshot()"
         )
-        self._waiter, self._baselines = waiter, baselines
+        self._camera, self._baselines = camera, baselines
 
     def _compare(self, expected: bytes, actual: bytes, path: Path) -> Difference:
         return compare(expected, actual, self._settings.color_distance, (shown(path), "the screenshot"))
@@ -111,14 +130,14 @@ class Snapshot:
             raise
         return data
 
-    def check(self, camera: Camera, name: str | None, heading: str) -> None:
+    def check(self, name: str | None, heading: str) -> None:
         try:
-            self._check(camera, name, heading)
+            self._check(name, heading)
         finally:
-            camera.thaw()
+            self._camera.thaw()
 
-    def _check(self, camera: Camera, name: str | None, heading: str) -> None:
-        waiter, baselines = self._waiter, self._baselines
+    def _check(self, name: str | None, heading: str) -> None:
+        camera, waiter, baselines = self._camera, self._camera.waiter, self._baselines
         earlier = shot = camera.shoot()
         path = baselines.claim(name, camera.platform)
         expected = self._baseline(path)
@@ -136,7 +155,7 @@ class Snapshot:
             if is_last or (is_settled and (may_write or not expected)):
                 break
         if not is_still:
-            raise UiTimeout(f"{heading}{self._restless(camera, earlier, shot, expected, path)}")
+            raise UiTimeout(f"{heading}{self._restless(earlier, shot, expected, path)}")
         if may_write:
             baselines.updates[path] = shot
         elif not expected:
@@ -152,13 +171,12 @@ class Snapshot:
                 f"{self._kept(difference, path)}\nIf the change is meant, run pytest with {UPDATE}."
             )
 
-    def _restless(
-        self, camera: Camera, earlier: bytes, shot: bytes, expected: bytes | None, path: Path
-    ) -> str:
+    def _restless(self, earlier: bytes, shot: bytes, expected: bytes | None, path: Path) -> str:
+        camera = self._camera
         why = (
             f"{camera.loading} is still loading." if camera.loading else "it keeps changing. Mask what moves."
         )
-        lines = [f"Expected {self._waiter.query} to hold still within {self._waiter.deadline}, but {why}"]
+        lines = [f"Expected {camera.waiter.query} to hold still within {camera.waiter.deadline}, but {why}"]
         if expected:
             lines += [f"Against {shown(path)}:", self._kept(self._compare(expected, shot, path), path)]
         if (motion := self._compare(earlier, shot, path)).pixels:
@@ -167,7 +185,7 @@ class Snapshot:
         return "\n".join(lines)
 
     def _kept(self, difference: Difference, path: Path) -> str:
-        files = difference.keep(self._waiter.window.visit.evidence, f"{path.stem[-40:]}-")
+        files = difference.keep(self._camera.waiter.window.visit.evidence, f"{path.stem[-40:]}-")
         titles = ("Expected", "Actual", "Difference")
         lines = (f"{title}: {shown(file)}" for title, file in zip(titles, files, strict=True))
         return "\n".join([difference.told(self._settings.allow_pixels), *lines])

@@ -1,5 +1,7 @@
 """What a locator is made of: a path through frames, and the steps that lead to its elements."""
 
+import sys
+
 from msgspec import Struct
 
 from tiercel.ui import patterns
@@ -7,10 +9,20 @@ from tiercel.ui.connection import Wire
 from tiercel.ui.patterns import Text
 
 
+class Origin(Struct, frozen=True):
+    """A call of `find` that could heal."""
+
+    selector: str
+    description: str
+    file: str
+    line: int
+
+
 class Step(Struct, frozen=True):
     shown: str
     wire: Wire
     """What `js/world/query.js` reads."""
+    origin: Origin | None = None
 
 
 Steps = tuple[Step, ...]
@@ -52,6 +64,19 @@ def selector(text: str) -> Step:
     if text.startswith(("xpath=", "//", "(//", "..")):
         return Step(text, {"kind": "xpath", "selector": text.removeprefix("xpath=")})
     return Step(text, {"kind": "css", "selector": text.removeprefix("css=")})
+
+
+def healable(text: str, description: str) -> Step:
+    """A selector that knows where the test wrote it, if it has a description or may have an id."""
+    step = selector(text)
+    if not isinstance(description, str):
+        raise TypeError(f'A description is text, such as "save button", not {description!r}.')
+    if not description and not (step.wire["kind"] == "css" and ("#" in text or "[id" in text)):
+        return step
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("tiercel."):
+        frame = frame.f_back
+    return Step(step.shown, step.wire, Origin(text, description, frame.f_code.co_filename, frame.f_lineno))
 
 
 def by_text(kind: str, text: Text, exact: bool) -> Step:

@@ -21,6 +21,7 @@ from tiercel.ui.downloads import Downloads
 from tiercel.ui.errors import Crashed
 from tiercel.ui.events import EventLog
 from tiercel.ui.footprint import Footprint
+from tiercel.ui.looks import Looks
 from tiercel.ui.modals import Modals
 from tiercel.ui.network import Traffic
 from tiercel.ui.routes import Routes
@@ -90,6 +91,7 @@ class Visit:
         self.modals = Modals()
         self.events = EventLog()
         self.downloads = Downloads()
+        self.looks = Looks()
         self._fill = fill
         self._began = time.monotonic()
 

@@ -47,9 +47,11 @@ class Seen(Struct, frozen=True):
 
 
 class Waiter:
-    """`doing` completes "Could not ...", as in 'click role=button "Save"'."""
+    """`doing` completes "Could not ...", as in 'click #save'. One that `heals` may change `query`."""
 
-    def __init__(self, window: Window, query: Query, doing: str, timeout: Timeout) -> None:
+    def __init__(
+        self, window: Window, query: Query, doing: str, timeout: Timeout, *, heals: bool = True
+    ) -> None:
         self.window = window
         self.query = query
         self.doing = doing
@@ -57,7 +59,11 @@ class Waiter:
         self.log: list[str] = []
         self.absent = False
         """The last look found no element, or no frame to look in."""
+        self.notes: list[str] = []
+        """What the healer has to say if the wait fails."""
         self._pages: set[str] = set()
+        self._healer = window.visit.looks.healer if heals else None
+        self._prepared = False
 
     @property
     def restarted(self) -> bool:
@@ -65,13 +71,24 @@ class Waiter:
         return len(self._pages) > 1
 
     def timeout(self) -> UiTimeout:
-        lines = "".join(f"\n  {line}" for line in self.log)
+        lines = "".join(f"\n  {line}" for line in [*self.log, *self.notes])
         return UiTimeout(f"Could not {self.doing} within {self.deadline}.{lines}")
 
     def tries(self) -> Iterator[None]:
+        if self._healer and not self._prepared:
+            self._prepared = True
+            self._healer.prepare(self)
         yield
-        while not self.deadline.expired:
+        while not self.deadline.expired or self._has_healed():
             yield
+
+    def _has_healed(self) -> bool:
+        if self._healer and self._healer.heal(self):
+            self.deadline = Deadline(self.deadline.seconds)
+            self._healer.prepare(self)
+            return True
+        self._healer = None
+        return False
 
     def until(self, op: str, **fields: Any) -> tuple[Place, Any]:
         for _ in self.tries():

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tiercel.ui.healing import describing, scoring
 from tiercel.ui.healing.elements import Element
-from tiercel.ui.healing.scoring import TAKEN, Candidate, Floors, Memory
+from tiercel.ui.healing.scoring import ELSEWHERE, TAKEN, Candidate, Floors, Memory
 
 How = Literal["spelling", "memory", "description", "judge"]
 Judge = Callable[[str, Sequence[str]], int | None]
@@ -33,7 +33,7 @@ def choose(
         nearest = scoring.ranked(memory, page)
         if (index := scoring.chosen(nearest, page, Floors())) is not None:
             return Choice(index, "memory")
-        possible = {one.index for one in nearest if one.objection != TAKEN}
+        possible = {one.index for one in nearest if one.objection not in (TAKEN, ELSEWHERE)}
     else:
         possible = {one.index for one in described if describing.is_of_kind(description, page[one.index])}
     fitting = [one.index for one in described if not one.objection]

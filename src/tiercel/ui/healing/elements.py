@@ -67,6 +67,7 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(text.casefold()))
 
 
+@lru_cache(maxsize=1 << 14)
 def name_words(name: str) -> tuple[str, ...]:
     """Of an identifier, in which a capital begins a word."""
     return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
@@ -110,10 +111,11 @@ def likeness(old: Element, new: Element) -> Likeness:
     if old.kind != new.kind:
         return Likeness(0.0, 0.0)
     weighed = [(0.5, float(old.tag == new.tag))]
-    if old.captions:
-        weighed.append((4.0, _same_caption(old, new)))
-    if pairs := keys(old, new):
-        weighed.append((2.0, max(_alike(name_words(one), name_words(other)) for one, other in pairs)))
+    named = [_alike(name_words(one), name_words(other)) for one, other in keys(old, new)]
+    if named:
+        weighed.append((2.0, max(named)))
+    if old.captions:  # under the same name, it may well have been reworded
+        weighed.append((2.0 if 1 in named else 4.0, _same_caption(old, new)))
     if old.type:
         weighed.append((1.0, float(old.type == new.type)))
     if old.near:

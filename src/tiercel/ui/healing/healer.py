@@ -25,7 +25,8 @@ Findings = dict[str, dict[Key, Finding]]
 """By the selector as the test has it. They outlast a test."""
 
 _SAME = 0.9
-_GLANCE = 0.05
+_GLANCE, _LOOK = 0.05, 0.5
+"""How long the page waits for the selector at a time: with a finding to try as well, and without."""
 
 
 def _print(heal: Heal) -> None:
@@ -64,12 +65,12 @@ class Healer:
         ):
             return
         for site in Site.all_of(waiter):
-            if site.origin.description or site.origin.selector in self._findings:
+            if (is_known := site.origin.selector in self._findings) or site.origin.description:
                 seconds = 0.0
                 while not self._is_settled(site, waiter, seconds):
                     if waiter.deadline.expired:
                         return
-                    seconds = min(_GLANCE, waiter.deadline.remaining)
+                    seconds = min(_GLANCE if is_known else _LOOK, waiter.deadline.remaining)
 
     def _is_settled(self, site: Site, waiter: Waiter, seconds: float) -> bool:
         if not (place := site.place()):

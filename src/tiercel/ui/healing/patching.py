@@ -69,8 +69,12 @@ def _quoted(text: str, like: bytes) -> bytes:
     ).encode()
 
 
-def patch_for(path: Path, heals: Sequence[Heal]) -> Patch:
-    before = b""
+def patch_for(root: Path, name: str, heals: Sequence[Heal]) -> Patch:
+    path, before = root / name, b""
+    if not path.resolve().is_relative_to(root.resolve()) or "site-packages" in Path(name).parts:
+        return Patch(
+            path, before, before, left=tuple((one, "the file is not the project's") for one in heals)
+        )
     try:
         before = path.read_bytes()
         encoding = tokenize.detect_encoding(io.BytesIO(before).readline)[0]
@@ -94,7 +98,7 @@ def patch_for(path: Path, heals: Sequence[Heal]) -> Patch:
         lines[row] = lines[row][:start] + _quoted(claims[0].new, lines[row][start:end]) + lines[row][end:]
         done[:0] = claims
     notes = [
-        f"line {one.lineno} also has {old}, which did not heal there. An assertion of absence would pass on it."
+        f"line {one.lineno} also has {old}, which did not heal there. A check of absence passes on it."
         for old in dict.fromkeys(heal.old for heal in done)
         for one in _strings(nodes, old)
         if (one.lineno - 1, one.col_offset, one.end_col_offset) not in wanted

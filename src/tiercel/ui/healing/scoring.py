@@ -15,6 +15,7 @@ _EVEN = 0.02
 """Likenesses that are closer than this tell nothing apart."""
 _TURNING_WORDS = {"all", "as", "cancel", "don", "never", "no", "not", "undo", "without"}
 TAKEN = "it was there before, beside the missing element"
+ELSEWHERE = "it belongs to another row or section"
 
 
 class Memory(Struct, frozen=True):
@@ -52,7 +53,7 @@ def ranked(memory: Memory, page: Sequence[Element]) -> list[Candidate]:
     taken = {index for rival in memory.look_alikes for index in _claims(rival, kin, scores)}
     taken |= _shifted_twins(memory, scores)
     found = [
-        Candidate(index, score.total, TAKEN if index in taken else _objection(old, kin[index]))
+        Candidate(index, score.total, TAKEN if index in taken else _objection(memory, kin[index]))
         for index, score in scores.items()
     ]
     return sorted(found, key=lambda one: -one.score)
@@ -79,8 +80,22 @@ def _shifted_twins(memory: Memory, scores: Mapping[int, Likeness]) -> set[int]:
     return now if before > 1 and (len(now) != before or before > _LOOK_ALIKES) else set()
 
 
-def _objection(old: Element, new: Element) -> str:
-    if not old.captions or any(name_words(one) == name_words(other) for one, other in keys(old, new)):
+def _context(element: Element) -> set[str]:
+    return {
+        *words(element.near),
+        *name_words(f"{element.id} {element.test_id} {element.name} {element.href}"),
+    }
+
+
+def _objection(memory: Memory, new: Element) -> str:
+    old, rivals = memory.element, memory.look_alikes
+    namesakes = [_context(one) for one in rivals if one.captions == old.captions]
+    telling = _context(old).difference(*namesakes) if namesakes else set()
+    if telling and not telling & _context(new):
+        return ELSEWHERE
+    shared = {one for rival in rivals for one, other in keys(old, rival) if one == other}
+    own = [(one, other) for one, other in keys(old, new) if one not in shared]
+    if not old.captions or any(name_words(one) == name_words(other) for one, other in own):
         return ""
     pairs = [(set(words(one)), set(words(other))) for one in old.captions for other in new.captions]
     return "" if any(_is_rewording(old.kind, *pair) for pair in pairs) else "it says something else"

@@ -16,6 +16,7 @@ from tiercel.ui.waiter import Place, Waiter
 
 __tracebackhide__ = True
 
+_SHORTEST_PATIENCE = 2.0
 _REFINEMENTS = ("and", "has", "hasText", "nth", "or", "visible")
 
 
@@ -51,10 +52,11 @@ class Site:
         """The same wherever this selector is used, on any page."""
         return mask(str(self._scope.then(self._step))), self.origin.description
 
-    def _asker(self, query: Query, seconds: float = 0) -> Waiter:
-        return Waiter(
-            self._waiter.window, query, self._waiter.doing, f"{seconds:f}s" if seconds else 0, heals=False
-        )
+    def _asker(self, query: Query) -> Waiter:
+        """A busy page has as long to answer as the wait itself has left."""
+        waiter = self._waiter
+        seconds = max(waiter.deadline.remaining, _SHORTEST_PATIENCE)
+        return Waiter(waiter.window, query, waiter.doing, f"{seconds:f}s", heals=False)
 
     def place(self) -> Place | None:
         return self._asker(self._scope).place()
@@ -63,7 +65,7 @@ class Site:
         return Key(*self.name, mask(page_of(place.frame.url)))
 
     def _ask(self, place: Place, op: str, query: Query, seconds: float = 0, **fields: Any) -> Any:
-        answer = self._asker(query, seconds).ask(place, op, **self._fields, **fields)
+        answer = self._asker(query).ask(place, op, ms=seconds * 1000, **self._fields, **fields)
         return answer and answer["value"]
 
     def look(
@@ -88,7 +90,7 @@ class Site:
     def picture(self, selector: str) -> bytes | None:
         with suppress(UiError):
             found = self._scope.then(steps.selector(selector), Step("nth=0", {"kind": "nth", "index": 0}))
-            return screenshots.outlining(self._asker(found, 1))
+            return screenshots.outlining(self._asker(found))
         return None
 
     def replace(self, selector: str) -> None:

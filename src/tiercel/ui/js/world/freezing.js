@@ -44,6 +44,8 @@ export function thaw() {
   return { value: null };
 }
 
+export const view = () => ({ value: { x: scrollX, y: scrollY, width: innerWidth } });
+
 export function boxes({ steps }) {
   const found = resolve(steps).filter(isVisible).map((one) => shapeOf(one).getBoundingClientRect());
   return { value: found.map(({ x, y, width, height }) => ({ x, y, width, height })) };

@@ -2,9 +2,11 @@
 
 import { NOTHING, blur, fill, focus, measure, point, reveal, select, throughFrame } from "./actions.js";
 import { Refusal, closedRoots, controlOf, describe, report } from "./dom.js";
+import { boxes, freeze, thaw, view } from "./freezing.js";
 import { disarm, makeChange, postGuard } from "./guard.js";
 import { observe } from "./probes.js";
 import { resolveOne } from "./query.js";
+import { ids, selectorOf, sight, survey } from "./survey.js";
 import { nextChange, nextFrame, watchMotion } from "./waiting.js";
 
 const LOADING = { waiting: ["the page is still loading"] };
@@ -37,6 +39,7 @@ function watch(request) {
 
 const OPERATIONS = {
   blur, fill, focus, hold, measure, point, reveal, select, throughFrame, watch,
+  boxes, freeze, ids, selectorOf, sight, survey, thaw, view,
   frame: async () => ({ value: (await nextFrame()) ?? null }),
 };
 

@@ -9,6 +9,7 @@ const NAMED = "[id], [aria-label], [title], img";
 const UNIT = "tr, li, [role=row], form, fieldset, dialog, section, article, nav";
 const MOST_CANDIDATES = 5000;
 const MOST_NEIGHBOURS = 150;
+const MOST_SIBLINGS = 16;
 const ENOUGH_AROUND = 60;
 
 let surveyed = [];
@@ -33,17 +34,23 @@ function wordsOf(node, cache) {
   return cache.get(node);
 }
 
+function* beside(element, direction, cache) {
+  for (let node = element[direction], left = MOST_SIBLINGS; node && left; node = node[direction], left--) {
+    yield wordsOf(node, cache);
+  }
+}
+
 /** The words before and after it, out to its row or form: they tell one row's button from the next. */
 function wordsAround(element, cache) {
   let [before, after] = ["", ""];
   for (let one = element; one && one !== document.body; one = parentOf(one)) {
     const found = before.length + after.length;
     if (found >= ENOUGH_AROUND || (found && one.matches(UNIT))) break;
-    for (let node = one.previousSibling; node && before.length < ENOUGH_AROUND; node = node.previousSibling) {
-      before = `${tail(wordsOf(node, cache), ENOUGH_AROUND)} ${before}`.trim();
+    for (const text of beside(one, "previousSibling", cache)) {
+      if (before.length < ENOUGH_AROUND) before = `${tail(text, ENOUGH_AROUND)} ${before}`.trim();
     }
-    for (let node = one.nextSibling; node && after.length < ENOUGH_AROUND; node = node.nextSibling) {
-      after = `${after} ${head(wordsOf(node, cache), ENOUGH_AROUND)}`.trim();
+    for (const text of beside(one, "nextSibling", cache)) {
+      if (after.length < ENOUGH_AROUND) after = `${after} ${head(text, ENOUGH_AROUND)}`.trim();
     }
   }
   return `${before} ${after}`.trim();
@@ -76,7 +83,7 @@ function portrayer(testId) {
       test_id: attribute(testId),
       name: attribute("name"),
       cls: attribute("class"),
-      href: attribute("href").replace(/^\w+:\/\/[^/]*|[?;].*|#.*=.*/g, ""), // a query may hold a token
+      href: attribute("href").replace(/^javascript:.*|^\w+:\/\/[^/]*|[?;].*|#.*=.*/g, ""), // a query may hold a token
       type: element.matches("input, button") ? element.type : "",
       role: attribute("role") || (element.isContentEditable ? "textbox" : ""),
       text: said([element]),

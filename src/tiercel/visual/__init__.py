@@ -1,0 +1,1 @@
+"""Images: reading them, counting the pixels that differ, and saying where."""

@@ -1,0 +1,57 @@
+"""What is put on a screenshot: masks, an outline, and the version of a baseline."""
+
+import io
+import math
+import zlib
+from collections.abc import Iterable
+
+from PIL import Image, ImageDraw
+
+from tiercel.core.errors import UsageError
+from tiercel.visual import images
+
+Box = tuple[float, float, float, float]
+"""x, y, width and height."""
+
+FORMAT = 1
+_KEY = "tiercel-format"
+_HEADER = 33
+"""A PNG's signature and its IHDR chunk."""
+
+
+def _drawn(png: bytes, boxes: Iterable[Box], width: float, fill: str | None, outline: str | None) -> bytes:
+    image = Image.open(io.BytesIO(png)).convert("RGB")
+    scale, pen = image.width / width, ImageDraw.Draw(image)
+    for x, y, across, down in boxes:
+        if across > 0 and down > 0:
+            right, bottom = math.ceil((x + across) * scale), math.ceil((y + down) * scale)
+            pen.rectangle(
+                (math.floor(x * scale), math.floor(y * scale), right - 1, bottom - 1), fill, outline, 3
+            )
+    file = io.BytesIO()
+    image.save(file, "PNG", compress_level=3)
+    return file.getvalue()
+
+
+def masked(png: bytes, boxes: Iterable[Box], width: float) -> bytes:
+    """`width` is the picture's in the boxes' units: a dense screen has several pixels to each."""
+    return _drawn(png, boxes, width, "#ff00ff", None)
+
+
+def outlined(png: bytes, box: Box, width: float) -> bytes:
+    x, y, across, down = box
+    return _drawn(png, [(x - 4, y - 4, across + 8, down + 8)], width, None, "#ff0000")
+
+
+def stamped(png: bytes) -> bytes:
+    """With the format's version in a text chunk. Nothing is encoded anew, so equal shots stay equal bytes."""
+    chunk = f"tEXt{_KEY}\0{FORMAT}".encode()
+    return b"".join(
+        [png[:_HEADER], (len(chunk) - 4).to_bytes(4), chunk, zlib.crc32(chunk).to_bytes(4), png[_HEADER:]]
+    )
+
+
+def check_stamp(png: bytes, name: str) -> None:
+    """An optimizer may have stripped it, which does no harm."""
+    if (found := images.opened(png, name).info.get(_KEY, str(FORMAT))) != str(FORMAT):
+        raise UsageError(f"{name}: is in format {found}, which needs a newer Tiercel.")

@@ -1,0 +1,154 @@
+"""The parts that need no browser: spelling, the scorer, the memory's file and the patch."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from devtools.peers import ROOT
+from tiercel.core.errors import UsageError
+from tiercel.ui.healing import memories, spelling
+from tiercel.ui.healing.elements import Element
+from tiercel.ui.healing.heals import Heal
+from tiercel.ui.healing.memories import Key
+from tiercel.ui.healing.patching import patch_for
+from tiercel.ui.healing.scoring import Floors, Memory, chosen, ranked, remember
+
+
+@pytest.mark.parametrize(
+    ("selector", "ids", "new"),
+    [
+        ("#saveBtn", ["SAVE_BTN", "cancel"], "#SAVE_BTN"),
+        ("#form [id='saveBtn']", ["form", "save-btn"], "#form [id='save-btn']"),
+        ("#row-1-12", ["row-11-2"], None),
+        ("#row1", ["row-2"], None),
+        ("#save", ["save-as"], None),
+        ("#saveBtn", ["save-btn", "save-btn"], None),
+        ("#saveBtn.on", ["saveBtn", "save-btn"], None),
+        ("a[href='#topBar']", ["top-bar"], None),
+        ("p:not(#topBar)", ["top-bar"], None),
+    ],
+)
+def test_respelling(selector, ids, new):
+    assert spelling.respelt(selector, ids) == new
+
+
+def button(text, place=1, **fields):
+    return Element(
+        "button", text=text, xpath=f"/form[1]/button[{place}]", box=(90 * place, 0, 80, 20), **fields
+    )
+
+
+def healed(old, others, page):
+    return chosen(ranked(remember(old, others), page), page, Floors())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "heals"),
+    [
+        ("Save", "Save changes", True),
+        ("Log in", "Log out", False),
+        ("Delete", "Delete all", False),
+        ("Save", "Don't save", False),
+        ("Step 1", "Step 2", False),
+    ],
+)
+def test_a_caption_may_grow_but_not_turn(old, new, heals):
+    assert (healed(button(old, near="Title"), [], [button(new, near="Title")]) == 0) is heals
+
+
+def test_twins_heal_by_place_only_while_all_are_there():
+    twins = [button("Delete", place) for place in (1, 2, 3)]
+    assert healed(twins[1], twins[::2], twins) == 1
+    assert healed(twins[1], twins[::2], twins[:2]) is None
+
+
+def test_the_targets_hold_on_each_app_when_tuned_on_the_other(shared_data):
+    command = [
+        sys.executable,
+        ROOT / "benchmarks/healing.py",
+        shared_data / "healing/cases.jsonl.gz",
+        "--json",
+    ]
+    found = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert len(found["cross_validated"]) == 2
+    for rates in (found, *found["cross_validated"].values()):
+        assert rates["right"] >= 0.80
+        assert rates["wrong"] <= 0.01
+        assert rates["healed_when_removed"] <= 0.03
+
+
+def memory_file(path, *selectors):
+    kept = {Key(one, "保存", "/"): Memory(button(one), (button("Cancel"),)) for one in selectors}
+    memories.write(path, kept)
+    return kept
+
+
+def test_two_branches_memories_merge(tmp_path):
+    memory_file(tmp_path / "base", "#b", "#d")
+    memory_file(tmp_path / "ours", "#a", "#b", "#d")
+    memory_file(tmp_path / "theirs", "#b", "#d", "#e")
+    subprocess.run(["git", "merge-file", "ours", "base", "theirs"], cwd=tmp_path, check=True)
+    assert memories.read(tmp_path / "ours") == memory_file(tmp_path / "both", "#a", "#b", "#d", "#e")
+
+
+def test_a_memory_as_an_editor_saves_it_and_a_broken_one(tmp_path):
+    kept = memory_file(path := tmp_path / "test_a.json", "#a")
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    assert memories.read(path) == kept
+    for text, told in (("<<<<<<< HEAD", "not valid JSON.*line 1"), ('{"format": 2}', "format 2"), ("[]", "")):
+        path.write_text(text)
+        with pytest.raises(UsageError, match=f"test_a.json: .*{told}.*Mend or delete it"):
+            memories.read(path)
+
+
+def patched(folder, source, *heals):
+    (folder / "test_a.py").write_bytes(source)
+    return patch_for(
+        folder, "test_a.py", [Heal("#a", new, "test_a.py", line, None, "memory") for new, line in heals]
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "line"),
+    [
+        ('\ufeff# x\r\nui.find("保存").find("#a")\r\n'.encode(), 2),
+        ("# coding: latin-1\nui.find('é').find('#a')".encode("latin-1"), 2),
+        (b'(ui\n  .find(\n    "#a",\n    "save")\n  .click())\n', 2),
+        (b'SAVE = "#a"\nui.find(SAVE)\n', 2),
+        (b'\n\n\nui.find(selector="#a")\n', 1),
+    ],
+)
+def test_a_patch_changes_the_selector_and_not_one_byte_more(tmp_path, source, line):
+    patch = patched(tmp_path, source, ("#b", line))
+    assert (patch.after, patch.left) == (source.replace(b"#a", b"#b"), ())
+    assert patched(tmp_path, patch.after, ("#b", line)).done == ()
+
+
+def test_a_selector_stays_text_and_other_uses_are_named(tmp_path):
+    new = "text='\"); boom(\\\"'"
+    patch = patched(tmp_path, b'find("#a")\nhidden("#a")\n', (new, 1))
+    assert eval(patch.after.splitlines()[0], {"find": str}) == new
+    assert "line 2 also has #a" in patch.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "heals", "why"),
+    [
+        (b'find(f"#a{n}")', [("#b", 1)], "does not have it written out"),
+        (b'A = "#a"\nB = "#a"\nfind(A)', [("#b", 3)], "several places"),
+        (b'find("#a")', [("#b", 1), ("#c", 1)], "different selectors"),
+        (b"find(", [("#b", 1)], "cannot be read"),
+    ],
+)
+def test_what_is_in_doubt_is_left_to_the_user(tmp_path, source, heals, why):
+    patch = patched(tmp_path, source, *heals)
+    assert patch.after == source
+    assert why in patch.left[0][1]
+
+
+def test_a_file_outside_the_project_is_not_patched(tmp_path):
+    (root := tmp_path / "project").mkdir()
+    (root / "test_a.py").symlink_to(tmp_path / "elsewhere.py")
+    assert "not the project's" in patched(root, b'find("#a")', ("#b", 1)).left[0][1]
