@@ -22,7 +22,7 @@ from devtools.timing import side_by_side, speed_row
 
 CASES = [f"cmd{number}" for number in range(200)]
 BIN = Path(sys.executable).parent
-ROUNDS = 5
+ROUNDS = 3
 
 TOOL = f"""#!/bin/sh
 case "$1" in
@@ -124,7 +124,7 @@ def python_help(folder: Path, framework: str) -> None:
             "ours": command(folder, BIN / "tiercel", "cli", "check", "--", tool, expect="101 checks"),
             "peer": lambda: [run() for run in each],
         },
-        3,
+        ROUNDS,
     )
     speed_row(f"Help of 100 {framework} commands", seconds["ours"], "a subprocess each", seconds["peer"], 5)
 

@@ -19,11 +19,11 @@ def _is_dependency_folder(path: str) -> bool:
     )
 
 
-def copy_folder(source: Path, copy: Path, *, link_dependencies: bool, part: str = "") -> None:
-    """Copy all of `source`, or the one `part` of it. What a dependency folder holds may be linked instead."""
+def copy_folder(source: Path, copy: Path, *, link_dependencies: bool) -> None:
+    """What a dependency folder holds may be linked instead of copied."""
     top, ours = os.path.realpath(source), str(scratch.root())
     folders, files, links = [], [], []
-    ahead, size = [(part, False)], 0
+    ahead, size = [("", False)], 0
     while ahead:
         name, linked = ahead.pop()
         path = os.path.join(top, name) if name else top
@@ -46,7 +46,7 @@ def copy_folder(source: Path, copy: Path, *, link_dependencies: bool, part: str 
     for name in filter(lambda name: os.access(os.path.join(top, name), os.R_OK), files):
         shutil.copy2(os.path.join(top, name), os.path.join(copy, name))
     for name, target in links:
-        if not os.path.lexists(copy / name):
+        if not os.path.lexists(copy / name):  # two programs of one test may bring the same link
             os.symlink(target, copy / name)
     for name in filter(None, reversed(folders)):
         shutil.copymode(os.path.join(top, name), copy / name)

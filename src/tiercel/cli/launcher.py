@@ -21,7 +21,7 @@ _INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*|node|bun|tsx|(?:ba|da|z)?sh|ru
 _NEEDS_A_SHELL = re.compile(r"[|&;<>()$`*?~#\n\[]|^\s*(?:\w+=|exec |\. )")
 
 
-def choose_program(config: Config, name: str | None, how: str) -> str:
+def choose_program(config: Config, name: str | None, how: str = "") -> str:
     """`how` shows the way to name one."""
     if name is None and len(config.programs) == 1:
         return next(iter(config.programs))

@@ -91,7 +91,7 @@ class Cli:
         self._name = name
 
     def __getitem__(self, name: str) -> "Cli":
-        return Cli(self._session, choose_program(self._session.config, name, ""))
+        return Cli(self._session, choose_program(self._session.config, name))
 
     def __repr__(self) -> str:
         return f"<cli {self._name or ', '.join(self._session.config.programs)}>"
@@ -99,7 +99,7 @@ class Cli:
     def _space(self) -> Workspace:
         """With the program's files in place, so that they do not overwrite the test's own later."""
         if self._name or len(self._session.config.programs) == 1:
-            self._session.launcher(choose_program(self._session.config, self._name, ""))
+            self._session.launcher(choose_program(self._session.config, self._name))
         return self._session.space
 
     @property
