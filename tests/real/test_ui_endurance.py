@@ -19,7 +19,7 @@ def test_one(ui, number):
         others, size = me.children(recursive=True), 0
         for one in others:
             try:
-                size += one.memory_full_info().pss
+                size += one.memory_full_info().uss
             except psutil.Error:
                 pass
         sample = [me.memory_info().rss >> 20, size >> 20, len(others), me.num_fds(), me.num_threads()]

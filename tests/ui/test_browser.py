@@ -135,6 +135,26 @@ def test_the_fixture_with_no_config_a_proxy_and_asyncio(project, site):
     assert (project.processes(), list(project.temp.glob("tiercel*"))) == ([], [])
 
 
+def test_nothing_that_a_test_saw_is_kept_after_it(project):
+    project.write(
+        "test_it.py",
+        """
+        import gc, pytest
+        from tiercel.ui.visit import Visit
+
+        @pytest.mark.parametrize("number", range(8))
+        def test_one(ui, number):
+            ui.js("console.log(1)")
+
+        def test_last():
+            gc.collect()
+            assert sum(type(one) is Visit for one in gc.get_objects()) <= 2
+    """,
+    )
+    outcome = project.pytest()
+    assert outcome.code == 0, outcome
+
+
 def test_no_browser_outlives_a_killed_script(project):
     script = "from tiercel.ui import launch\nwith launch() as ui: print(ui.js('6 * 7'), flush=True); input()"
     with project.start(sys.executable, "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as runner:

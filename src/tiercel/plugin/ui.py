@@ -66,5 +66,7 @@ def ui(request: pytest.FixtureRequest) -> Iterator["Ui"]:
     __tracebackhide__ = True
     attempt, looks = record(request.node), looks_for(request.node)
     with _driver(request.config).visit(attempt.evidence, failed=lambda: attempt.failed, looks=looks) as ui:
-        attempt.on_failure(lambda: keep_evidence(ui))
+        current = [ui]
+        attempt.on_failure(lambda: keep_evidence(current[0]))
         yield ui
+        current.clear()  # the callback lasts as long as the session, and would keep all that the test saw
