@@ -57,6 +57,18 @@ def summary(report: Report, *, explainable: bool) -> str:
     return text.getvalue()
 
 
+def heals(report: Report, about_patch: str) -> str:
+    patch = "".join((layer.extra or {}).get("patch", "") for layer in report.layers)
+    messages = [check.message for layer in report.layers for check in layer.checks]
+    return "\n".join([*messages, *report.doubts, *(["", about_patch, patch] if patch else [])])
+
+
+def healed_files(report: Report) -> list[str]:
+    """Those that `tiercel heal --apply` would write."""
+    checks = (check for layer in report.layers for check in layer.checks if check.verdict is Verdict.PASSED)
+    return [check.extra["file"] for check in checks if check.extra]
+
+
 def explain(root: Path, wanted: str | None) -> Explanation:
     runs = [path for path in (root / STORE / "runs").glob(f"*/{REPORT}") if path.parent.name.isdecimal()]
     if not runs:

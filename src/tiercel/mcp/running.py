@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
@@ -12,20 +11,19 @@ from tiercel.core import environment, scratch
 from tiercel.core.errors import Unproven
 from tiercel.core.logs import Log
 from tiercel.core.process import Process, Stream
+from tiercel.core.verdicts import Report
+from tiercel.report import json_report
 
 _POLL = 0.25
 _POLLS_PER_REPORT = 8
 _GRACE = 10
 
-T = TypeVar("T")
 Progress = Callable[[float, str], Awaitable[None]]
 """Takes the seconds so far, and the latest line of output."""
 
 
-async def tiercel(
-    root: Path, words: Sequence[str], read: Callable[[Path], T], progress: Progress
-) -> tuple[int, T]:
-    """Its exit code, and what `read` makes of its JSON. Cancelling the call stops it."""
+async def tiercel(root: Path, words: Sequence[str], progress: Progress) -> tuple[int, Report]:
+    """Its exit code and report. Cancelling the call stops it."""
     argv = [sys.executable, "-P", "-m", "tiercel", *words, "--json"]
     log = Log()
     with scratch.folder() as folder:
@@ -47,4 +45,4 @@ async def tiercel(
                 log.close()
         if not answer.stat().st_size:
             raise Unproven(f"tiercel {words[0]} gave no report ({ended}).\n{log.tail()}")
-        return ended.code, await run_sync(read, answer)
+        return ended.code, await run_sync(json_report.read, answer)

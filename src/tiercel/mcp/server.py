@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import anyio
 from anyio.to_thread import run_sync
@@ -18,15 +18,14 @@ from tiercel.core import config
 from tiercel.core.errors import TiercelError, UsageError
 from tiercel.core.files import shown
 from tiercel.core.gates import Gates
-from tiercel.mcp import heals, prompts, recording, reports, running, writing
+from tiercel.core.verdicts import Report
+from tiercel.mcp import prompts, recording, reports, running, writing
 from tiercel.mcp.answers import clipped
 from tiercel.mcp.exploring import Exploration
 from tiercel.mcp.steps import Action, Claim, Value
-from tiercel.report import json_report
 from tiercel.runner.plan import Plan
 from tiercel.ui.errors import UiError
 
-T = TypeVar("T")
 Layers = Annotated[tuple[str, ...], Field(description="Layers of tiercel.toml. The default is all.")]
 Profile = Annotated[str | None, Field(description="A profile of tiercel.toml.")]
 Ref = Annotated[str | None, Field(description="An element's reference in the tree, such as e7.")]
@@ -59,9 +58,9 @@ class Tools:
         Plan(self._config(), layers, profile)  # which refuses any word that the file does not declare
         return [*layers, *([f"--profile={profile}"] if profile else [])]
 
-    async def _tiercel(self, context: Context, read: Callable[[Path], T], *words: str) -> tuple[int, T]:
+    async def _tiercel(self, context: Context, *words: str) -> tuple[int, Report]:
         return await running.tiercel(
-            self._root, words, read, lambda seconds, line: context.report_progress(seconds, message=line)
+            self._root, words, lambda seconds, line: context.report_progress(seconds, message=line)
         )
 
     async def run_layers(
@@ -71,15 +70,13 @@ class Tools:
         the cache. With failed, run only what failed last. It closes an open app."""
         words = [*self._selection(layers, profile), *(["--failed"] if failed else [])]
         await run_sync(self.close_app)  # its services may hold ports or files that the layers need
-        code, report = await self._tiercel(context, json_report.read, "run", *words)
+        code, report = await self._tiercel(context, "run", *words)
         return f"Exit code {code}\n{reports.summary(report, explainable=True)}"
 
     async def verify(self, context: Context, layers: Layers = (), profile: Profile = None) -> str:
         """Run nothing, and say whether the files as they are now have passed, or which layer is owed.
         Work is done only when this gives exit code 0."""
-        code, report = await self._tiercel(
-            context, json_report.read, "verify", *self._selection(layers, profile)
-        )
+        code, report = await self._tiercel(context, "verify", *self._selection(layers, profile))
         return f"Exit code {code}\n{reports.summary(report, explainable=False)}"
 
     async def explain_failure(
@@ -162,24 +159,23 @@ class Tools:
     async def list_heals(self, context: Context) -> str:
         """The selectors that healed in the tests' latest runs, and the patch that mends them."""
         self._config()
-        _, found = await self._tiercel(context, heals.read, "heal")
-        return str(found)
+        _, report = await self._tiercel(context, "heal")
+        return reports.heals(report, "apply_heals would write this patch.")
 
     async def apply_heals(self, context: Context) -> str:
         """Write the patch that list_heals shows into the test files."""
         self._config()
-        _, found = await self._tiercel(context, heals.read, "heal")
-        try:
-            for heal in found.heals:
-                if not heal.by_hand:
-                    writing.resolve(self._root, heal.file)
-        except UsageError:
-            raise UsageError(
-                f"Nothing was written: {heal.file} is not a test file of the project. "
-                'Make the changes that list_heals shows yourself, or run "tiercel heal --apply".'
-            ) from None
-        _, found = await self._tiercel(context, heals.read, "heal", "--apply")
-        return str(found)
+        _, report = await self._tiercel(context, "heal")
+        for file in reports.healed_files(report):
+            try:
+                writing.resolve(self._root, file)
+            except UsageError:
+                raise UsageError(
+                    f"Nothing was written: {file} is not a test file of the project. "
+                    "Make the changes that list_heals shows with your own editor."
+                ) from None
+        _, report = await self._tiercel(context, "heal", "--apply")
+        return reports.heals(report, "This patch was applied. Call run_layers again.")
 
 
 def _served(method: Callable[..., Any], turn: anyio.Lock) -> Callable[..., Awaitable[Any]]:
