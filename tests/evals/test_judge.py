@@ -46,7 +46,7 @@ def test_an_answer_is_truthy_only_on_yes(ollama, judge_at, sees, png, word):
     assert (answer != word, answer != "other") == (False, True)
     assert answer.reason.startswith("Because.")
     (sent,) = ollama.chats
-    assert sent["format"]["properties"]["answer"]["enum"] == ["yes", "no", "unsure"]
+    assert sent["format"]["properties"]["answer"]["enum"] == ["yes", "no", "unsure", "Yes", "No", "Unsure"]
     assert Image.open(io.BytesIO(base64.b64decode(sent["messages"][1]["images"][0]))).size == (320, 200)
 
 
@@ -122,14 +122,17 @@ def test_only_a_model_that_can_think_is_told_not_to(ollama, judge_at):
 
 def test_confidence_is_the_share_among_the_choices_and_a_low_one_is_unsure(ollama, judge_at):
     judge = judge_at(ollama.url)
-    content, logprobs = tokens(yes=0.3, Yes=0.42, no=0.08, The=0.2)
+    content, logprobs = tokens(yes=0.3, Yes=0.42, no=0.05, uns=0.03, The=0.2)
     ollama.say(content, logprobs=logprobs)
     assert judge.grade("a", "It is kind.").confidence == pytest.approx(0.9)
-    content, logprobs = tokens(yes=0.52, no=0.48)
+    content, logprobs = tokens(yes=0.52, no=0.47, un=0.01)
     ollama.say(content, logprobs=logprobs)
     answer = judge.grade("a", "It is kind.")
     assert answer == "unsure"
     assert "leans to yes" in answer.reason
+    content, logprobs = tokens(yes=0.01, The=0.9, A=0.01)  # only the schema made it say yes
+    ollama.say(content, logprobs=logprobs)
+    assert judge.grade("a", "It is kind.") == "unsure"
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -166,7 +169,7 @@ def test_no_fault_of_a_server_gives_a_pass(model, judge_at, protocol, reply, cau
 
 
 def test_confidence_through_openai_chat(model, judge_at, tmp_path):
-    content, logprobs = tokens(no=0.75, yes=0.25)
+    content, logprobs = tokens(no=0.75, yes=0.2, un=0.05)
     choice = {"message": {"content": content}, "finish_reason": "stop", "logprobs": {"content": logprobs}}
     body = json.dumps({"choices": [choice]})
     exchange = {"protocol": "openai-chat", "request": {"messages": []}, "status": 200, "response_text": body}
@@ -277,4 +280,25 @@ def test_a_transcript_is_sent_whole_and_without_secrets(model, judge_at):
 def test_it_chooses_a_candidate_or_none(ollama, judge_at, said, index):
     ollama.say(json.dumps({"answer": said}))
     assert judge_at(ollama.url).choose("save button", ["<a>Help</a>", "<button>Save</button>"]) == index
-    assert ollama.chats[0]["format"]["properties"]["answer"]["enum"] == ["1", "2", "none"]
+    assert ollama.chats[0]["format"]["properties"]["answer"]["enum"] == ["1", "2", "none", "None"]
+
+
+def test_an_acp_turn_is_read_with_its_prompt(project):
+    project.config('[agent.fake]\nrun = "tiercel acp fake"')
+    project.write(
+        "test_a.py",
+        """
+        import json
+        from tiercel.evals.subjects import as_text
+
+        def test_a(agent):
+            session = agent.new_session()
+            turn = session.prompt("Say hello")
+            seen = json.loads(as_text(turn))
+            assert (seen["prompt"][0]["text"], seen["answer"]) == ("Say hello", turn.text)
+            assert turn.text.split()[0] in as_text(session)
+            assert "Say hello" in as_text(session)
+        """,
+    )
+    outcome = project.pytest()
+    assert outcome.code == 0, outcome

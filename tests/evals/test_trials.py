@@ -111,6 +111,12 @@ SUITE = """
             assert not hasattr(self, "used")
             self.used = True
 
+    @pytest.fixture
+    def late(request):
+        request.applymarker(pytest.mark.trials(3))
+
+    def test_late(late): ...
+
     @pytest.mark.trials(2, passes=3)
     def test_wrong(trial): ...
 """
@@ -131,6 +137,7 @@ EXPECTED = {
     "test_setup": ("passed", 3),
     "test_self": ("passed", 2),
     "test_unit": ("passed", 0),
+    "test_late": ("failed", 0),
     "test_wrong": ("unproven", 0),
 }
 
@@ -160,7 +167,13 @@ def test_each_test_is_one_check_with_one_verdict(project, workers):
     assert ran["session"] <= max(1, workers)
     assert [name for name, check in checks.items() if check["advisory"]] == ["test_advice"]
     assert checks["test_enough"]["trials"] == {
-        "n": 10, "passes": 7, "needed": 7, "rate": 0.7, "k": 3, "planned": 10, "unproven": 0,
+        "n": 10,
+        "passes": 7,
+        "needed": 7,
+        "rate": 0.7,
+        "k": 3,
+        "planned": 10,
+        "unproven": 0,
         "interval": pytest.approx([0.3968, 0.8922], abs=1e-4),
         "pass_at_k": pytest.approx(119 / 120),
         "pass_hat_k": pytest.approx(35 / 120),

@@ -12,7 +12,7 @@ import msgspec
 from tiercel.core.config.judge import Judge
 from tiercel.core.errors import Unproven
 from tiercel.core.waiting import parse_duration
-from tiercel.evals.answers import Prompt, Reply, Token
+from tiercel.evals.answers import Prompt, Reply, Token, schema_of
 from tiercel.llm.client import send
 from tiercel.llm.exchange import Exchange
 from tiercel.llm.form import Image, Json, Message, Request, Text
@@ -21,12 +21,13 @@ from tiercel.llm.reading import read
 
 T = TypeVar("T")
 _ALTERNATIVES = 10
+_IF_SLOW = "If it is only slow, raise [judge] timeout"
 _OUT_OF_TOKENS = "its reply was cut off at {} tokens. Raise [judge] max_tokens"
 
 
 def _arrived(exchange: Exchange) -> Exchange:
     if exchange.broken:
-        raise Unproven(f"{exchange.broken}. If it is only slow, raise [judge] timeout")
+        raise Unproven(f"{exchange.broken}. {_IF_SLOW}")
     return exchange
 
 
@@ -65,7 +66,10 @@ class Endpoint:
         image = (
             [Image(f"data:image/png;base64,{base64.b64encode(prompt.png).decode()}")] if prompt.png else []
         )
-        messages = Message("system", (Text(prompt.system),)), Message("user", (*image, Text(prompt.text)))
+        messages = (
+            Message("system", (Text(f"{prompt.system} {prompt.form}"),)),
+            Message("user", (*image, Text(prompt.text))),
+        )
         wishes = {word: keys for word, keys in self._wishes(prompt).items() if word not in self._refused}
         extra = {key: value for keys in wishes.values() for key, value in keys.items()}
         request = Request(self._settings.model, messages, max_tokens=self._settings.max_tokens, extra=extra)
@@ -82,7 +86,7 @@ class Endpoint:
 
     def _wishes(self, prompt: Prompt) -> dict[str, Json]:
         """Optional keys of the request, by the word with which a server refuses them."""
-        schema = {"name": "answer", "strict": True, "schema": prompt.schema()}
+        schema = {"name": "answer", "strict": True, "schema": schema_of(prompt.choices)}
         wishes: dict[str, Json]
         if self._protocol.name == CHAT.name:
             wishes = {
@@ -91,7 +95,7 @@ class Endpoint:
                 "max_completion_tokens": {},
             }
         elif self._protocol.name == MESSAGES.name:
-            form = {"type": "json_schema", "schema": prompt.schema()}
+            form = {"type": "json_schema", "schema": schema_of(prompt.choices)}
             wishes = {"output": {"output_config": {"format": form}}}
         else:
             wishes = {
@@ -105,7 +109,8 @@ class Endpoint:
 def _logprobs(data: Any) -> Iterator[Any]:
     """The tokens under "logprobs", wherever in the body the protocol keeps them."""
     if isinstance(data, dict) and (found := data.get("logprobs")):
-        yield from (found.get("content") or ()) if isinstance(found, dict) else found
+        tokens = found.get("content") if isinstance(found, dict) else found
+        yield from tokens if isinstance(tokens, list) else ()
     elif isinstance(data, dict | list):
         for value in data.values() if isinstance(data, dict) else data:
             yield from _logprobs(value)
@@ -143,13 +148,15 @@ class Ollama:
         if prompt.png and "vision" not in self._model.capabilities:
             raise Unproven("it cannot see pictures, and would invent an answer. Name a vision model")
         images = {"images": [base64.b64encode(prompt.png).decode()]} if prompt.png else {}
+        # Small models lean to yes if they are barred from the "No" that they would write, or told of JSON.
+        spellings = [*prompt.choices, *map(str.capitalize, prompt.choices)]
         body = {
             "messages": [
                 {"role": "system", "content": prompt.system},
                 {"role": "user", "content": prompt.text, **images},
             ],
             "stream": False,
-            "format": prompt.schema(maxLength=200),
+            "format": schema_of(spellings, maxLength=200),
             "logprobs": True,
             "top_logprobs": _ALTERNATIVES,
             "options": {"temperature": 0, "num_ctx": self._context, "num_predict": self._settings.max_tokens},
@@ -188,5 +195,9 @@ def is_ollama(http: httpx2.Client) -> bool:
     try:
         with http.stream("GET", "/") as response:
             return next(response.iter_bytes(), b"").startswith(b"Ollama is running")
+    except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+        raise Unproven(f"could not connect to {http.base_url}: {error}") from None
+    except httpx2.TimeoutException:
+        raise Unproven(f"{http.base_url} is silent. {_IF_SLOW}") from None
     except httpx2.RequestError:
         return False

@@ -45,13 +45,17 @@ class Judge:
             return Answer(UNSURE, why, by="pixels")
         name = f"{hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()[:16]}.png"
         answer = self._decide(
-            Review(question=question, image=name, test=test), answers.about_picture(png, question)
+            Review(question=question, image=name, test=secrets.mask(test)),
+            answers.about_picture(png, question),
         )
         return structs.replace(answer, warnings=answers.weak_spots(question))
 
     def grade(self, text: str, rubric: str, test: str = "") -> Answer:
+        """`text` comes from `subjects.as_text`, which masks it."""
         rubric = _stated(rubric, "rubric")
-        return self._decide(Review(question=rubric, text=text, test=test), answers.about_text(text, rubric))
+        return self._decide(
+            Review(question=rubric, text=text, test=secrets.mask(test)), answers.about_text(text, rubric)
+        )
 
     def choose(self, description: str, candidates: Sequence[str]) -> int | None:
         prompt = answers.about_candidates(secrets.mask(description), secrets.mask_data(candidates))
@@ -122,7 +126,7 @@ class Judge:
             raise UsageError(f'tiercel.toml: [judge] url "{url}" has a placeholder that names no service.')
         key, timeout = _key(settings), parse_duration(settings.timeout)
         try:
-            server = self._clients.enter_context(client(re.sub(r"/v1/?$", "", url), timeout=min(timeout, 5)))
+            server = self._clients.enter_context(client(re.sub(r"/v1/?$", "", url), timeout=timeout))
         except (ValueError, httpx2.InvalidURL) as error:
             raise UsageError(f'tiercel.toml: [judge] url "{url}" is not an address: {error}.') from None
         # Through its other protocols, Ollama hides that a model is blind or that a prompt was cut.

@@ -16,7 +16,6 @@ from tiercel.core.errors import UsageError, suggest
 from tiercel.core.evidence import STORE, open_store
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.records import convert
-from tiercel.core.secrets import mask_data
 from tiercel.evals.answers import NO, YES
 from tiercel.evals.json_lines import append, read_lines, to_lines
 
@@ -73,7 +72,7 @@ class Reviews:
             if review.id not in self._read(self.pending):
                 if review.image and png:
                     write_atomically(self.picture(review.image), png)
-                append(self.pending, to_lines([mask_data(to_builtins(review))]))
+                append(self.pending, to_lines([to_builtins(review)]))
 
     def keep(self, verdicts: Mapping[str, str]) -> int:
         """Move each decided case to the committed file, and count them. `verdicts` decides more, by id."""

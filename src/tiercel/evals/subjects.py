@@ -85,7 +85,7 @@ def _plain(value: Any) -> Any:
             prompt = value.call.request.params.get("prompt")
             return {"prompt": prompt, "tool_calls": value.tool_calls, "answer": value.text}
         case Session():
-            return value.history
+            return [message.params for message in value.messages if message.params]
         case Received():
             return value.body
         case ScriptedModel():

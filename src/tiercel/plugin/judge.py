@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 RATES = "tiercel_rates"
 """The attribute of a report that carries lines for the summary, also from an xdist worker."""
+REPEATED = pytest.StashKey[bool]()
 
 
 @pytest.fixture
@@ -40,6 +41,13 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         from tiercel.plugin.trials import Trials
 
         plugins.register(Trials(session.config), "tiercel.trials")
+
+
+def pytest_runtest_call(item: pytest.Item) -> None:
+    if trials_mark(item) and REPEATED not in item.stash:
+        pytest.fail(
+            "trials came too late to repeat this test. Put the marker on the test itself.", pytrace=False
+        )
 
 
 def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:

@@ -11,7 +11,7 @@ from _pytest.runner import call_and_report
 
 from tiercel.core.errors import UsageError, suggest
 from tiercel.evals.statistics import Rule
-from tiercel.plugin.judge import trials_mark
+from tiercel.plugin.judge import REPEATED, trials_mark
 from tiercel.plugin.project import project, record
 from tiercel.plugin.trials_verdict import Series, Trial
 
@@ -73,7 +73,8 @@ class Trials:
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         if not (series := self._series):
             return None
-        _renew(item, series)
+        item.stash[REPEATED] = True
+        _renew(item)
         reports = [call_and_report(item, "setup", log=False)]
         if reports[0].passed:
             reports.append(_call(item))
@@ -82,6 +83,8 @@ class Trials:
         # With its parent as the next item, only what belongs to this test is torn down.
         following = nextitem if series.is_over() else item.parent
         reports.append(call_and_report(item, "teardown", log=False, nextitem=following))
+        if hasattr(item, "_request"):
+            vars(item).update(_request=False, funcargs=None)  # as pytest does, to free the fixtures' values
         return True
 
     @pytest.hookimpl(tryfirst=True)
@@ -89,15 +92,11 @@ class Trials:
         if not self._series and (mark := trials_mark(item)):
             rule_of(mark)
 
-    def pytest_runtest_call(self, item: pytest.Item) -> None:
-        if not self._series and trials_mark(item):
-            raise UsageError("trials was added while the test ran. Put the marker on the test itself.")
 
-
-def _renew(item: pytest.Item, series: Series) -> None:
+def _renew(item: pytest.Item) -> None:
     """Forget the last trial's fixtures, output and `self`. pytest has no public way to run an item again."""
     item._report_sections.clear()
-    if series.trials and hasattr(item, "_initrequest"):
+    if hasattr(item, "_initrequest") and not vars(item).get("_request"):
         item._initrequest()
         if vars(item).pop("_instance", None) is not None:
             vars(item)["_obj"] = None

@@ -10,6 +10,7 @@ from typing import Literal
 import pytest
 from msgspec import Struct, convert, structs, to_builtins
 
+from tiercel.core import journal
 from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, Verdict
@@ -165,4 +166,4 @@ def _earlier_rates(item: pytest.Item) -> list[Rate]:
                 by_test.setdefault(test, {})[layer] = rates
     by_layer = item.config.stash[_HISTORY].get(mask(item.nodeid), {})
     only = next(iter(by_layer)) if len(by_layer) == 1 else ""
-    return by_layer.get(os.environ.get("TIERCEL_LAYER", only), [])
+    return by_layer.get(os.environ.get(journal.LAYER, only), [])
