@@ -146,7 +146,7 @@ def test_next_steps_put_what_blocks_first():
     assert [(step.layer, step.detail, step.command) for step in next_steps(report)] == [
         ("a b", "1 != 2", "tiercel run 'a b'"),
         ("empty", "no test ran", ""),
-        ("ui", "A selector found nothing, and a like element was used.", "tiercel heal"),
+        ("ui", "A selector found nothing, and a similar element was used.", "tiercel heal"),
         ("ui", "sleep 9", ""),
         ("live", "closed", "tiercel doctor"),
     ]

@@ -26,11 +26,12 @@ import pytest
 from tiercel import expect
 
 PAGE = '''<input aria-label="Name"><button onclick="console.error('it broke'); fetch('http://app.test/api/save');
-  __tiercel.emit('saving', {id: 7})">Save</button><p id="state">idle</p>'''
+  __tiercel.emit('saving', {id: 7})">Save</button><p id="state">idle</p>
+  <script type="module" src="bridge.js"></script>'''
 turns = itertools.count()
 
 def test_saving(ui):
-    ui.add_init_script(open("bridge.js").read())
+    ui.stub("**/bridge.js", body=open("bridge.js").read(), headers={"content-type": "text/javascript"})
     ui.stub("http://app.test/", body=PAGE, headers={"content-type": "text/html"})
     ui.stub("**/api/save", status=500)
     ui.goto("http://app.test/")
@@ -38,6 +39,11 @@ def test_saving(ui):
     with ui.expect_response("**/api/save"):
         ui.role("button", "Save").click()
     expect(ui.find("#state")).to_have_text("saved", timeout="0.2s")
+
+def test_renamed(ui):
+    ui.set_content("<button id=save-btn>Save</button>")
+    ui.set_default_timeout("2s")
+    ui.find("#saveBtn").click()
 
 def test_shopping(journey):
     "Buy milk."
@@ -113,7 +119,7 @@ def run(tmp_path_factory):
 def test_the_verdict_what_to_do_and_the_timeline(show, run):
     ui = show(run)
     expect(ui.find("h1, h2")).to_have_text(["failed", "What to do next", "Layers", "Checks"])
-    expect(ui.find(".next code")).to_have_text(["tiercel run e2e", "tiercel doctor"])
+    expect(ui.find(".next code")).to_have_text(["tiercel run e2e", "tiercel heal", "tiercel doctor"])
     expect(ui.find(".layer").filter(has_text="live")).to_contain_text("gate key closed")
     build, e2e = (bar.bounding_box() for bar in ui.find(".track span").all())
     assert build["x"] < e2e["x"]
@@ -175,14 +181,12 @@ def test_the_slider_over_an_image_difference(show, project):
     expect(ui.role("img", "What differs")).to_be_visible()
 
 
-def test_heals(show, project):
-    Image.new("RGB", (20, 10)).save(project.root / "healed.png")
-    heal = {"old": "#save", "new": "#store", "file": "t.py", "line": 3, "picture": "healed.png"}
-    check = {"id": "t", "verdict": "passed", "heals": [heal], "evidence": ["healed.png"]}
-    ui = show(project, saved(project, {"verdict": "passed", "checks": [check]}))
-    expect(ui.find(".check dd")).to_have_text(["#save", "#store", "t.py:3"])
+def test_heals(show, run):
+    ui = show(run)
+    ui.role("button", "1 healed").click()
+    ui.find(".check > summary").click()
+    expect(ui.find(".check dd")).to_contain_text(["#saveBtn", "#save-btn", "test_app.py:", "spelling"])
     expect(ui.find(".check img")).to_have_count(1)
-    expect(ui.find(".next code")).to_have_text("tiercel heal")
 
 
 def test_an_acp_transcript(show, project):
@@ -202,7 +206,7 @@ def test_parity_as_a_layer(show, project):
     project.tiercel("run")
     summary = show(project).role("region", "Summary of parity")
     expect(summary.find(".sides pre")).to_have_text(['{ "id": 42 }', "{}"])
-    expect(summary.role("row").filter(has_text="normalising")).to_contain_text("100%9 of 966%6 of 9")
+    expect(summary.role("row").filter(has_text="normalising")).to_contain_text("100%9 of 967%6 of 9")
     expect(summary.role("row").filter(has_text="anthropic-messages").find(".cells .failed")).to_have_count(3)
 
 

@@ -11,7 +11,7 @@ from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
 from tiercel.report.html.attachments import Attachments
 from tiercel.report.html.next_steps import TROUBLED, NextStep, next_steps
 
-_LETTERS = {None: "-", **{verdict: verdict[0] for verdict in Verdict}}
+_LETTERS: dict[Verdict | None, str] = {None: "-"} | {verdict: verdict[0] for verdict in Verdict}
 _SIDES = ("old", "new", "expected")
 
 
@@ -63,7 +63,8 @@ class Content(Struct, frozen=True):
 
 def content(report: Report, title: str, files: Attachments, history: Mapping[str, History]) -> Content:
     for layer in report.layers:  # the evidence of what went wrong gets the room first
-        for owner in (layer, *layer.checks):
+        owners: list[Check | LayerResult] = [layer, *layer.checks]
+        for owner in owners:
             if owner.verdict in TROUBLED:
                 _files(owner, files)
     layers = [_layer(layer, files, history.get(layer.name, History())) for layer in report.layers]

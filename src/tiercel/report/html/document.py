@@ -50,4 +50,6 @@ def document(content: Content, files: Attachments) -> bytes:
 """
     # The files come last, so the page works while they load. Each is parsed only when somebody looks at it.
     attached = (_data(f"file-{number}", file) for number, file in enumerate(files.all))
-    return b"".join([head.encode(), _data("report", content), f"<script>{code}</script>\n".encode(), *attached])
+    return b"".join(
+        [head.encode(), _data("report", content), f"<script>{code}</script>\n".encode(), *attached]
+    )

@@ -72,7 +72,7 @@ def _cautions(report: Report) -> Iterator[NextStep]:
     def having(field: str) -> list[tuple[LayerResult, Check]]:
         return [(layer, check) for layer, check in marked if (check.extra or {}).get(field)]
 
-    healed = "A selector found nothing, and a like element was used."
+    healed = "A selector found nothing, and a similar element was used."
     yield from step(having("heals"), "Review the heals in {}", "test", healed, "tiercel heal")
     yield from step(having("flaky"), "Steady {}", "flaky test", "It passed only on a retry.", "tiercel flaky")
     advice = [

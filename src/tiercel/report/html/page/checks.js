@@ -25,7 +25,7 @@ function essence(message) {
 function checkBody({ check, layer }) {
   const { message = "", extra = {}, files = [] } = check;
   const pictures = Array.isArray(extra.heals) ? extra.heals.map((heal) => heal?.picture) : [];
-  const brief = files.length ? essence(message) : message;
+  const brief = files.length && !extra.trials ? essence(message) : message;
   const body = h(
     "div.stack",
     message && listing(brief),
@@ -61,23 +61,56 @@ function rank(check) {
 export class CheckList {
   constructor(layers) {
     this.withLayers = layers.length > 1;
-    this.entries = layers.flatMap((layer) => layer.checks.map((check) => ({ check, layer, rank: rank(check) })));
+    this.entries = layers.flatMap((layer) =>
+      layer.checks.map((check) => ({ check, layer, rank: rank(check) })),
+    );
     this.entries.sort((one, other) => one.rank - other.rank);
     const update = () => this.update();
     const option = (value, text) => hWith("option", { value }, text);
-    const names = layers.filter((layer) => layer.checks.length).map((layer) => option(layer.name, layer.name));
-    this.search = hWith("input", { type: "search", placeholder: "Search names and messages  ( / )", "aria-label": "Search checks", input: update });
-    this.layer = hWith("select", { "aria-label": "Layer", change: update, hidden: names.length < 2 }, option("", "All layers"), names);
-    this.order = hWith("select", { "aria-label": "Order", change: update }, option("", "Worst first"), option("slow", "Slowest first"));
+    const names = layers
+      .filter((layer) => layer.checks.length)
+      .map((layer) => option(layer.name, layer.name));
+    this.search = hWith("input", {
+      type: "search",
+      placeholder: "Search names and messages  ( / )",
+      "aria-label": "Search checks",
+      input: update,
+    });
+    this.layer = hWith(
+      "select",
+      { "aria-label": "Layer", change: update, hidden: names.length < 2 },
+      option("", "All layers"),
+      names,
+    );
+    this.order = hWith(
+      "select",
+      { "aria-label": "Order", change: update },
+      option("", "Worst first"),
+      option("slow", "Slowest first"),
+    );
     this.verdicts = this.chips(VERDICTS.map((verdict) => [verdict, (check) => check.verdict === verdict]));
     this.traits = this.chips(Object.entries(TRAITS));
     this.rows = h("div.card.rows");
     this.status = hWith("span.faint", { role: "status" });
-    this.more = hWith("button", { type: "button", click: () => this.extend()[0].firstChild.focus() }, "Show more");
-    const chips = hWith("div.chips", { role: "group", "aria-label": "Filters" }, [...this.verdicts, ...this.traits].map((chip) => chip.button));
-    this.element = h("div", h("div.toolbar", this.search, chips, this.layer, this.order), this.rows, h("p.more", this.status, this.more));
+    this.more = hWith(
+      "button",
+      { type: "button", click: () => this.extend()[0].firstChild.focus() },
+      "Show more",
+    );
+    const chips = hWith(
+      "div.chips",
+      { role: "group", "aria-label": "Filters" },
+      [...this.verdicts, ...this.traits].map((chip) => chip.button),
+    );
+    this.element = h(
+      "div",
+      h("div.toolbar", this.search, chips, this.layer, this.order),
+      this.rows,
+      h("p.more", this.status, this.more),
+    );
     this.update();
-    if (this.entries.length && (isTroubled(this.entries[0].check) || this.entries.length <= 2)) this.rows.firstChild.reveal();
+    if (this.entries.length && (isTroubled(this.entries[0].check) || this.entries.length <= 2))
+      this.rows.firstChild.reveal();
   }
 
   chips(tests) {
@@ -87,7 +120,12 @@ export class CheckList {
         button.ariaPressed = String(button.ariaPressed !== "true");
         this.update();
       };
-      const button = hWith(`button.chip.${name}`, { type: "button", "aria-pressed": "false", click }, h("b", figure(number)), ` ${name}`);
+      const button = hWith(
+        `button.chip.${name}`,
+        { type: "button", "aria-pressed": "false", click },
+        h("b", figure(number)),
+        ` ${name}`,
+      );
       return number ? [{ button, test }] : [];
     };
     return tests.flatMap(chip);
@@ -95,16 +133,20 @@ export class CheckList {
 
   update() {
     const terms = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const groups = [this.verdicts, this.traits].map((chips) => chips.filter((chip) => chip.button.ariaPressed === "true"));
+    const groups = [this.verdicts, this.traits].map((chips) =>
+      chips.filter((chip) => chip.button.ariaPressed === "true"),
+    );
     const layer = this.layer.value;
-    const text = (entry) => (entry.text ??= `${entry.layer.name} ${entry.check.id} ${entry.check.message ?? ""}`.toLowerCase());
+    const text = (entry) =>
+      (entry.text ??= `${entry.layer.name} ${entry.check.id} ${entry.check.message ?? ""}`.toLowerCase());
     this.matches = this.entries.filter(
       (entry) =>
         (!layer || entry.layer.name === layer) &&
         groups.every((chips) => !chips.length || chips.some((chip) => chip.test(entry.check))) &&
         terms.every((term) => text(entry).includes(term)),
     );
-    if (this.order.value) this.matches.sort((one, other) => (other.check.seconds ?? 0) - (one.check.seconds ?? 0));
+    if (this.order.value)
+      this.matches.sort((one, other) => (other.check.seconds ?? 0) - (one.check.seconds ?? 0));
     this.rows.replaceChildren();
     this.extend();
   }
@@ -114,7 +156,9 @@ export class CheckList {
     const added = this.matches.slice(from, from + PAGE).map((entry) => checkRow(entry, this.withLayers));
     this.rows.append(...added);
     this.more.hidden = from + PAGE >= total;
-    this.status.textContent = total ? `Showing ${figure(from + added.length)} of ${figure(total)}` : "No check matches.";
+    this.status.textContent = total
+      ? `Showing ${figure(from + added.length)} of ${figure(total)}`
+      : "No check matches.";
     return added;
   }
 
@@ -123,7 +167,11 @@ export class CheckList {
     for (const { button } of [...this.verdicts, ...this.traits]) button.ariaPressed = "false";
     [this.search.value, this.order.value, this.layer.value] = ["", "", layer];
     this.update();
-    const position = () => Math.max(0, this.matches.findIndex(({ check }) => check.id === id));
+    const position = () =>
+      Math.max(
+        0,
+        this.matches.findIndex(({ check }) => check.id === id),
+      );
     if (position() >= PAGE) {
       this.search.value = id;
       this.update();

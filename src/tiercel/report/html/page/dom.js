@@ -31,8 +31,8 @@ export const firstLine = (text = "") => text.trimStart().slice(0, 400).split("\n
 export const words = (name) => name.replaceAll("_", " ");
 export const figure = (number) => number.toLocaleString("en");
 export const counted = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
-// Rounded down, so that 100% means all.
-export const percent = (share) => `${Math.floor(share * 100 + 1e-9)}%`;
+// Only all is 100%.
+export const percent = (share) => `${Math.min(Math.round(share * 100), share < 1 ? 99 : 100)}%`;
 export const span = (share) => `${Math.max(0, Math.min(1, share)) * 100}%`;
 export const moment = (seconds) =>
   new Date(seconds * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -45,7 +45,8 @@ export function duration(seconds) {
 
 const tone = (verdict) => (VERDICTS.includes(verdict) ? verdict : "skipped");
 /** Each verdict has a shape as well as a colour. */
-export const mark = (verdict) => hWith(`span.mark.${tone(verdict)}`, { role: "img", "aria-label": verdict, title: verdict });
+export const mark = (verdict) =>
+  hWith(`span.mark.${tone(verdict)}`, { role: "img", "aria-label": verdict, title: verdict });
 export const tag = (text, verdict) => h(`span.tag.${tone(verdict)}`, text);
 export const meter = (share) => h("span.meter", hWith("span", { style: { width: span(share) } }));
 
@@ -53,12 +54,38 @@ export const meter = (share) => h("span.meter", hWith("span", { style: { width: 
 export const scroller = (spec, ...children) => hWith(`${spec}.scrolls`, { tabindex: 0 }, children);
 
 export function table(titles, rows) {
-  const head = h("thead", h("tr", titles.map((title) => hWith("th", { scope: "col" }, title))));
-  return scroller("div.table", h("table", head, h("tbody", rows.map((row) => h("tr", row.map((cell) => h("td", cell)))))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      titles.map((title) => hWith("th", { scope: "col" }, title)),
+    ),
+  );
+  return scroller(
+    "div.table",
+    h(
+      "table",
+      head,
+      h(
+        "tbody",
+        rows.map((row) =>
+          h(
+            "tr",
+            row.map((cell) => h("td", cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 export const tiles = (pairs) =>
-  h("dl.tiles", pairs.map(([name, value, verdict]) => h(verdict ? `div.${verdict}` : "div", h("dt", name), h("dd", value))));
+  h(
+    "dl.tiles",
+    pairs.map(([name, value, verdict]) =>
+      h(verdict ? `div.${verdict}` : "div", h("dt", name), h("dd", value)),
+    ),
+  );
 
 export const panel = (title, ...children) => h("section.panel", h("h3", title), children);
 
@@ -90,8 +117,15 @@ export function command(text) {
   const code = h("code", text);
   const copy = async ({ currentTarget: button }) => {
     getSelection().selectAllChildren(code);
-    const copied = await navigator.clipboard?.writeText(text).then(() => true, () => false);
+    const copied = await navigator.clipboard?.writeText(text).then(
+      () => true,
+      () => false,
+    );
     button.textContent = copied ? "Copied" : "Selected";
   };
-  return h("span.command", code, hWith("button", { type: "button", click: copy, "aria-label": `Copy ${text}` }, "Copy"));
+  return h(
+    "span.command",
+    code,
+    hWith("button", { type: "button", click: copy, "aria-label": `Copy ${text}` }, "Copy"),
+  );
 }

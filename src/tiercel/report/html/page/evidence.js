@@ -1,6 +1,19 @@
 // Evidence files. Their names say what they are.
 
-import { attachment, counted, duration, folded, h, mark, orElse, panel, scroller, table, tag } from "./dom.js";
+import {
+  attachment,
+  counted,
+  duration,
+  folded,
+  h,
+  hWith,
+  mark,
+  orElse,
+  panel,
+  scroller,
+  table,
+  tag,
+} from "./dom.js";
 import { comparison, picture } from "./pictures.js";
 import { journey, listing, transcript } from "./texts.js";
 
@@ -17,7 +30,12 @@ function testSteps(text) {
     h(
       "li",
       mark(error ? "failed" : "passed"),
-      h("div.grow", h("code", title), typed && h("q", typed), error && h("div.bad", error)),
+      h(
+        "div.grow",
+        h("code", title),
+        typed && h("q", typed),
+        error && hWith("div.bad", { title: error }, error),
+      ),
       h("span.faint", duration(seconds)),
     );
   const list = scroller("ol.steps", JSON.parse(text).map(step));
@@ -29,17 +47,25 @@ function requests(text) {
   const all = JSON.parse(text);
   const isBad = (one) => Boolean(one.failure) || one.status >= 400;
   const row = (one) => [
-    tag(String(one.status ?? one.failure ?? "pending"), isBad(one) ? "failed" : one.status ? "passed" : "skipped"),
+    tag(
+      String(one.status ?? one.failure ?? "pending"),
+      isBad(one) ? "failed" : one.status ? "passed" : "skipped",
+    ),
     one.method,
     [h("code", one.url), one.status && one.failure && h("div.faint", one.failure)],
     one.type,
   ];
   const rows = all.map(row);
-  return part("Requests", all.length, () => table(["Status", "Method", "URL", "Type"], rows), { bad: all.filter(isBad).length });
+  return part("Requests", all.length, () => table(["Status", "Method", "URL", "Type"], rows), {
+    bad: all.filter(isBad).length,
+  });
 }
 
 function bridgeEvents(text) {
-  const rows = JSON.parse(text).map(({ name, data }) => [name, data !== null && h("code", JSON.stringify(data))]);
+  const rows = JSON.parse(text).map(({ name, data }) => [
+    name,
+    data !== null && h("code", JSON.stringify(data)),
+  ]);
   return part("Bridge events", rows.length, () => table(["Event", "Data"], rows));
 }
 
@@ -54,7 +80,10 @@ const FILE_VIEWS = [
   [/^events(-\d+)?\.json$/, bridgeEvents],
   [/^steps(-\d+)?\.json$/, testSteps],
   [/^journey-report(-\d+)?\.md$/, journey],
-  [/-transcript(-\w+)?\.txt$/, (text, name) => part(name, counted(lineCount(text), "message"), () => transcript(text), { open: true })],
+  [
+    /-transcript(-\w+)?\.txt$/,
+    (text, name) => part(name, counted(lineCount(text), "message"), () => transcript(text), { open: true }),
+  ],
 ];
 
 function showFile(file) {
@@ -73,14 +102,33 @@ export function showFiles(numbers, shownElsewhere = []) {
     const index = files.findIndex(test);
     return index < 0 ? undefined : files.splice(index, 1)[0];
   };
-  const differences = files.filter((file) => file.image && /expected(-\d+)?\.png$/.test(file.path)).map((expected) => {
-    const sibling = (word) => (file) => file.image && file.path === expected.path.replace(/expected(?=(-\d+)?\.png$)/, word);
-    const actual = take(sibling("actual"));
-    return actual && panel("Image difference", comparison(take((file) => file === expected), actual, take(sibling("diff"))));
-  });
+  const differences = files
+    .filter((file) => file.image && /expected(-\d+)?\.png$/.test(file.path))
+    .map((expected) => {
+      const sibling = (word) => (file) =>
+        file.image && file.path === expected.path.replace(/expected(?=(-\d+)?\.png$)/, word);
+      const actual = take(sibling("actual"));
+      return (
+        actual &&
+        panel(
+          "Image difference",
+          comparison(
+            take((file) => file === expected),
+            actual,
+            take(sibling("diff")),
+          ),
+        )
+      );
+    });
   const steps = take((file) => nameOf(file) === "steps.json");
   const page = take((file) => nameOf(file) === "page.png");
-  const visit = (steps || page) && h("div.pair", steps && showFile(steps), page && panel("Screenshot", picture(page, "The page when the test failed")));
+  const visit =
+    (steps || page) &&
+    h(
+      "div.pair",
+      steps && showFile(steps),
+      page && panel("Screenshot", picture(page, "The page when the test failed")),
+    );
   const story = take((file) => nameOf(file) === "journey-report.md");
   return [differences, visit, story && showFile(story), files.map(showFile)];
 }

@@ -1,15 +1,38 @@
 // The fields that commands and fixtures put on a check.
 
-import { attachment, command, duration, figure, h, hWith, mark, meter, moment, orElse, panel, percent, span, table, tag, tiles, VERDICTS, words } from "./dom.js";
+import {
+  attachment,
+  command,
+  duration,
+  figure,
+  h,
+  hWith,
+  mark,
+  meter,
+  moment,
+  orElse,
+  panel,
+  percent,
+  span,
+  table,
+  tag,
+  tiles,
+  VERDICTS,
+  words,
+} from "./dom.js";
 import { picture } from "./pictures.js";
 import { listing, sideBySide } from "./texts.js";
 
 function plainValue(value) {
   if (typeof value !== "object" || value === null) return String(value);
-  if (!Array.isArray(value) || !value.every((row) => row?.constructor === Object)) return listing(JSON.stringify(value, null, 2));
+  if (!Array.isArray(value) || !value.every((row) => row?.constructor === Object))
+    return listing(JSON.stringify(value, null, 2));
   const keys = [...new Set(value.flatMap(Object.keys))];
   const cell = (item) => (typeof item === "object" ? JSON.stringify(item) : String(item ?? ""));
-  return table(keys.map(words), value.map((row) => keys.map((key) => cell(row[key]))));
+  return table(
+    keys.map(words),
+    value.map((row) => keys.map((key) => cell(row[key]))),
+  );
 }
 
 /**
@@ -19,12 +42,24 @@ function plainValue(value) {
 export function showFields(fields, views, ...context) {
   const left = new Map(Object.entries(fields));
   const shown = views.map(([keys, view]) => {
-    const made = left.has(keys[0]) && orElse(() => [view(fields, ...context)], () => null);
+    const made =
+      left.has(keys[0]) &&
+      orElse(
+        () => [view(fields, ...context)],
+        () => null,
+      );
     if (made) for (const key of keys) left.delete(key);
     return made;
   });
   const rest = [...left].filter(([, value]) => value !== null && value?.length !== 0);
-  return [shown, rest.length > 0 && h("dl.facts", rest.map(([key, value]) => [h("dt", words(key)), h("dd", plainValue(value))]))];
+  return [
+    shown,
+    rest.length > 0 &&
+      h(
+        "dl.facts",
+        rest.map(([key, value]) => [h("dt", words(key)), h("dd", plainValue(value))]),
+      ),
+  ];
 }
 
 export function finding(found) {
@@ -44,9 +79,21 @@ export function severityTag({ kind, severity, known }) {
 
 function heals({ heals: all }) {
   const heal = (one) => {
-    const pairs = [["was", h("del", one.old)], ["now", h("ins", one.new)], ["in", h("code", `${one.file}:${one.line}`)], ["by", one.how]];
-    const change = h("dl.facts", pairs.map(([name, value]) => value && [h("dt", name), h("dd", value)]));
-    return h("div.pair", change, Number.isInteger(one.picture) && picture(attachment(one.picture), "The element that was used"));
+    const pairs = [
+      ["was", h("del", one.old)],
+      ["now", h("ins", one.new)],
+      ["in", h("code", `${one.file}:${one.line}`)],
+      ["by", one.how],
+    ];
+    const change = h(
+      "dl.facts",
+      pairs.map(([name, value]) => value && [h("dt", name), h("dd", value)]),
+    );
+    return h(
+      "div.pair",
+      change,
+      Number.isInteger(one.picture) && picture(attachment(one.picture), "The element that was used"),
+    );
   };
   return panel("Heals", all.map(heal), h("p", command("tiercel heal")));
 }
@@ -62,7 +109,8 @@ function trials({ trials: rate }) {
     [`one of ${rate.k} passes (pass@${rate.k})`, rate.pass_at_k === null ? null : percent(rate.pass_at_k)],
     [`all ${rate.k} pass (pass^${rate.k})`, rate.pass_hat_k === null ? null : percent(rate.pass_hat_k)],
   ];
-  const point = (kind, share, label) => hWith(`span.${kind}`, { style: { left: span(share) } }, h("span", `${label} ${percent(share)}`));
+  const point = (kind, share, label) =>
+    hWith(`span.${kind}`, { style: { left: span(share) } }, h("span", `${label} ${percent(share)}`));
   const band = rate.interval && hWith("span.band", { style: { left: span(low), width: span(high - low) } });
   return panel(
     "Trials",
@@ -74,18 +122,37 @@ function trials({ trials: rate }) {
 
 function stress({ percentiles, calls, failed, retries, per_second: pace, errors }) {
   const slowest = Math.max(...Object.values(percentiles));
-  const rank = ([name, seconds]) => [h("dt", name), h("dd", meter(seconds / slowest), h("span", duration(seconds)))];
-  const totals = [["calls", figure(calls)], ["failed", figure(failed), failed ? "failed" : ""], ["repeated", figure(retries)], ["a second", pace.toFixed(1)]];
+  const rank = ([name, seconds]) => [
+    h("dt", name),
+    h("dd", meter(seconds / slowest), h("span", duration(seconds))),
+  ];
+  const totals = [
+    ["calls", figure(calls)],
+    ["failed", figure(failed), failed ? "failed" : ""],
+    ["repeated", figure(retries)],
+    ["a second", pace.toFixed(1)],
+  ];
   return [
     tiles(totals),
     slowest > 0 && panel("Time of successful calls", h("dl.bars", Object.entries(percentiles).map(rank))),
-    errors.length > 0 && table(["Times", "Cause", "Replay"], errors.map((one) => [figure(one.count), one.cause, command(one.replay)])),
+    errors.length > 0 &&
+      table(
+        ["Times", "Cause", "Replay"],
+        errors.map((one) => [figure(one.count), one.cause, command(one.replay)]),
+      ),
   ];
 }
 
 function rule({ rule: text, level, url, page }) {
   const isSpec = /^https:\/\/(agentclientprotocol\.com|www\.jsonrpc\.org)\//.test(url);
-  return h("p", tag(level), " ", text, " ", isSpec && hWith("a", { href: url, rel: "noreferrer" }, `Spec: ${page}`));
+  return h(
+    "p",
+    tag(level),
+    " ",
+    text,
+    " ",
+    isSpec && hWith("a", { href: url, rel: "noreferrer" }, `Spec: ${page}`),
+  );
 }
 
 export const CHECK_VIEWS = [
@@ -107,6 +174,11 @@ export function pastRuns(check, layer) {
     return shape;
   };
   const runs = [...(check.history ?? "")].map(run).filter(Boolean);
-  const flips = check.flips && `Flaky: its verdict flipped in ${check.flips[0]} of ${check.flips[1]} repeats on the same inputs.`;
-  return (runs.length > 1 || Boolean(flips)) && panel("History, oldest first", h("p.marks", runs), flips && h("p.note", flips));
+  const flips =
+    check.flips &&
+    `Flaky: its verdict flipped in ${check.flips[0]} of ${check.flips[1]} repeats on the same inputs.`;
+  return (
+    (runs.length > 1 || Boolean(flips)) &&
+    panel("History, oldest first", h("p.marks", runs), flips && h("p.note", flips))
+  );
 }

@@ -26,7 +26,11 @@ function layerBody(layer, checks) {
     layer.output && listing(layer.output),
     !hasSummary(layer.extra) && layerFields(layer.extra, layer),
     showFiles(layer.files),
-    layer.checks.length > 0 && h("p", hWith("button", { type: "button", click: show }, `Show its ${counted(layer.checks.length, "check")}`)),
+    layer.checks.length > 0 &&
+      h(
+        "p",
+        hWith("button", { type: "button", click: show }, `Show its ${counted(layer.checks.length, "check")}`),
+      ),
   );
   return body.children.length ? body : h("p.note", layer.reason || "There is nothing more to say.");
 }
@@ -36,11 +40,17 @@ export function layerRow(layer, { began, seconds }, checks) {
   const place = { left: span((layer.started - began) / seconds), width: span(layer.seconds / seconds) };
   const summary = [
     mark(layer.verdict),
-    h("span.title", h("span.name", layer.name), Array.isArray(needs) && needs.length > 0 && h("span.faint", `after ${needs.join(", ")}`)),
+    h(
+      "span.title",
+      h("span.name", layer.name),
+      Array.isArray(needs) && needs.length > 0 && h("span.faint", `after ${needs.join(", ")}`),
+    ),
     h(
       "span.reason",
       h("span", firstLine(layer.reason)),
-      Object.entries(gates ?? {}).map(([gate, isOpen]) => tag(`gate ${gate} ${isOpen ? "open" : "closed"}`, isOpen ? "passed" : "unproven")),
+      Object.entries(gates ?? {}).map(([gate, isOpen]) =>
+        tag(`gate ${gate} ${isOpen ? "open" : "closed"}`, isOpen ? "passed" : "unproven"),
+      ),
       layer.advisory && tag("advisory"),
       partial === true && tag("partial", "unproven"),
       layer.notes.length > 0 && tag(counted(layer.notes.length, "note")),
@@ -48,5 +58,10 @@ export function layerRow(layer, { began, seconds }, checks) {
     h("span.track", ranNow(layer) && seconds > 0 && hWith("span", { style: place })),
     h("span.time", layer.cached ? "cached" : layer.seconds ? duration(layer.seconds) : ""),
   ];
-  return folded(`layer.${layer.verdict}`, summary, () => layerBody(layer, checks), isUnexplained(layer) && Boolean(layer.output));
+  return folded(
+    `layer.${layer.verdict}`,
+    summary,
+    () => layerBody(layer, checks),
+    isUnexplained(layer) && Boolean(layer.output),
+  );
 }

@@ -1,7 +1,19 @@
 // The page: the verdict and what to do next, the layers, their summaries, the checks.
 
 import { CheckList } from "./checks.js";
-import { command, counted, duration, embedded, figure, h, hWith, isTroubled, mark, moment, VERDICTS } from "./dom.js";
+import {
+  command,
+  counted,
+  duration,
+  embedded,
+  figure,
+  h,
+  hWith,
+  isTroubled,
+  mark,
+  moment,
+  VERDICTS,
+} from "./dom.js";
 import { extent, isUnexplained, layerRow } from "./layers.js";
 import { hasSummary, layerFields } from "./summaries.js";
 
@@ -12,32 +24,48 @@ const layerRows = new Map(report.layers.map((layer) => [layer, layerRow(layer, w
 
 function switchTheme() {
   const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = style.colorScheme
+    ? style.colorScheme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = isDark ? "light" : "dark";
 }
 
 function banner() {
-  const kinds = checkList.entries.map(({ check }) => (check.advisory && isTroubled(check) ? "advisory" : check.verdict));
+  const kinds = checkList.entries.map(({ check }) =>
+    check.advisory && isTroubled(check) ? "advisory" : check.verdict,
+  );
   // Layers that no check explains are counted too, or a red run could show nothing but green.
   const alone = report.layers.filter(isUnexplained).map((layer) => layer.verdict);
-  const tally = (all, label) => [...VERDICTS, "advisory"].map((kind) => {
-    const number = all.filter((one) => one === kind).length;
-    return { kind, number, label: label(kind, number) };
-  });
+  const tally = (all, label) =>
+    [...VERDICTS, "advisory"].map((kind) => {
+      const number = all.filter((one) => one === kind).length;
+      return { kind, number, label: label(kind, number) };
+    });
   const ofLayers = tally(alone, (kind, number) => `${kind} layer${number > 1 ? "s" : ""}`);
   const present = [...ofLayers, ...tally(kinds, (kind) => kind)].filter(({ number }) => number);
   const facts = [counted(report.layers.length, "layer"), counted(checkList.entries.length, "check")];
   if (whole.began) facts.push(duration(whole.seconds), moment(whole.began));
   return h(
     `header.${report.verdict}`,
-    h("div.brand", h("b", "Tiercel"), h("span.grow", report.title), hWith("button", { type: "button", click: switchTheme }, "Light / dark")),
+    h(
+      "div.brand",
+      h("b", "Tiercel"),
+      h("span.grow", report.title),
+      hWith("button", { type: "button", click: switchTheme }, "Light / dark"),
+    ),
     h(
       "div.verdict",
       mark(report.verdict),
       h("div.grow", h("h1", report.verdict), h("p", facts.join(" · "))),
-      h("div.counts", present.map(({ kind, number, label }) => h(`span.${kind}`, h("b", figure(number)), label))),
+      h(
+        "div.counts",
+        present.map(({ kind, number, label }) => h(`span.${kind}`, h("b", figure(number)), label)),
+      ),
     ),
-    h("div.shares", present.map(({ kind, number }) => hWith(`span.${kind}`, { style: { "flex-grow": number } }))),
+    h(
+      "div.shares",
+      present.map(({ kind, number }) => hWith(`span.${kind}`, { style: { "flex-grow": number } })),
+    ),
   );
 }
 
@@ -55,15 +83,21 @@ function nextStep({ title, detail, command: line, layer: name, check }) {
 const region = (title, ...children) => hWith("section", { "aria-label": title }, h("h2", title), children);
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[type=search], select")) return;
-  const action = { "/": () => checkList.search.focus(), j: () => checkList.move(1), k: () => checkList.move(-1) }[event.key];
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[type=search], select"))
+    return;
+  const action = {
+    "/": () => checkList.search.focus(),
+    j: () => checkList.move(1),
+    k: () => checkList.move(-1),
+  }[event.key];
   if (action) {
     event.preventDefault();
     action();
   }
 }
 
-const summaryOf = (layer) => region(`Summary of ${layer.name}`, h("div.card.padded.stack", layerFields(layer.extra, layer)));
+const summaryOf = (layer) =>
+  region(`Summary of ${layer.name}`, h("div.card.padded.stack", layerFields(layer.extra, layer)));
 
 document.title = `${report.verdict}: ${report.title}`;
 document.addEventListener("keydown", onKey);
@@ -76,5 +110,14 @@ document.body.append(
     report.layers.filter((layer) => hasSummary(layer.extra)).map(summaryOf),
     checkList.entries.length > 0 && region("Checks", checkList.element),
   ),
-  h("footer", h("kbd", "/"), " search ", h("kbd", "j"), h("kbd", "k"), " next and previous check ", h("kbd", "Enter"), " open"),
+  h(
+    "footer",
+    h("kbd", "/"),
+    " search ",
+    h("kbd", "j"),
+    h("kbd", "k"),
+    " next and previous check ",
+    h("kbd", "Enter"),
+    " open",
+  ),
 );

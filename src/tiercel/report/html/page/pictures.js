@@ -7,19 +7,36 @@ export function picture(file, caption) {
   const zoom = () => {
     const close = hWith("button", { type: "button" }, "Close");
     const events = { click: () => dialog.close(), close: () => dialog.remove() };
-    const dialog = hWith("dialog.zoom", { "aria-label": caption, ...events }, close, hWith("img", { src: file.image, alt: caption }));
+    const dialog = hWith(
+      "dialog.zoom",
+      { "aria-label": caption, ...events },
+      close,
+      hWith("img", { src: file.image, alt: caption }),
+    );
     document.body.append(dialog);
     dialog.showModal();
   };
   const image = hWith("img", { src: file.image, alt: caption });
-  return h("figure.picture", hWith("button", { type: "button", click: zoom, title: "Enlarge" }, image), h("figcaption", caption));
+  return h(
+    "figure.picture",
+    hWith("button", { type: "button", click: zoom, title: "Enlarge" }, image),
+    h("figcaption", caption),
+  );
 }
 
 export function comparison(expected, actual, difference) {
-  const images = [hWith("img.actual", { src: actual.image, alt: "Actual" }), hWith("img.expected", { src: expected.image, alt: "Expected" })];
+  const images = [
+    hWith("img.actual", { src: actual.image, alt: "Actual" }),
+    hWith("img.expected", { src: expected.image, alt: "Expected" }),
+  ];
   const input = ({ target }) => stage.style.setProperty("--at", `${target.value}%`);
   const range = hWith("input", { type: "range", value: 50, "aria-label": "Expected against actual", input });
-  const stage = h("div.stage", images.map((image) => h(`div.${image.className}`, image)), h("span.divider"), range);
+  const stage = h(
+    "div.stage",
+    images.map((image) => h(`div.${image.className}`, image)),
+    h("span.divider"),
+    range,
+  );
   // Both keep one scale, so that a change of size shows.
   const fit = () => {
     const widest = Math.max(...images.map((image) => image.naturalWidth));
@@ -27,6 +44,10 @@ export function comparison(expected, actual, difference) {
     for (const image of images) image.style.width = `${(100 * image.naturalWidth) / widest}%`;
   };
   for (const image of images) image.addEventListener("load", fit);
-  const slider = h("figure.slider", stage, h("figcaption", "Expected on the left, actual on the right. Drag, or use the arrow keys."));
+  const slider = h(
+    "figure.slider",
+    stage,
+    h("figcaption", "Expected on the left, actual on the right. Drag, or use the arrow keys."),
+  );
   return h("div.pair", slider, difference && picture(difference, "What differs, in red"));
 }

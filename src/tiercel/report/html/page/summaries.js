@@ -1,6 +1,22 @@
 // The fields that commands put on a layer: parity's matrix, command coverage, what the history says.
 
-import { counted, figure, folded, h, hWith, mark, meter, moment, panel, percent, table, tag, tiles, VERDICTS, words } from "./dom.js";
+import {
+  counted,
+  figure,
+  folded,
+  h,
+  hWith,
+  mark,
+  meter,
+  moment,
+  panel,
+  percent,
+  table,
+  tag,
+  tiles,
+  VERDICTS,
+  words,
+} from "./dom.js";
 import { finding, severityTag, showFields } from "./fields.js";
 import { listing } from "./texts.js";
 
@@ -22,25 +38,56 @@ function protocolMatrix(checks) {
   const row = ([protocol, cases]) => [
     h("span.rated", protocol),
     rateCell([...cases.values()].filter((verdict) => verdict === "passed").length, cases.size),
-    h("span.cells", [...cases].slice(0, 1000).map(([name, verdict]) => hWith(`span.${verdict}`, { title: `${name}: ${verdict}` }))),
+    h(
+      "span.cells",
+      [...cases]
+        .slice(0, 1000)
+        .map(([name, verdict]) => hWith(`span.${verdict}`, { title: `${name}: ${verdict}` })),
+    ),
   ];
-  return protocols.size > 0 && panel("Protocols", table(["Protocol", "Passed", "Cases"], [...protocols].map(row)));
+  return (
+    protocols.size > 0 && panel("Protocols", table(["Protocol", "Passed", "Cases"], [...protocols].map(row)))
+  );
 }
 
 function parity({ summary, groups, soundness, agreement, ignored }, layer) {
-  const tones = { regressions: "failed", differences: "failed", faults: "failed", fixes: "passed", unproven: "unproven" };
-  const totals = ["cases", ...Object.keys(tones), "minor", "known"].filter((key) => summary[key] || key === "regressions");
+  const tones = {
+    regressions: "failed",
+    differences: "failed",
+    faults: "failed",
+    fixes: "passed",
+    unproven: "unproven",
+  };
+  const totals = ["cases", ...Object.keys(tones), "minor", "known"].filter(
+    (key) => summary[key] || key === "regressions",
+  );
   const group = (found, index) => {
-    const heading = [severityTag(found), h("span.grow", `${found.cause} at `, h("code", found.path)), h("span.faint", counted(found.cases.length, "case"))];
+    const heading = [
+      severityTag(found),
+      h("span.grow", `${found.cause} at `, h("code", found.path)),
+      h("span.faint", counted(found.cases.length, "case")),
+    ];
     const body = [h("p", found.message), finding(found)];
     return folded("part", heading, () => body, index === 0);
   };
   const roles = [...new Set(Object.values(soundness).flatMap(Object.keys))];
-  const sound = Object.entries(soundness).map(([name, sides]) => [name, ...roles.map((role) => rateCell(sides[role]?.sound, sides[role]?.total))]);
-  const agreed = Object.entries(agreement).map(([name, rate]) => [words(name), rateCell(rate.agreed, rate.total)]);
+  const sound = Object.entries(soundness).map(([name, sides]) => [
+    name,
+    ...roles.map((role) => rateCell(sides[role]?.sound, sides[role]?.total)),
+  ]);
+  const agreed = Object.entries(agreement).map(([name, rate]) => [
+    words(name),
+    rateCell(rate.agreed, rate.total),
+  ]);
   const passedOver = ignored.map(({ path, times, why }) => [h("code", path), figure(times), why]);
   return [
-    tiles(totals.map((key) => [summary[key] === 1 ? key.replace(/(?<=x)es$|s$/, "") : key, figure(summary[key]), summary[key] ? tones[key] : ""])),
+    tiles(
+      totals.map((key) => [
+        summary[key] === 1 ? key.replace(/(?<=x)es$|s$/, "") : key,
+        figure(summary[key]),
+        summary[key] ? tones[key] : "",
+      ]),
+    ),
     groups.length > 0 && panel("Differences", groups.map(group)),
     protocolMatrix(layer.checks),
     h(
@@ -48,28 +95,51 @@ function parity({ summary, groups, soundness, agreement, ignored }, layer) {
       sound.length > 0 && panel("Cases without a fault", table(["Category", ...roles], sound)),
       agreed.length > 0 && panel("Agreement between the versions", table(["Stage", "Agreed"], agreed)),
     ),
-    passedOver.length > 0 && folded("part", `Ignored: ${counted(passedOver.length, "path")}`, () => table(["Path", "Times", "Why"], passedOver)),
+    passedOver.length > 0 &&
+      folded("part", `Ignored: ${counted(passedOver.length, "path")}`, () =>
+        table(["Path", "Times", "Why"], passedOver),
+      ),
   ];
 }
 
 function coverage({ coverage: rows }) {
   const columns = ["help", "missing_argument", "dry_run", "test", "live_test", "journey"];
-  const cell = (word) => (word ? h("span.rated", mark(VERDICTS.includes(word) ? word : "passed"), word) : h("span.faint", "–"));
+  const cell = (word) =>
+    word ? h("span.rated", mark(VERDICTS.includes(word) ? word : "passed"), word) : h("span.faint", "–");
   const row = (one) => {
     const isUntested = one.needs_test && !(one.test || one.live_test || one.journey);
-    const name = h("span.rated", h("code", one.command || "(the program)"), isUntested && tag("no test", "unproven"));
+    const name = h(
+      "span.rated",
+      h("code", one.command || "(the program)"),
+      isUntested && tag("no test", "unproven"),
+    );
     return [name, ...columns.map((column) => cell(one[column]))];
   };
   return panel("Command coverage", table(["command", ...columns.map(words)], rows.map(row)));
 }
 
 function repeatedErrors({ errors }) {
-  const row = (one) => [h("code", one.error), figure(one.count), one.example, moment(one.began), one.changed.join(", ")];
-  return errors.length > 0 && panel("Repeated errors", table(["Error", "Times", "As in", "Began", "After a change to"], errors.map(row)));
+  const row = (one) => [
+    h("code", one.error),
+    figure(one.count),
+    one.example,
+    moment(one.began),
+    one.changed.join(", "),
+  ];
+  return (
+    errors.length > 0 &&
+    panel(
+      "Repeated errors",
+      table(["Error", "Times", "As in", "Began", "After a change to"], errors.map(row)),
+    )
+  );
 }
 
 function nestedLayers({ nested }, layer) {
-  return nested.map(({ name, ...fields }) => [nested.length > 1 && h("h3", name), layerFields(fields, layer)]);
+  return nested.map(({ name, ...fields }) => [
+    nested.length > 1 && h("h3", name),
+    layerFields(fields, layer),
+  ]);
 }
 
 function changedFiles({ changed }) {
@@ -91,4 +161,9 @@ export const layerFields = (fields, layer) => showFields(fields, LAYER_VIEWS, la
 
 /** The fields that are worth a section of their own, outside the timeline. */
 export const hasSummary = (fields) =>
-  Boolean(fields?.soundness || fields?.coverage || fields?.suspects || (Array.isArray(fields?.nested) && fields.nested.some(hasSummary)));
+  Boolean(
+    fields?.soundness ||
+    fields?.coverage ||
+    (fields?.suspects && fields.suspects.length + fields.errors?.length) ||
+    (Array.isArray(fields?.nested) && fields.nested.some(hasSummary)),
+  );

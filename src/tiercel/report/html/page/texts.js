@@ -33,7 +33,10 @@ export function transcript(text) {
     const [, at, arrow, raw] = /^ *([\d.]+) (->|<-) (.*)$/s.exec(line) ?? [];
     if (!at) return h("p.note", line);
     const [sender, other] = arrow === "->" ? ["client", "agent"] : ["agent", "client"];
-    const body = orElse(() => JSON.parse(raw), () => null);
+    const body = orElse(
+      () => JSON.parse(raw),
+      () => null,
+    );
     if (body?.method && "id" in body) asked.set(`${sender} ${body.id}`, body.method);
     const answer = `${body?.error ? "error" : "result"} of ${asked.get(`${other} ${body?.id}`) ?? "an unknown request"}`;
     const unread = /\(\S+ bytes\)$/.test(raw) ? "cut short" : "not a message";
@@ -57,7 +60,8 @@ export function journey(text) {
   for (const [line, fence, code] of text.matchAll(/^(`{3,})text\n([^]*?)\n\1$|^.+$/gm)) {
     if (fence) sections.at(-1).parts.push(listing(code));
     else if (/^##? /.test(line)) sections.push({ title: plain(line.replace(/^#+ /, "")), parts: [] });
-    else if (!line.startsWith("Verdict: ")) sections.at(-1).parts.push(h("p.note", plain(line.replace(/^- /, ""))));
+    else if (!line.startsWith("Verdict: "))
+      sections.at(-1).parts.push(h("p.note", plain(line.replace(/^- /, ""))));
   }
   const section = ({ title, parts }) => {
     const [, name, verdict, time] = /^(\d+\. .*): (\w+) \(([\d.]+ s)\)$/.exec(title) ?? [];
@@ -76,10 +80,11 @@ function changedLines(left, right) {
   const common = Array.from({ length: left.length + 1 }, () => new Uint16Array(right.length + 1));
   for (let i = left.length - 1; i >= 0; i--) {
     for (let j = right.length - 1; j >= 0; j--) {
-      common[i][j] = left[i] === right[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
+      common[i][j] =
+        left[i] === right[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
     }
   }
-  for (let i = 0, j = 0; i < left.length && j < right.length; ) {
+  for (let i = 0, j = 0; i < left.length && j < right.length;) {
     if (left[i] === right[j]) {
       changed[0].delete(i++);
       changed[1].delete(j++);
@@ -95,9 +100,15 @@ export function sideBySide(sides, right) {
   const changed = changedLines(...lines);
   const side = (name, index) => {
     const tint = !["old", "new"].includes(right) ? "unproven" : right === name ? "passed" : "failed";
-    const shown = lines[index].map((line, at) => (changed[index].has(at) ? h(`mark.${tint}`, `${line}\n`) : `${line}\n`));
+    const shown = lines[index].map((line, at) =>
+      changed[index].has(at) ? h(`mark.${tint}`, `${line}\n`) : `${line}\n`,
+    );
     return h("div", h("h4", name, right === name && tag("right", "passed")), scroller("pre", shown));
   };
   const third = ![undefined, "null", sides.old, sides.new].includes(sides.expected);
-  return h("div.sides", ["old", "new"].map(side), third && h("div", h("h4", "expected"), listing(sides.expected)));
+  return h(
+    "div.sides",
+    ["old", "new"].map(side),
+    third && h("div", h("h4", "expected"), listing(sides.expected)),
+  );
 }
