@@ -1,5 +1,6 @@
 """Runs all the probes against one agent."""
 
+import re
 import textwrap
 import threading
 from collections.abc import Sequence
@@ -141,7 +142,8 @@ def summary(layer: LayerResult) -> str:
     reasons: dict[str, list[str]] = {}
     for check in layer.checks:
         if check.verdict is Verdict.SKIPPED:
-            reasons.setdefault(check.message, []).append(check.id)
+            why = re.sub(r"(does not advertise) .*", r"\1 the capability.", check.message)
+            reasons.setdefault(why, []).append(check.id)
     paragraphs = [f"skipped {layer.name}: {', '.join(ids)}\n    {why}\n" for why, ids in reasons.items()]
     return "\n".join(
         textwrap.fill(line, 110, subsequent_indent="    ", break_on_hyphens=False)
