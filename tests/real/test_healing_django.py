@@ -73,7 +73,7 @@ def test_add_group(admin):
 def test_delete_is_offered(admin):
     admin.goto("/admin/auth/user/2/change/")
     admin.find("p.deletelink-box > a", "delete link").click()
-    expect(admin.find("#content h1")).to_have_text("Are you sure?")
+    expect(admin.find("#content")).to_contain_text("Are you sure you want to delete")
 """
 WITHOUT_DELETE = (
     "\nfrom django.contrib.auth.admin import UserAdmin\nUserAdmin.has_delete_permission = lambda *_: False\n"

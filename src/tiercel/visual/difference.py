@@ -87,7 +87,7 @@ class Difference(Struct, frozen=True):
         return [evidence.write_bytes(f"{prefix}{name}.png", data) for name, data in pictures.items()]
 
 
-def _stretches(hits: Mask) -> list[tuple[int, int]]:
+def _stretches(hits: Mask | np.bool_) -> list[tuple[int, int]]:
     places = np.flatnonzero(hits)
     parts = np.split(places, np.flatnonzero(np.diff(places) > _GAP) + 1)
     return [(int(part[0]), int(part[-1]) + 1) for part in parts if part.size]

@@ -40,7 +40,7 @@ def differing(a: Pixels, b: Pixels, color_distance: float) -> Mask:
 
 
 def _is_translucent(pixels: Pixels) -> Mask:
-    return channels(pixels)[..., 3] != 255
+    return channels(pixels)[..., 3] < 255
 
 
 def _subtract(a: Pixels, b: Pixels, places: Places) -> list[Numbers]:

@@ -90,7 +90,8 @@ def _same_caption(old: Element, new: Element) -> float:
 
 def keys(old: Element, new: Element) -> list[tuple[str, str]]:
     """The names that the app's own code knows the old element by, each with the new element's."""
-    pairs = ((old.id, new.id), (old.test_id, new.test_id), (old.name, new.name), (old.href, new.href))
+    pairs = [(old.id, new.id), (old.test_id, new.test_id), (old.name, new.name)]
+    pairs += [(old.href, new.href)] if new.tag == old.tag else []  # a link that became a button has none
     return [(one, other) for one, other in pairs if words(one)]
 
 

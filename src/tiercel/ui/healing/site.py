@@ -35,7 +35,7 @@ class Site:
         path = _paths(waiter.query)[depth]
         self._scope = Query(waiter.query.frames[:depth], path[:index])
         self._step = path[index]
-        self.is_one_of_many = any(step.wire["kind"] in _REFINEMENTS for step in path[index + 1 :][:1])
+        self.is_one_of_many = index + 1 < len(path) and path[index + 1].wire["kind"] in _REFINEMENTS
         """It is narrowed further, so it stands for a list, which no single element can replace."""
         self._fields = {"testId": waiter.window.visit.settings.test_id_attribute}
 

@@ -71,6 +71,13 @@ function rankOf(element, ranks) {
 const pathOf = (element, ranks) =>
   element ? `${pathOf(parentOf(element), ranks)}/${element.localName}[${rankOf(element, ranks)}]` : "";
 
+/** A query tells links apart, but may hold a token: so it is only a number here. */
+function addressOf(element) {
+  const address = (element.getAttribute("href") ?? "").replace(/^javascript:.*|^\w+:\/\/[^/]*/s, "");
+  const digest = (text) => [...text].reduce((sum, one) => (sum * 31 + one.codePointAt(0)) % 65521, 0);
+  return address.replace(/[?;].*|#.*=.*/s, (query) => `?${digest(query)}`);
+}
+
 function portrayer(testId) {
   const [texts, labels, ranks] = [new Map(), new Map(), new Map()];
   const said = (sources) => head(sources.map((one) => wordsOf(one, texts)).join(" "), 100);
@@ -83,7 +90,7 @@ function portrayer(testId) {
       test_id: attribute(testId),
       name: attribute("name"),
       cls: attribute("class"),
-      href: attribute("href").replace(/^javascript:.*|^\w+:\/\/[^/]*|[?;].*|#.*=.*/g, ""), // a query may hold a token
+      href: head(addressOf(element), 200),
       type: element.matches("input, button") ? element.type : "",
       role: attribute("role") || (element.isContentEditable ? "textbox" : ""),
       text: said([element]),
