@@ -85,11 +85,13 @@ class Project:
 
     def processes(self):
         """The command lines of all that was started from here and still lives."""
-        return [
-            " ".join(process.info["cmdline"])
-            for process in psutil.process_iter(["environ", "cmdline"])
-            if (process.info["environ"] or {}).get("OUTSIDE") == str(self.outside) and process.info["cmdline"]
-        ]
+
+        def is_ours(env):  # a program with a minimal environment has only the second
+            scratch = env.get("TIERCEL_SCRATCH", "")
+            return env.get("OUTSIDE") == str(self.outside) or scratch.startswith(f"{self.temp}/")
+
+        found = (process.info for process in psutil.process_iter(["environ", "cmdline"]))
+        return [" ".join(one["cmdline"]) for one in found if one["cmdline"] and is_ours(one["environ"] or {})]
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ def failed(outcome):
     return with_verdict(outcome, "failed")
 
 
-def survivors(project):
+def project.processes():
     """Agents and hooks get none of the project's variables, but are told of its temporary folder."""
     return project.processes() + [
         " ".join(process.info["cmdline"])

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.acp.checking import check_fake, failed, survivors, with_verdict
+from tests.acp.checking import check_fake, failed, with_verdict
 from tiercel import eventually
 from tiercel.acp.check.toolbox import Job, call_for
 from tiercel.acp.launch import FAKE, name_of
@@ -86,7 +86,7 @@ def test_a_mute_agent_shows_the_bytes_that_it_did_write(project):
     assert outcome.code == 1
     assert r"'\x1b]0;fake agent\x07', and no newline" in outcome.checks["ACP-INIT-001"]["message"]
     assert failed(outcome) == {"INIT-001", "JSONRPC-001", "TRANSPORT-001"}
-    assert not survivors(project)
+    assert not project.processes()
 
 
 def test_an_agent_that_dies_shows_its_stderr_without_secrets(project):
@@ -135,10 +135,10 @@ def test_wrong_usage(project, arguments, said):
 def test_an_interrupt_leaves_nothing_behind(project):
     argv = ["--fault", "cancel-ignored", "--fault", "orphan", "--model-url", "{mock_llm.url}"]
     with project.start("tiercel", "acp", "check", "--", *FAKE, *argv, stderr=subprocess.PIPE) as check:
-        eventually(lambda: sum("time.sleep" in line for line in survivors(project)) > 2, timeout=60)
+        eventually(lambda: sum("time.sleep" in line for line in project.processes()) > 2, timeout=60)
         check.send_signal(signal.SIGINT)
         assert (check.wait(30), check.stderr.read()) == (130, b"Interrupted.\n")
-    eventually(lambda: not survivors(project) and not list(project.temp.iterdir()))
+    eventually(lambda: not project.processes() and not list(project.temp.iterdir()))
 
 
 def test_names():

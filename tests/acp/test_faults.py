@@ -5,7 +5,7 @@ import re
 import pytest
 
 from devtools.peers import ROOT
-from tests.acp.checking import check_fake, failed, survivors, with_verdict
+from tests.acp.checking import check_fake, failed, with_verdict
 from tiercel.acp.fake.faults import FAULTS
 from tiercel.acp.launch import FAKE
 from tiercel.acp.rules import RULES
@@ -37,7 +37,7 @@ GROUPS = {
 def test_faults_trip_their_rules_and_no_other(project, group):
     outcome = check_fake(project, *group.split())
     assert failed(outcome) == {FAULTS[fault][0] for fault in group.split()} | GROUPS[group]
-    assert not survivors(project)
+    assert not project.processes()
     assert not list(project.temp.iterdir())
     assert [path.name for path in project.root.iterdir()] == [".tiercel"]
 

@@ -1,7 +1,5 @@
 """The `agent` fixture, and the fake on a layer's PATH."""
 
-from tests.acp.checking import survivors
-
 
 def test_it_runs_for_each_agent_and_checks_every_message(project):
     project.config("""
@@ -52,7 +50,7 @@ def test_it_runs_for_each_agent_and_checks_every_message(project):
     assert "<- '[debug] read" in (project.root / noisy["evidence"][0]).read_text()
     assert "time.sleep(60)" in checks["test_hello[leaky]::ACP-SHUTDOWN-001"]["message"]
     assert "not this tool" in checks["test_asking[sound]"]["message"]
-    assert not survivors(project)
+    assert not project.processes()
 
 
 def test_plain_pytest_names_a_survivor(project):

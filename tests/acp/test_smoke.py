@@ -4,7 +4,6 @@ import shlex
 
 import pytest
 
-from tests.acp.checking import survivors
 from tiercel.acp.launch import FAKE
 
 OPEN = {"ACP_SMOKE_REAL": "1"}
@@ -68,4 +67,4 @@ def test_a_failure_names_its_step(project, stand_in):
         "goose": ("failed", "exit"),
         "silent": ("failed", "prompt"),
     }
-    assert not survivors(project)
+    assert not project.processes()

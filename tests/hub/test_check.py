@@ -7,7 +7,6 @@ import tarfile
 
 import pytest
 
-from tests.acp.checking import survivors
 from tests.hub.hubs import INSTALL, LocalHub, files_of, link, zipped
 from tiercel.hub.index import parse_index, this_platform
 from tiercel.hub.manifest import read_manifest
@@ -33,7 +32,7 @@ HANG = """module.exports = () => {
 def hub(project):
     project.env["HOME"] = str(project.outside)
     yield LocalHub(project.root / "dist")
-    assert not survivors(project)
+    assert not project.processes()
     assert not list(project.temp.iterdir())
     assert not list(project.outside.iterdir())
 

@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 from devtools.peers import ROOT
-from tests.acp.checking import survivors
 from tests.hub.hubs import INSTALL, files_of
 from tiercel.core.errors import UsageError
 from tiercel.hub.installer import Installer, State
@@ -105,4 +104,4 @@ def test_the_example(project):
     assert {name: layer["verdict"] for name, layer in outcome.layers.items()} == dict.fromkeys(
         ("chain", "ui", "smoke"), "passed"
     ), outcome
-    assert not survivors(project)
+    assert not project.processes()

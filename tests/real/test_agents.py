@@ -5,7 +5,6 @@ import platform
 
 from devtools.isolation import rerun_isolated
 from devtools.peers import conda_env, npm_packages
-from tests.acp.checking import survivors
 
 MOST_START_UPS = 20
 
@@ -73,7 +72,7 @@ def table(argv, env, files):
 def check(project, config):
     project.config(config)
     outcome = project.tiercel("acp", "check", "--json", timeout=600)
-    assert not survivors(project)
+    assert not project.processes()
     assert not list(project.temp.iterdir())
     return outcome, {id: one["message"] for id, one in outcome.checks.items() if one["verdict"] == "failed"}
 

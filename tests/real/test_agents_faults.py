@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.acp.checking import check_fake, failed, survivors
+from tests.acp.checking import check_fake, failed
 from tiercel.acp.fake.faults import FAULTS
 
 
@@ -10,4 +10,4 @@ from tiercel.acp.fake.faults import FAULTS
 def test_a_fault_trips_its_rule(project, fault):
     outcome, (rule, _) = check_fake(project, fault, options=["--timeout", "15s"]), FAULTS[fault]
     assert rule in failed(outcome) if rule else not failed(outcome), outcome
-    assert not survivors(project)
+    assert not project.processes()
