@@ -1,5 +1,3 @@
-import psutil
-
 from tiercel.acp.launch import FAKE
 
 
@@ -14,12 +12,3 @@ def with_verdict(outcome, verdict):
 
 def failed(outcome):
     return with_verdict(outcome, "failed")
-
-
-def project.processes():
-    """Agents and hooks get none of the project's variables, but are told of its temporary folder."""
-    return project.processes() + [
-        " ".join(process.info["cmdline"])
-        for process in psutil.process_iter(["environ", "cmdline"])
-        if (process.info["environ"] or {}).get("TIERCEL_SCRATCH", "").startswith(str(project.temp))
-    ]
