@@ -120,6 +120,23 @@ def test_a_deleted_row_never_heals_to_the_one_that_took_its_place(app):
             app.test(rows(*left, id="remove"), press)
 
 
+def test_a_reused_heal_does_not_slide_to_the_next_row(app):
+    def page(id):
+        row = "<tr><td>{0}<td>one two three four five six<td><button {1} data-is={0}>Delete</button>"
+        return (
+            NOTE + "<table>" + "".join(row.format(name, id and f"id={name}") for name in ("ann", "bob", "cy"))
+        )
+
+    def body(ui):
+        ui.find("#bob", "delete button").js("(it) => it.closest('tr').remove()", timeout=SHORT)
+        ui.find("#bob", "delete button").click(force=True, timeout=SHORT)
+
+    app.test(page(True), pressing("#bob", "delete button", timeout=20))
+    with pytest.raises(UiTimeout, match="Could not click #bob"):
+        app.test(page(""), body)
+    assert len(app.heals) == 1
+
+
 def test_what_was_there_earlier_in_the_test_does_not_heal(app):
     def body(ui):
         ui.find("#one", "delete button").js("(it) => it.remove()")

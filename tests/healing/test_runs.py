@@ -84,3 +84,36 @@ def test_healing_can_be_turned_off(project):
     (project.outside / "page.html").write_text(NEW)
     run = project.pytest(env=QUICK)
     assert (run.code, "Could not click #saveBtn" in run.stdout) == (1, True)
+
+
+def test_the_judge_is_asked_only_if_it_is_turned_on(project):
+    judge = """
+        [judge]
+        url = "{mock_llm.url}"
+        model = "scripted"
+        protocol = "openai-chat"
+        [[mock_llm.reply]]
+        text = '{"answer": "1"}'
+        repeat = true
+    """
+    project.write(
+        "test_a.py",
+        """
+        def test_save(ui, mock_llm):
+            ui.set_content("<button id=keep>Keep</button>")
+            try:
+                ui.find("#gone", "save button").click(force=True, timeout=0.3)
+            finally:
+                print("asked", len(mock_llm.requests))
+        """,
+    )
+    project.config(judge)
+    off = project.pytest("-s")
+    assert (off.code, "asked 0" in off.stdout) == (1, True), off
+    project.config(f"{judge}    [healing]\n        judge = true")
+    on = project.pytest("-s")
+    assert (on.code, "asked 1" in on.stdout, "#gone healed to #keep, by judge" in on.stdout) == (
+        0,
+        True,
+        True,
+    ), on

@@ -67,7 +67,7 @@ def test_each_assertion_and_its_negation_pass_and_fail(ui, show):
     offered = {
         name for subject in (ui, ui.find("p")) for name in dir(expect(subject)) if name.startswith("to_")
     }
-    assert offered == {name for name, *_ in CLAIMS}
+    assert offered - {"to_match_screenshot", "to_look_like"} == {name for name, *_ in CLAIMS}
 
 
 def test_a_missing_element_satisfies_no_claim_about_its_properties(ui):

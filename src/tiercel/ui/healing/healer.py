@@ -24,7 +24,6 @@ __tracebackhide__ = True
 Findings = dict[str, dict[Key, Finding]]
 """By the selector as the test has it. They outlast a test."""
 
-_SAME = 0.9
 _GLANCE, _LOOK = 0.05, 0.5
 """How long the page waits for the selector at a time: with a finding to try as well, and without."""
 
@@ -95,29 +94,27 @@ class Healer:
         for finding in self._findings.get(site.origin.selector, {}).values():
             if (finding.key.selector, finding.key.description) != site.name:
                 continue
-            if not finding.element:
-                holds = self._respelt(site, place, key) == finding.new
-            elif finding.key != key or (finding.how == "judge" and not self._judge):
-                holds = False
-            else:
-                _, found = site.look(place, finding.new)
-                holds = bool(found) and (
-                    finding in self._named or likeness(finding.element, found[0]).substance > _SAME
-                )
-                holds = holds and (finding in self._pictures or self._is_chosen_again(site, place, finding))
-            if holds:
+            if self._holds(finding, site, place, key):
                 self._use(site, finding, waiter)
                 return True
         return False
 
-    def _is_chosen_again(self, site: Site, place: Place, finding: Finding) -> bool:
-        """Another test found it, and may have had another page before it."""
-        again = self._find(site, place, finding.key, None)
-        if isinstance(again, Refusal):
-            return finding.how == "judge"
+    def _holds(self, finding: Finding, site: Site, place: Place, key: Key) -> bool:
+        if not finding.element:
+            return self._respelt(site, place, key) == finding.new
+        if finding.key != key or not (found := site.look(place, finding.new)[1]):
+            return False
+        if finding in self._named:
+            return True
+        if finding.how == "judge":
+            return bool(self._judge) and likeness(finding.element, found[0]).substance == 1
+        # Any other selector may have come to mean a neighbour, so the decision is made again.
+        again = self._find(site, place, key, None)
+        if isinstance(again, Refusal) or again.new != finding.new:
+            return False
         if again in self._named:
             self._named.add(finding)
-        return again.new == finding.new
+        return True
 
     def heal(self, waiter: Waiter) -> bool:
         """Mend the first selector that finds nothing, or tell the waiter why not."""
@@ -166,7 +163,8 @@ class Healer:
         return new if neighbours.isdisjoint(spelling.ids_in(new)) and site.look(place, new)[0] else None
 
     def _find(self, site: Site, place: Place, key: Key, judge: Judge | None) -> Finding | Refusal:
-        page = site.candidates(place)
+        if (page := site.candidates(place)) is None:
+            return Refusal(("too many to compare. Find a container first, and look inside it",))
         choice = choosing.choose(key.description, site.origin.selector, self._memory(key), page, judge)
         if isinstance(choice, Refusal):
             return choice

@@ -79,8 +79,10 @@ class Site:
     def ids(self, place: Place) -> list[str]:
         return list(self._ask(place, "ids", self._scope) or ())
 
-    def candidates(self, place: Place) -> list[Element]:
-        return _elements(self._ask(place, "survey", self._scope) or "[]")
+    def candidates(self, place: Place) -> list[Element] | None:
+        """None if there are too many."""
+        found = self._ask(place, "survey", self._scope)
+        return None if found is False else _elements(found or "[]")
 
     def selector_of(self, place: Place, index: int) -> tuple[str, bool] | None:
         """For one of the candidates; and whether it goes by a name of the element's own."""

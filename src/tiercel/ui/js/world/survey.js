@@ -7,7 +7,7 @@ import { resolve } from "./query.js";
 const INTERACTIVE = "a, button, input, select, textarea, summary, [role], [contenteditable]";
 const NAMED = "[id], [aria-label], [title], img";
 const UNIT = "tr, li, [role=row], form, fieldset, dialog, section, article, nav";
-const MOST_CANDIDATES = 5000;
+const MOST_CANDIDATES = 20000;
 const MOST_NEIGHBOURS = 150;
 const MOST_SIBLINGS = 16;
 const ENOUGH_AROUND = 60;
@@ -133,10 +133,10 @@ export function sight({ steps, testId, around }) {
 
 export const ids = ({ steps }) => ({ value: below(steps, "[id]").map((one) => one.getAttribute("id").toWellFormed()) });
 
-/** Every visible candidate, or null if there are too many to be sure of any. */
+/** Every visible candidate, or false if there are too many to be sure of any. */
 export function survey({ steps, testId }) {
   surveyed = candidatesBelow(steps, testId).filter(isVisible);
-  return { value: surveyed.length > MOST_CANDIDATES ? null : JSON.stringify(surveyed.map(portrayer(testId))) };
+  return { value: surveyed.length > MOST_CANDIDATES ? false : JSON.stringify(surveyed.map(portrayer(testId))) };
 }
 
 const quoted = (text) => `'${text.replace(/['\\]/g, "\\$&").replace(/\n/g, "\\a ")}'`;
