@@ -11,10 +11,10 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tiercel.commands.options import add_env_option, duration, variables
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
 from tiercel.core.errors import UsageError
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
-from tiercel.core.waiting import parse_duration
 
 if TYPE_CHECKING:
     from tiercel.cli.contract.outcome import Outcome
@@ -34,13 +34,6 @@ each network attempt. It passes if there is none, whatever the command's exit co
 
 example:
   tiercel cli watch -- git clean --dry-run"""
-
-
-def duration(text: str) -> float:
-    try:
-        return parse_duration(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -69,27 +62,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         command.add_argument(
             "--timeout", metavar="DURATION", type=duration, help=f"for one call (default: {default})"
         )
-        command.add_argument(
-            "--env",
-            metavar="NAME[=VALUE]",
-            action="append",
-            default=[],
-            help="set a variable, or pass on yours",
-        )
+        add_env_option(command)
         add_report_options(command)
         command.set_defaults(takes_rest=True)
-
-
-def _variables(options: argparse.Namespace) -> dict[str, str]:
-    from tiercel.core import secrets
-
-    variables = {}
-    for name, equals, value in (setting.partition("=") for setting in options.env):
-        if not name or not (equals or name in os.environ):
-            raise UsageError(f'--env: there is no variable "{name}" to pass on. Write NAME=VALUE.')
-        variables[name] = value if equals else os.environ[name]
-    secrets.add_from(variables)
-    return variables
 
 
 def _watch(options: argparse.Namespace) -> int:
@@ -102,7 +77,7 @@ def _watch(options: argparse.Namespace) -> int:
     if options.stdin and not options.stdin.exists():
         raise UsageError(f"--stdin: there is no file {options.stdin}.")
     started, stdin = time.time(), options.stdin.read_bytes() if options.stdin else None
-    result = watch_in_copy(options.rest, Path.cwd(), _variables(options), options.timeout or 300, stdin)
+    result = watch_in_copy(options.rest, Path.cwd(), variables(options), options.timeout or 300, stdin)
     check, output = as_check(result), result.streams(40).lstrip("\n")
     notes = [f"the command ended with {result.ending}, so it may not have got far"] * bool(
         result.exit_code and not result.effects
@@ -144,7 +119,7 @@ def _subject(options: argparse.Namespace, config: "Config") -> "tuple[str, Progr
     changes = {
         "usage_exit": options.usage_exit,
         "timeout": options.timeout,
-        "env": table.env | _variables(options),
+        "env": table.env | variables(options),
     }
     return name, structs.replace(table, **{key: value for key, value in changes.items() if value is not None})
 

@@ -7,6 +7,7 @@ example:
 import argparse
 from pathlib import Path
 
+from tiercel.commands.options import port
 from tiercel.commands.output import (
     add_baseline_options,
     add_report_options,
@@ -28,12 +29,6 @@ _CHECK = """Hold recorded exchanges against the invariants of their protocol.
 
 example:
   tiercel llm check recordings/*.json --json"""
-
-
-def _port(text: str) -> int:
-    if not (text.isdecimal() and int(text) <= 65535):
-        raise argparse.ArgumentTypeError(f'"{text}" is not a port from 0 to 65535')
-    return int(text)
 
 
 def add_plugin_option(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     serve.add_argument(
         "--match", action="store_true", help="give a recording to the request that it recorded, not in order"
     )
-    serve.add_argument("--port", type=_port, default=0, help="the default is a free one")
+    serve.add_argument("--port", type=port, default=0, help="the default is a free one")
     serve.set_defaults(handler=_serve)
     check = commands.add_parser("check", help="check recorded exchanges", description=_CHECK)
     check.add_argument("files", metavar="FILE", type=Path, nargs="+", help="an exchange, or a folder of them")

@@ -8,16 +8,16 @@ import argparse
 import shutil
 from pathlib import Path
 
+from tiercel.commands.options import duration
 from tiercel.core import config as configuration
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.evidence import Evidence
-from tiercel.core.waiting import parse_duration
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="SERVICE|HOST", help="a service with a display, or a host with rdp")
     parser.add_argument("file", type=Path, metavar="FILE", help="the PNG to write")
-    parser.add_argument("--timeout", type=parse_duration, default=30, metavar="DURATION", help="default: 30s")
+    parser.add_argument("--timeout", type=duration, default=30, metavar="DURATION", help="default: 30s")
     parser.set_defaults(handler=_screenshot)
 
 

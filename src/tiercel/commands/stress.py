@@ -17,7 +17,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from tiercel.commands.cli import duration
+from tiercel.commands.options import duration
 from tiercel.commands.output import add_report_options, finish
 from tiercel.core import evidence
 from tiercel.core.config import Config, load_or_default

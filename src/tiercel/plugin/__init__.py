@@ -61,8 +61,6 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     )
     group.addoption("--tiercel-shard", metavar="I/N", help="run only this share of the tests")
     for name in FIXTURES:
-        if not os.path.exists(os.path.join(os.path.dirname(__file__), f"{name}.py")):
-            continue
         module = ModuleType(name)  # a copy, so that this run alone can drop a fixture from it
         vars(module).update(vars(import_module(f"{__name__}.{name}")))
         pluginmanager.register(module, f"tiercel.{name}")

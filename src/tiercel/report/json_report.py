@@ -86,7 +86,9 @@ def read(path: Path) -> Report:
         checks = convert(layer.get("checks", []), list[dict[str, Any]], where)
         layer["checks"] = [_gather_extra(check, Check) for check in checks]
     doubts = (str(data["reason"]),) if data.get("reason") else ()
-    return Report(convert(layers, tuple[LayerResult, ...], where), doubts)
+    return Report(
+        tuple(convert(one, LayerResult, f"{where}: layer {one.get('name')}") for one in layers), doubts
+    )
 
 
 def _gather_extra(fields: dict[str, Any], record: type[Check | LayerResult]) -> dict[str, Any]:

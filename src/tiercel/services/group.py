@@ -201,19 +201,7 @@ class ServiceGroup:
         """The variables that tell a child, here or at that place, about the running services."""
         handles = list(self.running.values())
         told = {name: value for handle in handles for name, value in handle.variables(place).items()}
-        addresses = [handle.address for handle in handles]
-        if place and place.host:
-            addresses = [
-                Address(
-                    one.name,
-                    place.reach(one.url),
-                    int(told[variable_name(one.name, "port")]),
-                    "",
-                    one.tmp,
-                    insecure=one.insecure,
-                )
-                for one in addresses
-            ]
+        addresses = [handle.address_at(place) if place else handle.address for handle in handles]
         handed = {place.work if place else str(self._config.root): addresses}
         return {**self._variables, **told, HANDED_OVER: msgspec.json.encode(handed).decode()}
 

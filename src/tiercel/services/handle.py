@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 
@@ -103,6 +104,16 @@ class ServiceHandle:
         known = {f".{field}": value for field, value in self.fields().items() if value}
         seen = place.view(known) if place else known
         return {variable_name(self.name, key[1:]): fill(f"{{{key}}}", seen) for key in known}
+
+    def address_at(self, place: Place) -> Address:
+        if not place.host:
+            return self.address
+        url, ca = place.reach(self.url), ""
+        if self.address.ca:
+            place.put({f"{self.name}.pem": Path(self.address.ca).read_bytes()})
+            ca = place.path(f"{self.name}.pem")
+        port = urlsplit(url).port or self.port
+        return Address(self.name, url, port, tmp=self.address.tmp, ca=ca, insecure=self.address.insecure)
 
     def close_client(self) -> None:
         if client := self.__dict__.pop("http", None):

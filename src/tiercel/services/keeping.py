@@ -154,17 +154,17 @@ def _end_with(pointer: Path) -> None:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     config = configuration.load()
+    lock = _lock(config.root)
     try:
-        with _lock(config.root).acquire(timeout=30):
-            try:
-                _keep(config, sys.argv[1:])
-            finally:
-                signal.signal(signal.SIGTERM, signal.SIG_IGN)
-                scratch.close()
+        lock.acquire(timeout=30)
+        _keep(config, sys.argv[1:])
     except Timeout:
-        print('Another "tiercel up" is starting these services.')
+        print('Another "tiercel up" is starting these services.', flush=True)
     except (TiercelError, KeyboardInterrupt) as error:
-        print(error)
+        print(error, flush=True)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    scratch.close()
+    os._exit(0)  # only our end frees the lock, so `down` returns when we have really gone
 
 
 if __name__ == "__main__":

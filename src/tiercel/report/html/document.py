@@ -2,23 +2,20 @@
 
 import base64
 import hashlib
-import re
 from pathlib import Path
 
 import msgspec
 
+from tiercel.core.javascript import bundle
 from tiercel.report.html.attachments import Attachments
 from tiercel.report.html.content import Content
 
 FOLDER = Path(__file__).with_name("page")
-_MODULES = ("dom", "pictures", "texts", "fields", "evidence", "summaries", "checks", "layers", "main")
-"""Each after those that it imports. They share one scope, so their top-level names are all distinct."""
 _STYLES = ("base", "overview", "evidence")
 
 
 def _script() -> str:
-    sources = "".join((FOLDER / f"{name}.js").read_text("utf-8") for name in _MODULES)
-    return '"use strict"; {' + re.sub(r"(?m)^import [^;]*;\n|^export ", "", sources) + "}"
+    return '"use strict"; {' + bundle(FOLDER / "main.js") + "}"
 
 
 def _digest(text: str) -> str:
