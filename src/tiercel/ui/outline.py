@@ -79,7 +79,7 @@ class Outline:
         if not (chosen := self._ask(frame, "choose", number=number, candidates=wires)):
             raise UiError(f"No role, name or text leads to {reference}. Give it a label or a test id.")
         position = () if chosen["position"] is None else call("nth", chosen["position"])
-        return frame + recipes[chosen["index"]] + position
+        return frame + recipes[int(chosen["index"])] + position
 
     def _ask(self, frame: Recipe, operation: str, **request: object) -> Any:
         scope: Ui = follow(self._ui, frame)
