@@ -1,15 +1,12 @@
 """The `agent` fixture."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import pytest
 
 if TYPE_CHECKING:
     from tiercel.acp.client import AgentClient
-    from tiercel.acp.supervised import SupervisedAgent
-
-_AGENT: "pytest.StashKey[SupervisedAgent]" = pytest.StashKey()
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -39,21 +36,16 @@ def agent(request: pytest.FixtureRequest, _tiercel_agent_name: str | None) -> It
 
     here, attempt = project(request.config), record(request.node)
     name = getattr(request, "param", _tiercel_agent_name)
-    running = request.node.stash[_AGENT] = supervised.SupervisedAgent(
-        name, here.config, here.services.values, attempt.evidence
-    )
+    running = supervised.SupervisedAgent(name, here.config, here.services.values, attempt.evidence)
     attempt.on_failure(running.explain)
+    attempt.after_call.append(lambda: _fail_on(running.new_problems()))
     yield running.client
     problems, advice = running.close(request.node.nodeid)
     for check in advice:
         attempt.add_check(check)
+    _fail_on(problems)
+
+
+def _fail_on(problems: str) -> None:
     if problems:
-        pytest.fail(problems, pytrace=False)
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    yield
-    # Here, so that it is the test that fails and not its teardown.
-    if _AGENT in item.stash and (problems := item.stash[_AGENT].new_problems()):
         pytest.fail(problems, pytrace=False)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,9 @@ from tiercel.core import journal
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
+    if hasattr(config, "workerinput") and (reruns := sys.modules.get("pytest_rerunfailures")):
+        # Its workers would dial the controller's loopback, just to count the reruns of workers that crash.
+        vars(reruns)["ClientStatusDB"] = lambda *_, **__: reruns.StatusDB()
     if specs := os.environ.get(journal.GATEWAYS):  # not in the workers
         config.option.dist = "loadgroup"
         config.option.tx = ["ssh=tiercel"] * len(json.loads(specs))

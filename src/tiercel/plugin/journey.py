@@ -24,6 +24,8 @@ def journey(request: pytest.FixtureRequest) -> Iterator["Journey"]:
     goal = (getattr(request.function, "__doc__", None) or item.name).strip().partition("\n")[0]
     item.stash[JOURNEY] = journey = Journey(goal, attempt.evidence)
     attempt.on_failure(journey.whereabouts)
+    # The last finalizer to be added runs first, so a clean-up can use every fixture.
+    attempt.before_call.append(lambda: item.addfinalizer(journey.clean_up))
     yield journey
     finished = item.session.exitstatus != pytest.ExitCode.INTERRUPTED
     journey.clean_up()
@@ -32,10 +34,3 @@ def journey(request: pytest.FixtureRequest) -> Iterator["Journey"]:
         attempt.add_check(check)
     if alarm:
         warnings.warn(alarm, stacklevel=1)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_call(item: pytest.Item) -> None:
-    """The last finalizer to be added runs first, so a clean-up can use every fixture."""
-    if JOURNEY in item.stash:
-        item.addfinalizer(item.stash[JOURNEY].clean_up)

@@ -1,14 +1,12 @@
 """The `mock_llm` fixture."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import pytest
 
 if TYPE_CHECKING:
     from tiercel.llm.configured import ConfiguredModel
-
-_MODEL = pytest.StashKey["ConfiguredModel"]()
 
 
 def _unmatched(model: "ConfiguredModel") -> str:
@@ -27,7 +25,7 @@ def mock_llm(request: pytest.FixtureRequest) -> Iterator["ConfiguredModel"]:
     from tiercel.llm.configured import transcript
     from tiercel.plugin.project import project, record
 
-    model = request.node.stash[_MODEL] = project(request.config).services.model
+    model = project(request.config).services.model
     attempt = record(request.node)
 
     def explain() -> str:
@@ -38,15 +36,9 @@ def mock_llm(request: pytest.FixtureRequest) -> Iterator["ConfiguredModel"]:
 
     model.reset()
     attempt.on_failure(explain)
+    attempt.after_call.append(lambda: _fail_if_unmatched(model))
     yield model
     try:
         _fail_if_unmatched(model)
     finally:
         model.reset()
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    yield
-    if _MODEL in item.stash:  # here, so that it is the test that fails and not its teardown
-        _fail_if_unmatched(item.stash[_MODEL])

@@ -20,6 +20,16 @@ _LONGEST_SECTION = 4000
 _LONGEST_MESSAGE = 20_000
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    attempt = record(item)
+    for callback in attempt.before_call:
+        callback()
+    yield
+    for callback in attempt.after_call:
+        callback()
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]

@@ -96,6 +96,9 @@ class Record:
         self.seconds = 0.0
         self.gates: tuple[str, ...] = ()
         self.checks: list[Check] = []
+        self.before_call: list[Callable[[], None]] = []
+        self.after_call: list[Callable[[], None]] = []
+        """Called when the body has passed, so that what they raise fails the test and not its teardown."""
         self.explainers: list[Callable[[], str | None]] = []
 
     @property

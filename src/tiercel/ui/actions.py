@@ -41,12 +41,13 @@ def deliver(
             verdicts = [
                 page.run(context, "(expected) => __tiercelWorld.settle(expected)", index == 0 and token > 0)
                 for index, context in enumerate(contexts)
+                if not (token and page.settled == token)
             ]
         _await_all(page, verdicts)
         misses = [verdict.result.get("result", {}).get("value") for verdict in reversed(verdicts)]
         if miss := next(filter(None, misses), None):
             return str(miss)
-        was_left = token and verdicts[0].error and contexts[0].session in page.sessions
+        was_left = token and verdicts and verdicts[0].error and contexts[0].session in page.sessions
         if place and was_left and _missed_its_document(place, token, strays):
             return "the page navigated before the input reached it"
         for frame, before in zip(frames, documents, strict=True):

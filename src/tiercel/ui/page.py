@@ -33,6 +33,8 @@ class Page:
         self.crashed = False
         self.delivered = 0
         """The token of the last input that the guard let through."""
+        self.settled = 0
+        """The token of the last input whose guard has said, unasked, that it arrived and was dealt with."""
         self.strays = 0
         """Counts the guarded presses that another document met, and swallowed."""
         self.marks_presses = False
@@ -190,6 +192,8 @@ class Page:
                 self.strays += 1
             case "input":
                 self.delivered = message["token"]
+            case "settled":
+                self.settled = message["token"]
             case "lasting":
                 self.visit.footprint.spoil(f"the page called {message['call']}")
             case "events":

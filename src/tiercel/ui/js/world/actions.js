@@ -1,7 +1,7 @@
 // Getting an element ready for real input. Each function returns `{ value }`, or `{ waiting }` with the reason.
 
 import { Refusal, controlOf, describe, elementAt, focusedElement, isEditable, isEnabled, isVisible, isWithin, shapeOf, squeeze } from "./dom.js";
-import { arm, armChange } from "./guard.js";
+import { arm, armChange, settleAfterInput } from "./guard.js";
 import { checkedOf } from "./probes.js";
 import { resolve, resolveOne } from "./query.js";
 import { inViewport } from "./sight.js";
@@ -179,6 +179,7 @@ export function fill({ steps, token, text }) {
   if (result.waiting) return result;
   if (element.matches("input, textarea")) element.select();
   else getSelection().selectAllChildren(element);
+  if (text) settleAfterInput();
   return result;
 }
 

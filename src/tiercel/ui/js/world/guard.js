@@ -30,6 +30,19 @@ export function arm(kind, token, objection, element = null) {
   armed = { kind, token, objection, element, passed: false, miss: null, outlivedPress: false };
 }
 
+/** Inserted text ends with its `input` event. Saying so once the page's listeners have run spares the driver a question. */
+export function settleAfterInput() {
+  const guard = armed;
+  guard.onPass = () => {
+    const settle = () => {
+      if (armed !== guard) return;
+      disarm(true);
+      report({ kind: "settled", token: guard.token });
+    };
+    addEventListener("input", settle, { once: true });
+  };
+}
+
 /** Pickers are drawn outside the page, beyond the reach of input, so `makeChange` does their part. */
 export function armChange(token, element, change, parts = []) {
   armed = { kind: "change", token, element, change, parts };
@@ -61,7 +74,10 @@ function inspect(event) {
   if (!guard.passed && !guard.miss) {
     guard.miss = guard.objection(event) ?? null;
     guard.passed = !guard.miss;
-    if (guard.passed) report({ kind: "input", token: guard.token });
+    if (guard.passed) {
+      report({ kind: "input", token: guard.token });
+      guard.onPass?.();
+    }
   }
   if (!guard.miss && guard.element) followPress(guard, event);
   if (guard.miss) {
