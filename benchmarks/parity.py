@@ -165,7 +165,7 @@ def main():
         f"2,000 pairs {few[2]:.0f} MB",
         f"{many[2] / few[2]:.2f}x",
         "flat",
-        many[2] <= 1.5 * few[2],
+        many[2] <= 1.1 * few[2],
     )
 
 

@@ -68,6 +68,12 @@ def test_verdicts_are_those_of_a_local_layer(project, box, layer, code, reason):
     box.assert_clean()
 
 
+def test_a_long_temporary_folder_is_no_obstacle(project, box):
+    (folder := project.temp / ("long" * 30)).mkdir()
+    box.config("[layer.a]\nhost = 'box'\nrun = 'true'")
+    assert project.tiercel("run", env={"TMPDIR": str(folder)}).code == 0
+
+
 def test_a_daemon_left_on_the_host_is_ended_and_reported(project, box):
     box.config("[layer.a]\nhost = 'box'\nrun = 'setsid sleep 601 & env -i sleep 602 &'")
     leaks = project.tiercel("run", "--json").layers["a"]["leaks"]

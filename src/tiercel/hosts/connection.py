@@ -17,6 +17,8 @@ from tiercel.hosts.dialects import Dialect, Posix, Windows
 
 KEPT_FOR = 86400
 """Seconds for which a host keeps the services of `tiercel up` without hearing from us."""
+_SOCKET = "s"
+"""Named relative to its folder where we can, since a socket's path may have only about 100 bytes."""
 _OVERRIDES = (
     "BatchMode=yes",
     "ClearAllForwardings=yes",
@@ -44,8 +46,7 @@ class Connection:
         """("L" or "R", the port here, the port there)."""
         self._patience = parse_duration(self.table.link_timeout)
         self._folder = scratch.new_folder()
-        self._socket = str(self._folder / "s")
-        self._options = ["-S", self._socket, f"-oConnectTimeout={max(5, round(self._patience))}"]
+        self._options = [f"-oConnectTimeout={max(5, round(self._patience))}"]
         self._options += [f"-o{option}" for option in _OVERRIDES]
         if self.table.ssh_config:
             # Through a link, since xdist's gateways cannot take a path with a space.
@@ -59,14 +60,15 @@ class Connection:
         scratch.before_closing(self.close)
         threading.Thread(target=self._beat, name="tiercel-heartbeat", daemon=True).start()
 
-    def ssh_arguments(self) -> list[str]:
+    def ssh_arguments(self, *, from_anywhere: bool = True) -> list[str]:
         """What follows "ssh" to run a command over this connection."""
-        return [*self._options, "-oControlMaster=no", "--", self.table.address or self.name]
+        socket = str(self._folder / _SOCKET).replace("%", "%%") if from_anywhere else _SOCKET
+        return ["-S", socket, *self._options, "-oControlMaster=no", "--", self.table.address or self.name]
 
     def _connect(self) -> None:
         with self._asking:
             with suppress(FileNotFoundError):
-                os.unlink(self._socket)
+                os.unlink(self._folder / _SOCKET)
             alive = [f"-oServerAliveInterval={max(1, round(self._patience / 4))}", "-oServerAliveCountMax=3"]
             master = self._ssh(
                 ["-oControlMaster=yes", "-oControlPersist=no", *alive], self.dialect.entry, Stream.PIPE
@@ -93,7 +95,7 @@ class Connection:
         argv = [
             "ssh",
             *first,
-            *self.ssh_arguments(),
+            *self.ssh_arguments(from_anywhere=False),
             command,
         ]  # of an option given twice, ssh takes the first
         return Process(argv, cwd=self._folder, env=environment.inherited(), stdin=Stream.PIPE, stderr=stderr)
@@ -168,7 +170,7 @@ class Connection:
     def _control(self, request: str, direction: str, here: int, there: int) -> None:
         listen, connect = (here, there) if direction == "L" else (there, here)
         route = f"-{direction}127.0.0.1:{listen}:127.0.0.1:{connect}"
-        argv = ["ssh", "-F", "none", "-S", self._socket, "-O", request, route, "tiercel"]
+        argv = ["ssh", "-F", "none", "-S", _SOCKET, "-O", request, route, "tiercel"]
         ended, output = capture(argv, cwd=self._folder, env=environment.inherited())
         if ended.code:
             raise Unproven(
