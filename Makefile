@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 ACTIVE := VIRTUAL_ENV="$(CURDIR)/.venv" PATH="$(BIN):$$PATH"
+# Where Python may not write bytecode, each of the many commands that tests start would compile Tiercel anew.
+COMPILE := $(BIN)/python -m compileall -q src
 NEED := sh devtools/need.sh
 
 .PHONY: demo test test-real lint bench pins browser tools
@@ -9,9 +11,11 @@ demo: .venv/installed browser
 	cd examples/datasette && $(ACTIVE) tiercel run
 
 test: .venv/installed browser tools
+	@$(COMPILE)
 	$(ACTIVE) python -m pytest -n auto
 
 test-real: .venv/installed browser tools
+	@$(COMPILE)
 	$(ACTIVE) python -m pytest tests/real
 
 lint: .venv/installed
@@ -23,6 +27,7 @@ lint: .venv/installed
 	$(ACTIVE) lint-imports
 
 bench: .venv/installed browser tools
+	@$(COMPILE)
 	$(ACTIVE) python -m benchmarks
 
 pins: .venv/installed
@@ -43,4 +48,4 @@ browser: .venv/installed
 
 # The tests run real test runners and compile small programs.
 tools:
-	@$(NEED) git:git gcc:gcc perl:perl cargo:cargo node:nodejs npm:npm
+	@$(NEED) git:git gcc:build-essential openssl:openssl perl:perl cargo:cargo node:nodejs npm:npm

@@ -47,7 +47,7 @@ class Project:
         self.root, self.outside, self.temp = base / "my 项目", base / "outside", base / "temp"
         for folder in (self.root, self.outside, self.temp):
             folder.mkdir()
-        foreign = ("TIERCEL_", "PYTEST_", "GITHUB_")
+        foreign = ("TIERCEL_", "PYTEST_", "GITHUB_", "PYTHONUNBUFFERED")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
         self.env |= {"TMPDIR": str(self.temp), "OUTSIDE": str(self.outside), "VIRTUAL_ENV": sys.prefix}
         self.env["PATH"] = f"{BIN}{os.pathsep}{self.env['PATH']}"

@@ -72,7 +72,8 @@ def cargo(tmp_path_factory):
 
 def test_a_workspace_with_doctests(cargo):
     reading = cargo("")
-    assert verdicts(reading) == EXPECTED | {"store/src/lib.rs - f (line 2)": "passed"}
+    found = {name.removeprefix("store/"): verdict for name, verdict in verdicts(reading).items()}
+    assert found == EXPECTED | {"src/lib.rs - f (line 2)": "passed"}  # newer cargos name the crate's folder
     assert not reading.problem
     assert messages(reading)["store::ignored"] == "slow"
     assert "test fake ... FAILED" in messages(reading)["store::fails"]

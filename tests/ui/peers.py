@@ -28,4 +28,4 @@ def web_apps():
 
 
 def linters():
-    return npm_packages("ui-lint", "oxlint@1.100.0", "typescript@5.9.3")
+    return npm_packages("ui-lint", "oxlint@1.16.0", "typescript@5.9.3")  # these run on Debian's Node 18

@@ -106,6 +106,17 @@ def _treat_stop_signals_as_ctrl_c() -> None:
             signal.signal(number, signal.default_int_handler)
 
 
+def _let_go_of_closed_streams() -> None:
+    """If the terminal or the pipe has gone, Python's own last flush would turn our exit code into 120."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        except ValueError:  # a command closed it
+            pass
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     if "_ARGCOMPLETE" in os.environ:
         import argcomplete
@@ -124,4 +135,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         own = words[: words.index("--")] if "--" in words else words
         return give_up(error, as_json="--json" in own)
     finally:
+        _let_go_of_closed_streams()
         gc.freeze()

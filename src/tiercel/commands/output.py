@@ -1,7 +1,6 @@
 """What every checking command does with its report: `--json`, `--junit`, the terminal, the exit code."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -108,7 +107,6 @@ def give_up(error: BaseException, *, as_json: bool) -> ExitCode:
     elif isinstance(error, UsageError):
         code = ExitCode.USAGE
     elif isinstance(error, BrokenPipeError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
         return code
     elif isinstance(error, OSError):
         message = f"{shown(error.filename) if error.filename else 'tiercel'}: {error.strerror or error}."
