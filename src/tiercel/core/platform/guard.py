@@ -80,7 +80,8 @@ class Guard:
                 self._answer(descriptor)
             return
         with self._name_servers.pop(descriptor) as server, suppress(OSError):
-            if question := server.recv(512):
+            # Left unread, it makes our closing an error over there. A plain end would set c-ares spinning.
+            if question := server.recv(512, socket.MSG_PEEK):
                 self.rulings.log("look up", _name_in(question))
 
     def _answer(self, listener: int) -> None:
