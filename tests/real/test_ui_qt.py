@@ -60,6 +60,13 @@ def test_native_dialogs_never_hang(ui, site):
     assert ui.wait_modal().message == "As it loads"
 
 
+def test_raw_input_right_after_a_load_is_not_dropped(ui, site):
+    for _ in range(5):
+        ui.goto(site.page("<script>onclick = () => note('once')</script>"))
+        ui.mouse.click(20, 20)
+        assert ui.js("log") == ["once"]
+
+
 def test_what_qt_can_do(ui, site):
     ui.goto(site.page("<input type=file>"))
     ui.find("input").set_input_files(__file__)

@@ -30,6 +30,8 @@ def deliver(
     if token and (leaving := next((frame for frame in frames if frame.requested), None)):
         navigation.follow(page, leaving, leaving.documents)  # input could be lost between the two documents
         return "the page was navigating"
+    if not token and not page.browser.launched:
+        _await_first_paint(page)
     strays, verdicts = page.strays, []
     try:
         try:
@@ -62,6 +64,15 @@ def deliver(
             f"The input may not have reached the page, and is not sent twice: {error}."
         ) from None
     return None
+
+
+def _await_first_paint(page: Page) -> None:
+    """A browser that we did not launch drops input until then, and only a guard would notice."""
+    context = page.frames.main.isolated
+    if context and not context.painted:
+        reply = page.run(context, "() => __tiercelWorld.firstPaint()")
+        page.wait(lambda: reply.done, page.visit.navigation_timeout)
+        context.painted = True
 
 
 def _missed_its_document(place: Place, token: int, strays: int) -> bool:

@@ -25,6 +25,7 @@ class Context:
         self.origin: str = description["origin"]
         self.searched = False
         """Whether it was searched for closed shadow roots that no hook saw."""
+        self.painted = False
 
 
 class Frame:

@@ -7,7 +7,7 @@ import { disarm, makeChange, postGuard } from "./guard.js";
 import { observe } from "./probes.js";
 import { resolveOne } from "./query.js";
 import { ids, selectorOf, sight, survey } from "./survey.js";
-import { nextChange, nextFrame, watchMotion } from "./waiting.js";
+import { firstPaint, nextChange, nextFrame, watchMotion } from "./waiting.js";
 
 const LOADING = { waiting: ["the page is still loading"] };
 
@@ -95,6 +95,7 @@ if (globalThis.__tiercelWorld?.document !== document) {
   globalThis.__tiercelWorld = {
     document,
     run,
+    firstPaint,
     keepRoot,
     makeChange,
     write,

@@ -52,6 +52,16 @@ export function nextFrame() {
   });
 }
 
+/** Chromium holds back a new document's first frames until they have content, or for half a second. */
+export async function firstPaint() {
+  const painted = () => performance.getEntriesByName("first-contentful-paint").length > 0;
+  if (painted()) return;
+  await nextFrame();
+  const end = performance.now() + 600;
+  while (!painted() && performance.now() < end) await nextFrame();
+  await nextFrame();
+}
+
 let calm = null; // the page's requests before the last frame in which nothing moved
 let restyled = { at: -Infinity, elements: [] };
 let scrolledAt = -Infinity;
