@@ -24,7 +24,7 @@ lint: .venv/installed
 	$(ACTIVE) mypy
 	$(ACTIVE) mypy --platform win32
 	$(ACTIVE) mypy --platform darwin
-	$(ACTIVE) lint-imports
+	$(ACTIVE) lint-imports --no-cache
 
 bench: .venv/installed browser tools
 	@$(COMPILE)
