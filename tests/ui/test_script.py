@@ -109,6 +109,13 @@ def test_reads_and_waits_carry_on_through_a_redirect_just_after_the_load(ui, sit
             pass
 
 
+@pytest.mark.parametrize("origin", ["url", "other"])
+def test_a_read_that_a_navigation_cuts_short_is_repeated(ui, site, origin):
+    end = site.page("<title>End</title>", origin=getattr(site, origin))
+    ui.goto(site.page(f"<title>Start</title><script>setTimeout(() => location = '{end}', 300)</script>"))
+    assert ui.js("(reply) => document.title === 'Start' ? new Promise(() => {}) : reply", "again") == "again"
+
+
 def test_fire_does_not_wait(ui):
     handle = ui.fire("(x) => new Promise((done) => window.finish = () => done(x))", 7)
     assert not handle.done

@@ -58,10 +58,15 @@ class Handle:
         )
 
 
-def _start(page: Page, context: Context, source: str, values: Sequence[object], **options: bool) -> Handle:
-    return Handle(
-        page, page.run(context, _RUN, *_arguments(source, values), userGesture=True, **options), source
-    )
+def _start(page: Page, context: Context, source: str, values: Sequence[object]) -> Handle:
+    return Handle(page, page.run(context, _RUN, *_arguments(source, values), userGesture=True), source)
+
+
+def _read_again(page: Page, context: Context, source: str, values: Sequence[object]) -> Handle:
+    """The engine refuses all but a read, which is safe to repeat. It counts `eval` as a side effect."""
+    expression = source.rstrip().removesuffix(";")
+    function = f"($values) => __tiercelHooks.conclude(({expression}\n), $values)"
+    return Handle(page, page.run(context, function, pack(values), throwOnSideEffect=True), source)
 
 
 def fire(waiter: Waiter, source: str, values: Sequence[object]) -> Handle:
@@ -73,8 +78,7 @@ def run(waiter: Waiter, source: str, values: Sequence[object], timeout: Timeout)
     interruption: Interrupted | None = None
     for _ in waiter.tries():
         page, frame, context = waiter.document()
-        # After an interruption the engine itself tells a read, which is safe to repeat, from anything else.
-        handle = _start(page, context, source, values, throwOnSideEffect=interruption is not None)
+        handle = (_read_again if interruption else _start)(page, context, source, values)
         try:
             return handle.result(timeout)
         except NeverRan:
@@ -83,7 +87,7 @@ def run(waiter: Waiter, source: str, values: Sequence[object], timeout: Timeout)
             interruption = error
             waiter.await_successor(page, frame, context)
         except JsError as error:
-            if interruption and "side-effect" in str(error):
+            if interruption and re.match("EvalError: Possible side-effect|SyntaxError", str(error)):
                 break
             raise
     raise interruption or waiter.timeout()

@@ -2,10 +2,10 @@
 
 import { answerBridge, askBridge, drainBridge, followBridge } from "./adapter.js";
 import { reportLastingCalls, shareClosedRoots, standInForDialogs } from "./hooks.js";
-import { runScript } from "./script.js";
+import { conclude, runScript } from "./script.js";
 
 if (!globalThis.__tiercelHooks) {
-  const value = Object.freeze({ runScript, answerBridge, askBridge, drainBridge, followBridge });
+  const value = Object.freeze({ conclude, runScript, answerBridge, askBridge, drainBridge, followBridge });
   Object.defineProperty(globalThis, "__tiercelHooks", { value });
   shareClosedRoots();
   if (options.launched) reportLastingCalls();

@@ -78,12 +78,15 @@ function asScript(source) {
 
 const finish = (value) => (typeof value?.then === "function" ? (async () => pack(await value))() : pack(value));
 
+/** What a script came to: a function is called, and the value packed. */
+export function conclude(result, values, element) {
+  if (typeof result !== "function") return finish(result);
+  return finish(apply(result, undefined, element ? [element, ...unpackText(values)] : unpackText(values)));
+}
+
 /** `plain` says that the source has no word that needs `asScript`. `element` is a locator's. */
 export function runScript(source, plain, values, element) {
-  const call = (result) => {
-    if (typeof result !== "function") return finish(result);
-    return finish(apply(result, undefined, element ? [element, ...unpackText(values)] : unpackText(values)));
-  };
+  const call = (result) => conclude(result, values, element);
   const result = evaluate(plain ? source : asScript(source));
   return typeof result?.then === "function" ? (async () => call(await result))() : call(result);
 }
