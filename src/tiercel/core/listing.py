@@ -3,7 +3,9 @@
 import os
 import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from tiercel.core import globs
 from tiercel.core.config import FILE_NAME
@@ -106,9 +108,17 @@ def _ignored(path: str, rules: list[_Rule]) -> bool:
 
 
 def _read_rule(root: str, prefix: str) -> _Rule:
+    rule = ignore_rule(Path(root, prefix, ".gitignore").read_text("utf-8-sig", "surrogateescape"))
+    return lambda path: rule(path[len(prefix) :])
+
+
+def ignore_rule(text: str) -> _Rule:
+    """The rule of a .gitignore's text, for paths relative to its folder."""
     from pathspec import GitIgnoreSpec
 
-    lines = Path(root, prefix, ".gitignore").read_text("utf-8-sig", "surrogateescape").splitlines()
-    # Git passes over a line that is no pattern, where pathspec raises.
-    spec = GitIgnoreSpec.from_lines(line for line in lines if line.strip() != "!" and not line.endswith("\\"))
-    return lambda path: spec.check_file(path[len(prefix) :]).include
+    patterns: list[Any] = []
+    for line in text.splitlines():
+        with suppress(ValueError):  # git passes over a line that is no pattern
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+    spec = GitIgnoreSpec(patterns)
+    return lambda path: spec.check_file(path).include

@@ -1,17 +1,15 @@
 """A project's folders, as far as they are its own: not ignored, installed or built."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-from pathspec import GitIgnoreSpec
 
 from tiercel.core.environment import inherited
 from tiercel.core.errors import UsageError
 from tiercel.core.files import read_text
+from tiercel.core.listing import ignore_rule
 from tiercel.core.process import find_program
 
 _NEVER_OURS = {"node_modules", "target", "vendor", "third_party", "site-packages", "__pycache__", "testdata"}
@@ -73,18 +71,12 @@ class Folder:
         return "\n".join(folder.text(*_AUTOMATION) for folder in self.lineage)
 
     @cached_property
-    def _ignored(self) -> GitIgnoreSpec:
-        patterns: list[Any] = []
-        for line in self.text(".gitignore").splitlines():
-            try:
-                patterns += GitIgnoreSpec.from_lines([line]).patterns
-            except ValueError:  # git passes over such a line too
-                continue
-        return GitIgnoreSpec(patterns)
+    def _rule(self) -> Callable[[str], bool | None]:
+        return ignore_rule(self.text(".gitignore"))
 
     def ignores(self, name: str) -> bool:
         for folder in self.lineage:
-            ruling = folder._ignored.check_file(self.place_in(folder, name)).include
+            ruling = folder._rule(self.place_in(folder, name))
             if ruling is not None:
                 return ruling
         return False
