@@ -33,3 +33,11 @@ def speed_row(case: str, ours: float, peer_name: str, peer: float, target: float
     ratio = peer / ours
     goal = (f"{target:.3g}x", ratio >= target) if target else ()
     row(case, show(ours), f"{peer_name} {show(peer)}", f"{ratio:.2f}x", *goal)
+
+
+def growth_row(case: str, usual: float, tenfold: float) -> None:
+    """A row for a job with no peer, at a usual size and at ten times that. Time may grow with the job."""
+    ratio = tenfold / usual
+    row(
+        case, show(usual), f"ten times the size {show(tenfold)}", f"{ratio:.1f}x the time", "12x", ratio <= 12
+    )

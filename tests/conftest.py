@@ -65,7 +65,9 @@ class Project:
     def start(self, *argv, env=None, cwd=".", **options):
         return subprocess.Popen(argv, cwd=self.root / cwd, env=self.env | (env or {}), **options)
 
-    def run(self, *argv, env=None, cwd=".", stdin="", timeout=120):
+    def run(self, *argv, env=None, cwd=".", stdin="", timeout=120, memory_mb=None):
+        if memory_mb:
+            argv = ("sh", "-c", f'ulimit -d {memory_mb * 1024} && exec "$@"', "sh", *argv)
         options = {"capture_output": True, "encoding": "utf-8", "errors": "replace", "timeout": timeout}
         env = self.env | (env or {})
         return Outcome(subprocess.run(argv, cwd=self.root / cwd, env=env, input=stdin, **options))

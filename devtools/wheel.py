@@ -1,0 +1,27 @@
+"""Installs this checkout as users get it: built into a wheel, in an environment of its own.
+
+python -m devtools.wheel FOLDER [PACKAGE...]
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from devtools.peers import ROOT, UV
+
+
+def install(folder: Path, *packages: str, extras: str = "") -> Path:
+    """The `bin` folder of a new environment at `folder`, with Tiercel and these packages."""
+    with tempfile.TemporaryDirectory() as built:
+        subprocess.run([*UV, "build", "--wheel", "--out-dir", built, ROOT], check=True)
+        wheel = f"{next(Path(built).glob('*.whl'))}{f'[{extras}]' if extras else ''}"
+        subprocess.run([*UV, "venv", "--clear", "--python", sys.executable, folder], check=True)
+        subprocess.run(
+            [*UV, "pip", "install", "--compile-bytecode", "-p", folder, wheel, *packages], check=True
+        )
+    return folder / "bin"
+
+
+if __name__ == "__main__":
+    print(install(Path(sys.argv[1]).absolute(), *sys.argv[2:]))
