@@ -1,7 +1,12 @@
 """Masking, placeholders and patterns."""
 
+import html
+import json
+import shlex
 import subprocess
 from itertools import pairwise
+from urllib.parse import quote, quote_plus
+from xml.sax.saxutils import escape
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +15,7 @@ from hypothesis import strategies as st
 from tiercel.core import globs, secrets
 from tiercel.core.files import safe_name
 from tiercel.core.placeholders import to_argv
+from tiercel.core.spellings import Spellings
 
 KEY_FILE = "-----BEGIN KEY-----\nMIIEvQIBADANBgkq\nhkiG9w0BAQEFAASC\n-----END KEY-----"
 
@@ -41,6 +47,51 @@ def test_no_split_of_a_stream_lets_a_secret_through(cuts, padding):
 )
 def test_authorization_headers_are_masked_and_prose_is_not(text, masked):
     assert secrets.mask(text) == (masked or text)
+
+
+def as_json(text, **options):
+    return json.dumps(text, **options)[1:-1]
+
+
+ENCODERS = {
+    "plain": str,
+    "json": as_json,
+    "json, as UTF-8": lambda text: as_json(text, ensure_ascii=False),
+    "go": lambda text: as_json(text, ensure_ascii=False).replace("<", r"\u003c").replace("&", r"\u0026"),
+    "php": lambda text: as_json(text).replace("/", r"\/"),
+    ".net": lambda text: as_json(text).replace("u00e9", "u00E9").replace("+", r"\u002B"),
+    "repr": lambda text: repr(text)[1:-1],
+    "ascii": lambda text: ascii(text)[1:-1],
+    "bytes": lambda text: repr(text.encode())[2:-1],
+}
+LAST_ENCODERS = {
+    "url": lambda text: quote(text, safe=""),
+    "path": quote,
+    "form": quote_plus,
+    "url twice": lambda text: quote(quote(text)),
+    "html": html.escape,
+    "xml": lambda text: (
+        escape(text, {'"': "&quot;", "'": "&apos;"}).encode("ascii", "xmlcharrefreplace").decode()
+    ),
+    "shell": lambda text: shlex.quote(f" {text}")[2:-1],
+    "csv": lambda text: text.replace('"', '""'),
+}
+
+
+@settings(max_examples=30)
+@given(st.text("ab1 \"'\\/<&+%é汉😀\n\t", min_size=1, max_size=10))
+def test_a_secret_is_found_however_it_is_escaped(middle):
+    secret = f"s{middle}t"
+    spellings = Spellings(secret)
+    texts = {name: encode(secret) for name, encode in (ENCODERS | LAST_ENCODERS).items()}
+    for outer in ("json", "bytes"):
+        texts |= {f"{name} in {outer}": ENCODERS[outer](ENCODERS[name](secret)) for name in ENCODERS}
+    for name, text in texts.items():
+        assert spellings.replace(f"[{text}]".encode(), b"***") == b"[***]", (name, text)
+
+
+def test_a_row_of_backslashes_does_not_stall_the_search():
+    assert b"***" not in Spellings("\\" * 30 + '"' * 6 + "x").replace(b"\\" * 2000 + b"x", b"***")
 
 
 def test_only_long_values_of_secret_sounding_variables_are_masked():

@@ -5,8 +5,11 @@ The set is process-wide on purpose: a value that is secret to one part is secret
 
 import os
 import re
+import threading
 from collections.abc import Mapping
 from typing import Any
+
+from tiercel.core.spellings import Spellings, encode
 
 MASK = "***"
 INHERITED = "TIERCEL_SECRET_NAMES"
@@ -22,15 +25,22 @@ _AUTHORIZATION = rb"""(?ix)
       | (?:[a-z]+\ +)? (?=[^\s"'\\:]*\d) [\w.~+/=-]{8,} )"""
 _LONGEST_HELD_LINE = 1 << 16
 
-_values: set[str] = set()
-_forms: tuple[bytes, ...] | None = ()
+_values: frozenset[str] = frozenset()
+_forms: tuple[Spellings, ...] = ()
+"""The longest first, so that a secret that holds another goes whole."""
+_adding = threading.Lock()
 
 
 def add(value: str) -> None:
-    global _forms
-    if value.strip() and value not in _values:
-        _values.add(value)
-        _forms = None
+    global _values, _forms
+    with _adding:
+        if not value.strip() or value in _values:
+            return
+        # Streams are masked line by line, so each line of a key file is a secret of its own.
+        lines = {line for line in map(str.strip, value.splitlines()) if len(line) >= _SHORTEST_GUESSED}
+        added = map(Spellings, lines | {value.strip()})
+        _forms = tuple(sorted((*_forms, *added), key=lambda form: -form.size))
+        _values |= {value}
 
 
 def add_from(environment: Mapping[str, str]) -> None:
@@ -54,46 +64,9 @@ def fresh() -> str:
     return value
 
 
-def _spellings(value: str) -> set[str]:
-    import html
-    import json
-    from urllib.parse import quote, quote_plus
-
-    escaped = json.dumps(value)[1:-1]
-    spellings = {
-        value.strip(),
-        escaped,
-        escaped.replace("/", "\\/"),
-        json.dumps(escaped)[1:-1],
-        json.dumps(value, ensure_ascii=False)[1:-1],
-        repr(value)[1:-1],
-        html.escape(value),
-        html.escape(value, quote=False),
-        quote(os.fsencode(value), safe=""),
-        quote_plus(os.fsencode(value)),
-    }
-    # Streams are masked line by line, so each line of a key file is a secret of its own.
-    return spellings | {line for line in map(str.strip, value.splitlines()) if len(line) >= _SHORTEST_GUESSED}
-
-
-def _known_forms() -> tuple[bytes, ...]:
-    global _forms
-    while (forms := _forms) is None:
-        values = _values.copy()
-        spellings = {_encode(spelling) for value in values for spelling in _spellings(value)}
-        _forms = tuple(sorted(spellings, key=len, reverse=True))
-        if values != _values:  # another thread added one meanwhile
-            _forms = None
-    return forms
-
-
-def _encode(text: str) -> bytes:
-    return text.encode("utf-8", "backslashreplace")
-
-
 def mask_bytes(data: bytes) -> bytes:
-    for form in _known_forms():
-        data = data.replace(form, MASK.encode())
+    for form in _forms:
+        data = form.replace(data, MASK.encode())
     if b"authorization" in data.lower():
         data = re.sub(_AUTHORIZATION, rb"\1" + MASK.encode(), data)
     return data
@@ -101,13 +74,13 @@ def mask_bytes(data: bytes) -> bytes:
 
 def mask(text: str) -> str:
     """The text without secrets, and without lone surrogates, which no file can hold."""
-    return mask_bytes(_encode(text)).decode("utf-8", "replace") if text else text
+    return mask_bytes(encode(text)).decode("utf-8", "replace") if text else text
 
 
 def mask_elided(text: str) -> str:
     """Also mask the two ends that remain of a secret which was shortened with "...", as pytest does."""
     text = mask(text)
-    for value in _values.copy() if "..." in text else ():
+    for value in _values if "..." in text else ():
         for length in range(min(len(value), 240), 3, -1):
             text = text.replace(f"{value[:length]}...", f"{MASK}...").replace(
                 f"...{value[-length:]}", f"...{MASK}"
@@ -142,7 +115,7 @@ class StreamMasker:
     def feed(self, chunk: bytes) -> bytes:
         data = self._held + chunk
         cut = data.rfind(b"\n") + 1
-        longest = max(map(len, _known_forms()), default=0)
+        longest = max((form.longest for form in _forms), default=0)
         if len(data) - cut <= _LONGEST_HELD_LINE + longest:
             self._held = data[cut:]
             return mask_bytes(data[:cut])

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from tiercel.core.config import Config
+from tiercel.core.config.model import in_order_of_need
 from tiercel.core.config.tables import Profile
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.gates import Gates
@@ -31,15 +32,7 @@ class Plan:
 
     def with_needs(self, names: Iterable[str]) -> list[str]:
         """These layers and all their prerequisites, each after those that it needs."""
-        placed: dict[str, None] = {}
-        waiting = list(names)[::-1]
-        while waiting:
-            missing = [need for need in self.config.layers[waiting[-1]].needs if need not in placed]
-            if missing:
-                waiting += missing[::-1]
-            else:
-                placed[waiting.pop()] = None
-        return list(placed)
+        return in_order_of_need(names, lambda name: self.config.layers[name].needs)
 
     def held_back(self, name: str, results: Mapping[str, LayerResult]) -> LayerResult | None:
         """The result of a layer that a prerequisite or a closed gate keeps from starting."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tiercel.core.config.consistency import check_config
+from tiercel.core.config.gate_variables import read_variables
 from tiercel.core.config.hollowing import Hollow
 from tiercel.core.config.model import FILE_NAME, Config
 from tiercel.core.errors import UsageError, suggest
@@ -44,5 +45,7 @@ def read_config(path: Path) -> Config:
         check_config(config)
     except ValueError as error:
         raise UsageError(f"{where}: {error}") from None
+    for gate in config.gates.values():  # so that every command masks their secrets
+        read_variables(config.root, gate)
     hollow = Hollow.current()
     return hollow.applied_to(config) if hollow else config

@@ -1,6 +1,6 @@
 """All of tiercel.toml."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -71,11 +71,16 @@ class Config(Struct, frozen=True):
 
     def services_of(self, layer: Layer) -> list[str]:
         """All that a layer needs, directly or not, in the order of starting."""
-        return self._with_needs([*layer.services, *self.services_named_in(layer)])
+        return in_order_of_need([*layer.services, *self.services_named_in(layer)], self.service_needs)
 
-    def _with_needs(self, names: Iterable[str]) -> list[str]:
-        return list(
-            dict.fromkeys(
-                one for name in names for one in [*self._with_needs(self.service_needs(name)), name]
-            )
-        )
+
+def in_order_of_need(names: Iterable[str], needs: Callable[[str], Iterable[str]]) -> list[str]:
+    """These names and all that they need, each after those that it needs. There must be no cycle."""
+    placed: dict[str, None] = {}
+    waiting = list(names)[::-1]
+    while waiting:
+        if missing := [need for need in needs(waiting[-1]) if need not in placed]:
+            waiting += missing[::-1]
+        else:
+            placed[waiting.pop()] = None
+    return list(placed)

@@ -1,0 +1,62 @@
+"""Finds a value however its characters are escaped: for JSON, Python, a URL, HTML, XML or a shell.
+
+Encoders disagree on which characters they escape and in what case, and a value is often escaped twice.
+So each character matches any of its own escapes, whatever its neighbours use.
+"""
+
+import re
+from functools import cached_property
+
+_LETTERS = {"\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f"}
+_ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
+_SLASHES = r"\\{1,8}"
+"""A backslash, after up to three more rounds of escaping."""
+_MOST_BYTES_FOR_ONE = 16
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")
+
+
+class Spellings:
+    def __init__(self, value: str) -> None:
+        self._value = value
+        self._plain = encode(value)
+        self._anchor = max(re.findall(rb"[A-Za-z0-9]*", value.encode("utf-8", "replace")), key=len)
+        """The longest part that no encoder changes. Looking for it first spares most texts the pattern."""
+        self.size = len(self._plain)
+        self.longest = self.size * (1 if self._anchor == self._plain else _MOST_BYTES_FOR_ONE)
+
+    def replace(self, data: bytes, replacement: bytes) -> bytes:
+        if self._anchor == self._plain:
+            return data.replace(self._plain, replacement)
+        return self._pattern.sub(replacement, data) if self._anchor in data else data
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[bytes]:
+        parts = re.findall(r"[A-Za-z0-9]+|\\+|.", self._value, re.DOTALL)
+        return re.compile("".join(map(_any_escape_of, parts)).encode())
+
+
+def _any_escape_of(part: str) -> str:
+    if part.isascii() and part.isalnum():
+        return part
+    char, code = part[0], ord(part[0])
+    raw = char.encode("utf-8", "surrogateescape" if 0xDC80 <= code <= 0xDCFF else "surrogatepass")
+    units = char.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    numbered = [
+        "".join(f"{_SLASHES}u{unit}" for unit in units),
+        rf"{_SLASHES}(?:x{code:02x}|u{code:08x}|u\{{{code:x}\}})",
+        "".join(f"(?:{_SLASHES}x|%(?:25)?){byte:02x}" for byte in raw),
+        f"&#0*{code};|&#x0*{code:x};",
+    ]
+    forms = [f"(?i:{'|'.join(numbered)})"]
+    if char == "\\":  # as one run, or a row of them could be divided in too many ways
+        return rf"(?:(?:{forms[0]}){{{len(part)}}}|\\{{{len(part)},{8 * len(part)}}})"
+    if char in _ENTITIES:
+        forms.append(f"&(?:amp;)?{_ENTITIES[char]};")
+    if char in _LETTERS:
+        forms.append(_SLASHES + _LETTERS[char])
+    forms += {" ": [r"\+"], "'": [r"'\\''", "'\"'\"'"], '"': ['""']}.get(char, [])
+    literal = "".join(f"\\x{byte:02x}" for byte in raw)
+    return f"(?:{'|'.join([*forms, _SLASHES + literal, literal])})"
