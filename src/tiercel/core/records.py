@@ -17,6 +17,11 @@ from tiercel.core.waiting import parse_duration
 T = TypeVar("T")
 Place = tuple[str | int, ...]
 
+DEEPEST = 200
+"""How many lists and tables may lie inside one another. Code that walks the data may then recurse."""
+_ENDLESS_KEY = (
+    rf"""(?m)(?:^|[{{,])[ \t\[]*+(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){{{DEEPEST}}}"""
+)
 _TYPE_WORDS = {
     "str": "text in quotes",
     "int": "a whole number",
@@ -31,10 +36,12 @@ def read_toml(path: Path, *, limit: int = 16 * MIB) -> dict[str, Any]:
     import tomllib
 
     text = read_text(path, limit=limit)
+    if text.count(".") >= DEEPEST and re.search(_ENDLESS_KEY, text):  # tomllib needs quadratic time for it
+        raise too_deep(shown(path))
     try:
-        return tomllib.loads(text)
+        return shallow(tomllib.loads(text), shown(path))
     except RecursionError:
-        raise UsageError(f"{shown(path)}: is nested too deeply.") from None
+        raise too_deep(shown(path)) from None
     except ValueError as error:
         raise UsageError(
             f"{shown(path)}: is not valid TOML: {error}.{_toml_hint(text, str(error))}"
@@ -55,11 +62,31 @@ def read_json(path: Path, *, limit: int = 16 * MIB) -> Any:
     import json
 
     try:
-        return json.loads(read_text(path, limit=limit))
+        return shallow(json.loads(read_text(path, limit=limit)), shown(path))
     except RecursionError:
-        raise UsageError(f"{shown(path)}: is nested too deeply.") from None
+        raise too_deep(shown(path)) from None
     except ValueError as error:
         raise UsageError(f"{shown(path)}: is not valid JSON: {error}.") from None
+
+
+def is_too_deep(data: Any) -> bool:
+    level = [data]
+    for _ in range(DEEPEST + 1):
+        holders = [one.values() if type(one) is dict else one for one in level if type(one) in (dict, list)]
+        if not holders:
+            return False
+        level = [item for holder in holders for item in holder]
+    return True
+
+
+def too_deep(where: str) -> UsageError:
+    return UsageError(f"{where}: is nested deeper than the limit of {DEEPEST} levels. Flatten it.")
+
+
+def shallow(data: T, where: str) -> T:
+    if is_too_deep(data):
+        raise too_deep(where)
+    return data
 
 
 def convert(data: Any, record: type[T], where: str) -> T:
