@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from tiercel import __version__
-from tiercel.core.errors import TiercelError, UsageError, suggest
+from tiercel.core.errors import UsageError, suggest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -79,9 +79,13 @@ def build_parser(loaded: Sequence[str]) -> Parser:
     return parser
 
 
-def _parse(words: list[str]) -> argparse.Namespace:
+def _split(words: list[str]) -> tuple[list[str], list[str]]:
     split = words.index("--") if "--" in words else len(words)
-    own, rest = words[:split], words[split + 1 :]
+    return words[:split], words[split + 1 :]
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    own, rest = _split(words)
     if own and not own[0].startswith("-") and own[0] not in COMMANDS:
         raise UsageError(f'tiercel: "{own[0]}" is not a command. {suggest(own[0], COMMANDS)}')
     parser = build_parser(own[:1])
@@ -125,15 +129,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Collecting among the imports, and again at exit, takes a tenth of a cached run.
     gc.set_threshold(50_000)
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    options = argparse.Namespace(json=True) if "--json" in _split(words)[0] else argparse.Namespace()
     try:
         options = _parse(words)
         _treat_stop_signals_as_ctrl_c()
         return int(options.handler(options))
-    except (TiercelError, OSError, KeyboardInterrupt) as error:
+    except (Exception, KeyboardInterrupt) as error:
         from tiercel.commands.output import give_up
 
-        own = words[: words.index("--")] if "--" in words else words
-        return give_up(error, as_json="--json" in own)
+        return give_up(error, options)
     finally:
         _let_go_of_closed_streams()
         gc.freeze()

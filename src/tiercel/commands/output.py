@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-from tiercel.core.errors import UsageError
+from tiercel.core.errors import TiercelError, UsageError
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, ExitCode, Report
@@ -81,10 +81,18 @@ def finish(
 
 
 def write_for_machines(report: Report, options: argparse.Namespace) -> None:
-    if options.junit:
+    _write_junit(report, options)
+    _publish(report, options)
+
+
+def _write_junit(report: Report, options: argparse.Namespace) -> None:
+    if path := getattr(options, "junit", None):
         from tiercel.report import junit
 
-        junit.write(report, options.junit)
+        junit.write(report, path)
+
+
+def _publish(report: Report, options: argparse.Namespace) -> None:
     if options.json:
         _print_json(report)
     if terminal.on_github():
@@ -99,8 +107,8 @@ def _print_json(report: Report) -> None:
     sys.stdout.flush()
 
 
-def give_up(error: BaseException, *, as_json: bool) -> ExitCode:
-    """Say why a command could not go on."""
+def give_up(error: BaseException, options: argparse.Namespace) -> ExitCode:
+    """Say why a command could not go on, in each of its reports: an earlier run's must not stand for it."""
     code, message = ExitCode.UNPROVEN, str(error)
     if isinstance(error, KeyboardInterrupt):
         code, message = ExitCode.INTERRUPTED, "Interrupted."
@@ -110,8 +118,15 @@ def give_up(error: BaseException, *, as_json: bool) -> ExitCode:
         return code
     elif isinstance(error, OSError):
         message = f"{shown(error.filename) if error.filename else 'tiercel'}: {error.strerror or error}."
-    with suppress(OSError):  # the terminal may be what went away
+    elif isinstance(error, MemoryError):
+        message = "tiercel: ran out of memory."
+    elif not isinstance(error, TiercelError):
+        from traceback import format_exception
+
+        message = "".join([*format_exception(error), "This is a fault in Tiercel, not in your product."])
+    with suppress(OSError):  # the terminal or the disk may be what failed
         terminal.Screen(sys.stderr).text(mask(message))
-        if as_json:
-            _print_json(Report((), (mask(message),)))
+    for write in (_write_junit, _publish) if hasattr(options, "json") else ():
+        with suppress(OSError):
+            write(Report((), (mask(message),)), options)
     return code
