@@ -257,3 +257,40 @@ def test_a_host_without_pytest_is_named_before_any_test_starts(project, box):
     assert outcome.code == 3
     assert 'host "box" cannot run tests' in outcome.stdout
     assert "lacks pytest and xdist and tiercel" in outcome.stdout
+
+
+def test_more_layers_at_once_than_sshd_allows_sessions(project, box):
+    count = 14  # MaxSessions is 10 by default
+    meet = (
+        f"""touch "$OUTSIDE/at$$"; until [ $(ls "$OUTSIDE" | grep -c ^at) -ge {count} ]; do sleep 0.1; done"""
+    )
+    layer = f"host = 'box'\nresults = 'tap'\ntimeout = '90s'\nrun = '{meet}; echo 1..1; echo ok 1'\n"
+    box.config("".join(f"[layer.l{number}]\n{layer}" for number in range(count)))
+    outcome = project.tiercel("run")
+    assert outcome.code == 0, outcome
+    box.assert_clean()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "PermitLocalCommand yes\n LocalCommand echo hello",
+        "ControlMaster auto\n ControlPersist yes\n ControlPath /nowhere/%C",
+        "RequestTTY force\n RemoteCommand tmux",
+        "ForwardAgent yes\n ForwardX11 yes\n LocalForward 1 127.0.0.1:1\n ExitOnForwardFailure yes",
+    ],
+)
+def test_a_talkative_login_and_the_users_own_ssh_settings_do_no_harm(project, box, setting):
+    (project.outside / ".bashrc").write_text("echo Welcome; printf 'no end of line'; echo Mind >&2")
+    with (project.root / "ssh config").open("a") as file:
+        print(f" {setting}", file=file)
+    box.config("""
+        [layer.a]
+        host = "box"
+        run = "echo 1..1; echo ok 1 - far; echo made > out"
+        results = "tap"
+        outputs = ["out"]
+    """)
+    outcome = project.tiercel("run", "--json")
+    assert (outcome.code, list(outcome.checks)) == (0, ["far"]), outcome
+    assert (project.root / "out").read_text() == "made\n"

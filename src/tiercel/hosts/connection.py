@@ -13,7 +13,7 @@ from tiercel.core.errors import Unproven
 from tiercel.core.logs import Log
 from tiercel.core.process import Process, Stream, capture
 from tiercel.core.waiting import parse_duration
-from tiercel.hosts.dialects import Dialect, Posix, Windows
+from tiercel.hosts.dialects import BEGINS, Dialect, Posix, Windows
 
 KEPT_FOR = 86400
 """Seconds for which a host keeps the services of `tiercel up` without hearing from us."""
@@ -22,6 +22,7 @@ _SOCKET = "s"
 _OVERRIDES = (
     "BatchMode=yes",
     "ClearAllForwardings=yes",
+    "PermitLocalCommand=no",
     "RemoteCommand=none",
     "RequestTTY=no",
     "LogLevel=ERROR",
@@ -92,18 +93,17 @@ class Connection:
                 self._control("forward", *forward)
 
     def _ssh(self, first: Sequence[str], command: str, stderr: Stream) -> Process:
-        argv = [
-            "ssh",
-            *first,
-            *self.ssh_arguments(from_anywhere=False),
-            command,
-        ]  # of an option given twice, ssh takes the first
+        # Of an option given twice, ssh takes the first.
+        argv = ["ssh", *first, *self.ssh_arguments(from_anywhere=False), command]
         return Process(argv, cwd=self._folder, env=environment.inherited(), stdin=Stream.PIPE, stderr=stderr)
 
     def session(self, command: str, *, stderr: Stream = Stream.PIPE) -> Process:
         if not self.alive:
             raise self._lost()
-        return self._ssh((), command, stderr)
+        process = self._ssh((), self.dialect.announcement + command, stderr)
+        while self.dialect.announcement and (line := process.stdout.readline()) and not line.endswith(BEGINS):
+            pass
+        return process
 
     def call(self, *words: str) -> bytes:
         """Have the steward do something, and return what it printed."""

@@ -15,6 +15,8 @@ from typing import Protocol
 from tiercel.core.errors import Unproven
 from tiercel.core.platform.shells import CMD, SH, Shell
 
+BEGINS = b"tiercel-begins\n"
+"""Ends whatever a login script prints, which would spoil an archive or a layer's results."""
 _POWERSHELL = ("powershell", "-NoProfile", "-NonInteractive")
 _BOOTSTRAP = (
     "$reader = New-Object IO.StreamReader ([Console]::OpenStandardInput());"
@@ -28,6 +30,8 @@ class Dialect(Protocol):
     shell: Shell
     entry: str
     """What ssh is asked to run. It must mean the same in any login shell."""
+    announcement: str
+    """Put before a command, it prints BEGINS. Empty where the login shells agree on no way to do that."""
 
     def library(self) -> bytes: ...
 
@@ -42,6 +46,7 @@ class Dialect(Protocol):
 class Posix:
     shell: Shell = SH
     entry = "exec sh -s"
+    announcement = f"echo {BEGINS.decode().strip()}; "
 
     def library(self) -> bytes:
         return files(__package__).joinpath("steward.sh").read_bytes().replace(b"\r\n", b"\n")
@@ -59,6 +64,7 @@ class Posix:
 
 class Windows:
     shell: Shell = CMD
+    announcement = ""
     entry = " ".join([*_POWERSHELL, "-EncodedCommand", b64encode(_BOOTSTRAP.encode("utf-16-le")).decode()])
 
     def library(self) -> bytes:

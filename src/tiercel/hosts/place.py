@@ -39,11 +39,11 @@ class Location(Struct, frozen=True):
     def read(self) -> bytes:
         if not self.command:
             return Path(self.path).read_bytes()
+        from tiercel.hosts.dialects import BEGINS
         from tiercel.hosts.transfer import output_of
 
-        return output_of(
-            Process(self.command, cwd=Path.cwd(), env=environment.inherited(), stderr=Stream.PIPE)
-        )
+        session = Process(self.command, cwd=Path.cwd(), env=environment.inherited(), stderr=Stream.PIPE)
+        return output_of(session).partition(BEGINS)[2]
 
 
 class Place:

@@ -45,7 +45,8 @@ class RemotePlace(Place):
 
     def locate(self, name: str) -> Location:
         path = self.path(name)
-        return Location(path, ("ssh", *self.connection.ssh_arguments(), f"cat {self.shell.quote(path)}"))
+        command = f"{self.connection.dialect.announcement}cat {self.shell.quote(path)}"
+        return Location(path, ("ssh", *self.connection.ssh_arguments(), command))
 
     def environment(self, *, private_home: bool = False) -> dict[str, str]:
         """Only what is added to the host's own: ours stays at home."""
