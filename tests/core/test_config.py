@@ -124,3 +124,26 @@ def test_the_schema_describes_every_key(project):
         if not value.get("description")
     ]
     assert (bare, "Layer" in tables) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a." * 400_000 + "a = 1", "the limit of 200 levels"),
+        ("x = { " + '"a" . ' * 100_000 + "a = 1 }", "the limit of 200 levels"),
+        ("a = " + "{a = " * 300 + "1" + "}" * 300, "the limit of 200 levels"),
+        ("".join(f"[layer.l{number}]\nrun = 'true'\n" for number in range(1001)), "the limit is 1000"),
+        ("".join(f"[service.s{number}]\nrun = 'true'\n" for number in range(101)), "the limit is 100"),
+    ],
+    ids=["key", "inline key", "tables", "layers", "services"],
+)
+def test_a_config_past_a_limit_is_refused_in_little_memory(project, text, message):
+    project.config(text)
+    outcome = project.tiercel("run", memory_mb=200, timeout=30)
+    assert (outcome.code, message in outcome.stderr) == (4, True), outcome
+
+
+def test_gates_that_all_need_each_other_do_not_take_exponential_time(project):
+    gates = [f"[gate.g{n}]\nenv.A = '1'\nneeds = {[f'g{m}' for m in range(n)]}\n" for n in range(100)]
+    project.config("".join(gates) + "[layer.a]\nrun = 'true'\nrequires = ['g99']")
+    assert project.tiercel("run", env={"A": "1"}).code == 0

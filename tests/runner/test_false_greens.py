@@ -235,3 +235,70 @@ def test_a_run_in_which_nothing_ran_is_unproven(project):
     assert project.tiercel("run").code == project.tiercel("verify").code == 3
     project.config("[layer.live]\nrun = 'true'\nrequires = ['live']\n[gate.live]\nenv = {LIVE = '1'}")
     assert project.tiercel("run").code == project.tiercel("verify").code == 3
+
+
+@pytest.mark.parametrize("run", ["sh 'my test.sh'", "./check.sh"])
+def test_a_layers_own_script_is_an_input_without_being_named(project, run):
+    project.write("src/code")
+    scripts = [project.write(name, "#!/bin/sh\nexit 0") for name in ("my test.sh", "check.sh")]
+    project.config(f'[layer.unit]\nrun = "{run}"\ninputs = ["src/**"]')
+    for code in (0, 1):
+        for script in scripts:
+            script.write_text(f"#!/bin/sh\nexit {code}")
+            script.chmod(0o755)
+        assert project.tiercel("run").code == code
+
+
+def test_a_file_that_a_layer_writes_is_not_taken_for_its_script(project):
+    project.write("src/code")
+    layers = {"a": ["touch", "made"], "b": ["true", f"{'x' * 5000}.sh"]}
+    project.config(
+        "".join(f"[layer.{name}]\nrun = {run}\ninputs = ['src']\n" for name, run in layers.items())
+    )
+    assert project.tiercel("run").code == 0
+
+
+def test_a_change_behind_a_link_to_a_folder_is_a_change_of_input(project):
+    project.write("src/own")
+    (project.outside / "deeper").mkdir()
+    flag = project.outside / "deeper/flag"
+    flag.write_text("good")
+    (project.root / "src/shared").symlink_to(project.outside)
+    (project.outside / "circle").symlink_to(project.outside)
+    (project.root / "src/up").symlink_to("../..")
+    project.config("[layer.unit]\nrun = 'grep -q good src/shared/deeper/flag'\ninputs = ['src/**']")
+    assert project.tiercel("run").code == 0
+    assert project.tiercel("run", "--json").layers["unit"]["cached"]
+    flag.write_text("evil")
+    assert "src/shared/deeper/flag changed" in project.tiercel("verify").text
+    assert project.tiercel("run").code == 1
+
+
+def test_a_run_that_cannot_start_leaves_no_earlier_green_junit_file(project):
+    junit = project.outside / "junit.xml"
+    project.config("[layer.unit]\nrun = 'true'")
+    assert project.tiercel("run", "--junit", junit).code == 0
+    project.config("[layer.unit]\nrnu = 'true'")
+    assert project.tiercel("run", "--junit", junit).code == 4
+    assert 'errors="1"' in junit.read_text()
+    assert "rnu" in junit.read_text()
+
+
+@pytest.mark.parametrize(
+    ("run", "code", "said"),
+    [
+        ("cd . && sh tests.sh", 0, "In quarantine"),
+        ("true && sh tests.sh > {results}", 0, "In quarantine"),
+        ("sh tests.sh && false lint", 3, 'may have kept "false lint" from running'),
+        ("sh tests.sh > {results}\nfalse lint", 3, 'may have kept "false lint" from running'),
+        ("sh tests.sh --bail", 3, "remove --bail"),
+    ],
+)
+def test_quarantine_does_not_excuse_what_the_failure_kept_from_running(project, run, code, said):
+    project.write("tests.sh", "echo 1..2; echo ok 1 - sound; echo not ok 2 - shaky; exit 1")
+    project.config(
+        f"[layer.unit]\nrun = '''{run}'''\nresults = 'tap'\n"
+        "[[quarantine]]\ntest = 'shaky'\nreason = 'races'\nuntil = 2999-01-01"
+    )
+    outcome = project.tiercel("run")
+    assert (outcome.code, said in outcome.stdout) == (code, True), outcome

@@ -9,6 +9,10 @@ for value in (os.environ["LOGIN"], os.environ["OTHER_API_KEY"], os.environ["TIER
     with open(os.environ["OUTSIDE"] + "/values", "a") as file:
         print(json.dumps(value), file=file)
     print(value, json.dumps(value), urllib.parse.quote(value, safe=""), file=sys.stderr)
+    if evidence := os.environ.get("TIERCEL_EVIDENCE"):
+        os.makedirs(evidence + "/own", exist_ok=True)
+        with open(evidence + "/own/notes.json", "a") as file:
+            print(value, json.dumps(value), file=file)
     for char in value:
         print(char, end="", flush=True)
     print()
@@ -20,7 +24,7 @@ print("Authorization: Bearer unlisted-credential")
     "layer",
     [
         """run = 'python printer.py; echo "1..1"; echo "not ok 1 - $OTHER_API_KEY"'\nresults = 'tap'""",
-        "run = 'python printer.py; python -c \"import time; time.sleep(99)\" {web.secret} & exit 1'",
+        "run = 'python printer.py; sh -c \"sleep 99; :\" $(printf %0270d 0) {web.secret} & exit 1'",
         "pytest = '.'",
     ],
 )
@@ -61,3 +65,20 @@ def test_no_secret_reaches_a_file_or_the_screen(project, layer):
     for value in (*values, "unlisted-credential"):
         assert value[:7] not in everything
         assert value[-7:] not in everything
+
+
+def test_a_binary_file_in_the_evidence_is_left_whole(project):
+    project.config("""[layer.a]\nrun = 'printf "\\0%s" $A_TOKEN > "$TIERCEL_EVIDENCE/a.bin"'\n""")
+    assert project.tiercel("run", env={"A_TOKEN": "0123456789"}).code == 0
+    assert (project.root / ".tiercel/runs/0001/a/a.bin").read_bytes() == b"\x000123456789"
+
+
+def test_a_command_that_asks_no_gate_masks_its_secrets_too(project):
+    project.write(".env", "LOGIN=from-the-file")
+    project.config("[gate.live]\nsecrets = ['LOGIN']\nenv_file = '.env'")
+    failure = "<failure message='from-the-file from-outside'/>"
+    project.write("ci.xml", f"<testsuite><testcase name='a'>{failure}</testcase></testsuite>")
+    assert project.tiercel("history", "import", "ci.xml", env={"LOGIN": "from-outside"}).code == 0
+    stored = (project.root / ".tiercel/history.db").read_bytes()
+    assert b"*** ***" in stored
+    assert b"from-" not in stored

@@ -23,7 +23,8 @@ from tiercel.core.verdicts import ExitCode, Verdict
 from tiercel.report import json_report
 from tiercel.report.progress import LiveProgress, PlainProgress
 from tiercel.report.terminal import Screen, is_terminal
-from tiercel.runner.run import Options, Run
+from tiercel.runner.layer_run import Options
+from tiercel.runner.run import Run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

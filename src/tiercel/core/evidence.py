@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tiercel.core.files import safe_name
-from tiercel.core.secrets import mask, mask_data
+from tiercel.core.files import safe_name, write_atomically
+from tiercel.core.secrets import mask, mask_data, mask_file
 
 STORE = ".tiercel"
 REPORT = "report.json"
@@ -19,8 +19,7 @@ def open_store(root: Path) -> Path:
     store = root / STORE
     ignore = store / ".gitignore"
     if not ignore.exists():
-        store.mkdir(exist_ok=True)
-        ignore.write_text("*\n")
+        write_atomically(ignore, b"*\n")
     return store
 
 
@@ -102,3 +101,11 @@ class Evidence:
         path = self.path(name)
         path.write_bytes(data)
         return path
+
+    def mask_others_files(self) -> None:
+        """Mask what a command left here by itself. CI uploads the folder, and reports embed it."""
+        ours = set(self.files)
+        for parent, _, names in os.walk(self.folder):
+            for path in (os.path.join(parent, name) for name in names):
+                if path not in ours and os.path.isfile(path) and not os.path.islink(path):
+                    mask_file(path)

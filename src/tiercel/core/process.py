@@ -154,7 +154,7 @@ class Process:
         if self._exit is None and self._waiting.acquire(timeout=timeout):
             try:
                 if self._exit is None and (ending := self._child.wait(deadline.remaining)):
-                    self._exit = Exit(ending[0], tuple(Leak(*leak) for leak in ending[1]))
+                    self._exit = Exit(ending[0], tuple(Leak.of(*leak) for leak in ending[1]))
             finally:
                 self._waiting.release()
         return self._exit

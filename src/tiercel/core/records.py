@@ -12,6 +12,7 @@ from msgspec import inspect as types
 
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import MIB, read_text, shown
+from tiercel.core.secrets import mask
 from tiercel.core.waiting import parse_duration
 
 T = TypeVar("T")
@@ -210,7 +211,7 @@ def _describe(kind: types.Type) -> str:
 
 def _found(value: Any) -> str:
     if isinstance(value, str):
-        return f'the text "{value[:60]}"'
+        return f'the text "{mask(value)[:60]}"'
     return _TYPE_WORDS[_type_of(value)] if isinstance(value, list | dict) else str(value).lower()
 
 

@@ -25,12 +25,12 @@ def _open() -> tuple[Path, Supervisor]:
             if threading.current_thread().daemon and not threading.main_thread().is_alive():
                 raise SystemExit  # Python is ending, and would not clean up after a new root
             outer = os.environ.get(VARIABLE, "")
-            path = (
-                tempfile.mkdtemp(prefix="t", dir=outer)
-                if os.path.isdir(outer)
-                else tempfile.mkdtemp("", "tiercel-")
-            )
-            _owned = Path(path).resolve(), Supervisor(path)
+            inside = os.path.isdir(outer)
+            name = f"{'t' if inside else 'tiercel-'}{os.urandom(4).hex()}"
+            path = Path(outer if inside else tempfile.gettempdir(), name).resolve()
+            supervisor = Supervisor(str(path))  # first, so that no kill can come between and leave the folder
+            path.mkdir(0o700)
+            _owned = path, supervisor
         return _owned
 
 

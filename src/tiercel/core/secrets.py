@@ -7,6 +7,7 @@ import os
 import re
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from tiercel.core.spellings import Spellings, encode
@@ -131,6 +132,25 @@ class StreamMasker:
 
     def peek(self) -> bytes:
         return mask_bytes(self._held)
+
+
+def mask_file(path: str) -> None:
+    """Mask a text file where it lies. One with NUL bytes, such as an image, would be damaged, and stays."""
+    import filecmp
+
+    draft, masker = f"{path}.{os.urandom(4).hex()}", StreamMasker()
+    try:
+        with open(path, "rb") as source:
+            if b"\0" in source.peek():
+                return
+            with open(draft, "wb") as masked:
+                masked.writelines(map(masker.feed, iter(lambda: source.read(_LONGEST_HELD_LINE), b"")))
+                masked.write(masker.flush())
+        if not filecmp.cmp(path, draft, shallow=False):
+            os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
 
 
 add_from(os.environ)

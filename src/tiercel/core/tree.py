@@ -1,5 +1,6 @@
 """The content of the project's files, hashed again only where their stamps have changed."""
 
+import errno
 import hashlib
 import marshal
 import os
@@ -15,7 +16,7 @@ from tiercel.core.config import Config
 from tiercel.core.config.model import TIMINGS
 from tiercel.core.evidence import STORE
 from tiercel.core.files import write_atomically
-from tiercel.core.listing import files_on_disk, project_files
+from tiercel.core.listing import TOOL_CACHES, files_on_disk, project_files
 
 Stamp = tuple[int, int, int, int]
 """Change time, modification time, size and inode. No program can put the change time back."""
@@ -54,6 +55,7 @@ class Tree:
         self._changed = False
         self.memory: list[str] = []
         self._seen: Snapshot = {}
+        self._links_to_folders: set[str] = set()
         self._streams = {(found.st_ino, found.st_dev) for found in _own_streams()}
         self._reports.add(TIMINGS)
         for path in (report.resolve() for report in reports if report):
@@ -111,6 +113,19 @@ class Tree:
             unmatched += [] if files else [pattern]
         return found, unmatched
 
+    def behind_links(self, files: Snapshot) -> Snapshot:
+        """The files in the folders that links among these lead to, such as a monorepo's shared code."""
+        found: Snapshot = {}
+        followed = {self._root.resolve(), *self._root.resolve().parents}  # these would lead in a circle
+        waiting = sorted(link for link in self._links_to_folders if link in files)
+        for link in waiting:
+            if (folder := (self._root / link).resolve()) not in followed:
+                followed.add(folder)
+                inside = self.snapshot(f"{link}/{path}" for path in project_files(folder))
+                waiting += sorted(self._links_to_folders & inside.keys())
+                found |= inside
+        return found
+
     def outputs(self, patterns: Sequence[str]) -> Snapshot:
         found = {
             path for pattern in patterns if pattern[:1] != "!" for path in files_on_disk(self._root, pattern)
@@ -125,8 +140,12 @@ class Tree:
         full = self._prefix + path
         try:
             found = os.lstat(full)
-        except (FileNotFoundError, NotADirectoryError):
+        except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
+        except OSError as error:
+            if error.errno == errno.ENAMETOOLONG:  # a word of a command, which may be a whole script
+                return None
+            raise
         stamp = (found.st_ctime_ns, found.st_mtime_ns, found.st_size, found.st_ino)
         state = self._settled.get(path)
         if state is None or state[1] != stamp:
@@ -143,6 +162,8 @@ class Tree:
             return None
         if stat.S_ISLNK(found.st_mode):
             content = digest(os.fsencode(os.readlink(full)))
+            if os.path.isdir(full) and os.path.basename(path) not in TOOL_CACHES:
+                self._links_to_folders.add(path)
             if not os.path.isfile(full):
                 return content, stamp
             target = os.stat(full)

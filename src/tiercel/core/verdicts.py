@@ -54,6 +54,10 @@ class Leak(Struct, frozen=True):
     pid: int
     command: str
 
+    @classmethod
+    def of(cls, pid: int, command: str) -> "Leak":
+        return cls(pid, mask(command)[:300])
+
 
 class LayerResult(Struct, frozen=True, omit_defaults=True):
     """A layer's outcome. A standalone command reports as one layer."""

@@ -4,8 +4,8 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,13 +16,13 @@ from tiercel.core.errors import TiercelError, Unproven
 from tiercel.core.evidence import STORE, Evidence
 from tiercel.core.files import safe_name
 from tiercel.core.logs import Log
-from tiercel.core.placeholders import fill, names_in, to_argv
-from tiercel.core.process import Stream
+from tiercel.core.placeholders import fill, to_argv
+from tiercel.core.process import Exit
 from tiercel.core.shards import Share
 from tiercel.core.verdicts import LayerResult, Leak, Verdict
 from tiercel.core.waiting import parse_duration, show_duration
 from tiercel.hosts.place import Started
-from tiercel.runner import pytest_layer, results
+from tiercel.runner import capturing, pytest_layer
 from tiercel.runner.judging import judge_command, with_quarantine, without_its_host
 from tiercel.runner.plan import Plan
 from tiercel.runner.results import Reading
@@ -31,7 +31,6 @@ from tiercel.services.group import ServiceGroup
 from tiercel.services.handle import Crash
 
 _TIME_FOR_TEARDOWN = 2.0
-_TIME_TO_PARSE = 60
 
 
 class Execution:
@@ -99,7 +98,7 @@ class Execution:
             with self._services:
                 try:
                     self._set_up(endings)
-                    result = self._run_command(timer)
+                    result = self._judge(*self._run_command(timer))
                 except TiercelError as error:
                     verdict, reason = self._halted or (Verdict.UNPROVEN, "")
                     told = str(error).partition("\n")[2] if reason else str(error)
@@ -109,6 +108,7 @@ class Execution:
                 timer.cancel()
                 if result.verdict is not Verdict.PASSED and not self.cancelled and (lost := self._why_lost()):
                     result = without_its_host(result, lost)
+        self._evidence.mask_others_files()
         self.live |= self._services.live or any(
             check.gates and check.verdict is not Verdict.SKIPPED for check in result.checks
         )
@@ -168,31 +168,31 @@ class Execution:
             with ThreadPoolExecutor(len(layer.hosts), "tiercel-host") as pool:
                 main.env |= spreading.gateways(layer, list(pool.map(prepare, layer.hosts)))
 
-    def _run_command(self, timer: threading.Timer) -> LayerResult:
+    def _run_command(self, timer: threading.Timer) -> tuple[Exit, Reading | None, str]:
+        """How it ended, the results that it printed, and the end of its output."""
         layer, main = self._layer, self._stages[0]
         command = layer.run or pytest_layer.command(self._plan.config, layer, self._arguments)
         if isinstance(command, str):
             command = main.place.shell.all_must_succeed(command)
         argv = to_argv(command, main.values, self._arguments, shell=main.place.shell)
-        log = Log(self._evidence.path("output.log"), echo=self._echo)
-        from_stdout = layer.results is not None and "results" not in names_in(layer)
-        try:
-            process = self._launch(argv, main, separate_stderr=from_stdout and layer.results != "libtest")
-            pending = self._follow(process, log, from_stdout=from_stdout)
+        with closing(Log(self._evidence.path("output.log"), echo=self._echo)) as log:
+            process = self._launch(argv, main)
+            printed_results = capturing.follow(layer, process, log)
             ended = process.wait()
             timer.cancel()
-            reading = _outcome(pending) if pending else None
-        finally:
-            log.close()
+            reading = printed_results()
         self._leaks += ended.leaks
-        output = log.tail()
+        return ended, reading, log.tail()
+
+    def _judge(self, ended: Exit, reading: Reading | None, output: str) -> LayerResult:
+        layer, main = self._layer, self._stages[0]
         folders = self._bring_home()
         results_file = folders[0] / main.results
         if layer.pytest is not None:
             reading, last = pytest_layer.read(results_file, fill("{python}", main.values), output)
             self._leaks += last.leaks
             self.share = last.share
-        reading = reading or self._read_file(results_file)
+        reading = reading or capturing.read_file(layer, results_file)
         if reading and self._plan.config.quarantine:
             ended, reading = with_quarantine(self._plan.config, layer, ended, reading)
         result = judge_command(
@@ -214,52 +214,13 @@ class Execution:
                 self.artifacts += (folder / journal.ARTIFACTS).read_text("utf-8").splitlines()
         return folders
 
-    def _launch(self, argv: list[str], stage: Stage, *, separate_stderr: bool) -> Started:
+    def _launch(self, argv: list[str], stage: Stage) -> Started:
         with self._guard:
             if self._halted:
                 raise Unproven("")
-            stderr = Stream.PIPE if separate_stderr else Stream.STDOUT
+            stderr = capturing.stderr_of(self._layer)
             self._process = stage.place.start(argv, stage.cwd, stage.env, stderr=stderr)
             return self._process
-
-    def _follow(self, process: Started, log: Log, *, from_stdout: bool) -> Future[Reading] | None:
-        """Results on stdout are read as they stream by: the log is masked and may have no middle."""
-        result_format = self._layer.results
-        if not (from_stdout and result_format):
-            log.follow(process.stdout)
-            return None
-        if result_format != "libtest":
-            log.follow(process.stderr)
-        pending: Future[Reading] = Future()
-
-        def read() -> None:
-            chunks = log.tee(process.stdout)
-            try:
-                reading = results.read(result_format, (chunk for chunk in chunks))
-                for _ in chunks:
-                    pass
-                pending.set_result(reading)
-            except Exception as error:
-                process.ask_to_stop()
-                pending.set_exception(error)
-
-        threading.Thread(target=read, name="tiercel-results", daemon=True).start()
-        return pending
-
-    def _read_file(self, path: Path) -> Reading | None:
-        if self._layer.results is None:
-            return None
-        if not path.is_file():
-            return Reading([], found=False)
-        with path.open("rb") as file:
-            return results.read(self._layer.results, iter(partial(file.read, 1 << 16), b""))
-
-
-def _outcome(pending: Future[Reading]) -> Reading:
-    try:
-        return pending.result(_TIME_TO_PARSE)
-    except TimeoutError:
-        raise Unproven("its output never ended: a process outside the run holds it open") from None
 
 
 def _later(seconds: float, action: Callable[[], object]) -> threading.Timer:

@@ -1,17 +1,20 @@
 """Everything that a layer's verdict rests on, and the key that sums it up."""
 
 import os
+import re
 from collections.abc import Mapping
 
 import msgspec
 
 from tiercel import __version__
 from tiercel.core import globs
-from tiercel.core.config.tables import Layer
+from tiercel.core.config.tables import Layer, Service, first_words
 from tiercel.core.errors import Unproven
 from tiercel.core.placeholders import fill, names_in, project_values
 from tiercel.core.tree import Snapshot, Tree, digest
 from tiercel.runner.plan import Plan
+
+_SCRIPT = r"\.(?:sh|bash|py|[cm]?[jt]s|rb|pl|php|ps1|bat|cmd)$"
 
 
 class Basis(msgspec.Struct, frozen=True):
@@ -78,6 +81,7 @@ def files_of(plan: Plan, tree: Tree, name: str) -> tuple[Snapshot, Snapshot, lis
             [*layer.inputs, *(one for service in services for one in service.inputs)]
         )
         files |= tree.snapshot(_evident_inputs(plan, tree, layer)) | tree.inputs(uploads)[0]
+        files |= tree.behind_links(files)
     built: Snapshot = {}
     for need in plan.with_needs(layer.needs):
         built |= tree.outputs(plan.layers[need].outputs)
@@ -88,18 +92,21 @@ def files_of(plan: Plan, tree: Tree, name: str) -> tuple[Snapshot, Snapshot, lis
 
 
 def _evident_inputs(plan: Plan, tree: Tree, layer: Layer) -> list[str]:
-    """What `inputs` most often forgets: a pytest layer's own tests, and a service's program or script."""
+    """What `inputs` most often forgets: a pytest layer's tests, and the script that starts a command."""
     found = []
-    for target in layer.pytest_words(plan.config.root)[:1]:
-        tests = globs.select(tree.paths, f"{layer.cwd or '.'}/{target.partition('::')[0]}")
+    if layer.pytest is not None:
+        tests = globs.select(tree.paths, target) if (target := layer.pytest_target(plan.config.root)) else []
         found += [path for path in tests if path.endswith(".py")]
         found += globs.select(tree.paths, "**/conftest.py")
+    # A layer's first argument may as well be a file that it writes.
+    found += _in_cwd(layer, [word for word in first_words(layer.run) if re.search(_SCRIPT, word)])
     for service in map(plan.config.services.__getitem__, plan.config.services_of(layer)):
-        words = service.run.split() if isinstance(service.run, str) else service.run or ()
-        found += [
-            globs.normalise(f"{service.cwd or '.'}/{word}") for word in words[:2] if word[:1] not in "/{"
-        ]
+        found += _in_cwd(service, first_words(service.run))
     return found
+
+
+def _in_cwd(table: Layer | Service, words: list[str]) -> list[str]:
+    return [globs.normalise(f"{table.cwd or '.'}/{word}") for word in words if word[:1] not in "/{"]
 
 
 def _supporting_tables(plan: Plan) -> dict[str, object]:

@@ -1,9 +1,9 @@
 """Reads other runs' results for the history: its databases, failure logs and JUnit files."""
 
 import json
+import sqlite3
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -12,7 +12,8 @@ from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, sha256_of, shown
 from tiercel.core.records import convert
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
-from tiercel.runner import history, results
+from tiercel.runner import history
+from tiercel.runner.capturing import read_results
 
 Entry = tuple[LayerResult, str]
 """A layer's run, and what tells it from all others if its name and start do not."""
@@ -37,58 +38,41 @@ def from_database(path: Path) -> Iterator[Entry]:
     with history.reading(path) as database:
         if database is None:
             raise UsageError(f"{shown(path)}: is not a history of Tiercel's.")
-        columns = "id, identity, name, verdict, reason, seconds, started, advisory, inputs, changed, partial"
-        for row in database.execute(f"SELECT {columns} FROM layers ORDER BY started").fetchall():
-            (
-                number,
-                identity,
-                name,
-                verdict,
-                reason,
-                seconds,
-                started,
-                advisory,
-                inputs,
-                changed,
-                is_partial,
-            ) = row
-            checks = tuple(
-                Check(
-                    test,
-                    Verdict(word),
-                    message or "",
-                    bool(advice),
-                    (),
-                    taken,
-                    (),
-                    extra and json.loads(extra),
-                )
-                for test, word, message, advice, taken, extra in database.execute(
-                    "SELECT name, verdict, message, advisory, seconds, extra FROM results "
-                    "JOIN tests ON id = test WHERE results.layer = ?",
-                    [number],
-                )
+        database.row_factory = sqlite3.Row
+        for row in database.execute("SELECT * FROM layers ORDER BY started").fetchall():
+            found = database.execute(
+                "SELECT * FROM results JOIN tests ON id = test WHERE results.layer = ?", [row["id"]]
             )
-            extra = {"inputs": inputs, "changed": json.loads(changed), "partial": is_partial}
-            yield (
-                LayerResult(
-                    name,
-                    Verdict(verdict),
-                    reason,
-                    checks,
-                    seconds,
-                    started,
-                    False,
-                    bool(advisory),
-                    extra=extra,
-                ),
-                identity,
+            result = LayerResult(
+                row["name"],
+                Verdict(row["verdict"]),
+                row["reason"],
+                tuple(map(_check_of, found)),
+                row["seconds"],
+                row["started"],
+                advisory=bool(row["advisory"]),
+                extra={
+                    "inputs": row["inputs"],
+                    "changed": json.loads(row["changed"]),
+                    "partial": row["partial"],
+                },
             )
+            yield result, row["identity"]
+
+
+def _check_of(row: sqlite3.Row) -> Check:
+    return Check(
+        row["name"],
+        Verdict(row["verdict"]),
+        row["message"] or "",
+        bool(row["advisory"]),
+        seconds=row["seconds"],
+        extra=json.loads(row["extra"] or "null"),
+    )
 
 
 def from_junit(path: Path, layer: str, inputs: str | None) -> Iterator[Entry]:
-    with path.open("rb") as file:
-        reading = results.read("junit", iter(partial(file.read, 1 << 16), b""))
+    reading = read_results("junit", path)
     if reading.problem or not reading.found:
         raise UsageError(f"{shown(path)}: {reading.problem or 'has no JUnit results'}.")
     result = LayerResult.of(layer, reading.checks, started=path.stat().st_mtime, extra={"inputs": inputs})

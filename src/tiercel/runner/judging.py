@@ -1,5 +1,6 @@
 """A layer's verdict, from how its command ended and what its results say. No I/O."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import structs
@@ -13,6 +14,8 @@ from tiercel.core.verdicts import Check, LayerResult, Verdict, count, judge
 from tiercel.runner.results import Reading
 
 _PYTEST_FOUND_NOTHING = 5
+_STOPS_EARLY = r"\s(?P<flag>--?(?:bail|fail-?fast|exitfirst|maxfail))\b|pytest\b.*\s-x\b"
+_NO_STEP = r"\s*(?:$|#|cd |export )"
 
 
 def judge_command(
@@ -56,11 +59,25 @@ def with_quarantine(config: Config, layer: Layer, ended: Exit, reading: Reading)
     reading = structs.replace(reading, checks=checks)
     if not forgiven or ended.code < 0:
         return ended, reading
-    if (layer.results == "libtest" or "nextest" in str(layer.run)) and "--no-fail-fast" not in str(layer.run):
-        problem = "cargo stopped at a test in quarantine; add --no-fail-fast"
-        reading = structs.replace(reading, problem=reading.problem or problem)
+    reading = structs.replace(reading, problem=reading.problem or _cut_short_by_a_failure(layer))
     verdict = None if reading.verdict is Verdict.FAILED else reading.verdict
     return structs.replace(ended, code=0), structs.replace(reading, verdict=verdict)
+
+
+def _cut_short_by_a_failure(layer: Layer) -> str:
+    """Why a failure that quarantine forgives may have kept other tests, or other commands, from running."""
+    line = layer.run if isinstance(layer.run, str) else " ".join(layer.run or ())
+    if (layer.results == "libtest" or "nextest" in line) and "--no-fail-fast" not in line:
+        return "cargo stopped at a test in quarantine; add --no-fail-fast"
+    if flag := re.search(_STOPS_EARLY, line):
+        return f"it may have stopped at a test in quarantine; remove {flag['flag'] or '-x'}"
+    steps = re.split(r"&&|(?<!\\)\n", layer.run.strip()) if isinstance(layer.run, str) else []
+    *earlier, last = [step for step in steps if not re.match(_NO_STEP, step)] or [""]
+    if earlier and "{results}" not in last:
+        return (
+            f'a test in quarantine may have kept "{last.strip()}" from running; give that a layer of its own'
+        )
+    return ""
 
 
 def _is_idle(share: Share, ended: Exit, reading: Reading) -> bool:

@@ -79,9 +79,11 @@ def read(path: Path, python: str, output: str) -> tuple[Reading, journal.Entry]:
     decoder = msgspec.json.Decoder(journal.Entry)
     with path.open("rb") as file:
         for line in file:
-            if not line.endswith(b"\n"):
+            try:
+                last = decoder.decode(line)
+            except msgspec.DecodeError:  # a kill or a full disk cut it
+                last = journal.Entry()
                 break
-            last = decoder.decode(line)
             if last.format > journal.FORMAT:
                 raise Unproven(
                     f"the Tiercel in {python} is newer than this one. Install the same version in both."

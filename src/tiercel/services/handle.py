@@ -64,7 +64,13 @@ class ServiceHandle:
         self.url = address.url
         self.port = address.port
         self.cdp_port = address.cdp_port
-        self.tmp = Path(address.tmp)
+
+    @property
+    def tmp(self) -> Path:
+        """Its private folder."""
+        if not self.address.tmp:
+            raise UsageError(f'Service "{self.name}" is already deployed, so it has no private folder.')
+        return Path(self.address.tmp)
 
     def __repr__(self) -> str:
         return f"<service {self.name} at {self.url}>"

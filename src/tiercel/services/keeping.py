@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from tiercel.core import config as configuration
 from tiercel.core import scratch
 from tiercel.core.config import Config
+from tiercel.core.config.model import in_order_of_need
 from tiercel.core.errors import TiercelError, Unproven, UsageError, suggest
 from tiercel.core.evidence import STORE, Evidence, open_store
 from tiercel.core.files import write_atomically
@@ -42,10 +43,9 @@ def keepable(config: Config, names: Sequence[str]) -> list[str]:
     def obstacle(name: str) -> str:
         if config.services[name].run is None:
             return "is already deployed"
-        if "mock_llm.url" in names_in(config.services[name]):
-            return "talks to the scripted model, which belongs to one run"
-        needs = [need for need in config.service_needs(name) if config.services[need].run]
-        return next(filter(None, map(obstacle, needs)), "")
+        needed = in_order_of_need([name], config.service_needs)
+        scripted = "mock_llm.url" in names_in([config.services[one] for one in needed])
+        return "talks to the scripted model, which belongs to one run" if scripted else ""
 
     for name in names:
         if name not in config.services:

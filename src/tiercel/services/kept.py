@@ -9,6 +9,8 @@ import msgspec
 
 from tiercel.core import environment, globs, secrets
 from tiercel.core.config import Config
+from tiercel.core.config.model import in_order_of_need
+from tiercel.core.config.tables import first_words
 from tiercel.core.errors import Unproven
 from tiercel.core.evidence import STORE
 from tiercel.core.placeholders import Values, fill, names_in, project_values
@@ -45,33 +47,32 @@ def ask(root: Path, request: str = "status") -> dict[str, Kept] | None:
 
 def basis_of(config: Config, name: str, tree: Tree) -> dict[str, str]:
     """Hashes of what a service and those that it needs are made from: tables, files and programs."""
+    services = in_order_of_need([name], config.service_needs)
+    return {path: state for one in services for path, state in _own_basis(config, one, tree).items()}
+
+
+def _own_basis(config: Config, name: str, tree: Tree) -> dict[str, str]:
     table = config.services[name]
     values = project_values(config.root)
     filled = [fill(f"{{{one}}}", values) for one in names_in(table) if one in values]
-    basis = {f"[service.{name}]": digest(msgspec.json.encode([table, filled]))}
     if table.inputs or table.host:
-        basis |= hashes_of(tree.inputs([*table.inputs, *table.upload])[0])
+        files = tree.inputs([*table.inputs, *table.upload])[0]
     else:  # any file may be its code, but for the tests
         tests = [f"!./{target}" for target in _test_targets(config)]
         built = [pattern for layer in config.layers.values() for pattern in layer.outputs]
-        basis |= hashes_of(tree.inputs(["**", "!./tiercel.toml", *tests])[0] | tree.outputs(built))
-    words = table.run.split() if isinstance(table.run, str) else table.run or ()
+        files = tree.inputs(["**", "!./tiercel.toml", *tests])[0] | tree.outputs(built)
     cwd = config.root / (table.cwd or ".")
-    for word in (fill(word.strip("'\""), values) for word in words[:2] if not table.host):
-        if program := find_program(word, cwd, environment.inherited()) or (
-            (cwd / word).is_file() and cwd / word
-        ):
-            basis |= hashes_of(tree.snapshot([os.path.relpath(program, config.root)]))
-    for needed in config.service_needs(name):
-        basis |= basis_of(config, needed, tree)
-    return basis
+    for word in (fill(word, values) for word in first_words(table.run) if not table.host):
+        program = find_program(word, cwd, environment.inherited()) or cwd / word
+        files |= tree.snapshot([os.path.relpath(program, config.root)])
+    files |= tree.behind_links(files)
+    return {f"[service.{name}]": digest(msgspec.json.encode([table, filled])), **hashes_of(files)}
 
 
 def _test_targets(config: Config) -> Iterator[str]:
-    for layer in config.layers.values():
-        for target in layer.pytest_words(config.root)[:1]:
-            path = globs.normalise(f"{layer.cwd or '.'}/{target.partition('::')[0]}")
-            yield from (path,) if path.endswith(".py") else (f"{path}/**/test_*.py", f"{path}/**/conftest.py")
+    for target in filter(None, (layer.pytest_target(config.root) for layer in config.layers.values())):
+        path = globs.normalise(target)
+        yield from (path,) if path.endswith(".py") else (f"{path}/**/test_*.py", f"{path}/**/conftest.py")
 
 
 def why_stale(config: Config, name: str, kept: Kept) -> str:

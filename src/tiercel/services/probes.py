@@ -9,6 +9,7 @@ from tiercel.core.config.tables import Identity
 from tiercel.core.errors import Unproven
 from tiercel.core.logs import strip_styles
 from tiercel.core.placeholders import Values, fill
+from tiercel.core.secrets import mask
 from tiercel.core.waiting import Deadline
 from tiercel.services.handle import ServiceHandle
 
@@ -73,15 +74,15 @@ def check_identity(service: ServiceHandle, identity: Identity | None, values: Va
     if identity.field:
         try:
             found = _dig(answer.json(), identity.field)
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, RecursionError):
             raise Unproven(
-                f'{unknown} has no JSON field "{identity.field}".\nIt answered: {found[:300]}'
+                f'{unknown} has no JSON field "{identity.field}".\nIt answered: {mask(found)[:300]}'
             ) from None
     actual = found if isinstance(found, str) else json.dumps(found)
     if actual != expected:
         raise Unproven(
-            f'Service "{name}" is stale: {asked} gives {identity.field or "the identity"} "{actual[:300]}", '
-            f'but "{expected}" was expected. Build or deploy it again.'
+            f'Service "{name}" is stale: {asked} gives {identity.field or "the identity"} '
+            f'"{mask(actual)[:300]}", but "{expected}" was expected. Build or deploy it again.'
         )
 
 

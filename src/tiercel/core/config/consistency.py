@@ -14,8 +14,13 @@ from tiercel.core.errors import suggest
 from tiercel.core.placeholders import names_in
 from tiercel.core.records import check_values
 
+_MOST_TABLES = {"layer": 1000, "service": 100, "gate": 100}
+
 
 def check_config(config: Config) -> None:
+    for kind, most in _MOST_TABLES.items():
+        if (number := len(getattr(config, f"{kind}s"))) > most:
+            raise ValueError(f"has {number} {kind}s, and the limit is {most}. Split the project.")
     for title, table in config.tables():
         check_values(table, title)
         try:
@@ -115,10 +120,8 @@ def _check_layer(config: Config, layer: Layer) -> None:
             raise ValueError(f'path has "{program}", which cannot be a program\'s name. Use a plain word.')
     if layer.inputs == ():
         raise ValueError('has empty inputs. Name its files, or remove "inputs" so that it always runs.')
-    for target in layer.pytest_words(config.root)[:1]:
-        path = os.path.join(layer.cwd or "", target.partition("::")[0])
-        if not target.startswith("-"):
-            _check_exists(config, f'pytest "{target}" does not exist.', path, Path.exists)
+    if target := layer.pytest_target(config.root):
+        _check_exists(config, f'pytest "{target}" does not exist.', target, Path.exists)
     check_names("needs", layer.needs, "layer", config.layers)
     check_names("uses", layer.services, "service", config.services)
     check_names("requires", layer.requires, "gate", config.gates)

@@ -3,6 +3,8 @@
 The text under a field is its description in the JSON Schema.
 """
 
+import posixpath
+import re
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -149,6 +151,18 @@ class Layer(Table, frozen=True):
         import shlex
 
         return shlex.split(self.pytest)
+
+    def pytest_target(self, root: Path) -> str | None:
+        """The file or folder that its `pytest` begins with, relative to tiercel.toml."""
+        first = next(iter(self.pytest_words(root)), "-")
+        return None if first.startswith("-") else posixpath.join(self.cwd or "", first.partition("::")[0])
+
+
+def first_words(command: str | tuple[str, ...] | None) -> list[str]:
+    """Those that name its program, and the script that an interpreter is given."""
+    if isinstance(command, str):
+        return [word.strip("'\"") for word in re.findall(r"""'[^']*'|"[^"]*"|[^\s;]+|;""", command)[:2]]
+    return list((command or ())[:2])
 
 
 class Gate(Table, frozen=True):

@@ -150,7 +150,7 @@ class _Parent:
             with suppress(psutil.Error):
                 command = " ".join(process.cmdline())
                 if command and PROGRAM not in command:
-                    stayed.append((process.pid, command[:300]))
+                    stayed.append((process.pid, command))
                 process.terminate()
                 process.resume()
         patience = _LAST_GRACE

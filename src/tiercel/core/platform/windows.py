@@ -15,6 +15,8 @@ from ctypes import wintypes
 
 import psutil
 
+from tiercel.core.platform.shells import CMD
+
 assert sys.platform == "win32"
 
 Attempts = list[tuple[str, str, bool]]
@@ -60,10 +62,8 @@ class Supervisor:
     ) -> "Child":
         if max(fds) > 2:
             raise OSError(0, "Windows passes only the standard streams")
-        # cmd.exe reads its line by its own rules, which list2cmdline would break.
-        line = f'"{program}" /d /s /c "{argv[-1]}"' if argv[1:-1] == ["/c"] else None
         process = subprocess.Popen(
-            line or [program, *argv[1:]],
+            f'"{program}" {CMD.command_line(argv)}',
             cwd=cwd,
             env=env,
             stdin=fds[0],
