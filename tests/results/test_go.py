@@ -38,3 +38,14 @@ def test_a_cut_event():
 
 def test_other_json_is_no_result():
     assert not parse("go", '{"Action": "login"}\n{"x": {"Action": 1}}\n').found
+
+
+def test_a_build_that_failed_is_never_lost():
+    whole = PASSES + events(("pass", "m/a"))
+    assert verdicts(parse("go", f"FAIL\tm/b [build failed]\n{whole}")) == {"m/b": "failed", "TestA": "passed"}
+    assert (
+        "m/b could not be built"
+        in parse("go", f'{{"ImportPath":"m/b","Action":"build-fail"}}\n{whole}').problem
+    )
+    assert "cut short" in parse("go", whole + '{"Time":"2027-').problem
+    assert not parse("go", whole + '{"Time":"2027","Level":"info"}').problem

@@ -5,6 +5,7 @@ import pytest
 from tests.results.reading import messages, parse, verdicts
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
 from tiercel.report.json_report import pieces
+from tiercel.runner.results import read
 
 GOOD = Check("a", Verdict.PASSED, evidence=("x.png",), seconds=1.5, gates=("live",), extra={"big": 10**30})
 BAD = Check("b", Verdict.FAILED, "lost 项目")
@@ -98,3 +99,17 @@ def test_jest():
     assert list(verdicts(reading).values()) == ["passed", "failed", "skipped", "failed"]
     assert reading.checks[0].extra == {"flaky": True}
     assert "cut short" in parse("jest", text[:-30]).problem
+
+
+def test_jests_coverage_may_be_larger_than_any_one_value():
+    coverage = {f"/p/{number}.js": {"source": "x" * 10**6} for number in range(20)}
+    files = [{"assertionResults": [{"fullName": "adds", "status": "passed"}]}]
+    text = json.dumps({"numFailedTestSuites": 0, "testResults": files, "coverageMap": coverage})
+    reading = read("jest", [text.encode()])
+    assert (verdicts(reading), reading.problem) == ({"adds": "passed"}, "")
+
+
+def test_fields_that_no_report_could_hold():
+    text = report(LayerResult.of("cli", [GOOD]))
+    assert parse("tiercel", text.replace(str(10**30), "1e999")).checks[0].extra == {"big": None}
+    assert "limit of 200 levels" in parse("tiercel", text.replace(str(10**30), "[" * 600 + "]" * 600)).problem

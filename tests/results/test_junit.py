@@ -65,6 +65,7 @@ def test_no_results_differ_from_no_tests():
         ('<testcase name="a" status="run" result="completed"/>', "passed"),
         ('<testcase name="a" status="fail"/>', "failed"),
         ('<testcase name="a" status="notrun"/>', "skipped"),
+        ('<testcase name="a" status="run" result="interrupted"/>', "unproven"),
         ('<testcase name="a" status="run" result="skipped"/>', "skipped"),
         ('<testcase name="a" status="passed"><failure/></testcase>', "failed"),
         ('<testcase name="a"><skipped/><error message="teardown"/></testcase>', "failed"),

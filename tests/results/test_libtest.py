@@ -62,6 +62,10 @@ def cargo(tmp_path_factory):
         )
         project.write(f"{name}/src/lib.rs", source)
 
+    project.write("app/tests/own.rs", 'fn main() { if std::env::var("OWN").is_ok() { panic!("own check") } }')
+    with (project.root / "app/Cargo.toml").open("a") as manifest:
+        manifest.write('\n[[test]]\nname = "own"\nharness = false')
+
     def run(arguments, **env):
         argv = ["cargo", "test", "--no-fail-fast", *arguments.split()]
         with project.start(*argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
@@ -105,6 +109,13 @@ def test_a_binary_that_stops_midway(cargo, how):
     reading = cargo("--lib -- --test-threads=1", STOP=how)
     assert reading.problem == 'the test binary "app" began 2 tests and gave no summary'
     assert verdicts(reading) == EXPECTED | {"stops": "unproven"}
+
+
+@pytest.mark.parametrize("quiet", ["", "-q"])
+def test_a_target_with_its_own_harness_is_a_check_if_it_fails(cargo, quiet):
+    reading = cargo(f"--tests {quiet}", OWN="1")
+    assert (counts(reading)["failed"], reading.problem) == (2, "")
+    assert "own check" in messages(reading)["cargo test -p app --test own"]
 
 
 def test_a_filter_that_matches_nothing(cargo):

@@ -8,6 +8,9 @@ import sys
 import pytest
 
 from tests.results.reading import parse, verdicts
+from tiercel.core import secrets
+from tiercel.core.process import Exit
+from tiercel.runner.judging import judge_command
 from tiercel.runner.results import findings, read, source
 
 SAMPLES = {
@@ -51,13 +54,22 @@ ok 2 - v # time=1ms {
 {"Action":"fail","Package":"p"}
 """,
     "tiercel": """{"format": 1, "verdict": "failed", "layers": [
-{"name": "u", "verdict": "failed", "seconds": 12.5e1,
+{"name": "u", "verdict": "failed", "cached": false, "seconds": 12.5e1,
 "checks": [{"id": "é\\u00e9", "verdict": "failed", "advisory": false, "n": [1]}]}]}
 """,
     "jest": """{"numFailedTestSuites":1,"testResults":[
 {"assertionResults":[{"fullName":"é","status":"failed","failureMessages":["x"],"duration":3}],
 "name":"/a.js","status":"failed"}]}
 """,
+}
+PASSING = {
+    "junit": '<testsuite><testcase name="p"/></testsuite>\n',
+    "libtest": "running 1 test\ntest p ... ok\ntest result: ok. 1 passed; 0 failed; 0 ignored; 0 measured\n",
+    "tap": "1..1\nok 1 - p\n",
+    "go": '{"Action":"pass","Package":"q","Test":"p"}\n{"Action":"pass","Package":"q"}\n',
+    "tiercel": '{"format": 1, "verdict": "passed", "layers": [{"name": "p", "verdict": "passed"}]}\n',
+    "jest": '{"numFailedTestSuites":0,"testResults":['
+    '{"assertionResults":[{"fullName":"p","status":"passed"}]}]}\n',
 }
 each_format = pytest.mark.parametrize("format", SAMPLES)
 
@@ -83,6 +95,34 @@ def test_no_damage_crashes_it_and_no_split_changes_it(format):
         ).encode()
 
 
+def passes(format, data):
+    """With the exit code lost, as it is in a pipe."""
+    return judge_command("unit", Exit(0), read(format, [data]), "").verdict == "passed"
+
+
+@each_format
+def test_no_cut_and_no_wrong_byte_or_lost_line_turns_a_failure_into_a_pass(format):
+    good, bad = PASSING[format].encode(), SAMPLES[format].encode()
+    assert passes(format, good)
+    lines = bad.splitlines(keepends=True)
+    # Until its first words are whole, a document cannot be told from other output.
+    known = bad.index(b"running 3 test") + 14 if format == "libtest" else len('{"numFailedTestSuites"')
+    assert [size for size in range(known, len(bad)) if passes(format, good + bad[:size])] == []
+    damaged = [bad[:at] + b"X" + bad[at + 1 :] for at in range(len(bad))]
+    damaged += [b"".join(lines[:at] + lines[at + 1 :]) for at in range(len(lines))]
+    assert [
+        data for data in damaged if passes(format, good + data) or passes(format, data + b"\n" + good)
+    ] == []
+
+
+@each_format
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+def test_files_that_powershell_wrote_read_the_same_one_after_another(format, encoding):
+    texts = PASSING[format], SAMPLES[format]
+    saved = b"".join(text.replace("\n", "\r\n").encode(encoding) for text in texts)
+    assert read(format, [saved]) == read(format, ["".join(texts).encode()])
+
+
 @each_format
 def test_the_edges_of_blocks_change_nothing(format, monkeypatch):
     data = f"noise é\n{SAMPLES[format]}".encode()
@@ -104,6 +144,15 @@ def test_a_cut_leaves_no_half_of_a_word():
     for padding in range(60):
         text = findings.shorten(f"{'-' * padding} {f'{secret} ' * 50}", 240)
         assert "cr3" not in text.replace(secret, "")
+
+
+def test_a_cut_leaves_no_half_of_a_secret():
+    secrets.add(secret := 'zq"zq\\zq 密 zq!zq')
+    for padding in range(len(secret)):
+        output = f"{'-' * padding} {f'{secret} ' * 500}"
+        excerpt = findings.Excerpt(240)
+        excerpt.add(output)
+        assert "zq" not in secrets.mask(findings.shorten(output, 240) + excerpt.shortened())
 
 
 MEASURE = """

@@ -83,6 +83,7 @@ def test_real_perl(project):
         ("ok 1\n", "no plan"),
         ("1..2\nok 1\nok 1\n", "test 1 twice"),
         ("1..2\nok 1\nok 3\n", "outside the plan"),
+        ("1..2\nok 0\nok 1\n", "outside the plan"),
         ("1..1\nok 1\nBail out! no database\n", "no database"),
         ("1..1\n    1..2\n    ok 1\nok 1\n", "plan is 2 tests"),
         ("1..1\nok 1\n    ok 1\n", "no plan"),
@@ -100,6 +101,17 @@ def test_directives():
         "tap", "1..4\r\nok - a # skip why\r\nnot ok b # TODO\r\nnot ok c # SKIP\r\nok d \\# SKIP\r\n"
     )
     assert verdicts(reading) == {"a": "skipped", "b": "skipped", "c": "failed", "d # SKIP": "passed"}
+
+
+def test_only_the_first_hash_can_excuse_a_failure():
+    assert verdicts(parse("tap", "1..1\nnot ok 1 - a # b # todo\n")) == {"a # b # todo": "failed"}
+
+
+@installed("prove")
+def test_a_file_that_prove_could_not_compile(project):
+    project.write("t/a.t", "use Absent;")
+    project.write("t/b.t", "use Test::More tests => 1; ok 1;")
+    assert "Result: FAIL" in parse("tap", project.run("prove", "-v").stdout.encode()).problem
 
 
 def test_noise_before_the_version_line_is_no_test():

@@ -11,7 +11,7 @@ __all__ = ["Reading", "read"]
 
 
 def read(format: ResultFormat, chunks: Iterable[bytes]) -> Reading:
-    """Bad input becomes `Reading.problem`. Nothing is masked, and `chunks` may be left unfinished."""
+    """Bad input becomes `Reading.problem`. The caller masks, and `chunks` may be left unfinished."""
     findings = Findings()
     reader = import_module(f"{__name__}.{'own_json' if format == 'tiercel' else format}")
     try:

@@ -7,16 +7,20 @@ from typing import Any
 from msgspec import Struct, structs
 
 from tiercel.core.logs import printable
+from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, Verdict
 
 MOST_TESTS = 250_000
 LONGEST_NAME = 1000
+LONGEST_GROUP = 200
 LONG_MESSAGE = 16_000
 SHORT_MESSAGE = 240
 _ROOM_FOR_LONG_MESSAGES = 4_000_000
 _ROOM = 48_000_000
 """Characters, of all names and messages together."""
 _GAP = "\n[...]\n"
+_MARGIN = 512
+"""Masked with the text on either side of a cut, so that a secret across the cut is seen whole."""
 _WORD = re.compile(r"[\w+/=.~-]*", re.ASCII)
 
 
@@ -38,11 +42,14 @@ class Unreadable(Exception):
 
 
 def shorten(text: str, size: int, gap: str = _GAP) -> str:
-    """The start and the end of a long text. Cuts fall between words: half a secret would escape masking."""
+    """The start and the end of a long text. No cut halves a secret or a word, which may be a longer one."""
     if len(text) <= size:
         return text
     half = (size - len(gap)) // 2
-    return _from_a_whole_word(text[:half][::-1])[::-1] + gap + _from_a_whole_word(text[-half:])
+    start, end = mask(text[: half + _MARGIN]), mask(text[-half - _MARGIN :])
+    if len(text) > half + _MARGIN:
+        start, end = start[:-_MARGIN], end[_MARGIN:]
+    return _from_a_whole_word(start[:half][::-1])[::-1] + gap + _from_a_whole_word(end[-half:])
 
 
 def _from_a_whole_word(text: str) -> str:
@@ -54,7 +61,7 @@ def _clean(text: str) -> str:
     return printable(text).encode("utf-8", "replace").decode()
 
 
-def to_seconds(text: str | None) -> float:
+def to_seconds(text: str | float | None) -> float:
     try:
         seconds = float(text or 0)
     except ValueError:
@@ -67,12 +74,17 @@ class Excerpt:
 
     def __init__(self, size: int = LONG_MESSAGE) -> None:
         self._size = size
+        self._kept = size + _MARGIN
         self.text = ""
 
     def add(self, text: str) -> None:
         self.text += text
-        if len(self.text) > 2 * self._size:
-            self.text = self.text[: self._size] + self.text[-self._size :]
+        if len(self.text) > 3 * self._kept:
+            self.text = self.text[: self._kept] + self.text[-self._kept :]
+
+    def shortened(self) -> str:
+        """Without the seam between its two ends, where half of a secret may lie."""
+        return shorten(self.text, self._size)
 
 
 class Findings:
@@ -83,12 +95,12 @@ class Findings:
         self.checks: list[Check] = []
         self.nested: list[dict[str, Any]] = []
         self._groups: list[str] = []
-        self._problem = ""
+        self.problem = ""
         self._spent = 0
 
     def object(self, problem: str) -> None:
         """The first problem is the one to tell: later ones tend to follow from it."""
-        self._problem = self._problem or _clean(shorten(problem, LONGEST_NAME, " ... "))
+        self.problem = self.problem or _clean(shorten(problem, LONGEST_NAME, " ... "))
 
     def spend(self, characters: int, tests: int = 0) -> None:
         """Account for text that is kept, while a reader holds this many tests."""
@@ -113,7 +125,11 @@ class Findings:
             check = structs.replace(check, id=name)
         self.spend(len(check.id), len(self.checks) + 1)
         self.checks.append(check)
-        self._groups.append(group)
+        self._groups.append(shorten(group, LONGEST_GROUP, " ... "))
+
+    def has_failure(self, first: int) -> bool:
+        """Among the checks from this place on."""
+        return any(check.verdict is Verdict.FAILED for check in self.checks[first:])
 
     def forget(self, first: int) -> None:
         """Drop the checks from this place on."""
@@ -121,7 +137,7 @@ class Findings:
 
     def regroup(self, first: int, group: str) -> None:
         """Set the group of the checks from this place on."""
-        self._groups[first:] = [group[-200:]] * (len(self._groups) - first)
+        self._groups[first:] = [shorten(group, LONGEST_GROUP, " ... ")] * (len(self._groups) - first)
 
     def reading(self) -> Reading:
         checks = self.checks
@@ -129,13 +145,13 @@ class Findings:
             for index, name in enumerate(_numbered(self._qualified_names())):
                 if name != checks[index].id:
                     checks[index] = structs.replace(checks[index], id=name)
-        return Reading(checks, self.found, self._problem, self.verdict, self.reason, tuple(self.nested))
+        return Reading(checks, self.found, self.problem, self.verdict, self.reason, tuple(self.nested))
 
     def _qualified_names(self) -> list[str]:
         first: dict[str, str] = {}
         pairs = [(check.id, group) for check, group in zip(self.checks, self._groups, strict=True)]
         shared = {name for name, group in pairs if first.setdefault(name, group) != group}
-        return [f"{group[-200:]}::{name}" if group and name in shared else name for name, group in pairs]
+        return [f"{group}::{name}" if group and name in shared else name for name, group in pairs]
 
 
 def _numbered(names: list[str]) -> list[str]:

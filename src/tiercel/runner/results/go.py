@@ -1,5 +1,7 @@
 """The events of `go test -json`."""
 
+import re
+
 import msgspec
 from msgspec import Struct, field
 
@@ -10,6 +12,9 @@ from tiercel.runner.results.source import Source
 _ENDINGS = {"pass": Verdict.PASSED, "bench": Verdict.PASSED, "fail": Verdict.FAILED, "skip": Verdict.SKIPPED}
 _FRAMING = ("=== RUN", "=== PAUSE", "=== CONT", "=== NAME", "--- PASS", "--- FAIL", "--- SKIP")
 _MOST_WITH_LONG_OUTPUT = 500
+_UNBUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
+_WANTED = r'\{"Time":|\{.*"Action"|FAIL\t\S+ \['
+_HINTS = (b'"Action"', b'{"Time":', b"FAIL\t")
 
 
 class _Event(Struct, frozen=True, rename="pascal"):
@@ -31,17 +36,24 @@ class _Package(Struct):
 
 def read(source: Source, findings: Findings) -> None:
     reader, decode = _Reader(findings), msgspec.json.Decoder(_Event).decode
-    for _, line in source.lines(r'\{.*"Action"', (b'"Action"',)):
+    for _, line in source.lines(_WANTED, _HINTS):
+        if unbuilt := _UNBUILT.match(line):  # older versions of go say this outside the events
+            reader.take(_Event("output", unbuilt[1], output=line))
+            reader.take(_Event("fail", unbuilt[1]))
+            continue
         try:
             event = decode(line) if line else None
-        except (msgspec.DecodeError, RecursionError):
-            if line.startswith(('{"Time":', '{"Action":')):
+        except (msgspec.DecodeError, RecursionError) as error:
+            is_other_json = isinstance(error, msgspec.ValidationError) and '"Action"' not in line
+            if line.startswith(('{"Time":', '{"Action":', '{"ImportPath":')) and not is_other_json:
                 findings.object(f"an event of go test is cut short or malformed: {line}")
             continue
         if event:
             reader.take(event)
     for name in list(reader.packages):
         reader.end_package(_Event("", name))
+    if reader.failed_build and not findings.has_failure(0):
+        findings.object(f"{reader.failed_build} could not be built, and no package failed for it")
 
 
 class _Reader:
@@ -49,6 +61,7 @@ class _Reader:
         self._findings = findings
         self.packages: dict[str, _Package] = {}
         self._builds: dict[str, Excerpt] = {}
+        self.failed_build = ""
         self._open = 0
 
     def _excerpt(self, name: str) -> Excerpt:
@@ -61,6 +74,8 @@ class _Reader:
             if event.import_path not in self._builds:
                 self._builds[event.import_path] = self._excerpt(event.import_path)
             self._builds[event.import_path].add(event.output)
+        elif event.action == "build-fail":
+            self.failed_build = event.import_path
         elif event.action in ("start", "run", "output") or event.action in _ENDINGS:
             self._findings.found = True
             if event.package not in self.packages:
@@ -81,7 +96,7 @@ class _Reader:
     def _end_test(self, package: _Package, event: _Event, verdict: Verdict, remark: str = "") -> None:
         output = package.running.pop(event.test, None)
         self._open -= output is not None
-        text = output.text if output else ""
+        text = output.shortened() if output and verdict is not Verdict.PASSED else ""
         message = "" if verdict is Verdict.PASSED else self._findings.message(remark, text)
         message = message.strip() or "skipped" if verdict is Verdict.SKIPPED else message
         package.explained |= verdict is Verdict.FAILED
@@ -104,5 +119,5 @@ class _Reader:
             self._findings.object(f"the tests of {event.package or 'a package'} started and never ended")
         elif verdict is Verdict.FAILED and not package.explained:
             build = self._builds.get(event.failed_build, Excerpt())
-            message = self._findings.message(build.text, package.output.text)
+            message = self._findings.message(build.shortened(), package.output.shortened())
             self._findings.add(Check(event.package or "(package)", verdict, message, seconds=event.elapsed))

@@ -7,11 +7,12 @@ import msgspec
 from msgspec import Struct
 
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.runner.results.findings import Findings, Unreadable
+from tiercel.runner.results.findings import Findings, Unreadable, to_seconds
 from tiercel.runner.results.json_stream import JsonStream
 from tiercel.runner.results.source import Source
 
-_START = r'\{\s{0,200}"numFailedTestSuites"'
+_START = r'\{\s{0,200}"numFailedTestSuites"|"assertionResults"\s{0,200}:'
+"""The second is met only in a report that has lost its start, which is then an error."""
 _VERDICTS = {"passed": Verdict.PASSED, "failed": Verdict.FAILED}
 
 
@@ -25,17 +26,29 @@ class _Test(Struct, frozen=True, rename="camel"):
 
 def read(source: Source, findings: Findings) -> None:
     stream = JsonStream(source)
-    while stream.skip_to(_START, b'"numFailedTestSuites"'):
+    while stream.skip_to(_START, (b'"numFailedTestSuites"', b'"assertionResults"')):
         findings.found = True
         try:
-            for key in stream.members():
-                if key == "testResults":
-                    for _ in stream.items():
-                        _read_file(stream, findings)
-                elif stream.value() is True and key == "wasInterrupted":
-                    findings.object("jest was interrupted")
+            _read_report(stream, findings)
         except (ValueError, msgspec.ValidationError) as error:
             raise Unreadable(f"jest's report cannot be read: {error}") from None
+
+
+def _read_report(stream: JsonStream, findings: Findings) -> None:
+    first, fields = len(findings.checks), {}
+    for key in stream.members():
+        if key == "testResults":
+            for _ in stream.items():
+                _read_file(stream, findings)
+        elif key == "coverageMap" and stream.peek() == "{":  # as one value, it would pass the limit
+            for _ in stream.members():
+                stream.value()
+        elif (value := stream.value()) is not None and key in ("numFailedTestSuites", "wasInterrupted"):
+            fields[key] = value
+    if fields.get("wasInterrupted"):
+        findings.object("jest was interrupted")
+    elif fields.get("numFailedTestSuites") and not findings.has_failure(first):
+        findings.object("jest's report counts a file as failed, but shows none that did")
 
 
 def _read_file(stream: JsonStream, findings: Findings) -> None:
@@ -49,8 +62,7 @@ def _read_file(stream: JsonStream, findings: Findings) -> None:
     # The path is absolute, and ids must be the same on every machine.
     name = os.path.basename(fields.get("name", "(file)"))
     findings.regroup(first, name)
-    explained = any(check.verdict is Verdict.FAILED for check in findings.checks[first:])
-    if fields.get("status") == "failed" and not explained:
+    if fields.get("status") == "failed" and not findings.has_failure(first):
         findings.add(Check(name, Verdict.FAILED, findings.message(fields.get("message", ""))))
 
 
@@ -61,6 +73,6 @@ def _check(test: _Test, findings: Findings) -> Check:
         test.full_name or "(unnamed)",
         verdict,
         findings.message(*said),
-        seconds=(test.duration or 0) / 1000,
+        seconds=to_seconds(test.duration) / 1000,
         extra={"flaky": True} if verdict is Verdict.PASSED and test.invocations > 1 else None,
     )

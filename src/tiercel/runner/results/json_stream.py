@@ -2,15 +2,23 @@
 
 import codecs
 import json
+import math
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from tiercel.core.files import MIB
-from tiercel.runner.results.source import Source
+from tiercel.core.records import DEEPEST, is_too_deep
+from tiercel.runner.results.source import BLOCK, Source
 
 LONGEST_VALUE = 16 * MIB
 _NOT_SPACE = re.compile(r"\S")
+_TOO_DEEP = f"it is nested deeper than the limit of {DEEPEST} levels"
+
+
+def _finite(text: str) -> float | None:
+    return number if math.isfinite(number := float(text)) else None
 
 
 class JsonStream:
@@ -19,11 +27,11 @@ class JsonStream:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
-        self._decode = json.JSONDecoder(parse_constant=lambda _: None).raw_decode
+        self._decode = json.JSONDecoder(parse_constant=_finite, parse_float=_finite).raw_decode
         self._text = ""
         self._position = 0
 
-    def skip_to(self, start: str, hint: bytes) -> bool:
+    def skip_to(self, start: str, hints: tuple[bytes, ...]) -> bool:
         """Move to the next match, if there is one."""
         if found := re.compile(start).search(self._text, self._position):
             self._position = found.start()
@@ -31,12 +39,14 @@ class JsonStream:
         self._source.put_back(self._text[self._position :].encode() + self._utf8.getstate()[0])
         self._utf8.reset()
         self._text, self._position = "", 0
-        return self._source.skip_to(re.compile(start.encode()), hint) is not None
+        return bool(self._source.skip_to(re.compile(start.encode()), hints))
 
     def _read_more(self) -> bool:
-        block = next(self._source, None)
-        self._text, self._position = self._text[self._position :] + self._utf8.decode(block or b""), 0
-        return block is not None
+        """As much again as is held, so that a long value is not decoded anew for each block."""
+        held = self._text[self._position :]
+        blocks = list(islice(self._source, min(len(held), LONGEST_VALUE - len(held)) // BLOCK + 1))
+        self._text, self._position = held + self._utf8.decode(b"".join(blocks)), 0
+        return bool(blocks)
 
     def peek(self) -> str:
         """The next character that is not a space; empty at the end."""
@@ -62,7 +72,7 @@ class JsonStream:
             try:
                 value, end = self._decode(self._text, self._position)
             except RecursionError:
-                raise ValueError("it is nested too deeply") from None
+                raise ValueError(_TOO_DEEP) from None
             except json.JSONDecodeError as error:
                 if error.pos < len(self._text) - 16 and not error.msg.startswith("Unterminated"):
                     raise ValueError(error.msg) from None
@@ -70,6 +80,8 @@ class JsonStream:
                     raise ValueError("it is cut short") from None
             else:
                 if end < len(self._text) - 2 or not more:  # a number may go on in the next block
+                    if end - self._position > 2 * DEEPEST and is_too_deep(value):
+                        raise ValueError(_TOO_DEEP)
                     self._position = end
                     return value
             if len(self._text) - self._position > LONGEST_VALUE:

@@ -11,13 +11,14 @@ from msgspec import Struct, field
 
 from tiercel.core.files import MIB
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.runner.results.findings import LONGEST_NAME, Excerpt, Findings, Unreadable, to_seconds
+from tiercel.runner.results.findings import Excerpt, Findings, Unreadable, to_seconds
 from tiercel.runner.results.source import Source, to_utf8
 
 LONGEST_TAG = 16 * MIB
 DEEPEST = 100
 
-_ROOT = re.compile(rb"<testsuites?[\s>/]")
+_START = re.compile(rb"<testsuites?[\s>/]|<testcase[\s>/]|</testsuites?>")
+_ONLY_BEGUN = re.compile(rb"<\?xml\s[^<>]*(?:>\s*(?:<[a-z]*)?)?\Z")
 _ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']((?i:iso-?8859|windows-|cp|gb|big5|shift|euc)[\w-]*)""")
 # Runners copy control characters into their XML, which forbids them. DEL is allowed, and stands in for ESC.
 _CONTROLS = bytes.maketrans(
@@ -33,9 +34,10 @@ _RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _STATUSES = {
     **dict.fromkeys(("fail", "failed", "failure", "error", "errored", "broken", "timeout"), Verdict.FAILED),
     **dict.fromkeys(
-        ("skip", "skipped", "notrun", "disabled", "ignored", "pending", "suppressed", "untested"),
+        ("skip", "skipped", "notrun", "disabled", "ignored", "pending", "suppressed", "untested", "filtered"),
         Verdict.SKIPPED,
     ),
+    **dict.fromkeys(("aborted", "cancelled", "canceled", "interrupted", "undefined"), Verdict.UNPROVEN),
 }
 
 
@@ -56,16 +58,24 @@ class _RootClosed(Exception):
 
 
 def read(source: Source, findings: Findings) -> None:
-    before = source.skip_to(_ROOT, b"<testsuite")
-    if before is None:
+    if not _next_document(source):
         return
     findings.found = True
-    if b"<!ENTITY" in before:
+    if b"<!ENTITY" in source.passed_over:
         raise Unreadable("the JUnit XML defines entities, which are refused")
-    source = Source(_well_formed(to_utf8(source, _encoding(before))))
-    while before is not None:
+    source = Source(_well_formed(to_utf8(source, _encoding(source.passed_over))))
+    while _next_document(source):
         _Document(findings).parse(source)
-        before = source.skip_to(_ROOT, b"<testsuite")
+
+
+def _next_document(source: Source) -> bool:
+    """What remains of a document that has lost its start or its body must not pass for noise."""
+    tag = source.skip_to(_START, (b"<test", b"</test"))
+    if tag and not tag.startswith(b"<testsuite"):
+        raise Unreadable(f"the JUnit XML is malformed: {tag[:-1].decode()}> lies outside any <testsuite>")
+    if not tag and _ONLY_BEGUN.search(source.passed_over):
+        raise Unreadable("the JUnit XML is cut short: nothing follows its last <?xml ...?>")
+    return bool(tag)
 
 
 def _encoding(prolog: bytes) -> str:
@@ -117,7 +127,7 @@ class _Document:
             block = b""
             self._parser.Parse(block, True)
         except _RootClosed as closed:
-            source.put_back(block[max(0, closed.args[0] - fed) :])
+            source.put_back(block[max(0, closed.args[0] - fed) :].removeprefix(b"</"))
         except expat.ExpatError as error:
             place = f"{expat.ErrorString(error.code)}, in line {error.lineno} from its first <testsuite>"
             raise Unreadable(f"the JUnit XML is {'malformed' if block else 'cut short'}: {place}") from None
@@ -162,6 +172,11 @@ class _Document:
             verdict, message = Verdict.FAILED, self._message(case.said.text, case.printed.text)
         elif Verdict.SKIPPED in stated or not case.tags.isdisjoint(("skipped", "todo")):
             verdict, message = Verdict.SKIPPED, self._message(case.said.text.strip() or "skipped")
+        elif Verdict.UNPROVEN in stated:
+            verdict, message = (
+                Verdict.UNPROVEN,
+                self._message("It did not run to its end.", case.printed.text),
+            )
         else:
             verdict, message = Verdict.PASSED, ""
         owner = case.attributes.get("classname", "").strip()
@@ -183,7 +198,7 @@ class _Document:
         self._findings.add(Check(suite.name or "(suite)", Verdict.FAILED, message), self._group())
 
     def _group(self) -> str:
-        return self._open[-1].name[:LONGEST_NAME] if self._open else ""
+        return self._open[-1].name if self._open else ""
 
     def _message(self, *parts: str) -> str:
         return self._findings.message(*(part.replace("\x7f", "\x1b") for part in parts))

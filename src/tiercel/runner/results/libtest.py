@@ -17,7 +17,7 @@ from tiercel.runner.results.source import Source
 
 _WANTED = (
     r"test |running \d| +Running | +Doc-tests |failures:|successes:|---- |ok\b|FAILED"
-    r"|error: (?:doc)?test failed|.*(?: \.\.\. | --- FAILED)"
+    r"|.*(?: \.\.\. | --- FAILED|error: (?:doc)?test failed)"
 )
 _HINTS = (b"test ", b"unning", b"Doc-tests", b"es:", b"FAILED", b"---- ", b"\n    ")
 _HEADER = re.compile(
@@ -26,6 +26,7 @@ _HEADER = re.compile(
     r" +(?:Doc-tests (\S+)$|Running (?!`\S*rust(?:c|doc)\b).*[/\\]([^/\\]+?)(?:-[0-9a-f]{16})?(?:\.exe)?"
     r"(?:\)$|(?<=[0-9a-f]{16})(?:$|[` ])))"
 )
+_TARGET_FAILED = re.compile(r"error: (?:doc)?test failed, to rerun pass `(.+)`")
 _RUNNING = re.compile(r"running (\d{1,9}) tests?$")
 _SUMMARY = re.compile(
     r"test result: (?:ok|FAILED)\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored; (\d{1,9}) measured"
@@ -51,7 +52,9 @@ class _Line(Struct):
 
 
 def read(source: Source, findings: Findings) -> None:
-    label, binary = "", None
+    label, binary, first = "", None, 0
+    printed = Excerpt()
+    """Since the last header, by a target with a harness of its own or one that died as it began."""
     for noise, line in source.lines(_WANTED, _HINTS):
         header, running = _HEADER.match(line[:4000]), _RUNNING.match(line)
         if binary:
@@ -59,13 +62,25 @@ def read(source: Source, findings: Findings) -> None:
             if binary.is_cut_off_by(line, bool(header), bool(running)) or binary.take_line(line):
                 binary.close()
                 binary = None
-        elif (summary := _SUMMARY.match(line)) and int(summary[2]):
-            findings.object(f'"{line}" belongs to no run of a test binary')
-        if not binary and header:
+        else:
+            printed.add(f"{noise}{line}\n" if line else noise)
+            if (summary := _SUMMARY.match(line)) and int(summary[2]):
+                findings.object(f'"{line}" belongs to no run of a test binary')
+        if binary:
+            continue
+        if header or running:
+            printed, first = Excerpt(), len(findings.checks)
+        if header:
             label = header[1] or header[2]
-        elif not binary and running:
+        elif running:
             findings.found = True
             binary = _Binary(label, int(running[1]), findings)
+        elif target := _TARGET_FAILED.search(line[-1000:]):
+            # A pipe may hide cargo's exit code, and a test in quarantine may seem to explain it.
+            if not findings.has_failure(first) and not findings.problem:
+                findings.found = True
+                findings.add(Check(f"cargo test {target[1]}", Verdict.FAILED, findings.message(printed.text)))
+            printed, first = Excerpt(), len(findings.checks)
     if binary:
         binary.close()
 
@@ -86,6 +101,8 @@ class _Binary:
         self._output = Excerpt()
         self._captured: dict[str, str] = {}
         self._summary: Counter[Verdict | None] | None = None
+        self._tries_left = 10
+        """Each summary that might be its own is held against all lines, so only so many are."""
 
     def is_cut_off_by(self, line: str, header: bool, running: bool) -> bool:
         """Whether cargo has gone on. In a test's captured output, such lines are that test's own."""
@@ -116,8 +133,10 @@ class _Binary:
             )
             if told.total() == self._announced or self._summary is None:
                 self._summary = told
-            if told.total() == self._announced and self._agreeing_lines() is not None:
-                return True
+            if told.total() == self._announced and self._tries_left:
+                self._tries_left -= 1
+                if self._agreeing_lines() is not None:
+                    return True
         self._listing = False
         if line in ("failures:", "successes:") and self._may_be_over():
             self._in_details, self._listing, self._listed = True, line == "failures:", {}

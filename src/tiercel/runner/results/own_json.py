@@ -10,7 +10,11 @@ from tiercel.runner.results.findings import Findings, Unreadable
 from tiercel.runner.results.json_stream import JsonStream
 from tiercel.runner.results.source import Source
 
-_START = r'\{\s{0,200}"(?:format|verdict|layers)"\s{0,200}:'
+_START = r'\{\s{0,200}"(?:format|verdict|layers)"\s{0,200}:|"verdict": "(?:failed|unproven)", "cached"'
+"""The second is a layer that did not pass, met only in a report that has lost its start."""
+_HINTS = (b'"format"', b'"verdict"', b'"layers"')
+_TELLING = ("format", "verdict", "reason", "cached")
+_STRAY = "a layer that did not pass lies outside any JSON report"
 _CHECK_FIELDS = frozenset(Check.__struct_fields__) - {"extra"}
 _LAYER_FIELDS = frozenset({*LayerResult.__struct_fields__, "counts"})
 
@@ -33,10 +37,12 @@ class _Head(Struct, frozen=True):
 def read(source: Source, findings: Findings) -> None:
     stream = JsonStream(source)
     reader = _Reader(stream, findings)
-    more = stream.peek() == "{" or stream.skip_to(_START, b"{")
+    more = stream.peek() == "{" or stream.skip_to(_START, _HINTS)
     while more:
+        if stream.peek() != "{":
+            raise Unreadable(_STRAY)
         reader.read_object()
-        more = stream.skip_to(_START, b"{")
+        more = stream.skip_to(_START, _HINTS)
     reader.conclude()
 
 
@@ -57,11 +63,15 @@ class _Reader:
                     self._check_format(fields.get("format", REPORT_FORMAT))
                     for _ in self._stream.items():
                         self._read_layer()
-                elif (value := self._stream.value()) is not None and key in ("format", "verdict", "reason"):
+                elif (value := self._stream.value()) is not None and key in _TELLING:
                     fields[key] = value
             if "layers" in fields:
                 self._check_format(fields.get("format"))
                 self._heads.append(msgspec.convert(fields, _Head))
+            elif fields.get("format") == REPORT_FORMAT and fields.get("verdict") in tuple(Verdict):
+                raise ValueError("it has no list of layers")
+            elif "cached" in fields and fields.get("verdict") in (Verdict.FAILED, Verdict.UNPROVEN):
+                raise Unreadable(_STRAY)
         except (ValueError, msgspec.ValidationError) as error:
             if "layers" in fields or fields.get("format") == REPORT_FORMAT:
                 self._findings.found = True

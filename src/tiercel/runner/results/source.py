@@ -39,6 +39,8 @@ class Source:
     def __init__(self, blocks: Iterable[bytes]) -> None:
         self._blocks = iter(blocks)
         self._returned: list[bytes] = []
+        self.passed_over = b""
+        """The end of what `skip_to` last passed over."""
 
     @classmethod
     def of(cls, chunks: Iterable[bytes]) -> "Source":
@@ -56,15 +58,17 @@ class Source:
     def put_back(self, block: bytes) -> None:
         self._returned.append(block)
 
-    def skip_to(self, start: re.Pattern[bytes], hint: bytes) -> bytes | None:
-        """Move to the next match, which holds `hint`. Gives what came just before it, or None at the end."""
+    def skip_to(self, start: re.Pattern[bytes], hints: tuple[bytes, ...]) -> bytes:
+        """Move to the next match, which holds one of `hints`, and give it. It is empty at the end."""
         window = b""
         for block in self:
             window = window[-_LOOK_BACK:] + block
-            if hint in window and (found := start.search(window)):
+            if any(hint in window for hint in hints) and (found := start.search(window)):
                 self.put_back(window[found.start() :])
-                return window[max(0, found.start() - _LOOK_BACK) : found.start()]
-        return None
+                self.passed_over = window[max(0, found.start() - _LOOK_BACK) : found.start()]
+                return found[0]
+        self.passed_over = window[-_LOOK_BACK:]
+        return b""
 
     def lines(self, wanted: str, hints: tuple[bytes, ...]) -> Iterator[tuple[str, str]]:
         """Pairs of some noise and the line after it, which starts with a match of `wanted`, or is empty.
@@ -77,7 +81,8 @@ class Source:
                 ends = block[: 2 * LONG_MESSAGE] + block[-2 * LONG_MESSAGE :]
                 yield ends.decode("utf-8", "replace"), ""
                 continue
-            text = "\n" + strip_styles(block.decode("utf-8", "replace"))
+            # Files that were joined keep their byte order marks.
+            text = "\n" + strip_styles(block.decode("utf-8", "replace")).replace("\n\ufeff", "\n")
             position = 1
             for found in pattern.finditer(text):
                 yield text[position : found.start(1)], found[1].rstrip()

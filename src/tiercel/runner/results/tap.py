@@ -6,16 +6,21 @@ import textwrap
 from msgspec import Struct, field, structs
 
 from tiercel.core.verdicts import Check, Verdict, count
-from tiercel.runner.results.findings import Excerpt, Findings, Unreadable, to_seconds
+from tiercel.runner.results.findings import Excerpt, Findings, Unreadable, shorten, to_seconds
 from tiercel.runner.results.source import Source
 
 DEEPEST = 100
 
-_WANTED = r" *+(?:(?:not )?ok(?![^ \r\n])|1\.\.\d|(?i:bail out!)|TAP version |(?:---|\.\.\.|\}) *\r?(?=\n))"
-_HINTS = (b"ok", b"1..", b"!", b"TAP ", b"---", b"...", b"}")
+_PROVE_FAILED = "Result: FAIL"
+_WANTED = (
+    r" *+(?:(?:not )?ok(?![^ \r\n])|1\.\.\d|(?i:bail out!)|TAP version |(?:---|\.\.\.|\}) *\r?(?=\n))"
+    f"|{_PROVE_FAILED}"
+)
+_HINTS = (b"ok", b"1..", b"!", b"TAP ", b"---", b"...", b"}", _PROVE_FAILED.encode())
 _POINT = re.compile(r"(not )?ok(?: +(\d{1,9})\b)?(?: +|$)(?:- |-$)?(.*)")
 _PLAN = re.compile(r"1\.\.(\d{1,9}) *(?:#.*)?$")
 _DIRECTIVE = re.compile(r"(?:^|\s)# ?(?:(skip\S*|todo\b)[\s:]*(.*)|time=([\d.]+)(m?)s\b.*)", re.IGNORECASE)
+_HASH = re.compile(r"(?:^|\s)#\s")
 _DURATION = re.compile(r"^ *duration_ms: ([\d.]+)\r?\n", re.MULTILINE)
 _SUITE = re.compile(r"^ *type: 'suite'", re.MULTILINE)
 _SUBTEST_TITLE = re.compile(r"^ *# Subtest\b.*\n", re.MULTILINE)
@@ -43,12 +48,15 @@ class _Point(Struct):
 
 
 def read(source: Source, findings: Findings) -> None:
-    reader = _Reader(findings)
+    reader, prove_failed = _Reader(findings), False
     for noise, line in source.lines(_WANTED, _HINTS):
         reader.output.add(noise)
         if line:
+            prove_failed |= line == _PROVE_FAILED and reader.is_after_a_document()
             reader.take(line)
     reader.end_document()
+    if prove_failed and not findings.has_failure(0):  # as when a file dies before it prints anything
+        findings.object(f'prove says "{_PROVE_FAILED}", but shows no test that failed')
 
 
 class _Reader:
@@ -84,6 +92,9 @@ class _Reader:
             self._start_document()
         else:
             self.output.add(f"{line}\n")
+
+    def is_after_a_document(self) -> bool:
+        return bool(self._levels) and self._levels[0].plan == self._levels[0].seen
 
     def _start_document(self) -> None:
         self._end_point()
@@ -142,7 +153,9 @@ class _Reader:
 
     def _check(self, ok: bool, rest: str, unnamed: str) -> Check:
         verdict, message, seconds = Verdict.PASSED if ok else Verdict.FAILED, "", 0.0
-        if directive := _DIRECTIVE.search(rest):
+        directive = _DIRECTIVE.search(rest)
+        # Only the first " # " starts a directive. Some runners leave one in a name, so a pass may be lenient.
+        if directive and (ok or directive[3] or not _HASH.search(rest, 0, directive.start())):
             rest, kind, why = rest[: directive.start()], (directive[1] or "").upper(), directive[2]
             seconds = to_seconds(directive[3]) / (1000 if directive[4] else 1)
             if kind == "TODO" or (kind and ok):
@@ -162,9 +175,9 @@ class _Reader:
             parts = _DURATION.sub("", point.yaml), point.before, self.output.text
             message = self._findings.message(*(textwrap.dedent(_SUBTEST_TITLE.sub("", p)) for p in parts))
             check, self.output = structs.replace(check, message=message), Excerpt()
-        failed_inside = False
+        failed_inside, prefix = False, shorten(check.id, 500, " ... ")
         for index in range(point.first_child, len(checks)):
-            child = structs.replace(checks[index], id=f"{check.id[:500]}::{checks[index].id}")
+            child = structs.replace(checks[index], id=f"{prefix}::{checks[index].id}")
             if child.verdict is Verdict.FAILED and check.message.startswith("TODO"):
                 child = structs.replace(child, verdict=Verdict.SKIPPED, message=check.message)
             failed_inside |= child.verdict is Verdict.FAILED
@@ -186,8 +199,8 @@ class _Reader:
         for level in self._levels[depth:]:
             if level.plan is not None and level.plan != level.seen:
                 self._findings.object(f"the TAP plan is {count(level.plan, 'test')}, but {level.seen} ran")
-            elif level.plan is not None and max(level.numbers, default=0) > level.plan:
-                self._findings.object(f"TAP test {max(level.numbers)} is outside the plan 1..{level.plan}")
+            elif level.plan is not None and (outside := level.numbers - set(range(1, level.plan + 1))):
+                self._findings.object(f"TAP test {max(outside)} is outside the plan 1..{level.plan}")
         del self._levels[depth:]
 
     def end_document(self) -> None:
