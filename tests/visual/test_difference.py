@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from PIL import Image, ImageDraw
 from devtools.peers import npm_packages
 from tiercel.core.errors import UsageError
 from tiercel.visual import metric
-from tiercel.visual.difference import Region, compare_files
+from tiercel.visual.difference import Region, compare, compare_files
 
 ORACLE = """
 const pixelmatch = (await import("pixelmatch")).default;
@@ -77,6 +78,33 @@ def test_sixteen_bit_greys_are_not_all_white(tmp_path):
     assert compare_files(tmp_path / "a.png", tmp_path / "b.png").pixels == 16
 
 
+@pytest.mark.parametrize("suffix", ["jpg", "webp", "bmp", "gif"])
+def test_another_format_equals_a_png_of_its_pixels(tmp_path, suffix):
+    other = image(tmp_path / f"a.{suffix}", "#3a7", boxes=[(5, 5, 9, 9)])
+    Image.open(other).convert("RGBA").save(tmp_path / "a.png")
+    assert compare_files(other, tmp_path / "a.png", 0).pixels == 0
+
+
+@pytest.mark.parametrize("suffix", ["png", "gif", "webp"])
+def test_animations_that_begin_alike_do_not_pass(tmp_path, suffix):
+    for color in ("red", "blue"):
+        first, second = (Image.new("RGB", (20, 20), one) for one in ("white", color))
+        first.save(tmp_path / f"{color}.{suffix}", save_all=True, append_images=[second])
+    with pytest.raises(UsageError, match="is animated"):
+        compare_files(tmp_path / f"red.{suffix}", tmp_path / f"blue.{suffix}")
+
+
+def test_no_damage_to_an_image_gives_a_traceback(tmp_path):
+    chance = np.random.default_rng(1)
+    for suffix in ("png", "jpg", "webp", "bmp", "gif"):
+        good = image(tmp_path / f"a.{suffix}", size=(20, 20), boxes=[(5, 5, 9, 9)]).read_bytes()
+        for _ in range(100):
+            bad = bytearray(good)
+            bad[chance.integers(min(len(bad), 200))] = chance.integers(256)
+            with suppress(UsageError):
+                assert compare(good, bytes(bad)).sizes[0] == (20, 20)
+
+
 def test_regions_and_sizes(tmp_path):
     plain = image(tmp_path / "a.png")
     spots = compare_files(plain, image(tmp_path / "b.png", boxes=[(10, 20, 14, 24), (100, 22, 119, 31)]))
@@ -102,16 +130,19 @@ def test_a_broken_file_never_passes_even_against_itself(tmp_path, spoil, told):
             compare_files(bad, other)
 
 
-def test_a_huge_image_is_refused_before_it_is_decoded(tmp_path):
-    Image.new("1", (10_000, 10_000)).save(tmp_path / "huge.png")
-    with pytest.raises(UsageError, match="limit of 80,000,000 pixels"):
-        compare_files(image(tmp_path / "a.png"), tmp_path / "huge.png")
+@pytest.mark.parametrize("size", [(10_000, 10_000), (600_000, 1)])
+def test_a_huge_image_is_refused_before_it_is_decoded(project, size):
+    Image.new("1", size).save(project.root / "huge.png")
+    image(project.root / "a.png")
+    outcome = project.tiercel("visual", "diff", "a.png", "huge.png", memory_mb=300)
+    assert outcome.code == 4
+    assert "huge.png: has more than the limit of 80,000,000 pixels, or of 500,000 on a side" in outcome.stderr
 
 
 def test_the_command(project):
     image(project.root / "a.png")
     image(project.root / "b.png", boxes=[(10, 20, 14, 24)])
-    failed = project.tiercel("visual", "diff", "a.png", "b.png", "--json", "--output", "out.png")
+    failed = project.tiercel("visual", "diff", "a.png", "b.png", "--json", "-o", "out.png")
     check = failed.checks["diff"]
     assert (failed.code, check["different_pixels"]) == (1, 25)
     assert "5x5 at x=10, y=20" in check["message"]

@@ -9,7 +9,7 @@ import argparse
 from pathlib import Path
 
 from tiercel.commands import visual_ask
-from tiercel.commands.output import add_report_options, finish
+from tiercel.commands.output import add_report_options, file_to_write, finish
 from tiercel.core.config import load_or_default
 from tiercel.core.config.looks import COLOR_DISTANCE
 from tiercel.core.evidence import Evidence
@@ -57,7 +57,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"how far one pixel's colour may be off, from 0 to 1 (default: {COLOR_DISTANCE})",
     )
     diff.add_argument("--allow-pixels", metavar="N", type=_pixels, help="how many may differ (default: 0)")
-    diff.add_argument("--output", metavar="FILE", type=Path, help="also write the difference as a PNG")
+    diff.add_argument(
+        "-o", "--output", metavar="FILE", type=file_to_write, help="also write the difference as a PNG"
+    )
     add_report_options(diff)
     diff.set_defaults(handler=_diff)
     unused = commands.add_parser("unused", help="list unused baselines", description=_UNUSED)
@@ -83,10 +85,9 @@ def _diff(options: argparse.Namespace) -> int:
     difference = compare_files(options.expected, options.actual, distance)
     passed = difference.is_within(allowed)
     evidence = Evidence.for_project(config.root).child("diff")
+    kept = [] if passed else difference.keep(evidence)
     if options.output:
-        write_atomically(options.output, difference.picture())
-    if not passed:
-        difference.keep(evidence)
+        write_atomically(options.output, kept[-1].read_bytes() if kept else difference.picture())
     message = difference.told(allowed)
     extra = {
         "different_pixels": difference.pixels,

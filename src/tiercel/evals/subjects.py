@@ -27,6 +27,7 @@ def as_picture(source: Any) -> "Image":
     from PIL import Image, ImageOps
 
     from tiercel.visual import images
+    from tiercel.visual.difference import read_image
 
     while hasattr(source, "screenshot"):
         source = source.screenshot()
@@ -35,12 +36,9 @@ def as_picture(source: Any) -> "Image":
     name = "The picture"
     if isinstance(source, str | os.PathLike):
         name = shown(os.fspath(source))
-        try:
-            source = Path(source).read_bytes()
-        except OSError as error:
-            raise UsageError(f"{name}: cannot be read: {error.strerror}.") from None
+        source = read_image(Path(source))
     image = images.opened(source, name) if isinstance(source, bytes) else source
-    picture = Image.fromarray(images.channels(images.pixels_of(image, name)))
+    picture = Image.fromarray(images.channels(images.pixels_of(images.decoded(image, name))))
     picture.info["exif"] = image.getexif().tobytes()
     ImageOps.exif_transpose(picture, in_place=True)
     return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")

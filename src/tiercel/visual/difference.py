@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
+from PIL import Image
 
 from tiercel.core.config.looks import COLOR_DISTANCE
 from tiercel.core.errors import UsageError
@@ -12,7 +13,7 @@ from tiercel.core.evidence import Evidence
 from tiercel.core.files import MIB, shown
 from tiercel.core.verdicts import count
 from tiercel.visual import images, metric
-from tiercel.visual.images import Mask, Pixels
+from tiercel.visual.images import Mask, Rows
 
 _LARGEST_FILE = 256 * MIB
 _GAP = 16
@@ -74,11 +75,12 @@ class Difference(Struct, frozen=True):
         """The expected image, pale, with the differences in red."""
         expected = images.opened(self.expected, "the expected image")
         height, width = expected.size[::-1] if self.where is None else self.where.shape
-        pale = np.asarray(expected.convert("RGBA").convert("L").point(lambda grey: 204 + grey // 5))
-        drawn = np.full((height, width), 0xFFFFFFFF, np.uint32)
-        images.channels(drawn)[: expected.height, : expected.width, :3] = pale[..., None]
+        pale = Image.new("L", (width, height), 255)
+        plain = expected if expected.mode == "RGB" else expected.convert("RGBA")
+        pale.paste(plain.convert("L").point(lambda grey: 204 + grey // 5))
+        drawn = pale.convert("RGBA")
         if self.where is not None:
-            images.channels(drawn)[self.where] = _RED
+            drawn.paste(_RED, mask=Image.fromarray(self.where))
         return images.png_of(drawn)
 
     def keep(self, evidence: Evidence, prefix: str = "") -> list[Path]:
@@ -105,22 +107,23 @@ def compare(
         return Difference(expected, actual, (one.size, one.size))
     other = images.opened(actual, names[1])
     with ThreadPoolExecutor(1) as beside:  # decoding dominates, and runs without the GIL
-        decoding = beside.submit(images.pixels_of, other, names[1])
-        where = _differing(images.pixels_of(one, names[0]), decoding.result(), color_distance)
+        decoding = beside.submit(images.decoded, other, names[1])
+        where = _differing(images.decoded(one, names[0]), decoding.result(), color_distance)
     return Difference(expected, actual, (one.size, other.size), int(np.count_nonzero(where)), where)
 
 
-def _differing(a: Pixels, b: Pixels, color_distance: float) -> Mask:
-    if a.shape == b.shape:
-        return metric.differing(a, b, color_distance)
-    height, width = np.maximum(a.shape, b.shape)
+def _differing(a: Image.Image, b: Image.Image, color_distance: float) -> Mask:
+    height, width = max(a.height, b.height), max(a.width, b.width)
     if height * width > images.MOST_PIXELS:
         raise UsageError("The images are of such different shapes that they cannot be laid over each other.")
+    shared = min(a.height, b.height), min(a.width, b.width)
+    inside = metric.differing(Rows(a, shared), Rows(b, shared), color_distance)
+    if a.size == b.size:
+        return inside
     where = np.zeros((height, width), np.bool_)
     for image in (a, b):
-        where[: image.shape[0], : image.shape[1]] = True
-    shared = tuple(map(slice, np.minimum(a.shape, b.shape)))
-    where[shared] = metric.differing(a[shared].copy(), b[shared].copy(), color_distance)
+        where[: image.height, : image.width] = True
+    where[: shared[0], : shared[1]] = inside
     return where
 
 

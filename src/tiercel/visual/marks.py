@@ -28,9 +28,7 @@ def _drawn(png: bytes, boxes: Iterable[Box], width: float, fill: str | None, out
             pen.rectangle(
                 (math.floor(x * scale), math.floor(y * scale), right - 1, bottom - 1), fill, outline, 3
             )
-    file = io.BytesIO()
-    image.save(file, "PNG", compress_level=3)
-    return file.getvalue()
+    return images.png_of(image)
 
 
 def masked(png: bytes, boxes: Iterable[Box], width: float) -> bytes:

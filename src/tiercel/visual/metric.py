@@ -7,7 +7,7 @@ Colours are compared in YIQ (Kotsarenko and Ramos, 2010), and anti-aliased pixel
 import numpy as np
 from numpy.typing import NDArray
 
-from tiercel.visual.images import Mask, Pixels, channels
+from tiercel.visual.images import Mask, Pixels, Rows, channels
 
 Places = NDArray[np.intp]
 """Indexes into an image's pixels, laid end to end."""
@@ -20,16 +20,18 @@ _REACH = 2
 _DX, _DY = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]).T
 
 
-def differing(a: Pixels, b: Pixels, color_distance: float) -> Mask:
+def differing(a: Pixels | Rows, b: Pixels | Rows, color_distance: float) -> Mask:
     height, width = a.shape
     found = np.zeros(a.shape, np.bool_)
-    rows = max(_BAND // width, 16)
+    rows = max(_BAND // width, 4)
     for start in range(0, height, rows):
-        changed = np.flatnonzero((a[start : start + rows] != b[start : start + rows]).any(axis=1))
+        one, other = a[start : start + rows], b[start : start + rows]
+        changed = np.flatnonzero((one != other).any(axis=1))
         if not changed.size:
             continue
-        top, bottom = start + int(changed[0]), start + int(changed[-1]) + 1
-        found[top:bottom] = _far_apart(a[top:bottom], b[top:bottom], top * width, color_distance)
+        first, last = int(changed[0]), int(changed[-1]) + 1
+        top, bottom = start + first, start + last
+        found[top:bottom] = _far_apart(one[first:last], other[first:last], top * width, color_distance)
         above = max(top - _REACH, 0)
         around = slice(above, bottom + _REACH)
         suspects = np.zeros_like(found[around])
