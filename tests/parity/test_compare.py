@@ -94,6 +94,13 @@ def test_one_lost_message_is_one_difference(name):
     assert found(old, new) == [("critical", "text")]
 
 
+def test_so_it_is_in_a_very_long_conversation():
+    items = [{"text": str(number)} for number in range(3000)]
+    for at in (0, 1500, 2999):
+        (change,) = Diff(items, items[:at] + items[at + 1 :], Rules(Parity())).changes
+        assert (change.place, change.old) == ((at,), items[at])
+
+
 @pytest.mark.parametrize(
     ("old", "new", "table", "expected"),
     [
@@ -114,6 +121,8 @@ def test_one_lost_message_is_one_difference(name):
         ({"done_at": 1_700_000_000}, {"done_at": 1_700_000_005}, {}, None),
         ({"done_at": 1_700_000_000}, {"done_at": 1_700_000_006}, {}, "major"),
         ({"done_at": 1_700_000_000}, {"done_at": 1_700_000_006}, {"time_tolerance": 10}, None),
+        ({"done_at": 1_700_000_000}, {"done_at": 1_700_000_060}, {"time_tolerance": "1m"}, None),
+        ({"done_at": 1_700_000_000}, {"done_at": 1_700_000_001}, {"time_tolerance": 0}, "major"),
         ({"doneAt": 1_700_000_000_000}, {"doneAt": 1_700_000_004_000}, {}, None),
         ({"done_at": "2026-01-01T00:00:00Z"}, {"done_at": "2026-01-01T01:00:04+01:00"}, {}, None),
         ({"seed": 1_700_000_000}, {"seed": 1_700_000_001}, {}, "major"),

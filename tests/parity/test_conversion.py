@@ -5,11 +5,14 @@ import itertools
 import msgspec
 import pytest
 
-from tests.llm.exchanges import CALL, CHAT, MESSAGES, NAMES, RESPONSES, asking, made
+from tests.llm.exchanges import CALL, CHAT, MESSAGES, NAMES, RESPONSES, asking, made, swapped, with_text
 from tiercel.core.config.llm import Call
+from tiercel.core.config.parity import Parity
 from tiercel.llm.form import Image, Message, Reasoning, Text, Tool, ToolCall, ToolResult
 from tiercel.llm.protocols import PROTOCOLS
 from tiercel.parity.corpus import CORPUS
+from tiercel.parity.diff import Rules
+from tiercel.parity.findings import judge, noise_between
 from tiercel.parity.sides import side_of
 from tiercel.parity.snapshot import Mend, Snapshot
 
@@ -23,15 +26,23 @@ def faults(route, *, sent=None, got=None, said=HELLO, given=None, stream=True, c
     sent, got = (msgspec.structs.replace(one or sent or asking(), max_tokens=99) for one in (sent, got))
     client = made(route[0], stream=stream, request=sent, **USAGE | (said if given is None else given))
     provider = made(route[1], stream=stream, request=got, **USAGE | said)
-    snapshot = Snapshot(**msgspec.structs.asdict(client), category=category, upstream=(provider,), **fields)
-    return {fault.cause: fault.message for _, fault in side_of(snapshot).faults}
+    return messages_of(between(client, provider, category, **fields))
+
+
+def between(client, provider, category="text", **fields):
+    upstream = (provider,) if provider else ()
+    return side_of(Snapshot(**msgspec.structs.asdict(client), category=category, upstream=upstream, **fields))
+
+
+def messages_of(side):
+    return {fault.cause: fault.message for _, fault in side.faults}
 
 
 def turns(*parts, system=None):
     messages = [Message("system", (Text(system),))] if system else []
-    messages += [
-        Message("assistant" if isinstance(one, ToolCall | Reasoning) else "user", (one,)) for one in parts
-    ]
+    for said, group in itertools.groupby(parts, lambda one: isinstance(one, ToolCall | Reasoning)):
+        run = tuple(group)
+        messages += [Message("assistant", run)] if said else [Message("user", (one,)) for one in run]
     return asking(messages=tuple(messages))
 
 
@@ -58,6 +69,7 @@ DOWN = {
     "cached twice": (HELLO, HELLO | {"usage": {"input": 180, "cached": 80, "output": 5}}, "usage", "180"),
     "cut ends cleanly": (HELLO | {"cut_after": 1}, {"text": "Grüß"}, "cut-stream", "normal end"),
     "error hidden": ({"status": 500, "error": "Down."}, {}, "hidden-error", "Down."),
+    "error as a short answer": ({"status": 429}, {"stop": "length"}, "hidden-error", "429"),
     "status changed": ({"status": 429}, {"status": 500}, "error-status", "429"),
     "answer refused": (HELLO, {"status": 500, "error": "Oops."}, "refused", "Oops."),
 }
@@ -160,3 +172,59 @@ def test_what_may_become_of_a_call_in_text(given, optional, required):
         assert (
             list(faults((MESSAGES, CHAT), said=said, given=given, category="harvesting", mend=mend)) == causes
         )
+
+
+def test_a_request_that_a_real_provider_would_refuse():
+    provider = made(MESSAGES, **HELLO, **USAGE)
+    del provider.request["max_tokens"]
+    found = messages_of(between(made(CHAT, **HELLO, **USAGE), provider))
+    assert 'no "max_tokens"' in found["invalid-request"]
+    assert messages_of(between(provider, provider)) == {}
+
+    calls, results = [ToolCall(one, "f", {}) for one in "ab"], [ToolResult(one, (Text(one),)) for one in "ab"]
+    sound, early = turns(*calls, *results, Text("Go.")), turns(*calls, Text("Go."), *results)
+    apart = asking(messages=(*(Message("assistant", (call,)) for call in calls), *sound.messages[1:]))
+    for name, refused in ((CHAT, [early, apart]), (MESSAGES, [early]), (RESPONSES, [])):
+        for got in (sound, early, apart):
+            found = faults((RESPONSES, name), sent=sound, got=got)
+            assert list(found) == ["invalid-request"] * (got in refused), name
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_last_event_that_clients_would_discard(name):
+    whole = made(name, stream=True, **HELLO)
+    trimmed = with_text(whole, whole.response_text.rstrip())
+    assert list(messages_of(between(trimmed, whole))) == ([] if name == CHAT else ["cut-stream"])
+    assert messages_of(between(trimmed, trimmed)) == {}
+
+
+def test_a_stop_word_that_was_not_translated():
+    provider = made(MESSAGES, stop="stop_sequence", **HELLO, **USAGE)
+    client = made(CHAT, **HELLO, **USAGE)
+    assert messages_of(between(client, provider)) == {}
+    for word in ("stop_sequence", "end_turn"):
+        found = messages_of(between(swapped(client, '"stop"', f'"{word}"'), provider))
+        assert f'"{word}", a word that openai-chat does not have' in found["stop-reason"]
+
+
+def test_a_parameter_that_is_left_out_is_not_shown_as_its_default():
+    found = faults((MESSAGES, CHAT), sent=asking(parallel_tool_calls=False), got=asking())
+    assert found == {
+        "parameter": "The client's parallel_tool_calls was false, but the provider was not told."
+    }
+
+
+def test_passing_on_what_the_old_version_spoiled_is_a_fix():
+    nameless = made(CHAT, tool_calls=[CALL | {"id": ""}], **USAGE)
+    old, new = (
+        between(client, nameless, "normalising", mend=Mend((Call(**CALL),)))
+        for client in (swapped(nameless, "get_order", ""), nameless)
+    )
+    findings = judge("case", old, new, Rules(Parity())).findings
+    assert {one.kind for one in findings if one.severity != "minor"} == {"fix"}
+
+
+def test_a_crash_in_one_of_two_runs_teaches_no_noise():
+    sound = made(CHAT, **HELLO)
+    crashed = msgspec.structs.replace(sound, status=0, response_text="", broken="the connection was dropped")
+    assert noise_between("case", between(sound, sound), between(crashed, None), Rules(Parity())) == set()

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.llm.exchanges import CALL, CHAT, made
+from tests.llm.exchanges import CALL, CHAT, made, saved
 
 ID = "req_1761000000000_ab12cd"
 KEY = {"authorization": "Bearer sk-half***masked"}
@@ -103,3 +103,26 @@ def test_stages_with_no_data_prove_nothing(project):
     for folder in "ab":
         project.write(f"{folder}/openai-chat/{ID}_provider-request.json", '{"meta": {}, "headers": {}}')
     assert compare(project, "a", "b") == (3, [])
+
+
+def test_the_last_of_the_attempts_counts_and_their_headers_do_not(project):
+    def attempts(folder, stage, *bodies):
+        tried = [{"attempt": 1, stage: {"headers": {"x-key": f"sk-half{folder}"}, **one}} for one in bodies]
+        project.write(f"{folder}/chat/ports/1/r/provider-{stage}.json", json.dumps({"attempts": tried}))
+
+    stream = made(CHAT, stream=True, text="one two").response_text
+    for folder in "ab":
+        attempts(folder, "request", {"body": REQUEST | {"model": folder}}, {"body": REQUEST})
+        attempts(folder, "response", {"status": 200, "requestId": folder, "rawSse": stream})
+        odd = {"trace": [{"headers": {"x-key": f"sk-half{folder}"}, "step": 1}]}
+        project.write(f"{folder}/chat/ports/1/r/response.json", json.dumps(odd))
+    assert compare(project, "a", "b") == (0, [])
+    attempts("b", "response", {"status": 200, "rawSse": stream.replace(" two", "")})
+    assert compare(project, "a", "b") == (1, ["text"])
+
+
+def test_an_exchange_that_is_only_named_like_a_stage_is_compared(project):
+    for folder, text in (("a", "one"), ("b", "two")):
+        saved(project.root / folder / "plain.json", SOUND)
+        saved(project.root / folder / "req_001_tool_call.json", made(CHAT, text=text))
+    assert compare(project, "a", "b") == (1, ["text"])

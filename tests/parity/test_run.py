@@ -236,6 +236,16 @@ def test_record_keeps_no_secret_and_compare_reads_it(project, gateways):
         ("", ("--new", "x", "--model", "m"), 4, "not a service or a URL"),
         ("", ("--new", "x", "--model", "m", "--protocol", "openai-chats"), 4, 'Did you mean "openai-chat"'),
         ("", ("--new", "x", "--model", "m", "--case", "openai-chat/txet"), 4, "no case"),
+        ("", ("--new", "x", "--model", "m", "--case", "cut-strem"), 4, 'mean "openai-chat/cut-stream"'),
+        ("", ("--time-tolerance", "soon"), 4, '"soon" is not a duration'),
+        ('[parity]\ncase_files = ["."]', ("--new", "x", "--model", "m"), 4, "holds no .json file"),
+        (
+            '[parity]\nprotocols = ["openai-chat"]\n'
+            'case = [{ name = "a", prompt = "b", reply = {}, protocol = "openai-responses" }]',
+            ("--new", "x", "--model", "m"),
+            4,
+            "would never run",
+        ),
         ('[service.s]\nrun = "exit 7"', ("--new", "s", "--model", "m"), 3, "exit 7"),
     ],
 )
@@ -243,3 +253,60 @@ def test_what_cannot_run_says_why(project, config, arguments, code, message):
     project.config(config)
     outcome = project.tiercel("parity", "run", *arguments)
     assert (outcome.code, message in outcome.text) == (code, True), outcome
+
+
+def test_a_key_that_is_also_a_word_of_the_protocol_changes_no_verdict(project, gateways):
+    gateways('api_key_env = "GATE"\nheaders = { x-portkey-provider = "openai-chat" }', old={}, new={})
+    options = {"env": {"GATE": "content"}}
+    code, layer = run(project, "--case", f"{CHAT}/text", "--case", f"{MESSAGES}/text", **options)
+    assert (code, layer["checks"][0]["id"]) == (0, f"{CHAT}/text")
+    recorded = project.tiercel("parity", "record", "s", "--case", f"{MESSAGES}/text", **options)
+    assert (recorded.code, "Masking secrets would change" in recorded.text) == (3, True)
+
+
+def test_a_recording_that_breaks_off_leaves_no_earlier_snapshot_in_its_place(project, gateways):
+    arguments = ("parity", "record", "s", "--case", f"{CHAT}/text", "--case", f"{CHAT}/system")
+    gateways(new={})
+    assert project.tiercel(*arguments).code == 0
+    cached = (200, JSON, made(CHAT, text="a").response_text)
+    gateways(new={"instead": lambda _, body: cached if "librarian" in body else None})
+    assert project.tiercel(*arguments).code == 3
+    assert [path.name for path in (project.root / "s" / CHAT).iterdir()] == ["text.json"]
+
+
+def test_a_gateway_that_crashes_is_named_with_its_case_or_waited_for(project):
+    shutil.copytree(ROOT / "examples/gateway", project.root, dirs_exist_ok=True)
+    source = (project.root / "gateway.py").read_text()
+    dying = (
+        '        if "librarian" in str(request):\n            __import__("os")._exit(9)\n        if self.path'
+    )
+    project.write("gateway.py", source.replace("        if self.path", dying))
+    config = (
+        '[parity]\nnew = "g"\nmodel = "m"\n[service.g]\nrun = "{python} gateway.py 1 {port} {mock_llm.url}"'
+    )
+    cases = [
+        word for case in ("system", "inline-image", "turns") for word in ("--case", f"{MESSAGES}/{case}")
+    ]
+    project.config(config)
+    outcome = project.tiercel("parity", "run", *cases)
+    assert all(part in outcome.text for part in ("last case that it took", "restart = true", "service-g.log"))
+    project.config(f"{config}\nrestart = true")
+    code, layer = run(project, *cases)
+    (group,) = layer["groups"]
+    assert (code, layer["summary"]["cases"], group["cases"]) == (1, 3, [f"{MESSAGES}/system"])
+    assert group["evidence"][-1].endswith("service-g.log")
+
+
+def test_a_date_in_a_case_is_text(project, gateways):
+    gateways('builtin_cases = false\ncase_files = ["it\'s 案例.toml"]', new={})
+    project.write(
+        "it's 案例.toml",
+        """
+        [[case]]
+        name = 'a "b" 订单'
+        request = { messages = [], metadata = { day = 2027-03-31 } }
+        reply.tool_calls = [{ name = "book", arguments = { day = 2027-03-31 } }]
+        """,
+    )
+    code, layer = run(project)
+    assert (code, layer["summary"]["cases"]) == (0, 6)

@@ -54,13 +54,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     serve = commands.add_parser("serve", help="serve a scripted model", description=_SERVE)
     serve.add_argument(
-        "files", metavar="FILE", type=Path, nargs="*", help="a TOML script, an exchange, or a folder of them"
+        "files",
+        metavar="FILE",
+        type=Path,
+        nargs="*",
+        help="a TOML script, an exchange, or a folder of exchanges",
     )
     serve.add_argument("--reply", metavar="TEXT", help="say this to every request that has no other reply")
     serve.add_argument(
         "--match", action="store_true", help="give a recording to the request that it recorded, not in order"
     )
-    serve.add_argument("--port", type=port, default=0, help="the default is a free one")
+    serve.add_argument(
+        "--port", type=port, default=0, help="the port to listen on; the default is a free one"
+    )
     serve.set_defaults(handler=_serve)
     check = commands.add_parser("check", help="check recorded exchanges", description=_CHECK)
     check.add_argument("files", metavar="FILE", type=Path, nargs="+", help="an exchange, or a folder of them")
@@ -72,12 +78,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _check(options: argparse.Namespace) -> ExitCode:
-    from tiercel.llm.check import check_file
-    from tiercel.llm.exchange import exchange_files
+    from tiercel.llm.check import check_paths
 
     config = config_with_plugins(options)
-    files = dict.fromkeys(file for path in options.files for file in exchange_files(path))
-    checks = [check_file(file) for file in files]
+    checks = check_paths(options.files)
     checked = {check.id for check in checks}
     checks = apply_baseline(options, config.root, "llm check", checks, checked.__contains__)
     return finish(Report((LayerResult.of("llm check", checks),)), options)

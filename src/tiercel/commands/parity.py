@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs, to_builtins
 
 from tiercel.commands.llm import add_plugin_option, config_with_plugins
+from tiercel.commands.options import port
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
 from tiercel.core.config import Config
 from tiercel.core.config.parity import Parity
@@ -55,8 +56,8 @@ def _add_gateway_options(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             f"--{side}", metavar="GATEWAY", help=f"a service or URL, instead of [parity] {side}"
         )
-    parser.add_argument("--model", help="the model to ask for")
-    parser.add_argument("--upstream-port", metavar="PORT", type=int, help="the scripted model's port")
+    parser.add_argument("--model", metavar="NAME", help="the model to ask for")
+    parser.add_argument("--upstream-port", metavar="PORT", type=port, help="the scripted model's port")
     parser.add_argument(
         "--protocol", metavar="NAME", action="append", default=[], help="only this client protocol"
     )
@@ -67,8 +68,14 @@ def _add_gateway_options(parser: argparse.ArgumentParser) -> None:
 
 def _add_comparing_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ignore", metavar="KEY", action="append", default=[], help="ignore this key too")
-    parser.add_argument("--time-tolerance", metavar="SECONDS", type=float, help="the default is 5")
-    parser.add_argument("--decimals", metavar="N", type=int, help="to which numbers agree; the default is 6")
+    parser.add_argument(
+        "--time-tolerance",
+        metavar="DURATION",
+        help="by which times may differ; the default is 5s",
+    )
+    parser.add_argument(
+        "--decimals", metavar="N", type=int, help="decimals to which numbers agree; the default is 6"
+    )
     add_baseline_options(parser)
 
 

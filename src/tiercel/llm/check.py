@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
+from tiercel.core.records import too_deep
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.llm.exchange import read_exchange
+from tiercel.llm.exchange import exchange_files, nothing_in, read_exchange
 from tiercel.llm.faults import CAUSES, Fault
 from tiercel.llm.form import UNPARSED, Json
 from tiercel.llm.invariants import faults_of
 from tiercel.llm.reading import Reading, read
 
-DEEPEST = 200
 _MOST_OF_A_CAUSE = 3
 
 
@@ -27,17 +26,6 @@ def summary(reading: Reading) -> Json:
     return {"text": reading.answer.text, "tool_calls": calls, "stop": reading.answer.wire_stop}
 
 
-def too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(DEEPEST):
-        inside = (
-            item.values() if type(item) is dict else item for item in level if type(item) in (dict, list)
-        )
-        if not (level := [item for items in inside for item in items]):
-            return False
-    return True
-
-
 def without_echoes(faults: Iterable[Fault]) -> list[Fault]:
     """One mistake in a stream can spoil every event after it. The first few show it."""
     kept: dict[tuple[str, str, bool], dict[str, Fault]] = {}
@@ -48,6 +36,14 @@ def without_echoes(faults: Iterable[Fault]) -> list[Fault]:
     return [fault for alike in kept.values() for fault in alike.values()]
 
 
+def check_paths(paths: Iterable[Path]) -> list[Check]:
+    """Files, and folders of them."""
+    found = {path: exchange_files(path) for path in paths}
+    files = dict.fromkeys(file for inside in found.values() for file in inside)
+    empty = [Check(shown(path), Verdict.UNPROVEN, nothing_in(path)) for path in found if not found[path]]
+    return [*map(check_file, files), *empty]
+
+
 def check_file(path: Path) -> Check:
     name = shown(path)
     try:
@@ -56,11 +52,9 @@ def check_file(path: Path) -> Check:
         return Check(name, Verdict.UNPROVEN, str(error))
     try:
         reading = read(exchange)
-        if too_deep(answer := summary(reading)):
-            raise RecursionError
         faults = without_echoes(faults_of(reading))
     except RecursionError:
-        return Check(name, Verdict.UNPROVEN, f"{name}: its answer is nested more than {DEEPEST} levels deep.")
+        return Check(name, Verdict.UNPROVEN, str(too_deep(name)))
     lines = [f"{fault.cause}: {fault.message}" for fault in faults]
     lines += [
         f'The id or name of the call "{call_id}" comes again in later chunks. The official SDK joins them.'
@@ -68,7 +62,7 @@ def check_file(path: Path) -> Check:
     ]
     extra: Json = {
         "protocol": exchange.protocol,
-        "answer": answer,
+        "answer": summary(reading),
         "error": reading.answer.error and reading.answer.error.message,
         "faults": [
             {"cause": fault.cause, "severity": CAUSES[fault.cause].severity, "message": fault.message}

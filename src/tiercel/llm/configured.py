@@ -7,6 +7,7 @@ from tiercel.core.config import Config
 from tiercel.core.evidence import Evidence
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm import plugins
+from tiercel.llm.masking import masked
 from tiercel.llm.model import ScriptedModel
 from tiercel.llm.script import configured_lines
 from tiercel.llm.server import Received
@@ -19,7 +20,7 @@ def transcript(requests: Iterable[Received]) -> list[dict[str, object]]:
             "path": one.path.partition("?")[0],
             "request": one.body,
             "status": one.exchange.status,
-            "response_text": one.exchange.response_text,
+            "response_text": masked(one.exchange).response_text,
             "hung_up": one.hung_up,
             "problem": one.problem,
         }

@@ -1,9 +1,11 @@
 """A request with its answer, as it was on the wire and as it is kept in a file."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, ValidationError, convert
+from msgspec import Struct
 
 from tiercel.core import records
 from tiercel.core.errors import UsageError
@@ -32,10 +34,7 @@ def as_exchange(data: Any, where: str) -> Exchange:
     version = data.get("format", FORMAT) if type(data) is dict else FORMAT
     if version != FORMAT:
         raise UsageError(f"{where}: is in format {version}, which needs a newer Tiercel.")
-    try:
-        exchange = convert(data, Exchange)
-    except ValidationError:
-        exchange = records.convert(data, Exchange, f"{where}: is not an exchange")
+    exchange = records.convert(data, Exchange, f"{where}: is not an exchange")
     protocols.named(exchange.protocol, where)
     return exchange
 
@@ -44,8 +43,30 @@ def read_exchange(path: Path) -> Exchange:
     return as_exchange(records.read_json(path, limit=LIMIT), shown(path))
 
 
+def is_json(name: str) -> bool:
+    return name.lower().endswith(".json")
+
+
+def json_files(folder: Path, inside: str = "") -> Iterator[str]:
+    """Their paths within the folder, in no order. What is hidden is passed over."""
+    with os.scandir(folder / inside) as entries:
+        for entry in entries:
+            if entry.name.startswith("."):
+                continue
+            if entry.is_dir():
+                yield from json_files(folder, f"{inside}{entry.name}/")
+            elif is_json(entry.name):
+                yield inside + entry.name
+
+
 def exchange_files(path: Path) -> list[Path]:
     """A file, or those in a folder."""
     if not path.exists():
         raise UsageError(f"{shown(path)}: there is no such file or folder.")
-    return sorted(path.rglob("[!.]*.json")) if path.is_dir() else [path]
+    return sorted(path / name for name in json_files(path)) if path.is_dir() else [path]
+
+
+def nothing_in(folder: Path) -> str:
+    return (
+        f"{shown(folder)}: holds no .json file, so no exchange. A file of another kind must be named itself."
+    )

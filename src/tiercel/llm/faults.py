@@ -49,6 +49,7 @@ CAUSES = _causes(
         "stream-delta": "Open a block of the right type before its first delta, and use its index.",
         "hidden-error": "Pass the provider's error on as an error.",
         "refused": "The request is valid: look for the reason in the gateway's log.",
+        "invalid-request": "Send what the provider's protocol demands. The scripted model is more lenient.",
         "malformed": "Send the body that the client's protocol defines, for errors too.",
     },
 ) | _causes(

@@ -102,6 +102,19 @@ class Request(Record, frozen=True):
                 elif type(part) is ToolResult:
                     yield from (inner for inner in part.parts if isinstance(inner, kind))
 
+    def kept_waiting(self, *, turns_merge: bool) -> str | None:
+        """The id of the first call after which the conversation goes on before its result has come."""
+        waiting: dict[str, None] = {}
+        for message in self.messages:
+            for at, part in enumerate(message.parts):
+                if type(part) is ToolResult:
+                    waiting.pop(part.call_id, None)
+                elif waiting and not (message.role == "assistant" and (at or turns_merge)):
+                    return next(iter(waiting))
+                elif type(part) is ToolCall:
+                    waiting[part.id] = None
+        return None
+
     def said_by(self, role: str) -> list[str]:
         messages = (message for message in self.messages if message.role == role)
         return [part.text for message in messages for part in message.parts if type(part) is Text]

@@ -18,7 +18,8 @@ _FOREIGN_STOPS = {
     "anthropic-messages": ("stop", "tool_calls", "length", "content_filter", "completed"),
     "openai-responses": ("stop", "tool_calls", "length", "end_turn", "tool_use", "max_tokens"),
 }
-_user_rules: dict[str, Callable[[Reading], str | Iterable[str] | None]] = {}
+_user_rules: dict[tuple[str, str], Callable[[Reading], str | Iterable[str] | None]] = {}
+"""By name and file: a plugin may be loaded twice, and two plugins may choose one name."""
 
 
 def rule(severity: Severity = "major", suggestion: str = "") -> Callable[[UserRule], UserRule]:
@@ -28,8 +29,9 @@ def rule(severity: Severity = "major", suggestion: str = "") -> Callable[[UserRu
 
     def add(function: UserRule) -> UserRule:
         name = f"rule:{function.__name__}"
-        CAUSES[name] = Cause(severity, suggestion or (function.__doc__ or "").strip())
-        _user_rules[name] = function
+        gravest = min(severity, CAUSES[name].severity if name in CAUSES else severity, key=SEVERITIES.index)
+        CAUSES[name] = Cause(gravest, suggestion or (function.__doc__ or "").strip())
+        _user_rules[name, function.__code__.co_filename] = function
         return function
 
     return add
@@ -50,13 +52,13 @@ def faults_of(reading: Reading, *, alone: bool = True) -> list[Fault]:
             faults += _stop(reading)
             faults += _usage(reading.answer.usage) if reading.answer.usage else ()
             faults += _signs_of_loss(reading) if alone else ()
-    for name, function in _user_rules.items():
+    for (name, _), function in _user_rules.items():
         try:
             said = function(reading) or ()
             faults += [
                 Fault(name, str(message), "rule") for message in ([said] if type(said) is str else said)
             ]
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise UsageError(f"The {name} raised {type(error).__name__}: {error}") from None
     return faults
 
@@ -106,9 +108,9 @@ def _stop(reading: Reading) -> Iterator[Fault]:
     answer, choice = reading.answer, reading.request.tool_choice or ""
     word, calls = answer.wire_stop, answer.tool_calls
     said = ""
-    if word is None:
+    if not word:
         said = "The answer has no stop reason."
-    elif word in _FOREIGN_STOPS.get(reading.exchange.protocol, ()):
+    elif word in _FOREIGN_STOPS.get(reading.family, ()):
         said = f'The stop reason "{word}" belongs to another protocol.'
     elif answer.stop == "tool_calls" and not calls:
         said = f'The stop reason is "{word}", but there is no tool call.'
@@ -118,6 +120,8 @@ def _stop(reading: Reading) -> Iterator[Fault]:
             said = f'The stop reason is "{word}", but the answer calls "{calls[0].name}".'
     elif word == "completed" and answer.stop not in ("end", "tool_calls"):
         said = f'The status is "completed", but the answer is incomplete for "{answer.stop}".'
+    elif word in ("in_progress", "queued") and not reading.request.extra.get("background"):
+        said = f'The status is "{word}", although the request is not for the background.'
     elif word == "failed":
         said = 'The status is "failed", but there is no error.'
     if said:
@@ -155,7 +159,7 @@ def _signs_of_loss(reading: Reading) -> Iterator[Fault]:
     if at >= 0 and "\ufffd" not in dumps(reading.exchange.request):
         around = brief(mask(answer.text)[max(0, at - 20) : at + 20])
         yield Fault("text", f"The text has U+FFFD, the mark of a character split in two: {around}.", "text")
-    if reading.exchange.protocol == "anthropic-messages" and answer.model.startswith("claude"):
+    if reading.family == "anthropic-messages" and answer.model.startswith("claude"):
         for part in answer.parts:
             if type(part) is Reasoning and not part.opaque:
                 said = f"The thinking {brief(part.text)} has no signature, so Claude will not take it back."

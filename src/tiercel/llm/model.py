@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tiercel.core.config.llm import Reply, When
-from tiercel.core.records import convert
+from tiercel.core.records import DEEPEST, convert
 from tiercel.core.waiting import eventually
 from tiercel.llm import protocols
 from tiercel.llm.form import Request
@@ -125,7 +125,7 @@ class ScriptedModel:
             return [*self._cursor.unused, *self._standing.unused]
 
     def _answer(self, received: Received) -> Staging:
-        path = received.path.partition("?")[0].rstrip("/")
+        path = protocols.bare(received.path)
         if received.method in ("GET", "HEAD") and (path in ("", "/health") or path.endswith("/models")):
             return Staging(200, JSON, [to_bytes(_MODELS if path.endswith("/models") else {"status": "ok"})])
         protocol = protocols.at_path(path) if received.method == "POST" else None
@@ -145,9 +145,13 @@ class ScriptedModel:
         try:
             received.body = loads(received.raw)
             received.request = request = protocol.decode_request(received.body)
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             received.problem = f"Its body is not {protocol.name}: {error}."
             return None
+        except RecursionError:
+            received.problem = f"Its body is nested deeper than the limit of {DEEPEST} levels."
+            return None
+        line = None
         try:
             line = self._ask_responders(request)
             with self._lock:
@@ -158,7 +162,9 @@ class ScriptedModel:
             if line:
                 return stage(line, protocol, request, number)
         except Exception as error:  # a user's function; its test must fail, not this thread
-            why = f"Choosing a reply raised {type(error).__name__}: {error}"
+            recording = line and line.reply.recording
+            doing = f"Converting the recording {recording}" if recording else "Choosing a reply"
+            why = f"{doing} raised {type(error).__name__}: {error}"
         offered = f", and offers {brief(request.tool_names)}" if request.tools else ""
         received.problem = f"It says {brief(request.prompt, 300)} to {brief(request.model)}{offered}. {why}"
         return None

@@ -22,7 +22,7 @@ def load(config: Config, more: Iterable[Path] = ()) -> None:
             raise UsageError(f"{shown(path)}: there is no such plugin.")
         try:
             runpy.run_path(str(path))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             lines = [
                 step.lineno
                 for step in traceback.extract_tb(error.__traceback__)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tiercel.core.config.llm import CallChunks
 from tiercel.llm.faults import Fault
@@ -15,6 +15,8 @@ Feature = Literal["stop-sequences", "error-flag", "reasoning", "opaque-reasoning
 DONE = "[DONE]"
 CREATED = 1_767_225_600
 """The time on every scripted answer, so that two runs give the same bytes."""
+_MOST_FAULTS = 200
+"""Past these, the rest of a stream is not read."""
 
 
 class Event(Struct, frozen=True, gc=False):
@@ -27,6 +29,35 @@ class Event(Struct, frozen=True, gc=False):
     def encode(self) -> bytes:
         data = DONE.encode() if self.data == DONE else to_bytes(self.data)
         return (f"event: {self.name}\n".encode() if self.name else b"") + b"data: " + data + b"\n\n"
+
+
+class Assembler:
+    """For a stream of typed events: `add` takes each in turn, and `finish` gives the whole."""
+
+    def __init__(self) -> None:
+        self.faults: list[Fault] = []
+
+    def _fault(self, cause: str, message: str, path: str = "") -> None:
+        self.faults.append(Fault(cause, message, path))
+
+    def add(self, event: Event) -> None:
+        raise NotImplementedError
+
+    def finish(self) -> "Assembled":
+        raise NotImplementedError
+
+    @classmethod
+    def assemble(cls, events: list[Event], _: Request) -> "Assembled":
+        assembler = cls()
+        for event in events:
+            if len(assembler.faults) > _MOST_FAULTS:
+                break
+            if event.data != DONE:
+                assembler.add(event)
+        else:
+            return assembler.finish()
+        faults = [*assembler.faults, Fault("stream-delta", f"The stream has over {_MOST_FAULTS} faults.")]
+        return structs.replace(assembler.finish(), faults=faults)
 
 
 class Chunking(Struct, frozen=True):
@@ -60,6 +91,8 @@ class Protocol(Struct, frozen=True, kw_only=True):
     """Decoders raise `Malformed`."""
 
     name: str
+    family: str = ""
+    """The built-in protocol that it is, or is a dialect of."""
     path: str
     decode_request: Callable[[Any], Request]
     encode_request: Callable[[Request], Json]
@@ -75,7 +108,9 @@ class Protocol(Struct, frozen=True, kw_only=True):
     """The headers that carry an API key."""
     carries: frozenset[Feature] = frozenset()
     """What its specification has a place for."""
+    objections: Callable[[Request], Iterable[str]] = lambda _: ()
+    """Why a real provider would refuse a request that decodes well."""
 
     def but(self, **changes: Any) -> "Protocol":
         """A dialect of this protocol."""
-        return Protocol(**{name: getattr(self, name) for name in self.__struct_fields__} | changes)
+        return structs.replace(self, **changes)

@@ -1,6 +1,7 @@
 """Decodes an exchange, streamed or not, and notes what is wrong with its shape."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct
@@ -9,9 +10,10 @@ from tiercel.llm.exchange import Exchange
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Error, Json, Other, Request, ToolCall, ToolResult
 from tiercel.llm.protocol import DONE, Assembled, Event, Protocol
-from tiercel.llm.protocols import PROTOCOLS
+from tiercel.llm.protocols import MESSAGES, PROTOCOLS
 from tiercel.llm.protocols.openai import decode_error
-from tiercel.llm.wire import Malformed, brief, events_in, is_stream, loads
+from tiercel.llm.sse import events_in, is_stream
+from tiercel.llm.wire import Malformed, brief, loads
 
 
 class Reading(Struct, frozen=True):
@@ -26,6 +28,10 @@ class Reading(Struct, frozen=True):
     faults: list[Fault]
     """Those of shape and of the request. `invariants.faults_of` gives all."""
     repeats: dict[str, tuple[str, str]] = {}
+
+    @property
+    def family(self) -> str:
+        return PROTOCOLS[self.exchange.protocol].family or self.exchange.protocol
 
 
 def read_request(protocol: Protocol, body: Any) -> tuple[Request, list[Fault]]:
@@ -43,18 +49,19 @@ def _orphans(request: Request) -> Iterator[Fault]:
     """The tool results that name no earlier call."""
     if request.extra.get("previous_response_id") or request.extra.get("conversation"):
         return  # the calls are in a history that the provider keeps
-    known = set()
+    known: dict[str, None] = {}
     for message in request.messages:
         for part in message.parts:
             if type(part) is ToolCall:
-                known.add(part.id)
+                known[part.id] = None
             elif type(part) is Other:
                 if part.extra.get("type", "item_reference") == "item_reference":
                     return
-                known.add(str(part.extra.get("call_id")))
+                known[str(part.extra.get("call_id"))] = None
             elif type(part) is ToolResult and part.call_id not in known:
                 said = f'A tool result names the call "{part.call_id}", but no earlier call has that id.'
-                yield Fault("call-id", said, "messages", sorted(known), part.call_id, in_request=True)
+                latest = sorted(islice(reversed(known), 20))
+                yield Fault("call-id", said, "messages", latest, part.call_id, in_request=True)
 
 
 def read(exchange: Exchange, request: tuple[Request, list[Fault]] | None = None) -> Reading:
@@ -62,7 +69,7 @@ def read(exchange: Exchange, request: tuple[Request, list[Fault]] | None = None)
     protocol = PROTOCOLS[exchange.protocol]
     asked, request_faults = request or read_request(protocol, exchange.request)
     text = exchange.response_text
-    streamed = is_stream(text) or (not text and "event-stream" in (exchange.content_type or ""))
+    streamed = is_stream(text, exchange.content_type)
     assembled, answer = Assembled({}), Answer()
     faults = (
         [Fault("cut-stream", f"The answer did not arrive whole: {exchange.broken}.")]
@@ -98,7 +105,8 @@ def _assemble(protocol: Protocol, text: str, request: Request) -> Assembled:
         except ValueError:
             if not ended:
                 faults.append(Fault("cut-stream", f"The stream breaks off inside an event: {brief(data)}."))
-            elif name not in ("ping", "keepalive"):
+            elif name not in ("ping", "keepalive") and (data or protocol.family != MESSAGES.name):
+                # OpenAI's SDKs stumble even over an empty one; Anthropic's go by the name.
                 faults.append(Fault("malformed", f"An event is not JSON: {brief(data)}."))
     assembled = protocol.assemble(events, request)
     assembled.faults[:0] = faults

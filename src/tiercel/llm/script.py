@@ -2,23 +2,39 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct, to_builtins
 
 from tiercel.core.config.llm import MockLlm, Reply, Script, When
+from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
-from tiercel.core.records import convert, read_toml
+from tiercel.core.records import convert, read_toml, too_deep
 from tiercel.llm import protocols
-from tiercel.llm.exchange import exchange_files, read_exchange
+from tiercel.llm.exchange import exchange_files, is_json, nothing_in, read_exchange
 from tiercel.llm.form import Image, Request, Text, ToolCall, ToolResult
 from tiercel.llm.reading import Reading, read
 from tiercel.llm.wire import brief
 
 Condition = Callable[[Request], object]
 Gist = list[tuple[str, object]]
+
+
+def read_recording(path: Path) -> Reading:
+    try:
+        return read(read_exchange(path))
+    except RecursionError:
+        raise too_deep(shown(path)) from None
+
+
+def named_files(paths: Iterable[Path]) -> Iterator[Path]:
+    """Files, and the exchanges in folders. One that adds nothing is a mistake."""
+    for path in paths:
+        if not (files := exchange_files(path)):
+            raise UsageError(nothing_in(path))
+        yield from files
 
 
 class Line(Struct, frozen=True):
@@ -32,9 +48,7 @@ class Line(Struct, frozen=True):
     def of(cls, reply: Reply, folder: Path, condition: Condition | None = None) -> "Line":
         if reply.when and reply.when.protocol:
             protocols.named(reply.when.protocol, "when")
-        return cls(
-            reply, read(read_exchange(folder / reply.recording)) if reply.recording else None, condition
-        )
+        return cls(reply, read_recording(folder / reply.recording) if reply.recording else None, condition)
 
     def fits(self, protocol: str, request: Request) -> bool:
         when = self.reply.when or When()
@@ -66,8 +80,8 @@ def _gist(request: Request) -> Gist:
 
 def lines_in(paths: Iterable[Path], *, match_recordings: bool) -> list[Line]:
     lines = []
-    for file in (file for path in paths for file in exchange_files(path)):
-        if file.suffix == ".json":
+    for file in named_files(paths):
+        if is_json(file.name):
             when = When(as_recorded=True) if match_recordings else None
             replies = [Reply(recording=file.name, when=when, repeat=match_recordings)]
         else:

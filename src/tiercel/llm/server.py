@@ -15,6 +15,7 @@ from tiercel.core.waiting import Deadline
 from tiercel.llm.exchange import DROPPED, LIMIT, Exchange
 from tiercel.llm.form import Request
 from tiercel.llm.staging import JSON, Staging, Wait
+from tiercel.llm.wire import brief
 
 _GLANCE = 0.01
 """How long a stall goes without a look at its client."""
@@ -42,7 +43,8 @@ class Received:
 
     def __repr__(self) -> str:
         states = [name for name in ("stalled", "hung_up", "finished") if getattr(self, name)]
-        return f"<{self.method} {self.path} {self.request.prompt[:60]!r} {' '.join(states) or 'under way'}>"
+        said = brief(self.request.prompt, 60)
+        return f"<{self.method} {self.path.partition('?')[0]} {said} {' '.join(states) or 'under way'}>"
 
     def release(self) -> None:
         """End its stall."""

@@ -1,16 +1,17 @@
-"""What the codecs share: JSON, taking keys out of it, and server-sent events.
+"""What the codecs share: JSON, and taking keys out of it.
 
 A decoder opens a copy of an object and takes out the keys that it models. What is left is the `extra`.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import msgspec
 
+from tiercel.core.records import DEEPEST, is_too_deep
 from tiercel.core.secrets import mask
-from tiercel.llm.form import UNPARSED, Json
+from tiercel.llm.form import UNPARSED, Json, Part, Text
 
 NUMBER = (int, float)
 _KINDS = {str: "text", int: "a number", float: "a number", bool: "true or false", list: "a list"}
@@ -26,15 +27,25 @@ def _refuse(constant: str) -> NoReturn:
 
 
 def loads(text: str | bytes) -> Any:
+    """Raises RecursionError past the limit of nesting, so that the code behind it may recurse."""
     try:
-        return _decode(text)
+        value = _decode(text)
     except ValueError:
         # Several times slower, but it takes the half of a surrogate pair that a JavaScript chunk can end in.
-        return json.loads(text, parse_constant=_refuse)
+        value = json.loads(text, parse_constant=_refuse)
+    if len(text) > 2 * DEEPEST and _openings(text) > DEEPEST and is_too_deep(value):
+        raise RecursionError
+    return value
 
 
-def dumps(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def _openings(text: str | bytes) -> int:
+    if isinstance(text, str):
+        return text.count("{") + text.count("[")
+    return text.count(b"{") + text.count(b"[")
+
+
+dumps = json.JSONEncoder(ensure_ascii=False, default=msgspec.to_builtins).encode
+"""TOML's dates and times become text."""
 
 
 def to_bytes(value: Any) -> bytes:
@@ -90,6 +101,14 @@ def need(data: Json, key: str, kind: type | tuple[type, ...]) -> Any:
     return value
 
 
+def take_content(data: Json, key: str, decode_part: Callable[[Any], Part]) -> tuple[Part, ...]:
+    """Every protocol has content as either text or a list of parts."""
+    content = take(data, key, (list, str), ())
+    if type(content) is str:
+        return (Text(content),) if content else ()
+    return tuple(map(decode_part, content))
+
+
 def inner(data: Json, key: str) -> Json:
     """Take out a nested object. `close` puts back what is left of it."""
     value: Json = take(data, key, dict, {}).copy()
@@ -130,29 +149,3 @@ def joined(pieces: list[str]) -> str:
     """Deltas as one text, in which the halves of a surrogate pair meet again."""
     text = "".join(pieces)
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def is_stream(text: str) -> bool:
-    return text[:64].lstrip("\ufeff\r\n").startswith(("data:", "event:", ":", "id:", "retry:"))
-
-
-def events_in(text: str) -> Iterator[tuple[str, str, bool]]:
-    """Each event's name and data, and whether a blank line ended it."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    name, data = "", None
-    lines = text.removeprefix("\ufeff").split("\n")
-    if not lines[-1]:
-        lines.pop()
-    for line in lines:
-        if line.startswith("data:"):
-            value = line[6:] if line[5:6] == " " else line[5:]
-            data = value if data is None else f"{data}\n{value}"
-        elif not line:
-            if data:
-                yield name, data, True
-            name, data = "", None
-        elif line.startswith("event:"):
-            name = line[6:].strip()
-    if data is not None or name:
-        yield name, data or "", False

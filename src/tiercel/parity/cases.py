@@ -4,17 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import Struct, structs, to_builtins
 
 from tiercel.core.config.llm import Reply, Tokens
 from tiercel.core.config.parity import Cases, Parity, UserCase
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
-from tiercel.core.records import convert, read_toml
+from tiercel.core.records import convert, read_toml, too_deep
 from tiercel.llm import protocols
-from tiercel.llm.exchange import exchange_files, read_exchange
+from tiercel.llm.exchange import is_json, read_exchange
 from tiercel.llm.form import Json, Message, Request, Text, portable
 from tiercel.llm.protocol import Protocol
+from tiercel.llm.script import named_files, read_recording
 from tiercel.llm.wire import Malformed
 from tiercel.parity.corpus import CORPUS, Sketch
 from tiercel.parity.snapshot import Mend
@@ -44,7 +45,7 @@ def _variants(sketch: Sketch, protocol: Protocol, table: Parity, body: Json | No
     )
     for stream in (False, True) if sketch.stream is None else (sketch.stream,):
         request = structs.replace(sketch.request, model=table.model or "", stream=stream)
-        encoded = protocol.encode_request(request) | sketch.native.get(protocol.name, {})
+        encoded = protocol.encode_request(request) | sketch.native.get(protocol.family, {})
         if body is not None:  # the user's own words, but for what the run must decide
             own = {key: value for key, value in body.items() if key not in ("stream", "stream_options")}
             encoded = own | {
@@ -65,10 +66,16 @@ def _own_cases(case: UserCase, folder: Path, chosen: Sequence[Protocol], table: 
         request = said if case.request is None else source.decode_request(case.request)
     except Malformed as error:
         raise UsageError(f"{where}: its request is not {source.name}: {error}.") from None
+    except RecursionError:
+        raise too_deep(where) from None
     reply = case.reply
     if reply.recording:
-        read_exchange(folder / reply.recording)
+        read_recording(folder / reply.recording)
         reply = structs.replace(reply, recording=str(folder / reply.recording))
+    if case.protocol and table.protocols and case.protocol not in table.protocols and source not in chosen:
+        raise UsageError(
+            f"{where}: is in {source.name}, which protocols in [parity] lacks, so it would never run."
+        )
     request = portable(request)
     mend = Mend(case.harvest) if case.harvest else None
     sketch = Sketch(case.name, "harvesting" if mend else "own", request, reply, mend, stream=case.stream)
@@ -78,8 +85,10 @@ def _own_cases(case: UserCase, folder: Path, chosen: Sequence[Protocol], table: 
 
 
 def _cases_in(file: Path) -> Iterable[UserCase]:
-    if file.suffix != ".json":
-        return convert(read_toml(file), Cases, shown(file)).cases
+    if not is_json(file.name):
+        if cases := convert(to_builtins(read_toml(file)), Cases, shown(file)).cases:  # dates become text
+            return cases
+        raise UsageError(f"{shown(file)}: has no [[case]]. Add one, or take the file out of case_files.")
     recorded = read_exchange(file)
     stream = bool(recorded.request.get("stream"))
     return [
@@ -90,14 +99,14 @@ def _cases_in(file: Path) -> Iterable[UserCase]:
 def all_cases(table: Parity, root: Path, chosen: Sequence[Protocol]) -> list[Case]:
     """The user's first. Then the categories take turns, so that the first few cases touch on all."""
     own = [(case, root) for case in table.cases]
-    files = (file for name in table.case_files for file in exchange_files(root / name))
+    files = named_files(root / name for name in table.case_files)
     own += [(case, file.parent) for file in files for case in _cases_in(file)]
     cases = [one for case, folder in own for one in _own_cases(case, folder, chosen, table)]
     by_category: dict[str, list[Case]] = {}
     for number, sketch in enumerate(CORPUS if table.builtin_cases else ()):
         turn = number % len(chosen)
         for protocol in (*chosen[turn:], *chosen[:turn]):
-            if protocol.carries >= sketch.needs and protocol.name not in sketch.not_in:
+            if protocol.carries >= sketch.needs and protocol.family not in sketch.not_in:
                 by_category.setdefault(sketch.category, []).extend(_variants(sketch, protocol, table))
     cases += filter(None, chain(*zip_longest(*by_category.values())))
     names: set[str] = set()

@@ -6,11 +6,13 @@ No rule reaches inside tool arguments, schemas or tool results: those are compar
 import re
 from datetime import datetime
 from difflib import SequenceMatcher
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from msgspec import UNSET, Struct, json
 
-from tiercel.core.config.parity import IGNORED, Parity
+from tiercel.core.config.parity import IGNORED, Parity, tolerated_seconds
 from tiercel.llm.wire import parse_arguments
 
 Place = tuple[str | int, ...]
@@ -28,6 +30,7 @@ _TOOL_BLOCKS = ("tool_use", "_call", "_result", "_output")
 _TIME_KEY = re.compile(
     r"(?:^|_)(?:at|time|timestamp|date|ts|ms|seconds|expires|updated)$|[a-z](?:At|Time|Ms)$"
 )
+_MOST_PAIRS = 1000 * 1000
 _encode = json.Encoder().encode
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 
@@ -44,7 +47,7 @@ class Change(Struct, frozen=True, gc=False):
 class Rules:
     def __init__(self, table: Parity) -> None:
         self.relabel_ids = table.relabel_ids
-        self._seconds, self._decimals = table.time_tolerance, table.decimals
+        self._seconds, self._decimals = tolerated_seconds(table.time_tolerance), table.decimals
         self.by_last_key: dict[str, list[tuple[str, ...]]] = {}
         for rule in (*(rule for rule in IGNORED if rule not in table.keep), *table.ignore):
             keys = tuple(re.sub(r"\[\d*\]", "", rule).split("."))
@@ -183,12 +186,21 @@ def _aligned(old: list[Any], new: list[Any]) -> list[tuple[int, tuple[Any, Any]]
         return list(map(repr, bare))
 
     pairs = []
-    for _, start, end, new_start, new_end in SequenceMatcher(None, marks(old), marks(new)).get_opcodes():
+    for start, end, new_start, new_end in _stretches(marks(old), marks(new)):
         for step in range(max(end - start, new_end - new_start)):
             before = old[start + step] if start + step < end else UNSET
             after = new[new_start + step] if new_start + step < new_end else UNSET
             pairs.append((new_start + step if before is UNSET else start + step, (before, after)))
     return pairs
+
+
+def _stretches(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
+    """The ranges that correspond. Of long lists only the ends are matched, since difflib is quadratic."""
+    if len(old) * len(new) <= _MOST_PAIRS:
+        return [block[1:] for block in SequenceMatcher(None, old, new).get_opcodes()]
+    tail = sum(takewhile(bool, map(eq, reversed(old), reversed(new))))
+    end, new_end = len(old) - tail, len(new) - tail
+    return [(0, end, 0, new_end), (end, len(old), new_end, len(new))]
 
 
 def shown_place(place: Place) -> str:

@@ -1,24 +1,38 @@
 """The way down: what the provider really said, against what the client got."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from msgspec import structs
 
+from tiercel.core.config.llm import Stop
 from tiercel.llm.exchange import DROPPED
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Other, Reasoning, Text, ToolCall, Usage
 from tiercel.llm.invariants import faults_of
+from tiercel.llm.protocol import DONE
+from tiercel.llm.protocols import CHAT
 from tiercel.llm.reading import Reading
-from tiercel.llm.wire import brief, contrast, dumps
+from tiercel.llm.sse import events_in
+from tiercel.llm.wire import brief, contrast, dumps, quoted
 from tiercel.parity.calls import call_faults
 from tiercel.parity.snapshot import Mend
 from tiercel.parity.upward import loss_of
 
 _CLEAN_ENDS = ("end", "tool_calls", "stop_sequence")
+_ALARMS = (None, "error", "failed", "content_filter")
 
 
 def _own_faults(reading: Reading) -> list[Fault]:
     return [fault for fault in faults_of(reading, alone=False) if not fault.in_request]
+
+
+def _unended(reading: Reading) -> str:
+    """The last event, if it lacks the blank line without which clients discard it."""
+    text = reading.exchange.response_text
+    if not reading.streamed or text.endswith("\n\n"):
+        return ""
+    return next((data for _, data, ended in events_in(text) if not ended and data != DONE), "")
 
 
 def _has(faults: list[Fault], *causes: str) -> bool:
@@ -29,6 +43,11 @@ def downward_faults(provider: Reading, client: Reading) -> list[Fault]:
     own = _own_faults(client)
     if provider.answer.error or _has(_own_faults(provider), "cut-stream", "malformed"):
         return _failure(provider, client, own)
+    # Recorders trim a stream's end, so only here, beside the provider's own stream, is that a fault.
+    if (last := _unended(client)) and not _unended(provider):
+        own.append(
+            Fault("cut-stream", f"No blank line ends the last event, so clients drop it: {quoted(last)}")
+        )
     return _merged(_losses(provider, provider.answer, client, own), own)
 
 
@@ -48,7 +67,9 @@ def _failure(provider: Reading, client: Reading, own: list[Fault]) -> list[Fault
     excused += ["cut-stream"] if broke_off and (given or not error) else []
     excused += [] if error else ["malformed"]
     own = [fault for fault in own if fault.cause not in excused]
-    if not (answer.error or broke_off or given >= 400) and answer.stop in _CLEAN_ENDS:
+    # An answer that broke off may end as one that ran out of tokens. One that never began may not.
+    passes = answer.stop in _CLEAN_ENDS or (said >= 400 and answer.stop not in _ALARMS)
+    if passes and not (answer.error or broke_off or given >= 400):
         ending = f"the client got a normal end, {brief(answer.wire_stop)}"
         if error:
             message = f"The provider failed with {brief(error.message)}, but {ending}."
@@ -99,7 +120,7 @@ def _reasoning(provider: Reading, client: Reading) -> Iterator[Fault]:
         one, other = contrast(said.reasoning, given.reasoning)
         message = f"The provider's reasoning was {one}, but the client got {other}."
         yield Fault(cause, message, "reasoning", said.reasoning, given.reasoning)
-    if provider.exchange.protocol == client.exchange.protocol:  # otherwise only a round trip can tell
+    if provider.family == client.family:  # otherwise only a round trip can tell
         # A gateway may wrap it, or move it to a key of its own.
         if said.opaque_reasoning and not (
             given.opaque_reasoning or said.opaque_reasoning[0] in dumps(client.body)
@@ -114,9 +135,13 @@ def _reasoning(provider: Reading, client: Reading) -> Iterator[Fault]:
 
 def _stop(provider: Reading, said: Answer, client: Reading) -> Iterator[Fault]:
     given = client.answer
-    alike = provider.exchange.protocol == client.exchange.protocol
-    if said.stop != given.stop and (alike or {said.stop, given.stop} != {"end", "stop_sequence"}):
-        message = f"The provider stopped for {brief(said.stop)}, but the client got {brief(given.wire_stop)}."
+    alike = provider.family == client.family
+    # Chat has no such word, but it is the common form's own, and so it decodes well.
+    leaked = not alike and given.wire_stop == "stop_sequence" and client.family == CHAT.name
+    if leaked or (said.stop != given.stop and (alike or {said.stop, given.stop} != {"end", "stop_sequence"})):
+        foreign = leaked or (given.stop and given.stop not in get_args(Stop))
+        got = brief(given.wire_stop) + (f", a word that {client.family} does not have" if foreign else "")
+        message = f"The provider stopped for {brief(said.stop)}, but the client got {got}."
         yield Fault("stop-reason", message, "stop", said.stop, given.stop)
 
 
@@ -152,6 +177,8 @@ def processing_faults(step: str, mend: Mend, provider: Reading, client: Reading)
     if not mend.required and any(fault.path.startswith(("tool_calls", "text", "stop")) for fault in faithful):
         return min(faithful, unmended, key=len)
     made = ", ".join(f'"{call.name}" with {brief(call.arguments)}' for call in calls) or "no call"
+    if all(fault.path == "stop" for fault in of_the_step):
+        made += ", and a stop reason that agrees"
     got = {
         "text": given.text,
         "tool_calls": [[call.name, call.arguments] for call in given.tool_calls],

@@ -69,6 +69,8 @@ def _only_one_fails(old: Side, new: Side) -> bool:
 
 def noise_between(case: str, first: Side, second: Side, rules: Rules) -> set[tuple[str, str]]:
     """Where two runs of one version differ. A tool call, or a whole answer, is never noise."""
+    if _wrecked(first, "final_response") != _wrecked(second, "final_response"):
+        return set()  # all that an answer has and a crash lacks would count
     return {
         ("" if one.cause in _EVERYWHERE else case, general(one.path))
         for name, one in _differences(first, second, rules, [])
@@ -160,6 +162,11 @@ def _add(findings: list[Finding], fault: Finding | None, told: Finding, judged: 
         findings.append(told)
 
 
+def _precedence(fault: Finding) -> tuple[bool, int]:
+    """Which fault accounts for a difference: a trifle must not turn a fix into a regression."""
+    return fault.severity == "minor", list(RIGHT).index(fault.kind)
+
+
 def judge(
     case: str,
     old: Side | None,
@@ -180,7 +187,7 @@ def judge(
             agreed["tool_processing"] = True
     if not (differences or new.faults or (old and old.faults)):
         return Outcome([], agreed, ignored)
-    known = sorted(_fault_findings(old, new), key=lambda one: (list(RIGHT).index(one.kind), not one.fails))
+    known = sorted(_fault_findings(old, new), key=_precedence)
     findings, learned = list(known) if faults else [], []
     for name, difference in differences:
         path = general(difference.path)

@@ -1,12 +1,14 @@
 """`parity compare`: pairs the snapshots of two folders by name, and judges one pair at a time."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from tiercel.core.config.parity import Parity
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import shown
+from tiercel.core.records import too_deep
+from tiercel.llm.exchange import json_files
 from tiercel.parity import routecodex
 from tiercel.parity.diff import Rules
 from tiercel.parity.findings import judge, noise_between
@@ -24,26 +26,20 @@ class Folder:
         if not path.exists():
             raise UsageError(f"{shown(path)}: there is no such folder.")
         self._is_file = not path.is_dir()
-        for name in [name_of_a_file] if self._is_file else _json_files(self._prefix, ""):
+        passed_over = []
+        for name in [name_of_a_file] if self._is_file else json_files(path):
             if self._is_file or (staged := routecodex.stage_of(name)) is None:
                 self.entries[name] = None
             elif routecodex.is_known(staged[1], table.stages):
                 stages = self.entries[staged[0]] = self.entries.get(staged[0]) or {}
                 stages[staged[1]] = self._prefix + name
+            else:
+                passed_over.append(name)
+        if not any(self.entries.values()):  # it is not RouteCodex's, so these only have names like its stages
+            self.entries |= dict.fromkeys(passed_over)
 
     def file(self, name: str) -> str:
         return str(self.path) if self._is_file else self._prefix + name
-
-
-def _json_files(root: str, inside: str) -> Iterator[str]:
-    with os.scandir(root + inside) as entries:
-        for entry in entries:
-            if entry.name.startswith("."):
-                continue
-            if entry.is_dir():
-                yield from _json_files(root, f"{inside}{entry.name}/")
-            elif entry.name.lower().endswith(".json"):
-                yield inside + entry.name
 
 
 def _pair(name: str, old: Folder, new: Folder) -> tuple[Side, Side]:
@@ -69,8 +65,10 @@ def _learned_noise(old: Folder, again: Folder, rules: Rules, tally: Tally) -> se
     for name in old.entries.keys() & again.entries.keys():
         try:
             noise |= noise_between(name, *_pair(name, old, again), rules)
-        except (UsageError, RecursionError) as error:
+        except UsageError as error:
             tally.unproven(f"{name} (again)", str(error))
+        except RecursionError:
+            tally.unproven(f"{name} (again)", str(too_deep(name)))
     return noise
 
 
@@ -97,7 +95,7 @@ def compare(
         except UsageError as error:
             tally.unproven(name, str(error))
         except RecursionError:
-            tally.unproven(name, "It is nested too deeply.")
+            tally.unproven(name, str(too_deep(name)))
         else:
             not_found += _is_not_found(after) and _is_not_found(before)
             stages = new.entries[name]

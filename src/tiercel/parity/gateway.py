@@ -1,6 +1,7 @@
 """Puts cases to a gateway that has the scripted model behind it."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -12,13 +13,12 @@ from tiercel.core import http, secrets
 from tiercel.core.config import Config
 from tiercel.core.config.llm import Reply
 from tiercel.core.config.parity import Parity
-from tiercel.core.environment import configured
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.evidence import Evidence
 from tiercel.core.placeholders import fill
 from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.llm.client import send
-from tiercel.llm.exchange import Exchange
+from tiercel.llm.exchange import DROPPED, Exchange
 from tiercel.llm.form import Json, Message, Request, Text, ToolResult
 from tiercel.llm.model import ScriptedModel
 from tiercel.llm.protocol import Protocol
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     import httpx2
 
 _SHORTEST_KEY = 8
+_KEY_HEADER = re.compile(r"(?i)(?:^|[-_])(?:authorization|(?:api)?key|token|secret|password)s?(?:$|[-_])")
 _PAID = "It may be calling a paid provider, so nothing more was sent."
 
 
@@ -83,7 +84,10 @@ class Gateway:
         self._timeout = parse_duration(bench.table.timeout)
         self._http = bench.endings.enter_context(_connect(bench, target))
         self._key = _key(bench, target)
-        headers = configured(bench.table.headers, bench.services.values)
+        service = bench.config.services.get(target)
+        self._restarts = service.restart if service and service.run else None
+        self._last_case = ""
+        headers = {name: fill(value, bench.services.values) for name, value in bench.table.headers.items()}
         if not all(
             text.isascii() and text.isprintable() for text in (self._key, *headers, *headers.values())
         ):
@@ -91,14 +95,26 @@ class Gateway:
         _keep_keys_secret(headers)
         self._http.headers.update(headers)
 
+    def _reach(self, protocol: Protocol, body: Json) -> Exchange:
+        """A gateway that has crashed is waited for, if it is to be restarted."""
+        for _ in Deadline(self._timeout).attempts():
+            try:
+                return send(self._http, protocol, body, key=self._key, timeout=self._timeout)
+            except Unproven as error:
+                why = str(error)
+            if not self._restarts:
+                break
+        if self._last_case:
+            why += f" The last case that it took was {self._last_case}."
+        if self._last_case and self._restarts is False:
+            why += " To go on after a crash, give its service restart = true."
+        raise Unproven(f"{self.name} is not answering. {why}")
+
     def _send(self, protocol: Protocol, body: Json, reply: Reply) -> tuple[Exchange, list[Received]]:
         """The reply answers retries too."""
         self._model.reset()
         self._model.respond(lambda _: reply)
-        try:
-            exchange = send(self._http, protocol, body, key=self._key, timeout=self._timeout)
-        except Unproven as error:
-            raise Unproven(f"{self.name} is not answering. {error}") from None
+        exchange = self._reach(protocol, body)
         self._model.release()
         upstream = list(self._model.requests)
         for _ in Deadline(self._timeout).attempts():
@@ -133,7 +149,7 @@ class Gateway:
         )
 
     def run(self, case: Case) -> Snapshot:
-        """The snapshot holds no secrets."""
+        """The snapshot is as it was on the wire: masking could change its verdict."""
         protocol, first, mend, returns = case.protocol, case.first_reply, case.mend, ""
         exchange, upstream = self._answered(case, case.body, first or case.reply)
         reading = read(exchange)
@@ -147,7 +163,7 @@ class Gateway:
                 case, protocol.continued(case.body, reading.body, more), case.reply
             )
             returns = first.signature
-        snapshot = Snapshot(
+        return Snapshot(
             **msgspec.structs.asdict(exchange),
             category=case.category,
             upstream=tuple(one.exchange for one in upstream if one.protocol),
@@ -155,10 +171,12 @@ class Gateway:
             mend=mend,
             returns=returns,
         )
-        return msgspec.convert(secrets.mask_data(msgspec.to_builtins(snapshot)), Snapshot)
 
     def _answered(self, case: Case, body: Json, reply: Reply) -> tuple[Exchange, list[Received]]:
         exchange, upstream = self._send(case.protocol, body, reply)
+        if self._restarts and exchange.broken == DROPPED and not (exchange.status or upstream):
+            exchange, upstream = self._send(case.protocol, body, reply)  # it was dying of the case before
+        self._last_case = case.name
         if not upstream and 200 <= exchange.status < 300 and read(exchange).answer.parts:
             raise Unproven(
                 f"{self.name} answered {case.name} without asking the scripted model. {_PAID} "
@@ -171,5 +189,7 @@ def _keep_keys_secret(headers: dict[str, str]) -> None:
     """A gateway may quote its own key, or its provider's, in an error."""
     for name, value in headers.items():
         key = value.rpartition(" ")[2]
-        if name.lower().endswith(("authorization", "key", "token")) and len(key) >= _SHORTEST_KEY:
+        # JavaScript sends "Bearer undefined" when it has no key, and its errors are full of that word.
+        is_key = len(key) >= _SHORTEST_KEY and key != "undefined" and "idempotency" not in name.lower()
+        if is_key and _KEY_HEADER.search(name):
             secrets.add(key)

@@ -9,15 +9,19 @@ from tiercel.core.config import Config
 from tiercel.core.config.parity import Parity
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.evidence import Evidence
+from tiercel.core.records import too_deep
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm import protocols
+from tiercel.llm.reading import read
 from tiercel.parity.cases import Case, all_cases
 from tiercel.parity.diff import Rules
 from tiercel.parity.findings import judge, noise_between
 from tiercel.parity.gateway import Gateway, bench
-from tiercel.parity.sides import side_of
-from tiercel.parity.snapshot import TOOL_STEPS, Snapshot, as_json, write_snapshot
+from tiercel.parity.sides import Side, side_of
+from tiercel.parity.snapshot import TOOL_STEPS, Snapshot, as_json, without_secrets, write_snapshot
 from tiercel.parity.tally import Tally
+
+_Taken = tuple[Case, dict[str, Snapshot], dict[str, Side]]
 
 
 class Choice(Struct, frozen=True):
@@ -39,14 +43,14 @@ def chosen_cases(table: Parity, root: Path, choice: Choice) -> list[Case]:
         raise UsageError("tiercel parity: name the model to ask for, with model in [parity] or with --model.")
     names = dict.fromkeys(choice.protocols or table.protocols or protocols.PROTOCOLS)
     cases = all_cases(table, root, [protocols.named(name, "tiercel parity") for name in names])
-    known = [case.name for case in cases]
+    known = {case.name for case in cases}
     for name in choice.names:
-        if name not in known:
-            raise UsageError(f'There is no case "{name}". {suggest(name, known)}')
+        if name not in known:  # a name without its protocol is nearest to the same case in the first
+            whole = name if "/" in name else f"{next(iter(names))}/{name}"
+            raise UsageError(f'There is no case "{name}". {suggest(whole, known)}')
     compared = choice.alignment and table.old and table.new
-    cases = [
-        case for case in cases if case.name in (choice.names or known) and (compared or choice.judges(case))
-    ]
+    wanted = set(choice.names) or known
+    cases = [case for case in cases if case.name in wanted and (compared or choice.judges(case))]
     if not cases:
         raise Unproven("No case is left to run: every group that applies is skipped, or there are no cases.")
     return cases[: choice.most]
@@ -61,7 +65,7 @@ def run(config: Config, table: Parity, choice: Choice, tally: Tally) -> None:
     cases = chosen_cases(table, config.root, choice)
     evidence = Evidence.for_project(config.root)
     twice = len(targets) == 2 and choice.alignment and table.learn_noise
-    taken: list[tuple[Case, dict[str, Snapshot]]] = []
+    taken: list[_Taken] = []
     with bench(config, table, evidence) as opened:
         try:
             gateways = {role: Gateway(opened, role, target) for role, target in targets.items()}
@@ -69,33 +73,33 @@ def run(config: Config, table: Parity, choice: Choice, tally: Tally) -> None:
                 gateway.probe(cases[0].protocol)
             gateways |= {"again": gateways["old"]} if twice else {}
             for case in cases:  # side by side in time, so that times stay within their tolerance
-                taken.append((case, {role: gateway.run(case) for role, gateway in gateways.items()}))
+                try:
+                    snapshots = {role: gateway.run(case) for role, gateway in gateways.items()}
+                    taken.append((case, snapshots, {role: side_of(one) for role, one in snapshots.items()}))
+                except RecursionError:
+                    tally.unproven(case.name, str(too_deep(f"An answer to {case.name}")))
         except Unproven as error:
             tally.unproven("gateway" if taken else "probe", str(error), tuple(evidence.files))
     tally.checks += opened.services.checks()
     _judge_all(taken, Rules(table), choice, tally, evidence)
 
 
-def _judge_all(
-    taken: list[tuple[Case, dict[str, Snapshot]]],
-    rules: Rules,
-    choice: Choice,
-    tally: Tally,
-    evidence: Evidence,
-) -> None:
-    sides = [{role: side_of(snapshot) for role, snapshot in snapshots.items()} for _, snapshots in taken]
+def _judge_all(taken: list[_Taken], rules: Rules, choice: Choice, tally: Tally, evidence: Evidence) -> None:
+    logs = tuple(evidence.files)
     noise: set[tuple[str, str]] = set()
-    for (case, _), side in zip(taken, sides, strict=True):
+    for case, _, side in taken:
         noise |= noise_between(case.name, side["old"], side["again"], rules) if "again" in side else set()
-    for (case, snapshots), side in zip(taken, sides, strict=True):
+    for case, snapshots, side in taken:
         old, new = side.get("old") if "new" in side else None, side.get("new") or side["old"]
         judged = choice.judges(case)
         outcome = judge(case.name, old, new, rules, noise=noise, faults=judged, alignment=choice.alignment)
         folder = evidence.child(case.name)
         if any(finding.fails for finding in outcome.findings):
             for role in sorted(snapshots.keys() - {"again"}, reverse=True):
-                folder.write_json(f"{role}.json", as_json(snapshots[role]))
-        tally.add(case.name, old, new, outcome, judged=judged, evidence=tuple(folder.files))
+                folder.write_json(f"{role}.json", as_json(without_secrets(snapshots[role])))
+        refused = any(finding.cause == "refused" for finding in outcome.findings)
+        files = (*folder.files, *(logs if refused else ()))
+        tally.add(case.name, old, new, outcome, judged=judged, evidence=files)
 
 
 def record(config: Config, table: Parity, role: str | None, choice: Choice, folder: Path) -> list[Check]:
@@ -103,14 +107,40 @@ def record(config: Config, table: Parity, role: str | None, choice: Choice, fold
     if not (target := getattr(table, role)):
         raise UsageError(f"tiercel parity: name the gateway, with {role} in [parity] or with --{role}.")
     cases = chosen_cases(table, config.root, choice)
-    checks = []
-    with bench(config, table, Evidence.for_project(config.root)) as opened:
-        gateway = Gateway(opened, role, target)
-        gateway.probe(cases[0].protocol)
-        for case in cases:
-            snapshot, path = gateway.run(case), folder / f"{case.name}.json"
-            write_snapshot(path, snapshot)
-            unserved = side_of(snapshot).unserved
-            verdict = Verdict.UNPROVEN if unserved else Verdict.PASSED
-            checks.append(Check(case.name, verdict, unserved, evidence=(str(path.absolute()),)))
+    paths = [folder / f"{case.name}.json" for case in cases]
+    checks: list[Check] = []
+    evidence = Evidence.for_project(config.root)
+    with bench(config, table, evidence) as opened:
+        try:
+            gateway = Gateway(opened, role, target)
+            gateway.probe(cases[0].protocol)
+            for path in paths:  # or what an earlier version did would stand in for a case that is not reached
+                path.unlink(missing_ok=True)
+            for case, path in zip(cases, paths, strict=True):
+                checks.append(_record_case(gateway, case, path))
+        except Unproven as error:
+            name = "gateway" if checks else "probe"
+            checks.append(Check(name, Verdict.UNPROVEN, str(error), evidence=tuple(evidence.files)))
     return checks + opened.services.checks()
+
+
+def _outline(snapshot: Snapshot) -> list[object]:
+    reading = read(snapshot)
+    asked = (part for message in reading.request.messages for part in message.parts)
+    kinds = [type(part) for part in (*asked, *reading.answer.parts)]
+    return [kinds, reading.answer.stop, [fault.cause for _, fault in side_of(snapshot).faults]]
+
+
+def _record_case(gateway: Gateway, case: Case, path: Path) -> Check:
+    try:
+        snapshot = gateway.run(case)
+        stored = without_secrets(snapshot)
+        side = side_of(snapshot)
+    except RecursionError:
+        return Check(case.name, Verdict.UNPROVEN, str(too_deep(f"The answer to {case.name}")))
+    if stored != snapshot and _outline(stored) != _outline(snapshot):
+        why = "Masking secrets would change what this snapshot shows. Use keys that occur in no other text."
+        return Check(case.name, Verdict.UNPROVEN, why)
+    write_snapshot(path, stored)
+    verdict = Verdict.UNPROVEN if side.unserved else Verdict.PASSED
+    return Check(case.name, verdict, side.unserved, evidence=(str(path.absolute()),))

@@ -9,6 +9,7 @@ from tiercel.core.files import shown
 from tiercel.core.verdicts import Check, ExitCode, Verdict, count
 from tiercel.llm.faults import CAUSES, SEVERITIES
 from tiercel.llm.wire import contrast
+from tiercel.parity.diff import same
 from tiercel.parity.tally import Group, Tally
 
 _HEADINGS = {
@@ -38,6 +39,7 @@ def _group(group: Group, tally: Tally, known: set[str]) -> dict[str, Any]:
         "case": case,
         "cases": group.cases,
         "replay": tally.replay(case),
+        "evidence": fresh[0].evidence if fresh else (),
     }
 
 
@@ -127,12 +129,14 @@ def _described(group: dict[str, Any]) -> Iterator[str]:
         return
     yield f"  {group['severity']}: {group['cause']} at {group['path']}"
     yield f"    {group['message']}"
-    if group["kind"] != "fault" and (group["old"], group["new"]) != (None, None):
+    if group["kind"] != "fault" and group["cause"] != "refused" and not same(group["old"], group["new"]):
         yield from map("    {}: {}".format, ("old", "new"), contrast(group["old"], group["new"]))
     if others:
         yield f"    also in: {', '.join(others[:3])}" + (f" and {len(others) - 3} more" if others[3:] else "")
     if group["kind"] != "fix" and group["suggestion"]:
         yield f"    suggestion: {group['suggestion']}"
+    if group["evidence"]:
+        yield f"    evidence: {', '.join(map(shown, group['evidence']))}"
     yield f"    replay: {group['replay']}"
 
 
@@ -155,7 +159,7 @@ def _others(checks: list[Check]) -> Iterator[str]:
         one for one in checks if one.verdict is not Verdict.PASSED and "cause" not in (one.extra or {})
     ]
     for check in troubled[:_MOST_OTHERS]:
-        yield f"{check.verdict} {check.id}"
+        yield f"{check.verdict}{' (advisory)' * check.advisory} {check.id}"
         yield from (f"    {line}" for line in check.message.splitlines())
         yield from (f"    Evidence: {shown(path)}" for path in check.evidence)
     if troubled[_MOST_OTHERS:]:

@@ -17,7 +17,8 @@ from tiercel.llm.form import Request
 from tiercel.llm.invariants import faults_of
 from tiercel.llm.protocols import CHAT, MESSAGES, PROTOCOLS, RESPONSES
 from tiercel.llm.reading import read, read_request
-from tiercel.llm.wire import dumps, is_stream, loads
+from tiercel.llm.sse import is_stream
+from tiercel.llm.wire import dumps, loads
 from tiercel.parity.alignment import Body
 from tiercel.parity.sides import Side, answer_body, asked_body
 
@@ -42,7 +43,7 @@ _DEFAULT = Stages(
         "final_response": ("workflow-response",),
     },
 )
-_PAYLOAD_KEYS = ("body", "bodyText", "data", "rawSse")
+_PAYLOAD_KEYS = ("body", "bodyText", "data", "rawSse", "materializedResponse")
 _WRAPPER_KEYS = frozenset(
     {*_PAYLOAD_KEYS, "meta", "metadata", "headers", "url", "endpoint"}
     | {"stage", "phase", "requestId", "timestamp", "serverVersion"}
@@ -99,11 +100,22 @@ def _unwrapped(data: Any) -> tuple[Any, int]:
             return data, status
         if _request_protocol(data) or _answer_protocol(data):
             return {key: value for key, value in data.items() if key != "headers"}, status
+        match data:
+            case {"attempts": [*_, {"request": last} | {"response": last}]}:
+                data = last
+                continue
         status = data["status"] if type(data.get("status")) is int else status
         inside = [data[key] for key in _PAYLOAD_KEYS if data.get(key) is not None]
         if not inside:
-            return {key: value for key, value in data.items() if key not in _WRAPPER_KEYS}, status
-        data = inside[0]
+            return _headless({key: value for key, value in data.items() if key not in _WRAPPER_KEYS}), status
+        data = next(filter(None, inside), inside[0])
+
+
+def _headless(value: Any) -> Any:
+    """In a payload of no known shape, headers may lie anywhere."""
+    if type(value) is dict:
+        return {key: _headless(item) for key, item in value.items() if key != "headers"}
+    return list(map(_headless, value)) if type(value) is list else value
 
 
 class Sample:

@@ -11,9 +11,12 @@ from msgspec.structs import replace
 
 from tiercel.core.config.llm import Call
 from tiercel.core.files import shown, write_atomically
-from tiercel.core.records import convert, read_json
+from tiercel.core.records import convert, is_too_deep, read_json
+from tiercel.core.secrets import mask, mask_data
 from tiercel.llm import protocols
 from tiercel.llm.exchange import FORMAT, LIMIT, Exchange, as_exchange
+from tiercel.llm.masking import masked
+from tiercel.llm.wire import loads
 
 TOOL_STEPS = ("harvesting", "normalising", "governance")
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
@@ -46,7 +49,12 @@ class Snapshot(Exchange, frozen=True, omit_defaults=True, gc=False):
 _skim = msgspec.json.Decoder(
     msgspec.defstruct("Skimmed", [("request", Raw)], bases=(Snapshot,), frozen=True)
 ).decode
-_decode_request = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+def _decode_request(raw: Raw) -> dict[str, Any]:
+    if type(request := loads(bytes(raw))) is not dict:
+        raise ValueError
+    return request
 
 
 def read_snapshots(old_path: str, new_path: str) -> tuple[Snapshot, Snapshot]:
@@ -79,7 +87,9 @@ def _read_bytes(path: str) -> bytes:
 
 def _is_current(snapshot: Snapshot) -> bool:
     known = protocols.PROTOCOLS
-    upstream = not snapshot.upstream or all(one.protocol in known for one in snapshot.upstream)
+    upstream = not snapshot.upstream or all(
+        one.protocol in known and not is_too_deep(one.request) for one in snapshot.upstream
+    )
     return snapshot.format == FORMAT and snapshot.protocol in known and upstream
 
 
@@ -91,6 +101,17 @@ def _read_with_care(path: Path) -> Snapshot:
     for exchange in snapshot.upstream:
         protocols.named(exchange.protocol, shown(path))
     return snapshot
+
+
+def without_secrets(snapshot: Snapshot) -> Snapshot:
+    mend = snapshot.mend
+    return replace(
+        masked(snapshot),
+        upstream=tuple(map(masked, snapshot.upstream)),
+        strays=tuple(map(mask, snapshot.strays)),
+        mend=mend and msgspec.convert(mask_data(msgspec.to_builtins(mend)), Mend),
+        returns=mask(snapshot.returns),
+    )
 
 
 def as_json(snapshot: Snapshot) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from tiercel.core.records import is_too_deep
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.llm.check import too_deep
 from tiercel.llm.faults import CAUSES, SEVERITIES
 from tiercel.llm.wire import brief, dumps
 from tiercel.parity.diff import Place, general, shown_place
@@ -18,7 +18,8 @@ _KINDS = tuple(RIGHT)
 
 
 def _kept(value: Any) -> Any:
-    return brief(value, _LONGEST_VALUE) if too_deep(value) or len(dumps(value)) > _LONGEST_VALUE else value
+    unwieldy = is_too_deep(value) or len(dumps(value)) > _LONGEST_VALUE
+    return brief(value, _LONGEST_VALUE) if unwieldy else value
 
 
 def as_json(finding: Finding) -> dict[str, Any]:

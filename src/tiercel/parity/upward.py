@@ -1,6 +1,8 @@
 """Protocol conversion on the way up: what the client sent, against what the provider got."""
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from tiercel.llm.faults import Fault
@@ -12,6 +14,7 @@ from tiercel.llm.wire import brief, dumps
 from tiercel.parity.calls import call_faults
 from tiercel.parity.diff import same
 
+_MOST_RESULTS = 20
 _THE_GATEWAYS_OWN = ("stream_options", "store", "include")
 
 
@@ -21,12 +24,8 @@ def _fault(cause: str, message: str, path: str, sent: Any = None, got: Any = Non
 
 def loss_of(feature: Feature, cause: str, source: Reading, target: Reading) -> str:
     """The cause to give for a loss: a lesser one if the target's protocol has no place for the thing."""
-    protocol = target.exchange.protocol
-    return (
-        cause
-        if protocol == source.exchange.protocol or feature in PROTOCOLS[protocol].carries
-        else "not-carried"
-    )
+    has_a_place = source.family == target.family or feature in PROTOCOLS[target.exchange.protocol].carries
+    return cause if has_a_place else "not-carried"
 
 
 def upward_faults(client: Reading, provider: Reading, returns: str = "") -> list[Fault]:
@@ -37,17 +36,28 @@ def upward_faults(client: Reading, provider: Reading, returns: str = "") -> list
     calls, arrived = list(sent.parts(ToolCall)), list(got.parts(ToolCall))
     return [
         *_system(sent, got),
-        *_texts(sent, got),
+        *islice(_texts(sent, got), 1),
         *(
             _fault(one.cause, one.message, "messages", one.expected, one.found)
             for one in call_faults(calls, arrived, "client", "provider")
         ),
         *own,
-        *(_results(client, provider) if len(calls) == len(arrived) else ()),
+        *(islice(_results(client, provider), _MOST_RESULTS) if len(calls) == len(arrived) else ()),
         *_attachments(client, provider, returns),
         *_tools(sent, got),
         *_parameters(client, provider),
+        *_objections(client, provider),
     ]
+
+
+def _objections(client: Reading, provider: Reading) -> Iterator[Fault]:
+    """A request that was invalid already is not the gateway's doing."""
+    if not any(PROTOCOLS[client.exchange.protocol].objections(client.request)):
+        name = provider.exchange.protocol
+        if reasons := "; ".join(PROTOCOLS[name].objections(provider.request)):
+            yield _fault(
+                "invalid-request", f"A real provider of {name} would refuse this: {reasons}.", "form"
+            )
 
 
 def _system(sent: Request, got: Request) -> Iterator[Fault]:
@@ -78,23 +88,26 @@ def _spoken(request: Request) -> list[tuple[str, str]]:
 def _texts(sent: Request, got: Request) -> Iterator[Fault]:
     """Each text arrives once, in order and from the same speaker. A gateway may join texts, or add some."""
     said, arrived = _spoken(sent), _spoken(got)
+    surplus = Counter(arrived) - Counter(said)
+    by_role = {role: [text for speaker, text in arrived if speaker == role] for role in dict(said)}
     at, offset = 0, 0
     for role, whole in said:
         text = whole.strip()
         places = (
             (number, start)
-            for number, (speaker, other) in enumerate(arrived[at:], at)
-            if speaker == role and (start := other.find(text, offset if number == at else 0)) >= 0
+            for number in range(at, len(arrived))
+            if arrived[number][0] == role
+            and (start := arrived[number][1].find(text, offset if number == at else 0)) >= 0
         )
         if (place := next(places, None)) is None:
-            instead = [other for speaker, other in arrived if speaker == role]
+            instead = by_role[role]
             message = (
                 f"The {role}'s text {brief(whole)} did not reach the provider in its place: {brief(instead)}."
             )
             yield _fault("text", message, "messages", whole, instead)
             continue
         at, offset = place[0], place[1] + len(text)
-        if arrived.count((role, whole)) > said.count((role, whole)):
+        if surplus[role, whole]:
             yield _fault(
                 "text", f"The provider got the text {brief(whole)} more than once.", "messages", whole
             )
@@ -116,10 +129,10 @@ def _results(client: Reading, provider: Reading) -> Iterator[Fault]:
     arrived = _answered(provider.request)
     for position, result in _answered(client.request).items():
         texts = [part.text.strip() for part in result.parts if type(part) is Text]
-        holders = [one for one in arrived.values() if all(text in one.text for text in texts)]
         got = arrived.get(position)
         what = f'The result {brief(result.text)} of the call "{result.call_id}"'
-        if got is None or got not in holders:
+        if got is None or not all(text in got.text for text in texts):
+            holders = [one for one in arrived.values() if all(text in one.text for text in texts)]
             found = got and got.text
             if holders and texts:
                 yield _fault(
@@ -149,7 +162,7 @@ def _attachments(client: Reading, provider: Reading, returns: str) -> Iterator[F
         else:
             message = f"The image {brief(image.url, 80)} did not reach the provider as an image."
             yield _fault("image", message, "messages", image.url)
-    alike = client.exchange.protocol == provider.exchange.protocol
+    alike = client.family == provider.family
     tokens = {part.opaque for part in sent.parts(Reasoning) if part.opaque and alike}
     tokens |= (
         {returns}
@@ -209,7 +222,8 @@ def _parameters(client: Reading, provider: Reading) -> Iterator[Fault]:
             name: (getattr(sent, name), getattr(got, name)) for name in ("max_tokens", "temperature", "top_p")
         },
     }
-    if client.exchange.protocol == provider.exchange.protocol:
+    modelled = set(pairs)
+    if client.family == provider.family:
         pairs |= {
             key: (value, got.extra.get(key))
             for key, value in sent.extra.items()
@@ -220,5 +234,7 @@ def _parameters(client: Reading, provider: Reading) -> Iterator[Fault]:
             cause = (
                 loss_of("stop-sequences", "parameter", client, provider) if name == "stop" else "parameter"
             )
-            message = f"The client's {name} was {brief(wanted)}, but the provider got {brief(found)}."
+            absent = getattr(got, name, found) in (None, ()) if name in modelled else found is None
+            given = "was not told" if absent else f"got {brief(found)}"
+            message = f"The client's {name} was {brief(wanted)}, but the provider {given}."
             yield _fault(cause, message, name, wanted, found)

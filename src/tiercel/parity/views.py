@@ -1,5 +1,6 @@
 """Requests and answers as trees in which equal meanings look equal, and the cause of a change in them."""
 
+from itertools import groupby
 from typing import Any
 
 from msgspec import UNSET
@@ -85,11 +86,16 @@ def _items(messages: tuple[Message, ...]) -> list[Json]:
         for at, part in enumerate(message.parts):
             item = {"role": message.role, **_part(part)}
             item[EXTRA] = item[EXTRA] | message.extra if at == 0 else item[EXTRA]
-            if "text" in item and items and "text" in items[-1] and items[-1]["role"] == message.role:
-                last = items.pop()
-                item |= {"text": f"{last['text']}\n{item['text']}", EXTRA: last[EXTRA] | item[EXTRA]}
             items.append(item)
-    return items
+    merged: list[Json] = []
+    for role, run in groupby(items, lambda item: item["role"] if "text" in item else None):
+        if role is None:
+            merged += run
+        else:
+            texts = list(run)
+            extra = {key: value for item in texts for key, value in item[EXTRA].items()}
+            merged.append({"role": role, "text": "\n".join(item["text"] for item in texts), EXTRA: extra})
+    return merged
 
 
 def _tool(tool: Tool | Other) -> Json:

@@ -1,16 +1,23 @@
 """The `[parity]` table."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
 from tiercel.core.config.llm import Call, Reply
 from tiercel.core.config.tables import Duration, Table
+from tiercel.core.waiting import parse_duration
 
 Dimension = Literal["provider_request", "provider_response", "tool_processing", "final_response"]
 Name = Annotated[str, Meta(min_length=1)]
 
 IGNORED = ("created", "created_at", "timestamp", "request_id", "meta.buildTime", "meta.version")
+
+
+def tolerated_seconds(duration: str | float) -> float:
+    """Unlike a timeout, a tolerance may be nothing."""
+    return 0 if re.fullmatch(r"0+(\.0+)?(m?s)?", str(duration)) else parse_duration(duration)
 
 
 class UserCase(Table, frozen=True):
@@ -89,14 +96,20 @@ class Parity(Table, frozen=True):
     """Keys that are ignored by default, and that should be compared."""
     relabel_ids: bool = True
     """Ids may differ, so long as they link the same things."""
-    time_tolerance: Annotated[float, Meta(ge=0)] = 5
-    """The seconds by which two times may differ."""
+    time_tolerance: str | float = "5s"
+    """The duration by which two times may differ, or 0."""
     decimals: Annotated[int, Meta(ge=0, le=20)] = 6
     """The decimals to which two numbers must agree."""
     learn_noise: bool = True
     """Run the old version twice, and ignore what differs between those runs."""
     stages: Stages = Stages()
     """For comparing the stages of one RouteCodex folder."""
+
+    def __post_init__(self) -> None:
+        try:
+            tolerated_seconds(self.time_tolerance)
+        except ValueError as error:
+            raise ValueError(f"time_tolerance: {error}") from None
 
     def check(self, config: Any) -> None:
         from tiercel.core.config.consistency import check_names

@@ -1,5 +1,6 @@
 """OpenAI Chat Completions: requests and whole answers."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from tiercel.llm.form import (
@@ -29,6 +30,7 @@ from tiercel.llm.wire import (
     opened,
     parse_arguments,
     take,
+    take_content,
 )
 
 COUNTS = ("prompt_tokens", "completion_tokens")
@@ -45,15 +47,9 @@ def _decode_part(data: Any) -> Part:
         image = {"url": rest.pop(kind)} if type(rest.get(kind)) is str else inner(rest, kind)
         return Image(need(image, "url", str), extra=close(rest, kind, image))
     if kind == "thinking":  # Mistral
-        thoughts = _decode_content(take(rest, kind, (str, list)))
+        thoughts = take_content(rest, kind, _decode_part)
         return Reasoning("".join(part.text for part in thoughts if type(part) is Text), extra=rest)
     return Other(extra=data)
-
-
-def _decode_content(content: str | list[Any] | None) -> list[Part]:
-    if isinstance(content, str):
-        return [Text(content)] if content else []
-    return [_decode_part(part) for part in content or ()]
 
 
 def _decode_call(data: Any) -> ToolCall:
@@ -88,7 +84,7 @@ _REASONING_KEYS = frozenset({"reasoning_content", "reasoning", "reasoning_detail
 
 def _decode_parts(rest: Json) -> tuple[Part, ...]:
     parts = [] if _REASONING_KEYS.isdisjoint(rest) else _decode_reasoning(rest)
-    parts += _decode_content(take(rest, "content", (str, list)))
+    parts += take_content(rest, "content", _decode_part)
     if rest:
         if refusal := take(rest, "refusal", str):
             parts.append(Other(extra={"type": "refusal", "refusal": refusal}))
@@ -262,6 +258,11 @@ def encode_answer(answer: Answer) -> Json:
         "usage": answer.usage and openai.encode_usage(answer.usage, *COUNTS),
     }
     return built(fields, extra)
+
+
+def objections(request: Request) -> Iterator[str]:
+    if call := request.kept_waiting(turns_merge=False):
+        yield f'another message stands between the call "{call}" and its result'
 
 
 def continued(request: Json, answer: Json, more: Json) -> Json:

@@ -96,8 +96,9 @@ class _Choice:
             message = f"The stream finishes twice: with {brief(first)}, and then with {brief(finish)}."
             self._faults.append(Fault("stop-reason", message, "stop", first, finish))
         if logprobs := choice.pop("logprobs", None):
-            for key, tokens in opened(logprobs, "logprobs").items():
-                self.rest.setdefault("logprobs", {}).setdefault(key, []).extend(tokens or ())
+            tokens = opened(logprobs, "logprobs")
+            for key in logprobs:
+                self.rest.setdefault("logprobs", {}).setdefault(key, []).extend(take(tokens, key, list, ()))
         if choice:
             _grow(self.rest, choice)
 

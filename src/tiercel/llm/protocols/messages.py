@@ -1,6 +1,7 @@
 """Anthropic Messages: requests and whole answers."""
 
 import re
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
@@ -22,7 +23,18 @@ from tiercel.llm.form import (
     Usage,
 )
 from tiercel.llm.protocols.openai import decode_error
-from tiercel.llm.wire import NUMBER, Malformed, built, close, inner, is_unparsed, need, opened, take
+from tiercel.llm.wire import (
+    NUMBER,
+    Malformed,
+    built,
+    close,
+    inner,
+    is_unparsed,
+    need,
+    opened,
+    take,
+    take_content,
+)
 
 _STOP_REASONS = {
     "end": "end_turn",
@@ -52,7 +64,7 @@ def _decode_block(data: Any) -> Part:
             arguments = {UNPARSED: None} if arguments is None else arguments
             return ToolCall(take(rest, "id", str, ""), take(rest, "name", str, ""), arguments, extra=rest)
         case "tool_result":
-            call_id, parts = take(rest, "tool_use_id", str, ""), _decode_content(rest, "content")
+            call_id, parts = take(rest, "tool_use_id", str, ""), take_content(rest, "content", _decode_block)
             return ToolResult(call_id, parts, take(rest, "is_error", bool, False), extra=rest)
         case "thinking":
             return Reasoning(take(rest, "thinking", str, ""), take(rest, "signature", str, ""), extra=rest)
@@ -67,16 +79,9 @@ def _decode_block(data: Any) -> Part:
     return Other(extra=data)
 
 
-def _decode_content(rest: Json, key: str) -> tuple[Part, ...]:
-    content = take(rest, key, (list, str), ())
-    if type(content) is str:
-        return (Text(content),) if content else ()
-    return tuple(map(_decode_block, content))
-
-
 def _decode_message(data: Any) -> Message:
     rest = opened(data, "a message")
-    return Message(need(rest, "role", str), _decode_content(rest, "content"), extra=rest)
+    return Message(need(rest, "role", str), take_content(rest, "content", _decode_block), extra=rest)
 
 
 def _decode_tool(data: Any) -> Tool | Other:
@@ -89,7 +94,7 @@ def _decode_tool(data: Any) -> Tool | Other:
 
 def decode_request(body: Any) -> Request:
     rest = opened(body, "the request")
-    system = _decode_content(rest, "system")
+    system = take_content(rest, "system", _decode_block)
     choice = inner(rest, "tool_choice")
     kind, serial = take(choice, "type", str), take(choice, "disable_parallel_tool_use", bool)
     kind = f"tool:{need(choice, 'name', str)}" if kind == "tool" else "required" if kind == "any" else kind
@@ -130,7 +135,7 @@ def decode_answer(body: Any) -> Answer:
         raise Malformed(f'the answer has the role "{role}"')
     reason, usage = take(rest, "stop_reason", str), rest.pop("usage", None)
     return Answer(
-        _decode_content(rest, "content"),
+        take_content(rest, "content", _decode_block),
         _STOPS.get(reason, reason),
         None if usage is None else _decode_usage(usage),
         error,
@@ -232,6 +237,13 @@ def encode_answer(answer: Answer) -> Json:
 def encode_error(error: Error, status: int) -> Json:
     kind = error.kind or _ERRORS.get(status, "api_error" if status >= 500 else "invalid_request_error")
     return {"type": "error", "error": {"type": kind, "message": error.message} | error.extra}
+
+
+def objections(request: Request) -> Iterator[str]:
+    if request.max_tokens is None:
+        yield 'it has no "max_tokens"'
+    if call := request.kept_waiting(turns_merge=True):
+        yield f'the user\'s turn after the call "{call}" does not begin with its result'
 
 
 def continued(request: Json, answer: Json, more: Json) -> Json:

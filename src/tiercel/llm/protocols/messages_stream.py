@@ -5,7 +5,7 @@ from typing import Any
 
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Error, Json, Part, Reasoning, Request, Text, ToolCall
-from tiercel.llm.protocol import DONE, Assembled, Chunking, Event
+from tiercel.llm.protocol import Assembled, Assembler, Chunking, Event
 from tiercel.llm.protocols import messages
 from tiercel.llm.wire import brief, dumps, inner, joined, need, opened, parse_arguments, take
 
@@ -21,17 +21,14 @@ _DELTAS = {
 _BROKEN_OFF = ("max_tokens", "refusal", "model_context_window_exceeded")
 
 
-class _Assembler:
+class Blocks(Assembler):
     def __init__(self) -> None:
+        super().__init__()
         self.body: Json = {}
-        self.faults: list[Fault] = []
         self._blocks: dict[int, Json] = {}
         self._pieces: dict[int, dict[str, list[Any]]] = {}
         self._open: set[int] = set()
         self._started = self._ended = False
-
-    def _fault(self, cause: str, message: str, path: str = "") -> None:
-        self.faults.append(Fault(cause, message, path))
 
     def add(self, event: Event) -> None:
         data = opened(event.data, "an event")
@@ -128,7 +125,7 @@ class _Assembler:
 
 
 _HANDLERS = {
-    name: getattr(_Assembler, name) for name in vars(_Assembler) if name.startswith(("message_", "content_"))
+    name: getattr(Blocks, name) for name in vars(Blocks) if name.startswith(("message_", "content_"))
 }
 
 
@@ -139,19 +136,13 @@ def _whole(block: Json, pieces: dict[str, list[Any]]) -> Json:
                 block["input"] = parse_arguments(text)
         elif key == "citation":
             block["citations"] = [*take(block, "citations", list, ()), *values]
+        elif key == "signature":  # it comes whole, and the SDKs keep only the last
+            block[key] = values[-1]
         elif key == "deltas":
             block[key] = values
         else:
             block[key] = joined([take(block, key, str, ""), *map(str, values)])
     return block
-
-
-def assemble(events: list[Event], _: Request) -> Assembled:
-    assembler = _Assembler()
-    for event in events:
-        if event.data != DONE:
-            assembler.add(event)
-    return assembler.finish()
 
 
 def _event(kind: str, *, piece: bool = False, **fields: Any) -> Event:

@@ -30,6 +30,7 @@ from tiercel.llm.wire import (
     opened,
     parse_arguments,
     take,
+    take_content,
 )
 
 _COUNTS = ("input_tokens", "output_tokens")
@@ -49,13 +50,6 @@ def _decode_part(data: Any) -> Part:
     return Other(extra=data)
 
 
-def _decode_content(rest: Json, key: str) -> tuple[Part, ...]:
-    content = take(rest, key, (list, str), ())
-    if type(content) is str:
-        return (Text(content),) if content else ()
-    return tuple(map(_decode_part, content))
-
-
 def _decode_item(data: Any) -> Message:
     """An item's own id and status are left behind: they say nothing that the rest does not."""
     rest = opened(data, "an item")
@@ -66,7 +60,7 @@ def _decode_item(data: Any) -> Message:
     if kind == "message":
         role = take(rest, "role", str, "assistant")
         return Message(
-            "system" if role == "developer" else role, _decode_content(rest, "content"), extra=rest
+            "system" if role == "developer" else role, take_content(rest, "content", _decode_part), extra=rest
         )
     if kind in ("function_call", "custom_tool_call"):
         custom = kind == "custom_tool_call"
@@ -75,7 +69,9 @@ def _decode_item(data: Any) -> Message:
             take(rest, "call_id", str, ""), take(rest, "name", str, ""), arguments, custom, extra=rest
         )
     elif kind in ("function_call_output", "custom_tool_call_output"):
-        part = ToolResult(take(rest, "call_id", str, ""), _decode_content(rest, "output"), extra=rest)
+        part = ToolResult(
+            take(rest, "call_id", str, ""), take_content(rest, "output", _decode_part), extra=rest
+        )
     elif kind == "reasoning":
         thoughts = [*take(rest, "summary", list, ()), *take(rest, "content", list, ())]
         text = "".join([take(opened(one, "a reasoning part"), "text", str, "") for one in thoughts])

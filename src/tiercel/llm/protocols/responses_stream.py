@@ -9,7 +9,7 @@ from typing import Any
 
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Error, Json, Request
-from tiercel.llm.protocol import DONE, Assembled, Chunking, Event
+from tiercel.llm.protocol import Assembled, Assembler, Chunking, Event
 from tiercel.llm.protocols import responses
 from tiercel.llm.wire import brief, dumps, joined, need, opened, parse_arguments, take
 
@@ -45,16 +45,13 @@ class _Item:
         return self.data | {"arguments": arguments} if arguments else self.data
 
 
-class _Assembler:
+class Items(Assembler):
     def __init__(self) -> None:
-        self.faults: list[Fault] = []
+        super().__init__()
         self._response: Json = {}
         self._items: dict[int, _Item] = {}
         self._ending = ""
         self._error: Any = None
-
-    def _fault(self, cause: str, message: str, path: str = "") -> None:
-        self.faults.append(Fault(cause, message, path))
 
     def _agree(self, cause: str, what: str, streamed: Any, where: str, stated: Any) -> None:
         if streamed == stated:
@@ -213,14 +210,6 @@ def _is_about_an_item(kind: str, data: Json) -> bool:
 
 def _answer_of(items: list[Json]) -> Answer:
     return responses.decode_answer({"output": items})
-
-
-def assemble(events: list[Event], _: Request) -> Assembled:
-    assembler = _Assembler()
-    for event in events:
-        if event.data != DONE:
-            assembler.add(event)
-    return assembler.finish()
 
 
 def _text_events(subject: str, whole: str, pieces: Any, about: Json) -> Iterator[tuple[str, Json]]:
