@@ -1,8 +1,12 @@
 """The parts that need no browser: spelling, the scorer, the memory's file and the patch."""
 
 import json
+import os
+import random
+import re
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -124,6 +128,39 @@ def test_a_patch_changes_the_selector_and_not_one_byte_more(tmp_path, source, li
     patch = patched(tmp_path, source, ("#b", line))
     assert (patch.after, patch.left) == (source.replace(b"#a", b"#b"), ())
     assert patched(tmp_path, patch.after, ("#b", line)).done == ()
+
+
+def test_a_constant_is_patched_though_another_test_has_the_new_selector(tmp_path):
+    source = b'SAVE = "#a"\nfind(SAVE)\nfind("#b")\n'
+    patch = patched(tmp_path, source, ("#b", 2))
+    assert patch.after == source.replace(b"#a", b"#b")
+    assert patched(tmp_path, patch.after, ("#b", 2)).done == ()
+
+
+@pytest.mark.parametrize("number", ["NaN", "Infinity", "1e999"])
+def test_a_box_that_is_no_number_is_refused(tmp_path, number):
+    path = tmp_path / "memory.json"
+    memories.write(path, {Key("#a", "a", "/"): Memory(Element("a", box=(1.0, 2.0, 3.0, 4.0)))})
+    path.write_text(path.read_text().replace("4.0", number))
+    with pytest.raises(UsageError, match=r"memory\.json: .*box\[3\] must be at"):
+        memories.read(path)
+
+
+def test_a_damaged_memory_is_refused_or_can_be_scored(tmp_path):
+    sample = (ROOT / "tests/formats/v1/ui/__locators__/test_app.json").read_text()
+    pieces, dice, path = re.findall(r'"[^"]*"|[\d.]+|\S', sample), random.Random(1), tmp_path / "memory.json"
+    page = [Element("button", text="Publish", box=(0, 0, -1, -1)), Element("a")]
+    scored = 0
+    for _ in range(int(os.environ.get("UI_FUZZ", 300))):
+        damaged = pieces[:]
+        damaged[dice.randrange(len(pieces))] = dice.choice([*pieces, "-1", "1e300", '""', "[]", "null"])
+        path.write_text("".join(damaged))
+        with suppress(UsageError):
+            for memory in (read := memories.read(path)).values():
+                scored += all(0 <= one.score <= 1 for one in ranked(memory, page)) or pytest.fail(str(memory))
+            memories.write(path, read)
+            assert memories.read(path) == read
+    assert scored
 
 
 def test_a_selector_stays_text_and_other_uses_are_named(tmp_path):

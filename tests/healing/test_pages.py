@@ -227,3 +227,9 @@ def test_memory_has_nothing_that_was_typed_and_no_query(app):
     app.test(html, lambda ui: ui.find("#go", "go link").wait_for())
     assert "Link" in repr(app.memories)
     assert "private" not in repr(app.memories)
+
+
+def test_a_page_that_shows_an_authorization_header_can_be_remembered(app):
+    html = "<p>Authorization: Digest abc</p><button id=send>Send</button>"
+    app.test(html, lambda ui: ui.find("#send", "send button").click())
+    assert [one.element.near for one in app.memories.values()] == ["Authorization: ***"]

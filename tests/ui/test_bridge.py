@@ -153,3 +153,9 @@ def test_a_page_without_a_bridge_is_told_so(ui):
 def test_the_command_prints_the_module_and_its_types(project):
     assert project.tiercel("bridge").stdout == (FOLDER / "bridge.js").read_text()
     assert "export const bridge: Bridge" in project.tiercel("bridge", "--types").stdout
+
+
+def test_the_command_writes_a_file(project):
+    assert project.tiercel("bridge", "-o", "src/my 桥.js").code == 0
+    assert (project.root / "src/my 桥.js").read_text() == project.tiercel("bridge").stdout
+    assert project.tiercel("bridge", "-o", "src").code in (3, 4)

@@ -70,6 +70,17 @@ def test_each_assertion_and_its_negation_pass_and_fail(ui, show):
     assert offered - {"to_match_screenshot", "to_look_like"} == {name for name, *_ in CLAIMS}
 
 
+def test_reads_of_state(ui, show):
+    show(PAGE)
+    for read, true, false in (
+        ("is_disabled", "#off", "#field"),
+        ("is_editable", "#field", "#fixed"),
+        ("is_hidden", "#hidden", "#text"),
+        ("is_hidden", "#missing", "#text"),
+    ):
+        assert [getattr(ui.find(one), read)() for one in (true, false)] == [True, False]
+
+
 def test_a_missing_element_satisfies_no_claim_about_its_properties(ui):
     missing = expect(ui.find("#missing"))
     for claim in (

@@ -156,6 +156,7 @@ def test_uploads(ui, show, tmp_path):
         field.set_input_files(tmp_path / "missing")
     with ui.expect_file_chooser() as chooser:
         ui.role("button", "Choose").click()
+    assert chooser.value.is_multiple()
     chooser.value.set_files([file, __file__])
     ui.wait_for_function("log[0] === 2")
 

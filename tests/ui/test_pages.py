@@ -174,3 +174,11 @@ def test_popups(ui, site, show, opener, origin):
         expect(popup.find("nothing")).to_be_visible()
     with pytest.raises(UiTimeout, match='No window matched "Pop"'):
         ui.window("Pop", timeout=0)
+
+
+def test_a_body_that_is_not_text_reads_the_same_however_it_was_sent(ui, show):
+    show("<p>")
+    for body in ("new Uint8Array([255, 1])", "new Blob([new Uint8Array([255, 1])])"):
+        with ui.expect_request("/echo") as request:
+            ui.js(f"void fetch('/echo', {{ method: 'POST', body: {body} }})")
+        assert request.post_data == "\xff\x01"

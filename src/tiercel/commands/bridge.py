@@ -2,20 +2,28 @@
 log, a state snapshot and a cache hook. Load it in test builds only.
 
 example:
-  tiercel bridge > src/bridge.js && tiercel bridge --types > src/bridge.d.ts
+  tiercel bridge -o src/bridge.js
+  tiercel bridge --types -o src/bridge.d.ts
 """
 
 import argparse
 import sys
+from pathlib import Path
 
+from tiercel.core.files import write_atomically
 from tiercel.ui.sources import FOLDER
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--types", action="store_true", help="print its TypeScript declarations instead")
+    parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="write it to this file")
     parser.set_defaults(handler=_print)
 
 
 def _print(options: argparse.Namespace) -> int:
-    sys.stdout.write((FOLDER / ("bridge.d.ts" if options.types else "bridge.js")).read_text("utf-8"))
+    source = FOLDER / ("bridge.d.ts" if options.types else "bridge.js")
+    if options.output:
+        write_atomically(options.output, source.read_bytes())
+    else:
+        sys.stdout.write(source.read_text("utf-8"))
     return 0

@@ -8,12 +8,13 @@ from urllib.parse import urlsplit
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.secrets import MASK
 from tiercel.ui import matching
+from tiercel.ui.cuts import shorten
 from tiercel.ui.errors import UiError, UiTimeout
-from tiercel.ui.patterns import Text, shorten, show, url_matches
+from tiercel.ui.patterns import Text, as_written, check_url, show, url_matches
 from tiercel.ui.scope import Scope
 from tiercel.ui.steps import Query
 from tiercel.ui.visit import Timeout
-from tiercel.ui.waiter import Seen, Waiter
+from tiercel.ui.waiter import NOTHING, Seen, Waiter
 
 if TYPE_CHECKING:
     from tiercel.ui.snapshots import Camera, Masks
@@ -61,24 +62,24 @@ class Assertions:
         last: Seen | None = None
         with self._window.visit.step(f"expect {claim}") as step:
             for last in waiter.watch(probe, argument, every=every):
-                present = last.count or every
+                present, is_denial = last.count or every, self._negated or not last.count
+                if is_denial and waiter.unloaded:  # everything is absent from an error page
+                    continue
                 if (present or false_if_absent) and bool(present and holds(last.value)) != self._negated:
                     break
             else:
                 shown = "" if wanted is None else f" {MASK if last and last.secret else show(wanted)}"
                 step.title += shown
-                lines = "".join(
-                    f"\n  {line}" for line in [*self._findings(last, tell, every), *waiter.log, *waiter.notes]
-                )
+                lines = waiter.told(*self._findings(last, tell, every))
                 heading = f"{self._message}\n" if self._message else ""
                 raise UiTimeout(f"{heading}Expected {claim}{shown} within {waiter.deadline}.{lines}")
             step.title += "" if wanted is None or last.secret else f" {show(wanted)}"
-            if waiter.restarted and (self._negated or not last.count):
+            if waiter.restarted and is_denial:
                 raise UiError(f"Expected {claim}, but the app restarted meanwhile, so that shows nothing.")
 
     def _findings(self, seen: Seen | None, tell: Callable[[Any], str], every: bool) -> list[str]:
         if not seen or not (seen.count or every):
-            return ["found no element"] if seen else []
+            return [NOTHING] if seen else []
         told = "its value is a password" if seen.secret else shorten(tell(seen.value), _LONGEST_SHOWN)
         return [f"found 1 element: {seen.element}", told] if seen.element else [told]
 
@@ -129,12 +130,14 @@ class PageAssertions(PictureAssertions):
 
     def to_have_url(self, url: Text, *, timeout: Timeout = None) -> None:
         """The whole URL, all of it from the path on, a glob with `*`, or a pattern."""
+        if isinstance(url, str) and "*" in url:
+            check_url(url)
 
         def holds(found: str) -> bool:
             if not isinstance(url, str) or "*" in url:
                 return url_matches(url, found)
-            whole = self._window.visit.address(url, found)
-            return found in (whole, whole if urlsplit(whole).path else f"{whole}/")
+            whole = as_written(self._window.visit.address(url, found))
+            return as_written(found) in (whole, whole if urlsplit(whole).path else f"{whole}/")
 
         self._expect("have the URL", "url", holds, timeout, wanted=url)
 
@@ -176,6 +179,7 @@ class LocatorAssertions(PictureAssertions):
         use_inner_text: bool = False,
         timeout: Timeout = None,
     ) -> None:
+        matching.check_part(expected)
         self._text(expected, True, ignore_case, use_inner_text, timeout)
 
     def _equal(
@@ -190,6 +194,8 @@ class LocatorAssertions(PictureAssertions):
 
     def to_have_values(self, values: Sequence[Text], *, timeout: Timeout = None) -> None:
         """The chosen options of a multiple select."""
+        if not isinstance(values, list | tuple):
+            raise TypeError(f"to_have_values() takes a list, not {values!r}.")
 
         def holds(found: list[str]) -> bool:
             return len(found) == len(values) and all(map(matching.equals, values, found))
@@ -221,6 +227,7 @@ class LocatorAssertions(PictureAssertions):
         self._expect("have the class", "attribute", holds, timeout, wanted=expected, argument="class")
 
     def to_contain_class(self, expected: str, *, timeout: Timeout = None) -> None:
+        matching.check_part(expected)
 
         def holds(found: str | None) -> bool:
             return set(expected.split()) <= set((found or "").split())

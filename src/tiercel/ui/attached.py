@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from tiercel.core import http
 from tiercel.core.config.ui import Ui as Settings
-from tiercel.core.errors import Unproven
+from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.ui import choosing, devices, emulation
 from tiercel.ui.browser import Browser
@@ -48,9 +48,15 @@ def find_socket(address: str) -> str:
 
 
 def whole_address(address: str) -> str:
-    if address.isdecimal():
-        return f"http://127.0.0.1:{address}"
-    return address if "://" in address else f"http://{address}"
+    whole = address if "://" in address else f"http://{'127.0.0.1:' * address.isdecimal()}{address}"
+    with suppress(ValueError):  # a port past 65535 would otherwise wrap round to another
+        parts = urlsplit(whole)
+        if parts.scheme in ("http", "https", "ws", "wss") and parts.hostname and parts.port != 0:
+            return whole
+    raise UsageError(
+        f'[ui] attach is "{address}", which is not a debugging address. '
+        'Give a port, "127.0.0.1:9222", or an http:// or ws:// address.'
+    )
 
 
 class Attached:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from tiercel.ui.connection import Wire
-from tiercel.ui.patterns import Text, shorten
+from tiercel.ui.cuts import shorten
+from tiercel.ui.patterns import Text
 
 
 def matching(

@@ -6,10 +6,11 @@ from collections import deque
 from msgspec import Struct
 
 from tiercel.ui.connection import Wire
-from tiercel.ui.patterns import shorten
+from tiercel.ui.cuts import shorten
 
 _KEPT = 5000
 _LONGEST_TEXT = 100_000
+_SHORTEST_ELIDED = 50
 
 
 class ConsoleMessage(Struct, frozen=True):
@@ -30,6 +31,12 @@ class PageError(Struct, frozen=True):
         return self.stack
 
 
+def _member(member: Wire) -> str:
+    """The browser cuts the middle out of a long text, which could leave the two ends of a secret."""
+    text = str(member.get("value", ""))
+    return "…" if len(text) >= _SHORTEST_ELIDED and "…" in text else text
+
+
 def _show(value: Wire) -> str:
     if isinstance(value.get("value"), str):
         return str(value["value"])
@@ -37,8 +44,8 @@ def _show(value: Wire) -> str:
     if preview and value.get("subtype") in (None, "array"):
         more = ["…"] if preview["overflow"] else []
         if value.get("subtype"):
-            return f"[{', '.join([one.get('value', '') for one in preview['properties']] + more)}]"
-        pairs = [f"{one['name']}: {one.get('value', '')}" for one in preview["properties"]]
+            return f"[{', '.join([*map(_member, preview['properties']), *more])}]"
+        pairs = [f"{one['name']}: {_member(one)}" for one in preview["properties"]]
         return f"{{{', '.join(pairs + more)}}}"
     if "value" in value and "description" not in value:
         return "null" if value["value"] is None else str(value["value"]).lower()

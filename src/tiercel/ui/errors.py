@@ -1,11 +1,12 @@
 """What can go wrong with a page. Each of these fails a test; a target that lacks a feature is `Unproven`."""
 
 from tiercel.core.secrets import mask
+from tiercel.ui.cuts import finish_cuts
 
 
 class UiError(AssertionError):
     def __init__(self, message: str) -> None:
-        super().__init__(mask(message))
+        super().__init__(mask(finish_cuts(message)))
 
 
 class UiTimeout(UiError):

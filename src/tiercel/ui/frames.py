@@ -32,6 +32,8 @@ class Frame:
     def __init__(self, id: str) -> None:
         self.id = id
         self.url = ""
+        self.is_error_page = False
+        """The browser shows its own page, since it could not load `url`."""
         self.loaders: deque[str] = deque(maxlen=32)
         """The latest documents, by the ids of their loads."""
         self.documents = 0
@@ -80,10 +82,8 @@ class FrameTree:
         return None
 
     def describe(self, tree: Wire) -> None:
-        frame = self[tree["frame"]["id"]]
-        frame.url = tree["frame"]["url"] + tree["frame"].get("urlFragment", "")
+        frame = self._arrived(tree["frame"])
         frame.predates_us = not frame.is_blank
-        frame.begin(tree["frame"]["loaderId"])
         for child in tree.get("childFrames", ()):
             self.describe(child)
 
@@ -114,11 +114,15 @@ class FrameTree:
         elif "frameId" in about and description["name"] == WORLD:
             self[about["frameId"]].worlds[description["id"]] = Context(session, description)
 
-    def _navigated(self, _: str, params: Wire) -> None:
-        described = params["frame"]
+    def _arrived(self, described: Wire) -> Frame:
         frame = self[described["id"]]
         frame.url = described.get("unreachableUrl") or described["url"] + described.get("urlFragment", "")
+        frame.is_error_page = bool(described.get("unreachableUrl"))
         frame.begin(described["loaderId"])
+        return frame
+
+    def _navigated(self, _: str, params: Wire) -> None:
+        frame = self._arrived(params["frame"])
         frame.moves += 1
         frame.predates_us = False
         frame.stay()

@@ -1,5 +1,6 @@
 """The test's side of the network: stubs, and waiting for requests."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -8,7 +9,7 @@ from tiercel.core.waiting import Deadline, show_duration
 from tiercel.ui.awaited import Awaited
 from tiercel.ui.errors import UiTimeout
 from tiercel.ui.network import Request, Response, fits
-from tiercel.ui.patterns import UrlPattern, show
+from tiercel.ui.patterns import UrlPattern, check_url, show
 from tiercel.ui.routes import Route, Rule
 from tiercel.ui.scope import Scope
 from tiercel.ui.visit import EVERYTHING, Override, Timeout
@@ -41,6 +42,7 @@ class NetworkCalls(Scope):
         times: int | None = None,
     ) -> Rule:
         """Give matching requests to `handler`, on a thread of its own. The latest rule wins."""
+        check_url(url)
         visit, rule = self._window.visit, Rule(url, handler, method, times)
         visit.routes.rules = [*visit.routes.rules, rule]
         if "intercept" not in visit.overrides:
@@ -52,6 +54,7 @@ class NetworkCalls(Scope):
         self, url: UrlPattern, *, method: str | None = None, times: int | None = None, **response: Any
     ) -> Rule:
         """Answer matching requests with `response`: status, json, body, path, headers, content_type."""
+        inspect.signature(Route.fulfill).bind(None, **response)  # a mistake shows now, not at some request
         return self.route(url, lambda route: route.fulfill(**response), method=method, times=times)
 
     def unroute(self, url: UrlPattern) -> None:
@@ -75,6 +78,7 @@ class NetworkCalls(Scope):
         timeout: Timeout,
         passed: set[Message],
     ) -> Message:
+        check_url(url)
         visit = self._window.visit
         seconds, matched = visit.seconds(timeout), visit.traffic.matched
         wanted = " ".join(filter(None, (method, show(url))))

@@ -13,12 +13,13 @@ from tiercel.ui.assertions import PageAssertions
 from tiercel.ui.bridge import BridgeCalls
 from tiercel.ui.clock import Clock
 from tiercel.ui.console import ConsoleMessage, PageError
+from tiercel.ui.cuts import shorten
 from tiercel.ui.errors import DialogOpen, Interrupted, UiError
 from tiercel.ui.inputs import Keyboard, Mouse
 from tiercel.ui.locator import Locator
 from tiercel.ui.navigation import LoadState, Navigation
 from tiercel.ui.network import Response
-from tiercel.ui.patterns import Text, shorten
+from tiercel.ui.patterns import Text
 from tiercel.ui.steps import Query
 from tiercel.ui.storage import StorageCalls
 from tiercel.ui.visit import DOCUMENTS, Override, Step, Timeout

@@ -138,7 +138,8 @@ class Launched:
         context, browser.context = browser.in_context, None
         self._page = self._relay = None
         browser.forget_pages()
-        browser.connection.send("Target.disposeBrowserContext", context)
+        if context:
+            browser.connection.send("Target.disposeBrowserContext", context)
 
     def close(self) -> None:
         if process := self._process:

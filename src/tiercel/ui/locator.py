@@ -175,7 +175,9 @@ class Locator(Readable):
 
         waiter = self._waiter("fill", timeout)
         with self._window.visit.step(waiter.doing) as step:
-            if not actions.with_focus(waiter, "fill", send, text=value).get("secret"):
+            if actions.with_focus(waiter, "fill", send, text=value).get("secret"):
+                self._window.visit.passwords.add(value)
+            else:
                 step.text = value if len(value) <= 1000 else f"{len(value)} characters"
 
     def clear(self, *, timeout: Timeout = None) -> None:
@@ -190,7 +192,9 @@ class Locator(Readable):
         """Add text key by key."""
         with self._acting("type in", timeout) as waiter:
             if text:
-                actions.with_focus(waiter, "focus", partial(devices.type_character, character=text[0]))
+                send = partial(devices.type_character, character=text[0])
+                if actions.with_focus(waiter, "focus", send).get("secret"):
+                    self._window.visit.passwords.add(text)
                 Keyboard(self._window).type(text[1:])
 
     press_sequentially = type

@@ -38,3 +38,9 @@ def check_text(wanted: object) -> None:
     for one in wanted if isinstance(wanted, list | tuple) else [wanted]:
         if not isinstance(one, str | re.Pattern):
             raise TypeError(f"Expected text or a compiled pattern, not {one!r}.")
+
+
+def check_part(wanted: object) -> None:
+    """It is often a variable that turned out empty, and the check would then pass on any page."""
+    if not (squeeze(wanted) if isinstance(wanted, str) else wanted):
+        raise ValueError(f"Anything contains {wanted!r}. Give what to look for, or use to_be_empty().")

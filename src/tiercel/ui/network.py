@@ -6,8 +6,9 @@ from collections import deque
 from typing import TYPE_CHECKING, Any
 
 from tiercel.ui.connection import Wire
+from tiercel.ui.cuts import shorten
 from tiercel.ui.errors import CdpError, UiError, UiTimeout
-from tiercel.ui.patterns import UrlPattern, shorten, url_matches
+from tiercel.ui.patterns import UrlPattern, url_matches
 
 if TYPE_CHECKING:
     from tiercel.ui.page import Page
@@ -45,7 +46,9 @@ class Request:
     @property
     def post_data(self) -> str | None:
         if self._post_data is None and self._has_post_data:
-            self._post_data = self._ask("Network.getRequestPostData")["postData"]
+            found = self._ask("Network.getRequestPostData")
+            data = found["postData"]  # what is not UTF-8 has a character for each byte, as in the event
+            self._post_data = base64.b64decode(data).decode("latin-1") if found.get("base64Encoded") else data
         return self._post_data
 
     @property

@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 from tiercel.core.secrets import mask
 from tiercel.ui import patterns, sources, steps
+from tiercel.ui.cuts import shorten
 from tiercel.ui.errors import Interrupted, UiError, UiTimeout
 from tiercel.ui.interface import Ui
 from tiercel.ui.recipes import Call, Recipe, Traits, call, candidates, follow
@@ -40,8 +41,7 @@ class Node(Struct, frozen=True):
 
 
 def quoted(text: str) -> str:
-    masked = mask(text)  # before the cut, which could leave half of a secret
-    return patterns.show(masked if len(masked) <= _LONGEST_TEXT else f"{masked[:_LONGEST_TEXT]}…")
+    return patterns.show(shorten(mask(text), _LONGEST_TEXT))
 
 
 class Outline:

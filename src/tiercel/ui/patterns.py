@@ -5,28 +5,22 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote
 
-from tiercel.core.secrets import mask
+from tiercel.ui import regexes
 from tiercel.ui.connection import Wire
 
 Text = str | re.Pattern[str]
 UrlPattern = Text | Callable[[Any], object]
 
-_FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s"}
-_PYTHON_ONLY = {r"\A": "^", r"\Z": "$", "(?P<": "(?<"}
+_POSSIBLE_GLOB = re.compile(r"/|[^/]*(?:\*\*|://)|(?:about|blob|data):")
+_ENCODED_BY_THE_BROWSER = re.compile(r"(?:%[89A-F][0-9A-F]|%20)+", re.IGNORECASE)
 _GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
 
 
 def squeeze(text: str) -> str:
     """As the page's `squeeze` does."""
     return " ".join(text.replace("\u200b", "").replace("\u00ad", "").split())
-
-
-def shorten(text: str, length: int) -> str:
-    """Masked first, or the cut could leave half of a secret that no longer looks like one."""
-    text = mask(text) if len(text) > length else text
-    return f"{text[:length]}…" if len(text) > length else text
 
 
 def show(text: object) -> str:
@@ -46,14 +40,7 @@ def for_page(text: Text, exact: bool) -> Wire:
         return {"text": text, "exact": exact}
     if not isinstance(text, re.Pattern):
         raise TypeError(f"Expected text or a compiled pattern, not {text!r}.")
-    if text.flags & re.VERBOSE:
-        raise ValueError("A locator's pattern runs in the page, which has no re.VERBOSE.")
-    source = re.sub(r"^\(\?[ims]+\)", "", text.pattern)
-    source = re.sub(r"\\.|\(\?P<", lambda found: _PYTHON_ONLY.get(found[0], found[0]), source)
-    return {
-        "pattern": source,
-        "flags": "".join(letter for flag, letter in _FLAGS.items() if text.flags & flag),
-    }
+    return regexes.for_page(text)
 
 
 @lru_cache(maxsize=256)
@@ -66,12 +53,28 @@ def _compile_glob(glob: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\{([^{}]*,[^{}]*)\}|\*\*/?|.", translate, glob))
 
 
+def check_url(pattern: UrlPattern) -> None:
+    """A stub with such a glob would let the request through, and a negation would hold for ever."""
+    if isinstance(pattern, str) and not _POSSIBLE_GLOB.match(pattern):
+        raise ValueError(
+            f'"{pattern}" can match no address. Start it with "/" for a path, with "**/", or with "http://".'
+        )
+
+
+def as_written(url: str) -> str:
+    """With spaces and other scripts as people write them. An encoded "/" or "?" is not one, and stays."""
+    return _ENCODED_BY_THE_BROWSER.sub(lambda found: unquote(found[0]), url)
+
+
 def url_matches(pattern: Text, url: str) -> bool:
     """A regular expression may match anywhere. A glob must match the whole URL, or its whole path if it
     starts with "/"; one with no "?" ignores the query."""
+    return any(_matches(pattern, one) for one in {url, as_written(url)})
+
+
+def _matches(pattern: Text, url: str) -> bool:
     if isinstance(pattern, re.Pattern):
         return bool(pattern.search(url))
-    parts = urlsplit(url)
-    whole = parts._replace(scheme="", netloc="").geturl() if pattern.startswith("/") else url
+    whole = re.sub(r"^[^/?#]*//[^/?#]*", "", url) if pattern.startswith("/") else url
     bare = whole.partition("#")[0].partition("?")[0]
     return any(_compile_glob(pattern).fullmatch(one) for one in (whole, bare, bare.removesuffix("/")))

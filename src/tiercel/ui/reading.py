@@ -6,7 +6,7 @@ from typing import Any
 from tiercel.ui import screenshots, script
 from tiercel.ui.scope import Scope
 from tiercel.ui.visit import Timeout
-from tiercel.ui.waiter import Waiter
+from tiercel.ui.waiter import NOTHING, Waiter
 
 __tracebackhide__ = True
 
@@ -22,7 +22,7 @@ class Readable(Scope):
         for seen in waiter.watch(probe, argument):
             if seen.count:
                 return seen.value
-            waiter.log = waiter.log or ["found no element"]
+            waiter.log = waiter.log or [NOTHING]
         raise waiter.timeout()
 
     def _glance(self, probe: str, *, every: bool = False) -> Any:

@@ -6,10 +6,10 @@ from typing import Any
 
 from tiercel.core.waiting import show_duration
 from tiercel.ui.connection import Reply
+from tiercel.ui.cuts import shorten
 from tiercel.ui.errors import Interrupted, JsError, NeverRan, UiTimeout
 from tiercel.ui.frames import Context
 from tiercel.ui.page import Page
-from tiercel.ui.patterns import shorten
 from tiercel.ui.values import pack, returned, unpack
 from tiercel.ui.visit import Timeout
 from tiercel.ui.waiter import Waiter

@@ -4,15 +4,16 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from tiercel.core.errors import Unproven
+from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.records import convert, read_json
+from tiercel.core.secrets import mask
 from tiercel.ui.interception import NetworkCalls
 from tiercel.ui.steps import Query
 
@@ -44,8 +45,9 @@ class Item(Struct, frozen=True):
 
 
 class Origin(Struct, frozen=True, rename="camel"):
-    origin: str
+    origin: Annotated[str, Meta(pattern=r"^https?://[^/\s?#]+$")]
     local_storage: tuple[Item, ...] = ()
+    databases: tuple[Any, ...] = msgspec.field(default=(), name="indexedDB")
 
 
 class SavedState(Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,6 +56,14 @@ class SavedState(Struct, frozen=True, forbid_unknown_fields=True):
     format: Literal[1] = 1
     cookies: tuple[Cookie, ...] = ()
     origins: tuple[Origin, ...] = ()
+
+
+def read_state(state: Mapping[str, Any] | str | Path) -> SavedState:
+    where = "set_storage_state()" if isinstance(state, Mapping) else shown(state)
+    saved = convert(dict(state) if isinstance(state, Mapping) else read_json(Path(state)), SavedState, where)
+    if any(origin.databases for origin in saved.origins):
+        raise UsageError(f'{where}: has "indexedDB", which cannot be restored. Remove it, or sign in anew.')
+    return saved
 
 
 def _plain(record: object) -> Any:
@@ -65,6 +75,7 @@ class StorageCalls(NetworkCalls):
         """All of them, or those that these addresses would be sent."""
         page = self._window.page()
         if urls is None:
+            # Deprecated, but Storage.getCookies cannot name the profile of an app's window.
             found = page.call("Network.getAllCookies")
         else:
             found = page.call("Network.getCookies", {"urls": [urls] if isinstance(urls, str) else urls})
@@ -98,15 +109,18 @@ class StorageCalls(NetworkCalls):
                     origins.append({"origin": origin, "localStorage": items})
         state = {"format": 1, "cookies": self.cookies(), "origins": origins}
         if path:
-            write_atomically(Path(path), json.dumps(state, indent=2).encode() + b"\n", mode=0o600)
+            text = f"{json.dumps(state, indent=2)}\n"
+            if mask(text) != text:  # masked, it would sign nobody in
+                raise UsageError(
+                    f"{shown(path)}: was not written, since the page keeps a secret in a cookie or in "
+                    "localStorage. Call storage_state() without a path, and keep what it returns."
+                )
+            write_atomically(Path(path), text.encode(), mode=0o600)
         return state
 
     def set_storage_state(self, state: Mapping[str, Any] | str | Path) -> None:
         """Add what `storage_state` gave, or saved."""
-        if isinstance(state, Mapping):
-            saved = convert(dict(state), SavedState, "set_storage_state()")
-        else:
-            saved = convert(read_json(Path(state)), SavedState, shown(state))
+        saved = read_state(state)
         self._set_cookies(saved.cookies)
         for origin in saved.origins:
             with self._at(origin.origin) as there:
@@ -129,7 +143,7 @@ class StorageCalls(NetworkCalls):
         if not (is_blank or page.browser.launched):
             raise Unproven(f"This target cannot reach the storage of {origin} from here. Go there first.")
         there, url = here if is_blank else here.new_tab(), f"{origin}/tiercel-storage"
-        self.stub(url, body="", content_type="text/html", times=1)
+        self.stub("/tiercel-storage", body="", content_type="text/html", times=1)
         there.goto(url)
         yield there
         if is_blank:

@@ -17,6 +17,8 @@ _TAG = "$tiercel"
 _LARGEST_EXACT = 2**53
 _LARGEST_EXACT_FLOAT = float(_LARGEST_EXACT)
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_DEEPEST = 100
+"""As for the values that come back."""
 
 
 def pack(value: object) -> str:
@@ -24,7 +26,9 @@ def pack(value: object) -> str:
     return json.dumps(_tagged(value))
 
 
-def _tagged(value: object) -> Any:
+def _tagged(value: object, depth: int = 0) -> Any:
+    if depth > _DEEPEST + 1:  # the arguments are a list themselves
+        raise ValueError(f"A script's argument is nested deeper than the limit of {_DEEPEST} levels.")
     match value:
         case None | bool() | str():
             return value
@@ -38,9 +42,9 @@ def _tagged(value: object) -> Any:
         case PurePath():
             return str(value)
         case Mapping():
-            return {str(key): _tagged(item) for key, item in value.items()}
+            return {str(key): _tagged(item, depth + 1) for key, item in value.items()}
         case list() | tuple() | set() | frozenset() | bytes():
-            return [_tagged(item) for item in value]
+            return [_tagged(item, depth + 1) for item in value]
     hint = " Use locator.js(), which passes its element." if hasattr(value, "click") else ""
     raise TypeError(f"A {type(value).__name__} cannot be passed to a page's script.{hint}")
 
@@ -58,9 +62,15 @@ def unpack(value: Any) -> Any:
         case "bigint":
             return int(value["value"])
         case "date":
-            valid = not isinstance(value["value"], dict)
-            return _EPOCH + timedelta(milliseconds=value["value"]) if valid else None
+            return None if isinstance(value["value"], dict) else _date(value["value"])
     return {key: unpack(item) for key, item in value.items()}
+
+
+def _date(milliseconds: float) -> datetime:
+    try:
+        return _EPOCH + timedelta(milliseconds=milliseconds)
+    except OverflowError:  # apps write "never" as the last date that JavaScript has
+        return (datetime.max if milliseconds > 0 else datetime.min).replace(tzinfo=UTC)
 
 
 def returned(result: Wire) -> Any:

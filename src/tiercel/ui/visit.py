@@ -78,6 +78,8 @@ class Visit:
         self.trusts: Callable[[str], bool] | None = None
         """Judges the addresses whose certificates the browser does not know."""
         self.steps: deque[Step] = deque(maxlen=_KEPT_STEPS)
+        self.passwords: set[str] = set()
+        """What was entered into password fields. Nobody may have declared it as a secret."""
         self.opened: list[Page] = []
         """Popups and further tabs."""
         self.expects_address = False

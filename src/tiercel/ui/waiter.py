@@ -1,15 +1,18 @@
 """One wait: it asks a document until it gets an answer, across navigations, and keeps what it last saw."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from tiercel.core.waiting import Deadline
 from tiercel.ui import shadow, steps
 from tiercel.ui.connection import Wire
+from tiercel.ui.cuts import shorten
 from tiercel.ui.errors import CdpError, Interrupted, UiError, UiTimeout
 from tiercel.ui.frames import Context, Frame
+from tiercel.ui.misses import Miss
 from tiercel.ui.page import Page
 from tiercel.ui.steps import Query
 from tiercel.ui.values import returned
@@ -23,6 +26,7 @@ _SLICE = 0.5
 _GRACE = 3.0
 """A busy page gets this long past the deadline to give its last answer."""
 _PAUSE = 0.01
+NOTHING = "found no element"
 
 
 class Place(Struct, frozen=True):
@@ -59,6 +63,8 @@ class Waiter:
         self.log: list[str] = []
         self.absent = False
         """The last look found no element, or no frame to look in."""
+        self.unloaded: str | None = None
+        """The address in whose place the last look met the browser's error page."""
         self.notes: list[str] = []
         """What the healer has to say if the wait fails."""
         self._pages: set[str] = set()
@@ -71,8 +77,25 @@ class Waiter:
         return len(self._pages) > 1
 
     def timeout(self) -> UiTimeout:
-        lines = "".join(f"\n  {line}" for line in [*self.log, *self.notes])
-        return UiTimeout(f"Could not {self.doing} within {self.deadline}.{lines}")
+        return UiTimeout(f"Could not {self.doing} within {self.deadline}.{self.told()}")
+
+    def told(self, *findings: str) -> str:
+        """The lines under a timeout's first."""
+        lines = [*findings, *self.log]
+        if self.unloaded:
+            lines.append(
+                f"the browser could not load {shorten(self.unloaded, 300)}, and shows its error page"
+            )
+        elif NOTHING in lines:
+            lines += self._explain_miss()
+        return "".join(f"\n  {line}" for line in [*lines, *self.notes])
+
+    def _explain_miss(self) -> list[str]:
+        asker = Waiter(self.window, self.query, self.doing, 0, heals=False)
+        with suppress(UiError):  # the wait's own failure matters more
+            if (place := asker.place()) and (answer := asker.ask(place, "explain")) and answer["value"]:
+                return list(convert(answer["value"], Miss).lines(self.query.steps))
+        return []
 
     def tries(self) -> Iterator[None]:
         if self._healer and not self._prepared:
@@ -142,7 +165,7 @@ class Waiter:
         page = self.window.page()
         page.check_no_dialog()
         self._pages.add(page.id)
-        self.absent = False
+        self.absent, self.unloaded = False, None
         try:
             place = self._enter(page, page.frames.main, None)
             for path in self.query.frames:
@@ -162,6 +185,7 @@ class Waiter:
         if not (context := frame.isolated) or not (own := frame.own):
             self.log = ["the page is still loading"]
             return None
+        self.unloaded = frame.url if frame.is_error_page else None
         return Place(page, frame, context, outer, own.origin)
 
     def _searched(self, place: Place) -> Place:

@@ -8,10 +8,11 @@ from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.waiting import Deadline, show_duration
 from tiercel.ui import choosing
 from tiercel.ui.awaited import Awaited
+from tiercel.ui.cuts import shorten
 from tiercel.ui.downloads import Download
 from tiercel.ui.errors import CdpError, DialogOpen, Interrupted, UiError, UiTimeout
 from tiercel.ui.page import Page
-from tiercel.ui.patterns import Text, shorten, show
+from tiercel.ui.patterns import Text, show
 from tiercel.ui.scope import Scope
 from tiercel.ui.steps import Query
 from tiercel.ui.uploads import FileChooser

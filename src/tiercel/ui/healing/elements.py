@@ -3,8 +3,9 @@
 import math
 import re
 from functools import lru_cache
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\d+|[^\W\d_\u3040-\u30ff\u3400-\u9fff]+")
 _TOGGLES = ("checkbox", "radio", "switch")
@@ -32,7 +33,7 @@ class Element(Struct, frozen=True, omit_defaults=True):
     near: str = ""
     """The words around it."""
     xpath: str = ""
-    box: tuple[float, ...] = ()
+    box: tuple[Annotated[float, Meta(ge=-1e12, le=1e12)], ...] = ()
 
     @property
     def captions(self) -> tuple[str, ...]:
@@ -134,7 +135,7 @@ def _same_path(one: str, other: str) -> float:
 
 
 def _same_box(one: tuple[float, ...], other: tuple[float, ...]) -> float:
-    if len(one) != 4 or len(other) != 4:
+    if len(one) != 4 or len(other) != 4 or min(*one[2:], *other[2:]) < 0:
         return 0.0
     size = math.prod((min(pair) + 1) / (max(pair) + 1) for pair in zip(one[2:], other[2:], strict=True))
     return (size + max(0.0, 1 - math.dist(one[:2], other[:2]) / _FAR)) / 2

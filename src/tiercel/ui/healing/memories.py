@@ -44,7 +44,7 @@ def page_of(url: str) -> str:
         return address.scheme
     path = address.path.rpartition("/")[2] if address.scheme == "file" else address.path
     route = f"#{address.fragment.partition('?')[0]}" if address.fragment.startswith(("/", "!/")) else ""
-    return re.sub(r"[^/#]*\d[^/#]*", "*", path + route)
+    return re.sub(r"[^/#]+", lambda part: "*" if re.search(r"\d", part[0]) else part[0], path + route)
 
 
 def path_for(test_file: Path) -> Path:

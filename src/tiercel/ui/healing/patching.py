@@ -5,13 +5,16 @@ import codecs
 import difflib
 import io
 import tokenize
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
+from tiercel.core.files import MIB
 from tiercel.ui.healing.heals import Heal
 
+_LARGEST = 2 * MIB
 _Span = tuple[int, int, int]
 """A line from 0, and two columns in bytes of UTF-8."""
 
@@ -34,32 +37,49 @@ class Patch(Struct, frozen=True):
         return "".join(one if one[-1] == "\n" else f"{one}\n\\ No newline at end of file\n" for one in lines)
 
 
-def _strings(nodes: Iterable[ast.AST], value: str) -> list[ast.Constant]:
-    return [one for one in nodes if isinstance(one, ast.Constant) and one.value == value]
+class _Source:
+    """A file's written-out strings, and the arguments of its calls."""
 
+    def __init__(self, tree: ast.AST) -> None:
+        nodes = list(ast.walk(tree))
+        parts = {part for node in nodes if isinstance(node, ast.JoinedStr) for part in node.values}
+        self.strings: dict[str, list[ast.Constant]] = defaultdict(list)
+        self._calls: dict[int | None, list[ast.Call]] = defaultdict(list)
+        """By the line that names the method, which is the line that Python gives for a call."""
+        for node in nodes:
+            if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in parts:
+                self.strings[node.value].append(node)
+            elif isinstance(node, ast.Call):
+                self._calls[node.func.end_lineno].append(node)
 
-def _written_out(tree: ast.AST) -> list[ast.AST]:
-    parts = {id(part) for node in ast.walk(tree) if isinstance(node, ast.JoinedStr) for part in node.values}
-    return [node for node in ast.walk(tree) if id(node) not in parts]
+    def _arguments(self, line: int, value: str) -> list[ast.Constant]:
+        given = (
+            one for call in self._calls[line] for one in (*call.args[:1], *(it.value for it in call.keywords))
+        )
+        return [one for one in given if isinstance(one, ast.Constant) and one.value == value]
 
+    def _passes_a_variable(self, line: int) -> bool:
+        return any(
+            call.args and not isinstance(call.args[0], ast.Constant | ast.Call) for call in self._calls[line]
+        )
 
-def _arguments_at(nodes: Sequence[ast.AST], line: int) -> list[ast.AST]:
-    """Of the calls whose method is named on this line, which is the line that Python gives for a call."""
-    calls = [node for node in nodes if isinstance(node, ast.Call) and node.func.end_lineno == line]
-    return [one for call in calls for one in (*call.args[:1], *(named.value for named in call.keywords))]
-
-
-def _locate(nodes: Sequence[ast.AST], heal: Heal) -> list[ast.Constant] | str:
-    """The strings to change, which are none if that was done already; or why they cannot be told."""
-    arguments = _arguments_at(nodes, heal.line)
-    found = _strings(arguments, heal.old)
-    if not found and not _strings(arguments, heal.new):
-        found = _strings(nodes, heal.old)  # a constant, a helper's argument, or a line that has moved
-        if _strings(nodes, heal.new) and len(found) <= 1:
-            return []
-        if len(found) != 1:
-            return "the file has it in several places" if found else "the file does not have it written out"
-    return "it is written over several lines" if any(one.lineno != one.end_lineno for one in found) else found
+    def locate(self, heal: Heal) -> list[ast.Constant] | str:
+        """The strings to change, which are none if that was done already; or why they cannot be told."""
+        found = self._arguments(heal.line, heal.old)
+        if not found and not self._arguments(heal.line, heal.new):
+            found = self.strings[heal.old]  # a constant, a helper's argument, or a line that has moved
+            may_be_a_check_of_absence = len(found) == 1 and not self._passes_a_variable(heal.line)
+            if self.strings[heal.new] and (not found or may_be_a_check_of_absence):
+                return []
+            if len(found) != 1:
+                return (
+                    "the file has it in several places" if found else "the file does not have it written out"
+                )
+        return (
+            "it is written over several lines"
+            if any(one.lineno != one.end_lineno for one in found)
+            else found
+        )
 
 
 def _quoted(text: str, like: bytes) -> bytes:
@@ -76,15 +96,17 @@ def patch_for(root: Path, name: str, heals: Sequence[Heal]) -> Patch:
             path, before, before, left=tuple((one, "the file is not the project's") for one in heals)
         )
     try:
+        if path.stat().st_size > _LARGEST:
+            raise ValueError(f"it is larger than the limit of {_LARGEST // MIB} MiB")
         before = path.read_bytes()
         encoding = tokenize.detect_encoding(io.BytesIO(before).readline)[0]
-        nodes = _written_out(ast.parse(before))
-    except (OSError, SyntaxError, ValueError) as error:
+        source = _Source(ast.parse(before))
+    except (OSError, SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return Patch(path, before, before, left=tuple((one, f"it cannot be read: {error}") for one in heals))
     wanted: dict[_Span, list[Heal]] = {}
     left = []
     for heal in heals:
-        if isinstance(found := _locate(nodes, heal), str):
+        if isinstance(found := source.locate(heal), str):
             left.append((heal, found))
             continue
         for one in found:
@@ -100,7 +122,7 @@ def patch_for(root: Path, name: str, heals: Sequence[Heal]) -> Patch:
     notes = [
         f"line {one.lineno} also has {old}, which did not heal there. A check of absence passes on it."
         for old in dict.fromkeys(heal.old for heal in done)
-        for one in _strings(nodes, old)
+        for one in source.strings[old]
         if (one.lineno - 1, one.col_offset, one.end_col_offset) not in wanted
     ]
     after = codecs.encode(b"".join(lines).decode(), encoding, "backslashreplace")

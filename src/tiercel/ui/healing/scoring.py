@@ -5,8 +5,9 @@ look-alikes, and a candidate that one of them accounts for is never taken.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tiercel.ui.healing.elements import Element, Likeness, keys, likeness, name_words, words
 
@@ -20,7 +21,8 @@ ELSEWHERE = "it belongs to another row or section"
 
 class Memory(Struct, frozen=True):
     element: Element
-    look_alikes: tuple[Element, ...] = ()
+    look_alikes: Annotated[tuple[Element, ...], Meta(max_length=100)] = ()
+    """Each is held against the whole page."""
 
 
 class Floors(Struct, frozen=True):

@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
-from tiercel.core.secrets import mask
+from tiercel.core.secrets import mask, mask_data
 from tiercel.ui import screenshots, steps
+from tiercel.ui.cuts import finish_cuts
 from tiercel.ui.errors import UiError
 from tiercel.ui.healing.elements import Element
 from tiercel.ui.healing.memories import Key, page_of
@@ -21,7 +22,10 @@ _REFINEMENTS = ("and", "has", "hasText", "nth", "or", "visible")
 
 
 def _elements(text: str) -> list[Element]:
-    return msgspec.json.decode(mask(text), type=list[Element])
+    text = finish_cuts(text)
+    elements = msgspec.json.decode(text)
+    # Field by field, or the mask could take a quote or a number of the JSON with it.
+    return msgspec.convert(elements if mask(text) == text else mask_data(elements), list[Element])
 
 
 def _paths(query: Query) -> list[Steps]:
@@ -50,7 +54,7 @@ class Site:
     @property
     def name(self) -> tuple[str, str]:
         """The same wherever this selector is used, on any page."""
-        return mask(str(self._scope.then(self._step))), self.origin.description
+        return mask(str(self._scope.then(self._step))), mask(self.origin.description)
 
     def _asker(self, query: Query) -> Waiter:
         """A busy page has as long to answer as the wait itself has left."""
@@ -86,8 +90,12 @@ class Site:
 
     def selector_of(self, place: Place, index: int) -> tuple[str, bool] | None:
         """For one of the candidates; and whether it goes by a name of the element's own."""
-        found = self._ask(place, "selectorOf", self._scope, index=index)
-        return found and (found["selector"], found["named"])
+        unfit: list[str] = []
+        while found := self._ask(place, "selectorOf", self._scope, index=index, unfit=unfit):
+            if mask(found["selector"]) == found["selector"]:  # it is to be written into the test
+                return found["selector"], found["named"]
+            unfit.append(found["selector"])
+        return None
 
     def picture(self, selector: str) -> bytes | None:
         with suppress(UiError):

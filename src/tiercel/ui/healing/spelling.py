@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from difflib import get_close_matches
 
-_TOKEN = re.compile(r"""\[\s*id\s*=\s*(["']?)([\w-]+)\1\s*\]|\[(?:"[^"]*"|'[^']*'|[^]])*\]|#([\w-]+)""")
+_TOKEN = re.compile(r"""\[\s*id\s*=\s*(["']?)([\w-]+)\1\s*\]|\[(?:"[^"]*"|'[^']*'|[^]])*+\]?|#([\w-]+)""")
 _SEPARATORS = re.compile(r"(?<!\d)[-_]+|[-_]+(?!\d)")
 """Those between digits stay: row-1-12 is not row-11-2."""
 

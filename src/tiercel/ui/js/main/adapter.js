@@ -16,6 +16,16 @@ let answered = null;
 
 const member = (bridge, name) => (typeof bridge[name] === "function" ? bridge[name]() : bridge[name]);
 
+/** We run inside the app's own `emit`, which must not fail for our sake. */
+function packed(entry) {
+  try {
+    return pack(entry);
+  } catch (error) {
+    const plain = Object.entries(entry).map(([key, value]) => [key, typeof value === "object" ? error.message : value]);
+    return pack(Object.fromEntries(plain));
+  }
+}
+
 const logOf = (bridge) => Array.from(member(bridge, "events") ?? []);
 
 /** The log may drop entries or be emptied. If it hands out copies, only their order tells them apart. */
@@ -25,7 +35,7 @@ function unreported(bridge, log) {
     const known = new Set(logged);
     return log.filter((event) => !known.has(event));
   }
-  const [before, now] = [logged, log].map((events) => events.map((event) => print(pack(event))));
+  const [before, now] = [logged, log].map((events) => events.map((event) => print(packed(event))));
   const dropped = before.findIndex((_, start) => before.slice(start).every((one, index) => one === now[index]));
   return dropped < 0 ? log : log.slice(before.length - dropped);
 }
@@ -44,11 +54,11 @@ export function drainBridge() {
   const log = logOf(bridge);
   const events = unreported(bridge, log);
   logged = log;
-  if (events.length) tell({ kind: "events", events: pack(events) });
+  if (events.length) tell({ kind: "events", events: events.map(packed) });
   const modal = pendingModal(bridge);
   if (modal !== answered) answered = null;
-  const now = modal && !answered ? print(pack(modal)) : null;
-  if (now !== shown) tell({ kind: "modal", modal: now && pack(modal) });
+  const now = modal && !answered ? print(packed(modal)) : null;
+  if (now !== shown) tell({ kind: "modal", modal: now && packed(modal) });
   shown = now;
   return true;
 }

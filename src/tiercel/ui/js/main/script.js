@@ -5,8 +5,21 @@ const { Date: RealDate, Error: RealError, Map: RealMap, Set: RealSet, SyntaxErro
 const AsyncFunction = getPrototypeOf(async () => {}).constructor;
 const tag = (type, value) => ({ __proto__: null, $tiercel: type, value });
 
+const DEEPEST = 100; // the protocol drops a message that is much deeper
+const MOST_VALUES = 10_000_000;
+const VALUES_FOR_AN_OBJECT = 10;
+
+/** An app's own objects point at each other, so that a copy of one may have no end. */
+function tooMuch(how) {
+  return new RealError(`The value is ${how}. Give only the part that the test needs, or nothing, with void.`);
+}
+
 /** Data that the protocol can carry, with a tag on what JSON has no word for. */
-export function pack(value, trail = null) {
+export const pack = (value) => packValue(value, null, { values: MOST_VALUES });
+
+function packValue(value, trail, left) {
+  left.values -= typeof value === "object" && value ? VALUES_FOR_AN_OBJECT : 1;
+  if (left.values < 0) throw tooMuch("larger than the limit of 1,000,000 objects or 10,000,000 plain values");
   switch (typeof value) {
     case "number":
       return value - value === 0 && !is(value, -0) ? value : tag("number", is(value, -0) ? "-0" : `${value}`);
@@ -16,34 +29,35 @@ export function pack(value, trail = null) {
     case "boolean":
       return value;
     case "object":
-      return value === null ? null : packObject(value, trail);
+      return value === null ? null : packObject(value, trail, left);
     default:
       return null;
   }
 }
 
-function packObject(value, trail) {
+function packObject(value, trail, left) {
   for (let link = trail; link; link = link.trail) if (link.value === value) return "[circular]";
   if (value instanceof RealDate) return tag("date", pack(+value));
   if (value instanceof RealError) return `${value.stack ?? value}`;
   if (value instanceof RegExp) return `${value}`;
   if (value instanceof Node) return `<${value.nodeName.toLowerCase()}>`;
   if (value === globalThis) return "<window>";
-  const here = { value, trail };
+  const here = { value, trail, depth: (trail?.depth ?? 0) + 1 };
+  if (here.depth > DEEPEST) throw tooMuch(`nested deeper than the limit of ${DEEPEST} levels`);
   const listed = value instanceof RealSet || value instanceof NodeList || value instanceof HTMLCollection;
   if (isArray(value) || listed || (ArrayBuffer.isView(value) && "length" in value)) {
     const [items, list] = [listed ? [...value] : value, []];
-    for (let index = 0; index < items.length; index++) list[index] = pack(items[index], here);
+    for (let index = 0; index < items.length; index++) list[index] = packValue(items[index], here, left);
     return list;
   }
   const record = { __proto__: null };
   if (value instanceof RealMap) {
-    value.forEach((item, key) => (record[key] = pack(item, here)));
+    value.forEach((item, key) => (record[key] = packValue(item, here, left)));
     return record;
   }
   const names = keys(value);
-  if (!names.length && typeof value.toJSON === "function") return pack(value.toJSON(), here);
-  for (let index = 0; index < names.length; index++) record[names[index]] = pack(value[names[index]], here);
+  if (!names.length && typeof value.toJSON === "function") return packValue(value.toJSON(), here, left);
+  for (let index = 0; index < names.length; index++) record[names[index]] = packValue(value[names[index]], here, left);
   return record;
 }
 

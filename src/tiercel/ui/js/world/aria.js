@@ -149,6 +149,7 @@ function nameFromContent(element, walk) {
 }
 
 function valueInName(element, role) {
+  if (element.matches("input[type=password]")) return "";
   if (element.localName === "select") return [...element.selectedOptions].map((one) => one.label).join(" ");
   if (role === "textbox" || role === "searchbox" || role === "combobox") return element.value ?? element.textContent;
   if (!/^(slider|spinbutton|progressbar|meter|scrollbar)$/.test(role)) return undefined;

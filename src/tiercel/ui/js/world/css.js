@@ -8,8 +8,9 @@ function parseSelectors(selector) {
   let depth = 0;
   let combinator = " ";
   let open = null;
-  const tokens = /\\[\da-f]{1,6}\s?|\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|./gis;
+  const tokens = /\/\*.*?(?:\*\/|$)|\\[\da-f]{1,6}\s?|\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|./gis;
   for (const [token] of selector.matchAll(tokens)) {
+    if (token.startsWith("/*")) continue;
     if (depth === 0 && /^[\s>+~,]$/.test(token)) {
       open = null;
       if (token === ",") list.push([]);
@@ -18,7 +19,7 @@ function parseSelectors(selector) {
     }
     if (token === "(" || token === "[") depth += 1;
     if (token === ")" || token === "]") depth -= 1;
-    if (!open) list.at(-1).push((open = { combinator, compound: "" }));
+    if (!open) list.at(-1).push((open = { combinator, compound: "", tried: new Set() }));
     open.compound += token;
     combinator = " ";
   }
@@ -27,15 +28,17 @@ function parseSelectors(selector) {
 
 function matchesChain(element, chain, index, scope) {
   if (index < 0) return element === scope;
-  const { combinator, compound } = chain[index];
+  const { combinator, compound, tried } = chain[index];
   if (compound === ":scope") return element === scope;
   if (element === scope || !element.matches(compound)) return false;
   if (index === 0 && combinator === " ") return true;
+  if (tried.has(element)) return false; // or a deep page is searched in ever more ways
   const step = "+~".includes(combinator) ? (one) => one.previousElementSibling : parentOf;
   for (let other = step(element); other; other = step(other)) {
     if (matchesChain(other, chain, index - 1, scope)) return true;
     if (other === scope || ">+".includes(combinator)) break;
   }
+  tried.add(element);
   return false;
 }
 

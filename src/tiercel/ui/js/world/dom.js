@@ -101,9 +101,22 @@ export function isVisible(element) {
   return box.width > 0 && box.height > 0 && getComputedStyle(element).visibility === "visible";
 }
 
-/** It never cuts a word in two, since half of a secret would not be masked. */
-const shorten = (text, length) =>
-  (text.length > length ? `${text.slice(0, length).replace(/[!-~]+$/, "")}…` : text).toWellFormed();
+export const SURROUNDINGS = 300;
+
+/**
+ * Half of a secret would not be masked. So text is cut only between words, and since a secret may have
+ * several, what is `kept` travels with its surroundings, which the driver's cuts.py looks at and drops.
+ */
+export const cut = (kept, surrounded) => `\ufdd0${kept}\ufdd1${surrounded}\ufdd2`.toWellFormed();
+
+export const cutLength = (text) => text.replace(/\ufdd0|\ufdd1.*?\ufdd2/gs, "").length;
+
+export function beginning(text, length) {
+  if (text.length <= length) return text.toWellFormed();
+  return cut(text.slice(0, length).replace(/[!-~]*$/, "").trim(), text.slice(0, length + SURROUNDINGS));
+}
+
+const shorten = (text, length) => beginning(text, length) + (text.length > length ? "…" : "");
 
 /** The opening tag, for messages. It never has a field's value, which may be a password. */
 export function describe(element, withText = false) {

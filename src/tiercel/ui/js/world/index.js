@@ -4,6 +4,7 @@ import { NOTHING, blur, fill, focus, measure, point, reveal, select, throughFram
 import { Refusal, closedRoots, controlOf, describe, report } from "./dom.js";
 import { boxes, freeze, thaw, view } from "./freezing.js";
 import { disarm, makeChange, postGuard } from "./guard.js";
+import { explain } from "./misses.js";
 import { observe } from "./probes.js";
 import { resolveOne } from "./query.js";
 import { ids, selectorOf, sight, survey } from "./survey.js";
@@ -28,8 +29,9 @@ function hold({ steps, purpose }) {
 }
 
 /** With `changed`, answers once the answer differs from the last one. What is missing from a half-read document proves nothing. */
-function watch(request) {
+async function watch(request) {
   const seen = observe(request);
+  seen.value = await seen.value;
   if (document.readyState === "loading" && (!seen.count || request.every)) return LOADING;
   const print = JSON.stringify(seen);
   if (print === latestPrint && request.changed) return { waiting: [], absent: !seen.count };
@@ -39,7 +41,7 @@ function watch(request) {
 
 const OPERATIONS = {
   blur, fill, focus, hold, measure, point, reveal, select, throughFrame, watch,
-  boxes, freeze, ids, selectorOf, sight, survey, thaw, view,
+  boxes, explain, freeze, ids, selectorOf, sight, survey, thaw, view,
   frame: async () => ({ value: (await nextFrame()) ?? null }),
 };
 

@@ -3,7 +3,7 @@
 import { nameOf, roleOf } from "./aria.js";
 import { Refusal, checkedState, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible, textOf } from "./dom.js";
 import { resolve, resolveOne } from "./query.js";
-import { inViewport, whyUnseen } from "./sight.js";
+import { whyUnseen } from "./sight.js";
 
 function field(element, selector, what) {
   const control = controlOf(element);
@@ -17,20 +17,31 @@ export function checkedOf(element) {
   return state;
 }
 
+/** Only an observer knows what scrolling boxes and outer frames leave of it. */
+function reachesViewport(element) {
+  return new Promise((resolve) => {
+    const observer = new IntersectionObserver(([{ intersectionRect: part }]) => {
+      observer.disconnect();
+      resolve(part.width > 0 && part.height > 0);
+    });
+    observer.observe(element);
+  });
+}
+
 const OF_ONE = {
   attached: () => true,
   attribute: (element, name) => element.getAttribute(name),
   checked: checkedOf,
-  css: (element, name) => getComputedStyle(element).getPropertyValue(name),
+  css(element, name) {
+    if (!CSS.supports(name, "inherit")) throw new Refusal(`"${name}" is not a CSS property, such as background-color`);
+    return getComputedStyle(element).getPropertyValue(name);
+  },
   editable: (element) => isEditable(controlOf(element)),
   empty: (element) => !(element.matches("input, textarea") ? element.value : textOf(element).trim()),
   enabled: isEnabled,
   focused: (element) => element === focusedElement() || element === element.getRootNode().activeElement,
   html: (element) => element.innerHTML,
-  inViewport(element) {
-    const box = inViewport(element.getBoundingClientRect());
-    return box.width > 0 && box.height > 0;
-  },
+  inViewport: reachesViewport,
   innerText: (element) => element.innerText ?? element.textContent,
   name: (element) => nameOf(element),
   role: roleOf,

@@ -69,16 +69,21 @@ function byRole(scope, { role, name, states, withHidden }) {
   );
 }
 
-function byLabel(scope, { match }) {
-  const matches = matcher(match);
+/** Gives an element's labels as text. It serves for one look at the page. */
+export function labelTexts() {
   const [texts, labels] = [new Map(), new Map()];
-  const candidates = "[aria-label], [aria-labelledby], button, input, meter, output, progress, select, textarea";
-  return selectAll(scope, candidates).filter((element) => {
+  return (element) => {
     const sources = referenced(element, "aria-labelledby");
     const said = element.getAttribute("aria-label");
-    if (!sources.length && said?.trim()) return matches(said);
-    return (sources.length ? sources : labelsOf(element, labels)).some((one) => matches(textOf(one, texts)));
-  });
+    if (!sources.length && said?.trim()) return [said];
+    return (sources.length ? sources : labelsOf(element, labels)).map((one) => textOf(one, texts));
+  };
+}
+
+function byLabel(scope, { match }) {
+  const [matches, textsOf] = [matcher(match), labelTexts()];
+  const candidates = "[aria-label], [aria-labelledby], button, input, meter, output, progress, select, textarea";
+  return selectAll(scope, candidates).filter((element) => textsOf(element).some(matches));
 }
 
 function byAttribute(scope, { name, match }) {

@@ -1,7 +1,7 @@
 // What the healer knows of elements. It never has a field's value: memory is committed.
 
 import { labelsOf, referenced } from "./aria.js";
-import { isVisible, parentOf, selectAll, squeeze, textOf } from "./dom.js";
+import { SURROUNDINGS, beginning, cut, cutLength, isVisible, parentOf, selectAll, squeeze, textOf } from "./dom.js";
 import { resolve } from "./query.js";
 
 const INTERACTIVE = "a, button, input, select, textarea, summary, [role], [contenteditable]";
@@ -14,14 +14,13 @@ const ENOUGH_AROUND = 60;
 
 let surveyed = [];
 
-/** Cut between words, so that a secret is either whole, and gets masked, or absent. */
-function head(text, length) {
-  const short = squeeze(text.slice(0, length * 20));
-  return short.length > length ? short.slice(0, length).replace(/[!-~]*$/, "").toWellFormed().trim() : short;
-}
+const head = (text, length) => beginning(squeeze(text.slice(0, length * 20)), length);
 
-const reversed = (text) => [...text].reverse().join("");
-const tail = (text, length) => reversed(head(reversed(text.slice(-length * 4)), length));
+function tail(text, length) {
+  const short = squeeze(text.slice(-length * 20));
+  if (short.length <= length) return short.toWellFormed();
+  return cut(short.slice(-length).replace(/^[!-~]*/, "").trim(), short.slice(-length - SURROUNDINGS));
+}
 
 /** With a space between elements, and without what was typed. */
 function wordsOf(node, cache) {
@@ -44,13 +43,13 @@ function* beside(element, direction, cache) {
 function wordsAround(element, cache) {
   let [before, after] = ["", ""];
   for (let one = element; one && one !== document.body; one = parentOf(one)) {
-    const found = before.length + after.length;
+    const found = cutLength(before) + cutLength(after);
     if (found >= ENOUGH_AROUND || (found && one.matches(UNIT))) break;
     for (const text of beside(one, "previousSibling", cache)) {
-      if (before.length < ENOUGH_AROUND) before = `${tail(text, ENOUGH_AROUND)} ${before}`.trim();
+      if (cutLength(before) < ENOUGH_AROUND) before = `${tail(text, ENOUGH_AROUND)} ${before}`.trim();
     }
     for (const text of beside(one, "nextSibling", cache)) {
-      if (after.length < ENOUGH_AROUND) after = `${after} ${head(text, ENOUGH_AROUND)}`.trim();
+      if (cutLength(after) < ENOUGH_AROUND) after = `${after} ${head(text, ENOUGH_AROUND)}`.trim();
     }
   }
   return `${before} ${after}`.trim();
@@ -135,8 +134,10 @@ export const ids = ({ steps }) => ({ value: below(steps, "[id]").map((one) => on
 
 /** Every visible candidate, or false if there are too many to be sure of any. */
 export function survey({ steps, testId }) {
-  surveyed = candidatesBelow(steps, testId).filter(isVisible);
-  return { value: surveyed.length > MOST_CANDIDATES ? false : JSON.stringify(surveyed.map(portrayer(testId))) };
+  const visible = candidatesBelow(steps, testId).filter(isVisible);
+  if (visible.length > MOST_CANDIDATES) return { value: false };
+  surveyed = visible.map((one) => new WeakRef(one));
+  return { value: JSON.stringify(visible.map(portrayer(testId))) };
 }
 
 const quoted = (text) => `'${text.replace(/['\\]/g, "\\$&").replace(/\n/g, "\\a ")}'`;
@@ -164,12 +165,11 @@ function* selectorsFor(element, testId) {
   }
 }
 
-/** A selector that finds this element of the last survey and no other, or null. */
-export function selectorOf({ steps, index, testId }) {
-  const element = surveyed[index];
-  surveyed = [];
+/** A selector that finds this element of the last survey and no other, and is not `unfit`; or null. */
+export function selectorOf({ steps, index, testId, unfit }) {
+  const element = surveyed[index]?.deref();
   for (const { selector, step, named } of element?.isConnected ? selectorsFor(element, testId) : []) {
-    const found = resolve([...steps, step ?? { kind: "css", selector }]);
+    const found = unfit.includes(selector) ? [] : resolve([...steps, step ?? { kind: "css", selector }]);
     if (found.length === 1 && found[0] === element) return { value: { selector, named: Boolean(named) } };
   }
   return { value: null };

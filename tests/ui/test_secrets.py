@@ -1,0 +1,135 @@
+"""Secrets that are typed into a page, or shown by one, reach no file and no output."""
+
+import json
+import re
+
+import pytest
+
+from tiercel.ui.driver import keep_evidence
+from tiercel.ui.outline import Outline
+
+SECRET = "Zq7head \"Zq7\\mid' Zq7ö密 Zq7tail"
+LONG = "Zq7" * 40
+CONFIG = """
+    [gate.live]
+    secrets = ["PHRASE", "LONG"]
+    [service.site]
+    run = "{python} -m http.server {port} --bind 127.0.0.1"
+    env = { TOKEN = "{secret}" }
+    [layer.e2e]
+    pytest = "test_it.py"
+    services = ["site"]
+"""
+SCENES = """
+    import json, os
+    from pathlib import Path
+    from urllib.parse import quote
+    from tiercel import expect
+    from tiercel.ui.outline import Outline
+
+    BUILD = '''(texts) => {
+      document.body.replaceChildren();
+      const add = (tag, fields) => document.body.appendChild(Object.assign(document.createElement(tag), fields));
+      texts.forEach((text, index) => {
+        add("p", { textContent: text });
+        add("button", { id: `b${index}`, textContent: text, title: text, ariaLabel: text });
+        add("a", { href: `/${encodeURIComponent(texts[index % 5])}`, textContent: text });
+        console.log(text, { text }, [text]);
+      });
+      add("input", { id: "field" });
+    }'''
+
+    def spoken(secrets):
+        # At every distance from the places where a long text is cut.
+        forms = [form for one in secrets for form in (one, json.dumps(one), json.dumps(one, ensure_ascii=False))]
+        return [f"{'w ' * words}{form}{' w' * words}" for form in forms for words in (0, 19, 24, 32, 43)]
+
+    def scenes(ui, url, secrets):
+        ui.goto(f"{url}/?key={quote(secrets[0])}")
+        ui.js(BUILD, spoken(secrets))
+        for index in range(len(spoken(secrets))):
+            ui.find(f"#b{index}", "its button").text_content()
+        ui.find("#field").fill(secrets[0])
+        ui.js("(text) => { setTimeout(() => { throw Error(text) }); fetch(`/${encodeURIComponent(text)}?${text}`) }", secrets[0])
+        ui.js("(text) => void (localStorage.key = text)", secrets[0])
+        print(*Outline(ui).read(), sep="\\n")
+        for step in (
+            *(lambda at=at: ui.find(f"#b{at}, #field").click() for at in range(len(spoken(secrets)))),
+            lambda: expect(ui.find("#field")).to_have_value("other", timeout=0),
+            lambda: expect(ui.find("p")).to_have_text([], timeout=0),
+            lambda: ui.role("button", "missing").click(timeout=0),
+            lambda: ui.find("#gone", "missing button").click(timeout=0),
+            lambda: ui.js("(text) => { throw Error(text) }", secrets[0]),
+            lambda: ui.storage_state("state.json"),
+        ):
+            try:
+                step()
+            except Exception as error:
+                print(error)
+        ui.js("(text) => document.body.innerHTML = `<button>${text}</button>`", f"{secrets[0]} ok")
+        ui.find("#gone2", f"{secrets[0]} ok button").click(timeout=0, force=True)
+
+    def planted():
+        return [os.environ["PHRASE"], os.environ["LONG"]]
+"""
+TESTS = """
+    import os
+    from pathlib import Path
+    import pytest
+    from scenes import planted, scenes
+
+    @pytest.mark.parametrize("passes", [True, False])
+    def test_it(ui, services, passes):
+        Path(os.environ["OUTSIDE"], "secret").write_text(services["site"].secret)
+        scenes(ui, services["site"].url, [*planted(), services["site"].secret])
+        assert passes
+"""
+SCRIPT = """
+    from scenes import planted, scenes
+    from tiercel.ui import launch
+
+    with launch(base_url="{site.url}") as ui:
+        ui.goto("/")
+        scenes(ui, ui.url.rstrip("/"), planted())
+        assert False
+"""
+
+
+@pytest.mark.parametrize("door", ["layer", "pytest", "script"])
+def test_planted_secrets_appear_nowhere(project, door):
+    project.config(CONFIG)
+    sources = {"scenes.py": SCENES, "test_it.py": TESTS, "script.py": SCRIPT}
+    for name, text in sources.items():
+        project.write(name, text)
+    command = {
+        "layer": ("tiercel", "run", "--json", "--junit", "junit.xml"),
+        "pytest": ("pytest", "-rA"),
+        "script": ("python", "script.py"),
+    }[door]
+    run = project.run(*command, env={"PHRASE": SECRET, "LONG": LONG}, timeout=600)
+    assert (run.code, "healed to" in run.text, "must match one" in run.text) == (1, True, True), run
+    found = {"output": run.text, "heal": project.tiercel("heal").text}
+    found |= {
+        str(path): path.read_bytes().decode("utf-8", "replace")
+        for path in project.root.rglob("*")
+        if path.is_file() and path.suffix not in (".png", ".pyc")
+    }
+    assert any("console.txt" in name for name in found)
+    assert (door == "script") != any("__locators__" in name for name in found)
+    served = [] if door == "script" else [(project.outside / "secret").read_text()]
+    pieces = "|".join(["Zq7", *(part for one in served for part in (one[:10], one[-10:]))])
+    leaks = {name: re.findall(f".{{,30}}(?:{pieces}).{{,20}}", text)[:2] for name, text in found.items()}
+    assert {name: leak for name, leak in leaks.items() if leak} == {}
+    assert "***" not in "".join(re.findall(r"(?m)^\+.*", found["heal"]))
+
+
+def test_a_password_that_nobody_declared_stays_out_of_evidence_and_outlines(ui, show, tmp_path):
+    show("""<form onsubmit="console.log(p.value)"><table><tr><td>Word <input type=password id=p name=p></table>
+        </form>""")
+    ui.find("#p").fill("Zq7 hunter&2")
+    told = [*map(str, Outline(ui).read())]
+    ui.press("Enter")
+    assert "Zq7" in ui.url
+    told += [keep_evidence(ui), *(path.read_text() for path in tmp_path.glob("evidence/*.[jt]*"))]
+    assert json.loads((tmp_path / "evidence/requests.json").read_text())[-1]["url"]
+    assert [text for text in told if "Zq7" in text] == []
