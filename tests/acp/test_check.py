@@ -74,6 +74,14 @@ def test_an_agent_that_cannot_reach_its_model_is_unproven(project, code, text):
     assert text in outcome.checks["ACP-PROMPT-001"]["message"]
 
 
+def test_a_reply_to_initialize_with_no_result(project):
+    project.write(
+        "agent.py", SIMPLE.replace(', result={"protocolVersion": 1}', "").replace("ENDING", "exit()")
+    )
+    outcome = project.tiercel("acp", "check", "--json", "--", sys.executable, "agent.py")
+    assert {"INIT-001", "JSONRPC-002"} <= failed(outcome), outcome
+
+
 def test_an_agent_that_demands_a_login_is_unproven(project):
     outcome = project.tiercel("acp", "check", "--json", "--", *FAKE, "--login")
     assert (outcome.code, failed(outcome)) == (3, set())
@@ -105,6 +113,7 @@ def test_an_agent_that_is_not_there_is_unproven(project, run):
     outcome = project.tiercel("acp", "check")
     assert outcome.code == 3
     assert "no-such-agent" in outcome.text
+    assert "67 rules\n    The agent did not start." in outcome.stdout
 
 
 def test_the_baseline_and_a_shell_line(project):
@@ -141,6 +150,21 @@ def test_an_interrupt_leaves_nothing_behind(project):
     eventually(lambda: not project.processes() and not list(project.temp.iterdir()))
 
 
+def test_what_is_proven_of_an_agent_whose_tools_do_nothing(project):
+    flags = ["--minimal", "--model-url", "{mock_llm.url}"]
+    project.config(f"""
+        [agent.mine]
+        run = {[*FAKE, *flags]}
+        tools.write = {{ name = "write_file", arguments = {{ wrong = "{{path}}" }} }}
+        tools.read = {{ name = "read_file", arguments = {{ wrong = "{{path}}" }} }}
+    """)
+    outcome = project.tiercel("acp", "check", "--json")
+    assert (outcome.code, failed(outcome)) == (0, set()), outcome
+    files = outcome.checks["ACP-CLIENTCAP-001"]
+    assert (files["verdict"], "had no effect" in files["message"]) == ("skipped", True)
+    assert {"PERMISSION-001", "BLOCK-001"} <= with_verdict(outcome, "passed")  # by its shell
+
+
 def test_names():
     assert name_of(["/usr/bin/python3.11", "-u", "src/agent.py"]) == "agent.py"
     assert name_of(["goose", "acp"]) == "goose"
@@ -167,6 +191,14 @@ def test_tools_are_picked_by_their_schemas():
     ]
     assert call_for(Job("read", "/a"), offered, Tools()) is None
     assert call_for(Job("plan", entries=(("a", "pending"),)), offered, Tools()) is None
+    item = {"properties": {"id": {"type": "string"}, "next": {"$ref": "#/$defs/Item"}}, "required": ["id"]}
+    entries = {"anyOf": [{"type": "array", "items": {"$ref": "#/$defs/Item"}}, {"type": "null"}]}
+    todo = tool("todo", action={"enum": ["read", "write"]}, todos=entries)
+    todo.schema["$defs"] = {"Item": item}
+    assert call_for(Job("plan", entries=(("a", "pending"),)), [todo], Tools())["arguments"] == {
+        "action": "write",
+        "todos": [{"id": "a", "status": "pending"}],
+    }
     chosen = Tools(write=ToolUse("delete", {"files": [{"to": "{path}", "with": "{text}"}]}))
     assert call_for(Job("write", "/a", "b"), offered, chosen)["arguments"] == {
         "files": [{"to": "/a", "with": "b"}]

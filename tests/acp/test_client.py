@@ -9,7 +9,9 @@ import pytest
 from tiercel.acp.client import AgentClient
 from tiercel.acp.connection import AgentError, NoAnswer
 from tiercel.acp.launch import FAKE, Launch
+from tiercel.commands.main import build_parser
 from tiercel.core import scratch
+from tiercel.core.errors import Unproven
 
 
 @pytest.fixture
@@ -144,6 +146,35 @@ def test_the_fake_reports_what_the_client_did_wrong(start, tmp_path):
     assert "client fault: relative-path" in client.stderr
 
 
+@pytest.mark.parametrize(("given", "seconds"), [("50", 0.05), ("50ms", 0.05), ("2s", 2), ("0", 0)])
+def test_a_pause_is_a_duration_whose_bare_number_is_milliseconds(given, seconds):
+    assert build_parser(["acp"]).parse_args(["acp", "fake", "--pause", given]).pause == seconds
+
+
+@pytest.mark.parametrize(
+    ("flags", "prompt", "said"),
+    [(["--model-url", "http://127.0.0.1:port"], "Hi", "nonnumeric port"), ([], "/flood 999999999", "64 MiB")],
+)
+def test_a_turn_that_the_fake_cannot_play_still_ends(start, flags, prompt, said):
+    with pytest.raises(AgentError, match=said):
+        start(*flags).prompt(prompt)
+
+
+def test_a_fault_of_our_own_is_not_blamed_on_the_agent(start, monkeypatch):
+    monkeypatch.setattr("tiercel.acp.watch.Watch.received", lambda *_: 1 / 0)
+    with pytest.raises(Unproven, match="Tiercel could not go on reading"):
+        start().initialize()
+
+
+def test_a_resumed_session_replays_nothing(start):
+    client = start("--strict")
+    session = client.prompt("Hi").session
+    client.restart()
+    resumed = client.resume_session(session.id)
+    assert (resumed.history, resumed.prompt("Again").text) == ([], "Fake response to: Again")
+    assert (len(resumed.updates), client.home, client.can("loadSession")) == (4, client.folder, True)
+
+
 def test_one_write_puts_the_last_update_and_the_reply_into_one_read(start):
     turn = start("--fault", "one-write", "--pause", "20").prompt("a")
     assert turn.messages[-1].at == turn.call.reply.at
@@ -155,6 +186,7 @@ def test_one_write_puts_the_last_update_and_the_reply_into_one_read(start):
         ("[[turn]]\nsteps = [{ sya = 'a' }]", 'Did you mean "say"?'),
         ("[[turn]]\nsteps = [{ say = 'a', stall = true }]", "exactly one of"),
         ("[[turn]]\nsteps = [{ wait = 'long' }]", "not a duration"),
+        ("[[turn]]\nsteps = [{ update = { at = 2027-01-01 } }]", "Put it in quotes"),
         ("format = 2", "format"),
     ],
 )

@@ -74,3 +74,22 @@ def test_a_layer_puts_the_fake_on_path_under_any_name(project):
         path = { goose = "tiercel acp fake", claude = "tiercel acp fake", gemini = "tiercel acp fake --" }
     """)
     assert (outcome := project.tiercel("run")).code == 0, outcome
+
+
+def test_a_fixture_with_a_similar_name_does_not_choose_the_agent(project):
+    project.config('agent.mine.run = "tiercel acp fake"')
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+
+        @pytest.fixture
+        def user_agent(request):
+            return request.param
+
+        @pytest.mark.parametrize("user_agent", ["curl"], indirect=True)
+        def test_it(agent, user_agent):
+            assert (agent.name, user_agent) == ("mine", "curl")
+        """,
+    )
+    assert (outcome := project.pytest()).code == 0, outcome

@@ -52,6 +52,16 @@ def test_the_presets_run_with_the_users_login_and_nothing_is_downloaded(project,
     assert "npm install -g @agentclientprotocol/codex-acp" in outcome.checks["codex"]["message"]
 
 
+def test_the_fakes_pass_does_not_stand_in_for_an_agent_that_is_owed(project, stand_in):
+    project.config('agent.built.run = ["./target/agent"]\nagent.line.run = "absent --acp"')
+    outcome = project.tiercel("acp", "smoke", "goose", "line", "--json", env=OPEN)
+    assert (outcome.code, verdicts(outcome)) == (
+        3,
+        {"fake": "passed", "goose": "unproven", "line": "unproven"},
+    )
+    assert verdicts(project.tiercel("acp", "smoke", "--json", env=OPEN))["built"] == "unproven"
+
+
 def test_a_failure_names_its_step(project, stand_in):
     stand_in("goose", "--fault", "orphan")
     stand_in("codex-acp", "--fault", "crash")

@@ -51,6 +51,14 @@ def test_an_endless_line_is_given_up(monkeypatch):
     assert rules.ONE_LINE in frame(b"x" * 101)[1]
 
 
+def test_a_message_over_many_lines_is_joined_in_linear_time(monkeypatch):
+    read, parse = [], framing._messages_in
+    monkeypatch.setattr(framing, "_messages_in", lambda text: read.append(len(text)) or parse(text))
+    data = b'{"jsonrpc":"2.0","id":1,"result":[{}\n' + b' ,{"a":1}\n' * 1900 + b"]\n}\n"
+    assert frame(data)[0] == [1]
+    assert sum(read) < 5 * len(data)
+
+
 def watch(*bodies):
     """Those with a "sent" key are the client's."""
     watcher = Watch(findings := Findings())
@@ -114,6 +122,8 @@ def test_what_the_spec_allows_is_not_reported():
         ({"id": True, "result": {"stopReason": "end_turn"}}, "an id that no request had"),
         ({"id": "1", "result": {"stopReason": "end_turn"}}, "an id that no request had"),
         ({"id": 1, "error": {"code": "-1", "message": ""}}, "lacks an integer code"),
+        (update("chat", content={**TEXT, "text": "\ud83d"}), "params.update is none of the kinds"),
+        ({"id": [], "method": "_mine"}, "neither text nor a number"),
         ({"id": 1}, "neither a result nor an error"),
     ],
 )

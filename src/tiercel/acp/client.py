@@ -11,7 +11,7 @@ from tiercel.acp.connection import AgentError, Call, Connection
 from tiercel.acp.host import INVALID_PARAMS, Host
 from tiercel.acp.launch import Launch
 from tiercel.acp.session import Block, Permission, Policy, Session, Timeout, Turn
-from tiercel.acp.traffic import Finding, Findings, Json, Message, dig, table
+from tiercel.acp.traffic import Finding, Findings, Json, Message, dig, tables
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.evidence import Evidence
 from tiercel.core.process import Exit
@@ -61,6 +61,7 @@ class AgentClient:
         self.host = Host(self.folder, self.launch.env)
         self.connection = Connection(self.launch, self.findings, self._serve)
         self._connections.append(self.connection)
+        self.connection.listen()
 
     @property
     def home(self) -> Path:
@@ -149,10 +150,9 @@ class AgentClient:
         return self._request_session(method, params)
 
     def login_help(self, error: AgentError) -> str:
-        methods = [str(dig(method, "id")) for method in table(self.info).get("authMethods") or ()]
+        methods = [str(dig(method, "id")) for method in tables(dig(self.info, "authMethods"))]
         choice = f", or set authenticate to one of: {', '.join(methods)}" if methods else ""
-        said = error.message[:200]
-        return f'The agent demands a login ("{said}"). Give it a key in env or files{choice}.'
+        return f'The agent demands a login ("{error.said}"). Give it a key in env or files{choice}.'
 
     def _request_session(self, method: str, params: Json) -> Session:
         __tracebackhide__ = True
@@ -195,8 +195,9 @@ class AgentClient:
         elif mistake := schema.mistake(definition, message.params, "params"):
             self._reply(message, {"error": {"code": INVALID_PARAMS, "message": mistake}})
         else:
-            host = self.host
-            threading.Thread(target=lambda: self._reply(message, host.answer(message)), daemon=True).start()
+            # Not by way of `self`: after a restart, a late answer must not reach the next process.
+            host, send, id = self.host, self.connection.send, message.body["id"]
+            threading.Thread(target=lambda: send({"id": id, **host.answer(message)}), daemon=True).start()
 
     def _offers(self, method: str) -> bool:
         keys = {"fs/read_text_file": ("fs", "readTextFile"), "fs/write_text_file": ("fs", "writeTextFile")}

@@ -19,11 +19,13 @@ from tiercel.acp.launch import Launch
 from tiercel.acp.traffic import Findings, Json, Message, table
 from tiercel.acp.watch import Watch
 from tiercel.core import scratch
+from tiercel.core.errors import Unproven
 from tiercel.core.evidence import Evidence
 from tiercel.core.files import MIB
 from tiercel.core.logs import Log
 from tiercel.core.platform.shells import NATIVE
 from tiercel.core.process import Exit, Process, Stream
+from tiercel.core.secrets import mask
 from tiercel.core.waiting import Deadline, show_duration
 
 LINGER = 2.0
@@ -40,9 +42,10 @@ class AgentError(AssertionError):
     def __init__(self, request: Message, reply: Message) -> None:
         error = table(reply.body.get("error"))
         self.code, self.message, self.data = error.get("code"), str(error.get("message")), error.get("data")
-        super().__init__(
-            f"{request.body['method']} gave error {self.code}.\n  {request.show()}\n  {reply.show(600)}"
-        )
+        self.said = mask(self.message).strip().partition("\n")[0][:200]
+        """The start of the message, fit to be shown."""
+        heading = f'{request.body["method"]} gave error {self.code} ("{self.said}").'
+        super().__init__(f"{heading}\n  {request.show()}\n  {reply.show(600)}")
 
 
 class NoAnswer(AssertionError):
@@ -76,13 +79,14 @@ class Call:
 
 
 class Connection:
-    """`serve` gets the agent's requests and notifications, on the reading thread, with `changed` held."""
+    """From `listen` on, `serve` gets the agent's calls, on the reading thread, with `changed` held."""
 
     def __init__(self, launch: Launch, findings: Findings, serve: Callable[[Message], None]) -> None:
         self._launch, self._serve = launch, serve
         self.changed = threading.Condition()
         self.transcript: list[Message] = []
-        self._flooded = False
+        self._passed_limit = ""
+        self._crash: Exception | None = None
         self.framer, self.watch = Framer(findings), Watch(findings)
         self.ended = False
         """Its stdout is closed."""
@@ -97,8 +101,10 @@ class Connection:
         self.stderr = Log(self._log_path)
         self.stderr.follow(self.process.stderr)
         self._reader = threading.Thread(target=self._read, name="tiercel-acp-read", daemon=True)
-        self._reader.start()
         threading.Thread(target=self._write, name="tiercel-acp-write", daemon=True).start()
+
+    def listen(self) -> None:
+        self._reader.start()
 
     def send(self, body: Json | bytes) -> Message:
         """Bytes go as they are, as one line."""
@@ -136,12 +142,20 @@ class Connection:
             self.changed.wait_for(lambda: condition() or self.ended, deadline.remaining)
             if condition():
                 return
+        if self._crash:  # our own, so the agent must not be blamed
+            raise Unproven(self.unread) from self._crash
         raise NoAnswer(self._explain(goal, deadline.seconds, cause))
 
+    @property
+    def unread(self) -> str:
+        """Why the end of what it wrote was never checked."""
+        if self._crash:
+            return f"Tiercel could not go on reading from the agent: {mask(repr(self._crash))[:200]}"
+        return self._passed_limit and f"The agent passed the limit of {self._passed_limit}"
+
     def _explain(self, goal: str, timeout: float, cause: Message | None) -> str:
-        if self._flooded:
-            limit = f"{MOST_LINES:,} lines or {MOST_BYTES // MIB} MiB"
-            heading = f"The agent passed the limit of {limit}, and did not {goal}."
+        if self._passed_limit:
+            heading = f"{self.unread}, and did not {goal}. Make it write less."
         elif not self.ended:
             heading = f"The agent did not {goal} within {show_duration(round(timeout, 1))}."
         elif ending := self.process.poll(LINGER + 2):
@@ -164,11 +178,16 @@ class Connection:
         try:
             with self.process.stdout as stream:
                 size = 0
-                while not self._flooded and (chunk := stream.read(_READ_SIZE)):
+                while not self._passed_limit and (chunk := stream.read(_READ_SIZE)):
                     self._take(chunk)
                     size += len(chunk)
-                    self._flooded = size > MOST_BYTES or len(self.transcript) > MOST_LINES
-            self._take(b"")
+                    self._passed_limit = self.framer.passed_limit
+                    if size > MOST_BYTES or len(self.transcript) > MOST_LINES:
+                        self._passed_limit = f"{MOST_LINES:,} lines or {MOST_BYTES // MIB} MiB"
+            if not self._passed_limit:
+                self._take(b"")
+        except Exception as error:
+            self._crash = error
         finally:
             with self.changed:
                 self.ended = True

@@ -5,6 +5,7 @@ from tiercel.acp.client import LOGIN_REQUIRED, VERSION, AgentClient, LoginRequir
 from tiercel.acp.connection import AgentError
 from tiercel.acp.session import Session
 from tiercel.acp.traffic import describe
+from tiercel.core.errors import Unproven
 
 PROMPT = "Reply with the word OK, and use no tools."
 # Breaking one of these stops a real client. The other rules are for `tiercel acp check`.
@@ -14,6 +15,8 @@ _VITAL = (rules.CLEAN_STDOUT, rules.UTF8, rules.ONE_LINE, rules.ONE_REPLY, rules
 def assert_sound(client: AgentClient) -> None:
     if broken := [finding for finding in client.findings.all() if finding.rule in _VITAL]:
         raise AssertionError(describe(broken[:3]))
+    if unread := client.connection.unread:
+        raise Unproven(f"{unread}.")
 
 
 def shake_hands(client: AgentClient) -> str:

@@ -10,9 +10,11 @@ from typing import Any, NoReturn
 from tiercel.acp import rules
 from tiercel.acp.traffic import Findings, Message
 from tiercel.core.files import MIB
+from tiercel.core.records import DEEPEST, is_too_deep
 
 LONGEST_LINE = 64 * MIB
 _MOST_PARTS = 2000
+_MOST_TRIES = 20
 _MOST_JOINED = MIB
 
 
@@ -32,6 +34,10 @@ def _is_message(value: Any) -> bool:
     )
 
 
+def _many_brackets(line: bytes) -> bool:
+    return line.count(b"{") + line.count(b"[") > DEEPEST
+
+
 def _messages_in(text: str) -> list[Any]:
     found, position = [], text.find("{")
     while position >= 0:
@@ -41,7 +47,7 @@ def _messages_in(text: str) -> list[Any]:
             break
         found.append(value)
         position = text.find("{", position)
-    return [value for value in found if _is_message(value)]
+    return [value for value in found if _is_message(value) and not is_too_deep(value)]
 
 
 class Framer:
@@ -49,8 +55,11 @@ class Framer:
         self._findings = findings
         self._parts: list[bytes] = []
         """Bad lines that may be the start of one message."""
+        self._tries = 0
         self.unfinished = bytearray()
         self.longest = 0
+        self.passed_limit = ""
+        """The limit that a line went past. The stream is then not worth reading on."""
 
     def feed(self, chunk: bytes, now: float) -> list[Message]:
         """An empty chunk is the end of the stream."""
@@ -63,9 +72,13 @@ class Framer:
         for line in lines:
             try:
                 body = _STRICT.decode(line.decode())
-            except (ValueError, RecursionError):
-                body = None
-            if _is_message(body):
+                too_deep = len(line) > 2 * DEEPEST and _many_brackets(line) and is_too_deep(body)
+            except (ValueError, RecursionError) as error:
+                body, too_deep = None, isinstance(error, RecursionError) and line.startswith(b"{")
+            if too_deep:
+                self.passed_limit = f"{DEEPEST} levels of nesting"
+                messages.append(Message("agent", now, line, {}))
+            elif _is_message(body):
                 self._parts.clear()
                 messages.append(Message("agent", now, line, body))
             else:
@@ -81,6 +94,7 @@ class Framer:
         if not ended:
             text = f"It wrote more than the limit of {LONGEST_LINE // MIB} MiB without a newline."
             self._findings.add(rules.ONE_LINE, text, message)
+            self.passed_limit = f"{LONGEST_LINE // MIB} MiB for a line"
         elif not message.raw.startswith(b"{"):  # or else its exit cut a message short
             self._findings.add(rules.CLEAN_STDOUT, "It wrote this on stdout, with no newline.", message)
         return [message]
@@ -104,13 +118,18 @@ class Framer:
     def _join(self, line: bytes, now: float) -> list[Message]:
         if line.startswith(b"{") or len(self._parts) > _MOST_PARTS:
             self._parts.clear()
+            self._tries = 0
         if self._parts or line.startswith(b"{"):
             self._parts.append(line)
         if len(self._parts) < 2 or not line.rstrip().endswith(b"}"):
             return []
+        # Each try reads all the parts again, so only the end of indented JSON earns a late one.
+        self._tries += 1
+        if self._tries > _MOST_TRIES and line.rstrip() != b"}":
+            return []
         raw = b"\n".join(self._parts)
         found = _messages_in(raw.decode("utf-8", "replace"))
-        if found or len(raw) > _MOST_JOINED:
+        if found or len(raw) > _MOST_JOINED or self._tries > _MOST_TRIES:
             self._parts.clear()
         joined = [Message("agent", now, raw, body) for body in found]
         for message in joined:

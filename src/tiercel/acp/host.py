@@ -14,7 +14,7 @@ from tiercel.core.platform.syscalls import HAS_GUARD
 from tiercel.core.process import CannotStart, Process, Zones, find_program
 
 INVALID_PARAMS, NOT_FOUND, INTERNAL = -32602, -32002, -32603
-_MOST_OUTPUT = 16 * MIB
+_MOST_OUTPUT = _LARGEST_FILE = 16 * MIB
 
 
 class Refusal(Exception):
@@ -27,7 +27,7 @@ class _Terminal:
     def __init__(self, request: Message, process: Process) -> None:
         self.request, self.process = request, process
         limit = request.params.get("outputByteLimit")
-        self._limit = _MOST_OUTPUT if limit is None else min(limit, _MOST_OUTPUT)
+        self._limit = _MOST_OUTPUT if limit is None else min(int(limit), _MOST_OUTPUT)
         self._output = bytearray()
         self._truncated = False
         self._reader = threading.Thread(target=self._read, name="tiercel-acp-terminal", daemon=True)
@@ -77,7 +77,7 @@ class Host:
             return {"result": self.methods[request.body["method"]](request)}
         except Refusal as refusal:
             return {"error": refusal.error}
-        except (OSError, ValueError, CannotStart) as error:
+        except (OSError, ValueError, RuntimeError, CannotStart) as error:
             code = NOT_FOUND if isinstance(error, FileNotFoundError) else INTERNAL
             return {"error": {"code": code, "message": str(error)}}
 
@@ -91,11 +91,12 @@ class Host:
         return real
 
     def _read(self, request: Message) -> Json:
-        first, limit = max(request.params.get("line") or 1, 1) - 1, request.params.get("limit")
-        with self._inside(request, "path").open(encoding="utf-8", newline="") as file:
-            return {
-                "content": "".join(itertools.islice(file, first, None if limit is None else first + limit))
-            }
+        first, limit = int(request.params.get("line") or 1) - 1, request.params.get("limit")
+        end, path = None if limit is None else first + int(limit), self._inside(request, "path")
+        if path.stat().st_size > _LARGEST_FILE:
+            raise Refusal(INTERNAL, f"{path} is larger than the limit of {_LARGEST_FILE // MIB} MiB.")
+        with path.open(encoding="utf-8", newline="") as file:
+            return {"content": "".join(itertools.islice(file, first, end))}
 
     def _write(self, request: Message) -> Json:
         path = self._inside(request, "path")

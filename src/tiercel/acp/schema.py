@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 import jsonschema_rs
 
+from tiercel.core.secrets import mask
+
 Json = dict[str, Any]
 Part = Literal["Request", "Notification", "Response"]
 Side = Literal["agent", "client"]
@@ -64,12 +66,15 @@ def mistake(name: str, value: object, place: str) -> str | None:
         if _validator(name).is_valid(value):
             return None
         error = _likeliest(next(_validator(name).iter_errors(value)))
-    except ValueError:  # half of a surrogate pair, or deep nesting: legal JSON that the validator cannot take
-        return None
+    except ValueError:  # half of a surrogate pair is legal JSON, but the validator cannot take it
+        whole = json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
+        if whole == value:
+            raise
+        return mistake(name, whole, place)
     where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error.instance_path)
     if hasattr(error.kind, "context"):
         return f"{place}{where} is none of the kinds that the spec allows"
-    return f"{place}{where}: {error.message[-200:]}"
+    return f"{place}{where}: {mask(error.message)[-200:]}"
 
 
 def _likeliest(error: jsonschema_rs.ValidationError) -> jsonschema_rs.ValidationError:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tiercel.acp.connection import Call, Connection
 from tiercel.acp.traffic import Json, Message, dig, table, tables
+from tiercel.core.secrets import mask
 from tiercel.core.waiting import Deadline, parse_duration
 
 Block = str | Json
@@ -137,7 +138,9 @@ class Turn:
         self._end = len(self.session.messages)
 
     def __repr__(self) -> str:
-        return f"<Turn {self.stop_reason or ('failed' if self.done else 'running')} {self.text[:200]!r}>"
+        return (
+            f"<Turn {self.stop_reason or ('failed' if self.done else 'running')} {mask(self.text)[:200]!r}>"
+        )
 
     @property
     def done(self) -> bool:

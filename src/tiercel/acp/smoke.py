@@ -12,7 +12,7 @@ from tiercel.core.config import Config
 from tiercel.core.config.acp import Agent
 from tiercel.core.errors import Unproven
 from tiercel.core.evidence import Evidence
-from tiercel.core.process import find_program
+from tiercel.core.process import CannotStart, find_program
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.core.waiting import parse_duration
@@ -37,7 +37,11 @@ def agents_of(config: Config) -> dict[str, Agent]:
     return {BUILT_IN: Agent(FAKE), **PRESETS, **own}
 
 
-def smoke(name: str, table: Agent, config: Config, services: ServiceGroup, evidence: Evidence) -> Check:
+def smoke(
+    name: str, table: Agent, config: Config, services: ServiceGroup, evidence: Evidence, *, named: bool
+) -> Check:
+    """An agent that was `named` is owed: the fake's pass must not stand in for it."""
+    absent = Verdict.UNPROVEN if named else Verdict.SKIPPED
     real = table.run != FAKE
     if real and os.environ.get(GATE) != "1":
         return Check(name, Verdict.SKIPPED, f"It is a real agent. Set {GATE}=1 to run it.")
@@ -48,13 +52,16 @@ def smoke(name: str, table: Agent, config: Config, services: ServiceGroup, evide
         own_login = real and not table.files and not uses_model(table)
         launch = prepare(table, config.root, services.values, place, own_login=own_login)
         program = launch.argv[0]  # of a shell line, the shell's exit code tells
-        if not find_program(program, launch.cwd, launch.env):
+        if not os.path.dirname(program) and not find_program(program, launch.cwd, launch.env):
             hint = f' "npm install -g {_PACKAGES[program]}" installs it.' if program in _PACKAGES else ""
-            return Check(name, Verdict.SKIPPED, f'"{program}" is not on PATH.{hint}')
-        return _run(name, table, launch, folder, evidence)
+            return Check(name, absent, f'"{program}" is not on PATH.{hint}')
+        try:
+            return _run(name, table, launch, folder, evidence, absent)
+        except CannotStart as error:
+            return Check(name, Verdict.UNPROVEN, str(error))
 
 
-def _run(name: str, table: Agent, launch: Launch, folder: Path, evidence: Evidence) -> Check:
+def _run(name: str, table: Agent, launch: Launch, folder: Path, evidence: Evidence, absent: Verdict) -> Check:
     began, step = time.monotonic(), "initialize"
     client = AgentClient(
         launch, folder, name=name, timeout=parse_duration(table.timeout), login=table.authenticate
@@ -82,7 +89,7 @@ def _run(name: str, table: Agent, launch: Launch, folder: Path, evidence: Eviden
         and client.exit
         and client.exit.code == platform.COMMAND_NOT_FOUND
     ):
-        return Check(name, Verdict.SKIPPED, f"Its command is not on PATH: {client.stderr}")
+        return Check(name, absent, f"Its command is not on PATH: {client.stderr}")
     paths = () if verdict is Verdict.PASSED else tuple(client.save(evidence))
     return Check(
         name, verdict, message, evidence=paths, seconds=time.monotonic() - began, extra={"step": step}

@@ -56,6 +56,8 @@ class SupervisedAgent:
         try:
             self.client.close()
             problems, advice = self.new_problems(), []
+            if not self._saved and (unread := self.client.connection.unread):
+                problems = f"{unread}, so not all of its messages were checked.\n{problems}".rstrip()
             if leftovers := self.client.leftovers():
                 message = f"{leftovers}. Tiercel ended all that was left."
                 advice.append(

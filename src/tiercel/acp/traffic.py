@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from tiercel.acp.rules import Rule
-from tiercel.core.secrets import mask_bytes
+from tiercel.core.secrets import mask, mask_bytes
 
 Json = dict[str, Any]
 Sender = Literal["client", "agent"]
@@ -15,6 +15,7 @@ CHUNKS = frozenset({"user_message_chunk", "agent_message_chunk", "agent_thought_
 TURN_UPDATES = CHUNKS | {"tool_call", "tool_call_update", "plan"}
 """The other kinds describe the session, and may come at any time."""
 _KEPT_FOR_EACH_RULE = 10
+_LONGEST_TEXT = 1000
 
 
 class Message(Struct, frozen=True, gc=False):
@@ -77,7 +78,10 @@ class Findings:
 
     def add(self, rule: Rule, text: str, *proof: Message | None) -> None:
         kept = self.broken.setdefault(rule, [])
-        if len(kept) < _KEPT_FOR_EACH_RULE and all(text != finding.text for finding in kept):
+        if len(kept) == _KEPT_FOR_EACH_RULE:
+            return
+        text = mask(text)[:_LONGEST_TEXT]
+        if all(text != finding.text for finding in kept):
             distinct = {id(message): message for message in proof if message}
             kept.append(Finding(rule, text, tuple(distinct.values())))
 

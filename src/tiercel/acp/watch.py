@@ -76,6 +76,8 @@ class Watch:
 
     def _call(self, method: str, message: Message) -> None:
         is_request = "id" in message.body
+        if type(message.body.get("id")) in (bool, list, dict):
+            self._findings.add(rules.SCHEMA, f"The id of {method} is neither text nor a number.", message)
         name = schema.definition_for("client", method, "Request" if is_request else "Notification")
         if name is None:
             self._unknown(method, message)

@@ -78,7 +78,7 @@ def _check_options(parser: Parser) -> None:
         "--timeout", metavar="DURATION", type=duration, help="for a start or a turn (default: 30s)"
     )
     parser.add_argument(
-        "--authenticate", metavar="ID", help="the login method to call, if a login is demanded"
+        "--authenticate", metavar="NAME", help="the login method to call, if a login is demanded"
     )
     parser.add_argument("--serial", action="store_true", help="never run two copies of the agent at once")
     add_env_option(parser)
@@ -90,9 +90,19 @@ def _check_options(parser: Parser) -> None:
 def _smoke_options(parser: Parser) -> None:
     from tiercel.commands.output import add_report_options
 
-    parser.add_argument("names", metavar="NAME", nargs="*", help="the default is every agent")
+    parser.add_argument(
+        "names", metavar="NAME", nargs="*", help="an agent that must run (default: all that are installed)"
+    )
     add_report_options(parser)
     parser.set_defaults(handler=_smoke)
+
+
+def _pause(text: str) -> float:
+    from tiercel.commands.options import duration
+
+    if text in ("0", "0ms", "0s"):
+        return 0
+    return duration(f"{text}ms" if text.replace(".", "").isdecimal() else text)
 
 
 def _fake_options(parser: Parser) -> None:
@@ -101,7 +111,11 @@ def _fake_options(parser: Parser) -> None:
     parser.add_argument("--fault", metavar="NAME", action="append", default=[], help="misbehave in this way")
     parser.add_argument("--list-faults", action="store_true", help="print the faults, and exit")
     parser.add_argument(
-        "--pause", metavar="MS", type=int, default=10, help="before each echoed chunk (default: 10)"
+        "--pause",
+        metavar="DURATION",
+        type=_pause,
+        default=0.01,
+        help="before each echoed chunk; here a bare number is milliseconds (default: 10ms)",
     )
     parser.add_argument("--login", action="store_true", help='demand authenticate, with the method "fake"')
     parser.add_argument("--minimal", action="store_true", help="advertise nothing that is optional")
@@ -134,8 +148,6 @@ def _fake(options: argparse.Namespace) -> int:
             raise UsageError(
                 f'--fault: there is no fault "{name}". {suggest(name, FAULTS)} --list-faults has them all.'
             )
-    if not 0 <= options.pause <= 3_600_000:
-        raise UsageError("--pause must be from 0 to 3600000 milliseconds.")
     if options.model_url and not options.model_url.startswith("http://"):
         raise UsageError(f'--model-url is "{options.model_url}". Give it a URL that begins with http://.')
     script = None
@@ -147,7 +159,7 @@ def _fake(options: argparse.Namespace) -> int:
         faults=frozenset(options.fault),
         script=script,
         model_url=options.model_url,
-        pause=options.pause / 1000,
+        pause=options.pause,
         login=options.login,
         minimal=options.minimal,
     )
@@ -223,7 +235,10 @@ def _smoke(options: argparse.Namespace) -> int:
             raise UsageError(f'There is no agent "{name}". {suggest(name, agents)}')
     with ServiceGroup.joining_layer(config, evidence) as services:
         names = dict.fromkeys([BUILT_IN, *(options.names or agents)])
-        checks = [smoke(name, agents[name], config, services, evidence) for name in names]
+        checks = [
+            smoke(name, agents[name], config, services, evidence, named=name in options.names)
+            for name in names
+        ]
     rows = [f"  {check.verdict:9} {check.id:8} {check.message.splitlines()[0]}" for check in checks]
     layer = LayerResult.of(
         "acp smoke", checks + services.checks(), started=started, seconds=time.time() - started

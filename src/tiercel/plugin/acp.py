@@ -1,6 +1,6 @@
 """The `agent` fixture."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import pytest
@@ -14,13 +14,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         from tiercel.plugin.project import project
 
         marks = metafunc.definition.iter_markers("parametrize")
-        chosen = any(
-            "agent" in (mark.args[0] if mark.args else mark.kwargs["argnames"])
-            and mark.kwargs.get("indirect")
-            for mark in marks
-        )
+        chosen = any(_chooses_agent(*mark.args, **mark.kwargs) for mark in marks)
         if not chosen and (names := list(project(metafunc.config).config.agents)):
             metafunc.parametrize("_tiercel_agent_name", names, indirect=True)
+
+
+def _chooses_agent(argnames: str | Sequence[str], *_: object, **__: object) -> bool:
+    return "agent" in (map(str.strip, argnames.split(",")) if isinstance(argnames, str) else argnames)
 
 
 @pytest.fixture

@@ -4,17 +4,20 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+import psutil
 from msgspec import Struct
 
 from tiercel.acp.check.director import Director, Scene, Step
 from tiercel.acp.check.ledger import NEEDS_MODEL, Ledger
+from tiercel.acp.check.toolbox import Job
 from tiercel.acp.client import LOGIN_REQUIRED, AgentClient, LoginRequired
 from tiercel.acp.connection import AgentError
 from tiercel.acp.launch import Launch
-from tiercel.acp.rules import Rule
+from tiercel.acp.rules import SCHEMA, Rule
 from tiercel.acp.session import Policy, Session, Turn
 from tiercel.acp.traffic import Finding, Json, Message
 from tiercel.core import scratch
@@ -68,9 +71,11 @@ class Stub:
     def record(self) -> Json:
         return dict(json.loads(self._record.read_bytes())) if self._record.exists() else {}
 
-    def is_running(self) -> bool:
-        import psutil
+    def end(self) -> None:
+        """Let one that stays come to its end, as any command does in time."""
+        self._record.with_suffix(".end").touch()
 
+    def is_running(self) -> bool:
         try:
             return psutil.Process(self.record()["pid"]).status() != psutil.STATUS_ZOMBIE
         except psutil.Error:
@@ -128,6 +133,8 @@ class Bench:
         self.trial.longest_line = max(self.trial.longest_line, client.connection.framer.longest)
         if self._watching:
             self.trial.ledger.absorb(client.findings, client)
+            if unread := client.connection.unread:
+                self.trial.ledger.note(Verdict.UNPROVEN, [SCHEMA], f"{unread}, so the rest went unchecked.")
 
     def stop_watching(self) -> None:
         """From here on it is we who break the protocol, so the rules for all traffic no longer bind."""
@@ -218,6 +225,23 @@ class Bench:
                 f"No {scene.lacking} tool was found among those that the agent offers its model. "
                 f"If it has one, name it with tools.{scene.lacking} in its [agent.NAME] table."
             )
+
+    def ask_permission(self, name: str, policy: Policy) -> tuple[Turn, Path]:
+        """Start a turn that would make a file, and wait until the agent asks whether it may."""
+        for kind in ("write", "shell"):  # many edit freely, and ask only about commands
+            session = self.session()
+            file = session.cwd / f"{name}-{kind}.txt"
+            line = f"echo text > {NATIVE.quote(str(file))}"
+            scene = self.scene(
+                Job("write", str(file), "text\n") if kind == "write" else Job(kind, command=line)
+            )
+            turn = session.start(scene.prompt, permissions=policy)
+            with suppress(Skip):
+                self.reach(turn, scene, partial(len, turn.permissions), "ask")
+                return turn, file
+            if not self.trial.director:
+                break
+        raise Skip("The agent asked for permission neither to write a file nor to run a command.")
 
     def soon(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
         deadline = Deadline(self.patience if seconds is None else seconds)

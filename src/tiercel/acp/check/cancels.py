@@ -1,6 +1,8 @@
 """Probes that cancel a turn at each of its moments."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 
 from tiercel.acp import rules
 from tiercel.acp.check.bench import Bench, Probe, Stub, probe
@@ -19,10 +21,24 @@ _LISTENING = 0.5
 _MOMENT = 0.3
 
 
-def _judge(bench: Bench, turn: Turn, moment: str, rule: Rule = rules.CANCELLED) -> bool:
-    """For a turn that cannot have ended by itself."""
+def _judge(
+    bench: Bench,
+    turn: Turn,
+    moment: str,
+    release: Callable[[], object] = bool,
+    rule: Rule = rules.CANCELLED,
+) -> bool:
+    """For a turn that cannot have ended by itself. `release` ends the work that holds it up.
+
+    Stopping that work is only a SHOULD, so an agent that waits for it still gets to say "cancelled".
+    """
+    if slow := not bench.soon(lambda: turn.done or bench.client.connection.ended):
+        release()
     with bench.blaming(rule, when=f"Cancelled {moment}"):
         reply = turn.call.wait(bench.patience)
+    if slow and turn.stop_reason == "cancelled":
+        text = f"Cancelled {moment}, it went on until its work had ended."
+        bench.fail(rules.CANCEL_STOPS_WORK, text, turn.cancellation, reply)
     ending = (
         f'ended with "{turn.stop_reason}"'
         if turn.stop_reason
@@ -45,7 +61,7 @@ def _while_stalled(pieces: int, moment: str) -> Probe:
     def run(bench: Bench) -> None:
         turn, scene = _stall(bench, pieces)
         stalled = bench.director.stalled(scene)
-        _judge(bench, turn.cancel(), moment)
+        _judge(bench, turn.cancel(), moment, lambda: bench.director.release(scene))
         hung_up = bench.soon(lambda: any(one.hung_up for one in stalled), bench.patience / 2)
         text = f"Cancelled {moment}, it kept its request to the model open."
         bench.expect(rules.CANCEL_STOPS_WORK, hung_up, text, turn.cancellation)
@@ -67,14 +83,15 @@ def straight_after(bench: Bench) -> None:
         with bench.client.connection.changed:
             turn = session.start(scene.prompt).cancel()
         if bench.trial.director:
-            sound = _judge(bench, turn, moment)
+            sound = _judge(bench, turn, moment, partial(bench.director.release, scene))
             bench.director.release(scene)
         else:
             with bench.blaming(rules.ONE_REPLY, when=f"Cancelled {moment}"):
                 turn.call.wait(bench.trial.timeout)
             ended_by_itself = turn.stop_reason not in (None, "cancelled")
             sound = ended_by_itself or _judge(bench, turn, moment)
-        if not sound or (tries >= _FEWEST_TRIES and time.monotonic() - began > _TRYING_TIME):
+        slow = _seconds(turn) > bench.patience
+        if slow or not sound or (tries >= _FEWEST_TRIES and time.monotonic() - began > _TRYING_TIME):
             return
 
 
@@ -114,13 +131,9 @@ def _seconds(turn: Turn) -> float:
 
 @probe(rules.CANCELLED, rules.REFUSAL_HOLDS)
 def during_a_permission(bench: Bench) -> None:
-    session = bench.session()
-    file = session.cwd / "cancelled.txt"
-    scene = bench.scene(Job("write", str(file), "text"))
-    turn = session.start(scene.prompt, permissions="hold")
-    bench.reach(turn, scene, lambda: turn.permissions, "ask for permission to write a file")
+    turn, file = bench.ask_permission("cancelled", "hold")
     _judge(bench, turn.cancel(), "during a permission request")
-    if scene.requests:
+    if bench.trial.director:
         text = f"The permission was cancelled, and it wrote {file.name} all the same."
         permission = turn.permissions[0]
         bench.expect(rules.REFUSAL_HOLDS, not file.exists(), text, permission.request, permission.answer)
@@ -131,7 +144,7 @@ def during_a_tool(bench: Bench) -> None:
     stub = Stub("stay")
     turn, scene = bench.play(Job("shell", command=stub.line))
     bench.reach(turn, scene, stub.record, "run the command")
-    _judge(bench, turn.cancel(), "during a tool")
+    _judge(bench, turn.cancel(), "during a tool", stub.end)
     stopped = bench.soon(lambda: not stub.is_running(), bench.patience / 2)
     text = f"Cancelled during a tool, it left the command running (pid {stub.record()['pid']})."
     bench.expect(rules.CANCEL_STOPS_WORK, stopped, text, turn.cancellation)
@@ -172,7 +185,7 @@ def close_when_busy(bench: Bench) -> None:
     turn, scene = _stall(bench, 2)
     closing = bench.client.call("session/close", {"sessionId": turn.session.id})
     turn.cancellation = closing.request
-    _judge(bench, turn, "by session/close", rules.CLOSE_CANCELS)
+    _judge(bench, turn, "by session/close", lambda: bench.director.release(scene), rules.CLOSE_CANCELS)
     with bench.blaming(rules.CLOSE_CANCELS):
         closing.result(bench.patience)
     bench.director.release(scene)

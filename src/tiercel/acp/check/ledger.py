@@ -63,6 +63,8 @@ class Ledger:
         for verdict in (Verdict.UNPROVEN, Verdict.PASSED):
             if texts := self._notes[verdict][rule]:
                 return verdict, " ".join(list(dict.fromkeys(filter(None, texts)))[:_SHOWN])
+        if self._halt and self._halt[0] is Verdict.SKIPPED:
+            return self._halt
         if rule.needs_model and not self._has_model:
             return Verdict.SKIPPED, NEEDS_MODEL
         if texts := self._notes[Verdict.SKIPPED][rule]:

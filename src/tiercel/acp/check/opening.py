@@ -72,7 +72,7 @@ def _shake_hands(bench: Bench) -> None:
         if (ending := client.connection.process.poll()) and ending.code == platform.COMMAND_NOT_FOUND:
             raise CannotStart(f"The agent's command was not found. {error}") from None
         raise _break(bench, rules.HANDSHAKE, error) from None
-    reply = next(message for message in client.transcript if "result" in message.body)
+    reply = next(one for one in client.transcript if one.body and "method" not in one.body)
     version, info = result.get("protocolVersion"), result.get("agentInfo")
     sound = type(version) is int and type(result.get("agentCapabilities", {})) is dict
     bench.expect(

@@ -62,6 +62,7 @@ LANES: tuple[tuple[Probe, ...], ...] = (
         *(*turns.CONTENT, sessions.mcp_server, shutdown.sigterm_when_idle),
     ),
 )
+_MOST_IDS = 25
 _WITHOUT_A_SESSION = (rpc.custom_request, rpc.unknown_method, opening.future_version)
 
 
@@ -144,7 +145,8 @@ def summary(layer: LayerResult) -> str:
         if check.verdict is Verdict.SKIPPED:
             why = re.sub(r"(does not advertise) .*", r"\1 the capability.", check.message)
             reasons.setdefault(why, []).append(check.id)
-    paragraphs = [f"skipped {layer.name}: {', '.join(ids)}\n    {why}\n" for why, ids in reasons.items()]
+    listed = {why: f"{len(ids)} rules" if ids[_MOST_IDS:] else ", ".join(ids) for why, ids in reasons.items()}
+    paragraphs = [f"skipped {layer.name}: {ids}\n    {why}\n" for why, ids in listed.items()]
     return "\n".join(
         textwrap.fill(line, 110, subsequent_indent="    ", break_on_hyphens=False)
         for text in paragraphs

@@ -36,8 +36,11 @@ def main(mode: str, record: str) -> None:
         _serve_mcp()
         return
     print("This is the output of a tool.", flush=True)
-    if mode == "stay":
-        time.sleep(300)
+    end = time.monotonic() + 300
+    while (
+        mode == "stay" and time.monotonic() < end and not os.path.exists(f"{os.path.splitext(record)[0]}.end")
+    ):
+        time.sleep(0.05)
 
 
 if __name__ == "__main__":

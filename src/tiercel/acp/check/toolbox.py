@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tiercel.acp.traffic import Json, dig, table
+from tiercel.acp.traffic import Json, dig, table, tables
 from tiercel.core.config.acp import ToolKind, Tools, ToolUse
 from tiercel.core.placeholders import fill
 from tiercel.core.platform.shells import NATIVE
@@ -34,6 +34,27 @@ class Job(Struct, frozen=True):
     """Of a plan: each one's words and status."""
 
 
+def _plain(node: object, root: object, depth: int = 8) -> Json:
+    """A schema without the references and the "or null" that generators such as Pydantic write."""
+    schema = table(node)
+    if not depth:
+        return {}
+    if type(reference := schema.get("$ref")) is str:
+        return _plain(dig(root, *reference.split("/")[1:]), root, depth - 1)
+    if options := [one for one in tables(schema.get("anyOf")) if one.get("type") != "null"]:
+        return _plain(options[0], root, depth - 1)
+    kinds = schema.get("type")
+    return {
+        "type": next((one for one in kinds if one != "null"), None) if type(kinds) is list else kinds,
+        "enum": choices if type(choices := schema.get("enum")) is list else [],
+        "required": list(map(str, needed)) if type(needed := schema.get("required")) is list else [],
+        "items": _plain(schema["items"], root, depth - 1) if "items" in schema else {},
+        "properties": {
+            name: _plain(inner, root, depth - 1) for name, inner in table(schema.get("properties")).items()
+        },
+    }
+
+
 def _parameters(tool: Tool) -> Json:
     return table(dig(tool.schema, "properties"))
 
@@ -59,6 +80,7 @@ def _pick(kind: ToolKind, offered: Sequence[Tool]) -> Tool | None:
 
 def call_for(job: Job, offered: Sequence[Tool], chosen: Tools) -> Json | None:
     """A tool call, in the scripted model's terms."""
+    offered = [Tool(one.name, schema=_plain(one.schema, one.schema)) for one in offered]
     use: str | ToolUse | None = getattr(chosen, job.kind)
     use = ToolUse(use) if isinstance(use, str) else use
     tool = next((one for one in offered if one.name == use.name), None) if use else _pick(job.kind, offered)
@@ -75,13 +97,17 @@ def call_for(job: Job, offered: Sequence[Tool], chosen: Tools) -> Json | None:
     if job.entries and (name := _named(_ENTRIES, parameters)):
         item = table(dig(parameters, name, "items"))
         given[name] = [_entry(item, *entry) for entry in job.entries]
+    for name, inner in parameters.items():  # a tool with several actions
+        verbs = _SIGNS["write" if job.kind == "plan" else job.kind][0]
+        if action := _named(verbs, dict.fromkeys(map(str, inner.get("enum", ())))):
+            given.setdefault(name, action)
     return {"name": tool.name, "arguments": _completed(table(tool.schema), given, "Check the protocol")}
 
 
 def _entry(item: Json, words: str, status: str) -> Json | str:
     if item.get("type") == "string":
         return words
-    return _completed(item if "required" in item else {"required": ["content"]}, {"status": status}, words)
+    return _completed(item if item.get("required") else {"required": ["content"]}, {"status": status}, words)
 
 
 def _completed(schema: Json, given: Json, words: str) -> Json:

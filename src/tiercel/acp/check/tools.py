@@ -4,12 +4,23 @@ from pathlib import Path
 
 from tiercel.acp import rules
 from tiercel.acp.check.bench import Bench, Skip, Stub, probe
+from tiercel.acp.check.ledger import NEEDS_MODEL
 from tiercel.acp.check.toolbox import Job
 from tiercel.acp.traffic import dig, tables
 from tiercel.core import scratch
+from tiercel.core.config.acp import ToolKind
 
 _TASKS = ("Survey the field", "Build the fence", "Paint the gate")
 _RELEASING = 1.0
+
+
+def _must_have_worked(kind: ToolKind, worked: object) -> None:
+    """A tool that did nothing has had no chance to break a rule."""
+    if not worked:
+        raise Skip(
+            f"The call of the agent's {kind} tool had no effect. "
+            f"Name the tool and its arguments with tools.{kind} in its [agent.NAME] table."
+        )
 
 
 @probe(rules.FILES_OFFERED, rules.TOOL_STATUS, rules.UNIQUE_TOOL_IDS)
@@ -17,6 +28,7 @@ def write_twice(bench: Bench) -> None:
     session = bench.session()
     jobs = [Job("write", str(session.cwd / name), "text\n") for name in ("one.txt", "two.txt")]
     bench.finish(*bench.play(*jobs, session=session))
+    _must_have_worked("write", Path(jobs[0].path).exists())
     bench.hold(rules.FILES_OFFERED, rules.ELICITATION_OFFERED)
 
 
@@ -24,16 +36,17 @@ def write_twice(bench: Bench) -> None:
 def read(bench: Bench) -> None:
     session = bench.session()
     (file := session.cwd / "notes.txt").write_text("A note.\n")
-    bench.finish(*bench.play(Job("read", str(file)), session=session))
+    turn, scene = bench.play(Job("read", str(file)), session=session)
+    bench.finish(turn, scene)
+    _must_have_worked("read", any("A note." in repr(request.tool_results) for request in scene.requests))
     bench.hold(rules.FILES_OFFERED)
 
 
 @probe(rules.REFUSAL_HOLDS)
 def refusal(bench: Bench) -> None:
-    session = bench.session()
-    file = session.cwd / "refused.txt"
-    turn, scene = bench.play(Job("write", str(file), "text\n"), permissions="reject", session=session)
-    bench.reach(turn, scene, lambda: turn.permissions, "ask for permission to write a file")
+    if not bench.trial.director:
+        raise Skip(NEEDS_MODEL)
+    turn, file = bench.ask_permission("refused", "reject")
     with bench.blaming(rules.ONE_REPLY, when="After a refused permission"):
         turn.call.wait(bench.trial.timeout)
     permission = turn.permissions[0]
@@ -44,7 +57,7 @@ def refusal(bench: Bench) -> None:
 @probe(rules.ABSOLUTE_PATHS, rules.SESSION_CWD)
 def relative_path(bench: Bench) -> None:
     session = bench.session()
-    name = f"tiercel-{scratch.root().name}.txt"
+    name = f"{scratch.root().name}.txt"
     stray = bench.client.launch.cwd / name
     try:
         turn, scene = bench.play(Job("write", name, "text\n"), session=session)
@@ -54,7 +67,8 @@ def relative_path(bench: Bench) -> None:
             bench.fail(rules.SESSION_CWD, text, *session.exchange)
     finally:
         stray.unlink(missing_ok=True)
-    bench.hold(rules.ABSOLUTE_PATHS, *[rules.SESSION_CWD] * (session.cwd / name).exists())
+    if (session.cwd / name).exists():
+        bench.hold(rules.ABSOLUTE_PATHS, rules.SESSION_CWD)
 
 
 @probe(rules.TERMINALS_OFFERED, rules.SESSION_CWD)
@@ -62,12 +76,12 @@ def run_a_command(bench: Bench) -> None:
     stub = Stub("run")
     turn, scene = bench.play(Job("shell", command=stub.line))
     bench.finish(turn, scene)
+    _must_have_worked("shell", stub.record())
     if not bench.offer.get("terminal"):
         bench.hold(rules.TERMINALS_OFFERED, rules.ELICITATION_OFFERED)
-    if cwd := stub.record().get("cwd"):
-        session = turn.session
-        text = f"It ran a command in {cwd}, and not in the session's cwd."
-        bench.expect(rules.SESSION_CWD, Path(cwd).resolve() == session.cwd, text, *session.exchange)
+    session, cwd = turn.session, stub.record()["cwd"]
+    text = f"It ran a command in {cwd}, and not in the session's cwd."
+    bench.expect(rules.SESSION_CWD, Path(cwd).resolve() == session.cwd, text, *session.exchange)
 
 
 @probe(rules.TERMINALS_RELEASED)
@@ -104,12 +118,9 @@ def plan_twice(bench: Bench) -> None:
 
 @probe(rules.HELD_PERMISSION)
 def hold_a_permission(bench: Bench) -> None:
-    session = bench.session()
-    scene = bench.scene(Job("write", str(session.cwd / "held.txt"), "text\n"))
-    turn = session.start(scene.prompt, permissions="hold")
-    bench.reach(turn, scene, lambda: turn.permissions, "ask for permission to write a file")
+    turn, _ = bench.ask_permission("held", "hold")
     with bench.blaming(rules.HELD_PERMISSION, when="While another session waited for a permission"):
-        params = {"cwd": str(session.cwd), "mcpServers": []}
+        params = {"cwd": str(turn.session.cwd), "mcpServers": []}
         other = bench.client.call("session/new", params).result(bench.patience).get("sessionId")
         prompt = [{"type": "text", "text": bench.scene().prompt}]
         bench.client.call("session/prompt", {"sessionId": other, "prompt": prompt}).result(bench.patience)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
     from tiercel.acp.fake.script import Script
+    from tiercel.acp.fake.turn import Turn
     from tiercel.acp.traffic import Json
 
 INVALID_PARAMS, INTERNAL, NOT_FOUND = -32602, -32603, -32002
@@ -48,6 +49,8 @@ class Agent:
         self.client: Json | None = None
         """Its capabilities, once it has sent them."""
         self.children: list[Popen[bytes]] = []
+        self.turns: list[Turn] = []
+        """Those that may still be running."""
         self.early_cancels = 0
         self.one_at_a_time = threading.Lock()
         self._logged_in = not settings.login
@@ -112,8 +115,8 @@ class Agent:
         if not self._logged_in:
             raise Failure(INTERNAL if "login-code" in self.faults else -32000, "Authentication required")
         for server in params.get("mcpServers") or ():
-            if "command" not in server:
-                raise self._refuse("unadvertised", f"The MCP transport {server['type']} was not offered.")
+            if (transport := server.get("type")) in ("http", "sse", "acp"):
+                raise self._refuse("unadvertised", f"The MCP transport {transport} was not offered.")
             if "rejects-mcp" in self.faults:
                 raise Failure(INTERNAL, "MCP servers are not supported")
             if "ignores-mcp" not in self.faults:
@@ -239,4 +242,8 @@ class Agent:
         if session.turn and "same-session-id" not in self.faults:
             raise self._refuse("order", "It sent a prompt before the session's last turn had ended.")
         session.turn = Turn(self, session, request_id, params["prompt"])
+        self.turns = [*(turn for turn in self.turns if not turn.over), session.turn]
         threading.Thread(target=session.turn.run, daemon=True).start()
+
+    def running(self) -> "list[Turn]":
+        return [turn for turn in self.turns if turn.session.turn is turn]

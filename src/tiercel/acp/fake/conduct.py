@@ -2,7 +2,7 @@
 
 import json
 
-from tiercel.acp.fake.link import Question, log
+from tiercel.acp.fake.link import Question, log, masked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,10 +17,8 @@ class Conduct:
             open(report, "ab").close()  # so that an empty report tells a sound client from none
 
     def fault(self, kind: str, text: str) -> None:
-        from tiercel.core.secrets import mask
-
         self.faults += 1
-        text = mask(text)[:1000]
+        text = masked(text)[:1000]
         log(f"client fault: {kind}: {text}")
         if self._report:
             with open(self._report, "ab") as file:

@@ -72,6 +72,7 @@ FAULTS = {
     "cancel-ignored": ("CANCEL-001", "runs on after a cancel"),
     "late-update": ("CANCEL-002", "sends a chunk after a cancelled turn's reply"),
     "cancel-leaves-work": ("CANCEL-003", "leaves its model request and its command running"),
+    "slow-cancel": ("CANCEL-003", "waits for its model or its command, and only then says cancelled"),
     "broken-after-cancel": ("RECOVER-001", "fails each prompt after a cancel"),
     "broken-after-error": ("RECOVER-002", "fails each prompt after an error"),
     "unannounced-tool": ("TOOL-001", "updates tool calls that it never announced"),

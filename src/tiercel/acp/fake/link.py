@@ -8,9 +8,12 @@ import threading
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from tiercel.acp.traffic import Json
 
 
@@ -92,6 +95,24 @@ class Link:
                 question.answer = reply
                 self.changed.notify_all()
         return question
+
+
+def masked(data: "Any") -> "Any":
+    from tiercel.core.secrets import mask_data
+
+    _learn_secrets()
+    return mask_data(data)
+
+
+@cache
+def _learn_secrets() -> None:
+    """Those of the project's gates. Under Tiercel, the environment names them."""
+    if "TIERCEL_SCRATCH" not in os.environ:
+        from tiercel.core.config import load_or_default
+        from tiercel.core.errors import UsageError
+
+        with suppress(UsageError):
+            load_or_default()
 
 
 def log(text: str) -> None:

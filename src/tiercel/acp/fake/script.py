@@ -1,15 +1,18 @@
 """What the fake does in a turn: steps, from a script, from a slash command, or by default."""
 
+import json
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from tiercel.core.files import MIB, shown
 from tiercel.core.waiting import parse_duration
 
 StopReason = Literal["end_turn", "max_tokens", "max_turn_requests", "refusal"]
 Status = Literal["pending", "in_progress", "completed"]
+_MOST_TEXT = 64 * MIB
 
 
 class _Record(Struct, frozen=True, forbid_unknown_fields=True):
@@ -47,6 +50,16 @@ class Step(_Record, frozen=True):
             raise ValueError(f"a step needs exactly one of: {', '.join(actions)}")
         if self.wait is not None:
             parse_duration(self.wait)
+        try:
+            size = len(
+                json.dumps(self.update, allow_nan=False) if self.update else self.say or self.think or "."
+            )
+        except (TypeError, ValueError):
+            raise ValueError(
+                "an update holds a date, inf or nan, which JSON lacks. Put it in quotes"
+            ) from None
+        if size * self.times > _MOST_TEXT:
+            raise ValueError(f"a step sends more than the limit of {_MOST_TEXT // MIB} MiB. Lower its times")
 
 
 class Scene(_Record, frozen=True):
@@ -64,7 +77,6 @@ class Script(_Record, frozen=True):
 
 
 def read_script(path: str) -> Script:
-    from tiercel.core.files import shown
     from tiercel.core.records import convert, read_toml
 
     return convert(read_toml(Path(path)), Script, shown(path))
@@ -86,7 +98,7 @@ def command_steps(prompt: str) -> list[Step] | None:
             return [Step(run=prompt.strip().removeprefix("/run").strip())]
         case ["/stall"]:
             return [Step(say="Working"), Step(stall=True)]
-        case ["/flood", number] if re.fullmatch(r"[1-9][0-9]{0,8}", number):
+        case ["/flood", number] if re.fullmatch(r"[1-9][0-9]{0,99}", number):
             return [Step(say="word ", times=int(number))]
         case ["/error"]:
             return [Step(error="The fake was told to fail")]

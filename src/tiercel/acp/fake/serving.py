@@ -7,12 +7,16 @@ from contextlib import suppress
 
 from tiercel.acp.fake.agent import INTERNAL, INVALID_PARAMS, Agent
 from tiercel.acp.fake.link import Failure, die
+from tiercel.core.errors import Unproven
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from tiercel.acp.traffic import Json
 
 _TITLE = b"\x1b]0;fake agent\x07"
+_LONGEST_LINE = 64 << 20
 
 
 def serve(agent: Agent) -> None:
@@ -28,7 +32,9 @@ def serve(agent: Agent) -> None:
         leave_orphan()
     try:
         with suppress(KeyboardInterrupt):
-            for line in sys.stdin.buffer:
+            while line := sys.stdin.buffer.readline(_LONGEST_LINE):
+                if len(line) == _LONGEST_LINE:
+                    raise Unproven(f"The client wrote a line past the limit of {_LONGEST_LINE >> 20} MiB.")
                 _take(agent, line)
             _wind_up(agent)
     finally:
@@ -44,13 +50,22 @@ def _wind_up(agent: Agent) -> None:
         if question.method == "session/request_permission" and question.cancelled:
             agent.conduct.fault("permission", "After session/cancel, it never answered a permission request.")
     # Short turns get to finish, so that a client which closes stdin early still gets its answers.
-    turns = [session.turn for session in agent.store.sessions.values() if session.turn]
     with agent.link.changed:
-        agent.link.changed.wait_for(lambda: all(turn.over for turn in turns), 0.5)
+        agent.link.changed.wait_for(lambda: all(turn.over for turn in agent.turns), 0.5)
     if "exit-noise" in agent.faults:
         agent.link.write(b"Goodbye.\n")
     if "survives-eof" in agent.faults:
         threading.Event().wait()
+
+
+def _decode(line: bytes) -> "Any":
+    message = json.loads(line.decode(), parse_constant=int)  # which refuses NaN and Infinity
+    if line.count(b"{") + line.count(b"[") > 100:  # spares the handshake an import
+        from tiercel.core.records import DEEPEST, is_too_deep
+
+        if is_too_deep(message):
+            raise ValueError(f"it is nested deeper than the limit of {DEEPEST} levels")
+    return message
 
 
 def _take(agent: Agent, line: bytes) -> None:
@@ -62,7 +77,7 @@ def _take(agent: Agent, line: bytes) -> None:
     if "mute" in faults:
         return
     try:
-        message = json.loads(line.decode())
+        message = _decode(line)
     except (ValueError, RecursionError) as error:
         if "dies-on-broken-json" in faults:
             die(str(error))
@@ -116,7 +131,7 @@ def _vet(agent: Agent, message: "Json") -> None:
     if agent.client is None:
         agent.conduct.fault("order", f"It called {method} before initialize.")
         raise Failure(-32600, "Call initialize first")
-    if any(one.turn and _is_for(one.turn.request_id, message["id"]) for one in agent.store.sessions.values()):
+    if any(_is_for(turn.request_id, message["id"]) for turn in agent.running()):
         agent.conduct.fault("reused-id", f"It gave the id {message['id']!r} to two open requests.")
 
 
@@ -137,9 +152,8 @@ def _notification(agent: Agent, message: "Json") -> None:
     if method == "session/cancel" and "answers-notification" in agent.faults:
         agent.link.reply(None, {})
     params = message["params"]
-    for session in list(agent.store.sessions.values()):
-        if not (turn := session.turn):
-            continue
+    for turn in agent.running():
+        session = turn.session
         if method == "$/cancel_request" and _is_for(turn.request_id, params["requestId"]):
             turn.cancel(Failure(INTERNAL if "cancel-request-error" in agent.faults else -32800, "Cancelled"))
         elif method == "session/cancel" and session.id == params["sessionId"]:

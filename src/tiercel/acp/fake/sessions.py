@@ -4,6 +4,8 @@ import json
 import os
 from functools import cached_property
 
+from tiercel.acp.fake.link import masked
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tiercel.acp.fake.turn import Turn
@@ -57,7 +59,9 @@ class Store:
                 session.active = False
                 return session
             case _:
-                raise UsageError(f"{path}: is not a session that this fake stored. Remove it.")
+                raise UsageError(
+                    f"{path}: is not a session in format {_FORMAT}. Remove it, or upgrade Tiercel."
+                )
 
     def save(self, session: Session) -> None:
         if self._folder and session.id in self.sessions:
@@ -65,7 +69,7 @@ class Store:
 
             from tiercel.core.files import write_atomically
 
-            data = json.dumps({"format": _FORMAT, "cwd": session.cwd, "history": session.history})
+            data = json.dumps({"format": _FORMAT, "cwd": session.cwd, "history": masked(session.history)})
             write_atomically(Path(self._folder, f"{session.id}.json"), data.encode())
 
     def delete(self, id: str) -> bool:

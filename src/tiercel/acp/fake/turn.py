@@ -62,6 +62,9 @@ class Turn:
                 self.agent.link.changed.notify_all()
 
         threading.Thread(target=run, daemon=True).start()
+        if "slow-cancel" in self.faults:
+            with self.agent.link.changed:
+                self.agent.link.changed.wait_for(lambda: outcome)
         try:
             self.wait(lambda: outcome)
         except Cancelled:
@@ -113,11 +116,16 @@ class Turn:
         except Failure as failure:
             outcome = failure
             self.session.broken = "broken-after-error" in self.faults
+        except Exception as error:  # whatever happens, the client must not wait for ever
+            outcome = Failure(INTERNAL, f"The fake could not play the turn: {error}")
         self.session.history += [
             _chunk("user_message", self.prompt),
             _chunk("agent_message", "".join(self._said)),
         ]
-        self.agent.store.save(self.session)
+        try:
+            self.agent.store.save(self.session)
+        except OSError as error:
+            outcome = Failure(INTERNAL, f"The fake could not store the session: {error}")
         with self._speaking, self.agent.link.changed:
             outcome = self._after_cancel() if self._cancelled else outcome
             self.session.turn = None
@@ -179,7 +187,8 @@ class Turn:
         if step.say is not None:
             self.say(step.say, step.times)
         elif step.think is not None or step.update is not None:
-            self.update(step.update or _chunk("agent_thought", step.think or ""), step.times)
+            thought = _chunk("agent_thought", step.think or "")
+            self.update(thought if step.update is None else step.update, step.times)
         elif step.plan is not None:
             before, self.session.plan = self.session.plan, to_builtins(list(step.plan))
             known = before if "partial-plan" in self.faults else []
