@@ -100,6 +100,8 @@ def test_broken_archives_and_manifests(project, hub):
     hub.add("linked", files_of("linked") | {link("out"): str(project.outside), "out/evil": ""})
     hub.add("chained", files_of("chained") | {link("a/up"): "..", link("out"): "a/up/.."})
     hub.add("bomb", files_of("bomb") | {"zeros": bytes(3 << 20)}, integrity=content_hash({}))
+    hub.add("windows", files_of("windows") | {"lib\\a.js": ""})
+    hub.add("half", displayName="\ud83d")
     hub.add("bare", {"README": ""})
     hub.add("comma", {"aion-extension.json": '{"name": "comma",}'})
     hub.add("aion-own")
@@ -116,6 +118,8 @@ def test_broken_archives_and_manifests(project, hub):
         "text": ("unpack", "not a zip file"),
         **dict.fromkeys(("up", "backslash", "absolute", "linked", "chained"), ("unpack", "would escape")),
         "bomb": ("unpack", "limit of 2 MiB"),
+        "windows": ("unpack", "has a backslash"),
+        "half": ("manifest", "has \\ud83d"),
         "bare": ("manifest", "has no aion-extension.json"),
         "comma": ("manifest", "aion-extension.json: is not valid JSON"),
         "aion-own": ("manifest", "must not begin with"),
@@ -154,6 +158,21 @@ def test_broken_hooks_and_agents(project, hub):
         "crash": ("prompt", "told to crash"),
     }
     assert_breaks(check(project, "--yes"), expected)
+
+
+def test_the_baseline(project, hub):
+    for name in ("one", "two"):
+        hub.add(name, lifecycle={}, contributes={}, adapters=[], integrity="sha512-AAAA")
+    assert check(project, "--update-baseline").code == 0
+    assert "hub: one:integrity\nhub: two:integrity" in (project.root / "tiercel-baseline.txt").read_text()
+    assert check(project, "--only", "one").code == 0
+    hub.add("two", lifecycle={}, contributes={}, adapters=[])
+    outcome = check(project)
+    assert (outcome.code, outcome.layers["hub"]["first_broken"]) == (1, "two:integrity")
+    assert "Stale" in outcome.checks["two:integrity"]["message"]
+    hub.index.write_text("<html>")
+    assert list(check(project, "--update-baseline").checks) == ["index"]
+    assert "one:integrity" in (project.root / "tiercel-baseline.txt").read_text()
 
 
 def test_a_mute_agent_and_one_that_demands_a_login(project, hub):

@@ -74,6 +74,21 @@ def test_a_retry_starts_at_the_hook_and_an_update_runs_it_again(tmp_path):
     assert (tmp_path / "app/home/runs").read_text() == "xxx"
 
 
+def test_sources_are_never_replaced_by_an_install(tmp_path):
+    publish(tmp_path / "extensions", "one")
+    with Hub(tmp_path / "extensions") as hub, pytest.raises(UsageError, match="a folder of its own"):
+        Installer(hub.url, tmp_path)
+
+
+def test_the_fake_is_not_served_in_place_of_an_extension_with_no_manifest(tmp_path):
+    (tmp_path / "mine").mkdir()
+    with pytest.raises(UsageError, match=r"mine: has no aion-extension\.json"):
+        Hub(tmp_path)
+    publish(tmp_path, "other")
+    with Hub(tmp_path) as hub:
+        assert (list(hub.extensions), "mine: is not served" in hub.warnings[0]) == (["other"], True)
+
+
 def test_serve(project):
     publish(project.root / "extensions", "good")
     publish(project.root / "extensions", "bad", displayName="")

@@ -7,14 +7,16 @@ examples:
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from tiercel.commands.options import add_env_option, duration, port, variables
-from tiercel.commands.output import add_report_options, finish
+from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB
+from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Report
 
 _CHECK = """Follow each extension of an AionHub index, or each agent of the ACP registry, from the download to
@@ -24,9 +26,9 @@ are listed and not run, and their links are unproven.
 examples:
   tiercel hub check dist/index.json
   tiercel hub check agent.json --yes"""
-_SERVE = """Build a zip from each extension folder in DIR, and serve them with their index on loopback, until
-stopped. With no DIR, it serves a fake extension, whose hook installs the fake agent. The first line printed
-has the URL.
+_SERVE = """Build a zip from each extension folder in FOLDER, and serve them with their index on loopback,
+until stopped. With no FOLDER, it serves a fake extension, whose hook installs the fake agent. The first line
+printed has the URL.
 
 example:
   tiercel hub serve extensions/ --slow 2s --fail-once my-extension"""
@@ -48,18 +50,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     check.add_argument(
         "--max-size",
-        metavar="MIB",
+        metavar="N",
         type=int,
-        help="of an unpacked archive (default: 100, or 1024 for a registry's binary)",
+        help="MiB, for an unpacked archive (default: 100, or 1024 for a registry's binary)",
     )
     add_env_option(check)
+    add_baseline_options(check)
     add_report_options(check)
     check.set_defaults(handler=_check)
     serve = commands.add_parser("serve", help="a local hub, for testing an installer", description=_SERVE)
     serve.add_argument(
-        "folder", metavar="DIR", type=Path, nargs="?", help="an extension, or a folder of them"
+        "folder", metavar="FOLDER", type=Path, nargs="?", help="an extension, or a folder of them"
     )
-    serve.add_argument("--port", type=port, default=0, help="the default is a free one")
+    serve.add_argument("--port", type=port, default=0, help="to listen on (default: a free one)")
     serve.add_argument("--fake", action="store_true", help="serve the fake extension too")
     serve.add_argument(
         "--slow", metavar="DURATION", type=duration, default=0, help="how long each archive takes"
@@ -84,13 +87,14 @@ def _check(options: argparse.Namespace) -> int:
     from tiercel.core.config import load_or_default
     from tiercel.core.evidence import Evidence
     from tiercel.hub.chain import Limits
-    from tiercel.hub.check import check_hub, summary
+    from tiercel.hub.check import TITLE, check_hub, summary, with_baseline
 
     if options.max_size is not None and options.max_size < 1:
         raise UsageError("--max-size must be at least 1.")
-    started, evidence = time.time(), Evidence.for_project(load_or_default().root)
+    started, root = time.time(), load_or_default().root
     limits = Limits(options.yes, options.max_size and options.max_size * MIB, options.timeout)
-    layer = check_hub(options.index, options.only, limits, variables(options), evidence)
+    layer = check_hub(options.index, options.only, limits, variables(options), Evidence.for_project(root))
+    layer = with_baseline(layer, options.only, partial(apply_baseline, options, root, TITLE))
     layer = structs.replace(layer, started=started, seconds=time.time() - started)
     return finish(Report((layer,)), options, before=summary(layer), details=False)
 
@@ -98,15 +102,17 @@ def _check(options: argparse.Namespace) -> int:
 def _serve(options: argparse.Namespace) -> int:
     import sys
 
+    from tiercel.core.config import load_or_default
     from tiercel.hub.server import Hub
     from tiercel.report.terminal import Screen
 
+    load_or_default()  # it names the secrets
     faults = {"slow": options.slow, "corrupt": options.corrupt, "fail_once": options.fail_once}
     with Hub(options.folder, fake=options.fake, port=options.port, **faults) as hub:
         Screen(sys.stdout).text(f"Serving a hub at {hub.url}")
         for one in hub.extensions.values():
             Screen(sys.stdout).text(f"  {one.name} {one.entry['version']}")
-            if one.warning:
-                Screen(sys.stderr).text(f"warning: {one.warning}")
+        for warning in hub.warnings:
+            Screen(sys.stderr).text(f"warning: {mask(warning)}")
         while True:
             time.sleep(3600)

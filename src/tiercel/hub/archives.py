@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import io
 import lzma
 import os
 import re
@@ -14,15 +15,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 from msgspec import Struct
 
 from tiercel.core.files import MIB
+from tiercel.core.records import DEEPEST
 from tiercel.hub.links import Broken, Link
 from tiercel.hub.manifest import leaves
 
 MOST_ENTRIES = 50_000
+_LONGEST_NAME = 4096
+_LONGEST_ZIP_LIST, _LONGEST_TAR_HEADER = 16 * MIB, MIB
 _UNHASHED = {"node_modules", ".git", ".DS_Store", "__MACOSX"}
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -46,6 +50,25 @@ class _Member(Struct, frozen=True):
     target: str = ""
 
 
+class _Metered(io.BufferedReader):
+    """Both libraries read a list of entries, or a header, in one piece of whatever size is claimed."""
+
+    def __init__(self, source: Any, most: int) -> None:
+        super().__init__(source)
+        self._most = most
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size and size > self._most:
+            why = f"its headers are larger than the limit of {self._most // MIB} MiB. Pack fewer files."
+            raise Broken(f"The archive is refused: {why}", Link.UNPACK)
+        return super().read(size)
+
+
+class _Tar(tarfile.TarFile):
+    def __init__(self, name: Any, mode: Any, fileobj: Any, **options: Any) -> None:
+        super().__init__(name, mode, _Metered(fileobj, _LONGEST_TAR_HEADER), **options)
+
+
 def suffix_of(name: str) -> str:
     """Empty if it is not the name of an archive."""
     return next((suffix for suffix in (".zip", *_TARS) if name.lower().endswith(suffix)), "")
@@ -54,13 +77,21 @@ def suffix_of(name: str) -> str:
 def _zip_members(archive: zipfile.ZipFile) -> Iterator[_Member]:
     for info in archive.infolist():
         mode, opener = info.external_attr >> 16, partial(archive.open, info)
+        # Unlike deflate, the other methods are unpacked with no bound on memory.
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Broken(
+                f'The archive is refused: "{info.filename}" is not packed with deflate.', Link.UNPACK
+            )
+        if "\\" in info.orig_filename and not leaves(info.orig_filename):
+            why = f'"{info.orig_filename}" has a backslash. A zip must have "/" between folders.'
+            raise Broken(f"The archive is refused: {why}", Link.UNPACK)
         if stat.S_ISLNK(mode):
             with opener() as file:
                 yield _Member(info.filename, "link", 0, False, opener, file.read(4096).decode())
         else:
             yield _Member(
                 info.filename,
-                "folder" if info.is_dir() else "file",
+                "folder" if info.filename.endswith("/") else "file",
                 info.file_size,
                 bool(mode & 0o111),
                 opener,
@@ -70,14 +101,15 @@ def _zip_members(archive: zipfile.ZipFile) -> Iterator[_Member]:
 def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
     for info in archive:
         opener = partial(archive.extractfile, info)
+        size = info.size + sum(len(key) + len(value) for key, value in info.pax_headers.items())
         if info.issym() or info.islnk():
             target = info.linkname
             if info.islnk() and not leaves(target):  # a hard link counts from the archive's root
                 target = os.path.relpath(target, os.path.dirname(info.name) or ".")
-            yield _Member(info.name, "link", 0, False, opener, target)
+            yield _Member(info.name, "link", size, False, opener, target)
         elif info.isfile() or info.isdir():
             yield _Member(
-                info.name, "file" if info.isfile() else "folder", info.size, bool(info.mode & 0o111), opener
+                info.name, "file" if info.isfile() else "folder", size, bool(info.mode & 0o111), opener
             )
         else:
             raise Broken(f'The archive is refused: "{info.name}" is a device or a pipe.', Link.UNPACK)
@@ -87,7 +119,12 @@ def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
 def _members(path: Path, limit: int) -> Iterator[list[_Member]]:
     """Only of an archive that is safe to unpack. Both libraries stop a member at its declared size."""
     try:
-        with tarfile.open(path) if path.name.lower().endswith(_TARS) else zipfile.ZipFile(path) as archive:
+        with (
+            _Metered(io.FileIO(path), _LONGEST_ZIP_LIST) as file,
+            _Tar.open(fileobj=file)
+            if path.name.lower().endswith(_TARS)
+            else zipfile.ZipFile(file) as archive,
+        ):
             members, size = [], 0
             for member in (
                 _zip_members(archive) if isinstance(archive, zipfile.ZipFile) else _tar_members(archive)
@@ -104,6 +141,8 @@ def _members(path: Path, limit: int) -> Iterator[list[_Member]]:
 
 
 def _objection(member: _Member, number: int, size: int, limit: int) -> str:
+    if max(len(member.name), len(member.target)) > _LONGEST_NAME or member.name.count("/") > DEEPEST:
+        return f"a path is past the limit of {_LONGEST_NAME:,} characters or {DEEPEST} levels. Shorten it."
     if leaves(member.name) or ".." in re.split(r"[/\\]", member.name):
         return f'"{member.name}" would escape from its folder.'
     if member.kind == "link" and (

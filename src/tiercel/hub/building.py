@@ -17,10 +17,11 @@ from tiercel.acp import launch
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, safe_name, shown
 from tiercel.core.records import read_json
+from tiercel.hub.archives import MOST_ENTRIES
 from tiercel.hub.chain import EXTENSION_LIMIT
 from tiercel.hub.index import SCHEMA_VERSION
 from tiercel.hub.links import Broken
-from tiercel.hub.manifest import FILE_NAME, read_manifest
+from tiercel.hub.manifest import FILE_NAME, read_manifest, refuse_unusable_text
 
 FAKE = Path(__file__).with_name("fake_extension")
 _LEFT_OUT = (".git", ".DS_Store", "__pycache__", ".tiercel")
@@ -34,12 +35,18 @@ class Built(Struct, frozen=True):
     warning: str = ""
 
 
-def extension_folders(folder: Path) -> list[Path]:
+def extension_folders(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Those with a manifest, and those without."""
     if not folder.is_dir():
         raise UsageError(f"{shown(folder)}: there is no such folder.")
     if (folder / FILE_NAME).is_file():
-        return [folder]
-    return sorted(path.parent for path in folder.glob(f"*/{FILE_NAME}"))
+        return [folder], []
+    inner = sorted(path for path in folder.iterdir() if path.is_dir())
+    others = [path for path in inner if not (path / FILE_NAME).exists()]
+    visible = [
+        path for path in others if not path.name.startswith((".", "__")) and path.name != "node_modules"
+    ]
+    return sorted({*inner} - {*others}), visible
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -52,8 +59,12 @@ def _files(folder: Path) -> Iterator[Path]:
 def _zip(folder: Path, further: Mapping[str, bytes]) -> bytes:
     """The same folder always gives the same bytes. A link stays a link, so nothing outside is served."""
     files = [path for path in _files(folder) if path.is_symlink() or path.is_file()]
-    if sum(path.lstat().st_size for path in files) > EXTENSION_LIMIT:
-        raise UsageError(f"{shown(folder)}: is larger than the limit of {EXTENSION_LIMIT // MIB} MiB.")
+    if len(files) > MOST_ENTRIES or sum(path.lstat().st_size for path in files) > EXTENSION_LIMIT:
+        limit = f"{EXTENSION_LIMIT // MIB} MiB or {MOST_ENTRIES:,} files"
+        raise UsageError(f"{shown(folder)}: is past the limit of {limit}. Let its hook install the rest.")
+    refuse_unusable_text(
+        [path.relative_to(folder).as_posix() for path in files], f"{shown(folder)}: a file's name"
+    )
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         for path in files:
             info = zipfile.ZipInfo(path.relative_to(folder).as_posix(), _FIXED_TIME)

@@ -1,5 +1,6 @@
 """One extension's way from the index to a backend that answers: a method for each link."""
 
+import os
 import shlex
 import shutil
 import time
@@ -128,8 +129,13 @@ class Chain:
         if self._archive.suffix:
             return f"{count(archives.unpack(self._archive, self._unpacked, self._limit), 'file')}."
         program = self._unpacked / command_of(self._adapters()[0], self._unpacked)[0]
-        program.parent.mkdir(parents=True)
-        self._archive.rename(program).chmod(0o755)
+        try:
+            program.parent.mkdir(parents=True)
+            self._archive.rename(program).chmod(0o755)
+        except OSError as error:
+            raise Broken(
+                f"The program cannot be saved under the name of its cmd: {error.strerror}."
+            ) from None
         return "It is a bare program."
 
     def _read_manifest(self) -> str:
@@ -163,9 +169,8 @@ class Chain:
             self.folder.mkdir()
             return
         shutil.move(root, self.folder)
-        if (
-            self.listing.manifest
-            and (program := self.folder / command_of(self._adapters()[0], self.folder)[0]).is_file()
+        if self.listing.manifest and os.path.isfile(
+            program := self.folder / command_of(self._adapters()[0], self.folder)[0]
         ):
             program.chmod(0o755)  # a zip that was made on Windows has no modes
 

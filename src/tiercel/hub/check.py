@@ -1,6 +1,7 @@
 """`tiercel hub check`: a check for each link of each extension."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -16,16 +17,18 @@ from tiercel.hub.installer import Installer, State
 from tiercel.hub.links import Broken, Link, Result
 from tiercel.hub.manifest import read_manifest
 
-_TITLE = "hub"
+TITLE = "hub"
 _UNREACHED = "Not reached"
+_SHOWN = 20
 _TROUBLE = (Verdict.FAILED, Verdict.UNPROVEN)
+_ApplyBaseline = Callable[[Sequence[Check], Callable[[str], bool]], list[Check]]
 
 
 def check_hub(
     given: str, only: Sequence[str], limits: Limits, env: Mapping[str, str], evidence: Evidence
 ) -> LayerResult:
     location = locate(given)
-    if not is_url(location) and not Path(location).exists():
+    if not is_url(location) and not os.path.exists(location):
         raise UsageError(
             f"{shown(location)}: there is no such index. Give the path or the URL of an index.json."
         )
@@ -64,7 +67,8 @@ def _index_check(verdict: Verdict, message: str) -> Check:
 
 def _judge_index(index: Index) -> Check:
     if index.mistakes:
-        return _index_check(Verdict.FAILED, "\n".join(index.mistakes))
+        more = [f"... and {len(index.mistakes) - _SHOWN} more."] if index.mistakes[_SHOWN:] else []
+        return _index_check(Verdict.FAILED, "\n".join([*index.mistakes[:_SHOWN], *more]))
     if not index.listings:
         return _index_check(Verdict.UNPROVEN, "The index lists nothing, so there is no chain to check.")
     return _index_check(Verdict.PASSED, f"It lists {count(len(index.listings), 'extension')}.")
@@ -121,11 +125,17 @@ def _checks_of(chain: Chain, results: list[Result], evidence: Evidence) -> list[
     return checks
 
 
+def with_baseline(layer: LayerResult, only: Sequence[str], apply: _ApplyBaseline) -> LayerResult:
+    """An entry is stale only if this run would have come to it."""
+    whole = not only and layer.checks[0].verdict is Verdict.PASSED and layer.checks[0].id == Link.INDEX
+    seen = {check.id for check in layer.checks}
+    return _layer(apply(layer.checks, lambda id: whole or id in seen), layer.notes, layer.leaks)
+
+
 def _layer(checks: list[Check], notes: tuple[str, ...] = (), leaks: tuple[Leak, ...] = ()) -> LayerResult:
-    layer = LayerResult.of(_TITLE, checks, notes=notes, leaks=leaks)
-    first = next(
-        (check for check in checks if check.verdict is layer.verdict and check.verdict in _TROUBLE), None
-    )
+    layer = LayerResult.of(TITLE, checks, notes=notes, leaks=leaks)
+    troubled = (check for check in checks if check.verdict in _TROUBLE and not check.advisory)
+    first = next((check for check in troubled if check.verdict is layer.verdict), None)
     if first is None:
         return layer
     word = "broken" if first.verdict is Verdict.FAILED else "unproven"

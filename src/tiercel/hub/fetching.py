@@ -1,5 +1,6 @@
 """Gets an index or an archive, from a path or a URL."""
 
+import os
 import shutil
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
@@ -22,6 +23,7 @@ def beside(index: str, reference: str) -> str:
     if is_url(index) or is_url(reference):
         if not is_url(joined := urljoin(index if is_url(index) else "", reference)):
             raise ValueError(f'"{reference}" is not an http or https address')
+        urlsplit(joined)  # raises for a malformed one
         return joined
     return str(Path(index).parent / reference)
 
@@ -33,7 +35,7 @@ def file_name(location: str) -> str:
 def fetch(location: str, target: Path, *, limit: int, timeout: float) -> None:
     too_large = Broken(f"{shown(location)} is larger than the limit of {limit / MIB:g} MiB.")
     if not is_url(location):
-        if not Path(location).is_file():
+        if not os.path.isfile(location):
             raise Broken(f"There is no file {shown(location)}.")
         if Path(location).stat().st_size > limit:
             raise too_large
@@ -58,5 +60,5 @@ def fetch(location: str, target: Path, *, limit: int, timeout: float) -> None:
                     raise Broken(f"GET {location} did not end within {deadline}.")
     except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
         raise Unproven(f"{location} cannot be reached from here: {error}.") from None
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         raise Broken(f"GET {location} failed: {error or type(error).__name__}.") from None

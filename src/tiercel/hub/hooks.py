@@ -1,6 +1,7 @@
 """Runs an extension's lifecycle hooks."""
 
 import json
+import os
 import shlex
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def describe(hook: Hook) -> str:
 def check_script(hook: Hook, folder: Path) -> None:
     script = folder / (hook.script or "")
     # Node finds a module without its suffix too.
-    if not hook.shell and not (script.exists() or script.with_name(f"{script.name}.js").exists()):
+    if not hook.shell and not any(os.path.exists(f"{script}{suffix}") for suffix in ("", ".js")):
         raise Broken(f'The script "{hook.script}" is not in the archive.')
 
 

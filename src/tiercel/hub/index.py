@@ -14,9 +14,10 @@ from tiercel.core.files import MIB, shown
 from tiercel.core.records import convert, read_json
 from tiercel.hub.fetching import beside, fetch, is_url
 from tiercel.hub.links import Broken
-from tiercel.hub.manifest import Adapter, Contributes, Manifest, Text, leaves
+from tiercel.hub.manifest import Adapter, Contributes, Manifest, Text, leaves, refuse_unusable_text
 
 SCHEMA_VERSION = 1
+MOST_LISTINGS = 10_000
 _LIMIT = 16 * MIB
 _MACHINES = {"arm64": "aarch64", "amd64": "x86_64"}
 
@@ -106,6 +107,8 @@ def read_document(location: str, timeout: float) -> Any:
 def parse_index(data: Any, location: str) -> Index:
     where = shown(location) if not is_url(location) else location
     match data:
+        case {"extensions": dict(listed)} | {"agents": list(listed)} if len(listed) > MOST_LISTINGS:
+            raise Broken(f"{where}: lists more than the limit of {MOST_LISTINGS:,} entries. Split it.")
         case {"extensions": dict(extensions), "schemaVersion": version} if version == SCHEMA_VERSION:
             entries = [
                 (f'the extension "{key}"', _extension, entry, key) for key, entry in extensions.items()
@@ -125,6 +128,7 @@ def parse_index(data: Any, location: str) -> Index:
     mistakes = []
     for title, read, entry, key in entries:
         try:
+            refuse_unusable_text([key, entry], f"{where}: {title}")
             listing = read(entry, location, f"{where}: {title}")
             listing = structs.replace(listing, name=key or listing.name)
             if listing.name in listings:
@@ -163,8 +167,8 @@ def _agent(data: Any, location: str, where: str) -> Listing:
         return Manifest(agent.id, agent.name, agent.version, Contributes((adapter,)))
 
     if binary := ways.binary.get(this_platform()):
-        if leaves(binary.cmd):
-            raise ValueError(f'its cmd "{binary.cmd}" is outside the archive')
+        if leaves(binary.cmd) or Path(binary.cmd).name in ("", ".."):
+            raise ValueError(f'its cmd "{binary.cmd}" is not a file in the archive')
         command = f"./{binary.cmd.removeprefix('./')}"
         return Listing(*facts, beside(location, binary.archive), binary.sha256, manifest([command], binary))
     if ways.npx:

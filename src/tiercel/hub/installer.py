@@ -9,13 +9,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal, Self
 
-from msgspec import Struct, to_builtins
+from msgspec import Struct, structs, to_builtins
 
 from tiercel.acp.client import AgentClient
 from tiercel.core import scratch
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.records import convert, read_json
+from tiercel.core.secrets import mask_data
 from tiercel.core.verdicts import Verdict
 from tiercel.hub.chain import TIMEOUT, Backend, Chain, Limits
 from tiercel.hub.home import Home
@@ -71,15 +72,23 @@ class Installer:
         self._limits = Limits(run_code, max_size, timeout)
         self.refresh()
         self._temporary = folder is None
-        self.home = Home(scratch.new_folder() if folder is None else Path(folder).resolve(), env or {})
+        place = scratch.new_folder() if folder is None else Path(folder).resolve()
+        self._record = place / "installed.json"
+        if not self._record.exists() and any(place.glob("extensions/*")):
+            raise UsageError(
+                f"{shown(place / 'extensions')}: holds files that an install would replace. "
+                "Give the installer a folder of its own."
+            )
+        self.home = Home(place, env or {})
         self._lock = threading.RLock()
         self._attempts: dict[str, Status] = {}
         self.chains: dict[str, Chain] = {}
         self._installed: dict[str, Chain] = {}
-        self._record = self.home.folder / "installed.json"
         if self._record.exists():
             for listing in convert(read_json(self._record), _Record, shown(self._record)).installed.values():
                 self._recover(Chain(listing, self.home, self._limits))
+        else:
+            self._save()
 
     def _recover(self, chain: Chain) -> None:
         name = chain.listing.name
@@ -179,9 +188,15 @@ class Installer:
                 self._installed[name] = self.chains[name]
             elif status.state is State.NOT_INSTALLED or status.link in _FROM_THE_HOOK:
                 self._installed.pop(name, None)  # an update that broke earlier has left the old one whole
-            record = _Record(1, {name: chain.listing for name, chain in self._installed.items()})
-            write_atomically(self._record, json.dumps(to_builtins(record), indent=1).encode())
+            self._save()
         self._on_change(name, status)
+
+    def _save(self) -> None:
+        listings = {  # an archive's address may hold a token
+            name: structs.replace(chain.listing, archive=mask_data(chain.listing.archive))
+            for name, chain in self._installed.items()
+        }
+        write_atomically(self._record, json.dumps(to_builtins(_Record(1, listings)), indent=1).encode())
 
     @property
     def backends(self) -> dict[str, Backend]:

@@ -76,6 +76,7 @@ def read_manifest(path: Path) -> tuple[Manifest, list[str]]:
     """With its warnings."""
     try:
         data = read_json(path, limit=MIB)
+        refuse_unusable_text(data, shown(path))
         manifest = convert(data, Manifest, shown(path))
         mistakes = list(_mistakes(manifest))
     except UsageError as error:
@@ -83,6 +84,15 @@ def read_manifest(path: Path) -> tuple[Manifest, list[str]]:
     if mistakes:
         raise Broken("\n".join(f"{path.name}: {mistake}" for mistake in mistakes))
     return manifest, [f"{path.name}: {warning}" for warning in _warnings(data, manifest)]
+
+
+def refuse_unusable_text(data: object, where: str) -> None:
+    """JSON can hold characters that no path, argument or variable can."""
+    if isinstance(data, dict | list):
+        for item in [*data, *data.values()] if isinstance(data, dict) else data:
+            refuse_unusable_text(item, where)
+    elif isinstance(data, str) and (found := re.search("[\0\ud800-\udfff]", data)):
+        raise UsageError(f"{where}: has \\u{ord(found[0]):04x}, which is not a character of text. Remove it.")
 
 
 def _mistakes(manifest: Manifest) -> Iterator[str]:

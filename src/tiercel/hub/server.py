@@ -3,6 +3,7 @@
 import os
 import socketserver
 import threading
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
@@ -12,7 +13,9 @@ from urllib.parse import unquote, urlsplit
 
 from tiercel.core import platform
 from tiercel.core.errors import Unproven, UsageError, suggest
+from tiercel.core.files import shown
 from tiercel.hub.building import FAKE, build, extension_folders, index_of
+from tiercel.hub.manifest import FILE_NAME
 
 _PIECES = 10
 
@@ -52,13 +55,19 @@ class Hub:
 
     def rebuild(self) -> None:
         """Read the folders again, as when a new version is published."""
-        folders = extension_folders(self._folder) if self._folder else []
+        folders, others = extension_folders(self._folder) if self._folder else ([], [])
+        if others and not (folders or self._fake):  # or the fake would pass in place of the user's own
+            raise UsageError(
+                f"{shown(others[0])}: has no {FILE_NAME}, and nor has any folder beside it. Add one."
+            )
         built = [build(folder) for folder in folders + [FAKE] * (self._fake or not folders)]
-        names = [one.name for one in built]
-        for name in names:
-            if names.count(name) > 1:
+        for name, times in Counter(one.name for one in built).items():
+            if times > 1:
                 raise UsageError(f'Two extensions have the name "{name}". Rename one in its manifest.')
         self.extensions, self._index = {one.name: one for one in built}, index_of(built)
+        self._archives = {f"/{one.entry['dist']['tarball']}": one for one in built}
+        self.warnings = [one.warning for one in built if one.warning]
+        self.warnings += [f"{shown(path)}: is not served, since it has no {FILE_NAME}." for path in others]
 
     def _names(self, given: Iterable[str]) -> set[str]:
         names = {given} if isinstance(given, str) else set(given)
@@ -70,10 +79,7 @@ class Hub:
         self.requests.append(path)
         if path in ("/", "/index.json"):
             return 200, "application/json", self._index
-        one = next(
-            (one for one in self.extensions.values() if path == f"/{one.entry['dist']['tarball']}"), None
-        )
-        if one is None:
+        if (one := self._archives.get(path)) is None:
             return 404, "text/plain", b"There is no such file.\n"
         with suppress(KeyError):
             self.fail_once.remove(one.name)
