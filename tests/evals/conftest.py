@@ -45,6 +45,10 @@ class OllamaStandIn(ThreadingHTTPServer):
             return 400, {"error": '"eyes" does not support thinking'}
         if any(image.startswith("data:") for one in body["messages"] for image in one.get("images", ())):
             return 400, {"error": "illegal base64 data at input byte 4"}
+        if len(body["messages"][1]["content"]) > 4 * (context := body["options"]["num_ctx"]):
+            if not body.get("truncate", True):
+                return 400, {"error": "the input length exceeds the context length"}
+            return 200, self.chat | {"prompt_eval_count": context // 2}  # as later versions do
         if body.get("stream", True):
             return 200, self.chat | {"done": False}
         return self.refusal or (200, self.chat)

@@ -2,15 +2,20 @@ import base64
 import io
 import json
 import math
+import random
+from contextlib import suppress
 
 import pytest
+from msgspec import convert
 from PIL import Image
 
+from tests.results.test_robustness import mutated
 from tiercel.core import secrets
 from tiercel.core.config import Config
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.evidence import Evidence
-from tiercel.evals.answers import about_text, weak_spots
+from tiercel.evals import reviews
+from tiercel.evals.answers import CHOICES, Reply, Token, about_text, read_reply, weak_spots
 from tiercel.evals.judge import Judge
 from tiercel.evals.subjects import as_picture, as_text
 from tiercel.llm import form
@@ -66,6 +71,11 @@ def test_a_prompt_that_was_cut_gives_no_answer(ollama, judge_at, asked, own):
     ollama.say(YES, prompt_eval_count=512)
     with pytest.raises(Unproven, match="fills its context of 512 tokens"):
         judge_at(ollama.url, context=asked).grade("long", "It is kind.")
+
+
+def test_ollama_may_not_drop_a_part_of_the_prompt(ollama, judge_at):
+    with pytest.raises(Unproven, match="fills its context of 64 tokens"):
+        judge_at(ollama.url, context=64).grade("Kind words. " * 100, "It is kind.")
 
 
 @pytest.mark.parametrize("content", ['{"answer": "yes", "rea', YES])
@@ -133,6 +143,28 @@ def test_confidence_is_the_share_among_the_choices_and_a_low_one_is_unsure(ollam
     content, logprobs = tokens(yes=0.01, The=0.9, A=0.01)  # only the schema made it say yes
     ollama.say(content, logprobs=logprobs)
     assert judge.grade("a", "It is kind.") == "unsure"
+
+
+def test_an_answer_with_no_chance_at_all_is_not_taken_for_a_sure_one(ollama, judge_at):
+    content, logprobs = tokens(yes=0.5, no=0.5)
+    logprobs[4] = {"token": "yes", "logprob": -9999.0, "top_logprobs": [{"token": "no", "logprob": 0}]}
+    ollama.say(content, logprobs=logprobs)
+    assert judge_at(ollama.url).grade("a", "It is kind.") == "unsure"
+
+
+def test_no_damage_turns_a_no_into_a_yes_or_a_crash():
+    chance = random.Random(1)
+    content, logprobs = tokens(no=0.9, yes=0.1)
+    for _ in range(2000):
+        text = mutated(f'{content[:-1]}, "reason": "yes, \\"answer\\": \\"yes\\""}}'.encode(), chance)
+        pieces = [one | {"logprob": chance.choice((0, -1e308, 1e308, -0.5))} for one in logprobs]
+        reply = Reply(
+            text.decode("utf-8", "replace"), convert(chance.choices(pieces, k=7), tuple[Token, ...])
+        )
+        with suppress(Unproven):
+            answer = read_reply(reply, CHOICES)
+            assert answer == "no"
+            assert 0 <= (answer.confidence or 0) <= 1
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -274,6 +306,35 @@ def test_a_transcript_is_sent_whole_and_without_secrets(model, judge_at):
     assert json.loads(as_text(transcript)) == [{"role": "tool", "content": "key ***"}]
     with pytest.raises(UsageError, match="cannot read"):
         as_text(object())
+
+
+def test_bytes_are_judged_as_the_text_that_they_hold():
+    output = f"Fehler: Größe {secrets.fresh()}".encode()
+    assert as_text(output) == json.loads(as_text({"stdout": output}))["stdout"] == "Fehler: Größe ***"
+    with pytest.raises(UsageError, match=r"judge\.sees"):
+        as_text(b"\x89PNG")
+
+
+def test_nothing_meets_no_rubric(model, ollama, judge_at):
+    for subject in (" \n", b"", [], model):
+        assert judge_at(ollama.url).grade(as_text(subject), "It is never rude.") == "unsure"
+    assert not ollama.chats
+
+
+def test_limits_of_what_is_judged():
+    (endless := []).append(endless)
+    for subject, limit in (("x" * 5_000_000, "4,194,304 characters"), (endless, "200 levels")):
+        with pytest.raises(UsageError, match=f"limit of {limit}"):
+            as_text(subject)
+
+
+def test_a_full_list_of_unsure_cases_stops_no_question(ollama, judge_at, monkeypatch):
+    monkeypatch.setattr(reviews, "_ROOM", 400)
+    ollama.say('{"answer": "unsure"}')
+    judge = judge_at(ollama.url)
+    reasons = [judge.grade(text, "It is kind.").reason for text in "abc"]
+    assert ["is full" in reason for reason in reasons] == [False, False, True]
+    assert [one.text for one in judge_at(ollama.url).reviews.all().values()] == ["a", "b"]
 
 
 @pytest.mark.parametrize(("said", "index"), [("2", 1), ("none", None)])

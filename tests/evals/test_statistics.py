@@ -67,3 +67,11 @@ def test_stopping_early_never_changes_the_verdict():
         ran = next(verdicts[:count] for count in range(1, 6) if rule.is_over(verdicts[:count]))
         assert rule.verdict(ran) is rule.verdict(verdicts)
         assert (Rate.of(rule, ran).pass_hat_k is None) == (len(ran) < 5)
+
+
+def test_fishers_test_holds_for_the_most_trials():
+    # The normal approximation, with its correction for continuity.
+    spread = (10_000 * 0.25 * 200_000 / 209_999) ** 0.5
+    assert chance_of_so_few(4900, 10_000, 100_100, 200_000) == pytest.approx(
+        NormalDist(5000, spread).cdf(4900.5), rel=1e-3
+    )

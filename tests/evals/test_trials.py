@@ -298,3 +298,35 @@ def test_a_drop_is_flagged_and_a_failure_becomes_a_case(project):
     project.write("live.log", 'started\n{"ask": "Hours?", "status": 500}\n{"ask": "Fine", "status": 200}\n')
     assert project.tiercel("evals", "add", "cases.jsonl", "500", "--log", "live.log").code == 0
     assert "Hours?" in (project.root / "cases.jsonl").read_text()
+
+
+def test_neither_a_changed_case_nor_a_failed_subtest_outlasts_its_trial(project):
+    project.write("cases.jsonl", '{"id": "a", "messages": ["Hi"]}')
+    project.write(
+        "test_a.py",
+        """
+        import itertools, pytest, unittest
+
+        @pytest.mark.trials(3, cases="cases.jsonl")
+        def test_case(case):
+            case["messages"].append("Hello")
+            assert len(case["messages"]) == 2
+
+        class Test(unittest.TestCase):
+            numbers = itertools.count()
+
+            @pytest.mark.trials(3, passes=2)
+            def test_once(self):
+                with self.subTest():
+                    assert next(self.numbers)
+
+            @pytest.mark.trials(3, passes=2)
+            def test_always(self):
+                with self.subTest():
+                    assert False
+        """,
+    )
+    outcome = project.pytest("-k", "not always")
+    assert outcome.code == 0, outcome
+    assert "test_once: 2 of 3 trials passed" in outcome.stdout
+    assert project.pytest("-k", "always").code == 1

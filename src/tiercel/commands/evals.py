@@ -33,34 +33,38 @@ _LONGEST_SHOWN = 600
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def action(handler: Callable[[argparse.Namespace], int], summary: str, example: str) -> Any:
+    def command(handler: Callable[[argparse.Namespace], int], summary: str, example: str) -> Any:
         name = handler.__name__.strip("_")
         description = f"{summary.capitalize()}.\n\nexample:\n  tiercel evals {name} {example}".rstrip()
-        added = actions.add_parser(name, help=summary, description=description)
+        added = commands.add_parser(name, help=summary, description=description)
         added.set_defaults(handler=handler)
         return added
 
-    review = action(_review, "list the unsure cases, and keep the verdicts on them", "3f2a9c01b7de yes")
+    review = command(_review, "list the unsure cases, and keep the verdicts on them", "3f2a9c01b7de yes")
     review.add_argument("id", nargs="?", metavar="ID", help="the case to decide")
     review.add_argument("verdict", nargs="?", choices=("yes", "no"), help="your verdict on it")
     review.add_argument("--json", action="store_true", help="print the cases as JSON")
 
-    agreement = action(_agreement, "ask the judge about each case that a person decided", "--at-least 0.9")
+    agreement = command(_agreement, "ask the judge about each case that a person decided", "--at-least 0.9")
     agreement.add_argument(
         "--at-least", type=float, default=0.8, metavar="SHARE", help="fail below this share (default: 0.8)"
     )
     add_report_options(agreement)
 
-    add = action(_add, "turn a logged failure into a new case", "cases.jsonl test_refund --set expected=42")
+    add = command(_add, "turn a logged failure into a new case", "cases.jsonl test_refund --set expected=42")
     add.add_argument("cases", type=Path, metavar="CASES", help="the JSON Lines or CSV file to add it to")
-    add.add_argument("test", nargs="?", default="", metavar="TEST", help="part of its id (default: the last)")
-    add.add_argument("--log", type=Path, metavar="FILE", help=f"JSON Lines (default: {STORE}/failures.jsonl)")
+    add.add_argument(
+        "test", nargs="?", default="", metavar="TEST", help="part of the test's id (default: any)"
+    )
+    add.add_argument(
+        "--log", type=Path, metavar="FILE", help=f"the log, in JSON Lines (default: {STORE}/failures.jsonl)"
+    )
     add.add_argument("--line", type=int, metavar="N", help="take the failure on this line of the log")
     add.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="give it this field")
 
-    add_report_options(action(_rates, "show each test's last rate, and fail if it has dropped", ""))
+    add_report_options(command(_rates, "show each test's last rate, and fail if it has dropped", ""))
 
 
 def _say(text: str) -> None:
@@ -100,7 +104,7 @@ def _review(options: argparse.Namespace) -> int:
 
 
 def _described(id: str, review: "Review", reviews: "Reviews") -> str:
-    text = shown(reviews.picture(review.image)) if review.image else review.text or ""
+    text = shown(reviews.picture(review.image)) if review.image else mask(review.text or "")
     text = text[:_LONGEST_SHOWN] + ("..." if text[_LONGEST_SHOWN:] else "")
     lines = [
         review.test,

@@ -5,18 +5,22 @@ import hashlib
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from tiercel.core.errors import UsageError, suggest
-from tiercel.core.files import read_text, shown
-from tiercel.evals.json_lines import LIMIT, append, read_lines, to_lines
+from tiercel.core.files import shown
+from tiercel.evals.json_lines import LIMIT, append, read_bounded, read_lines, to_lines
 
 FORMAT = 1
 VERSION = "tiercel_format"
 """Not "format", which may well be a field of the user's."""
+MOST_CASES = 100_000
+MOST_CELLS = 5_000_000
 _TABLES = (".csv", ".tsv")
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 class Case(dict[str, Any]):
@@ -33,15 +37,24 @@ class Case(dict[str, Any]):
 
 
 def read_cases(path: Path) -> list[Case]:
+    _refuse_workbook(path)
     if cases := _cases_in(path):
         return cases
     raise UsageError(f"{shown(path)}: has no case, so nothing would be tested.")
 
 
+def _refuse_workbook(path: Path) -> None:
+    if path.suffix.lower() in _WORKBOOKS:
+        raise UsageError(f'{shown(path)}: is a workbook. Save its sheet as "CSV UTF-8", and name that file.')
+
+
 def _cases_in(path: Path) -> list[Case]:
     cases: dict[str, tuple[int, Case]] = {}
+    name = shown(path)
     for number, fields in _read_table(path) if path.suffix.lower() in _TABLES else read_lines(path):
-        where = f"{shown(path)}: line {number}"
+        where = f"{name}: line {number}"
+        if len(cases) == MOST_CASES:
+            raise UsageError(f"{name}: has more than the limit of {MOST_CASES:,} cases. Split it.")
         if (version := fields.pop(VERSION, "")) not in ("", FORMAT, str(FORMAT)):
             raise UsageError(f"{where} is in format {version}, which needs a newer Tiercel.")
         case = Case(fields)
@@ -53,14 +66,17 @@ def _cases_in(path: Path) -> list[Case]:
 
 def _rows(path: Path) -> tuple[str, list[tuple[int, list[str]]]]:
     """The separator, and each row that is not empty with the number of its line."""
-    text = read_text(path, limit=LIMIT)
-    if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', text):
-        separator, text = declared[1], text[declared.end() :]
-    else:
-        header = re.sub(r'"[^"]*"', "", text.lstrip("\n ").partition("\n")[0])
-        separator = max(",;\t|", key=header.count)
+    text = read_bounded(path)
+    if declared := re.match(r'"?sep=([^"\w\n])"?[,;\t]*(?=\n)', text):
+        text = text[declared.end() :]
+    header = re.sub(r'"[^"]*"', "", text.lstrip("\n ").partition("\n")[0])
+    separator = declared[1] if declared else max(",;\t|", key=header.count)
+    if text.count(separator) > MOST_CELLS:
+        raise UsageError(f"{shown(path)}: has more than the limit of {MOST_CELLS:,} cells. Split it.")
+    # A spreadsheet does not quote a cell that starts with a space, so only the header can show padding.
+    is_padded = f"{separator} " in header
     csv.field_size_limit(max(csv.field_size_limit(), LIMIT))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=is_padded)
     rows, line = [], 1
     try:
         for row in reader:
@@ -76,7 +92,7 @@ def _rows(path: Path) -> tuple[str, list[tuple[int, list[str]]]]:
 def _read_table(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     separator, rows = _rows(path)
     first, names = (rows[0][0], [name.strip() for name in rows[0][1]]) if rows else (0, [])
-    if twice := next((name for name in names if name and names.count(name) > 1), None):
+    if twice := next((name for name, times in Counter(names).items() if name and times > 1), None):
         raise UsageError(f'{shown(path)}: line {first} has the column "{twice}" twice. Rename one.')
     if separator == "," and names[1:] == [] and any(re.search(r"[;\t]", row[0]) for _, row in rows[1:2]):
         raise UsageError(f"{shown(path)}: line {first} must name the columns. Remove any title above them.")
@@ -94,7 +110,8 @@ def _read_table(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def add_case(path: Path, fields: Mapping[str, Any], origin: Mapping[str, str]) -> tuple[Case, list[str]]:
     """The new case, and the fields of the others that it lacks. `origin` says where it came from."""
-    exists = path.exists() and bool(read_text(path, limit=LIMIT).strip())
+    _refuse_workbook(path)
+    exists = path.exists() and bool(read_bounded(path).strip())
     others = _cases_in(path) if exists else []
     inputs = {key: value for key, value in fields.items() if key.lower() != "id"} or dict(origin)
     case = Case({"id": Case(inputs).id} | dict(origin) | inputs)
@@ -105,7 +122,9 @@ def add_case(path: Path, fields: Mapping[str, Any], origin: Mapping[str, str]) -
         cells |= {VERSION: str(FORMAT), "ID": case.id, "Id": case.id}
         table = io.StringIO()
         ending = "\r\n" if exists and b"\r\n" in path.read_bytes() else "\n"
-        writer = csv.writer(table, delimiter=separator, lineterminator=ending)
+        is_odd = any(cell.startswith(" ") or "\r" in cell for cell in cells.values())
+        quoting = csv.QUOTE_ALL if is_odd else csv.QUOTE_MINIMAL
+        writer = csv.writer(table, delimiter=separator, lineterminator=ending, quoting=quoting)
         writer.writerows([*([] if rows else [names]), [cells.get(name, "") for name in names]])
         case = Case({name: cells[name] for name in names if name in cells and name != VERSION})
         lines = table.getvalue().encode("utf-8", "backslashreplace")

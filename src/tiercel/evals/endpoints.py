@@ -11,6 +11,7 @@ import msgspec
 
 from tiercel.core.config.judge import Judge
 from tiercel.core.errors import Unproven
+from tiercel.core.secrets import mask
 from tiercel.core.waiting import parse_duration
 from tiercel.evals.answers import Prompt, Reply, Token, schema_of
 from tiercel.llm.client import send
@@ -22,6 +23,7 @@ from tiercel.llm.reading import read
 T = TypeVar("T")
 _ALTERNATIVES = 10
 _IF_SLOW = "If it is only slow, raise [judge] timeout"
+_TOO_LONG = re.compile(r"(?:exceeds|longer than) the (?:available )?context")
 _OUT_OF_TOKENS = "its reply was cut off at {} tokens. Raise [judge] max_tokens"
 
 
@@ -32,7 +34,7 @@ def _arrived(exchange: Exchange) -> Exchange:
 
 
 def _refusal(exchange: Exchange) -> Unproven:
-    return Unproven(f"status {exchange.status}: {exchange.response_text.strip()[:500]}")
+    return Unproven(f"status {exchange.status}: {mask(exchange.response_text).strip()[:500]}")
 
 
 class Endpoint:
@@ -156,6 +158,9 @@ class Ollama:
                 {"role": "user", "content": prompt.text, **images},
             ],
             "stream": False,
+            # By default Ollama drops a part of a long prompt. Newer ones drop so much that no count shows it.
+            "truncate": False,
+            "shift": False,
             "format": schema_of(spellings, maxLength=200),
             "logprobs": True,
             "top_logprobs": _ALTERNATIVES,
@@ -164,15 +169,18 @@ class Ollama:
         }
         chat = self._post("/api/chat", body, _Chat)
         if chat.prompt_eval_count + chat.eval_count >= self._context:
-            raise Unproven(
-                f"the prompt fills its context of {self._context} tokens, so a part was cut. "
-                "Judge less at once, or raise [judge] context"
-            )
+            raise self._too_long()
         if chat.done_reason == "length":
             raise Unproven(_OUT_OF_TOKENS.format(self._settings.max_tokens))
         if not chat.done or chat.done_reason != "stop":
             raise Unproven("its reply was not finished")
         return Reply(chat.message.content, chat.logprobs or ())
+
+    def _too_long(self) -> Unproven:
+        return Unproven(
+            f"the prompt fills its context of {self._context} tokens. "
+            "Judge less at once, or raise [judge] context"
+        )
 
     def _post(self, path: str, body: Json, kind: type[T]) -> T:
         model, timeout = self._settings.model, parse_duration(self._settings.timeout)
@@ -182,12 +190,12 @@ class Ollama:
         if exchange.status == 404:
             raise Unproven(f'{_refusal(exchange)}. Run "ollama pull {model}", or check [judge] protocol')
         if exchange.status != 200:
-            raise _refusal(exchange)
+            raise self._too_long() if _TOO_LONG.search(exchange.response_text) else _refusal(exchange)
         try:
             return msgspec.json.decode(exchange.response_text, type=kind)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, RecursionError):
             raise Unproven(
-                f"{path} did not answer as Ollama does: {exchange.response_text[:300]!r}"
+                f"{path} did not answer as Ollama does: {mask(exchange.response_text)[:300]!r}"
             ) from None
 
 

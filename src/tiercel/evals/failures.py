@@ -15,17 +15,26 @@ def is_ours(entry: dict[str, Any]) -> bool:
 
 
 def find_failure(log: Path, wanted: str, line: int | None) -> dict[str, Any]:
-    """The last entry that fits. `wanted` is part of a test's id or, in a foreign log, of any field."""
+    """The last entry that fits: of that very test if there is one, and else one that blocks if there is one.
+
+    `wanted` is part of a test's id or, in a foreign log, of any field.
+    """
     if not log.exists():
         raise UsageError(f'{shown(log)}: there is no such log. "tiercel run" logs each failure.')
-    entries = [
-        entry
-        for number, entry in read_lines(log, skip_broken=True)
-        if line in (None, number) and wanted in str(entry["test"] if is_ours(entry) else entry)
-    ]
-    if not entries:
+    last: dict[tuple[bool, bool], dict[str, Any]] = {}
+    for number, entry in read_lines(log, skip_broken=True):
+        if line in (None, number) and _mentions(entry["test"] if is_ours(entry) else entry, wanted):
+            is_exact = f"::{entry.get('test')}".endswith(f"::{wanted}")
+            last[is_exact, is_exact or not entry.get("advisory")] = entry
+    if not last:
         narrowed = (f' with "{wanted}"' if wanted else "") + (f" on line {line}" if line is not None else "")
         raise UsageError(f"{shown(log)}: has no failure{narrowed}. Each line must be one JSON object.")
-    exact = [entry for entry in entries if f"::{entry.get('test')}".endswith(f"::{wanted}")]
-    blocking = [entry for entry in entries if not entry.get("advisory")]
-    return (exact or blocking or entries)[-1]
+    return last[max(last)]
+
+
+def _mentions(value: Any, wanted: str) -> bool:
+    if not wanted or not isinstance(value, dict | list):
+        return wanted in str(value)
+    return any(
+        _mentions(item, wanted) for item in ([*value, *value.values()] if isinstance(value, dict) else value)
+    )

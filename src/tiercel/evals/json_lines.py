@@ -7,30 +7,42 @@ from typing import Any
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, shown
+from tiercel.core.records import DEEPEST, is_too_deep, too_deep
 
 LIMIT = 64 * MIB
+MOST_LINES = 1_000_000
+
+
+def read_bounded(path: Path) -> str:
+    text = read_text(path, limit=LIMIT)
+    if text.count("\n") > MOST_LINES:
+        raise UsageError(f"{shown(path)}: has more than the limit of {MOST_LINES:,} lines. Split it.")
+    return text
 
 
 def read_lines(path: Path, *, skip_broken: bool = False) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object with the number of its line."""
-    for number, line in enumerate(read_text(path, limit=LIMIT).split("\n"), 1):
+    for number, line in enumerate(read_bounded(path).split("\n"), 1):
         try:
             if line.strip():
-                yield number, _parse(line)
-        except (ValueError, RecursionError) as error:
+                yield number, _parse(line.lstrip("\ufeff"))  # files that were joined keep their marks
+        except RecursionError:
             if not skip_broken:
-                why = getattr(
-                    error, "msg", "it is nested too deeply" if type(error) is RecursionError else error
-                )
+                raise too_deep(f"{shown(path)}: line {number}") from None
+        except ValueError as error:
+            if not skip_broken:
+                why = getattr(error, "msg", error)
                 raise UsageError(
                     f"{shown(path)}: line {number} cannot be read: {why}. Write one JSON object on each line."
                 ) from None
 
 
 def _parse(line: str) -> dict[str, Any]:
-    data = json.loads(line, object_pairs_hook=_without_repeats)
+    data = _decode(line)
     if not isinstance(data, dict):
         raise ValueError("it is not an object")
+    if len(line) > 2 * DEEPEST and is_too_deep(data):
+        raise RecursionError
     return data
 
 
@@ -38,6 +50,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(data := dict(pairs)) < len(pairs):
         raise ValueError("it has a key twice")
     return data
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
 
 
 def to_lines(objects: Iterable[Any]) -> bytes:

@@ -53,6 +53,8 @@ class Judge:
     def grade(self, text: str, rubric: str, test: str = "") -> Answer:
         """`text` comes from `subjects.as_text`, which masks it."""
         rubric = _stated(rubric, "rubric")
+        if text.strip() in ("", "[]", "{}"):  # nothing breaks a rubric such as "It is never rude"
+            return Answer(UNSURE, "The text is empty, so the model was not asked.", by="text")
         return self._decide(
             Review(question=rubric, text=text, test=secrets.mask(test)), answers.about_text(text, rubric)
         )
@@ -81,11 +83,12 @@ class Judge:
         said = self._ask(prompt)
         answer = self._doubted(said)
         if answer == UNSURE:
-            self.reviews.add(
+            listed = self.reviews.add(
                 structs.replace(review, judge=said.answer, confidence=said.confidence, reason=said.reason),
                 prompt.png,
             )
             hint = f'To decide it, run "tiercel evals review {review.id} yes" or "... no".'
+            hint = hint if listed else f"It is not listed for review: {shown(self.reviews.pending)} is full."
             return structs.replace(answer, reason=f"{answer.reason} {hint}".lstrip())
         return answer
 
@@ -110,11 +113,10 @@ class Judge:
             journal.note_live()
         try:
             self._endpoint = self._endpoint or self._connect(settings)
-            said = answers.read_reply(self._endpoint.ask(prompt), prompt.choices)
+            return answers.read_reply(self._endpoint.ask(prompt), prompt.choices)
         except Unproven as error:
             why = str(error).removesuffix(".")
             raise Unproven(secrets.mask(f'The judge "{settings.model}" gave no answer: {why}.')) from None
-        return structs.replace(said, reason=secrets.mask(said.reason))
 
     def _connect(self, settings: Settings) -> "Endpoint | Ollama":
         import httpx2

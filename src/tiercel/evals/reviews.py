@@ -5,6 +5,7 @@ it is written there; `keep` moves it to the file that is committed.
 """
 
 import hashlib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -17,9 +18,11 @@ from tiercel.core.evidence import STORE, open_store
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.records import convert
 from tiercel.evals.answers import NO, YES
-from tiercel.evals.json_lines import append, read_lines, to_lines
+from tiercel.evals.json_lines import LIMIT, append, read_lines, to_lines
 
 FORMAT = 1
+_ROOM = LIMIT // 2
+"""For unsure cases. A file past the limit could not be read, and so would stop every question."""
 WORDS = dict.fromkeys(("yes", "pass", "passed", "true"), YES) | dict.fromkeys(
     ("no", "fail", "failed", "false"), NO
 )
@@ -67,12 +70,20 @@ class Reviews:
         kept = self.kept.with_suffix("") / name
         return kept if kept.exists() else self.pending.with_suffix("") / name
 
-    def add(self, review: Review, png: bytes | None) -> None:
+    def add(self, review: Review, png: bytes | None) -> bool:
+        """False if the file is full."""
         with self._lock():
-            if review.id not in self._read(self.pending):
-                if review.image and png:
-                    write_atomically(self.picture(review.image), png)
-                append(self.pending, to_lines([to_builtins(review)]))
+            pending, line = self._read(self.pending), to_lines([to_builtins(review)])
+            if review.id in pending:
+                return True
+            if pending and self.pending.stat().st_size + len(line) > _ROOM:
+                return False
+            if review.image and png:
+                write_atomically(self.picture(review.image), png)
+            append(self.pending, line)
+            pending[review.id] = review
+            self._read_before[self.pending] = _stamp(self.pending), pending
+            return True
 
     def keep(self, verdicts: Mapping[str, str]) -> int:
         """Move each decided case to the committed file, and count them. `verdicts` decides more, by id."""
@@ -99,34 +110,39 @@ class Reviews:
         if not path.exists():
             return {}
         with self._lock():  # another worker may be halfway through a line
-            status = path.stat()
-            stamp = status.st_mtime_ns, status.st_size
+            stamp = _stamp(path)
             if path not in self._read_before or self._read_before[path][0] != stamp:
                 self._read_before[path] = stamp, _reviews_in(path)
         return self._read_before[path][1]
 
 
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size
+
+
 def _reviews_in(path: Path) -> dict[str, Review]:
     reviews: dict[str, Review] = {}
+    name = shown(path)
     for number, data in read_lines(path):
-        where = f"{shown(path)}: line {number}"
+        where = f"{name}: line {number}"
         review = _review(data, where)
-        earlier = reviews.get(review.id, review)
+        earlier = reviews.get(id := review.id, review)
         if earlier.verdict and review.verdict and earlier.verdict != review.verdict:
             raise UsageError(f"{where}: an earlier line has the other verdict on this case. Remove one.")
-        reviews[review.id] = earlier if earlier.verdict else review
+        reviews[id] = earlier if earlier.verdict else review
     return reviews
 
 
 def _review(data: dict[str, Any], where: str) -> Review:
-    if data.get("format", FORMAT) != FORMAT:
-        raise UsageError(f"{where}: is in format {data['format']}, which needs a newer Tiercel.")
+    if isinstance(version := data.get("format"), int) and version != FORMAT:
+        raise UsageError(f"{where}: is in format {version}, which needs a newer Tiercel.")
     if data.get("verdict") is not None:
         word = str(data["verdict"]).strip().lower()
         data["verdict"] = WORDS.get(word, word) or None
     review = convert(data, Review, where)
     if (review.text is None) == (review.image is None):
         raise UsageError(f'{where}: needs either "text" or "image".')
-    if review.image and Path(review.image).name != review.image:
+    if review.image is not None and not re.fullmatch(r"[^/\\\0]*[^/\\\0.]", review.image):
         raise UsageError(f'{where}: "image" must be a file name, with no folder.')
     return review

@@ -1,7 +1,7 @@
 """What n trials show, and whether a rate has dropped. No I/O."""
 
 from collections.abc import Sequence
-from math import comb, sqrt
+from math import comb, exp, lgamma, sqrt
 
 from msgspec import Struct
 
@@ -35,9 +35,15 @@ def pass_hat_k(passes: int, n: int, k: int) -> float:
 def chance_of_so_few(passes: int, n: int, earlier_passes: int, earlier_n: int) -> float:
     """Fisher's exact test, one-sided: how likely so few passes are if the rate has not changed."""
     good, total = passes + earlier_passes, n + earlier_n
-    return sum(comb(good, count) * comb(total - good, n - count) for count in range(passes + 1)) / comb(
-        total, n
+    return sum(
+        exp(_log_comb(good, count) + _log_comb(total - good, n - count) - _log_comb(total, n))
+        for count in range(max(0, n - (total - good)), passes + 1)
     )
+
+
+def _log_comb(n: int, k: int) -> float:
+    """Exact numbers would take minutes for thousands of trials."""
+    return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
 
 
 def show_rate(passes: int, n: int) -> str:

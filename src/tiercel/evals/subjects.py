@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from tiercel.core.errors import UsageError
-from tiercel.core.files import read_text, shown
+from tiercel.core.files import MIB, read_text, shown
+from tiercel.core.records import shallow, too_deep
 from tiercel.core.secrets import mask, mask_data
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+LONGEST_TEXT = 4 * MIB
+_TRANSCRIPT = "The transcript for judge.grade()"
 _LEAST_SIDES = (16, 64)
 """The shorter and the longer."""
 _NOISE = 6
@@ -65,12 +68,37 @@ def why_unfit(picture: "Image") -> str:
 
 def as_text(subject: Any) -> str:
     """Without secrets. A transcript becomes JSON, in which no message can pose as another."""
-    if isinstance(subject, str | os.PathLike):
-        return mask(subject if isinstance(subject, str) else read_text(Path(subject)))
     if subject is None:
         raise UsageError("judge.grade() got None in place of a text or a transcript.")
-    data = mask_data(msgspec.to_builtins(subject, enc_hook=_plain, str_keys=True))
-    return json.dumps(data, ensure_ascii=False)
+    if isinstance(subject, os.PathLike):
+        text = mask(read_text(Path(subject), limit=LONGEST_TEXT))
+    elif isinstance(subject, str | bytes | bytearray):
+        text = mask(subject) if isinstance(subject, str) else _decoded(subject)
+    else:
+        text = _as_json(subject)
+    if len(text) > LONGEST_TEXT:
+        raise UsageError(
+            f"judge.grade() got more than the limit of {LONGEST_TEXT:,} characters. Judge a part."
+        )
+    return text
+
+
+def _decoded(data: bytes | bytearray) -> str:
+    """Such as a program's output. As base64 the model could not read it, nor the mask find a secret in it."""
+    try:
+        return mask(data.decode())
+    except UnicodeDecodeError:
+        raise UsageError(
+            "judge.grade() got bytes that are not UTF-8. A picture goes to judge.sees()."
+        ) from None
+
+
+def _as_json(subject: Any) -> str:
+    try:
+        data = msgspec.to_builtins(subject, enc_hook=_plain, str_keys=True, builtin_types=(bytes, bytearray))
+    except RecursionError:
+        raise too_deep(_TRANSCRIPT) from None
+    return json.dumps(mask_data(shallow(data, _TRANSCRIPT)), ensure_ascii=False, default=_decoded)
 
 
 def _plain(value: Any) -> Any:

@@ -5,6 +5,7 @@ Each trial goes through the whole of `pytest_runtest_protocol`, so whatever othe
 """
 
 from collections.abc import Generator
+from copy import deepcopy
 
 import pytest
 from _pytest.runner import call_and_report
@@ -13,6 +14,7 @@ from tiercel.core.errors import UsageError, suggest
 from tiercel.evals.statistics import Rule
 from tiercel.plugin.judge import REPEATED, trials_mark
 from tiercel.plugin.project import project, record
+from tiercel.plugin.trials_cases import CASE
 from tiercel.plugin.trials_verdict import Series, Trial
 
 _KEYWORDS = ("n", "passes", "k", "cases", "stop_early")
@@ -44,6 +46,7 @@ class Trials:
     def __init__(self, config: pytest.Config) -> None:
         project(config)
         self._series: Series | None = None
+        self._is_in_a_trial = False
 
     @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_runtest_protocol")
     def pytest_runtest_protocol_repeated(
@@ -64,6 +67,8 @@ class Trials:
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=nextitem)
         finally:
             self._series = None
+            if series.case is not None:
+                vars(item)["callspec"].params[CASE] = series.case
         for report in series.reports():
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
@@ -75,17 +80,35 @@ class Trials:
             return None
         item.stash[REPEATED] = True
         _renew(item)
+        if series.case is not None:  # a trial may change it, as by adding the reply to its messages
+            vars(item)["callspec"].params[CASE] = deepcopy(series.case)
         reports = [call_and_report(item, "setup", log=False)]
         if reports[0].passed:
             reports.append(_call(item))
         attempt = record(item)
-        series.trials.append(Trial(attempt.verdict, "\n\n".join(attempt.messages), attempt, reports))
+        series.add(Trial(attempt.verdict, "\n\n".join(attempt.messages), attempt, reports))
         # With its parent as the next item, only what belongs to this test is torn down.
         following = nextitem if series.is_over() else item.parent
         reports.append(call_and_report(item, "teardown", log=False, nextitem=following))
         if hasattr(item, "_request"):
             vars(item).update(_request=False, funcargs=None)  # as pytest does, to free the fixtures' values
         return True
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        self._is_in_a_trial = self._series is not None
+        try:
+            return (yield)
+        finally:
+            self._is_in_a_trial = False
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """Only subtests report from inside a trial. One that fails has failed its trial, not yet the test."""
+        report = yield
+        if self._is_in_a_trial and report.failed:
+            report.outcome, report.wasxfail = "skipped", "in one trial"
+        return report
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:

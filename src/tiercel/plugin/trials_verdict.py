@@ -14,6 +14,7 @@ from tiercel.core import journal
 from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, Verdict
+from tiercel.evals.cases import Case
 from tiercel.evals.statistics import Rate, Rule, drop
 from tiercel.plugin import outcomes
 from tiercel.plugin.judge import RATES
@@ -46,9 +47,16 @@ class Series:
     def __init__(self, item: pytest.Item, rule: Rule) -> None:
         self._item, self._rule = item, rule
         self.trials: list[Trial] = []
+        self._verdicts: list[Verdict] = []
+        case = getattr(getattr(item, "callspec", None), "params", {}).get(CASE)
+        self.case = case if isinstance(case, Case) else None
+
+    def add(self, trial: Trial) -> None:
+        self.trials.append(trial)
+        self._verdicts.append(trial.verdict)
 
     def is_over(self) -> bool:
-        return self._is_skipped() or self._rule.is_over([trial.verdict for trial in self.trials])
+        return self._is_skipped() or self._rule.is_over(self._verdicts)
 
     def _is_skipped(self) -> bool:
         return self.trials[0].verdict is Verdict.SKIPPED
@@ -56,7 +64,7 @@ class Series:
     def reports(self) -> list[pytest.TestReport]:
         if self._is_skipped():
             return self.trials[0].reports
-        item, verdicts = self._item, [trial.verdict for trial in self.trials]
+        item, verdicts = self._item, self._verdicts
         rate, verdict = Rate.of(self._rule, verdicts), self._rule.verdict(verdicts)
         shown = next((trial for trial in self.trials if trial.verdict is not Verdict.PASSED), self.trials[-1])
         joined = item.stash[RECORD] = self._joined_record(shown, rate)
