@@ -154,3 +154,9 @@ def test_scripts(scripts, line, results):
 def test_the_commands_of_a_shell_line():
     line = "A=1 a 'x && y' 2>&1 | b \\\n c; if d; then (e $(f; g)); fi # h; i\ncat <<E\nj\nE"
     assert [words[0] for words in commands(line)] == ["a", "b", "d", "e", "fi", "cat"]
+
+
+def test_scripts_that_call_each_other_without_end(layers):
+    scripts = {f"s{number}": f"npm run s{number + 1} && npm run s{number + 1}" for number in range(2000)}
+    scripts |= {"test": "npm run s0", "s2000": "node --test"}
+    assert layers({"package.json": package(scripts=scripts)})["unit"].run == "npm run test --"

@@ -117,3 +117,21 @@ def test_a_mistake_in_the_config(project):
     outcome = project.tiercel("doctor")
     assert outcome.code == 4
     assert 'Did you mean "run"?' in outcome.stderr
+
+
+def test_what_only_the_shell_can_know_is_not_called_missing(project):
+    project.write("src/app/__init__.py")
+    project.write("src/app/__main__.py")
+    project.write("bin/tool", "#!/bin/sh").chmod(0o755)
+    project.config(
+        """
+        [layer]
+        env = { run = "{python} -m app", env = { PYTHONPATH = "src" } }
+        prefix = { run = "PYTHONPATH=src {python} -m app" }
+        path = { run = "PATH=./bin:$PATH tool" }
+        function = { run = "twice() { echo $(($1 * 2)); }; twice 2" }
+        sum = { run = "echo $((1+2))" }
+        optional = { run = "if command -v absent; then absent; fi" }
+        """
+    )
+    assert doctor(project).code == project.tiercel("run").code == 0

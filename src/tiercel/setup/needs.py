@@ -51,6 +51,19 @@ def _helpers(title: str, table: Layer | Service | Runnable, root: Path) -> Itera
         yield Check(f"{title}::{program}", Verdict.PASSED if path else Verdict.FAILED, message)
 
 
+def _commands(table: Layer | Service | Runnable) -> list[list[str]]:
+    if isinstance(table.run, str):
+        return shell.commands(shell.before_the_shell_decides(table.run))
+    return [list(table.run)] if table.run else []
+
+
+def _module_run_by(program: str, words: list[str]) -> str | None:
+    """The top package of `python -m`."""
+    if words[1:2] == ["-m"] and words[2:] and re.match(r"python[\d.]*(\.exe)?$", Path(program).name):
+        return name if (name := words[2].partition(".")[0]).isidentifier() else None
+    return None
+
+
 class Needs:
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -69,11 +82,8 @@ class Needs:
         if isinstance(table, Layer) and table.pytest is not None:
             spread = ("xdist",) if table.workers or table.hosts else ()
             found |= self._modules(values["python"], ("pytest", "tiercel", *spread))
-        lines = shell.commands(table.run) if isinstance(table.run, str) else [list(table.run or ())]
-        for words in filter(None, lines):
+        for words in _commands(table):
             program = fill(words[0], values)
-            if program in ("cd", "case", ".", "source") or (program == "export" and "PATH=" in str(words)):
-                break  # from here on, only the shell knows what a name means
             if program in getattr(table, "path", ()):
                 continue
             if _BUILTINS.fullmatch(program) or re.search(r"^[-~]|[$`*<>]", program) or any(names_in(program)):
@@ -81,13 +91,8 @@ class Needs:
             path = find_program(program, cwd, env)
             name = "python" if words[0] == "{python}" else words[0]
             found[name] = (Verdict.PASSED, shown(path)) if path else self._missing(program, cwd, after_others)
-            if (
-                path
-                and words[1:2] == ["-m"]
-                and words[2:]
-                and re.match(r"python[\d.]*(\.exe)?$", Path(path).name)
-            ):
-                found |= self._modules(path, (words[2].partition(".")[0],), cwd)
+            if path and "PYTHONPATH" not in table.env and (module := _module_run_by(path, words)):
+                found |= self._modules(path, (module,), cwd)
             if name in (*MANAGERS, "npx", "bunx", "node") and not {"ci", "install", "i"} & set(words[1:2]):
                 found = self._node_modules(cwd, name, after_others) | found
             after_others = True

@@ -78,7 +78,7 @@ def _manager(folder: Folder, packages: dict[Folder, Package]) -> str:
 def _is_member(folder: Folder, above: Folder, package: Package) -> bool:
     if above not in folder.lineage:
         return False
-    listed = re.findall(r"""^\s*- *["']?([\w.*/@-]+)""", above.text("pnpm-workspace.yaml"), re.MULTILINE)
+    listed = re.findall(r"""^[ \t]*- *["']?([\w.*/@-]+)""", above.text("pnpm-workspace.yaml"), re.MULTILINE)
     try:
         return any(
             globs.select([folder.place_in(above)], pattern) for pattern in (*package.workspaces, *listed)

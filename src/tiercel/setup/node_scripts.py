@@ -12,6 +12,8 @@ from tiercel.setup import shell
 MANAGERS = ("npm", "pnpm", "yarn", "bun")
 LAUNCHER = "npm exec --no --"
 """Starts one of a package's programs, whichever manager installed it, and never downloads it."""
+_DEEPEST_COPY = 4
+"""Scripts that call scripts. Past that, the exit code decides."""
 _AT_HAND = (*MANAGERS, "node", "npx", "bunx", "cd", "export", "echo")
 _WRAPPERS = (*MANAGERS, "npx", "bunx", "exec", "cross-env", "c8", "nyc", "dotenv", "node", "env-cmd")
 
@@ -94,18 +96,18 @@ def _dashes_to_reach(runner: Runner, name: str, scripts: Mapping[str, str]) -> s
     return None
 
 
-def _copy_with_flags(manager: str, name: str, scripts: Mapping[str, str]) -> str | None:
+def _copy_with_flags(manager: str, name: str, scripts: Mapping[str, str], depth: int = 0) -> str | None:
     """For a plain chain of commands, one of which runs the tests."""
     line, others = scripts[name], {key: script for key, script in scripts.items() if key != name}
     parts = [line[start:end].strip() for start, end in shell.spans(line)]
-    if parts != [part.strip() for part in line.split("&&")] or "$npm_" in line:
+    if parts != [part.strip() for part in line.split("&&")] or "$npm_" in line or depth > _DEEPEST_COPY:
         return None
     chain = [f"{manager} run pre{name}"] * (f"pre{name}" in scripts)
     for part in parts:
         words = shell.words(part)
         called = script_called(words, others)
         if called and any(map(_runner, all_commands(called, others))):
-            inner = _copy_with_flags(manager, called, others)
+            inner = _copy_with_flags(manager, called, others, depth + 1)
             if inner is None or not part.startswith(words[0]):
                 return None
             chain.append(inner)

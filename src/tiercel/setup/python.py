@@ -53,7 +53,7 @@ def drafts(folders: Sequence[Folder]) -> Iterator[Draft]:
         near = [folder, *(child for child in folder.children if child.path.name in ("test", "tests", "e2e"))]
         places = folder.walk(stop_at=(*_MANIFESTS, *_WEAK_SIGNS)) if has_manifest else near
         has_tests = any(place.has(*_TESTS) for place in places) or bool(
-            re.search(r"^\s*(testpaths|python_files)\s*=", settings, re.MULTILINE)
+            re.search(r"^[ \t]*(testpaths|python_files)\s*=", settings, re.MULTILINE)
         )
         if folder.has("manage.py") and "pytest" not in settings + folder.text("requirements*.txt"):
             layer = Layer("{python} manage.py test --noinput", cwd=folder.name or None)

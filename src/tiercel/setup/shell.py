@@ -5,8 +5,10 @@ import shlex
 from itertools import dropwhile
 
 _TOKEN = re.compile(
-    r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|&>|(?<!\S)#[^\n]*|\$\([^()]*\)|([;&|()\n]+)""", re.DOTALL
+    r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|&>|(?<!\S)#[^\n]*|\$\(\([^()]*\)\)|\$\([^()]*\)|([;&|()\n]+)""",
+    re.DOTALL,
 )
+_DECIDING = {"cd", "case", ".", "source", "function", "command", "which", "type", "hash"}
 _LEADING = (
     "!",
     "{",
@@ -41,6 +43,19 @@ def words(command: str) -> list[str]:
     except ValueError:
         return []
     return list(dropwhile(lambda word: word in _LEADING or re.match(r"\w+=", word), split))
+
+
+def before_the_shell_decides(line: str) -> str:
+    """The start of a line, up to where only the shell knows what a name means, or whether it is needed."""
+    for start, end in spans(line):
+        command = words(line[start:end])
+        if (
+            _DECIDING.intersection(command[:1])
+            or re.search(r"(?<!\S)(?:PYTHON)?PATH=", line[start:end])
+            or line.startswith(("()", " ()"), end)
+        ):
+            return line[:start]
+    return line
 
 
 def commands(line: str) -> list[list[str]]:
