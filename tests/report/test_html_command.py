@@ -57,7 +57,7 @@ def test_a_run_downloaded_from_elsewhere_keeps_its_evidence(project):
         ((), 3, "no run to report"),
         (("nothing.json",), 4, "nothing.json: cannot be read"),
         (("other.json",), 4, "not a report of Tiercel's"),
-        (("deep.json",), 4, "deep.json: is nested too deeply"),
+        (("deep.json",), 4, "deep.json: is nested deeper than the limit of 200 levels"),
         (("r.json", "-o", "r.json"), 4, "is the report to read"),
         (("r.json", "-o", "."), 4, "cannot be written as a file"),
     ],
@@ -150,3 +150,11 @@ def test_next_steps_put_what_blocks_first():
         ("ui", "sleep 9", ""),
         ("live", "closed", "tiercel doctor"),
     ]
+
+
+def test_a_damaged_history_does_not_keep_back_the_report(project):
+    project.write("r.json", report_of(message="boom"))
+    project.write(".tiercel/history.db", "not a database")
+    outcome = project.tiercel("report", "r.json")
+    assert (outcome.code, "The report has no history" in outcome.stderr) == (0, True)
+    assert embedded(project.root / outcome.stdout.strip())["layers"][0]["checks"][0]["message"] == "boom"

@@ -20,7 +20,7 @@ from tiercel.core.platform import STOP_SIGNALS
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--project", metavar="DIR", type=Path, default=Path(), help="where tiercel.toml is (default: here)"
+        "--project", metavar="FOLDER", type=Path, default=Path(), help="where tiercel.toml is (default: here)"
     )
     parser.set_defaults(handler=_serve)
 

@@ -26,16 +26,21 @@ _PAGE = "report.html"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", nargs="?", metavar="RUN|FILE", help="a run's number, or a --json report")
     parser.add_argument(
-        "-o", "--output", metavar="FILE", type=file_to_write, help=f"default: {_PAGE} in the run's folder"
+        "source", nargs="?", metavar="RUN|FILE", help="a run's number or folder, or a --json report"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        type=file_to_write,
+        help=f"the file to write (default: {_PAGE} in the run's folder)",
     )
     parser.set_defaults(handler=_report)
 
 
 def _report(options: argparse.Namespace) -> int:
     from tiercel.core.config import load_or_default
-    from tiercel.core.gates import Gates
     from tiercel.core.secrets import mask
     from tiercel.report import json_report
     from tiercel.report.html.attachments import Attachments
@@ -44,20 +49,21 @@ def _report(options: argparse.Namespace) -> int:
     from tiercel.report.terminal import Screen
 
     config = load_or_default()
-    Gates(config)  # it makes their secrets known to the mask
     runs = config.root / STORE / "runs"
-    source = _source(options.source, runs).resolve()
+    source = _source(options.source, config.root).resolve()
     if options.output and options.output.resolve() == source:
         raise UsageError(f"{shown(source)}: is the report to read. Give --output another name.")
     is_run = source.name == REPORT and source.parent.parent == runs.resolve()
     title = mask(f"{config.root.name} · run {source.parent.name}" if is_run else source.name)
     files = Attachments(config.root, source.parent)
+    read = json_report.read(source)
+    report = Report(tuple(layer.masked() for layer in read.layers), tuple(map(mask, read.doubts)))
     try:
-        read = json_report.read(source)
-        report = Report(tuple(layer.masked() for layer in read.layers), tuple(map(mask, read.doubts)))
-        page = document(content(report, title, files, _history(config.root, report)), files)
-    except RecursionError:
-        raise UsageError(f"{shown(source)}: is nested too deeply.") from None
+        history = _history(config.root, report)
+    except Unproven as error:
+        history = {}
+        Screen(sys.stderr).text(f"{error} The report has no history.")
+    page = document(content(report, title, files, history), files)
     if not (output := options.output):
         output = (source.parent if is_run else open_store(config.root)) / _PAGE
     write_atomically(output, page)
@@ -65,11 +71,12 @@ def _report(options: argparse.Namespace) -> int:
     return ExitCode.PASSED
 
 
-def _source(given: str | None, runs: Path) -> Path:
+def _source(given: str | None, root: Path) -> Path:
+    from tiercel.report import json_report
+
     if given and not (given.isdecimal() and not Path(given).is_file()):
         return Path(given, REPORT) if Path(given).is_dir() else Path(given)
-    kept = {int(path.parent.name): path for path in runs.glob(f"*/{REPORT}") if path.parent.name.isdecimal()}
-    if not kept:
+    if not (kept := json_report.kept(root)):
         raise Unproven('There is no run to report. Use "tiercel run" first, or name a --json report.')
     if given and int(given) not in kept:
         latest = ", ".join(map(str, sorted(kept)[-5:]))

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tiercel.core.errors import UsageError, suggest
-from tiercel.core.evidence import REPORT, STORE
+from tiercel.core.evidence import STORE
 from tiercel.core.files import MIB, shown
 from tiercel.core.verdicts import Check, Report, Verdict
 from tiercel.mcp.answers import clipped
@@ -70,10 +70,9 @@ def healed_files(report: Report) -> list[str]:
 
 
 def explain(root: Path, wanted: str | None) -> Explanation:
-    runs = [path for path in (root / STORE / "runs").glob(f"*/{REPORT}") if path.parent.name.isdecimal()]
-    if not runs:
+    if not (runs := json_report.kept(root)):
         raise UsageError("No run has left a report yet. Call run_layers first.")
-    latest = max(runs, key=lambda path: int(path.parent.name))
+    latest = runs[max(runs)]
     troubles = _troubles(json_report.read(latest))
     if not troubles:
         return Explanation(f"Nothing failed in the latest run, {latest.parent.name}.", None)

@@ -17,7 +17,6 @@ from tiercel import __version__
 from tiercel.core import config
 from tiercel.core.errors import TiercelError, UsageError
 from tiercel.core.files import shown
-from tiercel.core.gates import Gates
 from tiercel.core.verdicts import Report
 from tiercel.mcp import prompts, recording, reports, running, writing
 from tiercel.mcp.answers import clipped
@@ -39,10 +38,8 @@ class Tools:
         """The latest recording, which outlasts its app."""
 
     def _config(self) -> config.Config:
-        """Read for each call, since the agent may have edited it."""
-        loaded = config.load(self._root)
-        Gates(loaded)  # which registers their secrets
-        return loaded
+        """Read for each call, since the agent may have edited it. That also registers its gates' secrets."""
+        return config.load(self._root)
 
     def _opened(self) -> Exploration:
         if not self._app:

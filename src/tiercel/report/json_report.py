@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tiercel.core.errors import UsageError
-from tiercel.core.evidence import REPORT
+from tiercel.core.evidence import REPORT, STORE
 from tiercel.core.files import MIB, shown
 from tiercel.core.records import convert, read_json
 from tiercel.core.verdicts import REPORT_FORMAT, Check, LayerResult, Report, Verdict
@@ -66,6 +66,12 @@ def save(report: Report, run: Path) -> None:
     with draft.open("w", encoding="ascii") as file:
         file.writelines(pieces(report))
     draft.replace(run / REPORT)
+
+
+def kept(root: Path) -> dict[int, Path]:
+    """The reports of a project's runs, by their numbers."""
+    paths = (root / STORE / "runs").glob(f"*/{REPORT}")
+    return {int(path.parent.name): path for path in paths if path.parent.name.isdecimal()}
 
 
 def read(path: Path) -> Report:
