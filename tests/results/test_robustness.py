@@ -152,7 +152,7 @@ def test_a_cut_leaves_no_half_of_a_secret():
         output = f"{'-' * padding} {f'{secret} ' * 500}"
         excerpt = findings.Excerpt(240)
         excerpt.add(output)
-        assert "zq" not in secrets.mask(findings.shorten(output, 240) + excerpt.shortened())
+        assert "zq" not in secrets.mask(findings.shorten(output, 240) + excerpt.text)
 
 
 MEASURE = """

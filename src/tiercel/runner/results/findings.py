@@ -20,7 +20,7 @@ _ROOM = 48_000_000
 """Characters, of all names and messages together."""
 _GAP = "\n[...]\n"
 _MARGIN = 512
-"""Masked with the text on either side of a cut, so that a secret across the cut is seen whole."""
+"""Dropped at a cut after masking: it may end in half of a secret. A longer one goes as a word."""
 _WORD = re.compile(r"[\w+/=.~-]*", re.ASCII)
 
 
@@ -42,14 +42,15 @@ class Unreadable(Exception):
 
 
 def shorten(text: str, size: int, gap: str = _GAP) -> str:
-    """The start and the end of a long text. No cut halves a secret or a word, which may be a longer one."""
-    if len(text) <= size:
+    """The start and the end of a long text. It is masked first, since a cut could halve a secret."""
+    if len(text) <= size or len(text := mask(text)) <= size:
         return text
     half = (size - len(gap)) // 2
-    start, end = mask(text[: half + _MARGIN]), mask(text[-half - _MARGIN :])
-    if len(text) > half + _MARGIN:
-        start, end = start[:-_MARGIN], end[_MARGIN:]
-    return _from_a_whole_word(start[:half][::-1])[::-1] + gap + _from_a_whole_word(end[-half:])
+    return _joined(text[:half], gap, text[-half:])
+
+
+def _joined(start: str, gap: str, end: str) -> str:
+    return _from_a_whole_word(start[::-1])[::-1] + gap + _from_a_whole_word(end)
 
 
 def _from_a_whole_word(text: str) -> str:
@@ -73,18 +74,14 @@ class Excerpt:
     """Collects any amount of output, and keeps enough of both ends for a message."""
 
     def __init__(self, size: int = LONG_MESSAGE) -> None:
-        self._size = size
         self._kept = size + _MARGIN
         self.text = ""
 
     def add(self, text: str) -> None:
         self.text += text
         if len(self.text) > 3 * self._kept:
-            self.text = self.text[: self._kept] + self.text[-self._kept :]
-
-    def shortened(self) -> str:
-        """Without the seam between its two ends, where half of a secret may lie."""
-        return shorten(self.text, self._size)
+            start, end = mask(self.text[: self._kept]), mask(self.text[-self._kept :])
+            self.text = _joined(start[:-_MARGIN], _GAP, end[_MARGIN:])
 
 
 class Findings:

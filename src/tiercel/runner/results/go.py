@@ -96,7 +96,7 @@ class _Reader:
     def _end_test(self, package: _Package, event: _Event, verdict: Verdict, remark: str = "") -> None:
         output = package.running.pop(event.test, None)
         self._open -= output is not None
-        text = output.shortened() if output and verdict is not Verdict.PASSED else ""
+        text = output.text if output else ""
         message = "" if verdict is Verdict.PASSED else self._findings.message(remark, text)
         message = message.strip() or "skipped" if verdict is Verdict.SKIPPED else message
         package.explained |= verdict is Verdict.FAILED
@@ -119,5 +119,5 @@ class _Reader:
             self._findings.object(f"the tests of {event.package or 'a package'} started and never ended")
         elif verdict is Verdict.FAILED and not package.explained:
             build = self._builds.get(event.failed_build, Excerpt())
-            message = self._findings.message(build.shortened(), package.output.shortened())
+            message = self._findings.message(build.text, package.output.text)
             self._findings.add(Check(event.package or "(package)", verdict, message, seconds=event.elapsed))

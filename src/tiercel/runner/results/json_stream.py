@@ -61,7 +61,7 @@ class JsonStream:
         char = self.peek()
         if not char or char not in expected:
             wanted = " or ".join(expected)
-            raise ValueError(f'"{char}" stands where {wanted} should' if char else "it is cut short")
+            raise ValueError(f"{char!r} stands where {wanted} should" if char else "it is cut short")
         self._position += 1
         return char
 

@@ -37,7 +37,7 @@ _STATUS = re.compile(r"(ok|FAILED|ignored|bench:)(?:$|, (.*)| [ <(\d].*)")
 _VERDICTS = {"ok": Verdict.PASSED, "bench:": Verdict.PASSED, "FAILED": Verdict.FAILED}
 _SECTION = re.compile(r"---- (.+) std(?:out|err) ----$")
 _RUST_PATH = re.compile(r"[\w#:]+$|.* \(line \d+\)$")
-_LISTED = re.compile(r"^    (\S.*?)\r?$", re.MULTILINE)
+_LISTED = re.compile(r"^    (\S.*)$", re.MULTILINE)
 
 
 class _Line(Struct):
@@ -179,7 +179,7 @@ class _Binary:
     def _end_section(self) -> None:
         text = self._output.text
         for title in ("\nfailures:\n", "\nsuccesses:\n"):
-            head, found, tail = text.replace("\r\n", "\n").rpartition(title)
+            head, found, tail = text.rpartition(title)
             text = head if found and not _LISTED.sub("", tail).strip() else text
         if self._section:
             self._captured[self._section] = self._findings.message(text)

@@ -81,8 +81,9 @@ class Source:
                 ends = block[: 2 * LONG_MESSAGE] + block[-2 * LONG_MESSAGE :]
                 yield ends.decode("utf-8", "replace"), ""
                 continue
-            # Files that were joined keep their byte order marks.
-            text = "\n" + strip_styles(block.decode("utf-8", "replace")).replace("\n\ufeff", "\n")
+            text = "\n" + strip_styles(block.decode("utf-8", "replace"))
+            text = re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
+            text = text.replace("\n\ufeff", "\n")  # files that were joined keep their byte order marks
             position = 1
             for found in pattern.finditer(text):
                 yield text[position : found.start(1)], found[1].rstrip()

@@ -13,7 +13,7 @@ DEEPEST = 100
 
 _PROVE_FAILED = "Result: FAIL"
 _WANTED = (
-    r" *+(?:(?:not )?ok(?![^ \r\n])|1\.\.\d|(?i:bail out!)|TAP version |(?:---|\.\.\.|\}) *\r?(?=\n))"
+    r" *+(?:(?:not )?ok(?![^ \n])|1\.\.\d|(?i:bail out!)|TAP version |(?:---|\.\.\.|\}) *(?=\n))"
     f"|{_PROVE_FAILED}"
 )
 _HINTS = (b"ok", b"1..", b"!", b"TAP ", b"---", b"...", b"}", _PROVE_FAILED.encode())
@@ -21,7 +21,7 @@ _POINT = re.compile(r"(not )?ok(?: +(\d{1,9})\b)?(?: +|$)(?:- |-$)?(.*)")
 _PLAN = re.compile(r"1\.\.(\d{1,9}) *(?:#.*)?$")
 _DIRECTIVE = re.compile(r"(?:^|\s)# ?(?:(skip\S*|todo\b)[\s:]*(.*)|time=([\d.]+)(m?)s\b.*)", re.IGNORECASE)
 _HASH = re.compile(r"(?:^|\s)#\s")
-_DURATION = re.compile(r"^ *duration_ms: ([\d.]+)\r?\n", re.MULTILINE)
+_DURATION = re.compile(r"^ *duration_ms: ([\d.]+)\n", re.MULTILINE)
 _SUITE = re.compile(r"^ *type: 'suite'", re.MULTILINE)
 _SUBTEST_TITLE = re.compile(r"^ *# Subtest\b.*\n", re.MULTILINE)
 
