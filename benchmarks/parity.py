@@ -1,4 +1,4 @@
-"""`tiercel parity compare` against DeepDiff and jsondiff.
+"""`tiercel parity compare` against DeepDiff and jsondiff; and `parity run` and `record`, which have no peer.
 
 The pairs are exchanges of about 3.5 kB in the three protocols: a conversation with tools and a tool result,
 answered with text and a call. In every pair the answer's ids and time differ; in one of fifty, an argument
@@ -8,18 +8,23 @@ Tiercel also decodes both sides, holds them against the invariants and writes it
 The streams are the same answers, of about 45 events each, which the peers diff event by event.
 "Comparing" is the time that each process reports for itself, without starting Python and importing.
 "Command" is the whole process. Memory is the peak resident size of the command.
+
+`run` and `record` put cases of a user's own, half of them streamed, to the gateways of examples/gateway. The
+time is that of the whole command, and includes starting the gateways and their own work.
 """
 
 import json
 import random
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from devtools.peers import python_env
-from devtools.timing import row, show, speed_row
+from devtools.peers import ROOT, python_env
+from devtools.timing import growth_row, row, show, side_by_side, speed_row
 from tiercel.core.config.llm import Call, Reply, Tokens
 from tiercel.llm.form import Message, Request, Text, Tool, ToolCall, ToolResult
 from tiercel.llm.protocol import CREATED
@@ -139,6 +144,36 @@ def against_peers(python, folder, pairs, what, rounds):
             speed_row(case, medians(runs["Tiercel"])[at], peer, medians(runs[peer])[at], target)
 
 
+def write_project(folder, cases):
+    shutil.copytree(ROOT / "examples/gateway", folder, ignore=shutil.ignore_patterns("litellm", ".*"))
+    chance = random.Random(cases)
+    with (folder / "cases.toml").open("w", encoding="utf-8") as file:
+        for number in range(cases // 2):
+            prompt, text = (" ".join(chance.choices(WORDS, k=30)) for _ in range(2))
+            reply = f'{{ text = "{text}", tool_calls = [{{ name = "track", arguments.id = {number} }}] }}'
+            file.write(f'[[case]]\nname = "c{number}"\nprompt = "{prompt}"\nreply = {reply}\n')
+    config = folder / "tiercel.toml"
+    config.write_text(
+        config.read_text().replace("[parity]", '[parity]\nbuiltin_cases = false\ncase_files = ["cases.toml"]')
+    )
+
+
+def live(folder, cases, *command):
+    ran = subprocess.run([TIERCEL, "parity", *command, "--json"], cwd=folder, capture_output=True)
+    assert json.loads(ran.stdout)["layers"][0]["counts"]["passed"] == cases, ran.stdout[:2000]
+
+
+def measure_live():
+    with tempfile.TemporaryDirectory() as temporary:
+        folders = {cases: Path(temporary, str(cases)) for cases in (100, 1000)}
+        for cases, folder in folders.items():
+            write_project(folder, cases)
+        for command in (["run"], ["record", "snapshots"]):
+            contenders = {cases: partial(live, folder, cases, *command) for cases, folder in folders.items()}
+            seconds = side_by_side(contenders, rounds=1, warm_up=False)
+            growth_row(f"`parity {command[0]}`: 100 cases", *seconds.values())
+
+
 def main():
     python = python_env("differs", "deepdiff==9.1.0", "jsondiff==2.2.1") / "python"
     with tempfile.TemporaryDirectory() as temporary:
@@ -167,6 +202,7 @@ def main():
         "flat",
         many[2] <= 1.1 * few[2],
     )
+    measure_live()
 
 
 if __name__ == "__main__":

@@ -122,6 +122,7 @@ def test_a_folder_is_read_whole_and_an_empty_one_is_no_pass(project):
     verdicts = {name: check["verdict"] for name, check in outcome.checks.items()}
     assert verdicts == {'it\'s "x"/订单.JSON': "passed", "empty": "unproven"}
     assert project.tiercel("llm", "serve", "empty", "--reply", "a").code == 4
+    assert "has no [[reply]]" in project.tiercel("llm", "serve", "empty/script.toml", "--reply", "a").text
 
 
 def test_plugins_neither_shadow_each_other_nor_end_the_run(project):

@@ -101,6 +101,9 @@ def test_a_404_on_both_sides_is_unproven_and_on_one_a_regression(project, gatewa
     gateways(old={}, new=absent)
     code, layer = run(project, *cases)
     assert (code, serious(layer)) == (1, [("regression", "refused")])
+    gateways(f'protocols = ["{CHAT}", "{MESSAGES}"]', old=absent, new={})
+    code, layer = run(project, "--case", f"{MESSAGES}/text")
+    assert (code, serious(layer)) == (0, [("fix", "refused")])
 
 
 def test_a_shared_fault_counts_and_can_be_accepted(project, gateways):

@@ -11,6 +11,7 @@ from tiercel.core import records
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, shown
 from tiercel.llm import protocols
+from tiercel.llm.wire import brief
 
 FORMAT = 1
 LIMIT = 64 * MIB
@@ -33,7 +34,9 @@ class Exchange(Struct, frozen=True, omit_defaults=True, gc=False):
 def as_exchange(data: Any, where: str) -> Exchange:
     version = data.get("format", FORMAT) if type(data) is dict else FORMAT
     if version != FORMAT:
-        raise UsageError(f"{where}: is in format {version}, which needs a newer Tiercel.")
+        newer = type(version) is int and version > FORMAT
+        mend = "which needs a newer Tiercel" if newer else f"but the only one is the number {FORMAT}"
+        raise UsageError(f"{where}: is in format {brief(version)}, {mend}.")
     exchange = records.convert(data, Exchange, f"{where}: is not an exchange")
     protocols.named(exchange.protocol, where)
     return exchange

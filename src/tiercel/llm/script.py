@@ -86,6 +86,8 @@ def lines_in(paths: Iterable[Path], *, match_recordings: bool) -> list[Line]:
             replies = [Reply(recording=file.name, when=when, repeat=match_recordings)]
         else:
             replies = list(convert(read_toml(file), Script, shown(file)).replies)
+        if not replies:
+            raise UsageError(f"{shown(file)}: has no [[reply]], so it is no script.")
         lines += [Line.of(reply, file.parent) for reply in replies]
     return lines
 

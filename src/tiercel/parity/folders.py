@@ -1,7 +1,10 @@
 """`parity compare`: pairs the snapshots of two folders by name, and judges one pair at a time."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Sequence
+from heapq import merge
+from itertools import groupby
 from pathlib import Path
 
 from tiercel.core.config.parity import Parity
@@ -21,22 +24,26 @@ class Folder:
     def __init__(self, path: Path, table: Parity, name_of_a_file: str) -> None:
         self.path = path
         self._prefix = os.path.join(path, "")
-        self.entries: dict[str, dict[str, str] | None] = {}
-        """The names of snapshots; and those of RouteCodex requests, with the file of each stage."""
+        self.stages: dict[str, dict[str, str]] = {}
+        """For each RouteCodex request, the file of each stage."""
         if not path.exists():
             raise UsageError(f"{shown(path)}: there is no such folder.")
         self._is_file = not path.is_dir()
-        passed_over = []
+        plain, passed_over = [], []
         for name in [name_of_a_file] if self._is_file else json_files(path):
             if self._is_file or (staged := routecodex.stage_of(name)) is None:
-                self.entries[name] = None
+                plain.append(name)
             elif routecodex.is_known(staged[1], table.stages):
-                stages = self.entries[staged[0]] = self.entries.get(staged[0]) or {}
-                stages[staged[1]] = self._prefix + name
+                self.stages.setdefault(staged[0], {})[staged[1]] = self._prefix + name
             else:
                 passed_over.append(name)
-        if not any(self.entries.values()):  # it is not RouteCodex's, so these only have names like its stages
-            self.entries |= dict.fromkeys(passed_over)
+        # In a folder that is not RouteCodex's, those passed over only have names like its stages.
+        self.names = sorted([*plain, *(self.stages or passed_over)])
+        """Of snapshots and of requests. A sorted list takes a fraction of a set's memory."""
+
+    def __contains__(self, name: str) -> bool:
+        at = bisect_left(self.names, name)
+        return self.names[at : at + 1] == [name]
 
     def file(self, name: str) -> str:
         return str(self.path) if self._is_file else self._prefix + name
@@ -45,9 +52,9 @@ class Folder:
 def _pair(name: str, old: Folder, new: Folder) -> tuple[Side, Side]:
     """Raises UsageError with the reason why these two cannot be compared."""
     for folder in (old, new):
-        if name not in folder.entries:
+        if name not in folder:
             raise UsageError(f"It has no partner in {shown(folder.path)}.")
-    old_stages, new_stages = old.entries[name], new.entries[name]
+    old_stages, new_stages = old.stages.get(name), new.stages.get(name)
     if old_stages and new_stages:
         return routecodex.Sample(old_stages).whole(), routecodex.Sample(new_stages).whole()
     return sides_of(*read_snapshots(old.file(name), new.file(name)))
@@ -62,7 +69,7 @@ def _chosen(names: list[str], wanted: Sequence[str]) -> list[str]:
 
 def _learned_noise(old: Folder, again: Folder, rules: Rules, tally: Tally) -> set[tuple[str, str]]:
     noise: set[tuple[str, str]] = set()
-    for name in old.entries.keys() & again.entries.keys():
+    for name in filter(again.__contains__, old.names):
         try:
             noise |= noise_between(name, *_pair(name, old, again), rules)
         except UsageError as error:
@@ -78,17 +85,19 @@ def compare(
     """`paths` are two folders or two files; or one RouteCodex folder, which holds both versions."""
     folders = [Folder(path, table, paths[-1].name) for path in paths]
     old, new, rules = folders[0], folders[-1], Rules(table)
-    if len(folders) == 1 and new.entries and not any(new.entries.values()):
+    if len(folders) == 1 and new.names and not new.stages:
         raise UsageError(
             f"{shown(new.path)}: is not a RouteCodex folder, so name a second folder to compare it with."
         )
+    if new.names == old.names:
+        new.names = old.names  # to hold them once
     noise = _learned_noise(old, Folder(again, table, paths[-1].name), rules, tally) if again else set()
-    names = _chosen(sorted(old.entries.keys() | new.entries.keys()), wanted)
+    names = _chosen([name for name, _ in groupby(merge(old.names, new.names))], wanted)
     not_found = 0
     for name in names:
         try:
             if len(folders) == 1:
-                before, after = routecodex.Sample(new.entries[name] or {}).versions(table.stages)
+                before, after = routecodex.Sample(new.stages.get(name, {})).versions(table.stages)
             else:
                 before, after = _pair(name, old, new)
             tally.add(name, before, after, judge(name, before, after, rules, noise=noise))
@@ -98,8 +107,8 @@ def compare(
             tally.unproven(name, str(too_deep(name)))
         else:
             not_found += _is_not_found(after) and _is_not_found(before)
-            stages = new.entries[name]
-            if stages and (alone := stages.keys() ^ (old.entries[name] or {}).keys()):
+            stages = new.stages.get(name)
+            if stages and (alone := stages.keys() ^ old.stages.get(name, {}).keys()):
                 tally.unproven(
                     f"{name} (stages)", f"These stages have no partner: {', '.join(sorted(alone))}."
                 )

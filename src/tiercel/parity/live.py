@@ -12,6 +12,7 @@ from tiercel.core.evidence import Evidence
 from tiercel.core.records import too_deep
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm import protocols
+from tiercel.llm.protocol import Protocol
 from tiercel.llm.reading import read
 from tiercel.parity.cases import Case, all_cases
 from tiercel.parity.diff import Rules
@@ -56,6 +57,11 @@ def chosen_cases(table: Parity, root: Path, choice: Choice) -> list[Case]:
     return cases[: choice.most]
 
 
+def _surest(table: Parity, cases: list[Case]) -> Protocol:
+    """The protocol for the probe. The old version may lack one that was added later."""
+    return protocols.named(table.protocols[0], "[parity] protocols") if table.protocols else cases[0].protocol
+
+
 def run(config: Config, table: Parity, choice: Choice, tally: Tally) -> None:
     targets = {role: target for role, target in (("old", table.old), ("new", table.new)) if target}
     if not targets:
@@ -70,7 +76,7 @@ def run(config: Config, table: Parity, choice: Choice, tally: Tally) -> None:
         try:
             gateways = {role: Gateway(opened, role, target) for role, target in targets.items()}
             for gateway in gateways.values():
-                gateway.probe(cases[0].protocol)
+                gateway.probe(_surest(table, cases))
             gateways |= {"again": gateways["old"]} if twice else {}
             for case in cases:  # side by side in time, so that times stay within their tolerance
                 try:
@@ -113,7 +119,7 @@ def record(config: Config, table: Parity, role: str | None, choice: Choice, fold
     with bench(config, table, evidence) as opened:
         try:
             gateway = Gateway(opened, role, target)
-            gateway.probe(cases[0].protocol)
+            gateway.probe(_surest(table, cases))
             for path in paths:  # or what an earlier version did would stand in for a case that is not reached
                 path.unlink(missing_ok=True)
             for case, path in zip(cases, paths, strict=True):
