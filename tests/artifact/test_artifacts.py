@@ -5,6 +5,8 @@ import tarfile
 import zipfile
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tiercel.artifact import search
 from tiercel.artifact.search import Search
@@ -57,9 +59,12 @@ def test_the_debug_bridge_in_a_production_bundle_is_caught(project):
         (None, "", "does not exist"),
         (b"\x28\xb5\x2f\xfd...", "", "is packed as Zstandard"),
         (gzip.compress(os.urandom(999))[:500], "", "cannot be unpacked"),
-        (b"", "sources = ['scr']", "matches no file"),
+        (b"x", "sources = ['scr']", "matches no file"),
+        (b"", "", "app is empty"),
+        (b"\x7fELF" + bytes(5000) + b"MEI\x0c\x0b\x0a\x0b\x0e", "", "is packed as a PyInstaller program"),
+        (b"\x7fELF" + bytes(230) + b"UPX!", "", "is packed as a UPX program"),
     ],
-    ids=["missing", "sealed", "cut", "no source"],
+    ids=["missing", "sealed", "cut", "no source", "empty", "PyInstaller", "UPX"],
 )
 def test_what_cannot_be_seen_is_unproven(project, content, more, said):
     if content is not None:
@@ -121,3 +126,82 @@ def test_archives_inside_archives_are_searched_up_to_a_limit(tmp_path):
         *["a/lib.jar/A.class"] * 2,
         "a/lib.jar cannot be unpacked: it is packed more than 4 times over",
     ]
+
+
+def test_a_linked_folder_is_no_hiding_place(project):
+    project.write("dist/v1/index.js", "sound")
+    (project.root / "dist/current").symlink_to("v1")
+    assert check(project, "path = 'dist'\nlacks = ['--test']") == (0, {})
+    (project.root / "dist/assets").symlink_to(project.write("assets/a.js", "--test").parent)
+    code, found = check(project, "path = 'dist'\nlacks = ['--test']")
+    assert (code, "dist/assets is a link to a folder outside" in found["lacks:app:--test"]) == (3, True)
+
+
+def test_of_several_files_none_is_run_unasked(project):
+    project.write("dist/a-wipe", "#!/bin/sh\ntouch wiped; echo 1.0").chmod(0o755)
+    project.write("dist/app", "#!/bin/sh\necho 2.0").chmod(0o755)
+    for path in ("dist", "dist/*"):
+        code, found = check(project, f"path = '{path}'\nversion = '1.0'")
+        assert (code, "is not one program" in found["version:app"]) == (3, True)
+    assert check(project, "path = 'dist'\nversion = { run = '{path}/app', equals = '2.0' }") == (0, {})
+    assert not (project.root / "wiped").exists()
+
+
+def searched(folder, data, text="--test"):
+    (folder / "a").write_bytes(data)
+    looking = Search([text])
+    looking.look_in(folder / "a", "a")
+    return looking
+
+
+def zipped(method, content=b"--test" * 99):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", method) as archive:
+        archive.writestr("项.gz", gzip.compress(content, mtime=0))
+    return packed.getvalue()
+
+
+def tarred(content):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as tar:
+        (member := tarfile.TarInfo("项" * 60)).size = len(content)
+        tar.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
+
+
+def test_big_endian_text_and_the_second_of_two_joined_tars_are_searched(tmp_path):
+    assert searched(tmp_path, "\ufeff测试".encode("utf-16-be"), "测试").found
+    assert searched(tmp_path, tarred(b"sound") + tarred(zipped(zipfile.ZIP_DEFLATED))).found
+
+
+@pytest.mark.parametrize(("limit", "said"), [("MOST_UNPACKED", "holds more than"), ("MOST_MEMBERS", "files")])
+def test_past_a_limit_the_rest_is_unread(tmp_path, monkeypatch, limit, said):
+    monkeypatch.setattr(search, limit, 1)
+    looking = searched(tmp_path, zipped(zipfile.ZIP_DEFLATED))
+    assert (looking.found, said in looking.unread[0]) == ({}, True)
+
+
+def test_a_zip_that_declares_too_much_is_refused_unopened(project):
+    with zipfile.ZipFile(project.root / "app", "w") as archive:
+        archive.writestr("huge", b"x")
+        archive.filelist[0].file_size = 1 << 40
+    project.config("[artifact.app]\npath = 'app'\nlacks = ['--test']")
+    outcome = project.tiercel("artifact", "check", memory_mb=300)
+    assert (outcome.code, "app cannot be unpacked: it holds more than the limit" in outcome.stdout) == (
+        3,
+        True,
+    )
+
+
+def test_a_zip_with_a_name_that_is_not_utf_8_is_unread(tmp_path):
+    assert searched(tmp_path, zipped(zipfile.ZIP_DEFLATED).replace("项".encode(), b"\xff" * 3)).unread
+
+
+@given(
+    st.sampled_from([*map(zipped, (zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2)), tarred(zipped(0))]),
+    st.lists(st.tuples(st.integers(0, 2000), st.integers(0, 255)), max_size=4),
+)
+def test_a_damaged_archive_never_crashes_the_search(tmp_path_factory, sample, damage):
+    data = bytearray(sample)
+    for at, byte in damage:
+        data[at % len(data)] = byte
+    looking = searched(tmp_path_factory.getbasetemp(), data)
+    assert looking.found or data != sample

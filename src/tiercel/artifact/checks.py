@@ -13,8 +13,9 @@ from tiercel.core.config import Config
 from tiercel.core.config.hosts import Deployed, Version
 from tiercel.core.errors import Unproven
 from tiercel.core.files import sha256_of
+from tiercel.core.globs import fixed_start
 from tiercel.core.listing import files_on_disk
-from tiercel.core.placeholders import Values, fill, to_argv
+from tiercel.core.placeholders import Values, fill, names_in, to_argv
 from tiercel.core.process import capture
 from tiercel.core.tree import Tree
 from tiercel.core.verdicts import Check, Verdict
@@ -27,14 +28,14 @@ BRIDGE_MARK = "__tiercel"
 def check_artifact(config: Config, name: str, values: Values) -> list[Check]:
     table = config.artifacts[name]
     journal.note_artifact(name)
-    files = [
-        file for file in files_on_disk(config.root, table.path, caches=True) if (config.root / file).is_file()
-    ]
+    matches = files_on_disk(config.root, table.path, caches=True)
+    files = [file for file in matches if (config.root / file).is_file()]
     if not files:
         return [Check(f"exists:{name}", Verdict.UNPROVEN, f"{table.path} does not exist. Build it first.")]
-    built = _Built(config, name, files, {**values, "path": str(config.root / files[0])})
+    path = config.root / (table.path if (config.root / table.path).is_dir() else files[0])
+    built = _Built(config, name, files, {**values, "path": str(path)})
     facts = {"files": len(files), "sha256": built.sha256}
-    checks = [Check(f"exists:{name}", Verdict.PASSED, extra=facts), *built.string_checks()]
+    checks = [Check(f"exists:{name}", Verdict.PASSED, extra=facts), *built.string_checks(matches)]
     asked: dict[str, Callable[[], str]] = {}
     if table.sources:
         asked["fresh"] = built.why_stale
@@ -61,7 +62,16 @@ class _Built:
         self._values = values
         self.sha256 = sha256_of(config.root / files[0]) if len(files) == 1 else ""
 
-    def string_checks(self) -> Iterator[Check]:
+    def _blind_spots(self, matches: list[str]) -> Iterator[str]:
+        root = self._config.root
+        whole = (root / fixed_start(self._table.path)).resolve()
+        for link in sorted(set(matches).difference(self._files)):
+            if (root / link).is_dir() and not (root / link).resolve().is_relative_to(whole):
+                yield f"{link} is a link to a folder outside it. Copy that in, or make it an artifact too."
+        if not any((root / file).stat().st_size for file in self._files):
+            yield f"{self._table.path} is empty. Build it again."
+
+    def string_checks(self, matches: list[str]) -> Iterator[Check]:
         table, name = self._table, self._name
         wanted = {text: fill(text, self._values) for text in table.contains}
         banned = {text: fill(text, self._values) for text in table.lacks}
@@ -70,7 +80,8 @@ class _Built:
         search = Search([*wanted.values(), *banned.values()])
         for file in self._files if wanted or banned else ():
             search.look_in(self._config.root / file, file)
-        unread = search.unread and f"{search.unread[0]}. Check what is inside it, before it is packed."
+        packed = (f"{place}. Check what is inside it, before it is packed." for place in search.unread)
+        unread = next(packed, "") or next(self._blind_spots(matches), "")
         for kind, texts in (("contains", wanted), ("lacks", banned)):
             for written, text in texts.items():
                 check_id, place = f"{kind}:{name}:{written}", search.found.get(text)
@@ -98,6 +109,14 @@ class _Built:
         )
 
     def why_wrong_version(self, version: Version) -> str:
+        path = self._table.path
+        is_folder = (self._config.root / path).is_dir()
+        is_vague = len(self._files) > 1 and "path" in names_in(version.run)
+        if version.run == Version("any").run if is_folder else is_vague:
+            raise Unproven(
+                f"{path} is not one program. Say what prints its version: "
+                'version = { run = "...", equals = "..." }'
+            )
         expected = fill(version.equals, self._values)
         argv = to_argv(version.run, self._values)
         ended, output = capture(argv, cwd=self._config.root, env=environment.inherited())

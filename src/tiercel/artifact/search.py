@@ -3,11 +3,15 @@
 import bz2
 import gzip
 import lzma
+import os
+import struct
 import tarfile
 import tempfile
 import zipfile
 import zlib
+from codecs import BOM_UTF16_BE
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +20,7 @@ from tiercel.core.files import MIB
 
 MOST_NESTING = 4
 MOST_UNPACKED = 8192 * MIB
+MOST_MEMBERS = 500_000
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\x00": lzma.open}
 _SEALED = {
     b"\x28\xb5\x2f\xfd": "Zstandard",
@@ -27,12 +32,25 @@ _SEALED = {
     b"MSCF": "a cabinet",
     b"\xd0\xcf\x11\xe0": "an MSI package",
     b"\x04\x22\x4d\x18": "LZ4",
+    b"LZIP": "lzip",
+    b"xar!": "a macOS package",
 }
-_SEALED_SUFFIXES = {".br": "Brotli", ".dmg": "a disk image", ".appimage": "an AppImage"}
+_SEALED_SUFFIXES = {".br": "Brotli", ".lzma": "LZMA", ".dmg": "a disk image", ".appimage": "an AppImage"}
+_PROGRAMS = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+# A program with one of these in it unpacks its real content when it runs.
+_SELF_UNPACKING = {
+    b"MEI\x0c\x0b\x0a\x0b\x0e": "a PyInstaller program",
+    b"\xef\xbe\xad\xdeNullsoftInst": "an NSIS installer",
+    b"Inno Setup Setup Data (": "an Inno Setup installer",
+}
 _UNPACKING_ERRORS = (
     OSError,
     EOFError,
     RuntimeError,
+    ValueError,
+    OverflowError,
+    MemoryError,
+    struct.error,
     zlib.error,
     lzma.LZMAError,
     tarfile.TarError,
@@ -42,17 +60,10 @@ _UNPACKING_ERRORS = (
 
 class Search:
     def __init__(self, strings: Iterable[str]) -> None:
-        # Windows programs keep their strings as UTF-16, and Windows editors their lines with CRLF.
-        self._forms = {
-            text: {
-                line.encode(code)
-                for line in (text, text.replace("\n", "\r\n"))
-                for code in ("utf-8", "utf-16-le")
-            }
-            for text in strings
-        }
-        self._overlap = max((len(form) for forms in self._forms.values() for form in forms), default=1)
-        self._room = MOST_UNPACKED
+        self._forms = {text: _spellings(text) for text in strings}
+        self._big_endian_too = {text: _spellings(text, "utf-16-be") for text in self._forms}
+        self._overlap = max(map(len, chain(_SELF_UNPACKING, *self._forms.values())))
+        self._room, self._members = MOST_UNPACKED, 0
         self.found: dict[str, str] = {}
         """The first place of each string that was seen."""
         self.unread: list[str] = []
@@ -63,55 +74,80 @@ class Search:
             self._look(file, name, 0)
 
     def _look(self, file: IO[bytes], name: str, depth: int) -> None:
-        head = file.read(512)
+        head = file.read(1024)
         file.seek(0)
-        self._scan(file, name)
+        packer = self._scan(file, name, head)
         if len(self.found) == len(self._forms):
             return
-        sealed = [kind for start, kind in _SEALED.items() if head.startswith(start)]
-        if kind := next(iter(sealed), _SEALED_SUFFIXES.get(Path(name).suffix.lower())):
+        if kind := packer or _sealed_as(head, name):
             self.unread.append(f"{name} is packed as {kind}")
             return
         try:
-            for inner_name, inner in _members(file, head, name):
+            for inner_name, inner in _members(file, head, name, self._room):
                 with inner:
                     self._unpack(inner, inner_name, depth + 1)
         except _UNPACKING_ERRORS as error:
-            self.unread.append(f"{name} cannot be unpacked: {error}")
+            self.unread.append(f"{name} cannot be unpacked: {str(error) or type(error).__name__}")
 
     def _unpack(self, member: IO[bytes], name: str, depth: int) -> None:
         if depth > MOST_NESTING:
             raise OSError(f"it is packed more than {MOST_NESTING} times over")
+        self._members += 1
+        if self._members > MOST_MEMBERS:
+            raise OSError(f"the limit of {MOST_MEMBERS:,} packed files is reached")
         with tempfile.SpooledTemporaryFile(8 * MIB, dir=str(scratch.root())) as copy:
             while block := member.read(MIB):
                 self._room -= copy.write(block)
                 if self._room < 0:
-                    raise OSError(f"it holds more than {MOST_UNPACKED // MIB} MiB")
+                    raise _too_large()
             copy.seek(0)
             self._look(copy, name, depth)
 
-    def _scan(self, file: IO[bytes], name: str) -> None:
-        window, lines = b"", 1
+    def _scan(self, file: IO[bytes], name: str, head: bytes) -> str:
+        """Note the strings that stand in it. Return what packed it, if it is a program that says so."""
+        wanted = self._big_endian_too if head.startswith(BOM_UTF16_BE) else self._forms
+        marks = _SELF_UNPACKING if head.startswith(_PROGRAMS) else {}
+        window, lines, packer, is_text = b"", 1, "", True
         while len(self.found) < len(self._forms) and (block := file.read(MIB)):
-            lines += window.count(b"\n", 0, max(0, len(window) - self._overlap))
+            is_text = is_text and b"\0" not in block
+            lines += window.count(b"\n", 0, max(0, len(window) - self._overlap)) if is_text else 0
             window = window[-self._overlap :] + block
-            for text, forms in self._forms.items():
-                places = [
-                    place for form in forms if text not in self.found and (place := window.find(form)) >= 0
-                ]
-                if places:
+            packer = packer or next((kind for mark, kind in marks.items() if mark in window), "")
+            for text, forms in wanted.items():
+                possible = (form for form in forms if text not in self.found and not (is_text and 0 in form))
+                if places := [place for place in map(window.find, possible) if place >= 0]:
                     line = lines + window.count(b"\n", 0, min(places))
-                    self.found[text] = name if b"\0" in window else f"{name}, line {line}"
+                    self.found[text] = f"{name}, line {line}" if is_text else name
+        return packer
 
 
-def _members(file: IO[bytes], head: bytes, name: str) -> Iterable[tuple[str, IO[bytes]]]:
+def _spellings(text: str, *codes: str) -> set[bytes]:
+    """Windows programs keep their strings as UTF-16, and Windows editors their lines with CRLF."""
+    lines = (text, text.replace("\n", "\r\n"))
+    return {line.encode(code) for line in lines for code in ("utf-8", "utf-16-le", *codes)}
+
+
+def _sealed_as(head: bytes, name: str) -> str | None:
+    if head.startswith(_PROGRAMS) and b"UPX!" in head:
+        return "a UPX program"
+    if head.startswith(_PROGRAMS) and head[8:11] == b"AI\x02":
+        return "an AppImage"
+    by_start = (kind for start, kind in _SEALED.items() if head.startswith(start))
+    return next(by_start, _SEALED_SUFFIXES.get(os.path.splitext(name)[1].lower()))
+
+
+def _too_large() -> OSError:
+    return OSError(f"it holds more than the limit of {MOST_UNPACKED // MIB:,} MiB")
+
+
+def _members(file: IO[bytes], head: bytes, name: str, room: int) -> Iterable[tuple[str, IO[bytes]]]:
     file.seek(0)
     for start, opener in _COMPRESSED.items():
         if head.startswith(start):
             yield name, opener(file)
             return
     if head[257:262] == b"ustar":
-        with tarfile.open(fileobj=file, mode="r:") as tar:
+        with tarfile.open(fileobj=file, mode="r:", ignore_zeros=True) as tar:
             yield from (
                 (f"{name}/{one.name}", inner)
                 for one in tar
@@ -119,4 +155,6 @@ def _members(file: IO[bytes], head: bytes, name: str) -> Iterable[tuple[str, IO[
             )
     elif head.startswith(b"PK\x03\x04") or zipfile.is_zipfile(file):  # a program may have a zip at its end
         with zipfile.ZipFile(file) as archive:
+            if sum(one.file_size for one in archive.infolist()) > room:
+                raise _too_large()
             yield from ((f"{name}/{one.filename}", archive.open(one)) for one in archive.infolist())

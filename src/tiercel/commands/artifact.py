@@ -1,10 +1,12 @@
 """Check what was built, rather than its source: the [artifact.NAME] tables of tiercel.toml.
 
-example:
+examples:
+  tiercel artifact check           all of them
   tiercel artifact check server
 """
 
 import argparse
+import time
 
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
 from tiercel.core import config as configuration
@@ -14,8 +16,8 @@ from tiercel.core.verdicts import LayerResult, Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
-    check = actions.add_parser(
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    check = commands.add_parser(
         "check", help="check strings, age, version and deployment", description=__doc__
     )
     check.add_argument("names", nargs="*", metavar="NAME", help="these artifacts; the default is all")
@@ -28,7 +30,7 @@ def _check(options: argparse.Namespace) -> int:
     from tiercel.artifact import check_artifact
     from tiercel.services.group import ServiceGroup
 
-    config = configuration.load()
+    started, config = time.time(), configuration.load()
     for name in options.names:
         if name not in config.artifacts:
             raise UsageError(f'tiercel.toml has no artifact "{name}". {suggest(name, config.artifacts)}')
@@ -39,4 +41,5 @@ def _check(options: argparse.Namespace) -> int:
         for name in names:
             found = check_artifact(config, name, services.values)
             checks += apply_baseline(options, config.root, f"artifact {name}", found)
-    return finish(Report((LayerResult.of("artifact", checks),)), options)
+    layer = LayerResult.of("artifact", checks, started=started, seconds=time.time() - started)
+    return finish(Report((layer,)), options)
