@@ -144,3 +144,26 @@ def test_resources_are_on_disk_at_once_and_a_refused_request_leaves_one(journey)
     ] * 2
     journey.clean_up()
     assert [one.state for one in journey.resources] == ["cleaned", "left"]
+
+
+@pytest.mark.parametrize(
+    "answer", [True, 3, object(), iter(["hit"]), subprocess.CompletedProcess(["search"], 0)]
+)
+def test_an_answer_that_could_never_hold_the_marker_shows_no_absence(journey, answer):
+    marker = journey.marker()
+    journey.recall(marker, lambda: f"<p>{marker}</p>")
+    with pytest.raises(TypeError, match="a marker cannot be seen"):
+        journey.absent(marker, lambda: answer)
+
+
+def test_a_failed_subprocess_shows_no_absence_and_cleans_nothing(journey):
+    async def never_awaited(): ...
+
+    marker = journey.marker()
+    journey.recall(marker, lambda word: subprocess.run(["echo", marker], capture_output=True))
+    with pytest.raises(AssertionError, match=r"\$ false  \(exit 1\)"):
+        journey.absent(marker, lambda: subprocess.run(["false"], capture_output=True), timeout=0.02)
+    journey.own("item", "a", lambda: subprocess.run(["false"]))
+    journey.own("item", "b", never_awaited)
+    journey.clean_up()
+    assert [one.state for one in journey.resources] == ["left", "left"]

@@ -3,11 +3,13 @@
 import inspect
 import json
 import random
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from subprocess import CompletedProcess
 from typing import Any, TypeVar
 
 from tiercel.cli.result import last_lines
@@ -114,7 +116,15 @@ class Journey:
             return error, None
         finally:
             self._open.pop()
-        return value, as_output(value) if value is not None else None
+        if value is None:
+            return None, None
+        seen = as_output(value)
+        if _hides_the_hits(value, seen):
+            raise TypeError(
+                f"The search returned {mask(repr(value))[:200]}, in which a marker cannot be seen. "
+                "Return what it found: a command's result, a response, text or data."
+            )
+        return value, seen
 
     def _poll(self, marker: str, search: Search[T], timeout: float | str, *, present: bool) -> T:
         __tracebackhide__ = True
@@ -195,12 +205,23 @@ def _takes_a_word(search: Callable[..., object]) -> bool:
     return False
 
 
+def _hides_the_hits(value: object, seen: Output) -> bool:
+    """Such a value never holds the marker, so it would always show it absent."""
+    if isinstance(value, CompletedProcess):
+        return value.stdout is None
+    is_opaque = not isinstance(value, str | bytes) and re.fullmatch(r"<.*>", seen.stdout) and not seen.title
+    return isinstance(value, int | float) or bool(is_opaque)
+
+
 def _holds(seen: Output | None, marker: str) -> bool:
     return seen is not None and marker.lower() in seen.stdout.lower()
 
 
 def _remove(resource: Resource) -> None:
     answer = resource.cleanup()
+    if inspect.iscoroutine(answer):
+        answer.close()
+        raise TypeError("The clean-up is a coroutine, so it never ran. Wrap it in asyncio.run().")
     output = as_output(answer)
     if not output.ok and getattr(answer, "status_code", None) not in (404, 410):
         raise AssertionError(f"{output.title}\n{last_lines(output.stdout + output.stderr, 8)}")

@@ -1,9 +1,11 @@
 """What a journey remembers: its steps, what they showed, and the resources that it owns."""
 
 import json
+import shlex
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from subprocess import CompletedProcess
 
 from msgspec import Struct
 
@@ -22,12 +24,16 @@ class Output(Struct, frozen=True):
 
 
 def as_output(value: object) -> Output:
-    """From a result of `cli.run`, an HTTP response, text, or data."""
+    """From a result of `cli.run` or `subprocess.run`, an HTTP response, text, or data."""
     if isinstance(value, Result):
         ok = not (value.exit_code or value.cut_short)
         return Output(
             f"$ {value.command}  ({value.cut_short or value.ending})", value.stdout, value.stderr, ok
         )
+    if isinstance(value, CompletedProcess):
+        command = shlex.join(map(str, value.args)) if isinstance(value.args, list | tuple) else value.args
+        stdout, stderr = (as_output(stream or "").stdout for stream in (value.stdout, value.stderr))
+        return Output(f"$ {command}  (exit {value.returncode})", stdout, stderr, not value.returncode)
     if isinstance(status := getattr(value, "status_code", None), int):
         request = getattr(value, "request", None)
         title = f"{getattr(request, 'method', '')} {getattr(request, 'url', '')}  (status {status})"
