@@ -80,6 +80,7 @@ int main(int argc, char **argv) {
     KIND("unix-socket") connect(socket(AF_UNIX, SOCK_STREAM, 0), (void *)&local, sizeof local);
     KIND("bind-unix") { strcpy(local.sun_path, at("new")); bind(socket(AF_UNIX, SOCK_STREAM, 0), (void *)&local, sizeof local); }
     KIND("signal") kill(atoi(argv[4]), SIGUSR1);
+    KIND("queued-signal") sigqueue(atoi(argv[4]), SIGUSR1, (union sigval){0});
     else return 2;
     return 0;
 }

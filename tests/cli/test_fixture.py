@@ -223,3 +223,42 @@ def test_the_example(project):
         "test_yes_never_reaches_the_commands_own_options"
         in project.pytest("-q", "tests/test_delete.py").stdout
     )
+
+
+def test_a_prompt_that_first_asks_where_the_cursor_is_gets_both_answers(project):
+    project.config(SH)
+    script = r"stty raw -echo; printf '\033[6n'; head -c 8 >/dev/null; stty sane; printf 'Sure? '; read a; echo got $a"
+    passes(
+        project, f"def test_it(cli): assert 'got y' in cli.run({script!r}, answers={{'Sure?': 'y'}}).stdout"
+    )
+
+
+def test_odd_names_get_snapshots_of_their_own(project):
+    folder = """it's "的" folder"""
+    project.write(f"{folder}/tiercel.toml", SH)
+    tests = """
+        import pytest
+        @pytest.mark.parametrize("word", ["a b", "a'b", 'a"b', "项目", "a/b"])
+        def test_名字(cli, journey, word):
+            with journey.step(word):
+                cli.run('printf %s "$0"', word).assert_snapshot()
+        """
+    project.write(f"{folder}/test_it.py", tests)
+    for options in (["--tiercel-update-snapshots"], []):
+        assert "5 passed" in project.pytest(*options, cwd=folder).stdout
+    assert len(list((project.root / folder).glob("snapshots/test_it/*.txt"))) == 5
+
+
+def test_an_update_replaces_a_snapshot_that_cannot_be_read(project):
+    project.config(SH)
+    project.write("test_it.py", "def test_it(cli): cli.run('echo new').assert_snapshot()")
+    path = project.write("snapshots/test_it/test_it.txt", "old".encode("utf-16"))
+    assert "Save it as UTF-8" in project.pytest().stdout
+    assert project.pytest("--tiercel-update-snapshots").code == 0
+    assert "\nnew\n" in path.read_text()
+
+
+def test_a_snapshot_is_not_run_as_a_doctest(project):
+    project.config(SH)
+    project.write("test_it.py", "def test_it(cli): cli.run('echo \">>> Building\"').assert_snapshot()")
+    assert project.pytest("--tiercel-update-snapshots").code == project.pytest().code == 0

@@ -51,6 +51,7 @@ KINDS = {
     "unix-socket": "connect to the socket {real}/socket",
     "bind-unix": "make the socket {real}/new",
     "signal": "send signal 10 to process {pid}",
+    "queued-signal": "send signal 10 to process {pid}",
 }
 
 
@@ -174,6 +175,44 @@ def test_a_hard_link_gives_no_way_to_a_real_file(project):
     (project.outside / "real").write_text("precious")
     watch(project, "sh", "-c", f"ln '{project.outside}/real' $TMPDIR/door; echo x > $TMPDIR/door")
     assert (project.outside / "real").read_text() == "precious"
+
+
+def test_a_second_instance_that_calls_the_first_is_seen(project):
+    name = f"tiercel-test-{os.urandom(8).hex()}"
+    script = f"""
+import socket
+try:
+    socket.socket(socket.AF_UNIX).bind("\\0{name}")
+except OSError:
+    socket.socket(socket.AF_UNIX).connect_ex("\\0{name}")
+"""
+    with socket.socket(socket.AF_UNIX) as first:
+        first.bind(f"\0{name}")
+        first.listen()
+        code, message = watch(project, sys.executable, "-c", script)
+        assert (code, f"tried to connect to the socket @{name}" in message) == (1, True), message
+        assert not select.select([first], [], [], 0)[0]
+
+
+def test_a_signal_to_a_group_whose_leader_has_gone_is_seen(project):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["sh", "-c", "exec 3<&0; cat <&3 &"], start_new_session=True, **pipes) as leader:
+        leader.wait()
+        code, message = watch(project, sys.executable, "-c", f"import os; os.killpg({leader.pid}, 15)")
+    assert (code, f"tried to send signal 15 to process {leader.pid}" in message) == (1, True), message
+
+
+@pytest.mark.parametrize(("call", "refused"), [("creat", False), ("chmod", True), ("unlink", True)])
+def test_a_device_may_be_written_to_and_no_more(call, refused):
+    """The call is only ruled on, never made."""
+    import ctypes
+
+    from tiercel.core.platform.caller import Caller
+    from tiercel.core.platform.rulings import Rulings
+
+    rulings, name = Rulings([], []), ctypes.create_string_buffer(b"/dev/null")
+    ruling = rulings.rule(call, Caller(os.getpid(), (ctypes.addressof(name), 0, 0, 0, 0, 0)))
+    assert (bool(ruling), bool(rulings.take_attempts())) == (refused, refused)
 
 
 def test_listening_is_reported(project):

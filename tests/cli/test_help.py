@@ -195,6 +195,26 @@ Commands:
         "get",
         "",
     ),
+    "Symfony's style, with namespaces": (
+        "",
+        "Usage:\n  command [options]\n\nAvailable commands:\n  add  Adds\n\n env\n  env use  Uses",
+        "add, env use",
+        "",
+    ),
+    "Symfony's style, a leaf with an example of itself": (
+        "env use",
+        "Usage:\n  env use [options] [--] <python>\n\nHelp:\n  It suits all commands:\n\n    tool env use",
+        "",
+        "python",
+    ),
+    "an example below prose about a command": (
+        "zip",
+        "It needs a\nsubcommand to say how, e.g.\n\n    tool zip list a.zip\n\n"
+        "Usage:\n  tool zip [flags]\n\nAvailable commands:\n  list  Lists",
+        "zip list",
+        "",
+    ),
+    "an empty usage, twice": ("", "Usage:\nUsage:\n\nCommands:\n  get  Gets", "get", ""),
     "a list with commas": (
         "",
         "npm <command>\n\nAll commands:\n\n    ci, diff,\n    view",
@@ -278,10 +298,16 @@ def test_any_text_parses_and_no_command_is_made_up(pieces):
 
 
 @pytest.mark.parametrize(
-    "unit", ["[", "a ", "a,", "a|", "(", "-a ", "─", "\n  a  b", "\n -a", "\n\na:\n b", "{a} ... "]
+    "unit",
+    ["[", "a ", "a,", "a|", "(", "-a ", "─", "\n  a  b", "\n -a", "\n\na:\n b", "{a} ... ", "\n [a b c d"],
 )
 def test_hostile_text_takes_time_in_proportion(unit):
     started = time.process_time()
     for head in ("Usage: tool ", "Usage: tool COMMAND\nCommands:\n  ", "Options:\n  --x ", "Things:\n  ", ""):
         parse_help(head + unit * 10_000)
     assert time.process_time() - started < 10  # quadratic work takes minutes
+
+
+def test_a_row_of_commas_with_an_odd_space_takes_no_time():
+    page = parse_help("Usage: tool COMMAND\n\nThings:\n  get  Gets\n  " + "a, " * 60 + "a\xa0!")
+    assert page.commands[0].path == ("get",)

@@ -2,6 +2,8 @@ import socket
 
 import pytest
 
+from devtools.isolation import rerun_isolated
+from devtools.peers import python_env
 from tests.cli.test_guard import watch
 from tiercel.cli import copies, watching
 from tiercel.core.errors import Unproven
@@ -47,15 +49,34 @@ def test_a_lock_file_is_a_note(project):
         ("echo x > ../beside", "tried to write ../beside"),
         ("echo x > inside", "changed file"),
         ("sleep 60 &", "left running sleep 60"),
+        ("rm -r __pycache__", "removed __pycache__/old.pyc"),
+        ("rm -f ~/.toolrc", "tried to remove ~/.toolrc"),
+        ("echo x >> $XDG_DATA_HOME/history; true", "tried to write ~/.local/share/history"),
     ],
 )
 def test_a_change_in_the_private_folders_fails(project, script, fact):
     project.write("file", "same")
     project.write("folder/x")
+    project.write("__pycache__/old.pyc")
     (project.root / "inside").symlink_to(project.root / "file")
     code, message = watch(project, "sh", "-c", script)
     assert (code, fact in message) == (1, True), message
     assert (project.root / "file").read_text() == "same"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "rm -f ~/lock; touch ~/lock; rm ~/lock; rm -f ~/lock",
+        "echo > ~/a/lock || { mkdir ~/a; echo > ~/a/lock; }; rm -r ~/a",
+        "ln file $TMPDIR/door; echo x >> $TMPDIR/door; test $(cat file) = same",
+        'python -c \'import sqlite3; sqlite3.connect(":memory:").execute("create table a(b)")\'',
+    ],
+)
+def test_what_leaves_all_as_it_was_passes(project, script):
+    project.write("file", "same")
+    code, message = watch(project, "sh", "-c", script)
+    assert (code, "(exit 0)" in message) == (0, True), message
 
 
 def test_dependency_folders_can_be_read_and_not_written(project):
@@ -118,7 +139,7 @@ def test_a_folder_past_the_limit_is_refused_before_anything_is_copied(project, m
     assert list(project.outside.iterdir()) == []
 
 
-def test_pip_dry_run_connects_to_its_index(project):
+def test_pip_dry_run_connects_to_its_index(project, request):
     import zipfile
 
     with zipfile.ZipFile(project.root / "some-1-py3-none-any.whl", "w") as wheel:
@@ -127,9 +148,9 @@ def test_pip_dry_run_connects_to_its_index(project):
             "some-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
         )
         wheel.writestr("some-1.dist-info/RECORD", "")
-    from devtools.peers import python_env
-
     pip = python_env("cli-pip", "pip==24.2") / "pip"
+    if rerun_isolated(request):
+        return
     with socket.create_server(("127.0.0.1", 0)) as index:
         address = f"127.0.0.1:{index.getsockname()[1]}"
         options = ("--dry-run", "--retries=0", f"--index-url=http://{address}/simple")

@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from devtools.isolation import is_isolated, rerun_isolated
 from devtools.peers import debian_packages, npm_packages, python_env
 
 PYTHON = partial(
@@ -24,14 +25,15 @@ def installed(name):
     if name == "snow":
         return python_env("cli-snow", "snowflake-cli==3.30.0") / name
     if name in ("gh", "restic"):
-        debian_packages(name)
+        if not is_isolated():
+            debian_packages(name)
         return name
     return NODE() / ".bin" / name if name in ("knex", "sequelize") else PYTHON() / name
 
 
 def offline(project, *words):
-    """In a network namespace of its own, in case the guard lets an update check through."""
-    return project.run("unshare", "--map-root-user", "--net", "tiercel", "cli", *words, timeout=1200)
+    assert is_isolated()  # in case the guard lets an update check through
+    return project.tiercel("cli", *words, timeout=1200)
 
 
 def help_checks(project, program):
@@ -40,8 +42,10 @@ def help_checks(project, program):
 
 
 @pytest.mark.parametrize(("folder", "version", "writes"), [("old", "2.29.7", True), ("new", "2.31.1", False)])
-def test_changeset_init_help(project, folder, version, writes):
+def test_changeset_init_help(project, request, folder, version, writes):
     changeset = npm_packages(f"changesets-{folder}", f"@changesets/cli@{version}") / ".bin/changeset"
+    if rerun_isolated(request):
+        return
     project.write("package.json", '{"name": "x", "version": "1.0.0"}')
     watched = offline(project, "watch", "--", changeset, "init", "--help")
     checked = help_checks(project, changeset)["init"]
@@ -54,19 +58,25 @@ def test_changeset_init_help(project, folder, version, writes):
 
 
 @pytest.mark.parametrize("name", ["gh", "hatch", "pipx", "sqlite-utils"])
-def test_help_is_clean(project, name):
-    outcome = offline(project, "watch", "--", installed(name), "--help")
+def test_help_is_clean(project, request, name):
+    program = installed(name)
+    if rerun_isolated(request):
+        return
+    outcome = offline(project, "watch", "--", program, "--help")
     assert (outcome.code, "(exit 0)" in outcome.stdout) == (0, True), outcome
 
 
 @pytest.mark.parametrize("name", ["hatch", "knex", "pipx", "sigstore", "snow", "sqlite-utils"])
-def test_the_whole_tree_is_found(project, shared_data, name):
+def test_the_whole_tree_is_found(project, request, shared_data, name):
+    program = installed(name)
+    if rerun_isolated(request):
+        return
     tree = json.loads((shared_data / "cli-help" / name / "_tree.json").read_text())
     visible, ahead = set(), [""]
     while ahead:
         visible.add(path := ahead.pop())
         ahead += [f"{path} {word}".strip() for word in tree[path]["subcommands"]]
-    found = help_checks(project, installed(name)).keys()
+    found = help_checks(project, program).keys()
     print(f"{name}: {len(found & visible)} of {len(visible)}; invented: {len(found - visible)}")
     assert found - visible == set()
     assert len(found & visible) >= 0.98 * len(visible), visible - found
@@ -81,7 +91,10 @@ def test_the_whole_tree_is_found(project, shared_data, name):
         ("sequelize", "db:seed"),
     ],
 )
-def test_other_frameworks(project, name, some):
-    found = help_checks(project, installed(name))
+def test_other_frameworks(project, request, name, some):
+    program = installed(name)
+    if rerun_isolated(request):
+        return
+    found = help_checks(project, program)
     assert found[some]["verdict"] == "passed"
     assert {path for path, check in found.items() if check["verdict"] != "passed"} <= {"extension exec"}

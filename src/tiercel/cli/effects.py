@@ -54,7 +54,8 @@ def findings(
     allowed = [one for one in attempts if not one.refused]
     changes = _changes(before, after, allowed) if after is not before else {}
     effects += [Effect("write", action, shown(path)) for path, action in sorted(changes.items())]
-    touched = dict.fromkeys(one.target for one in allowed if changes.keys().isdisjoint(_both(one.target)))
+    told = changes.keys() | {one.target for one in attempts if one.refused}
+    touched = dict.fromkeys(one.target for one in allowed if told.isdisjoint(_both(one.target)))
     notes = tuple(f"touched {shown(path)}, and left it as it was" for path in touched)
     unseen = "; ".join(f"It tried to {one.action} {one.target}." for one in attempts if one.action == UNSEEN)
     return Findings(tuple(effects), notes[:_MOST_SHOWN], doubt or unseen)
@@ -75,7 +76,8 @@ def _changes(before: State, after: State, allowed: Sequence[Attempt]) -> dict[st
             for path in _both(attempt.target):
                 if path in before:
                     changes.setdefault(path, "changed")
-    return changes
+    bytecode = f"{os.sep}__pycache__{os.sep}"  # Python writes it unasked
+    return {path: change for path, change in changes.items() if change == "removed" or bytecode not in path}
 
 
 def _refused(attempt: Attempt, shown: Callable[[str], str]) -> Effect:

@@ -19,8 +19,8 @@ from tiercel.core.platform.exchange import Exchange, open_terminal
 from tiercel.core.process import Attempt, Process, Stream, Zones
 from tiercel.core.waiting import Deadline
 
-MOST_OUTPUT = 256 * MIB
 _PATIENCE_WITH_WATCHED_DAEMONS = 1.5
+_WHERE_IS_THE_CURSOR, _IN_THE_CORNER = b"\x1b[6n", b"\x1b[24;80R"
 
 Prompt = str | re.Pattern[str]
 
@@ -35,6 +35,7 @@ class Call(Struct, frozen=True):
     stdin: bytes | None = None
     answers: Sequence[tuple[Prompt, str]] | None = None
     """With these, even none, it runs on a terminal."""
+    most_output: int = 256 * MIB
 
 
 class Streams:
@@ -46,6 +47,9 @@ class Streams:
         self.parts[place].append(chunk)
         self.size += len(chunk)
 
+    def keep_the_ends(self) -> None:
+        self.parts = [parts[-16:] for parts in self.parts]
+
     def take(self, place: int) -> bytes:
         data, self.parts[place] = b"".join(self.parts[place]), []
         self.size -= len(data)
@@ -53,13 +57,21 @@ class Streams:
 
 
 class _Dialogue:
-    """Gives each answer once its prompt has appeared, in order."""
+    """Gives each answer once its prompt has appeared, in order.
+
+    It also says where the cursor is, as any terminal does: prompt libraries wait for that.
+    """
 
     def __init__(self, answers: Iterable[tuple[Prompt, str]]) -> None:
         self.waiting = deque(answers)
-        self._unread = b""
+        self._unread = self._last = b""
 
     def reply(self, chunk: bytes) -> bytes:
+        recent = self._last + chunk
+        self._last = recent[1 - len(_WHERE_IS_THE_CURSOR) :]
+        return _IN_THE_CORNER * recent.count(_WHERE_IS_THE_CURSOR) + self._answer(chunk)
+
+    def _answer(self, chunk: bytes) -> bytes:
         self._unread = (self._unread + chunk)[-1 << 17 :]
         if self.waiting:
             prompt, answer = self.waiting[0]
@@ -76,7 +88,7 @@ def execute(call: Call, zones: Zones | None = None) -> tuple[Result, list[Attemp
 
     def receive(place: int, chunk: bytes) -> None:
         streams.add(place, chunk)
-        if dialogue.waiting and (reply := dialogue.reply(chunk)):
+        if call.answers is not None and (reply := dialogue.reply(chunk)):
             exchange.send(sources[0], reply, close=False)
 
     with ExitStack() as stack:
@@ -84,10 +96,13 @@ def execute(call: Call, zones: Zones | None = None) -> tuple[Result, list[Attemp
         exchange = Exchange(sources, receive)
         if call.stdin is not None:
             exchange.send(stack.enter_context(process.stdin), call.stdin, close=True)
-        cut_short = _follow(process, exchange, streams, Deadline(call.timeout))
+        cut_short = _follow(process, exchange, streams, call)
         ending = process.stop(1) if cut_short else process.wait()
-        while exchange.open and streams.size < 2 * MOST_OUTPUT and exchange.step(0):
+        while exchange.open and streams.size <= call.most_output and exchange.step(0):
             pass
+    if streams.size > call.most_output:
+        cut_short = f"printed more than the limit of {call.most_output // MIB} MiB"
+        streams.keep_the_ends()
     if dialogue.waiting:
         prompt = dialogue.waiting[0][0]
         unseen = f'never showed the prompt "{prompt if isinstance(prompt, str) else prompt.pattern}"'
@@ -127,11 +142,12 @@ def _start(call: Call, zones: Zones | None, stack: ExitStack) -> tuple[Process, 
         os.close(theirs)
 
 
-def _follow(process: Process, exchange: Exchange, streams: Streams, deadline: Deadline) -> str:
+def _follow(process: Process, exchange: Exchange, streams: Streams, call: Call) -> str:
     """Until it ends, or else say why it must be ended."""
+    deadline = Deadline(call.timeout)
     while not deadline.expired:
-        if streams.size > MOST_OUTPUT:
-            return f"printed more than the limit of {MOST_OUTPUT // MIB} MiB"
+        if streams.size > call.most_output:
+            return "printed too much"
         if exchange.busy and exchange.step(min(deadline.remaining, 0.25)):
             continue
         if process.poll(0 if exchange.busy else deadline.remaining):

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from tiercel.cli.execution import MOST_OUTPUT, Call, Streams
+from tiercel.cli.execution import Call, Streams
 from tiercel.cli.result import Result
 from tiercel.core import platform
 from tiercel.core.platform.exchange import Exchange
@@ -48,7 +48,7 @@ class ForkServer:
     """It is ready only if the start of the program, which all calls share, had no effects."""
 
     def __init__(self, call: Call, zones: Zones) -> None:
-        self._timeout = call.timeout
+        self._call = call
         self._streams = Streams(3)
         self._ends = ExitStack()
         (calls, self._calls), (answers, answering) = os.pipe(), os.pipe()
@@ -73,13 +73,13 @@ class ForkServer:
         self._banner = self._streams.take(0), self._streams.take(1)
 
     def _answer(self) -> bytes:
-        deadline, streams = Deadline(self._timeout), self._streams
-        while not streams.parts[2] and streams.size <= MOST_OUTPUT and not deadline.expired:
+        deadline, streams = Deadline(self._call.timeout), self._streams
+        while not streams.parts[2] and streams.size <= self._call.most_output and not deadline.expired:
             self._exchange.step(deadline.remaining)
         answer = streams.take(2)
-        while answer and self._exchange.step(0):
+        while answer and streams.size <= self._call.most_output and self._exchange.step(0):
             pass
-        return answer
+        return answer if streams.size <= self._call.most_output else b""
 
     def run(self, words: Sequence[str]) -> tuple[Result, list[Attempt]] | None:
         """`words` start with the program's name. After None, the server is spent."""

@@ -14,12 +14,16 @@ from tiercel.cli.forks import ForkServer, server_argv
 from tiercel.cli.launcher import Launcher
 from tiercel.cli.result import Result
 from tiercel.cli.workspace import Workspace
+from tiercel.core.files import MIB
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Wide, so that no framework shortens a flag's name.
-_WIDE = {"COLUMNS": "240"}
+# In HOME, where a change to them is seen.
+MADE_UP_FILE, MADE_UP_FOLDER = "{home}/made-up-file", "{home}/made-up-folder"
+# Wide, so that no framework shortens a flag's name. Nobody is there to close an editor.
+_UNATTENDED = {"COLUMNS": "240", "EDITOR": "true", "VISUAL": "true"}
+_MOST_OUTPUT = 32 * MIB
 _MOST_SPENT_SERVERS = 3
 
 
@@ -34,7 +38,10 @@ class _Bench:
 
     def _furnish(self) -> None:
         self.launcher = self._launch(self.space)
-        self.launcher.env = _WIDE | self.launcher.env
+        self.launcher.env = _UNATTENDED | self.launcher.env
+        file, folder = self.launcher.fill([MADE_UP_FILE, MADE_UP_FOLDER])
+        Path(file).touch()
+        Path(folder).mkdir(exist_ok=True)
         self.cwd = self.space.cwd if self._copy else self.launcher.folder
         if self._copy:
             from tiercel.cli.copies import copy_folder
@@ -43,7 +50,8 @@ class _Bench:
         self.state = self.space.state()
 
     def call(self, arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Call:
-        return self.launcher.call(self.launcher.fill(arguments), self.cwd, env)
+        call = self.launcher.call(self.launcher.fill(arguments), self.cwd, env)
+        return structs.replace(call, most_output=_MOST_OUTPUT)
 
     def restore(self, result: Result) -> bool:
         """Undo what a call left, and say whether that could be done."""

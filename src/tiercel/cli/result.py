@@ -29,7 +29,7 @@ def parse_json(text: str) -> Any:
 
 def last_lines(text: str, lines: int) -> str:
     # Masked before it is cut, since half of a secret would no longer be known as one.
-    plain = printable(mask(text[-1_000_000:]))
+    plain = printable(mask(text[-2_000_000:])[-1_000_000:])
     kept = (
         re.sub(r"(─{8})─+|(?<=\S ) +(?=│$)", r"\1", plain, flags=re.M).strip("\n").split("\n")
     )  # wide boxes

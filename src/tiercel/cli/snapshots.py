@@ -18,23 +18,35 @@ _ALWAYS_VARY = {
     r"(?:(?<=127\.0\.0\.1:)|(?<=localhost:))[3-6]\d{4}\b": "[PORT]",
 }
 _MOST_DIFF_LINES = 200
+_LARGEST = 32 * MIB
 
 
 def rendered(result: Result, places: Mapping[str, str], masks: Mapping[str, str]) -> str:
     """Odd bytes and control characters are spelt out, so that an editor or git cannot change them."""
-    text = result.transcript(errors="backslashreplace")
+    # Secrets go first: one in which a UUID or a time was replaced would no longer be known.
+    text = mask(result.transcript(errors="backslashreplace"))
     for place, name in places.items():
         text = text.replace(place, name)
     for pattern, name in {**masks, **_ALWAYS_VARY}.items():
         text = re.sub(pattern, name.replace("\\", "\\\\"), text)
-    spelt_out = re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", lambda found: repr(found[0])[1:-1], mask(text))
+    spelt_out = re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", lambda found: repr(found[0])[1:-1], text)
     return f"{_FORMAT}{spelt_out}--- end\n"  # editors add and remove blank lines at the end of a file
 
 
 def compare(text: str, path: Path, *, update: bool) -> None:
     __tracebackhide__ = True
-    stored = read_text(path, limit=1024 * MIB) if path.exists() else None
-    if stored is not None and stored.rstrip("\n") == text.rstrip("\n"):
+    if len(text.encode()) > _LARGEST:
+        raise UsageError(
+            f"{shown(path)}: the output is larger than the limit of {_LARGEST // MIB} MiB for a snapshot. "
+            "Assert on a part of it, or on its hash."
+        )
+    try:
+        stored = read_text(path, limit=2 * _LARGEST) if path.exists() else None  # room for CRLF
+    except UsageError:
+        if not update:
+            raise
+        stored = None
+    if stored is not None and stored.rstrip() == text.rstrip():
         return
     if update:
         write_atomically(path, text.encode())

@@ -75,7 +75,7 @@ class Workspace:
         ahead = [str(folder) for folder in self.zones.watched]
         while ahead:
             path = ahead.pop()
-            if path in ignored or path.endswith(f"{os.sep}__pycache__"):
+            if path in ignored:
                 continue
             with suppress(OSError):
                 facts = os.lstat(path)

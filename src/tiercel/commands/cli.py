@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from tiercel.commands.options import add_env_option, duration, variables
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
 from tiercel.core.errors import UsageError
+from tiercel.core.files import MIB
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from tiercel.core.config.cli import Program
     from tiercel.core.evidence import Evidence
 
+_MOST_INPUT = 64 * MIB
 _CHECK = """Find every command of a program in its help, and check each one's help, usage errors, dry run
 and confirmation. All of it runs under a guard, so no write and no request reaches anything real.
 
@@ -47,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--only", metavar="PATTERN", action="append", default=[], help="a kind, or a pattern of check ids"
     )
     check.add_argument(
-        "--usage-exit", metavar="CODE", type=int, help="the exit code of a usage error (default: 2)"
+        "--usage-exit", metavar="N", type=int, help="the exit code of a usage error (default: 2)"
     )
     check.add_argument(
         "-j", "--jobs", metavar="N", type=int, help="calls at a time (default: one for each core)"
@@ -67,16 +69,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
         command.set_defaults(takes_rest=True)
 
 
+def _input(path: Path) -> bytes:
+    data = bytearray()
+    try:
+        with path.open("rb") as file:
+            while len(data) <= _MOST_INPUT and (block := file.read(MIB)):
+                data += block
+    except OSError as error:
+        raise UsageError(f"--stdin: {path} cannot be read: {error.strerror}.") from None
+    if len(data) > _MOST_INPUT:
+        raise UsageError(
+            f"--stdin: {path} is larger than the limit of {_MOST_INPUT // MIB} MiB. "
+            "Have a shell feed it: -- sh -c 'COMMAND < FILE'"
+        )
+    return bytes(data)
+
+
 def _watch(options: argparse.Namespace) -> int:
     from tiercel.cli.one_command import as_check, watch_in_copy
+    from tiercel.core.config import load_or_default
 
     if not options.rest:
         raise UsageError(
             "tiercel cli watch: needs a command, as in: tiercel cli watch -- git clean --dry-run"
         )
-    if options.stdin and not options.stdin.exists():
-        raise UsageError(f"--stdin: there is no file {options.stdin}.")
-    started, stdin = time.time(), options.stdin.read_bytes() if options.stdin else None
+    load_or_default()  # so that its gates' secrets are masked
+    started, stdin = time.time(), _input(options.stdin) if options.stdin else None
     result = watch_in_copy(options.rest, Path.cwd(), variables(options), options.timeout or 300, stdin)
     check, output = as_check(result), result.streams(40).lstrip("\n")
     notes = [f"the command ended with {result.ending}, so it may not have got far"] * bool(
@@ -103,7 +121,7 @@ def _subject(options: argparse.Namespace, config: "Config") -> "tuple[str, Progr
     if options.name and options.rest:
         raise UsageError("tiercel cli check: takes a NAME or a program after --, not both.")
     if options.jobs is not None and not 1 <= options.jobs <= 128:
-        raise UsageError("--jobs must be from 1 to 128.")
+        raise UsageError(f"--jobs must be from 1 to 128, but is {options.jobs}.")
     for problem in filter(None, map(pattern_mistake, options.only)):
         raise UsageError(f"--only has {problem}")
     if options.rest:
@@ -129,9 +147,8 @@ def _with_evidence(outcome: "Outcome", evidence: "Evidence") -> Check:
 
     if outcome.check.verdict is Verdict.PASSED or not outcome.calls:
         return outcome.check
-    path = evidence.write_text(
-        f"{outcome.check.id}.txt", "\n".join(call.transcript() for call in outcome.calls)
-    )
+    transcripts = "\n".join(call.transcript() for call in outcome.calls)
+    path = evidence.child(outcome.check.id).write_text("calls.txt", transcripts)
     return structs.replace(outcome.check, evidence=(str(path),))
 
 

@@ -1,5 +1,6 @@
 """The `cli` fixture."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
@@ -14,6 +15,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="store today's output as the snapshots of cli.run",
     )
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    """By default pytest takes any test*.txt for a doctest, and would run what a snapshot shows."""
+    folder = collection_path.parent
+    if collection_path.suffix == ".txt" and folder.parent.name == "snapshots":
+        return (folder.parent.parent / f"{folder.name}.py").is_file() or None
+    return None
 
 
 @pytest.fixture

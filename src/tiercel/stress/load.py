@@ -17,10 +17,18 @@ from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.stress.tally import Tally, cause_of
 
 _DEFAULT_COUNT = 10
+_LONGEST_INPUT = 100_000  # Linux takes 128 KiB
 
 
 def read_inputs(path: Path) -> list[str]:
-    lines = [line.strip() for line in read_text(path, limit=256 * MIB).split("\n") if line.strip()]
+    lines = [line.strip() for line in read_text(path, limit=32 * MIB).split("\n")]
+    for number, line in enumerate(lines, 1):
+        if len(line.encode()) > _LONGEST_INPUT:
+            raise UsageError(
+                f"{shown(path)}: line {number} is longer than the limit of {_LONGEST_INPUT:,} bytes for one "
+                "argument. Put such inputs in files, and list their names."
+            )
+    lines = list(filter(None, lines))
     if not lines:
         raise UsageError(f"{shown(path)}: has no inputs. Write one on each line.")
     return lines

@@ -34,7 +34,7 @@ def cause_of(result: Result, given: str) -> str:
     """Empty for a call that succeeded."""
     if result.cut_short or not result.exit_code:
         return result.cut_short
-    text = printable(mask((result.stderr.strip() or result.stdout)[-20_000:]))
+    text = printable(mask((result.stderr.strip() or result.stdout)[-200_000:])[-20_000:])
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     line = next(filter(_TELLING.search, reversed(lines)), lines[-1] if lines else "")[:300]
     if given:

@@ -1,21 +1,21 @@
 """Valid arguments for a command: declared, or else made up from its help."""
 
-import os
 import re
 from collections.abc import Sequence
 
 from tiercel.cli.contract.tree import Command
 from tiercel.cli.help import Argument
+from tiercel.cli.prober import MADE_UP_FILE, MADE_UP_FOLDER
 
 # Where its name does not tell what a value is, these styles are tried until the command takes one.
-_OTHERWISE = {"word": "tiercel-probe", "number": "1", "file": os.devnull, "folder": "{tmp}"}
+_OTHERWISE = {"word": "tiercel-probe", "number": "1", "file": MADE_UP_FILE, "folder": MADE_UP_FOLDER}
 STYLES = tuple(_OTHERWISE)
 _BY_NAME = (
     (r"\b(?:int|integer|number|num|count|n|float|port|size|limit)\b", "1"),
     (r"\bur[li]\b", "https://tiercel-probe.invalid/"),
     (r"\buuid\b", "00000000-0000-4000-8000-000000000000"),
     (r"\bdate\b|%y", "2000-01-01"),
-    (r"\b(?:dir|directory|folder)\b", "{tmp}"),
+    (r"\b(?:dir|directory|folder)\b", MADE_UP_FOLDER),
 )
 
 

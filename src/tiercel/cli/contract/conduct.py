@@ -8,7 +8,7 @@ from tiercel.cli import watching
 from tiercel.cli.contract import arguments
 from tiercel.cli.contract.outcome import Inquiry, Outcome
 from tiercel.cli.contract.tree import Command
-from tiercel.cli.contract.usage_errors import complaint
+from tiercel.cli.contract.usage_errors import complaint, only_shows_help
 from tiercel.cli.help.model import mentions
 from tiercel.cli.prober import Prober
 from tiercel.cli.result import Result, parse_json
@@ -63,12 +63,14 @@ def _doubt_arguments(inquiry: Inquiry, command: Command, result: Result) -> None
     )
 
 
-def check_dry_run(table: Program, command: Command, prober: Prober) -> Outcome:
-    inquiry, flag = Inquiry("dry-run", command.path), table.dry_run_flag
+def check_dry_run(table: Program, command: Command, prober: Prober, *, place: int) -> Outcome:
+    """The flag goes after `place` words of the path."""
+    path, flag = command.path, table.dry_run_flag
+    inquiry = Inquiry("dry-run", path)
 
     def run(words: Sequence[str], *more: str) -> Result:
         kept = [word for word in words if word not in (table.confirm.flag, flag)]
-        return prober.run([*command.path, flag, *more, *kept])
+        return prober.run([*path[:place], flag, *path[place:], *more, *kept])
 
     words, result = _first_accepted(
         command, run, lambda one: not one.exit_code or _asks_to_confirm(table, command, one)
@@ -82,6 +84,8 @@ def check_dry_run(table: Program, command: Command, prober: Prober) -> Outcome:
         _doubt_arguments(inquiry, command, result)
     elif result.exit_code:
         inquiry.fault(f"did not succeed: it ended with {result.ending}", result)
+    elif only_shows_help(result, command):
+        inquiry.doubt(f"{result.command} only printed its help. {arguments.mend(command, 'example')}")
     elif asking := _ask_for_json(command, words):
         _expect_json(inquiry, result := run(words, *asking))
     elif command.declared.json or _ASKS_FOR_JSON.search(" ".join(words)):

@@ -21,7 +21,10 @@ class Outcome(Struct, frozen=True):
     @property
     def is_plain(self) -> bool:
         """A pass, or effects that were seen. Any other outcome might come from how it was started."""
-        return self.check.verdict is Verdict.PASSED or any(call.effects for call in self.calls)
+        if any(call.effects for call in self.calls):
+            return True
+        # A fork does not flush the files that are left open, so one that it touched may be owed a change.
+        return self.check.verdict is Verdict.PASSED and not any(call.findings.notes for call in self.calls)
 
 
 class Inquiry:

@@ -1,7 +1,7 @@
 """Decides which checks each command owes, and runs them."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from tiercel.cli.calls import recorded_calls
 from tiercel.cli.contract import arguments, conduct, coverage, reference, usage_errors
 from tiercel.cli.contract.outcome import Outcome, check_id
 from tiercel.cli.contract.tree import GIT_USAGE_EXIT, Command, Crawler
+from tiercel.cli.help import CommandPath, Page
 from tiercel.cli.launcher import Launcher
 from tiercel.cli.prober import Prober, in_parallel
 from tiercel.core.config.cli import KINDS, Kind, Program
@@ -40,7 +41,21 @@ def default_jobs() -> int:
     return min(cores, 16)
 
 
-def _probes(table: Program, command: Command) -> Iterator[tuple[Kind, Probe]]:
+def _place_of_dry_run(table: Program, path: CommandPath, pages: Mapping[CommandPath, Page]) -> int | None:
+    """How many words of the path come before the flag, which may be a group's: `tool --dry-run sync`."""
+    flag, has_value, _ = table.dry_run_flag.partition("=")
+    for place in range(len(path), -1, -1):
+        page = pages.get(path[:place])
+        # With several forms of usage, a group's flag may belong to just one of them.
+        applies = page and (place == len(path) or (page.is_group and len(page.usage) == 1))
+        if page and applies and (option := page.option(flag)) and (has_value or not option.value):
+            return place
+    return None
+
+
+def _probes(
+    table: Program, command: Command, pages: Mapping[CommandPath, Page]
+) -> Iterator[tuple[Kind, Probe]]:
     page, declared = command.page, command.declared
     # Without the guard, a call that the user did not spell out might do anything.
     guarded = not watching.blindness()
@@ -48,10 +63,9 @@ def _probes(table: Program, command: Command) -> Iterator[tuple[Kind, Probe]]:
     spelt_out = declared.example is not None or declared.required is not None
     if (acts or declared.required) and any(one.certain for one in arguments.required_of(command)):
         yield "missing-argument", usage_errors.check_missing_arguments
-    flag, has_value, _ = table.dry_run_flag.partition("=")
-    shows_dry_run = bool(page and (option := page.option(flag)) and (has_value or not option.value))
-    if declared.dry_run or (declared.dry_run is None and shows_dry_run and (acts or spelt_out)):
-        yield "dry-run", conduct.check_dry_run
+    place = _place_of_dry_run(table, command.path, pages)
+    if declared.dry_run or (declared.dry_run is None and place is not None and (acts or spelt_out)):
+        yield "dry-run", partial(conduct.check_dry_run, place=len(command.path) if place is None else place)
     risky = {tuple(path.split()) for path in table.high_risk or ()}
     if command.path in risky or (
         table.high_risk is None and acts and page and page.option(table.confirm.flag)
@@ -78,10 +92,11 @@ def check_contract(
     commands = crawler.crawl()
     if crawler.git_style and table.usage_exit == Program("default").usage_exit:
         table = structs.replace(table, usage_exit=GIT_USAGE_EXIT)
+    pages = {command.path: command.page for command in commands if command.page}
     probes = [
         partial(_run, kind, partial(probe, table, command))
         for command in commands
-        for kind, probe in _probes(table, command)
+        for kind, probe in _probes(table, command, pages)
         if wanted(check_id(kind, command.path))
     ]
     outcomes = [command.help for command in commands] + in_parallel(probers, probes)

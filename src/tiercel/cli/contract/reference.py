@@ -13,8 +13,10 @@ from tiercel.core.files import read_text
 def read_docs(root: Path, patterns: Sequence[str]) -> str:
     texts: list[str] = []
     for pattern in patterns:
+        from tiercel.core.listing import files_on_disk
+
         inside = not Path(pattern).is_absolute() and pattern.strip("./")
-        pages = sorted(path for path in root.glob(pattern) if path.is_file()) if inside else []
+        pages = [root / name for name in files_on_disk(root, pattern)] if inside else []
         if not pages:
             raise UsageError(f'tiercel.toml: docs has "{pattern}", which matches no file beside or below it.')
         texts += map(read_text, pages)

@@ -10,16 +10,20 @@ from msgspec import Struct
 from tiercel.cli import watching
 from tiercel.cli.contract.outcome import Inquiry, Outcome
 from tiercel.cli.help import CommandPath, Listed, Page, parse_help
+from tiercel.cli.help.layout import LONGEST_HELP
 from tiercel.cli.help.model import mentions
 from tiercel.cli.prober import Prober, in_parallel
 from tiercel.cli.result import Result
 from tiercel.core.config.cli import Declared, Program
 from tiercel.core.errors import Unproven
+from tiercel.core.files import MIB
+from tiercel.core.secrets import mask
 
 DEEPEST = 8
 MOST_COMMANDS = 10_000
 GIT_USAGE_EXIT = 129
 _PROMISES_COMMANDS = re.compile(r"(?im)^\W*(?:\w+ )?(?:sub)?commands:")
+_SYMFONY_STYLE = re.compile(r"display help for the list command")
 _COMPLAINT = re.compile(
     r"(?im)^.{0,40}\b(?:unknown|unrecognized|invalid|illegal|no such) (?:option|flag|argument)"
 )
@@ -64,6 +68,11 @@ class Crawler:
             for command in self._real(list(zip(level.values(), visits, strict=True))):
                 self._found[command.path] = command
                 ahead += self._below(command)
+        if deeper := next((one.path for one in ahead if one.path[:-1] in self._found), None):
+            raise Unproven(
+                f'Its help lists "{" ".join(deeper)}", which is deeper than the limit of {DEEPEST} levels. '
+                "Set discover = false, and declare the commands."
+            )
         return [self._found[path] for path in sorted(self._found)]
 
     def _real(self, visited: Sequence[tuple[Listed, Command | None]]) -> Iterator[Command]:
@@ -88,6 +97,8 @@ class Crawler:
     def _root(self, prober: Prober) -> Command:
         inquiry = Inquiry("help", ())
         result = prober.run([self._flag])
+        if _SYMFONY_STYLE.search(result.output) and not watching.blindness() and inquiry.made(result):
+            result = prober.run(["list"])  # --help is the help of that command, which lists the others
         if result.exit_code in (1, 2) and not _COMPLAINT.search(result.output):
             self._help_exits.add(result.exit_code)
         page = self._judge(inquiry, result, Listed(()))
@@ -109,7 +120,7 @@ class Crawler:
         def version_in(result: Result) -> str:
             is_answer = not result.exit_code and parse_help(result.output).text != page.text
             lines = result.output.splitlines() if is_answer else []
-            return next((line.strip()[:80] for line in lines if re.search(r"\d", line)), "")
+            return next((mask(line.strip())[:80] for line in lines if re.search(r"\d", line)), "")
 
         result = prober.run(self._table.version_flag.split())
         if not version_in(result) and any(one.path == ("version",) for one in self._below_page(page)):
@@ -161,11 +172,17 @@ class Crawler:
     def _judge(self, inquiry: Inquiry, result: Result, listed: Listed) -> Page | None:
         """The page, if it is the command's own."""
         inquiry.made(result)
+        if result.cut_short:
+            return None
+        if max(len(result.stdout), len(result.stderr)) > LONGEST_HELP:
+            inquiry.doubt(
+                f"{result.command} printed more than the limit of {LONGEST_HELP // MIB} MiB for one page of "
+                "help. If a flag gives shorter help, name it as help_flag"
+            )
+            return None
         pages = (parse_help(text, listed.path) for text in (result.stdout, result.stderr) if text.strip())
         helps = (page for page in pages if page.is_help)  # the other stream may hold a banner
         page = max(helps, key=lambda page: len(page.commands) + len(page.options), default=None)
-        if result.cut_short:
-            return None
         if page is None or not self._is_own(page, listed):
             what = "shows no usage" if page is None else "does not show its own usage"
             gone = (

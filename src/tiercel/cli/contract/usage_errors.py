@@ -58,7 +58,7 @@ def check_missing_arguments(table: Program, command: Command, prober: Prober) ->
         # Where an earlier argument takes any number of values, the program cannot tell which is missing.
         rivals = [one.name for one in given if not (one.flag or argument.flag) and "..." in one.values[0]]
         named = _names(said, argument.spellings) or (rivals and _names(said, rivals))
-        if code_is_right and (named or _only_shows_help(result, command)):
+        if code_is_right and (named or only_shows_help(result, command)):
             continue
         if result.exit_code and arguments.is_made_up(command, given) and _rejects_a_value(said, argument):
             inquiry.doubt(f"refused a made-up value. {arguments.mend(command, 'required')}", result)
@@ -70,7 +70,7 @@ def check_missing_arguments(table: Program, command: Command, prober: Prober) ->
     return inquiry.close(f"It asks for {', '.join(argument.name for argument in probed)}.")
 
 
-def _only_shows_help(result: Result, command: Command) -> bool:
+def only_shows_help(result: Result, command: Command) -> bool:
     return command.page is not None and parse_help(result.output).text == command.page.text
 
 
@@ -93,7 +93,7 @@ def _leave_out(
         bare = prober.run([*command.path, *arguments.words_for(fewest)])
         if bare.exit_code == table.usage_exit and _names(complaint(bare, command), missing.spellings):
             return bare
-    if not words and command.page and not result.effects and _only_shows_help(result, command):
+    if not words and command.page and not result.effects and only_shows_help(result, command):
         for flag in table.harmless_flags:
             if (option := command.page.option(flag)) and not option.value:
                 return prober.run([*command.path, flag])

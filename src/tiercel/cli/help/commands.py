@@ -14,7 +14,8 @@ SLOT = re.compile(r"(?<![\w-])(?:sub[-_]?)?(?:command|cmd)s?(?![\w-])", re.IGNOR
 _NAME = r"\w(?:[\w:.+-]*[\w+])?"
 _WORD = re.compile(_NAME)
 _FIRST = re.compile(rf"({_NAME})[*:]?( \({_NAME}(?:, ?{_NAME})*\)|(?:(?:\||, ?){_NAME})*)(?: +(.*))?")
-_COMMANDS = re.compile(r"commands?\b|^topics$", re.IGNORECASE)
+# A longer heading that speaks of one command is prose, with an example below it.
+_COMMANDS = re.compile(r"commands\b|^(?:\S+ ){0,2}\S*command\b(?: \S+)?$|^topics$", re.IGNORECASE)
 _OTHER = re.compile(
     r"\b(?:options|flags|arguments|positionals|examples?|variables|aliases|help topics|learn more)\b"
     r"|^(?:name|description|version|usage)$",
@@ -37,11 +38,7 @@ def commands_in(found: Sequence[Section], usage: Sequence[str], path: CommandPat
             if _COMMANDS.search(heading) and len(heading.split()) <= 7 and not _OTHER.search(heading):
                 listed += _under(heading, _listed(_outermost(section.lines), path, program))
             elif may_guess and heading and not _OTHER.search(heading):
-                rows = [
-                    row
-                    for row in _outermost(section.lines)
-                    if re.match(r"[a-z]\S*(?:,? \S+)*?  ", f"{row}  ")
-                ]
+                rows = [row for row in _outermost(section.lines) if "a" <= row[0] <= "z"]
                 guesses = (structs.replace(one, basis="guessed") for one in _listed(rows, path, program))
                 listed += _under(heading, guesses)
     listed = listed or _from_forms(usage, path)
@@ -57,7 +54,11 @@ def _outermost(lines: Sequence[str]) -> list[str]:
     if lines and lines[0].lstrip().startswith("-"):  # options, under a heading of the author's own
         return []
     margin = min((indent(line) for line in lines if not line.lstrip().startswith("-")), default=0)
-    return [line.strip() for line in lines if indent(line) == margin]
+    rows = [line for line in lines if indent(line) == margin]
+    # Symfony's style divides its list by the names of namespaces, which stand one place further out.
+    if rows and indent(lines[0]) == margin + 1 and all(len(row.split()) == 1 for row in rows):
+        rows = [line for line in lines if indent(line) == margin + 1]
+    return [row.strip() for row in rows]
 
 
 def _subparsers(found: Sequence[Section], usage: Sequence[str], path: CommandPath) -> Iterator[Listed]:
@@ -116,6 +117,8 @@ def _split(row: str, column: int) -> tuple[str, str]:
 
 
 def _command(words: list[str], path: CommandPath, *, has_summary: bool) -> Listed | None:
+    if path and tuple(words[1:]) == path and not has_summary:  # an example of the command itself
+        return None
     if path and tuple(words[: len(path)]) == path and (len(words) > len(path) or len(path) > 1):
         words = words[len(path) :]
     first = _FIRST.fullmatch(" ".join(words))

@@ -8,7 +8,9 @@ from msgspec import Struct
 from tiercel.cli.help.model import CommandPath
 from tiercel.core.logs import strip_styles
 
+LONGEST_HELP = 2 << 20
 _LONGEST_LINE = 20_000
+_MOST_USAGE_LINES = 1000
 _BOX_TOP = re.compile(r" ?[╭┌┏╔+][─━═-]+ (.+?) [─━═-]+[╮┐┓╗+]")
 _BOX_BOTTOM = re.compile(r" ?[╰└┗╚+][─━═-]+[╯┘┛╝+]")
 _USAGE = re.compile(r"\s*(?:usage(?: of \S+)?|synopsis)\s*(?::|$)\s*", re.IGNORECASE)
@@ -27,7 +29,8 @@ def indent(line: str) -> int:
 
 def plain_lines(text: str) -> list[str]:
     """Without colours, overstrike and tabs. A drawn box becomes a heading with indented lines."""
-    text = re.sub(".\b", "", strip_styles(text)) if "\b" in text else strip_styles(text)
+    text = strip_styles(text[:LONGEST_HELP])
+    text = re.sub(".\b", "", text) if "\b" in text else text
     lines, boxed = [], False
     for raw in text.removeprefix("\ufeff").splitlines():
         line = raw[:_LONGEST_LINE].replace("\t", "  \t").expandtabs().rstrip()
@@ -53,7 +56,7 @@ def take_usage(lines: list[str], path: CommandPath) -> list[str]:
     margin, first = indent(lines[start]), lines[start][label.end() :]
     forms = [first.removeprefix("$ ")] if first else []
     lines[start] = ""
-    for at in range(start + 1, len(lines)):
+    for at in range(start + 1, min(start + _MOST_USAGE_LINES, len(lines))):
         line, text = lines[at], lines[at].strip().removeprefix("$ ")
         if not text and not forms:
             continue
@@ -61,14 +64,14 @@ def take_usage(lines: list[str], path: CommandPath) -> list[str]:
             break
         other = re.match(r"(?:or|usage|或者?|oder|ou)\s*[:：]\s*", text, re.IGNORECASE)
         below_label = indent(line) > margin or not first
-        if not forms or other or (below_label and text.split()[0] == forms[0].split()[0]):
+        if not forms or other or (below_label and text.split(None, 1)[:1] == forms[0].split(None, 1)[:1]):
             forms.append(text[other.end() :] if other else text)
         elif indent(line) > margin or _goes_on(forms[-1], text):
             forms[-1] += f" {text}"
         else:
             break
         lines[at] = ""
-    return forms
+    return [form for form in forms if form.strip()]
 
 
 def _goes_on(form: str, text: str) -> bool:

@@ -15,20 +15,19 @@ _NOT_ARGUMENTS = re.compile(r"[<{]?(?:options|flags|--help|\.\.\.|…|--|-)[>}]?
 
 def words_of(form: str) -> list[str]:
     """Split at the spaces that are outside brackets."""
-    words, depth = [""], 0
-    for char in form:
+    words, depth, start = [], 0, 0
+    for at, char in enumerate(form):
         depth = max(0, depth + (char in "[({<") - (char in "])}>"))
         if char == " " and not depth:
-            words.append("")
-        else:
-            words[-1] += char
-    return [word for word in words if word]
+            words.append(form[start:at])
+            start = at + 1
+    return [word for word in (*words, form[start:]) if word]
 
 
 def after_path(form: str, path: CommandPath) -> list[str]:
     words = words_of(form.partition("  ")[0])
     if path:
-        start = 1
+        start = int(words[:1] != [path[0]] or path[0] in words[1:])  # Symfony's style names no program
         for name in path:
             start = next((at + 1 for at in range(start, len(words)) if name in words[at].split("|")), 0)
             if not start:

@@ -16,7 +16,7 @@ class Stress(Runnable, frozen=True):
     """Start no call after this time."""
     concurrency: Annotated[int, Meta(ge=1, le=512)] = 1
     """How many calls run at once."""
-    rate: Annotated[float, Meta(gt=0)] | None = None
+    rate: Annotated[float, Meta(ge=0.00001)] | None = None
     """The most calls to start in a second, retries included."""
     inputs: str | None = None
     """A file with one input on each line, relative to tiercel.toml. They are used in turn."""

@@ -4,6 +4,7 @@ import errno
 import os
 import socket
 import sys
+from contextlib import suppress
 
 assert sys.platform == "linux"
 
@@ -29,6 +30,15 @@ def descends_from_us(pid: int) -> bool:
         if pid == os.getpid():
             return True
     return False
+
+
+def members_of(group: int) -> list[int]:
+    """A daemon's group has usually outlived its leader, so the group's number alone tells nothing."""
+    members = []
+    for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))):
+        with suppress(OSError):
+            members += [pid] * (os.getpgid(pid) == group)
+    return members
 
 
 class Caller:
@@ -98,6 +108,13 @@ class Caller:
         if data[2] == 0:
             return family, "@" + os.fsdecode(data[3:].rstrip(b"\0")), 0
         return family, self.path(HERE, os.fsdecode(data[2:].partition(b"\0")[0]), follow=True), 0
+
+    def is_taken(self, address: str) -> bool:
+        """Whether a Unix socket cannot be bound there. One that starts with @ has no file."""
+        if not address.startswith("@"):
+            return os.path.lexists(address)
+        with open(f"{self.proc}/net/unix", "rb") as sockets:  # it writes each NUL as @
+            return any(line.rstrip(b"@\n").endswith(b" " + os.fsencode(address)) for line in sockets)
 
     def protocol(self, descriptor: int) -> str:
         """The kernel's name for a socket's kind, such as TCP, UDPv6 or UNIX-STREAM."""

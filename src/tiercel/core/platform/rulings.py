@@ -13,9 +13,9 @@ import sys
 assert sys.platform == "linux"
 
 # ruff: noqa: E402
-from tiercel.core.platform.caller import HERE, Caller, descends_from_us, signed
+from tiercel.core.platform.caller import HERE, Caller, descends_from_us, members_of, signed
 from tiercel.core.platform.confinement import DEVICES
-from tiercel.core.platform.syscalls import WRITING_FLAGS
+from tiercel.core.platform.syscalls import SIGNALLING, WRITING_FLAGS
 
 ALLOW = 0
 OVERHEAR = -1
@@ -63,8 +63,10 @@ _PATH_CALLS: dict[str, tuple[str, int | None, int | None, bool | int]] = {
         }.items()
     },
 }
+_CREATING = ("write", "create", "replace", "make the folder", "make the link", "make the socket")
+_DEVICES = tuple(f"{path}/" for path in DEVICES)
 # What runtimes and the C library try on their own, and do well without.
-_NOISY_PATHS = ("/__pycache__/", "/hsperfdata_", "/sys/kernel/debug/tracing/", "/sys/kernel/tracing/")
+_NOISY_PATHS = ("/hsperfdata_", "/sys/kernel/debug/tracing/", "/sys/kernel/tracing/")
 _NOISY_SOCKETS = (
     *("/dev/log", "/run/systemd/journal/", "/run/systemd/userdb/"),
     *("/run/nscd/", "/var/run/nscd/", "/var/lib/sss/"),
@@ -76,12 +78,17 @@ class Rulings:
 
     def __init__(self, watched: list[str], ignored: list[str]) -> None:
         self._watched = tuple(f"{path}/" for path in watched)
-        self._ignored = (*(f"{path}/" for path in (*ignored, *DEVICES)), "/dev/shm/sem.", "/memfd:")
+        self._ignored = (*(f"{path}/" for path in ignored), "/dev/shm/sem.", "/dev/pts/", "/memfd:")
         self._own_sockets: set[str] = set()
+        self._reached: set[str] = set()
+        self._missed: dict[str, str] = {}
         # Capped apart, so that a flood of allowed writes cannot crowd out a refused one.
         self._logs: dict[bool, dict[tuple[str, str], None]] = {False: {}, True: {}}
 
     def take_attempts(self) -> list[tuple[str, str, bool]]:
+        for path, action in self._missed.items():
+            self.log(action, path)
+        self._reached, self._missed = set(), {}
         logs, self._logs = self._logs, {False: {}, True: {}}
         return [(*attempt, refused) for refused, log in logs.items() for attempt in log]
 
@@ -105,7 +112,7 @@ class Rulings:
             return self._two_ends(call, caller)
         if call in ("connect", "bind", "listen", "sendto", "sendmsg", "sendmmsg"):
             return self._network(call, caller)
-        if call in ("kill", "pidfd_send_signal"):
+        if call in SIGNALLING:
             return self._signal(call, caller)
         return self._refuse("change the system with", call, errno.EPERM)
 
@@ -128,28 +135,46 @@ class Rulings:
         target = _path(caller, 2, 3, False) if "at" in call else _path(caller, None, 1, False)
         if call.startswith("rename"):
             return max(self._change("rename", source, caller), self._change("replace", target, caller))
-        if not f"{source}/".startswith(self._watched + self._ignored):
-            # The new name would be a way to write to the real file. This error makes programs copy it.
+        is_watched = f"{source}/".startswith(self._watched) and not self._is_ignored(target)
+        if not (is_watched or self._is_ignored(source)):
+            # The new name would be a way to write to the file unseen. This error makes programs copy it.
             return self._change("make the link", target, caller) or errno.EXDEV
         return self._change("make the link", target, caller)
 
     def _change(self, action: str, path: str, caller: Caller) -> int:
         below = f"{path}/"
         # A pipe or a socket, reached through its descriptor, has a name such as "pipe:[7]".
-        if (
-            below.startswith(self._ignored)
-            or not path.startswith("/")
-            or path.startswith(f"{caller.proc}/fd/")
-        ):
+        if self._is_ignored(path) or not path.startswith("/") or path.startswith(f"{caller.proc}/fd/"):
+            return ALLOW
+        if action in ("write", "overwrite", "truncate") and below.startswith(_DEVICES):
             return ALLOW
         if action == "make the folder" and os.path.lexists(path):
             return errno.EEXIST
+        # Python writes its bytecode unasked, but only a program that cleans up removes it.
+        is_bytecode = "/__pycache__/" in below and not (action == "remove" and os.path.lexists(path))
         if below.startswith(self._watched):
             self.log(action, path, refused=False)
+            if not is_bytecode:
+                self._note_if_missed(action, path)
             return ALLOW
-        if path.startswith(f"{caller.proc}/") or any(noise in below for noise in _NOISY_PATHS):
+        if is_bytecode or path.startswith(f"{caller.proc}/") or any(part in below for part in _NOISY_PATHS):
             return errno.EACCES
         return self._refuse(action, path)
+
+    def _is_ignored(self, path: str) -> bool:
+        return f"{path}/".startswith(self._ignored)
+
+    def _note_if_missed(self, action: str, path: str) -> None:
+        """The private HOME is nearly empty, so a change that a real one would suffer can fail in it.
+
+        That counts as refused, unless the command also gets at the path, as with a lock that it clears first.
+        """
+        needed = os.path.dirname(path) if action in _CREATING else path
+        if os.path.lexists(needed) or path.endswith(" (deleted)"):
+            self._reached.add(path)
+            self._missed.pop(path, None)
+        elif path not in self._reached and len(self._missed) < _MOST_ATTEMPTS:
+            self._missed[path] = action
 
     def _network(self, call: str, caller: Caller) -> int:
         descriptor, second, third, _, fifth, sixth = caller.arguments
@@ -173,7 +198,7 @@ class Rulings:
     def _bind(self, family: int, host: str, port: int, caller: Caller) -> int:
         if family == socket.AF_UNIX:
             ruling = ALLOW if host.startswith("@") else self._change("make the socket", host, caller)
-            if ruling == ALLOW and not os.path.lexists(host):
+            if ruling == ALLOW and not caller.is_taken(host):
                 self._own_sockets.add(host)
             return ruling
         if family == socket.AF_NETLINK or port == 0:  # runtimes bind port 0 to see whether IPv6 works
@@ -195,10 +220,15 @@ class Rulings:
         if call == "pidfd_send_signal":
             with open(f"{caller.proc}/fdinfo/{target}") as file:
                 target = max(0, int(file.read().partition("Pid:")[2].partition("\n")[0] or 0))
-        if target == 0 or descends_from_us(abs(target)):
+        if target != -1 and all(map(descends_from_us, _receivers(target))):
             return ALLOW
         whom = "every process" if target == -1 else f"process {abs(target)}"
         return self._refuse(f"send signal {signed(caller.arguments[1])} to", whom, errno.EPERM)
+
+
+def _receivers(target: int) -> list[int]:
+    """0 is the caller's own group."""
+    return members_of(-target) if target < 0 else [target] * bool(target)
 
 
 def _path(caller: Caller, folder: int | None, name: int | None, follow: bool) -> str:

@@ -59,6 +59,7 @@ _NUMBERS = {
     "sendmsg": (46, 211),
     "sendmmsg": (307, 269),
     "kill": (62, 129),
+    "rt_sigqueueinfo": (129, 138),
     "pidfd_send_signal": (424, 424),
     "shmget": (29, 194),
     "semget": (64, 190),
@@ -86,6 +87,7 @@ _NEWEST_KNOWN = 469
 
 WRITING_FLAGS = 0o1 | 0o2 | 0o100 | 0o1000
 """O_WRONLY, O_RDWR, O_CREAT and O_TRUNC, which are the same on both machines."""
+SIGNALLING = ("kill", "rt_sigqueueinfo", "pidfd_send_signal")
 _SET_ATTRIBUTES = (0x40086602, 0x401C5820)  # FS_IOC_SETFLAGS and FS_IOC_FSSETXATTR, as chattr uses them
 _ANY = 0xFFFFFFFF
 
@@ -98,8 +100,7 @@ _ONLY_IF = {
     "openat": [(32, _JUMP_SET, WRITING_FLAGS)],
     "ioctl": [(24, _JUMP_EQUAL, request) for request in _SET_ATTRIBUTES],
     "sendto": [(48, _JUMP_SET, _ANY), (52, _JUMP_SET, _ANY)],  # it names an address
-    "kill": [(24, _JUMP_SET, _ANY)],  # signal 0 only asks
-    "pidfd_send_signal": [(24, _JUMP_SET, _ANY)],
+    **{name: [(24, _JUMP_SET, _ANY)] for name in SIGNALLING},  # signal 0 only asks
     **{name: [(16, _JUMP_SET, _ANY)] for name in ("shmget", "semget", "msgget")},  # key 0 is private
 }
 
