@@ -52,7 +52,7 @@ def command(config: Config, layer: Layer, arguments: Sequence[str]) -> list[str]
         *(f"--tiercel-service={name}" for name in services_inside(config, layer)),
     ]
     if layer.hosts:  # a worker that is lost with its host cannot be replaced
-        ours += ["-p", "tiercel.plugin.gateways", "--max-worker-restart=0"]
+        ours += ["-p", "tiercel.plugin.remote_workers", "--max-worker-restart=0"]
     elif layer.workers:
         ours.append(f"--numprocesses={layer.workers}")
     return ["{python}", "-m", "pytest", "--tb=short", *ours, *words]
