@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 import shlex
 import subprocess
 from itertools import pairwise
@@ -86,6 +87,10 @@ def test_a_secret_is_found_however_it_is_escaped(middle):
     texts = {name: encode(secret) for name, encode in (ENCODERS | LAST_ENCODERS).items()}
     for outer in ("json", "bytes"):
         texts |= {f"{name} in {outer}": ENCODERS[outer](ENCODERS[name](secret)) for name in ENCODERS}
+    for outer in ("url", "form", "html", "xml"):
+        texts[f"json in {outer}"] = LAST_ENCODERS[outer](as_json(secret))
+    texts["in a page"] = re.sub(" +", " ", secret)
+    texts["in a browser's path"] = quote(secret.replace("\\", "/"))
     for name, text in texts.items():
         assert spellings.replace(f"[{text}]".encode(), b"***") == b"[***]", (name, text)
 
@@ -94,8 +99,17 @@ def test_a_row_of_backslashes_does_not_stall_the_search():
     assert b"***" not in Spellings("\\" * 30 + '"' * 6 + "x").replace(b"\\" * 2000 + b"x", b"***")
 
 
+@pytest.mark.parametrize(
+    "show", [str, repr, lambda text: repr(json.dumps(text)), lambda text: repr(text.encode())]
+)
+def test_the_ends_of_a_secret_that_pytest_shortened_are_masked(show):
+    secrets.add(secret := 'zq7"zq7\\zq7 密 the middle, zq7\\"zq7')
+    assert "zq7" not in secrets.mask_elided(f"{show(secret)[:14]}...{show(secret)[-12:]}")
+
+
 def test_only_long_values_of_secret_sounding_variables_are_masked():
     secrets.add_from({"DB_PASSWORD": "pw-12345678", "A_TOKEN": "short", "KEYBOARD": "dvorak-layout"})
+    secrets.add_from({"PORTKEY_PROVIDER": "dvorak-layout"})
     assert secrets.mask("pw-12345678 short dvorak-layout") == "*** short dvorak-layout"
 
 

@@ -22,12 +22,14 @@ from tiercel.runner.history import History
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     action = actions.add_parser("import", help="add the results in these files", description=__doc__)
     action.add_argument(
         "files", nargs="+", type=Path, metavar="FILE", help="ending in .json, .db, .jsonl or .xml"
     )
-    action.add_argument("--layer", default="imported", help="for JUnit: the layer that its tests belong to")
+    action.add_argument(
+        "--layer", default="imported", metavar="NAME", help="for JUnit: the layer that its tests belong to"
+    )
     action.add_argument("--inputs", metavar="ID", help="for JUnit: what they ran on, such as the commit")
     action.set_defaults(handler=_import)
 

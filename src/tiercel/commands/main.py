@@ -49,7 +49,8 @@ COMMANDS = {
     "schema": "print the JSON Schema of tiercel.toml, for editors",
 }
 _EPILOG = """exit codes:
-  0 passed, 1 failed, 3 unproven or could not run, 4 wrong usage or config, 130 interrupted
+  0 passed, 1 failed, 2 major differences (parity only), 3 unproven or could not run,
+  4 wrong usage or config, 130 interrupted
 
 example:
   tiercel init && tiercel run"""
@@ -60,6 +61,23 @@ class Parser(argparse.ArgumentParser):
         super().__init__(
             **{"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False, **options}
         )
+
+    def _check_value(self, action: argparse.Action, value: "Any") -> None:
+        """As argparse's own, but with the nearest spelling."""
+        if action.choices is not None and value not in action.choices:
+            kind = action.option_strings[-1] if action.option_strings else str(action.metavar or action.dest)
+            hint = suggest(str(value), map(str, action.choices))
+            raise UsageError(f'{self.prog}: {kind} cannot be "{value}". {hint}')
+
+    def parse_known_args(self, *arguments: "Any", **options: "Any") -> "Any":
+        """Refuse unknown words in the innermost command, which knows what they may have meant."""
+        parsed, unknown = super().parse_known_args(*arguments, **options)
+        if unknown and "_ARGCOMPLETE" not in os.environ:
+            name = unknown[0].partition("=")[0]
+            hint = suggest(name, self._option_string_actions) if name.startswith("-") else ""
+            hint = hint or f'See "{self.prog} --help".'
+            raise UsageError(f'{self.prog}: does not take "{" ".join(unknown)}". {hint}')
+        return parsed, unknown
 
     def error(self, message: str) -> "NoReturn":
         raise UsageError(f'{self.prog}: {message}. See "{self.prog} --help".')
@@ -88,13 +106,10 @@ def _parse(words: list[str]) -> argparse.Namespace:
     own, rest = _split(words)
     if own and not own[0].startswith("-") and own[0] not in COMMANDS:
         raise UsageError(f'tiercel: "{own[0]}" is not a command. {suggest(own[0], COMMANDS)}')
-    parser = build_parser(own[:1])
-    options, unknown = parser.parse_known_args(own, argparse.Namespace(rest=rest))
+    options = build_parser(own[:1]).parse_args(own, argparse.Namespace(rest=rest))
     if rest and not options.takes_rest:
-        unknown += ["--", *rest]
-    if unknown:
         raise UsageError(
-            f'tiercel {own[0]}: does not take "{" ".join(unknown)}". See "tiercel {own[0]} --help".'
+            f'tiercel {own[0]}: does not take "-- {" ".join(rest)}". See "tiercel {own[0]} --help".'
         )
     return options
 

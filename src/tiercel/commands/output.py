@@ -118,6 +118,8 @@ def give_up(error: BaseException, options: argparse.Namespace) -> ExitCode:
         return code
     elif isinstance(error, OSError):
         message = f"{shown(error.filename) if error.filename else 'tiercel'}: {error.strerror or error}."
+    elif isinstance(error, UnicodeEncodeError) and (encoding := sys.getfilesystemencoding()) != "utf-8":
+        message = f"tiercel: a name does not fit this locale's encoding, {encoding}. Set PYTHONUTF8=1."
     elif isinstance(error, MemoryError):
         message = "tiercel: ran out of memory."
     elif not isinstance(error, TiercelError):

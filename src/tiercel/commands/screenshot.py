@@ -5,19 +5,25 @@ example:
 """
 
 import argparse
-import shutil
-from pathlib import Path
 
 from tiercel.commands.options import duration
+from tiercel.commands.output import file_to_write
 from tiercel.core import config as configuration
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.evidence import Evidence
+from tiercel.core.files import shown, write_atomically
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="SERVICE|HOST", help="a service with a display, or a host with rdp")
-    parser.add_argument("file", type=Path, metavar="FILE", help="the PNG to write")
-    parser.add_argument("--timeout", type=duration, default=30, metavar="DURATION", help="default: 30s")
+    parser.add_argument("file", type=file_to_write, metavar="FILE", help="the PNG to write")
+    parser.add_argument(
+        "--timeout",
+        type=duration,
+        default=30,
+        metavar="DURATION",
+        help="how long to wait for a picture (default: 30s)",
+    )
     parser.set_defaults(handler=_screenshot)
 
 
@@ -35,5 +41,6 @@ def _screenshot(options: argparse.Namespace) -> int:
                 picture = services.desktop(name, timeout=options.timeout)
         except AssertionError as error:
             raise Unproven(str(error)) from None
-    shutil.copyfile(picture, options.file)
+    write_atomically(options.file, picture.read_bytes())
+    print(f"Wrote {shown(options.file)}")
     return 0

@@ -28,6 +28,10 @@ def read_text(path: Path, *, limit: int = 16 * MIB) -> str:
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666) -> None:
     """Replace a file so that a reader, or a kill, never meets half of it."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+        path.write_bytes(data)
+        return
+    path = path.resolve() if path.is_symlink() else path
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:

@@ -98,6 +98,9 @@ def convert(data: Any, record: type[T], where: str) -> T:
         # msgspec hides the keys of tables in its paths, so the place is found by a walk of our own.
         found = next(_mistakes(data, types.type_info(record), ()), None)
         raise UsageError(f"{where}: {found or error}") from None
+    except UnicodeEncodeError as error:
+        half = error.object[error.start]
+        raise UsageError(f"{where}: has {half!a}, which is half of a character. Remove it.") from None
 
 
 def _title(place: Place, *, table: bool = False) -> str:

@@ -16,7 +16,7 @@ MASK = "***"
 INHERITED = "TIERCEL_SECRET_NAMES"
 """Names the variables that hold secrets, for a Tiercel process started by another."""
 
-_SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)S?(?![A-Z])")
+_SECRET_NAME = re.compile(r"(?:(?<!MON|HOT|VAL)(?<!PORT)KEY|TOKEN|SECRET|PASSWORD|PASSWD)S?(?![A-Z])")
 _SHORTEST_GUESSED = 8
 # The value must look like a credential, or prose and a Rust path such as `authorization::tests` would go too.
 _AUTHORIZATION = rb"""(?ix)
@@ -46,7 +46,7 @@ def add(value: str) -> None:
 
 def add_from(environment: Mapping[str, str]) -> None:
     """Register the values of variables that are named like secrets."""
-    inherited = environment.get(INHERITED, "").split(",")
+    inherited = set(environment.get(INHERITED, "").split(",")) - {""}
     for name, value in environment.items():
         if name in inherited or (
             len(value) >= _SHORTEST_GUESSED and name != INHERITED and _SECRET_NAME.search(name.upper())
@@ -82,11 +82,19 @@ def mask_elided(text: str) -> str:
     """Also mask the two ends that remain of a secret which was shortened with "...", as pytest does."""
     text = mask(text)
     for value in _values if "..." in text else ():
-        for length in range(min(len(value), 240), 3, -1):
-            text = text.replace(f"{value[:length]}...", f"{MASK}...").replace(
-                f"...{value[-length:]}", f"...{MASK}"
-            )
+        for form in _as_python_shows(value):
+            for length in range(min(len(form), 240), 3, -1) if form[:4] in text or form[-4:] in text else ():
+                text = text.replace(f"{form[:length]}...", f"{MASK}...")
+                text = text.replace(f"...{form[-length:]}", f"...{MASK}")
     return text
+
+
+def _as_python_shows(value: str) -> set[str]:
+    import json
+
+    forms = {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
+    shown = {text for form in forms for text in (repr(form)[1:-1], repr(encode(form))[2:-1])}
+    return forms | shown | {text.replace("'", "\\'") for text in shown}
 
 
 def mask_data(data: Any) -> Any:

@@ -6,8 +6,9 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tiercel.core.config.model import TIMINGS
 from tiercel.core.errors import UsageError
@@ -67,7 +68,7 @@ def assign(chains: Iterable[Sequence[str]], seconds: Mapping[str, float], shard:
 
 class _Timings(Struct, frozen=True):
     format: int
-    seconds: dict[str, float]
+    seconds: dict[str, Annotated[float, Meta(ge=0, lt=1e9)]]
 
 
 def read_timings(root: Path) -> dict[str, float]:

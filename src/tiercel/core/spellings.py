@@ -8,8 +8,16 @@ import re
 from functools import cached_property
 
 _LETTERS = {"\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f"}
-_ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
-_SLASHES = r"\\{1,8}"
+_OTHERS = {
+    "&": ["&(?:amp;)+"],
+    "<": ["&(?:amp;)?lt;"],
+    ">": ["&(?:amp;)?gt;"],
+    '"': ["&(?:amp;)?quot;", '""'],
+    "'": ["&(?:amp;)?apos;", r"'\\''", "'\"'\"'"],
+    " ": [r"\+"],
+}
+_SLASH = r"(?:\\|%(?:25)?5[cC])"
+_SLASHES = _SLASH + "{1,8}"
 """A backslash, after up to three more rounds of escaping."""
 _MOST_BYTES_FOR_ONE = 16
 
@@ -34,7 +42,7 @@ class Spellings:
 
     @cached_property
     def _pattern(self) -> re.Pattern[bytes]:
-        parts = re.findall(r"[A-Za-z0-9]+|\\+|.", self._value, re.DOTALL)
+        parts = re.findall(r"[A-Za-z0-9]+|\\+| +|.", self._value, re.DOTALL)
         return re.compile("".join(map(_any_escape_of, parts)).encode())
 
 
@@ -44,19 +52,19 @@ def _any_escape_of(part: str) -> str:
     char, code = part[0], ord(part[0])
     raw = char.encode("utf-8", "surrogateescape" if 0xDC80 <= code <= 0xDCFF else "surrogatepass")
     units = char.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
-    numbered = [
-        "".join(f"{_SLASHES}u{unit}" for unit in units),
-        rf"{_SLASHES}(?:x{code:02x}|u{code:08x}|u\{{{code:x}\}})",
-        "".join(f"(?:{_SLASHES}x|%(?:25)?){byte:02x}" for byte in raw),
-        f"&#0*{code};|&#x0*{code:x};",
+    after_slashes = [
+        _SLASHES.join(f"u{unit}" for unit in units),
+        _SLASHES.join(f"x{byte:02x}" for byte in raw),
+        rf"x{code:02x}|u{code:08x}|u\{{{code:x}\}}",
+        *_LETTERS.get(char, ""),
     ]
-    forms = [f"(?i:{'|'.join(numbered)})"]
+    escaped = f"{_SLASHES}(?i:{'|'.join(after_slashes)})"
     if char == "\\":  # as one run, or a row of them could be divided in too many ways
-        return rf"(?:(?:{forms[0]}){{{len(part)}}}|\\{{{len(part)},{8 * len(part)}}})"
-    if char in _ENTITIES:
-        forms.append(f"&(?:amp;)?{_ENTITIES[char]};")
-    if char in _LETTERS:
-        forms.append(_SLASHES + _LETTERS[char])
-    forms += {" ": [r"\+"], "'": [r"'\\''", "'\"'\"'"], '"': ['""']}.get(char, [])
-    literal = "".join(f"\\x{byte:02x}" for byte in raw)
-    return f"(?:{'|'.join([*forms, _SLASHES + literal, literal])})"
+        return f"(?:(?:{escaped}|/|&#92;){{{len(part)}}}|{_SLASH}{{{len(part)},{8 * len(part)}}})"
+    whole = [
+        *_OTHERS.get(char, ()),
+        f"(?i:{''.join(f'%(?:25)?{byte:02x}' for byte in raw)}|&#0*{code};|&#x0*{code:x};)",
+        "".join(f"\\x{byte:02x}" for byte in raw),
+    ]
+    # A page shows a row of spaces as one.
+    return f"(?:{escaped}|{_SLASH}{{0,8}}(?:{'|'.join(whole)})){{1,{len(part)}}}"

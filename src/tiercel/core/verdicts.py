@@ -28,7 +28,7 @@ class ExitCode(IntEnum):
     INTERRUPTED = 130
 
 
-class Check(Struct, frozen=True, omit_defaults=True):
+class Check(Struct, frozen=True, omit_defaults=True, gc=False):
     """One test or rule."""
 
     id: str
@@ -43,9 +43,10 @@ class Check(Struct, frozen=True, omit_defaults=True):
     """A command's own JSON fields, such as `answer`. Reports put them beside `id`."""
 
     def masked(self) -> "Check":
-        return structs.replace(
+        copy = structs.replace(
             self, id=mask(self.id), message=mask(self.message), extra=mask_data(self.extra)
         )
+        return self if copy == self else copy  # so that a large report is not held twice
 
 
 class Leak(Struct, frozen=True):

@@ -69,7 +69,7 @@ class Run:
         return self._plan.report(self._results, ["Interrupted."] if self.interrupted else doubts)
 
     def _start_what_can(self) -> None:
-        while name := self._schedule.start_next():
+        while (name := self._schedule.start_next()) is not None:
             try:
                 result = self._held_back(name) or self._start(name)
             except Unproven as error:

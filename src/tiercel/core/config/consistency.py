@@ -40,6 +40,8 @@ def check_names(key: str, names: Iterable[str], kind: str, known: Collection[str
 
 
 def check_table(config: Config, name: str, table: Table) -> None:
+    if isinstance(table, Layer) and not (name.strip() and name.isprintable()):
+        raise ValueError("needs a name that can be typed.")
     if isinstance(table, Service | Gate) and not re.fullmatch(r"\w[\w.-]*", name):
         raise ValueError('needs a name made of letters, digits, "_", "-" and ".".')
     if isinstance(table, Layer | Surroundings) and table.cwd and not getattr(table, "host", None):
@@ -56,6 +58,7 @@ def check_table(config: Config, name: str, table: Table) -> None:
             _check_machines(config, table)
         case Service():
             _check_service(config, table)
+            _check_address(name, table)
         case Gate():
             check_names("needs", table.needs, "gate", config.gates)
             if not (table.env or table.secrets or table.programs or table.needs):
@@ -87,6 +90,17 @@ def _check_service(config: Config, service: Service) -> None:
         )
 
 
+def _check_address(name: str, service: Service) -> None:
+    for own in names_in([service.url, service.ca]):
+        if own.rpartition(".")[0] == name:
+            raise ValueError(
+                f"names {{{own}}} in its own url or ca. Only {{port}} and {{tmp}} can stand there."
+            )
+    for path in filter(None, [service.ready.http, service.identity and service.identity.http]):
+        if not path.isprintable() or re.search(r"//\[", path):
+            raise ValueError(f'has the http path {path!r}. Write one such as "/health".')
+
+
 def _check_machines(config: Config, table: Layer | Service) -> None:
     spread = table.hosts if isinstance(table, Layer) else ()
     _check_patterns("upload", table.upload)
@@ -109,6 +123,8 @@ def _check_machines(config: Config, table: Layer | Service) -> None:
 def _check_layer(config: Config, layer: Layer) -> None:
     if (layer.run is None) == (layer.pytest is None):
         raise ValueError('needs either "run" or "pytest"' + (", not both." if layer.run else "."))
+    if layer.run and layer.run[0] == "{args}":
+        raise ValueError("run must begin with a program.")
     if isinstance(layer.run, str) and not layer.run.strip():
         raise ValueError("run must not be empty.")
     if layer.pytest is not None and layer.results:

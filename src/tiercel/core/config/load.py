@@ -36,6 +36,10 @@ def load_or_default(start: Path | None = None) -> Config:
 def read_config(path: Path) -> Config:
     data: dict[str, Any] = read_toml(path, limit=MIB)
     where = shown(path)
+    if "\\x00" in repr(data).replace("\\\\", ""):
+        raise UsageError(
+            f'{where}: has "\\u0000", which no command, variable or file name can hold. Remove it.'
+        )
     keys = Config.__struct_encode_fields__[1:]
     for key in data:
         if key not in keys:
