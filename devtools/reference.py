@@ -1,12 +1,16 @@
-"""Writes the tables of docs/configuration.md from the config's schema: python -m devtools.reference"""
+"""Writes the manual's references from the config's schema and from `--help`: python -m devtools.reference"""
 
+import argparse
 import json
+import re
+import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 
 from devtools.peers import ROOT
+from tiercel.commands.main import COMMANDS, build_parser
 from tiercel.core.config.schema import schema_text
 
-PAGE = ROOT / "docs/configuration.md"
 MARK = "<!-- The rest is written by: python -m devtools.reference -->"
 
 
@@ -51,15 +55,54 @@ def sections(node: dict, title: str, definitions: dict, told: dict[str, str]) ->
             yield from sections(value, f"{heading}.{key}", definitions, told)
 
 
-def page() -> str:
+def configuration() -> Iterator[str]:
     schema, told = json.loads(schema_text()), {}
-    lines = [
-        line
-        for key, node in schema["properties"].items()
-        for line in sections(node, key, schema["$defs"], told)
-    ]
-    return "\n".join([PAGE.read_text().partition(MARK)[0] + MARK, *lines, ""])
+    for key, node in schema["properties"].items():
+        yield from sections(node, key, schema["$defs"], told)
+
+
+def parsers(parser: argparse.ArgumentParser | None = None) -> Iterator[argparse.ArgumentParser]:
+    """Of every command, at every level."""
+    for inner in subcommands(parser or build_parser(list(COMMANDS))).values():
+        yield inner
+        yield from parsers(inner)
+
+
+def subcommands(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:
+    found = (action for action in parser._actions if isinstance(action, argparse._SubParsersAction))
+    return next((action.choices for action in found), {})
+
+
+def spelling(action: argparse.Action) -> str:
+    value = action.metavar or "|".join(action.choices or ()) or action.dest.upper()
+    value = {0: "", "?": f"[{value}]", "*": f"[{value}...]", "+": f"{value}..."}.get(action.nargs, value)
+    return f"{', '.join(action.option_strings)} {value}".strip()
+
+
+SHARED_OPTIONS = ("help", "json", "junit", "baseline", "update_baseline")
+
+
+def commands() -> Iterator[str]:
+    for parser in (parser for parser in parsers() if not subcommands(parser)):
+        text = f"{parser.description or ''}\n\n{parser.epilog or ''}"
+        example = textwrap.dedent(re.split(r"^examples?:\n", text, flags=re.MULTILINE)[1]).strip()
+        summary = cell(text.strip().partition("\n\n")[0])
+        yield f"\n## `{parser.prog}`\n\n{summary}\n\n```sh\n{example}\n```"
+        actions = [action for action in parser._actions if action.help != argparse.SUPPRESS]
+        if own := [action for action in actions if action.dest not in SHARED_OPTIONS]:
+            yield "\n| Argument | Meaning |\n|---|---|"
+            yield from (f"| `{cell(spelling(one))}` | {cell(one.help % vars(one))} |" for one in own)
+        if shared := [f"`{one.option_strings[-1]}`" for one in actions[1:] if one not in own]:
+            yield f"\nAlso {', '.join(shared)}."
+
+
+PAGES = {ROOT / "docs/configuration.md": configuration, ROOT / "docs/commands.md": commands}
+
+
+def text_of(page: Path) -> str:
+    return "\n".join([page.read_text().partition(MARK)[0] + MARK, *PAGES[page](), ""])
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    for page in PAGES:
+        page.write_text(text_of(page))

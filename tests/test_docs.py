@@ -55,5 +55,6 @@ def test_links_lead_somewhere(page):
             ]
 
 
-def test_the_configuration_reference_is_current():
-    assert reference.PAGE.read_text() == reference.page(), "run: python -m devtools.reference"
+@pytest.mark.parametrize("page", reference.PAGES, ids=lambda page: page.name)
+def test_the_references_are_current(page):
+    assert page.read_text() == reference.text_of(page), "run: python -m devtools.reference"

@@ -3,7 +3,9 @@
 import ast
 import inspect
 import json
+import sys
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -41,9 +43,13 @@ def _records(base: type[msgspec.Struct]) -> Iterator[type[msgspec.Struct]]:
 def _describe(definition: dict[str, Any], record: type[msgspec.Struct]) -> None:
     keys = dict(zip(record.__struct_fields__, record.__struct_encode_fields__, strict=True))
     for owner in reversed([owner for owner in record.__mro__ if owner.__module__.startswith("tiercel.")]):
-        (source,) = ast.parse(inspect.getsource(owner)).body
-        assert isinstance(source, ast.ClassDef)
-        for pair in pairwise(source.body):
+        for pair in pairwise(_classes_in(owner.__module__)[owner.__name__].body):
             match pair:
                 case ast.AnnAssign(target=ast.Name(id=field)), ast.Expr(value=ast.Constant(value=str(text))):
                     definition["properties"][keys[field]]["description"] = inspect.cleandoc(text)
+
+
+@cache
+def _classes_in(module: str) -> dict[str, ast.ClassDef]:
+    tree = ast.parse(inspect.getsource(sys.modules[module]))
+    return {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
