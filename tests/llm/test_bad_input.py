@@ -38,7 +38,7 @@ from tiercel.parity.snapshot import read_snapshots
 
 REPLY = {"text": "a b", "reasoning": "r", "signature": "s", "tool_calls": [CALL]}
 SOUND = [made(name, stream=stream, request=history(), **REPLY) for name in NAMES for stream in (False, True)]
-JUNK = st.sampled_from([None, True, 0, -1, 1.5, "", "x", "你", [], {}, [[]], [{}], {"type": []}])
+JUNK = st.sampled_from([None, True, 0, -1, 1.5, "", "x", "\ud83d", [], {}, [[]], [{}], {"type": []}])
 
 
 def mutated(data, value):
