@@ -32,7 +32,8 @@ def names_in(value: object) -> Iterator[str]:
             yield from names_in(item)
     else:
         for field in getattr(value, "__struct_fields__", ()):
-            yield from names_in(getattr(value, field))
+            if inner := getattr(value, field):
+                yield from names_in(inner)
 
 
 def _look_up(name: str, values: Values) -> str:

@@ -13,7 +13,6 @@ from msgspec import inspect as types
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import MIB, read_text, shown
 from tiercel.core.secrets import mask
-from tiercel.core.waiting import parse_duration
 
 T = TypeVar("T")
 Place = tuple[str | int, ...]
@@ -216,31 +215,3 @@ def _found(value: Any) -> str:
     if isinstance(value, str):
         return f'the text "{mask(value)[:60]}"'
     return _TYPE_WORDS[_type_of(value)] if isinstance(value, list | dict) else str(value).lower()
-
-
-def check_values(record: msgspec.Struct, title: str) -> None:
-    """Raise ValueError for a field marked as a duration or a regular expression that is neither."""
-    for field in msgspec.structs.fields(record):
-        value = getattr(record, field.name)
-        if value is field.default:
-            continue
-        if isinstance(value, msgspec.Struct):
-            check_values(value, f"{title}.{field.encode_name}")
-        elif isinstance(value, str | int | float):
-            marks = _marks(field.type)
-            try:
-                if "duration" in marks:
-                    parse_duration(value)
-                elif "regex" in marks:
-                    re.compile(str(value))
-            except ValueError as error:
-                raise ValueError(f"[{title}] {field.encode_name}: {error}") from None
-            except re.error as error:
-                raise ValueError(
-                    f"[{title}] {field.encode_name} is not a regular expression: {error}."
-                ) from None
-
-
-def _marks(annotation: Any) -> set[str]:
-    own = {mark for meta in getattr(annotation, "__metadata__", ()) for mark in meta.extra or ()}
-    return own.union(*map(_marks, getattr(annotation, "__args__", ())))

@@ -46,6 +46,7 @@ class Tree:
 
     def __init__(self, config: Config, reports: Iterable[Path | None] = ()) -> None:
         self._root = config.root
+        self._real_root = config.root.resolve()
         self._prefix = f"{config.root}/"
         self._outputs = [layer.outputs for layer in config.layers.values() if layer.outputs]
         self._cache_path = config.root / STORE / "hashes"
@@ -116,7 +117,7 @@ class Tree:
     def behind_links(self, files: Snapshot) -> Snapshot:
         """The files in the folders that links among these lead to, such as a monorepo's shared code."""
         found: Snapshot = {}
-        followed = {self._root.resolve(), *self._root.resolve().parents}  # these would lead in a circle
+        followed = {self._real_root, *self._real_root.parents}  # these would lead in a circle
         waiting = sorted(link for link in self._links_to_folders if link in files)
         for link in waiting:
             if (folder := (self._root / link).resolve()) not in followed:

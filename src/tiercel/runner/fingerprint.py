@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 import msgspec
 
@@ -83,8 +84,8 @@ def files_of(plan: Plan, tree: Tree, name: str) -> tuple[Snapshot, Snapshot, lis
         files |= tree.snapshot(_evident_inputs(plan, tree, layer)) | tree.inputs(uploads)[0]
         files |= tree.behind_links(files)
     built: Snapshot = {}
-    for need in plan.with_needs(layer.needs):
-        built |= tree.outputs(plan.layers[need].outputs)
+    for outputs in filter(None, (plan.layers[need].outputs for need in plan.with_needs(layer.needs))):
+        built |= tree.outputs(outputs)
     for path in globs.select_all(sorted(files | built), layer.outputs) if layer.outputs else ():
         files.pop(path, None)
         built.pop(path, None)
@@ -109,6 +110,7 @@ def _in_cwd(table: Layer | Service, words: list[str]) -> list[str]:
     return [globs.normalise(f"{table.cwd or '.'}/{word}") for word in words if word[:1] not in "/{"]
 
 
+@lru_cache(1)
 def _supporting_tables(plan: Plan) -> dict[str, object]:
     # Its tests may start any service or read any table, so all count but the other layers'.
     apart = ("layer", "profile", "runs")

@@ -11,18 +11,25 @@ class ToolVersions:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._answers: dict[str, str] = {}
+        self._own: dict[str, dict[str, str]] = {}
 
     def of(self, name: str) -> dict[str, str]:
         """Hashes of the versions for a layer and its prerequisites."""
-        root = self._plan.config.root
-        versions = {}
+        versions: dict[str, str] = {}
         for owner in self._plan.with_needs([name]):
-            layer = self._plan.layers[owner]
-            for number, command in enumerate(layer.tools):
-                versions[f"{owner}.{number}"] = self._ask(command, layer.cwd or ".")
-            if layer.pytest is not None or "python" in names_in(layer):
-                python = environment.project_python(root, root / (layer.cwd or "."))
-                versions[f"{owner}.python"] = digest(ascii(python).encode())
+            if owner not in self._own:
+                self._own[owner] = self._of_its_own(owner)
+            versions |= self._own[owner]
+        return versions
+
+    def _of_its_own(self, name: str) -> dict[str, str]:
+        root, layer = self._plan.config.root, self._plan.layers[name]
+        versions = {
+            f"{name}.{number}": self._ask(tool, layer.cwd or ".") for number, tool in enumerate(layer.tools)
+        }
+        if layer.pytest is not None or "python" in names_in(layer):
+            python = environment.project_python(root, root / (layer.cwd or "."))
+            versions[f"{name}.python"] = digest(ascii(python).encode())
         return versions
 
     def _ask(self, command: Command, cwd: str) -> str:
