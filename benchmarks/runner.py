@@ -14,15 +14,25 @@ import sys
 import tempfile
 from pathlib import Path
 
-from devtools import peers
+from devtools import peers, wheel
 from devtools.timing import row, show, side_by_side, speed_row
 
 TASKS = ("a", "b", "c", "d")
 QUIET = {"TURBO_TELEMETRY_DISABLED": "1", "TURBO_NO_UPDATE_NOTIFIER": "1", "VIRTUAL_ENV": ""}
 
 
-def command(folder, *argv):
-    return lambda: subprocess.run(argv, cwd=folder, env=os.environ | QUIET, check=True, capture_output=True)
+def command(folder, *argv, code=0):
+    def run():
+        ran = subprocess.run(argv, cwd=folder, env=os.environ | QUIET, capture_output=True)
+        assert ran.returncode == code, (argv, ran.stdout[-2000:], ran.stderr[-2000:])
+        return ran
+
+    return run
+
+
+def turbo_binary():
+    machine = "arm64" if platform.machine() == "aarch64" else "64"
+    return next(peers.npm_packages("turbo", "turbo@2.11.18").glob(f"**/*linux-{machine}/bin/turbo"))
 
 
 def repository(folder, files):
@@ -50,8 +60,7 @@ def repository(folder, files):
 
 def compare_runs(base, tiercel):
     tox = peers.python_env("tox", "tox==4.71.1") / "tox"
-    machine = "arm64" if platform.machine() == "aarch64" else "64"
-    turbo = next(peers.npm_packages("turbo", "turbo@2.11.18").glob(f"**/*linux-{machine}/bin/turbo"))
+    turbo = turbo_binary()
     small, large = repository(base / "small", 2000), repository(base / "large", 20_000)
     times = side_by_side(
         {
@@ -123,7 +132,7 @@ def measure_memory(base, tiercel):
 
 
 def compare_plugin(base, with_tiercel):
-    without = install(base / "without")
+    without = wheel.install(base / "without")
     subprocess.run([*peers.UV, "pip", "uninstall", "-p", without.parent, "tiercel"], check=True)
     for tests in (1, 1000):
         folder = base / f"unrelated-{tests}"
@@ -136,16 +145,9 @@ def compare_plugin(base, with_tiercel):
         row(case, show(ours), f"no plugin {show(theirs)}", f"{added:+.1%}", "under 5%", added < 0.05)
 
 
-def install(folder):
-    subprocess.run([*peers.UV, "venv", "--python", sys.executable, folder], check=True)
-    flags = ("--compile-bytecode", "--reinstall-package", "tiercel")
-    subprocess.run([*peers.UV, "pip", "install", *flags, "-p", folder, peers.ROOT], check=True)
-    return folder / "bin"
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        installed = install(Path(name, "with"))
+        installed = wheel.install(Path(name, "with"))
         compare_runs(Path(name), installed / "tiercel")
         measure_memory(Path(name), installed / "tiercel")
         compare_plugin(Path(name), installed)
