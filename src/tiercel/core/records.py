@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Iterator
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from msgspec import inspect as types
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import MIB, read_text, shown
 from tiercel.core.secrets import mask
+from tiercel.core.waiting import parse_duration
 
 T = TypeVar("T")
 Place = tuple[str | int, ...]
@@ -215,3 +217,35 @@ def _found(value: Any) -> str:
     if isinstance(value, str):
         return f'the text "{mask(value)[:60]}"'
     return _TYPE_WORDS[_type_of(value)] if isinstance(value, list | dict) else str(value).lower()
+
+
+def check_values(record: msgspec.Struct, title: str) -> None:
+    """Raise ValueError for a value that is not what its mark says."""
+    for field, marks in _fields(type(record)):
+        value = getattr(record, field.name)
+        if value is field.default:
+            continue
+        if isinstance(value, msgspec.Struct):
+            check_values(value, f"{title}.{field.encode_name}")
+        elif isinstance(value, str | int | float):
+            try:
+                if "duration" in marks:
+                    parse_duration(value)
+                elif "regex" in marks:
+                    re.compile(str(value))
+            except ValueError as error:
+                raise ValueError(f"[{title}] {field.encode_name}: {error}") from None
+            except re.error as error:
+                raise ValueError(
+                    f"[{title}] {field.encode_name} is not a regular expression: {error}."
+                ) from None
+
+
+@cache
+def _fields(record: type[msgspec.Struct]) -> list[tuple[msgspec.structs.FieldInfo, set[str]]]:
+    return [(field, _marks(field.type)) for field in msgspec.structs.fields(record)]
+
+
+def _marks(annotation: Any) -> set[str]:
+    own = {mark for meta in getattr(annotation, "__metadata__", ()) for mark in meta.extra or ()}
+    return own.union(*map(_marks, getattr(annotation, "__args__", ())))

@@ -8,11 +8,11 @@ from pathlib import Path, PurePath
 
 from tiercel.core import globs
 from tiercel.core.config.hosts import Host
-from tiercel.core.config.marked_values import check_values
 from tiercel.core.config.model import Config
 from tiercel.core.config.tables import Gate, Layer, Profile, Service, Surroundings, Table
 from tiercel.core.errors import suggest
 from tiercel.core.placeholders import names_in
+from tiercel.core.records import check_values
 
 _MOST_TABLES = {"layer": 1000, "service": 100, "gate": 100}
 
