@@ -5,6 +5,8 @@ whole table moved. Each contender stays running and times itself, so no start-up
 pixelmatch with pngjs, and PyPI's with Pillow. odiff's server always writes an image, so odiff has the
 better of two times: its server's, and that of its native program with no image. All leave anti-aliased
 pixels out, and use a colour distance of 0.1. Medians of turns taken one after the other.
+
+`tiercel visual diff` is timed as a whole command, beside odiff's program, and both write the difference.
 """
 
 import random
@@ -14,10 +16,13 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
+from PIL import Image
+
 from devtools.peers import npm_packages, python_env
-from devtools.timing import speed_row
+from devtools.timing import growth_row, side_by_side, speed_row
 from tiercel.ui import launch
 from tiercel.visual.difference import compare_files
 
@@ -70,6 +75,35 @@ def take_screenshots(folder: Path) -> None:
         ui.screenshot(folder / "large.png")
 
 
+def time_the_command(folder: Path, odiff: Path) -> None:
+    for name in ("expected", "small"):
+        shot, tall = Image.open(folder / f"{name}.png"), Image.new("RGB", (1920, 10_800))
+        for number in range(10):
+            tall.paste(shot, (0, number * 1080))
+        tall.save(folder / f"tall-{name}.png")
+
+    def differ(code: int, *argv: object) -> None:
+        if subprocess.run(list(map(str, argv)), cwd=folder, capture_output=True).returncode != code:
+            sys.exit(f"{argv[0]} did not find the change")
+
+    ours = (
+        Path(sys.executable).with_name("tiercel"),
+        "visual",
+        "diff",
+        "--color-distance=0.1",
+        "-o",
+        "d.png",
+    )
+    contenders = {
+        "usual": partial(differ, 1, *ours, "expected.png", "small.png"),
+        "tenfold": partial(differ, 1, *ours, "tall-expected.png", "tall-small.png"),
+        "odiff": partial(differ, 22, odiff, "expected.png", "small.png", "d.png", "--aa"),
+    }
+    seconds = side_by_side(contenders, 3)
+    speed_row("`tiercel visual diff`, a small change, 1920x1080", seconds["usual"], "odiff", seconds["odiff"])
+    growth_row("`tiercel visual diff`, 1920x1080", seconds["usual"], seconds["tenfold"])
+
+
 def main() -> None:
     modules = npm_packages("pixel-peers", "pixelmatch@7.2.0", "pngjs@7.0.0", "odiff-bin@4.5.0")
     odiff = next(modules.glob("@odiff/*/odiff"))
@@ -99,7 +133,7 @@ def main() -> None:
         names = {"odiff": "odiff", "npm": "npm pixelmatch", "pypi": "PyPI pixelmatch"}
         for case, title, targets in (
             ("unchanged", "an unchanged screenshot", {"odiff": 10}),
-            ("small", "a small change", {"pypi": 30, "npm": 1, "odiff": None}),
+            ("small", "a small change", {"pypi": 30, "npm": 1, "odiff": 1}),
             ("large", "a large change", {"odiff": 1 / 2.5, "npm": None}),
         ):
             turns: dict[str, list[tuple[float, int]]] = {tool: [] for tool in ("ours", "server", *targets)}
@@ -112,6 +146,7 @@ def main() -> None:
             median["odiff"] = min(median["odiff"], median["server"])
             for tool, target in targets.items():
                 speed_row(f"Compare {title}, 1920x1080", median["ours"], names[tool], median[tool], target)
+        time_the_command(folder, odiff)
 
 
 if __name__ == "__main__":
