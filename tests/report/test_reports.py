@@ -36,3 +36,13 @@ def test_a_commands_own_fields_sit_on_the_check_and_cannot_replace_its_verdict()
     ]
     (layer,) = json.loads("".join(json_report.pieces(Report((LayerResult.of("a", many),)))))["layers"]
     assert [(check["answer"], check["verdict"]) for check in layer["checks"]] == [(1, "failed")] * 2500
+
+
+def test_known_failures_take_one_line_and_hide_no_other():
+    known = Check("old", Verdict.FAILED, "long ago", advisory=True, extra={"known": True})
+    new = Check("new", Verdict.FAILED, "today", extra={"known": True})
+    Screen(stream := io.StringIO()).details(Report((LayerResult.of("a", [known, known, new]),)))
+    assert stream.getvalue().split("\n\n")[:2] == [
+        "a: 2 known failures in the baseline; --json lists each.",
+        "failed a: new\n    today",
+    ]

@@ -51,3 +51,12 @@ def test_with_nothing_to_go_on_it_writes_nothing(project, text, said):
     assert outcome.code == 4
     assert said in outcome.stderr
     assert [path.name for path in project.root.iterdir()] == ["package.json"]
+
+
+def test_folders_with_quotes_spaces_and_chinese(project):
+    for folder in ('it\'s "a" 测试', "{b} $HOME"):
+        project.write(f"{folder}/pyproject.toml")
+        project.write(f"{folder}/test_a.py", "def test_a(): pass")
+    assert project.tiercel("init").code == project.tiercel("doctor").code == 0
+    outcome = project.tiercel("run", "--json")
+    assert (outcome.code, sorted(outcome.layers)) == (0, ["b-HOME", "it-s-a-测试"]), outcome

@@ -123,8 +123,12 @@ def add_case(path: Path, fields: Mapping[str, Any], origin: Mapping[str, str]) -
         table = io.StringIO()
         ending = "\r\n" if exists and b"\r\n" in path.read_bytes() else "\n"
         is_odd = any(cell.startswith(" ") or "\r" in cell for cell in cells.values())
-        quoting = csv.QUOTE_ALL if is_odd else csv.QUOTE_MINIMAL
-        writer = csv.writer(table, delimiter=separator, lineterminator=ending, quoting=quoting)
+        writer = csv.writer(
+            table,
+            delimiter=separator,
+            lineterminator=ending,
+            quoting=csv.QUOTE_ALL if is_odd else csv.QUOTE_MINIMAL,
+        )
         writer.writerows([*([] if rows else [names]), [cells.get(name, "") for name in names]])
         case = Case({name: cells[name] for name in names if name in cells and name != VERSION})
         lines = table.getvalue().encode("utf-8", "backslashreplace")

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from tiercel.core.files import shown
 from tiercel.core.logs import printable
-from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
 
 _COLOURS = {Verdict.PASSED: "32", Verdict.FAILED: "1;31", Verdict.SKIPPED: "2", Verdict.UNPROVEN: "1;33"}
 _MOST_CHECKS = 20
@@ -31,6 +31,10 @@ def without_workflow_commands(text: str) -> str:
 
 def show_seconds(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
+
+
+def _is_known(check: Check) -> bool:
+    return check.advisory and (check.extra or {}).get("known") is True
 
 
 class Screen:
@@ -65,6 +69,11 @@ class Screen:
             troubled = [
                 check for check in layer.checks if check.verdict in (Verdict.FAILED, Verdict.UNPROVEN)
             ]
+            if known := sum(map(_is_known, troubled)):
+                troubled = [check for check in troubled if not _is_known(check)]
+                self.text(
+                    f"{layer.name}: {count(known, 'known failure')} in the baseline; --json lists each.\n"
+                )
             troubled.sort(key=lambda check: (check.advisory, check.verdict is not Verdict.FAILED))
             for check in troubled[:_MOST_CHECKS]:
                 self._check(layer, check)
