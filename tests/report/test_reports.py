@@ -41,7 +41,7 @@ def test_a_commands_own_fields_sit_on_the_check_and_cannot_replace_its_verdict()
 def test_known_failures_take_one_line_and_hide_no_other():
     known = Check("old", Verdict.FAILED, "long ago", advisory=True, extra={"known": True})
     new = Check("new", Verdict.FAILED, "today", extra={"known": True})
-    Screen(stream := io.StringIO()).details(Report((LayerResult.of("a", [known, known, new]),)))
+    Screen(stream := io.StringIO()).details(Report((LayerResult.of("a", [known, known, new], cached=True),)))
     assert stream.getvalue().split("\n\n")[:2] == [
         "a: 2 known failures in the baseline; --json lists each.",
         "failed a: new\n    today",

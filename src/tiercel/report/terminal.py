@@ -33,6 +33,11 @@ def show_seconds(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
 
 
+def is_configured(layer: LayerResult) -> bool:
+    """A layer of tiercel.toml, as against a standalone command."""
+    return layer.cached or "needs" in (layer.extra or ())
+
+
 def _is_known(check: Check) -> bool:
     return check.advisory and (check.extra or {}).get("known") is True
 
@@ -69,7 +74,7 @@ class Screen:
             troubled = [
                 check for check in layer.checks if check.verdict in (Verdict.FAILED, Verdict.UNPROVEN)
             ]
-            if known := sum(map(_is_known, troubled)):
+            if is_configured(layer) and (known := sum(map(_is_known, troubled))):
                 troubled = [check for check in troubled if not _is_known(check)]
                 self.text(
                     f"{layer.name}: {count(known, 'known failure')} in the baseline; --json lists each.\n"

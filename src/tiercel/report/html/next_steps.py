@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
+from tiercel.report.terminal import is_configured
 
 TROUBLED = (Verdict.FAILED, Verdict.UNPROVEN)
 _LONGEST_LINE = 300
@@ -34,20 +35,15 @@ def next_steps(report: Report) -> list[NextStep]:
     if report.verdict is Verdict.UNPROVEN and not steps:
         steps.append(NextStep("Make something run", "Nothing passed or failed.", "tiercel doctor"))
     steps += _cautions(report)
-    if report.verdict is Verdict.PASSED and any(map(_is_configured, report.layers)):
+    if report.verdict is Verdict.PASSED and any(map(is_configured, report.layers)):
         detail = "It says whether the tree, as it is now, has passed."
         steps.append(NextStep("Verify before you release", detail, "tiercel verify"))
     return steps
 
 
-def _is_configured(layer: LayerResult) -> bool:
-    """A layer of tiercel.toml, as against a standalone command."""
-    return "needs" in (layer.extra or ())
-
-
 def _mend(layer: LayerResult) -> NextStep:
     culprits = [check for check in layer.checks if check.verdict is layer.verdict and not check.advisory]
-    again = shlex.join(["tiercel", "run", layer.name]) if _is_configured(layer) else ""
+    again = shlex.join(["tiercel", "run", layer.name]) if is_configured(layer) else ""
     what = f"{count(len(culprits), 'check')} in {layer.name}" if culprits else layer.name
     title = f"Mend {what}" if layer.verdict is Verdict.FAILED else f"Find out why {what} proved nothing"
     if not culprits:
