@@ -201,6 +201,8 @@ def test_snapshots(project):
     assert project.pytest().code == 0
     changed = project.pytest(env={"W": "new"})
     assert (changed.code, "-old" in changed.stdout, "+new" in changed.stdout) == (1, True, True)
+    path.write_bytes(path.read_bytes().replace(b"\nold", b"\nold "))
+    assert "only in the spaces that end lines" in project.pytest().stdout
 
 
 def test_the_example(project):

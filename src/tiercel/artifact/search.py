@@ -73,10 +73,11 @@ class Search:
         with path.open("rb") as file:
             self._look(file, name, 0)
 
-    def _look(self, file: IO[bytes], name: str, depth: int) -> None:
+    def _look(self, file: IO[bytes], name: str, depth: int, *, scanned: bool = False) -> None:
         head = file.read(1024)
         file.seek(0)
-        packer = self._scan(file, name, head)
+        is_plain = scanned and not head.startswith((*_PROGRAMS, BOM_UTF16_BE))
+        packer = "" if is_plain else self._scan(file, name, head)
         if len(self.found) == len(self._forms):
             return
         if kind := packer or _sealed_as(head, name):
@@ -85,16 +86,19 @@ class Search:
         try:
             for inner_name, inner in _members(file, head, name, self._room):
                 with inner:
-                    self._unpack(inner, inner_name, depth + 1)
+                    self._unpack(inner, inner_name, depth + 1, in_tar=_is_tar(head))
         except _UNPACKING_ERRORS as error:
             self.unread.append(f"{name} cannot be unpacked: {str(error) or type(error).__name__}")
 
-    def _unpack(self, member: IO[bytes], name: str, depth: int) -> None:
+    def _unpack(self, member: IO[bytes], name: str, depth: int, *, in_tar: bool) -> None:
         if depth > MOST_NESTING:
             raise OSError(f"it is packed more than {MOST_NESTING} times over")
         self._members += 1
         if self._members > MOST_MEMBERS:
             raise OSError(f"the limit of {MOST_MEMBERS:,} packed files is reached")
+        if in_tar:  # it lies there as it is, so it was scanned with the tar, and needs no copy
+            self._look(member, name, depth, scanned=True)
+            return
         with tempfile.SpooledTemporaryFile(8 * MIB, dir=str(scratch.root())) as copy:
             while block := member.read(MIB):
                 self._room -= copy.write(block)
@@ -136,6 +140,10 @@ def _sealed_as(head: bytes, name: str) -> str | None:
     return next(by_start, _SEALED_SUFFIXES.get(os.path.splitext(name)[1].lower()))
 
 
+def _is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar" and not head.startswith(tuple(_COMPRESSED))
+
+
 def _too_large() -> OSError:
     return OSError(f"it holds more than the limit of {MOST_UNPACKED // MIB:,} MiB")
 
@@ -146,13 +154,13 @@ def _members(file: IO[bytes], head: bytes, name: str, room: int) -> Iterable[tup
         if head.startswith(start):
             yield name, opener(file)
             return
-    if head[257:262] == b"ustar":
+    if _is_tar(head):
         with tarfile.open(fileobj=file, mode="r:", ignore_zeros=True) as tar:
-            yield from (
-                (f"{name}/{one.name}", inner)
-                for one in tar
-                if one.isfile() and (inner := tar.extractfile(one))
-            )
+            for one in tar:
+                if one.size > room:  # a sparse file may be far larger than its tar
+                    raise _too_large()
+                if one.isfile() and (inner := tar.extractfile(one)):
+                    yield f"{name}/{one.name}", inner
     elif head.startswith(b"PK\x03\x04") or zipfile.is_zipfile(file):  # a program may have a zip at its end
         with zipfile.ZipFile(file) as archive:
             if sum(one.file_size for one in archive.infolist()) > room:

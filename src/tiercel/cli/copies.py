@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from pathlib import Path
 
 from tiercel.core import scratch
@@ -27,15 +28,19 @@ def copy_folder(source: Path, copy: Path, *, link_dependencies: bool) -> None:
     while ahead:
         name, linked = ahead.pop()
         path = os.path.join(top, name) if name else top
-        if linked or os.path.islink(path):
+        try:
+            facts = os.lstat(path)
+        except (FileNotFoundError, PermissionError):  # it has gone, or the command could not see it either
+            continue
+        if linked or stat.S_ISLNK(facts.st_mode):
             links.append((name, path if linked else _link_target(path, top, str(copy))))
-        elif os.path.isdir(path) and path != ours:
+        elif stat.S_ISDIR(facts.st_mode) and path != ours:
             folders.append(name)
             linked = link_dependencies and bool(name) and _is_dependency_folder(path)
             ahead += [(os.path.join(name, inner), linked) for inner in _names_in(path) if inner != STORE]
-        elif os.path.isfile(path):
+        elif stat.S_ISREG(facts.st_mode):
             files.append(name)
-            size += os.path.getsize(path)
+            size += facts.st_size
         if len(folders) + len(files) > MOST_FILES or size > MOST_BYTES:
             raise Unproven(
                 f"{source} is too large to copy: the limits are {MOST_FILES:,} files and "

@@ -59,9 +59,12 @@ def compare(text: str, path: Path, *, update: bool) -> None:
         raise UsageError(
             f'{shown(path)}: does not start with "{_FORMAT.strip()}". {UPDATE_OPTION} writes it anew.'
         )
+    old, new = stored.rstrip().split("\n"), text.rstrip().split("\n")
+    same_words = list(map(str.rstrip, old)) == list(map(str.rstrip, new))
+    how = ", only in the spaces that end lines, which an editor may have changed" * same_words
     raise AssertionError(
-        f"The output differs from {shown(path)}. If it is right, run pytest with {UPDATE_OPTION}.\n"
-        + _difference(stored.split("\n"), text.split("\n"))
+        f"The output differs from {shown(path)}{how}. If it is right, run pytest with {UPDATE_OPTION}.\n"
+        + _difference(old, new)
     )
 
 

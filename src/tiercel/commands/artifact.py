@@ -1,7 +1,7 @@
 """Check what was built, rather than its source: the [artifact.NAME] tables of tiercel.toml.
 
 examples:
-  tiercel artifact check           all of them
+  tiercel artifact check           # all of them
   tiercel artifact check server
 """
 

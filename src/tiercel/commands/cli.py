@@ -28,7 +28,7 @@ _CHECK = """Find every command of a program in its help, and check each one's he
 and confirmation. All of it runs under a guard, so no write and no request reaches anything real.
 
 examples:
-  tiercel cli check                     the one [cli.NAME] program of tiercel.toml
+  tiercel cli check                     # the one [cli.NAME] program of tiercel.toml
   tiercel cli check -- node bin/tool.js
   tiercel cli check mytool --only 'dry-run:env *'"""
 _WATCH = """Run a command in a disposable copy of this folder, with a private HOME, and report each write and
@@ -69,6 +69,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         command.set_defaults(takes_rest=True)
 
 
+def _warm_up() -> None:
+    """The supervisor starts, and the guard is tested, while the rest is imported."""
+    from tiercel.core import scratch
+
+    scratch.supervisor()
+
+    from tiercel.cli import watching
+
+    watching.start_testing()
+
+
 def _input(path: Path) -> bytes:
     data = bytearray()
     try:
@@ -86,13 +97,15 @@ def _input(path: Path) -> bytes:
 
 
 def _watch(options: argparse.Namespace) -> int:
-    from tiercel.cli.one_command import as_check, watch_in_copy
-    from tiercel.core.config import load_or_default
-
     if not options.rest:
         raise UsageError(
             "tiercel cli watch: needs a command, as in: tiercel cli watch -- git clean --dry-run"
         )
+    _warm_up()
+
+    from tiercel.cli.one_command import as_check, watch_in_copy
+    from tiercel.core.config import load_or_default
+
     load_or_default()  # so that its gates' secrets are masked
     started, stdin = time.time(), _input(options.stdin) if options.stdin else None
     result = watch_in_copy(options.rest, Path.cwd(), variables(options), options.timeout or 300, stdin)
@@ -153,16 +166,11 @@ def _with_evidence(outcome: "Outcome", evidence: "Evidence") -> Check:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from tiercel.core import scratch
-
-    scratch.supervisor()  # it starts while the rest is imported
-
-    from tiercel.cli import watching
-
-    watching.start_testing()
+    _warm_up()
 
     from msgspec import to_builtins
 
+    from tiercel.cli import watching
     from tiercel.cli.contract import coverage, plan
     from tiercel.core.config import find_config, load_or_default
     from tiercel.core.evidence import Evidence

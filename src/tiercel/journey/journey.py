@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from subprocess import CompletedProcess
 from typing import Any, TypeVar
@@ -36,6 +36,7 @@ class Journey:
         self.resources: list[Resource] = []
         self._open: list[Step] = []
         self._recalled: set[str] = set()
+        self._as_line = cache(_as_line)  # the whole list is saved at each change
 
     def marker(self, prefix: str = "tc") -> str:
         """A word that no earlier run, and no other test, has used."""
@@ -185,16 +186,22 @@ class Journey:
     def resources_path(self) -> Path:
         return self.evidence.path("resources.json")
 
-    def save_resources(self) -> None:
-        """After each change, so that a killed run still says what it left."""
-        keys = ("kind", "name", "step", "state", "error")
-        listed = [{key: getattr(one, key) for key in keys} for one in self.resources]
-        text = json.dumps(mask_data({"format": 1, "resources": listed}), indent=2, ensure_ascii=False)
-        write_atomically(self.resources_path, text.encode())
+    def save_resources(self, *, afresh: bool = False) -> None:
+        """After each change, so that a killed run still says what it left. `afresh` masks all of it again."""
+        if afresh:
+            self._as_line.cache_clear()
+        facts = ((one.kind, one.name, one.step, one.state, one.error) for one in self.resources)
+        lines = b",".join(map(self._as_line, facts))
+        write_atomically(self.resources_path, b'{"format": 1, "resources": [%b\n]}\n' % lines)
 
     def whereabouts(self) -> str | None:
         failed = [step.name for step in self.steps if step.error]
         return f'The journey stopped in the step "{failed[-1]}".' if failed else None
+
+
+def _as_line(facts: tuple[str, ...]) -> bytes:
+    record = dict(zip(("kind", "name", "step", "state", "error"), facts, strict=True))
+    return f"\n  {json.dumps(mask_data(record), ensure_ascii=False)}".encode()
 
 
 def _takes_a_word(search: Callable[..., object]) -> bool:

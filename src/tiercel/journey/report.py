@@ -17,7 +17,7 @@ def conclude(
     journey: Journey, test: str, verdict: Verdict | None, messages: Sequence[str]
 ) -> tuple[list[Check], str]:
     """Write the files. Return the advisory checks, and a warning if anything was left."""
-    journey.save_resources()
+    journey.save_resources(afresh=True)  # a secret may have become known since
     left = [f"{resource}: {resource.error}" for resource in journey.resources if resource.state == "left"]
     reviews = [f"{step.name}: {review}" for step in journey.steps for review in step.reviews]
     lines = [f"# {_inline(journey.goal)}", "", f"Verdict: **{verdict or 'unproven (interrupted)'}**", ""]
