@@ -9,7 +9,9 @@ Operations: medians, from a process for each driver that runs `ui_work/operation
 timer and an animation running. The lag is from a change of the DOM to the return of the waiting call.
 Locators are counted on a page of 20,000 elements.
 
-    python -m benchmarks.ui [suites] [operations]
+Growth: the fixture, a locator within rows, a heal and `tiercel heal`, at two sizes.
+
+    python -m benchmarks.ui [suites] [operations] [growth]
 """
 
 import json
@@ -17,9 +19,11 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
+from benchmarks.ui_work import growth
 from devtools.peers import ROOT
 from devtools.timing import row, show, side_by_side, speed_row
 from tests.ui import peers
@@ -70,7 +74,7 @@ def operations(python: Path, env: dict[str, str]) -> None:
 
 
 def main() -> None:
-    wanted = sys.argv[1:] or ["suites", "operations"]
+    wanted = sys.argv[1:] or ["suites", "operations", "growth"]
     python = peers.drivers() / "python"
     with scratch.folder() as folder:
         switches = [one for one in chromium.arguments(folder, (), headless=True) if "user-data" not in one]
@@ -84,6 +88,9 @@ def main() -> None:
             suites(python, env, folder)
         if "operations" in wanted:
             operations(python, env)
+        if "growth" in wanted:
+            with chdir(folder):
+                growth.main(folder)
 
 
 if __name__ == "__main__":

@@ -57,6 +57,7 @@ def measure(page, expect, site):
         "placeholder": lambda n: page.get_by_placeholder(f"Value {n}."),
         "test id": lambda n: page.get_by_test_id(f"row-{n}"),
         "filter and chain": lambda n: page.locator(".row").filter(has_text=f"Item {n}.").get_by_role("link"),
+        "has": lambda n: page.locator(".row").filter(has=page.get_by_role("link", name=f"Open {n}.")),
     }.items():
 
         def count(number, find=find):

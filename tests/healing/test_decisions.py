@@ -1,5 +1,6 @@
 """The parts that need no browser: spelling, the scorer, the memory's file and the patch."""
 
+import ast
 import json
 import os
 import random
@@ -153,7 +154,9 @@ def test_a_damaged_memory_is_refused_or_can_be_scored(tmp_path):
     scored = 0
     for _ in range(int(os.environ.get("UI_FUZZ", 300))):
         damaged = pieces[:]
-        damaged[dice.randrange(len(pieces))] = dice.choice([*pieces, "-1", "1e300", '""', "[]", "null"])
+        damaged[dice.randrange(len(pieces))] = dice.choice(
+            [*pieces, "-1", "1e300", r'"\ud800"', '""', "[]", "null"]
+        )
         path.write_text("".join(damaged))
         with suppress(UsageError):
             for memory in (read := memories.read(path)).values():
@@ -189,3 +192,36 @@ def test_a_file_outside_the_project_is_not_patched(tmp_path):
     (root := tmp_path / "project").mkdir()
     (root / "test_a.py").symlink_to(tmp_path / "elsewhere.py")
     assert "not the project's" in patched(root, b'find("#a")', ("#b", 1)).left[0][1]
+
+
+def test_a_patch_of_any_source_changes_only_selectors(tmp_path):
+    lines = [
+        'find("#a")',
+        "find('#a', '文')",
+        'é = "#a"',
+        'x = "文😀"; find(r"#a")',
+        'find(\n"#a")',
+        'find("#" "a")',
+    ]
+    lines += [
+        'find(f"{x}#a")',
+        'find("""#a""")',
+        "\f",
+        "# #a",
+        "",
+        'find(selector="#a")',
+        'find(b"#a")',
+        "find(x)",
+    ]
+    dice, changed = random.Random(1), 0
+    for _ in range(int(os.environ.get("UI_FUZZ", 300))):
+        source = dice.choice(["", "\ufeff"]) + dice.choice(["\n", "\r\n", "\r"]).join(
+            dice.choices(lines, k=4)
+        )
+        patch = patched(tmp_path, source.encode(), ("#b", dice.randint(0, 6)))
+        assert ast.dump(ast.parse(patch.after)).replace("#b", "#a") == ast.dump(ast.parse(patch.before)), (
+            source
+        )
+        assert bool(patch.done) == (patch.after != patch.before) != bool(patch.left), source
+        changed += bool(patch.done)
+    assert changed

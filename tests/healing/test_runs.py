@@ -117,3 +117,30 @@ def test_the_judge_is_asked_only_if_it_is_turned_on(project):
         True,
         True,
     ), on
+
+
+ODD_NAMES = """
+    import pytest
+    from tiercel import expect
+
+    @pytest.mark.parametrize("name", ["it's \\"保存\\" a/b.c::d"])
+    def test_保存(ui, name, tmp_path):
+        page = tmp_path / "it's \\"页\\" #1.html"
+        page.write_text("<meta charset=utf-8><button id=保存-键>保存</button><input type=file>", "utf-8")
+        ui.goto(page)
+        ui.find("input", name).set_input_files(page)
+        assert ui.js("document.querySelector('input').files[0].name") == page.name
+        assert ui.find("#保存键").text_content(timeout=0.1) == "保存"
+        expect(ui.find("button")).to_match_screenshot(name, timeout=20)
+"""
+
+
+def test_names_with_spaces_quotes_and_chinese(project):
+    tests = project.write("""it's "测 试"/test_it's "测 试".py""", ODD_NAMES)
+    first = project.pytest("--tiercel-update-screenshots")
+    assert (first.code, "#保存键 healed to #保存-键" in first.stdout) == (0, True), first
+    assert len([*tests.parent.glob("__screenshots__/*/*/*.png"), *tests.parent.glob("__locators__/*")]) == 2
+    project.config("")
+    assert project.tiercel("heal", "--apply").code == 0
+    again = project.pytest()
+    assert (again.code, "heal" in again.stdout, "No test uses" in again.stdout) == (0, False, False), again

@@ -3,6 +3,7 @@
 import os
 
 from devtools.peers import python_env
+from tests.ui import peers
 
 SERVER = """
 import sys, django
@@ -80,9 +81,13 @@ WITHOUT_DELETE = (
 )
 
 
+def old_django():
+    return python_env("django-old", "django==2.2.28", "setuptools", "legacy-cgi; python_version >= '3.13'")
+
+
+@peers.isolated_with(old_django, peers.django)
 def test_tests_of_an_old_release_heal_on_a_new_one_and_a_removed_link_fails(project):
-    old = python_env("django-old", "django==2.2.28", "setuptools", "legacy-cgi; python_version >= '3.13'")
-    new = {"DJANGO": os.fspath(python_env("django-new", "django==5.2.20") / "python")}
+    old, new = old_django(), {"DJANGO": os.fspath(peers.django() / "python")}
     project.config(CONFIG)
     project.write("server.py", SERVER)
     project.write("test_admin.py", TESTS)

@@ -1,4 +1,7 @@
-"""Apps that we did not write, many times in a row while every core is busy. UI_RUNS sets how many."""
+"""Apps that we did not write, many times in a row while every core is busy.
+
+UI_RUNS, given to devtools.isolation, sets how many.
+"""
 
 import json
 import os
@@ -43,6 +46,7 @@ def under_load(drivers, driver, scenario):
                 scenario(ui, run)
 
 
+@peers.isolated_with(peers.django)
 def test_the_django_admin(drivers, tmp_path):
     python = str(peers.django() / "python")
     admin = ["createsuperuser", "--noinput", "--username", "ada", "--email", "ada@example.com"]
@@ -83,6 +87,7 @@ def test_the_django_admin(drivers, tmp_path):
     under_load(drivers, drivers.make(), scenario)
 
 
+@peers.isolated_with(peers.web_apps)
 def test_swagger_ui(drivers, tmp_path):
     parameter = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
     operation = {
@@ -152,12 +157,14 @@ def todos(url, *, starts_empty=True):
 
 
 @pytest.mark.parametrize("framework", ["react", "vue", "angularjs", "backbone"])
+@peers.isolated_with(peers.web_apps, cases=["framework"])
 def test_todomvc(drivers, framework):
     url = serve(drivers, "todomvc", peers.web_apps() / "todomvc/examples")
     under_load(drivers, drivers.make(), todos(f"{url}/{framework}/"))
 
 
 @pytest.mark.parametrize("way", ["launched", "attached"])
+@peers.isolated_with(peers.web_apps, peers.qt, cases=["way"])
 def test_todomvc_in_a_qt_app(drivers, way):
     url = serve(drivers, "todomvc", peers.web_apps() / "todomvc/examples") + "/backbone/"
     if way == "launched":

@@ -18,6 +18,7 @@ def under_playwright(module):
     return json.loads(subprocess.run(command, cwd=ROOT, env=env, stdout=subprocess.PIPE, check=True).stdout)
 
 
+@peers.isolated_with(peers.drivers)
 def test_playwright_has_the_same_outcomes_on_the_awkward_pages():
     """tests/ui holds Tiercel to the same outcomes."""
     theirs = under_playwright("awkward")
@@ -26,6 +27,7 @@ def test_playwright_has_the_same_outcomes_on_the_awkward_pages():
     assert len(agreed) >= 30
 
 
+@peers.isolated_with(peers.drivers)
 def test_playwright_finds_the_same_elements():
     assert under_playwright("locators") == LOCATORS
 
@@ -67,8 +69,12 @@ def test_the_orm_and_asyncio_beside_the_browser(ui):
 """
 
 
+def both():
+    return python_env("ui-both", "-e", str(ROOT), *peers.PLAYWRIGHT, peers.DJANGO) / "python"
+
+
+@peers.isolated_with(both)
 def test_beside_pytest_playwright_and_the_django_orm(project):
-    python = python_env("ui-both", "-e", str(ROOT), *peers.PLAYWRIGHT, peers.DJANGO) / "python"
     project.write("test_1_orm.py", ORM)
     project.write("test_2_both.py", BOTH)
     with Site() as site:
@@ -76,5 +82,5 @@ def test_beside_pytest_playwright_and_the_django_orm(project):
             "PAGE": site.page("<button onclick='note(1)'>Go</button>"),
             "TIERCEL_BROWSER": find_chromium(None),
         }
-        outcome = project.run(python, "-m", "pytest", env=env)
+        outcome = project.run(both(), "-m", "pytest", env=env)
     assert "3 passed" in outcome.text, outcome

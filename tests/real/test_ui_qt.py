@@ -41,14 +41,22 @@ def ui(qt):
         yield opened
 
 
-# Only a launched browser swallows a press that lands in another document.
-@pytest.mark.parametrize("name", [name for name in CASES if not name.startswith("covered by a frame")])
-def test_awkward_pages(ui, site, name):
-    if CASES[name].outcome == REFUSED:
-        ui.set_default_timeout(0.2)
-    assert outcome_of(CASES[name], ui, expect, site, UiError) == CASES[name].outcome
+@peers.isolated_with(peers.qt)
+def test_awkward_pages(qt, site):
+    def outcome(case):
+        with qt[1].visit(qt[0].evidence) as ui:
+            if case.outcome == REFUSED:
+                ui.set_default_timeout(0.2)
+            return outcome_of(case, ui, expect, site, UiError)
+
+    # Only a launched browser swallows a press that lands in another document.
+    cases = {name: case for name, case in CASES.items() if not name.startswith("covered by a frame")}
+    assert {name: outcome(case) for name, case in cases.items()} == {
+        name: case.outcome for name, case in cases.items()
+    }
 
 
+@peers.isolated_with(peers.qt)
 def test_native_dialogs_never_hang(ui, site):
     ui.goto(site.page(f"{PAGES['native']}{ASKING}<script>onbeforeunload = () => true; debugger</script>"))
     asks_and_answers(ui)
@@ -60,6 +68,7 @@ def test_native_dialogs_never_hang(ui, site):
     assert ui.wait_modal().message == "As it loads"
 
 
+@peers.isolated_with(peers.qt)
 def test_raw_input_right_after_a_load_is_not_dropped(ui, site):
     for _ in range(5):
         ui.goto(site.page("<script>onclick = () => note('once')</script>"))
@@ -67,6 +76,7 @@ def test_raw_input_right_after_a_load_is_not_dropped(ui, site):
         assert ui.js("log") == ["once"]
 
 
+@peers.isolated_with(peers.qt)
 def test_what_qt_can_do(ui, site):
     ui.goto(site.page("<input type=file>"))
     ui.find("input").set_input_files(__file__)
@@ -80,12 +90,14 @@ def test_what_qt_can_do(ui, site):
     assert [cookie["name"] for cookie in ui.storage_state()["cookies"]] == ["a"]
 
 
+@peers.isolated_with(peers.qt)
 def test_what_qt_cannot_do_is_refused_clearly(ui):
     for step in (ui.expect_download().__enter__, ui.new_tab):
         with pytest.raises(Unproven, match="This target cannot"):
             step()
 
 
+@peers.isolated_with(peers.qt)
 def test_a_crash_fails_the_test_and_the_next_one_runs(qt):
     drivers, driver = qt
     with driver.visit(drivers.evidence) as ui:
@@ -96,11 +108,18 @@ def test_a_crash_fails_the_test_and_the_next_one_runs(qt):
         expect(ui).to_have_title("Home")
 
 
+@peers.isolated_with(peers.qt, peers.example_packages)
 def test_the_example_passes_in_chromium_and_in_qt(project):
     shutil.copytree(
         EXAMPLE, project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("node_modules", ".tiercel")
     )
-    outcome = project.tiercel("run", "--json", env={"VIRTUAL_ENV": str(peers.qt().parent)}, timeout=600)
+    shutil.copytree(peers.example_packages(), project.root / "node_modules", symlinks=True)
+    outcome = project.tiercel(
+        "run",
+        "--json",
+        env={"npm_config_offline": "true", "VIRTUAL_ENV": str(peers.qt().parent)},
+        timeout=600,
+    )
     assert outcome.code == 0, outcome
     counts = {name: len(outcome.layers[name]["checks"]) for name in ("unit", "js", "browser", "desktop")}
     assert counts == {"unit": 6, "js": 6, "browser": 7, "desktop": 7}

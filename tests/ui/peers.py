@@ -1,9 +1,28 @@
 """The outside programs that the ui tests and benchmarks run against, at pinned versions."""
 
+import inspect
+import json
+
+from devtools.isolation import is_isolated, rerun_isolated
 from devtools.peers import ROOT, debian_packages, npm_packages, python_env
 
 PLAYWRIGHT = ("playwright==1.66.1", "pytest-playwright==0.10.0")
 DJANGO = "django==5.2.20"
+
+
+def isolated_with(*installs, cases=()):
+    """Install these peers, and run the test and its fixtures with only loopback. `cases` names its parameters."""
+
+    def outside(request, **_):
+        for install in installs:
+            install()
+        rerun_isolated(request)
+
+    names = ("request", *cases)
+    outside.__signature__ = inspect.Signature(
+        [inspect.Parameter(one, inspect.Parameter.KEYWORD_ONLY) for one in names]
+    )
+    return lambda test: test if is_isolated() else outside
 
 
 def drivers():
@@ -25,6 +44,11 @@ def qt():
 
 def web_apps():
     return npm_packages("ui-apps", "todomvc@0.1.1", "swagger-ui-dist@5.36.0")
+
+
+def example_packages():
+    wanted = json.loads((ROOT / "examples/web-app/package.json").read_text())["devDependencies"]
+    return npm_packages("ui-example", *map("@".join, wanted.items()))
 
 
 def linters():

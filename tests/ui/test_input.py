@@ -4,7 +4,7 @@ import pytest
 
 from tiercel import expect
 from tiercel.core.errors import UsageError
-from tiercel.ui import UiError, UiTimeout, keys
+from tiercel.ui import UiError, UiTimeout, devices, keys
 
 
 def listening(types, detail="event.type"):
@@ -200,3 +200,37 @@ def test_webgl_is_drawn(ui, show):
       gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, pixel); return pixel }""")
     assert pixel == [0, 255, 0, 255]
     assert ui.find("canvas").screenshot() != blank
+
+
+def test_the_rarer_calls(ui, show):
+    show("""<input onfocus="note('focus')" onblur="note('blur')" oninput="note(value)">
+        <p oncontextmenu="note('menu')">one <i hidden>two</i></p>""")
+    field, text = ui.find("input"), ui.find("p")
+    field.focus()
+    ui.keyboard.insert_text("你好")
+    field.press_sequentially("!")
+    field.blur()
+    text.right_click()
+    assert ui.js("log") == ["focus", "你好", "你好!", "blur", "menu"]
+    assert (text.all_inner_texts(), text.inner_html()) == (["one"], 'one <i hidden="">two</i>')
+    ui.js("void setTimeout(() => location.hash = 'later', 20)")
+    ui.wait_for_url("**/page*#later")
+    with pytest.raises(UiError, match="to have the URL"):
+        ui.wait_for_url("/elsewhere", timeout=0)
+    ui.clock.install(0, paused=True)
+    ui.js("void setTimeout(note, 1000, 'timer')")
+    ui.clock.set_system_time(60)
+    assert ui.js("[Date.now(), log.length]") == [60_000, 5]
+
+
+def test_a_release_whose_press_was_dropped_is_no_click(ui, show, monkeypatch):
+    """Qt drops input until its first frame, which may come between the two."""
+    show("""<button onclick="note('click')" onmouseup="note('up')">Save</button>""")
+
+    def dropped(page, *_):
+        monkeypatch.undo()
+        return devices.move(page, *page.mouse)
+
+    monkeypatch.setattr(devices, "button_down", dropped)
+    ui.role("button").click()
+    assert ui.js("log") == ["up", "click"]

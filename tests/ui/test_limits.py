@@ -62,6 +62,13 @@ def test_a_sign_in_that_cannot_be_restored_is_refused(ui, origin, said):
         ui.set_storage_state({"origins": [origin]})
 
 
+def test_nan_is_refused_at_once(ui):
+    with pytest.raises(UsageError, match="expires must be at least"):
+        ui.add_cookies([{"name": "a", "value": "b", "expires": float("nan")}])
+    with pytest.raises(ValueError, match="Out of range"):
+        ui.mouse.wheel(0, float("nan"))
+
+
 READ = """
     import sys
     from pathlib import Path

@@ -33,7 +33,7 @@ SCENES = """
       texts.forEach((text, index) => {
         add("p", { textContent: text });
         add("button", { id: `b${index}`, textContent: text, title: text, ariaLabel: text });
-        add("a", { href: `/${encodeURIComponent(texts[index % 5])}`, textContent: text });
+        add("a", { href: `/${encodeURIComponent(text)}`, textContent: text });
         console.log(text, { text }, [text]);
       });
       add("input", { id: "field" });
@@ -50,7 +50,7 @@ SCENES = """
         for index in range(len(spoken(secrets))):
             ui.find(f"#b{index}", "its button").text_content()
         ui.find("#field").fill(secrets[0])
-        ui.js("(text) => { setTimeout(() => { throw Error(text) }); fetch(`/${encodeURIComponent(text)}?${text}`) }", secrets[0])
+        ui.js("(text) => { setTimeout(() => { throw Error(text) }); fetch(`/${text}?${text}`) }", secrets[0])
         ui.js("(text) => void (localStorage.key = text)", secrets[0])
         print(*Outline(ui).read(), sep="\\n")
         for step in (

@@ -18,7 +18,6 @@ import msgspec
 
 from tiercel.commands.output import add_report_options, write_for_machines
 from tiercel.core.config import load_or_default
-from tiercel.core.evidence import REPORT, STORE
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
 
@@ -38,7 +37,7 @@ def _latest(root: Path) -> dict[str, list["Heal"]]:
     from tiercel.ui.healing import heals
 
     tests, noted = heals.read(root), heals.path(root)
-    reports = sorted((root / STORE).glob(f"runs/*/{REPORT}"), key=lambda path: path.stat().st_mtime)
+    reports = sorted(json_report.kept(root).values(), key=lambda path: path.stat().st_mtime)
     if reports and not (noted.exists() and noted.stat().st_mtime > reports[-1].stat().st_mtime):
         for layer in json_report.read(reports[-1]).layers:
             for check in layer.checks if not layer.cached else ():

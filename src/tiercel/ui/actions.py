@@ -30,7 +30,7 @@ def deliver(
     if token and (leaving := next((frame for frame in frames if frame.requested), None)):
         navigation.follow(page, leaving, leaving.documents)  # input could be lost between the two documents
         return "the page was navigating"
-    if not token and not page.browser.launched:
+    if not token:
         _await_first_paint(page)
     strays, verdicts = page.strays, []
     try:
@@ -69,7 +69,7 @@ def deliver(
 def _await_first_paint(page: Page) -> None:
     """A browser that we did not launch drops input until then, and only a guard would notice."""
     context = page.frames.main.isolated
-    if context and not context.painted:
+    if context and not (context.painted or page.browser.launched):
         reply = page.run(context, "() => __tiercelWorld.firstPaint()")
         page.wait(lambda: reply.done, page.visit.navigation_timeout)
         context.painted = True
@@ -140,6 +140,8 @@ def _lift(waiter: Waiter, place: Place, point: Wire, request: Wire) -> Wire:
 def with_focus(waiter: Waiter, op: str, send: Callable[[Page], Sequence[Reply]], **fields: Any) -> Wire:
     """Returns what the page said of the element."""
     for _ in waiter.tries():
+        if op == "focus":  # a guard cannot tell a key that was dropped from one that the browser took
+            _await_first_paint(waiter.window.page())
         token = next(_tokens)
         place, about = waiter.until(op, token=token, **fields)
         sender = partial(_change_in_page, place) if about.get("inPage") else partial(send, place.page)

@@ -18,6 +18,8 @@ from tiercel.ui.transport import Transport
 Wire = dict[str, Any]
 """A protocol object as it travels."""
 
+_encode = json.JSONEncoder(allow_nan=False).encode
+"""The browser would never answer a command with NaN in it."""
 _NEVER_RAN = ("uniqueContextId not found", "Cannot find context", "Session with given id not found")
 _INTERRUPTED = (
     *("navigated or closed", "context was destroyed", "Target closed", "Target crashed"),
@@ -91,7 +93,7 @@ class Connection:
         return reply
 
     def write(self, message: Wire) -> None:
-        data = json.dumps(message).encode()
+        data = _encode(message).encode()
         with self._writing, suppress(OSError):  # the reader notices, and fails what is pending
             self._transport.send(data)
 

@@ -32,7 +32,7 @@ class Cookie(Struct, frozen=True, rename="camel", omit_defaults=True):
     url: str | None = None
     domain: str | None = None
     path: str | None = None
-    expires: float | None = None
+    expires: Annotated[float, Meta(ge=-1e15, le=1e15)] | None = None
     http_only: bool | None = None
     secure: bool | None = None
     same_site: Literal["Strict", "Lax", "None"] | None = None

@@ -56,7 +56,7 @@ def read(path: Path) -> dict[Key, Memory]:
         return {}
     try:
         data = read_json(path)
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+        if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] != FORMAT:
             raise UsageError(
                 f"{shown(path)}: is in format {data['format']}, and this Tiercel reads {FORMAT}."
             )
@@ -109,4 +109,5 @@ def write(path: Path, memories: Mapping[Key, Memory]) -> None:
         f'\n    "look_alikes": [{lines(memory.look_alikes, " " * 6)}\n  ]}}}}'
         for key, memory in sorted(memories.items(), key=lambda item: item[0])
     )
-    write_atomically(path, f'{{"format": {FORMAT}, "locators": [{entries}\n]}}\n'.encode())
+    text = f'{{"format": {FORMAT}, "locators": [{entries}\n]}}\n'
+    write_atomically(path, text.encode("utf-8", "backslashreplace"))

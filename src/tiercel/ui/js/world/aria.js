@@ -118,7 +118,7 @@ export function labelsOf(element, cache) {
   if (!cache.has(root)) {
     const labels = new Map();
     for (const label of root.querySelectorAll("label")) {
-      labels.set(label.control, [...(labels.get(label.control) ?? []), label]);
+      if (label.control) labels.set(label.control, [...(labels.get(label.control) ?? []), label]);
     }
     cache.set(root, labels);
   }

@@ -72,7 +72,9 @@ function inspect(event) {
   const guard = armed ?? strayGuard(event);
   if (!guard || !event.isTrusted || !EVENTS[guard.kind]?.includes(event.type)) return;
   if (!guard.passed && !guard.miss) {
-    guard.miss = guard.objection(event) ?? null;
+    // A webview drops input until its first frame, which may come between the press and the release.
+    const isHalf = guard.kind === "click" && firstInLine && !event.type.endsWith("down");
+    guard.miss = isHalf ? "the press did not reach the page" : (guard.objection(event) ?? null);
     guard.passed = !guard.miss;
     if (guard.passed) {
       report({ kind: "input", token: guard.token });

@@ -55,9 +55,9 @@ const ROLE_STATES = {
   selected: (element) => element.selected ?? ariaFlag(element, "aria-selected") ?? false,
 };
 
-function byRole(scope, { role, name, states, withHidden }) {
+function byRole(scope, { role, name, states, withHidden }, labels) {
   if (!ROLES.has(role)) throw new Refusal(`"${role}" is not an ARIA role, such as button, link, textbox or heading`);
-  const caches = { hidden: new Map(), labels: new Map(), withHidden };
+  const caches = { hidden: new Map(), labels, withHidden };
   const named = name && matcher(name);
   const wanted = Object.entries(states);
   return selectAll(scope, mayHaveRole(role)).filter(
@@ -70,8 +70,8 @@ function byRole(scope, { role, name, states, withHidden }) {
 }
 
 /** Gives an element's labels as text. It serves for one look at the page. */
-export function labelTexts() {
-  const [texts, labels] = [new Map(), new Map()];
+export function labelTexts(labels = new Map()) {
+  const texts = new Map();
   return (element) => {
     const sources = referenced(element, "aria-labelledby");
     const said = element.getAttribute("aria-label");
@@ -80,8 +80,8 @@ export function labelTexts() {
   };
 }
 
-function byLabel(scope, { match }) {
-  const [matches, textsOf] = [matcher(match), labelTexts()];
+function byLabel(scope, { match }, labels) {
+  const [matches, textsOf] = [matcher(match), labelTexts(labels)];
   const candidates = "[aria-label], [aria-labelledby], button, input, meter, output, progress, select, textarea";
   return selectAll(scope, candidates).filter((element) => textsOf(element).some(matches));
 }
@@ -114,27 +114,28 @@ const SEARCHES = {
 const inPageOrder = (one, other) => (one.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1);
 
 const REFINEMENTS = {
-  and(elements, { steps }, scope) {
-    const others = new Set(resolve(steps, scope));
+  and(elements, { steps }, scope, labels) {
+    const others = new Set(resolve(steps, scope, labels));
     return elements.filter((element) => others.has(element));
   },
-  has: (elements, { steps, wanted }) => elements.filter((one) => resolve(steps, one).length > 0 === wanted),
+  has: (elements, { steps, wanted }, _, labels) => elements.filter((one) => resolve(steps, one, labels).length > 0 === wanted),
   hasText(elements, { match, wanted }) {
     const [matches, cache] = [matcher(match), new Map()];
     return elements.filter((element) => matches(textOf(element, cache)) === wanted);
   },
   nth: (elements, { index }) => [elements.at(index)].filter(Boolean),
-  or: (elements, { steps }, scope) => [...new Set([...elements, ...resolve(steps, scope)])].sort(inPageOrder),
+  or: (elements, { steps }, scope, labels) => [...new Set([...elements, ...resolve(steps, scope, labels)])].sort(inPageOrder),
   visible: (elements, { wanted }) => elements.filter((element) => isVisible(element) === wanted),
 };
 
-export function resolve(steps, scope = document) {
+/** `labels` is shared by all scopes, or each row of a table would read the labels of the whole page. */
+export function resolve(steps, scope = document, labels = new Map()) {
   let elements = [scope];
   for (const step of steps) {
     const search = SEARCHES[step.kind];
-    if (!search) elements = REFINEMENTS[step.kind](elements, step, scope);
-    else if (elements.length === 1) elements = search(elements[0], step);
-    else elements = [...new Set(elements.flatMap((element) => search(element, step)))];
+    if (!search) elements = REFINEMENTS[step.kind](elements, step, scope, labels);
+    else if (elements.length === 1) elements = search(elements[0], step, labels);
+    else elements = [...new Set(elements.flatMap((element) => search(element, step, labels)))];
   }
   return elements;
 }
