@@ -77,7 +77,10 @@ def _enter(argv: list[str]) -> None:
         fcntl.ioctl(control, _SET_FLAGS, struct.pack("16sH22x", b"lo", _flags(control, "lo") | _UP))
     if not _has_only_loopback():
         sys.exit("Not isolated: there is a network interface other than loopback.")
-    os.execvp(argv[0], argv)
+    try:
+        os.execvp(argv[0], argv)
+    except OSError as error:
+        sys.exit(f"{argv[0]}: {error.strerror}.")
 
 
 def main(words: list[str]) -> int:

@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tiercel.core import globs, secrets
+from tiercel.core.evidence import Evidence
 from tiercel.core.files import safe_name
 from tiercel.core.placeholders import to_argv
 from tiercel.core.spellings import Spellings
@@ -160,3 +161,12 @@ def test_any_text_makes_a_file_name_of_its_own(one, other):
     assert name.strip(".")
     assert len(name.encode()) <= 255
     assert (name == safe_name(other)) == (one == other)
+
+
+def test_evidence_keeps_its_suffix_whatever_its_name(tmp_path):
+    evidence = Evidence.at(tmp_path)
+    paths = [evidence.path(name) for name in ("a b.txt", "a b.txt", "../c.png", "plain.log")]
+    assert [(path.parent, path.suffix) for path in paths] == [
+        (tmp_path, one) for one in (".txt", ".txt", ".png", ".log")
+    ]
+    assert len(set(paths)) == 4

@@ -1,7 +1,6 @@
 """Makes the watched calls of a contract check, each as if it were the first."""
 
 import os
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +16,6 @@ from tiercel.cli.workspace import Workspace
 from tiercel.core.files import MIB
 
 T = TypeVar("T")
-R = TypeVar("R")
 
 # In HOME, where a change to them is seen.
 MADE_UP_FILE, MADE_UP_FOLDER = "{home}/made-up-file", "{home}/made-up-folder"
@@ -139,33 +137,3 @@ class Prober:
         self._stop_server()
         while self._benches:
             self._benches.popitem()[1].space.release()
-
-
-def in_parallel(workers: Sequence[T], jobs: Sequence[Callable[[T], R]]) -> list[R]:
-    """Each worker has a thread. Not an executor, whose threads would keep Ctrl-C waiting for their calls."""
-    ahead = list(enumerate(jobs))[::-1]
-    done: dict[int, R] = {}
-    errors: list[BaseException] = []
-
-    def work(worker: T) -> None:
-        try:
-            while not errors:
-                try:
-                    place, job = ahead.pop()
-                except IndexError:
-                    return
-                done[place] = job(worker)
-        except BaseException as error:
-            errors.append(error)
-
-    threads = [threading.Thread(target=work, args=(worker,), daemon=True) for worker in workers[: len(jobs)]]
-    try:
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join()
-    finally:
-        ahead.clear()
-    if errors:
-        raise errors[0]
-    return [done[place] for place in range(len(jobs))]

@@ -75,6 +75,8 @@ class Parser(argparse.ArgumentParser):
         if unknown and "_ARGCOMPLETE" not in os.environ:
             name = unknown[0].partition("=")[0]
             hint = suggest(name, self._option_string_actions) if name.startswith("-") else ""
+            if self.get_default("takes_rest") and not name.startswith("-"):
+                hint = 'A command, or its arguments, go after "--".'
             hint = hint or f'See "{self.prog} --help".'
             raise UsageError(f'{self.prog}: does not take "{" ".join(unknown)}". {hint}')
         return parsed, unknown

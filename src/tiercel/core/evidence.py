@@ -76,7 +76,9 @@ class Evidence:
     def path(self, name: str) -> Path:
         """Claim an unused file name. The caller masks what it writes there."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        wanted = path = self.folder / safe_name(mask(name))
+        stem, suffix = os.path.splitext(mask(name))
+        plain_suffix = suffix[1:].isalnum() and len(suffix) < 10
+        wanted = path = self.folder / (safe_name(stem) + suffix if plain_suffix else safe_name(stem + suffix))
         number = 1
         while True:
             try:

@@ -12,10 +12,11 @@ def read_text(path: Path, *, limit: int = 16 * MIB) -> str:
     """A user's UTF-8 file, without a byte order mark and with "\\n" for every line ending."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            data = b"" if size > limit else file.read() if size else file.read(limit + 1)
     except OSError as error:
         raise UsageError(f"{shown(path)}: cannot be read: {error.strerror}.") from None
-    if len(data) > limit:
+    if max(size, len(data)) > limit:
         raise UsageError(f"{shown(path)}: is larger than the limit of {limit / MIB:g} MiB. Split it.")
     if b"\0" in data:
         raise UsageError(f"{shown(path)}: has NUL bytes, so it is UTF-16 or not text. Save it as UTF-8.")

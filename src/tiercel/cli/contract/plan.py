@@ -15,8 +15,9 @@ from tiercel.cli.contract.outcome import Outcome, check_id
 from tiercel.cli.contract.tree import GIT_USAGE_EXIT, Command, Crawler
 from tiercel.cli.help import CommandPath, Page
 from tiercel.cli.launcher import Launcher
-from tiercel.cli.prober import Prober, in_parallel
+from tiercel.cli.prober import Prober
 from tiercel.core.config.cli import KINDS, Kind, Program
+from tiercel.core.parallel import in_parallel
 from tiercel.core.placeholders import Values
 
 Probe = Callable[[Program, Command, Prober], Outcome]

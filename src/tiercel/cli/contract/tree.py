@@ -12,11 +12,12 @@ from tiercel.cli.contract.outcome import Inquiry, Outcome
 from tiercel.cli.help import CommandPath, Listed, Page, parse_help
 from tiercel.cli.help.layout import LONGEST_HELP
 from tiercel.cli.help.model import mentions
-from tiercel.cli.prober import Prober, in_parallel
+from tiercel.cli.prober import Prober
 from tiercel.cli.result import Result
 from tiercel.core.config.cli import Declared, Program
 from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB
+from tiercel.core.parallel import in_parallel
 from tiercel.core.secrets import mask
 
 DEEPEST = 8

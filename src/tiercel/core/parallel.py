@@ -1,0 +1,38 @@
+"""Runs jobs that mostly wait side by side."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def in_parallel(workers: Sequence[T], jobs: Sequence[Callable[[T], R]]) -> list[R]:
+    """Each worker has a thread. Not an executor, whose threads would keep Ctrl-C waiting for their calls."""
+    ahead = list(enumerate(jobs))[::-1]
+    done: dict[int, R] = {}
+    errors: list[BaseException] = []
+
+    def work(worker: T) -> None:
+        try:
+            while not errors:
+                try:
+                    place, job = ahead.pop()
+                except IndexError:
+                    return
+                done[place] = job(worker)
+        except BaseException as error:
+            errors.append(error)
+
+    threads = [threading.Thread(target=work, args=(worker,), daemon=True) for worker in workers[: len(jobs)]]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    finally:
+        ahead.clear()
+    if errors:
+        raise errors[0]
+    return [done[place] for place in range(len(jobs))]
