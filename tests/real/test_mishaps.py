@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import signal
 import sqlite3
 import subprocess
@@ -146,15 +147,16 @@ def test_on_a_disk_that_fills(site, disk):
             proof = release(site, number, bug)
             if disk == "store":
                 fill(filler, leaving=4096 * (number + number**2 // 12))
-            with site.start(BIN / "tiercel", "run", **QUIET) as runner:
+            with site.start(BIN / "tiercel", "run", "--json", **QUIET) as runner:
                 if disk == "temp":
                     with suppress(subprocess.TimeoutExpired):
-                        runner.wait(chance.uniform(0.1, 1.5))
+                        runner.wait(chance.uniform(0.1, 1))
                     fill(filler)
                 errors = runner.communicate(timeout=120)[1]
             filler.unlink(missing_ok=True)
             assert runner.returncode in (0, 1, 3), errors
-            assert "Traceback" not in errors
+            assert "This is a fault in Tiercel" not in errors
+            assert bug or not runner.returncode or re.search("is full|No space left", errors), errors
             assert proof.exists() or 0 not in (runner.returncode, site.tiercel("verify").code)
             assert_nothing_is_left(site)
             assert_the_store_is_sound(site.root / ".tiercel")

@@ -1,6 +1,7 @@
 """Runs one layer's command: its lock, its services, its timeout, its log and its results."""
 
 import os
+import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,10 +12,10 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tiercel.core import environment, journal
+from tiercel.core import environment, journal, scratch
 from tiercel.core.errors import TiercelError, Unproven
 from tiercel.core.evidence import STORE, Evidence
-from tiercel.core.files import safe_name
+from tiercel.core.files import MIB, safe_name
 from tiercel.core.logs import Log
 from tiercel.core.placeholders import fill, to_argv
 from tiercel.core.process import Exit
@@ -31,6 +32,7 @@ from tiercel.services.group import ServiceGroup
 from tiercel.services.handle import Crash
 
 _TIME_FOR_TEARDOWN = 2.0
+_NEARLY_FULL = 4 * MIB
 
 
 class Execution:
@@ -108,6 +110,8 @@ class Execution:
                 timer.cancel()
                 if result.verdict is not Verdict.PASSED and not self.cancelled and (lost := self._why_lost()):
                     result = without_its_host(result, lost)
+                if result.verdict is not Verdict.PASSED and (full := _full_disk(self._plan.config.root)):
+                    result = result.noted(f"the disk of {full} is full, which may be the cause")
         self._evidence.mask_others_files()
         self.live |= self._services.live or any(
             check.gates and check.verdict is not Verdict.SKIPPED for check in result.checks
@@ -221,6 +225,11 @@ class Execution:
             stderr = capturing.stderr_of(self._layer)
             self._process = stage.place.start(argv, stage.cwd, stage.env, stderr=stderr)
             return self._process
+
+
+def _full_disk(root: Path) -> Path | None:
+    folders = (scratch.root().parent, root, root / STORE)
+    return next((one for one in folders if one.exists() and shutil.disk_usage(one).free < _NEARLY_FULL), None)
 
 
 def _later(seconds: float, action: Callable[[], object]) -> threading.Timer:
