@@ -59,6 +59,7 @@ def test_permissions(start):
     assert not file.exists()
     turn = session.prompt("/write a.txt three", permissions=lambda permission: permission.select("allow"))
     assert (file.read_text(), turn.tool_calls[0].status) == ("three", "completed")
+    assert turn.tool_calls[0].locations == [{"path": str(file), "line": 1}]
     assert turn.permissions[0].request.body["id"] == 0
     assert client.close().code == 0
 
@@ -108,11 +109,15 @@ def test_a_script(start, tmp_path):
         when = "weather"
         steps = [{ think = "Hm" }, { tool = "Look", text = "sun", ask = false }, { say = "Sun", times = 2 }]
         [[turn]]
+        when = "raw"
+        steps = [{ update = { sessionUpdate = "tool_call", toolCallId = "a", rawInput = 1, rawOutput = 2 } }]
+        [[turn]]
         steps = [{ plan = [{ content = "Decline" }] }, { stop = "refusal" }]
     """)
     session = start("--script", tmp_path / "turns.toml").new_session()
     turn = session.prompt("The weather?")
     assert (turn.text, turn.tool_calls[0].title, turn.permissions) == ("SunSun", "Look", [])
+    assert [(call.raw_input, call.raw_output) for call in session.prompt("raw").tool_calls] == [(1, 2)]
     turn = session.prompt("Else")
     assert (turn.stop_reason, turn.updates[0]["entries"][0]["content"]) == ("refusal", "Decline")
 
@@ -188,6 +193,7 @@ def test_one_write_puts_the_last_update_and_the_reply_into_one_read(start):
         ("[[turn]]\nsteps = [{ wait = 'long' }]", "not a duration"),
         ("[[turn]]\nsteps = [{ update = { at = 2027-01-01 } }]", "Put it in quotes"),
         ("format = 2", "format"),
+        ("", 'lacks the key "turn"'),
     ],
 )
 def test_a_bad_script(project, text, said):

@@ -65,7 +65,7 @@ def test_sound_extensions_in_each_form(project, hub):
     files = files_of("nested", script=INSTALL.replace("module.exports", "exports.onInstall"))
     packed = {f"package/{name}": text for name, text in {**files, "node_modules/a.js": "1"}.items()}
     hub.add("nested", packed, integrity=content_hash(files))
-    outcome = check(project, "--yes", "--junit", "hub.xml")
+    outcome = check(project, "--yes", "--serial", "--junit", "hub.xml")
     assert outcome.code == 0, outcome
     assert list(outcome.checks) == [
         "index",

@@ -25,7 +25,7 @@ _CHECK = """Hold an agent against the rules of the protocol, under a private HOM
 the rest is advice. With {mock_llm.url} as its model, it is made to stall, use tools and run out of tokens.
 
 examples:
-  tiercel acp check                     every [agent.NAME] of tiercel.toml
+  tiercel acp check                     # every [agent.NAME] of tiercel.toml
   tiercel acp check -- node my-agent.js
   tiercel acp check --env 'OPENAI_BASE_URL={mock_llm.url}/v1' -- my-agent --acp"""
 _SMOKE = """Start each agent, prompt it, and see it stream an answer and leave nothing behind.

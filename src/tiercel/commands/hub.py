@@ -54,6 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=int,
         help="MiB, for an unpacked archive (default: 100, or 1024 for a registry's binary)",
     )
+    check.add_argument("--serial", action="store_true", help="check one extension at a time, not four")
     add_env_option(check)
     add_baseline_options(check)
     add_report_options(check)
@@ -92,8 +93,11 @@ def _check(options: argparse.Namespace) -> int:
     if options.max_size is not None and options.max_size < 1:
         raise UsageError("--max-size must be at least 1.")
     started, root = time.time(), load_or_default().root
+    evidence = Evidence.for_project(root)
     limits = Limits(options.yes, options.max_size and options.max_size * MIB, options.timeout)
-    layer = check_hub(options.index, options.only, limits, variables(options), Evidence.for_project(root))
+    layer = check_hub(
+        options.index, options.only, limits, variables(options), evidence, serial=options.serial
+    )
     layer = with_baseline(layer, options.only, partial(apply_baseline, options, root, TITLE))
     layer = structs.replace(layer, started=started, seconds=time.time() - started)
     return finish(Report((layer,)), options, before=summary(layer), details=False)

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import time
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 from msgspec import Struct
@@ -55,13 +56,15 @@ class Chain:
         self.listing, self._home, self._limits = listing, home, limits
         self.folder = home.extensions / safe_name(listing.name)
         self._limit = limits.max_size or (BINARY_LIMIT if listing.manifest else EXTENSION_LIMIT)
+        self._closing = ExitStack()
         self._work = self._archive = self._unpacked = Path()
         self.manifest = listing.manifest
         self.backends: list[Backend] = []
         self.warnings: list[str] = []
         self.leaks: list[Leak] = []
         self.witness: AgentClient | None = None
-        """The agent that was started last."""
+        """The agent that was spoken to last."""
+        self._clients: dict[str, AgentClient] = {}
         self._steps: dict[Link, Callable[[], str]] = {
             Link.DOWNLOAD: self._download,
             Link.INTEGRITY: self._verify,
@@ -77,7 +80,7 @@ class Chain:
     def follow(self, links: Iterable[Link]) -> list[Result]:
         """As far as they hold."""
         results = []
-        with scratch.folder() as self._work:
+        with scratch.folder() as self._work, ExitStack() as self._closing:
             for link in links:
                 began, verdict = time.monotonic(), Verdict.PASSED
                 try:
@@ -243,22 +246,23 @@ class Chain:
         for backend in self.backends:
             self._ask_leave()
             try:
-                self.witness = client = backend.connect(self._limits.timeout)
-            except CannotStart as error:
+                self.witness = self._clients.get(backend.id) or self._start(backend)
+                heard.append(f"{backend.id}: {exchange(self.witness)}")
+            except (CannotStart, AssertionError) as error:
                 raise Broken(f"{backend.id}: {error}") from None
-            try:
-                heard.append(f"{backend.id}: {exchange(client)}")
-                client.close(timeout=2)
-            except AssertionError as error:
-                raise Broken(f"{backend.id}: {error}") from None
-            finally:
-                client.kill()
-                self.leaks += client.exit.leaks if client.exit else ()
         if remote := [adapter for adapter in self._adapters() if not adapter.is_local]:
             raise Unproven(
                 f'"{remote[0].id}" uses {remote[0].connection_type}, and Tiercel speaks only stdio.'
             )
         return "\n".join(heard)
+
+    def _start(self, backend: Backend) -> AgentClient:
+        """It stays up for the later links, since a start is what costs."""
+        self._clients[backend.id] = backend.connect(self._limits.timeout)
+        self._closing.callback(
+            lambda: self.leaks.extend(self._clients.pop(backend.id).close(timeout=2).leaks)
+        )
+        return self._clients[backend.id]
 
 
 def _converse(client: AgentClient) -> str:

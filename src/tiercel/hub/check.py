@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
+from tiercel.acp.lanes import side_by_side
+from tiercel.core import scratch
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.evidence import Evidence
 from tiercel.core.files import shown
 from tiercel.core.verdicts import Check, LayerResult, Leak, Verdict, count
 from tiercel.hub.chain import TIMEOUT, Chain, Limits
 from tiercel.hub.fetching import is_url
-from tiercel.hub.index import Index, locate, parse_index, read_document
-from tiercel.hub.installer import Installer, State
+from tiercel.hub.home import Home
+from tiercel.hub.index import Index, Listing, locate, parse_index, read_document
 from tiercel.hub.links import Broken, Link, Result
 from tiercel.hub.manifest import read_manifest
 
@@ -25,7 +28,13 @@ _ApplyBaseline = Callable[[Sequence[Check], Callable[[str], bool]], list[Check]]
 
 
 def check_hub(
-    given: str, only: Sequence[str], limits: Limits, env: Mapping[str, str], evidence: Evidence
+    given: str,
+    only: Sequence[str],
+    limits: Limits,
+    env: Mapping[str, str],
+    evidence: Evidence,
+    *,
+    serial: bool,
 ) -> LayerResult:
     location = locate(given)
     if not is_url(location) and not os.path.exists(location):
@@ -46,19 +55,21 @@ def check_hub(
     checks = [_judge_index(index)]
     notes: list[str] = []
     leaks: list[Leak] = []
-    for name in dict.fromkeys(only or index.listings):
-        # Each has a HOME of its own, so that what one installs cannot stand in for another.
-        with Installer(index, **structs.asdict(limits), env=env) as installer:
-            status = installer.install(name)
-            chain = installer.chains[name]
-            results = [
-                *status.results,
-                *(chain.follow([Link.PROMPT]) if status.state is State.INSTALLED else ()),
-            ]
+    jobs = [
+        partial(_follow, index.listings[name], limits, env) for name in dict.fromkeys(only or index.listings)
+    ]
+    for chain, results in side_by_side(jobs, serial=serial):
         checks += _checks_of(chain, results, evidence)
-        notes += [f"warning: {name}: {warning}" for warning in chain.warnings]
+        notes += [f"warning: {chain.listing.name}: {warning}" for warning in chain.warnings]
         leaks += chain.leaks
     return _layer(checks, notes=tuple(notes), leaks=tuple(leaks))
+
+
+def _follow(listing: Listing, limits: Limits, env: Mapping[str, str]) -> tuple[Chain, list[Result]]:
+    # Each has a HOME of its own, so that what one installs cannot stand in for another.
+    with scratch.folder() as folder:
+        chain = Chain(listing, Home(folder, env), limits)
+        return chain, chain.follow(tuple(Link)[1:])
 
 
 def _index_check(verdict: Verdict, message: str) -> Check:

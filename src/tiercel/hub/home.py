@@ -30,6 +30,10 @@ _INSTALL_PLACES = {
 
 class Home:
     def __init__(self, folder: Path, variables: Mapping[str, str]) -> None:
+        if os.pathsep in str(folder):
+            raise Unproven(
+                f'{folder}: has a "{os.pathsep}", so it cannot be on PATH. Use another folder, or TMPDIR.'
+            )
         self.folder = folder
         self.extensions = folder / "extensions"
         home, tools = folder / "home", folder / "tools"

@@ -2,8 +2,8 @@
 
 import re
 import textwrap
-import threading
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec import Struct, structs
 
@@ -12,6 +12,7 @@ from tiercel.acp.check import cancels, opening, rpc, sessions, shutdown, tools, 
 from tiercel.acp.check.bench import Bench, Probe, Trial
 from tiercel.acp.check.director import Director
 from tiercel.acp.client import AgentClient
+from tiercel.acp.lanes import side_by_side
 from tiercel.acp.launch import prepare, uses_model
 from tiercel.core import scratch
 from tiercel.core.config import Config
@@ -85,9 +86,9 @@ def check_agent(
     first = Bench(trial)
     try:
         if opening.open_up(first):
-            _side_by_side(
-                [(Bench(trial) if number else first, lane) for number, lane in enumerate(LANES)],
-                1 if serial else len(LANES),
+            benches = [first, *(Bench(trial) for _ in LANES[1:])]
+            side_by_side(
+                [partial(_run_lane, *each) for each in zip(benches, LANES, strict=True)], serial=serial
             )
         elif first.is_up:
             _run_lane(first, _WITHOUT_A_SESSION)
@@ -104,27 +105,6 @@ def _run_lane(bench: Bench, lane: Sequence[Probe]) -> None:
     for one in lane:
         bench.perform(one)
     bench.retire()
-
-
-def _side_by_side(lanes: Sequence[tuple[Bench, Sequence[Probe]]], jobs: int) -> None:
-    waiting = iter(lanes)
-    crashes: list[BaseException] = []
-
-    def work() -> None:
-        try:
-            for bench, lane in waiting:
-                _run_lane(bench, lane)
-        except BaseException as error:
-            crashes.append(error)
-
-    # Not a pool, whose threads would keep an interrupted Tiercel waiting.
-    threads = [threading.Thread(target=work, daemon=True) for _ in lanes[:jobs]]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    if crashes:
-        raise crashes[0]
 
 
 def _with_evidence(trial: Trial, evidence: Evidence) -> list[Check]:

@@ -69,8 +69,8 @@ class Scene(_Record, frozen=True):
 
 
 class Script(_Record, frozen=True):
+    scenes: tuple[Scene, ...] = field(name="turn")
     format: Literal[1] = 1
-    scenes: tuple[Scene, ...] = field(default=(), name="turn")
 
     def steps_for(self, prompt: str) -> tuple[Step, ...] | None:
         return next((scene.steps for scene in self.scenes if scene.when in prompt), None)
