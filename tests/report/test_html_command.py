@@ -158,3 +158,12 @@ def test_a_damaged_history_does_not_keep_back_the_report(project):
     outcome = project.tiercel("report", "r.json")
     assert (outcome.code, "The report has no history" in outcome.stderr) == (0, True)
     assert embedded(project.root / outcome.stdout.strip())["layers"][0]["checks"][0]["message"] == "boom"
+
+
+def test_a_report_past_the_limit_is_refused_in_little_memory(project):
+    project.write("small.json", report_of())
+    with project.write("large.json").open("wb") as file:
+        file.truncate(600 << 20)
+    assert project.tiercel("report", "small.json", memory_mb=200).code == 0
+    outcome = project.tiercel("report", "large.json", memory_mb=200)
+    assert (outcome.code, "large.json: is larger than the limit of 512 MiB" in outcome.stderr) == (4, True)
