@@ -1,8 +1,10 @@
 """Runs jobs that each wait for an agent of their own side by side."""
 
-import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
+
+from tiercel.core.parallel import in_parallel
 
 T = TypeVar("T")
 AT_ONCE = 4
@@ -10,24 +12,8 @@ AT_ONCE = 4
 
 def side_by_side(jobs: Sequence[Callable[[], T]], *, serial: bool) -> list[T]:
     """Their results, in order."""
-    waiting = iter(list(enumerate(jobs)))
-    results: dict[int, T] = {}
-    crashes: list[BaseException] = []
+    return in_parallel(range(1 if serial else AT_ONCE), [partial(_run, job) for job in jobs])
 
-    def work() -> None:
-        try:
-            for number, job in waiting:
-                if not crashes:
-                    results[number] = job()
-        except BaseException as error:
-            crashes.append(error)
 
-    # Not a pool, whose threads would keep an interrupted Tiercel waiting.
-    threads = [threading.Thread(target=work, daemon=True) for _ in jobs[: 1 if serial else AT_ONCE]]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    if crashes:
-        raise crashes[0]
-    return [results[number] for number in range(len(jobs))]
+def _run(job: Callable[[], T], _worker: int) -> T:
+    return job()
