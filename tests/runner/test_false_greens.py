@@ -68,6 +68,7 @@ def test_a_layer_killed_with_the_runner_runs_again(project):
     runner.wait()
 
     assert project.tiercel("verify").code == 3
+    assert "Run 2 was killed" in project.tiercel("report").stderr
     assert project.tiercel("run", "--json").layers["unit"]["cached"] is False
 
 

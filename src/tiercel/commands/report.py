@@ -81,6 +81,10 @@ def _source(given: str | None, root: Path) -> Path:
     if given and int(given) not in kept:
         latest = ", ".join(map(str, sorted(kept)[-5:]))
         raise UsageError(f"There is no run {given}; it may have been pruned. The latest are: {latest}.")
+    if not given and (last := max(json_report.unfinished(root), default=0)) > max(kept):
+        raise Unproven(
+            f'Run {last} was killed, or is still going. "tiercel report {max(kept)}" shows the one before.'
+        )
     return kept[int(given) if given else max(kept)]
 
 

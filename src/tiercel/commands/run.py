@@ -70,6 +70,7 @@ def _run(options: argparse.Namespace) -> int:
     shard = Shard.parse(options.shard) if options.shard else None
     wishes = Options(not options.no_cache, options.jobs, arguments, shard)
     run = Run(plan, Tree(plan.config, [options.junit]), wishes, progress)
+    json_report.begin(run.folder)
     for number in (getattr(signal, name) for name in STOP_SIGNALS):
         if signal.getsignal(number) is signal.default_int_handler:
             signal.signal(number, lambda *_: run.interrupt())

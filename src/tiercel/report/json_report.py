@@ -12,6 +12,7 @@ from tiercel.core.files import MIB, shown
 from tiercel.core.records import convert, read_json
 from tiercel.core.verdicts import REPORT_FORMAT, Check, LayerResult, Report, Verdict
 
+_DRAFT = f"{REPORT}.part"
 _BATCH = 1000
 
 
@@ -61,8 +62,18 @@ def pieces(report: Report) -> Iterator[str]:
     yield "]}\n"
 
 
+def begin(run: Path) -> None:
+    """Mark a run as one that owes a report, so that an earlier one is not taken for it after a kill."""
+    (run / _DRAFT).touch()
+
+
+def unfinished(root: Path) -> list[int]:
+    paths = (root / STORE / "runs").glob(f"*/{_DRAFT}")
+    return [int(path.parent.name) for path in paths if path.parent.name.isdecimal()]
+
+
 def save(report: Report, run: Path) -> None:
-    draft = run / f"{REPORT}.part"
+    draft = run / _DRAFT
     with draft.open("w", encoding="ascii") as file:
         file.writelines(pieces(report))
     draft.replace(run / REPORT)
