@@ -22,6 +22,7 @@ SERVICE = "run = '{python} -m http.server {port} --bind 127.0.0.1'\n"
 def project(base, files):
     folder = Path(tempfile.mkdtemp(dir=base))
     for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     return folder
 
