@@ -147,7 +147,7 @@ def test_the_command(project):
     assert (failed.code, check["different_pixels"]) == (1, 25)
     assert "5x5 at x=10, y=20" in check["message"]
     assert [Path(one).name for one in check["evidence"]] == ["expected.png", "actual.png", "diff.png"]
-    drawn = Image.open(project.root / "out.png")
+    drawn = Image.open(project.root / "out.png").convert("RGBA")
     assert (drawn.getpixel((10, 20)), drawn.getpixel((0, 0))) == ((255, 0, 0, 255), (255, 255, 255, 255))
     for options, code in (
         ("--allow-pixels=25", 0),

@@ -72,7 +72,9 @@ def test_a_grey_background_fails_with_three_images_until_it_is_updated(run, tmp_
     grey = "<body style='background: #f0f0f0'><h1>Orders</h1>"
     with pytest.raises(UiTimeout, match=r"differ, and 0 may.\n  500x400 at x=0, y=0"):
         run(grey, briefly)
-    corners = {one.name: Image.open(one).getpixel((0, 0))[:3] for one in tmp_path.glob("evidence/*")}
+    corners = {
+        one.name: Image.open(one).convert("RGB").getpixel((0, 0)) for one in tmp_path.glob("evidence/*")
+    }
     assert corners == {
         "1.linux-expected.png": (255, 255, 255),
         "1.linux-actual.png": (240, 240, 240),

@@ -19,7 +19,7 @@ _LARGEST_FILE = 256 * MIB
 _GAP = 16
 """Differences that are further apart than this are separate regions."""
 _MOST_REGIONS = 5
-_RED = (255, 0, 0, 255)
+_RED_AND_GREYS = [255, 0, 0, *(grey for grey in range(1, 256) for _ in "rgb")]
 
 
 class Region(Struct, frozen=True):
@@ -75,12 +75,13 @@ class Difference(Struct, frozen=True):
         """The expected image, pale, with the differences in red."""
         expected = images.opened(self.expected, "the expected image")
         height, width = expected.size[::-1] if self.where is None else self.where.shape
-        pale = Image.new("L", (width, height), 255)
+        # With a palette, there is a quarter as much to compress.
+        drawn = Image.new("L", (width, height), 255)
         plain = expected if expected.mode == "RGB" else expected.convert("RGBA")
-        pale.paste(plain.convert("L").point(lambda grey: 204 + grey // 5))
-        drawn = pale.convert("RGBA")
+        drawn.paste(plain.convert("L").point(lambda grey: 204 + grey // 5))
         if self.where is not None:
-            drawn.paste(_RED, mask=Image.fromarray(self.where))
+            drawn.paste(0, mask=Image.fromarray(self.where))
+        drawn.putpalette(_RED_AND_GREYS)
         return images.png_of(drawn)
 
     def keep(self, evidence: Evidence, prefix: str = "") -> list[Path]:
