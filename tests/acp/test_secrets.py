@@ -22,6 +22,10 @@ for line in sys.stdin:
         send(id=request["id"], result={"sessionId": "s"})
     else:
         print(*texts, flush=True)
+        for at in range(0, len(texts[0]), 8):
+            content = {"type": "text", "text": texts[0][at : at + 8]}
+            update = {"sessionUpdate": "agent_message_chunk", "content": content}
+            send(method="session/update", params={"sessionId": "s", "update": update})
         for pad in (0, 160, 185):
             send(method="session/update", params={"sessionId": [texts[0] + "." * pad], "update": {}})
         send(id=request["id"], error={"code": int(sys.argv[1]), "message": "." * 190 + texts[0]})

@@ -16,7 +16,7 @@ import psutil
 
 from tiercel.acp.framing import Framer
 from tiercel.acp.launch import Launch
-from tiercel.acp.traffic import Findings, Json, Message, table
+from tiercel.acp.traffic import Findings, Json, Message, table, without_split_secrets
 from tiercel.acp.watch import Watch
 from tiercel.core import scratch
 from tiercel.core.errors import Unproven
@@ -164,7 +164,7 @@ class Connection:
         else:
             heading = f"The agent closed its stdout and did not {goal}."
         with self.changed:
-            last = self.transcript[-4:]
+            last = without_split_secrets(self.transcript[-_SAVED_AT_EACH_END:])[-4:]
             unfinished = Message("agent", 0, bytes(self.framer.unfinished), {})
         shown = [cause, *last] if cause and not any(cause is one for one in last) else last
         lines = [heading, *(f"  {message.show()}" for message in shown)]
@@ -247,6 +247,7 @@ class Connection:
         with self.changed:
             messages = self.transcript.copy()
         left_out = len(messages) - 2 * _SAVED_AT_EACH_END
+        messages = without_split_secrets(messages)
         del messages[_SAVED_AT_EACH_END:-_SAVED_AT_EACH_END]
         lines = [f"{one.at - self.started:8.3f} {one.show(_KEPT_OF_A_LINE)}\n" for one in messages]
         if left_out > 0:

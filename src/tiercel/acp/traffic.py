@@ -1,6 +1,7 @@
 """What passes between a client and an agent, and what is found wrong with it."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -56,6 +57,30 @@ def dig(value: object, *keys: str) -> Any:
     for key in keys:
         value = table(value).get(key)
     return value
+
+
+def without_split_secrets(messages: Sequence[Message]) -> list[Message]:
+    """A text whose chunks spell a secret goes into the last of them, masked."""
+    pieces: dict[tuple[str, str], dict[int, str]] = {}
+    for at, message in enumerate(messages):
+        kind, text = (
+            dig(message.params, "update", *keys) for keys in (["sessionUpdate"], ["content", "text"])
+        )
+        if type(text) is str:
+            pieces.setdefault((str(message.params.get("sessionId")), str(kind)), {})[at] = text
+    shown = list(messages)
+    for texts in pieces.values():
+        if (whole := mask("".join(texts.values()))) != "".join(map(mask, texts.values())):
+            for at, text in (dict.fromkeys(texts, "") | {max(texts): whole}).items():
+                shown[at] = _with_text(shown[at], text)
+    return shown
+
+
+def _with_text(chunk: Message, text: str) -> Message:
+    update = chunk.params["update"]
+    update = update | {"content": update["content"] | {"text": text}}
+    body = chunk.body | {"params": chunk.params | {"update": update}}
+    return Message(chunk.sender, chunk.at, json.dumps(body, separators=(",", ":")).encode(), body)
 
 
 class Finding(Struct, frozen=True):
