@@ -20,6 +20,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 INSIDE = "DEVTOOLS_ISOLATED"
+WHEEL = "DEVTOOLS_WHEEL"
 _GET_FLAGS, _SET_FLAGS, _UP = 0x8913, 0x8914, 1
 
 
@@ -52,7 +53,7 @@ def rerun_isolated(request) -> bool:
     """
     if is_isolated():
         return False
-    kept = {name: os.environ[name] for name in ("TIERCEL_PEERS",) if name in os.environ}
+    kept = {name: os.environ[name] for name in ("TIERCEL_PEERS", WHEEL) if name in os.environ}
     with tempfile.TemporaryDirectory() as home:
         argv = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", request.node.nodeid]
         command = isolated(argv, home=Path(home), env=kept)

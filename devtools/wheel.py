@@ -11,11 +11,11 @@ from pathlib import Path
 from devtools.peers import ROOT, UV
 
 
-def install(folder: Path, *packages: str, extras: str = "") -> Path:
+def install(folder: Path, *packages: str) -> Path:
     """The `bin` folder of a new environment at `folder`, with Tiercel and these packages."""
     with tempfile.TemporaryDirectory() as built:
         subprocess.run([*UV, "build", "--wheel", "--out-dir", built, ROOT], check=True)
-        wheel = f"{next(Path(built).glob('*.whl'))}{f'[{extras}]' if extras else ''}"
+        wheel = next(Path(built).glob("*.whl"))
         subprocess.run([*UV, "venv", "--clear", "--python", sys.executable, folder], check=True)
         subprocess.run(
             [*UV, "pip", "install", "--compile-bytecode", "-p", folder, wheel, *packages], check=True

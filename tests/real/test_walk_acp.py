@@ -3,9 +3,8 @@
 import json
 import subprocess
 
-from devtools import wheel
-from devtools.isolation import is_isolated, rerun_isolated
-from devtools.peers import PEERS, UV, conda_env, installed
+from devtools.isolation import rerun_isolated
+from devtools.peers import UV, conda_env, installed
 
 VIBE = "mistral-vibe==2.26.1"
 SETTINGS = """
@@ -82,10 +81,8 @@ def vibe():
     return installed("vibe", VIBE, install) / "bin/vibe-acp"
 
 
-def test_from_nothing_to_a_release_gate(request, project):
-    program, environment, node = vibe(), PEERS / "walk-acp", conda_env("node22", "nodejs=22")
-    if not is_isolated():
-        wheel.install(environment, "pytest")
+def test_from_nothing_to_a_release_gate(request, project, from_wheel):
+    program, environment, node = vibe(), from_wheel.parent, conda_env("node22", "nodejs=22")
     if rerun_isolated(request):
         return
     project.env |= {"VIRTUAL_ENV": str(environment), "PATH": f"{environment}/bin:{node}:/usr/bin:/bin"}

@@ -1,10 +1,7 @@
 """A release gate for chezmoi, set up from the wheel as its team would. Then a build whose dry run writes."""
 
-import pytest
-
-from devtools import wheel
-from devtools.isolation import is_isolated, rerun_isolated
-from devtools.peers import PEERS, conda_env
+from devtools.isolation import rerun_isolated
+from devtools.peers import conda_env
 
 # Only commands that work on local files are given a dry run.
 CONFIG = """
@@ -59,17 +56,10 @@ exec '{}' "$@"
 """
 
 
-@pytest.fixture(scope="module")
-def installed():
-    folder = PEERS / "walk-cli"
-    chezmoi = conda_env("cli-chezmoi", "chezmoi==2.70.0") / "chezmoi"
-    return folder / "bin" if is_isolated() else wheel.install(folder, "pytest"), chezmoi
-
-
-def test_a_release_is_proven_and_a_dry_run_that_writes_is_named(project, request, installed):
+def test_a_release_is_proven_and_a_dry_run_that_writes_is_named(project, request, from_wheel):
+    programs, chezmoi = from_wheel, conda_env("cli-chezmoi", "chezmoi==2.70.0") / "chezmoi"
     if rerun_isolated(request):
         return
-    programs, chezmoi = installed
     project.env |= {"PATH": f"{programs}:/usr/bin:/bin", "VIRTUAL_ENV": str(programs.parent)}
     project.config(CONFIG)
     project.write("tests/test_dotfiles.py", TESTS)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from devtools import wheel
 from devtools.isolation import isolated
 from devtools.peers import npm_packages
 
@@ -64,14 +63,9 @@ headers = { x-portkey-provider = "PROVIDER", x-portkey-custom-host = "{mock_llm.
 """
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    return wheel.install(tmp_path_factory.mktemp("wheel"))
-
-
 @pytest.fixture
-def tiercel(project, installed):
-    path = f"{installed}:{Path(shutil.which('node')).parent}:/usr/bin:/bin"
+def tiercel(project, from_wheel):
+    path = f"{from_wheel}:{Path(shutil.which('node')).parent}:/usr/bin:/bin"
 
     def run(*arguments, code=0, **env):
         argv = isolated(["tiercel", *arguments], home=project.temp, env={"PATH": path, **env})

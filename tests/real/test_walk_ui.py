@@ -3,12 +3,10 @@
 import shutil
 from pathlib import Path
 
-from devtools import wheel
-from devtools.peers import PEERS, npm_packages
-from tests.ui import peers
+from devtools.isolation import rerun_isolated
+from devtools.peers import npm_packages
 
 FILES = Path(__file__).with_name("walk_ui")
-ENVIRONMENT = PEERS / "walk-ui"
 CONFIG = """
 [service.red]
 run = "node node_modules/node-red/red.js --settings settings.js --userDir {tmp} --port {port}"
@@ -33,16 +31,13 @@ module.exports.httpAdminMiddleware = (request, response, next) =>
 """
 
 
-def node_red():
-    return npm_packages("node-red", "node-red@4.1.8")
-
-
-@peers.isolated_with(node_red, lambda: wheel.install(ENVIRONMENT))
-def test_a_release_is_proven_and_a_broken_editor_is_explained(project):
-    programs = ENVIRONMENT / "bin"
-    project.env |= {"PATH": f"{programs}:{project.env['PATH']}", "VIRTUAL_ENV": str(ENVIRONMENT)}
+def test_a_release_is_proven_and_a_broken_editor_is_explained(project, request, from_wheel):
+    programs, modules = from_wheel, npm_packages("node-red", "node-red@4.1.8")
+    if rerun_isolated(request):
+        return
+    project.env |= {"PATH": f"{programs}:{project.env['PATH']}", "VIRTUAL_ENV": str(programs.parent)}
     project.config(CONFIG)
-    (project.root / "node_modules").symlink_to(node_red())
+    (project.root / "node_modules").symlink_to(modules)
     shutil.copy(FILES / "editor.py", project.write("e2e/test_editor.py"))
     settings = project.write("settings.js", (FILES / "settings.js").read_text()).read_text()
 
