@@ -96,7 +96,7 @@ def _check_address(name: str, service: Service) -> None:
             raise ValueError(
                 f"names {{{own}}} in its own url or ca. Only {{port}} and {{tmp}} can stand there."
             )
-    for path in filter(None, [service.ready.http, service.identity and service.identity.http]):
+    for path in filter(None, [service.ready.http, service.identity.http if service.identity else None]):
         if not path.isprintable() or re.search(r"//\[", path):
             raise ValueError(f'has the http path {path!r}. Write one such as "/health".')
 
