@@ -51,7 +51,6 @@ SCENES = """
             ui.find(f"#b{index}", "its button").text_content()
         ui.find("#field").fill(secrets[0])
         ui.js("(text) => { setTimeout(() => { throw Error(text) }); fetch(`/${text}?${text}`) }", secrets[0])
-        ui.js("(text) => void (localStorage.key = text)", secrets[0])
         print(*Outline(ui).read(), sep="\\n")
         for step in (
             *(lambda at=at: ui.find(f"#b{at}, #field").click() for at in range(len(spoken(secrets)))),
@@ -60,7 +59,6 @@ SCENES = """
             lambda: ui.role("button", "missing").click(timeout=0),
             lambda: ui.find("#gone", "missing button").click(timeout=0),
             lambda: ui.js("(text) => { throw Error(text) }", secrets[0]),
-            lambda: ui.storage_state("state.json"),
         ):
             try:
                 step()

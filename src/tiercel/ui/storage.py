@@ -13,7 +13,6 @@ from msgspec import Meta, Struct
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.records import convert, read_json
-from tiercel.core.secrets import mask
 from tiercel.ui.interception import NetworkCalls
 from tiercel.ui.steps import Query
 
@@ -109,13 +108,7 @@ class StorageCalls(NetworkCalls):
                     origins.append({"origin": origin, "localStorage": items})
         state = {"format": 1, "cookies": self.cookies(), "origins": origins}
         if path:
-            text = f"{json.dumps(state, indent=2)}\n"
-            if mask(text) != text:  # masked, it would sign nobody in
-                raise UsageError(
-                    f"{shown(path)}: was not written, since the page keeps a secret in a cookie or in "
-                    "localStorage. Call storage_state() without a path, and keep what it returns."
-                )
-            write_atomically(Path(path), text.encode(), mode=0o600)
+            write_atomically(Path(path), f"{json.dumps(state, indent=2)}\n".encode(), mode=0o600)
         return state
 
     def set_storage_state(self, state: Mapping[str, Any] | str | Path) -> None:
