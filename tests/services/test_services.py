@@ -148,3 +148,16 @@ def test_loopback_bypasses_the_proxy_for_us_and_for_children(run_with):
         outcome, _ = run_with("ready.http = '/'", env=env | {"no_proxy": "", "NO_PROXY": "example.com"})
         proxy.shutdown()
     assert (outcome.code, asked) == (0, [])
+
+
+def test_a_death_just_before_the_layer_ends_is_not_missed(project):
+    # The child that stays keeps the supervisor from telling of the death at once.
+    project.config("""
+        [service.web]
+        run = 'sleep 600 & echo $$ > {tmp}/pid; echo up; wait'
+        ready.log = "up"
+        [layer.a]
+        run = 'pid=$(cat {web.tmp}/pid); kill -9 $pid; while kill -0 $pid; do :; done'
+    """)
+    outcome = project.tiercel("run", "--json")
+    assert (outcome.code, list(outcome.checks)) == (1, ["service:web"]), outcome

@@ -24,7 +24,7 @@ from tiercel.core.evidence import Evidence
 from tiercel.core.files import MIB
 from tiercel.core.logs import Log
 from tiercel.core.platform.shells import NATIVE
-from tiercel.core.process import Exit, Process, Stream
+from tiercel.core.process import Exit, Process, Stream, is_dead
 from tiercel.core.secrets import mask
 from tiercel.core.waiting import Deadline, show_duration
 
@@ -229,10 +229,7 @@ class Connection:
         self.process.signal(signal.SIGTERM)
 
     def exits_within(self, seconds: float) -> bool:
-        # The supervisor tells of an exit only when it has dealt with the descendants too.
-        return bool(
-            self.process.poll(seconds) or (not psutil.pid_exists(self.process.pid) and self.process.wait())
-        )
+        return bool(self.process.poll(seconds) or (is_dead(self.process.pid) and self.process.wait()))
 
     def stop(self) -> Exit:
         """End it and all that it started, and read what is left."""

@@ -65,6 +65,16 @@ def find_program(name: str, cwd: Path, env: Mapping[str, str]) -> str | None:
     return shutil.which(name, path=os.pathsep.join(folders))
 
 
+def is_dead(pid: int) -> bool:
+    """Known sooner than `Process.poll` tells, which waits for descendants. 0 is no local process."""
+    import psutil
+
+    try:
+        return bool(pid) and psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 class Process:
     """A running command, in a session of its own. Its methods may be called from any thread.
 

@@ -11,7 +11,7 @@ from tiercel.core.config.tables import Service
 from tiercel.core.errors import Unproven
 from tiercel.core.logs import Log
 from tiercel.core.placeholders import Values, fill, names_in, to_argv
-from tiercel.core.process import CannotStart, Exit
+from tiercel.core.process import CannotStart, Exit, is_dead
 from tiercel.core.verdicts import Leak
 from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.hosts.place import Place, Started
@@ -187,7 +187,7 @@ class RunningService(ServiceHandle):
 
     def settle(self) -> None:
         """If it has just died, wait until that is reported, so that it cannot pass for our own doing."""
-        if self._watchdog and (process := self._process) and process.poll():
+        if self._watchdog and (process := self._process) and (process.poll() or is_dead(process.pid)):
             for _ in Deadline(10).attempts():
                 if self._mourned is process or not self._watchdog.is_alive():
                     return
