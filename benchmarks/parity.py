@@ -122,7 +122,7 @@ def ours(folder, pairs):
 
 def theirs(python, peer, folder, pairs):
     report, seconds, memory = timed(
-        [python, Path(__file__).with_name("parity_peer.py"), peer, "old", "new"], folder
+        [python, Path(__file__).with_name("_parity_peer.py"), peer, "old", "new"], folder
     )
     assert report["different"] == pairs // CHANGED, report
     return report["seconds"], seconds, memory

@@ -6,6 +6,7 @@ example:
 """
 
 import argparse
+import os
 from pathlib import Path
 
 from tiercel.commands import visual_ask
@@ -69,6 +70,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _diff(options: argparse.Namespace) -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start threads that we never use
     import msgspec
 
     from tiercel.core.errors import UsageError
