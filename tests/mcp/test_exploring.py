@@ -141,3 +141,13 @@ def test_base_url_and_the_bridges_own_modal(shop, agent):
     )
     assert "1 passed" in shop.pytest("test_ask.py").stdout
     shop.config(CONFIG)
+
+
+def test_the_view_after_a_step_has_what_the_next_frame_draws(project):
+    draw = "const n = +this.textContent; requestAnimationFrame(() => this.textContent = n + 1)"
+    project.write("index.html", f'<button onclick="{draw}">0</button>')
+    project.config("[service.site]\nrun = '{python} -m http.server {port} --bind 127.0.0.1'")
+    with connect(project) as agent:
+        agent("open_app")
+        for number in range(1, 9):
+            assert f'button "{number}"' in agent.act("click", "button")

@@ -25,6 +25,8 @@ from tiercel.ui.routes import Route
 
 _LONGEST_SETTLING = 2.0
 _MOST_NEWS = 5
+_NEXT_FRAME = "new Promise((go) => { requestAnimationFrame(() => setTimeout(go)); setTimeout(go, 500) })"
+"""Many frameworks draw only then, and until then two reads agree on the old page."""
 
 
 def origin(url: str) -> tuple[str, str, int] | None:
@@ -154,6 +156,8 @@ class Exploration:
 
     def _settled(self) -> list[Node]:
         """The tree, once the latest requests have their answers and it has stopped changing."""
+        with suppress(UiError):  # reading will tell of a dialog, and outlast a navigation
+            self._ui.js(_NEXT_FRAME)
         nodes: list[Node] | None = None
         for _ in Deadline(_LONGEST_SETTLING).attempts(longest_pause=0.05):
             waiting = any(

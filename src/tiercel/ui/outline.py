@@ -77,7 +77,10 @@ class Outline:
         recipes = candidates(msgspec.convert(lineage, list[Traits]))
         wires = [steps.wire(follow(self._ui, recipe)._query.steps) for recipe in recipes]
         if not (chosen := self._ask(frame, "choose", number=number, candidates=wires)):
-            raise UiError(f"No role, name or text leads to {reference}. Give it a label or a test id.")
+            raise UiError(
+                f"No role, name or text leads to {reference}. If it has been hidden since, read the page "
+                "again. Otherwise give it a label or a test id."
+            )
         position = () if chosen["position"] is None else call("nth", chosen["position"])
         return frame + recipes[int(chosen["index"])] + position
 
