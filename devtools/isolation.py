@@ -21,6 +21,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 INSIDE = "DEVTOOLS_ISOLATED"
 WHEEL = "DEVTOOLS_WHEEL"
+_UNSHARE = ("unshare", "--user", "--map-root-user", "--net", "--")
 _GET_FLAGS, _SET_FLAGS, _UP = 0x8913, 0x8914, 1
 
 
@@ -35,8 +36,7 @@ def isolated(argv: Sequence[object], *, home: Path, env: Mapping[str, str] | Non
         **(env or {}),
     }
     settings = [f"{name}={value}" for name, value in variables.items()]
-    namespace = ["unshare", "--user", "--map-root-user", "--net", "--"]
-    return ["env", "-i", *settings, *namespace, sys.executable, "-I", __file__, "--inside", *map(str, argv)]
+    return ["env", "-i", *settings, *_UNSHARE, sys.executable, "-I", __file__, "--inside", *map(str, argv)]
 
 
 def is_isolated() -> bool:
@@ -53,6 +53,10 @@ def rerun_isolated(request) -> bool:
     """
     if is_isolated():
         return False
+    if subprocess.run([*_UNSHARE, "true"], capture_output=True).returncode:
+        import pytest
+
+        pytest.skip("this system refuses a network namespace, as containers and chroots do")
     kept = {name: os.environ[name] for name in ("TIERCEL_PEERS", WHEEL) if name in os.environ}
     with tempfile.TemporaryDirectory() as home:
         argv = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", request.node.nodeid]
