@@ -33,6 +33,17 @@ def test_install_a_backend_and_talk_to_it(ui, market):
     expect(talk(ui, "Echo", "Hello")).to_contain_text("Fake response to: Hello", timeout=INSTALLING)
 
 
+def test_a_late_answer_does_not_undo_a_click(ui, services):
+    ui.goto(services["app"].url)
+    expect(ui.find("#card-echo")).to_be_attached()
+    ui.js("() => { window.answers = []; window.fetch = () => new Promise((answer) => answers.push(answer)) }")
+    ui.role("button", "Marketplace").click()
+    ui.js("() => document.querySelector('#card-echo button').click()")
+    old = {"cards": [{"name": "echo", "state": "not_installed"}], "backends": []}
+    ui.js("(state) => answers[0]({ json: () => state })", old)
+    expect(ui.find("#card-echo [role=status]")).to_have_text("Installing")
+
+
 def test_a_failed_install_can_be_retried(ui, market):
     card = market.role("article", "Parrot")
     expect(card.role("status")).to_have_text("Not installed")

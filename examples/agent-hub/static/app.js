@@ -35,7 +35,17 @@ function show({ cards, backends }) {
   byId("backends").replaceChildren(...backends.map(({ id, name }) => new Option(name, id, false, id === chosen)));
 }
 
+let installs = 0;
+
+/** An answer from before the latest click on Install would put the old state back. */
+async function refresh() {
+  const before = installs;
+  const state = await api("state");
+  if (before === installs) show(state);
+}
+
 async function install(card) {
+  installs++;
   showCard({ ...card, state: "installing", error: "" });
   show(await api("install", { name: card.name }));
 }
@@ -44,9 +54,9 @@ function say(text) {
   byId("messages").append(Object.assign(document.createElement("li"), { textContent: text }));
 }
 
-byId("open").onclick = async () => {
+byId("open").onclick = () => {
   byId("market").showModal();
-  show(await api("state"));
+  refresh();
 };
 
 byId("chat").onsubmit = async (event) => {
@@ -58,4 +68,4 @@ byId("chat").onsubmit = async (event) => {
   say(answer.text ?? answer.error);
 };
 
-show(await api("state"));
+refresh();
