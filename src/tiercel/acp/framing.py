@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from tiercel.acp import rules
 from tiercel.acp.traffic import Findings, Message
 from tiercel.core.files import MIB
-from tiercel.core.records import DEEPEST, is_too_deep
+from tiercel.core.records import DEEPEST, is_too_deep, parsed_too_deep
 
 LONGEST_LINE = 64 * MIB
 _MOST_PARTS = 2000
@@ -32,10 +32,6 @@ def _is_message(value: Any) -> bool:
         or ("jsonrpc" in value and "id" in value)
         or (("result" in value or "error" in value) and ("jsonrpc" in value or "id" in value))
     )
-
-
-def _many_brackets(line: bytes) -> bool:
-    return line.count(b"{") + line.count(b"[") > DEEPEST
 
 
 def _messages_in(text: str) -> list[Any]:
@@ -72,7 +68,7 @@ class Framer:
         for line in lines:
             try:
                 body = _STRICT.decode(line.decode())
-                too_deep = len(line) > 2 * DEEPEST and _many_brackets(line) and is_too_deep(body)
+                too_deep = parsed_too_deep(line, body)
             except (ValueError, RecursionError) as error:
                 body, too_deep = None, isinstance(error, RecursionError) and line.startswith(b"{")
             if too_deep:

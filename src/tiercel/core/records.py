@@ -81,6 +81,27 @@ def is_too_deep(data: Any) -> bool:
     return True
 
 
+def parsed_too_deep(text: str | bytes, data: Any) -> bool:
+    """Whether `data`, parsed from the JSON `text`, is too deep. Few brackets spare it the walk."""
+    if len(text) <= 2 * DEEPEST:
+        return False
+    openings = (
+        text.count("{") + text.count("[") if isinstance(text, str) else text.count(b"{") + text.count(b"[")
+    )
+    return openings > DEEPEST and is_too_deep(data)
+
+
+def unusable_character(data: object) -> str:
+    """The first that JSON or TOML can hold, and no path, argument or variable can. Empty if there is none."""
+    if isinstance(data, dict | list):
+        for item in [*data, *data.values()] if isinstance(data, dict) else data:
+            if char := unusable_character(item):
+                return char
+    elif isinstance(data, str) and (found := re.search("[\0\ud800-\udfff]", data)):
+        return found[0]
+    return ""
+
+
 def too_deep(where: str) -> UsageError:
     return UsageError(f"{where}: is nested deeper than the limit of {DEEPEST} levels. Flatten it.")
 

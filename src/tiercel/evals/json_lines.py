@@ -7,7 +7,7 @@ from typing import Any
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, shown
-from tiercel.core.records import DEEPEST, is_too_deep, too_deep
+from tiercel.core.records import parsed_too_deep, too_deep
 
 LIMIT = 64 * MIB
 MOST_LINES = 1_000_000
@@ -41,7 +41,7 @@ def _parse(line: str) -> dict[str, Any]:
     data = _decode(line)
     if not isinstance(data, dict):
         raise ValueError("it is not an object")
-    if len(line) > 2 * DEEPEST and is_too_deep(data):
+    if parsed_too_deep(line, data):
         raise RecursionError
     return data
 

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, shown
-from tiercel.core.records import convert, read_json
+from tiercel.core.records import convert, read_json, unusable_character
 from tiercel.hub.links import Broken
 
 FILE_NAME = "aion-extension.json"
@@ -87,12 +87,8 @@ def read_manifest(path: Path) -> tuple[Manifest, list[str]]:
 
 
 def refuse_unusable_text(data: object, where: str) -> None:
-    """JSON can hold characters that no path, argument or variable can."""
-    if isinstance(data, dict | list):
-        for item in [*data, *data.values()] if isinstance(data, dict) else data:
-            refuse_unusable_text(item, where)
-    elif isinstance(data, str) and (found := re.search("[\0\ud800-\udfff]", data)):
-        raise UsageError(f"{where}: has \\u{ord(found[0]):04x}, which is not a character of text. Remove it.")
+    if char := unusable_character(data):
+        raise UsageError(f"{where}: has \\u{ord(char):04x}, which is not a character of text. Remove it.")
 
 
 def _mistakes(manifest: Manifest) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from tiercel.core.records import DEEPEST, is_too_deep
+from tiercel.core.records import parsed_too_deep
 from tiercel.core.secrets import mask
 from tiercel.llm.form import UNPARSED, Json, Part, Text
 
@@ -33,15 +33,9 @@ def loads(text: str | bytes) -> Any:
     except ValueError:
         # Several times slower, but it takes the half of a surrogate pair that a JavaScript chunk can end in.
         value = json.loads(text, parse_constant=_refuse)
-    if len(text) > 2 * DEEPEST and _openings(text) > DEEPEST and is_too_deep(value):
+    if parsed_too_deep(text, value):
         raise RecursionError
     return value
-
-
-def _openings(text: str | bytes) -> int:
-    if isinstance(text, str):
-        return text.count("{") + text.count("[")
-    return text.count(b"{") + text.count(b"[")
 
 
 dumps = json.JSONEncoder(ensure_ascii=False, default=msgspec.to_builtins).encode

@@ -10,7 +10,7 @@ from tiercel.core.config.hollowing import Hollow
 from tiercel.core.config.model import FILE_NAME, Config
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import MIB, shown
-from tiercel.core.records import convert, read_toml
+from tiercel.core.records import convert, read_toml, unusable_character
 
 
 def find_config(start: Path | None = None) -> Path | None:
@@ -36,7 +36,7 @@ def load_or_default(start: Path | None = None) -> Config:
 def read_config(path: Path) -> Config:
     data: dict[str, Any] = read_toml(path, limit=MIB)
     where = shown(path)
-    if "\\x00" in repr(data).replace("\\\\", ""):
+    if unusable_character(data):  # TOML itself refuses all but this one
         raise UsageError(
             f'{where}: has "\\u0000", which no command, variable or file name can hold. Remove it.'
         )
