@@ -10,7 +10,7 @@ from msgspec import structs
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import read_text, shown, write_atomically
-from tiercel.core.secrets import mask
+from tiercel.core.secrets import mask_name
 from tiercel.core.verdicts import Check, Verdict
 
 FILE_NAME = "tiercel-baseline.txt"
@@ -21,7 +21,7 @@ _HEADING = (
 
 
 def _key(check_id: str) -> str:
-    return " ".join(mask(check_id).split()).replace(" #", " \\#")
+    return " ".join(mask_name(check_id).split()).replace(" #", " \\#")
 
 
 class Baseline:

@@ -78,6 +78,11 @@ def mask(text: str) -> str:
     return mask_bytes(encode(text)).decode("utf-8", "replace") if text else text
 
 
+def mask_name(text: str) -> str:
+    """Mask what identifies something from run to run, such as a test's id."""
+    return mask(text)
+
+
 def mask_elided(text: str) -> str:
     """Also mask the two ends that remain of a secret which was shortened with "...", as pytest does."""
     text = mask(text)

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from tiercel.core.secrets import mask, mask_data
+from tiercel.core.secrets import mask, mask_data, mask_name
 
 REPORT_FORMAT = 1
 
@@ -44,7 +44,7 @@ class Check(Struct, frozen=True, omit_defaults=True, gc=False):
 
     def masked(self) -> "Check":
         copy = structs.replace(
-            self, id=mask(self.id), message=mask(self.message), extra=mask_data(self.extra)
+            self, id=mask_name(self.id), message=mask(self.message), extra=mask_data(self.extra)
         )
         return self if copy == self else copy  # so that a large report is not held twice
 

@@ -64,6 +64,8 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         module = ModuleType(name)  # a copy, so that this run alone can drop a fixture from it
         vars(module).update(vars(import_module(f"{__name__}.{name}")))
         pluginmanager.register(module, f"tiercel.{name}")
+    if "TIERCEL_NOTES" in os.environ and not pluginmanager.has_plugin("tiercel-probe"):
+        pluginmanager.register(import_module(f"{__name__}.probe"), "tiercel-probe")
 
 
 def _has_config(config: pytest.Config) -> bool:

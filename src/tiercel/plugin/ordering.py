@@ -10,7 +10,7 @@ from msgspec import to_builtins
 
 from tiercel.core import shards
 from tiercel.core.errors import suggest
-from tiercel.core.secrets import mask
+from tiercel.core.secrets import mask_name
 from tiercel.plugin import CHILDREN
 from tiercel.plugin.project import project
 
@@ -23,7 +23,7 @@ PREREQUISITES = pytest.StashKey[list[pytest.Item]]()
 def arrange(session: pytest.Session) -> None:
     awake = project(session.config)
     only = set(session.config.option.tiercel_only)
-    chosen = [item for item in session.items if mask(item.nodeid) in only] if only else []
+    chosen = [item for item in session.items if mask_name(item.nodeid) in only] if only else []
     by_file = groupby(chosen or session.items, key=lambda item: item.path)
     selected = [item for _, items in by_file for item in sorted(items, key=_is_live)]
     if any(item.get_closest_marker("depends") for item in selected):
@@ -37,7 +37,7 @@ def arrange(session: pytest.Session) -> None:
 
 def _own_share(config: pytest.Config, shard: shards.Shard, items: list[pytest.Item]) -> list[pytest.Item]:
     awake = project(config)
-    ids = {item: mask(item.nodeid) for item in items}
+    ids = {item: mask_name(item.nodeid) for item in items}
     own = shards.assign(([ids[item] for item in chain] for chain in _linked(items)), awake.timings, shard)
     kept = [item for item in items if ids[item] in own]
     config.hook.pytest_deselected(items=[item for item in items if ids[item] not in own])

@@ -8,7 +8,7 @@ import pytest
 
 from tiercel.core import journal
 from tiercel.core.journal import Entry
-from tiercel.core.secrets import mask
+from tiercel.core.secrets import mask, mask_name
 from tiercel.core.shards import Share
 from tiercel.core.verdicts import Check, Leak, Verdict
 from tiercel.plugin.admission import BLOCKED_BY
@@ -41,7 +41,7 @@ class Reporter:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._to_be_retried.discard(nodeid)
-        self._write(Entry(started=mask(nodeid)))
+        self._write(Entry(started=mask_name(nodeid)))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         checks = msgspec.convert(getattr(report, CHECKS, ()), tuple[Check, ...])

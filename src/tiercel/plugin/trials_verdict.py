@@ -12,7 +12,7 @@ from msgspec import Struct, convert, structs, to_builtins
 
 from tiercel.core import journal
 from tiercel.core.errors import Unproven
-from tiercel.core.secrets import mask
+from tiercel.core.secrets import mask, mask_name
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.evals.cases import Case
 from tiercel.evals.statistics import Rate, Rule, drop
@@ -172,6 +172,6 @@ def _earlier_rates(item: pytest.Item) -> list[Rate]:
         with suppress(Unproven):  # `tiercel run` says what is wrong with the history
             for (layer, test), rates in recorded_rates(project(item.config).config.root, Rate).items():
                 by_test.setdefault(test, {})[layer] = rates
-    by_layer = item.config.stash[_HISTORY].get(mask(item.nodeid), {})
+    by_layer = item.config.stash[_HISTORY].get(mask_name(item.nodeid), {})
     only = next(iter(by_layer)) if len(by_layer) == 1 else ""
     return by_layer.get(os.environ.get(journal.LAYER, only), [])

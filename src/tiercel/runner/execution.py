@@ -58,6 +58,8 @@ class Execution:
         self.healed = False
         self.artifacts: list[str] = []
         self.share: Share | None = None
+        self.reads: list[bytes] = []
+        """The probe's note from each pytest process."""
 
     def cancel(self) -> None:
         """From any thread. A second call leaves no time for teardown."""
@@ -213,6 +215,7 @@ class Execution:
         folders = [stage.bring_home() for stage in self._stages]
         for folder in folders:
             self.live |= (folder / journal.LIVE).exists()
+            self.reads += [note.read_bytes() for note in folder.glob("reads-*")]
             self.healed |= (folder / journal.HEALED).exists()
             with suppress(FileNotFoundError):
                 self.artifacts += (folder / journal.ARTIFACTS).read_text("utf-8").splitlines()

@@ -1,0 +1,1 @@
+"""Notes whether pytest ran all that it was meant to."""

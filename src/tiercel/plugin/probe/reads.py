@@ -1,0 +1,1 @@
+"""Notes which files pytest imported or read."""
