@@ -1,11 +1,18 @@
 """Reading the files that users write, and writing ours whole or not at all."""
 
+import errno
 import os
+import stat
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO, Self
 
 from tiercel.core.errors import UsageError
 
 MIB = 1 << 20
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG)
 
 
 def read_text(path: Path, *, limit: int = 16 * MIB) -> str:
@@ -27,20 +34,81 @@ def read_text(path: Path, *, limit: int = 16 * MIB) -> str:
         raise UsageError(f"{shown(path)}: line {line} is not UTF-8. Save the file as UTF-8.") from None
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int = 0o666) -> None:
-    """Replace a file so that a reader, or a kill, never meets half of it."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
-        path.write_bytes(data)
-        return
-    path = path.resolve() if path.is_symlink() else path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
-    try:
-        draft.touch(mode)
-        draft.write_bytes(data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+class Replacement:
+    """Replaces files together when its `with` block ends, or not at all if the block raises.
+
+    Neither a reader nor a kill meets half of a file. Each keeps its mode and owner, and a link stays a link.
+    """
+
+    def __init__(self) -> None:
+        self._drafts: dict[Path, Path] = {}
+
+    @contextmanager
+    def open(self, path: Path, *, mode: int | None = None) -> Iterator[BinaryIO]:
+        """Open the next content of `path` for writing. `mode` overrides the one that it has."""
+        if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+            with path.open("wb") as file:
+                yield file
+            return
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = self._drafts.setdefault(target, target.with_name(f".{os.urandom(6).hex()}.tmp"))
+        try:
+            old = target.stat() if target.exists() else None
+            if mode is None and old:
+                mode = stat.S_IMODE(old.st_mode)
+            draft.touch(0o666 if mode is None else 0o600)
+            with draft.open("wb") as file:
+                yield file
+            if old and hasattr(os, "chown"):
+                with suppress(OSError):  # only root may give a file away
+                    os.chown(draft, old.st_uid, old.st_gid)
+            if mode is not None:
+                with suppress(PermissionError):  # some mounts have no modes
+                    draft.chmod(mode)
+        except BaseException as error:
+            with suppress(OSError):
+                self._drafts.pop(target).unlink()
+            if isinstance(error, OSError) and (error.filename == str(draft) or error.errno in _NO_ROOM):
+                error.filename = str(path)
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if not failure:
+                try:
+                    self._move_into_place()
+                except KeyboardInterrupt:  # to stop here would leave some old and some new
+                    self._move_into_place()
+                    raise
+        finally:
+            for draft in self._drafts.values():
+                draft.unlink(missing_ok=True)
+
+    def _move_into_place(self) -> None:
+        for target, draft in self._drafts.items():
+            try:
+                if draft.exists():
+                    draft.replace(target)
+            except OSError as error:
+                error.filename = str(target)
+                raise
+
+
+def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
+    """Replace one file, as `Replacement` does."""
+    with Replacement() as replacement, replacement.open(path, mode=mode) as file:
+        file.write(data)
+
+
+def rewrite_text(path: Path, text: str) -> None:
+    """The reverse of `read_text`: the file keeps its byte order mark and its line endings."""
+    saved = path.read_bytes() if path.is_file() else b""
+    text = text.replace("\n", "\r\n") if b"\r\n" in saved else text
+    write_atomically(path, text.encode("utf-8-sig" if saved.startswith(BOM_UTF8) else "utf-8"))
 
 
 def shown(path: Path | str) -> str:

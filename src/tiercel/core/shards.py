@@ -12,7 +12,8 @@ from msgspec import Meta, Struct
 
 from tiercel.core.config.model import TIMINGS
 from tiercel.core.errors import UsageError
-from tiercel.core.files import shown, write_atomically
+from tiercel.core.files import rewrite_text, shown
+from tiercel.core.platform.locks import locked
 from tiercel.core.records import convert, read_json
 from tiercel.core.verdicts import Report, Verdict
 
@@ -83,8 +84,7 @@ def read_timings(root: Path) -> dict[str, float]:
 def save_timings(root: Path, report: Report) -> None:
     """Add this report's tests, one on each line so that the file merges well."""
     ran = (check for layer in report.layers for check in layer.checks if check.verdict is Verdict.PASSED)
-    seconds = read_timings(root) | {check.id: float(f"{check.seconds:.2g}") for check in ran if check.seconds}
-    text = json.dumps(
-        {"format": _TIMINGS_FORMAT, "seconds": seconds}, indent=1, sort_keys=True, ensure_ascii=False
-    )
-    write_atomically(root / TIMINGS, f"{text}\n".encode())
+    measured = {check.id: float(f"{check.seconds:.2g}") for check in ran if check.seconds}
+    with locked(root / TIMINGS):
+        stored = {"format": _TIMINGS_FORMAT, "seconds": read_timings(root) | measured}
+        rewrite_text(root / TIMINGS, json.dumps(stored, indent=1, sort_keys=True, ensure_ascii=False) + "\n")

@@ -12,6 +12,7 @@ from typing import Any
 
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import shown
+from tiercel.core.platform.locks import locked
 from tiercel.evals.json_lines import LIMIT, append, read_bounded, read_lines, to_lines
 
 FORMAT = 1
@@ -111,6 +112,11 @@ def _read_table(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 def add_case(path: Path, fields: Mapping[str, Any], origin: Mapping[str, str]) -> tuple[Case, list[str]]:
     """The new case, and the fields of the others that it lacks. `origin` says where it came from."""
     _refuse_workbook(path)
+    with locked(path):
+        return _add_case(path, fields, origin)
+
+
+def _add_case(path: Path, fields: Mapping[str, Any], origin: Mapping[str, str]) -> tuple[Case, list[str]]:
     exists = path.exists() and bool(read_bounded(path).strip())
     others = _cases_in(path) if exists else []
     inputs = {key: value for key, value in fields.items() if key.lower() != "id"} or dict(origin)

@@ -1,6 +1,7 @@
 """Files with one JSON object on each line."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,13 @@ def to_lines(objects: Iterable[Any]) -> bytes:
 def append(path: Path, lines: bytes) -> None:
     """Add to a file that a person may have saved without a last line ending. Its own bytes stay."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab+") as file:
-        file.seek(max(0, file.tell() - 1))
-        file.write((b"" if file.read(1) in (b"", b"\n", b"\r") else b"\n") + lines)
+    with path.open("ab+", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - 1))
+        rest = (b"" if file.read(1) in (b"", b"\n", b"\r") else b"\n") + lines
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+        except BaseException:  # half of a line would make the whole file unreadable
+            file.truncate(size)
+            raise

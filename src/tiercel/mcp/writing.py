@@ -1,12 +1,12 @@
 """Puts a test into a test file of the project, and touches nothing else."""
 
 import ast
-import codecs
 import os
 from pathlib import Path
 
 from tiercel.core.errors import UsageError
-from tiercel.core.files import read_text, write_atomically
+from tiercel.core.files import read_text, rewrite_text
+from tiercel.core.platform.locks import locked
 
 _IMPORT = "from tiercel import expect\n"
 _NOT_THE_PROJECTS = ("node_modules", "site-packages")
@@ -69,15 +69,10 @@ def _end_of_heading(body: list[ast.stmt], lines: list[str]) -> int:
 
 def write(root: Path, given: str, name: str, function: str, *, replace: bool) -> Path:
     path = resolve(root, given)
-    source, saved, mode = "", b"", 0o666
-    if path.exists():
-        source, saved, mode = read_text(path), path.read_bytes(), path.stat().st_mode
-    try:
-        text = merged(source, name, function, replace=replace)
-    except ValueError as error:
-        raise UsageError(f"{given}: {error}") from None
-    text = text.replace("\n", "\r\n") if b"\r\n" in saved else text
-    write_atomically(
-        path, text.encode("utf-8-sig" if saved.startswith(codecs.BOM_UTF8) else "utf-8"), mode=mode
-    )
+    with locked(path):
+        try:
+            text = merged(read_text(path) if path.exists() else "", name, function, replace=replace)
+        except ValueError as error:
+            raise UsageError(f"{given}: {error}") from None
+        rewrite_text(path, text)
     return path
