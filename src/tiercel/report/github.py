@@ -132,6 +132,8 @@ def _summary(report: Report, troubles: Sequence[Trouble]) -> Iterator[str]:
         yield f"<ol>{''.join(map(_item, steps))}</ol>\n\n"
     rows = "".join(map(_row, report.layers))
     yield f"<table><tr><th>Verdict</th><th>Layer</th><th>Reason</th><th>Time</th></tr>{rows}</table>\n\n"
+    if notes := [f"{layer.name}: {note}" for layer in report.layers for note in layer.notes]:
+        yield f"<ul>{''.join(f'<li>{_code(note)}</li>' for note in notes[:_MOST_DETAILS])}</ul>\n\n"
     for layer, check in troubles[:_MOST_DETAILS]:
         heading = f"<summary>{_MARKS[check.verdict]} {_code(_title(layer, check))}</summary>"
         yield f"<details>{heading}{_code(check.message, 'pre')}</details>\n\n"

@@ -25,6 +25,8 @@ def write(report: Report, path: Path) -> None:
         suite = SubElement(root, "testsuite", name=_text(layer.name), time=f"{layer.seconds:.3f}")
         for check in _cases(layer):
             _add_case(suite, layer, check)
+        if layer.notes:
+            SubElement(suite, "system-out").text = _text("\n".join(layer.notes))
         _add_counts(suite)
     _add_counts(root)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Records a run's results: all in the history, and each failure in `failures.jsonl`."""
+"""Records a run's results: all in the history, each failure in `failures.jsonl`, and the roster."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from msgspec import structs
 from tiercel.core.errors import Unproven
 from tiercel.core.evidence import STORE
 from tiercel.core.verdicts import LayerResult, Verdict
+from tiercel.runner import roster
 from tiercel.runner.history import LONGEST_MESSAGE, History, cases_of
 
 FAILURES_FORMAT = 1
@@ -18,6 +19,7 @@ FAILURES_FORMAT = 1
 
 class Recorder:
     def __init__(self, root: Path, run: str) -> None:
+        self._root = root
         self._failures = root / STORE / "failures.jsonl"
         self._history = History(root)
         self._run = run
@@ -31,6 +33,8 @@ class Recorder:
             is_new, result = True, result.noted(str(error))
         if is_new:
             self._log_failures(dated)
+        if not (result.extra or {}).get("partial"):
+            roster.remember(self._root, result)
         return result
 
     def close(self) -> None:
