@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -104,6 +105,7 @@ class Process:
         if program is None:
             where = "is not an executable file" if os.path.dirname(argv[0]) else "is not on PATH"
             raise CannotStart(f'Could not start "{argv[0]}": it {where}.')
+        sys.audit("subprocess.Popen", program, list(argv), cwd, env)  # the pytest probe listens for it
         self._pipes: dict[int, IO[bytes]] = {}
         self._exit: Exit | None = None
         self._waiting = threading.Lock()

@@ -15,11 +15,13 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from functools import cache
 
 assert sys.platform != "win32"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import ctypes
     from collections.abc import Callable, Sequence
     from typing import Any
 
@@ -36,6 +38,7 @@ PROGRAM = "import keeper; keeper.main()"
 _LAST_GRACE = 1.0
 _ABOVE_TARGETS = 64
 _PR_SET_CHILD_SUBREAPER = 36
+_POSIX_SPAWN_SETSID = 0x400 if sys.platform == "darwin" else 0x80
 
 
 def send(link: socket.socket, message: "Message", fds: "Sequence[int]" = ()) -> None:
@@ -60,11 +63,16 @@ def receive(link: socket.socket) -> "tuple[Message, list[int]]":
     return (marshal.loads(body), fds) if body else ((), [])
 
 
+@cache
+def _libc() -> "ctypes.CDLL":
+    import ctypes
+
+    return ctypes.CDLL(None)
+
+
 def _adopt_orphans() -> None:
     if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        _libc().prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 class _Parent:
@@ -80,7 +88,9 @@ class _Parent:
         self.wake, self.waker = os.pipe()
         os.set_blocking(self.waker, False)
         signal.set_wakeup_fd(self.waker, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
+        # A command inherits an ignored signal, but gets the default action for one that is handled.
+        for number in (signal.SIGCHLD, signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT):
+            signal.signal(number, lambda *_: None)
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(self, "abandoned", True))
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
@@ -246,24 +256,53 @@ def _spawn(
     targets: list[int],
     tty: bool,
 ) -> int:
+    """The C library's posix_spawn. Python's has no `setsid` where it was built against an old C library,
+    as conda's and uv's are, and `subprocess` can give a child neither a terminal nor descriptor 3 and up.
+    """
+    import ctypes
     import fcntl
 
+    if any("=" in name for name in env):
+        raise ValueError("the name of an environment variable has an = in it")
+    words, variables = _c_strings(argv), _c_strings([f"{name}={value}" for name, value in env.items()])
+    libc, pid = _libc(), ctypes.c_int()
+    actions, attributes = ((ctypes.c_uint64 * 128)() for _ in range(2))  # opaque, and far smaller
     # Moved out of the way first, so that placing one descriptor cannot overwrite another.
     sources = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, _ABOVE_TARGETS) for fd in fds]
-    actions: list[Message] = [(os.POSIX_SPAWN_CLOSE, fd) for fd in fds]
-    if tty:  # opening it makes it the session's terminal; read-only, so that the guard need not be asked
-        actions.append((os.POSIX_SPAWN_OPEN, 0, os.ttyname(fds[0]), os.O_RDONLY, 0))
-    actions += [
-        (os.POSIX_SPAWN_DUP2, source, target) for source, target in zip(sources, targets, strict=True)
-    ]
-    ignored_here = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
     try:
+        _checked(libc.posix_spawn_file_actions_init(actions))
+        _checked(libc.posix_spawnattr_init(attributes))
+        _checked(libc.posix_spawnattr_setflags(attributes, _POSIX_SPAWN_SETSID))
+        for fd in fds:
+            _checked(libc.posix_spawn_file_actions_addclose(actions, fd))
+        if tty:  # opening it makes it the session's terminal; read-only, so that the guard need not be asked
+            terminal = os.fsencode(os.ttyname(fds[0]))
+            _checked(libc.posix_spawn_file_actions_addopen(actions, 0, terminal, os.O_RDONLY, 0))
+        for source, target in zip(sources, targets, strict=True):
+            _checked(libc.posix_spawn_file_actions_adddup2(actions, source, target))
         os.chdir(cwd)
-        return os.posix_spawn(program, argv, env, file_actions=actions, setsid=True, setsigdef=ignored_here)
+        path = os.fsencode(program)
+        _checked(libc.posix_spawn(ctypes.byref(pid), path, actions, attributes, words, variables))
+        return pid.value
     finally:
+        libc.posix_spawn_file_actions_destroy(actions)
+        libc.posix_spawnattr_destroy(attributes)
         os.chdir("/")
         for source in sources:
             os.close(source)
+
+
+def _c_strings(texts: list[str]) -> object:
+    import ctypes
+
+    if any("\0" in text for text in texts):
+        raise ValueError("embedded null byte")
+    return (ctypes.c_char_p * (len(texts) + 1))(*map(os.fsencode, texts))
+
+
+def _checked(error: int) -> None:
+    if error:
+        raise OSError(error, os.strerror(error))
 
 
 def remove_tree(path: str) -> None:

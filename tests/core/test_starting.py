@@ -1,0 +1,43 @@
+"""What a command is given when it starts, on any build of Python."""
+
+import os
+import sys
+
+import pytest
+
+from tiercel.core.process import CannotStart, Process, capture
+
+
+def test_a_command_leads_its_own_session(tmp_path):
+    ended, output = capture(
+        [sys.executable, "-c", "import os; print(os.getsid(0) == os.getpid())"], cwd=tmp_path, env=os.environ
+    )
+    assert (ended.code, output.strip()) == (0, "True")
+
+
+@pytest.mark.parametrize("name", ["PIPE", "QUIT", "XFSZ"])
+def test_signals_that_python_ignores_have_their_default_action(tmp_path, name):
+    ended, _ = capture(["sh", "-c", f"ulimit -c 0; kill -{name} $$"], cwd=tmp_path, env=os.environ)
+    assert str(ended) == f"killed by SIG{name}"
+
+
+def test_bytes_that_are_no_text_arrive_unchanged(tmp_path):
+    odd = os.fsdecode(b"\xff\xe9 " + "项".encode())
+    with Process(["sh", "-c", 'printf %s "$0$A"', odd], cwd=tmp_path, env={"A": odd}) as process:
+        assert process.stdout.read() == os.fsencode(odd) * 2
+
+
+@pytest.mark.parametrize(
+    ("word", "env", "message"),
+    [("a\0b", {}, "null byte"), ("a", {"A": "a\0b"}, "null byte"), ("a", {"A=B": "c"}, "has an = in it")],
+)
+def test_what_the_system_would_cut_short_is_refused(tmp_path, word, env, message):
+    with pytest.raises(CannotStart, match=message):
+        Process(["echo", word], cwd=tmp_path, env=env)
+
+
+def test_a_file_that_cannot_be_run_is_named_with_the_reason(tmp_path):
+    (tmp_path / "tool").write_bytes(b"\0\1")
+    (tmp_path / "tool").chmod(0o755)
+    with pytest.raises(CannotStart, match="Exec format error"):
+        Process(["./tool"], cwd=tmp_path, env={})
