@@ -11,7 +11,7 @@ from typing import Any
 from tiercel.cli.effects import Effect, Findings
 from tiercel.core.logs import printable
 from tiercel.core.process import Exit
-from tiercel.core.secrets import mask
+from tiercel.core.secrets import mask, mask_stored
 from tiercel.core.verdicts import Leak
 
 
@@ -52,7 +52,8 @@ class Result:
 
     @property
     def command(self) -> str:
-        return mask(shlex.join(self.words))
+        """It may be part of a check's id."""
+        return mask_stored(shlex.join(self.words), tags=True)
 
     @property
     def exit_code(self) -> int:

@@ -74,9 +74,9 @@ class Session:
         space, stem = self.space, self._snapshot_stem
         places = {space.cwd: "[CWD]", space.home: "[HOME]", space.tmp: "[TMP]", self.config.root: "[ROOT]"}
         masks = self.config.programs[result.words[0]].masks
-        text = snapshots.rendered(result, {str(place): mark for place, mark in places.items()}, masks)
+        output = snapshots.Output(result, {str(place): mark for place, mark in places.items()}, masks)
         path = stem.with_name(f"{stem.name}.{safe_name(name)}.txt" if name else f"{stem.name}.txt")
-        snapshots.compare(text, path, update=self._update)
+        snapshots.compare(output, path, update=self._update)
 
     def close(self) -> None:
         if "space" in vars(self):

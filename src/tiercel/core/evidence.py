@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tiercel.core.files import safe_name, write_atomically
-from tiercel.core.secrets import mask, mask_data, mask_file
+from tiercel.core.secrets import mask, mask_data, mask_file, mask_name
 
 STORE = ".tiercel"
 REPORT = "report.json"
@@ -71,12 +71,12 @@ class Evidence:
 
     def child(self, name: str) -> "Evidence":
         """A subfolder for one test or check. Any text will do as its name."""
-        return Evidence(lambda: self.folder / safe_name(mask(name)))
+        return Evidence(lambda: self.folder / safe_name(mask_name(name)))
 
     def path(self, name: str) -> Path:
         """Claim an unused file name. The caller masks what it writes there."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        stem, suffix = os.path.splitext(mask(name))
+        stem, suffix = os.path.splitext(mask_name(name))
         plain_suffix = suffix[1:].isalnum() and len(suffix) < 10
         wanted = path = self.folder / (safe_name(stem) + suffix if plain_suffix else safe_name(stem + suffix))
         number = 1

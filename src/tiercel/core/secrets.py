@@ -1,61 +1,80 @@
 """Masks secrets before text reaches the disk or the screen.
 
-The set is process-wide on purpose: a value that is secret to one part is secret to all.
+The set is process-wide on purpose: a value that is secret to one part is secret to all. Nothing is read or
+compiled before the first text is masked, so a cached run pays nothing.
+
+- `mask` is for what people read: logs, messages and evidence. When in doubt, it masks.
+- `mask_stored` is for what is compared, judged or committed. It leaves ordinary words alone.
+- `mask_name` is for ids and paths. It masks only what cannot be anything but a known secret.
 """
 
 import os
-import re
 import threading
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from tiercel.core.spellings import Spellings, encode
+if TYPE_CHECKING:
+    from tiercel.core.masking.index import Index, Secret
 
 MASK = "***"
+TAGGED = r"\*\*\*[0-9a-f]{6}"
+"""Matches what `tagged` returns."""
 INHERITED = "TIERCEL_SECRET_NAMES"
-"""Names the variables that hold secrets, for a Tiercel process started by another."""
+"""Names the variables that hold declared secrets, for a Tiercel process started by another."""
 
-_SECRET_NAME = re.compile(r"(?:(?<!MON|HOT|VAL)(?<!PORT)KEY|TOKEN|SECRET|PASSWORD|PASSWD)S?(?![A-Z])")
-_SHORTEST_GUESSED = 8
-# The value must look like a credential, or prose and a Rust path such as `authorization::tests` would go too.
-_AUTHORIZATION = rb"""(?ix)
-    ( authorization (?:\\?["'])? [ \t]* [:=,] [ \t]* (?:b?\\?["'])? )
-    (?: (?:digest\ |oauth\ |aws4-) [^\r\n]+
-      | (?:(?:bearer|basic|token|bot|negotiate|api-?key)\ +|\*\*\*) [^\s"'\\]+
-      | (?:[a-z]+\ +)? (?=[^\s"'\\:]*\d) [\w.~+/=-]{8,} )"""
+_SHORTEST_STORED = 4
 _LONGEST_HELD_LINE = 1 << 16
 
-_values: frozenset[str] = frozenset()
-_forms: tuple[Spellings, ...] = ()
-"""The longest first, so that a secret that holds another goes whole."""
-_adding = threading.Lock()
+_declared: set[str] = set()
+_unread: list[Callable[[], Iterable[str]]] = []
+_projects: set[tuple[Path, tuple[Path, ...]]] = set()
+_reading = threading.RLock()
 
 
 def add(value: str) -> None:
-    global _values, _forms
-    with _adding:
-        if not value.strip() or value in _values:
-            return
-        # Streams are masked line by line, so each line of a key file is a secret of its own.
-        lines = {line for line in map(str.strip, value.splitlines()) if len(line) >= _SHORTEST_GUESSED}
-        added = map(Spellings, lines | {value.strip()})
-        _forms = tuple(sorted((*_forms, *added), key=lambda form: -form.size))
-        _values |= {value}
+    """Declare a secret. It is masked however short or ordinary it is."""
+    if value.strip() and value not in _declared:
+        _declared.update((value, value.strip()))
+        _unread.append(lambda: [value])
 
 
 def add_from(environment: Mapping[str, str]) -> None:
-    """Register the values of variables that are named like secrets."""
-    inherited = set(environment.get(INHERITED, "").split(",")) - {""}
-    for name, value in environment.items():
-        if name in inherited or (
-            len(value) >= _SHORTEST_GUESSED and name != INHERITED and _SECRET_NAME.search(name.upper())
-        ):
-            add(value)
+    """Register the values that are named like secrets, and the passwords inside URLs and the like."""
+    variables = dict(environment)
+    for name in variables.pop(INHERITED, "").split(","):
+        add(variables.get(name, ""))
+
+    def guess() -> Iterable[str]:
+        from tiercel.core.masking.variables import secrets_in
+
+        return [found for name, value in variables.items() for found in secrets_in(name, value)]
+
+    _unread.append(guess)
+
+
+def add_project(root: Path, folders: Iterable[Path] = ()) -> None:
+    """Register the secrets in a project's .env files, and in those of these folders."""
+    _projects.add((root, tuple(folders)))
+    reread_env_files()
+
+
+def reread_env_files() -> None:
+    """A command may have written one."""
+    if _read_env_files not in _unread[1:]:
+        _unread.append(_read_env_files)
+
+
+def _read_env_files() -> Iterable[str]:
+    from tiercel.core.masking.env_files import secrets_under
+
+    return [value for project in tuple(_projects) for value in secrets_under(*project)]
 
 
 def is_secret(value: str) -> bool:
-    return value in _values
+    """Whether it was declared. Another process guesses the others by itself."""
+    return value in _declared
 
 
 def fresh() -> str:
@@ -65,55 +84,132 @@ def fresh() -> str:
     return value
 
 
+@cache
+def _the_index() -> "Index":
+    from tiercel.core.masking.index import Index
+
+    return Index()
+
+
+def _known() -> "Index":
+    while _unread:
+        with _reading:
+            for source in _unread[:1]:
+                _the_index().learn(source())
+                del _unread[0]  # only now, so that other threads wait for it
+    return _the_index()
+
+
+def _replaced(data: bytes, spans: list[tuple[int, int]], by: Callable[[str], str] | None = None) -> bytes:
+    """Spans that overlap get one replacement."""
+    if not spans:
+        return data
+    merged: list[list[int]] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1][1] = max(merged[-1][1], end)
+        else:
+            merged.append([start, end])
+    parts, done = [], 0
+    for start, end in merged:
+        parts += [data[done:start], (by(_text(data[start:end])) if by else MASK).encode()]
+        done = end
+    return b"".join([*parts, data[done:]])
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8", "replace")
+
+
+@cache
+def _shape_finder() -> Callable[[bytes], Iterable[tuple[int, int]]]:
+    from tiercel.core.masking.shapes import credentials_in
+
+    return credentials_in
+
+
+def _mask_utf8(data: bytes) -> bytes:
+    return _replaced(data, [*_known().every_trace(data), *_shape_finder()(data)])
+
+
 def mask_bytes(data: bytes) -> bytes:
-    for form in _forms:
-        data = form.replace(data, MASK.encode())
-    if b"authorization" in data.lower():
-        data = re.sub(_AUTHORIZATION, rb"\1" + MASK.encode(), data)
-    return data
+    """Mask text in UTF-8 or UTF-16."""
+    if b"\0" in data:
+        from tiercel.core.masking import utf16
+
+        data = utf16.rewritten(data, _mask_utf8)
+    return _mask_utf8(data) if data else data
 
 
 def mask(text: str) -> str:
-    """The text without secrets, and without lone surrogates, which no file can hold."""
-    return mask_bytes(encode(text)).decode("utf-8", "replace") if text else text
+    """The text without secrets or parts of them, and without lone surrogates, which no file can hold."""
+    return _text(mask_bytes(_bytes(text))) if text else text
+
+
+mask_elided = mask
+
+
+@cache
+def tagged(secret: str) -> str:
+    """A mask that tells secrets apart. Its tag is short and slow to compute, so it gives none away."""
+    from hashlib import pbkdf2_hmac
+
+    return MASK + pbkdf2_hmac("sha256", _bytes(secret), b"tiercel", 20_000, 3).hex()
 
 
 def mask_name(text: str) -> str:
-    """Mask what identifies something from run to run, such as a test's id."""
-    return mask(text)
+    """Mask what identifies something from run to run, such as a test's id. Distinct names stay distinct."""
+    data = _bytes(text)
+    spans = [span for span, secret in _known().whole(data) if not secret.ordinary]
+    return _text(_replaced(data, spans, tagged))
 
 
-def mask_elided(text: str) -> str:
-    """Also mask the two ends that remain of a secret which was shortened with "...", as pytest does."""
-    text = mask(text)
-    for value in _values if "..." in text else ():
-        for form in _as_python_shows(value):
-            for length in range(min(len(form), 240), 3, -1) if form[:4] in text or form[-4:] in text else ():
-                text = text.replace(f"{form[:length]}...", f"{MASK}...")
-                text = text.replace(f"...{form[-length:]}", f"...{MASK}")
-    return text
+def mask_stored(text: str, *, tags: bool = False, by_shape: bool = True) -> str:
+    """Mask what will be compared, judged or committed. `by_shape` adds credentials that are not known."""
+    from tiercel.core.masking.words import is_ordinary
+
+    def is_real(secret: "Secret") -> bool:
+        declared = secret.value in _declared and len(secret.value) >= _SHORTEST_STORED
+        return not secret.ordinary or (declared and not secret.stock)
+
+    data = _bytes(text)
+    data = _replaced(
+        data, [span for span, one in _known().whole(data) if is_real(one)], tagged if tags else None
+    )
+    spans = [
+        (start, end)
+        for start, end in (_shape_finder()(data) if by_shape else ())
+        if MASK not in (found := _text(data[start:end]))
+        and not is_ordinary(found.split()[-1].strip("<>[]{}$"))
+    ]
+    return _text(_replaced(data, spans, tagged if tags else None))
 
 
-def _as_python_shows(value: str) -> set[str]:
-    import json
-
-    forms = {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
-    shown = {text for form in forms for text in (repr(form)[1:-1], repr(encode(form))[2:-1])}
-    return forms | shown | {text.replace("'", "\\'") for text in shown}
-
-
-def mask_data(data: Any) -> Any:
+def mask_data(data: Any, masker: Callable[[str], str] = mask) -> Any:
     """A copy of JSON-like data with every string masked."""
     if isinstance(data, str):
-        return mask(data)
+        return masker(data)
     if isinstance(data, list | tuple):
-        return [mask_data(item) for item in data]
+        return [mask_data(item, masker) for item in data]
     if isinstance(data, Mapping):
         return {
-            mask_data(key): MASK if _is_authorization(key, value) else mask_data(value)
+            _mask_key(key, masker): MASK if _is_authorization(key, value) else mask_data(value, masker)
             for key, value in data.items()
         }
     return data
+
+
+def _mask_key(key: object, masker: Callable[[str], str]) -> object:
+    """A field called "password" keeps its name where that is also somebody's password."""
+    if not isinstance(key, str) or (masked := masker(key)) == key:
+        return key
+    from tiercel.core.masking.words import is_stock
+
+    return key if is_stock(key) else masked
 
 
 def _is_authorization(key: object, value: object) -> bool:
@@ -129,13 +225,13 @@ class StreamMasker:
     def feed(self, chunk: bytes) -> bytes:
         data = self._held + chunk
         cut = data.rfind(b"\n") + 1
-        longest = max((form.longest for form in _forms), default=0)
+        longest = 2 * _known().longest  # in UTF-16
         if len(data) - cut <= _LONGEST_HELD_LINE + longest:
             self._held = data[cut:]
             return mask_bytes(data[:cut])
         # Masking twice is harmless, so the end of an endless line is masked again with what follows it.
         data = mask_bytes(data)
-        cut = max(0, len(data) - longest - 256)
+        cut = max(0, len(data) - longest - 1024)
         self._held = data[cut:]
         return data[:cut]
 
@@ -148,22 +244,25 @@ class StreamMasker:
 
 
 def mask_file(path: str) -> None:
-    """Mask a text file where it lies. One with NUL bytes, such as an image, would be damaged, and stays."""
+    """Mask a text file where it lies. A binary one, such as an image, would be damaged, and stays."""
     import filecmp
+    import shutil
 
-    draft, masker = f"{path}.{os.urandom(4).hex()}", StreamMasker()
+    from tiercel.core.masking.utf16 import is_text
+
+    draft, masker = Path(path).with_name(f".{os.urandom(6).hex()}.tmp"), StreamMasker()
     try:
         with open(path, "rb") as source:
-            if b"\0" in source.peek():
+            if not is_text(source.peek()):
                 return
-            with open(draft, "wb") as masked:
+            with draft.open("wb") as masked:
+                shutil.copymode(path, draft)
                 masked.writelines(map(masker.feed, iter(lambda: source.read(_LONGEST_HELD_LINE), b"")))
                 masked.write(masker.flush())
         if not filecmp.cmp(path, draft, shallow=False):
-            os.replace(draft, path)
+            draft.replace(path)
     finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
+        draft.unlink(missing_ok=True)
 
 
 add_from(os.environ)

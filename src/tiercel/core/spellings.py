@@ -5,6 +5,7 @@ So each character matches any of its own escapes, whatever its neighbours use.
 """
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 _LETTERS = {"\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f"}
@@ -29,16 +30,18 @@ def encode(text: str) -> bytes:
 class Spellings:
     def __init__(self, value: str) -> None:
         self._value = value
-        self._plain = encode(value)
-        self._anchor = max(re.findall(rb"[A-Za-z0-9]*", value.encode("utf-8", "replace")), key=len)
+        plain = encode(value)
+        self.anchor = max(re.findall(rb"[A-Za-z0-9]*", value.encode("utf-8", "replace")), key=len)
         """The longest part that no encoder changes. Looking for it first spares most texts the pattern."""
-        self.size = len(self._plain)
-        self.longest = self.size * (1 if self._anchor == self._plain else _MOST_BYTES_FOR_ONE)
+        self.longest = len(plain) * (1 if self.anchor == plain else _MOST_BYTES_FOR_ONE)
 
     def replace(self, data: bytes, replacement: bytes) -> bytes:
-        if self._anchor == self._plain:
-            return data.replace(self._plain, replacement)
-        return self._pattern.sub(replacement, data) if self._anchor in data else data
+        return self._pattern.sub(replacement, data) if self.anchor in data else data
+
+    def find(self, data: bytes) -> Iterator[tuple[int, int]]:
+        """Where each occurrence starts and ends."""
+        if self.anchor in data:
+            yield from (found.span() for found in self._pattern.finditer(data))
 
     @cached_property
     def _pattern(self) -> re.Pattern[bytes]:

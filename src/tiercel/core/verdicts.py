@@ -1,15 +1,18 @@
 """The one result model that every check fills and every report reads."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum, StrEnum
 from typing import Any
 
 from msgspec import Struct, structs
 
-from tiercel.core.secrets import mask, mask_data, mask_name
+from tiercel.core.secrets import mask, mask_data, mask_name, mask_stored
 
 REPORT_FORMAT = 1
+_NAMING_FIELDS = ("blocked_by", "changed", "file", "gates", "inputs", "layer", "needs", "shard", "unused")
+_MASKERS: dict[str, Callable[[str], str]] = {**dict.fromkeys(_NAMING_FIELDS, mask_name), "case": mask_stored}
+"""The fields of `extra` that are matched with others later, or may become a committed file."""
 
 
 class Verdict(StrEnum):
@@ -28,6 +31,12 @@ class ExitCode(IntEnum):
     INTERRUPTED = 130
 
 
+def _masked_extra(extra: dict[str, Any] | None) -> dict[str, Any] | None:
+    return extra and {
+        mask_name(key): mask_data(value, _MASKERS.get(key, mask)) for key, value in extra.items()
+    }
+
+
 class Check(Struct, frozen=True, omit_defaults=True, gc=False):
     """One test or rule."""
 
@@ -44,7 +53,7 @@ class Check(Struct, frozen=True, omit_defaults=True, gc=False):
 
     def masked(self) -> "Check":
         copy = structs.replace(
-            self, id=mask_name(self.id), message=mask(self.message), extra=mask_data(self.extra)
+            self, id=mask_name(self.id), message=mask(self.message), extra=_masked_extra(self.extra)
         )
         return self if copy == self else copy  # so that a large report is not held twice
 
@@ -98,7 +107,7 @@ class LayerResult(Struct, frozen=True, omit_defaults=True):
             output=mask(self.output),
             leaks=tuple(Leak(leak.pid, mask(leak.command)) for leak in self.leaks),
             notes=tuple(map(mask, self.notes)),
-            extra=mask_data(self.extra),
+            extra=_masked_extra(self.extra),
         )
 
 

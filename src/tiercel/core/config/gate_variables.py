@@ -5,9 +5,18 @@ import os
 from pathlib import Path
 
 from tiercel.core import secrets
+from tiercel.core.config.model import Config
 from tiercel.core.config.tables import Gate
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, shown
+
+
+def register_secrets(config: Config) -> None:
+    """Those of its gates and its .env files, so that every command masks them."""
+    folders = {getattr(table, "cwd", None) for _, table in config.tables()}
+    secrets.add_project(config.root, [config.root / folder for folder in sorted(filter(None, folders))])
+    for gate in config.gates.values():
+        read_variables(config.root, gate)
 
 
 def read_variables(root: Path, gate: Gate) -> dict[str, str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tiercel.core.config.consistency import check_config
-from tiercel.core.config.gate_variables import read_variables
+from tiercel.core.config.gate_variables import register_secrets
 from tiercel.core.config.hollowing import Hollow
 from tiercel.core.config.model import FILE_NAME, Config
 from tiercel.core.errors import UsageError, suggest
@@ -29,8 +29,11 @@ def load(start: Path | None = None) -> Config:
 
 def load_or_default(start: Path | None = None) -> Config:
     """For what also works with no tiercel.toml."""
-    path = find_config(start)
-    return read_config(path) if path else Config(Path(os.path.abspath(start or ".")))
+    if path := find_config(start):
+        return read_config(path)
+    config = Config(Path(os.path.abspath(start or ".")))
+    register_secrets(config)
+    return config
 
 
 def read_config(path: Path) -> Config:
@@ -49,7 +52,6 @@ def read_config(path: Path) -> Config:
         check_config(config)
     except ValueError as error:
         raise UsageError(f"{where}: {error}") from None
-    for gate in config.gates.values():  # so that every command masks their secrets
-        read_variables(config.root, gate)
+    register_secrets(config)
     hollow = Hollow.current()
     return hollow.applied_to(config) if hollow else config

@@ -16,6 +16,7 @@ from tiercel.core.config.stress import Stress
 from tiercel.core.config.tables import Gate, Layer, Profile, Pytest, Quarantine, Runs, Service, Table
 from tiercel.core.config.ui import Ui
 from tiercel.core.placeholders import names_in
+from tiercel.core.secrets import mask_name
 
 FILE_NAME = "tiercel.toml"
 TIMINGS = "tiercel-timings.json"
@@ -57,7 +58,9 @@ class Config(Struct, frozen=True):
                 yield from ((f"{key}.{name}", table) for name, table in value.items())
 
     def quarantine_of(self, test: str) -> Quarantine | None:
-        return next((entry for entry in self.quarantine if entry.covers(test) and not entry.ended), None)
+        names = {test, mask_name(test)} if self.quarantine else ()  # an entry has the id of the report
+        active = (entry for entry in self.quarantine if not entry.ended)
+        return next((entry for entry in active if any(map(entry.covers, names))), None)
 
     def services_named_in(self, value: object) -> list[str]:
         """The services that the placeholders of a table or string refer to."""
