@@ -16,15 +16,15 @@ Command = str | Sequence[str]
 Values = Mapping[str, str | Callable[[], str]]
 """A value may be a function, which is called only if its placeholder is used."""
 
-_PLACEHOLDER = r"(?<!\$)\{([\w.-]+)\}"
-_SHELL_TOKEN = _PLACEHOLDER + r"""|\\[\\"'$]|\$\(|[()"']"""
+PLACEHOLDER = r"(?<!\$)\{([\w.-]+)\}"
+_SHELL_TOKEN = PLACEHOLDER + r"""|\\[\\"'$]|\$\(|[()"']"""
 
 
 def names_in(value: object) -> Iterator[str]:
     """Whatever is written like a placeholder, in a string or anywhere inside a table."""
     if isinstance(value, str):
         if "{" in value:
-            yield from re.findall(_PLACEHOLDER, value)
+            yield from re.findall(PLACEHOLDER, value)
     elif isinstance(value, Mapping):
         yield from names_in(list(value.values()))
     elif isinstance(value, list | tuple):
@@ -43,7 +43,7 @@ def _look_up(name: str, values: Values) -> str:
 
 def fill(text: str, values: Values) -> str:
     return re.sub(
-        _PLACEHOLDER, lambda found: _look_up(found[1], values) if found[1] in values else found[0], text
+        PLACEHOLDER, lambda found: _look_up(found[1], values) if found[1] in values else found[0], text
     )
 
 
@@ -75,11 +75,17 @@ def fill_shell_line(
 
 
 def to_argv(
-    command: Command, values: Values, arguments: Sequence[str] = (), *, shell: Shell = NATIVE
+    command: Command,
+    values: Values,
+    arguments: Sequence[str] = (),
+    *,
+    shell: Shell = NATIVE,
+    strict: bool = False,
 ) -> list[str]:
     """What to start. `arguments` go where `{args}` stands, or else at the end."""
     at_end = bool(arguments) and "args" not in names_in(command)
     if isinstance(command, str):
+        command = shell.all_must_succeed(command) if strict else command
         line = f"{command.rstrip()} {{args}}" if at_end else command
         return [*shell.start, fill_shell_line(line, values, arguments, shell=shell)]
     words = [*command, "{args}"] if at_end else command
@@ -101,10 +107,9 @@ def project_values(root: Path) -> Values:
 
 @cache
 def _ask_git(root: Path, *arguments: str) -> str:
-    import subprocess
+    from tiercel.core import git
 
-    try:
-        answer = subprocess.run(["git", "rev-parse", *arguments], cwd=root, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        raise Unproven(f"{{git.*}} has no value: {root} is not in a git repository with a commit.") from None
-    return answer.stdout.decode("utf-8", "replace").strip()
+    answer = git.ask(root, "rev-parse", *arguments)
+    if answer is None:
+        raise Unproven(f"{{git.*}} has no value: {root} is not in a git repository with a commit.")
+    return answer.decode("utf-8", "replace").strip()
