@@ -1,6 +1,7 @@
 """The launched browser, and the fixture as users meet it."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -41,6 +42,30 @@ def test_a_browser_that_does_not_start(drivers, tmp_path):
     (tmp_path / "broken").chmod(0o755)
     with pytest.raises(Unproven, match=r"did not start. Its sandbox[^$]*No usable sandbox"):
         drivers.make(browser="./broken").visit(drivers.evidence).__enter__()
+
+
+def test_a_browser_that_does_not_start_is_passed_over_unless_it_is_named(drivers, monkeypatch, tmp_path):
+    def launch():
+        return ChromiumProcess(Settings(), tmp_path, Visit(Settings(), str, drivers.evidence))
+
+    def install(name, text):
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o755)
+
+    working = f'#!/bin/sh\nPATH="{os.environ["PATH"]}" exec "{find_chromium(None)}" "$@"'
+    monkeypatch.delenv("TIERCEL_BROWSER", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    install("chromium", "#!/bin/sh\necho No usable sandbox >&2; exit 133")
+    install("chromium-browser", "#!/no/such/shell")
+    with pytest.raises(Unproven, match=r"(?s)/chromium did not start.*usable sandbox.*/chromium-browser"):
+        launch()
+    install("google-chrome", working)
+    process = launch()
+    process.close()
+    assert (Path(process.program).name, len(process.passed_over)) == ("google-chrome", 2)
+    monkeypatch.setenv("TIERCEL_BROWSER", "chromium")
+    with pytest.raises(Unproven, match="No usable sandbox"):
+        launch()
 
 
 def test_without_pipes_it_uses_a_port(drivers, tmp_path):

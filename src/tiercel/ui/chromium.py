@@ -25,18 +25,26 @@ _BROWSERS = (
 
 
 def find_chromium(configured: str | None, *, headed: bool = False) -> str:
-    """The browser's file. One that the user named is never replaced by another."""
+    """The file of the first browser to try."""
+    return candidates(configured, headed=headed)[0]
+
+
+def candidates(configured: str | None, *, headed: bool) -> list[str]:
+    """The browsers' files, best first. One that the user named is never replaced by another."""
     for source, name in (("[ui] browser", configured), (VARIABLE, os.environ.get(VARIABLE))):
         if name:
             if found := shutil.which(os.path.expanduser(name)):
-                return found
+                return [found]
             raise Unproven(
                 f'{source} is "{name}", which is neither an executable file nor on PATH. '
                 "Install that browser, or name another Chromium, Chrome or Edge."
             )
+    files: dict[str, str] = {}
     for name in _BROWSERS if headed else (*_SHELLS, *_BROWSERS):
         if found := shutil.which(os.path.expandvars(name)):
-            return found
+            files.setdefault(os.path.realpath(found), found)
+    if files:
+        return list(files.values())
     package = "chromium" if headed else "chromium-headless-shell"
     raise Unproven(
         f'No Chromium, Chrome or Edge was found. Install one, such as with "sudo apt install {package}", '

@@ -8,7 +8,7 @@ from tiercel.core import environment, platform, scratch
 from tiercel.core.config.ui import Ui as Settings
 from tiercel.core.errors import Unproven
 from tiercel.core.logs import Log
-from tiercel.core.process import Process
+from tiercel.core.process import CannotStart, Process
 from tiercel.core.waiting import Deadline
 from tiercel.ui import chromium
 from tiercel.ui.browser import Browser
@@ -22,7 +22,10 @@ _LONGEST_START = 60
 _HINTS = {
     "sandbox": 'Its sandbox cannot start here. If you trust the pages, add args = ["--no-sandbox"] to [ui].',
     "$DISPLAY": "A headed browser needs a display. Run it headless, or under xvfb-run.",
+    "error while loading shared libraries": "Install the library that it names.",
 }
+_started: set[str] = set()
+"""Browsers that have started before, and so are tried first."""
 
 
 class ChromiumProcess:
@@ -34,7 +37,21 @@ class ChromiumProcess:
         name = settings.browser
         if name and os.path.dirname(name):
             name = str(root / os.path.expanduser(name))
-        program = chromium.find_chromium(name, headed=not settings.headless)
+        self.passed_over: list[str] = []
+        """Why each browser that came before this one did not start."""
+        programs = chromium.candidates(name, headed=not settings.headless)
+        for program in sorted(programs, key=lambda program: program not in _started):
+            try:
+                self._launch(program, settings, visit, pipes)
+            except Unproven as error:
+                self.passed_over.append(str(error))
+            else:
+                self.program = program
+                _started.add(program)
+                return
+        raise Unproven("\n".join(self.passed_over))
+
+    def _launch(self, program: str, settings: Settings, visit: Visit, pipes: bool) -> None:
         self._log = Log()
         self._endings = ExitStack()
         self._folder = scratch.new_folder()
@@ -70,6 +87,9 @@ class ChromiumProcess:
         transport = PipeTransport(our_input, our_output)
         try:
             self._start([*argv, "--remote-debugging-pipe"], {3: its_input, 4: its_output})
+        except CannotStart:
+            transport.close()
+            raise
         finally:
             os.close(its_input)
             os.close(its_output)
