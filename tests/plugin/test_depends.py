@@ -125,3 +125,37 @@ def test_a_misspelt_name_or_a_cycle_is_refused(chain, name, message):
     outcome = chain.pytest()
     assert outcome.code == 4
     assert message in outcome.text
+
+
+@pytest.mark.parametrize("mode", ["load", "worksteal", "loadfile", "loadgroup"])
+def test_a_chain_across_files_stays_on_one_worker_without_a_config(project, mode):
+    project.write("test_a.py", "def test_first(shared): shared['id'] = 7\ndef test_other(): pass")
+    project.write(
+        "test_b.py",
+        """
+        import pytest
+        @pytest.mark.parametrize("again", range(4))
+        @pytest.mark.depends("test_a.py::test_first")
+        def test_second(shared, again): assert shared["id"] == 7
+        """,
+    )
+    outcome = project.pytest("-n2", f"--dist={mode}")
+    assert (outcome.code, "6 passed" in outcome.stdout) == (0, True), outcome
+
+
+def test_a_layers_xdist_group_stays_on_one_worker(project):
+    project.config("[layer.e2e]\npytest = '.'\nworkers = 2")
+    project.write(
+        "test_a.py",
+        """
+        import pytest
+        SEEN = []
+        @pytest.mark.xdist_group("g")
+        @pytest.mark.parametrize("number", range(4))
+        def test_a(number):
+            assert len(SEEN) == number
+            SEEN.append(number)
+        """,
+    )
+    outcome = project.tiercel("run", "--json")
+    assert (outcome.code, sorted(outcome.checks)) == (0, [f"test_a.py::test_a[{n}]" for n in range(4)])

@@ -10,6 +10,7 @@ from collections.abc import Generator
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import pytest
 
@@ -23,15 +24,12 @@ FIXTURES = {
     "judge": ("judge",),
 }
 """Each module that is a plugin of its own, with its fixtures."""
-MARKERS = {
-    "requires": "requires(*gates): skip the test while one of these gates of tiercel.toml is closed",
-    "depends": "depends(*tests): run these tests first, and skip this one unless they passed",
-    "advisory": "advisory: report the test's verdict, but never change the exit code",
-    "trials": "trials(n, passes=m): run the test n times, and pass if at least m trials do",
-}
-ACTIVE = "tiercel.project"
 CHILDREN = pytest.StashKey[list[pytest.Item | pytest.Collector]]()
 """All that a collector found, before `-k`, a node id or `--lf` chose among it."""
+CHAINS = "tiercel_chains"
+"""The name of the channel on which an xdist worker tells the controller which tests belong together."""
+TO_CONTROLLER = pytest.StashKey[Any]()
+_CHAINS_HEARD = pytest.StashKey[list[list[list[int]]]]()
 
 
 def _spare_our_modules_from_rewriting() -> None:
@@ -60,12 +58,27 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         "--tiercel-only", metavar="ID", action="append", default=[], help="set by tiercel run --failed"
     )
     group.addoption("--tiercel-shard", metavar="I/N", help="run only this share of the tests")
-    for name in FIXTURES:
-        module = ModuleType(name)  # a copy, so that this run alone can drop a fixture from it
-        vars(module).update(vars(import_module(f"{__name__}.{name}")))
-        pluginmanager.register(module, f"tiercel.{name}")
+    _register_fixtures(pluginmanager)
     if "TIERCEL_NOTES" in os.environ and not pluginmanager.has_plugin("tiercel-probe"):
         pluginmanager.register(import_module(f"{__name__}.probe"), "tiercel-probe")
+
+
+def _register_fixtures(plugins: pytest.PytestPluginManager) -> None:
+    """Of two plugins' fixtures with one name, pytest takes the later. Ours must never be the one."""
+    taken = {
+        value.name
+        for plugin in plugins.get_plugins()
+        for holder in (plugin, *type(plugin).__mro__)
+        for value in list(getattr(holder, "__dict__", {}).values())
+        if type(value).__name__ == "FixtureFunctionDefinition"
+    }
+    for name, fixtures in FIXTURES.items():
+        original = import_module(f"{__name__}.{name}")
+        module = ModuleType(name)  # a copy, so that this run alone can drop a fixture from it
+        vars(module).update(vars(original))
+        for fixture in taken.intersection(fixtures):
+            delattr(module, fixture)
+        plugins.register(module, f"tiercel.{name}")
 
 
 def _has_config(config: pytest.Config) -> bool:
@@ -83,9 +96,12 @@ def search_starts(config: pytest.Config) -> list[Path]:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    for line in MARKERS.values():
-        config.addinivalue_line("markers", line)
+    from tiercel.plugin import marks
+
+    if channel := getattr(config, "workerinput", {}).pop(CHAINS, None):
+        config.stash[TO_CONTROLLER] = channel
     option = config.option
+    marks.register(config, [marks.PREFIX + name for name in marks.MARKERS])
     if (
         option.tiercel_results
         or option.tiercel_timeout
@@ -95,30 +111,18 @@ def pytest_configure(config: pytest.Config) -> None:
     ):
         from tiercel.plugin.project import project
 
+        marks.register(config, marks.MARKERS)
         project(config)
-    else:
-        _give_way_to_other_plugins(config.pluginmanager)
-
-
-def _give_way_to_other_plugins(plugins: pytest.PytestPluginManager) -> None:
-    """Of two plugins' fixtures with one name, pytest silently takes either."""
-    others = [
-        getattr(plugin, "__dict__", {})
-        for name, plugin in plugins.list_name_plugin()
-        if not name.startswith("tiercel")
-        and not name.endswith("conftest.py")  # a conftest's may build on ours
-    ]
-    for name, fixtures in FIXTURES.items():
-        ours = getattr(plugins.get_plugin(f"tiercel.{name}"), "__dict__", {})
-        for fixture in fixtures:
-            if any(isinstance(other.get(fixture), type(ours.get(fixture))) for other in others):
-                ours.pop(fixture, None)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_make_collect_report(
     collector: pytest.Collector,
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    from tiercel.plugin import marks
+
+    if isinstance(collector, pytest.Module) and not collector.config.pluginmanager.has_plugin(marks.ACTIVE):
+        marks.register(collector.config, marks.expected_in(collector.path))
     report = yield
     collector.stash[CHILDREN] = list(report.result)
     return report
@@ -126,22 +130,29 @@ def pytest_make_collect_report(
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session: pytest.Session) -> None:
-    if session.config.pluginmanager.has_plugin(ACTIVE) or _marks_are_meant_for_us(session):
+    from tiercel.plugin import marks
+
+    if session.config.pluginmanager.has_plugin(marks.ACTIVE) or any(
+        marks.ours(item, mark.name.removeprefix(marks.PREFIX))
+        for item in session.items
+        for mark in item.iter_markers()
+        if mark.name.removeprefix(marks.PREFIX) in marks.MARKERS
+    ):
         from tiercel.plugin.ordering import arrange
 
         arrange(session)
 
 
-def _marks_are_meant_for_us(session: pytest.Session) -> bool:
-    """With no tiercel.toml, a marker of the same name may well be the project's own."""
-    others = [line for line in session.config.getini("markers") if line not in MARKERS.values()]
-    ours = MARKERS.keys() - {line.split(":")[0].split("(")[0].strip() for line in others}
-    imported = "tiercel.core" in sys.modules
-    return any(
-        imported
-        or any(fixture in getattr(item, "fixturenames", ()) for fixture in ("ui", "mock_llm"))
-        or (mark.name == "depends" and any(str(name).lower().startswith("test") for name in mark.args))
-        for item in session.items
-        for mark in item.iter_markers()
-        if mark.name in ours
-    )
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    """Only xdist's workers collect, so only they can know whether its scheduling needs a change."""
+    channel = node.workerinput[CHAINS] = node.gateway.newchannel()
+    channel.setcallback(node.config.stash.setdefault(_CHAINS_HEARD, []).append)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_node_collection_finished(node: Any) -> None:
+    if heard := node.config.stash.get(_CHAINS_HEARD, None):
+        from tiercel.plugin.scheduling import keep_together
+
+        keep_together(node.config, heard[0])

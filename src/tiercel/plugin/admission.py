@@ -1,13 +1,13 @@
 """Decides, just before its set-up, whether a test may run: its gates, and its prerequisites."""
 
 from collections.abc import Generator
-from typing import Any
 
 import pytest
 
 from tiercel.core import journal
 from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import Verdict
+from tiercel.plugin import marks
 from tiercel.plugin.ordering import PREREQUISITES
 from tiercel.plugin.project import RECORD, Record, project
 
@@ -17,34 +17,32 @@ BLOCKED_BY = "blocked_by"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    # Only loadgroup keeps a chain on one worker. Workers parse the options anew, so they are told too.
-    if getattr(config, "workerinput", {}).get("tiercel_loadgroup"):
-        config.option.loadgroup = True
-    elif project(config).hollow:  # an audit must know which test used its stand-in
+    if project(config).hollow:  # an audit must know which test used its stand-in
         config.option.dist = "no"
-    elif getattr(config.option, "dist", "no") in ("load", "worksteal"):
-        config.option.dist = "loadgroup"
+    if project(config).goes_by_test_ids:
+        # Before 3.9, xdist's workers would add "@group" to ids. `scheduling` keeps groups together anyway.
+        config.option.loadgroup = False
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_configure_node(node: Any) -> None:
-    node.workerinput["tiercel_loadgroup"] = node.config.option.dist == "loadgroup"
+@pytest.hookimpl(wrapper=True, specname="pytest_runtest_setup")
+def pytest_runtest_setup_begins(item: pytest.Item) -> Generator[None, None, None]:
+    item.stash[RECORD] = Record(item)
+    return (yield)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
-    attempt = item.stash[RECORD] = Record(item)
-    reason = _closed_gates(item, attempt) or _unmet_prerequisite(item, attempt)
-    if reason:
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """Not a wrapper: one that raises keeps other plugins' wrappers from making what their teardown needs."""
+    attempt = item.stash[RECORD]
+    if reason := _closed_gates(item, attempt) or _unmet_prerequisite(item, attempt):
         raise pytest.skip.Exception(reason, _use_item_location=True)
     project(item.config).start_wanted_services()
-    return (yield)
 
 
 def _closed_gates(item: pytest.Item, attempt: Record) -> str:
     gates = project(item.config).gates
     attempt.gates = tuple(
-        gates.with_needs(name for mark in item.iter_markers("requires") for name in mark.args)
+        gates.with_needs(str(name) for mark in marks.ours(item, "requires") for name in mark.args)
     )
     reason = gates.why_closed(attempt.gates)
     if reason and gates.owed(attempt.gates):
@@ -60,7 +58,7 @@ def _unmet_prerequisite(item: pytest.Item, attempt: Record) -> str:
         if earlier is None:
             raise Unproven(
                 f"It depends on {needed.nodeid}, which has not run in this process. "
-                "Under xdist, use --dist loadgroup, with pytest-xdist 3.9 or later."
+                "Another plugin may have changed the order of the tests, or spread them over processes."
             )
         if earlier.verdict is Verdict.PASSED:
             continue

@@ -1,9 +1,11 @@
 """The `cli` fixture."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
+
+from tiercel.plugin import marks
 
 if TYPE_CHECKING:
     from tiercel.cli.session import Cli
@@ -17,11 +19,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-def pytest_ignore_collect(collection_path: Path) -> bool | None:
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
     """By default pytest takes any test*.txt for a doctest, and would run what a snapshot shows."""
     folder = collection_path.parent
     if collection_path.suffix == ".txt" and folder.parent.name == "snapshots":
-        return (folder.parent.parent / f"{folder.name}.py").is_file() or None
+        awake: Any = config.pluginmanager.get_plugin(marks.ACTIVE)
+        if awake and awake.config.programs and (folder.parent.parent / f"{folder.name}.py").is_file():
+            return True
     return None
 
 

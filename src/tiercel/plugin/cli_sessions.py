@@ -12,6 +12,7 @@ from tiercel.cli.session import Cli, Session
 from tiercel.core.files import safe_name, shown
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, Verdict
+from tiercel.plugin import marks
 from tiercel.plugin.project import project, record
 
 _CALLS = pytest.StashKey[dict[str, list[Recorded]]]()
@@ -21,7 +22,7 @@ _CALLS_KEPT_AS_EVIDENCE = 20
 def open_cli(request: pytest.FixtureRequest) -> Cli:
     item, awake = request.node, project(request.config)
     attempt = record(item)
-    gates = [str(name) for mark in item.iter_markers("requires") for name in mark.args]
+    gates = [str(name) for mark in marks.ours(item, "requires") for name in mark.args]
     name = item.nodeid.partition("::")[2]
     session = Session(
         awake.config,

@@ -13,9 +13,11 @@ import pytest
 
 from tiercel.core import journal
 from tiercel.core.config import Config
+from tiercel.core.config.tables import Pytest
 from tiercel.core.errors import UsageError
 from tiercel.core.platform import alarms
 from tiercel.core.waiting import parse_duration, show_duration
+from tiercel.plugin import marks
 
 _GRACE = 5
 """Seconds after the timeout at which a test that cannot be interrupted takes the process with it."""
@@ -30,6 +32,8 @@ class HangWatch:
         self._enabled = not pytest_config.getoption("usepdb", False) and not pytest_config.getoption(
             "trace", False
         )
+        self._is_for_all = bool(pytest_config.option.tiercel_timeout) or config.pytest != Pytest()
+        self._may_dump = not _pytest_dumps_stacks(pytest_config)
         self._in_test_code = False
         stacks = journal.note_path(journal.STACKS)
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
@@ -46,7 +50,8 @@ class HangWatch:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        if not self._enabled or _has_own_timeout(item):
+        is_ours = self._is_for_all or marks.written_for_tiercel(item)
+        if not self._enabled or not is_ours or _has_own_timeout(item):
             return (yield)
         with alarms.repeating(self._seconds, self._interrupt):
             self._arm_last_resort()
@@ -70,7 +75,8 @@ class HangWatch:
         faulthandler.cancel_dump_traceback_later()
 
     def _arm_last_resort(self) -> None:
-        faulthandler.dump_traceback_later(self._seconds + _GRACE, exit=True, file=self._stacks)
+        if self._may_dump:
+            faulthandler.dump_traceback_later(self._seconds + _GRACE, exit=True, file=self._stacks)
 
     def _interrupt(self, first: bool) -> None:
         __tracebackhide__ = True
@@ -83,6 +89,13 @@ class HangWatch:
                 f"The test was still running after {show_duration(self._seconds)}. "
                 f"If it needs longer, raise [pytest] timeout in tiercel.toml.{_other_threads()}"
             )
+
+
+def _pytest_dumps_stacks(config: pytest.Config) -> bool:
+    """Python has only one such timer."""
+    with suppress(ValueError):
+        return float(config.getini("faulthandler_timeout") or 0) > 0
+    return False
 
 
 def _has_own_timeout(item: pytest.Item) -> bool:

@@ -1,6 +1,7 @@
 """Arranges the selected tests: prerequisites come back in, go first, and stay on one xdist worker."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -11,8 +12,9 @@ from msgspec import to_builtins
 from tiercel.core import shards
 from tiercel.core.errors import suggest
 from tiercel.core.secrets import mask_name
-from tiercel.plugin import CHILDREN
+from tiercel.plugin import CHILDREN, TO_CONTROLLER, marks
 from tiercel.plugin.project import project
+from tiercel.plugin.scheduling import merged
 
 Node = pytest.Item | pytest.Collector
 SHARE = "tiercel_share"
@@ -26,13 +28,29 @@ def arrange(session: pytest.Session) -> None:
     chosen = [item for item in session.items if mask_name(item.nodeid) in only] if only else []
     by_file = groupby(chosen or session.items, key=lambda item: item.path)
     selected = [item for _, items in by_file for item in sorted(items, key=_is_live)]
-    if any(item.get_closest_marker("depends") for item in selected):
+    if has_chains := any(marks.ours(item, "depends") for item in selected):
         selected = _Chains(selected).in_order()
-        if session.config.pluginmanager.has_plugin("xdist"):
-            _group_for_xdist(selected)
     if awake.shard:
         selected = _own_share(session.config, awake.shard, selected)
     session.items[:] = selected
+    if TO_CONTROLLER in session.config.stash and (has_chains or awake.goes_by_test_ids):
+        places = {item: place for place, item in enumerate(selected)}
+        if chains := [[places[item] for item in chain] for chain in _linked(selected) if chain[1:]]:
+            session.config.stash[TO_CONTROLLER].send(chains)
+    _warn_of_unowned_markers(session)
+
+
+def _warn_of_unowned_markers(session: pytest.Session) -> None:
+    """pytest would warn of them itself, had we not registered their names."""
+    for name, item in marks.unowned(session.config, session.items).items():
+        message = (
+            f"Unknown pytest.mark.{name} on {item.nodeid}: Tiercel leaves it alone. If it is meant for "
+            f"Tiercel, write pytest.mark.{marks.PREFIX}{name}. If it is your own, register it."
+        )
+        try:
+            warnings.warn(message, pytest.PytestUnknownMarkWarning, stacklevel=1)
+        except pytest.PytestUnknownMarkWarning:  # under -W error
+            raise pytest.UsageError(message) from None
 
 
 def _own_share(config: pytest.Config, shard: shards.Shard, items: list[pytest.Item]) -> list[pytest.Item]:
@@ -47,7 +65,7 @@ def _own_share(config: pytest.Config, shard: shards.Shard, items: list[pytest.It
 
 
 def _is_live(item: pytest.Item) -> bool:
-    return item.get_closest_marker("requires") is not None
+    return bool(marks.ours(item, "requires"))
 
 
 class _Chains:
@@ -77,7 +95,7 @@ class _Chains:
         if PREREQUISITES not in item.stash:
             found = [
                 self._by_id.setdefault(test.nodeid, test)
-                for node, mark in item.iter_markers_with_node("depends")
+                for node, mark in marks.ours_with_node(item, "depends")
                 for name in mark.args
                 for test in self._resolve(item, getattr(name, "__name__", str(name)))
                 if node is item or test.nodeid != item.nodeid  # a class may depend on one of its own tests
@@ -155,25 +173,12 @@ def _tests_in(node: Node) -> Iterator[pytest.Item]:
 
 def _linked(items: list[pytest.Item]) -> list[list[pytest.Item]]:
     """The sets of tests that belong together, through `depends` or an xdist group."""
-    sets: dict[object, list[object]] = {item: [item] for item in items}
-    for item in items:
-        for other in (*item.stash.get(PREREQUISITES, ()), *_own_groups(item)):
-            larger, smaller = sorted((sets[item], sets.setdefault(other, [other])), key=len, reverse=True)
-            if larger is not smaller:
-                larger += smaller
-                sets.update(dict.fromkeys(smaller, larger))
-    distinct = {id(members): members for members in sets.values()}.values()
-    return [[member for member in members if isinstance(member, pytest.Item)] for members in distinct]
-
-
-def _group_for_xdist(items: list[pytest.Item]) -> None:
-    """xdist joins a test's group names into one, so linked tests all get the same names."""
-    for number, chain in enumerate(chain for chain in _linked(items) if chain[1:]):
-        for name in {name for item in chain for name in _own_groups(item)} or [f"tiercel-chain-{number}"]:
-            for item in chain:
-                item.add_marker(pytest.mark.xdist_group(name))
+    links: Iterator[list[object]] = (
+        [item, *item.stash.get(PREREQUISITES, ()), *_own_groups(item)] for item in items
+    )
+    return [[member for member in members if isinstance(member, pytest.Item)] for members in merged(links)]
 
 
 def _own_groups(item: pytest.Item) -> list[str]:
-    marks = item.iter_markers("xdist_group")
-    return [str(mark.args[0] if mark.args else mark.kwargs.get("name", "default")) for mark in marks]
+    groups = item.iter_markers("xdist_group")
+    return [str(mark.args[0] if mark.args else mark.kwargs.get("name", "default")) for mark in groups]

@@ -25,7 +25,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     attempt = record(item)
     for callback in attempt.before_call:
         callback()
-    yield
+    attempt.is_in_its_body = True
+    try:
+        yield
+    finally:
+        attempt.is_in_its_body = False
     for callback in attempt.after_call:
         callback()
 
@@ -36,11 +40,21 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     attempt = record(item)
-    attempt.seconds += report.duration
+    if is_subtest := attempt.is_in_its_body:  # nothing else reports from there
+        attempt.subtest_skips.append(_skip_reason(report) if report.skipped else None)
+    else:
+        attempt.seconds += report.duration
     if report.failed:
         _note_failure(item, attempt, report, call.excinfo.value if call.excinfo else None)
-    elif report.skipped:
+    elif report.skipped and not is_subtest:
         _note(attempt, Verdict.SKIPPED, _skip_reason(report))
+    elif (
+        report.when == "call"
+        and not is_subtest
+        and attempt.subtest_skips
+        and None not in attempt.subtest_skips
+    ):
+        _note(attempt, Verdict.SKIPPED, f"every subtest was skipped: {attempt.subtest_skips[0]}")
     advisory = attempt.advisory
     if (hollow := project(item.config).hollow) and report.when != "teardown":
         attempt.extra[USED] = hollow.uses() > attempt.hollow_uses

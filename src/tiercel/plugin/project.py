@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -15,7 +17,7 @@ from tiercel.core.evidence import Evidence
 from tiercel.core.gates import Gates
 from tiercel.core.shards import Shard, Share, read_timings
 from tiercel.core.verdicts import Check, Leak, Verdict
-from tiercel.plugin import ACTIVE, search_starts
+from tiercel.plugin import marks, search_starts
 
 if TYPE_CHECKING:
     from tiercel.services.group import ServiceGroup
@@ -35,7 +37,23 @@ class Project:
         self.shard = Shard.parse(text) if (text := pytest_config.option.tiercel_shard) else None
         self.timings = read_timings(self.config.root) if self.shard else {}
         self.share: Share | None = None
+        self._is_a_layer = bool(pytest_config.option.tiercel_results)
+        self._layers = [layer for layer in self.config.layers.values() if layer.pytest is not None]
+        self.goes_by_test_ids = self._is_a_layer or bool(self._layers or self.config.quarantine)
         os.environ.update(self.gates.variables(self.gates.open))
+
+    def has_in_a_layer(self, path: Path) -> bool:
+        """Whether a `pytest =` layer runs the tests of this file."""
+        return self._is_a_layer or any(map(path.is_relative_to, self._layer_paths))
+
+    @cached_property
+    def _layer_paths(self) -> list[Path]:
+        root = self.config.root
+        return [
+            Path(os.path.abspath(root / (layer.cwd or "") / word.partition("::")[0]))
+            for layer in self._layers
+            for word in [*takewhile(lambda word: not word.startswith("-"), layer.pytest_words(root))] or ["."]
+        ]
 
     @cached_property
     def services(self) -> "ServiceGroup":
@@ -89,11 +107,14 @@ class Record:
         self.extra: dict[str, Any] = {}
         """JSON fields for the test's check."""
         self.quarantine = project(item.config).config.quarantine_of(item.nodeid)
-        self.advisory = bool(self.quarantine or item.get_closest_marker("advisory"))
+        self.advisory = bool(self.quarantine or marks.ours(item, "advisory"))
         self.hollow_uses = hollow.uses() if (hollow := project(item.config).hollow) else 0
         self.verdict = Verdict.PASSED
         self.messages: list[str] = []
         self.seconds = 0.0
+        self.subtest_skips: list[str | None] = []
+        """For each subtest, why it was skipped, or None if it ran."""
+        self.is_in_its_body = False
         self.gates: tuple[str, ...] = ()
         self.checks: list[Check] = []
         self.before_call: list[Callable[[], None]] = []
@@ -125,7 +146,7 @@ def record(item: pytest.Item) -> Record:
 
 def project(config: pytest.Config) -> Project:
     """The session's project. The first call wakes the plugin."""
-    found = config.pluginmanager.get_plugin(ACTIVE)
+    found = config.pluginmanager.get_plugin(marks.ACTIVE)
     return found if isinstance(found, Project) else _wake(config)
 
 
@@ -138,7 +159,7 @@ def _wake(config: pytest.Config) -> Project:
     except TiercelError as error:
         raise pytest.UsageError(str(error)) from None
     plugins = config.pluginmanager
-    plugins.register(awake, ACTIVE)
+    plugins.register(awake, marks.ACTIVE)
     plugins.register(watch, "tiercel.hangs")
     plugins.register(admission, "tiercel.admission")
     plugins.register(outcomes, "tiercel.outcomes")

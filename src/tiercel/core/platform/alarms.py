@@ -23,8 +23,14 @@ else:
 
     @contextmanager
     def repeating(seconds: float, ring: Callable[[bool], None]) -> Iterator[None]:
-        """Call `ring(is_first)` in the main thread, whatever it is doing, every so many seconds."""
-        if threading.current_thread() is not threading.main_thread():
+        """Call `ring(is_first)` in the main thread, whatever it is doing, every so many seconds.
+
+        There is one alarm for the whole process, so whoever else uses it, before or meanwhile, keeps it.
+        """
+        is_taken = (
+            signal.getsignal(signal.SIGALRM) != signal.SIG_DFL or signal.getitimer(signal.ITIMER_REAL)[0]
+        )
+        if is_taken or threading.current_thread() is not threading.main_thread():
             yield
             return
         rung = 0
@@ -35,13 +41,17 @@ else:
             rung += 1
             ring(rung == 1)
 
-        before = signal.signal(signal.SIGALRM, on_alarm)
+        signal.signal(signal.SIGALRM, on_alarm)
         signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
+        interval = signal.getitimer(signal.ITIMER_REAL)[1]
         try:
             yield
         finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, before or signal.SIG_DFL)
+            is_still_ours = signal.getsignal(signal.SIGALRM) is on_alarm
+            if is_still_ours or signal.getitimer(signal.ITIMER_REAL)[1] == interval:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            if is_still_ours:
+                signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
     def dump_stacks_on(number: int, fd: int) -> None:
         faulthandler.register(number, file=fd, chain=True)
