@@ -1,4 +1,3 @@
-import sys
 import venv
 
 import pytest
@@ -74,14 +73,10 @@ def test_the_projects_python(project):
     project.config('[layer.e2e]\npytest = "."\n[layer.unit]\nrun = "{python} -m pytest"')
     assert doctor(project).code == 0
     venv.create(project.root / ".venv")
-    site = project.root / f".venv/lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages"
-    (site / "xdist.py").touch()
-    project.write(site / "pytest_xdist-3.8.0.dist-info/METADATA", "Name: pytest-xdist\nVersion: 3.8.0")
     outcome = doctor(project, VIRTUAL_ENV="")
     assert {name for name, verdict in verdicts(outcome).items() if verdict == "failed"} == {
         "layer.e2e::pytest",
         "layer.e2e::tiercel",
-        "layer.e2e::xdist",
         "layer.unit::pytest",
     }
     assert "not on PyPI" in outcome.checks["layer.e2e::tiercel"]["message"]
@@ -135,3 +130,70 @@ def test_what_only_the_shell_can_know_is_not_called_missing(project):
         """
     )
     assert doctor(project).code == project.tiercel("run").code == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b"#!/no/such/python\n", 'names "/no/such/python", which is not installed'),
+        (b"#!/usr/bin/env absent-ruby\n", 'names "absent-ruby", which is not installed'),
+        (b"#!/usr/bin/env -S absent-ruby -w\n", 'names "absent-ruby", which is not installed'),
+        (b"#!/bin/sh\r\n", "Windows line endings"),
+        (b"\xef\xbb\xbf#!/bin/sh\n", "byte order mark"),
+        (b"echo\n", "has no #! line"),
+    ],
+)
+def test_a_script_that_cannot_start(project, text, message):
+    project.write("tool", text).chmod(0o755)
+    project.config('[layer.a]\nrun = ["./tool"]')
+    outcome = doctor(project)
+    assert (outcome.code, message in outcome.checks["layer.a::./tool"]["message"]) == (1, True), outcome
+    assert project.tiercel("run").code != 0
+
+
+def test_a_sound_script_passes_and_is_not_run(project):
+    project.write("tool", "#!/usr/bin/env sh\ntouch ran").chmod(0o755)
+    project.write("plain", "touch ran").chmod(0o755)
+    project.config('[layer.a]\nrun = "./tool && ./plain"')
+    assert doctor(project).code == 0
+
+
+def test_a_missing_library_is_found_without_running_the_program(project):
+    project.write("part.c", "int part(void) { return 0; }")
+    project.write(
+        "main.c", 'int part(void), creat(char *, int); int main() { creat("ran", 0); return part(); }'
+    )
+    build = "gcc -shared -o libpart.so part.c && gcc -o tool main.c -L. -lpart -Wl,-rpath,'$ORIGIN'"
+    assert project.run("sh", "-c", build).code == 0
+    project.config('[layer.a]\nrun = "./tool"')
+    assert doctor(project).code == 0
+    (project.root / "libpart.so").unlink()
+    outcome = doctor(project)
+    assert (outcome.code, "libpart.so" in outcome.checks["layer.a::./tool"]["message"]) == (1, True)
+
+
+def test_a_version_managers_stand_in_without_a_version(project):
+    project.write("shims/node", "#!/bin/sh\necho No version is set for node; exit 126").chmod(0o755)
+    project.config('[layer.a]\nrun = "node --test"')
+    outcome = doctor(project, PATH=f"{project.root}/shims:{project.env['PATH']}")
+    assert (outcome.code, "No version is set" in outcome.checks["layer.a::node"]["message"]) == (1, True)
+
+
+def test_a_pytest_that_is_installed_but_cannot_start(project):
+    project.write("broken/pytest.py", "raise ImportError('no pluggy')")
+    project.config('[layer.e2e]\npytest = "."')
+    outcome = doctor(project, PYTHONPATH=str(project.root / "broken"))
+    assert (outcome.code, "no pluggy" in outcome.checks["layer.e2e::pytest"]["message"]) == (1, True)
+
+
+def test_a_browser_that_is_there_but_cannot_start(project):
+    project.write("browser", "#!/bin/sh\necho No usable sandbox; exit 133").chmod(0o755)
+    project.write("test_a.py", "def test_a(ui): pass")
+    project.config('[layer.a]\nrun = "true"')
+    assert doctor(project).checks["chromium"]["verdict"] == "passed"
+    broken = {"TIERCEL_BROWSER": str(project.root / "browser")}
+    outcome = doctor(project, **broken)
+    assert (outcome.code, "--no-sandbox" in outcome.checks["chromium"]["message"]) == (1, True)
+    project.write("conftest.py", "import pytest\n@pytest.fixture\ndef ui(): return 'mine'")
+    assert doctor(project, **broken).code == 0
+    assert project.processes() == []

@@ -1,6 +1,7 @@
 """Say what this project needs and this machine lacks, and how to get it.
 
-It runs no layer and writes nothing. With no tiercel.toml, it examines what "tiercel init" would write.
+It starts the shell, the toolchains, pytest and the browser, but runs no layer and writes nothing. With no
+tiercel.toml, it examines what "tiercel init" would write.
 
 example:
   tiercel doctor

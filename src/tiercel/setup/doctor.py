@@ -19,14 +19,17 @@ from tiercel.core.verdicts import Check, Verdict, count
 from tiercel.setup.detect import propose
 from tiercel.setup.folders import Folder
 from tiercel.setup.needs import Needs, how_to_get
-from tiercel.ui.chromium import find_chromium
+from tiercel.setup.trial_starts import program_problem, shell_problem, start_browser
 
 _TAKES_UI = re.compile(r"def \w+\([^)]*\bui\b")
+_OWN_UI = re.compile(r"def ui\((?![^)]*\bui\b)")
 
 
 def examine() -> list[Check]:
     config, about_config = _config()
     gates = Gates(config)
+    if problem := shell_problem(config.root):  # every other check would only repeat it
+        return [about_config, Check("shell", Verdict.FAILED, f"No command can be started. {problem}")]
     return [about_config, *_tables(config, gates), *_gates(config, gates), _git(config), _chromium(config)]
 
 
@@ -70,9 +73,14 @@ def _gates(config: Config, gates: Gates) -> Iterator[Check]:
 
 
 def _git(config: Config) -> Check:
-    if path := find_program("git", config.root, inherited()):
-        return Check("git", Verdict.PASSED, path)
     needed = any(name.startswith("git.") for name in names_in(config))
+    if path := find_program("git", config.root, inherited()):
+        problem = program_problem("git", path, config.root, inherited(), in_shell=False)
+        return (
+            Check("git", Verdict.FAILED, problem, not needed)
+            if problem
+            else Check("git", Verdict.PASSED, path)
+        )
     why = "{git.*} needs it" if needed else "it lists a large project's files faster"
     return Check(
         "git", Verdict.FAILED, f"git is not on PATH; {why}. {how_to_get('git')}", advisory=not needed
@@ -84,10 +92,10 @@ def _chromium(config: Config) -> Check:
     if ui.target != "browser" and (ui.attach or ui.app):
         return Check("chromium", Verdict.SKIPPED, "not needed: [ui] drives an app")
     try:
-        return Check("chromium", Verdict.PASSED, find_chromium(ui.browser, headed=not ui.headless))
+        return Check("chromium", Verdict.PASSED, start_browser(config))
     except Unproven as error:
-        sources = (
+        sources = [
             folder.text("test_*.py", "*_test.py", "conftest.py") for folder in Folder(config.root).walk()
-        )
-        needed = ui != Ui() or any(map(_TAKES_UI.search, sources))
+        ]
+        needed = ui != Ui() or (any(map(_TAKES_UI.search, sources)) and not any(map(_OWN_UI.search, sources)))
         return Check("chromium", Verdict.FAILED, str(error), advisory=not needed)

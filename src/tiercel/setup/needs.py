@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tiercel.core import globs
@@ -11,14 +11,13 @@ from tiercel.core.config.tables import Layer, Runnable, Service
 from tiercel.core.environment import inherited, project_python
 from tiercel.core.files import shown
 from tiercel.core.placeholders import fill, names_in
-from tiercel.core.process import find_program
+from tiercel.core.process import CannotStart, find_program
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.setup import shell
 from tiercel.setup.node import read_package
 from tiercel.setup.node_scripts import MANAGERS
 from tiercel.setup.python import installed
-
-OLDEST_XDIST = (3, 9)
+from tiercel.setup.trial_starts import program_problem, pytest_problem
 
 _BUILTINS = re.compile(
     r"[.:\[]|\[\[|alias|break|command|continue|done|echo|esac|eval|exit|export|false|fi|for|kill|local|printf"
@@ -47,8 +46,11 @@ def _helpers(title: str, table: Layer | Service | Runnable, root: Path) -> Itera
     remote = getattr(table, "host", None) or getattr(table, "hosts", ())
     for program in ["ssh"] if remote else ["Xvfb"] if getattr(table, "display", False) else []:
         path = find_program(program, root, inherited())
-        message = path or f"{program} is not on PATH. {how_to_get(program)}"
-        yield Check(f"{title}::{program}", Verdict.PASSED if path else Verdict.FAILED, message)
+        missing = f"{program} is not on PATH. {how_to_get(program)}"
+        problem = program_problem(program, path, root, inherited(), in_shell=False) if path else missing
+        yield Check(
+            f"{title}::{program}", Verdict.FAILED if problem else Verdict.PASSED, problem or str(path)
+        )
 
 
 def _commands(table: Layer | Service | Runnable) -> list[list[str]]:
@@ -68,6 +70,7 @@ class Needs:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._answers: dict[tuple[str, tuple[str, ...]], dict[str, str] | None] = {}
+        self._problems: dict[object, str | None] = {}
 
     def of(self, title: str, table: Layer | Service | Runnable, *, after_others: bool) -> Iterator[Check]:
         """`after_others`: other layers run first, and may make what is missing now."""
@@ -90,7 +93,13 @@ class Needs:
                 continue
             path = find_program(program, cwd, env)
             name = "python" if words[0] == "{python}" else words[0]
-            found[name] = (Verdict.PASSED, shown(path)) if path else self._missing(program, cwd, after_others)
+            if not path:
+                found[name] = self._missing(program, cwd, after_others)
+            elif (problem := self._problem(program, path, table, cwd, env)):
+                found[name] = Verdict.FAILED, problem
+                continue
+            else:
+                found[name] = Verdict.PASSED, shown(path)
             if path and "PYTHONPATH" not in table.env and (module := _module_run_by(path, words)):
                 found |= self._modules(path, (module,), cwd)
             if name in (*MANAGERS, "npx", "bunx", "node") and not {"ci", "install", "i"} & set(words[1:2]):
@@ -98,6 +107,17 @@ class Needs:
             after_others = True
         for name, (verdict, message) in found.items():
             yield Check(f"{title}::{name}", verdict, message)
+
+    def _problem(
+        self, name: str, path: str, table: Layer | Service | Runnable, cwd: Path, env: Mapping[str, str]
+    ) -> str | None:
+        if self._builder(Path(path)) or "LD_LIBRARY_PATH" in str(table.run):
+            return None  # a run would start another file, or with other libraries
+        in_shell = isinstance(table.run, str)
+        key = (name, path, cwd, in_shell, *table.env.items())
+        if key not in self._problems:
+            self._problems[key] = program_problem(name, path, cwd, env, in_shell=in_shell)
+        return self._problems[key]
 
     def _builder(self, path: Path) -> str | None:
         place = [Path(os.path.relpath(path, self._config.root)).as_posix()]
@@ -127,11 +147,14 @@ class Needs:
         if cwd and ((cwd / modules[0]).is_dir() or (cwd / f"{modules[0]}.py").is_file()):
             return {}
         if (python, modules) not in self._answers:
-            self._answers[python, modules] = installed(python, (*modules, "xdist"))
+            try:
+                self._answers[python, modules] = installed(python, modules)
+            except CannotStart:
+                self._answers[python, modules] = None
         versions = self._answers[python, modules]
         if versions is None:
             return {
-                "python": (Verdict.FAILED, f"{shown(python)} does not start. Make its environment afresh.")
+                "python": (Verdict.FAILED, f"{shown(python)} does not start. Create its environment again.")
             }
         pip, found = f"{shown(python)} -m pip install", {}
         for module in modules:
@@ -143,12 +166,13 @@ class Needs:
             else:
                 package = "pytest-xdist" if module == "xdist" else module
                 found[module] = Verdict.FAILED, f'{shown(python)} lacks {module}. Run "{pip} {package}".'
-        if "tiercel" in modules[1:] and (xdist := versions.get("xdist")):
-            recent = tuple(map(int, re.findall(r"\d+", xdist)[:2])) >= OLDEST_XDIST
-            mend = (
-                f"{xdist} may part a test from those that it depends on. Run \"{pip} 'pytest-xdist>=3.9'\"."
-            )
-            found["xdist"] = (Verdict.PASSED, xdist) if recent else (Verdict.FAILED, mend)
+        if modules[0] == "pytest" and versions.keys() >= set(modules):
+            if (key := (python, "tiercel" in modules)) not in self._problems:
+                self._problems[key] = pytest_problem(python, with_plugin=key[1])
+            if problem := self._problems[key]:
+                what = "pytest and Tiercel" if key[1] else "pytest"
+                message = f"pytest does not start in {shown(python)}. Install {what} there again.\n{problem}"
+                found["pytest"] = Verdict.FAILED, message
         return found
 
     def _node_modules(self, cwd: Path, program: str, after_others: bool) -> dict[str, tuple[Verdict, str]]:
@@ -165,5 +189,5 @@ class Needs:
         if after_others and any(installs.search(str(layer.run)) for layer in self._config.layers.values()):
             return {"node_modules": (Verdict.PASSED, "a layer installs them")}
         names = ", ".join(lacking[:3]) + (f" and {len(lacking) - 3} more" if lacking[3:] else "")
-        mend = f'Run "{program if program in MANAGERS else "npm"} install" in the folder "{shown(cwd)}".'
-        return {"node_modules": (Verdict.FAILED, f"Not installed: {names}. {mend}")}
+        fix = f'Run "{program if program in MANAGERS else "npm"} install" in the folder "{shown(cwd)}".'
+        return {"node_modules": (Verdict.FAILED, f"Not installed: {names}. {fix}")}
