@@ -95,7 +95,7 @@ class Needs:
             name = "python" if words[0] == "{python}" else words[0]
             if not path:
                 found[name] = self._missing(program, cwd, after_others)
-            elif (problem := self._problem(program, path, table, cwd, env)):
+            elif problem := self._problem(program, path, table, cwd, env):
                 found[name] = Verdict.FAILED, problem
                 continue
             else:
