@@ -4,6 +4,7 @@ import re
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -28,10 +29,20 @@ def printable(text: str) -> str:
 
 
 class Log:
-    """Takes any number of streams. The file keeps the start and the end of a flood, and not its middle."""
+    """Takes any number of streams. The file keeps the start and the end of a flood, and not its middle.
 
-    def __init__(self, path: Path | None = None, *, echo: Callable[[bytes], None] | None = None) -> None:
+    `unmasked` is a private file that gets the start as it was printed, for tests to assert on.
+    """
+
+    def __init__(
+        self,
+        path: Path | None = None,
+        *,
+        echo: Callable[[bytes], None] | None = None,
+        unmasked: Path | None = None,
+    ) -> None:
         self.path = path
+        self._unmasked = unmasked
         self._file = path.open("ab", buffering=0) if path else None
         self._echo = echo
         self._lock = threading.Lock()
@@ -48,6 +59,9 @@ class Log:
         self._maskers.append(masker)
         with stream:
             while chunk := stream.read(_READ_SIZE):
+                if self._unmasked and self._size < KEPT_AT_EACH_END:
+                    with suppress(OSError), self._unmasked.open("ab") as copy:
+                        copy.write(chunk)
                 self._write(masker.feed(chunk))
                 yield chunk
         self._write(masker.flush())

@@ -243,23 +243,30 @@ class StreamMasker:
         return mask_bytes(self._held)
 
 
-def mask_file(path: str) -> None:
-    """Mask a text file where it lies. A binary one, such as an image, would be damaged, and stays."""
-    import filecmp
+def copy_masked(source: str, target: str | Path) -> bool:
+    """Copy a text file with its mode. A binary one, such as an image, would be damaged, and is not copied."""
     import shutil
 
     from tiercel.core.masking.utf16 import is_text
 
-    draft, masker = Path(path).with_name(f".{os.urandom(6).hex()}.tmp"), StreamMasker()
+    with open(source, "rb") as file:
+        if not is_text(file.peek()):
+            return False
+        with open(target, "wb") as masked:
+            shutil.copymode(source, target)
+            masker = StreamMasker()
+            masked.writelines(map(masker.feed, iter(lambda: file.read(_LONGEST_HELD_LINE), b"")))
+            masked.write(masker.flush())
+    return True
+
+
+def mask_file(path: str) -> None:
+    """Mask a text file where it lies."""
+    import filecmp
+
+    draft = Path(path).with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        with open(path, "rb") as source:
-            if not is_text(source.peek()):
-                return
-            with draft.open("wb") as masked:
-                shutil.copymode(path, draft)
-                masked.writelines(map(masker.feed, iter(lambda: source.read(_LONGEST_HELD_LINE), b"")))
-                masked.write(masker.flush())
-        if not filecmp.cmp(path, draft, shallow=False):
+        if copy_masked(path, draft) and not filecmp.cmp(path, draft, shallow=False):
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

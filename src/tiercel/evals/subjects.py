@@ -11,7 +11,7 @@ import msgspec
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, shown
 from tiercel.core.records import shallow, too_deep
-from tiercel.core.secrets import mask, mask_data
+from tiercel.core.secrets import mask_data, mask_stored
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -71,9 +71,9 @@ def as_text(subject: Any) -> str:
     if subject is None:
         raise UsageError("judge.grade() got None in place of a text or a transcript.")
     if isinstance(subject, os.PathLike):
-        text = mask(read_text(Path(subject), limit=LONGEST_TEXT))
+        text = mask_stored(read_text(Path(subject), limit=LONGEST_TEXT))
     elif isinstance(subject, str | bytes | bytearray):
-        text = mask(subject) if isinstance(subject, str) else _decoded(subject)
+        text = mask_stored(subject) if isinstance(subject, str) else _decoded(subject)
     else:
         text = _as_json(subject)
     if len(text) > LONGEST_TEXT:
@@ -86,7 +86,7 @@ def as_text(subject: Any) -> str:
 def _decoded(data: bytes | bytearray) -> str:
     """Such as a program's output. As base64 the model could not read it, nor the mask find a secret in it."""
     try:
-        return mask(data.decode())
+        return mask_stored(data.decode())
     except UnicodeDecodeError:
         raise UsageError(
             "judge.grade() got bytes that are not UTF-8. A picture goes to judge.sees()."
@@ -98,7 +98,9 @@ def _as_json(subject: Any) -> str:
         data = msgspec.to_builtins(subject, enc_hook=_plain, str_keys=True, builtin_types=(bytes, bytearray))
     except RecursionError:
         raise too_deep(_TRANSCRIPT) from None
-    return json.dumps(mask_data(shallow(data, _TRANSCRIPT)), ensure_ascii=False, default=_decoded)
+    return json.dumps(
+        mask_data(shallow(data, _TRANSCRIPT), mask_stored), ensure_ascii=False, default=_decoded
+    )
 
 
 def _plain(value: Any) -> Any:

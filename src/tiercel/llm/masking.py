@@ -1,7 +1,7 @@
 """Takes secrets out of an exchange that is to be stored, also one that a stream gives piece by piece."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -17,17 +17,17 @@ E = TypeVar("E", bound=Exchange)
 Place = tuple[str | int, ...]
 
 
-def masked(exchange: E) -> E:
+def masked(exchange: E, masker: Callable[[str], str] = mask) -> E:
     """The protocol's name is Tiercel's own word, and stays even if a secret is part of it."""
     return structs.replace(
         exchange,
-        request=mask_data(exchange.request),
-        response_text=mask(_without_split_secrets(exchange.response_text)),
-        content_type=exchange.content_type and mask(exchange.content_type),
+        request=mask_data(exchange.request, masker),
+        response_text=masker(_without_split_secrets(exchange.response_text, masker)),
+        content_type=exchange.content_type and masker(exchange.content_type),
     )
 
 
-def _without_split_secrets(text: str) -> str:
+def _without_split_secrets(text: str, masker: Callable[[str], str]) -> str:
     """A text whose deltas spell a secret goes into the first of them, masked. That changes no meaning."""
     events = list(events_in(text))
     parsed: dict[int, Any] = {}
@@ -41,7 +41,7 @@ def _without_split_secrets(text: str) -> str:
     for place, (first, *others) in runs.items():
         key = str(place[-1])
         whole = joined([holder[key] for holder in (first, *others)])
-        if others and (hidden := mask(whole)) != whole:
+        if others and (hidden := masker(whole)) != whole:
             first[key], changed = hidden, True
             for holder in others:
                 holder[key] = ""

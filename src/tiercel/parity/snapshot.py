@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from tiercel.core.config.llm import Call
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.records import convert, is_too_deep, read_json
-from tiercel.core.secrets import mask, mask_data
+from tiercel.core.secrets import mask_data, mask_stored
 from tiercel.llm import protocols
 from tiercel.llm.exchange import FORMAT, LIMIT, Exchange, as_exchange
 from tiercel.llm.masking import masked
@@ -104,13 +104,14 @@ def _read_with_care(path: Path) -> Snapshot:
 
 
 def without_secrets(snapshot: Snapshot) -> Snapshot:
+    """It is committed and compared, so a password that is an ordinary word stays."""
     mend = snapshot.mend
     return replace(
-        masked(snapshot),
-        upstream=tuple(map(masked, snapshot.upstream)),
-        strays=tuple(map(mask, snapshot.strays)),
-        mend=mend and msgspec.convert(mask_data(msgspec.to_builtins(mend)), Mend),
-        returns=mask(snapshot.returns),
+        masked(snapshot, mask_stored),
+        upstream=tuple(masked(one, mask_stored) for one in snapshot.upstream),
+        strays=tuple(map(mask_stored, snapshot.strays)),
+        mend=mend and msgspec.convert(mask_data(msgspec.to_builtins(mend), mask_stored), Mend),
+        returns=mask_stored(snapshot.returns),
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +21,9 @@ from tiercel.hosts.place import Location, Place
 if TYPE_CHECKING:
     import httpx2
     from PIL.Image import Image
+
+UNMASKED_LOG = "unmasked.log"
+"""Beside a local service's private folder, and removed with it."""
 
 
 def variable_name(service: str, field: str) -> str:
@@ -85,7 +89,10 @@ class ServiceHandle:
 
     @property
     def log(self) -> str:
-        """The whole lines that it has printed so far, with secrets masked."""
+        """The whole lines that it has printed so far. Those from another host have their secrets masked."""
+        with suppress(OSError, ValueError):
+            text = Path(self.address.tmp).with_name(UNMASKED_LOG).read_text("utf-8", "replace")
+            return text[: text.rfind("\n") + 1]
         return Path(self.address.log).read_text("utf-8", "replace") if self.address.log else ""
 
     def screenshot(

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tiercel.core.secrets import mask
+from tiercel.core.secrets import mask_stored
 
 _LONGEST_NAME = 80
 _MOST_CONTAINERS = 6
@@ -46,7 +46,7 @@ class Traits(Struct, frozen=True):
 
 
 def _is_usable(text: str) -> bool:
-    return 0 < len(text) <= _LONGEST_NAME and mask(text) == text
+    return 0 < len(text) <= _LONGEST_NAME and mask_stored(text) == text
 
 
 def _by_identity(traits: Traits) -> Iterator[Recipe]:

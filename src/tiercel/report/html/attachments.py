@@ -10,7 +10,8 @@ from msgspec import Struct
 from tiercel.core.evidence import STORE
 from tiercel.core.files import MIB
 from tiercel.core.logs import printable
-from tiercel.core.secrets import mask, mask_bytes
+from tiercel.core.masking import utf16
+from tiercel.core.secrets import mask, mask_name
 
 LONGEST_TEXT = MIB // 2
 LARGEST_IMAGE = 8 * MIB
@@ -49,7 +50,7 @@ class Attachments:
         return self._numbers[path]
 
     def _read(self, path: str) -> Attachment:
-        name = printable(mask(path.removeprefix(f"{self._root}{os.sep}")))
+        name = printable(mask_name(path.removeprefix(f"{self._root}{os.sep}")))
         if self._room <= 0:
             return Attachment(name, note=f"Left out: a report holds {ROOM // MIB} MiB of evidence at most.")
         try:
@@ -91,13 +92,18 @@ class Attachments:
                 encoded = base64.b64encode(data + file.read(LARGEST_IMAGE)).decode()
                 self._room -= len(encoded)
                 return Attachment(name, image=f"data:image/{kind};base64,{encoded}")
-            if b"\0" in data[:64]:
+            if not utf16.is_text(data):
                 return Attachment(name, note="Left out: it is neither text nor a PNG or JPEG image.")
+            text = utf16.decode(data)
             if size > LONGEST_TEXT:
                 half = LONGEST_TEXT // 2
-                file.seek(size - half)
-                start, end = mask_bytes(data[:half])[:-_MARGIN], mask_bytes(file.read(half))[_MARGIN:]
-                data, note = start + b"\n[...]\n" + end, f"Only the start and the end of its {size:,} bytes."
-        self._room -= len(data)
+                file.seek(size - half + size % 2)
+                start, end = (
+                    utf16.decode(data[:half]),
+                    file.read(half).decode(utf16.encoding_of(data), "replace"),
+                )
+                text = f"{mask(start)[:-_MARGIN]}\n[...]\n{mask(end)[_MARGIN:]}"
+                note = f"Only the start and the end of its {size:,} bytes."
+        self._room -= len(text.encode())
         # Masked last: without its colours, a secret may be whole again.
-        return Attachment(name, text=mask(printable(data.decode("utf-8-sig", "replace"))), note=note)
+        return Attachment(name, text=mask(printable(text)), note=note)
