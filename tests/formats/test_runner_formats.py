@@ -9,7 +9,7 @@ from tiercel.core.baseline import Baseline
 from tiercel.core.shards import read_timings
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.report import json_report
-from tiercel.runner.receipts import Receipts
+from tiercel.runner.cache.receipts import Receipts
 
 SAMPLES = Path(__file__).parent / "v1/runner"
 

@@ -56,16 +56,16 @@ def test_a_layer_killed_with_the_runner_runs_again(project):
     project.write("src/flag")
     project.config("""
         [layer.unit]
-        run = 'test -z "$BREAK" || { touch "$OUTSIDE/started"; sleep 60; exit 1; }'
+        run = 'test ! -e "$OUTSIDE/break" || { touch "$OUTSIDE/started"; sleep 60; exit 1; }'
         inputs = ["src/**"]
     """)
     assert project.tiercel("run").code == 0
-    runner = project.start(
-        BIN / "tiercel", "run", "--no-cache", env={"BREAK": "1"}, stdout=subprocess.DEVNULL
-    )
+    (project.outside / "break").touch()
+    runner = project.start(BIN / "tiercel", "run", "--no-cache", stdout=subprocess.DEVNULL)
     eventually((project.outside / "started").exists, timeout=30)
     runner.send_signal(signal.SIGKILL)
     runner.wait()
+    (project.outside / "break").unlink()
 
     assert project.tiercel("verify").code == 3
     assert "Run 2 was killed" in project.tiercel("report").stderr
@@ -74,10 +74,12 @@ def test_a_layer_killed_with_the_runner_runs_again(project):
 
 def test_asking_for_status_runs_nothing_and_writes_nothing(project):
     def state():
-        return {path: path.stat().st_mtime_ns for path in project.root.parent.rglob("*")}
+        return {
+            path: path.stat().st_mtime_ns for path in project.root.parent.rglob("*") if path != project.temp
+        }
 
     project.write("src/flag", "good")
-    project.config(CHECKS_FLAG + """tools = ['echo asked >> "$OUTSIDE/tools"']""")
+    project.config(CHECKS_FLAG)
     project.commit()
     for prepare, code in (
         (lambda: None, 3),
@@ -195,7 +197,8 @@ def test_a_later_failure_on_the_same_inputs_cancels_the_pass(project, again, ver
     project.config("""[layer.unit]\nrun = 'test -z "$BREAK" && echo'\ninputs = ['src/**']""")
     assert project.tiercel("run").code == 0
     assert project.tiercel("run", "unit", *again, env={"BREAK": "1"}).code == 1
-    assert project.tiercel("verify").code == verified
+    assert project.tiercel("verify", env={"BREAK": "1"}).code == verified
+    assert project.tiercel("verify").code == 3
     assert project.tiercel("run", env={"BREAK": "1"}).code == 1
 
 

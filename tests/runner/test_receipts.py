@@ -73,7 +73,10 @@ def test_a_layer_without_inputs_always_runs_and_its_receipt_covers_the_tree(proj
     project.write("notes/a.txt", "edit")
     project.write("new")
     outcome = project.tiercel("verify", "--json")
-    assert (outcome.code, outcome.layers["unit"]["reason"]) == (3, "owed: new was added, notes/a.txt changed")
+    assert (outcome.code, outcome.layers["unit"]["reason"]) == (
+        3,
+        "needs a rerun: new was added, notes/a.txt changed",
+    )
 
 
 def test_a_layer_that_litters_the_tree_passes_without_a_receipt(project):
@@ -96,7 +99,7 @@ def test_verify_names_the_layer_that_a_profile_still_owes(project):
     project.tiercel("run", "--profile", "commit")
     assert project.tiercel("verify", "--profile", "commit").code == 0
     outcome = project.tiercel("verify", "--json")
-    assert (outcome.code, outcome.layers["b"]["reason"]) == (3, "owed: it has no receipt")
+    assert (outcome.code, outcome.layers["b"]["reason"]) == (3, "needs a run: it has no receipt")
 
 
 def test_a_new_artifact_runs_the_tests_that_need_it_again(project):

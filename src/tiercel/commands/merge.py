@@ -35,6 +35,7 @@ def _merge(options: argparse.Namespace) -> int:
     if path := find_config():
         config = read_config(path)
         run = new_run_folder(config.root)
+        json_report.begin(run)
         tree = Tree(config, [*options.files, options.junit])
         merge.record(config, tree, run)
         tree.save_cache()

@@ -1,6 +1,6 @@
-"""Run nothing, and say whether this exact tree and its outputs have passed.
+"""Say whether this exact tree and its outputs have passed, without running a layer.
 
-If not, say which file changed or which layer is owed, and exit 3.
+If not, say what changed or which layer needs a run, and exit 3.
 
 example:
   tiercel verify --profile release
@@ -11,7 +11,7 @@ import argparse
 from tiercel.commands.output import add_report_options, finish
 from tiercel.commands.selection import add_selection, make_plan
 from tiercel.core.tree import Tree
-from tiercel.runner.verify import verify
+from tiercel.runner.cache.verify import verify
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,30 +1,92 @@
 """Lists a project's files, as sorted relative paths with "/" between folders."""
 
 import os
-import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tiercel.core import globs
+from tiercel.core import git, globs
 from tiercel.core.config import FILE_NAME
 from tiercel.core.evidence import STORE
 
+_NEVER_SOURCE = {".git", STORE, "__pycache__"}
 TOOL_CACHES = {
-    *(".git", STORE, "__pycache__", "node_modules", ".venv", ".tox", ".nox", ".hypothesis", ".turbo"),
+    *(*_NEVER_SOURCE, "node_modules", ".venv", ".tox", ".nox", ".hypothesis", ".turbo", ".gradle", ".nx"),
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"),
 }
+_LITTER = (".DS_Store", ".idea", ".swp", "~", ".coverage", ".eslintcache", ".nyc_output", ".tsbuildinfo")
+"""The ends of the names of what editors and tools write for themselves, at any time."""
+_MARKS_OF_A_CACHE = {"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"}
 _BUILDS_INTO_TARGET = ("Cargo.toml", "pom.xml", FILE_NAME, "target/CACHEDIR.TAG")
 
 
 def project_files(root: Path) -> list[str]:
     """All but the ignored files and tool caches. A file that git tracks always counts."""
-    from_git = (
-        _ask_git(str(root)) if any((folder / ".git").exists() for folder in (root, *root.parents)) else []
-    )
+    from_git = _ask_git(str(root)) if git.top_of(str(root)) else None
     # Git knows nothing of a project in a folder that an outer repository ignores.
-    return sorted(from_git if FILE_NAME in from_git else _walk_unignored(str(root), "", []))
+    is_known = from_git and (FILE_NAME in from_git or not (root / FILE_NAME).exists())
+    return sorted(from_git if from_git and is_known else _walk_unignored(str(root), "", []))
+
+
+def names_in(folder: str) -> list[str]:
+    """What a folder holds, sorted, without tools' caches."""
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return []
+    return sorted(name for name in names if name not in TOOL_CACHES and not name.endswith(_LITTER))
+
+
+def walk(
+    root: Path, start: str, named: Collection[str], taken_away: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """Every file at or below `start`, ignored or behind a link, and the tools' caches that were passed over.
+
+    The caches that are `named` are entered, and the folders that the patterns `taken_away` match are not.
+    """
+    if start and not (root / start).is_dir():
+        return [start], []
+    files: list[str] = []
+    caches: list[str] = []
+    followed: set[str] = set()
+    waiting = [f"{start.rstrip('/')}/" if start else ""]
+    for prefix in waiting:
+        entries = _entries(os.path.join(root, prefix))
+        if not (prefix is waiting[0] or named or _MARKS_OF_A_CACHE.isdisjoint(entries)):
+            caches.append(prefix[:-1])
+            continue
+        for name, entry in entries.items():
+            path = prefix + name
+            if (name in TOOL_CACHES and name not in named) or name.endswith(_LITTER):
+                caches += [] if name in _NEVER_SOURCE else [path]
+            elif entry.is_file(follow_symlinks=False):
+                files.append(path)
+            elif name == "target" and _is_build_target(os.path.join(root, prefix)):
+                caches.append(path)
+            elif not any(globs.select([f"{path}/"], pattern, any_depth=True) for pattern in taken_away):
+                files += [path] if entry.is_symlink() else []
+                waiting += [f"{path}/"] if _leads_on(entry, root, followed) else []
+    return files, caches
+
+
+def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as found:
+            return {entry.name: entry for entry in found}
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return {}
+
+
+def _leads_on(entry: os.DirEntry[str], root: Path, followed: set[str]) -> bool:
+    """Each link is followed once, and not up to the project or above it, so that no circle is endless."""
+    if not entry.is_symlink():
+        return entry.is_dir()
+    link = os.path.join(os.path.realpath(os.path.dirname(entry.path)), entry.name)
+    if link in followed or not os.path.isdir(link) or root.resolve().is_relative_to(os.path.realpath(link)):
+        return False
+    followed.add(link)
+    return True
 
 
 def files_on_disk(root: Path, pattern: str, *, deep: bool = True, caches: bool = False) -> list[str]:
@@ -50,25 +112,18 @@ def _is_build_target(parent: str) -> bool:
 
 def _ask_git(folder: str) -> list[str]:
     excluded = [f"--exclude={name}/" for name in TOOL_CACHES]
-    # A hook's variables name its own repository by a relative path, which is wrong from here.
-    env = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
-    }
-    command = ["git", "ls-files", "-z", "--stage", "--others", "--exclude-standard", "-t", *excluded]
-    try:
-        answer = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return []
+    answer = git.ask(folder, "ls-files", "-z", "--stage", "--others", "--exclude-standard", "-t", *excluded)
+    if answer is None:  # git is missing, or refuses a checkout that another user owns
+        return list(_walk_unignored(folder, "", []))
     paths: dict[str, None] = {}
-    for entry in os.fsdecode(answer.stdout).split("\0")[:-1]:
+    for entry in os.fsdecode(answer).split("\0")[:-1]:
         untracked = entry[0] == "?"
         path = entry[2:] if untracked else entry[entry.index("\t") + 1 :]
         if entry[-1] == "/" or (not untracked and entry.startswith("160000", 2)):
             inner = path.rstrip("/")  # a submodule, or a repository inside this one
-            if os.path.exists(f"{folder}/{inner}/.git"):
-                paths.update(dict.fromkeys(f"{inner}/{name}" for name in _ask_git(f"{folder}/{inner}")))
+            full = f"{folder}/{inner}"
+            names = _ask_git(full) if os.path.exists(f"{full}/.git") else _walk_unignored(full, "", [])
+            paths.update(dict.fromkeys(f"{inner}/{name}" for name in names))
         elif not (untracked and _in_build_target(folder, path)):
             paths[path] = None
     return list(paths)
@@ -84,16 +139,13 @@ _Rule = Callable[[str], bool | None]
 
 
 def _walk_unignored(root: str, prefix: str, rules: list[_Rule]) -> Iterator[str]:
-    try:
-        entries = list(os.scandir(f"{root}/{prefix}"))
-    except (FileNotFoundError, PermissionError):
-        return
-    if any(entry.name == ".gitignore" and entry.is_file() for entry in entries):
+    entries = _entries(f"{root}/{prefix}")
+    if ".gitignore" in entries and entries[".gitignore"].is_file():
         rules = [_read_rule(root, prefix), *rules]
-    for entry in entries:
+    for entry in entries.values():
         is_folder = entry.is_dir(follow_symlinks=False)
         path = f"{prefix}{entry.name}/" if is_folder else prefix + entry.name
-        if rules and _ignored(path, rules):
+        if entry.name == ".git" or (rules and _ignored(path, rules)):
             continue
         if not is_folder:
             yield path

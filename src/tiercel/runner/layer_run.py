@@ -1,6 +1,6 @@
 """One layer's part in a run: a cache hit, or a command and the receipt that it earns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,21 +8,21 @@ from msgspec import Struct, structs, to_builtins
 
 from tiercel.core.errors import Unproven
 from tiercel.core.evidence import Evidence
-from tiercel.core.secrets import mask
+from tiercel.core.hashes import differing, digest_of, hashes_of, time_on_disk
+from tiercel.core.secrets import mask_name
 from tiercel.core.shards import Shard, Share
-from tiercel.core.tree import Tree, describe_changes, digest, hashes_of
 from tiercel.core.verdicts import LayerResult, Verdict
-from tiercel.runner import fingerprint
-from tiercel.runner.plan import Plan
-from tiercel.runner.receipts import Receipt, Receipts, ShardRecord, Terms
-from tiercel.runner.tools import ToolVersions
-from tiercel.runner.verify import HEALED, artifact_hashes, as_cached, changed_products
+from tiercel.runner.cache import reads
+from tiercel.runner.cache.fingerprint import Fingerprints
+from tiercel.runner.cache.receipts import Receipt, Receipts, ShardRecord, Terms
+from tiercel.runner.cache.verify import HEALED, artifact_hashes, as_cached, why_outdated
+from tiercel.runner.roster import with_lost_tests
 
 if TYPE_CHECKING:
+    from tiercel.runner.cache.aftermath import Aftermath
     from tiercel.runner.execution import Execution
 
 _MOST_CHANGED = 200
-_MEND = 'If a layer writes such files, name them in its "outputs" or in .gitignore.'
 
 
 class Options(Struct, frozen=True):
@@ -36,17 +36,20 @@ class Options(Struct, frozen=True):
 class LayerRun:
     """`examine` comes first. Then `cached` gives its result, or else `begin` and `conclude` do."""
 
-    def __init__(self, plan: Plan, tree: Tree, name: str, options: Options, run: Path) -> None:
-        self._plan = plan
-        self._tree = tree
+    def __init__(self, prints: Fingerprints, name: str, options: Options, run: Path) -> None:
+        self._prints = prints
+        self._plan = prints.plan
+        self._tree = prints.tree
         self._name = name
         self._options = options
         self._run = run
-        self._layer = plan.layers[name]
+        self._layer = self._plan.layers[name]
         self._shard = options.shard if self._layer.pytest is not None else None
-        self._receipts = Receipts(plan.config.root, name)
+        self._receipts = Receipts(self._plan.config.root, name)
         self._terms: Terms | None = None
-        self.key = ""
+        self._sources: set[str] = set()
+        self._changed: list[str] = []
+        self._circumstances: str | None = None
         self.execution: Execution | None = None
 
     @property
@@ -59,28 +62,28 @@ class LayerRun:
             return "it ran with arguments"
         return f'it is only shard {self._shard}; "tiercel merge" gives one' if self._shard else ""
 
-    def examine(self, keys: Mapping[str, str], tools: ToolVersions) -> None:
-        """Note all that its verdict will rest on. `keys` are those of its prerequisites."""
-        self._before = fingerprint.take(self._plan, self._tree, self._name, keys)
-        self.key = self._before.basis.key
+    def examine(self) -> None:
+        """Note all that its verdict will rest on."""
+        self._before = self._prints.take(self._name)
         if self._before.problem:
             raise Unproven(self._before.problem)
-        self._tools = tools.of(self._name)
+        if self._options.shard:
+            self._sources.add(self._prints.sources(self._before))
 
     def cached(self) -> LayerResult | None:
         if not self._options.cache or self._layer.inputs is None or self._why_partial:
             return None
-        receipt = self._receipts.find(self.key, self._plan.wanted_gates)
+        receipt = self._receipts.find(self._before.basis.key, self._plan.wanted_gates)
         if (
             receipt is None
             or receipt.result.verdict is not Verdict.PASSED
             or receipt.terms.live
-            or receipt.terms.tools != self._tools
-            or changed_products(self._plan, self._tree, receipt)
+            or receipt.terms.healed
+            or why_outdated(self._prints, receipt)
         ):
             return None
         self._terms = receipt.terms
-        return as_cached(receipt)
+        return as_cached(self._plan, receipt)
 
     def begin(self, echo: Callable[[bytes], None]) -> "Execution":
         """Its command, ready to run."""
@@ -88,51 +91,66 @@ class LayerRun:
 
         arguments = [*self._options.arguments.get(self._name, ())]
         arguments += [f"--tiercel-shard={self._shard}"] if self._shard else []
-        now, last = hashes_of(self._before.files), self._receipts.latest()
-        self._changed = sorted({path for path, _ in now.items() ^ last[1].items()}) if last else []
-        self._withdrawn = [] if self._why_partial else self._receipts.withdraw(self.key)
+        if last := self._receipts.latest():
+            terms = last[0].terms
+            now = hashes_of(self._before.files) | reads.state_of(terms.reads, self._prints, self._name)
+            self._changed = list(filter(reads.is_in_the_project, differing(last[1] | terms.read_hashes, now)))
+        self._withdrawn = [] if self._why_partial else self._receipts.withdraw(self._before.basis.key)
         evidence = Evidence.at(self._run).child(self._name)
+        self._started = time_on_disk(self._run)
         self.execution = Execution(self._plan, self._name, arguments, evidence, echo)
         return self.execution
 
     def conclude(self, result: LayerResult) -> LayerResult:
-        """Hold the finished command against the tree as it is now, and write the receipt that it earned."""
+        """Compare the tree with what the command ran on, and write the receipt that it earned."""
+        from tiercel.runner.cache.aftermath import Aftermath
+
         assert self.execution
-        result, holds = self._check_tree(result)
-        result = result.masked()
-        if self.execution.healed:
-            result = result.noted(HEALED)
-        if holds and not self.execution.cancelled:
-            self._terms = Terms(
-                self._before.basis,
-                self._tools,
-                self._plan.gates.open,
-                self.execution.live,
-                hashes_of(self._tree.outputs(self._layer.outputs)),
-                artifact_hashes(self._plan, self._tree, self.execution.artifacts),
-                self.execution.healed,
-            )
+        aftermath = Aftermath(self._prints, self._name, self._before, self.execution.reads, self._started)
+        after = aftermath.after
+        if aftermath.doubt:
+            result = _doubted(result, aftermath.doubt)
+        elif aftermath.why_no_receipt:
+            result = result.noted(f"no receipt, since {aftermath.why_no_receipt}")
+        elif not self.execution.cancelled:
+            self._note_terms(self.execution, aftermath)
+        if missing := self._missing_output():
+            result = _doubted(result, f'its output "{missing}" is missing')
+        result = (result.noted(HEALED) if self.execution.healed else result).masked()
+        if self._options.shard:
+            self._sources.add(self._prints.sources(after))
+        if result.verdict is Verdict.FAILED:
+            self._receipts.cancel_passes(self._before.basis)
         if self._why_partial:
-            if result.verdict is Verdict.FAILED:
-                self._receipts.withdraw(self.key)
             return result.noted(f"no receipt, since {self._why_partial}")
+        result = with_lost_tests(self._plan.config.root, result)
         if self._terms:
-            self._receipts.write(Receipt(self._run.name, self._terms, result), self._before, self._withdrawn)
+            earlier = [one for one in self._withdrawn if one.terms.basis == after.basis]
+            self._receipts.write(Receipt(self._run.name, self._terms, result), after, earlier)
         return result
 
-    def _check_tree(self, result: LayerResult) -> tuple[LayerResult, bool]:
-        """The result that stands, and whether it may have a receipt."""
-        files, built, _ = fingerprint.files_of(self._plan, self._tree, self._name)
-        before, after = self._before.files, files | built
-        changes = describe_changes(before, after) if after != before else ""
-        if changes and self._layer.inputs is None and before.items() <= after.items():
-            return result.noted(f"no receipt, since {changes} during the run. {_MEND}"), False
-        if changes:
-            return _doubted(result, f"inputs changed during the run: {changes}\n{_MEND}"), False
-        for pattern in () if self._why_partial else self._layer.outputs:
-            if not pattern.startswith("!") and not self._tree.outputs([pattern]):
-                return _doubted(result, f'its output "{pattern}" is missing'), True
-        return result, True
+    def _note_terms(self, execution: "Execution", aftermath: "Aftermath") -> None:
+        basis, gates = aftermath.after.basis, self._plan.gates.open
+        read = reads.state_of(aftermath.reads, self._prints, self._name)
+        self._terms = Terms(
+            basis,
+            gates,
+            execution.live,
+            hashes_of(self._tree.outputs(self._layer.outputs)),
+            artifact_hashes(self._plan, self._tree, execution.artifacts),
+            execution.healed,
+            aftermath.reads,
+            read,
+        )
+        own = aftermath.without_byproducts(hashes_of(aftermath.after.files) | read)
+        files = sorted(item for item in own.items() if reads.is_in_the_project(item[0]))
+        self._circumstances = digest_of(
+            [structs.replace(basis, files="", built="").key, files, sorted(gates)]
+        )
+
+    def _missing_output(self) -> str:
+        wanted = () if self._why_partial else self._layer.outputs
+        return next((one for one in wanted if one[:1] != "!" and not self._tree.outputs([one])), "")
 
     def facts(self) -> dict[str, object]:
         """Its further JSON fields: its place in the run, and what the history and `merge` need."""
@@ -143,11 +161,12 @@ class LayerRun:
             "partial": bool(self._why_partial),
         }
         if self.execution:
-            facts["changed"] = [mask(path) for path in self._changed[:_MOST_CHANGED]]
-            circumstances = repr((self.key, sorted(self._tools.items()), sorted(gates)))
-            facts["inputs"] = digest(circumstances.encode()) if self._terms else None
+            facts["changed"] = [mask_name(path) for path in self._changed[:_MOST_CHANGED]]
+            facts["inputs"] = self._circumstances
         if shard := self._options.shard:
-            facts["shard"] = to_builtins(ShardRecord(shard, self._terms, self.share), order="deterministic")
+            terms = self._terms and self._terms.portable(self._tree)
+            record = ShardRecord(shard, terms, self.share, tuple(sorted(self._sources)))
+            facts["shard"] = to_builtins(record, order="deterministic")
         return facts
 
 

@@ -2,20 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 from msgspec import structs
 
 from tiercel.core.config import Config
 from tiercel.core.errors import UsageError
+from tiercel.core.hashes import hashes_of
 from tiercel.core.records import convert
 from tiercel.core.shards import hash_of
 from tiercel.core.tree import Tree
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count, judge
-from tiercel.runner import fingerprint
+from tiercel.runner.cache import reads
+from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
+from tiercel.runner.cache.receipts import Receipt, Receipts, ShardRecord, Terms
 from tiercel.runner.plan import Plan
-from tiercel.runner.receipts import Receipt, Receipts, ShardRecord, Terms
 from tiercel.runner.recording import Recorder
+from tiercel.runner.roster import with_lost_tests
 
 _WORST_FIRST = (Verdict.FAILED, Verdict.UNPROVEN, Verdict.PASSED, Verdict.SKIPPED)
 Part = tuple[ShardRecord, LayerResult]
@@ -73,9 +78,8 @@ class Merge:
         """Why these parts do not add up to the whole layer."""
         if len(parts) < self._count:
             return f"{count(self._count - len(parts), 'shard')} of {self._count} did not report it"
-        if (
-            len({(terms.basis.config, terms.basis.files) for record, _ in parts if (terms := record.terms)})
-            > 1
+        if not _are_of_one_tree(
+            [record for record, layer in parts if record.share or layer.verdict is Verdict.PASSED]
         ):
             return "the shards ran on different files or config"
         shares = [record.share for record, _ in parts if record.share]
@@ -96,38 +100,61 @@ class Merge:
         """Write the history, and the receipt of each layer that all shards ran on the files that are here."""
         known = [name for name in self._results if name in config.layers]
         plan = Plan(config, known)
-        keys: dict[str, str] = {}
+        prints = Fingerprints(plan, tree)
+        matched: set[str] = set()
         with closing(Recorder(config.root, run.name)) as recorder:
-            for name in plan.layers:
-                here = fingerprint.take(plan, tree, name, keys)
-                keys[name] = here.basis.key
+            for name, layer in plan.layers.items():
+                here = prints.take(name)
                 if name not in known:
                     continue
-                result, terms = self._results[name], self._terms(name)
-                if terms and terms.basis == here.basis:
+                result = with_lost_tests(config.root, self._results[name])
+                if matched.issuperset(layer.needs) and (terms := self._terms_here(prints, name, here)):
+                    matched.add(name)
                     receipts = Receipts(config.root, name)
-                    receipts.write(Receipt(run.name, terms, result), here, receipts.withdraw(keys[name]))
+                    receipts.write(Receipt(run.name, terms, result), here, receipts.withdraw(here.basis.key))
                 elif result.verdict is Verdict.PASSED:
                     result = result.noted("no receipt: not every shard earned one on the files that are here")
                 self._results[name] = result if result.cached else recorder.add(result)
 
-    def _terms(self, name: str) -> Terms | None:
-        parts = self._parts[name]
-        if not any(record.share for record, _ in parts):
-            return parts[0][0].terms
-        each = [record.terms for record, _ in parts if record.terms]
-        if len(each) < len(parts) or any(terms.basis != each[0].basis for terms in each):
+    def _terms_here(self, prints: Fingerprints, name: str, here: Fingerprint) -> Terms | None:
+        """What the shards proved, if it is about these files. Their toolchains were their own."""
+        records = [record for record, _ in self._parts[name]]
+        records = records if any(record.share for record in records) else records[:1]
+        each = [record.terms for record in records if record.terms]
+        sources, basis = prints.sources(here), here.basis
+        if here.problem or len(each) < len(records) or any(sources not in one.sources for one in records):
             return None
-        gates = frozenset.intersection(*(terms.gates for terms in each))
+        all_reads = reduce(or_, (terms.reads for terms in each))
+        read = reads.state_of(all_reads, prints, name)
+        known = read | hashes_of(here.files)
+        if any(
+            (terms.basis.built, terms.basis.variables) != (basis.built, basis.variables)
+            or not terms.read_hashes.items() <= known.items()
+            for terms in each
+        ) or (read.keys() & set(prints.tree.paths)).difference(
+            here.files, *(one.read_hashes for one in each)
+        ):
+            return None
         return structs.replace(
             each[0],
-            gates=gates,
-            live=any(terms.live for terms in each),
+            basis=basis,
+            gates=frozenset.intersection(*(terms.gates for terms in each)),
+            # With other programs or ignored files than these, it verifies, and is no hit.
+            live=any(terms.live or terms.basis != basis for terms in each),
             healed=any(terms.healed for terms in each),
+            reads=all_reads,
+            read_hashes=read,
         )
 
     def report(self) -> Report:
         return Report(tuple(self._results.values()), tuple(dict.fromkeys(self._doubts)))
+
+
+def _are_of_one_tree(records: Sequence[ShardRecord]) -> bool:
+    """Shards that ran in turn in one folder agree by the state that one left and the next found."""
+    read = {item for record in records if record.terms for item in record.terms.read_hashes.items()}
+    shared = [set(record.sources) for record in records]
+    return len(dict(read)) == len(read) and (not shared or bool(set.intersection(*shared)))
 
 
 def _parts_of(file: str, report: Report) -> list[Part]:

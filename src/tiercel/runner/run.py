@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec import structs
 
+from tiercel.core import git
 from tiercel.core.errors import Unproven
 from tiercel.core.evidence import new_run_folder
 from tiercel.core.tree import Tree
 from tiercel.core.verdicts import LayerResult, Report, Verdict
+from tiercel.runner.cache.fingerprint import Fingerprints
 from tiercel.runner.layer_run import LayerRun, Options
 from tiercel.runner.plan import Plan
 from tiercel.runner.remarks import remarks
 from tiercel.runner.schedule import Schedule
-from tiercel.runner.tools import ToolVersions
 
 if TYPE_CHECKING:
     from tiercel.runner.execution import Execution
@@ -34,18 +35,23 @@ class Run:
         self._plan = plan
         self._tree = tree
         self._observer = observer
-        self._schedule = Schedule(plan.layers, options.jobs)
-        self._tools = ToolVersions(plan)
+        prints = Fingerprints(plan, tree)
+        after = {
+            name: [one for one in prints.order.builders_before(name) if one in plan.layers]
+            for name in plan.layers
+        }
+        self._schedule = Schedule(plan.layers, options.jobs, after)
         self._results: dict[str, LayerResult] = {}
         self._events: SimpleQueue[LayerResult | BaseException | None] = SimpleQueue()
         self._cleanup = ExitStack()
         self.interrupted = False
         self.folder = new_run_folder(plan.config.root)
-        self._layers = {name: LayerRun(plan, tree, name, options, self.folder) for name in plan.layers}
+        self._layers = {name: LayerRun(prints, name, options, self.folder) for name in plan.layers}
 
     def interrupt(self) -> None:
         """Safe in a signal handler."""
         self.interrupted = True
+        git.interrupt()
         self._events.put(None)
 
     def execute(self) -> Report:
@@ -61,7 +67,7 @@ class Run:
                             execution.cancel()
                 else:
                     self._tree.refresh()
-                    self._finish(self._layers[event.name].conclude(event))
+                    self._finish(self._concluded(event))
                     self._start_what_can()
             self._tree.save_cache()
         closed = self._plan.gates.why_closed(sorted(self._plan.gates.required))
@@ -86,7 +92,7 @@ class Run:
     def _start(self, name: str) -> LayerResult | None:
         """Start the layer's command, or give its result without one."""
         layer = self._layers[name]
-        layer.examine({need: self._layers[need].key for need in self._plan.layers[name].needs}, self._tools)
+        layer.examine()
         if self.interrupted:
             return self._plan.result(name, Verdict.SKIPPED, "interrupted")
         if result := layer.cached():
@@ -95,6 +101,13 @@ class Run:
         self._observer.started(name)
         threading.Thread(target=self._work, args=(execution,), name=f"tiercel-{name}", daemon=True).start()
         return None
+
+    def _concluded(self, result: LayerResult) -> LayerResult:
+        try:
+            return self._layers[result.name].conclude(result)
+        except Unproven as error:  # git did not answer
+            verdict = Verdict.FAILED if result.verdict is Verdict.FAILED else Verdict.UNPROVEN
+            return structs.replace(result, verdict=verdict, reason=f"{error}\n{result.reason}").masked()
 
     def _work(self, execution: "Execution") -> None:
         try:

@@ -4,14 +4,23 @@ A layer is waiting, then running, then done. It leaves `waiting` only when all t
 its lock is free and there is room. Whether those prerequisites passed is the plan's question.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from tiercel.core.config.tables import Layer
 
 
 class Schedule:
-    def __init__(self, layers: Mapping[str, Layer], jobs: int | None = None) -> None:
+    def __init__(
+        self,
+        layers: Mapping[str, Layer],
+        jobs: int | None = None,
+        after: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        """`after` has further layers for each to wait for."""
         self._layers = layers
+        self._waits = {
+            name: {*layer.needs, *(after[name] if after else ())} for name, layer in layers.items()
+        }
         self._jobs = jobs or len(layers)
         self._done: set[str] = set()
         self.waiting = list(layers)
@@ -22,7 +31,7 @@ class Schedule:
             return None
         held = {self._layers[name].lock for name in self.running} - {None}
         for name in self.waiting:
-            if self._done.issuperset(self._layers[name].needs) and self._layers[name].lock not in held:
+            if self._waits[name] <= self._done and self._layers[name].lock not in held:
                 self.waiting.remove(name)
                 self.running.add(name)
                 return name

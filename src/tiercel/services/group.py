@@ -1,6 +1,7 @@
 """The services of one layer, one pytest process or one command: each starts on first use."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -107,6 +108,7 @@ class ServiceGroup:
                 hint = suggest(name, self._config.services)
                 raise UsageError(f'There is no service "{name}". {hint} See [service.NAME] in tiercel.toml.')
             table = self._config.services[name]
+            sys.audit("tiercel.service", name)  # the pytest probe counts its inputs as the layer's
             with self._admitting(name):
                 found = self._join(name, table) if table.run is None else self._borrow(name)
             return self._add(found) if found else self.start(name, table)

@@ -13,9 +13,10 @@ from tiercel.core.config.model import in_order_of_need
 from tiercel.core.config.tables import first_words
 from tiercel.core.errors import Unproven
 from tiercel.core.evidence import STORE
+from tiercel.core.hashes import describe_changes, digest, hashes_of
 from tiercel.core.placeholders import Values, fill, names_in, project_values
 from tiercel.core.process import find_program
-from tiercel.core.tree import Tree, describe_changes, digest, hashes_of
+from tiercel.core.tree import Tree
 from tiercel.core.verdicts import LayerResult, Verdict
 from tiercel.services import probes
 from tiercel.services.group import UP_FILE
@@ -56,16 +57,17 @@ def _own_basis(config: Config, name: str, tree: Tree) -> dict[str, str]:
     values = project_values(config.root)
     filled = [fill(f"{{{one}}}", values) for one in names_in(table) if one in values]
     if table.inputs or table.host:
-        files = tree.inputs([*table.inputs, *table.upload])[0]
+        files = tree.matching(table.inputs)[0] | tree.inputs(table.upload)[0]
     else:  # any file may be its code, but for the tests
         tests = [f"!./{target}" for target in _test_targets(config)]
         built = [pattern for layer in config.layers.values() for pattern in layer.outputs]
-        files = tree.inputs(["**", "!./tiercel.toml", *tests])[0] | tree.outputs(built)
+        every = tree.everything()
+        code = globs.select_all(sorted(every), ["**", "!./tiercel.toml", *tests])
+        files = {path: every[path] for path in code} | tree.outputs(built)
     cwd = config.root / (table.cwd or ".")
     for word in (fill(word, values) for word in first_words(table.run) if not table.host):
         program = find_program(word, cwd, environment.inherited()) or cwd / word
         files |= tree.snapshot([os.path.relpath(program, config.root)])
-    files |= tree.behind_links(files)
     return {f"[service.{name}]": digest(msgspec.json.encode([table, filled])), **hashes_of(files)}
 
 

@@ -1,1 +1,147 @@
-"""Notes which files pytest imported or read."""
+"""Notes what pytest imported, read and listed, so that the cache can tell when a rerun would see the same."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from typing import Any
+
+import pytest
+
+_STANDARD = os.path.dirname(os.__file__) + os.sep
+_MACHINERY = {"_pytest", "pytest", "pluggy", "xdist", "execnet", "tiercel", "tiercel_probe", "coverage"}
+_REPLACES = os.O_TRUNC | os.O_EXCL | os.O_WRONLY
+
+
+class _Watch:
+    def __init__(self) -> None:
+        self.read: set[str] = set()
+        self.written: set[str] = set()
+        self.listed: set[str] = set()
+        self.imports: set[str] = set()
+        self.searched: set[str] = set()
+        """The folders in which Python looked for modules."""
+        self.services: set[str] = set()
+        self.test_files: set[str] = set()
+        self.handlers: dict[str, Any] = {
+            "open": self._opened,
+            "sqlite3.connect": lambda path: self._opened(path, None, 0),
+            "os.rename": lambda _, target, *__: self.written.add(_absolute(target)),
+            "os.listdir": self._listed,
+            "os.scandir": self._listed,
+            "import": lambda name, *_: self.imports.add(name.rpartition(".")[2]),
+            "subprocess.Popen": self._started,
+            "tiercel.service": self.services.add,
+        }
+
+    def _opened(self, path: object, _: object, flags: int) -> None:
+        name = _absolute(path)
+        if flags & _REPLACES:
+            self.written.add(name)
+        elif name not in self.written:
+            self.read.add(name)
+
+    def _listed(self, path: object) -> None:
+        """pytest and Python list folders in search of tests and modules, and nothing else there matters."""
+        frame: Any = sys._getframe(2)
+        while frame:
+            package, file = frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename
+            if "importlib" in package:
+                self.searched.add(_absolute(path or "."))
+            if "importlib" in package or package in _MACHINERY or package == "shutil":
+                return
+            if not file.startswith((_STANDARD, "<")) or "-packages" in file:
+                self.listed.add(_absolute(path or "."))
+                return
+            frame = frame.f_back
+
+    def _started(self, _: object, arguments: Any, cwd: Any, __: object) -> None:
+        """What a child reads cannot be seen from here, but the script that it is given can."""
+        words = [arguments] if isinstance(arguments, (str, bytes, os.PathLike)) else list(arguments)
+        for word in map(os.fsdecode, words):
+            for part in {word, *(part.strip("'\";") for part in word.split()[:200])}:
+                path = _absolute(os.path.join(os.fsdecode(cwd or ""), part))
+                if path not in self.written and os.path.isfile(path):
+                    self.read.add(path)
+
+
+def _absolute(path: Any) -> str:
+    return "" if isinstance(path, int) else os.path.abspath(os.fsdecode(path))
+
+
+def _start_watching() -> _Watch:
+    watch = _Watch()
+    find = watch.handlers.get
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        handler = find(event)
+        if handler:
+            try:  # noqa: SIM105 (this runs for every file that is opened)
+                handler(*arguments)
+            except Exception:  # the call itself will say what is wrong with its arguments
+                pass
+
+    sys.addaudithook(hear)
+    return watch
+
+
+_NOTES = os.environ.get("TIERCEL_NOTES", "")
+_watch = _start_watching()
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    _watch.test_files.add(item.nodeid.partition("::")[0])
+
+
+def _module_files() -> tuple[list[str], tuple[str, ...]]:
+    """Those of the imported modules, and the folders of pytest itself and of Tiercel."""
+    files, machinery = [], []
+    for name, module in list(sys.modules.items()):
+        try:
+            file = object.__getattribute__(module, "__dict__").get("__file__")  # a lazy module stays lazy
+        except AttributeError:
+            continue
+        if isinstance(file, str):
+            files.append(os.path.abspath(file))
+            if name in _MACHINERY:
+                machinery.append(os.path.dirname(files[-1]) + os.sep)
+    return files, tuple(machinery)
+
+
+def _source_of(path: str) -> str:
+    """Python opens only the bytecode of a module that it has compiled before."""
+    folder, name = os.path.split(path)
+    if os.path.basename(folder) == "__pycache__":
+        return os.path.join(os.path.dirname(folder), name.partition(".")[0] + ".py")
+    return path
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config: Any) -> None:
+    if not os.path.isdir(_NOTES):
+        return
+    modules, machinery = _module_files()
+    here, project = str(config.invocation_params.dir), os.path.join(str(config.rootpath), "")
+
+    def matters(path: str) -> bool:
+        if path.startswith(machinery):  # unless it is what is being tested
+            return path.startswith(project) and "-packages" not in path
+        return bool(path) and (not path.startswith(_STANDARD) or "-packages" in path)
+
+    opened = {_source_of(path) for path in list(_watch.read)} | {str(config.inipath or "")}
+    other_kinds = {os.path.splitext(file)[1] for file in _watch.test_files} - {".py", ""}
+    names = ["*.py"] if config.getoption("doctestmodules", False) else config.getini("python_files")
+    note = {
+        "modules": sorted(filter(matters, set(modules))),
+        "read": sorted(filter(matters, opened)),
+        "written": list(_watch.written),
+        "listed": sorted(filter(matters, list(_watch.listed))),
+        "searched": sorted(filter(matters, list(_watch.searched))),
+        "imports": sorted(_watch.imports),
+        "services": sorted(_watch.services),
+        "targets": [os.path.abspath(os.path.join(here, str(one).partition("::")[0])) for one in config.args],
+        "test_names": [*names, "conftest.py", *(f"*{kind}" for kind in sorted(other_kinds))],
+    }
+    with open(os.path.join(_NOTES, f"reads-{os.getpid()}-{id(config)}"), "w") as file:
+        json.dump(note, file)

@@ -13,10 +13,12 @@ import msgspec
 from tiercel.core.evidence import STORE
 from tiercel.core.files import safe_name, write_atomically
 from tiercel.core.shards import Shard, Share
+from tiercel.core.tree import Tree
 from tiercel.core.verdicts import LayerResult, Verdict
-from tiercel.runner.fingerprint import Basis, Fingerprint, manifest, read_manifest
+from tiercel.runner.cache.fingerprint import Basis, Fingerprint, manifest, read_manifest
+from tiercel.runner.cache.reads import Reads
 
-FORMAT = 1
+FORMAT = 2
 KEPT_PER_LAYER = 10
 
 
@@ -24,8 +26,6 @@ class Terms(msgspec.Struct, frozen=True):
     """What a verdict holds for."""
 
     basis: Basis
-    tools: dict[str, str]
-    """Hashes of the versions of the tools that the layer and its prerequisites declare."""
     gates: frozenset[str]
     """Those that were open."""
     live: bool
@@ -35,6 +35,15 @@ class Terms(msgspec.Struct, frozen=True):
     """The hashes of the files of each artifact that it checked."""
     healed: bool
     """A selector healed, so the tests as they are written have not passed."""
+    reads: Reads = Reads()
+    read_hashes: dict[str, str] = {}
+    """The state in which the run left `reads`."""
+
+    def portable(self, tree: Tree) -> "Terms":
+        """For a shard's report: of what was read, only what every checkout has."""
+        own = set(tree.paths)
+        hashes = {path: state for path, state in self.read_hashes.items() if path in own}
+        return msgspec.structs.replace(self, reads=self.reads.in_the_project(), read_hashes=hashes)
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -50,6 +59,8 @@ class ShardRecord(msgspec.Struct, frozen=True):
     terms: Terms | None
     share: Share | None
     """None if the layer was not split."""
+    sources: tuple[str, ...] = ()
+    """Hashes of its config and of the project's files that it ran on, before the run and after it."""
 
 
 class _File(msgspec.Struct, frozen=True):
@@ -68,7 +79,7 @@ class Receipts:
             stored = msgspec.json.decode((self._folder / f"{key}.json").read_bytes(), type=_File)
         except (OSError, ValueError, msgspec.MsgspecError):
             return []  # what cannot be read proves nothing, and the layer runs again
-        return stored.receipts if stored.format == FORMAT else []
+        return stored.receipts if stored.format <= FORMAT else []
 
     def find(self, key: str, gates: Set[str]) -> Receipt | None:
         """The newest one made with at least these gates open. A failure speaks for any gates."""
@@ -84,6 +95,19 @@ class Receipts:
         earlier = self.read(key)
         (self._folder / f"{key}.json").unlink(missing_ok=True)
         return earlier
+
+    def cancel_passes(self, basis: Basis) -> None:
+        """After a failure on these files. Whether another variable or program was the cause is not known."""
+        for key in self._keys_newest_first():
+            for one in self.read(key)[:1]:
+                theirs = one.terms.basis
+                is_alike = (theirs.config, theirs.files, theirs.built) == (
+                    basis.config,
+                    basis.files,
+                    basis.built,
+                )
+                if is_alike and one.result.verdict is Verdict.PASSED:
+                    self.withdraw(key)
 
     def write(self, receipt: Receipt, fingerprint: Fingerprint, earlier: list[Receipt]) -> None:
         kept = [

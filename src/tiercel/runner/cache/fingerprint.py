@@ -1,0 +1,146 @@
+"""Everything that a layer's verdict rests on, and the key that sums it up."""
+
+import os
+from collections.abc import Iterable
+
+import msgspec
+
+from tiercel import __version__
+from tiercel.core import globs
+from tiercel.core.config.tables import Layer
+from tiercel.core.errors import Unproven
+from tiercel.core.hashes import Snapshot, digest, digest_of
+from tiercel.core.placeholders import fill, names_in, project_values
+from tiercel.core.tree import Tree
+from tiercel.runner.cache.implicit import Implicit
+from tiercel.runner.cache.order import Order
+from tiercel.runner.cache.tools import ToolVersions
+from tiercel.runner.plan import Plan
+
+
+class Basis(msgspec.Struct, frozen=True):
+    """Hashes only: a variable's value may be a secret."""
+
+    config: str
+    files: str
+    built: str
+    """Its prerequisites' outputs."""
+    variables: dict[str, str]
+    needs: dict[str, str]
+    toolchain: dict[str, str] = {}
+    """The programs and packages of this machine, and what its `tools` print."""
+
+    @property
+    def key(self) -> str:
+        return digest(msgspec.json.encode(self, order="deterministic"))
+
+
+class Fingerprint(msgspec.Struct, frozen=True):
+    basis: Basis
+    files: Snapshot
+    """All its inputs: those of the next three fields."""
+    named: Snapshot
+    """What its patterns match, or else the tree."""
+    built: Snapshot
+    implicit: Implicit
+    problem: str = ""
+    """Why no verdict could rest on it."""
+
+
+def manifest(files: Snapshot) -> bytes:
+    return os.fsencode("".join([f"{path}\0{files[path][0]}\0" for path in sorted(files)]))
+
+
+def read_manifest(data: bytes) -> dict[str, str]:
+    fields = os.fsdecode(data).split("\0")
+    return dict(zip(fields[::2], fields[1::2], strict=False))
+
+
+class Fingerprints:
+    """Takes those of a plan's layers, each after those of its prerequisites."""
+
+    def __init__(self, plan: Plan, tree: Tree) -> None:
+        self.plan = plan
+        self.tree = tree
+        self.order = Order(plan.config, tree)
+        self.keys: dict[str, str] = {}
+        self._tools = ToolVersions(plan.config.root)
+        # A layer's tests may start any service or read any table, so all count but the other layers'.
+        apart = ("layer", "profile", "runs")
+        tables = {title: table for title, table in plan.config.tables() if title.split(".")[0] not in apart}
+        self._tables = msgspec.json.encode([__version__, tables], order="deterministic")
+
+    def take(self, name: str) -> Fingerprint:
+        layer = self.plan.layers[name]
+        implicit = Implicit(self.plan.config, self.tree, layer)
+        named, unmatched = self._named_files(layer)
+        files = named | self.tree.snapshot([*implicit.mentions.files, *implicit.settings()])
+        built: Snapshot = {}
+        for outputs in filter(
+            None, (self.plan.layers[need].outputs for need in self.plan.with_needs(layer.needs))
+        ):
+            built |= self.tree.outputs(outputs)
+        for path in self.not_its_inputs(name, [*files, *built]):
+            files.pop(path, None)
+            built.pop(path, None)
+        versions, no_version = self._tools.of(layer)
+        basis = Basis(
+            config=digest(self._tables + msgspec.json.encode(layer, order="deterministic")),
+            files=digest(manifest(files)),
+            built=digest(manifest(built)),
+            variables={name: digest_of(value) for name, value in self._variables(layer, implicit).items()},
+            needs={need: self.keys[need] for need in layer.needs},
+            toolchain=implicit.toolchain() | versions,
+        )
+        self.keys[name] = basis.key
+        problem = _unmatched_problem(layer, unmatched[0]) if unmatched else no_version
+        return Fingerprint(basis, files | built, named, built, implicit, problem)
+
+    def not_its_inputs(self, name: str, paths: Iterable[str]) -> set[str]:
+        """Its own outputs, which its receipt holds apart, and the untracked outputs of later layers."""
+        own, later = self.plan.layers[name].outputs, self.order.later_outputs(name)
+        ordered = sorted(paths) if own or later else []
+        theirs = self.tree.untracked(path for outputs in later for path in globs.select_all(ordered, outputs))
+        earlier = (self.plan.config.layers[one].outputs for one in self.order.builders_before(name) if theirs)
+        for outputs in earlier:
+            theirs.difference_update(globs.select_all(sorted(theirs), outputs))
+        return theirs.union(globs.select_all(ordered, own))
+
+    def sources(self, taken: Fingerprint) -> str:
+        """A hash that two checkouts of one tree agree on: of the config, and of the project's own files."""
+        own = set(self.tree.paths)
+        files = {
+            path: state for path, state in taken.files.items() if path in own and path not in taken.built
+        }
+        return digest(taken.basis.config.encode() + manifest(files))
+
+    def patterns(self, layer: Layer) -> list[str]:
+        """Its `inputs`, and those of its services."""
+        services = map(self.plan.config.services.__getitem__, self.plan.config.services_of(layer))
+        return [*(layer.inputs or ()), *(pattern for service in services for pattern in service.inputs)]
+
+    def _named_files(self, layer: Layer) -> tuple[Snapshot, list[str]]:
+        files, unmatched = self.tree.matching(self.patterns(layer))
+        if layer.inputs is None:
+            files, unmatched = files | self.tree.everything(), []
+        services = map(self.plan.config.services.__getitem__, self.plan.config.services_of(layer))
+        if uploads := [*layer.upload, *(pattern for service in services for pattern in service.upload)]:
+            files |= self.tree.inputs(uploads)[0]
+        return files, unmatched
+
+    def _variables(self, layer: Layer, implicit: Implicit) -> dict[str, str | None]:
+        config = self.plan.config
+        values = {name: os.environ.get(name) for name in layer.variables} | implicit.variables()
+        found = {f"${name}": value for name, value in values.items()}
+        found |= {f"the quarantine of {entry.test}": "on" for entry in config.quarantine if not entry.ended}
+        tables = [layer, *map(config.services.__getitem__, config.services_of(layer))]
+        used = sorted({f"{{{name}}}" for name in names_in(tables) if name.startswith("git.")})
+        try:
+            return found | {text: fill(text, project_values(config.root)) for text in used}
+        except Unproven:
+            return found  # running the layer will say why
+
+
+def _unmatched_problem(layer: Layer, pattern: str) -> str:
+    where = f'Patterns start at tiercel.toml, not at cwd "{layer.cwd}".' if layer.cwd else "Fix or remove it."
+    return f'the input "{pattern}" matches no file\nThe cache would never see a change there. {where}'

@@ -1,0 +1,141 @@
+"""The inputs that count without being named: files, variables, programs and installed packages."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tiercel.core import environment, git, globs
+from tiercel.core.config import Config
+from tiercel.core.config.tables import Layer
+from tiercel.core.placeholders import fill
+from tiercel.core.tree import Tree
+from tiercel.runner.cache import installed
+from tiercel.runner.cache.ecosystems import ECOSYSTEMS, EVERY_LAYER, NODE, NOT_STEERING, PYTHON, RUST, select
+from tiercel.runner.cache.mentions import Mentions, interpreter_of
+
+
+class Implicit:
+    """One layer's implicit inputs, as they are now."""
+
+    def __init__(self, config: Config, tree: Tree, layer: Layer) -> None:
+        self._config = config
+        self._tree = tree
+        self.layer = layer
+        self.mentions = Mentions(config, tree, layer)
+        names = [
+            *self.mentions.programs,
+            *self.mentions.modules,
+            *map(posixpath.basename, self.mentions.files),
+        ]
+        self.recognised = [one for one in ECOSYSTEMS if select(names, one.programs)]
+        # A command that shows no language, such as a compiled test program, may start any.
+        self._ecosystems = [EVERY_LAYER, *(self.recognised or ECOSYSTEMS)]
+        starts = [globs.fixed_start(pattern) for pattern in layer.inputs or () if pattern[:1] != "!"]
+        places = dict.fromkeys([*self.mentions.folders, *starts])
+        self._folders = list(
+            {one: None for place in places for one in tree.once(_upwards, config.root, place)}
+        )
+
+    def settings(self) -> list[str]:
+        """The lock files, manifests and settings of the folders where the commands work."""
+        tree, wanted = self._tree, " ".join(one.files for one in self._ecosystems)
+        return [path for folder in self._folders for path in tree.once(_present, tree, folder, wanted)]
+
+    def variables(self) -> dict[str, str]:
+        """The values of those that the commands name, or that steer their programs."""
+        steering = self._tree.once(_set_now, " ".join(one.variables for one in self._ecosystems))
+        # A gate decides by its own variables, and its secret is absent where a release is verified.
+        apart = {name for gate in self._config.gates.values() for name in (*gate.env, *gate.secrets)}
+        names = {*steering, *self.mentions.variables} - apart - NOT_STEERING - self.layer.env.keys()
+        return {
+            name: os.environ[name].replace(str(self._config.root), "{root}")
+            for name in names
+            if name in os.environ and not name.startswith("TIERCEL_")
+        }
+
+    def toolchain(self) -> dict[str, str]:
+        """Hashes of the programs and packages that the commands would use on this machine."""
+        if self.layer.host:
+            return {}
+        tree, found = self._tree, dict[str, str]()
+        for name, file in self._programs().items():
+            found[f'the program "{name}"'] = tree.once(installed.program, tree, file, self._path)
+        for site in self.site_folders() if PYTHON in self._ecosystems else ():
+            found[f"the Python packages in {self._shown(site)}"] = tree.once(
+                installed.python_packages, tree, site
+            )
+        for folder in self._folders if NODE in self._ecosystems else ():
+            found[posixpath.normpath(f"{folder}/node_modules")] = tree.once(
+                installed.node_packages, tree, folder
+            )
+        if RUST in self.recognised:
+            found["Rust's toolchain"] = tree.once(installed.rust_toolchains, tree)
+        for name in " ".join(one.home for one in (EVERY_LAYER, *self.recognised)).split():
+            found[f"~/{name}"] = installed.files(tree, [os.path.expanduser(f"~/{name}")])
+        return {name: state for name, state in found.items() if state}
+
+    @property
+    def _path(self) -> str:
+        own = self.layer.env.get("PATH")
+        return fill(own, {"root": str(self._config.root)}) if own else self._tree.once(_inherited_path)
+
+    def _programs(self) -> dict[str, str]:
+        names = [*self.mentions.programs, *(one.runtime for one in self.recognised)]
+        found = {name: self._tree.once(installed.find, name, self._path) for name in names}
+        if "{python}" in found:
+            found["{python}"] = self._python
+        return {name: file for name, file in found.items() if file}
+
+    @property
+    def _python(self) -> str:
+        root = self._config.root
+        return self._tree.once(environment.project_python, root, root / (self.layer.cwd or "."))
+
+    def site_folders(self) -> list[str]:
+        """Where the Pythons that the commands may start keep their packages."""
+        programs = [*self._programs().values(), *map(self._tree.absolute, self.mentions.files)]
+        programs += [self._tree.once(interpreter_of, file) for file in programs]
+        pythons = [
+            file for file in programs if os.path.basename(file).startswith("python") and os.path.isabs(file)
+        ]
+        if not pythons:
+            pythons = [self._python]
+        pythons += [self._tree.absolute(f"{folder}/.venv/bin/python") for folder in self._folders]
+        present = dict.fromkeys(os.path.normpath(python) for python in pythons if os.path.lexists(python))
+        return [
+            site for python in present for site in self._tree.once(installed.site_folders, self._tree, python)
+        ]
+
+    def _shown(self, path: str) -> str:
+        return path.removeprefix(f"{self._config.root}{os.sep}")
+
+
+def _inherited_path() -> str:
+    return environment.inherited()["PATH"]
+
+
+def _set_now(wanted: str) -> list[str]:
+    return select(list(os.environ), wanted)
+
+
+def _upwards(root: Path, place: str) -> list[str]:
+    """A folder and those above it, up to the top of the checkout: a workspace has its lock file there."""
+    top = git.top_of(str(root)) or str(root)
+    folder = Path(os.path.normpath(root / place))
+    return [
+        os.path.relpath(one, root).replace(os.sep, "/")
+        for one in (folder, *folder.parents)
+        if one is folder or one.is_relative_to(top)
+    ]
+
+
+def _present(tree: Tree, folder: str, wanted: str) -> Iterable[str]:
+    names = tree.names_in(folder)
+    return [
+        posixpath.normpath(f"{folder}/{name}") for name in (*select(names, wanted), *_deeper(names, wanted))
+    ]
+
+
+def _deeper(names: list[str], wanted: str) -> Iterator[str]:
+    return (name for name in wanted.split() if "/" in name and name.partition("/")[0] in names)

@@ -1,0 +1,78 @@
+"""Hashes of what is installed: programs, and the packages of Python and Node."""
+
+import os
+import shutil
+from collections.abc import Iterable
+
+from tiercel.core.hashes import digest_of, hashes_of
+from tiercel.core.tree import Tree
+from tiercel.runner.cache.mentions import interpreter_of
+
+_NODE_RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
+
+
+def find(name: str, path: str) -> str | None:
+    """The file that PATH gives for a name."""
+    return shutil.which(name, path=path) if name and "\0" not in name else None
+
+
+def program(tree: Tree, file: str, path: str) -> str:
+    """The hash of a program, and of the interpreter that its first line names."""
+    interpreter = find(interpreter_of(file), path)
+    files = [os.path.realpath(one).replace(os.sep, "/") for one in (file, interpreter) if one]
+    return digest_of(list(hashes_of(tree.snapshot(files)).values()))
+
+
+def files(tree: Tree, paths: Iterable[str]) -> str:
+    """One hash for those of the files that exist; empty if none does."""
+    found = hashes_of(tree.snapshot(paths))
+    return digest_of(list(found.items())) if found else ""
+
+
+def rust_toolchains(tree: Tree) -> str:
+    """Cargo is rustup's stand-in, and stays the same when rustup changes the compiler."""
+    home = os.environ.get("RUSTUP_HOME") or os.path.expanduser("~/.rustup")
+    compilers = [f"{home}/toolchains/{name}/bin/rustc" for name in tree.names_in(f"{home}/toolchains")]
+    return files(tree, [f"{home}/settings.toml", *compilers])
+
+
+def site_folders(tree: Tree, python: str) -> list[str]:
+    """Where an interpreter finds packages, as far as its place on disk tells."""
+    prefix = os.path.dirname(os.path.dirname(python))
+    prefixes = [prefix]
+    if os.path.basename(os.path.dirname(python)) == "shims":  # pyenv, asdf and mise choose as it starts
+        homes = (f"{prefix}/versions", f"{prefix}/installs/python")
+        prefixes = [f"{home}/{name}" for home in homes for name in tree.names_in(home)]
+    if "pyvenv.cfg" not in tree.names_in(prefix):
+        prefixes += [f"{prefix}/local", os.path.expanduser("~/.local")]
+    versions = [f"{one}/lib/{name}" for one in prefixes for name in _pythons_in(f"{one}/lib")]
+    folders = [f"{one}/{kind}-packages" for one in (*versions, f"{prefix}/Lib") for kind in ("site", "dist")]
+    return [*filter(os.path.isdir, folders), f"{os.path.dirname(python)}/Lib/site-packages"]
+
+
+def _pythons_in(folder: str) -> list[str]:
+    return sorted(name for name in (os.listdir(folder) if os.path.isdir(folder) else ()) if name[:2] == "py")
+
+
+def python_packages(tree: Tree, site: str) -> str:
+    """Each package's record has the hash of each of its files."""
+    names = tree.names_in(site)
+    records = [
+        f"{site}/{name}/RECORD" if name.endswith(".dist-info") else f"{site}/{name}"
+        for name in names
+        if name.endswith((".dist-info", ".pth", ".egg-link"))
+    ]
+    return digest_of([site, names, files(tree, records)]) if names else ""
+
+
+def node_packages(tree: Tree, folder: str) -> str:
+    """By the package manager's record of what it installed, or else by each package's manifest."""
+    modules = f"{folder}/node_modules"
+    names = [name for name in tree.names_in(modules) if name[0] != "."]
+    record = files(tree, [f"{folder}/.pnp.cjs", *(f"{modules}/{name}" for name in _NODE_RECORDS)])
+    if names and not record:
+        scoped = [
+            f"{name}/{one}" for name in names if name[0] == "@" for one in tree.names_in(f"{modules}/{name}")
+        ]
+        record = files(tree, (f"{modules}/{name}/package.json" for name in (*names, *scoped)))
+    return digest_of([names, record]) if names or record else ""

@@ -1,0 +1,158 @@
+"""What a layer's commands mention, also through the scripts that they start.
+
+The reading is generous on purpose: a word that is taken for an input by mistake only costs a rerun.
+"""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+import msgspec
+
+from tiercel.core.config import Config
+from tiercel.core.config.tables import Layer
+from tiercel.core.placeholders import Command
+from tiercel.core.tree import Tree
+
+_WORD = r"""\d*>+&?\s*[^\s;&|)]+|[^\s;&|()<>'"`=]+"""
+_QUOTED = r"""'([^'\n]*)'|"([^"\n]*)\""""
+_SCRIPT = r"\.(?:sh|bash|py|[cm]?[jt]s|rb|pl|php)$|^\./"
+_VARIABLE = r"[$%][{(]?([A-Za-z_]\w*)"
+_LEADS_A_COMMAND = (
+    r"(?:^|[;&|(`{\"]|\b(?:then|do|else|if|exec|time|env|xargs|run)\s)"
+    r"(?=[ \t@!-]{0,80}(?:\w+=\S{0,200} +){0,9}([\w.+-]+))"
+)
+_RECIPES = {
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+    "task": ("Taskfile.yml", "Taskfile.yaml"),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
+}
+_INTERPRETERS = {".sh": "sh", ".bash": "bash", ".py": "python3", ".js": "node", ".mjs": "node"}
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+_LONGEST_SCRIPT = 1 << 18
+_MOST_SCRIPTS = 50
+
+
+class _Package(msgspec.Struct):
+    scripts: dict[str, object] = {}
+
+
+class Mentions:
+    """Paths are relative to the project, or absolute."""
+
+    def __init__(self, config: Config, tree: Tree, layer: Layer) -> None:
+        self._tree = tree
+        self._root = config.root.as_posix()
+        self._read: set[tuple[str, str]] = set()
+        self.programs: dict[str, None] = {}
+        """Words that may name a program on PATH."""
+        self.modules: set[str] = set()
+        """What follows "-m"."""
+        self.files: dict[str, None] = {}
+        self.scripts: set[str] = set()
+        """Those of the files that an interpreter runs. Another may as well be one that a command writes."""
+        self.folders: dict[str, None] = {}
+        """Where the commands work: their `cwd`, and the folders that they name."""
+        self.variables: set[str] = set()
+        own = layer.run or ("{python}", *layer.pytest_words(config.root))
+        for command in (own, *layer.tools, *layer.path.values()):
+            self._read_command(command, self._path(".", layer.cwd or "."))
+        for service in (config.services[name] for name in config.services_of(layer)):
+            self._read_command(service.run or (), self._path(".", service.cwd or "."))
+
+    def _path(self, folder: str, word: str) -> str:
+        word = word.replace("{root}", self._root).replace(os.sep, "/")
+        path = posixpath.normpath(posixpath.join(folder, word))
+        return "." if path == self._root else path.removeprefix(f"{self._root}/")
+
+    def _read_command(self, command: Command, cwd: str) -> None:
+        """Any word may be the program, as in "xvfb-run -a node", and any may be a file that it reads."""
+        line = command if isinstance(command, str) else " ".join(command)
+        words = [*_words(line), *(() if isinstance(command, str) else command)]
+        self.folders[cwd] = None
+        self.modules.update(word for before, word in pairwise(words) if before == "-m")
+        programs = [word for word in words if word not in self.modules and word[:1] not in "-$"]
+        self._note(line, [word for word in programs if "/" not in word], words, cwd)
+
+    def _read_script(self, text: str, places: list[str]) -> None:
+        """Here only a command's first word is a program, and only another script is followed."""
+        text = re.sub(r"(?m)^[ \t]*#.*", "", text)
+        programs = re.findall(_LEADS_A_COMMAND, text, re.MULTILINE)
+        # A script finds its neighbours through a variable, as in "$HERE/lib.sh" or "$(dirname $0)/lib.sh".
+        scripts = [
+            re.sub(r"^.*[$)}][^/]*/|^/", "", word) for word in _words(text) if re.search(_SCRIPT, word)
+        ]
+        for place in dict.fromkeys(places):
+            self._note(text, programs, scripts, place)
+
+    def _note(self, text: str, programs: list[str], words: list[str], cwd: str) -> None:
+        self.variables.update(re.findall(_VARIABLE, text) if "$" in text or "%" in text else ())
+        self.programs.update(dict.fromkeys(programs))
+        places = [cwd]
+        for word in dict.fromkeys(words):
+            for path in [self._path(place, word) for place in places if word[:1] not in "-$"]:
+                full = self._tree.absolute(path)
+                if os.path.isfile(full) and not full.startswith(("/proc/", "/sys/")):
+                    self._add_file(path, places[-1])
+                elif os.path.isdir(full) and not posixpath.isabs(path) and path not in places:
+                    places.append(path)  # as in "cd web && sh test.sh"
+                    self.folders[path] = None
+        for recipe in {recipe for program in programs for recipe in _RECIPES.get(program, ())}:
+            for place in places:
+                self._read_recipe(self._path(place, recipe), place, text)
+
+    def _add_file(self, path: str, cwd: str) -> None:
+        self.files[path] = None
+        full, suffix = self._tree.absolute(path), posixpath.splitext(path)[1]
+        interpreter = posixpath.basename(self._tree.once(interpreter_of, full)) or _INTERPRETERS.get(suffix)
+        self.scripts.update([path] if interpreter else ())
+        if interpreter and not (interpreter.startswith("python") and "{python}" in self.programs):
+            self.programs[interpreter] = None
+        if interpreter in _SHELLS and self._is_new(path, ""):
+            self._read_script(os.fsdecode(_start_of(full)), [cwd, posixpath.dirname(path) or "."])
+
+    def _read_recipe(self, path: str, place: str, caller: str) -> None:
+        if not (data := self._tree.once(_start_of, self._tree.absolute(path))):
+            return
+        self.files[path] = None
+        if not path.endswith(".json"):
+            if self._is_new(path, ""):
+                self._read_script(os.fsdecode(data), [place])
+            return
+        with suppress(msgspec.MsgspecError, UnicodeError):
+            called = {f"{stage}{word}" for word in _words(caller) for stage in ("pre", "", "post")}
+            for name, text in msgspec.json.decode(data, type=_Package).scripts.items():
+                if name in called and self._is_new(path, name):
+                    self._read_script(str(text), [place])
+
+    def _is_new(self, path: str, part: str) -> bool:
+        is_new = (path, part) not in self._read and len(self._read) < _MOST_SCRIPTS
+        self._read.add((path, part))
+        return is_new
+
+
+def _words(text: str) -> Iterator[str]:
+    """Without the targets of redirections, which are written and not read."""
+    yield from (word for word in re.findall(_WORD, text) if ">" not in word)
+    if "'" in text or '"' in text:
+        yield from filter(None, (single or double for single, double in re.findall(_QUOTED, text)))
+
+
+def _start_of(path: str) -> bytes:
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            return file.read(_LONGEST_SCRIPT).removeprefix(b"\xef\xbb\xbf")
+    return b""
+
+
+def interpreter_of(path: str) -> str:
+    """The program that a file's first line names: a path, or after `env` a name. Empty if there is none."""
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        if (start := file.read(256)).startswith(b"#!"):
+            words = os.fsdecode(start[2:].partition(b"\n")[0]).split()
+            return next((word for word in words if not word.endswith("/env") and word[0] != "-"), "")
+    return ""

@@ -1,0 +1,73 @@
+"""Turns the notes of `plugin/probe/reads.py` into a layer's `Reads`."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+
+from tiercel.core import listing
+from tiercel.core.config import FILE_NAME, Config
+from tiercel.core.hashes import stat_or_none
+from tiercel.runner.cache.reads import Reads
+
+_ALWAYS_CHANGING = ("/proc/", "/sys/", "/dev/", "/run/")
+_FIELDS = ("modules", "read", "written", "listed", "searched", "imports", "services")
+
+
+class ProbeNotes:
+    """All of a layer's pytest processes together. `started` is when the layer began, as a change time."""
+
+    def __init__(self, config: Config, notes: Iterable[bytes], started: int) -> None:
+        self._config = config
+        self._started = started
+        self._roots = [os.path.join(one, "") for one in (str(config.root), os.path.realpath(config.root))]
+        self._temporary = os.path.join(os.path.realpath(tempfile.gettempdir()), "")
+        self._found: dict[str, set[str]] = {field: set() for field in _FIELDS}
+        self._patterns: set[str] = set()
+        self.is_empty = True
+        for note in notes:
+            with suppress(ValueError):  # a kill cut it short
+                self._add(json.loads(note))
+        self.modules = sorted(self._found["modules"])
+        self.written = set(map(self.relative, self._found["written"]))
+
+    def _add(self, note: dict[str, list[str]]) -> None:
+        self.is_empty = False
+        for field, found in self._found.items():
+            found.update(note[field])
+        for target in self._kept(filter(os.path.isdir, note["targets"])):
+            self._patterns.update(f"{target}/**/{name.rpartition('/')[2]}" for name in note["test_names"])
+
+    def reads(self) -> Reads:
+        found, services = self._found, self._config.services
+        files = self._kept(found["read"] | (found["modules"] - found["written"]))
+        of_services = (one for name in found["services"] & services.keys() for one in services[name].inputs)
+        return Reads(
+            # The key has the tables of tiercel.toml that concern this layer.
+            files=tuple(path for path in files if path != FILE_NAME),
+            patterns=tuple(sorted({*self._patterns, *(one for one in of_services if one[:1] != "!")})),
+            listed=self._kept(found["listed"]),
+            searched=tuple(path for path in self._kept(found["searched"]) if "-packages" not in path),
+            imports=tuple(sorted(found["imports"])),
+        )
+
+    def _kept(self, paths: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted({self.relative(path) for path in paths if self._is_an_input(path)}))
+
+    def relative(self, path: str) -> str:
+        root = next((root for root in self._roots if f"{path}{os.sep}".startswith(root)), "")
+        return (path[len(root) :] or ".").replace(os.sep, "/")
+
+    def _is_an_input(self, path: str) -> bool:
+        relative = self.relative(path)
+        if "-packages/" in relative:
+            return os.path.exists(path) and not re.search(r"\.(dist|egg)-info/", relative)
+        if not listing.TOOL_CACHES.isdisjoint(relative.split("/")):
+            return False
+        if not os.path.isabs(relative):
+            return True
+        found = None if path.startswith(_ALWAYS_CHANGING) else stat_or_none(path)
+        is_temporary = os.path.join(os.path.realpath(path), "").startswith(self._temporary)
+        return found is not None and not (is_temporary and found.st_ctime_ns > self._started)

@@ -1,0 +1,92 @@
+"""The inputs that only running a layer shows: what its pytest imported, read and listed.
+
+They cannot be part of the key. The receipt holds their state, and counts only while that is the same.
+"""
+
+import os
+from collections.abc import Iterable
+
+import msgspec
+
+from tiercel.core import globs
+from tiercel.core.hashes import Snapshot, describe_changes, digest_of, hashes_of
+from tiercel.runner.cache.fingerprint import Fingerprints
+
+
+class Reads(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What to look at again. Paths are relative to the project, or absolute."""
+
+    files: tuple[str, ...] = ()
+    """Some of them were looked for, and not found."""
+    patterns: tuple[str, ...] = ()
+    """Where a new file would be a new test, or an input of a service that a test started."""
+    listed: tuple[str, ...] = ()
+    """Folders."""
+    searched: tuple[str, ...] = ()
+    """Folders in which a new module named like one of `imports` would be imported."""
+    imports: tuple[str, ...] = ()
+    everything: bool = False
+    """pytest could not be watched, so it may have read any file."""
+
+    def __or__(self, other: "Reads") -> "Reads":
+        lists = zip(msgspec.structs.astuple(self)[:-1], msgspec.structs.astuple(other), strict=False)
+        files, patterns, listed, searched, imports = (tuple(sorted({*ours, *more})) for ours, more in lists)
+        return Reads(files, patterns, listed, searched, imports, self.everything or other.everything)
+
+    def in_the_project(self) -> "Reads":
+        """Without what is installed on this machine."""
+
+        def own(paths: Iterable[str]) -> tuple[str, ...]:
+            return tuple(filter(is_in_the_project, paths))
+
+        return msgspec.structs.replace(
+            self, files=own(self.files), listed=own(self.listed), searched=own(self.searched)
+        )
+
+
+def is_in_the_project(path: str) -> bool:
+    return not os.path.isabs(path) and "-packages/" not in path
+
+
+def files_of(reads: Reads, prints: Fingerprints, name: str) -> Snapshot:
+    """The present state of the files among them."""
+    tree = prints.tree
+    found = tree.snapshot(reads.files) | tree.matching(reads.patterns)[0]
+    if reads.everything:
+        found |= tree.everything()
+    names = {*reads.imports, *(f"{module}.py" for module in reads.imports)}
+    for folder in reads.searched:
+        modules = (_join(folder, entry) for entry in names.intersection(tree.names_in(folder)))
+        found |= tree.snapshot(path if path.endswith(".py") else f"{path}/__init__.py" for path in modules)
+    for path in prints.not_its_inputs(name, found):
+        del found[path]
+    return found
+
+
+def entries_of(folder: str, prints: Fingerprints, name: str) -> list[str]:
+    """The paths in a folder that was listed."""
+    paths = [_join(folder, entry) for entry in prints.tree.names_in(folder)]
+    built = [
+        *prints.plan.layers[name].outputs,
+        *(one for more in prints.order.later_outputs(name) for one in more),
+    ]
+    apart = prints.not_its_inputs(name, paths) | set(map(globs.fixed_start, built))
+    return [path for path in paths if path not in apart and not prints.tree.is_tiercels(path)]
+
+
+def state_of(reads: Reads, prints: Fingerprints, name: str) -> dict[str, str]:
+    listings = {
+        f"the list of files in {folder}": digest_of(entries_of(folder, prints, name))
+        for folder in reads.listed
+    }
+    return hashes_of(files_of(reads, prints, name)) | listings
+
+
+def describe(before: dict[str, str], reads: Reads, prints: Fingerprints, name: str) -> str:
+    """How they differ from their state in a receipt; empty if they do not."""
+    now = state_of(reads, prints, name)
+    return describe_changes(before, now) if now != before else ""
+
+
+def _join(folder: str, entry: str) -> str:
+    return entry if folder == "." else f"{folder}/{entry}"

@@ -1,0 +1,306 @@
+"""What counts as a layer's input without being named, and what does not."""
+
+import json
+import os
+import sys
+import sysconfig
+
+import pytest
+
+
+def layer(project, run, more="", inputs='["src/**"]'):
+    project.write("src/code")
+    project.config(f"[layer.unit]\nrun = {json.dumps(run)}\ninputs = {inputs}\n{more}")
+
+
+def is_cached(project, **options):
+    outcome = project.tiercel("run", "--json", **options)
+    assert outcome.code == 0, outcome
+    return all(one["cached"] for one in outcome.layers.values())
+
+
+def reason(project, **options):
+    outcome = project.tiercel("verify", "--json", **options)
+    assert outcome.code == 3, outcome
+    return outcome.layers["unit"]["reason"].removeprefix("needs a rerun: ")
+
+
+def program(folder, name, text):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(text)
+    (folder / name).chmod(0o755)
+
+
+def python_environment(folder):
+    """A virtual environment that also sees ours, and its own site-packages."""
+    import venv
+
+    venv.create(folder, symlinks=True)
+    site = next(folder.glob("lib/*/site-packages"))
+    (site / "ours.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    return site
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["uv.lock", "package-lock.json", "Cargo.lock", "go.sum", "requirements-dev.txt", ".env", ".nvmrc"],
+)
+def test_a_lock_file_counts(project, name):
+    layer(project, "true")
+    project.write(name, "1")
+    assert (is_cached(project), is_cached(project)) == (False, True)
+    project.write(name, "2")
+    assert reason(project) == f"{name} changed"
+
+
+def test_a_workspaces_lock_file_above_the_project_counts(project):
+    project.write("pnpm-lock.yaml", "1")
+    project.write("web/src/code")
+    project.write("web/tiercel.toml", "[layer.unit]\nrun = 'true'\ninputs = ['src']")
+    project.commit()
+    is_cached(project, cwd="web")
+    project.write("pnpm-lock.yaml", "2")
+    assert reason(project, cwd="web") == "../pnpm-lock.yaml changed"
+
+
+@pytest.mark.parametrize(
+    "record", ["web/node_modules/.package-lock.json", "web/node_modules/@a/b/package.json"]
+)
+def test_nodes_installed_packages_count_in_the_folder_that_a_command_enters(project, record):
+    layer(project, "cd web && node -e 0")
+    project.write(record, "{}")
+    is_cached(project)
+    project.write("web/node_modules/.vite/results.json")
+    assert is_cached(project)
+    project.write(record, '{"version": "2"}')
+    assert reason(project) == "web/node_modules changed"
+
+
+def test_pythons_installed_packages_count(project):
+    site = python_environment(project.root / ".venv")
+    layer(project, "{python} -c pass")
+    project.write(site / "dep-1.dist-info/RECORD", "dep.py,sha256=a")
+    own = {"VIRTUAL_ENV": ""}
+    assert (is_cached(project, env=own), is_cached(project, env=own)) == (False, True)
+    assert "Python packages" in reason(project)
+    project.write(site / "dep-1.dist-info/RECORD", "dep.py,sha256=b")
+    assert "the Python packages in .venv" in reason(project, env=own)
+
+
+@pytest.mark.parametrize(
+    "run", ["checker", "env A=1 checker | cat", "sh test.sh", "make -s", "npm test", ["checker"]]
+)
+def test_the_program_that_a_command_leads_to_counts(project, run):
+    layer(project, run)
+    project.write("test.sh", '. "$(dirname "$0")/lib.sh"')
+    project.write("lib.sh", "if true; then checker; fi")
+    project.write("Makefile", "all:\n\t@checker\n")
+    project.write("package.json", '{"scripts": {"test": "npm run inner", "inner": "checker"}}')
+    program(project.outside, "checker", "#!/bin/sh\nexit 0")
+    project.env |= {"PATH": f"{project.outside}{os.pathsep}{project.env['PATH']}"}
+    project.env |= {"npm_config_update_notifier": "false"}
+    assert (is_cached(project), is_cached(project)) == (False, True)
+    assert is_cached(project, env={"PATH": f"{project.env['PATH']}{os.pathsep}{project.temp}"})
+    program(project.outside, "checker", "#!/bin/sh\nexit 1")
+    assert reason(project) == 'the program "checker" changed'
+    assert project.tiercel("run").code == 1
+
+
+@pytest.mark.parametrize(
+    ("run", "name"),
+    [
+        ('echo "${TARGET:-x}"', "TARGET"),
+        ("sh test.sh", "INSIDE"),
+        ("{python} -c pass", "PYTHONWARNINGS"),
+        ("node -e 0", "NODE_ENV"),
+        ("true", "GOFLAGS"),
+        ("true", "CI"),
+    ],
+)
+def test_a_variable_that_a_command_names_or_that_steers_it_counts(project, run, name):
+    layer(project, run)
+    project.write("test.sh", "echo $INSIDE")
+    is_cached(project, env={name: "ignore"})
+    assert is_cached(project, env={name: "ignore", "UNRELATED": "1", "PYTHONUNBUFFERED": "1"})
+    assert reason(project, env={name: "default"}) == f"${name} changed"
+
+
+def test_a_gates_secret_need_not_be_there_to_verify(project):
+    layer(project, 'test -n "$LOGIN"', "requires = ['live']\n[gate.live]\nsecrets = ['LOGIN']")
+    project.write(
+        "tiercel.toml", (project.root / "tiercel.toml").read_text() + "\n[profile.all]\nrequire = ['live']"
+    )
+    assert project.tiercel("run", env={"LOGIN": "opensesame"}).code == 0
+    assert project.tiercel("verify", "--profile", "all", "--json").layers["unit"]["verdict"] == "passed"
+
+
+@pytest.mark.parametrize("versions", ["12", "21"])
+def test_a_pass_with_one_tool_version_does_not_cancel_a_failure_with_another(project, versions):
+    layer(project, "printenv V | grep -q 2", "tools = ['printenv V']")
+    for version in versions:
+        assert project.tiercel("run", env={"V": version}).code == 2 - int(version)
+    assert project.tiercel("verify", env={"V": "1"}).code == 1
+    assert reason(project, env={"V": "3"}) == 'the output of "printenv V" changed'
+
+
+def test_new_inputs_are_not_told_as_removed_files(project):
+    project.write("README.md")
+    project.config("[layer.unit]\nrun = 'true'")
+    is_cached(project)
+    layer(project, "true")
+    assert reason(project) == "tiercel.toml or Tiercel's version changed"
+
+
+TESTS = """
+    import pathlib, sqlite3, subprocess, sys
+    import helper
+    def test_all():
+        assert helper.OK
+        pathlib.Path("data/table.csv").read_text()
+        list(pathlib.Path("cases").glob("*.json"))
+        sqlite3.connect("data/rows.db").close()
+        subprocess.run([sys.executable, "tools/tool.py"], check=True)
+        try:
+            open("optional.cfg").close()
+        except FileNotFoundError:
+            pass
+        try:
+            import local_settings
+        except ImportError:
+            pass
+        pathlib.Path("scratch.txt").write_text("x")
+        pathlib.Path("scratch.txt").read_text()
+"""
+PYTEST_LAYERS = ["pytest = 'tests'", "pytest = 'tests'\nworkers = 2", "run = '{python} -m pytest -q tests'"]
+
+
+@pytest.mark.parametrize("table", PYTEST_LAYERS, ids=["plugin", "xdist", "run"])
+def test_what_pytest_imported_read_or_would_collect_counts(project, table):
+    files = {"helper.py": "OK = True", "tests/test_a.py": TESTS, "pytest.ini": "[pytest]"}
+    for name in ("src/code", "data/table.csv", "data/rows.db", "cases/a.json", "tools/tool.py", *files):
+        project.write(name, files.get(name, ""))
+    project.config(f"[layer.unit]\n{table}\ninputs = ['src']")
+    assert not is_cached(project)
+    for name in ("README.md", "data/unread.csv", "unimported.py", "tests/notes.md", "scratch.txt"):
+        project.write(name, "unrelated")
+    project.write("tiercel.toml", (project.root / "tiercel.toml").read_text() + "\n# a comment")
+    assert is_cached(project)
+
+    for name in ("data/table.csv", "data/rows.db", "tools/tool.py", *files):
+        before = (project.root / name).read_bytes()
+        project.write(name, before + b"\n")
+        assert reason(project) == f"{name} changed"
+        project.write(name, before)
+    for name in ("optional.cfg", "local_settings.py", "tests/new/test_b.py", "tests/conftest.py"):
+        project.write(name)
+        assert reason(project) == f"{name} was added"
+        (project.root / name).unlink()
+    assert project.tiercel("verify").code == 0
+    project.write("cases/b.json")
+    assert reason(project) == "the list of files in cases changed"
+
+
+def test_a_service_and_a_program_that_a_test_starts_count(project):
+    for name in ("src/code", "site/page", "kb.sh"):
+        project.write(name)
+    project.write("server.sh", "echo up; exec sleep 600")
+    project.write("test_a.py", "def test_a(services, cli):\n    services['web']\n    cli.run()")
+    project.config("""
+        [layer.unit]
+        pytest = "test_a.py"
+        inputs = ["src"]
+        [service.web]
+        run = "sh server.sh"
+        ready = { log = "up" }
+        inputs = ["site"]
+        [cli.kb]
+        run = "sh {root}/kb.sh"
+    """)
+    assert (is_cached(project), is_cached(project)) == (False, True)
+    for name in ("site/page", "kb.sh", "server.sh"):
+        project.write(name, "changed")
+    assert reason(project) == "kb.sh changed, server.sh changed, site/page changed"
+
+
+def test_a_pytest_that_could_not_be_watched_rests_on_the_whole_tree(project):
+    layer(project, "{python} -m pytest -q", "env = { PYTEST_DISABLE_PLUGIN_AUTOLOAD = '1' }")
+    project.write("test_a.py", "def test_a(): pass")
+    assert (is_cached(project), is_cached(project)) == (False, True)
+    project.write("anything")
+    assert reason(project) == "anything was added"
+
+
+def test_a_file_that_is_edited_after_pytest_read_it_proves_nothing(project):
+    project.write("expected", "good")
+    project.write(
+        "test_a.py",
+        "import os\ndef test_a(): open('expected').close(), os.system('echo bad > expected')",
+    )
+    layer(project, "{python} -m pytest -q")
+    outcome = project.tiercel("run")
+    assert (outcome.code, "inputs changed during the run: expected changed" in outcome.text) == (3, True)
+
+
+def test_a_dependency_that_was_patched_by_hand_counts(project):
+    site = python_environment(project.root / ".venv")
+    project.write(site / "dep/__init__.py", "OK = True")
+    project.write("test_a.py", "import dep\ndef test_a(): assert dep.OK")
+    layer(project, "{python} -m pytest -q")
+    project.env["VIRTUAL_ENV"] = ""
+    assert (is_cached(project), is_cached(project)) == (False, True)
+    project.write(site / "dep/__init__.py", "OK = False")
+    assert project.tiercel("run").code == 1
+
+
+@pytest.fixture
+def shop(project):
+    """A project with a `src` layout, a second checkout beside it, and an environment that has neither."""
+    for home in (project.root, project.outside / "other"):
+        project.write(home / "pyproject.toml", "[project]\nname = 'Shop-Front'\nversion = '1'")
+        project.write(home / "src/shop/__init__.py", "PRICE = 1")
+    project.write(
+        "test_a.py", "import shop, unittest\nclass Test(unittest.TestCase):\n    def test_a(self): shop.PRICE"
+    )
+    project.env["VIRTUAL_ENV"] = str(project.outside / "env")
+    return python_environment(project.outside / "env")
+
+
+def install(site, source):
+    (site / "shop.pth").write_text(str(source / "src"))
+    (site / "shop_front-1.dist-info").mkdir(exist_ok=True)
+    origin = {"url": source.as_uri(), "dir_info": {"editable": True}}
+    (site / "shop_front-1.dist-info/direct_url.json").write_text(json.dumps(origin))
+
+
+@pytest.mark.parametrize(
+    "table", ["pytest = '.'", "run = '{python} -m pytest'", "run = '{python} -m unittest'"]
+)
+def test_tests_that_import_another_checkout_prove_nothing(project, shop, table):
+    project.config(f"[layer.unit]\n{table}")
+    install(shop, project.outside / "other")
+    outcome = project.tiercel("run")
+    assert (outcome.code, "another checkout" in outcome.text) == (3, True), outcome
+    assert project.tiercel("verify").code == 3
+    install(shop, project.root)
+    assert project.tiercel("run").code == project.tiercel("verify").code == 0
+
+
+def test_an_installed_copy_stands_for_the_source_only_while_they_are_the_same(project, shop):
+    project.config("[layer.unit]\npytest = '.'\ninputs = ['test_a.py']")
+    project.write(shop / "shop/__init__.py", "PRICE = 1")
+    (shop / "shop_front-1.dist-info").mkdir()
+    assert (is_cached(project), is_cached(project)) == (False, True)
+    project.write("src/shop/__init__.py", "PRICE = 2")
+    outcome = project.tiercel("run")
+    assert (outcome.code, "an installed copy that differs" in outcome.text) == (3, True), outcome
+
+
+def test_a_library_that_is_developed_beside_the_project_is_an_input(project):
+    project.write(project.outside / "lib/pyproject.toml")
+    library = project.write(project.outside / "lib/helper.py", "OK = True")
+    project.write("pyproject.toml")
+    project.write("test_a.py", "import helper\ndef test_a(): assert helper.OK")
+    layer(project, [sys.executable, "-m", "pytest"], f"env = {{ PYTHONPATH = '{library.parent}' }}")
+    assert (is_cached(project), is_cached(project)) == (False, True)
+    library.write_text("OK = False")
+    assert project.tiercel("run").code == 1
