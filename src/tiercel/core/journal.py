@@ -20,7 +20,7 @@ LIVE = "live"
 ARTIFACTS = "artifacts"
 """The names of the artifacts that were checked, one on each line."""
 HEALED = "healed"
-"""Exists once a selector has healed."""
+"""Exists once a selector has healed. Its first line, if any, says why that leaves the layer unproven."""
 GATEWAYS = "TIERCEL_GATEWAYS"
 """Set for a layer with `hosts`: how xdist reaches each worker."""
 

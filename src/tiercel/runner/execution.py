@@ -24,7 +24,8 @@ from tiercel.core.verdicts import LayerResult, Leak, Verdict
 from tiercel.core.waiting import parse_duration, show_duration
 from tiercel.hosts.place import Started
 from tiercel.runner import capturing, pytest_layer
-from tiercel.runner.judging import judge_command, with_quarantine, without_its_host
+from tiercel.runner.completeness import Completeness
+from tiercel.runner.judging import judge_command, without_its_host
 from tiercel.runner.plan import Plan
 from tiercel.runner.results import Reading
 from tiercel.runner.stage import Stage
@@ -53,6 +54,7 @@ class Execution:
         self._process: Started | None = None
         self._halted: tuple[Verdict, str] | None = None
         self._leaks: list[Leak] = []
+        self._heal_doubt = ""
         self.cancelled = False
         self.live = bool(self._layer.requires)
         self.healed = False
@@ -161,6 +163,7 @@ class Execution:
             if service not in inside_pytest:
                 self._services[service]
         main.prepare(self._services)
+        self._completeness = Completeness(config, layer, main, self._arguments)
         if layer.hosts:
             from tiercel.runner import spreading
 
@@ -178,10 +181,9 @@ class Execution:
         """How it ended, the results that it printed, and the end of its output."""
         layer, main = self._layer, self._stages[0]
         command = layer.run or pytest_layer.command(self._plan.config, layer, self._arguments)
-        if isinstance(command, str):
-            command = main.place.shell.all_must_succeed(command)
-        argv = to_argv(command, main.values, self._arguments, shell=main.place.shell)
-        with closing(Log(self._evidence.path("output.log"), echo=self._echo)) as log:
+        argv = to_argv(command, main.values, self._arguments, shell=main.place.shell, strict=True)
+        self._log = self._evidence.path("output.log")
+        with closing(Log(self._log, echo=self._echo)) as log:
             process = self._launch(argv, main)
             printed_results = capturing.follow(layer, process, log)
             ended = process.wait()
@@ -199,10 +201,10 @@ class Execution:
             self._leaks += last.leaks
             self.share = last.share
         reading = reading or capturing.read_file(layer, results_file)
-        if reading and self._plan.config.quarantine:
-            ended, reading = with_quarantine(self._plan.config, layer, ended, reading)
+        ended, reading, doubt = self._completeness.assess(ended, reading, folders[0], self._log)
+        doubt = doubt or self._heal_doubt
         result = judge_command(
-            self._name, ended, reading, output, self._services.checks(), self._halted, self.share
+            self._name, ended, reading, output, self._services.checks(), self._halted, self.share, doubt
         )
         for stage, folder in zip(self._stages, folders, strict=True):
             result = stage.relocated(result)
@@ -216,7 +218,9 @@ class Execution:
         for folder in folders:
             self.live |= (folder / journal.LIVE).exists()
             self.reads += [note.read_bytes() for note in folder.glob("reads-*")]
-            self.healed |= (folder / journal.HEALED).exists()
+            with suppress(FileNotFoundError):
+                why = (folder / journal.HEALED).read_text("utf-8").partition("\n")[0]
+                self.healed, self._heal_doubt = True, self._heal_doubt or why
             with suppress(FileNotFoundError):
                 self.artifacts += (folder / journal.ARTIFACTS).read_text("utf-8").splitlines()
         return folders

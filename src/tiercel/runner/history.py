@@ -172,8 +172,9 @@ def _insert(database: sqlite3.Connection, result: LayerResult, run: str | None, 
         ((when, _troubled(check), test) for test, check in cases if _troubled(check) or test in was_troubled),
     )
     database.executemany(
-        """INSERT INTO errors VALUES (?1, ?2, 1, ?3, ?4, ?3) ON CONFLICT DO UPDATE SET count = count + 1,
-        first = iif(?3 < began, ?4, first), began = min(began, ?3), last = max(last, ?3)""",
+        """INSERT INTO errors VALUES (?1, ?2, 1, ?3, ?4, ?3) ON CONFLICT (signature, test) DO UPDATE
+        SET count = count + 1, first = CASE WHEN ?3 < began THEN ?4 ELSE first END,
+        began = min(began, ?3), last = max(last, ?3)""",
         ((signature(check.message), test, when, layer) for test, check in failures),
     )
     _count_flips(database, result, cases)

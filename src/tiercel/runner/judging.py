@@ -1,12 +1,9 @@
 """A layer's verdict, from how its command ended and what its results say. No I/O."""
 
-import re
 from collections.abc import Sequence
 
 from msgspec import structs
 
-from tiercel.core.config import Config
-from tiercel.core.config.tables import Layer
 from tiercel.core.platform import COMMAND_NOT_FOUND
 from tiercel.core.process import Exit
 from tiercel.core.shards import Share
@@ -14,8 +11,6 @@ from tiercel.core.verdicts import Check, LayerResult, Verdict, count, judge
 from tiercel.runner.results import Reading
 
 _PYTEST_FOUND_NOTHING = 5
-_STOPS_EARLY = r"\s(?P<flag>--?(?:bail|fail-?fast|exitfirst|maxfail))\b|pytest\b.*\s-x\b"
-_NO_STEP = r"\s*(?:$|#|cd |export )"
 
 
 def judge_command(
@@ -26,11 +21,17 @@ def judge_command(
     troubles: Sequence[Check] = (),
     halted: tuple[Verdict, str] | None = None,
     share: Share | None = None,
+    doubt: str = "",
 ) -> LayerResult:
-    """`troubles` are the services' checks, and `halted` says why Tiercel stopped the command, if it did."""
+    """`troubles` are the services' checks, and `halted` says why Tiercel stopped the command, if it did.
+
+    `doubt` says why even good results earn no pass.
+    """
     verdict, reason = halted or _judge(ended, reading, output)
     if share and not halted and reading and _is_idle(share, ended, reading):
         verdict, reason = Verdict.SKIPPED, f"nothing to prove in this shard, of {count(share.total, 'test')}"
+    if doubt and verdict in (Verdict.PASSED, Verdict.SKIPPED):
+        verdict, reason = Verdict.UNPROVEN, doubt
     blocking = [check for check in troubles if not check.advisory]
     if blocking and verdict is not Verdict.FAILED:
         verdict, reason = blocking[0].verdict, blocking[0].message.partition("\n")[0]
@@ -43,41 +44,6 @@ def judge_command(
         output="" if verdict is Verdict.PASSED else output,
         extra={"nested": reading.nested} if reading and reading.nested else None,
     )
-
-
-def with_quarantine(config: Config, layer: Layer, ended: Exit, reading: Reading) -> tuple[Exit, Reading]:
-    """Make the failures of tests in quarantine advice, and forgive the exit code that they explain."""
-    checks = []
-    forgiven = False
-    for check in reading.checks:
-        if check.verdict is Verdict.FAILED and (entry := config.quarantine_of(check.id)):
-            forgiven |= not check.advisory
-            message = f"In quarantine until {entry.until}: {entry.reason}\n{check.message}"
-            extra = {**(check.extra or {}), "quarantined": entry.until.isoformat()}
-            check = structs.replace(check, advisory=True, message=message, extra=extra)
-        checks.append(check)
-    reading = structs.replace(reading, checks=checks)
-    if not forgiven or ended.code < 0:
-        return ended, reading
-    reading = structs.replace(reading, problem=reading.problem or _cut_short_by_a_failure(layer))
-    verdict = None if reading.verdict is Verdict.FAILED else reading.verdict
-    return structs.replace(ended, code=0), structs.replace(reading, verdict=verdict)
-
-
-def _cut_short_by_a_failure(layer: Layer) -> str:
-    """Why a failure that quarantine forgives may have kept other tests, or other commands, from running."""
-    line = layer.run if isinstance(layer.run, str) else " ".join(layer.run or ())
-    if (layer.results == "libtest" or "nextest" in line) and "--no-fail-fast" not in line:
-        return "cargo stopped at a test in quarantine; add --no-fail-fast"
-    if flag := re.search(_STOPS_EARLY, line):
-        return f"it may have stopped at a test in quarantine; remove {flag['flag'] or '-x'}"
-    steps = re.split(r"&&|(?<!\\)\n", layer.run.strip()) if isinstance(layer.run, str) else []
-    *earlier, last = [step for step in steps if not re.match(_NO_STEP, step)] or [""]
-    if earlier and "{results}" not in last:
-        return (
-            f'a test in quarantine may have kept "{last.strip()}" from running; give that a layer of its own'
-        )
-    return ""
 
 
 def _is_idle(share: Share, ended: Exit, reading: Reading) -> bool:

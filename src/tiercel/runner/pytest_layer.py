@@ -15,6 +15,7 @@ from tiercel.core.errors import Unproven
 from tiercel.core.placeholders import names_in
 from tiercel.core.verdicts import Check, LayerResult, Verdict, count
 from tiercel.runner.results import Reading
+from tiercel.runner.results.findings import outside_tests
 
 _MACHINERY = (
     r"[/\\](?:_pytest|pluggy|pytest|xdist|execnet|tiercel[/\\]plugin)[/\\]|<frozen |<string>|bin[/\\]pytest"
@@ -90,7 +91,8 @@ def read(path: Path, python: str, output: str) -> tuple[Reading, journal.Entry]:
                 )
             running |= {last.started: None} if last.started else {}
             running.pop(last.checks[0].id if last.checks else "", None)
-            checks += last.checks
+            checks += (check if "::" in check.id else outside_tests(check) for check in last.checks[:1])
+            checks += last.checks[1:]
     checks += [Check(test, Verdict.UNPROVEN, "pytest ended while this test was running.") for test in running]
     problem = "pytest did not finish" if last.not_run is None else ""
     if last.not_run and checks:

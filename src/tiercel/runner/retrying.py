@@ -1,5 +1,7 @@
 """Chooses what `tiercel run --failed` runs."""
 
+from collections.abc import Iterable
+
 from tiercel.core.errors import Unproven
 from tiercel.runner.insights import failed_last
 from tiercel.runner.plan import Plan
@@ -7,9 +9,13 @@ from tiercel.runner.plan import Plan
 _MOST_NAMED = 200
 
 
-def what_failed(plan: Plan) -> tuple[Plan, dict[str, list[str]]]:
-    """Those of the plan's layers that failed last, and the arguments that narrow each pytest layer."""
-    failed = {name: tests for name, tests in failed_last(plan.config.root).items() if name in plan.layers}
+def what_failed(plan: Plan, unfinished: Iterable[str] = ()) -> tuple[Plan, dict[str, list[str]]]:
+    """Those of the plan's layers that failed last, and the arguments that narrow each pytest layer.
+
+    The layers that a killed run left `unfinished` run whole.
+    """
+    troubled = failed_last(plan.config.root) | {name: [name] for name in unfinished}
+    failed = {name: tests for name, tests in troubled.items() if name in plan.layers}
     if not failed:
         raise Unproven("Nothing failed last time, so nothing was run.")
     narrowed = Plan(plan.config, list(failed), plan.profile)

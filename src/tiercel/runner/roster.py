@@ -46,7 +46,7 @@ def remember(root: Path, result: LayerResult) -> None:
     if not result.checks or result.verdict not in (Verdict.PASSED, Verdict.FAILED):
         return
     stored = _stored(root, result.name)
-    now = _roster_of([check for check in result.checks if not (check.extra or {}).get("outside_tests")])
+    now = _roster_of(result.checks)
     if result.verdict is Verdict.FAILED and (before := _decoded(stored)):
         ran = dict.fromkeys([*before.ran, *now.ran])
         skipped = dict.fromkeys(test for test in (*before.skipped, *now.skipped) if test not in ran)
@@ -77,6 +77,10 @@ def _decoded(stored: bytes) -> _Roster | None:
 def _roster_of(checks: Sequence[Check]) -> _Roster:
     roster = _Roster(FORMAT, [], [])
     for name, check in zip(_steady_names(checks), checks, strict=True):
+        if (check.extra and "outside_tests" in check.extra) or (
+            check.evidence and name.startswith("service:")
+        ):
+            continue
         by_choice = check.verdict is Verdict.SKIPPED and "blocked_by" not in (check.extra or ())
         (roster.skipped if by_choice else roster.ran).append(name)
     return roster

@@ -11,7 +11,6 @@ from tiercel.core.evidence import Evidence
 from tiercel.core.placeholders import Values, fill
 from tiercel.core.verdicts import Check, LayerResult
 from tiercel.hosts.place import open_place
-from tiercel.runner import pytest_probe
 from tiercel.runner.plan import Plan
 from tiercel.services.display import Display
 from tiercel.services.group import ServiceGroup
@@ -45,8 +44,6 @@ class Stage:
         if layer.display and (place.host or not layer.hosts):
             self._endings.enter_context(closing(Display(place, layer.display))).attract(env)
         env |= environment.configured(layer.env, self.values)
-        if not place.host and pytest_probe.runs_pytest(layer):
-            pytest_probe.offer(Path(place.path("probe")), env)
         self.env = env | {
             evidence.VARIABLE: place.path("evidence") if place.host else str(self._evidence.folder),
             gates.REQUIRED: ",".join(sorted(self._plan.gates.required)),

@@ -34,6 +34,7 @@ RUNNERS = {
     "_mocha": _MOCHA,
     "ava": Runner("--tap", "tap"),
     "tape": Runner("", "tap"),
+    "playwright test": Runner("--reporter=list,junit", "junit"),
     "bun test": Runner("--reporter=junit --reporter-outfile={results}", "junit"),
 }
 
@@ -70,6 +71,8 @@ def _runner(words: list[str]) -> Runner | None:
     if names and "--test" in words and not {"node", "tsx"}.isdisjoint(names):
         return _NODE
     candidates = names if names and names[0] in _WRAPPERS else names[:1]
+    if "playwright" in candidates and "test" in names:
+        return RUNNERS["playwright test"]
     return next((RUNNERS[name] for name in candidates if name in RUNNERS), None)
 
 

@@ -15,6 +15,8 @@ LONGEST_NAME = 1000
 LONGEST_GROUP = 200
 LONG_MESSAGE = 16_000
 SHORT_MESSAGE = 240
+OUTSIDE_TESTS = "outside_tests"
+"""A field of a check that stands for a file, a package or a hook, whose tests may not have run."""
 _ROOM_FOR_LONG_MESSAGES = 4_000_000
 _ROOM = 48_000_000
 """Characters, of all names and messages together."""
@@ -35,6 +37,8 @@ class Reading(Struct, frozen=True):
     reason: str = ""
     nested: tuple[dict[str, Any], ...] = ()
     """The name and own fields of each layer in Tiercel's JSON."""
+    stopped: str = ""
+    """How a failure kept other tests from running. That matters once quarantine excuses the failure."""
 
 
 class Unreadable(Exception):
@@ -70,6 +74,18 @@ def to_seconds(text: str | float | None) -> float:
     return seconds if 0 <= seconds < 1e9 else 0.0
 
 
+def outside_tests(check: Check) -> Check:
+    """Mark a check as one that is no test."""
+    return structs.replace(check, extra={**(check.extra or {}), OUTSIDE_TESTS: True})
+
+
+def as_an_empty_parent(check: Check) -> Check:
+    """A test whose subtests were all skipped has proven nothing, although runners say that it passed."""
+    if check.verdict is not Verdict.PASSED:
+        return check
+    return structs.replace(check, verdict=Verdict.SKIPPED, message="all of its subtests were skipped")
+
+
 class Excerpt:
     """Collects any amount of output, and keeps enough of both ends for a message."""
 
@@ -93,6 +109,7 @@ class Findings:
         self.nested: list[dict[str, Any]] = []
         self._groups: list[str] = []
         self.problem = ""
+        self.stopped = ""
         self._spent = 0
 
     def object(self, problem: str) -> None:
@@ -128,6 +145,22 @@ class Findings:
         """Among the checks from this place on."""
         return any(check.verdict is Verdict.FAILED for check in self.checks[first:])
 
+    def skip_empty_go_parents(self) -> None:
+        """Go names a subtest "Parent/child", also in the JUnit XML that is made from its output."""
+        only_skips: dict[tuple[str, str], bool] = {}
+        places = [at for at, check in enumerate(self.checks) if "/" in check.id]
+        if not any(self.checks[at].verdict is Verdict.SKIPPED for at in places):
+            return
+        for at in sorted(range(len(self.checks)), key=lambda at: -self.checks[at].id.count("/")):
+            check, group = self.checks[at], self._groups[at]
+            if only_skips.get((group, check.id)) and re.search(r"(?:^|::)(?:Test|Fuzz)", check.id):
+                check = self.checks[at] = as_an_empty_parent(check)
+            name = check.id
+            while name := name.rpartition("/")[0]:  # a subtest's own name may have slashes too
+                only_skips[group, name] = (
+                    only_skips.get((group, name), True) and check.verdict is Verdict.SKIPPED
+                )
+
     def forget(self, first: int) -> None:
         """Drop the checks from this place on."""
         del self.checks[first:], self._groups[first:]
@@ -142,7 +175,8 @@ class Findings:
             for index, name in enumerate(_numbered(self._qualified_names())):
                 if name != checks[index].id:
                     checks[index] = structs.replace(checks[index], id=name)
-        return Reading(checks, self.found, self.problem, self.verdict, self.reason, tuple(self.nested))
+        nested = tuple(self.nested)
+        return Reading(checks, self.found, self.problem, self.verdict, self.reason, nested, self.stopped)
 
     def _qualified_names(self) -> list[str]:
         first: dict[str, str] = {}

@@ -6,13 +6,14 @@ import msgspec
 from msgspec import Struct, field
 
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.runner.results.findings import LONG_MESSAGE, SHORT_MESSAGE, Excerpt, Findings
+from tiercel.runner.results.findings import LONG_MESSAGE, SHORT_MESSAGE, Excerpt, Findings, outside_tests
 from tiercel.runner.results.source import Source
 
 _ENDINGS = {"pass": Verdict.PASSED, "bench": Verdict.PASSED, "fail": Verdict.FAILED, "skip": Verdict.SKIPPED}
 _FRAMING = ("=== RUN", "=== PAUSE", "=== CONT", "=== NAME", "--- PASS", "--- FAIL", "--- SKIP")
 _MOST_WITH_LONG_OUTPUT = 500
 _UNBUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
+_CRASH = re.compile(r"panic: |fatal error: |exit status (?!1$)|goleak: ")
 _WANTED = r'\{"Time":|\{.*"Action"|FAIL\t\S+ \['
 _HINTS = (b'"Action"', b'{"Time":', b"FAIL\t")
 
@@ -32,6 +33,8 @@ class _Package(Struct):
     running: dict[str, Excerpt] = field(default_factory=dict)
     explained: bool = False
     """One of its tests has failed."""
+    summed_up: bool = False
+    """Its tests ended in the usual way, and not by a panic or an exit."""
 
 
 def read(source: Source, findings: Findings) -> None:
@@ -52,6 +55,7 @@ def read(source: Source, findings: Findings) -> None:
             reader.take(event)
     for name in list(reader.packages):
         reader.end_package(_Event("", name))
+    findings.skip_empty_go_parents()
     if reader.failed_build and not findings.has_failure(0):
         findings.object(f"{reader.failed_build} could not be built, and no package failed for it")
 
@@ -84,6 +88,9 @@ class _Reader:
 
     def _take_from(self, package: _Package, event: _Event) -> None:
         if event.action == "output":
+            package.summed_up |= event.output == "FAIL\n"
+            if package.summed_up and _CRASH.match(event.output):
+                self._findings.stopped = f"{event.package} went wrong after its tests"
             if not event.output.lstrip().startswith(_FRAMING):
                 package.running.get(event.test, package.output).add(event.output)
         elif event.action == "run":
@@ -120,4 +127,7 @@ class _Reader:
         elif verdict is Verdict.FAILED and not package.explained:
             build = self._builds.get(event.failed_build, Excerpt())
             message = self._findings.message(build.text, package.output.text)
-            self._findings.add(Check(event.package or "(package)", verdict, message, seconds=event.elapsed))
+            check = Check(event.package or "(package)", verdict, message, seconds=event.elapsed)
+            self._findings.add(outside_tests(check))
+        elif verdict is Verdict.FAILED and not package.summed_up:
+            self._findings.stopped = f"a panic or an exit cut the tests of {event.package} short"

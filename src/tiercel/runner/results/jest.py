@@ -7,12 +7,14 @@ import msgspec
 from msgspec import Struct
 
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.runner.results.findings import Findings, Unreadable, to_seconds
+from tiercel.runner.results.findings import Findings, Unreadable, outside_tests, to_seconds
 from tiercel.runner.results.json_stream import JsonStream
 from tiercel.runner.results.source import Source
 
 _START = r'\{\s{0,200}"numFailedTestSuites"|"assertionResults"\s{0,200}:'
 """The second is met only in a report that has lost its start, which is then an error."""
+_TOTALS = ("numFailedTestSuites", "numTotalTestSuites", "wasInterrupted", "openHandles")
+"""Only jest itself writes the last: for vitest, which has this format too, a suite is not a file."""
 _VERDICTS = {"passed": Verdict.PASSED, "failed": Verdict.FAILED}
 
 
@@ -35,16 +37,23 @@ def read(source: Source, findings: Findings) -> None:
 
 
 def _read_report(stream: JsonStream, findings: Findings) -> None:
-    first, fields = len(findings.checks), {}
+    first, files, fields = len(findings.checks), 0, {}
     for key in stream.members():
         if key == "testResults":
             for _ in stream.items():
+                files += 1
                 _read_file(stream, findings)
         elif key == "coverageMap" and stream.peek() == "{":  # as one value, it would pass the limit
             for _ in stream.members():
                 stream.value()
-        elif (value := stream.value()) is not None and key in ("numFailedTestSuites", "wasInterrupted"):
+        elif (value := stream.value()) is not None and key in _TOTALS:
             fields[key] = value
+    if (
+        isinstance(total := fields.get("numTotalTestSuites"), int)
+        and files < total
+        and "openHandles" in fields
+    ):
+        findings.stopped = f"jest stopped after {files} of {total} files"
     if fields.get("wasInterrupted"):
         findings.object("jest was interrupted")
     elif fields.get("numFailedTestSuites") and not findings.has_failure(first):
@@ -63,7 +72,9 @@ def _read_file(stream: JsonStream, findings: Findings) -> None:
     name = os.path.basename(fields.get("name", "(file)"))
     findings.regroup(first, name)
     if fields.get("status") == "failed" and not findings.has_failure(first):
-        findings.add(Check(name, Verdict.FAILED, findings.message(fields.get("message", ""))))
+        findings.add(outside_tests(Check(name, Verdict.FAILED, findings.message(fields.get("message", "")))))
+    elif "Test suite failed to run" in fields.get("message", ""):  # as when afterAll throws
+        findings.stopped = f"{name} also failed outside its tests"
 
 
 def _check(test: _Test, findings: Findings) -> Check:

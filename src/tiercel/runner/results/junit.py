@@ -11,13 +11,15 @@ from msgspec import Struct, field
 
 from tiercel.core.files import MIB
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.runner.results.findings import Excerpt, Findings, Unreadable, to_seconds
+from tiercel.runner.results.findings import Excerpt, Findings, Unreadable, outside_tests, to_seconds
 from tiercel.runner.results.source import Source, to_utf8
 
 LONGEST_TAG = 16 * MIB
 DEEPEST = 100
+_LONGEST_PROLOG = 4096
 
 _START = re.compile(rb"<testsuites?[\s>/]|<testcase[\s>/]|</testsuites?>")
+_REST_OF_A_COMMENT = re.compile(rb"(?:(?!--|<\?xml).)*+-->", re.DOTALL)
 _ONLY_BEGUN = re.compile(rb"<\?xml\s[^<>]*(?:>\s*(?:<[a-z]*)?)?\Z")
 _ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']((?i:iso-?8859|windows-|cp|gb|big5|shift|euc)[\w-]*)""")
 # Runners copy control characters into their XML, which forbids them. DEL is allowed, and stands in for ESC.
@@ -27,6 +29,9 @@ _CONTROLS = bytes.maketrans(
 _ESCAPE_REFERENCE = re.compile(rb"&#(?:27|x0{0,2}1[bB]);")
 _CONTROL_REFERENCE = re.compile(rb"&#(?:[0-8]|1[124-9]|2\d|3[01]|x0{0,3}(?:[0-8bcefBCEF]|1[\da-fA-F]));")
 
+_NOT_A_TEST = re.compile(r'"(?:before|after) (?:all|each)" hook|^[^ :]+\.[cm]?[jt]sx?$')
+"""Mocha's name for a hook, and vitest's for a file that did not load."""
+_CTEST_COULD_NOT = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
 _SUITES = ("testsuite", "testsuites")
 _FAILURES = ("failure", "error")
 _OUTPUTS = ("system-out", "system-err")
@@ -66,11 +71,22 @@ def read(source: Source, findings: Findings) -> None:
     source = Source(_well_formed(to_utf8(source, _encoding(source.passed_over))))
     while _next_document(source):
         _Document(findings).parse(source)
+    findings.skip_empty_go_parents()
 
 
 def _next_document(source: Source) -> bool:
     """What remains of a document that has lost its start or its body must not pass for noise."""
     tag = source.skip_to(_START, (b"<test", b"</test"))
+    prolog = source.passed_over
+    while tag and prolog.rfind(b"<!--") > prolog.rfind(b"-->"):
+        ahead = next(source)
+        ahead += next(source, b"")
+        comment = _REST_OF_A_COMMENT.match(ahead)
+        source.put_back(ahead[comment.end() if comment else 0 :])
+        if not comment:  # other output only looked like the start of one
+            break
+        tag = source.skip_to(_START, (b"<test", b"</test"))
+        source.passed_over = prolog = prolog[-_LONGEST_PROLOG:] + b"-->" + source.passed_over
     if tag and not tag.startswith(b"<testsuite"):
         raise Unreadable(f"the JUnit XML is malformed: {tag[:-1].decode()}> lies outside any <testsuite>")
     if not tag and _ONLY_BEGUN.search(source.passed_over):
@@ -114,6 +130,7 @@ class _Document:
         self._open: list[_Node] = []
         self._failures = 0
         self._heading = ""
+        self._is_playwright = False
         self._text: Excerpt | None = None
 
     def parse(self, source: Source) -> None:
@@ -139,6 +156,9 @@ class _Document:
         if tag == "testcase" or tag in _SUITES:
             name = attributes.get("name", "").strip()
             self._open.append(_Node(name, attributes, self._depth, self._failures))
+            self._is_playwright |= self._depth == 1 and attributes.get("id") == attributes.get("name") == ""
+        elif tag == "property" and attributes.get("name") in ("skip", "fixme"):
+            self._open[-1].tags.add("meant")
         elif self._depth == self._open[-1].depth + 1:
             # Node's runner gives a failing "todo" both a <skipped> and a <failure>, and does not count it.
             self._open[-1].tags.add("todo" if tag == "skipped" and attributes.get("type") == "todo" else tag)
@@ -170,6 +190,11 @@ class _Document:
         self._failures += failed or retried
         if failed and "todo" not in case.tags:
             verdict, message = Verdict.FAILED, self._message(case.said.text, case.printed.text)
+        elif case.attributes.keys() == {"time"} and not case.tags:  # pytest's, when it is stopped in a test
+            self._findings.object("the run was stopped in the middle of a test")
+            return
+        elif case.attributes.get("status") == "notrun" and case.said.text.startswith(_CTEST_COULD_NOT):
+            verdict, message = Verdict.UNPROVEN, self._message(case.said.text, case.printed.text)
         elif Verdict.SKIPPED in stated or not case.tags.isdisjoint(("skipped", "todo")):
             verdict, message = Verdict.SKIPPED, self._message(case.said.text.strip() or "skipped")
         elif Verdict.UNPROVEN in stated:
@@ -183,7 +208,15 @@ class _Document:
         name = "::".join(dict.fromkeys(filter(None, (owner, case.name)))) or "(unnamed)"
         seconds = to_seconds(case.attributes.get("time"))
         extra = {"flaky": True} if retried and verdict is Verdict.PASSED else None
-        self._findings.add(Check(name, verdict, message, seconds=seconds, extra=extra), self._group())
+        check = Check(name, verdict, message, seconds=seconds, extra=extra)
+        if message.startswith(("collection failure", "collection skipped")) or (
+            failed and _NOT_A_TEST.search(name)
+        ):
+            check = outside_tests(check)
+        # Playwright gives a property to each test that it skips on purpose.
+        if verdict is Verdict.SKIPPED and self._is_playwright and "meant" not in case.tags:
+            self._findings.stopped = f"{check.id[:200]} did not run"
+        self._findings.add(check, self._group())
 
     def _end_suite(self, suite: _Node) -> None:
         claimed = sum(to_seconds(suite.attributes.get(key)) for key in ("failures", "errors"))
@@ -195,7 +228,9 @@ class _Document:
             return
         self._failures += 1
         message = self._message(said, suite.printed.text)
-        self._findings.add(Check(suite.name or "(suite)", Verdict.FAILED, message), self._group())
+        self._findings.add(
+            outside_tests(Check(suite.name or "(suite)", Verdict.FAILED, message)), self._group()
+        )
 
     def _group(self) -> str:
         return self._open[-1].name if self._open else ""

@@ -14,7 +14,7 @@ from tiercel.runner.results.findings import LONG_MESSAGE
 
 BLOCK = 1 << 18
 LONGEST_LINE = 1 << 16
-_LOOK_BACK = 1024
+_LOOK_BACK = 4096
 _UTF16 = {b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16", b"<\0": "utf-16-le", b"\0<": "utf-16-be"}
 
 

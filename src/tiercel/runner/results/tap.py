@@ -6,7 +6,15 @@ import textwrap
 from msgspec import Struct, field, structs
 
 from tiercel.core.verdicts import Check, Verdict, count
-from tiercel.runner.results.findings import Excerpt, Findings, Unreadable, shorten, to_seconds
+from tiercel.runner.results.findings import (
+    Excerpt,
+    Findings,
+    Unreadable,
+    as_an_empty_parent,
+    outside_tests,
+    shorten,
+    to_seconds,
+)
 from tiercel.runner.results.source import Source
 
 DEEPEST = 100
@@ -19,10 +27,15 @@ _WANTED = (
 _HINTS = (b"ok", b"1..", b"!", b"TAP ", b"---", b"...", b"}", _PROVE_FAILED.encode())
 _POINT = re.compile(r"(not )?ok(?: +(\d{1,9})\b)?(?: +|$)(?:- |-$)?(.*)")
 _PLAN = re.compile(r"1\.\.(\d{1,9}) *(?:#.*)?$")
-_DIRECTIVE = re.compile(r"(?:^|\s)# ?(?:(skip\S*|todo\b)[\s:]*(.*)|time=([\d.]+)(m?)s\b.*)", re.IGNORECASE)
+_DIRECTIVE = re.compile(
+    r"(?:^|\s)#[ \t]*+(?:(skip\S*|todo\S*)[\s:]*(.*)|time=([\d.]+)(m?)s\b.*)", re.IGNORECASE
+)
 _HASH = re.compile(r"(?:^|\s)#\s")
 _DURATION = re.compile(r"^ *duration_ms: ([\d.]+)\n", re.MULTILINE)
 _SUITE = re.compile(r"^ *type: 'suite'", re.MULTILINE)
+_NOT_A_TEST = re.compile(
+    r"""^ *(?:exitCode: |failureType: 'hookFailed')|"(?:before|after) \w+" hook""", re.MULTILINE
+)
 _SUBTEST_TITLE = re.compile(r"^ *# Subtest\b.*\n", re.MULTILINE)
 
 
@@ -42,6 +55,7 @@ class _Point(Struct):
     check: Check
     indent: int
     first_child: int
+    is_parent: bool = False
     is_suite: bool = False
     yaml: str = ""
     before: str = ""
@@ -144,7 +158,7 @@ class _Reader:
             self._findings.object(f"the TAP output has test {number} twice")
         level.numbers.update([int(number)] if number else [])
         check = self._check(ok, rest, f"test {number or level.seen}")
-        point = _Point(check, indent, first_child, before=self.output.text)
+        point = _Point(check, indent, first_child, has_children, before=self.output.text)
         self.output = Excerpt()
         if rest.endswith(" {") and _DIRECTIVE.search(rest):
             point.is_suite, self._braces[indent] = True, point
@@ -158,9 +172,10 @@ class _Reader:
         if directive and (ok or directive[3] or not _HASH.search(rest, 0, directive.start())):
             rest, kind, why = rest[: directive.start()], (directive[1] or "").upper(), directive[2]
             seconds = to_seconds(directive[3]) / (1000 if directive[4] else 1)
-            if kind == "TODO" or (kind and ok):
+            is_todo = kind.startswith("TODO")
+            if is_todo or (kind and ok):
                 verdict = Verdict.SKIPPED
-                message = f"TODO {why}" if kind == "TODO" else why.removesuffix("{") or "skipped"
+                message = f"TODO {why}" if is_todo else why.removesuffix("{") or "skipped"
         name = re.sub(r"\\([\\#])", r"\1", rest).strip() if "\\" in rest else rest.strip()
         return Check(name or unnamed, verdict, message and self._findings.message(message), seconds=seconds)
 
@@ -183,6 +198,12 @@ class _Reader:
             failed_inside |= child.verdict is Verdict.FAILED
             self._findings.spend(len(child.id) - len(checks[index].id))
             checks[index] = child
+        children = checks[point.first_child :]
+        if point.is_parent and all(child.verdict is Verdict.SKIPPED for child in children):
+            check = as_an_empty_parent(check)
+        # Node's runner reports a file that did not load, or that crashed, as a test.
+        if check.verdict is Verdict.FAILED and _NOT_A_TEST.search(f"{point.yaml}\n{check.id}"):
+            check = outside_tests(check)
         # A suite is not a test, but nothing else may tell of its failure, such as that of a hook.
         own_failure = check.verdict is Verdict.FAILED and (not failed_inside or "'hookFailed'" in point.yaml)
         if own_failure or not (point.is_suite or _SUITE.search(point.yaml)):

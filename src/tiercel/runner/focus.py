@@ -1,0 +1,94 @@
+"""Finds a forgotten `.only` among a layer's JavaScript tests.
+
+No runner's results tell one from a test that was deleted or skipped on purpose, so the sources are read.
+A focus counts only against the layer that ran the focused test.
+"""
+
+import re
+from collections.abc import Iterator, Sequence, Set
+from pathlib import Path
+
+from tiercel.core.listing import project_files
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.runner.invocation import text_of
+
+_SOURCE = re.compile(r"\.(?:[cm]?[jt]sx?|coffee)$")
+_TEST_FILE = re.compile(r"(?i)(?<![a-z])(?:tests?|specs?|e2e)(?![a-z])")
+_SAMPLE = re.compile(r"(?i)fixture|example|template|vendor")
+_HINT = re.compile(r"\.\s*only\b|\bonly\s*:\s*true|\bf(?:it|describe)\b")
+_STRING = r"""'(?:\\.|[^'\\\n])*+'|"(?:\\.|[^"\\\n])*+"|`(?:\\.|[^`\\])*+`"""
+_REGEX = r"(?<=[(,=:]) ?/(?![*/])(?:\\.|[^/\\\n]){1,200}+/"
+_TOKEN = re.compile(
+    rf"//[^\n]*|/\*.*?(?:\*/|\Z)|{_STRING}|{_REGEX}"
+    rf"|(?<![\w$.])(?P<callee>[\w$]++(?:\s*+\.\s*+[\w$]++)*+)\s*+(?=[(`])"
+    rf"(?:\(\s*+(?P<title>{_STRING})(?P<more>\s*+,(?P<option>\s*+\{{[^{{}}]{{0,200}}\bonly\s*:\s*true)?)?)?",
+    re.DOTALL,
+)
+_DECLARES = re.compile(r"f?(?:describe|it)|context|suite|specify|test")
+_IMPORTS = {
+    "@playwright/test": "playwright",
+    "vitest": "vitest",
+    "node:test": "node",
+    "@jest/globals": "jest",
+}
+_NODE_IGNORED_IT = "'only' and 'runOnly' require the --test-only"
+
+
+def forgotten_focus(root: Path, folder: Path, runners: Set[str], checks: Sequence[Check], output: str) -> str:
+    """The reason for a layer in which a focus kept other tests from running. It may have no checks."""
+    lists_the_rest = runners and runners <= {"jest", "vitest"}
+    if lists_the_rest and checks and all(check.verdict is not Verdict.SKIPPED for check in checks):
+        return ""
+    ran = "\n".join(check.id for check in checks if check.verdict is not Verdict.SKIPPED)
+    for name in project_files(root):
+        if not (_SOURCE.search(name) and (root / name).is_relative_to(folder)):
+            continue
+        text = text_of(root / name)
+        if not _HINT.search(text):
+            continue
+        imported = {runner for module, runner in _IMPORTS.items() if re.search(f"[\"']{module}[\"']", text)}
+        if (runners and imported and imported.isdisjoint(runners)) or (
+            "node" in imported and _NODE_IGNORED_IT in output
+        ):
+            continue
+        for line, word, titles in _focuses(text):
+            if (
+                _ran_one_of(titles, name, ran)
+                if checks
+                else _TEST_FILE.search(name) and not _SAMPLE.search(name)
+            ):
+                return f"{word} in {name}:{line} kept other tests from running\nRemove it, and run again."
+    return ""
+
+
+def _focuses(text: str) -> Iterator[tuple[int, str, list[str]]]:
+    """Each one's line and spelling, and its title, or all of the file's titles if its own is computed."""
+    calls = [
+        (found, re.findall(r"[\w$]+", found["callee"])) for found in _TOKEN.finditer(text) if found["callee"]
+    ]
+    titles = [_fixed_part(found["title"]) for found, parts in calls if _DECLARES.fullmatch(parts[0])]
+    for found, parts in calls:
+        is_short = parts[0] in ("fit", "fdescribe")
+        if not (is_short or "only" in parts[1:] or found["option"]):
+            continue
+        word = parts[0] if is_short else "only: true" if found["option"] else f"{parts[0]}.only"
+        line = text.count("\n", 0, found.start()) + 1
+        if found["more"] and (title := _fixed_part(found["title"])):
+            yield line, word, [title]
+        elif _DECLARES.fullmatch(parts[0]) and (parts != ["fit"] or found["title"]):
+            yield line, word, [title for title in titles if title]
+
+
+def _fixed_part(literal: str | None) -> str:
+    """The longest piece of a title that every runner reports as it is written."""
+    pieces = re.split(r"\$\{[^}]*\}|\$\w+|%\w|\\.|\s{2,}|[#\n]", (literal or "")[1:-1])
+    return max((piece.strip() for piece in pieces), key=len)
+
+
+def _ran_one_of(titles: Sequence[str], file: str, ran: str) -> bool:
+    stem = Path(file).stem
+    if re.search(r"\.(?:test|spec)\.[cm]?[jt]sx?::", ran) and _TEST_FILE.search(stem):  # the ids name files
+        ran = "\n".join(line for line in ran.split("\n") if f"{stem}." in line)
+    if not titles:
+        return bool(ran and _TEST_FILE.search(file) and not _SAMPLE.search(file))
+    return any(re.search(rf"(?<![a-zA-Z]){re.escape(title)}(?![a-zA-Z])", ran) for title in titles)

@@ -1,0 +1,51 @@
+"""The runner's side of `plugin/probe/progress.py`: whether each pytest of a layer ran all its tests."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+_TERMS = "pytest-terms"
+_BANNER = re.compile(r"^!{3,} (.+?) !{3,}$", re.MULTILINE)
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """Of one pytest process, or of all in a layer."""
+
+    unfinished: str = ""
+    """Why some of the selected tests had no turn."""
+    narrowed_by: str = ""
+    excused: int = 0
+    """How many failures of tests in quarantine were kept out of the exit code."""
+
+
+def set_terms(folder: Path, undeclared: Mapping[str, Sequence[str]], quarantine: Sequence[str]) -> None:
+    """Tell the probe which words came from the environment, and which tests are in quarantine."""
+    (folder / _TERMS).write_text(json.dumps({"undeclared": undeclared, "quarantine": quarantine}))
+
+
+def read(folder: Path) -> Progress | None:
+    """None if no pytest loaded the probe."""
+    notes = [_decoded(path.read_bytes()) for path in sorted(folder.glob("progress-*"))]
+    if not notes:
+        return None
+    return Progress(
+        max(note.unfinished for note in notes),
+        max(note.narrowed_by for note in notes),
+        sum(note.excused for note in notes),
+    )
+
+
+def _decoded(note: bytes) -> Progress:
+    try:
+        return msgspec.json.decode(note, type=Progress)
+    except msgspec.DecodeError:
+        return Progress("pytest did not finish")
+
+
+def why_stopped(output: str) -> str:
+    """Without the probe, there is only the banner that pytest prints when it stops early."""
+    banner = _BANNER.search(output)
+    return f"pytest was stopped: {banner[1].removeprefix('_pytest.outcomes.Exit: ')}" if banner else ""
