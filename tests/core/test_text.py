@@ -105,7 +105,7 @@ def test_a_row_of_backslashes_does_not_stall_the_search():
 )
 def test_the_ends_of_a_secret_that_pytest_shortened_are_masked(show):
     secrets.add(secret := 'zq7"zq7\\zq7 密 the middle, zq7\\"zq7')
-    assert "zq7" not in secrets.mask_elided(f"{show(secret)[:14]}...{show(secret)[-12:]}")
+    assert "zq7" not in secrets.mask(f"{show(secret)[:14]}...{show(secret)[-12:]}")
 
 
 def test_only_long_values_of_secret_sounding_variables_are_masked():

@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,7 +16,11 @@ KEPT_AT_EACH_END = 8 * MIB
 _READ_SIZE = 1 << 16
 _TAIL_BYTES = 1 << 14
 _ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\x1b[()][0-9A-B]"
+_LONGEST_LAG = 2.0
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+Echo = Callable[[bytes], object]
+"""Gets a log's text as it comes. It returns False if it can do without the middle of a flood."""
 
 
 def strip_styles(text: str) -> str:
@@ -38,20 +43,25 @@ class Log:
         self,
         path: Path | None = None,
         *,
-        echo: Callable[[bytes], None] | None = None,
+        echo: Echo | None = None,
         unmasked: Path | None = None,
     ) -> None:
         self.path = path
         self._unmasked = unmasked
         self._file = path.open("ab", buffering=0) if path else None
         self._echo = echo
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._maskers: list[StreamMasker] = []
         self._threads: list[threading.Thread] = []
         self._size = 0
         self._tail = b""
         self._late: deque[bytes] = deque()
         self._late_size = 0
+        self._may_skip = echo is None
+        self._backlog: deque[tuple[StreamMasker, bytes]] = deque()
+        """The latest of a flood, not yet masked. Most of a flood is dropped, and masking it would be slow."""
+        self._backlog_size = 0
+        self._caught_up = time.monotonic()
 
     def tee(self, stream: IO[bytes]) -> Iterator[bytes]:
         """Log an unbuffered stream to its end, and yield its chunks unmasked."""
@@ -62,8 +72,9 @@ class Log:
                 if self._unmasked and self._size < KEPT_AT_EACH_END:
                     with suppress(OSError), self._unmasked.open("ab") as copy:
                         copy.write(chunk)
-                self._write(masker.feed(chunk))
+                self._take(masker, chunk)
                 yield chunk
+        self._catch_up()
         self._write(masker.flush())
 
     def follow(self, stream: IO[bytes], watch: Callable[[bytes], None] | None = None) -> None:
@@ -79,6 +90,7 @@ class Log:
         thread.start()
 
     def tail(self, lines: int = 40) -> str:
+        self._catch_up()
         data = self._tail + b"".join(masker.peek()[-_TAIL_BYTES:] for masker in self._maskers)
         return "\n".join(printable(data.decode("utf-8", "replace")).rstrip().split("\n")[-lines:])
 
@@ -89,6 +101,7 @@ class Log:
 
     def close(self) -> None:
         self.drain()
+        self._catch_up()
         with self._lock:
             if self._late:
                 dropped = self._size - self._late_size - KEPT_AT_EACH_END
@@ -98,6 +111,29 @@ class Log:
             if self._file:
                 self._file.close()
             self._file = None
+
+    def _take(self, masker: StreamMasker, chunk: bytes) -> None:
+        if self._size < KEPT_AT_EACH_END or not self._may_skip:
+            self._write(masker.feed(chunk))
+            return
+        with self._lock:
+            self._backlog.append((masker, chunk))
+            self._backlog_size += len(chunk)
+            while self._backlog_size - len(self._backlog[0][1]) >= KEPT_AT_EACH_END + _READ_SIZE:
+                owner, dropped = self._backlog.popleft()
+                self._backlog_size -= len(dropped)
+                self._size += len(dropped) + owner.skip()
+                self._late.clear()
+                self._late_size = 0
+        if time.monotonic() - self._caught_up > _LONGEST_LAG:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        with self._lock:
+            while self._backlog:
+                masker, chunk = self._backlog.popleft()
+                self._write(masker.feed(chunk))
+            self._backlog_size, self._caught_up = 0, time.monotonic()
 
     def _write(self, data: bytes) -> None:
         if not data:
@@ -113,7 +149,7 @@ class Log:
                 while self._late_size - len(self._late[0]) >= KEPT_AT_EACH_END:
                     self._late_size -= len(self._late.popleft())
         if self._echo:
-            self._echo(data)
+            self._may_skip |= self._echo(data) is False
 
     def _save(self, data: bytes) -> None:
         if self._file and data:

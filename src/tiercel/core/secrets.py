@@ -9,6 +9,7 @@ compiled before the first text is masked, so a cached run pays nothing.
 """
 
 import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -221,8 +222,16 @@ class StreamMasker:
 
     def __init__(self) -> None:
         self._held = b""
+        self._after_gap = False
+
+    def skip(self) -> int:
+        """Part of the stream is left out here. Returns how many held bytes go with it."""
+        held, self._held, self._after_gap = self._held, b"", True
+        return len(held)
 
     def feed(self, chunk: bytes) -> bytes:
+        if self._after_gap:  # its first word may be the end of a secret
+            chunk, self._after_gap = re.sub(rb"\A\S{1,1024}", b"", chunk), False
         data = self._held + chunk
         cut = data.rfind(b"\n") + 1
         longest = 2 * _known().longest  # in UTF-16

@@ -25,7 +25,10 @@ _CUTS = (
     (b"...", rb"\.\.\.(?:<truncated>|[\[(<]?\d+ more \w+[\])>]?)?\.*"),
     ("…".encode(), "…".encode()),
     (b" chars]", rb"\[\d+ chars\]"),
-    (b"identical leading", rb"(?m)^(?:E +| *)[-+] "),
+    # pytest's diffs skip what both sides share. A stream may bring the line that says so on its own.
+    (b"E  ", rb"E {1,20}[-+] "),
+    (b"E  ", rb"E {1,20}[-+] [^\n]*()"),
+    (b"identical leading", rb"(?m)^ *[-+] "),
     (b"identical trailing", rb"(?m)\r?$"),
     (b"\n", rb"\n(?:(?<=%s\n)|(?<=%s\r\n))[ \t]*" % (_WRAPPED, _WRAPPED)),
     (b"\\n", rb"\\n(?<=%s\\n)" % _WRAPPED),
@@ -124,7 +127,7 @@ class Index:
                 spans.append((starts[0], starts[-1] + _PIECE))
         for sign, pattern in _CUTS:
             for cut in re.finditer(pattern, data) if sign in data else ():
-                spans += self._beside(data, *cut.span())
+                spans += self._beside(data, *cut.span(cut.lastindex or 0))
         return spans
 
     def _beside(self, data: bytes, start: int, end: int) -> Iterator[Span]:

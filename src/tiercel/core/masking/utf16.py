@@ -5,7 +5,10 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 
 _BOMS = (BOM_UTF16_LE, BOM_UTF16_BE)
+_ENCODINGS = ("utf-16-le", "utf-16-be")
 _HEAD = 8192
+_MOST_READINGS = 3
+"""Several programs may have written to one log."""
 
 
 def is_text(data: bytes) -> bool:
@@ -34,13 +37,21 @@ def decode(data: bytes) -> str:
 
 def rewritten(data: bytes, rewrite: Callable[[bytes], bytes]) -> bytes:
     """Apply a function of UTF-8 to whatever UTF-16 there is. A piece of a stream may start at an odd byte."""
-    even_is_high = data[::2].count(0) > data[1::2].count(0)
-    likely, unlikely = ("utf-16-be", "utf-16-le") if even_is_high else ("utf-16-le", "utf-16-be")
-    for encoding, start in ((likely, 0), (unlikely, 1), (unlikely, 0), (likely, 1)):
-        end = len(data) - (len(data) - start) % 2
-        text = data[start:end].decode(encoding, "surrogatepass").encode("utf-8", "surrogatepass")
-        if (changed := rewrite(text)) != text:
-            # The mask of a part of a secret may leave half of a character.
-            middle = re.sub("[\udc80-\udcff]", "", changed.decode("utf-8", "surrogateescape"))
-            data = data[:start] + middle.encode(encoding) + data[end:]
+    for _ in range(_MOST_READINGS):
+        readings = [
+            _rewritten_as(data, encoding, start, rewrite) for start in (0, 1) for encoding in _ENCODINGS
+        ]
+        if not (changed := [one for one in readings if one != data]):
+            break
+        # ASCII also reads in the other byte order, one byte on. The right reading finds the most.
+        data = min(changed, key=len)
     return data
+
+
+def _rewritten_as(data: bytes, encoding: str, start: int, rewrite: Callable[[bytes], bytes]) -> bytes:
+    end = len(data) - (len(data) - start) % 2
+    text = data[start:end].decode(encoding, "surrogatepass").encode("utf-8", "surrogatepass")
+    if (changed := rewrite(text)) == text:
+        return data
+    # The mask of a part of a secret may leave half of a character.
+    return data[:start] + changed.decode("utf-8", "ignore").encode(encoding) + data[end:]

@@ -2,8 +2,9 @@
 
 import re
 
-_LONGEST_ORDINARY = 24
-_MOST_WORDS = 4
+_LONGEST_STOCK = 32
+_LONGEST_BY_WORDS = {1: 16, 2: 20, 3: 16}
+"""A longer phrase does not recur by chance."""
 _SHORTEST_DISTINCT = 6
 _WORDS = r"[a-z]*(?:[A-Z][a-z]+)*|[A-Z]+"
 _STOCK = (
@@ -24,9 +25,10 @@ def is_ordinary(value: str) -> bool:
     stem = value.rstrip("0123456789")
     words = re.split(r"[-_. ]", stem)
     return (
-        len(value) <= _LONGEST_ORDINARY
+        len(value) <= _LONGEST_BY_WORDS.get(len(words), 0)
         and len(value) - len(stem) <= (4 if len(value) <= 12 else 3)
-        and len(words) <= _MOST_WORDS
+        and not re.search(r"([1-9])\1{3}", value)
+        and not (len(words) > 1 and re.search(r"[a-z][A-Z]", value))
         and all(map(is_word, words))
     )
 
@@ -44,7 +46,7 @@ def is_word(text: str) -> bool:
 def is_stock(value: str) -> bool:
     """Whether it is a password from a tutorial, such as `postgres` or `changeme`, which protects nothing."""
     return (
-        len(value) <= _LONGEST_ORDINARY
+        len(value) <= _LONGEST_STOCK
         and sum(map(str.isdigit, value)) <= min(4, len(value) - 1)
         and bool(re.fullmatch(_STOCK, value))
     )
