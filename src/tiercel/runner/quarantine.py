@@ -19,8 +19,8 @@ _TESTS_FAILED = {"cargo": 101, "nextest": 100, "ctest": 8}
 """The exit code that means only that tests failed. For the others it is 1, or the number that did."""
 _CLOSING_LINE = re.compile(
     r"^(?:Ran all test suites.*|Test results written to.*| +Duration .*|# duration_ms .*|1\.\.\d+"
-    r"|=* ?\d+ (?:failed|passed|error).* in [\d.]+s.*|FAIL|error: \d+ targets? failed:|Errors while running CTest"
-    r"|(?:not )?ok \d.*|</testsuites>|\{\"Time\".*)$",
+    r"|=* ?\d+ (?:failed|passed|error).* in [\d.]+s.*|FAIL|error: \d+ targets? failed:"
+    r"|Errors while running CTest|(?:not )?ok \d.*|</testsuites>|\{\"Time\".*)$",
     re.MULTILINE,
 )
 _FROM_A_WRAPPER = re.compile(

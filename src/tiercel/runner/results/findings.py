@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct, structs
 
 from tiercel.core.logs import printable
-from tiercel.core.secrets import mask
+from tiercel.core.secrets import mask, mask_name
 from tiercel.core.verdicts import Check, Verdict
 
 MOST_TESTS = 250_000
@@ -45,12 +46,17 @@ class Unreadable(Exception):
     """There is no use in reading on."""
 
 
-def shorten(text: str, size: int, gap: str = _GAP) -> str:
+def shorten(text: str, size: int, gap: str = _GAP, masking: Callable[[str], str] = mask) -> str:
     """The start and the end of a long text. It is masked first, since a cut could halve a secret."""
-    if len(text) <= size or len(text := mask(text)) <= size:
+    if len(text) <= size or len(text := masking(text)) <= size:
         return text
     half = (size - len(gap)) // 2
     return _joined(text[:half], gap, text[-half:])
+
+
+def shorten_name(name: str, size: int) -> str:
+    """`shorten` for an id or a part of one, which must be the same on every machine."""
+    return shorten(name, size, " ... ", mask_name)
 
 
 def _joined(start: str, gap: str, end: str) -> str:
@@ -135,11 +141,11 @@ class Findings:
     def add(self, check: Check, group: str = "") -> None:
         """`group` is its binary, package or suite. It joins the id only if another group has that id too."""
         if len(check.id) > LONGEST_NAME or not check.id.isprintable():
-            name = " ".join(_clean(shorten(check.id, LONGEST_NAME, " ... ")).split())
+            name = " ".join(_clean(shorten_name(check.id, LONGEST_NAME)).split())
             check = structs.replace(check, id=name)
         self.spend(len(check.id), len(self.checks) + 1)
         self.checks.append(check)
-        self._groups.append(shorten(group, LONGEST_GROUP, " ... "))
+        self._groups.append(shorten_name(group, LONGEST_GROUP))
 
     def has_failure(self, first: int) -> bool:
         """Among the checks from this place on."""
@@ -167,7 +173,7 @@ class Findings:
 
     def regroup(self, first: int, group: str) -> None:
         """Set the group of the checks from this place on."""
-        self._groups[first:] = [shorten(group, LONGEST_GROUP, " ... ")] * (len(self._groups) - first)
+        self._groups[first:] = [shorten_name(group, LONGEST_GROUP)] * (len(self._groups) - first)
 
     def reading(self) -> Reading:
         checks = self.checks

@@ -12,7 +12,7 @@ from tiercel.runner.results.findings import (
     Unreadable,
     as_an_empty_parent,
     outside_tests,
-    shorten,
+    shorten_name,
     to_seconds,
 )
 from tiercel.runner.results.source import Source
@@ -190,7 +190,7 @@ class _Reader:
             parts = _DURATION.sub("", point.yaml), point.before, self.output.text
             message = self._findings.message(*(textwrap.dedent(_SUBTEST_TITLE.sub("", p)) for p in parts))
             check, self.output = structs.replace(check, message=message), Excerpt()
-        failed_inside, prefix = False, shorten(check.id, 500, " ... ")
+        failed_inside, prefix = False, shorten_name(check.id, 500)
         for index in range(point.first_child, len(checks)):
             child = structs.replace(checks[index], id=f"{prefix}::{checks[index].id}")
             if child.verdict is Verdict.FAILED and check.message.startswith("TODO"):
