@@ -68,6 +68,8 @@ def test_the_usual_names_hold_secrets(name):
         ("USE_AUTH", "true"),
         ("BASIC_AUTH", "disabled"),
         ("AUTH_PROVIDER", "keycloak"),
+        ("PRIMARY_KEY", "customer_account_id"),
+        ("TOKEN_TYPE", "refresh-token"),
         ("MAX_TOKENS", "100000"),
         ("TOKEN_URL", "http://localhost:8000/oauth/token"),
         ("DB_DSN", "sqlite:///shop.db"),
@@ -224,7 +226,7 @@ def test_env_files_are_found_near_the_top_and_odd_ones_are_passed_over(tmp_path)
     ],
 )
 def test_an_ordinary_password_is_masked_in_logs_only(word):
-    secrets.add_from({"DB_PASSWORD": word})
+    secrets.add_from({"DB_PASSWORD": word}, in_names=True)
     name = f"tests/{word}/test_{word}.py::test_url[{word}-db://me:{word}@host]"
     layer = LayerResult("a", Verdict.FAILED, checks=(Check(name, Verdict.FAILED, f"as {word}"),))
     extra = {"needs": [word], "shard": {"tests": [name], "outputs": {name: "0"}}}
@@ -235,12 +237,19 @@ def test_an_ordinary_password_is_masked_in_logs_only(word):
 
 def test_names_with_real_secrets_stay_distinct_and_stable():
     values = [TOKEN, "p@ss/w0rd", "correct-horse-battery-staple"]
-    secrets.add_from({f"KEY_{number}": value for number, value in enumerate(values)})
+    secrets.add_from({f"KEY_{number}": value for number, value in enumerate(values)}, in_names=True)
     forms = [*values, quote(values[1], safe="")]
     names = [secrets.mask_name(f"test_a[{form}]") for form in forms]
     assert all(re.fullmatch(rf"test_a\[{secrets.TAGGED}]", name) for name in names)
     assert (len(set(names)), list(map(secrets.mask_name, names))) == (4, names)
     assert names[0] == "test_a[***cc530e]"
+
+
+def test_a_value_that_a_test_sets_or_a_phrase_inside_a_name_changes_no_id():
+    secrets.add_from({"A_KEY": TOKEN})
+    secrets.add_from({"B_KEY": "shop_checkout_flow"}, in_names=True)
+    name = f"test_shop_checkout_flow[{TOKEN}]"
+    assert (secrets.mask_name(name), secrets.mask(name)) == (name, "test_***[***]")
 
 
 def test_a_declared_secret_is_never_stored_unless_it_is_a_stock_password():

@@ -29,7 +29,8 @@ _SHORTEST_STORED = 4
 _LONGEST_HELD_LINE = 1 << 16
 
 _declared: set[str] = set()
-_unread: list[Callable[[], Iterable[str]]] = []
+_unread: list[tuple[Callable[[], Iterable[str]], bool]] = []
+"""Each source of values, and whether they are masked in names too."""
 _projects: set[tuple[Path, tuple[Path, ...]]] = set()
 _reading = threading.RLock()
 
@@ -38,11 +39,14 @@ def add(value: str) -> None:
     """Declare a secret. It is masked however short or ordinary it is."""
     if value.strip() and value not in _declared:
         _declared.update((value, value.strip()))
-        _unread.append(lambda: [value])
+        _unread.append((lambda: [value], True))
 
 
-def add_from(environment: Mapping[str, str]) -> None:
-    """Register the values that are named like secrets, and the passwords inside URLs and the like."""
+def add_from(environment: Mapping[str, str], *, in_names: bool = False) -> None:
+    """Register the values that are named like secrets, and the passwords inside URLs and the like.
+
+    `in_names` is for what is known from the start. What a test or a layer sets later must change no id.
+    """
     variables = dict(environment)
     for name in variables.pop(INHERITED, "").split(","):
         add(variables.get(name, ""))
@@ -52,7 +56,7 @@ def add_from(environment: Mapping[str, str]) -> None:
 
         return [found for name, value in variables.items() for found in secrets_in(name, value)]
 
-    _unread.append(guess)
+    _unread.append((guess, in_names))
 
 
 def add_project(root: Path, folders: Iterable[Path] = ()) -> None:
@@ -63,8 +67,8 @@ def add_project(root: Path, folders: Iterable[Path] = ()) -> None:
 
 def reread_env_files() -> None:
     """A command may have written one."""
-    if _read_env_files not in _unread[1:]:
-        _unread.append(_read_env_files)
+    if (source := (_read_env_files, True)) not in _unread[1:]:
+        _unread.append(source)
 
 
 def _read_env_files() -> Iterable[str]:
@@ -95,8 +99,8 @@ def _the_index() -> "Index":
 def _known() -> "Index":
     while _unread:
         with _reading:
-            for source in _unread[:1]:
-                _the_index().learn(source())
+            for source, in_names in _unread[:1]:
+                _the_index().learn(source(), in_names=in_names)
                 del _unread[0]  # only now, so that other threads wait for it
     return _the_index()
 
@@ -165,7 +169,7 @@ def tagged(secret: str) -> str:
 def mask_name(text: str) -> str:
     """Mask what identifies something from run to run, such as a test's id. Distinct names stay distinct."""
     data = _bytes(text)
-    spans = [span for span, secret in _known().whole(data) if not secret.ordinary]
+    spans = [span for span, one in _known().whole(data) if one.in_names and one.is_certain(data, *span)]
     return _text(_replaced(data, spans, tagged))
 
 
@@ -173,13 +177,13 @@ def mask_stored(text: str, *, tags: bool = False, by_shape: bool = True) -> str:
     """Mask what will be compared, judged or committed. `by_shape` adds credentials that are not known."""
     from tiercel.core.masking.words import is_ordinary
 
-    def is_real(secret: "Secret") -> bool:
+    def is_real(secret: "Secret", span: tuple[int, int]) -> bool:
         declared = secret.value in _declared and len(secret.value) >= _SHORTEST_STORED
-        return not secret.ordinary or (declared and not secret.stock)
+        return secret.is_certain(data, *span) or (declared and not secret.stock)
 
     data = _bytes(text)
     data = _replaced(
-        data, [span for span, one in _known().whole(data) if is_real(one)], tagged if tags else None
+        data, [span for span, one in _known().whole(data) if is_real(one, span)], tagged if tags else None
     )
     spans = [
         (start, end)
@@ -281,4 +285,4 @@ def mask_file(path: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-add_from(os.environ)
+add_from(os.environ, in_names=True)

@@ -24,7 +24,7 @@ def read_variables(root: Path, gate: Gate) -> dict[str, str]:
     path = root / gate.env_file if gate.env_file else None
     sources = [_read_env_file(path) if path and path.exists() else {}, os.environ]
     for source in sources:
-        secrets.add_from(source)
+        secrets.add_from(source, in_names=True)
         for name in gate.secrets:
             secrets.add(source.get(name, ""))
     return {name: value for source in sources for name, value in source.items() if value}

@@ -13,7 +13,7 @@ from itertools import compress, count
 from json import dumps
 
 from tiercel.core.masking.shapes import Span
-from tiercel.core.masking.words import is_ordinary, is_stock, is_word
+from tiercel.core.masking.words import is_ordinary, is_phrase, is_stock, is_word
 from tiercel.core.spellings import Spellings, encode
 
 _PIECE = 8
@@ -41,9 +41,15 @@ class Secret:
 
     def __init__(self, value: str) -> None:
         self.value = value
-        self.ordinary, self.stock = is_ordinary(value), is_stock(value)
+        self.in_names = False
+        self.stock = is_stock(value)
+        self._ordinary, self._phrase = is_ordinary(value), is_phrase(value)
         self.spellings = Spellings(value)
         self.encoded = _base64_forms(encode(value))
+
+    def is_certain(self, data: bytes, start: int, end: int) -> bool:
+        """Whether this occurrence cannot be an ordinary word, or a part of a name."""
+        return not (self._ordinary or (self._phrase and _is_inside_a_name(data, start, end)))
 
     def find(self, data: bytes) -> Iterator[Span]:
         for start, end in self.spellings.find(data):
@@ -62,7 +68,7 @@ class Index:
     def __init__(self) -> None:
         self.longest = 0
         """The most bytes that a form of any secret takes."""
-        self._values = {""}
+        self._secrets: dict[str, Secret] = {}
         self._by_gram: dict[int, tuple[Secret, ...]] = {}
         self._unsampled: tuple[Secret, ...] = ()
         """Those that escaping can change beyond recognition, so that every text is searched for them."""
@@ -72,16 +78,15 @@ class Index:
         """The ways in which a secret starts, by their last 4 bytes. `_ends` is its mirror image."""
         self._ends: dict[bytes, set[bytes]] = defaultdict(set)
 
-    def learn(self, values: Iterable[str]) -> None:
+    def learn(self, values: Iterable[str], *, in_names: bool) -> None:
         for value in values:
             # Streams are masked line by line, so each line of a key file is a secret of its own.
             lines = {line for line in map(str.strip, value.splitlines()) if len(line) >= _PIECE}
-            for new in {*lines, value.strip()} - self._values:
-                self._add(new)
-                self._values.add(new)
+            for new in {*lines, value.strip()} - {""}:
+                (self._secrets.get(new) or self._add(new)).in_names |= in_names
 
-    def _add(self, value: str) -> None:
-        secret = Secret(value)
+    def _add(self, value: str) -> Secret:
+        secret = self._secrets[value] = Secret(value)
         self.longest = max(self.longest, secret.spellings.longest, *map(len, secret.encoded))
         samples = [form[: _PIECE - 1] for form in (secret.spellings.anchor, *secret.encoded)]
         if min(map(len, samples)) < _PIECE - 1:
@@ -90,12 +95,12 @@ class Index:
             for gram in set().union(*map(_all_grams, samples)):
                 self._by_gram[gram] = (*self._by_gram.get(gram, ()), secret)
                 self._grams.add(gram)
-        if secret.stock:
-            return
-        for form in _as_shown(value):
-            self._add_parts(form, _telling_pieces(form))
-        for form in secret.encoded:
-            self._add_parts(form, {form[at : at + _PIECE] for at in range(len(form) - _PIECE + 1)})
+        if not secret.stock:
+            for form in _as_shown(value):
+                self._add_parts(form, _telling_pieces(form))
+            for form in secret.encoded:
+                self._add_parts(form, {form[at : at + _PIECE] for at in range(len(form) - _PIECE + 1)})
+        return secret
 
     def _add_parts(self, form: bytes, pieces: set[bytes]) -> None:
         pieces = {piece for piece in pieces if piece.strip(piece[:1])}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from tiercel.core.masking.shapes import credentials_in
-from tiercel.core.masking.words import is_ordinary, is_stock
+from tiercel.core.masking.words import is_ordinary, is_phrase, is_stock, is_word
 from tiercel.core.spellings import encode
 
 SHORTEST = 8
@@ -19,7 +19,11 @@ _SECRET_NAME = re.compile(
 )
 _DOUBTFUL_NAME = re.compile(r"(?<![A-Z])(?:PASS|PWD|PW|PAT|CREDS|AUTH|WEBHOOK)(?![A-Z])")
 """These also start or end the names of settings, such as AUTH_PROVIDER, so the value decides."""
-_SWITCHES = frozenset({"disabled", "required", "optional", "undefined", "external", "anonymous"})
+_NAMES_A_SETTING = (
+    r"(?:CACHE|SORT|PRIMARY|PARTITION|FOREIGN|ROUTING|CONFIG)_?KEY"
+    r"|_(?:NAME|PREFIX|FIELD|COLUMN|TYPE|ALGORITHM|BACKEND|PROVIDER|POLICY|MODE|ISSUER|AUDIENCE)$"
+)
+ frozenset({"disabled", "required", "optional", "undefined", "external", "anonymous"})
 _FIELD = r"""([\w-]{1,64})(?:"\s*:\s*"((?:[^"\\]|\\.)+)"|=([^\s;&"']+))"""
 
 
@@ -65,14 +69,15 @@ def _is_secret(name: str, value: str, from_env_file: bool) -> bool:
     if value.lower() in _SWITCHES or _is_a_path(name, value):
         return False
     if named:
-        return True
+        return not (re.search(_NAMES_A_SETTING, name) and is_phrase(value))
     if re.search(r"(?:ID|SHA\d*|HASH|DIGEST|COMMIT|VERSION|DOMAIN|HOST|SOCK|USER|NAME|IMAGE|TAG)$", name):
         return False
     return not is_ordinary(value) if doubtful else " " not in value and _looks_generated(value)
 
 
 def _looks_generated(text: str) -> bool:
-    return any(not (run.isalpha() or run.isdecimal()) for run in re.findall(r"[A-Za-z0-9]{14,}", text))
+    runs = re.findall(r"[A-Za-z0-9]{14,}", text)
+    return any(not (run.isalpha() or is_word(run.rstrip("0123456789"))) for run in runs)
 
 
 def _is_a_path(name: str, value: str) -> bool:

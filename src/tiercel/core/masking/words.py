@@ -6,6 +6,7 @@ _LONGEST_STOCK = 32
 _LONGEST_BY_WORDS = {1: 16, 2: 20, 3: 16}
 """A longer phrase does not recur by chance."""
 _SHORTEST_DISTINCT = 6
+_BETWEEN_WORDS = r"[-_. ]"
 _WORDS = r"[a-z]*(?:[A-Z][a-z]+)*|[A-Z]+"
 _STOCK = (
     r"(?i)(?:pass(?:w[o0]?r?d|phrase)?|pwd?|secrets?|keys?|tokens?|api|jwt|auth|db|data(?:base)?|app|user|admin"
@@ -23,14 +24,18 @@ def is_ordinary(value: str) -> bool:
     if value.isdecimal():
         return len(value) <= 10
     stem = value.rstrip("0123456789")
-    words = re.split(r"[-_. ]", stem)
+    words = re.split(_BETWEEN_WORDS, stem)
     return (
         len(value) <= _LONGEST_BY_WORDS.get(len(words), 0)
         and len(value) - len(stem) <= (4 if len(value) <= 12 else 3)
         and not re.search(r"([1-9])\1{3}", value)
         and not (len(words) > 1 and re.search(r"[a-z][A-Z]", value))
-        and all(map(is_word, words))
+        and is_phrase(stem)
     )
+
+
+def is_phrase(text: str) -> bool:
+    return all(map(is_word, re.split(_BETWEEN_WORDS, text)))
 
 
 def is_word(text: str) -> bool:
