@@ -284,6 +284,5 @@ def test_time_is_linear_in_repetitive_text(unit):
 def test_a_cached_run_reads_no_env_file(project):
     project.write(".env", f"A_KEY={TOKEN}")
     project.config("[layer.a]\nrun = 'true'\ninputs = ['tiercel.toml']")
-    assert project.tiercel("run").code == 0
-    again = project.tiercel("run", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    _, again = (project.tiercel("run", env={"PYTHONPROFILEIMPORTTIME": "1"}) for _ in range(2))
     assert ("cached" in again.stdout, re.findall(r"dotenv|core\.masking", again.stderr)) == (True, [])

@@ -23,7 +23,7 @@ _NAMES_A_SETTING = (
     r"(?:CACHE|SORT|PRIMARY|PARTITION|FOREIGN|ROUTING|CONFIG)_?KEY"
     r"|_(?:NAME|PREFIX|FIELD|COLUMN|TYPE|ALGORITHM|BACKEND|PROVIDER|POLICY|MODE|ISSUER|AUDIENCE)$"
 )
- frozenset({"disabled", "required", "optional", "undefined", "external", "anonymous"})
+_SWITCHES = frozenset({"disabled", "required", "optional", "undefined", "external", "anonymous"})
 _FIELD = r"""([\w-]{1,64})(?:"\s*:\s*"((?:[^"\\]|\\.)+)"|=([^\s;&"']+))"""
 
 
