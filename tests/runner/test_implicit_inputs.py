@@ -181,7 +181,14 @@ def test_what_pytest_imported_read_or_would_collect_counts(project, table):
         project.write(name, files.get(name, ""))
     project.config(f"[layer.unit]\n{table}\ninputs = ['src']")
     assert not is_cached(project)
-    for name in ("README.md", "data/unread.csv", "unimported.py", "tests/notes.md", "scratch.txt"):
+    for name in (
+        "README.md",
+        "data/unread.csv",
+        "unimported.py",
+        "tests/notes.md",
+        "tests/build/test_copy.py",
+        "scratch.txt",
+    ):
         project.write(name, "unrelated")
     project.write("tiercel.toml", (project.root / "tiercel.toml").read_text() + "\n# a comment")
     assert is_cached(project)
@@ -220,6 +227,14 @@ def test_a_service_and_a_program_that_a_test_starts_count(project):
     for name in ("site/page", "kb.sh", "server.sh"):
         project.write(name, "changed")
     assert reason(project) == "kb.sh changed, server.sh changed, site/page changed"
+
+
+def test_what_a_ready_made_check_tests_counts(project):
+    layer(project, "tiercel acp check --help", "[agent.kb]\nrun = 'sh {root}/kb.sh'")
+    project.write("kb.sh")
+    assert (is_cached(project), is_cached(project)) == (False, True)
+    project.write("kb.sh", "exit 1")
+    assert reason(project) == "kb.sh changed"
 
 
 def test_a_pytest_that_could_not_be_watched_rests_on_the_whole_tree(project):

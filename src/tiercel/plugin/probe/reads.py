@@ -137,10 +137,11 @@ def pytest_unconfigure(config: Any) -> None:
         "read": sorted(filter(matters, opened)),
         "written": list(_watch.written),
         "listed": sorted(filter(matters, list(_watch.listed))),
-        "searched": sorted(filter(matters, list(_watch.searched))),
+        "searched": sorted(filter(matters, {*_watch.searched, *map(_absolute, sys.path)})),
         "imports": sorted(_watch.imports),
         "services": sorted(_watch.services),
         "targets": [os.path.abspath(os.path.join(here, str(one).partition("::")[0])) for one in config.args],
+        "passed_over": config.getini("norecursedirs"),
         "test_names": [*names, "conftest.py", *(f"*{kind}" for kind in sorted(other_kinds))],
     }
     with open(os.path.join(_NOTES, f"reads-{os.getpid()}-{id(config)}"), "w") as file:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 from msgspec import structs
 
@@ -43,7 +44,7 @@ class Aftermath:
 
     def _find_reads(self) -> Reads:
         layer, implicit, notes = self._layer, self._before.implicit, self._notes
-        found = notes.reads()
+        found = notes.reads() | Reads(variables=implicit.variables_in_scripts())
         if PYTHON in implicit.recognised or not notes.is_empty:
             checkout = Checkout(self._prints.plan.config.root, list(implicit.mentions.folders))
             self.doubt = checkout.why_not_imported(notes.modules)
@@ -115,7 +116,7 @@ class Aftermath:
     @cached_property
     def _ignored_by_name(self) -> set[str]:
         """Whoever writes a pattern for ignored files alone takes them for source."""
-        patterns, paths = self._prints.patterns(self._layer), self._tree.paths
+        patterns, paths = chain(*self._prints.patterns(self.after.implicit)), self._tree.paths
         every = sorted({*self._before.files, *self.after.files})
         lone = (one for one in patterns if one[:1] != "!" and not globs.select(paths, one, any_depth=True))
         return {path for pattern in lone for path in globs.select(every, pattern, any_depth=True)}

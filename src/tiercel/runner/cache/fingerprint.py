@@ -73,7 +73,7 @@ class Fingerprints:
     def take(self, name: str) -> Fingerprint:
         layer = self.plan.layers[name]
         implicit = Implicit(self.plan.config, self.tree, layer)
-        named, unmatched = self._named_files(layer)
+        named, unmatched = self._named_files(implicit)
         files = named | self.tree.snapshot([*implicit.mentions.files, *implicit.settings()])
         built: Snapshot = {}
         for outputs in filter(
@@ -114,26 +114,30 @@ class Fingerprints:
         }
         return digest(taken.basis.config.encode() + manifest(files))
 
-    def patterns(self, layer: Layer) -> list[str]:
-        """Its `inputs`, and those of its services."""
-        services = map(self.plan.config.services.__getitem__, self.plan.config.services_of(layer))
-        return [*(layer.inputs or ()), *(pattern for service in services for pattern in service.inputs)]
+    def patterns(self, implicit: Implicit) -> list[tuple[str, ...]]:
+        """A layer's `inputs`, and those of each of its services."""
+        services = self.plan.config.services
+        return [implicit.layer.inputs or (), *(services[name].inputs for name in implicit.mentions.services)]
 
-    def _named_files(self, layer: Layer) -> tuple[Snapshot, list[str]]:
-        files, unmatched = self.tree.matching(self.patterns(layer))
-        if layer.inputs is None:
-            files, unmatched = files | self.tree.everything(), []
-        services = map(self.plan.config.services.__getitem__, self.plan.config.services_of(layer))
-        if uploads := [*layer.upload, *(pattern for service in services for pattern in service.upload)]:
-            files |= self.tree.inputs(uploads)[0]
-        return files, unmatched
+    def _named_files(self, implicit: Implicit) -> tuple[Snapshot, list[str]]:
+        layer, services = implicit.layer, self.plan.config.services
+        files = self.tree.everything() if layer.inputs is None else {}
+        unmatched = []
+        for found, lacking in map(self.tree.matching, self.patterns(implicit)):
+            files |= found
+            unmatched += [] if layer.inputs is None else lacking
+        uploads = [
+            *layer.upload,
+            *(one for name in implicit.mentions.services for one in services[name].upload),
+        ]
+        return files | self.tree.inputs(uploads)[0], unmatched
 
     def _variables(self, layer: Layer, implicit: Implicit) -> dict[str, str | None]:
         config = self.plan.config
         values = {name: os.environ.get(name) for name in layer.variables} | implicit.variables()
         found = {f"${name}": value for name, value in values.items()}
         found |= {f"the quarantine of {entry.test}": "on" for entry in config.quarantine if not entry.ended}
-        tables = [layer, *map(config.services.__getitem__, config.services_of(layer))]
+        tables = [layer, *map(config.services.__getitem__, implicit.mentions.services)]
         used = sorted({f"{{{name}}}" for name in names_in(tables) if name.startswith("git.")})
         try:
             return found | {text: fill(text, project_values(config.root)) for text in used}

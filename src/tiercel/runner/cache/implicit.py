@@ -45,14 +45,17 @@ class Implicit:
     def variables(self) -> dict[str, str]:
         """The values of those that the commands name, or that steer their programs."""
         steering = self._tree.once(_set_now, " ".join(one.variables for one in self._ecosystems))
+        return values_of(self._config, self._free({*steering, *self.mentions.variables}))
+
+    def variables_in_scripts(self) -> tuple[str, ...]:
+        """The names of those that the commands' scripts may take from outside."""
+        return tuple(self._free(self.mentions.variables_in_scripts - self.mentions.variables))
+
+    def _free(self, names: set[str]) -> list[str]:
         # A gate decides by its own variables, and its secret is absent where a release is verified.
         apart = {name for gate in self._config.gates.values() for name in (*gate.env, *gate.secrets)}
-        names = {*steering, *self.mentions.variables} - apart - NOT_STEERING - self.layer.env.keys()
-        return {
-            name: os.environ[name].replace(str(self._config.root), "{root}")
-            for name in names
-            if name in os.environ and not name.startswith("TIERCEL_")
-        }
+        free = names - apart - NOT_STEERING - self.layer.env.keys()
+        return sorted(name for name in free if not name.startswith("TIERCEL_"))
 
     def toolchain(self) -> dict[str, str]:
         """Hashes of the programs and packages that the commands would use on this machine."""
@@ -109,6 +112,13 @@ class Implicit:
 
     def _shown(self, path: str) -> str:
         return path.removeprefix(f"{self._config.root}{os.sep}")
+
+
+def values_of(config: Config, names: Iterable[str]) -> dict[str, str]:
+    """Of the variables that are set, as another checkout would have them."""
+    return {
+        name: os.environ[name].replace(str(config.root), "{root}") for name in names if name in os.environ
+    }
 
 
 def _inherited_path() -> str:

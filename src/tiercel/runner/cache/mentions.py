@@ -13,7 +13,8 @@ from itertools import pairwise
 import msgspec
 
 from tiercel.core.config import Config
-from tiercel.core.config.tables import Layer
+from tiercel.core.config.model import in_order_of_need
+from tiercel.core.config.tables import Layer, Runnable
 from tiercel.core.placeholders import Command
 from tiercel.core.tree import Tree
 
@@ -32,6 +33,7 @@ _RECIPES = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
 }
 _INTERPRETERS = {".sh": "sh", ".bash": "bash", ".py": "python3", ".js": "node", ".mjs": "node"}
+_TABLE_OF_A_CHECK = {"cli": "cli", "acp": "agent", "stress": "stress", "parity": "parity"}
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _LONGEST_SCRIPT = 1 << 18
 _MOST_SCRIPTS = 50
@@ -58,11 +60,29 @@ class Mentions:
         self.folders: dict[str, None] = {}
         """Where the commands work: their `cwd`, and the folders that they name."""
         self.variables: set[str] = set()
+        self.variables_in_scripts: set[str] = set()
         own = layer.run or ("{python}", *layer.pytest_words(config.root))
         for command in (own, *layer.tools, *layer.path.values()):
             self._read_command(command, self._path(".", layer.cwd or "."))
-        for service in (config.services[name] for name in config.services_of(layer)):
+        self.services = config.services_of(layer)
+        if "tiercel" in self.programs or "tiercel" in self.modules:
+            self._read_ready_made_checks(config)
+        for service in (config.services[name] for name in self.services):
             self._read_command(service.run or (), self._path(".", service.cwd or "."))
+
+    def _read_ready_made_checks(self, config: Config) -> None:
+        """As in `run = "tiercel cli check"`: what is tested stands in another table."""
+        kinds = {kind for command, kind in _TABLE_OF_A_CHECK.items() if command in self.programs}
+        tables = [table for title, table in config.tables() if title.partition(".")[0] in kinds]
+        files, services = ["tiercel-baseline.txt"], config.services_named_in(tables)
+        for table in tables:
+            if isinstance(table, Runnable):
+                self._read_command(table.run, self._path(".", table.cwd or "."))
+        if "parity" in kinds and (parity := config.parity):
+            files += [*parity.case_files, *parity.plugins]
+            services += [side for side in (parity.old, parity.new) if side in config.services]
+        self._note("", [], files, ".")
+        self.services = in_order_of_need([*self.services, *services], config.service_needs)
 
     def _path(self, folder: str, word: str) -> str:
         word = word.replace("{root}", self._root).replace(os.sep, "/")
@@ -73,6 +93,7 @@ class Mentions:
         """Any word may be the program, as in "xvfb-run -a node", and any may be a file that it reads."""
         line = command if isinstance(command, str) else " ".join(command)
         words = [*_words(line), *(() if isinstance(command, str) else command)]
+        self.variables.update(re.findall(_VARIABLE, line) if "$" in line or "%" in line else ())
         self.folders[cwd] = None
         self.modules.update(word for before, word in pairwise(words) if before == "-m")
         programs = [word for word in words if word not in self.modules and word[:1] not in "-$"]
@@ -81,6 +102,7 @@ class Mentions:
     def _read_script(self, text: str, places: list[str]) -> None:
         """Here only a command's first word is a program, and only another script is followed."""
         text = re.sub(r"(?m)^[ \t]*#.*", "", text)
+        self.variables_in_scripts.update(re.findall(_VARIABLE, text))
         programs = re.findall(_LEADS_A_COMMAND, text, re.MULTILINE)
         # A script finds its neighbours through a variable, as in "$HERE/lib.sh" or "$(dirname $0)/lib.sh".
         scripts = [
@@ -90,7 +112,6 @@ class Mentions:
             self._note(text, programs, scripts, place)
 
     def _note(self, text: str, programs: list[str], words: list[str], cwd: str) -> None:
-        self.variables.update(re.findall(_VARIABLE, text) if "$" in text or "%" in text else ())
         self.programs.update(dict.fromkeys(programs))
         places = [cwd]
         for word in dict.fromkeys(words):

@@ -25,12 +25,12 @@ class ProbeNotes:
         self._roots = [os.path.join(one, "") for one in (str(config.root), os.path.realpath(config.root))]
         self._temporary = os.path.join(os.path.realpath(tempfile.gettempdir()), "")
         self._found: dict[str, set[str]] = {field: set() for field in _FIELDS}
-        self._patterns: set[str] = set()
+        self._patterns: set[tuple[str, ...]] = set()
         self.is_empty = True
         for note in notes:
             with suppress(ValueError):  # a kill cut it short
                 self._add(json.loads(note))
-        self.modules = sorted(self._found["modules"])
+        self.modules = sorted(filter(self._is_an_input, self._found["modules"]))
         self.written = set(map(self.relative, self._found["written"]))
 
     def _add(self, note: dict[str, list[str]]) -> None:
@@ -38,16 +38,17 @@ class ProbeNotes:
         for field, found in self._found.items():
             found.update(note[field])
         for target in self._kept(filter(os.path.isdir, note["targets"])):
-            self._patterns.update(f"{target}/**/{name.rpartition('/')[2]}" for name in note["test_names"])
+            tests = (f"{target}/**/{name.rpartition('/')[2]}" for name in note["test_names"])
+            self._patterns.add((*tests, *(f"!{target}/**/{name}/**" for name in note["passed_over"])))
 
     def reads(self) -> Reads:
         found, services = self._found, self._config.services
         files = self._kept(found["read"] | (found["modules"] - found["written"]))
-        of_services = (one for name in found["services"] & services.keys() for one in services[name].inputs)
+        of_services = (services[name].inputs for name in found["services"] & services.keys())
         return Reads(
             # The key has the tables of tiercel.toml that concern this layer.
             files=tuple(path for path in files if path != FILE_NAME),
-            patterns=tuple(sorted({*self._patterns, *(one for one in of_services if one[:1] != "!")})),
+            patterns=tuple(sorted({*self._patterns, *filter(None, of_services)})),
             listed=self._kept(found["listed"]),
             searched=tuple(path for path in self._kept(found["searched"]) if "-packages" not in path),
             imports=tuple(sorted(found["imports"])),

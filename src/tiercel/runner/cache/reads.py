@@ -5,12 +5,14 @@ They cannot be part of the key. The receipt holds their state, and counts only w
 
 import os
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 
 from tiercel.core import globs
 from tiercel.core.hashes import Snapshot, describe_changes, digest_of, hashes_of
 from tiercel.runner.cache.fingerprint import Fingerprints
+from tiercel.runner.cache.implicit import values_of
 
 
 class Reads(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -18,20 +20,22 @@ class Reads(msgspec.Struct, frozen=True, omit_defaults=True):
 
     files: tuple[str, ...] = ()
     """Some of them were looked for, and not found."""
-    patterns: tuple[str, ...] = ()
+    patterns: tuple[tuple[str, ...], ...] = ()
     """Where a new file would be a new test, or an input of a service that a test started."""
     listed: tuple[str, ...] = ()
     """Folders."""
     searched: tuple[str, ...] = ()
     """Folders in which a new module named like one of `imports` would be imported."""
     imports: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    """Those that its scripts name."""
     everything: bool = False
     """pytest could not be watched, so it may have read any file."""
 
     def __or__(self, other: "Reads") -> "Reads":
         lists = zip(msgspec.structs.astuple(self)[:-1], msgspec.structs.astuple(other), strict=False)
-        files, patterns, listed, searched, imports = (tuple(sorted({*ours, *more})) for ours, more in lists)
-        return Reads(files, patterns, listed, searched, imports, self.everything or other.everything)
+        joined: list[Any] = [tuple(sorted({*ours, *more})) for ours, more in lists]
+        return msgspec.structs.replace(Reads(*joined), everything=self.everything or other.everything)
 
     def in_the_project(self) -> "Reads":
         """Without what is installed on this machine."""
@@ -45,13 +49,15 @@ class Reads(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def is_in_the_project(path: str) -> bool:
-    return not os.path.isabs(path) and "-packages/" not in path
+    return path[0] != "$" and not os.path.isabs(path) and "-packages/" not in path
 
 
 def files_of(reads: Reads, prints: Fingerprints, name: str) -> Snapshot:
     """The present state of the files among them."""
     tree = prints.tree
-    found = tree.snapshot(reads.files) | tree.matching(reads.patterns)[0]
+    found = tree.snapshot(reads.files)
+    for patterns in reads.patterns:
+        found |= tree.matching(patterns)[0]
     if reads.everything:
         found |= tree.everything()
     names = {*reads.imports, *(f"{module}.py" for module in reads.imports)}
@@ -79,7 +85,10 @@ def state_of(reads: Reads, prints: Fingerprints, name: str) -> dict[str, str]:
         f"the list of files in {folder}": digest_of(entries_of(folder, prints, name))
         for folder in reads.listed
     }
-    return hashes_of(files_of(reads, prints, name)) | listings
+    variables = {
+        f"${one}": digest_of(value) for one, value in values_of(prints.plan.config, reads.variables).items()
+    }
+    return hashes_of(files_of(reads, prints, name)) | listings | variables
 
 
 def describe(before: dict[str, str], reads: Reads, prints: Fingerprints, name: str) -> str:
