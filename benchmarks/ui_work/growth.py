@@ -4,12 +4,13 @@ import io
 import subprocess
 import sys
 import time
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 
 from benchmarks.ui_work.operations import ROW, median
 from devtools.timing import growth_row, row, show
 from tiercel import expect
+from tiercel.core.errors import Unproven
 from tiercel.ui import launch
 from tiercel.ui.healing import heals
 
@@ -52,7 +53,7 @@ def heal_command(folder: Path, selectors: int) -> float:
 
 
 def on_a_table(rows: int) -> dict[str, float]:
-    with launch(timeout="60s") as ui:
+    with suppress(Unproven), launch(timeout="60s") as ui:  # the heal leaves it unproven
         ui.set_content("".join(map(ROW.format, range(rows))) + "<button>Publish</button>")
 
         def within_rows(number: int) -> None:
@@ -62,7 +63,8 @@ def on_a_table(rows: int) -> dict[str, float]:
             with redirect_stderr(io.StringIO()):
                 assert ui.find("#gone", "publish button").text_content(timeout=0) == "Publish"
 
-        return {"A role within each row": median(within_rows, 5), "A heal by description": median(heal, 1)}
+        medians = {"A role within each row": median(within_rows, 5), "A heal by description": median(heal, 1)}
+    return medians
 
 
 def main(folder: Path) -> None:

@@ -104,7 +104,7 @@ def test_a_memory_as_an_editor_saves_it_and_a_broken_one(tmp_path):
     assert memories.read(path) == kept
     for text, told in (("<<<<<<< HEAD", "not valid JSON.*line 1"), ('{"format": 2}', "format 2"), ("[]", "")):
         path.write_text(text)
-        with pytest.raises(UsageError, match=f"test_a.json: .*{told}.*Mend or delete it"):
+        with pytest.raises(UsageError, match=f"test_a.json: .*{told}.*Fix or delete it"):
             memories.read(path)
 
 

@@ -195,7 +195,7 @@ def test_frames_scopes_and_shadow_roots(app):
         return (
             ui.frame("#mainFrame")
             .find("#sideBar")
-            .find(".go", "go button")
+            .find("#start", "go button")
             .get_attribute("data-is", timeout=1)
         )
 
@@ -230,6 +230,6 @@ def test_memory_has_nothing_that_was_typed_and_no_query(app):
 
 
 def test_a_page_that_shows_an_authorization_header_can_be_remembered(app):
-    html = "<p>Authorization: Digest abc</p><button id=send>Send</button>"
+    html = "<p>Authorization: Bearer a1b2c3d4e5f6</p><button id=send>Send</button>"
     app.test(html, lambda ui: ui.find("#send", "send button").click())
     assert [one.element.near for one in app.memories.values()] == ["Authorization: ***"]

@@ -32,7 +32,7 @@ def test_from_a_green_run_through_heals_to_a_patch(project):
 
     page.write_text(NEW)
     run = project.tiercel("run", "--json", env=QUICK)
-    assert run.code == 0, run
+    assert run.code == 3, run
     heals = run.checks["e2e/test_a.py::test_save"]["heals"]
     assert [(one["old"], one["new"], one["file"], one["line"]) for one in heals] == [
         ("#saveBtn", "#save-btn", "e2e/test_a.py", 8),
@@ -40,8 +40,7 @@ def test_from_a_green_run_through_heals_to_a_patch(project):
     ]
     assert all(Path(one["picture"]).read_bytes().startswith(b"\x89PNG") for one in heals)
     assert memory.read_text() == remembered
-    verify = project.tiercel("verify")
-    assert (verify.code, "healed" in verify.text) == (3, True)
+    assert project.tiercel("verify").code == 3
 
     (project.root / ".tiercel/heals.json").unlink()  # as if the layer had run on another host
     before, shown = tests.read_text(), project.tiercel("heal")
@@ -67,10 +66,10 @@ def test_plain_pytest_under_xdist_remembers_reports_and_forgets(project):
 
     page.write_text(NEW)
     healed = project.pytest("-n1", env=QUICK)
-    assert healed.code == 0, healed
+    assert healed.code == 1, healed
     assert "test_a.py:9: #ok healed to #publish, by memory" in healed.stdout
     assert project.tiercel("heal", "--json").checks["test_a.py:8"]["new"] == "#save-btn"
-    assert project.pytest(env={"WAIT": "500s"}).code == 0  # found once, so it does not wait again
+    assert "1 passed" in project.pytest(env={"WAIT": "500s"}).stdout  # found once, so it does not wait again
 
     page.write_text(OLD.replace("<p>", "<p style='margin: 90px'>"))
     assert "healed" not in project.pytest().stdout
@@ -110,7 +109,7 @@ def test_the_judge_is_asked_only_if_it_is_turned_on(project):
     project.config(judge)
     off = project.pytest("-s")
     assert (off.code, "asked 0" in off.stdout) == (1, True), off
-    project.config(f"{judge}    [healing]\n        judge = true")
+    project.config(f"{judge}    [healing]\n        judge = true\n        accept = 'all'")
     on = project.pytest("-s")
     assert (on.code, "asked 1" in on.stdout, "#gone healed to #keep, by judge" in on.stdout) == (
         0,

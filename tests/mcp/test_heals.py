@@ -23,7 +23,7 @@ def test_a_heal_is_listed_and_applied_but_only_inside_the_project(project):
         assert "No test rests" in agent("list_heals")
 
         project.write("index.html", PAGE.replace("ID", "store"))
-        assert agent("run_layers").startswith("Exit code 0")
+        assert agent("run_layers").startswith("Exit code 3")
         assert agent("verify").startswith("Exit code 3")
         assert "test_save.py:7: #save healed to " in agent("list_heals")
 

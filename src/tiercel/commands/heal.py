@@ -1,7 +1,8 @@
 """Show the patch that gives the tests the selectors that healed, or apply it.
 
-It covers each test whose latest run passed with a heal. The patch goes to stdout, and the rest to stderr.
-It exits 1 only if --apply leaves a selector that must be mended by hand.
+It covers each test whose latest run got to its end with a heal.
+The patch goes to stdout, and the rest to stderr.
+It exits 1 only if --apply leaves a selector that must be fixed by hand.
 
 example:
   tiercel heal
@@ -9,20 +10,21 @@ example:
 """
 
 import argparse
-import stat
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from tiercel.commands.output import add_report_options, write_for_machines
-from tiercel.core.config import load_or_default
-from tiercel.core.files import shown, write_atomically
+from tiercel.core.config import Config, load_or_default
+from tiercel.core.errors import UsageError
+from tiercel.core.files import Replacement, shown
+from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
 
 if TYPE_CHECKING:
     from tiercel.ui.healing.heals import Heal
+    from tiercel.ui.healing.patching import Patch
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,17 +33,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(handler=_heal)
 
 
-def _latest(root: Path) -> dict[str, list["Heal"]]:
+def _latest(config: Config) -> dict[str, list["Heal"]]:
     """What pytest noted here, and what a later run's report has: a layer may have run on another host."""
     from tiercel.report import json_report
     from tiercel.ui.healing import heals
 
+    root = config.root
     tests, noted = heals.read(root), heals.path(root)
     reports = sorted(json_report.kept(root).values(), key=lambda path: path.stat().st_mtime)
     if reports and not (noted.exists() and noted.stat().st_mtime > reports[-1].stat().st_mtime):
         for layer in json_report.read(reports[-1]).layers:
+            is_remote = layer.name in config.layers and config.layers[layer.name].host
             for check in layer.checks if not layer.cached else ():
-                if check.verdict is Verdict.PASSED and (found := (check.extra or {}).get(heals.EXTRA)):
+                extra = check.extra or {}
+                has_passed = check.verdict is Verdict.PASSED or heals.AWAITS_PATCH in extra
+                # Pytest's own note is better: a report is masked even where a password is a common word.
+                if has_passed and (found := extra.get(heals.EXTRA)) and (is_remote or check.id not in tests):
                     tests[check.id] = msgspec.convert(found, list[heals.Heal])
     return tests
 
@@ -49,20 +56,21 @@ def _latest(root: Path) -> dict[str, list["Heal"]]:
 def _heal(options: argparse.Namespace) -> int:
     from tiercel.ui.healing.patching import patch_for
 
-    root = load_or_default().root
+    config = load_or_default()
     by_file: dict[str, dict[tuple[int, str, str], Heal]] = {}
-    for heal in (heal for found in _latest(root).values() for heal in found):
+    for heal in (heal for found in _latest(config).values() for heal in found):
         by_file.setdefault(heal.file, {})[heal.line, heal.old, heal.new] = heal
-    patches = {name: patch_for(root, name, list(found.values())) for name, found in sorted(by_file.items())}
+    patches = {
+        name: patch_for(config.root, name, list(found.values())) for name, found in sorted(by_file.items())
+    }
     done = [heal for patch in patches.values() for heal in patch.done]
     left = [one for patch in patches.values() for one in patch.left]
     diff = "".join(patch.diff(name) for name, patch in patches.items())
-    for patch in patches.values() if options.apply else ():
-        if patch.done:
-            write_atomically(patch.path.resolve(), patch.after, mode=stat.S_IMODE(patch.path.stat().st_mode))
+    if options.apply:
+        _write([patch for patch in patches.values() if patch.done])
     checks = [_check(heal, Verdict.PASSED, str(heal)) for heal in done]
     checks += [
-        _check(heal, Verdict.FAILED, f"{heal}\n  Mend it by hand: {why}.", advisory=not options.apply)
+        _check(heal, Verdict.FAILED, f"{heal}\n  Fix it by hand: {why}.", advisory=not options.apply)
         for heal, why in left
     ]
     checks = checks or [Check("heal", Verdict.PASSED, "No test rests on a healed selector.")]
@@ -76,8 +84,18 @@ def _heal(options: argparse.Namespace) -> int:
         lines.append(
             f"{count(len(done), 'selector')} {'changed' if options.apply else 'to change'}. {ending}"
         )
-    print("\n".join(lines), file=sys.stderr)
+    print(mask("\n".join(lines)), file=sys.stderr)
     return report.exit_code
+
+
+def _write(patches: list["Patch"]) -> None:
+    with Replacement() as replacement:
+        for patch in patches:
+            with replacement.open(patch.path) as file:
+                file.write(patch.after)
+        for patch in patches:
+            if patch.path.read_bytes() != patch.before:
+                raise UsageError(f"{shown(patch.path)}: has just changed, so nothing was written. Try again.")
 
 
 def _check(heal: "Heal", verdict: Verdict, message: str, *, advisory: bool = False) -> Check:

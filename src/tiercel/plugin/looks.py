@@ -5,7 +5,7 @@ Nothing is written here: a worker may be one of many, or on another host. See `l
 
 import os
 from collections.abc import Callable, Generator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import msgspec
@@ -14,9 +14,11 @@ from msgspec import Struct
 
 from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import Check, Verdict
+from tiercel.plugin import CHILDREN
+from tiercel.plugin.outcomes import CHECKS
 from tiercel.plugin.project import project, record
 from tiercel.plugin.ui import OUTCOME
-from tiercel.ui.baselines import Baselines
+from tiercel.ui.baselines import Baselines, folder_for
 from tiercel.ui.errors import UiError
 from tiercel.ui.healing import heals, memories
 from tiercel.ui.healing.healer import Findings, Healer
@@ -24,6 +26,10 @@ from tiercel.ui.healing.heals import Heal
 from tiercel.ui.healing.memories import Entry, Key
 from tiercel.ui.looks import Looks
 
+ROSTERS = "tiercel_rosters"
+"""The attribute of each process's first outcome report, with its `Rosters`."""
+Rosters = dict[str, dict[str, str]]
+"""For each test file with memory or baselines, the ids and names of all its tests, selected or not."""
 _PLUGIN = "tiercel.looks"
 _LENT = pytest.StashKey[tuple[Looks, list[Heal]]]()
 
@@ -41,8 +47,11 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
 
 
 class _Lender:
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, session: pytest.Session) -> None:
+        config = session.config
         self._config = project(config).config
+        self._rosters = _rosters(session)
+        self._is_a_pytest_layer = bool(config.option.tiercel_results)
         self._is_audit = project(config).hollow is not None
         self._read = cache(memories.read)
         self._unsent: list[Outcome] = []
@@ -102,18 +111,57 @@ class _Lender:
             self._unsent.append(_outcome(item, passed, *lent))
         return report
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
         if report.when == "teardown" and self._unsent:
             if not self._is_audit:  # a hollow service's pages are not the app's
                 setattr(report, OUTCOME, msgspec.to_builtins(self._unsent))
+                setattr(report, ROSTERS, self._rosters)
+                self._rosters = {}
+                healed = [heal for outcome in self._unsent if outcome.passed for heal in outcome.heals]
+                if doubt := heals.doubt(self._config.healing, healed):
+                    self._make_unproven(report, doubt)
             self._unsent.clear()
+        return (yield)
+
+    def _make_unproven(self, report: pytest.TestReport, doubt: str) -> None:
+        """Only in the report. The test's record stays passed, so that those which depend on it run."""
+        own, *others = msgspec.convert(getattr(report, CHECKS), tuple[Check, ...])
+        if own.verdict is not Verdict.PASSED:
+            return
+        extra = {**(own.extra or {}), heals.AWAITS_PATCH: True}
+        own = msgspec.structs.replace(own, verdict=Verdict.UNPROVEN, message=doubt, extra=extra)
+        setattr(report, CHECKS, msgspec.to_builtins([own, *others]))
+        if not (own.advisory or report.failed) and (self._is_a_pytest_layer or not heals.tell_layer(doubt)):
+            report.outcome, report.longrepr = "failed", doubt
+
+
+def _relative(path: Path, config: pytest.Config) -> str:
+    return os.path.relpath(path, config.rootpath).replace(os.sep, "/")
+
+
+def _tests_in(node: pytest.Item | pytest.Collector) -> list[pytest.Item] | None:
+    """None if a part of it was never collected, as a class is not when another test is named."""
+    if isinstance(node, pytest.Item):
+        return [node]
+    found = [_tests_in(child) for child in node.stash.get(CHILDREN, [])]
+    return [test for tests in found for test in tests or ()] if found and all(found) else None
+
+
+def _rosters(session: pytest.Session) -> Rosters:
+    return {
+        _relative(file.path, session.config): {test.nodeid: test.location[2] for test in tests}
+        for file in {
+            item.getparent(pytest.Module) for item in session.items if isinstance(item, pytest.Function)
+        }
+        if file
+        and (memories.path_for(file.path).exists() or folder_for(file.path).exists())
+        and (tests := _tests_in(file))
+    }
 
 
 def _outcome(item: pytest.Item, passed: bool, looks: Looks, healed: list[Heal]) -> Outcome:
-    def relative(path: Path) -> str:
-        return os.path.relpath(path, item.config.rootpath).replace(os.sep, "/")
-
+    relative = partial(_relative, config=item.config)
     assert looks.baselines
     return Outcome(
         relative(item.path),
@@ -129,5 +177,5 @@ def _outcome(item: pytest.Item, passed: bool, looks: Looks, healed: list[Heal]) 
 def looks_for(item: pytest.Item) -> Looks:
     lender = item.config.pluginmanager.get_plugin(_PLUGIN)
     if not isinstance(lender, _Lender):
-        item.config.pluginmanager.register(lender := _Lender(item.config), _PLUGIN)
+        item.config.pluginmanager.register(lender := _Lender(item.session), _PLUGIN)
     return lender.lend(item)

@@ -9,27 +9,16 @@ import pytest
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown, write_atomically
-from tiercel.core.secrets import mask, mask_data
+from tiercel.core.platform.locks import locked
+from tiercel.core.secrets import mask
 from tiercel.core.verdicts import count
-from tiercel.plugin.looks import Outcome
+from tiercel.plugin.looks import ROSTERS, Outcome, Rosters
 from tiercel.plugin.project import project
 from tiercel.plugin.ui import OUTCOME
 from tiercel.ui import baselines
 from tiercel.ui.healing import heals, memories
-from tiercel.ui.healing.heals import Heal
-
-_SELECTIONS = ("keyword", "markexpr", "deselect", "lf", "stepwise", "tiercel_shard", "setuponly")
-
-
-def _runs_whole_files(session: pytest.Session) -> bool:
-    config = session.config
-    return not (
-        session.shouldstop
-        or session.shouldfail
-        or session.exitstatus not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
-        or any(config.getoption(name, None) for name in _SELECTIONS)
-        or any("::" in argument for argument in config.args)
-    )
+from tiercel.ui.healing.memories import Key
+from tiercel.ui.healing.scoring import Memory
 
 
 class Summary:
@@ -38,27 +27,34 @@ class Summary:
         self._root = project(session.config).config.root
         self._tests: dict[str, list[Outcome]] = {}
         self._files: dict[Path, list[Outcome]] = defaultdict(list)
-        self._passed: dict[Path, dict[str, bool]] = defaultdict(dict)
-        """Every test of the files that ran whole, with `ui` or without."""
         for report in sorted(reports, key=lambda report: report.nodeid):
             for outcome in msgspec.convert(getattr(report, OUTCOME, ()), list[Outcome]):
                 self._tests.setdefault(report.nodeid, []).append(outcome)
                 self._files[self._base / outcome.file].append(outcome)
-        for report in reports if _runs_whole_files(session) else ():
-            own = self._tests.get(report.nodeid)
-            tests = self._passed[self._base / (own[0].file if own else report.nodeid.partition("::")[0])]
-            passed = report.passed and all(outcome.passed for outcome in own or ())
-            tests[report.location[2]] = tests.get(report.location[2], True) and passed
+        self._passed = self._whole_files(reports)
         self._lines = [*self._heals(), *self._baselines(), *self._memories()]
+
+    def _whole_files(self, reports: Sequence[pytest.TestReport]) -> dict[Path, dict[str, bool]]:
+        """The files in which every test had its turn, with whether each passed, with `ui` or without."""
+        rosters: Rosters = {}
+        for report in reports:
+            rosters |= getattr(report, ROSTERS, {})
+        finished = {report.nodeid for report in reports if report.when == "teardown"}
+        passed = {report.nodeid for report in reports if report.when == "call"}
+        passed -= {report.nodeid for report in reports if not report.passed}
+        passed -= {test for test, outcomes in self._tests.items() if not all(one.passed for one in outcomes)}
+        return {
+            self._base / file: {name: test in passed for test, name in roster.items()}
+            for file, roster in rosters.items()
+            if roster.keys() <= finished
+        }
 
     def _heals(self) -> Iterator[str]:
         proven = {
             test: [heal for outcome in outcomes if outcome.passed for heal in outcome.heals]
             for test, outcomes in self._tests.items()
         }
-        heals.update(
-            self._root, msgspec.convert(mask_data(msgspec.to_builtins(proven)), dict[str, list[Heal]])
-        )
+        heals.update(self._root, proven)
         every = (heal for outcomes in self._tests.values() for outcome in outcomes for heal in outcome.heals)
         distinct = {(heal.file, heal.line, heal.old, heal.new): heal for heal in every}
         yield from map(str, distinct.values())
@@ -70,29 +66,37 @@ class Summary:
             for name, picture in outcome.updates.items():
                 write_atomically(self._base / name, picture)
                 yield f"Wrote the baseline {shown(self._base / name)}"
+        used = {
+            file: {self._base / name for outcome in outcomes for name in outcome.baselines}
+            for file, outcomes in self._files.items()
+        }
         unused = {}
         for file, passed in self._passed.items():
-            used = {self._base / name for outcome in self._files.get(file, ()) for name in outcome.baselines}
-            unused[str(file)] = [str(path) for path in baselines.unused(file, passed, used)]
+            unused[str(file)] = [str(path) for path in baselines.unused(file, passed, used.get(file, ()))]
             yield from (f"No test uses the baseline {shown(path)}" for path in unused[str(file)])
-        baselines.note_unused(self._root, unused)
+        baselines.note_unused(self._root, unused, {str(path) for paths in used.values() for path in paths})
 
     def _memories(self) -> Iterator[str]:
         for file, outcomes in self._files.items():
-            seen = [one for outcome in outcomes if outcome.passed for one in outcome.sightings]
-            if not seen:
+            if not any(outcome.passed and outcome.sightings for outcome in outcomes):
                 continue
             path = memories.path_for(file)
             try:
-                kept = memories.read(path)
-                is_whole = file in self._passed and all(self._passed[file].values())
-                wanted = {key for outcome in outcomes for key in outcome.keys}
-                healed = any(outcome.heals for outcome in outcomes)
-                stay = {key: one for key, one in kept.items() if key in wanted or healed or not is_whole}
-                if (latest := stay | memories.refreshed(kept, seen)) != kept:
-                    memories.write(path, latest)
+                with locked(path):  # two layers may share a test file
+                    kept = memories.read(path)
+                    if (latest := self._refreshed(file, kept)) != kept:
+                        memories.write(path, latest)
             except (UsageError, OSError) as error:
                 yield f"The locator memory was not refreshed. {error}"
+
+    def _refreshed(self, file: Path, kept: dict[Key, Memory]) -> dict[Key, Memory]:
+        outcomes = self._files[file]
+        seen = [one for outcome in outcomes if outcome.passed for one in outcome.sightings]
+        all_passed = file in self._passed and all(self._passed[file].values())
+        if not all_passed or any(outcome.heals for outcome in outcomes):
+            return kept | memories.refreshed(kept, seen)
+        wanted = {key for outcome in outcomes for key in outcome.keys}
+        return {key: kept[key] for key in wanted & kept.keys()} | memories.refreshed(kept, seen)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._lines:

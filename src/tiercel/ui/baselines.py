@@ -10,6 +10,7 @@ from msgspec import Struct
 from tiercel.core.config.looks import Screenshots
 from tiercel.core.evidence import STORE, open_store
 from tiercel.core.files import safe_name, write_atomically
+from tiercel.core.platform.locks import locked
 
 FOLDER = "__screenshots__"
 UPDATE = "--tiercel-update-screenshots"
@@ -66,10 +67,14 @@ def last_unused(root: Path) -> dict[str, list[str]]:
     return {}
 
 
-def note_unused(root: Path, files: Mapping[str, list[str]]) -> None:
-    earlier = last_unused(root)
-    if (latest := {file: paths for file, paths in {**earlier, **files}.items() if paths}) != earlier:
-        write_atomically(open_store(root) / _UNUSED, msgspec.json.encode(_Unused(_FORMAT, latest)))
+def note_unused(root: Path, files: Mapping[str, list[str]], used: Collection[str]) -> None:
+    """Replace the notes of these test files. A baseline that was `used` goes from the others' too."""
+    if not any(files.values()) and not last_unused(root):
+        return
+    with locked(path := open_store(root) / _UNUSED):
+        noted = {file: [one for one in paths if one not in used] for file, paths in last_unused(root).items()}
+        latest = {file: paths for file, paths in {**noted, **files}.items() if paths}
+        write_atomically(path, msgspec.json.encode(_Unused(_FORMAT, latest)))
 
 
 def orphans(root: Path, paths: Collection[str]) -> Iterator[Path]:

@@ -1,6 +1,7 @@
 """Shortening text without leaving half of a secret, which no later masking would know."""
 
 import re
+from collections.abc import Callable
 
 from tiercel.core.secrets import MASK, mask
 
@@ -8,7 +9,7 @@ _PAGES_CUT = re.compile("\ufdd0([^\ufdd0-\ufdd2]*)\ufdd1([^\ufdd0-\ufdd2]*)\ufdd
 """What the page kept of a text, and that with its surroundings. See `cut` in js/world/dom.js."""
 
 
-def finish_cuts(text: str) -> str:
+def finish_cuts(text: str, mask: Callable[[str], str] = mask) -> str:
     """The page knows no secrets, so only here can it be told whether one of its cuts went through one."""
     if "\ufdd0" not in text:
         return text

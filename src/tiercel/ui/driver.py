@@ -15,7 +15,7 @@ from tiercel.core.records import check_values, convert
 from tiercel.core.secrets import mask
 from tiercel.ui import failure, trust
 from tiercel.ui.errors import Crashed
-from tiercel.ui.healing.healer import Healer
+from tiercel.ui.healing.scripts import script_healer
 from tiercel.ui.interface import Ui
 from tiercel.ui.looks import Looks
 from tiercel.ui.steps import Query
@@ -108,9 +108,9 @@ def launch(**settings: Any) -> Iterator[Ui]:
     config = load_or_default()
     evidence = Evidence.for_project(config.root)
     with ExitStack() as stack:
+        looks = Looks(stack.enter_context(script_healer(config)))
         services = stack.enter_context(ServiceGroup.joining_layer(config, evidence))
         driver = Driver(config, overridden(config, settings, "launch()"), lambda: services)
-        looks = Looks(Healer(config.healing, config.root, {}) if config.healing.enabled else None)
         ui = stack.enter_context(
             stack.enter_context(closing(driver)).visit(evidence.child("ui"), looks=looks)
         )

@@ -85,7 +85,7 @@ class Locator(Readable):
 
     @contextmanager
     def _acting(self, verb: str, timeout: Timeout) -> Iterator[Waiter]:
-        waiter = self._waiter(verb, timeout)
+        waiter = self._waiter(verb, timeout, acts=True)
         with self._window.visit.step(waiter.doing):
             yield waiter
 
@@ -160,7 +160,7 @@ class Locator(Readable):
                 x, y = self._window.page().mouse
                 mouse.move(x + _DRAG_STEPS, y + _DRAG_STEPS)  # the drag must begin before any scroll
                 actions.with_pointer(
-                    target._waiter("drop on", timeout), None, carry, position=target_position
+                    target._waiter("drop on", timeout, acts=True), None, carry, position=target_position
                 )
             finally:
                 mouse.up()
@@ -173,7 +173,7 @@ class Locator(Readable):
         def send(page: Page) -> list[Reply]:
             return [devices.insert(page, value)] if value else devices.press(page, chord("Delete"))
 
-        waiter = self._waiter("fill", timeout)
+        waiter = self._waiter("fill", timeout, acts=True)
         with self._window.visit.step(waiter.doing) as step:
             if actions.with_focus(waiter, "fill", send, text=value).get("secret"):
                 self._window.visit.passwords.add(value)

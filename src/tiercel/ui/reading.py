@@ -14,8 +14,8 @@ __tracebackhide__ = True
 class Readable(Scope):
     """Reads wait for the element to exist, and no longer. To wait for a value, use `expect`."""
 
-    def _waiter(self, verb: str, timeout: Timeout) -> Waiter:
-        return Waiter(self._window, self._query, f"{verb} {self._query}", timeout)
+    def _waiter(self, verb: str, timeout: Timeout, *, acts: bool = False) -> Waiter:
+        return Waiter(self._window, self._query, f"{verb} {self._query}", timeout, acts=acts)
 
     def _read(self, probe: str, timeout: Timeout, argument: str | None = None) -> Any:
         waiter = self._waiter("read", timeout)

@@ -54,11 +54,20 @@ class Waiter:
     """`doing` completes "Could not ...", as in 'click #save'. One that `heals` may change `query`."""
 
     def __init__(
-        self, window: Window, query: Query, doing: str, timeout: Timeout, *, heals: bool = True
+        self,
+        window: Window,
+        query: Query,
+        doing: str,
+        timeout: Timeout,
+        *,
+        heals: bool = True,
+        acts: bool = False,
     ) -> None:
         self.window = window
         self.query = query
         self.doing = doing
+        self.acts = acts
+        """Whether it acts on its element, as a click does, and does not check or read it."""
         self.deadline = Deadline(window.visit.seconds(timeout))
         self.log: list[str] = []
         self.absent = False

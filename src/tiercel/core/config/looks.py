@@ -1,6 +1,6 @@
 """The `[healing]` and `[screenshots]` tables."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -15,6 +15,8 @@ class Healing(Table, frozen=True):
 
     enabled: bool = True
     """With false, nothing heals and nothing is remembered."""
+    accept: Literal["spelling", "all"] = "spelling"
+    """The heals with which a test still passes. Any other leaves it unproven until the patch is applied."""
     memory: bool = True
     """Remember each described element in __locators__, beside its test, whenever the test passes."""
     judge: bool = False

@@ -1,9 +1,9 @@
 """The decision for a described element: by memory, then by its description, then by the judge."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tiercel.ui.healing import describing, scoring
 from tiercel.ui.healing.elements import Element
@@ -14,6 +14,7 @@ Judge = Callable[[str, Sequence[str]], int | None]
 """From a description and candidates to the index of one, or None."""
 
 _NEAREST = 5
+_UNFIT = "it does not match the rest of the selector"
 
 
 class Choice(Struct, frozen=True):
@@ -22,20 +23,36 @@ class Choice(Struct, frozen=True):
 
 
 class Refusal(Struct, frozen=True):
-    nearest: tuple[str, ...]
+    nearest: tuple[str, ...] = ()
+    why: str = ""
+    """Given when no candidate could have done."""
 
 
 def choose(
-    description: str, selector: str, memory: Memory | None, page: Sequence[Element], judge: Judge | None
+    description: str,
+    selector: str,
+    memory: Memory | None,
+    page: Sequence[Element],
+    allowed: Collection[int],
+    judge: Judge | None,
 ) -> Choice | Refusal:
-    nearest = described = describing.ranked(description, selector, page)
+    """Only an `allowed` element is chosen. The others are ranked too: one may be ours, in a wrong state."""
+
+    def vetted(candidates: Sequence[Candidate]) -> list[Candidate]:
+        return [
+            one if one.objection or one.index in allowed else structs.replace(one, objection=_UNFIT)
+            for one in candidates
+        ]
+
+    nearest = described = vetted(describing.ranked(description, selector, page))
     if memory:
-        nearest = scoring.ranked(memory, page)
+        nearest = vetted(scoring.ranked(memory, page))
         if (index := scoring.chosen(nearest, page, Floors())) is not None:
             return Choice(index, "memory")
         possible = {one.index for one in nearest if one.objection not in (TAKEN, ELSEWHERE)}
     else:
         possible = {one.index for one in described if describing.is_of_kind(description, page[one.index])}
+    possible.intersection_update(allowed)
     fitting = [one.index for one in described if not one.objection]
     innermost = [one for one in fitting[:_NEAREST] if not any(page[one].wraps(page[it]) for it in fitting)]
     if len(innermost) == 1 and len(fitting) <= _NEAREST and innermost[0] in possible:

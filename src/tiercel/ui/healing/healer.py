@@ -1,6 +1,5 @@
 """One test's healer. A wait calls it before it begins, and again if its deadline comes."""
 
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -8,15 +7,15 @@ from pathlib import Path
 from tiercel.core import journal
 from tiercel.core.config.looks import Healing
 from tiercel.core.files import shown
-from tiercel.core.secrets import mask
 from tiercel.ui.errors import UiError
-from tiercel.ui.healing import choosing, memories, scoring, spelling
+from tiercel.ui.healing import choosing, memories, patching, scoring, spelling
 from tiercel.ui.healing.choosing import Judge, Refusal
 from tiercel.ui.healing.elements import likeness
 from tiercel.ui.healing.heals import Finding, Heal
 from tiercel.ui.healing.memories import Entry, Key
 from tiercel.ui.healing.scoring import Memory
 from tiercel.ui.healing.site import Site
+from tiercel.ui.steps import Origin
 from tiercel.ui.waiter import Place, Waiter
 
 __tracebackhide__ = True
@@ -28,8 +27,10 @@ _GLANCE, _LOOK = 0.05, 0.5
 """How long the page waits for the selector at a time: with a finding to try as well, and without."""
 
 
-def _print(heal: Heal) -> None:
-    print(mask(str(heal)), file=sys.stderr)
+def _origins(waiter: Waiter) -> list[Origin]:
+    return [
+        step.origin for path in (*waiter.query.frames, waiter.query.steps) for step in path if step.origin
+    ]
 
 
 class Healer:
@@ -41,7 +42,7 @@ class Healer:
         *,
         remembered: Callable[[], Mapping[Key, Memory]] | None = None,
         judge: Judge | None = None,
-        report: Callable[[Heal], None] = _print,
+        report: Callable[[Heal], None],
     ) -> None:
         self._root, self._findings, self._report = root, findings, report
         self._remembered = remembered if settings.memory else None
@@ -50,6 +51,9 @@ class Healer:
         self.keys: set[Key] = set()
         """Of the memories that this test has a use for."""
         self._present: set[Key] = set()
+        self._as_written: set[str] = set()
+        """The selectors of earlier waits that ended in time, and so found their elements."""
+        self._waiting: Waiter | None = None
         self._named: set[Finding] = set()
         """This test's findings that hold whatever their element comes to say."""
         self._pictures: dict[Finding, str | None] = {}
@@ -57,11 +61,10 @@ class Healer:
 
     def prepare(self, waiter: Waiter) -> None:
         """Take note of each described element before the action changes it, and reuse what was found."""
-        if not any(
-            step.origin and (step.origin.description or step.origin.selector in self._findings)
-            for path in (*waiter.query.frames, waiter.query.steps)
-            for step in path
-        ):
+        if self._waiting and self._waiting is not waiter:
+            self._as_written.update(one.selector for one in _origins(self._waiting))
+        self._waiting = waiter
+        if not any(one.description or one.selector in self._findings for one in _origins(waiter)):
             return
         for site in Site.all_of(waiter):
             if (is_known := site.origin.selector in self._findings) or site.origin.description:
@@ -102,7 +105,9 @@ class Healer:
     def _holds(self, finding: Finding, site: Site, place: Place, key: Key) -> bool:
         if not finding.element:
             return self._respelt(site, place, key) == finding.new
-        if finding.key != key or not (found := site.look(place, finding.new)[1]):
+        if not site.parts or (finding.key, finding.kept) != (key, site.parts.kept):
+            return False
+        if not (found := site.look(place, finding.new)[1]):
             return False
         if finding in self._named:
             return True
@@ -117,7 +122,8 @@ class Healer:
         return True
 
     def heal(self, waiter: Waiter) -> bool:
-        """Mend the first selector that finds nothing, or tell the waiter why not."""
+        """Heal the first selector that finds nothing, or tell the waiter why not."""
+        self._waiting = None
         with suppress(UiError):  # the wait's own failure matters more
             for site in Site.all_of(waiter):
                 if not (place := site.place()):
@@ -128,18 +134,19 @@ class Healer:
 
     def _heal(self, site: Site, place: Place, waiter: Waiter) -> bool:
         key = site.key(place)
-        if key in self._present:
-            waiter.notes = [f"{site.origin.selector} was not healed: it was there earlier in this test"]
-            return False
         found: Finding | Refusal
-        if new := self._respelt(site, place, key):
+        if key in self._present or (not key.description and site.origin.selector in self._as_written):
+            found = Refusal(why="it was there earlier in this test")
+        elif new := self._respelt(site, place, key):
             found = Finding(key, new, "spelling")
         elif key.description and not site.is_one_of_many:
             found = self._find(site, place, key, self._judge)
         else:
             found = Refusal(tuple(f"#{id}" for id in spelling.nearest(site.origin.selector, site.ids(place))))
         if isinstance(found, Refusal):
-            if found.nearest:
+            if found.why:
+                waiter.notes = [f"{site.origin.selector} was not healed: {found.why}"]
+            elif found.nearest:
                 heading = f"{site.origin.selector} was not healed. The nearest candidates are:"
                 waiter.notes = [heading, *(f"  {line}" for line in found.nearest)]
             return False
@@ -154,23 +161,38 @@ class Healer:
         return memories.recall(self._remembered(), key)
 
     def _respelt(self, site: Site, place: Place, key: Key) -> str | None:
-        if not spelling.ids_in(site.origin.selector):
+        if (
+            not site.is_css
+            or site.origin.selector in self._as_written
+            or not spelling.ids_in(site.origin.selector)
+        ):
             return None
         if not (new := spelling.respelt(site.origin.selector, site.ids(place))):
             return None
         memory = self._memory(key)
-        neighbours = {one.id for one in memory.look_alikes} if memory else set()
-        return new if neighbours.isdisjoint(spelling.ids_in(new)) and site.look(place, new)[0] else None
+        count, found = site.look(place, new)
+        if memory and (
+            any(one.id in spelling.ids_in(new) for one in memory.look_alikes)
+            or any(one.kind != memory.element.kind for one in found)
+        ):
+            return None
+        return new if count else None
 
     def _find(self, site: Site, place: Place, key: Key, judge: Judge | None) -> Finding | Refusal:
+        if not (parts := site.parts):
+            return Refusal(why="it has no id or test id to replace, and the rest must still match")
+        if parts.identity and site.look(place, parts.identity)[0]:
+            return Refusal(why=f"{parts.identity} is there, but does not match the rest of the selector")
         if (page := site.candidates(place)) is None:
             return Refusal(("too many to compare. Find a container first, and look inside it",))
-        choice = choosing.choose(key.description, site.origin.selector, self._memory(key), page, judge)
+        allowed = site.fitting(place, parts.kept) if parts.before or parts.after else range(len(page))
+        memory = self._memory(key)
+        choice = choosing.choose(key.description, site.origin.selector, memory, page, allowed, judge)
         if isinstance(choice, Refusal):
             return choice
-        if not (selector := site.selector_of(place, choice.index)):
+        if not (selector := site.selector_of(place, choice.index, parts)):
             return Refusal((f"{page[choice.index]}: no selector finds it alone",))
-        finding = Finding(key, selector[0], choice.how, page[choice.index])
+        finding = Finding(key, selector[0], choice.how, page[choice.index], parts.kept)
         if selector[1]:
             self._named.add(finding)
         return finding
@@ -184,8 +206,16 @@ class Healer:
         origin = site.origin
         file = Path(origin.file).absolute()
         name = file.relative_to(self._root).as_posix() if file.is_relative_to(self._root) else shown(file)
+        source = patching.checksum_of(origin.file, origin.line)
         heal = Heal(
-            origin.selector, finding.new, name, origin.line, self._pictures[finding], finding.how, finding
+            origin.selector,
+            finding.new,
+            name,
+            origin.line,
+            self._pictures[finding],
+            finding.how,
+            finding,
+            source,
         )
         if heal not in self._reported:
             self._reported.add(heal)

@@ -7,15 +7,21 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from tiercel.core import journal
+from tiercel.core.config.looks import Healing
 from tiercel.core.evidence import STORE, open_store
 from tiercel.core.files import shown, write_atomically
+from tiercel.core.platform.locks import locked
+from tiercel.core.secrets import mask, mask_data, mask_name, mask_stored
 from tiercel.ui.healing.choosing import How
 from tiercel.ui.healing.elements import Element
 from tiercel.ui.healing.memories import Key
 
-FORMAT = 1
+FORMAT = 2
 EXTRA = "heals"
 """The field of a test's check."""
+AWAITS_PATCH = "awaits_patch"
+"""The field of the check of a test that passed, and is unproven only because of its heals."""
 _NAME = "heals.json"
 
 
@@ -25,6 +31,8 @@ class Finding(Struct, frozen=True):
     how: How
     element: Element | None = None
     """What `new` found, unless it is a respelling."""
+    kept: str = ""
+    """What still held of the old selector. An assertion keeps more of it than an action does."""
 
 
 class Heal(Struct, frozen=True, omit_defaults=True):
@@ -36,6 +44,8 @@ class Heal(Struct, frozen=True, omit_defaults=True):
     picture: str | None
     how: How
     finding: Finding | None = None
+    source: str = ""
+    """A checksum of the line and its function's name, by which a patch knows that line again."""
 
     def for_report(self) -> dict[str, object]:
         return {name: value for name, value in msgspec.structs.asdict(self).items() if name != "finding"}
@@ -43,6 +53,21 @@ class Heal(Struct, frozen=True, omit_defaults=True):
     def __str__(self) -> str:
         picture = f"\n  {shown(self.picture)}" if self.picture else ""
         return f"{self.file}:{self.line}: {self.old} healed to {self.new}, by {self.how}{picture}"
+
+
+def doubt(settings: Healing, healed: Sequence[Heal]) -> str:
+    """Why a test that passed with these heals is unproven, or "" if it is not."""
+    doubted = dict.fromkeys(one for one in healed if settings.accept != "all" and one.how != "spelling")
+    heading = 'A selector healed, perhaps to another element. Check "tiercel heal", and apply its patch.'
+    return mask("\n".join([heading, *map(str, doubted)])) if doubted else ""
+
+
+def tell_layer(doubt: str) -> bool:
+    """Have the enclosing layer be unproven, where an exit code would fail it. False outside a layer."""
+    if note := journal.note_path(journal.HEALED):
+        with note.open("a", encoding="utf-8") as file:
+            print(doubt, file=file)
+    return bool(note)
 
 
 class _Ledger(Struct):
@@ -66,8 +91,10 @@ def update(root: Path, tests: Mapping[str, Sequence[Heal]]) -> None:
     """Replace the heals of these tests."""
     if not any(tests.values()) and not path(root).exists():
         return
-    from filelock import FileLock
-
-    with FileLock(open_store(root) / f"{_NAME}.lock"):  # layers run side by side
-        latest = {test: list(heals) for test, heals in {**read(root), **tests}.items() if heals}
+    masked = {
+        mask_name(test): mask_data(msgspec.to_builtins(its), mask_stored) for test, its in tests.items()
+    }
+    with locked(open_store(root) / _NAME):  # layers run in parallel
+        every = read(root) | msgspec.convert(masked, dict[str, list[Heal]])
+        latest = {test: heals for test, heals in every.items() if heals}
         write_atomically(path(root), msgspec.json.encode(_Ledger(FORMAT, latest)))

@@ -62,7 +62,7 @@ def read(path: Path) -> dict[Key, Memory]:
             )
         return {entry.key: entry.memory for entry in convert(data, _File, shown(path)).locators}
     except UsageError as error:
-        raise UsageError(f"{error} Mend or delete it: the next passing run writes it anew.") from None
+        raise UsageError(f"{error} Fix or delete it: the next passing run writes it anew.") from None
 
 
 def recall(memories: Mapping[Key, Memory], key: Key) -> Memory | None:

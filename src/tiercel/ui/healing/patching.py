@@ -4,14 +4,19 @@ import ast
 import codecs
 import difflib
 import io
+import linecache
+import re
 import tokenize
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
+from zlib import crc32
 
 from msgspec import Struct
 
 from tiercel.core.files import MIB
+from tiercel.core.secrets import MASK
 from tiercel.ui.healing.heals import Heal
 
 _LARGEST = 2 * MIB
@@ -25,7 +30,7 @@ class Patch(Struct, frozen=True):
     after: bytes
     done: tuple[Heal, ...] = ()
     left: tuple[tuple[Heal, str], ...] = ()
-    """Each with why it must be mended by hand."""
+    """Each with why it must be fixed by hand."""
     notes: tuple[str, ...] = ()
 
     def diff(self, name: str) -> str:
@@ -37,10 +42,30 @@ class Patch(Struct, frozen=True):
         return "".join(one if one[-1] == "\n" else f"{one}\n\\ No newline at end of file\n" for one in lines)
 
 
+def _checksums(lines: Iterable[str]) -> Iterator[str]:
+    function = ""
+    for line in map(str.strip, lines):
+        function = found[0] if (found := re.match(r"(?:async )?def \w+", line)) else function
+        yield f"{crc32(f'{function} {line}'.encode('utf-8', 'replace')):08x}"
+
+
+@lru_cache(maxsize=16)
+def _loaded_checksums(file: str) -> list[str]:
+    return list(_checksums(linecache.getlines(file)))
+
+
+def checksum_of(file: str, line: int) -> str:
+    """Of a line that is running, and the name of its function."""
+    return "".join(_loaded_checksums(file)[line - 1 : line])
+
+
 class _Source:
     """A file's written-out strings, and the arguments of its calls."""
 
-    def __init__(self, tree: ast.AST) -> None:
+    def __init__(self, tree: ast.AST, lines: Iterable[str]) -> None:
+        self._lines: dict[str, list[int]] = defaultdict(list)
+        for number, checksum in enumerate(_checksums(lines), 1):
+            self._lines[checksum].append(number)
         nodes = list(ast.walk(tree))
         parts = {part for node in nodes if isinstance(node, ast.JoinedStr) for part in node.values}
         self.strings: dict[str, list[ast.Constant]] = defaultdict(list)
@@ -65,10 +90,17 @@ class _Source:
 
     def locate(self, heal: Heal) -> list[ast.Constant] | str:
         """The strings to change, which are none if that was done already; or why they cannot be told."""
-        found = self._arguments(heal.line, heal.old)
-        if not found and not self._arguments(heal.line, heal.new):
-            found = self.strings[heal.old]  # a constant, a helper's argument, or a line that has moved
-            may_be_a_check_of_absence = len(found) == 1 and not self._passes_a_variable(heal.line)
+        if MASK in heal.old or MASK in heal.new:
+            return "a part of the selector is masked as a secret"
+        lines = self._lines[heal.source] if heal.source else [heal.line]
+        if heal.line not in lines and len(lines) != 1:
+            is_done = self.strings[heal.new] or not self.strings[heal.old]
+            return [] if is_done else "the line has changed since the test ran"
+        line = heal.line if heal.line in lines else lines[0]
+        found = self._arguments(line, heal.old)
+        if not found and not self._arguments(line, heal.new):
+            found = self.strings[heal.old]  # a constant, or a helper's argument
+            may_be_a_check_of_absence = len(found) == 1 and not self._passes_a_variable(line)
             if self.strings[heal.new] and (not found or may_be_a_check_of_absence):
                 return []
             if len(found) != 1:
@@ -100,7 +132,11 @@ def patch_for(root: Path, name: str, heals: Sequence[Heal]) -> Patch:
             raise ValueError(f"it is larger than the limit of {_LARGEST // MIB} MiB")
         before = path.read_bytes()
         encoding = tokenize.detect_encoding(io.BytesIO(before).readline)[0]
-        source = _Source(ast.parse(before))
+        tree, text = ast.parse(before), before.decode(encoding)
+        if text.encode(encoding) != before:
+            raise ValueError(f"saving it as {encoding} would change other lines")
+        lines = text.encode().splitlines(keepends=True)
+        source = _Source(tree, map(bytes.decode, lines))
     except (OSError, SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return Patch(path, before, before, left=tuple((one, f"it cannot be read: {error}") for one in heals))
     wanted: dict[_Span, list[Heal]] = {}
@@ -111,7 +147,6 @@ def patch_for(root: Path, name: str, heals: Sequence[Heal]) -> Patch:
             continue
         for one in found:
             wanted.setdefault((one.lineno - 1, one.col_offset, one.end_col_offset or 0), []).append(heal)
-    lines = before.decode(encoding).encode().splitlines(keepends=True)
     done: list[Heal] = []
     for (row, start, end), claims in sorted(wanted.items(), reverse=True):
         if len({one.new for one in claims}) > 1:
@@ -126,4 +161,10 @@ def patch_for(root: Path, name: str, heals: Sequence[Heal]) -> Patch:
         if (one.lineno - 1, one.col_offset, one.end_col_offset) not in wanted
     ]
     after = codecs.encode(b"".join(lines).decode(), encoding, "backslashreplace")
+    try:
+        ast.parse(after)
+    except SyntaxError:  # quotes inside an f-string, before Python 3.12
+        return Patch(
+            path, before, before, left=tuple((one, "the patch would not be valid Python") for one in heals)
+        )
     return Patch(path, before, after, tuple(done), tuple(left), tuple(notes))

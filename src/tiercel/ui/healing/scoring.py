@@ -105,8 +105,10 @@ def _objection(memory: Memory, new: Element) -> str:
 
 def _is_rewording(kind: str, old: set[str], new: set[str]) -> bool:
     """A "Save" may become "Save changes", but "Log in" is not "Log out", nor "Delete" "Delete all"."""
-    if kind in ("field", "content"):
+    if kind == "field":
         return bool(old & new)
+    if kind == "content" and old & new:  # its numbers are data, and change from run to run
+        old, new = ({word for word in said if not word.isdigit()} for said in (old, new))
     return (old <= new or new <= old) and not (old ^ new) & _TURNING_WORDS
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import msgspec
 
-from tiercel.core.secrets import mask, mask_data
+from tiercel.core.secrets import mask_data, mask_stored
 from tiercel.ui import screenshots, steps
 from tiercel.ui.cuts import finish_cuts
 from tiercel.ui.errors import UiError
 from tiercel.ui.healing.elements import Element
 from tiercel.ui.healing.memories import Key, page_of
+from tiercel.ui.healing.parts import Parts, split
 from tiercel.ui.steps import Origin, Query, Step, Steps
 from tiercel.ui.waiter import Place, Waiter
 
@@ -22,10 +24,12 @@ _REFINEMENTS = ("and", "has", "hasText", "nth", "or", "visible")
 
 
 def _elements(text: str) -> list[Element]:
-    text = finish_cuts(text)
+    text = finish_cuts(text, mask_stored)
     elements = msgspec.json.decode(text)
     # Field by field, or the mask could take a quote or a number of the JSON with it.
-    return msgspec.convert(elements if mask(text) == text else mask_data(elements), list[Element])
+    return msgspec.convert(
+        elements if mask_stored(text) == text else mask_data(elements, mask_stored), list[Element]
+    )
 
 
 def _paths(query: Query) -> list[Steps]:
@@ -54,7 +58,19 @@ class Site:
     @property
     def name(self) -> tuple[str, str]:
         """The same wherever this selector is used, on any page."""
-        return mask(str(self._scope.then(self._step))), mask(self.origin.description)
+        return mask_stored(str(self._scope.then(self._step))), mask_stored(self.origin.description)
+
+    @property
+    def is_css(self) -> bool:
+        return bool(self._step.wire["kind"] == "css")
+
+    @cached_property
+    def parts(self) -> Parts | None:
+        """None if a heal has nothing to replace."""
+        if not self.is_css:
+            return None
+        is_acted_on = self._waiter.acts and self._scope.then(self._step) == self._waiter.query
+        return split(self._step.wire["selector"], self._fields["testId"], is_acted_on=is_acted_on)
 
     def _asker(self, query: Query) -> Waiter:
         """A busy page has as long to answer as the wait itself has left."""
@@ -66,7 +82,7 @@ class Site:
         return self._asker(self._scope).place()
 
     def key(self, place: Place) -> Key:
-        return Key(*self.name, mask(page_of(place.frame.url)))
+        return Key(*self.name, mask_stored(page_of(place.frame.url)))
 
     def _ask(self, place: Place, op: str, query: Query, seconds: float = 0, **fields: Any) -> Any:
         answer = self._asker(query).ask(place, op, ms=seconds * 1000, **self._fields, **fields)
@@ -88,11 +104,16 @@ class Site:
         found = self._ask(place, "survey", self._scope)
         return None if found is False else _elements(found or "[]")
 
-    def selector_of(self, place: Place, index: int) -> tuple[str, bool] | None:
+    def fitting(self, place: Place, selector: str) -> set[int]:
+        """The indexes of the candidates that this selector finds."""
+        return set(self._ask(place, "fitting", self._scope.then(steps.selector(selector))) or ())
+
+    def selector_of(self, place: Place, index: int, kept: Parts) -> tuple[str, bool] | None:
         """For one of the candidates; and whether it goes by a name of the element's own."""
         unfit: list[str] = []
-        while found := self._ask(place, "selectorOf", self._scope, index=index, unfit=unfit):
-            if mask(found["selector"]) == found["selector"]:  # it is to be written into the test
+        fields: dict[str, Any] = {"index": index, "unfit": unfit, "before": kept.before, "after": kept.after}
+        while found := self._ask(place, "selectorOf", self._scope, **fields):
+            if mask_stored(found["selector"]) == found["selector"]:  # it is to be written into the test
                 return found["selector"], found["named"]
             unfit.append(found["selector"])
         return None

@@ -3,25 +3,35 @@
 import re
 from collections.abc import Collection
 from difflib import get_close_matches
+from itertools import accumulate
+
+from tiercel.ui.healing.elements import name_words
 
 _TOKEN = re.compile(r"""\[\s*id\s*=\s*(["']?)([\w-]+)\1\s*\]|\[(?:"[^"]*"|'[^']*'|[^]])*+\]?|#([\w-]+)""")
 _SEPARATORS = re.compile(r"(?<!\d)[-_]+|[-_]+(?!\d)")
 """Those between digits stay: row-1-12 is not row-11-2."""
+_MINUS = re.compile(r"(?<=[-_])-(?=\d)")
 
 
 def _bare(id: str) -> str:
-    return _SEPARATORS.sub("", id).replace("_", "-").casefold()
+    return _SEPARATORS.sub("", _MINUS.sub("\N{MINUS SIGN}", id)).replace("_", "-").casefold()
+
+
+def _have_the_same_words(one: str, other: str) -> bool:
+    """Either may run words together, but now-here is not no-where."""
+    ours, theirs = (set(accumulate(map(len, name_words(id)))) for id in (one, other))
+    return ours <= theirs or theirs <= ours
 
 
 def ids_in(selector: str) -> list[str]:
-    if ":not(" in selector or "\\" in selector:
+    if ":not(" in selector.lower() or "\\" in selector:
         return []
     return [id for token in _TOKEN.finditer(selector) if (id := token[2] or token[3])]
 
 
 def respellings(id: str, ids: Collection[str]) -> list[str]:
     """Once for each element, so an id that two of them have is not unique."""
-    return [one for one in ids if _bare(one) == _bare(id)]
+    return [one for one in ids if _bare(one) == _bare(id) and _have_the_same_words(one, id)]
 
 
 def respelt(selector: str, ids: Collection[str]) -> str | None:

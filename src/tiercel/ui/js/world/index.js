@@ -7,7 +7,7 @@ import { disarm, makeChange, postGuard } from "./guard.js";
 import { explain } from "./misses.js";
 import { observe } from "./probes.js";
 import { resolveOne } from "./query.js";
-import { ids, selectorOf, sight, survey } from "./survey.js";
+import { fitting, ids, selectorOf, sight, survey } from "./survey.js";
 import { firstPaint, nextChange, nextFrame, watchMotion } from "./waiting.js";
 
 const LOADING = { waiting: ["the page is still loading"] };
@@ -41,7 +41,7 @@ async function watch(request) {
 
 const OPERATIONS = {
   blur, fill, focus, hold, measure, point, reveal, select, throughFrame, watch,
-  boxes, explain, freeze, ids, selectorOf, sight, survey, thaw, view,
+  boxes, explain, fitting, freeze, ids, selectorOf, sight, survey, thaw, view,
   frame: async () => ({ value: (await nextFrame()) ?? null }),
 };
 

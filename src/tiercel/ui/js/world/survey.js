@@ -140,15 +140,23 @@ export function survey({ steps, testId }) {
   return { value: JSON.stringify(visible.map(portrayer(testId))) };
 }
 
+/** The indexes of those of the last survey that the steps find. */
+export function fitting({ steps }) {
+  const found = new Set(resolve(steps));
+  return { value: surveyed.flatMap((one, index) => (found.has(one.deref()) ? [index] : [])) };
+}
+
 const quoted = (text) => `'${text.replace(/['\\]/g, "\\$&").replace(/\n/g, "\\a ")}'`;
 
 /** From the steadiest to the most brittle. `named` ones mean this element, whatever it comes to say. */
-function* selectorsFor(element, testId) {
+function* selectorsFor(element, testId, isNarrowed) {
   const tag = CSS.escape(element.localName);
   const having = (name, prefix = tag) =>
     element.getAttribute(name) ? [`${prefix}[${CSS.escape(name)}=${quoted(element.getAttribute(name))}]`] : [];
   const idOf = (one) => (/^[a-z_][\w-]*$/i.test(one.getAttribute("id") ?? "") ? [`#${one.getAttribute("id")}`] : []);
-  for (const selector of [...having(testId, ""), ...idOf(element), ...having("name")]) yield { selector, named: true };
+  for (const selector of [...having(testId, ""), ...idOf(element)]) yield { selector, named: true };
+  if (isNarrowed) yield { selector: tag };
+  for (const selector of having("name")) yield { selector, named: true };
   for (const name of ["aria-label", "placeholder"]) yield* having(name).map((selector) => ({ selector }));
   const text = squeeze(textOf(element));
   if (text && text.length <= 60) yield { selector: `text='${text}'`, step: { kind: "text", match: { text, exact: true } } };
@@ -165,11 +173,13 @@ function* selectorsFor(element, testId) {
   }
 }
 
-/** A selector that finds this element of the last survey and no other, and is not `unfit`; or null. */
-export function selectorOf({ steps, index, testId, unfit }) {
+/** A selector that finds this element of the last survey and no other, and is not `unfit`; or null. It keeps `before` and `after`. */
+export function selectorOf({ steps, index, testId, unfit, before, after }) {
   const element = surveyed[index]?.deref();
-  for (const { selector, step, named } of element?.isConnected ? selectorsFor(element, testId) : []) {
-    const found = unfit.includes(selector) ? [] : resolve([...steps, step ?? { kind: "css", selector }]);
+  for (const { selector: name, step, named } of element?.isConnected ? selectorsFor(element, testId, after) : []) {
+    const selector = before + name + after;
+    if (unfit.includes(selector) || (step && selector !== name)) continue; // text= does not combine with CSS
+    const found = resolve([...steps, step ?? { kind: "css", selector }]);
     if (found.length === 1 && found[0] === element) return { value: { selector, named: Boolean(named) } };
   }
   return { value: null };

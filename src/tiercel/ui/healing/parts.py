@@ -1,0 +1,71 @@
+"""Splits a CSS selector into the name of its element, which a heal may replace, and all that must hold."""
+
+import re
+
+from msgspec import Struct
+
+from tiercel.ui.healing.elements import name_words
+
+_TOKEN = re.compile(r"""\\[\da-f]|\\.|/\*|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|.""", re.I | re.S)
+_STATES = """active busy checked closed collapsed complete completed current danger disabled done empty
+    enabled error expanded failed focused hidden invalid loaded loading off on open pending ready selected
+    show success valid visible warning"""
+"""Nothing tells a class that names from one that states, except such words. A miss is still unproven."""
+
+
+class Parts(Struct, frozen=True):
+    before: str
+    """The containers and siblings that lead to the element, with the last combinator."""
+    after: str
+    """The element's classes, attributes and pseudo-classes, other than its name."""
+    identity: str
+    """The tag and the id or test id, if the name is one of those."""
+
+    @property
+    def kept(self) -> str:
+        """A selector for the elements that a heal may choose from."""
+        return f"{self.before}*{self.after}"
+
+
+def split(selector: str, test_id_attribute: str, *, is_acted_on: bool) -> Parts | None:
+    """None if the selector has no part that is only a name.
+
+    An id or a test id is one. So are the tag and the first class of an element that is acted on. To an
+    assertion, a read or a container, those may be the very thing that is checked.
+    """
+    selector = selector.strip()
+    if not (pieces := _last_compound(selector)) or ":scope" in pieces:
+        return None
+    before = selector[: len(selector) - sum(map(len, pieces))]
+    tag = "" if pieces[0][0] in "#.[:" else pieces.pop(0)
+    is_identity = re.compile(rf"#|\[\s*(?:id|{re.escape(test_id_attribute)})\s*=").match
+    name = identity = next(filter(is_identity, pieces), "")
+    if not identity and is_acted_on:
+        name = next((piece for piece in pieces if piece[0] == "." and not _is_state(piece)), "")
+    if name:
+        pieces.remove(name)
+    elif not is_acted_on or tag in ("", "*"):
+        return None
+    return Parts(before, "".join(pieces), identity and tag + identity)
+
+
+def _is_state(class_name: str) -> bool:
+    said = name_words(class_name)
+    return bool(said) and (said[0] in ("is", "has") or said[-1] in _STATES.split())
+
+
+def _last_compound(selector: str) -> list[str]:
+    """Its simple selectors. There are none for a list, a comment or an escape by number."""
+    pieces: list[list[str]] = []
+    depth = 0
+    for token in _TOKEN.findall(selector):
+        if token == "/*" or re.fullmatch(r"\\[\da-fA-F]", token) or (token == "," and not depth):
+            return []
+        if not depth and token in " \t\r\n\f>+~":
+            pieces = []
+            continue
+        if not pieces or (not depth and token in "#.[:"):
+            pieces.append([])
+        pieces[-1].append(token)
+        depth += (token in "([") - (token in ")]")
+    return [] if depth else ["".join(piece) for piece in pieces]

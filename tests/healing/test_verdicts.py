@@ -1,0 +1,71 @@
+"""Beyond a change of spelling, a run with a heal is unproven until its patch is applied."""
+
+import pytest
+
+TESTS = """
+    import pytest
+
+    def test_save(ui):
+        ui.set_content("<button id=keep>Save</button>")
+        ui.find("#store", "save button").click(force=True, timeout=0.2)
+
+    @pytest.mark.depends("test_save")
+    def test_later():
+        assert True
+"""
+SCRIPT = """
+    from tiercel.ui import launch
+
+    with launch() as ui:
+        ui.set_content("<button id=keep>Save</button>")
+        ui.find("#store", "save button").click(force=True, timeout=0.2)
+"""
+
+
+def test_the_test_is_unproven_and_those_that_depend_on_it_run(project):
+    project.config("[layer.e2e]\npytest = 'test_a.py'")
+    tests = project.write("test_a.py", TESTS)
+    plain = project.pytest("-n1")
+    assert (plain.code, '"tiercel heal"' in plain.stdout, "2 passed, 1 error" in plain.stdout) == (
+        1,
+        True,
+        True,
+    ), plain
+    run = project.tiercel("run", "--json")
+    assert (run.code, [check["verdict"] for check in run.checks.values()]) == (3, ["unproven", "passed"]), run
+    (project.root / ".tiercel/heals.json").unlink()  # as if the layer had run on another host
+    assert project.tiercel("heal", "--apply").code == 0
+    assert '"#keep"' in tests.read_text()
+    assert project.tiercel("run").code == 0
+
+
+@pytest.mark.parametrize("command", ["pytest test_a.py", "python script.py"])
+def test_a_run_layer_is_unproven_too(project, command):
+    project.config(f"[layer.e2e]\nrun = '{command}'")
+    project.write("test_a.py", TESTS)
+    project.write("script.py", SCRIPT)
+    run = project.tiercel("run")
+    assert (run.code, "A selector healed" in run.text) == (3, True), run
+    assert project.tiercel("heal", "--apply").code == 0
+    assert project.tiercel("run").code == 0
+
+
+def test_a_script_on_its_own_does_not_exit_0(project):
+    project.write("script.py", SCRIPT)
+    run = project.run("python", "script.py")
+    assert (run.code, "Unproven: A selector healed" in run.stderr) == (1, True), run
+
+
+def test_a_team_may_accept_heals_but_they_do_not_verify(project):
+    project.config("[layer.e2e]\npytest = 'test_a.py'\n[healing]\naccept = 'all'")
+    project.write("test_a.py", TESTS)
+    assert (project.tiercel("run").code, project.tiercel("verify").code) == (0, 3)
+
+
+def test_advice_stays_advice(project):
+    project.config("")
+    project.write(
+        "test_a.py", TESTS.replace("import pytest", "import pytest; pytestmark = pytest.mark.advisory")
+    )
+    run = project.pytest()
+    assert (run.code, "advisory, unproven" in run.stdout) == (0, True), run
