@@ -26,12 +26,17 @@ def finds_nothing():
     return None
 
 
+def forgets_its_return():
+    len([]) == 1  # noqa: B015
+
+
 @pytest.mark.parametrize(
     ("condition", "saw"),
     [
         (list, "returned []"),
         (lambda: None, "returned None"),
         (finds_nothing, "returned None"),
+        (forgets_its_return, "returned None. A condition must return something true"),
         (lambda: 1 / 0, "raised ZeroDivisionError"),
     ],
 )
@@ -45,7 +50,7 @@ def test_what_would_be_true_without_being_checked_is_refused():
     async def never_run():
         return False
 
-    for wrong in (True, never_run):
+    for wrong in (True, never_run, lambda: "text".isdigit, lambda: filter(None, [])):
         with pytest.raises(TypeError):
             eventually(wrong)
 

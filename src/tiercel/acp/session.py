@@ -9,6 +9,7 @@ from msgspec import Struct
 from tiercel.acp.connection import Call, Connection
 from tiercel.acp.traffic import Json, Message, dig, table, tables
 from tiercel.core.secrets import mask
+from tiercel.core.truth import NoCheck
 from tiercel.core.waiting import Deadline, parse_duration
 
 Block = str | Json
@@ -120,7 +121,7 @@ class Session:
         return self._connection.call(method, {"sessionId": self.id, **params}).result(self._timeout)
 
 
-class Turn:
+class Turn(NoCheck):
     """A prompt, and what came of it. Iterating yields its updates as they arrive."""
 
     def __init__(
@@ -141,6 +142,11 @@ class Turn:
         return (
             f"<Turn {self.stop_reason or ('failed' if self.done else 'running')} {mask(self.text)[:200]!r}>"
         )
+
+    def _why_no_check(self) -> str:
+        if self.stop_reason == "end_turn":
+            return ""
+        return f"{self!r} is true however the turn ends. Call wait(), and check its stop_reason or text."
 
     @property
     def done(self) -> bool:

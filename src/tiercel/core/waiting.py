@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask
 
 T = TypeVar("T")
@@ -12,6 +13,7 @@ T = TypeVar("T")
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
 _LONGEST = 3650 * 86400
+_NO_ANSWER = ". A condition must return something true, or end in an assert"
 
 
 def parse_duration(duration: str | float) -> float:
@@ -66,45 +68,34 @@ class Deadline:
 def eventually(condition: Callable[[], T], *, timeout: float | str = 5, message: str = "") -> T:
     """Call `condition` until it returns something true, and return that.
 
-    An exception counts as "not yet". A function made of `assert` statements holds when it returns None.
+    An exception counts as "not yet". A function that only asserts holds when it returns None.
     """
     __tracebackhide__ = True
+    from tiercel.core.truth import refuse_if_always_true
+
     if not callable(condition):
         raise TypeError(f"eventually() needs a function, not {condition!r}. Write eventually(lambda: ...).")
     deadline = Deadline(parse_duration(timeout))
     error: Exception | None = None
     seen = ""
+    asserts: bool | None = None
     for _ in deadline.attempts():
         try:
             value = condition()
         except Exception as raised:
             error, seen = raised, f"raised {type(raised).__name__}: {raised}"
             continue
-        if hasattr(value, "__await__") or hasattr(value, "gi_frame"):
-            getattr(value, "close", str)()
-            raise TypeError("eventually() got a coroutine or generator, which is true without having run.")
-        if value or (value is None and _only_asserts(condition)):
-            return value
-        error, seen = None, f"returned {value!r}"
+        refuse_if_always_true(value)
+        if value is None and asserts is None:
+            from tiercel.core.asserting import only_asserts
+
+            asserts = only_asserts(condition)
+        try:
+            if value or (value is None and asserts):
+                return value
+            error, seen = None, f"returned {value!r}{_NO_ANSWER if value is None else ''}"
+        except Unproven as raised:  # a judge that is unsure
+            error, seen = raised, f"raised Unproven: {raised}"
     heading = message or "The condition did not hold"
-    raise AssertionError(mask(f"{heading} within {deadline}.\n  it last {seen}")) from error
-
-
-def _only_asserts(function: Callable[[], object]) -> bool:
-    """Tell a function that never returns a value from a look-up that found nothing."""
-    import dis
-    from itertools import pairwise
-
-    code = getattr(function, "__code__", None)
-    if code is None or code.co_name == "<lambda>":
-        return False
-    steps = list(dis.get_instructions(code))
-    returns_a_value = any(
-        (step.opname == "RETURN_CONST" and step.argval is not None)
-        or (
-            step.opname == "RETURN_VALUE"
-            and (step.is_jump_target or before.opname != "LOAD_CONST" or before.argval is not None)
-        )
-        for before, step in pairwise(steps)
-    )
-    return not returns_a_value
+    failure = Unproven if isinstance(error, Unproven) else AssertionError
+    raise failure(mask(f"{heading} within {deadline}.\n  it last {seen}")) from error

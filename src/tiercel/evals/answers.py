@@ -48,12 +48,16 @@ class Answer(Struct, frozen=True, eq=False):
 
     @property
     def verdict(self) -> Verdict:
-        return _VERDICTS[self.answer]
+        return _VERDICTS[str(self.answer)]
 
     def __bool__(self) -> bool:
         return self.answer == YES
 
     def __eq__(self, other: object) -> bool:
+        if isinstance(other, bool):
+            return bool(self) == other
+        if isinstance(other, str) and other not in CHOICES:
+            raise ValueError(f'An answer is "yes", "no" or "unsure", and never {other!r:.80}.')
         return self.answer == other if isinstance(other, str) else self is other
 
     def __ne__(self, other: object) -> bool:  # a Struct does not derive it
@@ -68,6 +72,30 @@ class Answer(Struct, frozen=True, eq=False):
 
     def __repr__(self) -> str:
         return f"<judge: {self}>"
+
+
+class Doubt(str):
+    """The word of an unsure answer in a test's hands. Taking it for a yes or a no raises `Unproven`.
+
+    A test that compares it with "unsure" has dealt with it, and from then on it is plain text.
+    """
+
+    message = ""
+    is_expected = has_raised = False
+
+    def __eq__(self, other: object) -> bool:
+        __tracebackhide__ = True
+        is_unsure = str.__eq__(self, other) is True
+        self.is_expected |= is_unsure
+        if not self.is_expected and isinstance(other, str) and other in (YES, NO):
+            self.has_raised = True
+            raise Unproven(self.message)
+        return is_unsure
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
 
 
 class Prompt(Struct, frozen=True):

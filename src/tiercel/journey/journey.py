@@ -6,7 +6,7 @@ import random
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -76,9 +76,11 @@ class Journey:
 
     def soft(self, holds: object, expectation: str) -> bool:
         """An assertion that never fails the test. If it does not hold, it is recorded for review."""
-        if not holds:
-            self._current.reviews.append(expectation)
-        return bool(holds)
+        with suppress(Unproven):  # a judge that is unsure
+            if holds:
+                return True
+        self._current.reviews.append(expectation)
+        return False
 
     def recall(self, marker: str, search: Search[T], *, timeout: float | str = 30) -> T:
         """Call `search` until what it returns holds the marker.

@@ -12,23 +12,40 @@ from tiercel.core.errors import TiercelError, Unproven
 from tiercel.core.secrets import mask_elided
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.evals import subjects
-from tiercel.evals.answers import UNSURE, Answer
+from tiercel.evals.answers import UNSURE, Answer, Doubt
 from tiercel.evals.judge import Judge, as_check
 from tiercel.plugin.project import project, record
 from tiercel.plugin.trials_cases import CASE, LEVEL, inputs_of
 
 _PLUGIN = "tiercel.judge_sessions"
 _LONGEST_OUTPUT = 20_000
+_DOUBTS = pytest.StashKey[list[Doubt]]()
 
 
 class JudgeWarning(UserWarning):
     """The question is of a kind that small models get wrong."""
 
 
-def _rests_on_doubt(error: BaseException) -> bool:
-    """Whether this is the failure of an `assert` on an unsure answer, going by how pytest explains it."""
-    lines = str(error).splitlines()
-    return any(line.startswith(f"assert <judge: {UNSURE}") for line in lines)
+@contextmanager
+def _without_doubts(item: pytest.Item, start: int = 0) -> Iterator[None]:
+    """An unsure answer can slip through `is not` and the like, so the block must have dealt with each."""
+    __tracebackhide__ = True
+    doubts = item.stash.setdefault(_DOUBTS, [])
+    try:
+        try:
+            yield
+        except (AssertionError, pytest.fail.Exception) as error:
+            if doubt := _overlooked(doubts[start:]):
+                raise Unproven(f"{doubt}\n{error}") from None
+            raise
+        if doubt := _overlooked(doubts[start:]):
+            raise Unproven(doubt)
+    finally:
+        del doubts[start:]
+
+
+def _overlooked(doubts: Sequence[Doubt]) -> str:
+    return "\n".join(one.message for one in doubts if not (one.is_expected or one.has_raised))
 
 
 class _Shared:
@@ -40,14 +57,10 @@ class _Shared:
         awake.at_exit(self.judge.close)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self) -> Generator[None, None, None]:
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         __tracebackhide__ = True
-        try:
+        with _without_doubts(item):
             return (yield)
-        except AssertionError as error:
-            if _rests_on_doubt(error):
-                raise Unproven(f"The judge was unsure.\n{error}") from None
-            raise
 
 
 class JudgeSession:
@@ -79,10 +92,10 @@ class JudgeSession:
         __tracebackhide__ = True
         verdict, message = Verdict.PASSED, ""
         try:
-            yield
+            with _without_doubts(self._item, len(self._item.stash.get(_DOUBTS, []))):
+                yield
         except (AssertionError, pytest.fail.Exception, Unproven) as error:
-            doubted = isinstance(error, Unproven) or _rests_on_doubt(error)
-            verdict = Verdict.UNPROVEN if doubted else Verdict.FAILED
+            verdict = Verdict.UNPROVEN if isinstance(error, Unproven) else Verdict.FAILED
             message = mask_elided(str(error) or repr(error))
         extra = {LEVEL: name, CASE: record(self._item).extra.get(CASE, {})}
         check = Check(f"{self._item.nodeid}::{name}", verdict, message, advisory, extra=extra)
@@ -114,10 +127,14 @@ class JudgeSession:
         attempt.extra.setdefault("judge", []).append({"question": question} | structs.asdict(answer))
         if not answer:
             attempt.on_failure(lambda: f"{question} The judge says {answer}")
-        if answer == UNSURE:  # `assert not ...` would pass on it in silence
-            id = f"{self._item.nodeid}::unsure of {question}"
-            attempt.add_check(as_check(id, question, answer, advisory=True))
-        return answer
+        if answer != UNSURE:
+            return answer
+        id = f"{self._item.nodeid}::unsure of {question}"
+        attempt.add_check(as_check(id, question, answer, advisory=True))
+        doubt = Doubt(UNSURE)
+        doubt.message = f"The judge was unsure: {question} {answer.reason}".rstrip()
+        self._item.stash.setdefault(_DOUBTS, []).append(doubt)
+        return structs.replace(answer, answer=doubt)
 
 
 def judge_for(item: pytest.Item) -> JudgeSession:

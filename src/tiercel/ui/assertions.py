@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.secrets import MASK
+from tiercel.core.truth import NoCheck, must_be_called
 from tiercel.ui import matching
 from tiercel.ui.cuts import shorten
 from tiercel.ui.errors import UiError, UiTimeout
@@ -22,14 +23,23 @@ if TYPE_CHECKING:
 __tracebackhide__ = True
 
 _LONGEST_SHOWN = 500
+UNFINISHED = "expect() checks nothing until an assertion is called, as in expect(...).to_be_visible()."
 
 
-class Assertions:
+class Assertions(NoCheck):
     def __init__(self, subject: Scope, message: str = "", *, negated: bool = False) -> None:
         self._subject = subject
         self._window, self._query = subject._window, subject._query
         self._message = message
         self._negated = negated
+
+    def __init_subclass__(cls) -> None:
+        for name, method in list(vars(cls).items()):
+            if name.startswith("to_"):
+                setattr(cls, name, must_be_called(method))
+
+    def _why_no_check(self) -> str:
+        return UNFINISHED
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("not_to_") and hasattr(type(self), name[4:]):
@@ -179,7 +189,8 @@ class LocatorAssertions(PictureAssertions):
         use_inner_text: bool = False,
         timeout: Timeout = None,
     ) -> None:
-        matching.check_part(expected)
+        for part in expected if expected and isinstance(expected, list | tuple) else [expected]:
+            matching.check_part(part)
         self._text(expected, True, ignore_case, use_inner_text, timeout)
 
     def _equal(

@@ -1,5 +1,6 @@
 """`expect`, which loads the driver only when it is called."""
 
+import sys
 from typing import TYPE_CHECKING, overload
 
 if TYPE_CHECKING:
@@ -15,15 +16,16 @@ def expect(subject: "Ui", message: str = "") -> "PageAssertions": ...
 def expect(subject: object, message: str = "") -> object:
     """Assertions that wait until they hold, and raise AssertionError if they never do."""
     __tracebackhide__ = True
-    from tiercel.ui.assertions import LocatorAssertions, PageAssertions
+    from tiercel.core.truth import is_dropped
+    from tiercel.ui.assertions import UNFINISHED, LocatorAssertions, PageAssertions
     from tiercel.ui.interface import Ui
     from tiercel.ui.locator import Locator
 
-    if isinstance(subject, Locator):
-        return LocatorAssertions(subject, message)
-    if isinstance(subject, Ui):
-        return PageAssertions(subject, message)
-    raise TypeError(
-        f"expect() takes a locator or ui, not {type(subject).__name__}. "
-        "For a plain value, use assert or eventually()."
-    )
+    if not isinstance(subject, Locator | Ui):
+        raise TypeError(
+            f"expect() takes a locator or ui, not {type(subject).__name__}. "
+            "For a plain value, use assert or eventually()."
+        )
+    if is_dropped(sys._getframe(1)):
+        raise TypeError(UNFINISHED)
+    return (LocatorAssertions if isinstance(subject, Locator) else PageAssertions)(subject, message)

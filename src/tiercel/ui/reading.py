@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from tiercel.core.truth import must_be_called
 from tiercel.ui import screenshots, script
 from tiercel.ui.scope import Scope
 from tiercel.ui.visit import Timeout
@@ -31,6 +32,7 @@ class Readable(Scope):
             return seen.value
         raise waiter.timeout()
 
+    @must_be_called
     def count(self) -> int:
         return int(self._glance("count", every=True))
 
@@ -40,33 +42,43 @@ class Readable(Scope):
     def all_inner_texts(self) -> list[str]:
         return list(self._glance("innerText", every=True))
 
+    @must_be_called
     def is_visible(self) -> bool:
         return bool(self._glance("visible"))
 
+    @must_be_called
     def is_hidden(self) -> bool:
         return not self.is_visible()
 
+    @must_be_called
     def is_enabled(self, *, timeout: Timeout = None) -> bool:
         return bool(self._read("enabled", timeout))
 
+    @must_be_called
     def is_disabled(self, *, timeout: Timeout = None) -> bool:
         return not self.is_enabled(timeout=timeout)
 
+    @must_be_called
     def is_editable(self, *, timeout: Timeout = None) -> bool:
         return bool(self._read("editable", timeout))
 
+    @must_be_called
     def is_checked(self, *, timeout: Timeout = None) -> bool:
         return self._read("checked", timeout) is True
 
+    @must_be_called
     def text_content(self, *, timeout: Timeout = None) -> str:
         return str(self._read("textContent", timeout))
 
+    @must_be_called
     def inner_text(self, *, timeout: Timeout = None) -> str:
         return str(self._read("innerText", timeout))
 
+    @must_be_called
     def inner_html(self, *, timeout: Timeout = None) -> str:
         return str(self._read("html", timeout))
 
+    @must_be_called
     def input_value(self, *, timeout: Timeout = None) -> str:
         return str(self._read("value", timeout))
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from tiercel.core.truth import NoCheck
 from tiercel.ui import steps
 from tiercel.ui.patterns import Text
 from tiercel.ui.steps import Query, Step
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from tiercel.ui.locator import Locator
 
 
-class Scope:
+class Scope(NoCheck):
     """Text matches as a part, whatever its case and spacing, unless it is `exact` or a compiled pattern."""
 
     def __init__(self, window: Window, query: Query) -> None:
@@ -21,6 +22,11 @@ class Scope:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._query}>"
+
+    def _why_no_check(self) -> str:
+        if not (self._query.steps or self._query.frames):  # a window, which a search may fail to find
+            return ""
+        return f"{self!r} is true whatever the page shows. Check it with expect(...).to_be_visible()."
 
     def _then(self, *more: Step) -> "Locator":
         from tiercel.ui.locator import Locator
