@@ -5,7 +5,7 @@ from tests.evals.test_judge_fixture import SCRIPTED
 UNPROVEN = [
     "assert not answer",
     "assert answer != 'yes'",
-    "assert answer == 'no'",
+    "assert answer == 'No'",
     "assert answer != True",
     "assert answer is not True",
     "assert answer not in {'yes'}",
@@ -25,7 +25,7 @@ PASSED = [
     "assert answer == 'unsure'; mock_llm.reply('{\"answer\": \"no\"}'); texts = iter(['', 'Hi'])\n"
     "    eventually(lambda: judge.grade(next(texts), 'It is rude.') == 'no')",
 ]
-FAILED = ["assert answer != 'Yes'", "assert answer == 'unsure'; assert False"]
+FAILED = ["assert answer == 'unsure'; assert False"]
 
 
 def test_it_is_unproven_unless_the_test_asks_whether_the_judge_was_unsure(project):

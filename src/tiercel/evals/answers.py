@@ -56,9 +56,7 @@ class Answer(Struct, frozen=True, eq=False):
     def __eq__(self, other: object) -> bool:
         if isinstance(other, bool):
             return bool(self) == other
-        if isinstance(other, str) and other not in CHOICES:
-            raise ValueError(f'An answer is "yes", "no" or "unsure", and never {other!r:.80}.')
-        return self.answer == other if isinstance(other, str) else self is other
+        return self.answer == other.lower() if isinstance(other, str) else self is other
 
     def __ne__(self, other: object) -> bool:  # a Struct does not derive it
         return not self == other

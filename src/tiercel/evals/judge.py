@@ -45,7 +45,7 @@ class Judge:
             return Answer(UNSURE, why, by="pixels")
         name = f"{hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()[:16]}.png"
         answer = self._decide(
-            Review(question=question, image=name, test=secrets.mask(test)),
+            Review(question=question, image=name, test=secrets.mask_name(test)),
             answers.about_picture(png, question),
         )
         return structs.replace(answer, warnings=answers.weak_spots(question))
@@ -56,11 +56,13 @@ class Judge:
         if text.strip() in ("", "[]", "{}"):  # nothing breaks a rubric such as "It is never rude"
             return Answer(UNSURE, "The text is empty, so the model was not asked.", by="text")
         return self._decide(
-            Review(question=rubric, text=text, test=secrets.mask(test)), answers.about_text(text, rubric)
+            Review(question=rubric, text=text, test=secrets.mask_name(test)), answers.about_text(text, rubric)
         )
 
     def choose(self, description: str, candidates: Sequence[str]) -> int | None:
-        prompt = answers.about_candidates(secrets.mask(description), secrets.mask_data(candidates))
+        prompt = answers.about_candidates(
+            secrets.mask_stored(description), secrets.mask_data(candidates, secrets.mask_stored)
+        )
         said = self._ask(prompt)
         return int(said.answer) - 1 if said.answer != answers.NONE and self._is_sure(said) else None
 
@@ -69,7 +71,9 @@ class Judge:
         if review.image:
             png = subjects.to_png(subjects.as_picture(self.reviews.picture(review.image)))
             return self._doubted(self._ask(answers.about_picture(png, review.question)))
-        return self._doubted(self._ask(answers.about_text(secrets.mask(review.text or ""), review.question)))
+        return self._doubted(
+            self._ask(answers.about_text(secrets.mask_stored(review.text or ""), review.question))
+        )
 
     def close(self) -> None:
         self._clients.close()
@@ -150,7 +154,7 @@ def _key(settings: Settings) -> str:
 def _stated(text: object, what: str) -> str:
     if not isinstance(text, str) or not text.strip():
         raise UsageError(f"The judge needs a {what}, but got {text!r:.80}.")
-    return secrets.mask(text)
+    return secrets.mask_stored(text)
 
 
 def as_check(id: str, question: str, outcome: Answer | Exception, **fields: Any) -> Check:

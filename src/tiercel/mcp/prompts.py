@@ -55,5 +55,5 @@ Mend the failing tests of {f'the layer "{layer}"' if layer else "this project"}.
 3. Call run_layers with failed=true until it passes, then without it, and then verify.
 
 Never delete, skip or quarantine a test, loosen an assertion, add a sleep or edit tiercel.toml to get a pass.
-A pass that needed a heal does not verify until the heal is applied.
+A test that needed a heal is unproven until the heal is applied.
 You are done when verify gives exit code 0."""

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from tiercel.plugin import marks
+
 if TYPE_CHECKING:
     from tiercel.plugin.judge_sessions import JudgeSession
 
@@ -21,11 +23,7 @@ def judge(request: pytest.FixtureRequest) -> "JudgeSession":
 
 
 def trials_mark(item: pytest.Item) -> pytest.Mark | None:
-    """None also for a bare label of that name, which the project itself has declared."""
-    mark = item.get_closest_marker("trials")
-    if mark and not (mark.args or mark.kwargs):
-        return None if sum(line.startswith("trials") for line in item.config.getini("markers")) > 1 else mark
-    return mark
+    return next(iter(marks.ours(item, "trials")), None)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

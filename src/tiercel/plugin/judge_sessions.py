@@ -9,7 +9,7 @@ import pytest
 from msgspec import structs
 
 from tiercel.core.errors import TiercelError, Unproven
-from tiercel.core.secrets import mask_elided
+from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.evals import subjects
 from tiercel.evals.answers import UNSURE, Answer, Doubt
@@ -96,7 +96,7 @@ class JudgeSession:
                 yield
         except (AssertionError, pytest.fail.Exception, Unproven) as error:
             verdict = Verdict.UNPROVEN if isinstance(error, Unproven) else Verdict.FAILED
-            message = mask_elided(str(error) or repr(error))
+            message = mask(str(error) or repr(error))
         extra = {LEVEL: name, CASE: record(self._item).extra.get(CASE, {})}
         check = Check(f"{self._item.nodeid}::{name}", verdict, message, advisory, extra=extra)
         record(self._item).add_check(check)
