@@ -164,12 +164,21 @@ def test_the_baseline(project, hub):
     for name in ("one", "two"):
         hub.add(name, lifecycle={}, contributes={}, adapters=[], integrity="sha512-AAAA")
     assert check(project, "--update-baseline").code == 0
-    assert "hub: one:integrity\nhub: two:integrity" in (project.root / "tiercel-baseline.txt").read_text()
+    assert (project.root / "tiercel-baseline.txt").read_text().splitlines()[2:] == [
+        f"hub: {name}:integrity => The archive's hash is wrong" for name in ("one", "two")
+    ]
+    hub.add("two", lifecycle={}, contributes={}, adapters=[], integrity="md5-AAAA")
+    assert "not the failure that" in check(project).checks["two:integrity"]["message"]
     assert check(project, "--only", "one").code == 0
     hub.add("two", lifecycle={}, contributes={}, adapters=[])
     outcome = check(project)
     assert (outcome.code, outcome.layers["hub"]["first_broken"]) == (1, "two:integrity")
     assert "Stale" in outcome.checks["two:integrity"]["message"]
+    with (project.root / "tiercel-baseline.txt").open("a") as file:
+        file.write("hub: of-another-hub:prompt\n")
+    outcome = check(project, "--update-baseline")
+    assert "of-another-hub:prompt, which this index lacks" in outcome.layers["hub"]["notes"][-1]
+    assert "of-another-hub" in (project.root / "tiercel-baseline.txt").read_text()
     hub.index.write_text("<html>")
     assert list(check(project, "--update-baseline").checks) == ["index"]
     assert "one:integrity" in (project.root / "tiercel-baseline.txt").read_text()

@@ -24,7 +24,7 @@ class SupervisedAgent:
             raise UsageError(f'There is no agent "{name}". {suggest(name, config.agents)}')
         table = config.agents[name]
         self._evidence = evidence
-        self._known = baseline.Baseline(config.root / baseline.FILE_NAME, f"acp {name}").known
+        self._baseline = baseline.Baseline(config.root / baseline.FILE_NAME, f"acp {name}")
         self._told: list[Finding] = []
         self._saved = False
         self._place = scratch.new_folder()
@@ -38,10 +38,17 @@ class SupervisedAgent:
         """The binding rules that it has broken since the last call, but for those in the baseline."""
         self.client.raise_mistake()
         fresh = [
-            one for one in self.client.violations if one.rule.id not in self._known and one not in self._told
+            one
+            for one in self.client.violations
+            if one not in self._told and not self._baseline.excuses(one.rule.id, {one.symptom: 1})
         ]
         self._told += fresh
-        return describe(fresh)
+        hints = (
+            f'The baseline lists other symptoms. To accept this, add "{one.rule.id} => {one.symptom}".'
+            for one in fresh
+            if self._baseline.excuses(one.rule.id, {})
+        )
+        return "\n".join(filter(None, [describe(fresh), *hints]))
 
     def explain(self) -> str:
         self._saved = True

@@ -1,6 +1,7 @@
 """What passes between a client and an agent, and what is found wrong with it."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ from msgspec import Struct
 
 from tiercel.acp.rules import Rule
 from tiercel.core.secrets import mask, mask_bytes
+from tiercel.core.symptoms import gist
 
 Json = dict[str, Any]
 Sender = Literal["client", "agent"]
@@ -89,6 +91,12 @@ class Finding(Struct, frozen=True):
     rule: Rule
     text: str
     proof: tuple[Message, ...] = ()
+
+    @property
+    def symptom(self) -> str:
+        """For the baseline. Of a mistake against the schema only the place counts, not the value."""
+        line = re.sub(r'^(In \S+, \S+): (?!"\w+" is a required).*', r"\1", self.text.partition("\n")[0])
+        return gist(re.sub(r'(gave error \S+) \(".*', r"\1", line))
 
     def __str__(self) -> str:
         return "\n".join([self.text, *(f"  {message.show()}" for message in self.proof)])

@@ -3,7 +3,8 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 
@@ -17,12 +18,15 @@ from tiercel.core.globs import fixed_start
 from tiercel.core.listing import files_on_disk
 from tiercel.core.placeholders import Values, fill, names_in, to_argv
 from tiercel.core.process import capture
+from tiercel.core.symptoms import field, stable
 from tiercel.core.tree import Tree
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.hosts.place import open_place
 
 BRIDGE_MARK = "__tiercel"
 """The debug bridge's global name, which no minifier changes."""
+_Problem = tuple[str, str]
+"""A symptom and a message."""
 
 
 def check_artifact(config: Config, name: str, values: Values) -> list[Check]:
@@ -36,7 +40,7 @@ def check_artifact(config: Config, name: str, values: Values) -> list[Check]:
     built = _Built(config, name, files, {**values, "path": str(path)})
     facts = {"files": len(files), "sha256": built.sha256}
     checks = [Check(f"exists:{name}", Verdict.PASSED, extra=facts), *built.string_checks(matches)]
-    asked: dict[str, Callable[[], str]] = {}
+    asked: dict[str, Callable[[], _Problem | None]] = {}
     if table.sources:
         asked["fresh"] = built.why_stale
     if table.version:
@@ -46,11 +50,30 @@ def check_artifact(config: Config, name: str, values: Values) -> list[Check]:
         asked["deployed"] = partial(built.why_deployment_differs, table.deployed)
     for kind, question in asked.items():
         try:
-            problem = question()
-            checks.append(Check(f"{kind}:{name}", Verdict.FAILED if problem else Verdict.PASSED, problem))
+            if problem := question():
+                checks.append(Check(f"{kind}:{name}", Verdict.FAILED, problem[1], extra=field(problem[:1])))
+            else:
+                checks.append(Check(f"{kind}:{name}", Verdict.PASSED))
         except Unproven as error:
             checks.append(Check(f"{kind}:{name}", Verdict.UNPROVEN, str(error)))
     return checks
+
+
+def _places(counts: Mapping[str, int], given: str) -> Counter[str]:
+    """The files that have a text, without the hashes and versions that builds put in names below `given`."""
+    places: Counter[str] = Counter()
+    for file, times in counts.items():
+        start = given if f"{file}/".startswith(f"{given}/") else ""
+        places[stable(f"in {start}" + "/".join(map(_lasting, file[len(start) :].split("/"))))] += times
+    return places
+
+
+def _lasting(name: str) -> str:
+    stem, ending = re.findall(r"(?s)^(.*?)((?:\.[a-z]{2,4})?\.[a-z]{1,5}|)$", name)[0]
+    if re.fullmatch(r"[^\W\dA-Z]*", stem) and not re.fullmatch(r"[a-f]{7,}", stem):
+        return name
+    word = re.match(r"[^\W\dA-Z]{3,}[-.]", stem)
+    return f"{word[0] if word else ''}*{ending}"
 
 
 class _Built:
@@ -77,7 +100,7 @@ class _Built:
         banned = {text: fill(text, self._values) for text in table.lacks}
         if table.lacks_bridge:
             banned |= {mark: mark for mark in (BRIDGE_MARK, self._config.ui.bridge)}
-        search = Search([*wanted.values(), *banned.values()])
+        search = Search(wanted.values(), counted=banned.values())
         for file in self._files if wanted or banned else ():
             search.look_in(self._config.root / file, file)
         packed = (f"{place}. Check what is inside it, before it is packed." for place in search.unread)
@@ -89,14 +112,16 @@ class _Built:
                     yield Check(check_id, Verdict.UNPROVEN, f'"{text}" was not seen, but {unread}')
                 elif bool(place) == (kind == "contains"):
                     yield Check(check_id, Verdict.PASSED)
+                elif place:
+                    extra = field(_places(search.counts[text], fixed_start(table.path).rstrip("/")))
+                    yield Check(check_id, Verdict.FAILED, f'{place} has "{text}".', extra=extra)
                 else:
-                    message = f'{place} has "{text}".' if place else f'{table.path} does not have "{text}".'
-                    yield Check(check_id, Verdict.FAILED, message)
+                    yield Check(check_id, Verdict.FAILED, f'{table.path} does not have "{text}".')
 
-    def why_stale(self) -> str:
-        sources, unmatched = Tree(self._config).inputs(self._table.sources)
-        if unmatched:
-            raise Unproven(f'The source "{unmatched[0]}" matches no file.')
+    def why_stale(self) -> _Problem | None:
+        sources, unmatched = Tree(self._config).matching(self._table.sources)
+        if unmatched or not sources:
+            raise Unproven(f'The source "{(unmatched or self._table.sources)[0]}" matches no file.')
 
         def modified(file: str) -> int:
             return os.stat(self._config.root / file).st_mtime_ns
@@ -104,11 +129,11 @@ class _Built:
         # Builds copy some files with their old times, so the newest one tells when it was built.
         built = max(self._files, key=modified)
         edited = max(sources.keys() - set(self._files), key=modified, default=built)
-        return (
-            f"{built} is older than {edited}. Build it again." if modified(edited) > modified(built) else ""
-        )
+        if modified(edited) <= modified(built):
+            return None
+        return "is older than a source", f"{built} is older than {edited}. Build it again."
 
-    def why_wrong_version(self, version: Version) -> str:
+    def why_wrong_version(self, version: Version) -> _Problem | None:
         path = self._table.path
         is_folder = (self._config.root / path).is_dir()
         is_vague = len(self._files) > 1 and "path" in names_in(version.run)
@@ -121,12 +146,13 @@ class _Built:
         argv = to_argv(version.run, self._values)
         ended, output = capture(argv, cwd=self._config.root, env=environment.inherited())
         if ended.code:
-            return f"Asked for its version, {self._table.path} gave {ended}:\n{output}"
+            return f"fails with {ended}", f"Asked for its version, {self._table.path} gave {ended}:\n{output}"
         if re.search(rf"(?<![\w.])v?{re.escape(expected)}(?![\w+-]|\.\w)", output):
-            return ""
-        return f'{self._table.path} reports "{output[-200:]}", but "{expected}" was expected. Build it again.'
+            return None
+        symptom = "reports another version" if re.search(r"\d", output) else "reports no version"
+        return symptom, f'{path} reports "{output[-200:]}", but "{expected}" was expected. Build it again.'
 
-    def why_deployment_differs(self, deployed: Deployed) -> str:
+    def why_deployment_differs(self, deployed: Deployed) -> _Problem | None:
         journal.note_live()
         if len(self._files) > 1:
             raise Unproven(f'"deployed" compares one file, and {self._table.path} has {len(self._files)}.')
@@ -140,9 +166,10 @@ class _Built:
             with closing(open_place(self._config, deployed.host)) as place:
                 theirs = place.sha256(path)
         if theirs == ours:
-            return ""
+            return None
         found = f"has the SHA-256 {theirs[:12]}" if theirs else "does not exist"
-        return f"{where} {found}, and {file} has {ours[:12]}. Deploy it again."
+        symptom = "differs" if theirs else "is missing"
+        return symptom, f"{where} {found}, and {file} has {ours[:12]}. Deploy it again."
 
     def _served_hash(self, url: str) -> str | None:
         import httpx2

@@ -10,6 +10,7 @@ import tempfile
 import zipfile
 import zlib
 from codecs import BOM_UTF16_BE
+from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -59,8 +60,10 @@ _UNPACKING_ERRORS = (
 
 
 class Search:
-    def __init__(self, strings: Iterable[str]) -> None:
-        self._forms = {text: _spellings(text) for text in strings}
+    def __init__(self, strings: Iterable[str], counted: Iterable[str] = ()) -> None:
+        self.counts: dict[str, Counter[str]] = {text: Counter() for text in counted}
+        """For each of the `counted` strings, how often it stands in each file."""
+        self._forms = {text: _spellings(text) for text in (*strings, *self.counts)}
         self._big_endian_too = {text: _spellings(text, "utf-16-be") for text in self._forms}
         self._overlap = max(map(len, chain(_SELF_UNPACKING, *self._forms.values())))
         self._room, self._members = MOST_UNPACKED, 0
@@ -68,6 +71,10 @@ class Search:
         """The first place of each string that was seen."""
         self.unread: list[str] = []
         """Places that could hide one, with the reason."""
+
+    @property
+    def _is_done(self) -> bool:
+        return not self.counts and len(self.found) == len(self._forms)
 
     def look_in(self, path: Path, name: str) -> None:
         with path.open("rb") as file:
@@ -78,7 +85,7 @@ class Search:
         file.seek(0)
         is_plain = scanned and not head.startswith((*_PROGRAMS, BOM_UTF16_BE))
         packer = "" if is_plain else self._scan(file, name, head)
-        if len(self.found) == len(self._forms):
+        if self._is_done:
             return
         if kind := packer or _sealed_as(head, name):
             self.unread.append(f"{name} is packed as {kind}")
@@ -112,16 +119,22 @@ class Search:
         wanted = self._big_endian_too if head.startswith(BOM_UTF16_BE) else self._forms
         marks = _SELF_UNPACKING if head.startswith(_PROGRAMS) else {}
         window, lines, packer, is_text = b"", 1, "", True
-        while len(self.found) < len(self._forms) and (block := file.read(MIB)):
+        while not self._is_done and (block := file.read(MIB)):
             is_text = is_text and b"\0" not in block
             lines += window.count(b"\n", 0, max(0, len(window) - self._overlap)) if is_text else 0
-            window = window[-self._overlap :] + block
+            window = (seen := window[-self._overlap :]) + block
             packer = packer or next((kind for mark, kind in marks.items() if mark in window), "")
             for text, forms in wanted.items():
-                possible = (form for form in forms if text not in self.found and not (is_text and 0 in form))
+                if text in self.found and text not in self.counts:
+                    continue
+                possible = [form for form in forms if not (is_text and 0 in form)]
                 if places := [place for place in map(window.find, possible) if place >= 0]:
                     line = lines + window.count(b"\n", 0, min(places))
-                    self.found[text] = f"{name}, line {line}" if is_text else name
+                    self.found.setdefault(text, f"{name}, line {line}" if is_text else name)
+                    if text in self.counts:
+                        self.counts[text][name] += sum(
+                            window.count(one) - seen.count(one) for one in possible
+                        )
         return packer
 
 

@@ -1,12 +1,13 @@
 """What a watched command did, from the guard's log and the folders before and after. No I/O."""
 
 import os
+import stat
 from collections.abc import Callable, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from tiercel.cli.workspace import State
+from tiercel.cli.workspace import Facts, State
 from tiercel.core.platform.syscalls import UNSEEN
 from tiercel.core.process import Attempt
 from tiercel.core.verdicts import Leak, count
@@ -15,14 +16,16 @@ _MOST_SHOWN = 25
 _NETWORK = ("connect to", "send to", "listen on", "look up")
 
 
-class Effect(Struct, frozen=True):
+class Effect(Struct, frozen=True, omit_defaults=True):
     kind: Literal["write", "network", "process", "system"]
     action: str
     """Such as "created" or "tried to connect to"."""
     target: str
+    detail: str = ""
+    """What changed about a file, such as "content" or "mode 644 to 600"."""
 
     def __str__(self) -> str:
-        return f"{self.action} {self.target}"
+        return f"{self.action} {self.target}" + (f" ({self.detail})" if self.detail else "")
 
 
 class Findings(Struct, frozen=True):
@@ -53,7 +56,9 @@ def findings(
     effects += [Effect("process", "left running", leak.command) for leak in leaks]
     allowed = [one for one in attempts if not one.refused]
     changes = _changes(before, after, allowed) if after is not before else {}
-    effects += [Effect("write", action, shown(path)) for path, action in sorted(changes.items())]
+    for path, action in sorted(changes.items()):
+        detail = _what_changed(before[path], after[path]) if action == "changed" else ""
+        effects.append(Effect("write", action, shown(path), detail))
     told = changes.keys() | {one.target for one in attempts if one.refused}
     touched = dict.fromkeys(one.target for one in allowed if told.isdisjoint(_both(one.target)))
     notes = tuple(f"touched {shown(path)}, and left it as it was" for path in touched)
@@ -67,9 +72,8 @@ def _both(path: str) -> tuple[str, str]:
 
 def _changes(before: State, after: State, allowed: Sequence[Attempt]) -> dict[str, str]:
     changes = {path: "removed" for path in before if path not in after}
-    changes |= {
-        path: "changed" if path in before else "created" for path in after if before.get(path) != after[path]
-    }
+    changes |= {path: "created" for path in after if path not in before}
+    changes |= {path: "changed" for path in after if path in before and before[path][:-1] != after[path][:-1]}
     # Clocks are coarse and a folder's times are not compared, so these count by the attempt.
     for attempt in allowed:
         if attempt.action.startswith(("overwrite", "truncate", "change the")):
@@ -78,6 +82,20 @@ def _changes(before: State, after: State, allowed: Sequence[Attempt]) -> dict[st
                     changes.setdefault(path, "changed")
     bytecode = f"{os.sep}__pycache__{os.sep}"  # Python writes it unasked
     return {path: change for path, change in changes.items() if change == "removed" or bytecode not in path}
+
+
+def _what_changed(old: Facts, new: Facts) -> str:
+    parts = []
+    is_summed = None not in (old.checksum, new.checksum)
+    if old.size != new.size or (is_summed and old.checksum != new.checksum):
+        parts.append("content")
+    elif old.stamp != new.stamp:
+        parts.append("times" if is_summed else "content or times")
+    if (modes := [stat.S_IMODE(one.mode) for one in (old, new)])[0] != modes[1]:
+        parts.append("mode {:o} to {:o}".format(*modes))
+    if old.owner != new.owner:
+        parts.append("owner")
+    return ", ".join(parts) or "times or attributes"
 
 
 def _refused(attempt: Attempt, shown: Callable[[str], str]) -> Effect:

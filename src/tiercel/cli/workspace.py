@@ -5,13 +5,31 @@ import stat
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
+from zlib import crc32
 
 from tiercel.core import scratch
 from tiercel.core.environment import minimal
 from tiercel.core.process import Zones
 
-State = dict[str, tuple[int, ...]]
-"""Each path with what `stat` says of it. A folder's path ends with a separator."""
+
+class Facts(NamedTuple):
+    """What `stat` says of a path. A folder has only the first two: its times change with every lock file."""
+
+    mode: int
+    owner: tuple[int, int]
+    size: int = 0
+    stamp: tuple[int, ...] = ()
+    """Its inode, and when its content was last set."""
+    touched: int = 0
+    checksum: int | None = None
+    """Only of small files near the top. It tells how a file changed, never whether it did."""
+
+
+State = dict[str, Facts]
+"""A folder's path ends with a separator."""
+
+_MOST_SUMMED, _LARGEST_SUMMED = 200, 1 << 18
 
 _CACHES = (".cache", ".npm", "Library/Caches")
 _PLAIN_OUTPUT = {"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat"}
@@ -73,18 +91,19 @@ class Workspace:
         found: State = {}
         ignored = set(map(str, self.zones.ignored))
         ahead = [str(folder) for folder in self.zones.watched]
-        while ahead:
-            path = ahead.pop()
+        for path in ahead:
             if path in ignored:
                 continue
             with suppress(OSError):
                 facts = os.lstat(path)
-                owner = (facts.st_mode, facts.st_uid, facts.st_gid)
-                if stat.S_ISDIR(facts.st_mode):  # its times change with every lock file
-                    found[path + os.sep] = owner
+                access = facts.st_mode, (facts.st_uid, facts.st_gid)
+                if stat.S_ISDIR(facts.st_mode):
+                    found[path + os.sep] = Facts(*access)
                     ahead += [os.path.join(path, name) for name in os.listdir(path)]
                 else:
-                    found[path] = (*owner, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+                    checksum = _checksum(path, facts) if len(found) < _MOST_SUMMED else None
+                    stamp = facts.st_ino, facts.st_mtime_ns
+                    found[path] = Facts(*access, facts.st_size, stamp, facts.st_ctime_ns, checksum)
         return found
 
     def shown(self, path: str) -> str:
@@ -99,6 +118,13 @@ class Workspace:
 
 
 _spares: list[Workspace] = []
+
+
+def _checksum(path: str, facts: os.stat_result) -> int | None:
+    with suppress(OSError):
+        if stat.S_ISREG(facts.st_mode) and facts.st_size <= _LARGEST_SUMMED:
+            return crc32(Path(path).read_bytes())
+    return None
 
 
 def _identity(folder: str) -> tuple[int, ...]:

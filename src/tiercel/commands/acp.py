@@ -212,7 +212,9 @@ def _check(options: argparse.Namespace) -> int:
         started, title = time.time(), f"acp {name}"
         with ServiceGroup.joining_layer(config, evidence) as services:
             outcome = check_agent(table, config, services, evidence.child(title), serial=options.serial)
-        checks = apply_baseline(options, config.root, title, outcome.checks) + services.checks()
+        checks = (
+            apply_baseline(options, config.root, title, outcome.checks, outcome.covers) + services.checks()
+        )
         extra = {"start_up_seconds": round(outcome.start_up, 3), "longest_line": outcome.longest_line}
         layers.append(
             LayerResult.of(title, checks, started=started, seconds=time.time() - started, extra=extra)

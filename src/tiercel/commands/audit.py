@@ -8,6 +8,7 @@ example:
 """
 
 import argparse
+from functools import partial
 
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
 from tiercel.core import config as configuration
@@ -31,12 +32,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _audit(options: argparse.Namespace) -> int:
-    from tiercel.runner.audit import audit
+    from tiercel.runner.audit import audit, was_audited
 
     config = configuration.load()
     layers = []
     for layer in audit(config, options.layers, options.subjects or ()):
-        checks = tuple(apply_baseline(options, config.root, f"audit {layer.name}", layer.checks))
+        covers = partial(was_audited, layer)
+        checks = tuple(apply_baseline(options, config.root, f"audit {layer.name}", layer.checks, covers))
         layers.append(
             layer if checks == layer.checks else LayerResult.of(layer.name, checks, seconds=layer.seconds)
         )

@@ -8,6 +8,7 @@ examples:
 import argparse
 import os
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -181,14 +182,24 @@ def _check(options: argparse.Namespace) -> int:
     wanted, evidence = plan.selector(table, options.only), Evidence.for_project(config.root)
     with ServiceGroup.joining_layer(config, evidence) as services:
         jobs = options.jobs or plan.default_jobs()
-        contract = plan.check_contract(name, table, config.root, services.values, wanted=wanted, jobs=jobs)
+        run = partial(plan.check_contract, name, table, config.root, services.values, jobs=jobs)
+        contract = run(wanted=wanted)
+        if options.update_baseline:
+            contract = plan.without_random_names(contract, run)
     # With no project there is no place for evidence, and the messages hold the facts.
     keep = find_config() is not None
     checks = [_with_evidence(outcome, evidence) if keep else outcome.check for outcome in contract.outcomes]
     notes = []
     if watching.blindness():
         notes.append(f"only declared commands were run, since {watching.blindness()}")
-    checks = apply_baseline(options, config.root, f"cli {name}", checks, lambda id: wanted(id) and not notes)
+    is_whole = not (notes or services.checks())
+    checks = apply_baseline(
+        options,
+        config.root,
+        f"cli {name}",
+        checks,
+        lambda id: is_whole and wanted(id) and contract.reached(id),
+    )
     if (untested := sum(row.untested for row in contract.rows)) and not options.rest:
         notes.append(f"{count(untested, 'command')} with no test")
     layer = LayerResult.of(

@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
+from tiercel.commands.destinations import JUNIT, PICTURE, has_content
 from tiercel.core.errors import TiercelError, UsageError
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask
-from tiercel.core.verdicts import Check, ExitCode, Report
+from tiercel.core.verdicts import Check, ExitCode, LayerResult, Report, count
 from tiercel.report import json_report, terminal
 
 
@@ -18,16 +19,11 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--json", action="store_true", help="print the report as JSON, and nothing else, on stdout"
     )
-    parser.add_argument(
-        "--junit", metavar="FILE", type=file_to_write, help="also write the report as JUnit XML"
-    )
+    parser.add_argument("--junit", metavar="FILE", type=JUNIT, help="also write the report as JUnit XML")
 
 
 def file_to_write(text: str) -> Path:
-    path = Path(text).absolute()
-    if path.is_dir() or any(parent.is_file() for parent in path.parents):
-        raise argparse.ArgumentTypeError(f'"{text}" cannot be written as a file')
-    return path
+    return PICTURE(text)
 
 
 def add_baseline_options(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +41,7 @@ def apply_baseline(
     root: Path,
     scope: str,
     checks: Sequence[Check],
-    covers: Callable[[str], bool] = lambda _: True,
+    covers: Callable[[str], bool] | None = None,
 ) -> list[Check]:
     from tiercel.core.baseline import FILE_NAME, Baseline
 
@@ -59,6 +55,15 @@ def apply_baseline(
     return baseline.apply(checks, covers)
 
 
+def _with_baseline_note(layer: LayerResult) -> LayerResult:
+    if not (vague := sum("any_symptom" in (check.extra or ()) for check in layer.checks)):
+        return layer
+    return layer.noted(
+        f"the baseline excuses any failure of {count(vague, 'check')}, even a worse one. "
+        "Run once with --update-baseline to record the symptoms"
+    )
+
+
 def people_stream(options: argparse.Namespace) -> TextIO:
     """Where text for people goes: stdout, unless JSON has it."""
     return sys.stderr if options.json else sys.stdout
@@ -68,7 +73,9 @@ def finish(
     report: Report, options: argparse.Namespace, *, before: str = "", details: bool = True
 ) -> ExitCode:
     """Mask and show a standalone command's report. `before` is the command's own text, such as a table."""
-    masked = Report(tuple(layer.masked() for layer in report.layers), tuple(map(mask, report.doubts)))
+    masked = Report(
+        tuple(_with_baseline_note(layer).masked() for layer in report.layers), tuple(map(mask, report.doubts))
+    )
     if not options.json:
         screen = terminal.Screen(sys.stdout, [layer.name for layer in masked.layers])
         if before:
@@ -78,6 +85,12 @@ def finish(
         screen.summary(masked)
     write_for_machines(masked, options)
     return masked.exit_code
+
+
+def withdraw_old_report(options: argparse.Namespace) -> None:
+    """Do this before any work, since a kill leaves no time for it."""
+    if options.junit and has_content(options.junit):
+        _write_junit(Report((), ("Tiercel was killed, or is still running.",)), options)
 
 
 def write_for_machines(report: Report, options: argparse.Namespace) -> None:
@@ -128,7 +141,7 @@ def give_up(error: BaseException, options: argparse.Namespace) -> ExitCode:
         message = "".join([*format_exception(error), "This is a fault in Tiercel, not in your product."])
     with suppress(OSError):  # the terminal or the disk may be what failed
         terminal.Screen(sys.stderr).text(mask(message))
-    for write in (_write_junit, _publish) if hasattr(options, "json") else ():
+    for write in [_write_junit, *([_publish] if hasattr(options, "json") else [])]:
         with suppress(OSError):
             write(Report((), (mask(message),)), options)
     return code

@@ -177,7 +177,7 @@ def _report(
 
     from tiercel.parity import report
 
-    proven = cache(lambda: set(tally.proven if whole else ()))
+    proven = cache(lambda: set(tally.proven if whole else ()) - tally.unreadable)
     checks = apply_baseline(
         options, config.root, name, tally.all_checks, lambda key: key.rpartition(": ")[0] in proven()
     )

@@ -12,6 +12,7 @@ from tiercel.core import scratch
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.evidence import Evidence
 from tiercel.core.files import shown
+from tiercel.core.symptoms import field, gist
 from tiercel.core.verdicts import Check, LayerResult, Leak, Verdict, count
 from tiercel.hub.chain import TIMEOUT, Chain, Limits
 from tiercel.hub.fetching import is_url
@@ -72,25 +73,47 @@ def _follow(listing: Listing, limits: Limits, env: Mapping[str, str]) -> tuple[C
         return chain, chain.follow(tuple(Link)[1:])
 
 
-def _index_check(verdict: Verdict, message: str) -> Check:
-    return Check(Link.INDEX.value, verdict, message, extra={"link": Link.INDEX.value})
+def _index_check(verdict: Verdict, message: str, mistakes: Sequence[str] = ()) -> Check:
+    symptoms = field(map(gist, mistakes or [message])) if verdict is Verdict.FAILED else {}
+    return Check(Link.INDEX.value, verdict, message, extra={"link": Link.INDEX.value, **symptoms})
+
+
+def _symptoms(link: Link, message: str) -> dict[str, dict[str, int]]:
+    """A manifest's message has a line for each mistake, and an agent's for each broken rule."""
+    first, *rest = message.split("\n")
+    return field(
+        map(gist, [first, *(one for one in rest if link is Link.MANIFEST or one.startswith("ACP-"))])
+    )
 
 
 def _judge_index(index: Index) -> Check:
     if index.mistakes:
         more = [f"... and {len(index.mistakes) - _SHOWN} more."] if index.mistakes[_SHOWN:] else []
-        return _index_check(Verdict.FAILED, "\n".join([*index.mistakes[:_SHOWN], *more]))
+        return _index_check(
+            Verdict.FAILED,
+            "\n".join([*index.mistakes[:_SHOWN], *more]),
+            [one.partition(": ")[2] for one in index.mistakes],
+        )
     if not index.listings:
         return _index_check(Verdict.UNPROVEN, "The index lists nothing, so there is no chain to check.")
     return _index_check(Verdict.PASSED, f"It lists {count(len(index.listings), 'extension')}.")
 
 
 def _lone_manifest(path: Path) -> LayerResult:
-    extra = {"link": Link.MANIFEST.value}
+    extra: dict[str, object] = {"link": Link.MANIFEST.value}
     try:
         manifest, warnings = read_manifest(path)
     except Broken as error:
-        return _layer([Check(Link.MANIFEST.value, Verdict.FAILED, str(error), extra=extra)])
+        return _layer(
+            [
+                Check(
+                    Link.MANIFEST.value,
+                    Verdict.FAILED,
+                    str(error),
+                    extra=extra | _symptoms(Link.MANIFEST, str(error)),
+                )
+            ]
+        )
     rest = 'This is a manifest, not an index. For the whole chain, give its folder to "tiercel hub serve".'
     checks = [
         Check(
@@ -119,7 +142,7 @@ def _checks_of(chain: Chain, results: list[Result], evidence: Evidence) -> list[
         extra: dict[str, object] = {"extension": name, "link": link.value}
         paths: list[str] = []
         if result is last and last.verdict in _TROUBLE:
-            extra |= {"would_run": chain.would_run()} if not failed else {}
+            extra |= _symptoms(link, last.message) if failed else {"would_run": chain.would_run()}
             if chain.witness and link in (Link.HANDSHAKE, Link.PROMPT):
                 paths = chain.witness.save(evidence.child(name))
         checks.append(
@@ -137,10 +160,20 @@ def _checks_of(chain: Chain, results: list[Result], evidence: Evidence) -> list[
 
 
 def with_baseline(layer: LayerResult, only: Sequence[str], apply: _ApplyBaseline) -> LayerResult:
-    """An entry is stale only if this run would have come to it."""
+    """The entry of an extension that this index does not list is never stale: it may be another hub's."""
     whole = not only and layer.checks[0].verdict is Verdict.PASSED and layer.checks[0].id == Link.INDEX
-    seen = {check.id for check in layer.checks}
-    return _layer(apply(layer.checks, lambda id: whole or id in seen), layer.notes, layer.leaks)
+    seen, unlisted = {check.id for check in layer.checks}, set()
+
+    def covers(id: str) -> bool:
+        if whole and id not in seen:
+            unlisted.add(id)
+        return id in seen
+
+    checks = apply(layer.checks, covers)
+    notes = [
+        f"the baseline has {id}, which this index lacks; remove it if it has gone" for id in sorted(unlisted)
+    ]
+    return _layer(checks, (*layer.notes, *notes[:_SHOWN]), layer.leaks)
 
 
 def _layer(checks: list[Check], notes: tuple[str, ...] = (), leaks: tuple[Leak, ...] = ()) -> LayerResult:

@@ -6,6 +6,7 @@ from pathlib import Path
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
 from tiercel.core.records import too_deep
+from tiercel.core.symptoms import field, gist, stable
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm.exchange import exchange_files, nothing_in, read_exchange
 from tiercel.llm.faults import CAUSES, Fault
@@ -69,5 +70,11 @@ def check_file(path: Path) -> Check:
             for fault in faults
         ],
     }
-    failed = any(CAUSES[fault.cause].severity != "minor" for fault in faults)
-    return Check(name, Verdict.FAILED if failed else Verdict.PASSED, "\n".join(lines), extra=extra)
+    if failing := [fault for fault in faults if CAUSES[fault.cause].severity != "minor"]:
+        extra |= field(map(_symptom, failing))
+    return Check(name, Verdict.FAILED if failing else Verdict.PASSED, "\n".join(lines), extra=extra)
+
+
+def _symptom(fault: Fault) -> str:
+    cause = f"{fault.cause} in the request" if fault.in_request else fault.cause
+    return stable(f"{cause} at {fault.path}") if fault.path else f"{cause}: {gist(fault.message)}"

@@ -154,9 +154,12 @@ def _groups(groups: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def _others(checks: list[Check]) -> Iterator[str]:
-    """What no group tells of: cases that showed nothing, crashes, stale entries of the baseline."""
+    """What no group tells of: cases that showed nothing, crashes, and what the baseline has wrong."""
     troubled = [
-        one for one in checks if one.verdict is not Verdict.PASSED and "cause" not in (one.extra or {})
+        one
+        for one in checks
+        if one.verdict is not Verdict.PASSED
+        and ("cause" not in (extra := one.extra or {}) or "new_symptoms" in extra)
     ]
     for check in troubled[:_MOST_OTHERS]:
         yield f"{check.verdict}{' (advisory)' * check.advisory} {check.id}"

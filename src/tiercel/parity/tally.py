@@ -1,10 +1,12 @@
 """Gathers the outcomes of cases into checks, groups and rates. It keeps nothing of a case's bodies."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from tiercel.core.records import is_too_deep
+from tiercel.core.symptoms import field, gist, stable
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm.faults import CAUSES, SEVERITIES
 from tiercel.llm.wire import brief, dumps
@@ -15,6 +17,8 @@ from tiercel.parity.snapshot import TOOL_STEPS
 
 _LONGEST_VALUE = 2000
 _KINDS = tuple(RIGHT)
+_VALUES_VARY = ("call-id", "stream-id", "other-field")
+_TYPES = {str: "text", int: "a number", float: "a number", list: "a list", dict: "an object"}
 
 
 def _kept(value: Any) -> Any:
@@ -35,6 +39,16 @@ def as_json(finding: Finding) -> dict[str, Any]:
         "right": RIGHT[finding.kind],
         "message": finding.message,
     }
+
+
+def _symptom(finding: Finding) -> str:
+    """What the new version does. Not the finding's kind: that changes once it becomes the old one."""
+    value = _kept(finding.new)
+    if value is None:
+        return "nothing" if "." in finding.path else gist(finding.message)
+    if finding.cause in _VALUES_VARY and type(value) in _TYPES:
+        return _TYPES[type(value)]
+    return stable(re.sub(r'("(?:\w*_)?id": ?)"[^"]*"', r'\1"*"', dumps(value)))
 
 
 def _line(finding: Finding) -> str:
@@ -71,6 +85,8 @@ class Tally:
         self.checks: list[Check] = []
         """Those that belong to no group."""
         self.proven: list[str] = []
+        self.unreadable: set[str] = set()
+        """The cases whose answer was an error or malformed, and so could show no other fault."""
         self.agreed: Counter[tuple[str, bool]] = Counter()
         self.sound: Counter[tuple[str, str, bool]] = Counter()
         """By category, side, and whether it had no more than minor faults."""
@@ -97,6 +113,8 @@ class Tally:
             )
             return
         self.proven.append(name)
+        if any(one.fails and one.cause in ("refused", "malformed") for one in outcome.findings):
+            self.unreadable.add(name)
         for key in outcome.agreed.items():
             self.agreed[key] += 1
         for place in outcome.ignored:
@@ -128,6 +146,7 @@ class Tally:
                 failing.setdefault(f"{name}: {finding.cause} at {general(finding.path)}", []).append(finding)
         for check_id, alike in failing.items():
             extra = {"case": name, **as_json(alike[0]), "replay": self.replay(name)}
+            extra |= field(map(_symptom, alike))
             check = Check(
                 check_id, Verdict.FAILED, "\n".join(map(_line, alike)), evidence=evidence, extra=extra
             )

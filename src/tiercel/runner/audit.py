@@ -18,6 +18,7 @@ from tiercel.runner.plan import Plan
 Subject = tuple[str, str]
 """A kind and a name, such as ("service", "api")."""
 
+_UNHEARD = "unheard"
 _STAND_INS = {
     "service": "a service that answers 200 to everything",
     "agent": "an agent that never answers",
@@ -76,7 +77,22 @@ def _audit_one(config: Config, name: str, subject: Subject, title: str, evidence
     hollow_tests = sum(check.verdict is Verdict.FAILED for check in checks)
     if hollow_tests:
         reason = f"{hollow_tests} of {count(len(checks), 'test')} still passed"
-    return LayerResult(title, verdict, reason, checks, seconds)
+    return LayerResult(title, verdict, reason, checks, seconds, extra={_UNHEARD: _unheard(result)})
+
+
+def _unheard(result: LayerResult) -> list[str]:
+    """The ids at or below which tests may not have run. The empty one stands for all."""
+    if result.verdict is Verdict.UNPROVEN or any(one.id == result.name for one in cases_of(result)):
+        return [""] * bool(result.checks)
+    return [one.id for one in result.checks if one.verdict is not Verdict.PASSED]
+
+
+def was_audited(layer: LayerResult, test: str) -> bool:
+    """Whether the audit shows that this test has gone, or no longer passes against the stand-in."""
+    if any(check.id == test for check in layer.checks):
+        return True
+    unheard = (layer.extra or {}).get(_UNHEARD, [""])
+    return not any(f"{test}::".startswith(one and f"{one}::") for one in unheard)
 
 
 def _judge_tests(tests: Sequence[Check], layer: str, subject: Subject) -> Iterator[Check]:

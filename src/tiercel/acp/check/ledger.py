@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from tiercel.acp.client import AgentClient
 from tiercel.acp.rules import RULES, Rule
 from tiercel.acp.traffic import Finding, Findings
+from tiercel.core.symptoms import field
 from tiercel.core.verdicts import Check, Verdict
 
 NEEDS_MODEL = (
@@ -13,6 +15,7 @@ NEEDS_MODEL = (
     "of its [agent.NAME] table."
 )
 _SHOWN = 4
+_RACES = ("Cancelled straight after the prompt", "Cancelled while it spoke")
 
 
 class Ledger:
@@ -41,6 +44,10 @@ class Ledger:
         """The verdict of every rule that was not reached."""
         self._halt = verdict, why
 
+    @property
+    def was_halted(self) -> bool:
+        return self._halt is not None
+
     def witness(self, rule: Rule) -> AgentClient | None:
         return next((witness for _, witness in self._broken[rule].values()), None)
 
@@ -49,9 +56,16 @@ class Ledger:
 
     def _check(self, rule: Rule) -> Check:
         verdict, detail = self._outcome(rule)
-        extra = {"level": rule.level.value, "page": rule.page, "url": rule.url, "rule": rule.text}
+        extra: dict[str, Any] = {
+            "level": rule.level.value,
+            "page": rule.page,
+            "url": rule.url,
+            "rule": rule.text,
+        }
         if verdict is Verdict.FAILED:
             detail = f"{detail}\n{rule.level}: {rule.text}. {rule.url}"
+            seen = {finding.symptom for finding, _ in self._broken[rule].values()}
+            extra |= field({one for one in seen if not one.startswith(_RACES)} or seen)  # those come and go
         elif verdict is Verdict.PASSED:
             detail = f"{rule.text}. {detail}".rstrip()
         return Check(rule.id, verdict, detail, advisory=not rule.binding, extra=extra)

@@ -72,6 +72,12 @@ class Outcome(Struct, frozen=True):
     start_up: float
     """Seconds until the first answer to initialize."""
     longest_line: int
+    cleared: set[str]
+    """The rules that held, if the agent was taken far enough for that to show anything."""
+
+    def covers(self, rule: str) -> bool:
+        """A rule that still fails keeps all of its symptoms: the agent fixture may see others."""
+        return rule in self.cleared or rule not in rules.RULES
 
 
 def check_agent(
@@ -98,7 +104,12 @@ def check_agent(
     if trial.longest_line > 1 << 16:
         note = f"Its longest line had {trial.longest_line // 1000} KB, which is legal."
         trial.ledger.note(Verdict.PASSED, [rules.LONG_LINES], note)
-    return Outcome(_with_evidence(trial, evidence), trial.start_up, trial.longest_line)
+    checks = _with_evidence(trial, evidence)
+    doubts = [check for check in checks if check.verdict is Verdict.UNPROVEN and not check.advisory]
+    held = {check.id for check in checks if check.verdict is Verdict.PASSED}
+    return Outcome(
+        checks, trial.start_up, trial.longest_line, set() if doubts or trial.ledger.was_halted else held
+    )
 
 
 def _run_lane(bench: Bench, lane: Sequence[Probe]) -> None:

@@ -5,8 +5,8 @@ import socket
 from collections.abc import Callable, Sequence
 
 from tiercel.cli import watching
-from tiercel.cli.contract import arguments
-from tiercel.cli.contract.outcome import Inquiry, Outcome
+from tiercel.cli.contract import arguments, symptoms
+from tiercel.cli.contract.outcome import CRASH, Inquiry, Outcome
 from tiercel.cli.contract.tree import Command
 from tiercel.cli.contract.usage_errors import complaint, only_shows_help
 from tiercel.cli.help.model import mentions
@@ -14,7 +14,6 @@ from tiercel.cli.prober import Prober
 from tiercel.cli.result import Result, parse_json
 from tiercel.core.config.cli import Program
 
-_CRASH = re.compile(r"Traceback \(most recent call last\)|panicked at |^panic: |^\s*at .*:\d+:\d+\)?$", re.M)
 _QUESTION = re.compile(r"\bconfirm|are you sure|[\[(]y(?:es)?/no?[\])]", re.IGNORECASE)
 _WANTS_MORE = re.compile(r"\b(?:required?s?|missing|specify|provide|accepts \d)\b", re.IGNORECASE)
 _ASKS_FOR_JSON = re.compile(r"--json\b|-\w+[ =]json(?!\S)")
@@ -51,7 +50,7 @@ def _may_be_our_fault(command: Command, result: Result, flag: str) -> bool:
         not result.exit_code
         or command.declared.example is not None
         or mentions(said, flag)
-        or _CRASH.search(said)
+        or CRASH.search(said)
     ):
         return False
     return arguments.is_guessing(command) or bool(_WANTS_MORE.search(said))
@@ -79,11 +78,14 @@ def check_dry_run(table: Program, command: Command, prober: Prober, *, place: in
     if result.cut_short or result.effects:
         return inquiry.close("")
     if _asks_to_confirm(table, command, result):
-        inquiry.fault(f"wants {table.confirm.flag} ({result.ending}), which a dry run must not need", result)
+        text = f"wants {table.confirm.flag} ({result.ending}), which a dry run must not need"
+        inquiry.fault("asks for confirmation", text, result)
     elif _may_be_our_fault(command, result, flag):
         _doubt_arguments(inquiry, command, result)
     elif result.exit_code:
-        inquiry.fault(f"did not succeed: it ended with {result.ending}", result)
+        inquiry.fault(
+            f"fails with {result.ending}", f"did not succeed: it ended with {result.ending}", result
+        )
     elif only_shows_help(result, command):
         inquiry.doubt(f"{result.command} only printed its help. {arguments.mend(command, 'example')}")
     elif asking := _ask_for_json(command, words):
@@ -108,18 +110,21 @@ def _expect_json(inquiry: Inquiry, result: Result) -> None:
     if not inquiry.made(result):
         return
     if result.exit_code:
-        inquiry.fault(f"did not succeed: it ended with {result.ending}", result)
+        text = f"did not succeed: it ended with {result.ending}"
+        inquiry.fault(f"fails with {result.ending} when asked for JSON", text, result)
         return
     try:
         parse_json(result.stdout)
     except ValueError as error:
-        inquiry.fault(f"printed no valid JSON: {error}", result)
+        inquiry.fault("prints no valid JSON", f"printed no valid JSON: {error}", result)
 
 
 def check_confirmation(table: Program, command: Command, prober: Prober) -> Outcome:
     inquiry, confirm = Inquiry("confirmation", command.path), table.confirm
     if not (command.page and mentions(command.page.text, confirm.flag)):
-        inquiry.fault(f"It is high-risk, but its help does not show {confirm.flag}")
+        inquiry.fault(
+            f"help lacks {confirm.flag}", f"It is high-risk, but its help does not show {confirm.flag}"
+        )
 
     def run(words: Sequence[str], *more: str) -> Result:
         kept = [word for word in words if word not in (confirm.flag, table.dry_run_flag)]
@@ -134,11 +139,10 @@ def check_confirmation(table: Program, command: Command, prober: Prober) -> Outc
         ):
             _doubt_arguments(inquiry, command, refusal)
         else:
-            inquiry.fault(
-                f"lacks {confirm.flag}, but ended with {refusal.ending}, not {confirm.exit}", refusal
-            )
+            text = f"lacks {confirm.flag}, but ended with {refusal.ending}, not {confirm.exit}"
+            inquiry.fault(f"{refusal.ending} without {confirm.flag}", text, refusal)
     elif confirm.type and not re.search(rf'"type"\s*:\s*"{re.escape(confirm.type)}"', refusal.output):
-        inquiry.fault(f'printed no JSON error of the type "{confirm.type}"', refusal)
+        inquiry.fault("prints no JSON error", f'printed no JSON error of the type "{confirm.type}"', refusal)
     elif watching.blindness():
         inquiry.doubt(f"It was not run with {confirm.flag}, since nothing would hold it back")
     else:
@@ -151,14 +155,21 @@ def _really_starts(table: Program, command: Command, inquiry: Inquiry, result: R
     if result.effects:  # what becomes of it once the guard has refused it is beside the point
         return inquiry.close(f"{refused} With it, under the guard, it {result.effects[0]}.")
     inquiry.made(result, harmless=False)
-    if _CRASH.search(result.stderr) or result.exit_code < 0:
-        inquiry.fault(f"crashed before it did anything ({result.ending})", result)
+    if CRASH.search(result.stderr) or result.exit_code < 0:
+        inquiry.fault(
+            f"does not start with {table.confirm.flag}",
+            f"crashed before it did anything ({result.ending})",
+            result,
+        )
     elif _asks_to_confirm(table, command, result):
-        inquiry.fault(f"still did not start ({result.ending})", result)
+        inquiry.fault(
+            f"still refuses with {table.confirm.flag}", f"still did not start ({result.ending})", result
+        )
     elif _may_be_our_fault(command, result, table.confirm.flag):
         _doubt_arguments(inquiry, command, result)
     elif result.exit_code:
-        inquiry.fault(f"did not start: it had no effect, and ended with {result.ending}", result)
+        text = f"did not start: it had no effect, and ended with {result.ending}"
+        inquiry.fault(f"{result.ending} with {table.confirm.flag}", text, result)
     return inquiry.close(f"{refused} With it, under the guard, it succeeds.")
 
 
@@ -180,8 +191,9 @@ def check_proxy(table: Program, command: Command, prober: Prober) -> Outcome:
             lambda one: one.exit_code != table.usage_exit,
         )[1]
     network = [effect for effect in result.effects if effect.kind == "network"]
-    if direct := [str(effect) for effect in network if effect.target != address]:
-        inquiry.fault(f"{result.command} went round HTTPS_PROXY: it {', '.join(direct[:10])}")
+    if direct := [effect for effect in network if effect.target != address]:
+        text = f"{result.command} went round HTTPS_PROXY: it {', '.join(map(str, direct[:10]))}"
+        inquiry.fault(list(symptoms.of_effects(direct, "")), text)
     elif not network:
         inquiry.doubt(f"made no request ({result.ending}). {arguments.mend(command, 'example')}", result)
     return inquiry.close(f"{result.command} connects to HTTPS_PROXY, and to nothing else.")

@@ -76,7 +76,8 @@ def check_tested(row: Row) -> Outcome:
     inquiry = Inquiry("coverage", tuple(row.command.split()))
     if row.untested:
         inquiry.fault(
-            "No passing test runs this command. Call it with cli.run, and run pytest before this check"
+            "has no test",
+            "No passing test runs this command. Call it with cli.run, and run pytest before this check",
         )
     return inquiry.close("A passing test runs it.")
 

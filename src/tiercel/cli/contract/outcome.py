@@ -1,13 +1,17 @@
 """How the calls that a check made, and what was wrong with them, become its verdict."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct, to_builtins
 
+from tiercel.cli.effects import Effect
 from tiercel.cli.help import CommandPath
 from tiercel.cli.result import Result
 from tiercel.core.config.cli import Kind
 from tiercel.core.verdicts import Check, Verdict
+
+CRASH = re.compile(r"Traceback \(most recent call last\)|panicked at |^panic: |^\s*at .*:\d+:\d+\)?$", re.M)
 
 
 def check_id(kind: Kind, path: CommandPath) -> str:
@@ -17,6 +21,10 @@ def check_id(kind: Kind, path: CommandPath) -> str:
 class Outcome(Struct, frozen=True):
     check: Check
     calls: Sequence[Result] = ()
+    symptoms: Sequence[str] = ()
+    """How it failed, apart from its effects."""
+    harm: Sequence[Effect] = ()
+    """The effects that it should not have had."""
 
     @property
     def is_plain(self) -> bool:
@@ -35,6 +43,8 @@ class Inquiry:
         self._calls: list[Result] = []
         self._faults: list[str] = []
         self._doubts: list[str] = []
+        self._symptoms: list[str] = []
+        self._harm: list[Effect] = []
 
     def made(self, result: Result, *, harmless: bool = True) -> bool:
         """Note a call, which must end by itself and, if `harmless`, have no effects. Say whether it did."""
@@ -43,14 +53,28 @@ class Inquiry:
         faults = len(self._faults)
         if harmless and result.effects:
             self._faults.append(f"{result.command} {result.findings}")
+            self._harm += result.effects
+            self._note_ending(result)
         if result.cut_short:
-            self.fault(result.cut_short, result)
+            self.fault("is cut short", result.cut_short, result)
         if harmless and result.findings.doubt:
             self._doubts.append(result.findings.doubt)
         return faults == len(self._faults)
 
-    def fault(self, text: str, result: Result | None = None) -> None:
+    def fault(self, symptom: str | Sequence[str], text: str, result: Result | None = None) -> None:
+        """`symptom` is stored in users' baselines, so unlike `text` it may never be reworded."""
         self._faults.append(_sentence(text, result))
+        self._symptoms += [symptom] if isinstance(symptom, str) else symptom
+        if result:
+            self._note_ending(result)
+
+    def _note_ending(self, result: Result) -> None:
+        if result.cut_short:
+            return
+        if result.exit_code < 0 or CRASH.search(result.stderr):
+            self._symptoms.append("crashes")
+        elif result.exit_code and result.effects:
+            self._symptoms.append(f"stops with {result.ending}")
 
     def doubt(self, text: str, result: Result | None = None) -> None:
         self._doubts.append(_sentence(text, result))
@@ -64,7 +88,8 @@ class Inquiry:
         effects = [to_builtins(effect) for call in self._calls for effect in call.effects[:1000]]
         seconds = sum(call.seconds for call in self._calls)
         extra = {"effects": effects} if effects else None
-        return Outcome(Check(self._id, verdict, message, seconds=seconds, extra=extra), self._calls)
+        check = Check(self._id, verdict, message, seconds=seconds, extra=extra)
+        return Outcome(check, self._calls, self._symptoms, self._harm)
 
 
 def _sentence(text: str, result: Result | None) -> str:

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from tiercel.cli import watching
 from tiercel.cli.calls import recorded_calls
-from tiercel.cli.contract import arguments, conduct, coverage, reference, usage_errors
+from tiercel.cli.contract import arguments, conduct, coverage, reference, symptoms, usage_errors
 from tiercel.cli.contract.outcome import Outcome, check_id
 from tiercel.cli.contract.tree import GIT_USAGE_EXIT, Command, Crawler
 from tiercel.cli.help import CommandPath, Page
@@ -19,6 +19,8 @@ from tiercel.cli.prober import Prober
 from tiercel.core.config.cli import KINDS, Kind, Program
 from tiercel.core.parallel import in_parallel
 from tiercel.core.placeholders import Values
+from tiercel.core.symptoms import field, stable, symptoms_of
+from tiercel.core.verdicts import Verdict
 
 Probe = Callable[[Program, Command, Prober], Outcome]
 
@@ -26,6 +28,14 @@ Probe = Callable[[Program, Command, Prober], Outcome]
 class Contract(Struct, frozen=True):
     outcomes: list[Outcome]
     rows: list[coverage.Row]
+    unread: set[CommandPath]
+    """The commands whose help could not be read, so that what they offer is unknown."""
+
+    def reached(self, check: str) -> bool:
+        """Whether this check would have been made if the program still called for it."""
+        kind, _, words = check.partition(":")
+        path = tuple(words.split())
+        return not any(path[:length] in self.unread for length in range(len(path) + (kind != "help")))
 
 
 def selector(table: Program, only: Sequence[str]) -> Callable[[str], bool]:
@@ -111,5 +121,35 @@ def check_contract(
     rows = coverage.coverage(table, commands, (one.check for one in outcomes), recorded_calls(root, name))
     if table.require_tests:
         outcomes += [coverage.check_tested(row) for row in rows if row.needs_test]
-    kept = [outcome for outcome in outcomes if wanted(outcome.check.id)]
-    return Contract(sorted(kept, key=lambda one: KINDS.index(one.check.id.partition(":")[0])), rows)
+    kept = [_with_symptoms(outcome, root) for outcome in outcomes if wanted(outcome.check.id)]
+    unread = {one.path for one in commands if not one.page or one.help.check.verdict is Verdict.UNPROVEN}
+    return Contract(sorted(kept, key=lambda one: KINDS.index(one.check.id.partition(":")[0])), rows, unread)
+
+
+def _with_symptoms(outcome: Outcome, root: Path) -> Outcome:
+    if outcome.check.verdict is not Verdict.FAILED:
+        return outcome
+    of_effects = symptoms.of_effects(outcome.harm, os.path.realpath(root))
+    return _showing(outcome, {**dict.fromkeys(map(stable, outcome.symptoms), 1), **of_effects})
+
+
+def _showing(outcome: Outcome, seen: Mapping[str, int]) -> Outcome:
+    extra = (outcome.check.extra or {}) | field(seen)
+    return structs.replace(outcome, check=structs.replace(outcome.check, extra=extra))
+
+
+def without_random_names(contract: Contract, check_again: Callable[..., Contract]) -> Contract:
+    """Repeat the checks that wrote files, so that a name that differs each time is not recorded as it is."""
+    writers = {one.check.id for one in contract.outcomes if symptoms.names_files(symptoms_of(one.check))}
+    if not writers:
+        return contract
+    again = {
+        one.check.id: symptoms_of(one.check) for one in check_again(wanted=writers.__contains__).outcomes
+    }
+    outcomes = [
+        _showing(one, symptoms.of_both_runs(symptoms_of(one.check), again[one.check.id]))
+        if one.check.id in again
+        else one
+        for one in contract.outcomes
+    ]
+    return structs.replace(contract, outcomes=outcomes)

@@ -31,12 +31,15 @@ def check_docs(docs: str, where: str, command: Command, program: str) -> Outcome
         [path] if " " in path else [f"{program} {path}", f"`{path}", f"# {path}", f"*{path}*", f">{path}<"]
     )
     if path and not any(mentions(docs, form) or (not form[-1].isalnum() and form in docs) for form in forms):
-        inquiry.fault(f'The docs ({where}) do not name the command "{program} {path}"')
+        inquiry.fault(
+            "docs lack the command", f'The docs ({where}) do not name the command "{program} {path}"'
+        )
     flags = (
         [option.name for option in command.page.options if option.name not in ("--help", "-h")]
         if command.page
         else []
     )
     if missing := [flag for flag in dict.fromkeys(flags) if not mentions(docs, flag)]:
-        inquiry.fault(f"The docs ({where}) do not name {', '.join(missing)}")
+        text = f"The docs ({where}) do not name {', '.join(missing)}"
+        inquiry.fault([f"docs lack {flag}" for flag in missing], text)
     return inquiry.close("The docs name it and its flags.")

@@ -128,7 +128,8 @@ class Crawler:
             by_command = prober.run(["version"])
             result = by_command if version_in(by_command) and not result.effects else result
         if inquiry.made(result) and not version_in(result):
-            inquiry.fault(f'gave no version ({result.ending}). If it has none, set version_flag = ""', result)
+            text = f'gave no version ({result.ending}). If it has none, set version_flag = ""'
+            inquiry.fault("gives no version", text, result)
         return f' and the version "{version_in(result)}"'
 
     def _visit(self, listed: Listed, prober: Prober) -> Command | None:
@@ -167,7 +168,7 @@ class Crawler:
         inquiry.made(asked)
         result = prober.run(path)
         if inquiry.made(result) and not parse_help(result.output, path[:-1]).is_help:
-            inquiry.fault("shows no help", result)
+            inquiry.fault("shows no help", "shows no help", result)
         return Command(path, Declared(), None, inquiry.close("It shows help, with no effects."))
 
     def _judge(self, inquiry: Inquiry, result: Result, listed: Listed) -> Page | None:
@@ -191,13 +192,17 @@ class Crawler:
                 if self._has_gone(listed.path)
                 else ""
             )
-            inquiry.fault(f"{what} ({result.ending}){gone}", result)
+            symptom = "has gone" if gone else "shows no usage" if page is None else "shows another's usage"
+            inquiry.fault(f"{symptom} ({result.ending})", f"{what} ({result.ending}){gone}", result)
             return None
         if result.exit_code not in self._help_exits:
-            inquiry.fault(f"ended with {result.ending}, and not as help does", result)
+            inquiry.fault(
+                f"help gives {result.ending}", f"ended with {result.ending}, and not as help does", result
+            )
         flags = self.declared.get(listed.path, Declared()).flags
         if missing := [flag for flag in flags if not mentions(page.text, flag)]:
-            inquiry.fault(f"{result.command} does not show {', '.join(missing)}, which tiercel.toml declares")
+            text = f"{result.command} does not show {', '.join(missing)}, which tiercel.toml declares"
+            inquiry.fault([f"help lacks {flag}" for flag in missing], text)
         return page
 
     def _is_from_above(self, page: Page, path: CommandPath) -> bool:

@@ -63,10 +63,13 @@ def check_missing_arguments(table: Program, command: Command, prober: Prober) ->
         if result.exit_code and arguments.is_made_up(command, given) and _rejects_a_value(said, argument):
             inquiry.doubt(f"refused a made-up value. {arguments.mend(command, 'required')}", result)
         elif code_is_right:
-            inquiry.fault(f"does not name the missing {argument.name}", result)
+            inquiry.fault(
+                f"error omits {argument.name}", f"does not name the missing {argument.name}", result
+            )
         else:
             wanted = f"the usage code {table.usage_exit}"
-            inquiry.fault(f"lacks {argument.name}, but ended with {result.ending}, not {wanted}", result)
+            text = f"lacks {argument.name}, but ended with {result.ending}, not {wanted}"
+            inquiry.fault(f"{result.ending} without {argument.name}", text, result)
     return inquiry.close(f"It asks for {', '.join(argument.name for argument in probed)}.")
 
 
@@ -122,11 +125,12 @@ def check_foreign_flags(table: Program, command: Command, prober: Prober) -> Out
             continue
         if result.exit_code != table.usage_exit:
             wanted = f"the usage code {table.usage_exit}"
-            inquiry.fault(f"did not reject {name}: it ended with {result.ending}, not {wanted}", result)
+            text = f"did not reject {name}: it ended with {result.ending}, not {wanted}"
+            inquiry.fault(f"{result.ending} with {name}", text, result)
         elif arguments.is_guessing(command):
             inquiry.doubt(
                 f"refused something other than {name}. {arguments.mend(command, 'example')}", result
             )
         else:
-            inquiry.fault(f"gave a usage error that does not name {name}", result)
+            inquiry.fault(f"error omits {name}", f"gave a usage error that does not name {name}", result)
     return inquiry.close(f"It rejects {', '.join(flags)}.")
