@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import shlex
 import shutil
 import threading
@@ -267,14 +268,61 @@ def test_a_key_that_is_also_a_word_of_the_protocol_changes_no_verdict(project, g
     assert (recorded.code, "Masking secrets would change" in recorded.text) == (3, True)
 
 
-def test_a_recording_that_breaks_off_leaves_no_earlier_snapshot_in_its_place(project, gateways):
-    arguments = ("parity", "record", "s", "--case", f"{CHAT}/text", "--case", f"{CHAT}/system")
+def snapshots_in(folder):
+    return {
+        path.name: (path.read_bytes(), path.stat().st_ino) for path in folder.rglob("*") if path.is_file()
+    }
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [(200, JSON, made(CHAT, text="cached").response_text), (404, JSON, '{"error": {"message": "no"}}')],
+)
+def test_a_recording_replaces_all_earlier_snapshots_or_none(project, gateways, answer):
+    cases = ("--case", f"{CHAT}/text", "--case", f"{CHAT}/system")
     gateways(new={})
-    assert project.tiercel(*arguments).code == 0
-    cached = (200, JSON, made(CHAT, text="a").response_text)
-    gateways(new={"instead": lambda _, body: cached if "librarian" in body else None})
-    assert project.tiercel(*arguments).code == 3
-    assert [path.name for path in (project.root / "s" / CHAT).iterdir()] == ["text.json"]
+    assert project.tiercel("parity", "record", "s", *cases).code == 0
+    before = snapshots_in(project.root / "s")
+    gateways(new={"instead": lambda _, body: answer if "librarian" in body else None})
+    outcome = project.tiercel("parity", "record", "s", *cases)
+    assert (outcome.code, "s is unchanged" in outcome.text) == (3, True), outcome
+    assert snapshots_in(project.root / "s") == before
+
+    assert project.tiercel("parity", "record", "fresh", *cases).code == 3
+    assert "text.json" in snapshots_in(project.root / "fresh")
+    gateways(new={"down": replacing("assistant", "robot")})
+    assert project.tiercel("parity", "record", "s", *cases).code == 0
+    assert [b"robot" in data for data, _ in snapshots_in(project.root / "s").values()] == [True, True]
+
+
+def test_a_gateway_that_dies_of_the_last_case_replaces_no_snapshot(project):
+    shutil.copytree(ROOT / "examples/gateway", project.root, dirs_exist_ok=True)
+    record = ("parity", "record", "s", "--case", f"{MESSAGES}/system")
+    assert project.tiercel(*record).code == 0
+    before, source = snapshots_in(project.root / "s"), (project.root / "gateway.py").read_text()
+    dying = '        if "librarian" in str(request):\n            __import__("os")._exit(9)\n'
+    project.write("gateway.py", source.replace("        if self.path", f"{dying}        if self.path"))
+    assert project.tiercel(*record).code != 0
+    assert snapshots_in(project.root / "s") == before
+
+
+def test_the_baseline_excuses_only_the_value_that_it_recorded(project, gateways):
+    case, baseline = ("--case", f"{CHAT}/content-filter"), project.root / "tiercel-baseline.txt"
+    wrong = {"down": replacing('"content_filter"', '"stop"')}
+    gateways(old={}, new=wrong)
+    assert run(project, *case, "--update-baseline")[0] == 0
+    recorded = baseline.read_text()
+    gateways(old=wrong, new=wrong)  # it has been released
+    assert run(project, *case)[0] == 0
+    gateways(old={}, new={"down": replacing('"content_filter"', '"length"')})
+    outcome = project.tiercel("parity", "run", *case)
+    assert (outcome.code, 'New: "length"' in outcome.stdout) == (2, True), outcome
+    gateways(
+        old={},
+        new={"instead": lambda _, body: None if re.search("Say [0-9a-f]{16}", body) else (500, JSON, "{}")},
+    )
+    run(project, *case, "--update-baseline")
+    assert set(recorded.splitlines()) < set(baseline.read_text().splitlines())
 
 
 def test_a_gateway_that_crashes_is_named_with_its_case_or_waited_for(project):

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from tiercel.core import scratch
 from tiercel.core.config import Config
 from tiercel.core.config.parity import Parity
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.evidence import Evidence
+from tiercel.core.files import Replacement, shown
 from tiercel.core.records import too_deep
-from tiercel.core.verdicts import Check, Verdict
+from tiercel.core.verdicts import Check, Verdict, count
 from tiercel.llm import protocols
 from tiercel.llm.protocol import Protocol
 from tiercel.llm.reading import read
@@ -19,7 +21,14 @@ from tiercel.parity.diff import Rules
 from tiercel.parity.findings import judge, noise_between
 from tiercel.parity.gateway import Gateway, bench
 from tiercel.parity.sides import Side, side_of
-from tiercel.parity.snapshot import TOOL_STEPS, Snapshot, as_json, without_secrets, write_snapshot
+from tiercel.parity.snapshot import (
+    TOOL_STEPS,
+    Snapshot,
+    as_json,
+    read_snapshots,
+    without_secrets,
+    write_snapshot,
+)
 from tiercel.parity.tally import Tally
 
 _Taken = tuple[Case, dict[str, Snapshot], dict[str, Side]]
@@ -113,21 +122,49 @@ def record(config: Config, table: Parity, role: str | None, choice: Choice, fold
     if not (target := getattr(table, role)):
         raise UsageError(f"tiercel parity: name the gateway, with {role} in [parity] or with --{role}.")
     cases = chosen_cases(table, config.root, choice)
-    paths = [folder / f"{case.name}.json" for case in cases]
     checks: list[Check] = []
     evidence = Evidence.for_project(config.root)
-    with bench(config, table, evidence) as opened:
-        try:
-            gateway = Gateway(opened, role, target)
-            gateway.probe(_surest(table, cases))
-            for path in paths:  # or what an earlier version did would stand in for a case that is not reached
-                path.unlink(missing_ok=True)
-            for case, path in zip(cases, paths, strict=True):
-                checks.append(_record_case(gateway, case, path))
-        except Unproven as error:
-            name = "gateway" if checks else "probe"
-            checks.append(Check(name, Verdict.UNPROVEN, str(error), evidence=tuple(evidence.files)))
-    return checks + opened.services.checks()
+    with scratch.folder() as staged:
+        with bench(config, table, evidence) as opened:
+            try:
+                gateway = Gateway(opened, role, target)
+                gateway.probe(_surest(table, cases))
+                for case in cases:
+                    checks.append(_record_case(gateway, case, _file(staged, case), is_last=case is cases[-1]))
+            except Unproven as error:
+                name = "gateway" if checks else "probe"
+                checks.append(Check(name, Verdict.UNPROVEN, str(error), evidence=tuple(evidence.files)))
+        return _publish(cases, checks, staged, folder) + opened.services.checks()
+
+
+def _file(folder: Path, case: Case) -> Path:
+    return folder / f"{case.name}.json"
+
+
+def _publish(cases: Sequence[Case], checks: list[Check], staged: Path, folder: Path) -> list[Check]:
+    """Replace all of the earlier snapshots or none, so that none is lost and two versions never mix."""
+    recorded = {check.id for check in checks if check.verdict is Verdict.PASSED}
+    at_risk = [case for case in cases if case.name not in recorded and _has_answer(_file(folder, case))]
+    if at_risk:
+        message = (
+            f"{shown(folder)} is unchanged, since {count(len(at_risk), 'snapshot')} in it could not be "
+            f"recorded again, such as {at_risk[0].name}. Fix the cause, or record into a new folder."
+        )
+        return [*checks, Check("snapshots", Verdict.UNPROVEN, message)]
+    written = {}
+    with Replacement() as replacement:
+        for case in (case for case in cases if _file(staged, case).exists()):
+            with replacement.open(path := _file(folder, case)) as file:
+                file.write(_file(staged, case).read_bytes())
+            written[case.name] = (str(path.absolute()),)
+    return [structs.replace(check, evidence=written.get(check.id, check.evidence)) for check in checks]
+
+
+def _has_answer(path: Path) -> bool:
+    try:
+        return path.exists() and not side_of(read_snapshots(str(path), str(path))[0]).unserved
+    except (UsageError, RecursionError):
+        return True
 
 
 def _outline(snapshot: Snapshot) -> list[object]:
@@ -137,16 +174,18 @@ def _outline(snapshot: Snapshot) -> list[object]:
     return [kinds, reading.answer.stop, [fault.cause for _, fault in side_of(snapshot).faults]]
 
 
-def _record_case(gateway: Gateway, case: Case, path: Path) -> Check:
+def _record_case(gateway: Gateway, case: Case, path: Path, *, is_last: bool) -> Check:
     try:
         snapshot = gateway.run(case)
         stored = without_secrets(snapshot)
         side = side_of(snapshot)
     except RecursionError:
         return Check(case.name, Verdict.UNPROVEN, str(too_deep(f"The answer to {case.name}")))
+    if is_last and snapshot.broken:
+        gateway.probe(case.protocol)  # no later case will show whether it has died
     if stored != snapshot and _outline(stored) != _outline(snapshot):
         why = "Masking secrets would change what this snapshot shows. Use keys that occur in no other text."
         return Check(case.name, Verdict.UNPROVEN, why)
     write_snapshot(path, stored)
     verdict = Verdict.UNPROVEN if side.unserved else Verdict.PASSED
-    return Check(case.name, verdict, side.unserved, evidence=(str(path.absolute()),))
+    return Check(case.name, verdict, side.unserved)
