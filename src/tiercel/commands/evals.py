@@ -16,12 +16,13 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs, to_builtins
 
+from tiercel.commands.destinations import refuse_input
 from tiercel.commands.output import add_report_options, finish
 from tiercel.core.config import load_or_default
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.evidence import STORE, Evidence
 from tiercel.core.files import shown
-from tiercel.core.secrets import mask, mask_data
+from tiercel.core.secrets import mask, mask_data, mask_stored
 from tiercel.core.verdicts import Check, ExitCode, LayerResult, Report, Verdict, count
 from tiercel.evals.statistics import Rate, drop, show_rate, wilson
 from tiercel.report.terminal import Screen
@@ -153,14 +154,16 @@ def _add(options: argparse.Namespace) -> int:
     if wrong := next((one for one in options.set if one.find("=") < 1), None):
         raise UsageError(f'--set takes NAME=VALUE, but got "{wrong}".')
     root = load_or_default().root
-    fields = entry = find_failure(options.log or root / STORE / "failures.jsonl", options.test, options.line)
+    log = options.log or root / STORE / "failures.jsonl"
+    refuse_input(options.cases, [log])
+    fields = entry = find_failure(log, options.test, options.line, is_own=not options.log)
     origin = {}
     if is_ours(entry):
         test = str(entry["test"])
         fields = recorded_fields(root, str(entry["run"]), str(entry["group"]), test).get("case", {})
         origin = {"failed_test": test, "failed_with": str(entry["error"])}
     fields = fields | dict(one.split("=", 1) for one in options.set)
-    case, lacking = add_case(options.cases, mask_data(fields), mask_data(origin))
+    case, lacking = add_case(options.cases, mask_data(fields, mask_stored), mask_data(origin, mask_stored))
     _say(f'Added the case "{case.id}" to {shown(options.cases)}, with {", ".join(case)}.')
     if lacking:
         _say(f"The other cases also have {', '.join(lacking)}. Fill that in.")

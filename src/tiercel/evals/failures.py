@@ -14,15 +14,16 @@ def is_ours(entry: dict[str, Any]) -> bool:
     return entry.keys() >= _OUR_KEYS
 
 
-def find_failure(log: Path, wanted: str, line: int | None) -> dict[str, Any]:
+def find_failure(log: Path, wanted: str, line: int | None, *, is_own: bool = False) -> dict[str, Any]:
     """The last entry that fits: of that very test if there is one, and else one that blocks if there is one.
 
-    `wanted` is part of a test's id or, in a foreign log, of any field.
+    `wanted` is part of a test's id or, in a foreign log, of any field. Our own log grows without limit,
+    so only its end is read.
     """
     if not log.exists():
         raise UsageError(f'{shown(log)}: there is no such log. "tiercel run" logs each failure.')
     last: dict[tuple[bool, bool], dict[str, Any]] = {}
-    for number, entry in read_lines(log, skip_broken=True):
+    for number, entry in read_lines(log, skip_broken=True, end_only=is_own and line is None):
         if line in (None, number) and _mentions(entry["test"] if is_ours(entry) else entry, wanted):
             is_exact = f"::{entry.get('test')}".endswith(f"::{wanted}")
             last[is_exact, is_exact or not entry.get("advisory")] = entry

@@ -21,9 +21,17 @@ def read_bounded(path: Path) -> str:
     return text
 
 
-def read_lines(path: Path, *, skip_broken: bool = False) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object with the number of its line."""
-    for number, line in enumerate(read_bounded(path).split("\n"), 1):
+def _end_of(path: Path) -> str:
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - LIMIT))
+        return file.read(LIMIT).decode("utf-8", "replace")
+
+
+def read_lines(
+    path: Path, *, skip_broken: bool = False, end_only: bool = False
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object with the number of its line. `end_only` reads as much of the end as the limit allows."""
+    for number, line in enumerate((_end_of if end_only else read_bounded)(path).split("\n"), 1):
         try:
             if line.strip():
                 yield number, _parse(line.lstrip("\ufeff"))  # files that were joined keep their marks

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -167,11 +168,16 @@ class Chain:
         )
 
     def _put_in_place(self, root: Path | None) -> None:
-        scratch.remove(self.folder)
-        if root is None:
-            self.folder.mkdir()
-            return
-        shutil.move(root, self.folder)
+        # Across file systems a move is a copy, so the installed version stays until that is whole.
+        with tempfile.TemporaryDirectory(dir=self.folder.parent, prefix=".") as beside:
+            new = Path(beside, "new")
+            if root:
+                shutil.move(root, new)
+            else:
+                new.mkdir()
+            if os.path.lexists(self.folder):
+                self.folder.rename(Path(beside, "old"))
+            new.rename(self.folder)
         if self.listing.manifest and os.path.isfile(
             program := self.folder / command_of(self._adapters()[0], self.folder)[0]
         ):

@@ -15,8 +15,9 @@ from tiercel.acp.client import AgentClient
 from tiercel.core import scratch
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.files import shown, write_atomically
+from tiercel.core.platform.locks import locked
 from tiercel.core.records import convert, read_json
-from tiercel.core.secrets import mask_data
+from tiercel.core.secrets import mask_data, mask_stored
 from tiercel.core.verdicts import Verdict
 from tiercel.hub.chain import TIMEOUT, Backend, Chain, Limits
 from tiercel.hub.home import Home
@@ -84,11 +85,14 @@ class Installer:
         self._attempts: dict[str, Status] = {}
         self.chains: dict[str, Chain] = {}
         self._installed: dict[str, Chain] = {}
-        if self._record.exists():
-            for listing in convert(read_json(self._record), _Record, shown(self._record)).installed.values():
-                self._recover(Chain(listing, self.home, self._limits))
-        else:
+        for listing in self._recorded().values():
+            self._recover(Chain(listing, self.home, self._limits))
+        if not self._record.exists():
             self._save()
+
+    def _recorded(self) -> dict[str, Listing]:
+        exists = self._record.exists()
+        return convert(read_json(self._record), _Record, shown(self._record)).installed if exists else {}
 
     def _recover(self, chain: Chain) -> None:
         name = chain.listing.name
@@ -188,15 +192,17 @@ class Installer:
                 self._installed[name] = self.chains[name]
             elif status.state is State.NOT_INSTALLED or status.link in _FROM_THE_HOOK:
                 self._installed.pop(name, None)  # an update that broke earlier has left the old one whole
-            self._save()
+            self._save(name)
         self._on_change(name, status)
 
-    def _save(self) -> None:
-        listings = {  # an archive's address may hold a token
-            name: structs.replace(chain.listing, archive=mask_data(chain.listing.archive))
-            for name, chain in self._installed.items()
-        }
-        write_atomically(self._record, json.dumps(to_builtins(_Record(1, listings)), indent=1).encode())
+    def _save(self, name: str = "") -> None:
+        """Record this extension's state, and keep the others': another installer may share the folder."""
+        with locked(self._record):
+            listings = {other: one for other, one in self._recorded().items() if other != name}
+            if chain := self._installed.get(name):
+                archive = mask_data(chain.listing.archive, mask_stored)  # its address may hold a token
+                listings[name] = structs.replace(chain.listing, archive=archive)
+            write_atomically(self._record, json.dumps(to_builtins(_Record(1, listings)), indent=1).encode())
 
     @property
     def backends(self) -> dict[str, Backend]:

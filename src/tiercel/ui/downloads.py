@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tiercel.core import scratch
 from tiercel.core.errors import Unproven
+from tiercel.core.files import Replacement
 from tiercel.ui.connection import Wire
 from tiercel.ui.errors import CdpError
 
@@ -38,8 +39,12 @@ class Download:
         return self.path().read_bytes()
 
     def save_as(self, path: str | Path) -> None:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(self.path(), path)
+        with (
+            Replacement() as replacement,
+            self.path().open("rb") as source,
+            replacement.open(Path(path)) as file,
+        ):
+            shutil.copyfileobj(source, file)
 
 
 class Downloads:

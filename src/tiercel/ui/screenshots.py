@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tiercel.core.errors import Unproven
+from tiercel.core.files import write_atomically
 from tiercel.core.waiting import Deadline
 from tiercel.ui.connection import Reply, Wire
 from tiercel.ui.errors import CdpError, Interrupted, UiError, UiTimeout
@@ -104,6 +105,5 @@ def outlining(waiter: Waiter) -> bytes:
 
 def save(picture: bytes, path: str | Path | None) -> bytes:
     if path:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_bytes(picture)
+        write_atomically(Path(path), picture)
     return picture

@@ -98,10 +98,10 @@ class Link:
 
 
 def masked(data: "Any") -> "Any":
-    from tiercel.core.secrets import mask_data
+    from tiercel.core.secrets import mask_data, mask_stored
 
     _learn_secrets()
-    return mask_data(data)
+    return mask_data(data, mask_stored)
 
 
 @cache
