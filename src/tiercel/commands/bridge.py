@@ -8,15 +8,15 @@ example:
 
 import argparse
 import sys
-from pathlib import Path
 
+from tiercel.commands.destinations import SCRIPT
 from tiercel.core.files import write_atomically
 from tiercel.ui.sources import FOLDER
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--types", action="store_true", help="print its TypeScript declarations instead")
-    parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="write it to this file")
+    parser.add_argument("-o", "--output", metavar="FILE", type=SCRIPT, help="write it to this file")
     parser.set_defaults(handler=_print)
 
 

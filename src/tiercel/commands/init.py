@@ -7,6 +7,8 @@ example:
 """
 
 import argparse
+import os
+import stat
 import sys
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from tiercel.core.config.schema import schema_text
 from tiercel.core.errors import UsageError
 from tiercel.core.evidence import open_store
 from tiercel.core.files import write_atomically
+from tiercel.core.platform.locks import locked
 from tiercel.core.verdicts import ExitCode
 from tiercel.report.terminal import Screen
 from tiercel.setup.detect import propose
@@ -22,7 +25,9 @@ from tiercel.setup.draft import SCHEMA_FILE, render
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--force", action="store_true", help=f"replace an existing {FILE_NAME}")
+    parser.add_argument(
+        "--force", action="store_true", help=f"replace an existing {FILE_NAME}, and keep a backup"
+    )
     parser.set_defaults(handler=_init)
 
 
@@ -41,11 +46,24 @@ def _init(options: argparse.Namespace) -> ExitCode:
             '  [layer.unit]\n  run = "your test command"'
         )
     write_atomically(open_store(root) / SCHEMA_FILE, schema_text().encode())
-    write_atomically(path, render(drafts).encode())
-    screen = Screen(sys.stdout, list(drafts))
+    text, screen = render(drafts).encode(), Screen(sys.stdout, list(drafts))
+    with locked(path):
+        if path.is_file() and path.read_bytes() != text:
+            screen.text(f"Saved the old {FILE_NAME} as {_back_up(path).name}.")
+        write_atomically(path, text)
     screen.text(f"Wrote {FILE_NAME}:")
     for name, draft in drafts.items():
         place = f" (in {draft.layer.cwd})" if draft.layer.cwd else ""
         screen.text(f"  {name:{screen.name_width}}{draft.layer.run}{place}")
     screen.text('Next: "tiercel run". If something is missing, "tiercel doctor" says how to get it.')
     return ExitCode.PASSED
+
+
+def _back_up(path: Path) -> Path:
+    """Copy it to the first free name, so that no earlier backup is lost."""
+    backup, number = path.with_name(f"{path.name}.bak"), 1
+    while os.path.lexists(backup):
+        number += 1
+        backup = path.with_name(f"{path.name}.bak{number}")
+    write_atomically(backup, path.read_bytes(), mode=stat.S_IMODE(path.stat().st_mode))
+    return backup

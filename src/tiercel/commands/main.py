@@ -24,7 +24,7 @@ COMMANDS = {
     "init": "write a first tiercel.toml from the project's files",
     "doctor": "say what is missing, and how to get it",
     "run": "run layers in order of need, side by side where they can",
-    "verify": "run nothing: has this exact tree passed?",
+    "verify": "run no layer: has this exact tree passed?",
     "report": "write the last run as one HTML file",
     "flaky": "list tests that both passed and failed on the same inputs",
     "history": "import the results of other runs",
@@ -146,8 +146,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Collecting among the imports, and again at exit, takes a tenth of a cached run.
     gc.set_threshold(50_000)
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    options = argparse.Namespace(json=True) if "--json" in _split(words)[0] else argparse.Namespace()
+    own = _split(words)[0]
+    options = argparse.Namespace(json=True) if "--json" in own else argparse.Namespace()
     try:
+        if any(word.startswith("--junit") for word in own) and {"-h", "--help"}.isdisjoint(own):
+            from tiercel.commands.destinations import junit_in
+            from tiercel.commands.output import withdraw_old_report
+
+            options.junit = junit_in(own)
+            withdraw_old_report(options)
         options = _parse(words)
         _treat_stop_signals_as_ctrl_c()
         return int(options.handler(options))

@@ -13,8 +13,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tiercel.commands.output import file_to_write
-from tiercel.core.errors import Unproven, UsageError
+from tiercel.commands.destinations import PAGE, has_content, refuse_input
+from tiercel.core.errors import TiercelError, Unproven, UsageError
 from tiercel.core.evidence import REPORT, STORE, open_store
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.verdicts import ExitCode, Report
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tiercel.report.html.content import History
 
 _PAGE = "report.html"
+_OUR_MARK = b"form-action 'none'; require-trusted-types-for 'script'"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,13 +34,38 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="FILE",
-        type=file_to_write,
+        type=PAGE,
         help=f"the file to write (default: {_PAGE} in the run's folder)",
     )
     parser.set_defaults(handler=_report)
 
 
 def _report(options: argparse.Namespace) -> int:
+    if options.output and options.source:
+        refuse_input(options.output, [options.source])
+    try:
+        return _write_page(options)
+    except TiercelError as error:
+        _withdraw_old_page(options, str(error))
+        raise
+
+
+def _withdraw_old_page(options: argparse.Namespace, why: str) -> None:
+    """An earlier page in this one's place would be taken for it, by CI's upload for one."""
+    from tiercel.core.config import find_config
+    from tiercel.core.secrets import mask
+    from tiercel.report.html.attachments import Attachments
+    from tiercel.report.html.content import content
+    from tiercel.report.html.document import document
+
+    root = config.parent if (config := find_config()) else Path.cwd()
+    output = options.output or root / STORE / _PAGE
+    if (options.output or not (options.source or "0").isdecimal()) and has_content(output, _OUR_MARK):
+        files = Attachments(root, root / STORE)
+        write_atomically(output, document(content(Report((), (mask(why),)), "No report", files, {}), files))
+
+
+def _write_page(options: argparse.Namespace) -> int:
     from tiercel.core.config import load_or_default
     from tiercel.core.secrets import mask
     from tiercel.report import json_report
@@ -51,8 +77,6 @@ def _report(options: argparse.Namespace) -> int:
     config = load_or_default()
     runs = config.root / STORE / "runs"
     source = _source(options.source, config.root).resolve()
-    if options.output and options.output.resolve() == source:
-        raise UsageError(f"{shown(source)}: is the report to read. Give --output another name.")
     is_run = source.name == REPORT and source.parent.parent == runs.resolve()
     title = mask(f"{config.root.name} · run {source.parent.name}" if is_run else source.name)
     files = Attachments(config.root, source.parent)
@@ -76,16 +100,14 @@ def _source(given: str | None, root: Path) -> Path:
 
     if given and not (given.isdecimal() and not Path(given).is_file()):
         return Path(given, REPORT) if Path(given).is_dir() else Path(given)
-    if not (kept := json_report.kept(root)):
+    if not given and (latest := json_report.latest(root)):
+        return latest
+    if not (given and (kept := json_report.kept(root))):
         raise Unproven('There is no run to report. Use "tiercel run" first, or name a --json report.')
-    if given and int(given) not in kept:
-        latest = ", ".join(map(str, sorted(kept)[-5:]))
-        raise UsageError(f"There is no run {given}; it may have been pruned. The latest are: {latest}.")
-    if not given and (last := max(json_report.unfinished(root), default=0)) > max(kept):
-        raise Unproven(
-            f'Run {last} was killed, or is still going. "tiercel report {max(kept)}" shows the one before.'
-        )
-    return kept[int(given) if given else max(kept)]
+    if int(given) not in kept:
+        numbers = ", ".join(map(str, sorted(kept)[-5:]))
+        raise UsageError(f"There is no run {given}; it may have been pruned. The latest are: {numbers}.")
+    return kept[int(given)]
 
 
 def _history(root: Path, report: Report) -> dict[str, "History"]:

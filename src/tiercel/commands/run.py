@@ -11,6 +11,7 @@ examples:
 import argparse
 import signal
 from contextlib import closing, suppress
+from pathlib import Path
 
 from tiercel.commands.output import add_report_options, people_stream, write_for_machines
 from tiercel.commands.selection import add_selection, make_plan
@@ -43,6 +44,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(handler=_run, takes_rest=True)
 
 
+def _unfinished_layers(root: Path) -> list[str]:
+    try:
+        json_report.latest(root)
+    except json_report.Unfinished as run:
+        return run.layers
+    return []
+
+
 def _run(options: argparse.Namespace) -> int:
     if options.rest and len(options.layers) != 1:
         raise UsageError(
@@ -61,7 +70,7 @@ def _run(options: argparse.Namespace) -> int:
 
         if options.rest or options.shard:
             raise UsageError('tiercel run: --failed goes with neither --shard nor arguments after "--".')
-        plan, arguments = what_failed(plan)
+        plan, arguments = what_failed(plan, _unfinished_layers(plan.config.root))
     screen = Screen(people_stream(options), list(plan.layers))
     live = is_terminal(screen.stream) and not options.verbose
     progress = (
@@ -70,7 +79,7 @@ def _run(options: argparse.Namespace) -> int:
     shard = Shard.parse(options.shard) if options.shard else None
     wishes = Options(not options.no_cache, options.jobs, arguments, shard)
     run = Run(plan, Tree(plan.config, [options.junit]), wishes, progress)
-    json_report.begin(run.folder)
+    json_report.begin(run.folder, plan.layers)
     for number in (getattr(signal, name) for name in STOP_SIGNALS):
         if signal.getsignal(number) is signal.default_int_handler:
             signal.signal(number, lambda *_: run.interrupt())

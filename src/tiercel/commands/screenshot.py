@@ -6,8 +6,8 @@ example:
 
 import argparse
 
+from tiercel.commands.destinations import PICTURE
 from tiercel.commands.options import duration
-from tiercel.commands.output import file_to_write
 from tiercel.core import config as configuration
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.evidence import Evidence
@@ -16,7 +16,7 @@ from tiercel.core.files import shown, write_atomically
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="SERVICE|HOST", help="a service with a display, or a host with rdp")
-    parser.add_argument("file", type=file_to_write, metavar="FILE", help="the PNG to write")
+    parser.add_argument("file", type=PICTURE, metavar="FILE", help="the PNG to write")
     parser.add_argument(
         "--timeout",
         type=duration,

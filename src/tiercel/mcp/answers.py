@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 
 from tiercel.core.logs import printable
-from tiercel.core.secrets import mask
+from tiercel.core.secrets import mask_stored
 
 LONGEST = 20_000
 _LONGEST_PAGE = 12_000
 
 
 def clipped(text: str, length: int = LONGEST) -> str:
-    """Its start and its end. It is masked first, since a cut could leave half of a secret."""
-    text = mask(printable(text)).strip("\n")
+    """Its start and its end. It is masked first, since a cut could leave half of a secret.
+
+    An ordinary word stays even if it is also a password, since the agent pastes ids, text and code back.
+    """
+    text = mask_stored(printable(text)).strip("\n")
     if len(text) <= length:
         return text
     return (

@@ -7,7 +7,7 @@ from enum import Enum
 from msgspec import Struct
 
 from tiercel.core.errors import UsageError
-from tiercel.core.secrets import mask
+from tiercel.core.secrets import mask_stored
 from tiercel.ui.recipes import Recipe
 
 Known = Mapping[str, str]
@@ -27,7 +27,7 @@ class Line(Struct, frozen=True):
 
 
 def _plain(text: str) -> str:
-    if mask(text) != text:
+    if mask_stored(text, by_shape=False) != text:
         raise UsageError(
             "That text holds a secret, which a test must not. For a service's, write {NAME.secret}."
         )

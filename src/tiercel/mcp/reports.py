@@ -70,10 +70,13 @@ def healed_files(report: Report) -> list[str]:
 
 
 def explain(root: Path, wanted: str | None) -> Explanation:
-    if not (runs := json_report.kept(root)):
+    if not (latest := json_report.latest(root)):
         raise UsageError("No run has left a report yet. Call run_layers first.")
-    latest = runs[max(runs)]
-    troubles = _troubles(json_report.read(latest))
+    report = json_report.read(latest)
+    troubles = _troubles(report)
+    if not troubles and report.verdict is not Verdict.PASSED:
+        why = " ".join(report.doubts) or "No layer proved anything."
+        return Explanation(f"The latest run, {latest.parent.name}, is {report.verdict}. {why}", None)
     if not troubles:
         return Explanation(f"Nothing failed in the latest run, {latest.parent.name}.", None)
     names = [wanted] if wanted in troubles else [name for name in troubles if (wanted or "") in name]

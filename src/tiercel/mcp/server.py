@@ -17,6 +17,7 @@ from tiercel import __version__
 from tiercel.core import config
 from tiercel.core.errors import TiercelError, UsageError
 from tiercel.core.files import shown
+from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Report
 from tiercel.mcp import prompts, recording, reports, running, writing
 from tiercel.mcp.answers import clipped
@@ -71,7 +72,7 @@ class Tools:
         return f"Exit code {code}\n{reports.summary(report, explainable=True)}"
 
     async def verify(self, context: Context, layers: Layers = (), profile: Profile = None) -> str:
-        """Run nothing, and say whether the files as they are now have passed, or which layer is owed.
+        """Run no layer, and say whether the files as they are now have passed, or which layer needs a run.
         Work is done only when this gives exit code 0."""
         code, report = await self._tiercel(context, "verify", *self._selection(layers, profile))
         return f"Exit code {code}\n{reports.summary(report, explainable=False)}"
@@ -187,7 +188,7 @@ def _served(method: Callable[..., Any], turn: anyio.Lock) -> Callable[..., Await
                 else:
                     answer = await run_sync(lambda: method(**arguments))
         except (TiercelError, UiError, OSError, ValueError) as error:
-            raise ToolError(clipped(str(error), 4000)) from None
+            raise ToolError(clipped(mask(str(error)), 4000)) from None
         return clipped(answer) if isinstance(answer, str) else answer
 
     return tool

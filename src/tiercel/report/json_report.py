@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tiercel.core.errors import UsageError
+from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.evidence import REPORT, STORE
 from tiercel.core.files import MIB, shown
 from tiercel.core.records import convert, read_json
@@ -62,14 +63,31 @@ def pieces(report: Report) -> Iterator[str]:
     yield "]}\n"
 
 
-def begin(run: Path) -> None:
-    """Mark a run as one that owes a report, so that an earlier one is not taken for it after a kill."""
-    (run / _DRAFT).touch()
+class Unfinished(Unproven):
+    """The latest run has no report."""
+
+    def __init__(self, number: int, layers: list[str], earlier: int | None) -> None:
+        hint = f' "tiercel report {earlier}" shows the one before.' if earlier else ""
+        super().__init__(f"Run {number} was killed, or is still going.{hint}")
+        self.layers = layers
+        """Those that it was to run."""
 
 
-def unfinished(root: Path) -> list[int]:
-    paths = (root / STORE / "runs").glob(f"*/{_DRAFT}")
-    return [int(path.parent.name) for path in paths if path.parent.name.isdecimal()]
+def begin(run: Path, layers: Iterable[str] = ()) -> None:
+    """Mark a run as one that needs a report, so that an earlier one is not taken for it after a kill."""
+    (run / _DRAFT).write_text(json.dumps(list(layers)), "ascii")
+
+
+def latest(root: Path) -> Path | None:
+    """The latest run's report, or None if there has been no run. Raises `Unfinished`."""
+    drafts, reports = _numbered(root, _DRAFT), kept(root)  # in this order, since a draft may become a report
+    last = max(reports, default=None)
+    if (begun := max(drafts, default=0)) > (last or 0):
+        layers = []
+        with suppress(OSError, ValueError):
+            layers = json.loads(drafts[begun].read_bytes())
+        raise Unfinished(begun, layers if isinstance(layers, list) else [], last)
+    return None if last is None else reports[last]
 
 
 def save(report: Report, run: Path) -> None:
@@ -81,7 +99,11 @@ def save(report: Report, run: Path) -> None:
 
 def kept(root: Path) -> dict[int, Path]:
     """The reports of a project's runs, by their numbers."""
-    paths = (root / STORE / "runs").glob(f"*/{REPORT}")
+    return _numbered(root, REPORT)
+
+
+def _numbered(root: Path, name: str) -> dict[int, Path]:
+    paths = (root / STORE / "runs").glob(f"*/{name}")
     return {int(path.parent.name): path for path in paths if path.parent.name.isdecimal()}
 
 
