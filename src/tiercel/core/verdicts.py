@@ -10,7 +10,10 @@ from msgspec import Struct, structs
 from tiercel.core.secrets import mask, mask_data, mask_name, mask_stored
 
 REPORT_FORMAT = 1
-_NAMING_FIELDS = ("blocked_by", "changed", "file", "gates", "inputs", "layer", "needs", "shard", "unused")
+_NAMING_FIELDS = (
+    *("blocked_by", "changed", "file", "gates", "inputs", "layer", "needs", "shard", "unused"),
+    *("newly_skipped", "vanished"),
+)
 _MASKERS: dict[str, Callable[[str], str]] = {**dict.fromkeys(_NAMING_FIELDS, mask_name), "case": mask_stored}
 """The fields of `extra` that are matched with others later, or may become a committed file."""
 

@@ -1,6 +1,7 @@
 """Gathers the evidence that a layer's command ran all the tests that the layer means."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -45,12 +46,12 @@ class Completeness:
         self, ended: Exit, reading: Reading | None, notes: Path, log: Path
     ) -> tuple[Exit, Reading | None, str]:
         """The exit and the results once quarantine has had its say, and why they can earn no pass."""
-        output = _end_of(log) if self._runners or reading else ""
+        output = _end_of(log)
         progress = pytest_progress.read(notes)
-        if progress is None and "pytest" in self._runners:
-            narrowed = narrowing.narrowed_by("pytest", self._undeclared["pytest"], output)
+        if progress is None:
+            undeclared = self._undeclared["pytest"] if "pytest" in self._runners else {}
+            narrowed = narrowing.narrowed_by("pytest", undeclared, output)
             progress = pytest_progress.Progress(pytest_progress.why_stopped(output), narrowed)
-        progress = progress or pytest_progress.Progress()
         if reading and reading.checks:
             reading = structs.replace(reading, problem=reading.problem or progress.unfinished)
         if reading and self._config.quarantine:
@@ -74,16 +75,20 @@ class Completeness:
         )
         if source := progress.narrowed_by or next(filter(None, sources), ""):
             return narrowing.explain(source)
-        runners = self._runners & invocation.JS_RUNNERS or (
-            {"jest"} if self._layer.results == "jest" else set()
-        )
-        if runners or (not self._runners and self._layer.results in ("junit", "tap")):
-            from tiercel.runner.focus import forgotten_focus
+        return self._why_javascript_ran_less(reading, output)
 
-            if reading is None or reading.checks:
-                checks = reading.checks if reading else ()
-                return forgotten_focus(self._config.root, self._folder, runners, checks, output)
-        return ""
+    def _why_javascript_ran_less(self, reading: Reading | None, output: str) -> str:
+        results, checks = self._layer.results, reading.checks if reading else ()
+        runners = self._runners & invocation.JS_RUNNERS or ({"jest"} if results == "jest" else set())
+        if not (runners or (not self._runners and results in ("junit", "tap"))) or (reading and not checks):
+            return ""
+        from tiercel.runner import javascript
+
+        root, words = self._config.root, [call.step.text for call in invocation.flattened(self._calls)]
+        runs_whole_files = "node" in runners and not re.search(r"--test-(only|\w+-pattern)", " ".join(words))
+        return javascript.forgotten_focus(root, self._folder, runners, checks, output) or (
+            javascript.node_file_that_exited(root, self._folder, checks) if runs_whole_files else ""
+        )
 
 
 def _end_of(log: Path) -> str:

@@ -8,7 +8,10 @@ from pathlib import Path
 import msgspec
 
 _TERMS = "pytest-terms"
-_BANNER = re.compile(r"^!{3,} (.+?) !{3,}$", re.MULTILINE)
+_BANNER = re.compile(
+    r"^!{3,} ((?:_pytest\.outcomes\.Exit:|(?:[\w.]+\.|Keyboard)?Interrupt|stopping after).*) !+$",
+    re.MULTILINE,
+)
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -47,5 +50,5 @@ def _decoded(note: bytes) -> Progress:
 
 def why_stopped(output: str) -> str:
     """Without the probe, there is only the banner that pytest prints when it stops early."""
-    banner = _BANNER.search(output)
+    banner = _BANNER.search(output) if "!!!" in output else None
     return f"pytest was stopped: {banner[1].removeprefix('_pytest.outcomes.Exit: ')}" if banner else ""

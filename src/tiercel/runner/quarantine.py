@@ -47,6 +47,7 @@ _STOPS_AT_A_FAILURE = re.compile(
     r"(?<!\S)--?(?:test\.)?(?:bail|fail-?fast|stop-on-\w+)\b(?![= ](?:false|0)\b)|(?<=mocha )(?:.* )?-b\b"
     r"|\b(?:bail|failFast|stopOnSpecFailure)[\"']?\s*:(?!\s*(?:false\b|0\b|[\"']))"
 )
+_HOUSEKEEPING = re.compile(r"cd|export|set|echo|printf|true|:|exit|tee|cat|trap|rm|mkdir")
 
 
 class Circumstances(Struct, frozen=True):
@@ -181,17 +182,10 @@ def _vitest_doubt(run: Circumstances) -> str:
     return ""
 
 
-_DOES_NOT_JUDGE = frozenset(
-    {"cd", "export", "set", "echo", "printf", "true", ":", "exit", "tee", "cat", "trap"}
-)
-
-
 def _later_step(calls: Sequence[Call]) -> str:
     """A command after the runner either did not run, or may be the one that failed."""
-    real = [call for call in calls if call.step.words and call.step.words[0] not in _DOES_NOT_JUDGE]
-    writers = [
-        call for call in real if "{results}" in call.step.text and call.step.words[0] not in ("rm", "mkdir")
-    ]
+    real = [call for call in calls if call.step.words and not _HOUSEKEEPING.fullmatch(call.step.words[0])]
+    writers = [call for call in real if "{results}" in call.step.text]
     runner = next(iter(writers or [call for call in real if runners_in([call])] or real), None)
     if runner is None:
         return ""

@@ -21,7 +21,7 @@ _INSIDE = "TIERCEL_IN_PYTEST"
 _OUR_WORKER = "tiercel_progress"
 _RUNS_NO_TEST = ("collectonly", "showfixtures", "show_fixtures_per_test", "cacheshow", "help", "markers")
 _COLLECTS_LESS = ("ignore", "ignore_glob", "inifilename", "noconftest", "setuponly", "setupplan")
-_SETS_COLLECTION = r"(testpaths|python_\w+|norecursedirs|addopts)=|no:(python|unittest|doctest)$"
+_SETS_COLLECTION = r"(testpaths|python_\w+|norecursedirs)=|addopts=.|no:(python|unittest|doctest)$"
 _SELECTS_NOTHING = (
     r"verbose|color|tbstyle|reportchars|capture|showlocals|durations.*|maxfail|plugins|pythonwarnings|strict.*"
     r"|basetemp|cacheclear|xmlpath|junit.*|log_.*|numprocesses|dist|(no_)?cov.*|timeout.*|reruns.*|override_ini"
@@ -187,6 +187,7 @@ class _Progress:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
-        left = len(self._selected - self._ended) if self._runs_tests else 0
+        # Counted and not compared, since plugins rewrite ids.
+        left = max(0, len(self._selected) - len(self._ended)) if self._runs_tests else 0
         unfinished = f"{left} selected test{'s' * (left > 1)} did not finish" if left else self._stopped
         self._note.set(unfinished=unfinished, excused=self._excused)

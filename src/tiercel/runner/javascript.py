@@ -1,10 +1,10 @@
-"""Finds a forgotten `.only` among a layer's JavaScript tests.
+"""Reads a layer's JavaScript tests for what no runner's results show: a forgotten `.only`, and an early exit.
 
-No runner's results tell one from a test that was deleted or skipped on purpose, so the sources are read.
-A focus counts only against the layer that ran the focused test.
+Either looks just like tests that were deleted or skipped on purpose.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 
@@ -35,15 +35,15 @@ _NODE_IGNORED_IT = "'only' and 'runOnly' require the --test-only"
 
 
 def forgotten_focus(root: Path, folder: Path, runners: Set[str], checks: Sequence[Check], output: str) -> str:
-    """The reason for a layer in which a focus kept other tests from running. It may have no checks."""
+    """The reason for a layer in which a focus kept other tests from running.
+
+    A focus counts only against the layer that ran it. Without checks, any in a test file does.
+    """
     lists_the_rest = runners and runners <= {"jest", "vitest"}
     if lists_the_rest and checks and all(check.verdict is not Verdict.SKIPPED for check in checks):
         return ""
     ran = "\n".join(check.id for check in checks if check.verdict is not Verdict.SKIPPED)
-    for name in project_files(root):
-        if not (_SOURCE.search(name) and (root / name).is_relative_to(folder)):
-            continue
-        text = text_of(root / name)
+    for name, text in _sources(root, folder):
         if not _HINT.search(text):
             continue
         imported = {runner for module, runner in _IMPORTS.items() if re.search(f"[\"']{module}[\"']", text)}
@@ -59,6 +59,35 @@ def forgotten_focus(root: Path, folder: Path, runners: Set[str], checks: Sequenc
             ):
                 return f"{word} in {name}:{line} kept other tests from running\nRemove it, and run again."
     return ""
+
+
+def node_file_that_exited(root: Path, folder: Path, checks: Sequence[Check]) -> str:
+    """The reason for a layer in which a file of node:test ended early. If that was with 0, Node passes it."""
+    reported = {part for check in checks for part in re.sub(r" #\d+$", "", check.id).split("::")}
+    paths = {Path(folder, name).resolve() for name in reported if _SOURCE.search(name)}
+    files = {name: _outermost_tests(text) for name, text in _sources(root, folder) if "node:test" in text}
+    uses = Counter(title for titles in files.values() for title in set(titles))
+    for name, titles in files.items():
+        began = any(uses[title] == 1 and title in reported for title in titles)
+        if titles and ((root / name).resolve() in paths or (began and titles[-1] not in reported)):
+            return f'{name} ended before its test "{titles[-1]}" did\nLook for a call of process.exit().'
+    return ""
+
+
+def _sources(root: Path, folder: Path) -> Iterator[tuple[str, str]]:
+    for name in project_files(root):
+        if _SOURCE.search(name) and (root / name).is_relative_to(folder):
+            yield name, text_of(root / name)
+
+
+def _outermost_tests(text: str) -> list[str]:
+    """The titles of those that are plain to see, and that nothing can have made conditional."""
+    return [
+        title
+        for found in _TOKEN.finditer(text)
+        if found["callee"] in ("test", "it") and found["more"] and text[found.start() - 1] == "\n"
+        if (title := found["title"][1:-1]) == _fixed_part(found["title"]) and re.fullmatch(r"[^:{]+", title)
+    ]
 
 
 def _focuses(text: str) -> Iterator[tuple[int, str, list[str]]]:
