@@ -264,3 +264,18 @@ def test_a_snapshot_is_not_run_as_a_doctest(project):
     project.config(SH)
     project.write("test_it.py", "def test_it(cli): cli.run('echo \">>> Building\"').assert_snapshot()")
     assert project.pytest("--tiercel-update-snapshots").code == project.pytest().code == 0
+
+
+def test_a_call_with_any_exit_code_is_no_assertion(project):
+    project.config("[cli.sh]\nrun = ['sh', '-c']")
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        def test_it(cli):
+            assert cli.run("true")
+            with pytest.raises(TypeError, match="whatever its exit code"):
+                assert cli.run("false", exit=None)
+        """,
+    )
+    assert project.pytest().code == 0

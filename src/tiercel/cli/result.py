@@ -12,6 +12,7 @@ from tiercel.cli.effects import Effect, Findings
 from tiercel.core.logs import printable
 from tiercel.core.process import Exit
 from tiercel.core.secrets import mask, mask_stored
+from tiercel.core.truth import NoCheck
 from tiercel.core.verdicts import Leak
 
 
@@ -38,7 +39,7 @@ def last_lines(text: str, lines: int) -> str:
 
 
 @dataclass(frozen=True, repr=False)
-class Result:
+class Result(NoCheck):
     words: Sequence[str]
     """The command as its user would type it."""
     ending: Exit
@@ -49,6 +50,12 @@ class Result:
     """Why Tiercel ended it, such as "did not finish within 5 s"."""
     findings: Findings = field(default_factory=Findings)
     compare: Callable[["Result", str], None] | None = None
+    is_exit_checked: bool = True
+
+    def _why_no_check(self) -> str:
+        return (
+            "" if self.is_exit_checked else f"{self!r} is true whatever its exit code. Check its exit_code."
+        )
 
     @property
     def command(self) -> str:

@@ -149,7 +149,7 @@ class Cli:
             timeout=call.timeout if timeout is None else parse_duration(timeout),
         )
         result = watching.watch(call, session.space, session.space.state()) if watch else execute(call)[0]
-        result = replace(result, compare=session.compare)
+        result = replace(result, compare=session.compare, is_exit_checked=exit is not None)
         for listener in session.listeners:
             listener(name, result)
         _judge(result, exit, watch)
