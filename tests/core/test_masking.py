@@ -256,6 +256,7 @@ def test_a_declared_secret_is_never_stored_unless_it_is_a_stock_password():
     secrets.add("sunshine")
     secrets.add("postgres")
     assert secrets.mask_stored("sunshine postgres") == "*** postgres"
+    assert secrets.mask_stored("a sunshine".encode("utf-16-le").decode()).replace("\0", "") == "a ***"
     assert secrets.mask("test_postgres_url postgres") == "test_postgres_url ***"
 
 
@@ -286,3 +287,12 @@ def test_a_cached_run_reads_no_env_file(project):
     project.config("[layer.a]\nrun = 'true'\ninputs = ['tiercel.toml']")
     _, again = (project.tiercel("run", env={"PYTHONPROFILEIMPORTTIME": "1"}) for _ in range(2))
     assert ("cached" in again.stdout, re.findall(r"dotenv|core\.masking", again.stderr)) == (True, [])
+
+
+def test_a_huge_env_file_is_read_quickly_and_still_counts(tmp_path):
+    lines = [f"K{number}_KEY=sk_live_x{number:09}zq" for number in range(3000)]
+    (tmp_path / ".env").write_text("\n".join([f"A_KEY={'a=' * 200_000}", *lines]))
+    secrets.add_project(tmp_path)
+    began = time.process_time()
+    assert secrets.mask("a sk_live_x000002999zq") == "a ***"
+    assert time.process_time() - began < 10

@@ -1,6 +1,9 @@
 import json
+import subprocess
 
 import pytest
+
+from tiercel import eventually
 
 SECRET = 'hunter2"<é>&\\wxyz'
 PRINTER = r"""
@@ -82,3 +85,49 @@ def test_a_command_that_asks_no_gate_masks_its_secrets_too(project):
     stored = (project.root / ".tiercel/history.db").read_bytes()
     assert b"*** ***" in stored
     assert b"from-" not in stored
+
+
+TOKEN = "mq7Zr2Lk9Vw4Xb8Nc3Hd"
+
+
+def stored(project):
+    return b"".join(path.read_bytes() for path in (project.root / ".tiercel").rglob("*") if path.is_file())
+
+
+def test_a_killed_run_leaves_no_unmasked_evidence(project):
+    project.config(
+        """[layer.a]\nrun = 'echo $A_TOKEN > "$TIERCEL_EVIDENCE/a"; touch "$OUTSIDE/done"; exec sleep 600'"""
+    )
+    with project.start("tiercel", "run", env={"A_TOKEN": TOKEN}, stdout=subprocess.DEVNULL) as run:
+        eventually((project.outside / "done").exists, timeout=30)
+        run.kill()
+    eventually(lambda: not any(project.temp.iterdir()), timeout=30)
+    assert TOKEN.encode() not in stored(project)
+
+
+def test_a_layers_own_files_arrive_masked_where_its_results_say(project):
+    project.write(
+        "check.py",
+        """
+        import json, os, pathlib, sys
+        pathlib.Path(".env").write_text("A_TOKEN=" + (token := os.environ["MADE"]))
+        (folder := pathlib.Path(os.environ["TIERCEL_EVIDENCE"], "own")).mkdir()
+        (folder / "a.txt").write_text(f"key {token}", "utf-16")
+        (folder.parent / "output.log").write_text("mine")
+        print(token, file=sys.stderr)
+        check = {"id": "a", "verdict": "failed", "evidence": [str(folder / "a.txt")]}
+        layer = {"name": "a", "verdict": "failed", "checks": [check]}
+        print(json.dumps({"format": 1, "verdict": "failed", "layers": [layer]}))
+        """,
+    )
+    project.config("[layer.a]\nrun = 'python check.py'\nresults = 'tiercel'")
+    (check,) = project.tiercel("run", "--json", env={"MADE": TOKEN}).checks.values()
+    path = project.root / ".tiercel/runs/0001/a/own/a.txt"
+    assert ([project.root / one for one in check["evidence"]], path.read_text("utf-16")) == (
+        [path],
+        "key ***",
+    )
+    assert (path.parents[1] / "output-2.log").read_text() == "mine"
+    assert TOKEN.encode() not in stored(project)
+    assert project.tiercel("report", "-o", project.outside / "r.html").code == 0
+    assert "key ***" in (project.outside / "r.html").read_text()

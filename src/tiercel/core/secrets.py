@@ -141,13 +141,17 @@ def _mask_utf8(data: bytes) -> bytes:
     return _replaced(data, [*_known().every_trace(data), *_shape_finder()(data)])
 
 
-def mask_bytes(data: bytes) -> bytes:
-    """Mask text in UTF-8 or UTF-16."""
+def _in_any_encoding(data: bytes, hide: Callable[[bytes], bytes]) -> bytes:
     if b"\0" in data:
         from tiercel.core.masking import utf16
 
-        data = utf16.rewritten(data, _mask_utf8)
-    return _mask_utf8(data) if data else data
+        data = utf16.rewritten(data, hide)
+    return hide(data) if data else data
+
+
+def mask_bytes(data: bytes) -> bytes:
+    """Mask text in UTF-8 or UTF-16."""
+    return _in_any_encoding(data, _mask_utf8)
 
 
 def mask(text: str) -> str:
@@ -177,21 +181,20 @@ def mask_stored(text: str, *, tags: bool = False, by_shape: bool = True) -> str:
     """Mask what will be compared, judged or committed. `by_shape` adds credentials that are not known."""
     from tiercel.core.masking.words import is_ordinary
 
-    def is_real(secret: "Secret", span: tuple[int, int]) -> bool:
-        declared = secret.value in _declared and len(secret.value) >= _SHORTEST_STORED
-        return secret.is_certain(data, *span) or (declared and not secret.stock)
+    def is_declared(secret: "Secret") -> bool:
+        return secret.value in _declared and len(secret.value) >= _SHORTEST_STORED and not secret.stock
 
-    data = _bytes(text)
-    data = _replaced(
-        data, [span for span, one in _known().whole(data) if is_real(one, span)], tagged if tags else None
-    )
-    spans = [
-        (start, end)
-        for start, end in (_shape_finder()(data) if by_shape else ())
-        if MASK not in (found := _text(data[start:end]))
-        and not is_ordinary(found.split()[-1].strip("<>[]{}$"))
-    ]
-    return _text(_replaced(data, spans, tagged if tags else None))
+    def is_unknown(credential: str) -> bool:
+        return MASK not in credential and not is_ordinary(credential.split()[-1].strip("<>[]{}$"))
+
+    def hide(data: bytes) -> bytes:
+        by = tagged if tags else None
+        known = _known().whole(data)
+        data = _replaced(data, [at for at, one in known if is_declared(one) or one.is_certain(data, *at)], by)
+        shaped = _shape_finder()(data) if by_shape else ()
+        return _replaced(data, [at for at in shaped if is_unknown(_text(data[slice(*at)]))], by)
+
+    return _text(_in_any_encoding(_bytes(text), hide))
 
 
 def mask_data(data: Any, masker: Callable[[str], str] = mask) -> Any:

@@ -21,26 +21,38 @@ _SLASH = r"(?:\\|%(?:25)?5[cC])"
 _SLASHES = _SLASH + "{1,8}"
 """A backslash, after up to three more rounds of escaping."""
 _MOST_BYTES_FOR_ONE = 16
+_LONGEST_ESCAPED = 8192
+"""The pattern of a longer value would take seconds to compile."""
 
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
+def occurrences(part: bytes, data: bytes) -> Iterator[tuple[int, int]]:
+    end = 0
+    while part and (start := data.find(part, end)) >= 0:
+        yield start, (end := start + len(part))
+
+
 class Spellings:
     def __init__(self, value: str) -> None:
         self._value = value
         plain = encode(value)
-        self.anchor = max(re.findall(rb"[A-Za-z0-9]*", value.encode("utf-8", "replace")), key=len)
+        self._is_literal = plain.isalnum() or len(plain) > _LONGEST_ESCAPED
+        runs = [plain] if self._is_literal else re.findall(rb"[A-Za-z0-9]*", value.encode("utf-8", "replace"))
+        self.anchor = max(runs, key=len)
         """The longest part that no encoder changes. Looking for it first spares most texts the pattern."""
-        self.longest = len(plain) * (1 if self.anchor == plain else _MOST_BYTES_FOR_ONE)
+        self.longest = len(plain) * (1 if self._is_literal else _MOST_BYTES_FOR_ONE)
 
     def replace(self, data: bytes, replacement: bytes) -> bytes:
         return self._pattern.sub(replacement, data) if self.anchor in data else data
 
     def find(self, data: bytes) -> Iterator[tuple[int, int]]:
         """Where each occurrence starts and ends."""
-        if self.anchor in data:
+        if self._is_literal:
+            yield from occurrences(self.anchor, data)
+        elif self.anchor in data:
             yield from (found.span() for found in self._pattern.finditer(data))
 
     @cached_property

@@ -14,12 +14,14 @@ from json import dumps
 
 from tiercel.core.masking.shapes import Span
 from tiercel.core.masking.words import is_ordinary, is_phrase, is_stock, is_word
-from tiercel.core.spellings import Spellings, encode
+from tiercel.core.spellings import Spellings, encode, occurrences
 
 _PIECE = 8
 _GRAM = 4
 """Text is sampled as aligned words of this size. Every piece holds one, wherever it lies."""
 _LONGEST_END = 64
+_ROOM_FOR_PARTS = 1 << 16
+"""Characters, of all secrets together. Further ones are found only whole."""
 _WRAPPED = rb"[A-Za-z0-9+/_-]{32}"
 _CUTS = (
     (b"...", rb"\.\.\.(?:<truncated>|[\[(<]?\d+ more \w+[\])>]?)?\.*"),
@@ -57,9 +59,7 @@ class Secret:
             if not (self.stock and _is_inside_a_name(data, start, end)):
                 yield start, end
         for form in self.encoded:
-            start = -1
-            while (start := data.find(form, start + 1)) >= 0:
-                yield start, start + len(form)
+            yield from occurrences(form, data)
 
 
 class Index:
@@ -68,9 +68,10 @@ class Index:
     def __init__(self) -> None:
         self.longest = 0
         """The most bytes that a form of any secret takes."""
+        self._room = _ROOM_FOR_PARTS
         self._secrets: dict[str, Secret] = {}
-        self._by_gram: dict[int, tuple[Secret, ...]] = {}
-        self._unsampled: tuple[Secret, ...] = ()
+        self._by_gram: dict[int, list[Secret]] = defaultdict(list)
+        self._unsampled: list[Secret] = []
         """Those that escaping can change beyond recognition, so that every text is searched for them."""
         self._pieces: set[bytes] = set()
         self._grams: set[int] = set()
@@ -88,14 +89,15 @@ class Index:
     def _add(self, value: str) -> Secret:
         secret = self._secrets[value] = Secret(value)
         self.longest = max(self.longest, secret.spellings.longest, *map(len, secret.encoded))
-        samples = [form[: _PIECE - 1] for form in (secret.spellings.anchor, *secret.encoded)]
+        samples = [form[1 - _PIECE :] for form in (secret.spellings.anchor, *secret.encoded)]
         if min(map(len, samples)) < _PIECE - 1:
-            self._unsampled += (secret,)
+            self._unsampled.append(secret)
         else:
             for gram in set().union(*map(_all_grams, samples)):
-                self._by_gram[gram] = (*self._by_gram.get(gram, ()), secret)
+                self._by_gram[gram].append(secret)
                 self._grams.add(gram)
-        if not secret.stock:
+        if not secret.stock and len(value) <= self._room:
+            self._room -= len(value)
             for form in _as_shown(value):
                 self._add_parts(form, _telling_pieces(form))
             for form in secret.encoded:
@@ -105,7 +107,9 @@ class Index:
     def _add_parts(self, form: bytes, pieces: set[bytes]) -> None:
         pieces = {piece for piece in pieces if piece.strip(piece[:1])}
         self._pieces |= pieces
-        self._grams.update(*map(_all_grams, pieces))
+        row = b"".join(pieces)
+        for start in range(_PIECE - _GRAM + 1):
+            self._grams.update(_sampled(row[start:])[:: _PIECE // _GRAM])
         for size in range(_GRAM, min(len(form), _LONGEST_END) + 1):
             self._starts[form[size - _GRAM : size]] |= {form[:size]}
             self._ends[form[-size:][:_GRAM]] |= {form[-size:]}
