@@ -13,12 +13,12 @@ from tiercel.core.config import Config
 from tiercel.core.config.cli import Program
 from tiercel.core.environment import configured, write_files
 from tiercel.core.errors import UsageError, suggest
-from tiercel.core.placeholders import Command, Values, fill, to_argv
+from tiercel.core.placeholders import Command, Values, fill, fill_words, to_argv
 from tiercel.core.process import find_program
 from tiercel.core.waiting import parse_duration
 
 _INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*|node|bun|tsx|(?:ba|da|z)?sh|ruby|perl|php|java")
-_NEEDS_A_SHELL = re.compile(r"[|&;<>()$`*?~#\n\[]|^\s*(?:\w+=|exec |\. )")
+_NEEDS_A_SHELL = re.compile(r"[|&;<>()$`*?~#\n\[]|^\s*(?:\w+=|exec |\. )|['\"].*\{args\}")
 
 
 def choose_program(config: Config, name: str | None, how: str = "") -> str:
@@ -53,10 +53,9 @@ class Launcher:
         self._run = _without_shell(table.run)
         self.words: list[str] | None = None
         """What comes before a call's arguments, unless a shell line or {args} places them."""
-        if not isinstance(self._run, str) and "{args}" not in self._run:
-            self.words = self._anchored([fill(word, self._values) for word in self._run], root)
-        elif not isinstance(self._run, str):
-            self._run = self._anchored([fill(word, self._values) for word in self._run], root)
+        if not isinstance(self._run, str):
+            self._run = self._anchored(fill_words(self._run, self._values, ["{args}"]), root)
+            self.words = None if "{args}" in self._run else self._run
         self.env |= configured(table.env, self._values)
         if self.words and (program := find_program(self.words[0], self.folder, self.env)):
             self.words[0] = os.path.abspath(program)
@@ -78,7 +77,12 @@ class Launcher:
         return [fill(word, self._values) if "{" in word else word for word in words]
 
     def call(self, arguments: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> Call:
-        argv = [*self.words, *arguments] if self.words else to_argv(self._run, self._values, arguments)
+        if self.words:
+            argv = [*self.words, *arguments]
+        elif isinstance(self._run, str):
+            argv = to_argv(self._run, self._values, arguments)
+        else:
+            argv = [part for word in self._run for part in (arguments if word == "{args}" else [word])]
         return Call(
             argv, [self._name, *arguments], cwd, {**self.env, **env} if env else self.env, self._timeout
         )

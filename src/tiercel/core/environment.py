@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tiercel.core import platform, secrets
-from tiercel.core.placeholders import Command, Values, fill, fill_shell_line, to_argv
+from tiercel.core.placeholders import Command, Values, fill, to_argv
 from tiercel.core.platform.shells import NATIVE
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -78,11 +78,10 @@ def write_files(home: Path, files: Mapping[str, str], values: Values) -> None:
 
 def write_wrapper(folder: Path, name: str, command: Command, values: Values) -> Path:
     """A program called `name` that becomes `command`, with its own arguments added."""
-    if isinstance(command, str):
-        line = fill_shell_line(command.strip(), values)
-    else:
-        line = " ".join(map(NATIVE.quote, to_argv(command, values)))
-    file_name, text = NATIVE.wrapper(name, line)
+    if not isinstance(command, str):
+        values = {f"word{at}": word for at, word in enumerate(to_argv(command, values))}
+        command = " ".join(f"{{{word}}}" for word in values)
+    file_name, text = NATIVE.wrapper(name, command, values)
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / file_name
     path.write_bytes(text.encode())

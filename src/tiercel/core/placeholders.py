@@ -1,4 +1,4 @@
-"""Fills `{port}`, `{server.url}` and their kin into commands and values.
+"""Fills `{port}`, `{server.url}` and similar into commands and values.
 
 Only known names are replaced, so JSON and `${VAR}` pass through.
 """
@@ -17,7 +17,6 @@ Values = Mapping[str, str | Callable[[], str]]
 """A value may be a function, which is called only if its placeholder is used."""
 
 PLACEHOLDER = r"(?<!\$)\{([\w.-]+)\}"
-_SHELL_TOKEN = PLACEHOLDER + r"""|\\[\\"'$]|\$\(|[()"']"""
 
 
 def names_in(value: object) -> Iterator[str]:
@@ -36,42 +35,34 @@ def names_in(value: object) -> Iterator[str]:
                 yield from names_in(inner)
 
 
-def _look_up(name: str, values: Values) -> str:
+def look_up(name: str, values: Values) -> str:
     value = values[name]
     return value if isinstance(value, str) else value()
 
 
 def fill(text: str, values: Values) -> str:
     return re.sub(
-        PLACEHOLDER, lambda found: _look_up(found[1], values) if found[1] in values else found[0], text
+        PLACEHOLDER, lambda found: look_up(found[1], values) if found[1] in values else found[0], text
     )
 
 
-def fill_shell_line(
-    line: str, values: Values, arguments: Sequence[str] = (), *, shell: Shell = NATIVE
-) -> str:
-    """Quote each value to suit its place, so that it stays text both inside and outside quotes."""
-    open_quotes = [""]  # one entry for each `$(`, since quoting starts afresh in there
+def fill_words(
+    words: Sequence[str], values: Values, arguments: Sequence[str] = (), *, shell: Shell = NATIVE
+) -> list[str]:
+    """Fill a list of arguments. One that is a shell line, as after `sh -c`, is filled as such."""
+    code = shell.code_in(words)
+    line = " ".join(words[at] for at in code)
+    if "{" in line and not re.fullmatch(PLACEHOLDER, line):
+        before, after = (
+            [part for word in some for part in _filled_word(word, values, arguments)]
+            for some in (words[: code.start], words[code.stop :])
+        )
+        return [*before, shell.nested_line(line, values, arguments), *after]
+    return [part for word in words for part in _filled_word(word, values, arguments)]
 
-    def replace(found: re.Match[str]) -> str:
-        token, inside = found[0], open_quotes[-1]
-        if found[1] == "args":
-            return " ".join(shell.quote(argument, inside) for argument in arguments)
-        if found[1]:
-            return shell.quote(_look_up(found[1], values), inside) if found[1] in values else token
-        if inside == "'":
-            open_quotes[-1] = "" if token.endswith("'") else inside
-        elif token == "$(" or (token == "(" and not inside):
-            open_quotes.append("")
-        elif token == ")" and not inside and len(open_quotes) > 1:
-            open_quotes.pop()
-        elif token == inside:
-            open_quotes[-1] = ""
-        elif token in shell.quotes and not inside:
-            open_quotes[-1] = token
-        return token
 
-    return re.sub(_SHELL_TOKEN, replace, line)
+def _filled_word(word: str, values: Values, arguments: Sequence[str]) -> Sequence[str]:
+    return arguments if word == "{args}" else [fill(word, values)]
 
 
 def to_argv(
@@ -82,14 +73,14 @@ def to_argv(
     shell: Shell = NATIVE,
     strict: bool = False,
 ) -> list[str]:
-    """What to start. `arguments` go where `{args}` stands, or else at the end."""
-    at_end = bool(arguments) and "args" not in names_in(command)
+    """What to start. `arguments` go where `{args}` stands, or else at the end.
+
+    With `strict`, a shell line fails at the first of its steps that fails unhandled.
+    """
     if isinstance(command, str):
-        command = shell.all_must_succeed(command) if strict else command
-        line = f"{command.rstrip()} {{args}}" if at_end else command
-        return [*shell.start, fill_shell_line(line, values, arguments, shell=shell)]
-    words = [*command, "{args}"] if at_end else command
-    return [part for word in words for part in (arguments if word == "{args}" else [fill(word, values)])]
+        return [*shell.start, shell.line(command, values, arguments, strict=strict)]
+    at_end = [] if "args" in names_in(command) else arguments
+    return [*fill_words(command, values, arguments, shell=shell), *at_end]
 
 
 def project_values(root: Path) -> Values:

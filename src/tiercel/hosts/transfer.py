@@ -5,10 +5,11 @@ import shutil
 import tarfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
 from tiercel.core.errors import Unproven
+from tiercel.core.files import Replacement
 from tiercel.core.logs import Log
 from tiercel.core.process import Process
 
@@ -56,7 +57,11 @@ def receive(session: Process, destination: Callable[[str], Path | None]) -> list
     """Write each plain file where `destination` says, and return their names. None can leave its folder."""
     session.stdin.close()
     written: dict[str, Path] = {}
-    with _checked(session), tarfile.open(fileobj=session.stdout, mode="r|", bufsize=1 << 16) as archive:
+    with (
+        Replacement() as replacement,  # outermost, so that a failed session replaces nothing
+        _checked(session),
+        tarfile.open(fileobj=session.stdout, mode="r|", bufsize=1 << 16) as archive,
+    ):
         for entry in archive:
             strictly = PureWindowsPath(entry.name)
             if strictly.anchor or ".." in strictly.parts or "//" in entry.name:
@@ -64,13 +69,11 @@ def receive(session: Process, destination: Callable[[str], Path | None]) -> list
             path = destination(entry.name)
             if path is None or not (entry.isfile() or (entry.islnk() and entry.linkname in written)):
                 continue
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with suppress(FileNotFoundError):
-                path.unlink()
             source = written[entry.linkname].open("rb") if entry.islnk() else archive.extractfile(entry)
             assert source
-            with source, path.open("xb") as file:
+            is_private = path.exists() and not path.stat().st_mode & 0o077
+            mode = (0o755 if entry.mode & 0o100 else 0o644) & (0o700 if is_private else 0o777)
+            with source, replacement.open(path, mode=mode) as file:
                 shutil.copyfileobj(source, file)
-            path.chmod(0o755 if entry.mode & 0o100 else 0o644)
-            written[entry.name] = path
+            written[entry.name] = Path(file.name)
     return list(written)

@@ -17,7 +17,7 @@ from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.hosts.place import Place, Started
 from tiercel.services import probes
 from tiercel.services.display import Display
-from tiercel.services.handle import Address, Crash, ServiceHandle
+from tiercel.services.handle import UNMASKED_LOG, Address, Crash, ServiceHandle
 
 MOST_RESTARTS = 5
 _FIRST_RESTART_DELAY = 0.1
@@ -35,7 +35,7 @@ class RunningService(ServiceHandle):
         self.table = table
         self.place = place
         self.leaks: list[Leak] = []
-        self._log = Log(log)
+        self._log = Log(log, unmasked=None if place.host else Path(place.path(UNMASKED_LOG)))
         self._on_crash = on_crash
         self._surroundings = ExitStack()
         self._surroundings.enter_context(closing(place))
@@ -92,7 +92,7 @@ class RunningService(ServiceHandle):
         }
         place.put({name: text.encode() for name, text in files.items()})
         command = place.shell.replaced_by(table.run) if isinstance(table.run, str) else table.run
-        self._argv = to_argv(command, self._values, shell=place.shell)
+        self._argv = to_argv(command, self._values, shell=place.shell, strict=True)
         self._cwd = place.in_work(fill(table.cwd or ".", self._values))
         self._env = {
             **place.environment(private_home=bool(table.files)),

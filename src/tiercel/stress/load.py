@@ -44,6 +44,8 @@ class Load:
         self._input_is_placed = "input" in named
         # Services start now, so that their start is in no call's time.
         self._values = {name: fill(f"{{{name}}}", values) for name in named if name in values}
+        if table.inputs:
+            self._check_inputs(root / table.inputs)
         self._cwd = root / fill(table.cwd, values) if table.cwd else root
         self._env = {**environment.inherited(), **variables}
         if table.files:
@@ -108,11 +110,31 @@ class Load:
             self._next_start = turn + 1 / self._table.rate if self._table.rate else 0
         return turn < self._end and not self._stopped.wait(max(0, turn - time.monotonic()))
 
+    def _argv(self, number: int, given: str) -> list[str]:
+        values = {**self._values, "n": str(number), "input": given}
+        arguments = [given] if self.inputs and not self._input_is_placed else []
+        return to_argv(self._table.run, values, arguments, strict=True)
+
+    def _check_inputs(self, path: Path) -> None:
+        """Refuse now, and not in mid-run, an input that the command cannot keep as text."""
+        from tiercel.core.shell.lines import RefusedLine
+
+        try:
+            self._argv(1, "any text")
+        except RefusedLine:
+            for given in dict.fromkeys(self.inputs):
+                try:
+                    self._argv(1, given)
+                except RefusedLine as error:
+                    raise UsageError(
+                        f'{shown(path)}: has "{given[:60]}", but in run, {error.detail}'
+                    ) from None
+
     def _call(self, number: int) -> None:
         table = self._table
         given = self.inputs[(number - 1) % len(self.inputs)] if self.inputs else ""
         values = {**self._values, "n": str(number), "input": given}
-        argv = to_argv(table.run, values, [given] if self.inputs and not self._input_is_placed else [])
+        argv = self._argv(number, given)
         own_env = environment.configured(table.env, values)
         call = Call(argv, argv, self._cwd, self._env | own_env, parse_duration(table.timeout))
         result, retries = execute(call)[0], 0

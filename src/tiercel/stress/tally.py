@@ -14,6 +14,8 @@ from tiercel.core.secrets import mask
 PERCENTILES = (50, 90, 95, 99, 100)
 _MOST_CAUSES = 50
 _TELLING = re.compile(r"error|fatal|panic|exception|fail|refused|denied", re.IGNORECASE)
+_FAILED_STEP = re.compile(r"tiercel: .* failed with exit \d+")
+"""Our own note on a shell line. What the step itself printed tells more."""
 # What differs from one call to the next. An HTTP status does not: it is the cause.
 _VARYING = re.compile(
     r"(?P<status>(?:http\S*|status|code|error)\W{1,3}[1-5]\d\d\b|\b[45]\d\d(?= (?-i:[A-Z])))"
@@ -36,6 +38,7 @@ def cause_of(result: Result, given: str) -> str:
         return result.cut_short
     text = printable(mask((result.stderr.strip() or result.stdout)[-200_000:])[-20_000:])
     lines = [line.strip() for line in text.split("\n") if line.strip()]
+    lines = [line for line in lines if not _FAILED_STEP.match(line)] or lines[:1]
     line = next(filter(_TELLING.search, reversed(lines)), lines[-1] if lines else "")[:300]
     if given:
         line = re.sub(rf"(?<!\w){re.escape(mask(given))}(?!\w)", "{input}", line)

@@ -7,14 +7,29 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path, PurePath
 
 from tiercel.core import globs
-from tiercel.core.config.hosts import Host
-from tiercel.core.config.model import Config
+from tiercel.core.config.hosts import Artifact, Host, Version
+from tiercel.core.config.model import SERVICE_FIELDS, Config
 from tiercel.core.config.tables import Gate, Layer, Profile, Service, Surroundings, Table
 from tiercel.core.errors import suggest
 from tiercel.core.placeholders import names_in
+from tiercel.core.platform import WINDOWS
 from tiercel.core.records import check_values
 
 _MOST_TABLES = {"layer": 1000, "service": 100, "gate": 100}
+_PLACEHOLDERS = (
+    "root",
+    "python",
+    "git.commit",
+    "git.short",
+    "git.branch",
+    "home",
+    "results",
+    "path",
+    "n",
+    "input",
+)
+_EVIDENTLY_SOUND = r"""(?:[\w @%+=:,./*?$~\n-]|\{[\w.-]+\}|&& *\w|[>;] *[\w{]|'[^'{]*'|"[^"{`\\(]*")*+"""
+"""Most lines, which so cost a cached run no parsing. Any mistake in one is still found before it runs."""
 
 
 def check_config(config: Config) -> None:
@@ -52,6 +67,7 @@ def check_table(config: Config, name: str, table: Table) -> None:
                 raise ValueError(
                     f'files has "{path}", which is outside the private HOME. Use a path inside it.'
                 )
+    _check_shell_lines(config, table)
     match table:
         case Layer():
             _check_layer(config, table)
@@ -68,6 +84,35 @@ def check_table(config: Config, name: str, table: Table) -> None:
         case Profile():
             check_names("lists", table.layers or (), "layer", config.layers)
             check_names("requires", table.require, "gate", config.gates)
+
+
+def _check_shell_lines(config: Config, table: Table) -> None:
+    """Refuse a line before anything runs, and not when its turn comes."""
+    host = getattr(table, "host", None)
+    if config.hosts.get(host, Host()).os == "windows" if host else WINDOWS:
+        return
+    commands = {"run": getattr(table, "run", None)}
+    if isinstance(table, Layer):
+        commands |= {f"tools[{at}]": tool for at, tool in enumerate(table.tools)}
+        commands |= {f"path.{program}": command for program, command in table.path.items()}
+    elif isinstance(table, Artifact) and isinstance(table.version, Version):
+        commands["version.run"] = table.version.run
+    for key, command in commands.items():
+        if isinstance(command, str) and not re.fullmatch(_EVIDENTLY_SOUND, command):
+            from tiercel.core.shell.lines import problem_with
+
+            if problem := problem_with(command, _examples(config, command, is_local=not host)):
+                raise ValueError(f"{key}, {problem}")
+
+
+def _examples(config: Config, line: str, *, is_local: bool) -> dict[str, str]:
+    """Values that stand for those which the line's placeholders will have."""
+    examples = {}
+    for name in names_in(line):
+        owner, _, field = name.rpartition(".")
+        if name in _PLACEHOLDERS or (field in SERVICE_FIELDS and owner in ("", "mock_llm", *config.services)):
+            examples[name] = "1" if field in ("port", "cdp_port", "n", "input") else "text"
+    return examples | ({"root": str(config.root)} if is_local else {})
 
 
 def _check_service(config: Config, service: Service) -> None:

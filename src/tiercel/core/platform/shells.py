@@ -3,40 +3,66 @@
 import re
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from tiercel.core.errors import UsageError
 
+if TYPE_CHECKING:
+    from tiercel.core.placeholders import Values
+
+_ONE_PLAIN_COMMAND = r"[\w @%+=:,./*?-]*"
+
 
 class Shell:
-    """sh."""
+    """sh. Its parser is loaded only for a line that needs it."""
 
     start: tuple[str, ...] = ("/bin/sh", "-c")
-    quotes = "\"'"
 
-    def quote(self, value: str, inside: str = "") -> str:
-        """`value` as one word of a line, at a place where the quote `inside` is open."""
+    def quote(self, value: str) -> str:
+        """`value` as one word of a line."""
         import shlex
 
-        quoted = shlex.quote(value)
-        return quoted if quoted == value else f"{inside}{quoted}{inside}"
+        return shlex.quote(value)
+
+    def line(
+        self, line: str, values: "Values", arguments: Sequence[str] = (), *, strict: bool = False
+    ) -> str:
+        """Fill a line so that its values stay text. With `strict`, any step that fails unhandled fails it."""
+        if not arguments and re.fullmatch(_ONE_PLAIN_COMMAND, line):
+            return line
+        from tiercel.core.shell.lines import prepared
+
+        return prepared(line, values, arguments, strict=strict)
+
+    def code_in(self, words: Sequence[str]) -> range:
+        """Which of a list of arguments make up a line for another shell of this kind."""
+        from tiercel.core.shell.nested import code_in
+
+        return code_in(words)
+
+    def nested_line(self, line: str, values: "Values", arguments: Sequence[str]) -> str:
+        from tiercel.core.shell.lines import for_another_shell
+
+        return for_another_shell(line, values, arguments)
 
     def all_must_succeed(self, lines: str) -> str:
-        """Several lines, such that the first to fail decides. By itself, a shell heeds only the last."""
         return f"set -e; {lines.lstrip()}" if "\n" in lines.strip() else lines
 
     def replaced_by(self, line: str) -> str:
         """The line, such that a lone program takes the shell's place, and with it its pid and its signals."""
-        lone = not re.search(r"[;&|()\n`]|^(\S*=|exec |exit |\. )", line.strip())
-        return f"exec {line.strip()}" if lone else line
+        from tiercel.core.shell.lines import replaced_by
 
-    def wrapper(self, name: str, line: str) -> tuple[str, str]:
+        return replaced_by(line)
+
+    def wrapper(self, name: str, line: str, values: "Values") -> tuple[str, str]:
         """The file name and the text of a program that runs a line with its own arguments added."""
-        return name, f'#!/bin/sh\nexec env {line} "$@"\n'
+        from tiercel.core.shell.lines import wrapper
+
+        return name, f"#!/bin/sh\n{wrapper(line, values)}\n"
 
 
 class Cmd(Shell):
     start = ("cmd.exe", "/d", "/e:on", "/v:off", "/s", "/c")
-    quotes = '"'
 
     def quote(self, value: str, inside: str = "") -> str:
         if re.fullmatch(r"[\w.:/\\-]*[\w.]", value):
@@ -47,14 +73,39 @@ class Cmd(Shell):
         text = re.sub(r'(\\+)(?="|\Z)', r"\1\1", value).replace('"', '""').replace("%", "%%cd:~,%")
         return text if inside else f'"{text}"'
 
+    def line(
+        self, line: str, values: "Values", arguments: Sequence[str] = (), *, strict: bool = False
+    ) -> str:
+        from tiercel.core.placeholders import PLACEHOLDER, look_up, names_in
+
+        inside = ""
+
+        def replace(found: re.Match[str]) -> str:
+            nonlocal inside
+            if found[0] == '"':
+                inside = "" if inside else '"'
+            elif found[1] == "args":
+                return " ".join(self.quote(argument, inside) for argument in arguments)
+            elif found[1] and found[1] in values:
+                return self.quote(look_up(found[1], values), inside)
+            return found[0]
+
+        line = self.all_must_succeed(line) if strict else line
+        if arguments and "args" not in names_in(line):
+            line = f"{line.rstrip()} {{args}}"
+        return re.sub(PLACEHOLDER + r'|\\[\\"]|"', replace, line)
+
+    def code_in(self, words: Sequence[str]) -> range:
+        return range(0)
+
     def all_must_succeed(self, lines: str) -> str:
         return " && ".join(filter(None, map(str.strip, lines.splitlines())))
 
     def replaced_by(self, line: str) -> str:
         return line
 
-    def wrapper(self, name: str, line: str) -> tuple[str, str]:
-        return f"{name}.cmd", f"@{line} %*\r\n"
+    def wrapper(self, name: str, line: str, values: "Values") -> tuple[str, str]:
+        return f"{name}.cmd", f"@{self.line(line.strip(), values)} %*\r\n"
 
     def command_line(self, argv: Sequence[str]) -> str:
         """What follows the program's name. cmd.exe reads its line by rules of its own."""

@@ -1,51 +1,143 @@
-"""The ways in which a line shows that it expects a step to fail, beyond `||`, `if` and `!`."""
+"""What a line says about its own failures: which it expects, and which it would lose."""
 
-import os
+import posixpath
 import re
+from collections.abc import Iterator, Sequence
 
-from tiercel.core.shell.syntax import Command, Expansion, Statement
+from tiercel.core.shell.nested import PRINTING
+from tiercel.core.shell.syntax import (
+    JUMPS,
+    LOOPS,
+    Command,
+    Expansion,
+    Pipeline,
+    Statement,
+    Substitution,
+    commands_in,
+)
 
 _TESTS = {"test", "[", "[[", "(("}
 _QUESTIONS = {*_TESTS, "grep", "egrep", "fgrep", "rg", "pgrep", "cmp", "diff", "jq", "read", "which", "type"}
-
-
-def is_test(command: Command) -> bool:
-    return command.name in _TESTS
+_FILTERS = {"tee", "cat", "head", "tail", "sed", "sort", "uniq", "tr", "cut", "ts", "gzip"}
+_STATUS = r"\$\{?(?:\?|PIPESTATUS)"
 
 
 def is_question(command: Command) -> bool:
     """Its exit code is an answer, such as "no match", and seldom an error."""
     words = [word.literal for word in command.words[:2]]
-    return os.path.basename(command.name) in _QUESTIONS or words == ["command", "-v"]
+    return posixpath.basename(command.name) in _QUESTIONS or words == ["command", "-v"]
 
 
-def reads_status(command: Command, line: str, pattern: str = r"\$\{?(?:\?|PIPESTATUS)") -> bool:
+def reads_status(command: Command, line: str) -> bool:
     """It looks at `$?` before it runs anything else."""
     for part in (part for word in command.all_words() for part in word.nested()):
-        if isinstance(part, Expansion) and re.search(pattern, line[part.start : part.end]):
+        if isinstance(part, Expansion) and re.compile(_STATUS).match(line, part.start):
             return True
-    if command.keyword == "((":
-        return bool(re.search(pattern, line[command.start : command.end]))
+        if isinstance(part, Substitution) and _starts_by_reading(part.body, part.inner or line):
+            return True
     first = command.conditions or (command.bodies if command.keyword in ("{", "(") else [])
-    return bool(first) and reads_status(first[0][0].pipelines[0].commands[0], line, pattern)
+    return bool(first) and _starts_by_reading(first[0], line)
+
+
+def _starts_by_reading(statements: list[Statement], line: str) -> bool:
+    return bool(statements) and reads_status(statements[0].pipelines[0].commands[0], line)
 
 
 def is_handled_by(following: Statement, line: str) -> bool:
     """The statement keeps or tests the exit code of the one before it. Only to print that handles nothing."""
     command = following.pipelines[0].commands[0]
     to_a_file = any(not redirect.operator.endswith("&") for redirect in command.redirects)
-    return reads_status(command, line) and (command.name not in ("echo", "printf") or to_a_file)
+    return reads_status(command, line) and (command.name not in PRINTING or to_a_file)
+
+
+def needs_its_stages(pipeline: Pipeline, line: str, *, is_checked: bool) -> bool:
+    """Any stage's failure is the pipe's. In a condition, only if the last has no answer of its own."""
+    if re.compile(r"[\s;]*[^\n;]*PIPESTATUS").match(line, pipeline.end):
+        return False
+    return is_checked or posixpath.basename(pipeline.commands[-1].name) in _FILTERS
+
+
+def _jump(statement: Statement) -> Command:
+    command = statement.pipelines[-1].commands[-1]
+    while command.keyword == "{":
+        command = command.bodies[0][-1].pipelines[0].commands[0]
+    return command
+
+
+def _complains(jump: Command) -> bool:
+    return len(jump.words) == 2 and bool(re.fullmatch(r"[1-9][0-9]*", jump.words[1].literal))
+
+
+def _only_asks(statement: Statement) -> bool:
+    return all(is_question(pipeline.commands[-1]) for pipeline in statement.pipelines[:-1])
 
 
 def is_guard(statement: Statement) -> bool:
     """Such as `grep -q error log && exit 1` or `ready && break`, which are short for an `if`."""
-    if set(statement.operators) != {"&&"}:
+    jump = _jump(statement)
+    if set(statement.operators) != {"&&"} or jump.name not in JUMPS:
         return False
-    jump = statement.pipelines[-1].commands[-1]
-    while jump.keyword == "{":
-        jump = jump.bodies[0][-1].pipelines[0].commands[0]
-    if jump.name not in ("exit", "return", "break", "continue"):
+    return jump.name == "break" or _complains(jump) or _only_asks(statement)
+
+
+def is_well_if_not_taken(guard: Statement) -> bool:
+    """Unlike `pytest && break`, which must still fail its loop if it is the last thing that ran."""
+    jump = _jump(guard)
+    return _only_asks(guard) if jump.name in ("break", "continue") else _complains(jump)
+
+
+def sets_errexit(statement: Statement) -> bool | None:
+    """True for `set -e`, False for `set +e`, and otherwise None."""
+    command = statement.pipelines[0].commands[0]
+    options = " ".join(word.literal for word in command.words).partition(" -- ")[0]
+    found = re.search(r" ([-+])(?:[a-zA-Z]*e|[a-zA-Z]*o errexit)", options) if command.name == "set" else None
+    return found[1] == "-" if found else None
+
+
+def run_by(statement: Statement) -> Iterator[Command]:
+    """Its commands, unless it only defines a function."""
+    return commands_in([] if statement.pipelines[0].commands[0].keyword == "function" else [statement])
+
+
+def named_in_traps(statements: list[Statement]) -> set[str]:
+    """Functions that clean up must get to their end, whatever fails in them."""
+    traps = (command for command in commands_in(statements) if command.name == "trap")
+    return {
+        name for trap in traps for word in trap.words[1:] for name in re.findall(r"[\w:.-]+", word.literal)
+    }
+
+
+def breaks_out(command: Command, loops: int = 0) -> bool:
+    """It has a `break` or `continue` for a loop around it."""
+    if command.name in ("break", "continue"):
+        level = command.words[1].literal if command.words[1:] else "1"
+        return not re.fullmatch(r"[0-9]{1,2}", level) or int(level) > loops
+    statements = (statement for inner in (*command.conditions, *command.bodies) for statement in inner)
+    inside = (
+        one for statement in statements for pipeline in statement.pipelines for one in pipeline.commands
+    )
+    return any(breaks_out(one, loops + (command.keyword in LOOPS)) for one in inside)
+
+
+def can_run_first(command: Command, substitution: Substitution, conditions: Sequence[str], line: str) -> bool:
+    """The substitution means the same before its command as in it, and its failure is no answer."""
+    text = line[substitution.start : substitution.end]
+    if text[0] in "<>" or not substitution.body or any(one.endswith("?") for one in conditions):
         return False
-    complains = len(jump.words) == 2 and re.fullmatch(r"[1-9][0-9]*", jump.words[1].literal)
-    asks = all(is_question(pipeline.commands[-1]) for pipeline in statement.pipelines[:-1])
-    return jump.name in ("break", "continue") or bool(complains) or asks
+    if reads_status(command, line):
+        return False
+    if command.name in _TESTS and is_question(substitution.body[-1].pipelines[-1].commands[-1]):
+        return False
+    if substitution.start >= command.end:  # in a here-document, whose lines must stay where they are
+        return "\n" not in text
+    if command.keyword in ("[[", "((") or line.startswith("for ((", command.start):
+        return not re.search(r"&&|\|\||;", line[command.start : substitution.start])
+    if command.keyword:
+        is_a_pattern = command.keyword == "case" and substitution.start >= command.words[0].end
+        return not is_a_pattern and all(one.operator in (">", ">>") for one in command.redirects)
+    # An assignment sees those before it.
+    is_assigned = any(substitution.start < word.end for word in command.assignments)
+    earlier = (
+        word.literal.partition("=")[0] for word in command.assignments if word.end <= substitution.start
+    )
+    return not (is_assigned and any(name == "PATH" or name in text + "".join(conditions) for name in earlier))

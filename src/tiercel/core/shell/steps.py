@@ -6,9 +6,7 @@ from msgspec import Struct
 
 from tiercel.core.shell.handling import is_handled_by
 from tiercel.core.shell.parser import parse
-from tiercel.core.shell.syntax import BadLine, Command, Statement, Substitution, Word, commands_in
-
-_LOOPS = ("for", "select", "while", "until")
+from tiercel.core.shell.syntax import LOOPS, BadLine, Command, Statement, Substitution, Word, commands_in
 
 
 class Step(Struct, frozen=True):
@@ -57,7 +55,7 @@ def _steps_of(line: str, command: Command, skips: str, beside: tuple[str, ...]) 
     for number, body in enumerate(command.bodies):
         for condition in command.conditions[number : number + 1]:
             yield from _steps(line, condition, _first(line, body[0]))
-        repeats = body and command.keyword in (*_LOOPS, "function")
+        repeats = body and command.keyword in (*LOOPS, "function")
         yield from _steps(line, body, _first(line, body[0]) if repeats else skips)
 
 

@@ -1,12 +1,16 @@
 """The tree of a shell line. Each node knows where it is in the text, so a line is changed by editing that."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from enum import Enum
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 ASSIGNMENT = r"[A-Za-z_][A-Za-z0-9_]*(?:\[[^\]\s]*\])?\+?="
+
+LOOPS = ("for", "select", "while", "until")
+JUMPS = ("exit", "return", "break", "continue")
 
 
 class BadLine(ValueError):
@@ -136,11 +140,20 @@ def commands_in(statements: list[Statement]) -> Iterator[Command]:
                     yield from commands_in(inner)
 
 
-class Edits(Struct):
+class Edits:
     """Changes to a text. Insertions at one place come out in the order in which they were made."""
 
-    text: str
-    _changes: list[tuple[int, int, str]] = field(default_factory=list)
+    def __init__(self, text: str, line_ends: list[int] | None = None) -> None:
+        self.text = text
+        self._line_ends = line_ends or [found.start() for found in re.finditer(r"\n|\Z", text)]
+        self._changes: list[tuple[int, int, str]] = []
+
+    def afresh(self) -> "Edits":
+        """For other changes to the same text."""
+        return Edits(self.text, self._line_ends)
+
+    def line_of(self, at: int) -> int:
+        return bisect_left(self._line_ends, at) + 1
 
     def of(self, node: Node) -> str:
         return self.text[node.start : node.end]

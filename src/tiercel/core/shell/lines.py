@@ -1,0 +1,98 @@
+"""Turns a line from tiercel.toml into the one that sh gets."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from tiercel.core.errors import UsageError
+from tiercel.core.placeholders import Values
+from tiercel.core.shell.filling import Filler
+from tiercel.core.shell.parser import parse
+from tiercel.core.shell.strict import all_must_succeed
+from tiercel.core.shell.syntax import JUMPS, BadLine, Command, Statement
+
+_ONLY_IN_THE_SHELL = {*JUMPS, "exec", ".", "source", "eval", "command", "cd", "set", "wait", "time", ":"}
+
+
+class RefusedLine(UsageError):
+    """A line that is not run, since its values might not stay text or its failures might go unseen."""
+
+    def __init__(self, line: str, error: BadLine) -> None:
+        number = line.count("\n", 0, min(error.at, len(line.rstrip())))
+        text = line.split("\n")[number].strip()
+        self.detail = f"line {number + 1}: {error}\n  {text}"
+        """The message, without what the line belongs to."""
+        super().__init__(f"Cannot run a shell command: {self.detail}")
+
+
+@contextmanager
+def _refusing(line: str) -> Iterator[None]:
+    try:
+        yield
+    except BadLine as error:
+        raise RefusedLine(line, error) from None
+
+
+def prepared(line: str, values: Values, arguments: Sequence[str] = (), *, strict: bool = False) -> str:
+    """`arguments` go where `{args}` stands, or else to the last command."""
+    filler = Filler(values, arguments)
+    with _refusing(line):
+        filled = filler.fill(line)
+        if arguments and not filler.placed_arguments:
+            filled = filler.fill(with_last_word(line, "{args}"))
+        if strict:
+            filled = all_must_succeed(filled, filler.shown)
+    return filler.assignments() + filled
+
+
+def problem_with(line: str, values: Values) -> str:
+    """Why the line would be refused, or nothing."""
+    try:
+        with _refusing(line):
+            Filler(values, ()).fill(line)
+    except RefusedLine as error:
+        return error.detail
+    return ""
+
+
+def for_another_shell(line: str, values: Values, arguments: Sequence[str]) -> str:
+    """A line that is one of a list of arguments. It may be for a shell with other syntax, such as zsh."""
+    filler = Filler(values, arguments)
+    with _refusing(line):
+        try:
+            filled = filler.fill(line)
+        except BadLine:
+            return filler.fill_plainly(line)
+    return filler.assignments() + filled
+
+
+def wrapper(line: str, values: Values) -> str:
+    """A script that becomes the line, with its own arguments added."""
+    return prepared(replaced_by(with_last_word(line, '"$@"')), values)
+
+
+def with_last_word(line: str, word: str) -> str:
+    """Add a word to the last command, before any comment or here-document that follows it."""
+    with _refusing(line):
+        statements = parse(line)
+        last = statements[-1].pipelines[-1].commands[-1] if statements else Command(0, 0)
+        if last.keyword or not last.words:
+            problem = "it does not end in a command that can take arguments. Write {args} where they belong."
+            raise BadLine(last.end, problem)
+    return f"{line[: last.end]} {word}{line[last.end :]}"
+
+
+def replaced_by(line: str) -> str:
+    """The line, such that a lone program takes the shell's place."""
+    with _refusing(line):
+        command = _lone_command(parse(line))
+    if not command or command.name in _ONLY_IN_THE_SHELL:
+        return line
+    return f"{line[: command.words[0].start]}exec {line[command.words[0].start :]}"
+
+
+def _lone_command(statements: list[Statement]) -> Command | None:
+    if len(statements) != 1 or statements[0].operators or statements[0].ampersand:
+        return None
+    pipeline = statements[0].pipelines[0]
+    command = pipeline.commands[0]
+    return None if pipeline.bars or pipeline.negated or command.keyword or not command.words else command

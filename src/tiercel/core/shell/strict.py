@@ -1,0 +1,301 @@
+"""Rewrites a line so that any step that fails unhandled ends it, with that step's exit code and name.
+
+`set -e` would not do: it ignores `a && b`, `! a`, pipes, substitutions and background jobs, and dash has no
+`pipefail`. So each step gets its own check. No line break is added, so line numbers stay right.
+
+A condition is left as the shell reads it, since there a new failure would choose the other branch.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tiercel.core.shell import handling, runtime
+from tiercel.core.shell.parser import parse
+from tiercel.core.shell.syntax import (
+    JUMPS,
+    LOOPS,
+    BadLine,
+    Command,
+    Edits,
+    Expansion,
+    Node,
+    Part,
+    Pipeline,
+    Statement,
+    Substitution,
+    commands_in,
+    in_backticks,
+    single_quoted,
+)
+
+_LOADING = (".", "source", "eval")
+_KILLING = ("kill", "pkill", "killall")
+
+
+class _Place(Struct, frozen=True):
+    """What a failure means somewhere in a line."""
+
+    checked: bool = True
+    """False in a condition, and after `set +e`."""
+    leave: str = "exit"
+    """How a failure gets out: "exit", "return", or "break" from a loop of ours that runs once."""
+    loops: int = 1
+    jobs: str = "_tiercel_jobs"
+    """The variable that lists the background jobs of this shell or subshell."""
+    after_kill: bool = False
+
+    @property
+    def unchecked(self) -> "_Place":
+        return replace(self, checked=False)
+
+    @property
+    def leaving(self) -> str:
+        return f"break {self.loops}" if self.leave == "break" else f'{self.leave} "$_tiercel_code"'
+
+
+def all_must_succeed(line: str, shown: Callable[[str], str] = str) -> str:
+    """`shown` turns the text of a step into what a message calls it."""
+    statements = parse(line)
+    unchecked = handling.named_in_traps(statements)
+    while True:  # a function that a condition calls is part of that condition, and so are those that it calls
+        rewriter = _Rewriter(line, statements, unchecked, shown)
+        text = rewriter.rewritten()
+        if rewriter.in_conditions <= unchecked:
+            return runtime.definitions_for(text) + text
+        unchecked |= rewriter.in_conditions
+
+
+class _Rewriter:
+    def __init__(
+        self, line: str, statements: list[Statement], unchecked: set[str], shown: Callable[[str], str]
+    ) -> None:
+        self._line = line
+        self._all = statements
+        self._edits = Edits(line)
+        self._first_line = 1
+        self._in_substitution = False
+        self._shown = shown
+        self._numbers = count(1)
+        commands = list(commands_in(statements))
+        self._functions = {one.words[0].literal for one in commands if one.keyword == "function"}
+        self._unchecked_functions = unchecked
+        self.in_conditions: set[str] = set()
+        self._loads_code = any(one.name in _LOADING for one in commands)
+        self._watches = self._loads_code and "\n" in line.strip()
+        self._tracks_jobs = bool(re.search(r"\bwait\b", line)) and not re.search(r"\bwait\s+[-%]", line)
+        self._kills = bool(re.search(r"\bp?kill", line))
+
+    def rewritten(self) -> str:
+        commands = list(commands_in(self._all))
+        is_lone = len(commands) == 1 and not any(_substitutions(commands[0]))
+        self._statements(self._all, _Place(), passes_on=is_lone)
+        return self._edits.applied()
+
+    def _around(self, node: Node, before: str, after: str, rewrite: Callable[[], None]) -> None:
+        self._edits.insert(node.start, before)
+        rewrite()
+        self._edits.insert(node.end, after)
+
+    def _subshell(self, place: _Place) -> _Place:
+        return _Place(place.checked, jobs=f"_tiercel_jobs_{next(self._numbers)}")
+
+    def _name(self, node: Node) -> str:
+        text, *more = self._edits.of(node).split("\n")
+        number = self._first_line + self._edits.line_of(node.start) - 1
+        where = f"line {number}: " if "\n" in self._line.strip() else ""
+        return single_quoted(f'{where}"{self._shown(text)}{" ..." if more else ""}"')
+
+    def _statements(self, statements: list[Statement], place: _Place, *, passes_on: bool) -> None:
+        """With `passes_on`, the last one's exit code reaches something that deals with it."""
+        here = place
+        for statement, following in zip(statements, [*statements[1:], None], strict=False):
+            if statement.ampersand:
+                self._background(statement, statement.ampersand, here)
+            elif here.checked and handling.is_guard(statement):
+                self._guard(statement, here)
+            else:
+                is_read = following is not None and handling.is_handled_by(following, self._edits.text)
+                self._statement(statement, here, is_read=is_read, passes_on=passes_on and not following)
+            if (errexit := handling.sets_errexit(statement)) is not None:
+                here = replace(here, checked=errexit and place.checked)
+            if any(one.name in _KILLING for one in handling.run_by(statement)):
+                here = replace(here, after_kill=True)
+
+    def _statement(self, statement: Statement, place: _Place, *, is_read: bool, passes_on: bool) -> None:
+        for number, pipeline in enumerate(statement.pipelines):
+            later = statement.operators[number:]
+            is_handled = is_read or "||" in later
+            asks = handling.is_question(pipeline.commands[-1]) and not later
+            if not place.checked or (is_handled and (later[:1] == ["&&"] or asks)):
+                self._pipeline(pipeline, place.unchecked, is_handled=True)
+            elif is_handled or (passes_on and not later) or self._needs_no_check(pipeline, place):
+                self._pipeline(pipeline, place, is_handled=True)
+            else:
+                self._check(pipeline, place)
+
+    def _needs_no_check(self, pipeline: Pipeline, place: _Place) -> bool:
+        name = pipeline.commands[0].name
+        return not pipeline.bars and (name in (*JUMPS, "function") or (name == "wait" and place.after_kill))
+
+    def _guard(self, statement: Statement, place: _Place) -> None:
+        def rewrite() -> None:
+            for pipeline in statement.pipelines[:-1]:
+                self._pipeline(pipeline, place.unchecked, is_handled=True)
+            self._pipeline(statement.pipelines[-1], place, is_handled=False)
+
+        # So that the last turn of `for ...; do grep -q bad "$f" && exit 1; done` does not fail the loop.
+        before, after = ("{ ", "; :; }") if handling.is_well_if_not_taken(statement) else ("", "")
+        self._around(statement, before, after, rewrite)
+
+    def _background(self, statement: Statement, ampersand: Node, place: _Place) -> None:
+        inside = self._subshell(place)
+        if self._kills and any(pipeline.bars for pipeline in statement.pipelines):
+            inside = inside.unchecked
+        # A check would come between the program and whoever uses its pid.
+        is_named = self._tracks_jobs and not self._kills and "$!" not in self._line
+        self._statement(statement, inside, is_read=False, passes_on=not is_named)
+        if self._tracks_jobs:
+            self._edits.insert(ampersand.end, f' {place.jobs}="${{{place.jobs}-}} $!"; ')
+
+    def _check(self, pipeline: Pipeline, place: _Place) -> None:
+        name = "''" if pipeline.bars and not pipeline.negated else self._name(pipeline)
+        before, after = "{ ", f' || {{ _tiercel_failed "$?" {name}; {place.leaving}; }}; }}'
+        if self._loads_code:  # `||` would switch off a `set -e` in what was loaded
+            watch = self._watch(pipeline)
+            failure = f'_tiercel_failed "$_tiercel_code" {name}; {place.leaving}'
+            before += watch
+            after = f"; case $((_tiercel_code = $?)) in (0) {watch and 'set +e'};; (*) {failure};; esac; }}"
+        self._around(pipeline, before, after, lambda: self._pipeline(pipeline, place, is_handled=False))
+
+    def _watch(self, pipeline: Pipeline) -> str:
+        """What makes the shell stop at a failure in code that we cannot see."""
+        command = pipeline.commands[0]
+        if not self._watches or pipeline.bars or command.keyword or command.name in self._functions:
+            return ""
+        if handling.reads_status(command, self._edits.text) or not re.fullmatch(r"[\w.:-]+", command.name):
+            return ""
+        return "set -e; " if command.name in _LOADING else f"_tiercel_watch {command.name}; "
+
+    def _pipeline(self, pipeline: Pipeline, place: _Place, *, is_handled: bool) -> None:
+        place = place.unchecked if pipeline.negated else place
+        if not pipeline.bars:
+            self._command(pipeline.commands[0], place, is_handled=is_handled)
+        elif handling.needs_its_stages(pipeline, self._edits.text, is_checked=place.checked):
+            self._stages(pipeline, place, is_named=place.checked and not is_handled)
+        else:
+            for command in pipeline.commands:
+                self._command(command, self._subshell(place), is_handled=True)
+
+    def _stages(self, pipeline: Pipeline, place: _Place, *, is_named: bool) -> None:
+        """Each stage reports its exit code on a spare descriptor, to a function that returns the worst."""
+        edits = self._edits
+        spare = [fd for fd in "9876543" if not re.search(rf"{fd}[<>]|[<>]& *{fd}", self._line)]
+        if len(spare) < 2:
+            raise BadLine(pipeline.start, "checking a pipe needs two of the descriptors 3 to 9. Use fewer.")
+        output, codes = spare[:2]
+        is_read = any(handling.reads_status(command, edits.text) for command in pipeline.commands)
+        keep, restore = ("_tiercel_code=$?; ", "_tiercel_status; ") if is_read else ("", "")
+        edits.insert(pipeline.commands[0].start, f"{{ {{ {keep}set +e; ")
+        for number, command in enumerate(pipeline.commands, 1):
+            edits.insert(command.start, f"{{ ( exec {output}>&- {codes}>&-; {restore}")
+            self._command(command, self._subshell(place), is_handled=True)
+            joins_stderr = any(edits.of(bar) == "|&" for bar in pipeline.bars[number - 1 : number])
+            edits.insert(command.end, f' ){" 2>&1" * joins_stderr}; echo "{number} $?" >&{codes}; }}')
+        for bar in pipeline.bars:
+            edits.replace(bar, "|")
+        names = " ".join(self._name(command) if is_named else "''" for command in pipeline.commands)
+        edits.insert(pipeline.end, f" >&{output}; }} {codes}>&1 | _tiercel_pipe {names}; }} {output}>&1")
+
+    def _command(self, command: Command, place: _Place, *, is_handled: bool) -> None:
+        edits = self._edits
+        if not place.checked and command.name in self._functions:
+            self.in_conditions.add(command.name)
+        first = self._substitute(command, place)
+        # `exit` cannot be handled, and its message would go where the command's output is redirected.
+        is_group = bool(command.bodies) and command.keyword not in ("(", "function")
+        is_caught = place.checked and is_group and (is_handled or bool(command.redirects))
+        before, after = ("{ " + first, "; }") if first else ("", "")
+        if is_caught and handling.breaks_out(command):
+            place = place.unchecked if is_handled else place
+        elif is_caught:
+            place, is_handled = replace(place, leave="break", loops=1), True
+            before += "{ for _tiercel_once in 1; do "
+            after = "; _tiercel_code=$?; done; _tiercel_status; }" + after
+        if self._in_substitution and any(redirect.document for redirect in command.redirects):
+            # There, bash 5.2.15 drops the first ";" after a here-document. This gives it one to spare.
+            before += "{ "
+            after = " && _tiercel_code=0 || _tiercel_code=$?; _tiercel_spare=; _tiercel_status; }" + after
+        edits.insert(command.start, before)
+        if command.name == "wait" and self._tracks_jobs and not place.after_kill:
+            edits.replace(command.words[0], f"_tiercel_wait {place.jobs}")
+        self._inside(command, place, is_handled=is_handled)
+        for redirect in command.redirects:
+            if redirect.operator.startswith("&"):  # dash would put the command in the background
+                edits.replace(Node(redirect.start, redirect.start + 1), " ")
+                edits.insert(redirect.end, " 2>&1")
+        edits.insert(command.end, after)
+
+    def _inside(self, command: Command, place: _Place, *, is_handled: bool) -> None:
+        for condition in command.conditions:
+            self._statements(condition, place.unchecked, passes_on=True)
+        if command.keyword == "function":
+            place = _Place(command.words[0].literal not in self._unchecked_functions, "return")
+            body = command.bodies[0][0].pipelines[0].commands[0]
+            self._substitute(body, place.unchecked)
+            self._inside(body, place, is_handled=True)
+            return
+        if command.keyword == "(":
+            place = self._subshell(place)
+        elif command.keyword in LOOPS:
+            place, is_handled = replace(place, loops=place.loops + 1), False
+        for statements in command.bodies:
+            self._statements(statements, place, passes_on=is_handled)
+
+    def _substitute(self, command: Command, place: _Place) -> str:
+        """Rewrite its substitutions. Return assignments that run those whose failure it would lose."""
+        first = ""
+        found = list(_substitutions(command))
+        for substitution, conditions in found:
+            is_the_status = len(found) == 1 and not command.name
+            if is_the_status or not place.checked:
+                self._edits.replace(substitution, self._substitution(substitution, place))
+            elif handling.can_run_first(command, substitution, conditions, self._edits.text):
+                text, variable = (
+                    self._substitution(substitution, place),
+                    f"_tiercel_out_{next(self._numbers)}",
+                )
+                opening = "".join("${" + re.sub("=$", "-", condition) for condition in conditions)
+                first += f"{variable}={opening}{text}{'}' * len(conditions)} && "
+                self._edits.replace(substitution, f"${{{variable}}}")
+            else:
+                self._edits.replace(substitution, self._substitution(substitution, place.unchecked))
+        return first
+
+    def _substitution(self, node: Substitution, place: _Place) -> str:
+        outer = self._edits, self._first_line, self._in_substitution
+        self._in_substitution = True
+        if node.inner is not None:
+            self._first_line += self._edits.line_of(node.start) - 1
+        self._edits = self._edits.afresh() if node.inner is None else Edits(node.inner)
+        self._statements(node.body, self._subshell(place), passes_on=True)
+        text = self._edits.applied(node) if node.inner is None else in_backticks(self._edits.applied())
+        self._edits, self._first_line, self._in_substitution = outer
+        return text
+
+
+def _substitutions(command: Command) -> Iterator[tuple[Substitution, tuple[str, ...]]]:
+    """Each with the conditions under which it runs, as in `${name:-$(...)}`."""
+
+    def within(parts: Sequence[Part], *conditions: str) -> Iterator[tuple[Substitution, tuple[str, ...]]]:
+        for part in parts:
+            if isinstance(part, Substitution):
+                yield part, conditions
+            elif isinstance(part, Expansion):
+                yield from within(part.parts, *conditions, *filter(None, [part.condition]))
+
+    for word in sorted(command.all_words(), key=lambda word: word.start):
+        yield from within(word.parts)
