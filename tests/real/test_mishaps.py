@@ -19,7 +19,8 @@ from tiercel import eventually
 
 CONFIG = """
     [layer.unit]
-    run = '''echo 1..2; echo ok 1 - first; grep -q unit-bug page.html && printf "not "; echo ok 2 - second'''
+    run = '''echo 1..2; echo ok 1 - first
+        if grep -q unit-bug page.html; then printf "not "; fi; echo ok 2 - second'''
     results = "tap"
     inputs = ["page.html"]
 

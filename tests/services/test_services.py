@@ -88,7 +88,7 @@ def test_one_that_dies_early_is_given_up_at_once_with_its_last_output(project, r
 
 
 def test_one_that_dies_in_use_fails_the_layer_at_once(run_with):
-    outcome, layer = run_with("", "run = 'python get.py {web.url}/die; sleep 600'")
+    outcome, layer = run_with("", "run = 'python get.py {web.url}/die || true; sleep 600'")
     assert (outcome.code, layer["reason"]) == (1, 'service "web" died')
     assert "out of luck" in outcome.checks["service:web"]["message"]
 
@@ -97,7 +97,7 @@ def test_one_that_dies_in_use_fails_the_layer_at_once(run_with):
 def test_a_restarted_service_serves_later_tests_and_its_crash_is_reported(project, run_with, allowed, code):
     outcome, _ = run_with(
         f"restart = true\nallow_crashes = {allowed}",
-        "run = 'python get.py {web.url}/die; until python get.py {web.url}; do :; done; touch back'",
+        "run = 'python get.py {web.url}/die || true; until python get.py {web.url}; do :; done; touch back'",
     )
     assert (outcome.code, outcome.checks["service:web"]["verdict"]) == (code, "failed")
     assert (project.root / "back").exists()

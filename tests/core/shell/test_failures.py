@@ -168,12 +168,22 @@ def test_an_assertion_that_does_not_hold_fails(run, line):
         ("set -e\nstep a 3\ntrue", 'tiercel: line 2: "step a 3" failed with exit 3'),
         (". ./library.sh\nstep a 3", 'tiercel: line 2: "step a 3" failed with exit 3'),
         ("step a 3 & wait", 'tiercel: "step a 3" failed with exit 3'),
+        (
+            "[ -f x ] && rm x; true",
+            'tiercel: "[ -f x ]" failed with exit 1 (if it is a condition, write "if ...; then ...; fi")',
+        ),
         ("missing | grep x", 'tiercel: "missing" failed with exit 127 (command not found)'),
         ("{ step a 3; true; } >log 2>&1", 'tiercel: "{ step a 3; true; } >log 2>&1" failed with exit 3'),
     ],
 )
 def test_the_output_names_the_step_that_failed(run, line, told):
     assert told in run(line).stderr.splitlines()
+
+
+@pytest.mark.parametrize("job", ["sleep $(echo 20)", "true | sleep 20", "(cd . && exec sleep 20)"])
+def test_a_signal_for_a_job_reaches_its_program(run, job):
+    is_started = 'until [ "$(ps -o comm= -p $!)" = sleep ]; do :; done'
+    assert run(f"{job} &\n{is_started}\nkill $!; wait").returncode == 0
 
 
 def test_the_shells_own_errors_keep_their_line_numbers(sh):

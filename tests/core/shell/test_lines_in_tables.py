@@ -23,7 +23,8 @@ def test_an_apostrophe_in_a_comment_leaves_the_neighbouring_folder_alone(project
 
 
 @pytest.mark.parametrize(
-    "line", ["sh test.sh | tee log", "sh test.sh; echo finished", "sh test.sh && echo built\\necho linted"]
+    "line",
+    ["sh test.sh | tee $OUTSIDE/log", "sh test.sh; echo finished", "sh test.sh && echo built\\necho linted"],
 )
 def test_a_failed_step_fails_its_layer_and_is_named(project, line):
     project.config(f'[layer.unit]\nrun = "{line}"')

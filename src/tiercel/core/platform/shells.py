@@ -45,9 +45,6 @@ class Shell:
 
         return for_another_shell(line, values, arguments)
 
-    def all_must_succeed(self, lines: str) -> str:
-        return f"set -e; {lines.lstrip()}" if "\n" in lines.strip() else lines
-
     def replaced_by(self, line: str) -> str:
         """The line, such that a lone program takes the shell's place, and with it its pid and its signals."""
         from tiercel.core.shell.lines import replaced_by
@@ -90,16 +87,14 @@ class Cmd(Shell):
                 return self.quote(look_up(found[1], values), inside)
             return found[0]
 
-        line = self.all_must_succeed(line) if strict else line
+        if strict:
+            line = " && ".join(filter(None, map(str.strip, line.splitlines())))
         if arguments and "args" not in names_in(line):
             line = f"{line.rstrip()} {{args}}"
         return re.sub(PLACEHOLDER + r'|\\[\\"]|"', replace, line)
 
     def code_in(self, words: Sequence[str]) -> range:
         return range(0)
-
-    def all_must_succeed(self, lines: str) -> str:
-        return " && ".join(filter(None, map(str.strip, lines.splitlines())))
 
     def replaced_by(self, line: str) -> str:
         return line

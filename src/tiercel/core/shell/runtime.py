@@ -3,13 +3,13 @@
 import re
 
 _FUNCTIONS = {
-    # CODE STEP. Silent without a step, and about SIGPIPE, which the pipe around it excuses.
+    # CODE STEP [HINT]. Silent without a step, and about SIGPIPE, which the pipe around it excuses.
     "_tiercel_failed": r"""
         _tiercel_code=$1;
         case $1:$2 in
             (*:|141:*) ;;
             (127:*) printf 'tiercel: %s failed with exit 127 (command not found)\n' "$2" >&2;;
-            (*) printf 'tiercel: %s failed with exit %s\n' "$2" "$1" >&2;;
+            (*) printf 'tiercel: %s failed with exit %s\n' "$2" "$1${3-}" >&2;;
         esac;
         return 0;
     """,

@@ -8,6 +8,7 @@ A condition is left as the shell reads it, since there a new failure would choos
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
 from itertools import count
 
 from msgspec import Struct
@@ -34,6 +35,18 @@ from tiercel.core.shell.syntax import (
 
 _LOADING = (".", "source", "eval")
 _KILLING = ("kill", "pkill", "killall")
+_FOR_A_CONDITION = ' (if it is a condition, write "if ...; then ...; fi")'
+
+
+class _Fate(Enum):
+    """What becomes of a step's exit code."""
+
+    CHECKED = auto()
+    """Nothing, so we add a check."""
+    PASSED_ON = auto()
+    """It is also that of the group, function or subshell which the step ends."""
+    HANDLED = auto()
+    """The line looks at it."""
 
 
 class _Place(Struct, frozen=True):
@@ -92,7 +105,7 @@ class _Rewriter:
     def rewritten(self) -> str:
         commands = list(commands_in(self._all))
         is_lone = len(commands) == 1 and not any(_substitutions(commands[0]))
-        self._statements(self._all, _Place(), passes_on=is_lone)
+        self._statements(self._all, _Place(), _Fate.PASSED_ON if is_lone else _Fate.CHECKED)
         return self._edits.applied()
 
     def _around(self, node: Node, before: str, after: str, rewrite: Callable[[], None]) -> None:
@@ -109,33 +122,36 @@ class _Rewriter:
         where = f"line {number}: " if "\n" in self._line.strip() else ""
         return single_quoted(f'{where}"{self._shown(text)}{" ..." if more else ""}"')
 
-    def _statements(self, statements: list[Statement], place: _Place, *, passes_on: bool) -> None:
-        """With `passes_on`, the last one's exit code reaches something that deals with it."""
+    def _statements(self, statements: list[Statement], place: _Place, last: _Fate) -> None:
         here = place
         for statement, following in zip(statements, [*statements[1:], None], strict=False):
             if statement.ampersand:
                 self._background(statement, statement.ampersand, here)
+            elif following and handling.is_handled_by(following, self._edits.text):
+                self._statement(statement, here, _Fate.HANDLED)
             elif here.checked and handling.is_guard(statement):
                 self._guard(statement, here)
             else:
-                is_read = following is not None and handling.is_handled_by(following, self._edits.text)
-                self._statement(statement, here, is_read=is_read, passes_on=passes_on and not following)
+                self._statement(statement, here, _Fate.CHECKED if following else last)
             if (errexit := handling.sets_errexit(statement)) is not None:
                 here = replace(here, checked=errexit and place.checked)
             if any(one.name in _KILLING for one in handling.run_by(statement)):
                 here = replace(here, after_kill=True)
 
-    def _statement(self, statement: Statement, place: _Place, *, is_read: bool, passes_on: bool) -> None:
+    def _statement(self, statement: Statement, place: _Place, fate: _Fate) -> None:
         for number, pipeline in enumerate(statement.pipelines):
             later = statement.operators[number:]
-            is_handled = is_read or "||" in later
-            asks = handling.is_question(pipeline.commands[-1]) and not later
-            if not place.checked or (is_handled and (later[:1] == ["&&"] or asks)):
-                self._pipeline(pipeline, place.unchecked, is_handled=True)
-            elif is_handled or (passes_on and not later) or self._needs_no_check(pipeline, place):
-                self._pipeline(pipeline, place, is_handled=True)
+            is_handled = fate is _Fate.HANDLED or "||" in later
+            asks = handling.is_question(pipeline.commands[-1])
+            is_condition = later[0] == "&&" if later else asks
+            if not place.checked or (is_handled and is_condition):
+                self._pipeline(pipeline, place.unchecked, _Fate.HANDLED)
+            elif is_handled:
+                self._pipeline(pipeline, place, _Fate.HANDLED)
+            elif (fate is _Fate.PASSED_ON and not later) or self._needs_no_check(pipeline, place):
+                self._pipeline(pipeline, place, _Fate.PASSED_ON)
             else:
-                self._check(pipeline, place)
+                self._check(pipeline, place, _FOR_A_CONDITION if asks and later else "")
 
     def _needs_no_check(self, pipeline: Pipeline, place: _Place) -> bool:
         name = pipeline.commands[0].name
@@ -144,32 +160,34 @@ class _Rewriter:
     def _guard(self, statement: Statement, place: _Place) -> None:
         def rewrite() -> None:
             for pipeline in statement.pipelines[:-1]:
-                self._pipeline(pipeline, place.unchecked, is_handled=True)
-            self._pipeline(statement.pipelines[-1], place, is_handled=False)
+                self._pipeline(pipeline, place.unchecked, _Fate.HANDLED)
+            self._pipeline(statement.pipelines[-1], place, _Fate.CHECKED)
 
         # So that the last turn of `for ...; do grep -q bad "$f" && exit 1; done` does not fail the loop.
         before, after = ("{ ", "; :; }") if handling.is_well_if_not_taken(statement) else ("", "")
         self._around(statement, before, after, rewrite)
 
     def _background(self, statement: Statement, ampersand: Node, place: _Place) -> None:
-        inside = self._subshell(place)
-        if self._kills and any(pipeline.bars for pipeline in statement.pipelines):
-            inside = inside.unchecked
-        # A check would come between the program and whoever uses its pid.
-        is_named = self._tracks_jobs and not self._kills and "$!" not in self._line
-        self._statement(statement, inside, is_read=False, passes_on=not is_named)
-        if self._tracks_jobs:
-            self._edits.insert(ampersand.end, f' {place.jobs}="${{{place.jobs}-}} $!"; ')
+        if not self._tracks_jobs:
+            return
+        # Whatever we put around a program would get the signal that is meant for it.
+        last = statement.pipelines[-1]
+        if not (self._kills and (last.bars or not (statement.operators or last.commands[0].keyword))):
+            uses_pids = self._kills or "$!" in self._line
+            self._statement(statement, self._subshell(place), _Fate.PASSED_ON if uses_pids else _Fate.CHECKED)
+        self._edits.insert(ampersand.end, f' {place.jobs}="${{{place.jobs}-}} $!"; ')
 
-    def _check(self, pipeline: Pipeline, place: _Place) -> None:
+    def _check(self, pipeline: Pipeline, place: _Place, hint: str) -> None:
         name = "''" if pipeline.bars and not pipeline.negated else self._name(pipeline)
-        before, after = "{ ", f' || {{ _tiercel_failed "$?" {name}; {place.leaving}; }}; }}'
+        failure = f"{name}{hint and ' ' + single_quoted(hint)}; {place.leaving}"
+        before, after = "{ ", f' || {{ _tiercel_failed "$?" {failure}; }}; }}'
         if self._loads_code:  # `||` would switch off a `set -e` in what was loaded
-            watch = self._watch(pipeline)
-            failure = f'_tiercel_failed "$_tiercel_code" {name}; {place.leaving}'
-            before += watch
-            after = f"; case $((_tiercel_code = $?)) in (0) {watch and 'set +e'};; (*) {failure};; esac; }}"
-        self._around(pipeline, before, after, lambda: self._pipeline(pipeline, place, is_handled=False))
+            before += (watch := self._watch(pipeline))
+            after = (
+                f"; case $((_tiercel_code = $?)) in (0) {watch and 'set +e'};; "
+                f'(*) _tiercel_failed "$_tiercel_code" {failure};; esac; }}'
+            )
+        self._around(pipeline, before, after, lambda: self._pipeline(pipeline, place, _Fate.CHECKED))
 
     def _watch(self, pipeline: Pipeline) -> str:
         """What makes the shell stop at a failure in code that we cannot see."""
@@ -180,15 +198,15 @@ class _Rewriter:
             return ""
         return "set -e; " if command.name in _LOADING else f"_tiercel_watch {command.name}; "
 
-    def _pipeline(self, pipeline: Pipeline, place: _Place, *, is_handled: bool) -> None:
+    def _pipeline(self, pipeline: Pipeline, place: _Place, fate: _Fate) -> None:
         place = place.unchecked if pipeline.negated else place
         if not pipeline.bars:
-            self._command(pipeline.commands[0], place, is_handled=is_handled)
+            self._command(pipeline.commands[0], place, fate)
         elif handling.needs_its_stages(pipeline, self._edits.text, is_checked=place.checked):
-            self._stages(pipeline, place, is_named=place.checked and not is_handled)
+            self._stages(pipeline, place, is_named=place.checked and fate is _Fate.CHECKED)
         else:
             for command in pipeline.commands:
-                self._command(command, self._subshell(place), is_handled=True)
+                self._command(command, self._subshell(place), _Fate.PASSED_ON)
 
     def _stages(self, pipeline: Pipeline, place: _Place, *, is_named: bool) -> None:
         """Each stage reports its exit code on a spare descriptor, to a function that returns the worst."""
@@ -202,7 +220,7 @@ class _Rewriter:
         edits.insert(pipeline.commands[0].start, f"{{ {{ {keep}set +e; ")
         for number, command in enumerate(pipeline.commands, 1):
             edits.insert(command.start, f"{{ ( exec {output}>&- {codes}>&-; {restore}")
-            self._command(command, self._subshell(place), is_handled=True)
+            self._command(command, self._subshell(place), _Fate.PASSED_ON)
             joins_stderr = any(edits.of(bar) == "|&" for bar in pipeline.bars[number - 1 : number])
             edits.insert(command.end, f' ){" 2>&1" * joins_stderr}; echo "{number} $?" >&{codes}; }}')
         for bar in pipeline.bars:
@@ -210,19 +228,19 @@ class _Rewriter:
         names = " ".join(self._name(command) if is_named else "''" for command in pipeline.commands)
         edits.insert(pipeline.end, f" >&{output}; }} {codes}>&1 | _tiercel_pipe {names}; }} {output}>&1")
 
-    def _command(self, command: Command, place: _Place, *, is_handled: bool) -> None:
+    def _command(self, command: Command, place: _Place, fate: _Fate) -> None:
         edits = self._edits
         if not place.checked and command.name in self._functions:
             self.in_conditions.add(command.name)
         first = self._substitute(command, place)
         # `exit` cannot be handled, and its message would go where the command's output is redirected.
         is_group = bool(command.bodies) and command.keyword not in ("(", "function")
-        is_caught = place.checked and is_group and (is_handled or bool(command.redirects))
+        is_caught = place.checked and is_group and (fate is _Fate.HANDLED or bool(command.redirects))
         before, after = ("{ " + first, "; }") if first else ("", "")
         if is_caught and handling.breaks_out(command):
-            place = place.unchecked if is_handled else place
+            place = place.unchecked if fate is _Fate.HANDLED else place
         elif is_caught:
-            place, is_handled = replace(place, leave="break", loops=1), True
+            place, fate = replace(place, leave="break", loops=1), _Fate.PASSED_ON
             before += "{ for _tiercel_once in 1; do "
             after = "; _tiercel_code=$?; done; _tiercel_status; }" + after
         if self._in_substitution and any(redirect.document for redirect in command.redirects):
@@ -232,28 +250,28 @@ class _Rewriter:
         edits.insert(command.start, before)
         if command.name == "wait" and self._tracks_jobs and not place.after_kill:
             edits.replace(command.words[0], f"_tiercel_wait {place.jobs}")
-        self._inside(command, place, is_handled=is_handled)
+        self._inside(command, place, fate)
         for redirect in command.redirects:
             if redirect.operator.startswith("&"):  # dash would put the command in the background
                 edits.replace(Node(redirect.start, redirect.start + 1), " ")
                 edits.insert(redirect.end, " 2>&1")
         edits.insert(command.end, after)
 
-    def _inside(self, command: Command, place: _Place, *, is_handled: bool) -> None:
+    def _inside(self, command: Command, place: _Place, fate: _Fate) -> None:
         for condition in command.conditions:
-            self._statements(condition, place.unchecked, passes_on=True)
+            self._statements(condition, place.unchecked, _Fate.PASSED_ON)
         if command.keyword == "function":
             place = _Place(command.words[0].literal not in self._unchecked_functions, "return")
             body = command.bodies[0][0].pipelines[0].commands[0]
             self._substitute(body, place.unchecked)
-            self._inside(body, place, is_handled=True)
+            self._inside(body, place, _Fate.PASSED_ON)
             return
         if command.keyword == "(":
             place = self._subshell(place)
         elif command.keyword in LOOPS:
-            place, is_handled = replace(place, loops=place.loops + 1), False
+            place, fate = replace(place, loops=place.loops + 1), _Fate.CHECKED
         for statements in command.bodies:
-            self._statements(statements, place, passes_on=is_handled)
+            self._statements(statements, place, _Fate.CHECKED if fate is _Fate.CHECKED else _Fate.PASSED_ON)
 
     def _substitute(self, command: Command, place: _Place) -> str:
         """Rewrite its substitutions. Return assignments that run those whose failure it would lose."""
@@ -281,7 +299,7 @@ class _Rewriter:
         if node.inner is not None:
             self._first_line += self._edits.line_of(node.start) - 1
         self._edits = self._edits.afresh() if node.inner is None else Edits(node.inner)
-        self._statements(node.body, self._subshell(place), passes_on=True)
+        self._statements(node.body, self._subshell(place), _Fate.PASSED_ON)
         text = self._edits.applied(node) if node.inner is None else in_backticks(self._edits.applied())
         self._edits, self._first_line, self._in_substitution = outer
         return text

@@ -1,0 +1,28 @@
+import os
+
+import pytest
+
+from tiercel.core.errors import Unproven
+from tiercel.core.process import Process, Stream
+from tiercel.hosts.transfer import receive
+
+
+def test_outputs_are_replaced_together_or_not_at_all(tmp_path):
+    there, here = tmp_path / "there", tmp_path / "here"
+    for folder, text in ((there, "new"), (here, "old")):
+        folder.mkdir()
+        (folder / "a").write_text(text)
+        (folder / "b").write_text(text * 40_000)
+    os.link(there / "a", there / "linked")
+
+    def copy(line):
+        session = Process(
+            ["sh", "-c", line], cwd=there, env=os.environ, stdin=Stream.PIPE, stderr=Stream.PIPE
+        )
+        return receive(session, lambda name: here / name)
+
+    with pytest.raises(Unproven, match="Copying files over ssh failed"):
+        copy("tar -cf - a b | head -c 100000")
+    assert {path.name: path.read_text()[:3] for path in here.iterdir()} == {"a": "old", "b": "old"}
+    assert copy("tar -cf - a b linked") == ["a", "b", "linked"]
+    assert {path.read_text()[:3] for path in here.iterdir()} == {"new"}
