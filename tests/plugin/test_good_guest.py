@@ -61,7 +61,7 @@ def test_unregistered_markers_are_left_alone(project, config):
 @pytest.mark.parametrize("claim", ["ini", "conftest", "read"])
 def test_markers_that_the_project_registers_or_reads_are_left_alone(project, config, claim):
     configure(project, config)
-    project.write("test_a.py", OWN_MARKERS)
+    project.write("test_a.py", f"{OWN_MARKERS}\n    @pytest.mark.trials(0)\n    def test_trials(): pass")
     if claim == "ini":
         project.write("pytest.ini", "[pytest]\nmarkers =\n" + "".join(f"  {n}(*a): ours\n" for n in NAMES))
     elif claim == "conftest":
@@ -171,6 +171,22 @@ def test_another_plugins_fixtures_win(project, config):
         "test_a.py", "def test_a(cli, agent, services): assert cli == agent == services == 'theirs'"
     )
     assert_unchanged(project, "-p", "theirs", code=0)
+
+
+def test_the_projects_own_fixtures_and_parameters_keep_their_ids(project):
+    project.config(f'{AFTER_INIT}[agent.one]\nrun = "absent"')
+    project.write("conftest.py", "import pytest\n@pytest.fixture\ndef agent(): return 'mine'")
+    project.write(
+        "test_a.py",
+        """
+        import pytest
+        def test_fixture(agent): assert agent == "mine"
+        @pytest.mark.advisory
+        @pytest.mark.parametrize(("cli", "ui"), [(1, 2)])
+        def test_parameters(cli, ui): assert cli == ui
+        """,
+    )
+    assert_unchanged(project, code=1)
 
 
 def test_only_our_own_snapshots_are_kept_from_doctest(project):

@@ -10,7 +10,7 @@ from tiercel.cli.calls import Recorded, save_calls
 from tiercel.cli.result import Result
 from tiercel.cli.session import Cli, Session
 from tiercel.core.files import safe_name, shown
-from tiercel.core.secrets import mask
+from tiercel.core.secrets import mask, mask_name
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.plugin import marks
 from tiercel.plugin.project import project, record
@@ -37,7 +37,7 @@ def open_cli(request: pytest.FixtureRequest) -> Cli:
 
     def hear(program: str, result: Result) -> None:
         latest.append(result)
-        words = tuple(mask(word)[:80] for word in result.words[1:40])
+        words = tuple(mask_name(word)[:80] for word in result.words[1:40])
         calls[Recorded(program, words, result.exit_code, bool(gates), journey)] = None
         if result.leaks and not result.effects:
             left = ", ".join(leak.command for leak in result.leaks)

@@ -8,7 +8,7 @@ import pytest
 from tiercel.core.config.hollowing import USED
 from tiercel.core.errors import TiercelError
 from tiercel.core.files import shown
-from tiercel.core.secrets import mask, mask_elided
+from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.plugin.project import Record, project, record
 
@@ -69,7 +69,7 @@ def pytest_runtest_makereport(
 
 def _note(attempt: Record, verdict: Verdict, message: str) -> None:
     attempt.verdict = max(attempt.verdict, verdict, key=_SEVERITY.index)
-    attempt.messages.append(mask_elided(message)[:_LONGEST_MESSAGE])
+    attempt.messages.append(mask(message)[:_LONGEST_MESSAGE])
 
 
 def _note_failure(
@@ -145,5 +145,5 @@ def _mask(report: pytest.TestReport) -> None:
     report.sections = [(title, mask(text)) for title, text in report.sections]
     if isinstance(report.longrepr, tuple):
         report.longrepr = (*report.longrepr[:2], mask(report.longrepr[2]))
-    elif report.longrepr and (masked := mask_elided(text := str(report.longrepr))) != text:
+    elif report.longrepr and (masked := mask(text := str(report.longrepr))) != text:
         report.longrepr = masked

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from tiercel.core import secrets
 from tiercel.core.config import Config, find_config, read_config
 from tiercel.core.config.hollowing import Hollow
 from tiercel.core.errors import TiercelError
@@ -27,6 +28,8 @@ class Project:
     def __init__(self, pytest_config: pytest.Config) -> None:
         path = next(filter(None, map(find_config, search_starts(pytest_config))), None)
         self.config = read_config(path) if path else Config(pytest_config.rootpath)
+        if not path:  # reading a config does this
+            secrets.add_project(self.config.root)
         self.gates = Gates(self.config)
         self.evidence = Evidence.for_project(self.config.root)
         self._endings = ExitStack()
@@ -151,7 +154,7 @@ def project(config: pytest.Config) -> Project:
 
 
 def _wake(config: pytest.Config) -> Project:
-    from tiercel.plugin import admission, hangs, outcomes, reporting
+    from tiercel.plugin import admission, hangs, live_output, outcomes, reporting
 
     try:
         awake = Project(config)
@@ -163,6 +166,7 @@ def _wake(config: pytest.Config) -> Project:
     plugins.register(watch, "tiercel.hangs")
     plugins.register(admission, "tiercel.admission")
     plugins.register(outcomes, "tiercel.outcomes")
+    plugins.register(live_output.LiveOutput(), "tiercel.live_output")
     if not hasattr(config, "workerinput"):
         plugins.register(reporting.Reporter(config), "tiercel.reporting")
     return awake
