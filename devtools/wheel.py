@@ -11,12 +11,12 @@ from pathlib import Path
 from devtools.peers import ROOT, UV
 
 
-def install(folder: Path, *packages: str) -> Path:
+def install(folder: Path, *packages: str, python: Path | str = sys.executable) -> Path:
     """The `bin` folder of a new environment at `folder`, with Tiercel and these packages."""
     with tempfile.TemporaryDirectory() as built:
         subprocess.run([*UV, "build", "--wheel", "--out-dir", built, ROOT], check=True)
         wheel = next(Path(built).glob("*.whl"))
-        subprocess.run([*UV, "venv", "--clear", "--python", sys.executable, folder], check=True)
+        subprocess.run([*UV, "venv", "--clear", "--python", python, folder], check=True)
         subprocess.run(
             [*UV, "pip", "install", "--compile-bytecode", "-p", folder, wheel, *packages], check=True
         )
