@@ -156,13 +156,14 @@ def test_results_that_stop_half_way_are_unproven(project):
     assert junit_layer(project, PASSING_XML.removesuffix("</testsuite>")).code == 3
 
 
-def test_an_input_pattern_that_matches_nothing_is_unproven(project):
+@pytest.mark.parametrize("misspelt", ["scr/**", "scr", "src/flga"])
+def test_an_input_pattern_that_matches_nothing_is_unproven(project, misspelt):
     project.write("src/flag")
-    project.config("[layer.unit]\nrun = 'true'\ninputs = ['src/**', 'scr/**']")
+    project.config(f"[layer.unit]\nrun = 'true'\ninputs = ['src/**', '{misspelt}']")
     for command in ("run", "run", "verify"):
         outcome = project.tiercel(command)
         assert outcome.code == 3
-        assert 'the input "scr/**" matches no file' in outcome.stdout
+        assert f'the input "{misspelt}" matches no file' in outcome.stdout
 
 
 @pytest.mark.parametrize(

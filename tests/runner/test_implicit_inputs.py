@@ -259,7 +259,8 @@ def test_a_file_that_is_edited_after_pytest_read_it_proves_nothing(project):
 def test_a_dependency_that_was_patched_by_hand_counts(project):
     site = python_environment(project.root / ".venv")
     project.write(site / "dep/__init__.py", "OK = True")
-    project.write("test_a.py", "import dep\ndef test_a(): assert dep.OK")
+    relink = "os.link(dep.__file__, os.environ['OUTSIDE'] + f'/{os.getpid()}')"  # as another install would
+    project.write("test_a.py", f"import dep, os\ndef test_a():\n    {relink}\n    assert dep.OK")
     layer(project, "{python} -m pytest -q")
     project.env["VIRTUAL_ENV"] = ""
     assert (is_cached(project), is_cached(project)) == (False, True)

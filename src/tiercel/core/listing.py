@@ -46,7 +46,7 @@ def walk(
     The caches that are `named` are entered, and the folders that the patterns `taken_away` match are not.
     """
     if start and not (root / start).is_dir():
-        return [start], []
+        return [start] if os.path.lexists(root / start) else [], []
     files: list[str] = []
     caches: list[str] = []
     followed: set[str] = set()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs, to_builtins
 
@@ -85,7 +85,7 @@ class LayerRun:
         self._terms = receipt.terms
         return as_cached(self._plan, receipt)
 
-    def begin(self, echo: Callable[[bytes], None]) -> "Execution":
+    def begin(self, echo: Callable[[bytes], Any]) -> "Execution":
         """Its command, ready to run."""
         from tiercel.runner.execution import Execution
 

@@ -121,7 +121,7 @@ class Merge:
         records = [record for record, _ in self._parts[name]]
         records = records if any(record.share for record in records) else records[:1]
         each = [record.terms for record in records if record.terms]
-        sources, basis = prints.sources(here), here.basis
+        sources, basis = prints.sources(here), here.basis.condensed()
         if here.problem or len(each) < len(records) or any(sources not in one.sources for one in records):
             return None
         all_reads = reduce(or_, (terms.reads for terms in each))
@@ -137,7 +137,7 @@ class Merge:
             return None
         return structs.replace(
             each[0],
-            basis=basis,
+            basis=here.basis,
             gates=frozenset.intersection(*(terms.gates for terms in each)),
             # With other programs or ignored files than these, it verifies, and is no hit.
             live=any(terms.live or terms.basis != basis for terms in each),

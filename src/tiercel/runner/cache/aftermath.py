@@ -88,7 +88,11 @@ class Aftermath:
     def _touched_reads(self) -> list[str]:
         """Nobody knew to look at these before the run, so their change times must tell."""
         prints, name = self._prints, self._name
-        times = {path: state[1][0] for path, state in reads.files_of(self.reads, prints, name).items()}
+        # Installers share a file among environments by hard links, and each new link moves its change time.
+        times = {
+            path: changed if reads.is_in_the_project(path) else modified
+            for path, (_, (changed, modified, *_)) in reads.files_of(self.reads, prints, name).items()
+        }
         for path in (path for folder in self.reads.listed for path in reads.entries_of(folder, prints, name)):
             full = self._tree.absolute(path)
             if path not in self._notes.written and not os.path.isdir(full) and (found := stat_or_none(full)):

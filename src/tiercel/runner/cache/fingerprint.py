@@ -34,6 +34,13 @@ class Basis(msgspec.Struct, frozen=True):
     def key(self) -> str:
         return digest(msgspec.json.encode(self, order="deterministic"))
 
+    def condensed(self) -> "Basis":
+        """For a report: one hash of all variables, so that a weak password cannot be guessed from its own."""
+        variables, toolchain = (
+            {"all": digest_of(sorted(one.items()))} for one in (self.variables, self.toolchain)
+        )
+        return msgspec.structs.replace(self, variables=variables, toolchain=toolchain)
+
 
 class Fingerprint(msgspec.Struct, frozen=True):
     basis: Basis

@@ -43,7 +43,9 @@ class Terms(msgspec.Struct, frozen=True):
         """For a shard's report: of what was read, only what every checkout has."""
         own = set(tree.paths)
         hashes = {path: state for path, state in self.read_hashes.items() if path in own}
-        return msgspec.structs.replace(self, reads=self.reads.in_the_project(), read_hashes=hashes)
+        return msgspec.structs.replace(
+            self, basis=self.basis.condensed(), reads=self.reads.in_the_project(), read_hashes=hashes
+        )
 
 
 class Receipt(msgspec.Struct, frozen=True):

@@ -31,7 +31,7 @@ class ToolVersions:
     def _ask(self, command: Command, cwd: str) -> str:
         from tiercel.core.process import capture
 
-        argv = to_argv(command, project_values(self._root))
+        argv = to_argv(command, project_values(self._root), strict=True)
         ended, output = capture(argv, cwd=self._root / cwd, env=environment.inherited())
         if ended.code:
             raise Unproven(f"{ended}\n{output}")
