@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from tiercel.cli.contract.symptoms import of_both_runs
+
 TOOL = """
 case "$*" in
   --help) [ ! -e broken ] || exit 1; printf 'Usage: tool COMMAND\\n\\nCommands:\\n  sync  Syncs\\n' ;;
@@ -39,6 +41,7 @@ def entries(project):
         ("exit 1", "echo 'panic: nil' >&2; exit 1", "crashes"),
         ("mkdir ~/notes", "mkdir ~/notes; touch ~/notes/a", "writes ~/notes/a"),
         ("echo >> orders.db", "rm orders.db", "removes orders.db"),
+        ("touch orders.db", ": > orders.db", "empties orders.db"),
         ("chmod 600 orders.db", "echo > orders.db", "writes orders.db"),
         (LOGS, f"{LOGS}; echo > orders.db", "writes orders.db"),
     ],
@@ -57,6 +60,20 @@ def test_the_same_failure_is_excused_in_another_checkout_with_other_names(projec
     (other / "logs").mkdir()
     (other / "logs/audit.log").write_text("used\n")
     assert (outcome := check(LOGS, cwd=other)).code == 0, outcome
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "recorded"),
+    [
+        ("tmpab", "tmpac", "*"),
+        ("*", "tmpac", "*"),
+        ("~/run-ab.log", "~/run-ac.log", "~/run-*.log"),
+        ("ab/out.txt", "cd/out.txt", "*/out.txt"),
+    ],
+)
+def test_a_name_that_differs_between_two_runs_becomes_a_pattern(first, second, recorded):
+    runs = ({f"writes {name}": 1, "writes same": 1} for name in (first, second))
+    assert of_both_runs(*runs) == {f"writes {recorded}": 1, "writes same": 1}
 
 
 @pytest.mark.parametrize("mark", ["broken", "half"])
@@ -82,6 +99,7 @@ def test_an_entry_with_no_symptom_still_works_and_says_what_it_risks(project, ch
     [
         ("chmod 600 f", "mode 644 to 600"),
         ("echo b > f", "content"),
+        (": > f", "content removed"),
         ("echo b > f; touch -d 2001-01-01 f; chmod 755 f", "content, mode 644 to 755"),
         ("touch -d 2001-01-01 f", "times"),
     ],

@@ -88,7 +88,7 @@ def _what_changed(old: Facts, new: Facts) -> str:
     parts = []
     is_summed = None not in (old.checksum, new.checksum)
     if old.size != new.size or (is_summed and old.checksum != new.checksum):
-        parts.append("content")
+        parts.append("content" if new.size else "content removed")
     elif old.stamp != new.stamp:
         parts.append("times" if is_summed else "content or times")
     if (modes := [stat.S_IMODE(one.mode) for one in (old, new)])[0] != modes[1]:

@@ -83,7 +83,7 @@ def _audit_one(config: Config, name: str, subject: Subject, title: str, evidence
 def _unheard(result: LayerResult) -> list[str]:
     """The ids at or below which tests may not have run. The empty one stands for all."""
     if result.verdict is Verdict.UNPROVEN or any(one.id == result.name for one in cases_of(result)):
-        return [""] * bool(result.checks)
+        return [""]
     return [one.id for one in result.checks if one.verdict is not Verdict.PASSED]
 
 

@@ -25,6 +25,8 @@ def _verb(effect: Effect) -> str:
     """Whether a file was there already differs between a fresh clone and a used one, so it plays no part."""
     if effect.action in ("removed", "tried to remove"):
         return "removes"
+    if "content removed" in effect.detail:
+        return "empties"
     if "mode" in effect.action + effect.detail or "owner" in effect.action + effect.detail:
         return "writes" if "content" in effect.detail else "changes the access to"
     return "writes"
@@ -81,7 +83,7 @@ def of_both_runs(first: Mapping[str, int], second: Mapping[str, int]) -> Counter
             paths = (symptom.partition(" ")[2].split("/") for symptom in group)
             pattern = f"{verb} " + "/".join(map(_common_name, zip(*paths, strict=True)))
             for run in runs:
-                run[pattern] += sum(run.pop(symptom, 0) for symptom in group)
+                run.update({pattern: sum(run.pop(symptom, 0) for symptom in group)})
     return runs[0] | runs[1]
 
 
