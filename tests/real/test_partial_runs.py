@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from devtools.isolation import isolated
-from devtools.peers import conda_env, debian_packages, npm_packages
+from devtools.peers import conda_env, debian_packages, npm_packages, python_env
 from tests.real.test_projects import RUNNERS
 
 QUARANTINE = "\n[[quarantine]]\ntest = {}\nreason = 'races'\nuntil = 2999-01-01\n"
@@ -158,6 +158,24 @@ def test_quarantine_of_what_is_no_test_excuses_nothing(project, script, tests, w
     path.with_name(f"b{path.name[1:]}").write_text(path.read_text().replace(tests, 'it("adds", () => {})'))
     quarantine(project, word)
     assert_verdict(project, "unproven", "is no test")
+
+
+@pytest.mark.parametrize(
+    ("options", "wanted", "said"),
+    [
+        ("-x", "passed", "1 advisory failed"),
+        ("-n2 --cov=. --cov-fail-under=10", "passed", "1 advisory failed"),
+        ("-n2 -k pays", "unproven", "PYTEST_ADDOPTS"),
+        ("--cov=. --cov-fail-under=100", "failed", "Required test coverage"),
+    ],
+)
+def test_pytest_6_where_tiercel_is_not_installed(project, options, wanted, said):
+    old = python_env("old-pytest", "pytest==6.2.5", "pytest-xdist==2.5.0", "pytest-cov==3.0.0")
+    fence(project)
+    project.write("test_a.py", "def test_flaky(): assert 0\ndef test_pays(): pass\ndef unused():\n  return")
+    layer = "[layer.unit]\nrun = '{python} -m pytest --junitxml={results}'\nresults = 'junit'"
+    project.config(layer + QUARANTINE.format("'test_a::test_flaky'"))
+    assert_verdict(project, wanted, said, {"VIRTUAL_ENV": str(old.parent), "PYTEST_ADDOPTS": options})
 
 
 def test_go(project):

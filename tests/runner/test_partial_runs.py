@@ -196,12 +196,12 @@ def test_quarantine_with_an_unknown_runner(project, cases, then, code, said):
 
 
 def test_a_focus_counts_against_the_layer_that_ran_it(project):
-    layer = "run = 'echo 1..1; echo ok 1 - adds up'\nresults = 'tap'"
+    layer = "run = 'echo 1..2; echo ok 1 - adds up; echo ok 2 - c.test.js::signs in'\nresults = 'tap'"
     project.write(".gitignore", "dist")
     project.write("dist/a.test.js", "it.only('adds up', () => {})")
     project.write("e2e/b.spec.js", "test.only('signs in', () => {})")
     project.write(
-        "test/a.js",
+        "test/a.test.js",
         """
         // it.only("adds up", () => {})
         /* describe.only("adds up", () => {}) */
@@ -217,5 +217,5 @@ def test_a_focus_counts_against_the_layer_that_ran_it(project):
         ("test('adds up', { only: true }, f)", "only: true"),
         ("signedIn.only('adds up', f)", "signedIn.only"),
     ):
-        project.write("test/a.js", f"\ufeff\r\n{focus}")
-        assert run(project, layer) == (3, f"{word} in test/a.js:2 kept other tests from running")
+        project.write("test/a.test.js", f"\ufeff\r\n{focus}")
+        assert run(project, layer) == (3, f"{word} in test/a.test.js:2 kept other tests from running")

@@ -14,6 +14,7 @@ from tiercel.runner.invocation import text_of
 
 _SOURCE = re.compile(r"\.(?:[cm]?[jt]sx?|coffee)$")
 _TEST_FILE = re.compile(r"(?i)(?<![a-z])(?:tests?|specs?|e2e)(?![a-z])")
+_NAMES_A_FILE = re.compile(r"\.(?:test|spec)\.[cm]?[jt]sx?::")
 _SAMPLE = re.compile(r"(?i)fixture|example|template|vendor")
 _HINT = re.compile(r"\.\s*only\b|\bonly\s*:\s*true|\bf(?:it|describe)\b")
 _STRING = r"""'(?:\\.|[^'\\\n])*+'|"(?:\\.|[^"\\\n])*+"|`(?:\\.|[^`\\])*+`"""
@@ -116,8 +117,10 @@ def _fixed_part(literal: str | None) -> str:
 
 def _ran_one_of(titles: Sequence[str], file: str, ran: str) -> bool:
     stem = Path(file).stem
-    if re.search(r"\.(?:test|spec)\.[cm]?[jt]sx?::", ran) and _TEST_FILE.search(stem):  # the ids name files
-        ran = "\n".join(line for line in ran.split("\n") if f"{stem}." in line)
+    if _TEST_FILE.search(stem):  # where an id names its file, that must be this one
+        ran = "\n".join(
+            line for line in ran.split("\n") if f"{stem}." in line or not _NAMES_A_FILE.search(line)
+        )
     if not titles:
         return bool(ran and _TEST_FILE.search(file) and not _SAMPLE.search(file))
     return any(re.search(rf"(?<![a-zA-Z]){re.escape(title)}(?![a-zA-Z])", ran) for title in titles)

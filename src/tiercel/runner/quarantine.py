@@ -20,7 +20,8 @@ _TESTS_FAILED = {"cargo": 101, "nextest": 100, "ctest": 8}
 _CLOSING_LINE = re.compile(
     r"^(?:Ran all test suites.*|Test results written to.*| +Duration .*|# duration_ms .*|1\.\.\d+"
     r"|=* ?\d+ (?:failed|passed|error).* in [\d.]+s.*|FAIL|error: \d+ targets? failed:"
-    r"|Errors while running CTest|(?:not )?ok \d.*|</testsuites>|\{\"Time\".*)$",
+    r"|Output from these tests.*|Errors while running CTest|JUNIT report written.*"
+    r"|(?:not )?ok \d.*|</testsuites>|\{\"Time\".*)$",
     re.MULTILINE,
 )
 _FROM_A_WRAPPER = re.compile(
@@ -31,7 +32,8 @@ _TROUBLE = re.compile(r"(?i)error|fatal|panic|traceback|exception|abort|segm|kil
 _OTHER_FAILURE = re.compile(
     r"^ *(?:Jest: .*(?:threshold|coverage).*|ERROR: Coverage .*|FAIL Required test coverage.*"
     r"|Errors +\d+ errors?|\d+ errors? w\w+ not a part of any test.*|Node\.js v\d.*|INTERNALERROR>.*"
-    r"|# Error: .*(?:coverage|asynchronous activity).*|# Unhandled error between tests)$",
+    r"|# (?:Error|Warning): .*(?:coverage does not|asynchronous activity).*"
+    r"|# Unhandled error between tests)$",
     re.MULTILINE,
 )
 """What runners print for a failure that their results leave out."""
@@ -39,6 +41,7 @@ _SETTINGS = (
     ".mocharc*",
     "package.json",
     "vite*.config.*",
+    "jest.config.*",
     "ava.config.*",
     "bunfig.toml",
     "spec/support/jasmine.*",
@@ -122,10 +125,16 @@ def _last_words(reading: Reading, run: Circumstances) -> str:
 
 def _doubts(failures: Sequence[Check], reading: Reading, run: Circumstances) -> Iterator[str]:
     """Why other tests may not have run."""
+    began: dict[str, bool] = {}
+    for check in reading.checks:
+        for separator in re.finditer(" > |::", check.id):
+            suite = check.id[: separator.start()]
+            began[suite] = began.get(suite, False) or check.verdict is not Verdict.SKIPPED
     for check in failures:
-        inside = [one for one in reading.checks if one.id.startswith((f"{check.id} > ", f"{check.id}::"))]
-        if OUTSIDE_TESTS in (check.extra or ()) or {one.verdict for one in inside} == {Verdict.SKIPPED}:
+        if OUTSIDE_TESTS in (check.extra or ()) or not began.get(check.id, True):
             yield f"{check.id} is in quarantine, but is no test: the tests that it stands for did not run"
+        if "go" in run.runners and re.search(r"^panic: ", check.message, re.MULTILINE):
+            yield f"the panic in {check.id} kept the later tests of its package from running"
     yield reading.stopped
     runners, output = run.runners, run.output
     if run.format == "libtest":

@@ -161,7 +161,8 @@ class _Progress:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self, session: Any) -> Generator[None, None, None]:
         self._session = session
-        self._selected.update(item.nodeid for item in session.items)
+        # Before pytest 7, xdist's controller has no such attribute.
+        self._selected.update(item.nodeid for item in getattr(session, "items", ()))
         yield
 
     @pytest.hookimpl(hookwrapper=True)
