@@ -45,6 +45,14 @@ def test_an_artifact_that_is_not_built_keeps_its_entries(project, check):
     assert (project.root / "tiercel-baseline.txt").read_text() == before
 
 
+def test_a_crash_is_not_excused_as_a_wrong_version(project):
+    project.config('artifact.app = { path = "app", version = { run = "sh app | head -1", equals = "2.0" } }')
+    project.write("app", "echo 1.0")
+    assert project.tiercel("artifact", "check", "--update-baseline").code == 0
+    project.write("app", "echo 1.0; exit 3")
+    assert "New: fails with exit 3" in project.tiercel("artifact", "check").stdout
+
+
 @pytest.mark.parametrize("start", [MIB - 10, MIB - 2, MIB])
 def test_a_match_near_the_end_of_a_block_counts_once(tmp_path, start):
     (path := tmp_path / "big").write_bytes(b"x" * start + b"flag" + b"x" * 99 + b"flag")

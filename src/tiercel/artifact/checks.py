@@ -143,7 +143,7 @@ class _Built:
                 'version = { run = "...", equals = "..." }'
             )
         expected = fill(version.equals, self._values)
-        argv = to_argv(version.run, self._values)
+        argv = to_argv(version.run, self._values, strict=True)
         ended, output = capture(argv, cwd=self._config.root, env=environment.inherited())
         if ended.code:
             return f"fails with {ended}", f"Asked for its version, {self._table.path} gave {ended}:\n{output}"

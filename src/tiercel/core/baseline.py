@@ -77,9 +77,8 @@ def _allot(lines: Sequence[_Line], symptoms: Mapping[str, int]) -> tuple[dict[st
     used: dict[str, int] = {}
     left = {}
     for symptom, times in sorted(symptoms.items(), key=lambda one: one[0] not in room):
-        for excuse in chain(
-            [symptom] * (symptom in room), (one for one in patterns if matches(one, symptom))
-        ):
+        exact = [symptom] if symptom in room else []
+        for excuse in chain(exact, (one for one in patterns if matches(one, symptom))):
             taken = min(times, room[excuse] - used.get(excuse, 0))
             used[excuse] = used.get(excuse, 0) + taken
             if not (times := times - taken):

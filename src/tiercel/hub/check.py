@@ -89,11 +89,8 @@ def _symptoms(link: Link, message: str) -> dict[str, dict[str, int]]:
 def _judge_index(index: Index) -> Check:
     if index.mistakes:
         more = [f"... and {len(index.mistakes) - _SHOWN} more."] if index.mistakes[_SHOWN:] else []
-        return _index_check(
-            Verdict.FAILED,
-            "\n".join([*index.mistakes[:_SHOWN], *more]),
-            [one.partition(": ")[2] for one in index.mistakes],
-        )
+        unplaced = [one.partition(": ")[2] for one in index.mistakes]  # it may be named by path or by URL
+        return _index_check(Verdict.FAILED, "\n".join([*index.mistakes[:_SHOWN], *more]), unplaced)
     if not index.listings:
         return _index_check(Verdict.UNPROVEN, "The index lists nothing, so there is no chain to check.")
     return _index_check(Verdict.PASSED, f"It lists {count(len(index.listings), 'extension')}.")
@@ -104,16 +101,8 @@ def _lone_manifest(path: Path) -> LayerResult:
     try:
         manifest, warnings = read_manifest(path)
     except Broken as error:
-        return _layer(
-            [
-                Check(
-                    Link.MANIFEST.value,
-                    Verdict.FAILED,
-                    str(error),
-                    extra=extra | _symptoms(Link.MANIFEST, str(error)),
-                )
-            ]
-        )
+        extra |= _symptoms(Link.MANIFEST, str(error))
+        return _layer([Check(Link.MANIFEST.value, Verdict.FAILED, str(error), extra=extra)])
     rest = 'This is a manifest, not an index. For the whole chain, give its folder to "tiercel hub serve".'
     checks = [
         Check(
