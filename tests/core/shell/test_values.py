@@ -122,6 +122,7 @@ def test_a_value_in_the_place_of_a_program_is_a_programs_name(sh, value):
         "sh -ec 'printf %s \"{v}\"'",
         'P=printf; sh -o nounset -c "$P %s {v}"',
         "echo x | xargs env -i /bin/sh -c 'printf %s {v}'",
+        "SHELL=sh; \"$SHELL\" -c 'printf %s {v}'",
         "sh -s <<E\nprintf %s {v}\nE",
         "cat <<-'E' | sh\n\tprintf %s {v}\n\tE",
         'ssh() { shift 3; sh -c "$*"; }; ssh -p 22 host printf %s {v}',
@@ -203,7 +204,9 @@ def test_any_text_is_prepared_or_refused_with_a_reason(line):
         assert re.match(r"line \d+: ", error.detail)  # noqa: PT017
 
 
-@pytest.mark.parametrize("line", ["sh -c 'echo $$; :'", "# it's one\nA=b sh -c 'echo $$' # only\n"])
-def test_a_lone_program_takes_the_shells_pid(sh, line):
+@pytest.mark.parametrize(
+    "line", ["sh -c 'echo $$; :'", "cd . && sh -c 'echo $$'", "# it's one\nA=echo sh -c '$A $$' # only\n"]
+)
+def test_the_last_program_takes_the_shells_pid(sh, line):
     first, second = sh.run("echo $$\n" + prepared(replaced_by(line), {}, strict=True)).stdout.split()
     assert first == second

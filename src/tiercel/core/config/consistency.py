@@ -28,7 +28,10 @@ _PLACEHOLDERS = (
     "n",
     "input",
 )
-_EVIDENTLY_SOUND = r"""(?:[\w @%+=:,./*?$~\n-]|\{[\w.-]+\}|&& *\w|[>;] *[\w{]|'[^'{]*'|"[^"{`\\(]*")*+"""
+_EVIDENTLY_SOUND = (
+    r"(?![\s\S]*\b(?:if|then|fi|for|while|until|do|done|case|let)\b)"
+    r"""(?:(?:&&|;|>) *(?=[\w{.])|[\w @%+=:,./*?$~\n-]|\{[\w.-]+\}|'[^'{]*'|"[^"{`\\(]*")*+"""
+)
 """Most lines, which so cost a cached run no parsing. Any mistake in one is still found before it runs."""
 
 

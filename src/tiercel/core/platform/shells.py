@@ -46,7 +46,7 @@ class Shell:
         return for_another_shell(line, values, arguments)
 
     def replaced_by(self, line: str) -> str:
-        """The line, such that a lone program takes the shell's place, and with it its pid and its signals."""
+        """The line, such that its last program takes the shell's place, with its pid and its signals."""
         from tiercel.core.shell.lines import replaced_by
 
         return replaced_by(line)

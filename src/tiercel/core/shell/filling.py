@@ -87,7 +87,7 @@ class Filler:
 
     def _statements(self, edits: Edits, statements: list[Statement]) -> None:
         for pipeline in (pipeline for statement in statements for pipeline in statement.pipelines):
-            runs_input = [nested.runs_its_input(_literals(command)) for command in pipeline.commands]
+            runs_input = [nested.runs_its_input(_literals(edits, command)) for command in pipeline.commands]
             for at, command in enumerate(pipeline.commands):
                 feeds_a_shell = any(runs_input[at + 1 : at + 2])
                 if feeds_a_shell and command.name in nested.PRINTING:
@@ -104,7 +104,7 @@ class Filler:
         for word in _arithmetic_words(command):
             for hole in _holes(word):
                 self._number(hole)
-        code = [command.words[at] for at in nested.code_in(_literals(command))]
+        code = [command.words[at] for at in nested.code_in(_literals(edits, command))]
         if not self._code(edits, code, same_shell=command.name in nested.SAME_SHELL):
             code = []
         for word in command.assignments:
@@ -211,6 +211,9 @@ class Filler:
         """Fill words that a shell will read as a line. False if they are to be filled like any others."""
         if len(words) == 1 and words[0].literal == "\0" and not same_shell:
             return False  # as in `sh -c {input}`, which asks for the value itself to be run
+        values = (self._value(hole) for word in words for hole in _holes(word))
+        if len(words) > 1 and not same_shell and all(re.fullmatch(_PLAIN, value) for value in values):
+            return False  # the shell at the other end of ssh need not be sh
         text = self._recoded(edits, words, single_quoted, '"{}"'.format, same_shell=same_shell)
         if text is not None:
             for word in words:
@@ -257,8 +260,9 @@ class Filler:
         )
 
 
-def _literals(command: Command) -> list[str]:
-    return [] if command.keyword else [word.literal for word in command.words]
+def _literals(edits: Edits, command: Command) -> list[str]:
+    words = [] if command.keyword else command.words
+    return ["sh" if re.match(r'"?\$\{?(?:SHELL|BASH)\b', edits.of(word)) else word.literal for word in words]
 
 
 def _holes(word: Word) -> list[Hole]:

@@ -3,11 +3,16 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from tiercel.core.shell.nested import PRINTING
+from tiercel.core.shell.parser import parse
 from tiercel.core.shell.syntax import (
     JUMPS,
     LOOPS,
+    BadLine,
     Command,
     Expansion,
     Pipeline,
@@ -86,6 +91,26 @@ def is_well_if_not_taken(guard: Statement) -> bool:
     return _only_asks(guard) if jump.name in ("break", "continue") else _complains(jump)
 
 
+def complains(statement: Statement) -> bool:
+    """It ends in something like `exit 1`."""
+    jump = _jump(statement)
+    return jump.name in ("exit", "return") and _complains(jump)
+
+
+def assertion_in(command: Command, number: int) -> Statement | None:
+    """X, if that condition is as in `if ! X; then exit 1; fi`, which says the same as `X || exit 1`."""
+    statement, *more = command.conditions[number]
+    if command.keyword != "if" or more or statement.operators:
+        return None
+    pipeline = statement.pipelines[0]
+    has_else = number + 1 == len(command.conditions) < len(command.bodies)
+    if not (pipeline.negated or has_else) or not complains(
+        command.bodies[number + (not pipeline.negated)][-1]
+    ):
+        return None
+    return replace(statement, pipelines=[replace(pipeline, negated=False)])
+
+
 def sets_errexit(statement: Statement) -> bool | None:
     """True for `set -e`, False for `set +e`, and otherwise None."""
     command = statement.pipelines[0].commands[0]
@@ -101,10 +126,12 @@ def run_by(statement: Statement) -> Iterator[Command]:
 
 def named_in_traps(statements: list[Statement]) -> set[str]:
     """Functions that clean up must get to their end, whatever fails in them."""
-    traps = (command for command in commands_in(statements) if command.name == "trap")
-    return {
-        name for trap in traps for word in trap.words[1:] for name in re.findall(r"[\w:.-]+", word.literal)
-    }
+    names = set()
+    for command in commands_in(statements):
+        for word in command.words[1:] if command.name == "trap" else ():
+            with suppress(BadLine):
+                names |= {one.name for one in commands_in(parse(word.literal.replace("\0", "x")))}
+    return names
 
 
 def breaks_out(command: Command, loops: int = 0) -> bool:

@@ -7,10 +7,10 @@ from tiercel.core.errors import UsageError
 from tiercel.core.placeholders import Values
 from tiercel.core.shell.filling import Filler
 from tiercel.core.shell.parser import parse
-from tiercel.core.shell.strict import all_must_succeed
-from tiercel.core.shell.syntax import JUMPS, BadLine, Command, Statement
+from tiercel.core.shell.syntax import JUMPS, BadLine, Command, commands_in
 
-_ONLY_IN_THE_SHELL = {*JUMPS, "exec", ".", "source", "eval", "command", "cd", "set", "wait", "time", ":"}
+_LEAVES_WORK = ("trap", ".", "source", "eval")
+_ONLY_IN_THE_SHELL = (*JUMPS, "exec", "command", "cd", "set", "export", "read", "wait", "time", ":")
 
 
 class RefusedLine(UsageError):
@@ -40,6 +40,8 @@ def prepared(line: str, values: Values, arguments: Sequence[str] = (), *, strict
         if arguments and not filler.placed_arguments:
             filled = filler.fill(with_last_word(line, "{args}"))
         if strict:
+            from tiercel.core.shell.strict import all_must_succeed
+
             filled = all_must_succeed(filled, filler.shown)
     return filler.assignments() + filled
 
@@ -82,17 +84,16 @@ def with_last_word(line: str, word: str) -> str:
 
 
 def replaced_by(line: str) -> str:
-    """The line, such that a lone program takes the shell's place."""
+    """The line, such that its last program takes the shell's place, if the shell has nothing left to do."""
     with _refusing(line):
-        command = _lone_command(parse(line))
-    if not command or command.name in _ONLY_IN_THE_SHELL:
+        statements = parse(line)
+    commands = list(commands_in(statements))
+    if not commands or any(one.keyword or one.name in _LEAVES_WORK for one in commands):
         return line
-    return f"{line[: command.words[0].start]}exec {line[command.words[0].start :]}"
-
-
-def _lone_command(statements: list[Statement]) -> Command | None:
-    if len(statements) != 1 or statements[0].operators or statements[0].ampersand:
-        return None
-    pipeline = statements[0].pipelines[0]
-    command = pipeline.commands[0]
-    return None if pipeline.bars or pipeline.negated or command.keyword or not command.words else command
+    last = statements[-1].pipelines[-1]
+    if last.bars or last.negated or any(statement.ampersand for statement in statements):
+        return line
+    if not commands[-1].words or commands[-1].name in _ONLY_IN_THE_SHELL:
+        return line
+    start = commands[-1].words[0].start
+    return f"{line[:start]}exec {line[start:]}"

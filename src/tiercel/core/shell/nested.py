@@ -22,7 +22,7 @@ def code_in(words: Sequence[str]) -> range:
     for at, name in enumerate(names):
         if name == "ssh" and (at == 0 or names[0] in ("exec", "env", "timeout", "sshpass")):
             return range(_after_ssh_options(words, _after_ssh_options(words, at + 1) + 1), len(words))
-        if name in _SHELLS:
+        if name in _SHELLS and (at == 0 or words[at] == name or "bin/" in words[at]):
             flags, operand = _shell_options(words, at + 1)
             if "c" in flags:
                 return range(operand, min(operand + 1, len(words)))

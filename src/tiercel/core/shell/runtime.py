@@ -47,6 +47,19 @@ _FUNCTIONS = {
         [ "$_tiercel_given" != 1 ] || wait;
         return "$_tiercel_worst";
     """,
+    # CODE. A job that nobody waited for counts if it has failed by now, unless a signal ended it.
+    "_tiercel_finish": """
+        [ "$1" = 0 ] || return "$1";
+        eval "set -- ${_tiercel_jobs-}";
+        for _tiercel_job in "$@"; do
+            kill -0 "$_tiercel_job" 2>/dev/null || wait "$_tiercel_job" || {
+                _tiercel_code=$?;
+                [ "$_tiercel_code" -le 128 ] || continue;
+                _tiercel_failed "$_tiercel_code" 'a job in the background';
+                return "$_tiercel_code";
+            };
+        done;
+    """,
     # NAME. We cannot see the steps of a function that came from another file, so the shell must watch them.
     "_tiercel_watch": """
         case $(LC_ALL=C; type "$1" 2>&1) in (*" is a "*function*) set -e;; (*) set +e;; esac;
@@ -56,7 +69,6 @@ _FUNCTIONS = {
 
 def definitions_for(line: str) -> str:
     """Those that the line needs, with no line break, so that the shell's errors name the right line."""
-    used = (
-        name for name in _FUNCTIONS if name in line or (name == "_tiercel_failed" and "_tiercel_pipe" in line)
-    )
-    return "".join(re.sub(r"\s*\n\s*", " ", f"{name}() {{ {_FUNCTIONS[name]} }}; ") for name in used)
+    used = [name for name in _FUNCTIONS if name in line]
+    needed = (name for name in _FUNCTIONS if name in used or any(name in _FUNCTIONS[user] for user in used))
+    return "".join(re.sub(r"\s*\n\s*", " ", f"{name}() {{ {_FUNCTIONS[name]} }}; ") for name in needed)

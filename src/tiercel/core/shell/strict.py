@@ -3,7 +3,8 @@
 `set -e` would not do: it ignores `a && b`, `! a`, pipes, substitutions and background jobs, and dash has no
 `pipefail`. So each step gets its own check. No line break is added, so line numbers stay right.
 
-A condition is left as the shell reads it, since there a new failure would choose the other branch.
+A condition is left as the shell reads it, since there a new failure would choose the other branch,
+unless that branch fails the line anyway.
 """
 
 import re
@@ -99,13 +100,17 @@ class _Rewriter:
         self.in_conditions: set[str] = set()
         self._loads_code = any(one.name in _LOADING for one in commands)
         self._watches = self._loads_code and "\n" in line.strip()
-        self._tracks_jobs = bool(re.search(r"\bwait\b", line)) and not re.search(r"\bwait\s+[-%]", line)
+        self._waits = bool(re.search(r"\bwait\b", line))
+        self._tracks_jobs = not re.search(r"\bwait\s+[-%]", line)
+        self._has_jobs = False
         self._kills = bool(re.search(r"\bp?kill", line))
 
     def rewritten(self) -> str:
         commands = list(commands_in(self._all))
         is_lone = len(commands) == 1 and not any(_substitutions(commands[0]))
         self._statements(self._all, _Place(), _Fate.PASSED_ON if is_lone else _Fate.CHECKED)
+        if self._has_jobs and not self._kills and not self._all[-1].ampersand:
+            self._edits.insert(self._all[-1].end, '; _tiercel_finish "$?"')
         return self._edits.applied()
 
     def _around(self, node: Node, before: str, after: str, rewrite: Callable[[], None]) -> None:
@@ -143,7 +148,9 @@ class _Rewriter:
             later = statement.operators[number:]
             is_handled = fate is _Fate.HANDLED or "||" in later
             asks = handling.is_question(pipeline.commands[-1])
-            is_condition = later[0] == "&&" if later else asks
+            is_condition = (
+                (later[0] == "&&" and (asks or not handling.complains(statement))) if later else asks
+            )
             if not place.checked or (is_handled and is_condition):
                 self._pipeline(pipeline, place.unchecked, _Fate.HANDLED)
             elif is_handled:
@@ -172,9 +179,11 @@ class _Rewriter:
             return
         # Whatever we put around a program would get the signal that is meant for it.
         last = statement.pipelines[-1]
-        if not (self._kills and (last.bars or not (statement.operators or last.commands[0].keyword))):
+        is_a_program = bool(last.bars) or not (statement.operators or last.commands[0].keyword)
+        if self._waits and not (self._kills and is_a_program):
             uses_pids = self._kills or "$!" in self._line
             self._statement(statement, self._subshell(place), _Fate.PASSED_ON if uses_pids else _Fate.CHECKED)
+        self._has_jobs = True
         self._edits.insert(ampersand.end, f' {place.jobs}="${{{place.jobs}-}} $!"; ')
 
     def _check(self, pipeline: Pipeline, place: _Place, hint: str) -> None:
@@ -258,8 +267,11 @@ class _Rewriter:
         edits.insert(command.end, after)
 
     def _inside(self, command: Command, place: _Place, fate: _Fate) -> None:
-        for condition in command.conditions:
-            self._statements(condition, place.unchecked, _Fate.PASSED_ON)
+        for number, condition in enumerate(command.conditions):
+            if assertion := handling.assertion_in(command, number):
+                self._statement(assertion, place, _Fate.HANDLED)
+            else:
+                self._statements(condition, place.unchecked, _Fate.PASSED_ON)
         if command.keyword == "function":
             place = _Place(command.words[0].literal not in self._unchecked_functions, "return")
             body = command.bodies[0][0].pipelines[0].commands[0]
