@@ -134,6 +134,12 @@ def test_a_closure_is_followed_and_optimized_asserts_are_none():
     assert not only_asserts(space["check"])
 
 
+def test_tests_that_are_installed_as_a_package_are_read_too():
+    space = {}
+    exec(compile("def one(): assert state\ndef two(): one()", "/site-packages/tests/a.py", "exec"), space)
+    assert only_asserts(space["two"])
+
+
 class Thing(NoCheck):
     def _why_no_check(self):
         return "always true"

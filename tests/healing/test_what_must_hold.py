@@ -18,8 +18,8 @@ from tiercel.ui.healing.parts import split
         ("[data-testid='a b'].on", "*.on", "*.on"),
         (
             "#cart > li.row .x#buy:not(.a, #b)[title='] >']",
+            "#cart li.row *.x:not(.a, #b)[title='] >']",
             "#cart > li.row *.x:not(.a, #b)[title='] >']",
-            ...,
         ),
         (".save", "*", None),
         (".tab.mine", "*.mine", None),
@@ -39,7 +39,7 @@ def test_what_is_kept_of_a_selector(selector, in_an_action, in_a_check):
     kept = [
         (parts := split(selector, "data-testid", is_acted_on=one)) and parts.kept for one in (True, False)
     ]
-    assert kept == [in_an_action, in_an_action if in_a_check is ... else in_a_check]
+    assert kept == [in_an_action, in_a_check]
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,7 @@ def test_a_lost_condition_fails_by_every_way(app, selector, before, after):
     [
         ("#cart #pay.big:enabled", "<p id=cart><button id=buy class=big data-is=it>Pay</button></p><button>Pay</button>", "#cart #buy.big:enabled"),
         ("#cart > .pay", "<p id=cart><button data-is=it>Pay</button></p>", "#cart > button:nth-of-type(1)"),
+        ("#cart > #pay", "<p id=cart><b><button id=pay data-is=it>Pay</button></b></p>", "#cart #pay"),
         ("input[type=submit]", "<button type=submit data-is=it>Pay</button>", "button[type=submit]"),
     ],
 )  # fmt: skip

@@ -73,7 +73,7 @@ def test_add_group(admin):
 
 def test_delete_is_offered(admin):
     admin.goto("/admin/auth/user/2/change/")
-    admin.find("p.deletelink-box > a", "delete link").click()
+    admin.find(".submit-row a.deletelink", "delete link").click()
     expect(admin.find("#content")).to_contain_text("Are you sure you want to delete")
 """
 WITHOUT_DELETE = (
@@ -100,14 +100,19 @@ def test_tests_of_an_old_release_heal_on_a_new_one_and_a_removed_link_fails(proj
 
     done, heals = run({"DJANGO": os.fspath(old / "python")})
     assert (done.code, heals) == (0, set()), done
+    done, _ = run(new)
+    lost = done.checks["test_admin.py::test_log_out"]  # it is a button now, with no href
+    assert (lost["verdict"], "does not match the rest of the selector" in lost["message"]) == ("failed", True)
+
+    project.write("test_admin.py", TESTS.replace("a[href='/admin/logout/']", "#logout-form button"))
     done, heals = run(new)
-    assert done.code == 0, done
-    assert heals == {(line, "memory") for line in (10, 14, 19, 24, 25, 30)}
+    assert done.code == 3, done
+    assert heals == {(line, "memory") for line in (10, 19, 24, 25)}
     assert project.tiercel("verify").code == 3
 
     project.write("server.py", SERVER.replace("\nurlpatterns", f"{WITHOUT_DELETE}urlpatterns"))
     done, _ = run(new)
-    assert [id for id, check in done.checks.items() if check["verdict"] != "passed"] == [
+    assert [id for id, check in done.checks.items() if check["verdict"] == "failed"] == [
         "test_admin.py::test_delete_is_offered"
     ]
     assert "was not healed" in done.checks["test_admin.py::test_delete_is_offered"]["message"]

@@ -26,30 +26,48 @@ _CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
 _COMPARISONS = ("COMPARE_OP", "CONTAINS_OP", "IS_OP", "UNARY_NOT")
 _LOOK_UPS = ("LOAD_ATTR", "BINARY_SUBSCR", "BINARY_OP")
 _LIBRARIES = (sysconfig.get_path("stdlib"), str(Path(__file__).parent.parent), "<frozen ")
-_DEEPEST = 6
 _NOT_RUN_BY_A_CALL = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
-def only_asserts(function: object, depth: int = 0) -> bool:
+def only_asserts(function: object) -> bool:
     """Whether returning None is this function's way to say that all is well."""
-    function, given = _unwrapped(function)
-    if not isinstance(function, FunctionType) or _is_a_librarys(function):
-        return bool(_ASSERTS.fullmatch(getattr(function, "__name__", "")))
-    if depth > _DEEPEST or function.__code__.co_flags & _NOT_RUN_BY_A_CALL:
-        return False
+    plain = _unwrapped(function)[0]
+    return _has_such_a_name(plain) or (isinstance(plain, FunctionType) and _reads_as_a_check(function, {}))
+
+
+def _has_such_a_name(function: object) -> bool:
+    is_a_librarys = isinstance(function, FunctionType) and not _is_own(function)
+    return is_a_librarys and bool(_ASSERTS.fullmatch(getattr(function, "__name__", "")))
+
+
+def _reads_as_a_check(callable_: object, decided: dict[object, bool]) -> bool:
+    function, given = _unwrapped(callable_)
+    assert isinstance(function, FunctionType)
+    if function not in decided:
+        decided[function] = False  # in case it calls itself
+        if not function.__code__.co_flags & _NOT_RUN_BY_A_CALL:
+            decided[function] = _body_checks(function, _values(function, given), decided)
+    return decided[function]
+
+
+def _body_checks(function: FunctionType, values: Values, decided: dict[object, bool]) -> bool:
     steps = _steps(function)
-    values, callees = _values(function, given), dict(_callees(steps))
+    callees = dict(_callees(steps))
+
+    def helpers(call: int) -> list[object]:
+        found = values.get(callees[call], ())
+        return [one for one in found if _is_own(_unwrapped(one)[0], function.__code__.co_filename)]
 
     def is_a_check(call: int) -> bool:
-        if own := _own_functions(values, callees[call]):
-            return all(only_asserts(one, depth + 1) for one in own)
-        known = values.get(callees[call], ())
-        return bool(_ASSERTS.fullmatch(callees[call])) or any(only_asserts(one, depth + 1) for one in known)
+        if own := helpers(call):
+            return all(_reads_as_a_check(one, decided) for one in own)
+        aliased = (_unwrapped(one)[0] for one in values.get(callees[call], ()))
+        return bool(_ASSERTS.fullmatch(callees[call])) or any(map(_has_such_a_name, aliased))
 
     def is_an_answer(at: int) -> bool:
         if at not in callees:
             return steps[at].opname in _LOOK_UPS
-        own = _own_functions(values, callees[at])
+        own = helpers(at)
         asks = (
             any(_returned(_steps(_unwrapped(one)[0])) for one in own) if own else _ASKS.fullmatch(callees[at])
         )
@@ -99,17 +117,14 @@ def _unwrapped(function: object) -> tuple[object, Values]:
     return function, {name: [value] for name, value in given.items()}
 
 
-def _is_a_librarys(function: FunctionType) -> bool:
+def _is_own(function: object, callers_file: str = "") -> bool:
+    """Whether it is the project's, and not a library's."""
+    if not isinstance(function, FunctionType):
+        return False
     file = function.__code__.co_filename
-    return file.startswith(_LIBRARIES) or bool(re.search(r"\b(site|dist)-packages\b", file))
-
-
-def _own_functions(values: Values, name: str) -> list[object]:
-    return [
-        one
-        for one in values.get(name, ())
-        if isinstance(plain := _unwrapped(one)[0], FunctionType) and not _is_a_librarys(plain)
-    ]
+    return file == callers_file or not (
+        file.startswith(_LIBRARIES) or re.search(r"\b(site|dist)-packages\b", file)
+    )
 
 
 def _values(function: FunctionType, given: Values) -> Values:

@@ -181,11 +181,14 @@ class Healer:
     def _find(self, site: Site, place: Place, key: Key, judge: Judge | None) -> Finding | Refusal:
         if not (parts := site.parts):
             return Refusal(why="it has no id or test id to replace, and the rest must still match")
+        wanted = parts.kept
         if parts.identity and site.look(place, parts.identity)[0]:
-            return Refusal(why=f"{parts.identity} is there, but does not match the rest of the selector")
+            wanted = parts.around + parts.identity + parts.after
+            if not site.look(place, wanted)[0]:
+                return Refusal(why=f"{parts.identity} is there, but does not match the rest of the selector")
         if (page := site.candidates(place)) is None:
             return Refusal(("too many to compare. Find a container first, and look inside it",))
-        allowed = site.fitting(place, parts.kept) if parts.before or parts.after else range(len(page))
+        allowed = site.fitting(place, wanted)
         memory = self._memory(key)
         choice = choosing.choose(key.description, site.origin.selector, memory, page, allowed, judge)
         if isinstance(choice, Refusal):

@@ -1,6 +1,7 @@
 """Splits a CSS selector into the name of its element, which a heal may replace, and all that must hold."""
 
 import re
+from itertools import groupby
 
 from msgspec import Struct
 
@@ -16,6 +17,8 @@ _STATES = """active busy checked closed collapsed complete completed current dan
 class Parts(Struct, frozen=True):
     before: str
     """The containers and siblings that lead to the element, with the last combinator."""
+    around: str
+    """The least of `before` that must hold: an action allows new wrappers between them."""
     after: str
     """The element's classes, attributes and pseudo-classes, other than its name."""
     identity: str
@@ -24,7 +27,7 @@ class Parts(Struct, frozen=True):
     @property
     def kept(self) -> str:
         """A selector for the elements that a heal may choose from."""
-        return f"{self.before}*{self.after}"
+        return f"{self.around}*{self.after}"
 
 
 def split(selector: str, test_id_attribute: str, *, is_acted_on: bool) -> Parts | None:
@@ -33,10 +36,13 @@ def split(selector: str, test_id_attribute: str, *, is_acted_on: bool) -> Parts 
     An id or a test id is one. So are the tag and the first class of an element that is acted on. To an
     assertion, a read or a container, those may be the very thing that is checked.
     """
-    selector = selector.strip()
-    if not (pieces := _last_compound(selector)) or ":scope" in pieces:
+    leading, pieces = _at_last_compound(selector.strip())
+    if not pieces or ":scope" in pieces:
         return None
-    before = selector[: len(selector) - sum(map(len, pieces))]
+    before = around = "".join(leading)
+    if is_acted_on:
+        runs = groupby(leading, key=lambda piece: piece in " >")
+        around = "".join(" " if is_gap else "".join(run) for is_gap, run in runs).lstrip()
     tag = "" if pieces[0][0] in "#.[:" else pieces.pop(0)
     is_identity = re.compile(rf"#|\[\s*(?:id|{re.escape(test_id_attribute)})\s*=").match
     name = identity = next(filter(is_identity, pieces), "")
@@ -46,7 +52,7 @@ def split(selector: str, test_id_attribute: str, *, is_acted_on: bool) -> Parts 
         pieces.remove(name)
     elif not is_acted_on or tag in ("", "*"):
         return None
-    return Parts(before, "".join(pieces), identity and tag + identity)
+    return Parts(before, around, "".join(pieces), identity and tag + identity)
 
 
 def _is_state(class_name: str) -> bool:
@@ -54,18 +60,18 @@ def _is_state(class_name: str) -> bool:
     return bool(said) and (said[0] in ("is", "has") or said[-1] in _STATES.split())
 
 
-def _last_compound(selector: str) -> list[str]:
-    """Its simple selectors. There are none for a list, a comment or an escape by number."""
+def _at_last_compound(selector: str) -> tuple[list[str], list[str]]:
+    """Simple selectors and combinators. There are none for a list, a comment or an escape by number."""
     pieces: list[list[str]] = []
-    depth = 0
+    depth = start = 0
     for token in _TOKEN.findall(selector):
         if token == "/*" or re.fullmatch(r"\\[\da-fA-F]", token) or (token == "," and not depth):
-            return []
-        if not depth and token in " \t\r\n\f>+~":
-            pieces = []
-            continue
-        if not pieces or (not depth and token in "#.[:"):
+            return [], []
+        is_combinator = not depth and token in " \t\r\n\f>+~"
+        if is_combinator or len(pieces) == start or (not depth and token in "#.[:"):
             pieces.append([])
         pieces[-1].append(token)
+        start = len(pieces) if is_combinator else start
         depth += (token in "([") - (token in ")]")
-    return [] if depth else ["".join(piece) for piece in pieces]
+    joined = [] if depth else ["".join(piece) for piece in pieces]
+    return joined[:start], joined[start:]

@@ -111,7 +111,8 @@ class Site:
     def selector_of(self, place: Place, index: int, kept: Parts) -> tuple[str, bool] | None:
         """For one of the candidates; and whether it goes by a name of the element's own."""
         unfit: list[str] = []
-        fields: dict[str, Any] = {"index": index, "unfit": unfit, "before": kept.before, "after": kept.after}
+        before = kept.before if index in self.fitting(place, f"{kept.before}*") else kept.around
+        fields: dict[str, Any] = {"index": index, "unfit": unfit, "before": before, "after": kept.after}
         while found := self._ask(place, "selectorOf", self._scope, **fields):
             if mask_stored(found["selector"]) == found["selector"]:  # it is to be written into the test
                 return found["selector"], found["named"]

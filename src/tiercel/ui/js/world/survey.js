@@ -176,7 +176,10 @@ function* selectorsFor(element, testId, isNarrowed) {
 /** A selector that finds this element of the last survey and no other, and is not `unfit`; or null. It keeps `before` and `after`. */
 export function selectorOf({ steps, index, testId, unfit, before, after }) {
   const element = surveyed[index]?.deref();
-  for (const { selector: name, step, named } of element?.isConnected ? selectorsFor(element, testId, after) : []) {
+  const names = element?.isConnected ? [...selectorsFor(element, testId, after)] : [];
+  // A path may start above the containers, so the last resort is to require both.
+  const paths = names.filter(({ selector, step }) => before && !step && selector.includes(" > "));
+  for (const { selector: name, step, named } of [...names, ...paths.map((one) => ({ selector: `:is(${one.selector})` }))]) {
     const selector = before + name + after;
     if (unfit.includes(selector) || (step && selector !== name)) continue; // text= does not combine with CSS
     const found = resolve([...steps, step ?? { kind: "css", selector }]);
