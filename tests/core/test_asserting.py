@@ -46,6 +46,9 @@ def yes_early_return():
 def yes_helper(): helper(1 if state.done else len([one for one in state.all]))
 def yes_in_a_loop():
     for one in state.all: helper(number=one)
+def yes_poke_first():
+    client.get("/refresh")
+    with lock, open(path): assert state
 def yes_page(): Page().shows()
 def yes_static(): page.fixed()
 def yes_expect(): expect(ui.find("p")).not_to_have_text("a", timeout=1)
@@ -76,6 +79,13 @@ def no_after_status():
 def no_after_assert():
     assert state
     state.all["done"]
+def no_in_a_block():
+    with open(path) as file:
+        helper()
+        state.done
+def no_get():
+    response.raise_for_status()
+    response.json().get("done")
 def no_question():
     helper()
     ui.find("p").is_visible()
@@ -86,7 +96,7 @@ def no_answer_after_a_check():
 def no_idle(): idle()
 def no_uncalled(): helper
 def no_uncalled_expect(): expect(ui).to_have_title
-def no_unchecked_run(): subprocess.run(["true"])
+def no_unchecked_run(): subprocess.run(["true"], check=False)
 def no_look_up():
     assert state
     return state.all.get("a")

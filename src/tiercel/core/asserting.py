@@ -21,10 +21,11 @@ _ASSERTS = re.compile(
     r"|(not_)?to_(be|contain|have|match)(_.*)?|wait_for(_.*)?"
 )
 """Libraries' functions go by name: their code is full of asserts about other things."""
-_ASKS = re.compile(r"(is|has|can)_.*|exists|all|any|isinstance|(starts|ends)with|(full)?match|search")
+_ASKS = re.compile(r"(is|has|can)_.*|exists|all|any|isinstance|(starts|ends)with|(full)?match|len|bool")
+_MAY_ASK = ("count", "get", "search")
+_DROPS_ON_PURPOSE = {"raises", "assertRaises", "assertRaisesRegex", "assert_that"}
 _CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
-_COMPARISONS = ("COMPARE_OP", "CONTAINS_OP", "IS_OP", "UNARY_NOT")
-_LOOK_UPS = ("LOAD_ATTR", "BINARY_SUBSCR", "BINARY_OP")
+_ANSWERS = ("COMPARE_OP", "CONTAINS_OP", "IS_OP", "UNARY_NOT", "LOAD_ATTR", "BINARY_SUBSCR", "BINARY_OP")
 _LIBRARIES = (sysconfig.get_path("stdlib"), str(Path(__file__).parent.parent), "<frozen ")
 _NOT_RUN_BY_A_CALL = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -65,21 +66,18 @@ def _body_checks(function: FunctionType, values: Values, decided: dict[object, b
         return bool(_ASSERTS.fullmatch(callees[call])) or any(map(_has_such_a_name, aliased))
 
     def is_an_answer(at: int) -> bool:
+        """A call made for its effect may return something too, so some count only at the end."""
         if at not in callees:
-            return steps[at].opname in _LOOK_UPS
-        own = helpers(at)
-        asks = (
-            any(_returned(_steps(_unwrapped(one)[0])) for one in own) if own else _ASKS.fullmatch(callees[at])
-        )
-        return bool(asks) and not is_a_check(at)
+            return steps[at].opname in _ANSWERS
+        is_last = _returns_none(steps, at + 2)
+        if own := helpers(at):
+            return is_last and not is_a_check(at) and any(_returned(_steps(_unwrapped(one)[0])) for one in own)
+        return bool(_ASKS.fullmatch(callees[at])) or (is_last and callees[at] in _MAY_ASK)
 
     if not all(at in callees and is_a_check(at) for at in _returned(steps)):
         return False
     dropped = [at for at, step in enumerate(steps[1:]) if step.opname == "POP_TOP"]
-    if any(steps[at].opname in _COMPARISONS for at in dropped) and "raises" not in callees.values():
-        return False
-    is_fluent = any(name.startswith("assert_that") for name in callees.values())
-    if not is_fluent and any(_returns_none(steps, at + 2) and is_an_answer(at) for at in dropped):
+    if _DROPS_ON_PURPOSE.isdisjoint(callees.values()) and any(map(is_an_answer, dropped)):
         return False
     return (
         any(step.opname == "RAISE_VARARGS" and step.arg for step in steps)
@@ -90,10 +88,11 @@ def _body_checks(function: FunctionType, values: Values, decided: dict[object, b
 
 def _runs_and_checks(function: FunctionType, callee: str, values: Values) -> bool:
     """`subprocess.run(..., check=True)`, or `cli.run(...)`, which pytest's mark shows to be a check."""
-    keywords = (one for one in function.__code__.co_consts if isinstance(one, tuple))
+    constants = function.__code__.co_consts
+    keywords = (one for one in constants if isinstance(one, tuple))
     codes = (getattr(one, "__code__", None) for one in values.get(callee, ()))
     return callee == "run" and (
-        any("check" in names for names in keywords)
+        (any("check" in names for names in keywords) and not any(one is False for one in constants))
         or any(code and "__tracebackhide__" in code.co_varnames for code in codes)
     )
 
