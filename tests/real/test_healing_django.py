@@ -108,7 +108,7 @@ def test_tests_of_an_old_release_heal_on_a_new_one_and_a_removed_link_fails(proj
     done, heals = run(new)
     assert done.code == 3, done
     assert heals == {(line, "memory") for line in (10, 19, 24, 25)}
-    assert project.tiercel("verify").code == 3
+    assert project.tiercel("verify", env=new).code == 3
 
     project.write("server.py", SERVER.replace("\nurlpatterns", f"{WITHOUT_DELETE}urlpatterns"))
     done, _ = run(new)
@@ -121,4 +121,4 @@ def test_tests_of_an_old_release_heal_on_a_new_one_and_a_removed_link_fails(proj
     run(new)
     assert project.tiercel("heal", "--apply").code == 0
     done, heals = run(new)
-    assert (done.code, heals, project.tiercel("verify").code) == (0, set(), 0), done
+    assert (done.code, heals, project.tiercel("verify", env=new).code) == (0, set(), 0), done

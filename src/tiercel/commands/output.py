@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-from tiercel.commands.destinations import JUNIT, PICTURE, has_content
+from tiercel.commands.destinations import JUNIT, has_content
 from tiercel.core.errors import TiercelError, UsageError
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask
@@ -20,10 +20,6 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
         "--json", action="store_true", help="print the report as JSON, and nothing else, on stdout"
     )
     parser.add_argument("--junit", metavar="FILE", type=JUNIT, help="also write the report as JUnit XML")
-
-
-def file_to_write(text: str) -> Path:
-    return PICTURE(text)
 
 
 def add_baseline_options(parser: argparse.ArgumentParser) -> None:

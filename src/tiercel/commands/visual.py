@@ -10,7 +10,8 @@ import os
 from pathlib import Path
 
 from tiercel.commands import visual_ask
-from tiercel.commands.output import add_report_options, file_to_write, finish
+from tiercel.commands.destinations import PICTURE
+from tiercel.commands.output import add_report_options, finish
 from tiercel.core.config import load_or_default
 from tiercel.core.config.looks import COLOR_DISTANCE
 from tiercel.core.evidence import Evidence
@@ -59,7 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     diff.add_argument("--allow-pixels", metavar="N", type=_pixels, help="how many may differ (default: 0)")
     diff.add_argument(
-        "-o", "--output", metavar="FILE", type=file_to_write, help="also write the difference as a PNG"
+        "-o", "--output", metavar="FILE", type=PICTURE, help="also write the difference as a PNG"
     )
     add_report_options(diff)
     diff.set_defaults(handler=_diff)

@@ -71,7 +71,9 @@ def _body_checks(function: FunctionType, values: Values, decided: dict[object, b
             return steps[at].opname in _ANSWERS
         is_last = _returns_none(steps, at + 2)
         if own := helpers(at):
-            return is_last and not is_a_check(at) and any(_returned(_steps(_unwrapped(one)[0])) for one in own)
+            return (
+                is_last and not is_a_check(at) and any(_returned(_steps(_unwrapped(one)[0])) for one in own)
+            )
         return bool(_ASKS.fullmatch(callees[at])) or (is_last and callees[at] in _MAY_ASK)
 
     if not all(at in callees and is_a_check(at) for at in _returned(steps)):
