@@ -156,6 +156,8 @@ def test_whatever_is_recorded_is_excused_and_a_second_update_changes_nothing(
         ("GET http://127.0.0.1:4312/a.zip gave status 404.\nmore", "GET ** gave status 404"),
         ("session/new gave error -32603 within 4.2 s.", "session/new gave error -32603 within * s"),
         ('It sent "two words" for "cwd" in /tmp/x1/y.', 'It sent "**" for "cwd" in **'),
+        ('It named "x_Pj-k7Q" for "sessionId" in {"id": 1}.', 'It named "**" for "sessionId" in **'),
+        ("req_qJ-zKa_TbW in MyVeryLongName", "* in MyVeryLongName"),
         ("log-2027-01-02T13:26:26Z-4711.txt", "log-*-*.txt"),
         ("id 3f2a9c01-b7de-4000-8000-00000000abcd of v1.20.3 at 10.0.0.1:443", "id * of * at 10.0.0.1:443"),
     ],

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import secrets
 import shlex
 import shutil
 import threading
@@ -293,6 +294,16 @@ def test_a_recording_replaces_all_earlier_snapshots_or_none(project, gateways, a
     gateways(new={"down": replacing("assistant", "robot")})
     assert project.tiercel("parity", "record", "s", *cases).code == 0
     assert [b"robot" in data for data, _ in snapshots_in(project.root / "s").values()] == [True, True]
+
+
+def test_random_ids_do_not_change_a_known_failure(project, gateways):
+    def relabel(text):
+        return re.sub(r'"id": ?"[^"]*"', lambda _: f'"id": "x_{secrets.token_urlsafe(12)}"', text)
+
+    gateways(old={}, new={"down": relabel})
+    cases = ("--protocol", "openai-responses", "--max-cases", "12")
+    assert run(project, *cases)[0] == 1
+    assert run(project, *cases, "--update-baseline")[0] == run(project, *cases)[0] == 0
 
 
 def test_a_gateway_that_dies_of_the_last_case_replaces_no_snapshot(project):

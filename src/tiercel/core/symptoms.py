@@ -31,7 +31,9 @@ _VARYING = re.compile(
 )
 _LOOPBACK_PORT = re.compile(r"((?:127\.0\.0\.1|localhost|::1\]?):)\d+")
 _PATH = re.compile(r"""\w+://[^\s"']*[^\s"'.,:)]|(?<![^\s"'(=])(?:[A-Z]:\\|\.{0,2}/)[^\s"']*[^\s"'.,:)]""")
-_QUOTED = re.compile(r""""[^"]*"|(?<!\w)'[^']*'(?!\w)""")
+_TOKEN = re.compile(r"[A-Za-z0-9_-]{10,}")
+_WORDS = re.compile(r"(?:[A-Z][a-z]++(?=[A-Z][a-z]{3})|[A-Z]?[a-z]{3,}+|[A-Z]{3,}(?![a-z])|\d|[-_])++")
+_QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|(?<!\w)'[^']*'(?!\w)""")
 
 
 def stable(text: str) -> str:
@@ -42,12 +44,33 @@ def stable(text: str) -> str:
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}**"
 
 
+def without_tokens(text: str) -> str:
+    """As `stable`, for a program's data, where capitals that start no word give away an id in base64."""
+    return stable(_TOKEN.sub(_unless_random, mask_stored(text)[: 10 * _LONGEST]))
+
+
+def _unless_random(token: re.Match[str]) -> str:
+    text = token[0]
+    is_mixed = sum(map(str.isupper, text)) > 2 and sum(map(str.islower, text)) > 1
+    return "*" if is_mixed and not _WORDS.fullmatch(text) else text
+
+
+def _unless_data(quoted: re.Match[str]) -> str:
+    is_name = " " not in quoted[0] and len(re.findall(r"[A-Z\d]", quoted[0])) < 3
+    return quoted[0] if is_name else '"**"'
+
+
+def heading(message: str) -> str:
+    """A symptom from the start of a message, up to the first data that it quotes."""
+    return gist(re.split(r'["{]', message, maxsplit=1)[0]).rstrip(": ")
+
+
 def gist(message: str) -> str:
     """A symptom from a message's first line, without the paths, addresses and prose that it quotes."""
     line = mask_stored(message).strip().partition("\n")[0][: 10 * _LONGEST]
     line = re.sub(r'\{.*\}|\["[^\]]*\]', "**", re.sub(r"\[\d+\]", "[*]", line))
-    line = _QUOTED.sub(lambda found: '"**"' if " " in found[0] else found[0], line)
-    return stable(_PATH.sub("**", line)).removesuffix(".")
+    line = _QUOTED.sub(_unless_data, line)
+    return without_tokens(_PATH.sub("**", line)).removesuffix(".")
 
 
 def field(symptoms: Iterable[str] | Mapping[str, int]) -> dict[str, dict[str, int]]:

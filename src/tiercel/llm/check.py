@@ -6,7 +6,7 @@ from pathlib import Path
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
 from tiercel.core.records import too_deep
-from tiercel.core.symptoms import field, gist, stable
+from tiercel.core.symptoms import field, heading, stable
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm.exchange import exchange_files, nothing_in, read_exchange
 from tiercel.llm.faults import CAUSES, Fault
@@ -77,4 +77,4 @@ def check_file(path: Path) -> Check:
 
 def _symptom(fault: Fault) -> str:
     cause = f"{fault.cause} in the request" if fault.in_request else fault.cause
-    return stable(f"{cause} at {fault.path}") if fault.path else f"{cause}: {gist(fault.message)}"
+    return stable(f"{cause} at {fault.path}") if fault.path else f"{cause}: {heading(fault.message)}".strip()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tiercel.core.records import is_too_deep
-from tiercel.core.symptoms import field, gist, stable
+from tiercel.core.symptoms import field, heading, without_tokens
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm.faults import CAUSES, SEVERITIES
 from tiercel.llm.wire import brief, dumps
@@ -45,10 +45,10 @@ def _symptom(finding: Finding) -> str:
     """What the new version does. Not the finding's kind: that changes once it becomes the old one."""
     value = _kept(finding.new)
     if value is None:
-        return "nothing" if "." in finding.path else gist(finding.message)
+        return "nothing" if "." in finding.path else heading(finding.message) or "nothing"
     if finding.cause in _VALUES_VARY and type(value) in _TYPES:
         return _TYPES[type(value)]
-    return stable(re.sub(r'("(?:\w*_)?id": ?)"[^"]*"', r'\1"*"', dumps(value)))
+    return without_tokens(re.sub(r'("(?:\w*_)?id": ?)"[^"]*"', r'\1"*"', dumps(value)))
 
 
 def _line(finding: Finding) -> str:
