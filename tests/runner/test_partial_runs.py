@@ -195,6 +195,19 @@ def test_quarantine_with_an_unknown_runner(project, cases, then, code, said):
     assert (got, said in reason) == (code, True), reason
 
 
+def test_without_results_a_focus_in_a_file_of_the_layers_runner_counts(project):
+    project.write("bin/playwright", "#!/bin/sh").chmod(0o755)
+    project.write("Makefile", "test: e2e\ne2e:\n\t@bin/playwright test\n")
+    project.write("tests/fixtures/a.spec.js", "test.only('a', f)")
+    project.write("tests/a.test.js", "import { test } from 'vitest'; test.only('a', f)")
+    assert run(project, "run = 'make test'")[0] == 0
+    project.write("tests/example.spec.js", "test.only('a', f)")
+    assert run(project, "run = 'make test'") == (
+        3,
+        "test.only in tests/example.spec.js:1 kept other tests from running",
+    )
+
+
 def test_a_focus_counts_against_the_layer_that_ran_it(project):
     layer = "run = 'echo 1..2; echo ok 1 - adds up; echo ok 2 - c.test.js::signs in'\nresults = 'tap'"
     project.write(".gitignore", "dist")

@@ -32,10 +32,12 @@ class PlainProgress:
     def started(self, name: str) -> None:
         self._say(f"  started   {printable(name)}")
 
-    def printed(self, name: str, output: bytes) -> None:
+    def printed(self, name: str, output: bytes) -> bool:
+        """Whether it wants all of the output, even the middle of a flood."""
         if self._verbose:
             lines = printable(output.decode("utf-8", "replace")).splitlines()
             self._say("\n".join(f"{name} | {line}" for line in lines))
+        return self._verbose
 
     def finished(self, result: LayerResult) -> None:
         self._say(self._screen.row(result))
@@ -68,9 +70,10 @@ class LiveProgress:
             with suppress(OSError):
                 self._live.start(refresh=True)
 
-    def printed(self, name: str, output: bytes) -> None:
+    def printed(self, name: str, output: bytes) -> bool:
         if output.strip():
             self._last_output[name] = output[-1000:]
+        return False
 
     def finished(self, result: LayerResult) -> None:
         self._rows[result.name] = self._screen.row(result)

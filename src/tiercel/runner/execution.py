@@ -16,7 +16,7 @@ from tiercel.core import environment, journal, scratch
 from tiercel.core.errors import TiercelError, Unproven
 from tiercel.core.evidence import STORE, Evidence
 from tiercel.core.files import MIB, safe_name
-from tiercel.core.logs import Log
+from tiercel.core.logs import Echo, Log
 from tiercel.core.placeholders import fill, to_argv
 from tiercel.core.process import Exit
 from tiercel.core.shards import Share
@@ -37,9 +37,7 @@ _NEARLY_FULL = 4 * MIB
 
 
 class Execution:
-    def __init__(
-        self, plan: Plan, name: str, arguments: Sequence[str], folder: Evidence, echo: Callable[[bytes], None]
-    ) -> None:
+    def __init__(self, plan: Plan, name: str, arguments: Sequence[str], folder: Evidence, echo: Echo) -> None:
         self._plan = plan
         self._name = name
         self._layer = plan.layers[name]

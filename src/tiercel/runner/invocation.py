@@ -12,7 +12,9 @@ from tiercel.core.config.tables import Layer
 from tiercel.core.files import MIB
 from tiercel.core.shell.steps import Step, steps
 
-JS_RUNNERS = frozenset({"vitest", "jest", "mocha", "playwright", "node", "bun", "ava", "jasmine", "tape"})
+JS_RUNNERS = frozenset(
+    {"vitest", "jest", "mocha", "playwright", "node", "bun", "ava", "jasmine", "tape", "karma", "cypress"}
+)
 _RUNNERS = {
     "pytest": r"py\.?test",
     "go": r"go test|gotestsum",
@@ -23,6 +25,8 @@ _RUNNERS = {
     "playwright": r"playwright test",
     "node": r"(?:node|tsx)(?: \S+)* --test",
     "bun": r"bun test",
+    "karma": r"karma start|ng test",
+    "cypress": r"cypress run",
     **{name: name for name in ("vitest", "ava", "jasmine", "tape", "ctest")},
 }
 _ONLY_MENTIONS = frozenset({"echo", "printf", "rm", "mkdir", "cp", "cat", "tee", "cd", "which", "command"})

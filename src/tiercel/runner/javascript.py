@@ -13,9 +13,9 @@ from tiercel.core.verdicts import Check, Verdict
 from tiercel.runner.invocation import text_of
 
 _SOURCE = re.compile(r"\.(?:[cm]?[jt]sx?|coffee)$")
-_TEST_FILE = re.compile(r"(?i)(?<![a-z])(?:tests?|specs?|e2e)(?![a-z])")
+_TEST_FILE = re.compile(r"(?i)(?<![a-z])(?:tests?|specs?|e2e|cy)(?![a-z])")
 _NAMES_A_FILE = re.compile(r"\.(?:test|spec)\.[cm]?[jt]sx?::")
-_SAMPLE = re.compile(r"(?i)fixture|example|template|vendor")
+_SAMPLE = re.compile(r"(?i)(?:fixture|example|template|vendor).*/")
 _HINT = re.compile(r"\.\s*only\b|\bonly\s*:\s*true|\bf(?:it|describe)\b")
 _STRING = r"""'(?:\\.|[^'\\\n])*+'|"(?:\\.|[^"\\\n])*+"|`(?:\\.|[^`\\])*+`"""
 _REGEX = r"(?<=[(,=:]) ?/(?![*/])(?:\\.|[^/\\\n]){1,200}+/"
@@ -53,11 +53,7 @@ def forgotten_focus(root: Path, folder: Path, runners: Set[str], checks: Sequenc
         ):
             continue
         for line, word, titles in _focuses(text):
-            if (
-                _ran_one_of(titles, name, ran)
-                if checks
-                else _TEST_FILE.search(name) and not _SAMPLE.search(name)
-            ):
+            if _ran_one_of(titles, name, ran) if checks else _is_test_file(name):
                 return f"{word} in {name}:{line} kept other tests from running\nRemove it, and run again."
     return ""
 
@@ -115,6 +111,10 @@ def _fixed_part(literal: str | None) -> str:
     return max((piece.strip() for piece in pieces), key=len)
 
 
+def _is_test_file(name: str) -> bool:
+    return bool(_TEST_FILE.search(name) and not _SAMPLE.search(name))
+
+
 def _ran_one_of(titles: Sequence[str], file: str, ran: str) -> bool:
     stem = Path(file).stem
     if _TEST_FILE.search(stem):  # where an id names its file, that must be this one
@@ -122,5 +122,9 @@ def _ran_one_of(titles: Sequence[str], file: str, ran: str) -> bool:
             line for line in ran.split("\n") if f"{stem}." in line or not _NAMES_A_FILE.search(line)
         )
     if not titles:
-        return bool(ran and _TEST_FILE.search(file) and not _SAMPLE.search(file))
-    return any(re.search(rf"(?<![a-zA-Z]){re.escape(title)}(?![a-zA-Z])", ran) for title in titles)
+        return bool(ran) and _is_test_file(file)
+    # A piece of a computed title may end inside a word, but a very short one would be found anywhere.
+    return any(
+        title in ran if len(title) > 3 else re.search(rf"(?<![a-zA-Z]){re.escape(title)}(?![a-zA-Z])", ran)
+        for title in titles
+    )
