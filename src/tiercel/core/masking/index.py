@@ -1,7 +1,7 @@
 """Finds known secrets, whole or in part, in time that does not grow with their number.
 
-Test runners shorten, diff, colour and wrap what they print, each in its own way. So no such format is known
-here: any 8 bytes of a secret give it away, and at a cut 4 do.
+Test runners shorten, diff, colour and wrap what they print, each in its own way. So any 8 bytes of a
+secret are masked wherever they stand, and 4 beside a cut.
 """
 
 import re
@@ -140,9 +140,8 @@ class Index:
         return spans
 
     def _beside(self, data: bytes, start: int, end: int) -> Iterator[Span]:
-        is_prose = not (
-            data[start - 1 : start].strip() and data[end : end + 1].strip()
-        )  # as in "Waiting... "
+        # Beside a space, as in "Waiting... ", a short word is more likely prose than the end of a secret.
+        is_prose = not (data[start - 1 : start].strip() and data[end : end + 1].strip())
         start -= data[start - 1 : start] == b"\r"
         for part in tuple(self._starts.get(data[start - _GRAM : start], ())):
             if data.endswith(part, 0, start) and not (is_prose and _is_short_word(part)):

@@ -9,7 +9,7 @@ from tiercel.core.masking.shapes import credentials_in
 from tiercel.core.masking.words import is_ordinary, is_phrase, is_stock, is_word
 from tiercel.core.spellings import encode
 
-SHORTEST = 8
+_SHORTEST = 8
 _SHORTEST_MIXED = 6
 _SECRET_NAME = re.compile(
     r"(?:(?<!MON|HOT|VAL)(?<!PORT)KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|PASSCODE|CREDENTIAL)S?(?![A-Z])"
@@ -56,7 +56,7 @@ def _if_guessable(part: str) -> list[str]:
 
 def _is_long_enough(value: str) -> bool:
     mixed = any(map(str.isalpha, value)) and not value.isalpha()
-    return len(value) >= (_SHORTEST_MIXED if mixed else SHORTEST)
+    return len(value) >= (_SHORTEST_MIXED if mixed else _SHORTEST)
 
 
 def _is_secret(name: str, value: str, from_env_file: bool) -> bool:
