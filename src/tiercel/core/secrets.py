@@ -159,9 +159,6 @@ def mask(text: str) -> str:
     return _text(mask_bytes(_bytes(text))) if text else text
 
 
-mask_elided = mask
-
-
 @cache
 def tagged(secret: str) -> str:
     """A mask that tells secrets apart. Its tag is short and slow to compute, so it gives none away."""

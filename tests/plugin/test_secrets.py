@@ -1,0 +1,80 @@
+"""Plain pytest shows no secret, and masking changes no id and no assertion."""
+
+import re
+
+import pytest
+
+TOKEN, OTHER = "mq7Zr2Lk9Vw4Xb8Nc3Hd", "Jf5Tg1Ys0Pa-6u2Ee9Rr"
+
+
+@pytest.mark.parametrize("flags", ["", "-s", "-s -n 1", "--capture=tee-sys", "--log-cli-level=INFO -vv -l"])
+def test_nothing_that_it_prints_has_a_secret(project, flags):
+    project.config("")
+    project.write(".env", f"DB_PASS=sunshine99\nAPI_TOKEN={TOKEN}")
+    project.write("settings.py", "SAID = open('.env').read()\nprint(SAID)")
+    project.write("test_broken.py", "from settings import SAID\nraise ValueError(SAID)")
+    project.write(
+        "test_a.py",
+        """
+        import logging, sys, warnings
+        from settings import SAID
+        def test_a():
+            print(SAID)
+            sys.stderr.buffer.write(SAID.encode())
+            logging.warning(SAID)
+            warnings.warn(SAID)
+            assert SAID * 3 + "a" == SAID * 3 + "b"
+        """,
+    )
+    outcome = project.pytest("--continue-on-collection-errors", *flags.split())
+    assert (outcome.code, "1 failed" in outcome.text, "DB_PASS=***" in outcome.text) == (1, True, True)
+    assert not re.search(f"sunsh|ine99|{TOKEN[:4]}|{TOKEN[-4:]}", outcome.text), outcome
+
+
+def test_assertions_see_what_was_printed(project):
+    project.config("""
+        [service.web]
+        run = "echo using $DB_PASSWORD {secret}; exec sleep 600"
+        ready.log = "using postgres"
+        [layer.a]
+        pytest = "-s"
+        services = ["web"]
+    """)
+    project.write(
+        "test_a.py",
+        """
+        import sys
+        def test_log(services):
+            assert services["web"].log == f"using postgres {services['web'].secret}\\n"
+        def test_capfd(capfd, services):
+            print(services["web"].secret, file=sys.__stdout__, flush=True)
+            assert capfd.readouterr().out == services["web"].secret + "\\n"
+        """,
+    )
+    env = {"DB_PASSWORD": "postgres"}
+    assert [project.pytest("-s", env=env).code, project.tiercel("run", env=env).code] == [0, 0]
+
+
+def test_ids_keep_words_and_lose_secrets_and_still_select_their_test(project):
+    project.config("[layer.a]\npytest = '.'")
+    project.write(
+        "test_postgres.py",
+        """
+        import os, pytest
+        @pytest.mark.parametrize("value", ["postgres", os.environ["A_TOKEN"], os.environ["B_TOKEN"]])
+        def test_a(value):
+            assert value != os.environ["B_TOKEN"]
+        """,
+    )
+    env = {"DB_PASSWORD": "postgres", "A_TOKEN": TOKEN, "B_TOKEN": OTHER}
+    plain, first, failed = project.tiercel("run", "--json", env=env).checks
+    assert (plain, first != failed) == ("test_postgres.py::test_a[postgres]", True)
+    assert list(project.tiercel("run", "--failed", "--json", env=env).checks) == [failed]
+    assert "1 failed in" in project.pytest(failed, env=env).stdout
+    assert plain in project.pytest("--collect-only", "-q", env=env).stdout
+    project.config(
+        f"[layer.a]\npytest = '.'\n[[quarantine]]\ntest = '{failed}'\nreason = 'r'\nuntil = 2999-01-01"
+    )
+    assert project.tiercel("run", env=env).code == 0
+    stored = b"".join(path.read_bytes() for path in project.root.rglob("*") if path.is_file())
+    assert not re.search(f"{TOKEN[:8]}|{OTHER[:8]}".encode(), stored)
