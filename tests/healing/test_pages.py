@@ -157,7 +157,7 @@ def test_counts_and_absence_never_heal_even_after_a_heal(app):
             button.wait_for(state="detached")
             with pytest.raises(UiTimeout):
                 expect(button).to_have_count(1, timeout=SHORT)
-            healed = len(app.heals)
+            healed = sum(not heal.was_missed for heal in app.heals)
             expect(button).to_have_text("Save", timeout=SHORT)
         return healed
 

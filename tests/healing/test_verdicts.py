@@ -69,3 +69,22 @@ def test_advice_stays_advice(project):
     )
     run = project.pytest()
     assert (run.code, "advisory, unproven" in run.stdout) == (0, True), run
+
+
+def test_a_check_of_absence_with_a_respelled_id_is_unproven_and_is_patched_too(project):
+    project.config("[layer.e2e]\npytest = 'test_a.py'")
+    project.write(
+        "test_a.py",
+        """
+        from tiercel import expect
+
+        def test_it_closes(ui):
+            ui.set_content("<button id=close-me>Close</button>")
+            ui.find("#closeMe").click(force=True, timeout=0.2)
+            expect(ui.find("#closeMe")).to_be_hidden(timeout=0.2)
+        """,
+    )
+    run = project.tiercel("run")
+    assert (run.code, "test_a.py:7: #closeMe is now #close-me" in run.text) == (3, True), run
+    assert project.tiercel("heal", "--apply").code == 0
+    assert project.tiercel("run").code == 1

@@ -70,7 +70,8 @@ class _Lender:
 
         def report(heal: Heal) -> None:
             healed.append(heal)
-            attempt.extra.setdefault(heals.EXTRA, []).append(heal.for_report())
+            if heal.for_report() not in (listed := attempt.extra.setdefault(heals.EXTRA, [])):
+                listed.append(heal.for_report())
 
         def choose(description: str, candidates: Sequence[str]) -> int | None:
             from tiercel.plugin.judge_sessions import judge_for

@@ -69,6 +69,8 @@ class Assertions(NoCheck):
             matching.check_text(wanted)
         heals = not every and not (false_if_absent and self._negated)  # counts and absence never do
         waiter = Waiter(self._window, self._query, f"check {self._query}", timeout, heals=heals)
+        if not heals:
+            waiter.note_count()
         last: Seen | None = None
         with self._window.visit.step(f"expect {claim}") as step:
             for last in waiter.watch(probe, argument, every=every):

@@ -28,6 +28,7 @@ class Readable(Scope):
 
     def _glance(self, probe: str, *, every: bool = False) -> Any:
         waiter = Waiter(self._window, self._query, f"read {self._query}", None, heals=False)
+        waiter.note_count()
         for seen in waiter.watch(probe, every=every):
             return seen.value
         raise waiter.timeout()

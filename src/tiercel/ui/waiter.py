@@ -85,6 +85,11 @@ class Waiter:
         """Whether another window has taken the first one's place during this wait."""
         return len(self._pages) > 1
 
+    def note_count(self) -> None:
+        """Tell the healer that this wait counts, or checks for absence, and so takes its query as written."""
+        if healer := self.window.visit.looks.healer:
+            healer.note_count(self)
+
     def timeout(self) -> UiTimeout:
         return UiTimeout(f"Could not {self.doing} within {self.deadline}.{self.told()}")
 

@@ -54,6 +54,9 @@ class Healer:
         self._as_written: set[str] = set()
         """The selectors of earlier waits that ended in time, and so found their elements."""
         self._waiting: Waiter | None = None
+        self._counted: dict[Origin, None] = {}
+        """The selectors of counts and checks of absence, which never heal."""
+        self._respellings: dict[str, Finding] = {}
         self._named: set[Finding] = set()
         """This test's findings that hold whatever their element comes to say."""
         self._pictures: dict[Finding, str | None] = {}
@@ -73,6 +76,16 @@ class Healer:
                     if waiter.deadline.expired:
                         return
                     seconds = min(_GLANCE if is_known else _LOOK, waiter.deadline.remaining)
+
+    def note_count(self, waiter: Waiter) -> None:
+        """A count or a check of absence proves nothing if this test finds its selector respelled."""
+        self._counted |= dict.fromkeys(_origins(waiter))
+        self._tell_of_misses()
+
+    def _tell_of_misses(self) -> None:
+        for origin in self._counted if self._respellings else ():
+            if finding := self._respellings.get(origin.selector):
+                self._tell(origin, finding, was_missed=True)
 
     def _is_settled(self, site: Site, waiter: Waiter, seconds: float) -> bool:
         if not (place := site.place()):
@@ -206,22 +219,20 @@ class Healer:
             picture = site.picture(finding.new)
             path = picture and waiter.window.visit.evidence.write_bytes("healed.png", picture)
             self._pictures[finding] = str(path) if path else None
-        origin = site.origin
+        self._tell(site.origin, finding)
+        if finding.how == "spelling":
+            self._respellings[site.origin.selector] = finding
+            self._tell_of_misses()
+        site.replace(finding.new)
+        waiter.notes = [f"{site.origin.selector} had healed to {finding.new}"]
+
+    def _tell(self, origin: Origin, finding: Finding, *, was_missed: bool = False) -> None:
         file = Path(origin.file).absolute()
         name = file.relative_to(self._root).as_posix() if file.is_relative_to(self._root) else shown(file)
-        source = patching.checksum_of(origin.file, origin.line)
+        picture, source = self._pictures[finding], patching.checksum_of(origin.file, origin.line)
         heal = Heal(
-            origin.selector,
-            finding.new,
-            name,
-            origin.line,
-            self._pictures[finding],
-            finding.how,
-            finding,
-            source,
+            origin.selector, finding.new, name, origin.line, picture, finding.how, finding, source, was_missed
         )
         if heal not in self._reported:
             self._reported.add(heal)
             self._report(heal)
-        site.replace(finding.new)
-        waiter.notes = [f"{origin.selector} had healed to {finding.new}"]

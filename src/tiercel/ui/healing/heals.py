@@ -46,20 +46,31 @@ class Heal(Struct, frozen=True, omit_defaults=True):
     finding: Finding | None = None
     source: str = ""
     """A checksum of the line and its function's name, by which a patch knows that line again."""
+    was_missed: bool = False
+    """This line counted, or checked for absence, with the old selector, which could find nothing."""
 
     def for_report(self) -> dict[str, object]:
-        return {name: value for name, value in msgspec.structs.asdict(self).items() if name != "finding"}
+        return {
+            name: getattr(self, name) for name in ("old", "new", "file", "line", "picture", "how", "source")
+        }
 
     def __str__(self) -> str:
+        start = f"{self.file}:{self.line}: {self.old}"
+        if self.was_missed:
+            return f"{start} is now {self.new}, so a count or a check of absence missed it"
         picture = f"\n  {shown(self.picture)}" if self.picture else ""
-        return f"{self.file}:{self.line}: {self.old} healed to {self.new}, by {self.how}{picture}"
+        return f"{start} healed to {self.new}, by {self.how}{picture}"
 
 
 def doubt(settings: Healing, healed: Sequence[Heal]) -> str:
     """Why a test that passed with these heals is unproven, or "" if it is not."""
-    doubted = dict.fromkeys(one for one in healed if settings.accept != "all" and one.how != "spelling")
+    doubted = {(one.file, one.line): one for one in healed if one.how != "spelling" or one.was_missed}
     heading = 'A selector healed, perhaps to another element. Check "tiercel heal", and apply its patch.'
-    return mask("\n".join([heading, *map(str, doubted)])) if doubted else ""
+    return (
+        mask("\n".join([heading, *map(str, doubted.values())]))
+        if doubted and settings.accept != "all"
+        else ""
+    )
 
 
 def tell_layer(doubt: str) -> bool:
