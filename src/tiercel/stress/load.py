@@ -110,10 +110,10 @@ class Load:
             self._next_start = turn + 1 / self._table.rate if self._table.rate else 0
         return turn < self._end and not self._stopped.wait(max(0, turn - time.monotonic()))
 
-    def _argv(self, number: int, given: str) -> list[str]:
+    def _argv(self, number: int, given: str, *, strict: bool = True) -> list[str]:
         values = {**self._values, "n": str(number), "input": given}
         arguments = [given] if self.inputs and not self._input_is_placed else []
-        return to_argv(self._table.run, values, arguments, strict=True)
+        return to_argv(self._table.run, values, arguments, strict=strict)
 
     def _check_inputs(self, path: Path) -> None:
         """Refuse now, and not in mid-run, an input that the command cannot keep as text."""
@@ -147,7 +147,8 @@ class Load:
             self.tally.retries += retries
             self.tally.leftovers += len(result.leaks)
             if cause:
-                self.tally.add_failure(cause, _replay(argv, own_env, self._cwd), result.streams(6))
+                readable = self._argv(number, given, strict=False)
+                self.tally.add_failure(cause, _replay(readable, own_env, self._cwd), result.streams(6))
             else:
                 self.tally.seconds.append(result.seconds)
 

@@ -39,7 +39,7 @@ def with_preset(app: App, inherited: Mapping[str, str]) -> App:
 
     if app.preset == "electron":
         switches = (f"--remote-debugging-port={port}", *(["--no-sandbox"] if is_root else []))
-        run = " ".join([app.run.rstrip(), *switches]) if isinstance(app.run, str) else (*app.run, *switches)
+        run = _with_words(app.run, " ".join(switches)) if isinstance(app.run, str) else (*app.run, *switches)
         return replace(app, run=run)
     if app.preset == "webview2":
         extend("WEBVIEW2_ADDITIONAL_BROWSER_ARGUMENTS", f"--remote-debugging-port={port}")
@@ -51,6 +51,14 @@ def with_preset(app: App, inherited: Mapping[str, str]) -> App:
         if not (app.display or app.host or platform.has_display(known) or "QT_QPA_PLATFORM" in known):
             env.setdefault("QT_QPA_PLATFORM", "offscreen")
     return replace(app, env=env)
+
+
+def _with_words(line: str, words: str) -> str:
+    if "#" in line and not platform.WINDOWS:  # at the very end, they might be in a comment
+        from tiercel.core.shell.lines import with_last_word
+
+        return with_last_word(line, words)
+    return f"{line.rstrip()} {words}"
 
 
 class DesktopApp:

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from tiercel.core.placeholders import to_argv
 from tiercel.core.shell.lines import RefusedLine, prepared, replaced_by
+from tiercel.core.shell.steps import steps
+from tiercel.ui.desktop import App, with_preset
 
 HOSTILE = "a  'b' \"c\" \\ $HOME `touch ran` $(touch ran); touch ran # * ~ {v} 汉\nE\ntouch ran\n\t."
 PIECES = [
@@ -177,8 +179,9 @@ def test_numbers_work_in_arithmetic(sh):
         ("echo 'a {v}", "' is never closed"),
         ("if a; then\n  b {v}\n", 'line 2: the line ends too early. Add "fi"'),
         ("a\n&& b", 'line 2: "&&" is unexpected'),
-        ("echo " + "$(" * 5000, "nested more than 40 deep"),
+        pytest.param("echo " + "$(" * 5000, "nested more than 40 deep", id="deep"),
         ("echo " + "$((" * 30 + "a) " * 60, "is unexpected"),  # read twice at each level, but not 2**30 times
+        pytest.param("true\n" * 30_000, "limit of 128 KiB", id="long"),
     ],
 )
 def test_a_line_is_refused_where_a_value_could_become_code(line, told):
@@ -210,3 +213,8 @@ def test_any_text_is_prepared_or_refused_with_a_reason(line):
 def test_the_last_program_takes_the_shells_pid(sh, line):
     first, second = sh.run("echo $$\n" + prepared(replaced_by(line), {}, strict=True)).stdout.split()
     assert first == second
+
+
+def test_the_switch_for_electron_does_not_land_in_a_comment():
+    app = with_preset(App(run="electron . # it's the app", preset="electron"), {})
+    assert steps(app.run)[0].words[:3] == ("electron", ".", "--remote-debugging-port={port}")

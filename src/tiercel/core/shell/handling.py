@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -119,9 +119,28 @@ def sets_errexit(statement: Statement) -> bool | None:
     return found[1] == "-" if found else None
 
 
-def run_by(statement: Statement) -> Iterator[Command]:
-    """Its commands, unless it only defines a function."""
-    return commands_in([] if statement.pipelines[0].commands[0].keyword == "function" else [statement])
+def killed_by(statement: Statement, line: str) -> set[str]:
+    """The variables with the pids that it stops, and "*" if it finds its jobs in another way."""
+    killed: set[str] = set()
+    for command in commands_in(
+        [] if statement.pipelines[0].commands[0].keyword == "function" else [statement]
+    ):
+        if command.name in ("kill", "pkill", "killall") and "-0" not in (
+            one.literal for one in command.words
+        ):
+            killed |= _variables(command, line) or {"*"}
+    return killed
+
+
+def waits_for_killed(command: Command, killed: frozenset[str], line: str) -> bool:
+    """How a job ends after `kill` says nothing about it."""
+    if command.name != "wait" or not killed:
+        return False
+    return "*" in killed or _variables(command, line) <= killed
+
+
+def _variables(command: Command, line: str) -> set[str]:
+    return set(re.findall(r"\$\{?(\w+|!)", line[command.start : command.end]))
 
 
 def named_in_traps(statements: list[Statement]) -> set[str]:

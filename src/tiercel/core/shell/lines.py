@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tiercel.core.errors import UsageError
 from tiercel.core.placeholders import Values
 from tiercel.core.shell.filling import Filler
-from tiercel.core.shell.parser import parse
+from tiercel.core.shell.parser import LONGEST_LINE, TOO_LONG, parse
 from tiercel.core.shell.syntax import JUMPS, BadLine, Command, commands_in
 
 _LEAVES_WORK = ("trap", ".", "source", "eval")
@@ -18,7 +18,7 @@ class RefusedLine(UsageError):
 
     def __init__(self, line: str, error: BadLine) -> None:
         number = line.count("\n", 0, min(error.at, len(line.rstrip())))
-        text = line.split("\n")[number].strip()
+        text = line.split("\n")[number].strip()[:200]
         self.detail = f"line {number + 1}: {error}\n  {text}"
         """The message, without what the line belongs to."""
         super().__init__(f"Cannot run a shell command: {self.detail}")
@@ -43,6 +43,8 @@ def prepared(line: str, values: Values, arguments: Sequence[str] = (), *, strict
             from tiercel.core.shell.strict import all_must_succeed
 
             filled = all_must_succeed(filled, filler.shown)
+        if len(filled.encode(errors="replace")) > LONGEST_LINE:
+            raise BadLine(0, TOO_LONG)
     return filler.assignments() + filled
 
 

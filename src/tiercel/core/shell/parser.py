@@ -17,6 +17,8 @@ from tiercel.core.shell.syntax import (
 )
 from tiercel.core.shell.words import WordReader
 
+LONGEST_LINE = 128 * 1024 - 1  # Linux takes no longer argument
+TOO_LONG = "with a check for each step, it is longer than the limit of 128 KiB. Move it into a script."
 _ALONE = r"(?![^ \t\n;&|<>()])"
 _OPENER = rf"(?:if|for|select|while|until|case|function|\{{|\[\[){_ALONE}|\("
 _CLOSER = rf"(?:then|elif|else|fi|do|done|esac|\}}){_ALONE}|\)|;[;&]"
@@ -37,6 +39,8 @@ class _Parser(WordReader):
     def whole(self) -> list[Statement]:
         if "\0" in self.text:
             raise BadLine(self.text.index("\0"), "a command cannot hold a NUL character. Remove it.")
+        if len(self.text) > LONGEST_LINE:
+            raise BadLine(0, TOO_LONG)
         statements = self._statements()
         if self.peek():
             raise self._unexpected()

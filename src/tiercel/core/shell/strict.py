@@ -35,7 +35,6 @@ from tiercel.core.shell.syntax import (
 )
 
 _LOADING = (".", "source", "eval")
-_KILLING = ("kill", "pkill", "killall")
 _FOR_A_CONDITION = ' (if it is a condition, write "if ...; then ...; fi")'
 
 
@@ -60,7 +59,8 @@ class _Place(Struct, frozen=True):
     loops: int = 1
     jobs: str = "_tiercel_jobs"
     """The variable that lists the background jobs of this shell or subshell."""
-    after_kill: bool = False
+    killed: frozenset[str] = frozenset()
+    """The jobs that the line has stopped by now."""
 
     @property
     def unchecked(self) -> "_Place":
@@ -99,10 +99,11 @@ class _Rewriter:
         self._unchecked_functions = unchecked
         self.in_conditions: set[str] = set()
         self._loads_code = any(one.name in _LOADING for one in commands)
-        self._watches = self._loads_code and "\n" in line.strip()
+        self._has_lines = "\n" in line.strip()
         self._waits = bool(re.search(r"\bwait\b", line))
         self._tracks_jobs = not re.search(r"\bwait\s+[-%]", line)
         self._has_jobs = False
+        self._spare = [fd for fd in "9876543" if not re.search(rf"{fd}[<>]|[<>]& *{fd}", line)]
         self._kills = bool(re.search(r"\bp?kill", line))
 
     def rewritten(self) -> str:
@@ -124,7 +125,7 @@ class _Rewriter:
     def _name(self, node: Node) -> str:
         text, *more = self._edits.of(node).split("\n")
         number = self._first_line + self._edits.line_of(node.start) - 1
-        where = f"line {number}: " if "\n" in self._line.strip() else ""
+        where = f"line {number}: " if self._has_lines else ""
         return single_quoted(f'{where}"{self._shown(text)}{" ..." if more else ""}"')
 
     def _statements(self, statements: list[Statement], place: _Place, last: _Fate) -> None:
@@ -140,8 +141,7 @@ class _Rewriter:
                 self._statement(statement, here, _Fate.CHECKED if following else last)
             if (errexit := handling.sets_errexit(statement)) is not None:
                 here = replace(here, checked=errexit and place.checked)
-            if any(one.name in _KILLING for one in handling.run_by(statement)):
-                here = replace(here, after_kill=True)
+            here = replace(here, killed=here.killed | handling.killed_by(statement, self._edits.text))
 
     def _statement(self, statement: Statement, place: _Place, fate: _Fate) -> None:
         for number, pipeline in enumerate(statement.pipelines):
@@ -161,8 +161,11 @@ class _Rewriter:
                 self._check(pipeline, place, _FOR_A_CONDITION if asks and later else "")
 
     def _needs_no_check(self, pipeline: Pipeline, place: _Place) -> bool:
-        name = pipeline.commands[0].name
-        return not pipeline.bars and (name in (*JUMPS, "function") or (name == "wait" and place.after_kill))
+        command = pipeline.commands[0]
+        return not pipeline.bars and (command.name in (*JUMPS, "function") or self._reaps(command, place))
+
+    def _reaps(self, command: Command, place: _Place) -> bool:
+        return handling.waits_for_killed(command, place.killed, self._edits.text)
 
     def _guard(self, statement: Statement, place: _Place) -> None:
         def rewrite() -> None:
@@ -190,8 +193,8 @@ class _Rewriter:
         name = "''" if pipeline.bars and not pipeline.negated else self._name(pipeline)
         failure = f"{name}{hint and ' ' + single_quoted(hint)}; {place.leaving}"
         before, after = "{ ", f' || {{ _tiercel_failed "$?" {failure}; }}; }}'
-        if self._loads_code:  # `||` would switch off a `set -e` in what was loaded
-            before += (watch := self._watch(pipeline))
+        if self._loads_code or self._functions & self._unchecked_functions:
+            before += (watch := self._watch(pipeline))  # which `||` would switch off, also from far outside
             after = (
                 f"; case $((_tiercel_code = $?)) in (0) {watch and 'set +e'};; "
                 f'(*) _tiercel_failed "$_tiercel_code" {failure};; esac; }}'
@@ -199,11 +202,13 @@ class _Rewriter:
         self._around(pipeline, before, after, lambda: self._pipeline(pipeline, place, _Fate.CHECKED))
 
     def _watch(self, pipeline: Pipeline) -> str:
-        """What makes the shell stop at a failure in code that we cannot see."""
+        """What makes the shell stop at a failure in code that has no checks of ours."""
         command = pipeline.commands[0]
-        if not self._watches or pipeline.bars or command.keyword or command.name in self._functions:
+        if pipeline.bars or command.keyword or handling.reads_status(command, self._edits.text):
             return ""
-        if handling.reads_status(command, self._edits.text) or not re.fullmatch(r"[\w.:-]+", command.name):
+        if command.name in self._functions:
+            return "set -e; " if command.name in self._unchecked_functions else ""
+        if not (self._loads_code and self._has_lines) or not re.fullmatch(r"[\w.:-]+", command.name):
             return ""
         return "set -e; " if command.name in _LOADING else f"_tiercel_watch {command.name}; "
 
@@ -220,10 +225,9 @@ class _Rewriter:
     def _stages(self, pipeline: Pipeline, place: _Place, *, is_named: bool) -> None:
         """Each stage reports its exit code on a spare descriptor, to a function that returns the worst."""
         edits = self._edits
-        spare = [fd for fd in "9876543" if not re.search(rf"{fd}[<>]|[<>]& *{fd}", self._line)]
-        if len(spare) < 2:
+        if len(self._spare) < 2:
             raise BadLine(pipeline.start, "checking a pipe needs two of the descriptors 3 to 9. Use fewer.")
-        output, codes = spare[:2]
+        output, codes = self._spare[:2]
         is_read = any(handling.reads_status(command, edits.text) for command in pipeline.commands)
         keep, restore = ("_tiercel_code=$?; ", "_tiercel_status; ") if is_read else ("", "")
         edits.insert(pipeline.commands[0].start, f"{{ {{ {keep}set +e; ")
@@ -257,7 +261,7 @@ class _Rewriter:
             before += "{ "
             after = " && _tiercel_code=0 || _tiercel_code=$?; _tiercel_spare=; _tiercel_status; }" + after
         edits.insert(command.start, before)
-        if command.name == "wait" and self._tracks_jobs and not place.after_kill:
+        if command.name == "wait" and self._tracks_jobs and not self._reaps(command, place):
             edits.replace(command.words[0], f"_tiercel_wait {place.jobs}")
         self._inside(command, place, fate)
         for redirect in command.redirects:
@@ -294,10 +298,8 @@ class _Rewriter:
             if is_the_status or not place.checked:
                 self._edits.replace(substitution, self._substitution(substitution, place))
             elif handling.can_run_first(command, substitution, conditions, self._edits.text):
-                text, variable = (
-                    self._substitution(substitution, place),
-                    f"_tiercel_out_{next(self._numbers)}",
-                )
+                text = self._substitution(substitution, place)
+                variable = f"_tiercel_out_{next(self._numbers)}"
                 opening = "".join("${" + re.sub("=$", "-", condition) for condition in conditions)
                 first += f"{variable}={opening}{text}{'}' * len(conditions)} && "
                 self._edits.replace(substitution, f"${{{variable}}}")
