@@ -98,6 +98,7 @@ def test_a_wrong_gate_name_is_an_error(project, config, gate):
     outcome = project.pytest()
     assert outcome.code == 1
     assert f'There is no gate "{gate}"' in outcome.stdout
+    assert "If the marker is your own, register it" in outcome.stdout
 
 
 @pytest.mark.parametrize(

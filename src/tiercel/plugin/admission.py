@@ -5,7 +5,7 @@ from collections.abc import Generator
 import pytest
 
 from tiercel.core import journal
-from tiercel.core.errors import Unproven
+from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.verdicts import Verdict
 from tiercel.plugin import marks
 from tiercel.plugin.ordering import PREREQUISITES
@@ -41,9 +41,11 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 
 def _closed_gates(item: pytest.Item, attempt: Record) -> str:
     gates = project(item.config).gates
-    attempt.gates = tuple(
-        gates.with_needs(str(name) for mark in marks.ours(item, "requires") for name in mark.args)
-    )
+    names = [str(name) for mark in marks.ours(item, "requires") for name in mark.args]
+    try:
+        attempt.gates = tuple(gates.with_needs(names))
+    except UsageError as error:
+        raise UsageError(f"{error} If the marker is your own, register it in pytest's markers.") from None
     reason = gates.why_closed(attempt.gates)
     if reason and gates.owed(attempt.gates):
         raise Unproven(f"The profile requires this test, but {reason}.")
