@@ -59,3 +59,16 @@ def test_a_baseline_opens():
 
 def test_timings_open():
     assert read_timings(SAMPLES) == {"e2e/test_a.py::test_登录": 1.5}
+
+
+def test_a_receipt_of_format_2_and_a_roster_open(project):
+    shutil.copytree(SAMPLES.parents[1] / "v2/runner", project.root / ".tiercel")
+    receipt, files = Receipts(project.root, "unit").latest()
+    assert (receipt.result.verdict, list(files), receipt.terms.reads.variables) == (
+        "passed",
+        ["test.sh"],
+        ("WHY",),
+    )
+    assert 'the program "sh"' in receipt.terms.basis.toolchain
+    project.config("[layer.unit]\nrun = 'echo 1..1; echo ok 1 - other'\nresults = 'tap'")
+    assert "adds" in project.tiercel("run", "--json").layers["unit"]["vanished"]

@@ -95,14 +95,17 @@ def stored(project):
 
 
 def test_a_killed_run_leaves_no_unmasked_evidence(project):
-    project.config(
-        """[layer.a]\nrun = 'echo $A_TOKEN > "$TIERCEL_EVIDENCE/a"; touch "$OUTSIDE/done"; exec sleep 600'"""
-    )
+    project.write(".env", "C_TOKEN=Zp4Hn8Tc2Ws6Yd9K")
+    project.config("""
+        [layer.a]
+        run = 'echo $A_TOKEN $B_TOKEN $(cat .env) > "$TIERCEL_EVIDENCE/a"; touch "$OUTSIDE/done"; sleep 600'
+        env = { B_TOKEN = "Jq5Xv1Bm7Rf3Gt8L" }
+    """)
     with project.start("tiercel", "run", env={"A_TOKEN": TOKEN}, stdout=subprocess.DEVNULL) as run:
         eventually((project.outside / "done").exists, timeout=30)
         run.kill()
     eventually(lambda: not any(project.temp.iterdir()), timeout=30)
-    assert TOKEN.encode() not in stored(project)
+    assert (project.root / ".tiercel/runs/0001/a/a").read_text() == "*** *** C_TOKEN=***\n"
 
 
 def test_a_layers_own_files_arrive_masked_where_its_results_say(project):
@@ -113,7 +116,6 @@ def test_a_layers_own_files_arrive_masked_where_its_results_say(project):
         pathlib.Path(".env").write_text("A_TOKEN=" + (token := os.environ["MADE"]))
         (folder := pathlib.Path(os.environ["TIERCEL_EVIDENCE"], "own")).mkdir()
         (folder / "a.txt").write_text(f"key {token}", "utf-16")
-        (folder.parent / "output.log").write_text("mine")
         print(token, file=sys.stderr)
         check = {"id": "a", "verdict": "failed", "evidence": [str(folder / "a.txt")]}
         layer = {"name": "a", "verdict": "failed", "checks": [check]}
@@ -127,7 +129,6 @@ def test_a_layers_own_files_arrive_masked_where_its_results_say(project):
         [path],
         "key ***",
     )
-    assert (path.parents[1] / "output-2.log").read_text() == "mine"
     assert TOKEN.encode() not in stored(project)
     assert project.tiercel("report", "-o", project.outside / "r.html").code == 0
     assert "key ***" in (project.outside / "r.html").read_text()

@@ -2,20 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from tiercel.core import secrets
 from tiercel.core.files import safe_name, write_atomically
-from tiercel.core.secrets import MASK, mask, mask_data, mask_name
+from tiercel.core.secrets import mask, mask_data, mask_name
 
 STORE = ".tiercel"
 REPORT = "report.json"
 VARIABLE = "TIERCEL_EVIDENCE"
 """Set for every layer: the folder in which it may leave evidence."""
-_DESTINATION = "evidence-goes-to"
 
 
 def open_store(root: Path) -> Path:
@@ -48,7 +47,6 @@ class Evidence:
         self._locate = cache(locate)
         self.files: list[str] = []
         """What was written here, not counting children; ready for `Check.evidence`."""
-        self._taken: set[str] = set()
 
     @classmethod
     def at(cls, folder: Path) -> "Evidence":
@@ -67,7 +65,7 @@ class Evidence:
             prune(folder, load_or_default(root).runs)
             return folder
 
-        return cls.at(_enclosing_folder(inherited)) if inherited else cls(new_run)
+        return cls.at(Path(inherited)) if inherited else cls(new_run)
 
     @property
     def folder(self) -> Path:
@@ -101,41 +99,28 @@ class Evidence:
         return path
 
     @contextmanager
-    def inbox(self) -> Iterator[Path]:
-        """A private folder for a command's own files, which are moved here afterwards, masked.
-
-        CI uploads this folder even if Tiercel is killed, so nothing may ever lie in it unmasked.
-        """
-        import shutil
-
+    def open_to_others(self) -> Iterator[None]:
+        """While a command may write here. Its files are masked afterwards, even if Tiercel is killed."""
         from tiercel.core import scratch
 
-        with scratch.folder() as private:
-            (private / _DESTINATION).write_bytes(os.fsencode(self.folder))
-            inbox = private / "evidence"
-            inbox.mkdir()
-            try:
-                yield inbox
-            finally:
-                secrets.reread_env_files()
-                with suppress(OSError):  # it takes all the files that it can read
-                    shutil.copytree(inbox, self.folder, True, copy_function=self._take, dirs_exist_ok=True)
+        folder = str(self.folder)
+        scratch.supervisor().if_killed(folder, (__name__, mask_folder.__name__, folder, secrets.handover()))
+        try:
+            yield
+        finally:
+            mask_folder(folder)
+            scratch.supervisor().if_killed(folder, None)
 
-    def _take(self, source: str, wanted: str) -> None:
-        import shutil
 
-        if os.path.isfile(source):
-            target = _unused(Path(wanted).with_name(mask_name(os.path.basename(wanted)).replace(MASK, "___")))
-            if not secrets.copy_masked(source, target):
-                shutil.move(source, target)
-            self._taken.add(str(target))
-
-    def mask_others_files(self) -> None:
-        """Mask the files once more: a .env that the command wrote was not known while they were written."""
-        for parent, _, names in os.walk(self.folder):
-            for path in (os.path.join(parent, name) for name in names):
-                if path not in self._taken and os.path.isfile(path) and not os.path.islink(path):
-                    secrets.mask_file(path)
+def mask_folder(folder: str, handover: secrets.Handover | None = None) -> None:
+    """CI uploads the folder, and reports embed it. The command may also have written a .env file."""
+    if handover:
+        secrets.take_over(handover)
+    secrets.reread_env_files()
+    for parent, _, names in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in names):
+            if os.path.isfile(path) and not os.path.islink(path):
+                secrets.mask_file(path)
 
 
 def _unused(wanted: Path) -> Path:
@@ -149,11 +134,3 @@ def _unused(wanted: Path) -> Path:
             path = wanted.with_stem(f"{wanted.stem}-{number}")
         else:
             return path
-
-
-def _enclosing_folder(inherited: str) -> Path:
-    """Tiercel masks what it writes, so it needs no inbox, and the paths that it reports stay right."""
-    try:
-        return Path(os.fsdecode(Path(inherited).with_name(_DESTINATION).read_bytes()))
-    except (OSError, ValueError):
-        return Path(inherited)

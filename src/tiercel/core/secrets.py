@@ -25,12 +25,15 @@ TAGGED = r"\*\*\*[0-9a-f]{6}"
 INHERITED = "TIERCEL_SECRET_NAMES"
 """Names the variables that hold declared secrets, for a Tiercel process started by another."""
 
+Handover = tuple[list[str], list[dict[str, str]], list[list[str]]]
+
 _SHORTEST_STORED = 4
 _LONGEST_HELD_LINE = 1 << 16
 
 _declared: set[str] = set()
 _unread: list[tuple[Callable[[], Iterable[str]], bool]] = []
 """Each source of values, and whether they are masked in names too."""
+_guessed_from: list[dict[str, str]] = []
 _projects: set[tuple[Path, tuple[Path, ...]]] = set()
 _reading = threading.RLock()
 
@@ -56,7 +59,9 @@ def add_from(environment: Mapping[str, str], *, in_names: bool = False) -> None:
 
         return [found for name, value in variables.items() for found in secrets_in(name, value)]
 
-    _unread.append((guess, in_names))
+    if variables and variables not in _guessed_from:
+        _guessed_from.append(variables)
+        _unread.append((guess, in_names))
 
 
 def add_project(root: Path, folders: Iterable[Path] = ()) -> None:
@@ -75,6 +80,21 @@ def _read_env_files() -> Iterable[str]:
     from tiercel.core.masking.env_files import secrets_under
 
     return [value for project in tuple(_projects) for value in secrets_under(*project)]
+
+
+def handover() -> Handover:
+    """What another process needs in order to mask as this one does."""
+    projects = [[str(folder) for folder in (root, *folders)] for root, folders in tuple(_projects)]
+    return list(_declared), list(_guessed_from), projects
+
+
+def take_over(given: Handover) -> None:
+    for value in given[0]:
+        add(value)
+    for variables in given[1]:
+        add_from(variables)
+    for root, *folders in given[2]:
+        add_project(Path(root), map(Path, folders))
 
 
 def is_secret(value: str) -> bool:

@@ -102,6 +102,7 @@ class Execution:
             with self._services:
                 try:
                     self._set_up(endings)
+                    endings.enter_context(self._evidence.open_to_others())
                     result = self._judge(*self._run_command(timer))
                 except TiercelError as error:
                     verdict, reason = self._halted or (Verdict.UNPROVEN, "")
@@ -114,7 +115,6 @@ class Execution:
                     result = without_its_host(result, lost)
                 if result.verdict is not Verdict.PASSED and (full := _full_disk(self._plan.config.root)):
                     result = result.noted(f"the disk of {full} is full, which may be the cause")
-        self._evidence.mask_others_files()
         self.live |= self._services.live or any(
             check.gates and check.verdict is not Verdict.SKIPPED for check in result.checks
         )

@@ -25,7 +25,6 @@ class Stage:
         self._layer = plan.layers[name]
         self._evidence = folder
         self._endings = endings
-        self._inbox = endings.enter_context(folder.inbox())
         self.place = endings.enter_context(closing(open_place(plan.config, host)))
         self.results = f"results{_SUFFIXES.get(self._layer.results or '', '')}"
 
@@ -46,7 +45,7 @@ class Stage:
             self._endings.enter_context(closing(Display(place, layer.display))).attract(env)
         env |= environment.configured(layer.env, self.values)
         self.env = env | {
-            evidence.VARIABLE: place.path("evidence") if place.host else str(self._inbox),
+            evidence.VARIABLE: place.path("evidence") if place.host else str(self._evidence.folder),
             gates.REQUIRED: ",".join(sorted(self._plan.gates.required)),
             secrets.INHERITED: ",".join(name for name, value in env.items() if secrets.is_secret(value)),
             journal.LAYER: self._name,
@@ -64,7 +63,9 @@ class Stage:
         """Fetch the evidence and the outputs, and return the folder that has the results and the notes."""
         names = [self.results, journal.STACKS, journal.LIVE, journal.ARTIFACTS, journal.HEALED]
         try:
-            return self.place.fetch(names, self._inbox, () if self._layer.hosts else self._layer.outputs)
+            return self.place.fetch(
+                names, self._evidence.folder, () if self._layer.hosts else self._layer.outputs
+            )
         except Unproven:
             if not self._layer.hosts:
                 raise
@@ -72,10 +73,9 @@ class Stage:
 
     def relocated(self, result: LayerResult) -> LayerResult:
         """The result with this machine's paths for the evidence that came from there."""
-        if not self.place.host and not any(self._inbox.iterdir()):
+        if not self.place.host:
             return result
-        there = self.place.path("evidence") if self.place.host else str(self._inbox)
-        here = str(self._evidence.folder)
+        there, here = self.place.path("evidence"), str(self._evidence.folder)
         old, new = (json.encode(path)[1:-1] for path in (there, here))
         checks = json.decode(json.encode(result.masked().checks).replace(old, new), type=tuple[Check, ...])
         return structs.replace(result, checks=checks, output=result.output.replace(there, here))

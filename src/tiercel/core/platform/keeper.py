@@ -328,9 +328,13 @@ def main() -> None:
     scratch, sys.path[:] = settings
     os.chdir("/")
     warden = _Parent(link)
+    last_calls: dict[str, Message | None] = {}
     try:
         while not warden.abandoned:
-            for fd in warden.listen()[1]:
+            message, fds = warden.listen()
+            if message[:1] == ("if killed",):
+                last_calls[message[1]] = message[2]
+            for fd in fds:
                 os.set_inheritable(fd, False)
                 if os.fork() == 0:
                     _become_keeper(warden, fd, scratch)
@@ -338,6 +342,9 @@ def main() -> None:
             warden.reap()
     finally:
         warden.end_all(linger=0.05)
+        for module, function, *arguments in filter(None, last_calls.values()):
+            with suppress(Exception):  # there is nobody left to tell
+                getattr(__import__(module, fromlist=[function]), function)(*arguments)
         try:
             os.rmdir(scratch)
         except OSError:

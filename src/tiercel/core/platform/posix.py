@@ -79,6 +79,11 @@ class Supervisor:
             self._links.append(link)
             return link
 
+    def if_killed(self, key: str, call: tuple[object, ...] | None) -> None:
+        """Have (module, function, arguments...) called if we die first. None takes that back."""
+        with self._lock, suppress(OSError):
+            keeper.send(self._lifeline, ("if killed", key, call))
+
     def disown(self) -> None:
         """Let go of the sockets. A forked copy of us must, or it would hide our death."""
         for link in self._links:

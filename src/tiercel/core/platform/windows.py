@@ -49,6 +49,9 @@ class Supervisor:
     def __init__(self, scratch: str) -> None:
         self._scratch = scratch
 
+    def if_killed(self, key: str, call: tuple[object, ...] | None) -> None:
+        """Nothing of ours outlives a kill here, so nothing is called."""
+
     def start(
         self,
         program: str,
