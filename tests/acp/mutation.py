@@ -27,17 +27,17 @@ ODD = [
 ]
 
 
-def _places(value):
+def places(value):
     for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
         yield value, key
-        yield from _places(value[key])
+        yield from places(value[key])
 
 
 def mutate(value, random):
     value = copy.deepcopy(value)
     for _ in range(random.choice((1, 1, 2, 3))):
-        if places := list(_places(value)):
-            (holder, key), (other, other_key) = random.choice(places), random.choice(places)
+        if found := list(places(value)):
+            (holder, key), (other, other_key) = random.choice(found), random.choice(found)
             if random.random() < 0.2:
                 del holder[key]
             else:

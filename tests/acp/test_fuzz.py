@@ -61,8 +61,8 @@ def an_agent(random):
             watch.received(message)
             method = str(message.body.get("method"))
             if method in host.methods:
-                name = schema.definition_for("client", method, "Request")
-                assert schema.mistake(name, message.params, "params") or host.answer(message)
+                expected = schema.type_of("client", method, "Request")
+                assert schema.error_in(expected, message.params, "params") or host.answer(message)
     return {str(finding) and finding.rule.id for finding in findings.all()}
 
 

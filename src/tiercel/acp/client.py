@@ -185,14 +185,14 @@ class AgentClient:
             (self._sessions.get(name) or self._session(name)).messages.append(message)
         if "id" not in message.body:
             return
-        definition = schema.definition_for("client", method, "Request")
+        expected = schema.type_of("client", method, "Request")
         if method == "session/request_permission":
             self._asked(message)
-        elif not definition or not self._offers(method):
-            self.custom_requests += [] if definition else [message]
-            if definition or self.answers_custom_requests:
+        elif not expected or not self._offers(method):
+            self.custom_requests += [] if expected else [message]
+            if expected or self.answers_custom_requests:
                 self._reply(message, {"error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}})
-        elif mistake := schema.mistake(definition, message.params, "params"):
+        elif mistake := schema.error_in(expected, message.params, "params"):
             self._reply(message, {"error": {"code": INVALID_PARAMS, "message": mistake}})
         else:
             # Not by way of `self`: after a restart, a late answer must not reach the next process.

@@ -7,11 +7,11 @@ judges nothing that depends on the agent having read a notification.
 from collections.abc import Iterator
 
 from tiercel.acp import rules, schema
+from tiercel.acp.json_types import Type
 from tiercel.acp.pairing import Pairing
 from tiercel.acp.tool_watch import ToolWatch
 from tiercel.acp.traffic import TURN_UPDATES, Findings, Json, Message, dig, table, tables
 
-STOP_REASONS = ("end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled")
 _ENVELOPE = frozenset({"jsonrpc", "id", "method", "params", "result", "error", "_meta"})
 _FILE_METHODS = {"fs/read_text_file": "readTextFile", "fs/write_text_file": "writeTextFile"}
 _ALWAYS = (rules.CLEAN_STDOUT, rules.UTF8, rules.ONE_LINE, rules.SCHEMA, rules.NO_EXTRA_KEYS)
@@ -64,12 +64,12 @@ class Watch:
     def _offered(self, *keys: str) -> object:
         return dig(self._hello and self._hello.params, "clientCapabilities", *keys)
 
-    def _fits(self, name: str, part: str, message: Message, request: Message | None = None) -> bool:
+    def _fits(self, expected: Type, part: str, message: Message, request: Message | None = None) -> bool:
         value, method = message.body.get(part), (request or message).body["method"]
-        if mistake := schema.mistake(name, value, part):
+        if mistake := schema.error_in(expected, value, part):
             self._findings.add(rules.SCHEMA, f"In {method}, {mistake}.", request, message)
             return False
-        if paths := schema.extra_keys(name, table(value)):
+        if paths := expected.unknown_keys(value):
             listed = ", ".join(dict.fromkeys(f"{part}{path}" for path in paths[:20]))
             self._findings.add(rules.NO_EXTRA_KEYS, f"In {method}, the spec has no {listed}.", message)
         return True
@@ -78,11 +78,11 @@ class Watch:
         is_request = "id" in message.body
         if type(message.body.get("id")) in (bool, list, dict):
             self._findings.add(rules.SCHEMA, f"The id of {method} is neither text nor a number.", message)
-        name = schema.definition_for("client", method, "Request" if is_request else "Notification")
-        if name is None:
+        expected = schema.type_of("client", method, "Request" if is_request else "Notification")
+        if expected is None:
             self._unknown(method, message)
             return
-        fits = self._fits(name, "params", message)
+        fits = self._fits(expected, "params", message)
         if method == "session/update":
             self._update(message, fits)
         else:
@@ -92,7 +92,7 @@ class Watch:
 
     def _unknown(self, method: str, message: Message) -> None:
         other: schema.Part = "Notification" if "id" in message.body else "Request"
-        if schema.definition_for("client", method, other):
+        if schema.type_of("client", method, other):
             self._findings.add(rules.SCHEMA, f"{method} must be sent as a {other.lower()}.", message)
         elif not method.startswith(("_", "$/")):
             text = f'It calls "{method}", which is not in the spec and has no underscore.'
@@ -139,9 +139,9 @@ class Watch:
         method, result = request.body["method"], reply.result
         if method == "session/prompt":
             self._turn_ended(request, reply)
-        if not _succeeded(reply) or not (name := schema.definition_for("agent", method, "Response")):
+        if not _succeeded(reply) or not (expected := schema.type_of("agent", method, "Response")):
             return
-        fits = self._fits(name, "result", reply, request)
+        fits = self._fits(expected, "result", reply, request)
         self._check_options(result, reply)
         if method == "initialize":
             self._check_logins(request, reply)
@@ -156,7 +156,7 @@ class Watch:
         if is_latest:
             del self._turns[session]
             self._tools.turn_ended(session, reply, finished=reason == "end_turn")
-        if _succeeded(reply) and reason not in STOP_REASONS:
+        if _succeeded(reply) and str(reason) not in schema.STOP_REASONS:
             self._findings.add(rules.STOP_REASON, f"A turn ended with the reason {reason!r}.", request, reply)
         if reason == "cancelled" and is_latest:
             self._findings.tested.add(rules.NO_LATE_UPDATES)

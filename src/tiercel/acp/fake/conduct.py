@@ -29,12 +29,12 @@ class Conduct:
         from tiercel.acp import schema
 
         method, params = message["method"], message.get("params")
-        name = schema.definition_for("agent", method, "Request" if "id" in message else "Notification")
-        if name is None:
+        expected = schema.type_of("agent", method, "Request" if "id" in message else "Notification")
+        if expected is None:
             return None
-        if mistake := schema.mistake(name, params, "params"):
+        if mistake := schema.error_in(expected, params, "params"):
             self.fault("schema", f"In {method}, {mistake}.")
-        elif extra := schema.extra_keys(name, params or {}):
+        elif extra := expected.unknown_keys(params):
             self.fault("extra-key", f"In {method}, the spec has no params{extra[0]}. Put it in _meta.")
         return mistake
 
@@ -46,10 +46,10 @@ class Conduct:
         elif ("result" in reply) == ("error" in reply):
             self.fault("reply-form", f"Its reply to {question.method} needs either a result or an error.")
         elif "error" in reply:
-            if mistake := schema.mistake("Error", reply["error"], "error"):
+            if mistake := schema.error_in(schema.ERROR, reply["error"], "error"):
                 self.fault("reply-form", f"In its reply to {question.method}, {mistake}.")
-        elif name := schema.definition_for("client", question.method, "Response"):
-            if mistake := schema.mistake(name, reply["result"], "result"):
+        elif expected := schema.type_of("client", question.method, "Response"):
+            if mistake := schema.error_in(expected, reply["result"], "result"):
                 self.fault("schema", f"In its reply to {question.method}, {mistake}.")
             elif question.method == "session/request_permission":
                 self._check_choice(question, reply["result"]["outcome"])
