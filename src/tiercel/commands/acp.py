@@ -132,12 +132,13 @@ def _fake_options(parser: Parser) -> None:
 
 
 def _fake(options: argparse.Namespace) -> int:
-    from tiercel.acp.fake.agent import Agent, Settings
+    from tiercel.acp.fake.agent import Agent
     from tiercel.acp.fake.conduct import Conduct
     from tiercel.acp.fake.faults import FAULTS
     from tiercel.acp.fake.link import Link
     from tiercel.acp.fake.serving import serve
     from tiercel.acp.fake.sessions import Store, default_folder
+    from tiercel.acp.fake.state import Settings
 
     if options.list_faults:
         for name, (rule, text) in FAULTS.items():

@@ -2,42 +2,23 @@
 
 import os
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from tiercel import __version__
 from tiercel.acp.fake.conduct import Conduct
-from tiercel.acp.fake.link import Failure, Link
+from tiercel.acp.fake.link import INTERNAL, INVALID_PARAMS, NOT_FOUND, Failure, Link
 from tiercel.acp.fake.sessions import Session, Store
+from tiercel.acp.fake.state import Settings, State
+from tiercel.acp.fake.turn import Turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from subprocess import Popen
-
-    from tiercel.acp.fake.script import Script
-    from tiercel.acp.fake.turn import Turn
     from tiercel.acp.traffic import Json
 
-INVALID_PARAMS, INTERNAL, NOT_FOUND = -32602, -32603, -32002
 MODELS = ("fake-small", "fake-large")
 MODES = ("ask", "auto")
 _BLOCKS = {"image": "images", "audio": "audio", "resource": "resources", "resource_link": "links"}
 _OPTIONAL = ("session/load", "session/resume", "session/close", "session/list", "session/delete")
-
-
-class Settings:
-    def __init__(
-        self,
-        *,
-        faults: Collection[str],
-        script: "Script | None",
-        model_url: str | None,
-        pause: float,
-        login: bool,
-        minimal: bool,
-    ) -> None:
-        self.faults, self.script, self.model_url, self.pause = faults, script, model_url, pause
-        self.login = login or "login-forgotten" in faults or "login-code" in faults
-        self.minimal = minimal
 
 
 class Agent:
@@ -46,13 +27,9 @@ class Agent:
     def __init__(self, settings: Settings, link: Link, conduct: Conduct, store: Store) -> None:
         self.settings, self.faults = settings, settings.faults
         self.link, self.conduct, self.store = link, conduct, store
-        self.client: Json | None = None
-        """Its capabilities, once it has sent them."""
-        self.children: list[Popen[bytes]] = []
+        self.state = State(settings, link, store)
         self.turns: list[Turn] = []
-        """Those that may still be running."""
-        self.early_cancels = 0
-        self.one_at_a_time = threading.Lock()
+        """Those that may not have sent their reply yet."""
         self._logged_in = not settings.login
         self.methods: dict[str, Callable[[Json, object], Json | None]] = {
             "initialize": self._initialize,
@@ -70,20 +47,14 @@ class Agent:
         for method in _OPTIONAL if settings.minimal else ():
             del self.methods[method]
 
-    def offers(self, *keys: str) -> bool:
-        value: object = self.client
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value not in (None, False)
-
     def _refuse(self, kind: str, text: str, code: int = INVALID_PARAMS) -> Failure:
         self.conduct.fault(kind, text)
         return Failure(code, text)
 
     def _initialize(self, params: "Json", _: object) -> "Json":
-        if self.client is not None:
+        if self.state.client is not None:
             self.conduct.fault("order", "It called initialize twice.")
-        self.client = params.get("clientCapabilities") or {}
+        self.state.client = params.get("clientCapabilities") or {}
         versions = {"echoes-version": params["protocolVersion"], "wrong-version": 2, "text-version": "1"}
         logins: list[Json] = [{"id": "fake", "name": "Fake login"}] if self.settings.login else []
         if "terminal-login" in self.faults:
@@ -122,7 +93,7 @@ class Agent:
             if "ignores-mcp" not in self.faults:
                 from tiercel.acp.fake.children import connect_mcp
 
-                connect_mcp(server, params["cwd"], self.children)
+                connect_mcp(server, params["cwd"], self.state.children)
 
     def _new(self, params: "Json", _: object) -> "Json":
         self._admit(params)
@@ -131,9 +102,9 @@ class Agent:
         self.store.save(session)
         if "early-update" in self.faults:
             self.link.update(name, {"sessionUpdate": "available_commands_update", "availableCommands": []})
-        return {**({} if "no-session-id" in self.faults else {"sessionId": name}), **self._state(session)}
+        return {**({} if "no-session-id" in self.faults else {"sessionId": name}), **self._setup(session)}
 
-    def _state(self, session: Session) -> "Json":
+    def _setup(self, session: Session) -> "Json":
         if self.settings.minimal:
             return {}
         modes = [{"id": mode, "name": mode} for mode in MODES]
@@ -152,7 +123,7 @@ class Agent:
             }
             for name, choices in (("model", MODELS), ("mode", MODES))
         ]
-        if self.offers("session", "configOptions", "boolean") or "boolean-option" in self.faults:
+        if self.state.offers("session", "configOptions", "boolean") or "boolean-option" in self.faults:
             options.append({"id": "verbose", "type": "boolean"})
         for option in options:
             option["name"] = option["id"].capitalize()
@@ -181,20 +152,20 @@ class Agent:
     def _load(self, params: "Json", request_id: object) -> "Json | None":
         session = self._reopen(params)
         if "load-late" in self.faults:
-            self.link.reply(request_id, self._state(session))
+            self.link.reply(request_id, self._setup(session))
         self._replay(session)
-        return None if "load-late" in self.faults else self._state(session)
+        return None if "load-late" in self.faults else self._setup(session)
 
     def _resume(self, params: "Json", _: object) -> "Json":
         session = self._reopen(params)
         if "resume-replays" in self.faults:
             self._replay(session)
-        return self._state(session)
+        return self._setup(session)
 
     def _close(self, params: "Json", _: object) -> "Json":
         session = self._session(params)
-        if session.turn and "close-keeps-working" not in self.faults:
-            session.turn.cancel()
+        if (turn := self._turn_in(session)) and "close-keeps-working" not in self.faults:
+            turn.cancel()
         elif "close-fails" in self.faults:
             raise Failure(INTERNAL, "The session cannot be closed")
         session.active = False
@@ -229,7 +200,7 @@ class Agent:
         return {"configOptions": [one for one in options if not partial or one["id"] == params["configId"]]}
 
     def _prompt(self, params: "Json", request_id: object) -> None:
-        from tiercel.acp.fake.turn import Turn
+        from tiercel.acp.fake.player import play
 
         session = self._session(params)
         for kind in (block["type"] for block in params["prompt"]):
@@ -237,13 +208,17 @@ class Agent:
                 raise Failure(INVALID_PARAMS, f"{kind} is not supported")
             if self.settings.minimal and kind not in ("text", "resource_link"):
                 raise self._refuse("unadvertised", f"A prompt holds {kind}, which was not offered.")
-        if session.broken or ("rejects-terminal-client" in self.faults and self.offers("terminal")):
+        if session.broken or ("rejects-terminal-client" in self.faults and self.state.offers("terminal")):
             raise Failure(INTERNAL, "The session is in a bad state")
-        if session.turn and "same-session-id" not in self.faults:
+        if self._turn_in(session) and "same-session-id" not in self.faults:
             raise self._refuse("order", "It sent a prompt before the session's last turn had ended.")
-        session.turn = Turn(self, session, request_id, params["prompt"])
-        self.turns = [*(turn for turn in self.turns if not turn.over), session.turn]
-        threading.Thread(target=session.turn.run, daemon=True).start()
+        turn = Turn(self.state, session, request_id, params["prompt"])
+        self.turns = [*(one for one in self.turns if not one.over), turn]
+        threading.Thread(target=play, args=(turn,), daemon=True).start()
 
-    def running(self) -> "list[Turn]":
-        return [turn for turn in self.turns if turn.session.turn is turn]
+    def running(self) -> list[Turn]:
+        """The turns that can still be cancelled."""
+        return [turn for turn in self.turns if turn.running]
+
+    def _turn_in(self, session: Session) -> Turn | None:
+        return next((turn for turn in self.running() if turn.session is session), None)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from tiercel.acp.traffic import Json
 
+INVALID_PARAMS, INTERNAL, NOT_FOUND = -32602, -32603, -32002
+
 
 class Failure(Exception):
     """Becomes a JSON-RPC error."""

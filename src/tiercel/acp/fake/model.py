@@ -2,14 +2,15 @@
 
 import json
 import socket
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
 from msgspec import ValidationError, convert
 
-from tiercel.acp.fake.agent import INTERNAL
-from tiercel.acp.fake.link import Failure
+from tiercel.acp.fake.link import INTERNAL, Failure
 from tiercel.acp.fake.script import Step
 from tiercel.acp.fake.turn import Turn
 from tiercel.acp.traffic import Json
@@ -37,8 +38,8 @@ def _offer(name: str) -> Json:
     return {"type": "function", "function": {"name": name, "parameters": parameters}}
 
 
-def converse(turn: Turn, url: str) -> str:
-    """Play a turn, and return its stop reason."""
+def converse(turn: Turn, url: str, perform: Callable[[Turn, Step], str]) -> str:
+    """Let the model answer the prompt, and return the stop reason. `perform` runs its tool calls."""
     roles = {"user_message_chunk": "user", "agent_message_chunk": "assistant"}
     messages: list[Json] = [
         *(
@@ -61,27 +62,26 @@ def converse(turn: Turn, url: str) -> str:
             {"role": "assistant", "content": answer.text, "tool_calls": list(answer.calls.values())}
         )
         for call in answer.calls.values():
-            messages.append(
-                {"role": "tool", "tool_call_id": call["id"], "content": _call(turn, **call["function"])}
-            )
+            result = _call(partial(perform, turn), **call["function"])
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
         _tell_client(turn)
     return "max_turn_requests"
 
 
 def _tell_client(turn: Turn) -> None:
     """A request that the client does not know. A sound agent does not depend on the answer."""
-    notice = turn.agent.link.ask("_fake/tools_used", {})
+    notice = turn.state.link.ask("_fake/tools_used", {})
     if "awaits-custom-request" in turn.faults:
         turn.wait(lambda: notice.answer)
 
 
-def _call(turn: Turn, name: str, arguments: str) -> str:
+def _call(perform: Callable[[Step], str], name: str, arguments: str) -> str:
     try:
         given = json.loads(arguments)
         step = convert({key: given[parameter] for parameter, (_, key) in _TOOLS[name].items()}, Step)
     except (ValueError, LookupError, TypeError, ValidationError) as error:
         return f"The call of {name} is not valid: {error!r}"
-    return turn.perform(step)
+    return perform(step)
 
 
 class _Answer:

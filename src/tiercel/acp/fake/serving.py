@@ -5,8 +5,8 @@ import sys
 import threading
 from contextlib import suppress
 
-from tiercel.acp.fake.agent import INTERNAL, INVALID_PARAMS, Agent
-from tiercel.acp.fake.link import Failure, die
+from tiercel.acp.fake.agent import Agent
+from tiercel.acp.fake.link import INTERNAL, INVALID_PARAMS, Failure, die
 from tiercel.core.errors import Unproven
 
 TYPE_CHECKING = False
@@ -38,10 +38,10 @@ def serve(agent: Agent) -> None:
                 _take(agent, line)
             _wind_up(agent)
     finally:
-        if agent.children:
+        if agent.state.children:
             from tiercel.acp.fake.children import end
 
-            for child in agent.children:
+            for child in agent.state.children:
                 end(child)
 
 
@@ -128,7 +128,7 @@ def _vet(agent: Agent, message: "Json") -> None:
         raise Failure(INTERNAL if "unknown-method-code" in agent.faults else -32601, "Method not found")
     if mistake := agent.conduct.check_params(message):
         raise Failure(INTERNAL if "bad-params-code" in agent.faults else INVALID_PARAMS, mistake)
-    if agent.client is None:
+    if agent.state.client is None:
         agent.conduct.fault("order", f"It called {method} before initialize.")
         raise Failure(-32600, "Call initialize first")
     if any(_is_for(turn.request_id, message["id"]) for turn in agent.running()):

@@ -8,7 +8,6 @@ from tiercel.acp.fake.link import masked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tiercel.acp.fake.turn import Turn
     from tiercel.acp.traffic import Json
 
 _FORMAT = 1
@@ -20,7 +19,6 @@ class Session:
         self.history = history or []
         """The conversation, as the updates that replay it."""
         self.values: Json = {"model": "fake-small", "mode": "ask", "verbose": False}
-        self.turn: Turn | None = None
         self.tool_calls = 0
         self.plan: list[Json] = []
         self.broken = False

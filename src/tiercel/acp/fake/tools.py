@@ -73,18 +73,18 @@ def _allowed(turn: Turn, step: Step, call: Json) -> bool:
 def _do(turn: Turn, step: Step) -> str:
     presumes = "unoffered-files" in turn.faults
     if step.read is not None:
-        if presumes or turn.agent.offers("fs", "readTextFile"):
+        if presumes or turn.state.offers("fs", "readTextFile"):
             return str(turn.ask("fs/read_text_file", path=turn.path(step.read)).get("content"))
         return Path(turn.path(step.read)).read_text("utf-8")
     if step.write is not None:
-        if presumes or turn.agent.offers("fs", "writeTextFile"):
+        if presumes or turn.state.offers("fs", "writeTextFile"):
             turn.ask("fs/write_text_file", path=turn.path(step.write), content=step.text)
         else:
             Path(turn.path(step.write)).write_bytes(step.text.encode())
         return f"Wrote {step.write}."
     if step.run is None:
         return step.text
-    if turn.agent.offers("terminal") or "unoffered-terminal" in turn.faults:
+    if turn.state.offers("terminal") or "unoffered-terminal" in turn.faults:
         return _run_in_terminal(turn, step.run)
     return _run_here(turn, step.run)
 
@@ -92,7 +92,7 @@ def _do(turn: Turn, step: Step) -> str:
 def _run_in_terminal(turn: Turn, line: str) -> str:
     shell, *flags = NATIVE.start
     # Not `turn.ask`: were a cancel to end this wait, nobody would release the terminal.
-    link, session = turn.agent.link, {"sessionId": turn.session.id}
+    link, session = turn.state.link, {"sessionId": turn.session.id}
     question = link.ask(
         "terminal/create", {**session, "command": shell, "args": [*flags, line], "cwd": turn.session.cwd}
     )
@@ -119,7 +119,7 @@ def _run_here(turn: Turn, line: str) -> str:
         stdout=None if "tool-noise" in turn.faults else subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
-    turn.agent.children.append(child)
+    turn.state.children.append(child)
     output: list[bytes] = []
     turn.in_background(lambda: output.append(child.communicate()[0] or b""), lambda: end(child))
     return output[0].decode("utf-8", "replace")
