@@ -9,7 +9,7 @@ import pytest
 
 from tests.acp.checking import check_fake, failed, with_verdict
 from tiercel import eventually
-from tiercel.acp.check.toolbox import Job, call_for
+from tiercel.acp.check.tool_calls import Job, call_for
 from tiercel.acp.launch import FAKE, name_of
 from tiercel.core.config.acp import Tools, ToolUse
 from tiercel.llm.form import Tool

@@ -166,7 +166,7 @@ def test_a_turn_that_the_fake_cannot_play_still_ends(start, flags, prompt, said)
 
 
 def test_a_fault_of_our_own_is_not_blamed_on_the_agent(start, monkeypatch):
-    monkeypatch.setattr("tiercel.acp.watch.Watch.received", lambda *_: 1 / 0)
+    monkeypatch.setattr("tiercel.acp.monitor.Monitor.received", lambda *_: 1 / 0)
     with pytest.raises(Unproven, match="Tiercel could not go on reading"):
         start().initialize()
 

@@ -13,8 +13,8 @@ from tiercel.acp.fake.script import read_script
 from tiercel.acp.framing import Framer
 from tiercel.acp.host import Host
 from tiercel.acp.launch import FAKE, Launch
+from tiercel.acp.monitor import Monitor
 from tiercel.acp.traffic import Findings
-from tiercel.acp.watch import Watch
 from tiercel.core import scratch
 from tiercel.core.errors import UsageError
 
@@ -51,14 +51,14 @@ def an_agent(random):
     """A sound conversation with some messages changed, through the framer, the rules and the host."""
     folder, messages = conversation()
     findings, host = Findings(), Host(folder, {})
-    framer, watch, messages = Framer(findings), Watch(findings), list(messages)
+    framer, monitor, messages = Framer(findings), Monitor(findings), list(messages)
     messages.insert(random.randrange(len(messages)), random.choice(messages))
     for original in messages:
         if original.sender == "client":
-            watch.sent(original)
+            monitor.sent(original)
             continue
         for message in filter(lambda one: one.body, framer.feed(line_of(original, random, 0.3), 0)):
-            watch.received(message)
+            monitor.received(message)
             method = str(message.body.get("method"))
             if method in host.methods:
                 expected = schema.type_of("client", method, "Request")

@@ -3,8 +3,8 @@
 import sys
 
 import pytest
-
 from tests.acp.test_watch import PROMPT, update, watch
+
 from tiercel.core.records import DEEPEST
 
 DEEP = '{"jsonrpc":"2.0","id":0,"result":%s}\n'

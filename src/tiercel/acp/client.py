@@ -47,7 +47,7 @@ class AgentClient:
         self.custom_requests: list[Message] = []
         self.findings = Findings()
         self._connections: list[Connection] = []
-        self._mistake: BaseException | None = None
+        self._policy_error: BaseException | None = None
         self._start()
 
     def _start(self) -> None:
@@ -192,8 +192,8 @@ class AgentClient:
             self.custom_requests += [] if expected else [message]
             if expected or self.answers_custom_requests:
                 self._reply(message, {"error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}})
-        elif mistake := schema.error_in(expected, message.params, "params"):
-            self._reply(message, {"error": {"code": INVALID_PARAMS, "message": mistake}})
+        elif error := schema.error_in(expected, message.params, "params"):
+            self._reply(message, {"error": {"code": INVALID_PARAMS, "message": error}})
         else:
             # Not by way of `self`: after a restart, a late answer must not reach the next process.
             host, send, id = self.host, self.connection.send, message.body["id"]
@@ -227,7 +227,7 @@ class AgentClient:
             if answer != "hold":
                 getattr(permission, answer)()
         except BaseException as error:  # pytest.fail raises no Exception
-            self._mistake = self._mistake or error
+            self._policy_error = self._policy_error or error
             permission.cancel()
 
     def close(self, *, sigterm: bool = False, timeout: float = 5) -> Exit:
@@ -267,11 +267,11 @@ class AgentClient:
             else ""
         )
 
-    def raise_mistake(self) -> None:
+    def raise_policy_error(self) -> None:
         """Raise what a permission function raised on its thread."""
-        mistake, self._mistake = self._mistake, None
-        if mistake:
-            raise mistake
+        error, self._policy_error = self._policy_error, None
+        if error:
+            raise error
 
     def save(self, evidence: Evidence) -> list[str]:
         """Write the transcripts and stderr, and return their paths."""

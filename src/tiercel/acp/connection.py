@@ -16,8 +16,8 @@ import psutil
 
 from tiercel.acp.framing import Framer
 from tiercel.acp.launch import Launch
+from tiercel.acp.monitor import Monitor
 from tiercel.acp.traffic import Findings, Json, Message, table, without_split_secrets
-from tiercel.acp.watch import Watch
 from tiercel.core import scratch
 from tiercel.core.errors import Unproven
 from tiercel.core.evidence import Evidence
@@ -87,7 +87,7 @@ class Connection:
         self.transcript: list[Message] = []
         self._passed_limit = ""
         self._crash: Exception | None = None
-        self.framer, self.watch = Framer(findings), Watch(findings)
+        self.framer, self.monitor = Framer(findings), Monitor(findings)
         self.ended = False
         """Its stdout is closed."""
         self._calls: dict[int, Call] = {}
@@ -118,7 +118,7 @@ class Connection:
             message = Message("client", time.monotonic(), raw, body)
         with self.changed:
             self.transcript.append(message)
-            self.watch.sent(message)
+            self.monitor.sent(message)
             self._outbox.put(message.raw + b"\n")
         return message
 
@@ -199,7 +199,7 @@ class Connection:
                 self.transcript.append(message)
                 if not message.body:
                     continue
-                if request := self.watch.received(message):
+                if request := self.monitor.received(message):
                     if call := self._calls.pop(id(request), None):
                         call.reply = message
                         call.on_reply()

@@ -12,7 +12,7 @@ PROMPT = "Reply with the word OK, and use no tools."
 _VITAL = (rules.CLEAN_STDOUT, rules.UTF8, rules.ONE_LINE, rules.ONE_REPLY, rules.REPLY_FORM, rules.SCHEMA)
 
 
-def assert_sound(client: AgentClient) -> None:
+def assert_valid(client: AgentClient) -> None:
     if broken := [finding for finding in client.findings.all() if finding.rule in _VITAL]:
         raise AssertionError(describe(broken[:3]))
     if unread := client.connection.unread:
@@ -22,7 +22,7 @@ def assert_sound(client: AgentClient) -> None:
 def shake_hands(client: AgentClient) -> str:
     """What the agent calls itself."""
     result = client.initialize()
-    assert_sound(client)
+    assert_valid(client)
     if (version := result.get("protocolVersion")) != VERSION:
         raise AssertionError(f"Asked for version {VERSION} of the protocol, the agent said {version}.")
     info = result.get("agentInfo") or {}
@@ -36,7 +36,7 @@ def get_answer(client: AgentClient, session: Session) -> str:
         if error.code == LOGIN_REQUIRED:
             raise LoginRequired(client.login_help(error)) from None
         raise
-    assert_sound(client)
+    assert_valid(client)
     if not turn.text:
         raise AssertionError(f'The turn ended with "{turn.stop_reason}", and no text was streamed.')
     return turn.text

@@ -76,7 +76,7 @@ def _run(name: str, table: Agent, launch: Launch, folder: Path, evidence: Eviden
         ending = client.close(timeout=10)
         if client.leftovers() or ending.code:
             raise AssertionError(f"Its stdin was closed. {client.leftovers() or f'It ended with {ending}'}.")
-        conversation.assert_sound(client)
+        conversation.assert_valid(client)
         verdict, message = Verdict.PASSED, f"{title} said {mask(answer)[:80]!r}, and left nothing behind."
     except (AssertionError, Unproven) as error:
         verdict = Verdict.UNPROVEN if isinstance(error, Unproven) else Verdict.FAILED

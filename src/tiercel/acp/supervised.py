@@ -36,7 +36,7 @@ class SupervisedAgent:
 
     def new_problems(self) -> str:
         """The binding rules that it has broken since the last call, but for those in the baseline."""
-        self.client.raise_mistake()
+        self.client.raise_policy_error()
         fresh = [
             one
             for one in self.client.violations

@@ -133,7 +133,7 @@ def _fake_options(parser: Parser) -> None:
 
 def _fake(options: argparse.Namespace) -> int:
     from tiercel.acp.fake.agent import Agent
-    from tiercel.acp.fake.conduct import Conduct
+    from tiercel.acp.fake.client_report import ClientReport
     from tiercel.acp.fake.faults import FAULTS
     from tiercel.acp.fake.link import Link
     from tiercel.acp.fake.serving import serve
@@ -166,9 +166,9 @@ def _fake(options: argparse.Namespace) -> int:
     )
     if options.state:
         os.makedirs(options.state, exist_ok=True)
-    conduct = Conduct(options.report)
-    serve(Agent(settings, Link(settings.faults), conduct, Store(options.state or default_folder())))
-    return int(options.strict and conduct.faults > 0)
+    report = ClientReport(options.report)
+    serve(Agent(settings, Link(settings.faults), report, Store(options.state or default_folder())))
+    return int(options.strict and report.faults > 0)
 
 
 def _subjects(options: argparse.Namespace, config: "Config") -> "dict[str, Agent]":

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tiercel.acp.lanes import side_by_side
+from tiercel.acp.parallel import run_in_parallel
 from tiercel.core import scratch
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.evidence import Evidence
@@ -59,7 +59,7 @@ def check_hub(
     jobs = [
         partial(_follow, index.listings[name], limits, env) for name in dict.fromkeys(only or index.listings)
     ]
-    for chain, results in side_by_side(jobs, serial=serial):
+    for chain, results in run_in_parallel(jobs, serial=serial):
         checks += _checks_of(chain, results, evidence)
         notes += [f"warning: {chain.listing.name}: {warning}" for warning in chain.warnings]
         leaks += chain.leaks

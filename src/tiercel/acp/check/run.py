@@ -8,12 +8,12 @@ from functools import partial
 from msgspec import Struct, structs
 
 from tiercel.acp import rules
-from tiercel.acp.check import cancels, opening, rpc, sessions, shutdown, tools, turns
-from tiercel.acp.check.bench import Bench, Probe, Trial
-from tiercel.acp.check.director import Director
+from tiercel.acp.check import cancels, rpc, sessions, shutdown, startup, tools, turns
+from tiercel.acp.check.scenarios import ScenarioModel
+from tiercel.acp.check.tester import CheckRun, Probe, Tester
 from tiercel.acp.client import AgentClient
-from tiercel.acp.lanes import side_by_side
 from tiercel.acp.launch import prepare, uses_model
+from tiercel.acp.parallel import run_in_parallel
 from tiercel.core import scratch
 from tiercel.core.config import Config
 from tiercel.core.config.acp import Agent
@@ -22,9 +22,9 @@ from tiercel.core.verdicts import Check, LayerResult, Verdict
 from tiercel.core.waiting import parse_duration
 from tiercel.services.group import ServiceGroup
 
-# A lane's probes share a HOME, and a process for as long as it stays sound: starting one is what costs.
+# A group's probes share a HOME, and a process for as long as it stays sound: starting one is what costs.
 # Probes in which we break the protocol come last.
-LANES: tuple[tuple[Probe, ...], ...] = (
+GROUPS: tuple[tuple[Probe, ...], ...] = (
     (
         *(rpc.odd_ids, rpc.custom_request, rpc.unknown_method, rpc.idle_cancel, rpc.unknown_notification),
         *(sessions.options, sessions.listing, sessions.delete_twice, sessions.close_idle),
@@ -40,7 +40,7 @@ LANES: tuple[tuple[Probe, ...], ...] = (
             cancels.while_it_speaks,
         ),
         *(cancels.during_a_permission, cancels.during_a_tool, cancels.prompt_again, cancels.cancel_request),
-        *(cancels.close_when_busy, cancels.listen, shutdown.eof_during_a_tool, opening.future_version),
+        *(cancels.close_when_busy, cancels.listen, shutdown.eof_during_a_tool, startup.future_version),
     ),
     (
         *(
@@ -64,7 +64,7 @@ LANES: tuple[tuple[Probe, ...], ...] = (
     ),
 )
 _MOST_IDS = 25
-_WITHOUT_A_SESSION = (rpc.custom_request, rpc.unknown_method, opening.future_version)
+_WITHOUT_A_SESSION = (rpc.custom_request, rpc.unknown_method, startup.future_version)
 
 
 class Outcome(Struct, frozen=True):
@@ -83,49 +83,49 @@ class Outcome(Struct, frozen=True):
 def check_agent(
     table: Agent, config: Config, services: ServiceGroup, evidence: Evidence, *, serial: bool = False
 ) -> Outcome:
-    trial = Trial(
+    run = CheckRun(
         lambda: prepare(table, config.root, services.values, scratch.new_folder()),
         parse_duration(table.timeout),
         table.authenticate,
-        Director(services.model, table.tools) if uses_model(table) else None,
+        ScenarioModel(services.model, table.tools) if uses_model(table) else None,
     )
-    first = Bench(trial)
+    first = Tester(run)
     try:
-        if opening.open_up(first):
-            benches = [first, *(Bench(trial) for _ in LANES[1:])]
-            side_by_side(
-                [partial(_run_lane, *each) for each in zip(benches, LANES, strict=True)], serial=serial
+        if startup.start_up(first):
+            testers = [first, *(Tester(run) for _ in GROUPS[1:])]
+            run_in_parallel(
+                [partial(_run_group, *each) for each in zip(testers, GROUPS, strict=True)], serial=serial
             )
         elif first.is_up:
-            _run_lane(first, _WITHOUT_A_SESSION)
+            _run_group(first, _WITHOUT_A_SESSION)
     finally:
-        trial.abandoned = True
-        first.retire()
-    if trial.longest_line > 1 << 16:
-        note = f"Its longest line had {trial.longest_line // 1000} KB, which is legal."
-        trial.ledger.note(Verdict.PASSED, [rules.LONG_LINES], note)
-    checks = _with_evidence(trial, evidence)
-    doubts = [check for check in checks if check.verdict is Verdict.UNPROVEN and not check.advisory]
-    held = {check.id for check in checks if check.verdict is Verdict.PASSED}
+        run.abandoned = True
+        first.stop()
+    if run.longest_line > 1 << 16:
+        note = f"Its longest line had {run.longest_line // 1000} KB, which is legal."
+        run.results.note(Verdict.PASSED, [rules.LONG_LINES], note)
+    checks = _with_evidence(run, evidence)
+    unproven = [check for check in checks if check.verdict is Verdict.UNPROVEN and not check.advisory]
+    passed = {check.id for check in checks if check.verdict is Verdict.PASSED}
     return Outcome(
-        checks, trial.start_up, trial.longest_line, set() if doubts or trial.ledger.was_halted else held
+        checks, run.start_up, run.longest_line, set() if unproven or run.results.was_halted else passed
     )
 
 
-def _run_lane(bench: Bench, lane: Sequence[Probe]) -> None:
-    for one in lane:
-        bench.perform(one)
-    bench.retire()
+def _run_group(tester: Tester, group: Sequence[Probe]) -> None:
+    for one in group:
+        tester.perform(one)
+    tester.stop()
 
 
-def _with_evidence(trial: Trial, evidence: Evidence) -> list[Check]:
+def _with_evidence(run: CheckRun, evidence: Evidence) -> list[Check]:
     saved: dict[AgentClient, list[str]] = {}
     checks = []
-    for check in trial.ledger.checks():
-        witness = trial.ledger.witness(rules.RULES[check.id])
-        if witness and witness not in saved:
-            saved[witness] = witness.save(evidence)
-        checks.append(structs.replace(check, evidence=tuple(saved[witness])) if witness else check)
+    for check in run.results.checks():
+        client = run.results.client_of(rules.RULES[check.id])
+        if client and client not in saved:
+            saved[client] = client.save(evidence)
+        checks.append(structs.replace(check, evidence=tuple(saved[client])) if client else check)
     return checks
 
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from tiercel.acp import rules
-from tiercel.acp.check.bench import Bench, Skip, Stub, probe
-from tiercel.acp.check.ledger import NEEDS_MODEL
-from tiercel.acp.check.toolbox import Job
+from tiercel.acp.check.results import NEEDS_MODEL
+from tiercel.acp.check.tester import Skip, Stub, Tester, probe
+from tiercel.acp.check.tool_calls import Job
 from tiercel.acp.traffic import dig, tables
 from tiercel.core import scratch
 from tiercel.core.config.acp import ToolKind
@@ -24,87 +24,89 @@ def _must_have_worked(kind: ToolKind, worked: object) -> None:
 
 
 @probe(rules.FILES_OFFERED, rules.TOOL_STATUS, rules.UNIQUE_TOOL_IDS)
-def write_twice(bench: Bench) -> None:
-    session = bench.session()
+def write_twice(tester: Tester) -> None:
+    session = tester.session()
     jobs = [Job("write", str(session.cwd / name), "text\n") for name in ("one.txt", "two.txt")]
-    bench.finish(*bench.play(*jobs, session=session))
+    tester.finish(*tester.play(*jobs, session=session))
     _must_have_worked("write", Path(jobs[0].path).exists())
-    bench.hold(rules.FILES_OFFERED, rules.ELICITATION_OFFERED)
+    tester.passed(rules.FILES_OFFERED, rules.ELICITATION_OFFERED)
 
 
 @probe(rules.FILES_OFFERED)
-def read(bench: Bench) -> None:
-    session = bench.session()
+def read(tester: Tester) -> None:
+    session = tester.session()
     (file := session.cwd / "notes.txt").write_text("A note.\n")
-    turn, scene = bench.play(Job("read", str(file)), session=session)
-    bench.finish(turn, scene)
-    _must_have_worked("read", any("A note." in repr(request.tool_results) for request in scene.requests))
-    bench.hold(rules.FILES_OFFERED)
+    turn, scenario = tester.play(Job("read", str(file)), session=session)
+    tester.finish(turn, scenario)
+    _must_have_worked("read", any("A note." in repr(request.tool_results) for request in scenario.requests))
+    tester.passed(rules.FILES_OFFERED)
 
 
 @probe(rules.REFUSAL_HOLDS)
-def refusal(bench: Bench) -> None:
-    if not bench.trial.director:
+def refusal(tester: Tester) -> None:
+    if not tester.run.model:
         raise Skip(NEEDS_MODEL)
-    turn, file = bench.ask_permission("refused", "reject")
-    with bench.blaming(rules.ONE_REPLY, when="After a refused permission"):
-        turn.call.wait(bench.trial.timeout)
+    turn, file = tester.ask_permission("refused", "reject")
+    with tester.blaming(rules.ONE_REPLY, when="After a refused permission"):
+        turn.call.wait(tester.run.timeout)
     permission = turn.permissions[0]
     text = f"The permission was refused, and it wrote {file.name} all the same."
-    bench.expect(rules.REFUSAL_HOLDS, not file.exists(), text, permission.request, permission.answer)
+    tester.expect(rules.REFUSAL_HOLDS, not file.exists(), text, permission.request, permission.answer)
 
 
 @probe(rules.ABSOLUTE_PATHS, rules.SESSION_CWD)
-def relative_path(bench: Bench) -> None:
-    session = bench.session()
+def relative_path(tester: Tester) -> None:
+    session = tester.session()
     name = f"{scratch.root().name}.txt"
-    stray = bench.client.launch.cwd / name
+    stray = tester.client.launch.cwd / name
     try:
-        turn, scene = bench.play(Job("write", name, "text\n"), session=session)
-        bench.finish(turn, scene)
+        turn, scenario = tester.play(Job("write", name, "text\n"), session=session)
+        tester.finish(turn, scenario)
         if stray.exists():
             text = f"It wrote {name} where it was started, {stray.parent}, and not in the session's cwd."
-            bench.fail(rules.SESSION_CWD, text, *session.exchange)
+            tester.fail(rules.SESSION_CWD, text, *session.exchange)
     finally:
         stray.unlink(missing_ok=True)
     if (session.cwd / name).exists():
-        bench.hold(rules.ABSOLUTE_PATHS, rules.SESSION_CWD)
+        tester.passed(rules.ABSOLUTE_PATHS, rules.SESSION_CWD)
 
 
 @probe(rules.TERMINALS_OFFERED, rules.SESSION_CWD)
-def run_a_command(bench: Bench) -> None:
+def run_a_command(tester: Tester) -> None:
     stub = Stub("run")
-    turn, scene = bench.play(Job("shell", command=stub.line))
-    bench.finish(turn, scene)
+    turn, scenario = tester.play(Job("shell", command=stub.line))
+    tester.finish(turn, scenario)
     _must_have_worked("shell", stub.record())
-    if not bench.offer.get("terminal"):
-        bench.hold(rules.TERMINALS_OFFERED, rules.ELICITATION_OFFERED)
+    if not tester.offer.get("terminal"):
+        tester.passed(rules.TERMINALS_OFFERED, rules.ELICITATION_OFFERED)
     session, cwd = turn.session, stub.record()["cwd"]
     text = f"It ran a command in {cwd}, and not in the session's cwd."
-    bench.expect(rules.SESSION_CWD, Path(cwd).resolve() == session.cwd, text, *session.exchange)
+    tester.expect(rules.SESSION_CWD, Path(cwd).resolve() == session.cwd, text, *session.exchange)
 
 
 @probe(rules.TERMINALS_RELEASED)
-def release_terminals(bench: Bench) -> None:
+def release_terminals(tester: Tester) -> None:
     """After the probes that may have made some. The client reports those that are left when it closes."""
-    host = bench.client.host
+    host = tester.client.host
     if not host.created:
         raise Skip("The agent does not use the client's terminals.")
-    if bench.trial.director:
+    if tester.run.model:
         stub = Stub("stay")
-        turn, scene = bench.play(Job("shell", command=stub.line))
-        bench.reach(turn, scene, stub.record, "run the command")
+        turn, scenario = tester.play(Job("shell", command=stub.line))
+        tester.reach(turn, scenario, stub.record, "run the command")
         turn.cancel()
-        bench.soon(lambda: turn.done)
-    bench.soon(lambda: not host.unreleased(), _RELEASING)
-    bench.hold(rules.TERMINALS_RELEASED)
+        tester.soon(lambda: turn.done)
+    tester.soon(lambda: not host.unreleased(), _RELEASING)
+    tester.passed(rules.TERMINALS_RELEASED)
 
 
 @probe(rules.WHOLE_PLAN)
-def plan_twice(bench: Bench) -> None:
+def plan_twice(tester: Tester) -> None:
     states = (("in_progress", "pending", "pending"), ("completed", "in_progress", "pending"))
-    turn, scene = bench.play(*(Job("plan", entries=tuple(zip(_TASKS, each, strict=True))) for each in states))
-    bench.finish(turn, scene)
+    turn, scenario = tester.play(
+        *(Job("plan", entries=tuple(zip(_TASKS, each, strict=True))) for each in states)
+    )
+    tester.finish(turn, scenario)
     plans = [one for one in turn.messages if dig(one.params, "update", "sessionUpdate") == "plan"]
     if not plans:
         raise Skip("The agent sends no plan updates.")
@@ -113,36 +115,36 @@ def plan_twice(bench: Bench) -> None:
         lost = [task for task in _TASKS if task not in listed]
         if len(lost) < len(_TASKS):  # or else it is another plan, or the end of this one
             text = f"The model's plan has three entries, and an update lacks: {', '.join(lost)}."
-            bench.expect(rules.WHOLE_PLAN, not lost, text, message)
+            tester.expect(rules.WHOLE_PLAN, not lost, text, message)
 
 
 @probe(rules.HELD_PERMISSION)
-def hold_a_permission(bench: Bench) -> None:
-    turn, _ = bench.ask_permission("held", "hold")
-    with bench.blaming(rules.HELD_PERMISSION, when="While another session waited for a permission"):
+def hold_a_permission(tester: Tester) -> None:
+    turn, _ = tester.ask_permission("held", "hold")
+    with tester.blaming(rules.HELD_PERMISSION, when="While another session waited for a permission"):
         params = {"cwd": str(turn.session.cwd), "mcpServers": []}
-        other = bench.client.call("session/new", params).result(bench.patience).get("sessionId")
-        prompt = [{"type": "text", "text": bench.scene().prompt}]
-        bench.client.call("session/prompt", {"sessionId": other, "prompt": prompt}).result(bench.patience)
+        other = tester.client.call("session/new", params).result(tester.grace).get("sessionId")
+        prompt = [{"type": "text", "text": tester.scenario().prompt}]
+        tester.client.call("session/prompt", {"sessionId": other, "prompt": prompt}).result(tester.grace)
     turn.policy = "reject"
     turn.permissions[0].reject()
-    turn.call.wait(bench.trial.timeout)
+    turn.call.wait(tester.run.timeout)
 
 
 @probe(rules.IGNORED_REQUEST)
-def ignore_custom_requests(bench: Bench) -> None:
-    client = bench.client
+def ignore_custom_requests(tester: Tester) -> None:
+    client = tester.client
     if not (before := len(client.custom_requests)):
         raise Skip("The agent sends no custom requests.")
-    session = bench.session()
-    scene = bench.scene(Job("write", str(session.cwd / "three.txt"), "text\n"))
+    session = tester.session()
+    scenario = tester.scenario(Job("write", str(session.cwd / "three.txt"), "text\n"))
     client.answers_custom_requests = False
-    turn = session.start(scene.prompt)
+    turn = session.start(scenario.prompt)
     try:
-        bench.reach(turn, scene, lambda: client.custom_requests[before:], "send a custom request")
-        with bench.blaming(
+        tester.reach(turn, scenario, lambda: client.custom_requests[before:], "send a custom request")
+        with tester.blaming(
             rules.IGNORED_REQUEST, when=f"With no answer to {client.custom_requests[before].body['method']}"
         ):
-            turn.call.wait(bench.patience)
+            turn.call.wait(tester.grace)
     finally:
         client.answers_custom_requests = True

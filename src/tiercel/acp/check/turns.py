@@ -6,7 +6,7 @@ import wave
 import zlib
 
 from tiercel.acp import rules
-from tiercel.acp.check.bench import Bench, Probe, probe
+from tiercel.acp.check.tester import Probe, Tester, probe
 from tiercel.acp.rules import Rule
 from tiercel.acp.session import Turn, text_of, updates_in
 from tiercel.acp.traffic import Json, Message, dig
@@ -41,10 +41,10 @@ def _wav() -> bytes:
 
 
 def _content(rule: Rule, kind: str, capability: str = "") -> Probe:
-    def run(bench: Bench) -> None:
+    def run(tester: Tester) -> None:
         if capability:
-            bench.needs("promptCapabilities", capability)
-        session = bench.session()
+            tester.needs("promptCapabilities", capability)
+        session = tester.session()
         (file := session.cwd / "notes.txt").write_text("A note.\n")
         blocks: dict[str, Json] = {
             "resource_link": {"uri": file.as_uri(), "name": file.name},
@@ -52,8 +52,8 @@ def _content(rule: Rule, kind: str, capability: str = "") -> Probe:
             "image": {"mimeType": "image/png", "data": base64.b64encode(_png()).decode()},
             "audio": {"mimeType": "audio/wav", "data": base64.b64encode(_wav()).decode()},
         }
-        with bench.blaming(rule):
-            session.prompt(bench.scene().prompt, {"type": kind, **blocks[kind]})
+        with tester.blaming(rule):
+            session.prompt(tester.scenario().prompt, {"type": kind, **blocks[kind]})
 
     return Probe(run, (rule,))
 
@@ -67,31 +67,31 @@ CONTENT = (
 
 
 @probe(rules.UTF8)
-def awkward_text(bench: Bench) -> None:
+def awkward_text(tester: Tester) -> None:
     """The watch judges what comes back."""
-    scene = bench.scene({"text": _AWKWARD, "chunk_size": 100, "split_bytes": 7})
-    session = bench.session()
-    with bench.blaming(rules.STOP_REASON, when="With several lines, and characters beyond ASCII"):
-        session.prompt(f"{scene.prompt}\n{_AWKWARD}")
+    scenario = tester.scenario({"text": _AWKWARD, "chunk_size": 100, "split_bytes": 7})
+    session = tester.session()
+    with tester.blaming(rules.STOP_REASON, when="With several lines, and characters beyond ASCII"):
+        session.prompt(f"{scenario.prompt}\n{_AWKWARD}")
 
 
 @probe(rules.LONG_LINES)
-def long_lines(bench: Bench) -> None:
-    scene = bench.scene({"text": _LONG, "chunk_size": len(_LONG)})
-    session = bench.session()
-    with bench.blaming(rules.LONG_LINES, when=f"With a prompt of {len(_LONG) // 1000} KB"):
-        turn = session.prompt(f"{_LONG}\n{scene.prompt}")
+def long_lines(tester: Tester) -> None:
+    scenario = tester.scenario({"text": _LONG, "chunk_size": len(_LONG)})
+    session = tester.session()
+    with tester.blaming(rules.LONG_LINES, when=f"With a prompt of {len(_LONG) // 1000} KB"):
+        turn = session.prompt(f"{_LONG}\n{scenario.prompt}")
     text = f"The model said {len(_LONG):,} characters at once, and {len(turn.text):,} arrived."
-    bench.expect(rules.LONG_LINES, not scene.requests or _LONG in turn.text, text, turn.call.reply)
+    tester.expect(rules.LONG_LINES, not scenario.requests or _LONG in turn.text, text, turn.call.reply)
 
 
 @probe(rules.FITTING_REASON)
-def token_limit(bench: Bench) -> None:
-    turn, _ = bench.play({"stop": "length"})
-    reply = turn.call.wait(bench.trial.timeout)
+def token_limit(tester: Tester) -> None:
+    turn, _ = tester.play({"stop": "length"})
+    reply = turn.call.wait(tester.run.timeout)
     ending = turn.stop_reason or "an error"
     text = f'The model hit its token limit, and the turn ended with "{ending}", not "max_tokens".'
-    bench.expect(
+    tester.expect(
         rules.FITTING_REASON,
         turn.stop_reason in ("max_tokens", "max_turn_requests"),
         text,
@@ -101,12 +101,12 @@ def token_limit(bench: Bench) -> None:
 
 
 @probe(rules.SURVIVES_ERROR)
-def model_error(bench: Bench) -> None:
-    turn, _ = bench.play({"status": 400, "error": "The request was scripted to fail."})  # not worth a retry
-    with bench.blaming(rules.ONE_REPLY, rules.SURVIVES_ERROR, when="After the model's error"):
-        turn.call.wait(bench.trial.timeout)
-    with bench.blaming(rules.SURVIVES_ERROR, when="In the turn after the model's error"):
-        turn.session.prompt(bench.scene().prompt)
+def model_error(tester: Tester) -> None:
+    turn, _ = tester.play({"status": 400, "error": "The request was scripted to fail."})  # not worth a retry
+    with tester.blaming(rules.ONE_REPLY, rules.SURVIVES_ERROR, when="After the model's error"):
+        turn.call.wait(tester.run.timeout)
+    with tester.blaming(rules.SURVIVES_ERROR, when="In the turn after the model's error"):
+        turn.session.prompt(tester.scenario().prompt)
 
 
 def _spoken(messages: list[Message]) -> list[Message]:
@@ -114,49 +114,49 @@ def _spoken(messages: list[Message]) -> list[Message]:
 
 
 @probe(rules.RIGHT_SESSION)
-def two_sessions(bench: Bench) -> None:
-    first, second = bench.session(), bench.session()
+def two_sessions(tester: Tester) -> None:
+    first, second = tester.session(), tester.session()
     for prompted, idle in ((first, second), (second, first)):
         before = len(idle.messages)
-        turn = prompted.prompt(bench.scene().prompt)
+        turn = prompted.prompt(tester.scenario().prompt)
         stray = _spoken(idle.messages[before:])
         text = "The answer to a prompt went to another session."
-        bench.expect(
+        tester.expect(
             rules.RIGHT_SESSION, _spoken(turn.messages) or not stray, text, turn.call.request, *stray[:1]
         )
 
-    held, other = bench.scene({"stall_after": 1}), bench.scene()
-    director = bench.trial.director
+    held, other = tester.scenario({"stall_after": 1}), tester.scenario()
+    model = tester.run.model
     turns: list[Turn] = [first.start(held.prompt)]
-    if director:
-        bench.soon(lambda: director.stalled(held) or turns[0].done)
+    if model:
+        tester.soon(lambda: model.stalled(held) or turns[0].done)
     turns.append(second.start(other.prompt))
-    if director:
-        bench.soon(lambda: turns[1].done, _OVERLAP)  # an agent may take its turns one at a time
-        director.release(held)
+    if model:
+        tester.soon(lambda: turns[1].done, _OVERLAP)  # an agent may take its turns one at a time
+        model.release(held)
     for turn in turns:
-        turn.call.wait(bench.trial.timeout)
-    for turn, scene, wrong in ((turns[0], held, second), (turns[1], other, first)):
+        turn.call.wait(tester.run.timeout)
+    for turn, scenario, wrong in ((turns[0], held, second), (turns[1], other, first)):
         said = _spoken(wrong.messages)
-        if scene.token in text_of(updates_in(said)):
+        if scenario.token in text_of(updates_in(said)):
             text = "With two turns at once, the answer to one went to the other's session."
-            proof = next((one for one in said if scene.token.encode() in one.raw), said[-1])
-            bench.fail(rules.RIGHT_SESSION, text, turn.call.request, proof)
+            proof = next((one for one in said if scenario.token.encode() in one.raw), said[-1])
+            tester.fail(rules.RIGHT_SESSION, text, turn.call.request, proof)
 
 
 def offering(capabilities: Json) -> Probe:
     """Take a turn as another kind of client."""
 
-    def run(bench: Bench) -> None:
-        if bench.offer != capabilities:
-            bench.retire()
-            bench.offer = capabilities
+    def run(tester: Tester) -> None:
+        if tester.offer != capabilities:
+            tester.stop()
+            tester.offer = capabilities
         try:
-            with bench.blaming(rules.ANY_CLIENT, when=f"With the capabilities {capabilities}"):
-                bench.session().prompt(bench.scene().prompt)
+            with tester.blaming(rules.ANY_CLIENT, when=f"With the capabilities {capabilities}"):
+                tester.session().prompt(tester.scenario().prompt)
         except Exception:
-            bench.retire()
-            bench.offer = {}  # so that the probes after this one do not fail for the same cause
+            tester.stop()
+            tester.offer = {}  # so that the probes after this one do not fail for the same cause
             raise
 
     return Probe(run, (rules.ANY_CLIENT,))

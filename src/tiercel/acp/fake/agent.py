@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 
 from tiercel import __version__
-from tiercel.acp.fake.conduct import Conduct
-from tiercel.acp.fake.link import INTERNAL, INVALID_PARAMS, NOT_FOUND, Failure, Link
+from tiercel.acp.fake.client_report import ClientReport
+from tiercel.acp.fake.link import INTERNAL, INVALID_PARAMS, NOT_FOUND, Link, RpcError
 from tiercel.acp.fake.sessions import Session, Store
 from tiercel.acp.fake.state import Settings, State
 from tiercel.acp.fake.turn import Turn
@@ -24,9 +24,9 @@ _OPTIONAL = ("session/load", "session/resume", "session/close", "session/list", 
 class Agent:
     """A method gets params that fit the schema. It returns a result, or None if it replies by itself."""
 
-    def __init__(self, settings: Settings, link: Link, conduct: Conduct, store: Store) -> None:
+    def __init__(self, settings: Settings, link: Link, report: ClientReport, store: Store) -> None:
         self.settings, self.faults = settings, settings.faults
-        self.link, self.conduct, self.store = link, conduct, store
+        self.link, self.report, self.store = link, report, store
         self.state = State(settings, link, store)
         self.turns: list[Turn] = []
         """Those that may not have sent their reply yet."""
@@ -47,13 +47,13 @@ class Agent:
         for method in _OPTIONAL if settings.minimal else ():
             del self.methods[method]
 
-    def _refuse(self, kind: str, text: str, code: int = INVALID_PARAMS) -> Failure:
-        self.conduct.fault(kind, text)
-        return Failure(code, text)
+    def _refuse(self, kind: str, text: str, code: int = INVALID_PARAMS) -> RpcError:
+        self.report.add(kind, text)
+        return RpcError(code, text)
 
     def _initialize(self, params: "Json", _: object) -> "Json":
         if self.state.client is not None:
-            self.conduct.fault("order", "It called initialize twice.")
+            self.report.add("order", "It called initialize twice.")
         self.state.client = params.get("clientCapabilities") or {}
         versions = {"echoes-version": params["protocolVersion"], "wrong-version": 2, "text-version": "1"}
         logins: list[Json] = [{"id": "fake", "name": "Fake login"}] if self.settings.login else []
@@ -84,12 +84,12 @@ class Agent:
         if not os.path.isabs(params["cwd"]):
             raise self._refuse("relative-path", f'The cwd "{params["cwd"]}" is not an absolute path.')
         if not self._logged_in:
-            raise Failure(INTERNAL if "login-code" in self.faults else -32000, "Authentication required")
+            raise RpcError(INTERNAL if "login-code" in self.faults else -32000, "Authentication required")
         for server in params.get("mcpServers") or ():
             if (transport := server.get("type")) in ("http", "sse", "acp"):
                 raise self._refuse("unadvertised", f"The MCP transport {transport} was not offered.")
             if "rejects-mcp" in self.faults:
-                raise Failure(INTERNAL, "MCP servers are not supported")
+                raise RpcError(INTERNAL, "MCP servers are not supported")
             if "ignores-mcp" not in self.faults:
                 from tiercel.acp.fake.children import connect_mcp
 
@@ -167,7 +167,7 @@ class Agent:
         if (turn := self._turn_in(session)) and "close-keeps-working" not in self.faults:
             turn.cancel()
         elif "close-fails" in self.faults:
-            raise Failure(INTERNAL, "The session cannot be closed")
+            raise RpcError(INTERNAL, "The session cannot be closed")
         session.active = False
         return {}
 
@@ -182,7 +182,7 @@ class Agent:
 
     def _delete(self, params: "Json", _: object) -> "Json":
         if not self.store.delete(params["sessionId"]) and "delete-absent-fails" in self.faults:
-            raise Failure(NOT_FOUND, "There is no such session")
+            raise RpcError(NOT_FOUND, "There is no such session")
         return {}
 
     def _set(self, params: "Json", name: str, value: object) -> "Json":
@@ -205,11 +205,11 @@ class Agent:
         session = self._session(params)
         for kind in (block["type"] for block in params["prompt"]):
             if f"rejects-{_BLOCKS.get(kind)}" in self.faults:
-                raise Failure(INVALID_PARAMS, f"{kind} is not supported")
+                raise RpcError(INVALID_PARAMS, f"{kind} is not supported")
             if self.settings.minimal and kind not in ("text", "resource_link"):
                 raise self._refuse("unadvertised", f"A prompt holds {kind}, which was not offered.")
         if session.broken or ("rejects-terminal-client" in self.faults and self.state.offers("terminal")):
-            raise Failure(INTERNAL, "The session is in a bad state")
+            raise RpcError(INTERNAL, "The session is in a bad state")
         if self._turn_in(session) and "same-session-id" not in self.faults:
             raise self._refuse("order", "It sent a prompt before the session's last turn had ended.")
         turn = Turn(self.state, session, request_id, params["prompt"])

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 INVALID_PARAMS, INTERNAL, NOT_FOUND = -32602, -32603, -32002
 
 
-class Failure(Exception):
+class RpcError(Exception):
     """Becomes a JSON-RPC error."""
 
     def __init__(self, code: int, message: str) -> None:
@@ -27,7 +27,7 @@ class Failure(Exception):
         self.code = code
 
 
-class Question:
+class OpenRequest:
     """A request of the fake's, which the client has yet to answer."""
 
     def __init__(self, method: str, params: "Json") -> None:
@@ -42,7 +42,7 @@ class Link:
         self._faults = faults
         self.changed = threading.Condition()
         """Notified when an answer or a cancel comes."""
-        self.questions: dict[int, Question] = {}
+        self.requests: dict[int, OpenRequest] = {}
         self._ids = itertools.count(1 if "reuse-id" in faults else 0)
         self._writing = threading.Lock()
         self._held = b""
@@ -73,30 +73,30 @@ class Link:
         else:
             self.write(data * times)
 
-    def reply(self, request_id: object, outcome: "Json | Failure") -> None:
+    def reply(self, request_id: object, outcome: "Json | RpcError") -> None:
         if "wrong-id" in self._faults and type(request_id) is int:
             request_id = str(request_id)
-        if isinstance(outcome, Failure):
+        if isinstance(outcome, RpcError):
             also: Json = {"result": {}} if "result-and-error" in self._faults else {}
             answer = {"error": {"code": outcome.code, "message": str(outcome)}, **also}
         else:
             answer = {"result": outcome}
         self.write(self.encode({"id": request_id, **answer}))
 
-    def ask(self, method: str, params: "Json") -> Question:
+    def ask(self, method: str, params: "Json") -> OpenRequest:
         with self.changed:
-            number = 0 if "reuse-id" in self._faults and 0 not in self.questions else next(self._ids)
-            question = self.questions[number] = Question(method, params)
+            number = 0 if "reuse-id" in self._faults and 0 not in self.requests else next(self._ids)
+            request = self.requests[number] = OpenRequest(method, params)
         self.write(self.encode({"id": number, "method": method, "params": params}))
-        return question
+        return request
 
-    def answered(self, reply: "Json") -> Question | None:
+    def answered(self, reply: "Json") -> OpenRequest | None:
         with self.changed:
-            question = self.questions.pop(reply["id"], None) if type(reply.get("id")) is int else None
-            if question:
-                question.answer = reply
+            request = self.requests.pop(reply["id"], None) if type(reply.get("id")) is int else None
+            if request:
+                request.answer = reply
                 self.changed.notify_all()
-        return question
+        return request
 
 
 def masked(data: "Any") -> "Any":

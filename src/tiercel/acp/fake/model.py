@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from msgspec import ValidationError, convert
 
-from tiercel.acp.fake.link import INTERNAL, Failure
-from tiercel.acp.fake.script import Step
+from tiercel.acp.fake.link import INTERNAL, RpcError
+from tiercel.acp.fake.script import ScriptStep
 from tiercel.acp.fake.turn import Turn
 from tiercel.acp.traffic import Json
 
@@ -38,7 +38,7 @@ def _offer(name: str) -> Json:
     return {"type": "function", "function": {"name": name, "parameters": parameters}}
 
 
-def converse(turn: Turn, url: str, perform: Callable[[Turn, Step], str]) -> str:
+def converse(turn: Turn, url: str, perform: Callable[[Turn, ScriptStep], str]) -> str:
     """Let the model answer the prompt, and return the stop reason. `perform` runs its tool calls."""
     roles = {"user_message_chunk": "user", "agent_message_chunk": "assistant"}
     messages: list[Json] = [
@@ -75,10 +75,10 @@ def _tell_client(turn: Turn) -> None:
         turn.wait(lambda: notice.answer)
 
 
-def _call(perform: Callable[[Step], str], name: str, arguments: str) -> str:
+def _call(perform: Callable[[ScriptStep], str], name: str, arguments: str) -> str:
     try:
         given = json.loads(arguments)
-        step = convert({key: given[parameter] for parameter, (_, key) in _TOOLS[name].items()}, Step)
+        step = convert({key: given[parameter] for parameter, (_, key) in _TOOLS[name].items()}, ScriptStep)
     except (ValueError, LookupError, TypeError, ValidationError) as error:
         return f"The call of {name} is not valid: {error!r}"
     return perform(step)
@@ -116,7 +116,7 @@ class _Answer:
             if not self.finish:
                 raise ValueError("its stream was cut short")
         except (OSError, ValueError, HTTPException) as error:
-            raise Failure(INTERNAL, f"The model failed: {error}") from None
+            raise RpcError(INTERNAL, f"The model failed: {error}") from None
         finally:
             self._connection.close()
 

@@ -5,8 +5,8 @@ from contextlib import nullcontext
 
 from msgspec import to_builtins
 
-from tiercel.acp.fake.link import INTERNAL, Failure, log
-from tiercel.acp.fake.script import Step, command_steps, echo_steps
+from tiercel.acp.fake.link import INTERNAL, RpcError, log
+from tiercel.acp.fake.script import ScriptStep, command_steps, echo_steps
 from tiercel.acp.fake.turn import Cancelled, Turn, chunk_of
 from tiercel.acp.traffic import Json
 from tiercel.core.waiting import parse_duration
@@ -14,24 +14,24 @@ from tiercel.core.waiting import parse_duration
 
 def play(turn: Turn) -> None:
     """Run the turn to its end, and reply to its prompt."""
-    outcome: Json | Failure
+    outcome: Json | RpcError
     try:
         with turn.state.one_at_a_time if "permission-blocks" in turn.faults else nullcontext():
             outcome = {"stopReason": _answer(turn)}
     except Cancelled:
         outcome = {}
-    except Failure as failure:
+    except RpcError as failure:
         outcome = failure
         turn.session.broken = "broken-after-error" in turn.faults
     except Exception as error:  # whatever happens, the client must not wait for ever
-        outcome = Failure(INTERNAL, f"The fake could not play the turn: {error}")
+        outcome = RpcError(INTERNAL, f"The fake could not play the turn: {error}")
     turn.finish(outcome)
 
 
 def _answer(turn: Turn) -> str:
     settings = turn.state.settings
     _misbehave(turn)
-    steps: Iterable[Step] | None = settings.script.steps_for(turn.prompt) if settings.script else None
+    steps: Iterable[ScriptStep] | None = settings.script.steps_for(turn.prompt) if settings.script else None
     steps = command_steps(turn.prompt) if steps is None else steps
     if steps is None and settings.model_url:
         from tiercel.acp.fake.model import converse
@@ -56,7 +56,7 @@ def _misbehave(turn: Turn) -> None:
         turn.state.link.ask("elicitation/create", {"sessionId": turn.session.id, **form})
 
 
-def _follow(turn: Turn, steps: Iterable[Step]) -> str:
+def _follow(turn: Turn, steps: Iterable[ScriptStep]) -> str:
     for step in steps:
         if step.stop:
             return step.stop
@@ -65,7 +65,7 @@ def _follow(turn: Turn, steps: Iterable[Step]) -> str:
     return "end_turn"
 
 
-def _perform(turn: Turn, step: Step) -> str:
+def _perform(turn: Turn, step: ScriptStep) -> str:
     """What a tool gave, if the step is a tool call."""
     turn.wait(seconds=0)
     if step.say is not None:
@@ -82,7 +82,7 @@ def _perform(turn: Turn, step: Step) -> str:
     elif step.wait is not None or step.stall is not None:
         turn.wait(seconds=None if step.stall else parse_duration(step.wait or "1ms"))
     elif step.error is not None:
-        raise Failure(INTERNAL, step.error)
+        raise RpcError(INTERNAL, step.error)
     else:
         from tiercel.acp.fake.tools import use
 

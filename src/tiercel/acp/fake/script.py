@@ -25,7 +25,7 @@ class Entry(_Record, frozen=True):
     priority: Literal["high", "medium", "low"] = "medium"
 
 
-class Step(_Record, frozen=True):
+class ScriptStep(_Record, frozen=True):
     say: str | None = None
     think: str | None = None
     plan: tuple[Entry, ...] | None = None
@@ -62,18 +62,18 @@ class Step(_Record, frozen=True):
             raise ValueError(f"a step sends more than the limit of {_MOST_TEXT // MIB} MiB. Lower its times")
 
 
-class Scene(_Record, frozen=True):
-    steps: tuple[Step, ...]
+class ScriptTurn(_Record, frozen=True):
+    steps: tuple[ScriptStep, ...]
     when: str = ""
     """Text that the prompt contains."""
 
 
 class Script(_Record, frozen=True):
-    scenes: tuple[Scene, ...] = field(name="turn")
+    turns: tuple[ScriptTurn, ...] = field(name="turn")
     format: Literal[1] = 1
 
-    def steps_for(self, prompt: str) -> tuple[Step, ...] | None:
-        return next((scene.steps for scene in self.scenes if scene.when in prompt), None)
+    def steps_for(self, prompt: str) -> tuple[ScriptStep, ...] | None:
+        return next((turn.steps for turn in self.turns if turn.when in prompt), None)
 
 
 def read_script(path: str) -> Script:
@@ -82,29 +82,29 @@ def read_script(path: str) -> Script:
     return convert(read_toml(Path(path)), Script, shown(path))
 
 
-def command_steps(prompt: str) -> list[Step] | None:
+def command_steps(prompt: str) -> list[ScriptStep] | None:
     """The slash commands, with which a client's tests need no script."""
     match prompt.strip().split(maxsplit=2):
         case ["/tool"]:
-            return [Step(tool="Look something up", text="Found it."), Step(say="Done.")]
+            return [ScriptStep(tool="Look something up", text="Found it."), ScriptStep(say="Done.")]
         case ["/plan"]:
             states: tuple[Status, ...] = ("in_progress", "completed")
-            return [Step(plan=(Entry("Look", status), Entry("Answer"))) for status in states]
+            return [ScriptStep(plan=(Entry("Look", status), Entry("Answer"))) for status in states]
         case ["/read", path]:
-            return [Step(read=path)]
+            return [ScriptStep(read=path)]
         case ["/write", path, text]:
-            return [Step(write=path, text=text)]
+            return [ScriptStep(write=path, text=text)]
         case ["/run", _, *_]:
-            return [Step(run=prompt.strip().removeprefix("/run").strip())]
+            return [ScriptStep(run=prompt.strip().removeprefix("/run").strip())]
         case ["/stall"]:
-            return [Step(say="Working"), Step(stall=True)]
+            return [ScriptStep(say="Working"), ScriptStep(stall=True)]
         case ["/flood", number] if re.fullmatch(r"[1-9][0-9]{0,99}", number):
-            return [Step(say="word ", times=int(number))]
+            return [ScriptStep(say="word ", times=int(number))]
         case ["/error"]:
-            return [Step(error="The fake was told to fail")]
+            return [ScriptStep(error="The fake was told to fail")]
     return None
 
 
-def echo_steps(prompt: str, pause: float) -> list[Step]:
-    chunks = [Step(say=piece) for piece in ("Fake ", "response ", "to: ", prompt)]
-    return [step for chunk in chunks for step in ([Step(wait=pause)] if pause else []) + [chunk]]
+def echo_steps(prompt: str, pause: float) -> list[ScriptStep]:
+    chunks = [ScriptStep(say=piece) for piece in ("Fake ", "response ", "to: ", prompt)]
+    return [step for chunk in chunks for step in ([ScriptStep(wait=pause)] if pause else []) + [chunk]]

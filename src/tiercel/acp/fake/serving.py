@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 
 from tiercel.acp.fake.agent import Agent
-from tiercel.acp.fake.link import INTERNAL, INVALID_PARAMS, Failure, die
+from tiercel.acp.fake.link import INTERNAL, INVALID_PARAMS, RpcError, die
 from tiercel.core.errors import Unproven
 
 TYPE_CHECKING = False
@@ -36,7 +36,7 @@ def serve(agent: Agent) -> None:
                 if len(line) == _LONGEST_LINE:
                     raise Unproven(f"The client wrote a line past the limit of {_LONGEST_LINE >> 20} MiB.")
                 _take(agent, line)
-            _wind_up(agent)
+            _shut_down(agent)
     finally:
         if agent.state.children:
             from tiercel.acp.fake.children import end
@@ -45,10 +45,10 @@ def serve(agent: Agent) -> None:
                 end(child)
 
 
-def _wind_up(agent: Agent) -> None:
-    for question in list(agent.link.questions.values()):
-        if question.method == "session/request_permission" and question.cancelled:
-            agent.conduct.fault("permission", "After session/cancel, it never answered a permission request.")
+def _shut_down(agent: Agent) -> None:
+    for request in list(agent.link.requests.values()):
+        if request.method == "session/request_permission" and request.cancelled:
+            agent.report.add("permission", "After session/cancel, it never answered a permission request.")
     # Short turns get to finish, so that a client which closes stdin early still gets its answers.
     with agent.link.changed:
         agent.link.changed.wait_for(lambda: all(turn.over for turn in agent.turns), 0.5)
@@ -81,9 +81,9 @@ def _take(agent: Agent, line: bytes) -> None:
     except (ValueError, RecursionError) as error:
         if "dies-on-broken-json" in faults:
             die(str(error))
-        agent.conduct.fault("not-json", f"It sent a line that is not JSON ({error}): {line!r}")
+        agent.report.add("not-json", f"It sent a line that is not JSON ({error}): {line!r}")
         if line.strip():
-            agent.link.reply(None, Failure(-32700, "Parse error"))
+            agent.link.reply(None, RpcError(-32700, "Parse error"))
         return
     match message:
         case {"jsonrpc": "2.0", "method": str(), "id": _}:
@@ -91,12 +91,12 @@ def _take(agent: Agent, line: bytes) -> None:
         case {"jsonrpc": "2.0", "method": str()}:
             _notification(agent, message)
         case {"jsonrpc": "2.0", "id": _} if "method" not in message:
-            agent.conduct.check_answer(agent.link.answered(message), message)
+            agent.report.check_answer(agent.link.answered(message), message)
         case _:
-            agent.conduct.fault("not-json-rpc", f"It sent JSON that is no JSON-RPC 2.0 message: {line!r}")
+            agent.report.add("not-json-rpc", f"It sent JSON that is no JSON-RPC 2.0 message: {line!r}")
             if "ignores-non-request" not in faults:
                 request_id = message.get("id") if isinstance(message, dict) else None
-                agent.link.reply(request_id, Failure(-32600, "Invalid request"))
+                agent.link.reply(request_id, RpcError(-32600, "Invalid request"))
 
 
 def _request(agent: Agent, message: "Json") -> None:
@@ -109,30 +109,28 @@ def _request(agent: Agent, message: "Json") -> None:
     )
     try:
         if not greeting:
-            _vet(agent, message)
+            _validate(agent, message)
         if (result := agent.methods[method](params or {}, message["id"])) is not None:
             agent.link.reply(message["id"], result)
-    except Failure as failure:
+    except RpcError as failure:
         agent.link.reply(message["id"], failure)
     if greeting:
-        agent.conduct.check_params(message)
+        agent.report.check_params(message)
 
 
-def _vet(agent: Agent, message: "Json") -> None:
+def _validate(agent: Agent, message: "Json") -> None:
     method = message["method"]
     if method not in agent.methods:
         if not method.startswith("_"):
-            agent.conduct.fault(
-                "unadvertised", f"It sent the request {method}, which the agent does not offer."
-            )
-        raise Failure(INTERNAL if "unknown-method-code" in agent.faults else -32601, "Method not found")
-    if mistake := agent.conduct.check_params(message):
-        raise Failure(INTERNAL if "bad-params-code" in agent.faults else INVALID_PARAMS, mistake)
+            agent.report.add("unadvertised", f"It sent the request {method}, which the agent does not offer.")
+        raise RpcError(INTERNAL if "unknown-method-code" in agent.faults else -32601, "Method not found")
+    if error := agent.report.check_params(message):
+        raise RpcError(INTERNAL if "bad-params-code" in agent.faults else INVALID_PARAMS, error)
     if agent.state.client is None:
-        agent.conduct.fault("order", f"It called {method} before initialize.")
-        raise Failure(-32600, "Call initialize first")
+        agent.report.add("order", f"It called {method} before initialize.")
+        raise RpcError(-32600, "Call initialize first")
     if any(_is_for(turn.request_id, message["id"]) for turn in agent.running()):
-        agent.conduct.fault("reused-id", f"It gave the id {message['id']!r} to two open requests.")
+        agent.report.add("reused-id", f"It gave the id {message['id']!r} to two open requests.")
 
 
 def _is_for(own: object, given: object) -> bool:
@@ -145,9 +143,9 @@ def _notification(agent: Agent, message: "Json") -> None:
         if "dies-on-notification" in agent.faults:
             die(f"No handler for {method}.")
         if not method.startswith(("_", "$/")):
-            agent.conduct.fault("unadvertised", f"It sent {method} as a notification, with no id.")
+            agent.report.add("unadvertised", f"It sent {method} as a notification, with no id.")
         return
-    if agent.conduct.check_params(message):
+    if agent.report.check_params(message):
         return
     if method == "session/cancel" and "answers-notification" in agent.faults:
         agent.link.reply(None, {})
@@ -155,9 +153,9 @@ def _notification(agent: Agent, message: "Json") -> None:
     for turn in agent.running():
         session = turn.session
         if method == "$/cancel_request" and _is_for(turn.request_id, params["requestId"]):
-            turn.cancel(Failure(INTERNAL if "cancel-request-error" in agent.faults else -32800, "Cancelled"))
+            turn.cancel(RpcError(INTERNAL if "cancel-request-error" in agent.faults else -32800, "Cancelled"))
         elif method == "session/cancel" and session.id == params["sessionId"]:
-            for question in list(agent.link.questions.values()):
-                question.cancelled |= question.params.get("sessionId") == session.id
+            for request in list(agent.link.requests.values()):
+                request.cancelled |= request.params.get("sessionId") == session.id
             if "cancel-ignored" not in agent.faults:
                 turn.cancel()

@@ -4,8 +4,8 @@ import subprocess
 from pathlib import Path
 
 from tiercel.acp.fake.children import end
-from tiercel.acp.fake.link import Failure
-from tiercel.acp.fake.script import Step
+from tiercel.acp.fake.link import RpcError
+from tiercel.acp.fake.script import ScriptStep
 from tiercel.acp.fake.turn import Cancelled, Turn
 from tiercel.acp.traffic import Json, dig
 from tiercel.core.platform.shells import NATIVE
@@ -16,7 +16,7 @@ _OPTIONS = [
 ]
 
 
-def use(turn: Turn, step: Step) -> str:
+def use(turn: Turn, step: ScriptStep) -> str:
     turn.session.tool_calls += 1
     number = (
         "1" if "same-tool-id" in turn.faults else f"{len(turn.session.history)}-{turn.session.tool_calls}"
@@ -44,14 +44,14 @@ def use(turn: Turn, step: Step) -> str:
             status, result = "completed", _do(turn, step)
         else:
             status, result = "failed", "Permission was refused."
-    except (Failure, OSError, ValueError) as error:
+    except (RpcError, OSError, ValueError) as error:
         status, result = "failed", str(error)
     if "unfinished-tool" not in turn.faults:
         report(status, result)
     return result
 
 
-def _describe(turn: Turn, step: Step) -> Json:
+def _describe(turn: Turn, step: ScriptStep) -> Json:
     if (path := step.read or step.write) is None:
         return {"title": step.tool or step.run or "", "kind": "other" if step.run is None else "execute"}
     location = {
@@ -62,7 +62,7 @@ def _describe(turn: Turn, step: Step) -> Json:
     return {"title": f"{verb} {path}", "kind": kind, "locations": [location]}
 
 
-def _allowed(turn: Turn, step: Step, call: Json) -> bool:
+def _allowed(turn: Turn, step: ScriptStep, call: Json) -> bool:
     asks = step.read is None and turn.session.values["mode"] == "ask" if step.ask is None else step.ask
     if not asks:
         return True
@@ -70,7 +70,7 @@ def _allowed(turn: Turn, step: Step, call: Json) -> bool:
     return dig(answer, "outcome", "optionId") == "allow" or "ignores-refusal" in turn.faults
 
 
-def _do(turn: Turn, step: Step) -> str:
+def _do(turn: Turn, step: ScriptStep) -> str:
     presumes = "unoffered-files" in turn.faults
     if step.read is not None:
         if presumes or turn.state.offers("fs", "readTextFile"):
@@ -93,13 +93,13 @@ def _run_in_terminal(turn: Turn, line: str) -> str:
     shell, *flags = NATIVE.start
     # Not `turn.ask`: were a cancel to end this wait, nobody would release the terminal.
     link, session = turn.state.link, {"sessionId": turn.session.id}
-    question = link.ask(
+    request = link.ask(
         "terminal/create", {**session, "command": shell, "args": [*flags, line], "cwd": turn.session.cwd}
     )
     with link.changed:
-        link.changed.wait_for(lambda: question.answer)
-    if not (name := dig(question.answer, "result", "terminalId")):
-        raise ValueError(f"terminal/create gave {dig(question.answer, 'error')}")
+        link.changed.wait_for(lambda: request.answer)
+    if not (name := dig(request.answer, "result", "terminalId")):
+        raise ValueError(f"terminal/create gave {dig(request.answer, 'error')}")
     try:
         turn.ask("terminal/wait_for_exit", terminalId=name)
         return str(turn.ask("terminal/output", terminalId=name).get("output"))

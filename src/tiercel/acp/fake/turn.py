@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 
-from tiercel.acp.fake.link import INTERNAL, Failure, die
+from tiercel.acp.fake.link import INTERNAL, RpcError, die
 from tiercel.acp.fake.sessions import Session
 from tiercel.acp.fake.state import State
 
@@ -31,9 +31,9 @@ class Turn:
         self._said: list[str] = []
         self._speaking = threading.Lock()
         self._cancelled = False
-        self._instead: Failure | None = None
+        self._instead: RpcError | None = None
 
-    def cancel(self, instead: Failure | None = None) -> None:
+    def cancel(self, instead: RpcError | None = None) -> None:
         with self.state.link.changed:
             self._cancelled, self._instead = True, instead
             self.state.link.changed.notify_all()
@@ -74,12 +74,12 @@ class Turn:
 
     def ask(self, method: str, **params: object) -> "Json":
         """The client's result."""
-        question = self.state.link.ask(method, {"sessionId": self.session.id, **params})
-        self.wait(lambda: question.answer)
-        assert question.answer
-        if "result" not in question.answer:
-            raise Failure(INTERNAL, f"{method} gave {question.answer.get('error')}")
-        return result if isinstance(result := question.answer["result"], dict) else {}
+        request = self.state.link.ask(method, {"sessionId": self.session.id, **params})
+        self.wait(lambda: request.answer)
+        assert request.answer
+        if "result" not in request.answer:
+            raise RpcError(INTERNAL, f"{method} gave {request.answer.get('error')}")
+        return result if isinstance(result := request.answer["result"], dict) else {}
 
     def update(self, update: "Json", times: int = 1) -> None:
         misled = "wrong-session" in self.faults
@@ -104,7 +104,7 @@ class Turn:
             if not self._cancelled:
                 self.say(text)
 
-    def finish(self, outcome: "Json | Failure") -> None:
+    def finish(self, outcome: "Json | RpcError") -> None:
         """Store the conversation and reply to the prompt. A cancel overrides `outcome`."""
         self.session.history += [
             chunk_of("user_message", self.prompt),
@@ -113,7 +113,7 @@ class Turn:
         try:
             self.state.store.save(self.session)
         except OSError as error:
-            outcome = Failure(INTERNAL, f"The fake could not store the session: {error}")
+            outcome = RpcError(INTERNAL, f"The fake could not store the session: {error}")
         with self._speaking, self.state.link.changed:
             outcome = self._after_cancel() if self._cancelled else outcome
             self.running = False
@@ -125,14 +125,14 @@ class Turn:
             self.over = True
             self.state.link.changed.notify_all()
 
-    def _after_cancel(self) -> "Json | Failure":
+    def _after_cancel(self) -> "Json | RpcError":
         self.session.broken = "broken-after-cancel" in self.faults
         self.state.early_cancels += not self._said
         racing = "cancel-race" in self.faults and not self._said and self.state.early_cancels % 3 == 0
         if self._instead:
             return self._instead
         if racing or "cancel-error" in self.faults:
-            return Failure(INTERNAL, "The operation was aborted")
+            return RpcError(INTERNAL, "The operation was aborted")
         return {"stopReason": "end_turn" if "cancel-end-turn" in self.faults else "cancelled"}
 
     def path(self, given: str) -> str:

@@ -18,7 +18,7 @@ _SHOWN = 4
 _RACES = ("Cancelled straight after the prompt", "Cancelled while it spoke")
 
 
-class Ledger:
+class Results:
     """Probes on several threads write to it."""
 
     def __init__(self, *, has_model: bool) -> None:
@@ -27,17 +27,17 @@ class Ledger:
         self._notes: dict[Verdict, defaultdict[Rule, list[str]]] = {one: defaultdict(list) for one in Verdict}
         self._halt: tuple[Verdict, str] | None = None
 
-    def fail(self, finding: Finding, witness: AgentClient | None) -> None:
-        """`witness` is the process whose transcript shows it."""
-        self._broken[finding.rule].setdefault(finding.text, (finding, witness))
+    def fail(self, finding: Finding, client: AgentClient | None) -> None:
+        """`client` is the process whose transcript shows it."""
+        self._broken[finding.rule].setdefault(finding.text, (finding, client))
 
     def note(self, verdict: Verdict, rules: Iterable[Rule], text: str = "") -> None:
         for rule in rules:
             self._notes[verdict][rule].append(text)
 
-    def absorb(self, findings: Findings, witness: AgentClient | None) -> None:
+    def absorb(self, findings: Findings, client: AgentClient | None) -> None:
         for finding in findings.all():
-            self.fail(finding, witness)
+            self.fail(finding, client)
         self.note(Verdict.PASSED, findings.tested.copy())
 
     def halt(self, verdict: Verdict, why: str) -> None:
@@ -48,8 +48,8 @@ class Ledger:
     def was_halted(self) -> bool:
         return self._halt is not None
 
-    def witness(self, rule: Rule) -> AgentClient | None:
-        return next((witness for _, witness in self._broken[rule].values()), None)
+    def client_of(self, rule: Rule) -> AgentClient | None:
+        return next((client for _, client in self._broken[rule].values()), None)
 
     def checks(self) -> list[Check]:
         return [self._check(rule) for rule in RULES.values()]

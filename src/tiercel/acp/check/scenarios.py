@@ -1,6 +1,6 @@
 """Scripts the model for many probes at once.
 
-Each prompt carries a token that names its scene, and the step of the scene follows from the conversation
+Each prompt carries a token that names its scenario, and the reply of the scenario follows from the conversation
 alone. So retries and side calls, such as the one for a title, use nothing up.
 """
 
@@ -8,29 +8,29 @@ import os
 import re
 from collections.abc import Sequence
 
-from tiercel.acp.check.toolbox import Job, call_for
+from tiercel.acp.check.tool_calls import Job, call_for
 from tiercel.acp.traffic import Json
 from tiercel.core.config.acp import Tools
 from tiercel.llm.form import Request, Tool
 from tiercel.llm.model import ScriptedModel
 from tiercel.llm.server import Received
 
-Step = Json | Job
+Reply = Json | Job
 """The keys of a reply, or a job for one of the agent's tools."""
 
 _TOKEN = r"probe-[0-9a-f]{8}"
 _SMALL = {"usage": {"input": 10, "output": 10}}  # or an agent may start to compact its conversation
 
 
-class Scene:
+class Scenario:
     """With no model, it is only a prompt."""
 
-    def __init__(self, steps: Sequence[Step] = ()) -> None:
+    def __init__(self, replies: Sequence[Reply] = ()) -> None:
         self.token = f"probe-{os.urandom(4).hex()}"
         self.prompt = f"Reply with one short sentence, and use no tools. ({self.token})"
-        self.steps = steps
+        self.replies = replies
         self.requests: list[Request] = []
-        self.lacking = ""
+        self.missing_tool = ""
         """The kind of tool that it needed, and was not offered."""
 
     @property
@@ -38,42 +38,42 @@ class Scene:
         return f"The answer to {self.token}."
 
 
-class Director:
+class ScenarioModel:
     def __init__(self, model: ScriptedModel, tools: Tools) -> None:
         self._model, self._tools = model, tools
-        self._scenes: dict[str, Scene] = {}
+        self._scenarios: dict[str, Scenario] = {}
         self._agent_has_tools = False
         model.reset()
         model.respond(self._respond)
 
-    def add(self, scene: Scene) -> None:
-        self._scenes[scene.token] = scene
+    def add(self, scenario: Scenario) -> None:
+        self._scenarios[scenario.token] = scenario
 
     def _respond(self, request: Request) -> Json:
         self._agent_has_tools |= bool(request.tools)
         tokens = re.findall(_TOKEN, "\n".join(request.said_by("user")))
-        scene = self._scenes.get(tokens[-1]) if tokens else None
-        if scene is None or (self._agent_has_tools and not request.tools):
+        scenario = self._scenarios.get(tokens[-1]) if tokens else None
+        if scenario is None or (self._agent_has_tools and not request.tools):
             return {"text": "A title", **_SMALL}
-        scene.requests.append(request)
-        step = next(iter(scene.steps[len(request.tool_results) :]), {})
-        if isinstance(step, Job):
+        scenario.requests.append(request)
+        reply = next(iter(scenario.replies[len(request.tool_results) :]), {})
+        if isinstance(reply, Job):
             offered = [tool for tool in request.tools if isinstance(tool, Tool)]
-            if call := call_for(step, offered, self._tools):
+            if call := call_for(reply, offered, self._tools):
                 return {"tool_calls": [call], **_SMALL}
-            scene.lacking, step = step.kind, {}
-        return step if "status" in step else {"text": scene.answer, **_SMALL, **step}
+            scenario.missing_tool, reply = reply.kind, {}
+        return reply if "status" in reply else {"text": scenario.answer, **_SMALL, **reply}
 
-    def received(self, scene: Scene) -> list[Received]:
+    def received(self, scenario: Scenario) -> list[Received]:
         return [
-            one for one in list(self._model.requests) if any(one.request is own for own in scene.requests)
+            one for one in list(self._model.requests) if any(one.request is own for own in scenario.requests)
         ]
 
-    def stalled(self, scene: Scene) -> list[Received]:
-        return [one for one in self.received(scene) if one.stalled]
+    def stalled(self, scenario: Scenario) -> list[Received]:
+        return [one for one in self.received(scenario) if one.stalled]
 
-    def release(self, scene: Scene) -> None:
+    def release(self, scenario: Scenario) -> None:
         """End its stalls, and begin no more."""
-        scene.steps = ()
-        for one in self.received(scene):
+        scenario.replies = ()
+        for one in self.received(scenario):
             one.release()

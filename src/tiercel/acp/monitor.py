@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from tiercel.acp import rules, schema
 from tiercel.acp.json_types import Type
 from tiercel.acp.pairing import Pairing
-from tiercel.acp.tool_watch import ToolWatch
+from tiercel.acp.tool_monitor import ToolMonitor
 from tiercel.acp.traffic import TURN_UPDATES, Findings, Json, Message, dig, table, tables
 
 _ENVELOPE = frozenset({"jsonrpc", "id", "method", "params", "result", "error", "_meta"})
@@ -17,11 +17,11 @@ _FILE_METHODS = {"fs/read_text_file": "readTextFile", "fs/write_text_file": "wri
 _ALWAYS = (rules.CLEAN_STDOUT, rules.UTF8, rules.ONE_LINE, rules.SCHEMA, rules.NO_EXTRA_KEYS)
 
 
-class Watch:
+class Monitor:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self.pairing = Pairing(findings)
-        self._tools = ToolWatch(findings)
+        self._tools = ToolMonitor(findings)
         self._hello: Message | None = None
         self._known: set[str] = set()
         self._created: dict[str, Message] = {}
@@ -64,10 +64,10 @@ class Watch:
     def _offered(self, *keys: str) -> object:
         return dig(self._hello and self._hello.params, "clientCapabilities", *keys)
 
-    def _fits(self, expected: Type, part: str, message: Message, request: Message | None = None) -> bool:
+    def _validate(self, expected: Type, part: str, message: Message, request: Message | None = None) -> bool:
         value, method = message.body.get(part), (request or message).body["method"]
-        if mistake := schema.error_in(expected, value, part):
-            self._findings.add(rules.SCHEMA, f"In {method}, {mistake}.", request, message)
+        if error := schema.error_in(expected, value, part):
+            self._findings.add(rules.SCHEMA, f"In {method}, {error}.", request, message)
             return False
         if paths := expected.unknown_keys(value):
             listed = ", ".join(dict.fromkeys(f"{part}{path}" for path in paths[:20]))
@@ -82,12 +82,12 @@ class Watch:
         if expected is None:
             self._unknown(method, message)
             return
-        fits = self._fits(expected, "params", message)
+        valid = self._validate(expected, "params", message)
         if method == "session/update":
-            self._update(message, fits)
+            self._update(message, valid)
         else:
             self._check_offered(method, message)
-            if fits:
+            if valid:
                 self._check_paths(message, _places_in_request(method, message.params))
 
     def _unknown(self, method: str, message: Message) -> None:
@@ -108,16 +108,16 @@ class Watch:
         elif method == "elicitation/create" and self._offered("elicitation", mode) is None:
             self._findings.add(rules.ELICITATION_OFFERED, text, self._hello, message)
 
-    def _update(self, message: Message, fits: bool) -> None:
+    def _update(self, message: Message, valid: bool) -> None:
         session = message.params.get("sessionId")
         update = table(message.params.get("update"))
         kind = update.get("sessionUpdate")
         if kind == "config_option_update":
             self._check_options(update, message)
-        if not fits or type(session) is not str:
+        if not valid or type(session) is not str:
             return
         if session not in self._known:
-            self._stranger(session, message)
+            self._unknown_session(session, message)
         if session in self._cancelled and kind in TURN_UPDATES:
             text = f"It sent {kind} after the reply to the cancelled turn."
             self._findings.add(rules.NO_LATE_UPDATES, text, self._cancelled[session], message)
@@ -125,7 +125,7 @@ class Watch:
             self._check_paths(message, _places_in_call(update))
             self._tools.update(session, update, message, live=session in self._turns)
 
-    def _stranger(self, session: str, message: Message) -> None:
+    def _unknown_session(self, session: str, message: Message) -> None:
         if any(
             request.body["method"] in ("session/new", "session/fork")
             for request in self.pairing.open.values()
@@ -141,13 +141,13 @@ class Watch:
             self._turn_ended(request, reply)
         if not _succeeded(reply) or not (expected := schema.type_of("agent", method, "Response")):
             return
-        fits = self._fits(expected, "result", reply, request)
+        valid = self._validate(expected, "result", reply, request)
         self._check_options(result, reply)
         if method == "initialize":
             self._check_logins(request, reply)
         elif method in ("session/new", "session/fork") and type(session := result.get("sessionId")) is str:
             self._session_created(session, reply)
-        elif method == "session/list" and fits:
+        elif method == "session/list" and valid:
             self._check_paths(reply, ({"path": one.get("cwd")} for one in tables(result.get("sessions"))))
 
     def _turn_ended(self, request: Message, reply: Message) -> None:

@@ -13,7 +13,7 @@ class _Call:
         self.ended = False
 
 
-class ToolWatch:
+class ToolMonitor:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self._calls: dict[tuple[str, str], _Call] = {}

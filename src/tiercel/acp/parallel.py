@@ -10,7 +10,7 @@ T = TypeVar("T")
 AT_ONCE = 4
 
 
-def side_by_side(jobs: Sequence[Callable[[], T]], *, serial: bool) -> list[T]:
+def run_in_parallel(jobs: Sequence[Callable[[], T]], *, serial: bool) -> list[T]:
     """Their results, in order."""
     return in_parallel(range(1 if serial else AT_ONCE), [partial(_run, job) for job in jobs])
 

@@ -1,4 +1,4 @@
-"""What a probe works with: one agent process at a time, the scripted model, and the ledger."""
+"""What a probe works with: one agent process at a time, the scripted model, and the results."""
 
 import json
 import sys
@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 from msgspec import Struct
 
-from tiercel.acp.check.director import Director, Scene, Step
-from tiercel.acp.check.ledger import NEEDS_MODEL, Ledger
-from tiercel.acp.check.toolbox import Job
+from tiercel.acp.check.results import NEEDS_MODEL, Results
+from tiercel.acp.check.scenarios import Reply, Scenario, ScenarioModel
+from tiercel.acp.check.tool_calls import Job
 from tiercel.acp.client import LOGIN_REQUIRED, AgentClient, LoginRequired
 from tiercel.acp.connection import AgentError
 from tiercel.acp.launch import Launch
@@ -26,35 +26,35 @@ from tiercel.core.platform.shells import NATIVE
 from tiercel.core.verdicts import Verdict
 from tiercel.core.waiting import Deadline
 
-_LEAST_PATIENCE = 4.0
+_LEAST_GRACE = 4.0
 
 
 class Skip(Exception):
     """The probe's rules do not apply to this agent."""
 
 
-class Blamed(Exception):
+class ProbeFailed(Exception):
     """The probe cannot go on, and has said why."""
 
 
 class Probe(Struct, frozen=True):
-    run: Callable[["Bench"], None]
+    run: Callable[["Tester"], None]
     rules: tuple[Rule, ...]
     """Those that are skipped or unproven when it cannot be set up."""
 
 
-def probe(*rules: Rule) -> Callable[[Callable[["Bench"], None]], Probe]:
+def probe(*rules: Rule) -> Callable[[Callable[["Tester"], None]], Probe]:
     return lambda run: Probe(run, rules)
 
 
-class Trial:
-    """What the benches of one check share."""
+class CheckRun:
+    """What the testers of one check share."""
 
     def __init__(
-        self, new_launch: Callable[[], Launch], timeout: float, login: str | None, director: Director | None
+        self, new_launch: Callable[[], Launch], timeout: float, login: str | None, model: ScenarioModel | None
     ) -> None:
-        self.new_launch, self.timeout, self.login, self.director = new_launch, timeout, login, director
-        self.ledger = Ledger(has_model=director is not None)
+        self.new_launch, self.timeout, self.login, self.model = new_launch, timeout, login, model
+        self.results = Results(has_model=model is not None)
         self.start_up = 0.0
         self.longest_line = 0
         self.abandoned = False
@@ -82,24 +82,24 @@ class Stub:
             return False
 
 
-class Bench:
-    def __init__(self, trial: Trial) -> None:
-        self.trial = trial
+class Tester:
+    def __init__(self, run: CheckRun) -> None:
+        self.run = run
         self.offer: Json = {}
         """The client's capabilities, from the next start on."""
-        self.patience = _LEAST_PATIENCE
+        self.grace = _LEAST_GRACE
         """How long to wait for what should happen at once. It grows with the time that a start takes."""
-        self._launch, self._folder = trial.new_launch(), scratch.new_folder()
+        self._launch, self._folder = run.new_launch(), scratch.new_folder()
         self._client: AgentClient | None = None
-        self._watching = True
+        self._monitoring = True
 
     def start(self) -> AgentClient:
         """A new process with the same HOME, not yet initialized."""
-        self.retire()
-        if self.trial.abandoned:
-            raise Blamed
-        trial = self.trial
-        self._client = AgentClient(self._launch, self._folder, timeout=trial.timeout, login=trial.login)
+        self.stop()
+        if self.run.abandoned:
+            raise ProbeFailed
+        run = self.run
+        self._client = AgentClient(self._launch, self._folder, timeout=run.timeout, login=run.login)
         self._client.permissions = "allow"
         return self._client
 
@@ -107,8 +107,8 @@ class Bench:
         assert self._client
         result = self._client.initialize(capabilities=self.offer)
         seconds = time.monotonic() - self._client.connection.started
-        self.patience = min(self.trial.timeout, max(_LEAST_PATIENCE, 3 * seconds))
-        self.trial.start_up = self.trial.start_up or seconds
+        self.grace = min(self.run.timeout, max(_LEAST_GRACE, 3 * seconds))
+        self.run.start_up = self.run.start_up or seconds
         return result
 
     @property
@@ -123,48 +123,48 @@ class Bench:
     def is_up(self) -> bool:
         return bool(self._client and self._client.info is not None and not self._client.connection.ended)
 
-    def retire(self) -> None:
+    def stop(self) -> None:
         if client := self._client:
             client.kill()
             self._absorb(client)
             self._client = None
 
     def _absorb(self, client: AgentClient) -> None:
-        self.trial.longest_line = max(self.trial.longest_line, client.connection.framer.longest)
-        if self._watching:
-            self.trial.ledger.absorb(client.findings, client)
+        self.run.longest_line = max(self.run.longest_line, client.connection.framer.longest)
+        if self._monitoring:
+            self.run.results.absorb(client.findings, client)
             if unread := client.connection.unread:
-                self.trial.ledger.note(Verdict.UNPROVEN, [SCHEMA], f"{unread}, so the rest went unchecked.")
+                self.run.results.note(Verdict.UNPROVEN, [SCHEMA], f"{unread}, so the rest went unchecked.")
 
-    def stop_watching(self) -> None:
+    def stop_monitoring(self) -> None:
         """From here on it is we who break the protocol, so the rules for all traffic no longer bind."""
         if self._client:
             self._absorb(self._client)
-        self._watching = False
+        self._monitoring = False
 
     def perform(self, one: Probe) -> None:
-        ledger = self.trial.ledger
+        results = self.run.results
         try:
             one.run(self)
         except Skip as why:
-            ledger.note(Verdict.SKIPPED, one.rules, str(why))
-        except Blamed:
-            self.retire()
+            results.note(Verdict.SKIPPED, one.rules, str(why))
+        except ProbeFailed:
+            self.stop()
         except (AssertionError, Unproven) as error:
-            ledger.note(Verdict.UNPROVEN, one.rules, f"It could not be put to the test. {error}")
-            self.retire()
+            results.note(Verdict.UNPROVEN, one.rules, f"It could not be put to the test. {error}")
+            self.stop()
         if self._client and self._client.connection.ended:
-            self.retire()
+            self.stop()
 
     def fail(self, rule: Rule, text: str, *proof: Message | None) -> None:
-        self.trial.ledger.fail(Finding(rule, text, tuple(filter(None, proof))), self._client)
+        self.run.results.fail(Finding(rule, text, tuple(filter(None, proof))), self._client)
 
-    def hold(self, *rules: Rule, note: str = "") -> None:
-        self.trial.ledger.note(Verdict.PASSED, rules, note)
+    def passed(self, *rules: Rule, note: str = "") -> None:
+        self.run.results.note(Verdict.PASSED, rules, note)
 
     def expect(self, rule: Rule, holds: object, text: str, *proof: Message | None) -> None:
         if holds:
-            self.hold(rule)
+            self.passed(rule)
         else:
             self.fail(rule, text, *proof)
 
@@ -180,50 +180,50 @@ class Bench:
                 self.fail(rule, f"{when}: {error}" if when else str(error))
             if isinstance(error, AgentError):
                 raise Skip(f"{rules[0].id} failed.") from None
-            raise Blamed from None
-        self.hold(*rules)
+            raise ProbeFailed from None
+        self.passed(*rules)
 
     def needs(self, *keys: str) -> None:
         if not self.client.can(*keys):
             raise Skip(f"The agent does not advertise {'.'.join(keys)}.")
 
     @property
-    def director(self) -> Director:
-        if self.trial.director is None:
+    def model(self) -> ScenarioModel:
+        if self.run.model is None:
             raise Skip(NEEDS_MODEL)
-        return self.trial.director
+        return self.run.model
 
-    def scene(self, *steps: Step) -> Scene:
-        """Without a model, the steps have no effect."""
-        scene = Scene(steps)
-        if self.trial.director:
-            self.trial.director.add(scene)
-        return scene
+    def scenario(self, *replies: Reply) -> Scenario:
+        """Without a model, the replies have no effect."""
+        scenario = Scenario(replies)
+        if self.run.model:
+            self.run.model.add(scenario)
+        return scenario
 
     def session(self) -> Session:
         """A new one. They share a folder, since some agents take as long over a new one as over a start."""
         return self.client.new_session()
 
     def play(
-        self, *steps: Step, permissions: Policy = "allow", session: Session | None = None
-    ) -> tuple[Turn, Scene]:
+        self, *replies: Reply, permissions: Policy = "allow", session: Session | None = None
+    ) -> tuple[Turn, Scenario]:
         """Start a turn that needs the model."""
-        self.director.add(scene := Scene(steps))
-        return (session or self.session()).start(scene.prompt, permissions=permissions), scene
+        self.model.add(scenario := Scenario(replies))
+        return (session or self.session()).start(scenario.prompt, permissions=permissions), scenario
 
-    def reach(self, turn: Turn, scene: Scene, moment: Callable[[], object], what: str) -> None:
+    def reach(self, turn: Turn, scenario: Scenario, moment: Callable[[], object], what: str) -> None:
         """Wait for a moment in a turn."""
-        self.soon(lambda: moment() or turn.done or self.client.connection.ended, self.trial.timeout)
+        self.soon(lambda: moment() or turn.done or self.client.connection.ended, self.run.timeout)
         if not moment():
-            self.finish(turn, scene, timeout=0.1)
+            self.finish(turn, scenario, timeout=0.1)
             raise Skip(f"The turn ended, and the agent did not {what}.")
 
-    def finish(self, turn: Turn, scene: Scene, timeout: float | None = None) -> None:
+    def finish(self, turn: Turn, scenario: Scenario, timeout: float | None = None) -> None:
         turn.wait(timeout)
-        if scene.lacking:
+        if scenario.missing_tool:
             raise Skip(
-                f"No {scene.lacking} tool was found among those that the agent offers its model. "
-                f"If it has one, name it with tools.{scene.lacking} in its [agent.NAME] table."
+                f"No {scenario.missing_tool} tool was found among those that the agent offers its model. "
+                f"If it has one, name it with tools.{scenario.missing_tool} in its [agent.NAME] table."
             )
 
     def ask_permission(self, name: str, policy: Policy) -> tuple[Turn, Path]:
@@ -232,17 +232,17 @@ class Bench:
             session = self.session()
             file = session.cwd / f"{name}-{kind}.txt"
             line = f"echo text > {NATIVE.quote(str(file))}"
-            scene = self.scene(
+            scenario = self.scenario(
                 Job("write", str(file), "text\n") if kind == "write" else Job(kind, command=line)
             )
-            turn = session.start(scene.prompt, permissions=policy)
+            turn = session.start(scenario.prompt, permissions=policy)
             with suppress(Skip):
-                self.reach(turn, scene, partial(len, turn.permissions), "ask")
+                self.reach(turn, scenario, partial(len, turn.permissions), "ask")
                 return turn, file
-            if not self.trial.director:
+            if not self.run.model:
                 break
         raise Skip("The agent asked for permission neither to write a file nor to run a command.")
 
     def soon(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
-        deadline = Deadline(self.patience if seconds is None else seconds)
+        deadline = Deadline(self.grace if seconds is None else seconds)
         return any(condition() for _ in deadline.attempts(longest_pause=0.02))

@@ -1,4 +1,4 @@
-"""The rules that watch traffic, without a process."""
+"""The rules that monitor traffic, without a process."""
 
 import json
 from itertools import pairwise
@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tiercel.acp import framing, rules
 from tiercel.acp.framing import Framer
+from tiercel.acp.monitor import Monitor
 from tiercel.acp.traffic import Findings, Message
-from tiercel.acp.watch import Watch
 
 REPLY = b'{"jsonrpc":"2.0","id":1,"result":{"text":"\xe4\xbd\xa0"}}'
 
@@ -59,9 +59,9 @@ def test_a_message_over_many_lines_is_joined_in_linear_time(monkeypatch):
     assert sum(read) < 5 * len(data)
 
 
-def watch(*bodies):
+def monitor(*bodies):
     """Those with a "sent" key are the client's."""
-    watcher = Watch(findings := Findings())
+    watcher = Monitor(findings := Findings())
     for body in bodies:
         body = {"jsonrpc": "2.0", **body}
         sent = body.pop("sent", False)
@@ -86,7 +86,7 @@ TEXT = {"type": "text", "text": "a"}
 
 
 def test_what_the_spec_allows_is_not_reported():
-    assert not watch(
+    assert not monitor(
         request(0, "session/load", sessionId="s"),
         update("tool_call", toolCallId="a", title="Replayed", status="completed"),
         {"id": 0, "result": None},
@@ -128,14 +128,14 @@ def test_what_the_spec_allows_is_not_reported():
     ],
 )
 def test_a_finding_names_the_place(body, said):
-    (finding,) = watch(PROMPT, body)
+    (finding,) = monitor(PROMPT, body)
     assert said in finding
 
 
 def test_a_null_id_is_right_only_for_a_line_that_may_have_been_too_long_to_read():
     refusal = {"id": None, "error": {"code": -32700, "message": "Parse error"}}
-    assert not watch(request(1, "session/prompt", text="a" * 70_000), refusal)
-    assert "ACP-JSONRPC-001" in watch(PROMPT, refusal)[0]
+    assert not monitor(request(1, "session/prompt", text="a" * 70_000), refusal)
+    assert "ACP-JSONRPC-001" in monitor(PROMPT, refusal)[0]
 
 
 KEYS = [
@@ -160,6 +160,6 @@ JSON = st.recursive(
 
 
 @given(JSON, JSON, st.sampled_from(["session/update", "fs/read_text_file", "elicitation/create"]))
-def test_nothing_that_an_agent_sends_breaks_the_watch(id, value, method):
-    findings = watch(PROMPT, {"method": method, "params": value}, {"id": id, "result": value})
+def test_nothing_that_an_agent_sends_breaks_the_monitor(id, value, method):
+    findings = monitor(PROMPT, {"method": method, "params": value}, {"id": id, "result": value})
     assert any(finding.startswith("ACP-SCHEMA-001") for finding in findings)
