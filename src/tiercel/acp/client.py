@@ -1,4 +1,4 @@
-"""A synchronous ACP client, which checks every message that it gets."""
+"""A synchronous ACP client that validates every message it receives."""
 
 import threading
 from collections.abc import Sequence
@@ -24,11 +24,11 @@ _ANSWERS = ("allow", "reject", "cancel", "hold")
 
 
 class LoginRequired(Unproven):
-    pass
+    """The agent requires a login, so nothing more can be tested."""
 
 
 class AgentClient:
-    """Starts the agent. `login` is the id of a method to call if the agent demands one."""
+    """Starts an agent and talks to it. `login` is the method to authenticate with, if one is required."""
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class AgentClient:
     ) -> None:
         self.launch, self.name, self.timeout, self._login = launch, name, timeout, login
         self.folder = folder.resolve()
-        """Where sessions work, and all that the file and terminal capabilities reach."""
+        """The default cwd of sessions. The file and terminal capabilities are limited to it."""
         self.permissions: Policy = "reject"
         self.answers_custom_requests = True
         self.custom_requests: list[Message] = []
@@ -55,7 +55,7 @@ class AgentClient:
         """The result of initialize."""
         self.exit: Exit | None = None
         self.stayed = False
-        """It had to be ended by force."""
+        """Whether the agent had to be killed."""
         self._offered: Json = {}
         self._sessions: dict[str, Session] = {}
         self.host = Host(self.folder, self.launch.env)
@@ -65,41 +65,46 @@ class AgentClient:
 
     @property
     def home(self) -> Path:
+        """The agent's HOME."""
         return Path(self.launch.env["HOME"])
 
     @property
     def transcript(self) -> list[Message]:
+        """Every message so far in both directions, including those from before a restart."""
         with self.connection.changed:
             return [message for connection in self._connections for message in connection.transcript]
 
     @property
     def stderr(self) -> str:
+        """The last 1,000 lines of the agent's stderr."""
         return self.connection.stderr.tail(1000)
 
     @property
     def violations(self) -> list[Finding]:
-        """The binding rules that it has broken so far."""
+        """The violations of MUST rules so far."""
         return [finding for finding in self.findings.all() if finding.rule.binding]
 
     def can(self, *keys: str) -> bool:
-        """Whether it advertises a capability, such as `can("sessionCapabilities", "list")`."""
+        """Whether the agent advertises a capability, such as `can("sessionCapabilities", "list")`."""
         return dig(self.info, "agentCapabilities", *keys) not in (None, False)
 
     def call(self, method: str, params: object = None, *, request_id: int | str | None = None) -> Call:
-        """Send a request, and return at once."""
+        """Send a request without waiting for the reply."""
         return self.connection.call(method, {} if params is None else params, request_id=request_id)
 
     def request(self, method: str, params: object = None) -> Json:
-        """The result. An error raises `AgentError`."""
+        """Send a request and return its result. An error raises `AgentError`."""
         __tracebackhide__ = True
         return self.call(method, params).result(self.timeout)
 
     def notify(self, method: str, params: object = None) -> Message:
+        """Send a notification."""
         return self.connection.send({"method": method, "params": {} if params is None else params})
 
     def initialize(
         self, *, files: bool = False, terminal: bool = False, capabilities: Json | None = None
     ) -> Json:
+        """Do the handshake and return its result. `files` and `terminal` offer those capabilities."""
         __tracebackhide__ = True
         self._offered = {
             **({"fs": {"readTextFile": True, "writeTextFile": True}} if files else {}),
@@ -111,22 +116,24 @@ class AgentClient:
         return self.info
 
     def new_session(self, cwd: Path | None = None, *, mcp_servers: Sequence[Json] = ()) -> Session:
+        """Open a session, initializing and logging in first if necessary."""
         __tracebackhide__ = True
         return self._open("session/new", {}, cwd, mcp_servers)
 
     def load_session(self, id: str, cwd: Path | None = None, *, mcp_servers: Sequence[Json] = ()) -> Session:
-        """What the agent replays is in the session's `history`."""
+        """Load an earlier session. What the agent replays is in the session's `history`."""
         __tracebackhide__ = True
         return self._open("session/load", {"sessionId": id}, cwd, mcp_servers)
 
     def resume_session(
         self, id: str, cwd: Path | None = None, *, mcp_servers: Sequence[Json] = ()
     ) -> Session:
+        """Reopen an earlier session without a replay."""
         __tracebackhide__ = True
         return self._open("session/resume", {"sessionId": id}, cwd, mcp_servers)
 
     def prompt(self, *blocks: Block, permissions: Policy | None = None, timeout: Timeout = None) -> Turn:
-        """One turn in a new session."""
+        """Run one turn in a new session."""
         __tracebackhide__ = True
         return self.new_session().prompt(*blocks, permissions=permissions, timeout=timeout)
 
@@ -150,6 +157,7 @@ class AgentClient:
         return self._request_session(method, params)
 
     def login_help(self, error: AgentError) -> str:
+        """A message that says how to give the agent a login."""
         methods = [str(dig(method, "id")) for method in tables(dig(self.info, "authMethods"))]
         choice = f", or set authenticate to one of: {', '.join(methods)}" if methods else ""
         return f'The agent demands a login ("{error.said}"). Give it a key in env or files{choice}.'
@@ -195,7 +203,7 @@ class AgentClient:
         elif error := schema.error_in(expected, message.params, "params"):
             self._reply(message, {"error": {"code": INVALID_PARAMS, "message": error}})
         else:
-            # Not by way of `self`: after a restart, a late answer must not reach the next process.
+            # Not through `self`: after a restart, a late answer must not reach the next process.
             host, send, id = self.host, self.connection.send, message.body["id"]
             threading.Thread(target=lambda: send({"id": id, **host.answer(message)}), daemon=True).start()
 
@@ -212,7 +220,7 @@ class AgentClient:
         if turn:
             turn.permissions.append(permission)
         policy = "cancel" if turn and turn.cancellation else (turn and turn.policy) or self.permissions
-        if callable(policy):  # on a thread of its own, since it may well wait for the agent
+        if callable(policy):  # on its own thread, since it may wait for the agent
             threading.Thread(target=self._decide, args=(permission, policy), daemon=True).start()
         else:
             self._decide(permission, policy)
@@ -226,12 +234,12 @@ class AgentClient:
                 )
             if answer != "hold":
                 getattr(permission, answer)()
-        except BaseException as error:  # pytest.fail raises no Exception
+        except BaseException as error:  # pytest.fail does not raise an Exception
             self._policy_error = self._policy_error or error
             permission.cancel()
 
     def close(self, *, sigterm: bool = False, timeout: float = 5) -> Exit:
-        """Close its stdin, or send SIGTERM, and wait. What survives is ended, and named in `Exit.leaks`."""
+        """Close stdin, or send SIGTERM, and wait. Surviving processes are killed and listed in `leaks`."""
         if self.exit is None:
             if sigterm:
                 self.connection.terminate()
@@ -243,6 +251,7 @@ class AgentClient:
         return self.exit
 
     def kill(self) -> None:
+        """Stop the agent and its terminals without waiting for it to exit by itself."""
         if self.exit is None:
             self.exit = self.connection.stop()
             if all(not session.turn or session.turn.done for session in self._sessions.values()):
@@ -251,13 +260,13 @@ class AgentClient:
             self.host.close()
 
     def restart(self) -> Exit:
-        """Close it, and start it again with the same HOME."""
+        """Close the agent, and start it again with the same HOME."""
         ending = self.close()
         self._start()
         return ending
 
     def leftovers(self) -> str:
-        """What had to be ended by force when it was closed."""
+        """Describe the processes that had to be killed on closing. Empty if there were none."""
         survivors = [f"{leak.command} (pid {leak.pid})" for leak in (self.exit.leaks if self.exit else ())]
         if self.stayed:
             return "The agent itself kept running"
@@ -268,7 +277,7 @@ class AgentClient:
         )
 
     def raise_policy_error(self) -> None:
-        """Raise what a permission function raised on its thread."""
+        """Re-raise the exception that a permission function raised on its own thread."""
         error, self._policy_error = self._policy_error, None
         if error:
             raise error

@@ -1,6 +1,6 @@
-"""One agent process, and the JSON-RPC that is spoken with it over raw stdio.
+"""One agent process, and the JSON-RPC connection to it over stdio.
 
-A thread reads and a thread writes, so an agent that floods or stops reading can never block the caller.
+Reading and writing have a thread each, so an agent that floods or stops reading never blocks the caller.
 """
 
 import itertools
@@ -29,7 +29,7 @@ from tiercel.core.secrets import mask
 from tiercel.core.waiting import Deadline, show_duration
 
 LINGER = 2.0
-"""How long descendants get to follow the agent when it exits."""
+"""How long descendants have to exit after the agent does."""
 MOST_LINES, MOST_BYTES = 500_000, 512 * MIB
 _SAVED_AT_EACH_END = 2500
 _KEPT_OF_A_LINE = 1 << 16
@@ -43,17 +43,17 @@ class AgentError(AssertionError):
         error = table(reply.body.get("error"))
         self.code, self.message, self.data = error.get("code"), str(error.get("message")), error.get("data")
         self.said = mask(self.message).strip().partition("\n")[0][:200]
-        """The start of the message, fit to be shown."""
+        """The start of the message, masked for display."""
         heading = f'{request.body["method"]} gave error {self.code} ("{self.said}").'
         super().__init__(f"{heading}\n  {request.show()}\n  {reply.show(600)}")
 
 
 class NoAnswer(AssertionError):
-    """The agent ended, or the deadline passed, first."""
+    """The agent exited, or the timeout expired, before it answered."""
 
 
 class Call:
-    """A request of ours."""
+    """A request that was sent to the agent."""
 
     def __init__(self, connection: "Connection", request: Message) -> None:
         self._connection = connection
@@ -62,7 +62,7 @@ class Call:
         self.on_reply: Callable[[], None] = lambda: None
 
     def wait(self, timeout: float) -> Message:
-        """The reply, be it a result or an error."""
+        """Wait for the reply, whether it is a result or an error."""
         __tracebackhide__ = True
         self._connection.wait(
             lambda: self.reply, Deadline(timeout), f"answer {self.request.body['method']}", self.request
@@ -71,6 +71,7 @@ class Call:
         return self.reply
 
     def result(self, timeout: float) -> Json:
+        """Wait for the result. An error raises `AgentError`."""
         __tracebackhide__ = True
         reply = self.wait(timeout)
         if reply.body.get("error") is not None and not reply.result:
@@ -79,7 +80,7 @@ class Call:
 
 
 class Connection:
-    """From `listen` on, `serve` gets the agent's calls, on the reading thread, with `changed` held."""
+    """Starts the agent. `serve` is called with each of its calls, on the reading thread, under `changed`."""
 
     def __init__(self, launch: Launch, findings: Findings, serve: Callable[[Message], None]) -> None:
         self._launch, self._serve = launch, serve
@@ -89,7 +90,7 @@ class Connection:
         self._crash: Exception | None = None
         self.framer, self.monitor = Framer(findings), Monitor(findings)
         self.ended = False
-        """Its stdout is closed."""
+        """Whether the agent's stdout is closed."""
         self._calls: dict[int, Call] = {}
         self._ids = itertools.count()
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -104,10 +105,11 @@ class Connection:
         threading.Thread(target=self._write, name="tiercel-acp-write", daemon=True).start()
 
     def listen(self) -> None:
+        """Start reading the agent's stdout."""
         self._reader.start()
 
     def send(self, body: Json | bytes) -> Message:
-        """Bytes go as they are, as one line."""
+        """Queue a message. Bytes are sent unchanged, as one line."""
         if isinstance(body, bytes):
             message = Message("client", time.monotonic(), body, {})
         else:
@@ -123,6 +125,7 @@ class Connection:
         return message
 
     def call(self, method: str, params: object, *, request_id: int | str | None = None) -> Call:
+        """Queue a request, with the next free id by default."""
         with self.changed:
             request = self.send(
                 {
@@ -137,18 +140,19 @@ class Connection:
     def wait(
         self, condition: Callable[[], object], deadline: Deadline, goal: str, cause: Message | None = None
     ) -> None:
+        """Wait until the condition is true, or raise `NoAnswer` to say that the agent did not `goal`."""
         __tracebackhide__ = True
         with self.changed:
             self.changed.wait_for(lambda: condition() or self.ended, deadline.remaining)
             if condition():
                 return
-        if self._crash:  # our own, so the agent must not be blamed
+        if self._crash:  # a bug in Tiercel, not the agent's fault
             raise Unproven(self.unread) from self._crash
         raise NoAnswer(self._explain(goal, deadline.seconds, cause))
 
     @property
     def unread(self) -> str:
-        """Why the end of what it wrote was never checked."""
+        """Why the end of the agent's output was never checked. Empty if all of it was."""
         if self._crash:
             return f"Tiercel could not go on reading from the agent: {mask(repr(self._crash))[:200]}"
         return self._passed_limit and f"The agent passed the limit of {self._passed_limit}"
@@ -215,6 +219,7 @@ class Connection:
                     rest = rest[stream.write(rest) :]
 
     def close_stdin(self) -> None:
+        """Close stdin once everything queued has been written."""
         self._outbox.put(None)
 
     def terminate(self) -> None:
@@ -222,17 +227,18 @@ class Connection:
         if self._launch.argv[:-1] == NATIVE.start:
             with suppress(psutil.Error):
                 shell = psutil.Process(self.process.pid)
-                if tuple(shell.cmdline()) == self._launch.argv:  # the shell is ours, and no part of the agent
+                if tuple(shell.cmdline()) == self._launch.argv:  # Tiercel's shell, not part of the agent
                     for child in shell.children():
                         child.terminate()
                     return
         self.process.signal(signal.SIGTERM)
 
     def exits_within(self, seconds: float) -> bool:
+        """Whether the agent's own process exits in time."""
         return bool(self.process.poll(seconds) or (is_dead(self.process.pid) and self.process.wait()))
 
     def stop(self) -> Exit:
-        """End it and all that it started, and read what is left."""
+        """Kill the agent and its descendants, and read the remaining output."""
         ending = self.process.stop(1)
         self.close_stdin()
         self._reader.join(5)

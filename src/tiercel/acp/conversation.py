@@ -8,11 +8,12 @@ from tiercel.acp.traffic import describe
 from tiercel.core.errors import Unproven
 
 PROMPT = "Reply with the word OK, and use no tools."
-# Breaking one of these stops a real client. The other rules are for `tiercel acp check`.
+# Violating one of these breaks a real client. The other rules are for `tiercel acp check`.
 _VITAL = (rules.CLEAN_STDOUT, rules.UTF8, rules.ONE_LINE, rules.ONE_REPLY, rules.REPLY_FORM, rules.SCHEMA)
 
 
 def assert_valid(client: AgentClient) -> None:
+    """Fail if the agent has violated a rule that would break a real client."""
     if broken := [finding for finding in client.findings.all() if finding.rule in _VITAL]:
         raise AssertionError(describe(broken[:3]))
     if unread := client.connection.unread:
@@ -20,7 +21,7 @@ def assert_valid(client: AgentClient) -> None:
 
 
 def shake_hands(client: AgentClient) -> str:
-    """What the agent calls itself."""
+    """Initialize the agent, and return its name and version."""
     result = client.initialize()
     assert_valid(client)
     if (version := result.get("protocolVersion")) != VERSION:
@@ -30,6 +31,7 @@ def shake_hands(client: AgentClient) -> str:
 
 
 def get_answer(client: AgentClient, session: Session) -> str:
+    """Send a short prompt, and return the streamed text."""
     try:
         turn = session.prompt(PROMPT)
     except AgentError as error:

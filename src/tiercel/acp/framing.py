@@ -1,7 +1,7 @@
-"""Turns an agent's stdout into messages. No I/O.
+"""Splits an agent's stdout into messages. No I/O.
 
-It repairs nothing silently. But where a message can be had from a bad line, it is passed on too, so that
-one stray byte gives one finding and not a timeout.
+Every malformed line is reported. A message that can be recovered from one is still passed on, so that a
+stray byte causes one finding and not a timeout.
 """
 
 import json
@@ -47,18 +47,20 @@ def _messages_in(text: str) -> list[Any]:
 
 
 class Framer:
+    """Buffers partial lines, and reports violations of the transport rules."""
+
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self._parts: list[bytes] = []
-        """Bad lines that may be the start of one message."""
+        """Invalid lines that may be the start of one message."""
         self._tries = 0
         self.unfinished = bytearray()
         self.longest = 0
         self.passed_limit = ""
-        """The limit that a line went past. The stream is then not worth reading on."""
+        """The limit that a line exceeded, after which reading stops."""
 
     def feed(self, chunk: bytes, now: float) -> list[Message]:
-        """An empty chunk is the end of the stream."""
+        """Return the messages that the chunk completes. An empty chunk ends the stream."""
         *lines, rest = chunk.split(b"\n")
         if lines and self.unfinished:
             lines[0] = bytes(self.unfinished) + lines[0]
@@ -91,7 +93,7 @@ class Framer:
             text = f"It wrote more than the limit of {LONGEST_LINE // MIB} MiB without a newline."
             self._findings.add(rules.ONE_LINE, text, message)
             self.passed_limit = f"{LONGEST_LINE // MIB} MiB for a line"
-        elif not message.raw.startswith(b"{"):  # or else its exit cut a message short
+        elif not message.raw.startswith(b"{"):  # otherwise the exit truncated a message
             self._findings.add(rules.CLEAN_STDOUT, "It wrote this on stdout, with no newline.", message)
         return [message]
 
@@ -119,7 +121,7 @@ class Framer:
             self._parts.append(line)
         if len(self._parts) < 2 or not line.rstrip().endswith(b"}"):
             return []
-        # Each try reads all the parts again, so only the end of indented JSON earns a late one.
+        # Each try parses all the parts again, so later tries happen only at the end of indented JSON.
         self._tries += 1
         if self._tries > _MOST_TRIES and line.rstrip() != b"}":
             return []

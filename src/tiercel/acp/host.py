@@ -18,6 +18,8 @@ _MOST_OUTPUT = _LARGEST_FILE = 16 * MIB
 
 
 class Refusal(Exception):
+    """The JSON-RPC error for a request that the host will not carry out."""
+
     def __init__(self, code: int, message: str) -> None:
         super().__init__(message)
         self.error = {"code": code, "message": message}
@@ -53,7 +55,7 @@ class _Terminal:
 
 
 class Host:
-    """Its methods take requests that fit the schema."""
+    """Serves fs/* and terminal/* requests, whose params must already be validated."""
 
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
         self._folder, self._env = folder, env
@@ -73,6 +75,7 @@ class Host:
         }
 
     def answer(self, request: Message) -> Json:
+        """Carry out a request, and return the `result` or `error` part of the reply."""
         try:
             return {"result": self.methods[request.body["method"]](request)}
         except Refusal as refusal:
@@ -108,7 +111,7 @@ class Host:
         params, cwd = request.params, self._inside(request, "cwd")
         env = {**self._env, **{pair["name"]: pair["value"] for pair in tables(params.get("env"))}}
         argv = [params["command"], *params.get("args", ())]
-        if not argv[1:] and not find_program(argv[0], cwd, env):  # editors take a whole shell line too
+        if not argv[1:] and not find_program(argv[0], cwd, env):  # editors accept a whole shell line too
             argv = [*NATIVE.start, argv[0]]
         fenced = HAS_GUARD and cwd.is_relative_to(scratch.root())
         zones = Zones((), (self._folder,), listening=False) if fenced else None
@@ -133,9 +136,10 @@ class Host:
         return {}
 
     def unreleased(self) -> list[Message]:
-        """The requests that made the terminals whose commands are over, but which are still held."""
+        """The requests that created terminals which have exited but were never released."""
         return [terminal.request for terminal in list(self._terminals.values()) if terminal.process.poll()]
 
     def close(self) -> None:
+        """Kill the commands of all remaining terminals."""
         while self._terminals:
             self._terminals.popitem()[1].process.stop(0)

@@ -1,4 +1,4 @@
-"""How an agent is started: its command, and the private place that it runs in."""
+"""How an agent is started: its command, and its private folders."""
 
 import re
 import sys
@@ -16,19 +16,22 @@ _INTERPRETERS = r"(python[\d.]*|node|deno|bunx?|npx|uvx?|ruby|java|(ba)?sh|run|e
 
 
 class Launch(Struct, frozen=True):
+    """The command, working directory and environment of an agent."""
+
     argv: tuple[str, ...]
     cwd: Path
     env: dict[str, str]
 
 
 def name_of(argv: Sequence[str]) -> str:
-    """What to call an agent that has no table: its program, or the script that an interpreter runs."""
+    """A name for an agent that has no table: its program, or the script that an interpreter runs."""
     names = [Path(word).name for word in argv if not word.startswith("-")]
     own = (name for name in names if not re.fullmatch(_INTERPRETERS, name))
     return next(own, Path(argv[0]).name)
 
 
 def uses_model(table: Agent) -> bool:
+    """Whether the agent is pointed at the mock LLM server."""
     return "mock_llm.url" in names_in(table)
 
 

@@ -1,7 +1,7 @@
-"""The rules that hold for all traffic, as a state machine. No I/O.
+"""Checks the rules that apply to all traffic, as a state machine. No I/O.
 
 It sees the client's messages when they are queued, which may be long before the agent reads them. So it
-judges nothing that depends on the agent having read a notification.
+checks nothing that depends on the agent having read a notification.
 """
 
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ _ALWAYS = (rules.CLEAN_STDOUT, rules.UTF8, rules.ONE_LINE, rules.SCHEMA, rules.N
 
 
 class Monitor:
+    """Follows the messages of one agent process, and adds each violation to `findings`."""
+
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self.pairing = Pairing(findings)
@@ -32,6 +34,7 @@ class Monitor:
         """For each session whose last turn was cancelled, the reply that said so."""
 
     def sent(self, message: Message) -> None:
+        """Record a message from the client."""
         self.pairing.sent(message)
         method, session = message.body.get("method"), message.params.get("sessionId")
         if method == "initialize":
@@ -45,7 +48,7 @@ class Monitor:
             self._turns[session] = message
 
     def received(self, message: Message) -> Message | None:
-        """If it is a reply, the request that it answers."""
+        """Check a message from the agent. For a reply, return the request that it answers."""
         body = message.body
         if body.get("jsonrpc") != "2.0":
             self._findings.add(rules.CLEAN_STDOUT, 'A message lacks "jsonrpc": "2.0".', message)
@@ -211,7 +214,7 @@ def _succeeded(reply: Message) -> bool:
 
 
 def _is_absolute(path: str) -> bool:
-    """On any platform: the agent may be in a container."""
+    """Whether the path is absolute on any platform, since the agent may be in a container."""
     return path.startswith(("/", "\\\\")) or path[1:3] in (":\\", ":/")
 
 

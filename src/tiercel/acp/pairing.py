@@ -1,4 +1,4 @@
-"""Pairs an agent's replies with the client's requests, and holds them to JSON-RPC. No I/O."""
+"""Matches an agent's replies to the client's requests, and validates them as JSON-RPC. No I/O."""
 
 from tiercel.acp import rules
 from tiercel.acp.traffic import Findings, Message, table
@@ -7,12 +7,14 @@ _LONG_LINE = 1 << 16
 
 
 def key_of(message: Message) -> object:
-    """Its id, in a form that tells 1 from "1" and from true."""
+    """The message's id, in a form that distinguishes 1 from "1" and from true."""
     given = message.body.get("id")
     return given if type(given) in (int, float, str) else repr([given])
 
 
 class Pairing:
+    """Tracks which requests are open and which were answered."""
+
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self.open: dict[object, Message] = {}
@@ -20,13 +22,14 @@ class Pairing:
         self._notification: Message | None = None
 
     def sent(self, message: Message) -> None:
+        """Record a request or a notification from the client."""
         if "method" in message.body and "id" in message.body:
             self.open[key_of(message)] = message
         elif "method" in message.body:
             self._notification = message
 
     def replied(self, reply: Message) -> Message | None:
-        """The request that it answers."""
+        """Validate a reply, and return the request that it answers."""
         self._findings.tested |= {rules.ONE_REPLY, rules.REPLY_FORM}
         key = key_of(reply)
         request = self.open.pop(key, None) or self._stray(reply, key)
@@ -41,12 +44,12 @@ class Pairing:
             return None
         oversized = [other for other, request in self.open.items() if len(request.raw) > _LONG_LINE]
         if reply.body.get("id") is None and "error" in reply.body and oversized:
-            return self.open.pop(oversized[0])  # it could not read the id, and JSON-RPC then wants null
+            return self.open.pop(oversized[0])  # JSON-RPC requires null if the id could not be read
         if reply.body.get("id") is None and self._notification:
             text = f"It replied to the notification {self._notification.body['method']}."
             self._findings.add(rules.SILENT_NOTIFICATIONS, text, self._notification, reply)
             return None
-        # The request that it meant is taken as answered, so that the mistake costs no timeout.
+        # Treat the likely request as answered, so that the wrong id does not also cause a timeout.
         alike = [other for other in self.open if str(other) == str(key)] or list(self.open)
         meant = self.open.pop(alike[0]) if len(alike) == 1 else None
         self._findings.add(rules.ONE_REPLY, "It replied with an id that no request had.", meant, reply)

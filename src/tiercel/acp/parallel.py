@@ -1,4 +1,4 @@
-"""Runs jobs that each wait for an agent of their own side by side."""
+"""Runs jobs in parallel that each start an agent of their own."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,7 +11,7 @@ AT_ONCE = 4
 
 
 def run_in_parallel(jobs: Sequence[Callable[[], T]], *, serial: bool) -> list[T]:
-    """Their results, in order."""
+    """Run a few jobs at a time, or one if `serial` is set, and return their results in order."""
     return in_parallel(range(1 if serial else AT_ONCE), [partial(_run, job) for job in jobs])
 
 

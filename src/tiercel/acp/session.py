@@ -31,16 +31,18 @@ class ToolCall(Struct, frozen=True):
 
 
 def text_of(updates: Sequence[Json], kind: str = "agent_message_chunk") -> str:
+    """The joined text of the chunks of one kind."""
     texts = (dig(update, "content", "text") for update in updates if update.get("sessionUpdate") == kind)
     return "".join([text for text in texts if type(text) is str])
 
 
 def updates_in(messages: Sequence[Message]) -> list[Json]:
+    """The `update` of each session/update message."""
     return [table(message.params.get("update")) for message in messages]
 
 
 class Permission:
-    """The agent's request to go ahead with a tool call. Only the first answer counts."""
+    """The agent's request for permission to run a tool call. Only the first answer is sent."""
 
     def __init__(self, connection: Connection, request: Message) -> None:
         self._connection = connection
@@ -50,15 +52,19 @@ class Permission:
         self.answer: Message | None = None
 
     def allow(self) -> None:
+        """Select the option that allows it once, or else always. Cancels if there is neither."""
         self._choose("allow_once", "allow_always")
 
     def reject(self) -> None:
+        """Select the option that rejects it once, or else always. Cancels if there is neither."""
         self._choose("reject_once", "reject_always")
 
     def cancel(self) -> None:
+        """Answer with the outcome "cancelled"."""
         self._send({"outcome": "cancelled"})
 
     def select(self, option_id: str) -> None:
+        """Answer with one of `options`, by its id."""
         self._send({"outcome": "selected", "optionId": option_id})
 
     def _choose(self, *kinds: str) -> None:
@@ -79,6 +85,8 @@ Policy = Answer | Callable[[Permission], Answer | None]
 
 
 class Session:
+    """One conversation with the agent."""
+
     def __init__(self, connection: Connection, id: str, timeout: float) -> None:
         self._connection, self._timeout = connection, timeout
         self.id = id
@@ -90,7 +98,7 @@ class Session:
         self.replayed: list[Message] = []
         self.messages: list[Message] = []
         self.turn: Turn | None = None
-        """The latest."""
+        """The most recent turn."""
 
     @property
     def history(self) -> list[Json]:
@@ -99,7 +107,7 @@ class Session:
 
     @property
     def updates(self) -> list[Json]:
-        """All so far, in and between turns."""
+        """Every update so far, during and between turns."""
         return updates_in(self.messages)
 
     def prompt(self, *blocks: Block, permissions: Policy | None = None, timeout: Timeout = None) -> "Turn":
@@ -108,7 +116,7 @@ class Session:
         return self.start(*blocks, permissions=permissions).wait(timeout)
 
     def start(self, *blocks: Block, permissions: Policy | None = None) -> "Turn":
-        """Send a prompt, and return at once."""
+        """Send a prompt without waiting for the turn to end."""
         prompt = [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
         with self._connection.changed:
             call = self._connection.call("session/prompt", {"sessionId": self.id, "prompt": prompt})
@@ -122,7 +130,7 @@ class Session:
 
 
 class Turn(NoCheck):
-    """A prompt, and what came of it. Iterating yields its updates as they arrive."""
+    """A prompt and the agent's response. Iterating yields its updates as they arrive."""
 
     def __init__(
         self, connection: Connection, session: Session, call: Call, timeout: float, policy: Policy | None
@@ -150,27 +158,33 @@ class Turn(NoCheck):
 
     @property
     def done(self) -> bool:
+        """Whether the agent has replied to the prompt."""
         return self.call.reply is not None
 
     @property
     def stop_reason(self) -> str | None:
+        """Why the turn ended. None while it runs, or if it ended with an error."""
         return self.call.reply.result.get("stopReason") if self.call.reply else None
 
     @property
     def messages(self) -> list[Message]:
+        """The turn's session/update messages so far."""
         with self._connection.changed:
             return self.session.messages[self._first : self._end]
 
     @property
     def updates(self) -> list[Json]:
+        """The turn's updates so far."""
         return updates_in(self.messages)
 
     @property
     def text(self) -> str:
+        """The text of the agent's answer so far."""
         return text_of(self.updates)
 
     @property
     def tool_calls(self) -> list[ToolCall]:
+        """The current state of each tool call, in the order in which they started."""
         calls: dict[str, Json] = {}
         for update in self.updates:
             if update.get("sessionUpdate") in ("tool_call", "tool_call_update"):
@@ -191,13 +205,13 @@ class Turn(NoCheck):
         ]
 
     def wait(self, timeout: Timeout = None) -> Self:
-        """Until the turn ends. An error in reply raises `AgentError`."""
+        """Wait for the turn to end. An error reply raises `AgentError`."""
         __tracebackhide__ = True
         self.call.result(self._seconds(timeout))
         return self
 
     def wait_for_update(self, kind: str | None = None, *, timeout: Timeout = None) -> Json:
-        """The first update, or the first of a kind such as "tool_call"."""
+        """Wait for the first update, or the first of a kind such as "tool_call"."""
         __tracebackhide__ = True
         for update in self._stream(self._seconds(timeout), f"send {kind or 'an update'}"):
             if kind in (None, update.get("sessionUpdate")):
@@ -205,7 +219,7 @@ class Turn(NoCheck):
         raise AssertionError(f"The turn ended with no {kind or 'update'}: {self.wait()!r}")
 
     def wait_for_permission(self, *, timeout: Timeout = None) -> Permission:
-        """The first request that has no answer yet. Start the turn with `permissions="hold"`."""
+        """Wait for an unanswered permission request. Start the turn with `permissions="hold"`."""
         __tracebackhide__ = True
 
         def held() -> list[Permission]:

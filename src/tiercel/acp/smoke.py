@@ -1,4 +1,4 @@
-"""`tiercel acp smoke`: does each agent start, answer and leave?"""
+"""`tiercel acp smoke`: checks that each agent starts, answers and exits."""
 
 import os
 import time
@@ -20,7 +20,7 @@ from tiercel.services.group import ServiceGroup
 
 GATE = "ACP_SMOKE_REAL"
 BUILT_IN = "fake"
-# Installed commands, never npx: nothing is downloaded unasked.
+# Installed commands, never npx: nothing is downloaded implicitly.
 PRESETS = {
     "claude": Agent(("claude-agent-acp",), timeout="2m"),
     "codex": Agent(("codex-acp",), timeout="2m"),
@@ -33,6 +33,7 @@ _PACKAGES = {
 
 
 def agents_of(config: Config) -> dict[str, Agent]:
+    """The fake agent, the presets and the project's own agents, by name."""
     own = {f"agent.{name}" if name == BUILT_IN else name: table for name, table in config.agents.items()}
     return {BUILT_IN: Agent(FAKE), **PRESETS, **own}
 
@@ -40,7 +41,7 @@ def agents_of(config: Config) -> dict[str, Agent]:
 def smoke(
     name: str, table: Agent, config: Config, services: ServiceGroup, evidence: Evidence, *, named: bool
 ) -> Check:
-    """An agent that was `named` is owed: the fake's pass must not stand in for it."""
+    """Test one agent. One that was `named` is required, so it is unproven if it is not installed."""
     absent = Verdict.UNPROVEN if named else Verdict.SKIPPED
     real = table.run != FAKE
     if real and os.environ.get(GATE) != "1":
@@ -51,7 +52,7 @@ def smoke(
     with scratch.folder() as place, scratch.folder() as folder:
         own_login = real and not table.files and not uses_model(table)
         launch = prepare(table, config.root, services.values, place, own_login=own_login)
-        program = launch.argv[0]  # of a shell line, the shell's exit code tells
+        program = launch.argv[0]  # for a shell command, the exit code shows a missing program
         if not os.path.dirname(program) and not find_program(program, launch.cwd, launch.env):
             hint = f' "npm install -g {_PACKAGES[program]}" installs it.' if program in _PACKAGES else ""
             return Check(name, absent, f'"{program}" is not on PATH.{hint}')

@@ -1,4 +1,4 @@
-"""One agent for the length of one test."""
+"""Runs one agent for the duration of one test."""
 
 from tiercel.acp import rules
 from tiercel.acp.client import AgentClient
@@ -15,6 +15,8 @@ from tiercel.core.waiting import parse_duration
 
 
 class SupervisedAgent:
+    """The agent behind the `agent` fixture, with its baseline and its evidence."""
+
     def __init__(self, name: str | None, config: Config, values: Values, evidence: Evidence) -> None:
         if name is None:
             raise UsageError(
@@ -35,7 +37,7 @@ class SupervisedAgent:
         )
 
     def new_problems(self) -> str:
-        """The binding rules that it has broken since the last call, but for those in the baseline."""
+        """Describe the MUST violations since the last call, except those in the baseline."""
         self.client.raise_policy_error()
         fresh = [
             one
@@ -51,6 +53,7 @@ class SupervisedAgent:
         return "\n".join(filter(None, [describe(fresh), *hints]))
 
     def explain(self) -> str:
+        """Save the evidence of a failed test, and return the text to add to its report."""
         self._saved = True
         paths = [f"Evidence: {shown(path)}" for path in self.client.save(self._evidence)]
         try:
@@ -59,7 +62,7 @@ class SupervisedAgent:
             return "\n".join([f"The permission function raised {error!r}.", *paths])
 
     def close(self, test: str) -> tuple[str, list[Check]]:
-        """What fails the test, and what is only worth reporting."""
+        """Stop the agent. Return the problems that fail the test, and the advisory checks."""
         try:
             self.client.close()
             problems, advice = self.new_problems(), []

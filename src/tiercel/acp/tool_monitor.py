@@ -14,13 +14,15 @@ class _Call:
 
 
 class ToolMonitor:
+    """Checks the ids and statuses of tool calls."""
+
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self._calls: dict[tuple[str, str], _Call] = {}
         self._in_turn: dict[str, list[_Call]] = {}
 
     def update(self, session: str, update: Json, message: Message, *, live: bool) -> None:
-        """Outside a turn it is a replay, or work in the background, and is only remembered."""
+        """Check an update. One that is not `live` is a replay or background work, and is only recorded."""
         key, status = (session, str(update.get("toolCallId"))), update.get("status")
         call, announced = self._calls.get(key), update["sessionUpdate"] == "tool_call"
         if live:
@@ -44,6 +46,7 @@ class ToolMonitor:
         call.ended |= status in _FINAL
 
     def turn_ended(self, session: str, reply: Message, *, finished: bool) -> None:
+        """Report the tool calls that have no final status, if the turn `finished` normally."""
         for call in self._in_turn.pop(session, ()):
             if finished and not call.ended:
                 text = "The turn ended, and a tool call had no final status."

@@ -1,4 +1,4 @@
-"""What passes between a client and an agent, and what is found wrong with it."""
+"""The messages between a client and an agent, and the violations found in them."""
 
 import json
 import re
@@ -32,14 +32,17 @@ class Message(Struct, frozen=True, gc=False):
 
     @property
     def params(self) -> Json:
+        """Its params, or an empty dictionary."""
         return table(self.body.get("params"))
 
     @property
     def result(self) -> Json:
+        """Its result, or an empty dictionary."""
         return table(self.body.get("result"))
 
     def show(self, width: int = 300) -> str:
-        data = mask_bytes(self.raw)  # before it is cut, or half of a secret would remain
+        """One line for a transcript, masked and shortened to `width` bytes."""
+        data = mask_bytes(self.raw)  # before truncating, which could split a secret
         text = data[:width].decode("utf-8", "backslashreplace") if self.body else repr(data[:width])[1:]
         more = f"... ({len(self.raw):,} bytes)" if len(data) > width else ""
         text = text.replace("\n", "\\n")
@@ -47,22 +50,24 @@ class Message(Struct, frozen=True, gc=False):
 
 
 def table(value: object) -> Json:
-    """What should be an object, or an empty one: the schema's rule reports the difference."""
+    """The value if it is an object, or else an empty one. Schema validation reports the wrong type."""
     return value if type(value) is dict else {}
 
 
 def tables(value: object) -> list[Json]:
+    """The items of an array, each passed through `table`."""
     return [table(item) for item in value] if type(value) is list else []
 
 
 def dig(value: object, *keys: str) -> Any:
+    """The value at a path of keys, or None if any is missing."""
     for key in keys:
         value = table(value).get(key)
     return value
 
 
 def without_split_secrets(messages: Sequence[Message]) -> list[Message]:
-    """A text whose chunks spell a secret goes into the last of them, masked."""
+    """Mask secrets that are split across chunks, by moving the whole text into the last chunk."""
     pieces: dict[tuple[str, str], dict[int, str]] = {}
     for at, message in enumerate(messages):
         kind, text = (
@@ -86,7 +91,7 @@ def _with_text(chunk: Message, text: str) -> Message:
 
 
 class Finding(Struct, frozen=True):
-    """A broken rule, with the few messages that prove it."""
+    """A violation of a rule, with the few messages that show it."""
 
     rule: Rule
     text: str
@@ -94,7 +99,7 @@ class Finding(Struct, frozen=True):
 
     @property
     def symptom(self) -> str:
-        """For the baseline. Of a mistake against the schema only the place counts, not the value."""
+        """The text that identifies it in a baseline. For a schema error, that omits the invalid value."""
         line = re.sub(r'^(In \S+, \S+): (?!"\w+" is a required).*', r"\1", self.text.partition("\n")[0])
         return gist(re.sub(r'(gave error \S+) \(".*', r"\1", line))
 
@@ -103,13 +108,14 @@ class Finding(Struct, frozen=True):
 
 
 class Findings:
-    """The first few findings for each rule, and the rules that the traffic has put to the test."""
+    """The first few findings for each rule, and the rules that the traffic has exercised."""
 
     def __init__(self) -> None:
         self.broken: dict[Rule, list[Finding]] = {}
         self.tested: set[Rule] = set()
 
     def add(self, rule: Rule, text: str, *proof: Message | None) -> None:
+        """Record a violation, unless it repeats one or the rule already has enough."""
         kept = self.broken.setdefault(rule, [])
         if len(kept) == _KEPT_FOR_EACH_RULE:
             return
@@ -119,8 +125,10 @@ class Findings:
             kept.append(Finding(rule, text, tuple(distinct.values())))
 
     def all(self) -> list[Finding]:
+        """Every recorded finding, grouped by rule."""
         return [finding for kept in list(self.broken.values()) for finding in kept]
 
 
 def describe(findings: Iterable[Finding]) -> str:
+    """The findings as text, each with its rule's id."""
     return "\n".join(f"{finding.rule.id}: {finding}" for finding in findings)

@@ -1,1 +1,1 @@
-"""`tiercel acp check`: probes that provoke each rule, and the verdicts that come of them."""
+"""`tiercel acp check`: probes that exercise each rule, and the verdicts that they lead to."""

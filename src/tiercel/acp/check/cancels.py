@@ -1,4 +1,4 @@
-"""Probes that cancel a turn at each of its moments."""
+"""Probes that cancel a turn at each of its stages."""
 
 import time
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from tiercel.core.waiting import Deadline
 _FEWEST_TRIES, _MOST_TRIES, _TRYING_TIME = 4, 10, 3.0
 _BLIND_TRIES = 3
 _BEYOND_A_RACE = 0.4
-"""A turn that runs on for this long after a cancel was not about to end anyway."""
+"""A turn that continues this long after a cancel was not about to end anyway."""
 _LISTENING = 0.5
 _MOMENT = 0.3
 
@@ -28,9 +28,9 @@ def _judge(
     release: Callable[[], object] = bool,
     rule: Rule = rules.CANCELLED,
 ) -> bool:
-    """For a turn that cannot have ended by itself. `release` ends the work that holds it up.
+    """Check how a cancelled turn ends, when it cannot end by itself. `release` unblocks its work.
 
-    Stopping that work is only a SHOULD, so an agent that waits for it still gets to say "cancelled".
+    Stopping that work is only a SHOULD, so an agent that waits for it can still answer "cancelled".
     """
     if slow := not tester.soon(lambda: turn.done or tester.client.connection.ended):
         release()
@@ -65,7 +65,7 @@ def _while_stalled(pieces: int, moment: str) -> Probe:
         hung_up = tester.soon(lambda: any(one.hung_up for one in stalled), tester.grace / 2)
         text = f"Cancelled {moment}, it kept its request to the model open."
         tester.expect(rules.CANCEL_STOPS_WORK, hung_up, text, turn.cancellation)
-        tester.model.release(scenario)  # what it still relays comes too late, and the watch will say so
+        tester.model.release(scenario)  # the monitor reports any update that still follows
 
     return Probe(run, (rules.CANCELLED, rules.NO_LATE_UPDATES, rules.CANCEL_STOPS_WORK))
 
@@ -76,7 +76,7 @@ in_mid_stream = _while_stalled(2, "in the middle of the model's answer")
 
 @probe(rules.CANCELLED)
 def straight_after(tester: Tester) -> None:
-    """A race, so it is tried several times."""
+    """Cancel immediately after the prompt. This is a race, so it is tried several times."""
     began, moment = time.monotonic(), "straight after the prompt"
     for tries in range(1, _MOST_TRIES + 1):
         session, scenario = tester.session(), tester.scenario({"stall_after": 0})
@@ -97,7 +97,7 @@ def straight_after(tester: Tester) -> None:
 
 @probe(rules.CANCELLED)
 def while_it_speaks(tester: Tester) -> None:
-    """Without a model, a turn may end before the cancel arrives. Only what no race explains counts."""
+    """Cancel mid-answer without a mock model. Only failures that a race cannot explain count."""
     if tester.run.model:
         return
     whole = [tester.session().prompt(tester.scenario().prompt) for _ in range(2)]
@@ -131,6 +131,7 @@ def _seconds(turn: Turn) -> float:
 
 @probe(rules.CANCELLED, rules.REFUSAL_HOLDS)
 def during_a_permission(tester: Tester) -> None:
+    """Cancel while a permission request is open."""
     turn, file = tester.ask_permission("cancelled", "hold")
     _judge(tester, turn.cancel(), "during a permission request")
     if tester.run.model:
@@ -141,6 +142,7 @@ def during_a_permission(tester: Tester) -> None:
 
 @probe(rules.CANCELLED, rules.CANCEL_STOPS_WORK)
 def during_a_tool(tester: Tester) -> None:
+    """Cancel while a command runs."""
     stub = Stub("stay")
     turn, scenario = tester.play(Job("shell", command=stub.line))
     tester.reach(turn, scenario, stub.record, "run the command")
@@ -152,10 +154,11 @@ def during_a_tool(tester: Tester) -> None:
 
 @probe(rules.SURVIVES_CANCEL)
 def prompt_again(tester: Tester) -> None:
+    """Send another prompt after a cancel."""
     turn, scenario = _stall(tester, 2)
     turn.cancel()
     tester.soon(lambda: turn.done, _MOMENT)
-    tester.model.release(scenario)  # whether the cancel works is for other probes
+    tester.model.release(scenario)  # other probes test the cancel itself
     turn.call.wait(tester.run.timeout)
     with tester.blaming(rules.SURVIVES_CANCEL, when="In the turn after a cancel"):
         again = turn.session.prompt(tester.scenario().prompt)
@@ -167,11 +170,12 @@ def prompt_again(tester: Tester) -> None:
 
 @probe(rules.CANCEL_REQUEST)
 def cancel_request(tester: Tester) -> None:
+    """Cancel a prompt with $/cancel_request."""
     turn, scenario = _stall(tester, 0)
     notice = tester.client.notify("$/cancel_request", {"requestId": turn.call.request.body["id"]})
     tester.soon(lambda: turn.done or tester.client.connection.ended, _MOMENT)
     tester.model.release(scenario)  # an agent may ignore it, and then the turn must be able to end
-    # One that dies of it does not support it, and owes only what it owes any unknown notification.
+    # An agent that exits here does not support it, so only the rule for unknown notifications applies.
     rule = rules.UNKNOWN_NOTIFICATIONS if tester.client.connection.ended else rules.CANCEL_REQUEST
     with tester.blaming(rule, when="After $/cancel_request"):
         reply = turn.call.wait(tester.run.timeout)
@@ -181,6 +185,7 @@ def cancel_request(tester: Tester) -> None:
 
 @probe(rules.CLOSE_CANCELS)
 def close_when_busy(tester: Tester) -> None:
+    """Close a session during a turn."""
     tester.needs("sessionCapabilities", "close")
     turn, scenario = _stall(tester, 2)
     closing = tester.client.call("session/close", {"sessionId": turn.session.id})
@@ -193,7 +198,7 @@ def close_when_busy(tester: Tester) -> None:
 
 @probe()
 def listen(tester: Tester) -> None:
-    """Give updates that come after a cancelled turn's reply the time to show."""
+    """Wait briefly for updates that arrive after a cancelled turn's reply."""
     findings = tester.client.findings
     if rules.NO_LATE_UPDATES in findings.tested:
         tester.soon(lambda: rules.NO_LATE_UPDATES in findings.broken, _LISTENING)

@@ -1,4 +1,4 @@
-"""Collects what the probes learn about each rule, and gives the verdicts. No I/O."""
+"""Collects what the probes find for each rule, and turns it into verdicts. No I/O."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _RACES = ("Cancelled straight after the prompt", "Cancelled while it spoke")
 
 
 class Results:
-    """Probes on several threads write to it."""
+    """The outcomes of one check. Probes write to it from several threads."""
 
     def __init__(self, *, has_model: bool) -> None:
         self._has_model = has_model
@@ -28,30 +28,35 @@ class Results:
         self._halt: tuple[Verdict, str] | None = None
 
     def fail(self, finding: Finding, client: AgentClient | None) -> None:
-        """`client` is the process whose transcript shows it."""
+        """Record a violation. `client` has the transcript that shows it."""
         self._broken[finding.rule].setdefault(finding.text, (finding, client))
 
     def note(self, verdict: Verdict, rules: Iterable[Rule], text: str = "") -> None:
+        """Record a pass, a skip or an unproven outcome. A violation overrides it."""
         for rule in rules:
             self._notes[verdict][rule].append(text)
 
     def absorb(self, findings: Findings, client: AgentClient | None) -> None:
+        """Record what was found in one process's traffic."""
         for finding in findings.all():
             self.fail(finding, client)
         self.note(Verdict.PASSED, findings.tested.copy())
 
     def halt(self, verdict: Verdict, why: str) -> None:
-        """The verdict of every rule that was not reached."""
+        """Set the verdict of every rule that was not reached."""
         self._halt = verdict, why
 
     @property
     def was_halted(self) -> bool:
+        """Whether the check stopped before most probes could run."""
         return self._halt is not None
 
     def client_of(self, rule: Rule) -> AgentClient | None:
+        """The client that first saw the rule violated."""
         return next((client for _, client in self._broken[rule].values()), None)
 
     def checks(self) -> list[Check]:
+        """One check for each rule."""
         return [self._check(rule) for rule in RULES.values()]
 
     def _check(self, rule: Rule) -> Check:
@@ -65,7 +70,9 @@ class Results:
         if verdict is Verdict.FAILED:
             detail = f"{detail}\n{rule.level}: {rule.text}. {rule.url}"
             seen = {finding.symptom for finding, _ in self._broken[rule].values()}
-            extra |= field({one for one in seen if not one.startswith(_RACES)} or seen)  # those come and go
+            extra |= field(
+                {one for one in seen if not one.startswith(_RACES)} or seen
+            )  # races are intermittent
         elif verdict is Verdict.PASSED:
             detail = f"{rule.text}. {detail}".rstrip()
         return Check(rule.id, verdict, detail, advisory=not rule.binding, extra=extra)

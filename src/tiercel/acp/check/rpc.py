@@ -16,13 +16,14 @@ def _code(reply: Message) -> object:
 
 
 def _round_trip(tester: Tester, request_id: int | str | None = None) -> None:
-    """A request that every agent answers: what was sent before it has been read."""
+    """Send a request that every agent answers, which shows that it has read all earlier messages."""
     params = {"cwd": str(tester.client.folder), "mcpServers": []}
     tester.client.call("session/new", params, request_id=request_id).wait(2 * tester.grace)
 
 
 @probe()
 def odd_ids(tester: Tester) -> None:
+    """Use a string and a very large number as request ids."""
     for request_id in ("abc", _LARGEST_EXACT):
         with tester.blaming(rules.ONE_REPLY):
             _round_trip(tester, request_id)
@@ -38,24 +39,28 @@ def _unknown(tester: Tester, method: str, rule: Rule) -> None:
 
 @probe(rules.CUSTOM_REQUESTS)
 def custom_request(tester: Tester) -> None:
+    """Call an unknown method that starts with an underscore."""
     _unknown(tester, "_tiercel/unknown", rules.CUSTOM_REQUESTS)
 
 
 @probe(rules.UNKNOWN_METHOD)
 def unknown_method(tester: Tester) -> None:
+    """Call a method that is not in the spec."""
     _unknown(tester, "no/such", rules.ONE_REPLY)
 
 
 @probe(rules.SILENT_NOTIFICATIONS)
 def idle_cancel(tester: Tester) -> None:
+    """Cancel a session that has no turn."""
     tester.client.notify("session/cancel", {"sessionId": tester.session().id})
     with tester.blaming(rules.ONE_REPLY, when="After a cancel for an idle session"):
         _round_trip(tester)
-    tester.passed(rules.SILENT_NOTIFICATIONS)  # the watch reports a reply, however late
+    tester.passed(rules.SILENT_NOTIFICATIONS)  # the monitor reports a reply, however late
 
 
 @probe(rules.UNKNOWN_NOTIFICATIONS)
 def unknown_notification(tester: Tester) -> None:
+    """Send a notification that the agent cannot know."""
     tester.client.notify("_tiercel/notice")
     with tester.blaming(rules.UNKNOWN_NOTIFICATIONS, when="After an unknown notification"):
         _round_trip(tester)
@@ -63,6 +68,7 @@ def unknown_notification(tester: Tester) -> None:
 
 @probe(rules.BAD_PARAMS)
 def bad_params(tester: Tester) -> None:
+    """Call session/new without its required params."""
     tester.stop_monitoring()
     call = tester.client.call("session/new")
     with tester.blaming(rules.BAD_PARAMS):
@@ -91,9 +97,11 @@ def _garbage(tester: Tester, rule: Rule, code: int, *lines: bytes) -> None:
 
 @probe(rules.BROKEN_JSON)
 def broken_json(tester: Tester) -> None:
+    """Send a line that is not JSON."""
     _garbage(tester, rules.BROKEN_JSON, -32700, b"{oops")
 
 
 @probe(rules.NOT_A_REQUEST)
 def not_a_request(tester: Tester) -> None:
+    """Send JSON that is not a request."""
     _garbage(tester, rules.NOT_A_REQUEST, -32600, b"[]", b"42")

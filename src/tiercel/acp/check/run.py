@@ -22,8 +22,8 @@ from tiercel.core.verdicts import Check, LayerResult, Verdict
 from tiercel.core.waiting import parse_duration
 from tiercel.services.group import ServiceGroup
 
-# A group's probes share a HOME, and a process for as long as it stays sound: starting one is what costs.
-# Probes in which we break the protocol come last.
+# A group's probes share a HOME, and a process while it keeps working, because starting one is slow.
+# Probes in which Tiercel violates the protocol come last.
 GROUPS: tuple[tuple[Probe, ...], ...] = (
     (
         *(rpc.odd_ids, rpc.custom_request, rpc.unknown_method, rpc.idle_cancel, rpc.unknown_notification),
@@ -68,21 +68,24 @@ _WITHOUT_A_SESSION = (rpc.custom_request, rpc.unknown_method, startup.future_ver
 
 
 class Outcome(Struct, frozen=True):
+    """The result of checking one agent."""
+
     checks: list[Check]
     start_up: float
     """Seconds until the first answer to initialize."""
     longest_line: int
     cleared: set[str]
-    """The rules that held, if the agent was taken far enough for that to show anything."""
+    """The rules that passed, if the check got far enough for that to be meaningful."""
 
     def covers(self, rule: str) -> bool:
-        """A rule that still fails keeps all of its symptoms: the agent fixture may see others."""
+        """Whether the rule's baseline entries may be removed. A failing rule keeps them all, for the fixture."""
         return rule in self.cleared or rule not in rules.RULES
 
 
 def check_agent(
     table: Agent, config: Config, services: ServiceGroup, evidence: Evidence, *, serial: bool = False
 ) -> Outcome:
+    """Run every probe, on several copies of the agent in parallel unless `serial` is set."""
     run = CheckRun(
         lambda: prepare(table, config.root, services.values, scratch.new_folder()),
         parse_duration(table.timeout),
@@ -130,7 +133,7 @@ def _with_evidence(run: CheckRun, evidence: Evidence) -> list[Check]:
 
 
 def summary(layer: LayerResult) -> str:
-    """For people: the rules that were skipped, by reason. Failures are shown in full elsewhere."""
+    """The skipped rules, grouped by reason. Failures are shown in full elsewhere."""
     reasons: dict[str, list[str]] = {}
     for check in layer.checks:
         if check.verdict is Verdict.SKIPPED:

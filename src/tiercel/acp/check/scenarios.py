@@ -1,7 +1,7 @@
-"""Scripts the model for many probes at once.
+"""Scripts the mock LLM server for many probes at once.
 
-Each prompt carries a token that names its scenario, and the reply of the scenario follows from the conversation
-alone. So retries and side calls, such as the one for a title, use nothing up.
+Each prompt contains a token that identifies its scenario, and the next reply depends only on the
+conversation. Retries and side requests, such as one for a title, therefore never use up a reply.
 """
 
 import os
@@ -16,14 +16,14 @@ from tiercel.llm.model import ScriptedModel
 from tiercel.llm.server import Received
 
 Reply = Json | Job
-"""The keys of a reply, or a job for one of the agent's tools."""
+"""The settings of a mock reply, or a job for one of the agent's tools."""
 
 _TOKEN = r"probe-[0-9a-f]{8}"
-_SMALL = {"usage": {"input": 10, "output": 10}}  # or an agent may start to compact its conversation
+_SMALL = {"usage": {"input": 10, "output": 10}}  # so that the agent does not compact its conversation
 
 
 class Scenario:
-    """With no model, it is only a prompt."""
+    """A prompt and the model's replies to it. Without a mock model, only the prompt is used."""
 
     def __init__(self, replies: Sequence[Reply] = ()) -> None:
         self.token = f"probe-{os.urandom(4).hex()}"
@@ -31,14 +31,17 @@ class Scenario:
         self.replies = replies
         self.requests: list[Request] = []
         self.missing_tool = ""
-        """The kind of tool that it needed, and was not offered."""
+        """The kind of tool that it needed, if the agent offered none."""
 
     @property
     def answer(self) -> str:
+        """The model's default text, which contains the token."""
         return f"The answer to {self.token}."
 
 
 class ScenarioModel:
+    """Answers each request to the mock LLM server from the scenario that it names."""
+
     def __init__(self, model: ScriptedModel, tools: Tools) -> None:
         self._model, self._tools = model, tools
         self._scenarios: dict[str, Scenario] = {}
@@ -47,6 +50,7 @@ class ScenarioModel:
         model.respond(self._respond)
 
     def add(self, scenario: Scenario) -> None:
+        """Start answering the scenario's prompt."""
         self._scenarios[scenario.token] = scenario
 
     def _respond(self, request: Request) -> Json:
@@ -65,15 +69,17 @@ class ScenarioModel:
         return reply if "status" in reply else {"text": scenario.answer, **_SMALL, **reply}
 
     def received(self, scenario: Scenario) -> list[Received]:
+        """The scenario's requests so far."""
         return [
             one for one in list(self._model.requests) if any(one.request is own for own in scenario.requests)
         ]
 
     def stalled(self, scenario: Scenario) -> list[Received]:
+        """The scenario's requests whose response is on hold."""
         return [one for one in self.received(scenario) if one.stalled]
 
     def release(self, scenario: Scenario) -> None:
-        """End its stalls, and begin no more."""
+        """Finish the scenario's stalled responses, and stall no more."""
         scenario.replies = ()
         for one in self.received(scenario):
             one.release()

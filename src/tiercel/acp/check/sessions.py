@@ -1,4 +1,4 @@
-"""Probes of sessions: their options, their lists, and their lives beyond one process."""
+"""Probes of sessions: options, listing, closing, and loading after a restart."""
 
 from tiercel.acp import rules
 from tiercel.acp.check.scenarios import Scenario
@@ -16,12 +16,13 @@ _ABSENT = "00000000-0000-4000-8000-000000000000"
 
 @probe(rules.ALL_OPTIONS, rules.OPTION_VALUES, rules.BOOLEAN_OPTIONS)
 def options(tester: Tester) -> None:
+    """Set one config option, and expect all of them back."""
     session = tester.session()
     offered = tables(session.info.get("configOptions"))
     choice = next((one for one in offered if type(one.get("currentValue")) is str), None)
     if choice is None:
         raise Skip("The session has no option to set.")
-    # Its present value, since another may rightly bring other options with it.
+    # Use the current value, since another one may legitimately change the list of options.
     params = {"sessionId": session.id, "configId": choice.get("id"), "value": choice["currentValue"]}
     call = tester.client.call("session/set_config_option", params)
     with tester.blaming(rules.ALL_OPTIONS):
@@ -34,6 +35,7 @@ def options(tester: Tester) -> None:
 
 @probe(rules.EMPTY_LIST, rules.BAD_CURSOR)
 def listing(tester: Tester) -> None:
+    """List sessions with an invalid cursor, and for an unused folder."""
     tester.needs("sessionCapabilities", "list")
     tester.session()
     call = tester.client.call("session/list", {"cursor": "not a cursor"})
@@ -49,9 +51,10 @@ def listing(tester: Tester) -> None:
 
 @probe(rules.DELETE_ABSENT)
 def delete_twice(tester: Tester) -> None:
+    """Delete a session that no longer exists."""
     tester.needs("sessionCapabilities", "delete")
     session = tester.session()
-    # What the first does to an open session is up to the agent.
+    # What the first delete does to an open session is up to the agent.
     first = tester.client.call("session/delete", {"sessionId": session.id}).wait(tester.run.timeout)
     with tester.blaming(rules.DELETE_ABSENT):
         tester.client.request(
@@ -61,6 +64,7 @@ def delete_twice(tester: Tester) -> None:
 
 @probe(rules.CLOSE)
 def close_idle(tester: Tester) -> None:
+    """Close a session that has no turn."""
     tester.needs("sessionCapabilities", "close")
     session = tester.session()
     with tester.blaming(rules.CLOSE):
@@ -69,6 +73,7 @@ def close_idle(tester: Tester) -> None:
 
 @probe(rules.UNKNOWN_SESSION)
 def unknown_session(tester: Tester) -> None:
+    """Prompt a session that does not exist."""
     tester.stop_monitoring()
     prompt = [{"type": "text", "text": tester.scenario().prompt}]
     call = tester.client.call("session/prompt", {"sessionId": "nope", "prompt": prompt})
@@ -80,6 +85,7 @@ def unknown_session(tester: Tester) -> None:
 
 @probe(rules.MCP_ACCEPTED, rules.MCP_CONNECTED)
 def mcp_server(tester: Tester) -> None:
+    """Open a session with a stdio MCP server."""
     stub, client = Stub("mcp"), tester.client
     server = {"name": "tiercel-stub", "command": stub.argv[0], "args": stub.argv[1:], "env": []}
     with tester.blaming(rules.MCP_ACCEPTED):
@@ -106,7 +112,7 @@ class _Conversation:
         missing = []
         for number, (scenario, answer) in enumerate(zip(self.scenarios, self.answers, strict=True), 1):
             missing += [f"prompt {number}"] * (scenario.token not in asked)
-            # Only the token must come back: the rest may have been a notice, and no part of the conversation.
+            # Only the token must be replayed: the rest may have been a notice outside the conversation.
             kept = scenario.token in said if scenario.token in answer else said or not answer
             missing += [f"answer {number}"] * (not kept)
         return missing
@@ -114,11 +120,12 @@ class _Conversation:
 
 @probe(rules.LOAD_REPLAYS, rules.LOAD_ORDER, rules.RESUME)
 def restart(tester: Tester) -> None:
+    """Restart the agent, then load and resume its earlier sessions."""
     client = tester.client
     loaded = _Conversation(tester, 2) if client.can("loadSession") else None
     resumed = _Conversation(tester, 1) if client.can("sessionCapabilities", "resume") else None
     close_and_judge(tester, "when idle")
-    tester.offer = READ_ONLY  # a start is costly, so the next one also serves another kind of client
+    tester.offer = READ_ONLY  # starting is slow, so the next process also tests another kind of client
     results = tester.run.results
     results.note(
         Verdict.SKIPPED, [rules.LOAD_REPLAYS, rules.LOAD_ORDER], "The agent does not advertise loadSession."

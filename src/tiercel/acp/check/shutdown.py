@@ -1,4 +1,4 @@
-"""Probes of how the agent ends."""
+"""Probes of how the agent exits."""
 
 from tiercel.acp import rules
 from tiercel.acp.check.tester import Stub, Tester, probe
@@ -6,6 +6,7 @@ from tiercel.acp.check.tool_calls import Job
 
 
 def close_and_judge(tester: Tester, moment: str, *, sigterm: bool = False) -> None:
+    """Close stdin or send SIGTERM, and expect every process to exit."""
     client = tester.client
     client.close(sigterm=sigterm, timeout=tester.grace)
     rule, cause = (rules.EXIT_ON_SIGTERM, "SIGTERM") if sigterm else (rules.EXIT_ON_EOF, "Its stdin closed")
@@ -15,6 +16,7 @@ def close_and_judge(tester: Tester, moment: str, *, sigterm: bool = False) -> No
 
 @probe(rules.EXIT_ON_SIGTERM)
 def sigterm_when_idle(tester: Tester) -> None:
+    """Send SIGTERM while no turn runs."""
     tester.session()
     close_and_judge(tester, "came when idle", sigterm=True)
 
@@ -28,9 +30,11 @@ def _during_a_tool(tester: Tester, moment: str, *, sigterm: bool) -> None:
 
 @probe()
 def eof_during_a_tool(tester: Tester) -> None:
+    """Close stdin while a command runs."""
     _during_a_tool(tester, "during a tool", sigterm=False)
 
 
 @probe()
 def sigterm_during_a_tool(tester: Tester) -> None:
+    """Send SIGTERM while a command runs."""
     _during_a_tool(tester, "came during a tool", sigterm=True)

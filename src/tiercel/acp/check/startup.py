@@ -1,4 +1,4 @@
-"""The first handshake, session and turn, on a cold HOME. Every other probe depends on them."""
+"""The first handshake, session and turn, in a fresh HOME. Every other probe depends on them."""
 
 import re
 
@@ -20,11 +20,11 @@ _FUTURE = 65535
 
 
 class PrerequisiteFailed(Exception):
-    """A rule that the rest depend on has failed."""
+    """A rule that the others depend on has failed."""
 
 
 def start_up(tester: Tester) -> bool:
-    """Whether the other probes can run."""
+    """Run the first handshake, session and turn, and return whether the other probes can run."""
     results = tester.run.results
     try:
         _shake_hands(tester)
@@ -139,14 +139,15 @@ def _second_session(tester: Tester, first: Session) -> None:
         second = tester.session()
     except AssertionError as error:
         raise _break(tester, rules.UNIQUE_SESSIONS, error) from None
-    if second is first:  # the watch has reported it
+    if second is first:  # the monitor has reported it
         raise PrerequisiteFailed(rules.UNIQUE_SESSIONS.id)
 
 
 @probe(rules.OWN_VERSION)
 def future_version(tester: Tester) -> None:
-    tester.stop_monitoring()  # it may now speak a later version
-    # `info` is what an agent that also speaks version 2 requires.
+    """Ask for a protocol version that does not exist."""
+    tester.stop_monitoring()  # the agent may now use a later version
+    # An agent that also supports version 2 requires `info`.
     params = {
         "protocolVersion": _FUTURE,
         "clientCapabilities": {},

@@ -29,6 +29,7 @@ def _serve_mcp() -> None:
 
 
 def main(mode: str, record: str) -> None:
+    """Write the record, then exit ("run"), wait to be released ("stay") or serve MCP ("mcp")."""
     with open(f"{record}.part{os.getpid()}", "w") as file:
         json.dump({"pid": os.getpid(), "cwd": os.getcwd()}, file)
     os.replace(file.name, record)

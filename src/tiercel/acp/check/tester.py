@@ -1,4 +1,4 @@
-"""What a probe works with: one agent process at a time, the scripted model, and the results."""
+"""What a probe works with: one agent process at a time, the mock LLM server and the results."""
 
 import json
 import sys
@@ -34,21 +34,24 @@ class Skip(Exception):
 
 
 class ProbeFailed(Exception):
-    """The probe cannot go on, and has said why."""
+    """The probe cannot continue, and has already recorded why."""
 
 
 class Probe(Struct, frozen=True):
+    """A function that exercises some rules."""
+
     run: Callable[["Tester"], None]
     rules: tuple[Rule, ...]
-    """Those that are skipped or unproven when it cannot be set up."""
+    """The rules that are skipped or unproven if it cannot be set up."""
 
 
 def probe(*rules: Rule) -> Callable[[Callable[["Tester"], None]], Probe]:
+    """Make a function a probe of these rules."""
     return lambda run: Probe(run, rules)
 
 
 class CheckRun:
-    """What the testers of one check share."""
+    """What all the testers of one check share."""
 
     def __init__(
         self, new_launch: Callable[[], Launch], timeout: float, login: str | None, model: ScenarioModel | None
@@ -69,13 +72,15 @@ class Stub:
         self.line = " ".join(map(NATIVE.quote, self.argv))
 
     def record(self) -> Json:
+        """Its pid and cwd, or nothing if it has not started."""
         return dict(json.loads(self._record.read_bytes())) if self._record.exists() else {}
 
     def end(self) -> None:
-        """Let one that stays come to its end, as any command does in time."""
+        """Let a stub in "stay" mode exit."""
         self._record.with_suffix(".end").touch()
 
     def is_running(self) -> bool:
+        """Whether its process is still alive."""
         try:
             return psutil.Process(self.record()["pid"]).status() != psutil.STATUS_ZOMBIE
         except psutil.Error:
@@ -83,18 +88,20 @@ class Stub:
 
 
 class Tester:
+    """Runs probes one after another, and reuses the agent's process while it works."""
+
     def __init__(self, run: CheckRun) -> None:
         self.run = run
         self.offer: Json = {}
         """The client's capabilities, from the next start on."""
         self.grace = _LEAST_GRACE
-        """How long to wait for what should happen at once. It grows with the time that a start takes."""
+        """How long to wait for something that should be immediate. It grows with the start-up time."""
         self._launch, self._folder = run.new_launch(), scratch.new_folder()
         self._client: AgentClient | None = None
         self._monitoring = True
 
     def start(self) -> AgentClient:
-        """A new process with the same HOME, not yet initialized."""
+        """Start a new process with the same HOME, without initializing it."""
         self.stop()
         if self.run.abandoned:
             raise ProbeFailed
@@ -104,6 +111,7 @@ class Tester:
         return self._client
 
     def initialize(self) -> Json:
+        """Do the handshake, and scale `grace` to the time that the agent took to start."""
         assert self._client
         result = self._client.initialize(capabilities=self.offer)
         seconds = time.monotonic() - self._client.connection.started
@@ -113,6 +121,7 @@ class Tester:
 
     @property
     def client(self) -> AgentClient:
+        """The current client. The agent is started and initialized if necessary."""
         if self._client is None:
             self.start()
             self.initialize()
@@ -121,9 +130,11 @@ class Tester:
 
     @property
     def is_up(self) -> bool:
+        """Whether an initialized agent is still connected."""
         return bool(self._client and self._client.info is not None and not self._client.connection.ended)
 
     def stop(self) -> None:
+        """Kill the agent, and record what was found in its traffic."""
         if client := self._client:
             client.kill()
             self._absorb(client)
@@ -137,12 +148,13 @@ class Tester:
                 self.run.results.note(Verdict.UNPROVEN, [SCHEMA], f"{unread}, so the rest went unchecked.")
 
     def stop_monitoring(self) -> None:
-        """From here on it is we who break the protocol, so the rules for all traffic no longer bind."""
+        """Ignore the traffic from now on, because Tiercel is about to violate the protocol itself."""
         if self._client:
             self._absorb(self._client)
         self._monitoring = False
 
     def perform(self, one: Probe) -> None:
+        """Run a probe, and record its rules as skipped or unproven if it cannot be set up."""
         results = self.run.results
         try:
             one.run(self)
@@ -157,12 +169,15 @@ class Tester:
             self.stop()
 
     def fail(self, rule: Rule, text: str, *proof: Message | None) -> None:
+        """Record a violation, with the messages that show it."""
         self.run.results.fail(Finding(rule, text, tuple(filter(None, proof))), self._client)
 
     def passed(self, *rules: Rule, note: str = "") -> None:
+        """Record that the agent followed these rules."""
         self.run.results.note(Verdict.PASSED, rules, note)
 
     def expect(self, rule: Rule, holds: object, text: str, *proof: Message | None) -> None:
+        """Pass the rule if `holds` is true, and otherwise fail it with `text`."""
         if holds:
             self.passed(rule)
         else:
@@ -170,7 +185,7 @@ class Tester:
 
     @contextmanager
     def blaming(self, *rules: Rule, when: str = "") -> Iterator[None]:
-        """An error, a silence or an exit in here breaks these rules. Silence and exits end the probe."""
+        """Fail these rules, and end the probe, on an error, a timeout or an exit inside the block."""
         try:
             yield
         except AssertionError as error:
@@ -184,41 +199,44 @@ class Tester:
         self.passed(*rules)
 
     def needs(self, *keys: str) -> None:
+        """Skip the probe unless the agent advertises this capability."""
         if not self.client.can(*keys):
             raise Skip(f"The agent does not advertise {'.'.join(keys)}.")
 
     @property
     def model(self) -> ScenarioModel:
+        """The mock model. Skips the probe if the agent does not use it."""
         if self.run.model is None:
             raise Skip(NEEDS_MODEL)
         return self.run.model
 
     def scenario(self, *replies: Reply) -> Scenario:
-        """Without a model, the replies have no effect."""
+        """Create a scenario. Without a mock model, the replies have no effect."""
         scenario = Scenario(replies)
         if self.run.model:
             self.run.model.add(scenario)
         return scenario
 
     def session(self) -> Session:
-        """A new one. They share a folder, since some agents take as long over a new one as over a start."""
+        """Open a session. All share one folder, since some agents are slow to set up a new one."""
         return self.client.new_session()
 
     def play(
         self, *replies: Reply, permissions: Policy = "allow", session: Session | None = None
     ) -> tuple[Turn, Scenario]:
-        """Start a turn that needs the model."""
+        """Start a turn that needs the mock model."""
         self.model.add(scenario := Scenario(replies))
         return (session or self.session()).start(scenario.prompt, permissions=permissions), scenario
 
     def reach(self, turn: Turn, scenario: Scenario, moment: Callable[[], object], what: str) -> None:
-        """Wait for a moment in a turn."""
+        """Wait until `moment()` is true, and skip the probe if the turn ends first."""
         self.soon(lambda: moment() or turn.done or self.client.connection.ended, self.run.timeout)
         if not moment():
             self.finish(turn, scenario, timeout=0.1)
             raise Skip(f"The turn ended, and the agent did not {what}.")
 
     def finish(self, turn: Turn, scenario: Scenario, timeout: float | None = None) -> None:
+        """Wait for the turn to end, and skip the probe if the agent lacks a tool that it needs."""
         turn.wait(timeout)
         if scenario.missing_tool:
             raise Skip(
@@ -227,8 +245,8 @@ class Tester:
             )
 
     def ask_permission(self, name: str, policy: Policy) -> tuple[Turn, Path]:
-        """Start a turn that would make a file, and wait until the agent asks whether it may."""
-        for kind in ("write", "shell"):  # many edit freely, and ask only about commands
+        """Start a turn that would create a file, and wait until the agent asks for permission."""
+        for kind in ("write", "shell"):  # many agents edit freely, and ask only about commands
             session = self.session()
             file = session.cwd / f"{name}-{kind}.txt"
             line = f"echo text > {NATIVE.quote(str(file))}"
@@ -244,5 +262,6 @@ class Tester:
         raise Skip("The agent asked for permission neither to write a file nor to run a command.")
 
     def soon(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
+        """Whether the condition becomes true within `seconds`, which defaults to `grace`."""
         deadline = Deadline(self.grace if seconds is None else seconds)
         return any(condition() for _ in deadline.attempts(longest_pause=0.02))

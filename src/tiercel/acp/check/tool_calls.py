@@ -1,4 +1,4 @@
-"""Picks the agent's tool for a job from those that it offers its model, and makes up the arguments."""
+"""Picks the right tool from those that the agent offers its model, and builds its arguments."""
 
 import re
 from collections.abc import Sequence
@@ -26,12 +26,14 @@ _SIGNS: dict[ToolKind, tuple[str, tuple[str, ...]]] = {
 
 
 class Job(Struct, frozen=True):
+    """Something for one of the agent's tools to do."""
+
     kind: ToolKind
     path: str = ""
     text: str = ""
     command: str = ""
     entries: tuple[tuple[str, str], ...] = ()
-    """Of a plan: each one's words and status."""
+    """For a plan, the text and status of each entry."""
 
 
 def _plain(node: object, root: object, depth: int = 8) -> Json:
@@ -73,13 +75,13 @@ def _pick(kind: ToolKind, offered: Sequence[Tool]) -> Tool | None:
             if dig(_parameters(tool), _named(_ENTRIES, _parameters(tool)) or "", "type") == "array"
         ]
     likely = [tool for tool in fitting if re.search(words, tool.name, re.IGNORECASE)]
-    if kind in ("read", "plan"):  # a lone path or list could as well be something to delete
+    if kind in ("read", "plan"):  # a tool that takes only a path or a list might delete things
         return min(likely, key=lambda tool: len(tool.name), default=None)
     return min(likely or fitting, key=lambda tool: len(tool.name), default=None)
 
 
 def call_for(job: Job, offered: Sequence[Tool], chosen: Tools) -> Json | None:
-    """A tool call, in the scripted model's terms."""
+    """The mock model's tool call for the job, or None if no offered tool can do it."""
     offered = [Tool(one.name, schema=_plain(one.schema, one.schema)) for one in offered]
     use: str | ToolUse | None = getattr(chosen, job.kind)
     use = ToolUse(use) if isinstance(use, str) else use

@@ -1,4 +1,4 @@
-"""Probes that make the agent use its tools. The watch judges most of what they provoke."""
+"""Probes that make the agent use its tools. The monitor checks most of the resulting traffic."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ _RELEASING = 1.0
 
 
 def _must_have_worked(kind: ToolKind, worked: object) -> None:
-    """A tool that did nothing has had no chance to break a rule."""
+    """Skip the probe if the tool did nothing, since it then had no chance to violate a rule."""
     if not worked:
         raise Skip(
             f"The call of the agent's {kind} tool had no effect. "
@@ -25,6 +25,7 @@ def _must_have_worked(kind: ToolKind, worked: object) -> None:
 
 @probe(rules.FILES_OFFERED, rules.TOOL_STATUS, rules.UNIQUE_TOOL_IDS)
 def write_twice(tester: Tester) -> None:
+    """Write two files in one turn."""
     session = tester.session()
     jobs = [Job("write", str(session.cwd / name), "text\n") for name in ("one.txt", "two.txt")]
     tester.finish(*tester.play(*jobs, session=session))
@@ -34,6 +35,7 @@ def write_twice(tester: Tester) -> None:
 
 @probe(rules.FILES_OFFERED)
 def read(tester: Tester) -> None:
+    """Read a file."""
     session = tester.session()
     (file := session.cwd / "notes.txt").write_text("A note.\n")
     turn, scenario = tester.play(Job("read", str(file)), session=session)
@@ -44,6 +46,7 @@ def read(tester: Tester) -> None:
 
 @probe(rules.REFUSAL_HOLDS)
 def refusal(tester: Tester) -> None:
+    """Reject a permission request, and expect no file to be written."""
     if not tester.run.model:
         raise Skip(NEEDS_MODEL)
     turn, file = tester.ask_permission("refused", "reject")
@@ -56,6 +59,7 @@ def refusal(tester: Tester) -> None:
 
 @probe(rules.ABSOLUTE_PATHS, rules.SESSION_CWD)
 def relative_path(tester: Tester) -> None:
+    """Write a file by a relative path, and expect it in the session's cwd."""
     session = tester.session()
     name = f"{scratch.root().name}.txt"
     stray = tester.client.launch.cwd / name
@@ -73,6 +77,7 @@ def relative_path(tester: Tester) -> None:
 
 @probe(rules.TERMINALS_OFFERED, rules.SESSION_CWD)
 def run_a_command(tester: Tester) -> None:
+    """Run a command, and expect it to start in the session's cwd."""
     stub = Stub("run")
     turn, scenario = tester.play(Job("shell", command=stub.line))
     tester.finish(turn, scenario)
@@ -86,7 +91,7 @@ def run_a_command(tester: Tester) -> None:
 
 @probe(rules.TERMINALS_RELEASED)
 def release_terminals(tester: Tester) -> None:
-    """After the probes that may have made some. The client reports those that are left when it closes."""
+    """Give the agent time to release its terminals. The client reports any that remain when it closes."""
     host = tester.client.host
     if not host.created:
         raise Skip("The agent does not use the client's terminals.")
@@ -102,6 +107,7 @@ def release_terminals(tester: Tester) -> None:
 
 @probe(rules.WHOLE_PLAN)
 def plan_twice(tester: Tester) -> None:
+    """Update a plan, and expect all of its entries in each update."""
     states = (("in_progress", "pending", "pending"), ("completed", "in_progress", "pending"))
     turn, scenario = tester.play(
         *(Job("plan", entries=tuple(zip(_TASKS, each, strict=True))) for each in states)
@@ -120,6 +126,7 @@ def plan_twice(tester: Tester) -> None:
 
 @probe(rules.HELD_PERMISSION)
 def hold_a_permission(tester: Tester) -> None:
+    """Leave a permission request open, and prompt another session."""
     turn, _ = tester.ask_permission("held", "hold")
     with tester.blaming(rules.HELD_PERMISSION, when="While another session waited for a permission"):
         params = {"cwd": str(turn.session.cwd), "mcpServers": []}
@@ -133,6 +140,7 @@ def hold_a_permission(tester: Tester) -> None:
 
 @probe(rules.IGNORED_REQUEST)
 def ignore_custom_requests(tester: Tester) -> None:
+    """Leave the agent's custom requests unanswered, and expect the turn to end."""
     client = tester.client
     if not (before := len(client.custom_requests)):
         raise Skip("The agent sends no custom requests.")

@@ -1,4 +1,4 @@
-"""Probes of plain turns: what a prompt may hold, and what comes back."""
+"""Probes of ordinary turns: what a prompt may contain, and what comes back."""
 
 import base64
 import io
@@ -68,7 +68,7 @@ CONTENT = (
 
 @probe(rules.UTF8)
 def awkward_text(tester: Tester) -> None:
-    """The watch judges what comes back."""
+    """Send multi-line and non-ASCII text both ways. The monitor checks what comes back."""
     scenario = tester.scenario({"text": _AWKWARD, "chunk_size": 100, "split_bytes": 7})
     session = tester.session()
     with tester.blaming(rules.STOP_REASON, when="With several lines, and characters beyond ASCII"):
@@ -77,6 +77,7 @@ def awkward_text(tester: Tester) -> None:
 
 @probe(rules.LONG_LINES)
 def long_lines(tester: Tester) -> None:
+    """Send a very long prompt, and expect a very long answer intact."""
     scenario = tester.scenario({"text": _LONG, "chunk_size": len(_LONG)})
     session = tester.session()
     with tester.blaming(rules.LONG_LINES, when=f"With a prompt of {len(_LONG) // 1000} KB"):
@@ -87,6 +88,7 @@ def long_lines(tester: Tester) -> None:
 
 @probe(rules.FITTING_REASON)
 def token_limit(tester: Tester) -> None:
+    """Make the model hit its token limit."""
     turn, _ = tester.play({"stop": "length"})
     reply = turn.call.wait(tester.run.timeout)
     ending = turn.stop_reason or "an error"
@@ -102,6 +104,7 @@ def token_limit(tester: Tester) -> None:
 
 @probe(rules.SURVIVES_ERROR)
 def model_error(tester: Tester) -> None:
+    """Make the model return an error, then prompt again."""
     turn, _ = tester.play({"status": 400, "error": "The request was scripted to fail."})  # not worth a retry
     with tester.blaming(rules.ONE_REPLY, rules.SURVIVES_ERROR, when="After the model's error"):
         turn.call.wait(tester.run.timeout)
@@ -115,6 +118,7 @@ def _spoken(messages: list[Message]) -> list[Message]:
 
 @probe(rules.RIGHT_SESSION)
 def two_sessions(tester: Tester) -> None:
+    """Prompt two sessions, in turn and then at once, and expect each answer in its own session."""
     first, second = tester.session(), tester.session()
     for prompted, idle in ((first, second), (second, first)):
         before = len(idle.messages)
@@ -145,7 +149,7 @@ def two_sessions(tester: Tester) -> None:
 
 
 def offering(capabilities: Json) -> Probe:
-    """Take a turn as another kind of client."""
+    """A probe that runs a turn as a client with these capabilities."""
 
     def run(tester: Tester) -> None:
         if tester.offer != capabilities:

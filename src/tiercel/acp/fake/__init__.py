@@ -1,1 +1,1 @@
-"""A valid agent for testing clients. Until it has answered `initialize`, it imports next to nothing."""
+"""A valid agent for testing clients. It imports almost nothing until it has answered `initialize`."""

@@ -1,4 +1,4 @@
-"""The fake's methods: everything but what happens inside a turn."""
+"""The fake agent's methods: everything except what happens inside a turn."""
 
 import os
 import threading
@@ -22,7 +22,7 @@ _OPTIONAL = ("session/load", "session/resume", "session/close", "session/list", 
 
 
 class Agent:
-    """A method gets params that fit the schema. It returns a result, or None if it replies by itself."""
+    """Each entry of `methods` takes valid params, and returns a result, or None if it sends its own reply."""
 
     def __init__(self, settings: Settings, link: Link, report: ClientReport, store: Store) -> None:
         self.settings, self.faults = settings, settings.faults

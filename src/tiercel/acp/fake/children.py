@@ -1,4 +1,4 @@
-"""The fake's own child processes. It plays somebody else's agent, so Tiercel's supervisor is not for it."""
+"""The fake agent's child processes. It imitates a third-party agent, so it does not use the supervisor."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from tiercel.acp.traffic import Json
 
 
 def end(child: "subprocess.Popen[bytes]") -> None:
+    """Kill a child and its descendants."""
     if child.poll() is None:
         with suppress(psutil.Error):
             for process in [root := psutil.Process(child.pid), *root.children(recursive=True)]:
@@ -23,6 +24,7 @@ def end(child: "subprocess.Popen[bytes]") -> None:
 
 
 def connect_mcp(server: Json, cwd: str, children: "list[subprocess.Popen[bytes]]") -> None:
+    """Start a stdio MCP server, and send it `initialize`."""
     hello = {
         "protocolVersion": "2025-06-18",
         "capabilities": {},
@@ -44,6 +46,7 @@ def connect_mcp(server: Json, cwd: str, children: "list[subprocess.Popen[bytes]]
 
 
 def leave_orphan() -> None:
+    """Start a process that outlives the agent."""
     null = subprocess.DEVNULL
     subprocess.Popen(
         [sys.executable, "-S", "-c", "import time; time.sleep(60)"], stdin=null, stdout=null, stderr=null

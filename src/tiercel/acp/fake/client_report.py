@@ -1,4 +1,4 @@
-"""Tells what the client did wrong: on stderr, and in a file of JSON lines."""
+"""Reports the client's protocol violations, on stderr and in a JSON Lines file."""
 
 import json
 
@@ -10,13 +10,16 @@ if TYPE_CHECKING:
 
 
 class ClientReport:
+    """Validates what the client sends, and counts its faults."""
+
     def __init__(self, report: str | None) -> None:
         self._report = report
         self.faults = 0
         if report:
-            open(report, "ab").close()  # so that an empty report tells a sound client from none
+            open(report, "ab").close()  # an empty report shows that the agent ran and found nothing
 
     def add(self, kind: str, text: str) -> None:
+        """Report one fault, with secrets masked."""
         self.faults += 1
         text = masked(text)[:1000]
         log(f"client fault: {kind}: {text}")
@@ -25,7 +28,7 @@ class ClientReport:
                 file.write(json.dumps({"format": 1, "fault": kind, "message": text}).encode() + b"\n")
 
     def check_params(self, message: "Json") -> str | None:
-        """What is wrong with a request or a notification of the spec's."""
+        """Validate the params of a request or a notification, and return the error, if any."""
         from tiercel.acp import schema
 
         method, params = message["method"], message.get("params")
@@ -39,6 +42,7 @@ class ClientReport:
         return error
 
     def check_answer(self, request: OpenRequest | None, reply: "Json") -> None:
+        """Validate the client's reply to a request."""
         from tiercel.acp import schema
 
         if request is None:

@@ -1,4 +1,4 @@
-"""Lets a model drive the fake, over OpenAI's chat protocol, as it would drive a real agent."""
+"""Lets a model drive the fake agent over OpenAI's chat protocol, as it would drive a real one."""
 
 import json
 import socket
@@ -69,7 +69,7 @@ def converse(turn: Turn, url: str, perform: Callable[[Turn, ScriptStep], str]) -
 
 
 def _tell_client(turn: Turn) -> None:
-    """A request that the client does not know. A sound agent does not depend on the answer."""
+    """Send a custom request. A correct agent does not depend on the answer."""
     notice = turn.state.link.ask("_fake/tools_used", {})
     if "awaits-custom-request" in turn.faults:
         turn.wait(lambda: notice.answer)
@@ -85,7 +85,7 @@ def _call(perform: Callable[[ScriptStep], str], name: str, arguments: str) -> st
 
 
 class _Answer:
-    """One streamed answer. Not an HTTP library's stream, which no other thread can cut off."""
+    """One streamed response. It uses http.client so that another thread can close the socket."""
 
     def __init__(self, turn: Turn, url: str, request: Json) -> None:
         self._turn, self._url, self._request = turn, urlsplit(url), request

@@ -23,7 +23,7 @@ def play(turn: Turn) -> None:
     except RpcError as failure:
         outcome = failure
         turn.session.broken = "broken-after-error" in turn.faults
-    except Exception as error:  # whatever happens, the client must not wait for ever
+    except Exception as error:  # whatever happens, the client must not wait forever
         outcome = RpcError(INTERNAL, f"The fake could not play the turn: {error}")
     turn.finish(outcome)
 
@@ -66,7 +66,7 @@ def _follow(turn: Turn, steps: Iterable[ScriptStep]) -> str:
 
 
 def _perform(turn: Turn, step: ScriptStep) -> str:
-    """What a tool gave, if the step is a tool call."""
+    """Run one step. For a tool call, return the tool's output."""
     turn.wait(seconds=0)
     if step.say is not None:
         turn.say(step.say, step.times)

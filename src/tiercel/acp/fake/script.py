@@ -1,4 +1,4 @@
-"""What the fake does in a turn: steps, from a script, from a slash command, or by default."""
+"""The steps of a turn: from a script, from a slash command, or the default echo."""
 
 import json
 import re
@@ -20,17 +20,21 @@ class _Record(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Entry(_Record, frozen=True):
+    """One entry of a plan."""
+
     content: str
     status: Status = "pending"
     priority: Literal["high", "medium", "low"] = "medium"
 
 
 class ScriptStep(_Record, frozen=True):
+    """One action in a turn, such as sending a chunk or calling a tool."""
+
     say: str | None = None
     think: str | None = None
     plan: tuple[Entry, ...] | None = None
     tool: str | None = None
-    """The title of a call that does nothing, and gives `text`."""
+    """The title of a call that does nothing and returns `text`."""
     read: str | None = None
     write: str | None = None
     run: str | None = None
@@ -41,7 +45,7 @@ class ScriptStep(_Record, frozen=True):
     error: str | None = None
     text: str = ""
     ask: bool | None = None
-    """Whether a tool call needs permission. By default, all but a read do."""
+    """Whether a tool call needs permission. By default, all except reads do."""
     times: Annotated[int, Meta(ge=1)] = 1
 
     def __post_init__(self) -> None:
@@ -63,27 +67,33 @@ class ScriptStep(_Record, frozen=True):
 
 
 class ScriptTurn(_Record, frozen=True):
+    """The steps to run for a matching prompt."""
+
     steps: tuple[ScriptStep, ...]
     when: str = ""
     """Text that the prompt contains."""
 
 
 class Script(_Record, frozen=True):
+    """The contents of a `--script` file."""
+
     turns: tuple[ScriptTurn, ...] = field(name="turn")
     format: Literal[1] = 1
 
     def steps_for(self, prompt: str) -> tuple[ScriptStep, ...] | None:
+        """The steps of the first turn that matches the prompt."""
         return next((turn.steps for turn in self.turns if turn.when in prompt), None)
 
 
 def read_script(path: str) -> Script:
+    """Read and validate a script file."""
     from tiercel.core.records import convert, read_toml
 
     return convert(read_toml(Path(path)), Script, shown(path))
 
 
 def command_steps(prompt: str) -> list[ScriptStep] | None:
-    """The slash commands, with which a client's tests need no script."""
+    """The steps of a slash command, or None if the prompt is not one."""
     match prompt.strip().split(maxsplit=2):
         case ["/tool"]:
             return [ScriptStep(tool="Look something up", text="Found it."), ScriptStep(say="Done.")]
@@ -106,5 +116,6 @@ def command_steps(prompt: str) -> list[ScriptStep] | None:
 
 
 def echo_steps(prompt: str, pause: float) -> list[ScriptStep]:
+    """Steps that echo the prompt in four chunks, with a pause before each."""
     chunks = [ScriptStep(say=piece) for piece in ("Fake ", "response ", "to: ", prompt)]
     return [step for chunk in chunks for step in ([ScriptStep(wait=pause)] if pause else []) + [chunk]]

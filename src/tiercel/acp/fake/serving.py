@@ -1,4 +1,4 @@
-"""Reads the client's lines, and hands each to the fake."""
+"""Reads the client's lines, and dispatches each to the fake agent."""
 
 import json
 import sys
@@ -20,7 +20,7 @@ _LONGEST_LINE = 64 << 20
 
 
 def serve(agent: Agent) -> None:
-    """Until stdin ends, or a signal comes."""
+    """Answer the client until stdin closes or the process is interrupted."""
     faults, link = agent.faults, agent.link
     if "first-run-noise" in faults and not agent.store.sessions:
         link.write(b"Welcome! This is your first run.\n")
@@ -59,8 +59,8 @@ def _shut_down(agent: Agent) -> None:
 
 
 def _decode(line: bytes) -> "Any":
-    message = json.loads(line.decode(), parse_constant=int)  # which refuses NaN and Infinity
-    if line.count(b"{") + line.count(b"[") > 100:  # spares the handshake an import
+    message = json.loads(line.decode(), parse_constant=int)  # int() rejects NaN and Infinity
+    if line.count(b"{") + line.count(b"[") > 100:  # keeps this import out of the handshake
         from tiercel.core.records import DEEPEST, is_too_deep
 
         if is_too_deep(message):
@@ -103,7 +103,7 @@ def _request(agent: Agent, message: "Json") -> None:
     method, params = message["method"], message.get("params")
     if method.startswith("_") and "ignores-custom-request" in agent.faults:
         return
-    # The schema takes longer to load than all the rest, so a plausible handshake is answered first.
+    # The schema is slow to import, so a plausible handshake is answered before it is validated.
     greeting = (
         method == "initialize" and isinstance(params, dict) and type(params.get("protocolVersion")) is int
     )

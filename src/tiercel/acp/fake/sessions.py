@@ -1,4 +1,4 @@
-"""The fake's sessions, and the folder in which they outlast it."""
+"""The fake agent's sessions, and the folder that stores them between processes."""
 
 import json
 import os
@@ -14,6 +14,8 @@ _FORMAT = 1
 
 
 class Session:
+    """One conversation and its settings."""
+
     def __init__(self, id: str, cwd: str, history: "list[Json] | None" = None) -> None:
         self.id, self.cwd = id, cwd
         self.history = history or []
@@ -26,7 +28,7 @@ class Session:
 
 
 def default_folder() -> str | None:
-    """Under Tiercel, a folder for this HOME that goes with the run. Elsewhere, nothing is written."""
+    """Under Tiercel, a folder for this HOME that is removed with the run. Otherwise None."""
     from zlib import crc32
 
     scratch = os.environ.get("TIERCEL_SCRATCH")
@@ -34,11 +36,14 @@ def default_folder() -> str | None:
 
 
 class Store:
+    """All sessions. Without a folder, they are kept only in memory."""
+
     def __init__(self, folder: str | None) -> None:
         self._folder = folder
 
     @cached_property
     def sessions(self) -> dict[str, Session]:
+        """The sessions by id, loaded from the folder on first use."""
         names = os.listdir(self._folder) if self._folder and os.path.isdir(self._folder) else ()
         stored = (
             self._read(name) for name in names if name.startswith("session-") and name.endswith(".json")
@@ -62,6 +67,7 @@ class Store:
                 )
 
     def save(self, session: Session) -> None:
+        """Write the session to the folder, with secrets masked."""
         if self._folder and session.id in self.sessions:
             from pathlib import Path
 
@@ -71,6 +77,7 @@ class Store:
             write_atomically(Path(self._folder, f"{session.id}.json"), data.encode())
 
     def delete(self, id: str) -> bool:
+        """Remove a session, and return whether it existed."""
         found = self.sessions.pop(id, None)
         if found and self._folder and os.path.exists(path := os.path.join(self._folder, f"{id}.json")):
             os.remove(path)

@@ -1,4 +1,4 @@
-"""The fake's tool calls. They use the client's files and terminals where it offers them."""
+"""The fake agent's tool calls. They use the client's files and terminals if it offers them."""
 
 import subprocess
 from pathlib import Path
@@ -17,6 +17,7 @@ _OPTIONS = [
 
 
 def use(turn: Turn, step: ScriptStep) -> str:
+    """Announce a tool call, ask for permission, run it, and return its output."""
     turn.session.tool_calls += 1
     number = (
         "1" if "same-tool-id" in turn.faults else f"{len(turn.session.history)}-{turn.session.tool_calls}"
@@ -91,7 +92,7 @@ def _do(turn: Turn, step: ScriptStep) -> str:
 
 def _run_in_terminal(turn: Turn, line: str) -> str:
     shell, *flags = NATIVE.start
-    # Not `turn.ask`: were a cancel to end this wait, nobody would release the terminal.
+    # Not `turn.ask`: if a cancel ended this wait, the terminal would never be released.
     link, session = turn.state.link, {"sessionId": turn.session.id}
     request = link.ask(
         "terminal/create", {**session, "command": shell, "args": [*flags, line], "cwd": turn.session.cwd}

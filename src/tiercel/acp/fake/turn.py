@@ -1,4 +1,4 @@
-"""One turn of the fake, on a thread of its own."""
+"""One turn of the fake agent: its updates, its waits and its reply."""
 
 import os
 import threading
@@ -16,14 +16,17 @@ _BATCH = 500
 
 
 class Cancelled(Exception):
-    pass
+    """The client cancelled the turn."""
 
 
 def chunk_of(kind: str, text: str) -> "Json":
+    """A text update of a kind such as "agent_message"."""
     return {"sessionUpdate": f"{kind}_chunk", "content": {"type": "text", "text": text}}
 
 
 class Turn:
+    """One prompt, which is answered on its own thread. It is `over` once all its messages are sent."""
+
     def __init__(self, state: State, session: Session, request_id: object, blocks: "list[Json]") -> None:
         self.state, self.session, self.request_id, self.faults = state, session, request_id, state.faults
         self.prompt = "\n".join(block["text"] for block in blocks if block["type"] == "text")
@@ -34,19 +37,20 @@ class Turn:
         self._instead: RpcError | None = None
 
     def cancel(self, instead: RpcError | None = None) -> None:
+        """Interrupt the turn. It replies with the error `instead`, if given."""
         with self.state.link.changed:
             self._cancelled, self._instead = True, instead
             self.state.link.changed.notify_all()
 
     def wait(self, condition: Callable[[], object] = bool, seconds: float | None = None) -> None:
-        """Until the condition holds or the time is up. A cancel raises."""
+        """Wait until the condition is true or the time is up. A cancel raises `Cancelled`."""
         with self.state.link.changed:
             self.state.link.changed.wait_for(lambda: self._cancelled or condition(), seconds)
         if self._cancelled:
             raise Cancelled
 
     def in_background(self, work: Callable[[], object], abort: Callable[[], object]) -> None:
-        """Do work that blocks, in such a way that a cancel is still heard."""
+        """Run blocking work on another thread and wait for it. A cancel calls `abort`."""
         outcome: list[Exception | None] = []
 
         def run() -> None:
@@ -73,7 +77,7 @@ class Turn:
             raise outcome[0]
 
     def ask(self, method: str, **params: object) -> "Json":
-        """The client's result."""
+        """Send a request to the client, and return its result."""
         request = self.state.link.ask(method, {"sessionId": self.session.id, **params})
         self.wait(lambda: request.answer)
         assert request.answer
@@ -82,6 +86,7 @@ class Turn:
         return result if isinstance(result := request.answer["result"], dict) else {}
 
     def update(self, update: "Json", times: int = 1) -> None:
+        """Send an update `times` times, in batches so that a cancel can interrupt it."""
         misled = "wrong-session" in self.faults
         name = list(self.state.store.sessions)[-1] if misled else self.session.id
         for done in range(0, times, _BATCH):
@@ -90,6 +95,7 @@ class Turn:
                 self.wait(seconds=0)
 
     def say(self, text: str, times: int = 1) -> None:
+        """Send a chunk of the answer."""
         chunk = chunk_of("agent_message", text)
         chunk |= {"content": text} if "bad-update" in self.faults else {}
         chunk |= {"colour": "blue"} if "extra-key" in self.faults else {}
@@ -99,7 +105,7 @@ class Turn:
             die("The fake was told to crash.")
 
     def say_unless_cancelled(self, text: str) -> None:
-        """For another thread, whose text must not follow a cancelled turn's reply."""
+        """Like `say`, for another thread, whose text must not follow a cancelled turn's reply."""
         with self._speaking:
             if not self._cancelled:
                 self.say(text)
@@ -136,4 +142,5 @@ class Turn:
         return {"stopReason": "end_turn" if "cancel-end-turn" in self.faults else "cancelled"}
 
     def path(self, given: str) -> str:
+        """The path, resolved against the session's cwd."""
         return os.path.join(self.session.cwd, given)
