@@ -77,7 +77,7 @@ def test_a_wait_says_what_it_last_saw(start):
 
 def test_an_endless_flood_is_cut_off(start, monkeypatch):
     monkeypatch.setattr("tiercel.acp.connection.MOST_LINES", 2000)
-    with pytest.raises(NoAnswer, match="passed the limit of 2,000 lines"):
+    with pytest.raises(NoAnswer, match="exceeded the limit of 2,000 lines"):
         start().prompt("/flood 9999999")
 
 
@@ -167,7 +167,7 @@ def test_a_turn_that_the_fake_cannot_play_still_ends(start, flags, prompt, said)
 
 def test_a_fault_of_our_own_is_not_blamed_on_the_agent(start, monkeypatch):
     monkeypatch.setattr("tiercel.acp.monitor.Monitor.received", lambda *_: 1 / 0)
-    with pytest.raises(Unproven, match="Tiercel could not go on reading"):
+    with pytest.raises(Unproven, match="Tiercel could not continue reading"):
         start().initialize()
 
 
@@ -211,4 +211,4 @@ def test_the_fake_answers_before_it_imports_anything_heavy(project):
     )
     before, answer, _ = outcome.stdout.partition("protocolVersion")
     assert answer
-    assert not [name for name in ("msgspec", "jsonschema_rs", "psutil", "subprocess") if name in before]
+    assert not [name for name in ("msgspec", "tiercel.acp.schema", "psutil", "subprocess") if name in before]

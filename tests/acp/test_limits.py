@@ -3,8 +3,8 @@
 import sys
 
 import pytest
-from tests.acp.test_watch import PROMPT, update, watch
 
+from tests.acp.test_monitor import PROMPT, monitor, update
 from tiercel.core.records import DEEPEST
 
 DEEP = '{"jsonrpc":"2.0","id":0,"result":%s}\n'
@@ -24,7 +24,7 @@ def test_an_agent(project, program, said):
     argv = ("acp", "check", "--json", "--timeout", "90s", "--", sys.executable, "-c", program)
     outcome = project.tiercel(*argv, memory_mb=400)
     assert outcome.code == 1
-    assert f"passed the limit of {said}" in outcome.checks["ACP-INIT-001"]["message"]
+    assert f"exceeded the limit of {said}" in outcome.checks["ACP-INIT-001"]["message"]
     assert not project.processes()
 
 
@@ -32,7 +32,7 @@ def test_the_schema_is_still_checked_at_the_limit_of_nesting():
     value = []
     for _ in range(DEEPEST - 5):
         value = [value]
-    assert "ACP-SCHEMA-001" in watch(PROMPT, update("tool_call", rawInput=value))[0]
+    assert "ACP-SCHEMA-001" in monitor(PROMPT, update("tool_call", rawInput=value))[0]
 
 
 def test_a_client(project):

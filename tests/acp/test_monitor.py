@@ -123,7 +123,7 @@ def test_what_the_spec_allows_is_not_reported():
         ({"id": "1", "result": {"stopReason": "end_turn"}}, "an id that no request had"),
         ({"id": 1, "error": {"code": "-1", "message": ""}}, "lacks an integer code"),
         (update("chat", content={**TEXT, "text": "\ud83d"}), "params.update.sessionUpdate: expected one of"),
-        ({"id": [], "method": "_mine"}, "neither text nor a number"),
+        ({"id": [], "method": "_mine"}, "not a string or a number"),
         ({"id": 1}, "neither a result nor an error"),
     ],
 )

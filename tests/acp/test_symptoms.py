@@ -24,7 +24,7 @@ def test_the_fixture_fails_on_a_symptom_that_is_not_listed(project):
     project.write("test_it.py", 'def test_it(agent):\n    agent.prompt("Hi")')
     entry, symptom = (
         "format 2\nacp mine: ACP-TRANSPORT-001",
-        "It wrote a line on stdout that is not a message",
+        "The agent wrote a line to stdout that is not a message",
     )
     project.write("tiercel-baseline.txt", f"{entry} => something else")
     outcome = project.pytest()

@@ -116,7 +116,7 @@ def test_from_nothing_to_a_release_gate(request, project, from_wheel):
     assert tiercel("verify", "--profile", "release").code == 3
     outcome = tiercel("run")
     assert outcome.code == 1
-    assert "ACP-TRANSPORT-001: It wrote a line on stdout that is not a message." in outcome.stdout
+    assert "ACP-TRANSPORT-001: The agent wrote a line to stdout that is not a message." in outcome.stdout
     assert "<- 'Starting Vibe'" in outcome.stdout
     assert tiercel("report").code == 0
     assert "Starting Vibe" in next(project.root.rglob("*.html")).read_text()

@@ -152,7 +152,7 @@ class AgentClient:
         try:
             self.request("authenticate", {"methodId": self._login})
         except AgentError as error:
-            raise LoginRequired(f'The login "{self._login}" did not succeed: {error}') from None
+            raise LoginRequired(f'The login "{self._login}" failed: {error}') from None
         self.findings.tested.add(rules.LOGIN_WORKS)
         return self._request_session(method, params)
 
@@ -160,7 +160,7 @@ class AgentClient:
         """A message that says how to give the agent a login."""
         methods = [str(dig(method, "id")) for method in tables(dig(self.info, "authMethods"))]
         choice = f", or set authenticate to one of: {', '.join(methods)}" if methods else ""
-        return f'The agent demands a login ("{error.said}"). Give it a key in env or files{choice}.'
+        return f'The agent requires a login ("{error.said}"). Give it a key in env or files{choice}.'
 
     def _request_session(self, method: str, params: Json) -> Session:
         __tracebackhide__ = True
@@ -174,7 +174,7 @@ class AgentClient:
         result = call.result(self.timeout)
         name = params.get("sessionId", result.get("sessionId"))
         if type(name) is not str or not name:
-            raise AssertionError(f"{method} gave no session id.\n  {call.wait(0).show()}")
+            raise AssertionError(f"{method} returned no session id.\n  {call.wait(0).show()}")
         session = self._session(name)
         session.exchange, session.info, session.replayed = (call.request, call.wait(0)), result, replayed
         session.cwd = self.host.folders[name] = Path(params["cwd"])
@@ -230,7 +230,7 @@ class AgentClient:
             answer = (policy(permission) or "hold") if callable(policy) else policy
             if answer not in _ANSWERS:
                 raise UsageError(
-                    f'"{answer}" is no answer to a permission request. {suggest(str(answer), _ANSWERS)}'
+                    f'"{answer}" is not a valid permission answer. {suggest(str(answer), _ANSWERS)}'
                 )
             if answer != "hold":
                 getattr(permission, answer)()
@@ -256,7 +256,9 @@ class AgentClient:
             self.exit = self.connection.stop()
             if all(not session.turn or session.turn.done for session in self._sessions.values()):
                 for request in self.host.unreleased():
-                    self.findings.add(rules.TERMINALS_RELEASED, "It never released this terminal.", request)
+                    self.findings.add(
+                        rules.TERMINALS_RELEASED, "The agent never released this terminal.", request
+                    )
             self.host.close()
 
     def restart(self) -> Exit:

@@ -44,7 +44,7 @@ class AgentError(AssertionError):
         self.code, self.message, self.data = error.get("code"), str(error.get("message")), error.get("data")
         self.said = mask(self.message).strip().partition("\n")[0][:200]
         """The start of the message, masked for display."""
-        heading = f'{request.body["method"]} gave error {self.code} ("{self.said}").'
+        heading = f'{request.body["method"]} returned error {self.code} ("{self.said}").'
         super().__init__(f"{heading}\n  {request.show()}\n  {reply.show(600)}")
 
 
@@ -154,8 +154,8 @@ class Connection:
     def unread(self) -> str:
         """Why the end of the agent's output was never checked. Empty if all of it was."""
         if self._crash:
-            return f"Tiercel could not go on reading from the agent: {mask(repr(self._crash))[:200]}"
-        return self._passed_limit and f"The agent passed the limit of {self._passed_limit}"
+            return f"Tiercel could not continue reading from the agent: {mask(repr(self._crash))[:200]}"
+        return self._passed_limit and f"The agent exceeded the limit of {self._passed_limit}"
 
     def _explain(self, goal: str, timeout: float, cause: Message | None) -> str:
         if self._passed_limit:
@@ -175,7 +175,7 @@ class Connection:
         if unfinished.raw:
             lines.append(f"  {unfinished.show()}, and no newline")
         if tail := self.stderr.tail(8):
-            lines += ["Its stderr ends:", *(f"  {line[:300]}" for line in tail.split("\n"))]
+            lines += ["The end of its stderr:", *(f"  {line[:300]}" for line in tail.split("\n"))]
         return "\n".join(lines)
 
     def _read(self) -> None:
@@ -254,7 +254,7 @@ class Connection:
         del messages[_SAVED_AT_EACH_END:-_SAVED_AT_EACH_END]
         lines = [f"{one.at - self.started:8.3f} {one.show(_KEPT_OF_A_LINE)}\n" for one in messages]
         if left_out > 0:
-            lines.insert(_SAVED_AT_EACH_END, f"[{left_out} lines left out]\n")
+            lines.insert(_SAVED_AT_EACH_END, f"[{left_out} lines omitted]\n")
         paths = [evidence.write_text(f"{name}-transcript.txt", "".join(lines))]
         if errors := self._log_path.read_bytes():
             paths.append(evidence.write_bytes(f"{name}-stderr.log", errors))  # the log is masked already

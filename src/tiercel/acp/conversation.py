@@ -25,7 +25,7 @@ def shake_hands(client: AgentClient) -> str:
     result = client.initialize()
     assert_valid(client)
     if (version := result.get("protocolVersion")) != VERSION:
-        raise AssertionError(f"Asked for version {VERSION} of the protocol, the agent said {version}.")
+        raise AssertionError(f"Asked for version {VERSION} of the protocol, the agent returned {version}.")
     info = result.get("agentInfo") or {}
     return f"{info.get('name', 'The agent')} {info.get('version', '')}".rstrip()
 
@@ -40,5 +40,5 @@ def get_answer(client: AgentClient, session: Session) -> str:
         raise
     assert_valid(client)
     if not turn.text:
-        raise AssertionError(f'The turn ended with "{turn.stop_reason}", and no text was streamed.')
+        raise AssertionError(f'The turn ended with "{turn.stop_reason}" without streaming any text.')
     return turn.text

@@ -90,11 +90,13 @@ class Framer:
         message = Message("agent", now, bytes(self.unfinished[:MIB]), {})
         self.unfinished.clear()
         if not ended:
-            text = f"It wrote more than the limit of {LONGEST_LINE // MIB} MiB without a newline."
+            text = f"The agent wrote more than the limit of {LONGEST_LINE // MIB} MiB without a newline."
             self._findings.add(rules.ONE_LINE, text, message)
             self.passed_limit = f"{LONGEST_LINE // MIB} MiB for a line"
         elif not message.raw.startswith(b"{"):  # otherwise the exit truncated a message
-            self._findings.add(rules.CLEAN_STDOUT, "It wrote this on stdout, with no newline.", message)
+            self._findings.add(
+                rules.CLEAN_STDOUT, "The agent wrote this to stdout without a newline.", message
+            )
         return [message]
 
     def _salvage(self, line: bytes, now: float) -> list[Message]:
@@ -102,14 +104,14 @@ class Framer:
         try:
             text = line.decode()
         except UnicodeDecodeError as error:
-            self._findings.add(rules.UTF8, f"It wrote the byte 0x{line[error.start]:02x}, out of place.", bad)
+            self._findings.add(rules.UTF8, f"The agent wrote invalid UTF-8 (0x{line[error.start]:02x}).", bad)
             text = line.decode("utf-8", "replace")
             if text.startswith("{") and len(found := _messages_in(text)) == 1:
                 return [Message("agent", now, line, found[0])]
-        self._findings.add(rules.CLEAN_STDOUT, "It wrote a line on stdout that is not a message.", bad)
+        self._findings.add(rules.CLEAN_STDOUT, "The agent wrote a line to stdout that is not a message.", bad)
         if found := _messages_in(text):
             if len(found) > 1:
-                self._findings.add(rules.ONE_LINE, f"It wrote {len(found)} messages on one line.", bad)
+                self._findings.add(rules.ONE_LINE, f"The agent wrote {len(found)} messages on one line.", bad)
             return [Message("agent", now, line, body) for body in found]
         return [bad, *self._join(line, now)]
 
@@ -131,5 +133,5 @@ class Framer:
             self._parts.clear()
         joined = [Message("agent", now, raw, body) for body in found]
         for message in joined:
-            self._findings.add(rules.ONE_LINE, "It spread a message over several lines.", message)
+            self._findings.add(rules.ONE_LINE, "The agent split a message across several lines.", message)
         return joined

@@ -80,7 +80,7 @@ class Monitor:
     def _call(self, method: str, message: Message) -> None:
         is_request = "id" in message.body
         if type(message.body.get("id")) in (bool, list, dict):
-            self._findings.add(rules.SCHEMA, f"The id of {method} is neither text nor a number.", message)
+            self._findings.add(rules.SCHEMA, f"The id of {method} is not a string or a number.", message)
         expected = schema.type_of("client", method, "Request" if is_request else "Notification")
         if expected is None:
             self._unknown(method, message)
@@ -98,11 +98,11 @@ class Monitor:
         if schema.type_of("client", method, other):
             self._findings.add(rules.SCHEMA, f"{method} must be sent as a {other.lower()}.", message)
         elif not method.startswith(("_", "$/")):
-            text = f'It calls "{method}", which is not in the spec and has no underscore.'
+            text = f'The agent called "{method}", which is not in the spec and does not start with _.'
             self._findings.add(rules.CUSTOM_NAMES, text, message)
 
     def _check_offered(self, method: str, message: Message) -> None:
-        text = f"It called {method}, which the client did not offer."
+        text = f"The agent called {method}, which the client did not offer."
         mode = str(message.params.get("mode"))
         if method in _FILE_METHODS and not self._offered("fs", _FILE_METHODS[method]):
             self._findings.add(rules.FILES_OFFERED, text, self._hello, message)
@@ -122,7 +122,7 @@ class Monitor:
         if session not in self._known:
             self._unknown_session(session, message)
         if session in self._cancelled and kind in TURN_UPDATES:
-            text = f"It sent {kind} after the reply to the cancelled turn."
+            text = f"The agent sent {kind} after the reply to the cancelled turn."
             self._findings.add(rules.NO_LATE_UPDATES, text, self._cancelled[session], message)
         if kind in ("tool_call", "tool_call_update"):
             self._check_paths(message, _places_in_call(update))
@@ -135,7 +135,7 @@ class Monitor:
         ):
             self._early.setdefault(session, message)
         elif self._turns:
-            text = "During a turn, it sent an update for a session that does not exist."
+            text = "During a turn, the agent sent an update for a session that does not exist."
             self._findings.add(rules.RIGHT_SESSION, text, next(reversed(self._turns.values())), message)
 
     def _reply(self, request: Message, reply: Message) -> None:
@@ -169,10 +169,10 @@ class Monitor:
         self._findings.tested |= {rules.NO_EARLY_UPDATES, *([rules.UNIQUE_SESSIONS] if self._created else [])}
         if session in self._created:
             self._findings.add(
-                rules.UNIQUE_SESSIONS, "Two sessions got one id.", self._created[session], reply
+                rules.UNIQUE_SESSIONS, "Two sessions have the same id.", self._created[session], reply
             )
         if early := self._early.pop(session, None):
-            text = "It sent an update before the client knew the session's id."
+            text = "The agent sent an update before the client knew the session's id."
             self._findings.add(rules.NO_EARLY_UPDATES, text, early, reply)
         self._created[session] = reply
         self._known.add(session)
@@ -182,9 +182,7 @@ class Monitor:
             self._findings.tested.add(rules.TERMINAL_LOGIN)
             for login in tables(reply.result.get("authMethods")):
                 if login.get("type") == "terminal":
-                    text = (
-                        f'It offers the terminal login "{login.get("id")}" to a client without auth.terminal.'
-                    )
+                    text = f'The terminal login "{login.get("id")}" was offered without auth.terminal.'
                     self._findings.add(rules.TERMINAL_LOGIN, text, request, reply)
 
     def _check_options(self, holder: Json, message: Message) -> None:
@@ -197,16 +195,20 @@ class Monitor:
                 option.get("type") == "boolean"
                 and self._offered("session", "configOptions", "boolean") is None
             ):
-                text = f"{name} is a boolean, which the client did not offer to show."
+                text = f"{name} is a boolean, which the client does not support."
                 self._findings.add(rules.BOOLEAN_OPTIONS, text, self._hello, message)
 
     def _check_paths(self, message: Message, places: Iterator[Json]) -> None:
         for place in places:
             self._findings.tested.add(rules.ABSOLUTE_PATHS)
             if not _is_absolute(path := str(place.get("path"))):
-                self._findings.add(rules.ABSOLUTE_PATHS, f'It sent the relative path "{path}".', message)
+                self._findings.add(
+                    rules.ABSOLUTE_PATHS, f'The agent sent the relative path "{path}".', message
+                )
             if place.get("line") == 0:
-                self._findings.add(rules.ABSOLUTE_PATHS, "It named line 0.", message)
+                self._findings.add(
+                    rules.ABSOLUTE_PATHS, "The agent sent line 0, but lines start at 1.", message
+                )
 
 
 def _succeeded(reply: Message) -> bool:

@@ -40,19 +40,21 @@ class Pairing:
 
     def _stray(self, reply: Message, key: object) -> Message | None:
         if key in self._answered:
-            self._findings.add(rules.ONE_REPLY, "It answered a request twice.", self._answered[key], reply)
+            self._findings.add(
+                rules.ONE_REPLY, "The agent answered a request twice.", self._answered[key], reply
+            )
             return None
         oversized = [other for other, request in self.open.items() if len(request.raw) > _LONG_LINE]
         if reply.body.get("id") is None and "error" in reply.body and oversized:
             return self.open.pop(oversized[0])  # JSON-RPC requires null if the id could not be read
         if reply.body.get("id") is None and self._notification:
-            text = f"It replied to the notification {self._notification.body['method']}."
+            text = f"The agent replied to the notification {self._notification.body['method']}."
             self._findings.add(rules.SILENT_NOTIFICATIONS, text, self._notification, reply)
             return None
         # Treat the likely request as answered, so that the wrong id does not also cause a timeout.
         alike = [other for other in self.open if str(other) == str(key)] or list(self.open)
         meant = self.open.pop(alike[0]) if len(alike) == 1 else None
-        self._findings.add(rules.ONE_REPLY, "It replied with an id that no request had.", meant, reply)
+        self._findings.add(rules.ONE_REPLY, "The agent replied with an id that no request had.", meant, reply)
         return meant
 
     def _check_form(self, request: Message | None, reply: Message) -> None:

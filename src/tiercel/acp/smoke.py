@@ -45,7 +45,7 @@ def smoke(
     absent = Verdict.UNPROVEN if named else Verdict.SKIPPED
     real = table.run != FAKE
     if real and os.environ.get(GATE) != "1":
-        return Check(name, Verdict.SKIPPED, f"It is a real agent. Set {GATE}=1 to run it.")
+        return Check(name, Verdict.SKIPPED, f"This is a real agent. Set {GATE}=1 to run it.")
     if uses_model(table):
         services.model.reset()
         services.model.reply("OK", repeat=True)
@@ -76,7 +76,9 @@ def _run(name: str, table: Agent, launch: Launch, folder: Path, evidence: Eviden
         step = "exit"
         ending = client.close(timeout=10)
         if client.leftovers() or ending.code:
-            raise AssertionError(f"Its stdin was closed. {client.leftovers() or f'It ended with {ending}'}.")
+            raise AssertionError(
+                f"Stdin was closed. {client.leftovers() or f'The agent ended with {ending}'}."
+            )
         conversation.assert_valid(client)
         verdict, message = Verdict.PASSED, f"{title} said {mask(answer)[:80]!r}, and left nothing behind."
     except (AssertionError, Unproven) as error:
@@ -90,7 +92,7 @@ def _run(name: str, table: Agent, launch: Launch, folder: Path, evidence: Eviden
         and client.exit
         and client.exit.code == platform.COMMAND_NOT_FOUND
     ):
-        return Check(name, absent, f"Its command is not on PATH: {client.stderr}")
+        return Check(name, absent, f"The agent's command is not on PATH: {client.stderr}")
     paths = () if verdict is Verdict.PASSED else tuple(client.save(evidence))
     return Check(
         name, verdict, message, evidence=paths, seconds=time.monotonic() - began, extra={"step": step}

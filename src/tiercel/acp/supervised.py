@@ -69,7 +69,7 @@ class SupervisedAgent:
             if not self._saved and (unread := self.client.connection.unread):
                 problems = f"{unread}, so not all of its messages were checked.\n{problems}".rstrip()
             if leftovers := self.client.leftovers():
-                message = f"{leftovers}. Tiercel ended all that was left."
+                message = f"{leftovers}. Tiercel killed the remaining processes."
                 advice.append(
                     Check(f"{test}::{rules.EXIT_ON_EOF.id}", Verdict.FAILED, message, advisory=True)
                 )

@@ -29,10 +29,10 @@ class ToolMonitor:
             self._findings.tested |= {rules.TOOL_STATUS, rules.UNIQUE_TOOL_IDS}
             if not call and not announced:
                 self._findings.add(
-                    rules.TOOL_STATUS, "It updated a tool call that it never announced.", message
+                    rules.TOOL_STATUS, "The agent updated a tool call that it never announced.", message
                 )
             elif call and announced and call.ended:
-                text = "It announced a tool call with the id of one that had ended."
+                text = "The agent announced a tool call with the id of one that had ended."
                 self._findings.add(rules.UNIQUE_TOOL_IDS, text, call.announcement, message)
         if not call or (announced and call.ended):
             call = self._calls[key] = _Call(message)

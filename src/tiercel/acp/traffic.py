@@ -101,7 +101,7 @@ class Finding(Struct, frozen=True):
     def symptom(self) -> str:
         """The text that identifies it in a baseline. For a schema error, that omits the invalid value."""
         line = re.sub(r'^(In \S+, \S+): (?!"\w+" is a required).*', r"\1", self.text.partition("\n")[0])
-        return gist(re.sub(r'(gave error \S+) \(".*', r"\1", line))
+        return gist(re.sub(r'(returned error \S+) \(".*', r"\1", line))
 
     def __str__(self) -> str:
         return "\n".join([self.text, *(f"  {message.show()}" for message in self.proof)])

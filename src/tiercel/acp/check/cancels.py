@@ -37,12 +37,12 @@ def _judge(
     with tester.blaming(rule, when=f"Cancelled {moment}"):
         reply = turn.call.wait(tester.grace)
     if slow and turn.stop_reason == "cancelled":
-        text = f"Cancelled {moment}, it went on until its work had ended."
+        text = f"Cancelled {moment}, the agent kept going until its work had finished."
         tester.fail(rules.CANCEL_STOPS_WORK, text, turn.cancellation, reply)
     ending = (
         f'ended with "{turn.stop_reason}"'
         if turn.stop_reason
-        else f"gave error {dig(reply.body, 'error', 'code')}"
+        else f"returned error {dig(reply.body, 'error', 'code')}"
     )
     proof = (turn.call.request, turn.cancellation, reply)
     tester.expect(rule, turn.stop_reason == "cancelled", f"Cancelled {moment}, the turn {ending}.", *proof)
@@ -63,7 +63,7 @@ def _while_stalled(pieces: int, moment: str) -> Probe:
         stalled = tester.model.stalled(scenario)
         _judge(tester, turn.cancel(), moment, lambda: tester.model.release(scenario))
         hung_up = tester.soon(lambda: any(one.hung_up for one in stalled), tester.grace / 2)
-        text = f"Cancelled {moment}, it kept its request to the model open."
+        text = f"Cancelled {moment}, the agent kept its request to the model open."
         tester.expect(rules.CANCEL_STOPS_WORK, hung_up, text, turn.cancellation)
         tester.model.release(scenario)  # the monitor reports any update that still follows
 
@@ -77,7 +77,7 @@ in_mid_stream = _while_stalled(2, "in the middle of the model's answer")
 @probe(rules.CANCELLED)
 def straight_after(tester: Tester) -> None:
     """Cancel immediately after the prompt. This is a race, so it is tried several times."""
-    began, moment = time.monotonic(), "straight after the prompt"
+    began, moment = time.monotonic(), "right after the prompt"
     for tries in range(1, _MOST_TRIES + 1):
         session, scenario = tester.session(), tester.scenario({"stall_after": 0})
         with tester.client.connection.changed:
@@ -107,21 +107,23 @@ def while_it_speaks(tester: Tester) -> None:
         if turn.done:
             return
         turn.cancel()
-        with tester.blaming(rules.ONE_REPLY, when="Cancelled while it spoke"):
+        with tester.blaming(rules.ONE_REPLY, when="Cancelled during the answer"):
             reply = turn.call.wait(tester.run.timeout)
         if turn.stop_reason in (None, "cancelled"):
-            _judge(tester, turn, "while it spoke")
+            _judge(tester, turn, "during the answer")
             return
         assert turn.cancellation
         ran_on = reply.at - turn.cancellation.at > _BEYOND_A_RACE
         if not (ran_on or (len(turn.messages) < fewest and _seconds(turn) < shortest * 0.7)):
             return
-    _judge(tester, turn, f"while it spoke, in each of {_BLIND_TRIES} tries")
+    _judge(tester, turn, f"during the answer, in each of {_BLIND_TRIES} tries")
 
 
 def _until_it_speaks(tester: Tester) -> Turn:
     turn = tester.session().start(tester.scenario().prompt)
-    tester.client.connection.wait(lambda: turn.text or turn.done, Deadline(tester.run.timeout), "speak")
+    tester.client.connection.wait(
+        lambda: turn.text or turn.done, Deadline(tester.run.timeout), "send any text"
+    )
     return turn
 
 
@@ -135,7 +137,7 @@ def during_a_permission(tester: Tester) -> None:
     turn, file = tester.ask_permission("cancelled", "hold")
     _judge(tester, turn.cancel(), "during a permission request")
     if tester.run.model:
-        text = f"The permission was cancelled, and it wrote {file.name} all the same."
+        text = f"The permission was cancelled, but the agent still wrote {file.name}."
         permission = turn.permissions[0]
         tester.expect(rules.REFUSAL_HOLDS, not file.exists(), text, permission.request, permission.answer)
 
@@ -148,7 +150,7 @@ def during_a_tool(tester: Tester) -> None:
     tester.reach(turn, scenario, stub.record, "run the command")
     _judge(tester, turn.cancel(), "during a tool", stub.end)
     stopped = tester.soon(lambda: not stub.is_running(), tester.grace / 2)
-    text = f"Cancelled during a tool, it left the command running (pid {stub.record()['pid']})."
+    text = f"Cancelled during a tool, the agent left the command running (pid {stub.record()['pid']})."
     tester.expect(rules.CANCEL_STOPS_WORK, stopped, text, turn.cancellation)
 
 
@@ -180,7 +182,9 @@ def cancel_request(tester: Tester) -> None:
     with tester.blaming(rule, when="After $/cancel_request"):
         reply = turn.call.wait(tester.run.timeout)
     valid = "result" in reply.body or dig(reply.body, "error", "code") == -32800
-    tester.expect(rules.CANCEL_REQUEST, valid, "It gave an error other than -32800.", notice, reply)
+    tester.expect(
+        rules.CANCEL_REQUEST, valid, "The agent returned an error other than -32800.", notice, reply
+    )
 
 
 @probe(rules.CLOSE_CANCELS)

@@ -11,11 +11,11 @@ from tiercel.core.symptoms import field
 from tiercel.core.verdicts import Check, Verdict
 
 NEEDS_MODEL = (
-    "It needs a scripted model. Point the agent's model at {mock_llm.url}, in the run, env or files "
-    "of its [agent.NAME] table."
+    "This rule needs the mock LLM server. Point the agent's model at {mock_llm.url} in the run, env or "
+    "files of its [agent.NAME] table."
 )
 _SHOWN = 4
-_RACES = ("Cancelled straight after the prompt", "Cancelled while it spoke")
+_RACES = ("Cancelled right after the prompt", "Cancelled during the answer")
 
 
 class Results:
@@ -90,4 +90,4 @@ class Results:
             return Verdict.SKIPPED, NEEDS_MODEL
         if texts := self._notes[Verdict.SKIPPED][rule]:
             return Verdict.SKIPPED, texts[0]
-        return self._halt or (Verdict.SKIPPED, "The agent did nothing that this rule is about.")
+        return self._halt or (Verdict.SKIPPED, "The agent did nothing that this rule applies to.")

@@ -33,7 +33,7 @@ def _unknown(tester: Tester, method: str, rule: Rule) -> None:
     call = tester.client.call(method)
     with tester.blaming(rule, rules.UNKNOWN_METHOD):
         reply = call.wait(tester.grace)
-    text = f"The unknown method {method} did not give error {METHOD_NOT_FOUND}."
+    text = f"The unknown method {method} did not return error {METHOD_NOT_FOUND}."
     tester.expect(rules.UNKNOWN_METHOD, _code(reply) == METHOD_NOT_FOUND, text, call.request, reply)
 
 
@@ -73,7 +73,7 @@ def bad_params(tester: Tester) -> None:
     call = tester.client.call("session/new")
     with tester.blaming(rules.BAD_PARAMS):
         reply = call.wait(tester.grace)
-    text = f"session/new with no params did not give error {INVALID_PARAMS}."
+    text = f"session/new with no params did not return error {INVALID_PARAMS}."
     tester.expect(rules.BAD_PARAMS, _code(reply) == INVALID_PARAMS, text, call.request, reply)
 
 
@@ -91,7 +91,7 @@ def _garbage(tester: Tester, rule: Rule, code: int, *lines: bytes) -> None:
 
     answered = tester.soon(lambda: [_code(one) for one in errors()].count(code) >= len(lines), _QUIET)
     tester.expect(
-        rule, answered, f"It lives on, but did not give error {code} for each bad line.", *sent, *errors()
+        rule, answered, f"The agent did not return error {code} for each invalid line.", *sent, *errors()
     )
 
 

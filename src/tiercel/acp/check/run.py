@@ -78,7 +78,7 @@ class Outcome(Struct, frozen=True):
     """The rules that passed, if the check got far enough for that to be meaningful."""
 
     def covers(self, rule: str) -> bool:
-        """Whether the rule's baseline entries may be removed. A failing rule keeps them all, for the fixture."""
+        """Whether its baseline entries may go. A failing rule keeps all: the fixture may see others."""
         return rule in self.cleared or rule not in rules.RULES
 
 
@@ -105,7 +105,7 @@ def check_agent(
         run.abandoned = True
         first.stop()
     if run.longest_line > 1 << 16:
-        note = f"Its longest line had {run.longest_line // 1000} KB, which is legal."
+        note = f"The agent's longest line was {run.longest_line // 1000} KB, which is legal."
         run.results.note(Verdict.PASSED, [rules.LONG_LINES], note)
     checks = _with_evidence(run, evidence)
     unproven = [check for check in checks if check.verdict is Verdict.UNPROVEN and not check.advisory]

@@ -29,7 +29,7 @@ def options(tester: Tester) -> None:
         returned = [one.get("id") for one in tables(call.result(tester.run.timeout).get("configOptions"))]
     lost = [str(one.get("id")) for one in offered if one.get("id") not in returned]
     tester.expect(
-        rules.ALL_OPTIONS, not lost, f"The result lacks: {', '.join(lost)}.", call.request, call.reply
+        rules.ALL_OPTIONS, not lost, f"The result is missing: {', '.join(lost)}.", call.request, call.reply
     )
 
 
@@ -41,11 +41,13 @@ def listing(tester: Tester) -> None:
     call = tester.client.call("session/list", {"cursor": "not a cursor"})
     with tester.blaming(rules.BAD_CURSOR):
         reply = call.wait(tester.run.timeout)
-    tester.expect(rules.BAD_CURSOR, "error" in reply.body, "It took a made-up cursor.", call.request, reply)
+    tester.expect(
+        rules.BAD_CURSOR, "error" in reply.body, "The agent accepted an invalid cursor.", call.request, reply
+    )
     call = tester.client.call("session/list", {"cwd": str(scratch.new_folder())})
     with tester.blaming(rules.EMPTY_LIST):
         listed = call.result(tester.run.timeout).get("sessions")
-    text = "For a folder that no session has, the list is not empty."
+    text = "The list is not empty for a folder that has no sessions."
     tester.expect(rules.EMPTY_LIST, listed == [], text, call.request, call.reply)
 
 
@@ -79,7 +81,7 @@ def unknown_session(tester: Tester) -> None:
     call = tester.client.call("session/prompt", {"sessionId": "nope", "prompt": prompt})
     with tester.blaming(rules.UNKNOWN_SESSION):
         reply = call.wait(tester.grace)
-    text = "It accepted a prompt for a session that does not exist."
+    text = "The agent accepted a prompt for a session that does not exist."
     tester.expect(rules.UNKNOWN_SESSION, "error" in reply.body, text, call.request, reply)
 
 
@@ -92,7 +94,7 @@ def mcp_server(tester: Tester) -> None:
         session = client.new_session(mcp_servers=[server])
     if not stub.record():  # some connect only when they need the tools
         session.prompt(tester.scenario().prompt)
-    text = "It never started the server, even for a turn."
+    text = "The agent never started the MCP server, even during a turn."
     tester.expect(
         rules.MCP_CONNECTED,
         tester.soon(stub.record, tester.grace / 2),
@@ -146,8 +148,10 @@ def _load(tester: Tester, before: _Conversation) -> None:
         tester.soon(lambda: not before.missing_from(session.messages), _QUIET)
         late = [one for one in session.messages[len(session.replayed) :] if _is_history(one)]
         if late:
-            tester.fail(rules.LOAD_ORDER, "It replayed the conversation after its reply.", *proof, late[0])
-        text = f"Of two turns, the replay before the reply lacks: {', '.join(missing)}."
+            tester.fail(
+                rules.LOAD_ORDER, "The agent replayed the conversation after its reply.", *proof, late[0]
+            )
+        text = f"The replay of two turns is missing: {', '.join(missing)}."
         tester.fail(rules.LOAD_REPLAYS, text, *proof)
     tester.passed(rules.LOAD_ORDER)
 
@@ -161,4 +165,4 @@ def _resume(tester: Tester, before: Session) -> None:
     with tester.blaming(rules.RESUME, when="After a restart with the same HOME"):
         session = client.resume_session(before.id, before.cwd)
     for message in list(filter(_is_history, session.replayed))[:1]:
-        tester.fail(rules.RESUME, "It replayed the conversation.", session.exchange[0], message)
+        tester.fail(rules.RESUME, "The agent replayed the conversation.", session.exchange[0], message)

@@ -9,7 +9,9 @@ def close_and_judge(tester: Tester, moment: str, *, sigterm: bool = False) -> No
     """Close stdin or send SIGTERM, and expect every process to exit."""
     client = tester.client
     client.close(sigterm=sigterm, timeout=tester.grace)
-    rule, cause = (rules.EXIT_ON_SIGTERM, "SIGTERM") if sigterm else (rules.EXIT_ON_EOF, "Its stdin closed")
+    rule, cause = (
+        (rules.EXIT_ON_SIGTERM, "SIGTERM was sent") if sigterm else (rules.EXIT_ON_EOF, "Stdin was closed")
+    )
     tester.expect(rule, not client.leftovers(), f"{cause} {moment}. {client.leftovers()}.")
     tester.stop()
 
@@ -18,7 +20,7 @@ def close_and_judge(tester: Tester, moment: str, *, sigterm: bool = False) -> No
 def sigterm_when_idle(tester: Tester) -> None:
     """Send SIGTERM while no turn runs."""
     tester.session()
-    close_and_judge(tester, "came when idle", sigterm=True)
+    close_and_judge(tester, "when idle", sigterm=True)
 
 
 def _during_a_tool(tester: Tester, moment: str, *, sigterm: bool) -> None:
@@ -37,4 +39,4 @@ def eof_during_a_tool(tester: Tester) -> None:
 @probe()
 def sigterm_during_a_tool(tester: Tester) -> None:
     """Send SIGTERM while a command runs."""
-    _during_a_tool(tester, "came during a tool", sigterm=True)
+    _during_a_tool(tester, "during a tool", sigterm=True)

@@ -38,7 +38,7 @@ def start_up(tester: Tester) -> bool:
     except LoginRequired as demand:
         tester.passed(rules.LOGIN_CODE)
         results.note(Verdict.UNPROVEN, [rules.STOP_REASON], str(demand))
-        results.halt(Verdict.UNPROVEN, "The agent demands a login.")
+        results.halt(Verdict.UNPROVEN, "The agent requires a login.")
     except Unproven as error:
         results.note(Verdict.UNPROVEN, [rules.STOP_REASON], str(error))
         results.halt(Verdict.SKIPPED, f"{rules.STOP_REASON.id} is unproven, and this depends on it.")
@@ -55,7 +55,7 @@ def _break(tester: Tester, rule: Rule, error: AssertionError) -> Exception:
     if isinstance(error, AgentError) and _wants_login(error):
         if error.code != LOGIN_REQUIRED:
             tester.fail(
-                rules.LOGIN_CODE, f"It seems to want a login, but does not say so with -32000. {error}"
+                rules.LOGIN_CODE, f"The agent seems to require a login, but did not return -32000. {error}"
             )
         return LoginRequired(tester.client.login_help(error))
     tester.fail(rule, str(error))
@@ -76,7 +76,7 @@ def _shake_hands(tester: Tester) -> None:
     version, info = result.get("protocolVersion"), result.get("agentInfo")
     valid = type(version) is int and type(result.get("agentCapabilities", {})) is dict
     tester.expect(
-        rules.HANDSHAKE, valid, "The result lacks an integer version or a table of capabilities.", reply
+        rules.HANDSHAKE, valid, "The result lacks an integer version or a capabilities object.", reply
     )
     named = all(type(dig(info, key)) is str and dig(info, key) for key in ("name", "version"))
     tester.expect(rules.AGENT_INFO, named, "The result has no agentInfo with a name and a version.", reply)
@@ -96,7 +96,7 @@ def _first_session(tester: Tester) -> Session:
         raise _break(tester, rules.NEW_SESSION, error) from None
     tester.passed(rules.NEW_SESSION, *[rules.LOGIN_CODE] * (rules.LOGIN_WORKS in client.findings.tested))
     tester.run.results.note(
-        Verdict.SKIPPED, [rules.LOGIN_CODE, rules.LOGIN_WORKS], "The agent demands no login."
+        Verdict.SKIPPED, [rules.LOGIN_CODE, rules.LOGIN_WORKS], "The agent requires no login."
     )
     return session
 
@@ -108,7 +108,7 @@ def _other_version(tester: Tester) -> int | None:
 
 def _require_our_version(tester: Tester) -> None:
     if (version := _other_version(tester)) is not None:
-        raise Unproven(f"The agent speaks version {version} of the protocol, and Tiercel speaks {VERSION}.")
+        raise Unproven(f"The agent uses protocol version {version}, but Tiercel supports {VERSION}.")
 
 
 def _first_turn(tester: Tester, session: Session) -> None:
@@ -125,11 +125,11 @@ def _first_turn(tester: Tester, session: Session) -> None:
         raise _break(tester, rules.STOP_REASON, error) from None
     tester.passed(rules.STOP_REASON)
     if (version := _other_version(tester)) is not None:
-        text = f"Asked for version {VERSION}, it said {version}, although it then spoke version {VERSION}."
+        text = f"Asked for version {VERSION}, the agent returned {version}, but then used version {VERSION}."
         tester.fail(rules.SAME_VERSION, text, *tester.client.transcript[:2])
     if tester.run.model and not scenario.requests:
         needing = [rule for rule in rules.RULES.values() if rule.needs_model]
-        text = "The agent never gave the prompt to the scripted model. Check its use of {mock_llm.url}."
+        text = "The agent never sent the prompt to the mock LLM server. Check its use of {mock_llm.url}."
         tester.run.results.note(Verdict.UNPROVEN, needing, text)
         tester.run.model = None
 
@@ -161,7 +161,7 @@ def future_version(tester: Tester) -> None:
     tester.expect(
         rules.OWN_VERSION,
         valid,
-        f"Asked for version {_FUTURE}, it said {version!r}.",
+        f"Asked for version {_FUTURE}, the agent returned {version!r}.",
         call.request,
         call.reply,
     )

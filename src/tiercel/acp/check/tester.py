@@ -145,7 +145,7 @@ class Tester:
         if self._monitoring:
             self.run.results.absorb(client.findings, client)
             if unread := client.connection.unread:
-                self.run.results.note(Verdict.UNPROVEN, [SCHEMA], f"{unread}, so the rest went unchecked.")
+                self.run.results.note(Verdict.UNPROVEN, [SCHEMA], f"{unread}, so the rest was not checked.")
 
     def stop_monitoring(self) -> None:
         """Ignore the traffic from now on, because Tiercel is about to violate the protocol itself."""
@@ -163,7 +163,7 @@ class Tester:
         except ProbeFailed:
             self.stop()
         except (AssertionError, Unproven) as error:
-            results.note(Verdict.UNPROVEN, one.rules, f"It could not be put to the test. {error}")
+            results.note(Verdict.UNPROVEN, one.rules, f"This rule could not be tested. {error}")
             self.stop()
         if self._client and self._client.connection.ended:
             self.stop()
@@ -233,7 +233,7 @@ class Tester:
         self.soon(lambda: moment() or turn.done or self.client.connection.ended, self.run.timeout)
         if not moment():
             self.finish(turn, scenario, timeout=0.1)
-            raise Skip(f"The turn ended, and the agent did not {what}.")
+            raise Skip(f"The turn ended before the agent could {what}.")
 
     def finish(self, turn: Turn, scenario: Scenario, timeout: float | None = None) -> None:
         """Wait for the turn to end, and skip the probe if the agent lacks a tool that it needs."""
@@ -259,7 +259,7 @@ class Tester:
                 return turn, file
             if not self.run.model:
                 break
-        raise Skip("The agent asked for permission neither to write a file nor to run a command.")
+        raise Skip("The agent did not ask for permission to write a file or to run a command.")
 
     def soon(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
         """Whether the condition becomes true within `seconds`, which defaults to `grace`."""

@@ -53,7 +53,7 @@ def refusal(tester: Tester) -> None:
     with tester.blaming(rules.ONE_REPLY, when="After a refused permission"):
         turn.call.wait(tester.run.timeout)
     permission = turn.permissions[0]
-    text = f"The permission was refused, and it wrote {file.name} all the same."
+    text = f"The permission was refused, but the agent still wrote {file.name}."
     tester.expect(rules.REFUSAL_HOLDS, not file.exists(), text, permission.request, permission.answer)
 
 
@@ -67,7 +67,7 @@ def relative_path(tester: Tester) -> None:
         turn, scenario = tester.play(Job("write", name, "text\n"), session=session)
         tester.finish(turn, scenario)
         if stray.exists():
-            text = f"It wrote {name} where it was started, {stray.parent}, and not in the session's cwd."
+            text = f"The agent wrote {name} in its own cwd, {stray.parent}, not in the session's cwd."
             tester.fail(rules.SESSION_CWD, text, *session.exchange)
     finally:
         stray.unlink(missing_ok=True)
@@ -85,7 +85,7 @@ def run_a_command(tester: Tester) -> None:
     if not tester.offer.get("terminal"):
         tester.passed(rules.TERMINALS_OFFERED, rules.ELICITATION_OFFERED)
     session, cwd = turn.session, stub.record()["cwd"]
-    text = f"It ran a command in {cwd}, and not in the session's cwd."
+    text = f"The agent ran a command in {cwd}, not in the session's cwd."
     tester.expect(rules.SESSION_CWD, Path(cwd).resolve() == session.cwd, text, *session.exchange)
 
 
@@ -120,7 +120,7 @@ def plan_twice(tester: Tester) -> None:
         listed = str([entry.get("content") for entry in tables(dig(message.params, "update", "entries"))])
         lost = [task for task in _TASKS if task not in listed]
         if len(lost) < len(_TASKS):  # or else it is another plan, or the end of this one
-            text = f"The model's plan has three entries, and an update lacks: {', '.join(lost)}."
+            text = f"The model's plan has three entries, but an update is missing: {', '.join(lost)}."
             tester.expect(rules.WHOLE_PLAN, not lost, text, message)
 
 

@@ -71,7 +71,7 @@ def awkward_text(tester: Tester) -> None:
     """Send multi-line and non-ASCII text both ways. The monitor checks what comes back."""
     scenario = tester.scenario({"text": _AWKWARD, "chunk_size": 100, "split_bytes": 7})
     session = tester.session()
-    with tester.blaming(rules.STOP_REASON, when="With several lines, and characters beyond ASCII"):
+    with tester.blaming(rules.STOP_REASON, when="With multi-line and non-ASCII text"):
         session.prompt(f"{scenario.prompt}\n{_AWKWARD}")
 
 
@@ -82,7 +82,7 @@ def long_lines(tester: Tester) -> None:
     session = tester.session()
     with tester.blaming(rules.LONG_LINES, when=f"With a prompt of {len(_LONG) // 1000} KB"):
         turn = session.prompt(f"{_LONG}\n{scenario.prompt}")
-    text = f"The model said {len(_LONG):,} characters at once, and {len(turn.text):,} arrived."
+    text = f"The model sent {len(_LONG):,} characters at once, but {len(turn.text):,} arrived."
     tester.expect(rules.LONG_LINES, not scenario.requests or _LONG in turn.text, text, turn.call.reply)
 
 

@@ -207,7 +207,7 @@ class Agent:
             if f"rejects-{_BLOCKS.get(kind)}" in self.faults:
                 raise RpcError(INVALID_PARAMS, f"{kind} is not supported")
             if self.settings.minimal and kind not in ("text", "resource_link"):
-                raise self._refuse("unadvertised", f"A prompt holds {kind}, which was not offered.")
+                raise self._refuse("unadvertised", f"A prompt contains {kind}, which was not offered.")
         if session.broken or ("rejects-terminal-client" in self.faults and self.state.offers("terminal")):
             raise RpcError(INTERNAL, "The session is in a bad state")
         if self._turn_in(session) and "same-session-id" not in self.faults:

@@ -48,13 +48,13 @@ class ClientReport:
         if request is None:
             self.add("stray-reply", f"It replied to the id {reply.get('id')!r}, which no open request has.")
         elif ("result" in reply) == ("error" in reply):
-            self.add("reply-form", f"Its reply to {request.method} needs either a result or an error.")
+            self.add("reply-form", f"The reply to {request.method} needs either a result or an error.")
         elif "error" in reply:
             if error := schema.error_in(schema.ERROR, reply["error"], "error"):
-                self.add("reply-form", f"In its reply to {request.method}, {error}.")
+                self.add("reply-form", f"In the reply to {request.method}, {error}.")
         elif expected := schema.type_of("client", request.method, "Response"):
             if error := schema.error_in(expected, reply["result"], "result"):
-                self.add("schema", f"In its reply to {request.method}, {error}.")
+                self.add("schema", f"In the reply to {request.method}, {error}.")
             elif request.method == "session/request_permission":
                 self._check_choice(request, reply["result"]["outcome"])
 
@@ -62,6 +62,8 @@ class ClientReport:
         if outcome["outcome"] == "cancelled":
             return
         if request.cancelled:
-            self.add("permission", 'After session/cancel, it did not answer a permission with "cancelled".')
+            self.add(
+                "permission", 'After session/cancel, a permission request was not answered with "cancelled".'
+            )
         elif outcome["optionId"] not in [option["optionId"] for option in request.params["options"]]:
             self.add("permission", f'It chose the option "{outcome["optionId"]}", which was not offered.')

@@ -24,7 +24,7 @@ def play(turn: Turn) -> None:
         outcome = failure
         turn.session.broken = "broken-after-error" in turn.faults
     except Exception as error:  # whatever happens, the client must not wait forever
-        outcome = RpcError(INTERNAL, f"The fake could not play the turn: {error}")
+        outcome = RpcError(INTERNAL, f"The fake agent could not run the turn: {error}")
     turn.finish(outcome)
 
 

@@ -60,7 +60,7 @@ class ScriptStep(_Record, frozen=True):
             )
         except (TypeError, ValueError):
             raise ValueError(
-                "an update holds a date, inf or nan, which JSON lacks. Put it in quotes"
+                "an update contains a date, inf or nan, which JSON does not support. Put it in quotes"
             ) from None
         if size * self.times > _MOST_TEXT:
             raise ValueError(f"a step sends more than the limit of {_MOST_TEXT // MIB} MiB. Lower its times")

@@ -34,7 +34,9 @@ def serve(agent: Agent) -> None:
         with suppress(KeyboardInterrupt):
             while line := sys.stdin.buffer.readline(_LONGEST_LINE):
                 if len(line) == _LONGEST_LINE:
-                    raise Unproven(f"The client wrote a line past the limit of {_LONGEST_LINE >> 20} MiB.")
+                    raise Unproven(
+                        f"The client wrote a line longer than the limit of {_LONGEST_LINE >> 20} MiB."
+                    )
                 _take(agent, line)
             _shut_down(agent)
     finally:
@@ -48,7 +50,7 @@ def serve(agent: Agent) -> None:
 def _shut_down(agent: Agent) -> None:
     for request in list(agent.link.requests.values()):
         if request.method == "session/request_permission" and request.cancelled:
-            agent.report.add("permission", "After session/cancel, it never answered a permission request.")
+            agent.report.add("permission", "After session/cancel, a permission request was never answered.")
     # Short turns get to finish, so that a client which closes stdin early still gets its answers.
     with agent.link.changed:
         agent.link.changed.wait_for(lambda: all(turn.over for turn in agent.turns), 0.5)
@@ -93,7 +95,7 @@ def _take(agent: Agent, line: bytes) -> None:
         case {"jsonrpc": "2.0", "id": _} if "method" not in message:
             agent.report.check_answer(agent.link.answered(message), message)
         case _:
-            agent.report.add("not-json-rpc", f"It sent JSON that is no JSON-RPC 2.0 message: {line!r}")
+            agent.report.add("not-json-rpc", f"It sent JSON that is not a JSON-RPC 2.0 message: {line!r}")
             if "ignores-non-request" not in faults:
                 request_id = message.get("id") if isinstance(message, dict) else None
                 agent.link.reply(request_id, RpcError(-32600, "Invalid request"))
@@ -130,7 +132,7 @@ def _validate(agent: Agent, message: "Json") -> None:
         agent.report.add("order", f"It called {method} before initialize.")
         raise RpcError(-32600, "Call initialize first")
     if any(_is_for(turn.request_id, message["id"]) for turn in agent.running()):
-        agent.report.add("reused-id", f"It gave the id {message['id']!r} to two open requests.")
+        agent.report.add("reused-id", f"It used the id {message['id']!r} for two open requests.")
 
 
 def _is_for(own: object, given: object) -> bool:

@@ -100,7 +100,7 @@ def _run_in_terminal(turn: Turn, line: str) -> str:
     with link.changed:
         link.changed.wait_for(lambda: request.answer)
     if not (name := dig(request.answer, "result", "terminalId")):
-        raise ValueError(f"terminal/create gave {dig(request.answer, 'error')}")
+        raise ValueError(f"terminal/create returned {dig(request.answer, 'error')}")
     try:
         turn.ask("terminal/wait_for_exit", terminalId=name)
         return str(turn.ask("terminal/output", terminalId=name).get("output"))

@@ -82,7 +82,7 @@ class Turn:
         self.wait(lambda: request.answer)
         assert request.answer
         if "result" not in request.answer:
-            raise RpcError(INTERNAL, f"{method} gave {request.answer.get('error')}")
+            raise RpcError(INTERNAL, f"{method} returned {request.answer.get('error')}")
         return result if isinstance(result := request.answer["result"], dict) else {}
 
     def update(self, update: "Json", times: int = 1) -> None:
@@ -119,7 +119,7 @@ class Turn:
         try:
             self.state.store.save(self.session)
         except OSError as error:
-            outcome = RpcError(INTERNAL, f"The fake could not store the session: {error}")
+            outcome = RpcError(INTERNAL, f"The fake agent could not store the session: {error}")
         with self._speaking, self.state.link.changed:
             outcome = self._after_cancel() if self._cancelled else outcome
             self.running = False
