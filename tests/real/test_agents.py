@@ -104,10 +104,10 @@ def test_opencode(request, project):
     assert outcome.code == 1
     assert "fs/write_text_file" in failed.pop("ACP-CLIENTCAP-001")
     cancels = [line for line in failed.pop("ACP-CANCEL-001").splitlines() if line.startswith("Cancelled")]
-    assert cancels == ["Cancelled straight after the prompt, the turn gave error -32603."]
+    assert cancels == ["Cancelled right after the prompt, the turn returned error -32603."]
     assert "end_turn" in failed.pop("ACP-STOP-001")
     assert '"locations":[{"path":"tiercel-' in failed.pop("ACP-PROMPT-004")
-    assert "made-up cursor" in failed.pop("ACP-LIST-003")
+    assert "invalid cursor" in failed.pop("ACP-LIST-003")
     for id in ("ACP-SHUTDOWN-001", "ACP-SHUTDOWN-002"):
         assert "during a tool. 1 process outlived" in failed.pop(id)
     assert failed.keys() == SILENT_ON_GARBAGE

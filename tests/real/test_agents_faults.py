@@ -16,4 +16,4 @@ def test_a_fault_trips_its_rule(project, fault):
 def test_an_agent_that_cannot_abort_its_work_breaks_only_a_should(project):
     outcome = check_fake(project, "slow-cancel")
     assert (outcome.code, failed(outcome)) == (0, {"CANCEL-003"}), outcome
-    assert "went on until its work had ended" in outcome.checks["ACP-CANCEL-003"]["message"]
+    assert "kept going until its work had finished" in outcome.checks["ACP-CANCEL-003"]["message"]

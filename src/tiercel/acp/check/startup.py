@@ -35,9 +35,9 @@ def start_up(tester: Tester) -> bool:
     except CannotStart as error:
         results.note(Verdict.UNPROVEN, [rules.HANDSHAKE], str(error))
         results.halt(Verdict.SKIPPED, "The agent did not start.")
-    except LoginRequired as demand:
+    except LoginRequired as error:
         tester.passed(rules.LOGIN_CODE)
-        results.note(Verdict.UNPROVEN, [rules.STOP_REASON], str(demand))
+        results.note(Verdict.UNPROVEN, [rules.STOP_REASON], str(error))
         results.halt(Verdict.UNPROVEN, "The agent requires a login.")
     except Unproven as error:
         results.note(Verdict.UNPROVEN, [rules.STOP_REASON], str(error))
