@@ -16,7 +16,6 @@ EXERCISES = {
     "argcomplete": "tests/runner/test_run.py::test_shell_completion_offers_layers",
     "filelock": "tests/services/test_kept.py",
     "httpx2": "tests/services/test_services.py",
-    "jsonschema-rs": "tests/acp/test_watch.py",
     "msgspec": "tests/core/test_config.py",
     "numpy": "tests/visual/test_screenshots.py",
     "pathspec": "tests/core/test_tree.py",
