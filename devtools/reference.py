@@ -96,7 +96,10 @@ def commands() -> Iterator[str]:
             yield f"\nAlso {', '.join(shared)}."
 
 
-PAGES = {ROOT / "docs/configuration.md": configuration, ROOT / "docs/commands.md": commands}
+PAGES = {
+    ROOT / "docs/reference/configuration.md": configuration,
+    ROOT / "docs/reference/commands.md": commands,
+}
 
 
 def text_of(page: Path) -> str:

@@ -68,6 +68,6 @@ def test_what_is_legal_is_not_reported(project):
 
 def test_the_manual_lists_every_rule():
     listed = re.findall(
-        r"^\| `(ACP-\S+)` \| (\w+) \| (\S+)", (ROOT / "docs/acp.md").read_text(), re.MULTILINE
+        r"^\| `(ACP-\S+)` \| (\w+) \| (\S+)", (ROOT / "docs/how-to/acp.md").read_text(), re.MULTILINE
     )
     assert listed == [(rule.id, rule.level, rule.page) for rule in RULES.values()]
