@@ -12,9 +12,9 @@ from contextlib import closing
 from pathlib import Path
 
 from devtools.timing import row, show, side_by_side
-from tiercel.core.evidence import open_store
 from tiercel.core.verdicts import Check, LayerResult, Verdict
-from tiercel.runner.history import History
+from tiercel.project.evidence import open_store
+from tiercel.runner.history.store import History
 
 if __name__ == "__main__":
     chance = random.Random(1)

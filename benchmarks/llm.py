@@ -26,8 +26,8 @@ from benchmarks.parity import TIERCEL, write_pairs
 from devtools.isolation import is_isolated, isolated
 from devtools.peers import PEERS, ROOT, python_env
 from devtools.timing import growth_row, side_by_side, speed_row
-from tiercel.core.ports import free_port
 from tiercel.core.waiting import Deadline
+from tiercel.hosts.ports import free_port
 
 TEXT = "The parcel left the depot this morning, and should arrive before noon."
 REQUESTS = 200

@@ -25,7 +25,7 @@ from pathlib import Path
 
 from devtools.peers import ROOT, python_env
 from devtools.timing import growth_row, row, show, side_by_side, speed_row
-from tiercel.core.config.llm import Call, Reply, Tokens
+from tiercel.config.llm import Call, Reply, Tokens
 from tiercel.llm.form import Message, Request, Text, Tool, ToolCall, ToolResult
 from tiercel.llm.protocol import CREATED
 from tiercel.llm.protocols import PROTOCOLS

@@ -23,11 +23,11 @@ from PIL import Image
 
 from devtools.timing import row, show, side_by_side
 from tiercel import expect
-from tiercel.core.config import Config
-from tiercel.core.evidence import Evidence, new_run_folder
+from tiercel.config import Config
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.project.evidence import Evidence, new_run_folder
 from tiercel.report import json_report
-from tiercel.runner.history import History
+from tiercel.runner.history.store import History
 from tiercel.services.group import ServiceGroup
 from tiercel.ui.driver import Driver
 

@@ -28,7 +28,7 @@ from devtools.peers import ROOT
 from devtools.timing import row, show, side_by_side, speed_row
 from tests.ui import peers
 from tests.ui.site import Site
-from tiercel.core import scratch
+from tiercel.process import scratch
 from tiercel.ui import chromium
 
 WORK = Path(__file__).with_name("ui_work")

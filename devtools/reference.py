@@ -9,7 +9,7 @@ from pathlib import Path
 
 from devtools.peers import ROOT
 from tiercel.commands.main import COMMANDS, build_parser
-from tiercel.core.config.schema import schema_text
+from tiercel.config.schema import schema_text
 
 MARK = "<!-- The rest is written by: python -m devtools.reference -->"
 

@@ -11,7 +11,7 @@ from tests.acp.checking import check_fake, failed, with_verdict
 from tiercel import eventually
 from tiercel.acp.check.tool_calls import Job, call_for
 from tiercel.acp.launch import FAKE, name_of
-from tiercel.core.config.acp import Tools, ToolUse
+from tiercel.config.acp import Tools, ToolUse
 from tiercel.llm.form import Tool
 
 # It shares no code with Tiercel, reads nothing during a turn, and so cannot hear a cancel.

@@ -10,8 +10,8 @@ from tiercel.acp.client import AgentClient
 from tiercel.acp.connection import AgentError, NoAnswer
 from tiercel.acp.launch import FAKE, Launch
 from tiercel.commands.main import build_parser
-from tiercel.core import scratch
 from tiercel.core.errors import Unproven
+from tiercel.process import scratch
 
 
 @pytest.fixture

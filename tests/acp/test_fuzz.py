@@ -15,8 +15,8 @@ from tiercel.acp.host import Host
 from tiercel.acp.launch import FAKE, Launch
 from tiercel.acp.monitor import Monitor
 from tiercel.acp.traffic import Findings
-from tiercel.core import scratch
 from tiercel.core.errors import UsageError
+from tiercel.process import scratch
 
 SCRIPT = (Path(__file__).parents[1] / "formats/v1/fake-agent/turns.toml").read_bytes()
 

@@ -19,7 +19,7 @@ def program(project):
 # A process tree has room for one listener, so with this one in place Tiercel's own is refused.
 _OCCUPY_THE_GUARD = """
 import ctypes, os, struct, sys
-from tiercel.core.platform.syscalls import MACHINES
+from tiercel.process.guard.syscalls import MACHINES
 libc = ctypes.CDLL(None)
 allow = ctypes.create_string_buffer(struct.pack("<HBBI", 6, 0, 0, 0x7FFF0000))
 libc.prctl(38, *map(ctypes.c_ulong, (1, 0, 0, 0)))

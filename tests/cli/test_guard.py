@@ -207,8 +207,8 @@ def test_a_device_may_be_written_to_and_no_more(call, refused):
     """The call is only ruled on, never made."""
     import ctypes
 
-    from tiercel.core.platform.caller import Caller
-    from tiercel.core.platform.rulings import Rulings
+    from tiercel.process.guard.caller import Caller
+    from tiercel.process.guard.policy import Rulings
 
     rulings, name = Rulings([], []), ctypes.create_string_buffer(b"/dev/null")
     ruling = rulings.rule(call, Caller(os.getpid(), (ctypes.addressof(name), 0, 0, 0, 0, 0)))
@@ -250,7 +250,7 @@ def test_the_filter_stops_at_the_right_calls(machine):
     """By a small interpreter, since only one of the machines is at hand."""
     import struct
 
-    from tiercel.core.platform.syscalls import MACHINES
+    from tiercel.process.guard.syscalls import MACHINES
 
     table = MACHINES[machine]
     steps = list(struct.iter_unpack("<HBBI", table.filter()))

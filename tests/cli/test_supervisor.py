@@ -1,7 +1,7 @@
 import os
 import sys
 
-from tiercel.core.process import Process
+from tiercel.process.supervised import Process
 
 SERVER = """
 import signal, sys

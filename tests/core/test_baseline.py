@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tiercel.core.baseline import Baseline
 from tiercel.core.errors import UsageError
-from tiercel.core.symptoms import field, gist, stable
 from tiercel.core.verdicts import Check, LayerResult, Verdict
+from tiercel.project.baseline import Baseline
+from tiercel.project.symptoms import field, gist, stable
 
 PASSES, FAILS = Check("help:", Verdict.PASSED), Check("dry-run:env remove #1", Verdict.FAILED, "wrote a file")
 

@@ -4,8 +4,8 @@ import tomllib
 import jsonschema_rs
 import pytest
 
-from tiercel.core.config import load
-from tiercel.core.config.schema import schema_text
+from tiercel.config import load
+from tiercel.config.schema import schema_text
 from tiercel.core.errors import UsageError
 
 LAYER = "[layer.build]\nrun = 'true'\n"

@@ -13,9 +13,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tiercel.core import logs, secrets
+from tiercel.core import secrets
 from tiercel.core.masking.index import Index
 from tiercel.core.verdicts import Check, LayerResult, Verdict
+from tiercel.process import logs
 
 TOKEN = "mq7Zr2Lk9Vw4Xb8Nc3Hd6Jf5Tg1Ys0Pa"
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tiercel.core import logs
-from tiercel.core.process import CannotStart, Process, Stream, capture
+from tiercel.process import logs
+from tiercel.process.supervised import CannotStart, Process, Stream, capture
 
 
 def shell(line, **options):

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from tiercel.core.files import Replacement, rewrite_text, write_atomically
-from tiercel.core.shards import read_timings, save_timings
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.project.shards import read_timings, save_timings
 
 
 def contents(folder):

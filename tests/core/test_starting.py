@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tiercel.core.process import CannotStart, Process, capture
+from tiercel.process.supervised import CannotStart, Process, capture
 
 
 def test_a_command_leads_its_own_session(tmp_path):

@@ -14,10 +14,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tiercel.core import globs, secrets
-from tiercel.core.evidence import Evidence
 from tiercel.core.files import safe_name
-from tiercel.core.placeholders import to_argv
-from tiercel.core.spellings import Spellings
+from tiercel.core.masking.spellings import Spellings
+from tiercel.project.evidence import Evidence
+from tiercel.shell.commands import to_argv
 
 KEY_FILE = "-----BEGIN KEY-----\nMIIEvQIBADANBgkq\nhkiG9w0BAQEFAASC\n-----END KEY-----"
 

@@ -2,13 +2,13 @@ import os
 
 import pytest
 
-from tiercel.core.config import load
-from tiercel.core.tree import Tree
+from tiercel.config import load
+from tiercel.project.tree import Tree
 
 
 def files(project, patterns=None):
     tree = Tree(load(project.root))
-    return sorted(tree.inputs(patterns)[0] if patterns else tree.snapshot(tree.paths))
+    return sorted(tree.to_upload(patterns)[0] if patterns else tree.snapshot(tree.paths))
 
 
 @pytest.fixture(params=["git", "plain"])

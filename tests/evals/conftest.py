@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from PIL import Image, ImageDraw
 
-from tiercel.core.config import Config
-from tiercel.core.config.judge import Judge as Settings
+from tiercel.config import Config
+from tiercel.config.judge import Judge as Settings
 from tiercel.evals.judge import Judge
 
 

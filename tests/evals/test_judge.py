@@ -10,16 +10,16 @@ from msgspec import convert
 from PIL import Image
 
 from tests.results.test_robustness import mutated
+from tiercel.config import Config
 from tiercel.core import secrets
-from tiercel.core.config import Config
 from tiercel.core.errors import Unproven, UsageError
-from tiercel.core.evidence import Evidence
 from tiercel.evals import reviews
 from tiercel.evals.answers import CHOICES, Reply, Token, about_text, read_reply, weak_spots
 from tiercel.evals.judge import Judge
 from tiercel.evals.subjects import as_picture, as_text
 from tiercel.llm import form
 from tiercel.llm.model import ScriptedModel
+from tiercel.project.evidence import Evidence
 
 YES = '{"answer": "yes", "reason": "It is there."}'
 PROTOCOLS = ["openai-chat", "openai-responses", "anthropic-messages"]

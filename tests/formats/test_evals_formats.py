@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageDraw
 
-from tiercel.core.config import Config
-from tiercel.core.evidence import Evidence
+from tiercel.config import Config
 from tiercel.evals.cases import read_cases
 from tiercel.evals.judge import Judge
+from tiercel.project.evidence import Evidence
 
 V1 = Path(__file__).with_name("v1")
 

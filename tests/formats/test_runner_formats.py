@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tiercel.core.baseline import Baseline
-from tiercel.core.shards import read_timings
 from tiercel.core.verdicts import Check, Verdict
+from tiercel.project.baseline import Baseline
+from tiercel.project.shards import read_timings
 from tiercel.report import json_report
 from tiercel.runner.cache.receipts import Receipts
 

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.ui.conftest import driver, site  # noqa: F401
-from tiercel.core.config.looks import Healing
-from tiercel.core.evidence import Evidence
+from tiercel.config.healing import Healing
+from tiercel.project.evidence import Evidence
 from tiercel.ui.healing.healer import Healer
 from tiercel.ui.looks import Looks
 

@@ -9,7 +9,7 @@ import pytest
 
 from devtools.hosts import Keys
 from tiercel import eventually
-from tiercel.core.ports import free_port, is_open
+from tiercel.hosts.ports import free_port, is_open
 
 
 class Link:

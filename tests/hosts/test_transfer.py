@@ -3,8 +3,8 @@ import os
 import pytest
 
 from tiercel.core.errors import Unproven
-from tiercel.core.process import Process, Stream
 from tiercel.hosts.transfer import receive
+from tiercel.process.supervised import Process, Stream
 
 
 def test_outputs_are_replaced_together_or_not_at_all(tmp_path):

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tiercel.core.errors import Unproven, UsageError
-from tiercel.core.placeholders import to_argv
-from tiercel.core.platform.shells import CMD
 from tiercel.hosts.dialects import Windows, task_command_lines
+from tiercel.shell.commands import CMD, to_argv
 
 TEXT = st.text("ab \t\"\\%&|<>^()!;,='汉’")
 

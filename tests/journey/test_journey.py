@@ -8,8 +8,8 @@ import pytest
 
 from tiercel import eventually
 from tiercel.core.errors import Unproven
-from tiercel.core.evidence import Evidence
 from tiercel.journey.journey import Journey
+from tiercel.project.evidence import Evidence
 
 SH = '[cli.sh]\nrun = ["sh", "-c"]\n'
 

@@ -4,7 +4,7 @@ import json
 
 import msgspec
 
-from tiercel.core.config.llm import Reply
+from tiercel.config.llm import Reply
 from tiercel.llm.exchange import Exchange
 from tiercel.llm.form import Message, Request, Text, Tool
 from tiercel.llm.invariants import faults_of

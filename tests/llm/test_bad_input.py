@@ -22,8 +22,8 @@ from tests.llm.exchanges import (
     with_text,
 )
 from tests.parity.test_conversion import between, history
-from tiercel.core.config.llm import Script
-from tiercel.core.config.parity import Parity
+from tiercel.config.llm import Script
+from tiercel.config.parity import Parity
 from tiercel.core.errors import UsageError
 from tiercel.core.records import convert
 from tiercel.llm.faults import CAUSES

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.llm.exchanges import CALL, CHAT, MESSAGES, NAMES, RESPONSES, asking, made, saved, swapped, without
 from tests.parity.test_conversion import history, turns
-from tiercel.core.config.parity import Parity
+from tiercel.config.parity import Parity
 from tiercel.llm.form import Text, Tool, ToolCall, ToolResult
 from tiercel.parity.diff import Diff, Rules
 from tiercel.parity.findings import judge, noise_between

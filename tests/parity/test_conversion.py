@@ -6,8 +6,8 @@ import msgspec
 import pytest
 
 from tests.llm.exchanges import CALL, CHAT, MESSAGES, NAMES, RESPONSES, asking, made, swapped, with_text
-from tiercel.core.config.llm import Call
-from tiercel.core.config.parity import Parity
+from tiercel.config.llm import Call
+from tiercel.config.parity import Parity
 from tiercel.llm.form import Image, Message, Reasoning, Text, Tool, ToolCall, ToolResult
 from tiercel.llm.protocols import PROTOCOLS
 from tiercel.parity.corpus import CORPUS

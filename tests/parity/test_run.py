@@ -14,7 +14,7 @@ import pytest
 from devtools.peers import ROOT
 from tests.llm.exchanges import CHAT, MESSAGES, NAMES, asking, made, saved
 from tests.parity.relay import relay
-from tiercel.core.ports import free_port
+from tiercel.hosts.ports import free_port
 
 JSON = "application/json"
 

@@ -11,8 +11,8 @@ from devtools.isolation import rerun_isolated
 from devtools.peers import SHARED
 from tests.real import judge_model
 from tiercel.core.http import client
-from tiercel.core.ports import free_port
 from tiercel.core.waiting import eventually
+from tiercel.hosts.ports import free_port
 
 CONVERTER = SHARED / "tools/smolvlm_to_gguf.py"
 TEMPLATE = (
@@ -120,7 +120,7 @@ def test_a_real_model_tells_pages_apart_and_no_trap_gives_a_pass(request, projec
 
 def _check_the_other_protocols(url):
     """Ollama serves them too, which makes it an independent reader of our requests."""
-    from tiercel.core.config.judge import Judge
+    from tiercel.config.judge import Judge
     from tiercel.core.errors import Unproven
     from tiercel.evals.answers import CHOICES, about_text, read_reply
     from tiercel.evals.endpoints import Endpoint

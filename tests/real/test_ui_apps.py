@@ -16,9 +16,9 @@ from tests.real.test_ui_qt import qt_app
 from tests.ui import peers
 from tests.ui.conftest import Drivers
 from tiercel import expect
-from tiercel.core.config.tables import Service
-from tiercel.core.config.ui import App
-from tiercel.core.process import Process
+from tiercel.config.tables import Service
+from tiercel.config.ui import App
+from tiercel.process.supervised import Process
 from tiercel.ui.desktop import with_preset
 
 RUNS = int(os.environ.get("UI_RUNS", 20))

@@ -13,7 +13,7 @@ from tests.conftest import Project
 from tests.ui import peers
 from tests.ui.conftest import Drivers
 from tiercel import expect
-from tiercel.core.evidence import Evidence
+from tiercel.project.evidence import Evidence
 from tiercel.report.html import document
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

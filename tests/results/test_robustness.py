@@ -9,8 +9,9 @@ import pytest
 
 from tests.results.reading import parse, verdicts
 from tiercel.core import secrets
-from tiercel.core.process import Exit
-from tiercel.runner.judging import judge_command
+from tiercel.core.text import GAP, shorten
+from tiercel.process.supervised import Exit
+from tiercel.runner.execution.judging import judge_command
 from tiercel.runner.results import findings, read, source
 
 SAMPLES = {
@@ -142,7 +143,7 @@ def test_too_many_tests_are_refused_at_once(monkeypatch):
 def test_a_cut_leaves_no_half_of_a_word():
     secret = "sk-" + "s3cr3t" * 6
     for padding in range(60):
-        text = findings.shorten(f"{'-' * padding} {f'{secret} ' * 50}", 240)
+        text = shorten(f"{'-' * padding} {f'{secret} ' * 50}", 240, GAP, keep_end=True)
         assert "cr3" not in text.replace(secret, "")
 
 
@@ -152,7 +153,7 @@ def test_a_cut_leaves_no_half_of_a_secret():
         output = f"{'-' * padding} {f'{secret} ' * 500}"
         excerpt = findings.Excerpt(240)
         excerpt.add(output)
-        assert "zq" not in secrets.mask(findings.shorten(output, 240) + excerpt.text)
+        assert "zq" not in secrets.mask(shorten(output, 240, GAP, keep_end=True) + excerpt.text)
 
 
 MEASURE = """

@@ -8,8 +8,8 @@ import pytest
 
 from tests.conftest import BIN
 from tiercel import eventually
-from tiercel.core import git
 from tiercel.core.errors import Unproven
+from tiercel.process import git
 
 READS_FLAG = "[layer.unit]\nrun = 'find -L src -name flag.txt | xargs grep -q good'\n"
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tiercel.core.config.tables import Layer
+from tiercel.config.tables import Layer
 from tiercel.runner.schedule import Schedule
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tiercel.core.shards import Shard, assign
+from tiercel.project.shards import Shard, assign
 
 TESTS = """
     import os, pytest

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tiercel.core.config import read_config
+from tiercel.config import read_config
 from tiercel.setup.detect import propose
 from tiercel.setup.draft import render
 from tiercel.setup.node_scripts import RUNNERS, reporting

@@ -5,7 +5,7 @@ import pytest
 
 from tiercel import eventually
 from tiercel.cli.result import Result
-from tiercel.core.process import Exit
+from tiercel.process.supervised import Exit
 from tiercel.stress.tally import Tally, cause_of
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.ui.site import Site
-from tiercel.core.config import Config
-from tiercel.core.evidence import Evidence
+from tiercel.config import Config
+from tiercel.project.evidence import Evidence
 from tiercel.services.group import ServiceGroup
 from tiercel.ui.driver import Driver, overridden
 

@@ -10,10 +10,10 @@ import pytest
 
 from tests.ui.test_bridge import OURS
 from tiercel import eventually, expect
-from tiercel.core.config.tables import Service
-from tiercel.core.config.ui import App
+from tiercel.config.tables import Service
+from tiercel.config.ui import App
 from tiercel.core.errors import Unproven
-from tiercel.core.ports import free_port
+from tiercel.hosts.ports import free_port
 from tiercel.ui import UiError, UiTimeout, chromium, desktop
 from tiercel.ui.errors import Crashed
 from tiercel.ui.sources import FOLDER

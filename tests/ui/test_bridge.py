@@ -1,7 +1,7 @@
 import pytest
 
 from tiercel import expect
-from tiercel.core.evidence import Evidence
+from tiercel.project.evidence import Evidence
 from tiercel.ui import JsError, UiTimeout
 from tiercel.ui.errors import DialogOpen
 from tiercel.ui.sources import FOLDER

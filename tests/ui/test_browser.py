@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 
 from tests.ui.site import Site
 from tiercel import eventually, expect
-from tiercel.core.config.ui import Ui as Settings
+from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import Unproven
 from tiercel.ui.chromium import find_chromium
 from tiercel.ui.chromium_process import ChromiumProcess

@@ -7,7 +7,7 @@ import pytest
 
 from tiercel import expect
 from tiercel.core.errors import UsageError
-from tiercel.core.ports import free_port
+from tiercel.hosts.ports import free_port
 from tiercel.ui import UiError, UiTimeout
 from tiercel.ui.patterns import url_matches
 

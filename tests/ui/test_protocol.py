@@ -5,8 +5,8 @@ import re
 from contextlib import closing
 from urllib.request import ProxyHandler, build_opener
 
-from tiercel.core.config.ui import Ui
-from tiercel.core.evidence import Evidence
+from tiercel.config.ui import Ui
+from tiercel.project.evidence import Evidence
 from tiercel.ui import sources
 from tiercel.ui.chromium_process import ChromiumProcess
 from tiercel.ui.visit import Visit

@@ -11,10 +11,10 @@ from PIL import Image
 
 from tests.ui.conftest import driver, site  # noqa: F401
 from tiercel import expect
-from tiercel.core.config.looks import Screenshots
+from tiercel.config.healing import Screenshots
 from tiercel.core.errors import Unproven, UsageError
-from tiercel.core.evidence import Evidence
 from tiercel.core.files import write_atomically
+from tiercel.project.evidence import Evidence
 from tiercel.ui import UiTimeout
 from tiercel.ui.baselines import Baselines
 from tiercel.ui.looks import Looks

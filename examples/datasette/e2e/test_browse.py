@@ -1,5 +1,4 @@
 import pytest
-
 from tiercel import expect
 
 ROWS = "table.rows-and-columns tbody tr"

@@ -13,9 +13,9 @@ from tiercel.acp.launch import Launch
 from tiercel.acp.session import Block, Permission, Policy, Session, Timeout, Turn
 from tiercel.acp.traffic import Finding, Findings, Json, Message, dig, tables
 from tiercel.core.errors import Unproven, UsageError, suggest
-from tiercel.core.evidence import Evidence
-from tiercel.core.process import Exit
 from tiercel.core.verdicts import count
+from tiercel.process.supervised import Exit
+from tiercel.project.evidence import Evidence
 
 VERSION = 1
 LOGIN_REQUIRED, METHOD_NOT_FOUND = -32000, -32601

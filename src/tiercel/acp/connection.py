@@ -18,15 +18,15 @@ from tiercel.acp.framing import Framer
 from tiercel.acp.launch import Launch
 from tiercel.acp.monitor import Monitor
 from tiercel.acp.traffic import Findings, Json, Message, table, without_split_secrets
-from tiercel.core import scratch
 from tiercel.core.errors import Unproven
-from tiercel.core.evidence import Evidence
 from tiercel.core.files import MIB
-from tiercel.core.logs import Log
-from tiercel.core.platform.shells import NATIVE
-from tiercel.core.process import Exit, Process, Stream, is_dead
 from tiercel.core.secrets import mask
 from tiercel.core.waiting import Deadline, show_duration
+from tiercel.process import scratch
+from tiercel.process.logs import Log
+from tiercel.process.supervised import Exit, Process, Stream, is_dead
+from tiercel.project.evidence import Evidence
+from tiercel.shell.commands import NATIVE
 
 LINGER = 2.0
 """How long descendants have to exit after the agent does."""

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from tiercel.acp.traffic import Json, Message, tables
-from tiercel.core import scratch
 from tiercel.core.files import MIB
-from tiercel.core.platform.shells import NATIVE
-from tiercel.core.platform.syscalls import HAS_GUARD
-from tiercel.core.process import CannotStart, Process, Zones, find_program
+from tiercel.process import scratch
+from tiercel.process.guard.syscalls import HAS_GUARD
+from tiercel.process.supervised import CannotStart, Process, Zones, find_program
+from tiercel.shell.commands import NATIVE
 
 INVALID_PARAMS, NOT_FOUND, INTERNAL = -32602, -32002, -32603
 _MOST_OUTPUT = _LARGEST_FILE = 16 * MIB

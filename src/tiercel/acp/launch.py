@@ -7,9 +7,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tiercel.core import environment
-from tiercel.core.config.acp import Agent
-from tiercel.core.placeholders import Values, fill, names_in, to_argv
+from tiercel.config.acp import Agent
+from tiercel.process import environment
+from tiercel.shell.commands import to_argv
+from tiercel.shell.placeholders import Values, fill, names_in
 
 FAKE = (sys.executable, "-m", "tiercel", "acp", "fake")
 _INTERPRETERS = r"(python[\d.]*|node|deno|bunx?|npx|uvx?|ruby|java|(ba)?sh|run|env)(\.exe)?"

@@ -7,15 +7,15 @@ from pathlib import Path
 from tiercel.acp import conversation
 from tiercel.acp.client import AgentClient
 from tiercel.acp.launch import FAKE, Launch, prepare, uses_model
-from tiercel.core import platform, scratch
-from tiercel.core.config import Config
-from tiercel.core.config.acp import Agent
+from tiercel.config import Config
+from tiercel.config.acp import Agent
 from tiercel.core.errors import Unproven
-from tiercel.core.evidence import Evidence
-from tiercel.core.process import CannotStart, find_program
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.core.waiting import parse_duration
+from tiercel.process import platform, scratch
+from tiercel.process.supervised import CannotStart, find_program
+from tiercel.project.evidence import Evidence
 from tiercel.services.group import ServiceGroup
 
 GATE = "ACP_SMOKE_REAL"

@@ -4,14 +4,15 @@ from tiercel.acp import rules
 from tiercel.acp.client import AgentClient
 from tiercel.acp.launch import prepare
 from tiercel.acp.traffic import Finding, describe
-from tiercel.core import baseline, scratch
-from tiercel.core.config import Config
+from tiercel.config import Config
 from tiercel.core.errors import UsageError, suggest
-from tiercel.core.evidence import Evidence
 from tiercel.core.files import shown
-from tiercel.core.placeholders import Values
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.core.waiting import parse_duration
+from tiercel.process import scratch
+from tiercel.project import baseline
+from tiercel.project.evidence import Evidence
+from tiercel.shell.placeholders import Values
 
 
 class SupervisedAgent:

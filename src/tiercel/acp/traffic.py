@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tiercel.acp.rules import Rule
 from tiercel.core.secrets import mask, mask_bytes
-from tiercel.core.symptoms import gist
+from tiercel.project.symptoms import gist
 
 Json = dict[str, Any]
 Sender = Literal["client", "agent"]

@@ -9,19 +9,22 @@ from contextlib import closing
 from functools import partial
 
 from tiercel.artifact.search import Search
-from tiercel.core import environment, http, journal
-from tiercel.core.config import Config
-from tiercel.core.config.hosts import Deployed, Version
+from tiercel.config import Config
+from tiercel.config.hosts import Deployed, Version
+from tiercel.core import http
 from tiercel.core.errors import Unproven
 from tiercel.core.files import sha256_of
 from tiercel.core.globs import fixed_start
-from tiercel.core.listing import files_on_disk
-from tiercel.core.placeholders import Values, fill, names_in, to_argv
-from tiercel.core.process import capture
-from tiercel.core.symptoms import field, stable
-from tiercel.core.tree import Tree
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.hosts.place import open_place
+from tiercel.process import environment
+from tiercel.process.supervised import capture
+from tiercel.project import journal
+from tiercel.project.listing import files_on_disk
+from tiercel.project.symptoms import field, stable
+from tiercel.project.tree import Tree
+from tiercel.shell.commands import to_argv
+from tiercel.shell.placeholders import Values, fill, names_in
 
 BRIDGE_MARK = "__tiercel"
 """The debug bridge's global name, which no minifier changes."""

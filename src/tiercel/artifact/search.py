@@ -16,8 +16,8 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from tiercel.core import scratch
 from tiercel.core.files import MIB
+from tiercel.process import scratch
 
 MOST_NESTING = 4
 MOST_UNPACKED = 8192 * MIB

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from tiercel.core.evidence import STORE, open_store
 from tiercel.core.files import write_atomically
+from tiercel.project.evidence import STORE, open_store
 
 _FILE = "cli-calls.json"
 _FORMAT = 1

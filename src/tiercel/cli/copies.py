@@ -5,9 +5,9 @@ import shutil
 import stat
 from pathlib import Path
 
-from tiercel.core import scratch
 from tiercel.core.errors import Unproven
-from tiercel.core.evidence import STORE
+from tiercel.process import scratch
+from tiercel.project.evidence import STORE
 
 MOST_FILES = 200_000
 MOST_BYTES = 4 << 30

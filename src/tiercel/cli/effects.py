@@ -8,9 +8,9 @@ from typing import Literal
 from msgspec import Struct
 
 from tiercel.cli.workspace import Facts, State
-from tiercel.core.platform.syscalls import UNSEEN
-from tiercel.core.process import Attempt
 from tiercel.core.verdicts import Leak, count
+from tiercel.process.guard.syscalls import UNSEEN
+from tiercel.process.supervised import Attempt
 
 _MOST_SHOWN = 25
 _NETWORK = ("connect to", "send to", "listen on", "look up")

@@ -14,10 +14,10 @@ from msgspec import Struct
 from tiercel.cli.result import Result
 from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB
-from tiercel.core.logs import strip_styles
-from tiercel.core.platform.exchange import Exchange, open_terminal
-from tiercel.core.process import Attempt, Process, Stream, Zones
+from tiercel.core.text import strip_styles
 from tiercel.core.waiting import Deadline
+from tiercel.process.platform.exchange import Exchange, open_terminal
+from tiercel.process.supervised import Attempt, Process, Stream, Zones
 
 _PATIENCE_WITH_WATCHED_DAEMONS = 1.5
 _WHERE_IS_THE_CURSOR, _IN_THE_CORNER = b"\x1b[6n", b"\x1b[24;80R"

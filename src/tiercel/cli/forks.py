@@ -8,10 +8,10 @@ from contextlib import ExitStack
 
 from tiercel.cli.execution import Call, Streams
 from tiercel.cli.result import Result
-from tiercel.core import platform
-from tiercel.core.platform.exchange import Exchange
-from tiercel.core.process import Attempt, Exit, Process, Stream, Zones
 from tiercel.core.waiting import Deadline
+from tiercel.process import platform
+from tiercel.process.platform.exchange import Exchange
+from tiercel.process.supervised import Attempt, Exit, Process, Stream, Zones
 
 _SERVER = os.path.join(os.path.dirname(platform.__file__), "fork_server.py")
 _PYTHON = re.compile(r"python[\d.]*")

@@ -8,14 +8,15 @@ from pathlib import Path
 
 from tiercel.cli.execution import Call
 from tiercel.cli.workspace import Workspace
-from tiercel.core import platform
-from tiercel.core.config import Config
-from tiercel.core.config.cli import Program
-from tiercel.core.environment import configured, write_files
+from tiercel.config import Config
+from tiercel.config.cli import Program
 from tiercel.core.errors import UsageError, suggest
-from tiercel.core.placeholders import Command, Values, fill, fill_words, to_argv
-from tiercel.core.process import find_program
 from tiercel.core.waiting import parse_duration
+from tiercel.process import platform
+from tiercel.process.environment import configured, write_files
+from tiercel.process.supervised import find_program
+from tiercel.shell.commands import fill_words, to_argv
+from tiercel.shell.placeholders import Command, Values, fill
 
 _INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*|node|bun|tsx|(?:ba|da|z)?sh|ruby|perl|php|java")
 _NEEDS_A_SHELL = re.compile(r"[|&;<>()$`*?~#\n\[]|^\s*(?:\w+=|exec |\. )|['\"].*\{args\}")

@@ -10,8 +10,8 @@ from tiercel.cli.copies import copy_folder
 from tiercel.cli.execution import Call
 from tiercel.cli.result import Result
 from tiercel.cli.workspace import Workspace
-from tiercel.core.process import find_program
 from tiercel.core.verdicts import Check, Verdict
+from tiercel.process.supervised import find_program
 
 
 def watch_in_copy(

@@ -14,12 +14,12 @@ from tiercel.cli.execution import Prompt, execute
 from tiercel.cli.launcher import Launcher, choose_program
 from tiercel.cli.result import Result
 from tiercel.cli.workspace import Workspace
+from tiercel.config import Config
 from tiercel.core import secrets
-from tiercel.core.config import Config
 from tiercel.core.errors import Unproven
 from tiercel.core.files import safe_name
-from tiercel.core.placeholders import Values
 from tiercel.core.waiting import parse_duration
+from tiercel.shell.placeholders import Values
 
 Argument = str | int | float | os.PathLike[str]
 

@@ -12,8 +12,8 @@ from tiercel.cli.effects import findings
 from tiercel.cli.execution import Call, execute
 from tiercel.cli.result import Result
 from tiercel.cli.workspace import State, Workspace
-from tiercel.core.platform.syscalls import HAS_GUARD
-from tiercel.core.process import Attempt, CannotStart
+from tiercel.process.guard.syscalls import HAS_GUARD
+from tiercel.process.supervised import Attempt, CannotStart
 
 _KNOWN_LEAK = """
 import sys, _socket

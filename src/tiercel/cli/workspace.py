@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
-from tiercel.core import scratch
-from tiercel.core.environment import minimal
-from tiercel.core.process import Zones
+from tiercel.process import scratch
+from tiercel.process.environment import minimal
+from tiercel.process.supervised import Zones
 
 
 class Facts(NamedTuple):

@@ -18,8 +18,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from tiercel.core.config import Config
-    from tiercel.core.config.acp import Agent
+    from tiercel.config import Config
+    from tiercel.config.acp import Agent
 
 _CHECK = """Hold an agent against the rules of the protocol, under a private HOME. A broken MUST fails;
 the rest is advice. With {mock_llm.url} as its model, it is made to stall, use tools and run out of tokens.
@@ -176,7 +176,7 @@ def _subjects(options: argparse.Namespace, config: "Config") -> "dict[str, Agent
 
     from tiercel.acp.launch import name_of
     from tiercel.commands.options import variables
-    from tiercel.core.config.acp import Agent
+    from tiercel.config.acp import Agent
 
     if options.name and options.rest:
         raise UsageError("tiercel acp check: takes a NAME or an agent after --, not both.")
@@ -201,9 +201,9 @@ def _subjects(options: argparse.Namespace, config: "Config") -> "dict[str, Agent
 def _check(options: argparse.Namespace) -> int:
     from tiercel.acp.check.run import check_agent, summary
     from tiercel.commands.output import apply_baseline, finish
-    from tiercel.core.config import load_or_default
-    from tiercel.core.evidence import Evidence
+    from tiercel.config import load_or_default
     from tiercel.core.verdicts import LayerResult, Report
+    from tiercel.project.evidence import Evidence
     from tiercel.services.group import ServiceGroup
 
     config = load_or_default()
@@ -226,9 +226,9 @@ def _check(options: argparse.Namespace) -> int:
 def _smoke(options: argparse.Namespace) -> int:
     from tiercel.acp.smoke import BUILT_IN, agents_of, smoke
     from tiercel.commands.output import finish
-    from tiercel.core.config import load_or_default
-    from tiercel.core.evidence import Evidence
+    from tiercel.config import load_or_default
     from tiercel.core.verdicts import LayerResult, Report
+    from tiercel.project.evidence import Evidence
     from tiercel.services.group import ServiceGroup
 
     started, config = time.time(), load_or_default()

@@ -8,11 +8,11 @@ examples:
 import argparse
 import time
 
+from tiercel import config as configuration
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
-from tiercel.core import config as configuration
 from tiercel.core.errors import UsageError, suggest
-from tiercel.core.evidence import Evidence
 from tiercel.core.verdicts import LayerResult, Report
+from tiercel.project.evidence import Evidence
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,8 @@ example:
 import argparse
 from functools import partial
 
+from tiercel import config as configuration
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
-from tiercel.core import config as configuration
 from tiercel.core.verdicts import LayerResult, Report
 
 

@@ -20,9 +20,9 @@ from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
 
 if TYPE_CHECKING:
     from tiercel.cli.contract.outcome import Outcome
-    from tiercel.core.config import Config
-    from tiercel.core.config.cli import Program
-    from tiercel.core.evidence import Evidence
+    from tiercel.config import Config
+    from tiercel.config.cli import Program
+    from tiercel.project.evidence import Evidence
 
 _MOST_INPUT = 64 * MIB
 _CHECK = """Find every command of a program in its help, and check each one's help, usage errors, dry run
@@ -72,7 +72,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _warm_up() -> None:
     """The supervisor starts, and the guard is tested, while the rest is imported."""
-    from tiercel.core import scratch
+    from tiercel.process import scratch
 
     scratch.supervisor()
 
@@ -105,7 +105,7 @@ def _watch(options: argparse.Namespace) -> int:
     _warm_up()
 
     from tiercel.cli.one_command import as_check, watch_in_copy
-    from tiercel.core.config import load_or_default
+    from tiercel.config import load_or_default
 
     load_or_default()  # so that its gates' secrets are masked
     started, stdin = time.time(), _input(options.stdin) if options.stdin else None
@@ -130,7 +130,7 @@ def _subject(options: argparse.Namespace, config: "Config") -> "tuple[str, Progr
     from msgspec import structs
 
     from tiercel.cli.launcher import choose_program, name_for
-    from tiercel.core.config.cli import Program, pattern_mistake
+    from tiercel.config.cli import Program, pattern_mistake
 
     if options.name and options.rest:
         raise UsageError("tiercel cli check: takes a NAME or a program after --, not both.")
@@ -173,8 +173,8 @@ def _check(options: argparse.Namespace) -> int:
 
     from tiercel.cli import watching
     from tiercel.cli.contract import coverage, plan
-    from tiercel.core.config import find_config, load_or_default
-    from tiercel.core.evidence import Evidence
+    from tiercel.config import find_config, load_or_default
+    from tiercel.project.evidence import Evidence
     from tiercel.services.group import ServiceGroup
 
     started, config = time.time(), load_or_default()

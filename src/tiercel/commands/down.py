@@ -7,7 +7,7 @@ example:
 import argparse
 from pathlib import Path
 
-from tiercel.core.config import find_config
+from tiercel.config import find_config
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,9 +15,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _down(_: argparse.Namespace) -> int:
-    from tiercel.services import keeping
+    from tiercel.services.up import daemon
 
     path = find_config()  # not read: a mistake in it must not keep them running
-    ended = keeping.down(path.parent if path else Path.cwd())
+    ended = daemon.down(path.parent if path else Path.cwd())
     print(f"Ended: {', '.join(ended)}" if ended else "No service was up.")
     return 0

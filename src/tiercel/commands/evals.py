@@ -18,13 +18,13 @@ from msgspec import structs, to_builtins
 
 from tiercel.commands.destinations import refuse_input
 from tiercel.commands.output import add_report_options, finish
-from tiercel.core.config import load_or_default
+from tiercel.config import load_or_default
 from tiercel.core.errors import Unproven, UsageError
-from tiercel.core.evidence import STORE, Evidence
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask, mask_data, mask_stored
 from tiercel.core.verdicts import Check, ExitCode, LayerResult, Report, Verdict, count
 from tiercel.evals.statistics import Rate, drop, show_rate, wilson
+from tiercel.project.evidence import STORE, Evidence
 from tiercel.report.terminal import Screen
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ def _agreement(options: argparse.Namespace) -> int:
 def _add(options: argparse.Namespace) -> int:
     from tiercel.evals.cases import add_case
     from tiercel.evals.failures import find_failure, is_ours
-    from tiercel.runner.rates import recorded_fields
+    from tiercel.runner.history.rates import recorded_fields
 
     if wrong := next((one for one in options.set if one.find("=") < 1), None):
         raise UsageError(f'--set takes NAME=VALUE, but got "{wrong}".')
@@ -171,7 +171,7 @@ def _add(options: argparse.Namespace) -> int:
 
 
 def _rates(options: argparse.Namespace) -> int:
-    from tiercel.runner.rates import FIELD, recorded_rates
+    from tiercel.runner.history.rates import FIELD, recorded_rates
 
     layers: dict[str, list[Check]] = {}
     lines = []

@@ -13,11 +13,11 @@ from collections.abc import Iterator
 
 import msgspec
 
+from tiercel import config as configuration
 from tiercel.commands.output import add_report_options, finish
-from tiercel.core import config as configuration
-from tiercel.core.config import Config
+from tiercel.config import Config
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
-from tiercel.runner.insights import FlakyTest, Insights, insights
+from tiercel.runner.history.insights import FlakyTest, Insights, insights
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

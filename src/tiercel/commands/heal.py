@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from tiercel.commands.output import add_report_options, write_for_machines
-from tiercel.core.config import Config, load_or_default
+from tiercel.config import Config, load_or_default
 from tiercel.core.errors import UsageError
 from tiercel.core.files import Replacement, shown
 from tiercel.core.secrets import mask

@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from tiercel.core import config as configuration
+from tiercel import config as configuration
 from tiercel.core.errors import UsageError
-from tiercel.core.evidence import open_store
 from tiercel.core.files import shown
 from tiercel.core.verdicts import count
+from tiercel.project.evidence import open_store
 from tiercel.report import json_report
-from tiercel.runner import importing
-from tiercel.runner.history import History
+from tiercel.runner.history import importing
+from tiercel.runner.history.store import History
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

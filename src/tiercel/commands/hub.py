@@ -85,10 +85,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from tiercel.core.config import load_or_default
-    from tiercel.core.evidence import Evidence
+    from tiercel.config import load_or_default
     from tiercel.hub.chain import Limits
     from tiercel.hub.check import TITLE, check_hub, summary, with_baseline
+    from tiercel.project.evidence import Evidence
 
     if options.max_size is not None and options.max_size < 1:
         raise UsageError("--max-size must be at least 1.")
@@ -106,7 +106,7 @@ def _check(options: argparse.Namespace) -> int:
 def _serve(options: argparse.Namespace) -> int:
     import sys
 
-    from tiercel.core.config import load_or_default
+    from tiercel.config import load_or_default
     from tiercel.hub.server import Hub
     from tiercel.report.terminal import Screen
 

@@ -12,13 +12,13 @@ import stat
 import sys
 from pathlib import Path
 
-from tiercel.core.config import FILE_NAME
-from tiercel.core.config.schema import schema_text
+from tiercel.config import FILE_NAME
+from tiercel.config.schema import schema_text
 from tiercel.core.errors import UsageError
-from tiercel.core.evidence import open_store
 from tiercel.core.files import write_atomically
-from tiercel.core.platform.locks import locked
 from tiercel.core.verdicts import ExitCode
+from tiercel.process.platform.locks import locked
+from tiercel.project.evidence import open_store
 from tiercel.report.terminal import Screen
 from tiercel.setup.detect import propose
 from tiercel.setup.draft import SCHEMA_FILE, render

@@ -15,7 +15,7 @@ from tiercel.commands.output import (
     finish,
     people_stream,
 )
-from tiercel.core.config import Config, load_or_default
+from tiercel.config import Config, load_or_default
 from tiercel.core.errors import UsageError
 from tiercel.core.verdicts import ExitCode, LayerResult, Report
 
@@ -88,7 +88,7 @@ def _check(options: argparse.Namespace) -> ExitCode:
 
 
 def _serve(options: argparse.Namespace) -> ExitCode:
-    from tiercel.core.config.llm import Reply
+    from tiercel.config.llm import Reply
     from tiercel.llm.script import Line, configured_lines, lines_in
     from tiercel.llm.serving import serve_until_stopped
     from tiercel.report.terminal import Screen

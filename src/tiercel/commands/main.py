@@ -119,7 +119,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
 def _treat_stop_signals_as_ctrl_c() -> None:
     import signal
 
-    from tiercel.core.platform import STOP_SIGNALS
+    from tiercel.process.platform import STOP_SIGNALS
 
     for name in STOP_SIGNALS:
         number = getattr(signal, name)

@@ -13,9 +13,9 @@ import signal
 from importlib.util import find_spec
 from pathlib import Path
 
-from tiercel.core import config
+from tiercel import config
 from tiercel.core.errors import Unproven, UsageError
-from tiercel.core.platform import STOP_SIGNALS
+from tiercel.process.platform import STOP_SIGNALS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,12 +11,12 @@ import argparse
 from pathlib import Path
 
 from tiercel.commands.output import add_report_options, finish
-from tiercel.core.config import find_config, read_config
-from tiercel.core.config.model import TIMINGS
-from tiercel.core.evidence import new_run_folder
+from tiercel.config import find_config, read_config
+from tiercel.config.model import TIMINGS
 from tiercel.core.files import shown
-from tiercel.core.shards import save_timings
-from tiercel.core.tree import Tree
+from tiercel.project.evidence import new_run_folder
+from tiercel.project.shards import save_timings
+from tiercel.project.tree import Tree
 from tiercel.report import json_report
 from tiercel.runner.merging import Merge
 

@@ -39,7 +39,7 @@ def apply_baseline(
     checks: Sequence[Check],
     covers: Callable[[str], bool] | None = None,
 ) -> list[Check]:
-    from tiercel.core.baseline import FILE_NAME, Baseline
+    from tiercel.project.baseline import FILE_NAME, Baseline
 
     if options.baseline and not options.update_baseline and not options.baseline.exists():
         raise UsageError(

@@ -19,8 +19,8 @@ from msgspec import structs, to_builtins
 from tiercel.commands.llm import add_plugin_option, config_with_plugins
 from tiercel.commands.options import port
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
-from tiercel.core.config import Config
-from tiercel.core.config.parity import Parity
+from tiercel.config import Config
+from tiercel.config.parity import Parity
 from tiercel.core.records import convert
 from tiercel.core.verdicts import ExitCode, LayerResult, Report
 

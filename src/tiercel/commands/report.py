@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING
 
 from tiercel.commands.destinations import PAGE, has_content, refuse_input
 from tiercel.core.errors import TiercelError, Unproven, UsageError
-from tiercel.core.evidence import REPORT, STORE, open_store
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.verdicts import ExitCode, Report
+from tiercel.project.evidence import REPORT, STORE, open_store
 
 if TYPE_CHECKING:
     from tiercel.report.html.content import History
@@ -52,7 +52,7 @@ def _report(options: argparse.Namespace) -> int:
 
 def _withdraw_old_page(options: argparse.Namespace, why: str) -> None:
     """An earlier page in this one's place would be taken for it, by CI's upload for one."""
-    from tiercel.core.config import find_config
+    from tiercel.config import find_config
     from tiercel.core.secrets import mask
     from tiercel.report.html.attachments import Attachments
     from tiercel.report.html.content import content
@@ -66,7 +66,7 @@ def _withdraw_old_page(options: argparse.Namespace, why: str) -> None:
 
 
 def _write_page(options: argparse.Namespace) -> int:
-    from tiercel.core.config import load_or_default
+    from tiercel.config import load_or_default
     from tiercel.core.secrets import mask
     from tiercel.report import json_report
     from tiercel.report.html.attachments import Attachments
@@ -112,7 +112,7 @@ def _source(given: str | None, root: Path) -> Path:
 
 def _history(root: Path, report: Report) -> dict[str, "History"]:
     from tiercel.report.html.content import History
-    from tiercel.runner.insights import insights, recent_verdicts
+    from tiercel.runner.history.insights import insights, recent_verdicts
 
     flaky = insights(root).flaky
     return {

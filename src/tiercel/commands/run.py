@@ -15,12 +15,12 @@ from pathlib import Path
 
 from tiercel.commands.output import add_report_options, people_stream, write_for_machines
 from tiercel.commands.selection import add_selection, make_plan
-from tiercel.core.config.model import TIMINGS
+from tiercel.config.model import TIMINGS
 from tiercel.core.errors import UsageError
-from tiercel.core.platform import STOP_SIGNALS
-from tiercel.core.shards import Shard, save_timings
-from tiercel.core.tree import Tree
 from tiercel.core.verdicts import ExitCode, Verdict
+from tiercel.process.platform import STOP_SIGNALS
+from tiercel.project.shards import Shard, save_timings
+from tiercel.project.tree import Tree
 from tiercel.report import json_report
 from tiercel.report.progress import LiveProgress, PlainProgress
 from tiercel.report.terminal import Screen, is_terminal

@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _print_schema(_: argparse.Namespace) -> int:
-    from tiercel.core.config.schema import schema_text
+    from tiercel.config.schema import schema_text
 
     print(schema_text(), end="")
     return 0

@@ -6,12 +6,12 @@ example:
 
 import argparse
 
+from tiercel import config as configuration
 from tiercel.commands.destinations import PICTURE
 from tiercel.commands.options import duration
-from tiercel.core import config as configuration
 from tiercel.core.errors import Unproven, UsageError, suggest
-from tiercel.core.evidence import Evidence
 from tiercel.core.files import shown, write_atomically
+from tiercel.project.evidence import Evidence
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

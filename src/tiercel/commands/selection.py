@@ -2,7 +2,7 @@
 
 import argparse
 
-from tiercel.core import config
+from tiercel import config
 from tiercel.runner.plan import Plan
 
 

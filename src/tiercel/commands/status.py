@@ -6,8 +6,8 @@ example:
 
 import argparse
 
+from tiercel import config as configuration
 from tiercel.commands.output import add_report_options, finish
-from tiercel.core import config as configuration
 from tiercel.core.verdicts import Report
 
 
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def show_status(options: argparse.Namespace) -> int:
-    from tiercel.services.kept import status
+    from tiercel.services.up.client import status
 
     services = status(configuration.load())
     doubts = () if services else ('No service is up. "tiercel up" starts them.',)

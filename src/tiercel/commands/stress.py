@@ -19,12 +19,12 @@ from msgspec import to_builtins
 
 from tiercel.commands.options import duration
 from tiercel.commands.output import add_report_options, finish
-from tiercel.core import evidence
-from tiercel.core.config import Config, load_or_default
-from tiercel.core.config.stress import Stress
+from tiercel.config import Config, load_or_default
+from tiercel.config.stress import Stress
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.records import convert
 from tiercel.core.verdicts import ExitCode, LayerResult, Report, count
+from tiercel.project import evidence
 from tiercel.report.terminal import is_terminal
 
 
@@ -64,7 +64,7 @@ def _target(options: argparse.Namespace, config: Config) -> tuple[str, Stress]:
 
 
 def _stress(options: argparse.Namespace) -> int:
-    from tiercel.core.gates import Gates
+    from tiercel.project.gates import Gates
     from tiercel.services.group import ServiceGroup
     from tiercel.stress import summary
     from tiercel.stress.load import Load

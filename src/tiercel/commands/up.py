@@ -9,9 +9,9 @@ example:
 
 import argparse
 
+from tiercel import config as configuration
 from tiercel.commands.output import add_report_options
 from tiercel.commands.status import show_status
-from tiercel.core import config as configuration
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _up(options: argparse.Namespace) -> int:
-    from tiercel.services import keeping
+    from tiercel.services.up import daemon
 
     config = configuration.load()
-    keeping.up(config, keeping.keepable(config, options.names))
+    daemon.up(config, daemon.keepable(config, options.names))
     return show_status(options)

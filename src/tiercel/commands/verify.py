@@ -10,7 +10,7 @@ import argparse
 
 from tiercel.commands.output import add_report_options, finish
 from tiercel.commands.selection import add_selection, make_plan
-from tiercel.core.tree import Tree
+from tiercel.project.tree import Tree
 from tiercel.runner.cache.verify import verify
 
 

@@ -12,11 +12,11 @@ from pathlib import Path
 from tiercel.commands import visual_ask
 from tiercel.commands.destinations import PICTURE
 from tiercel.commands.output import add_report_options, finish
-from tiercel.core.config import load_or_default
-from tiercel.core.config.looks import COLOR_DISTANCE
-from tiercel.core.evidence import Evidence
+from tiercel.config import load_or_default
+from tiercel.config.healing import COLOR_DISTANCE
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
+from tiercel.project.evidence import Evidence
 
 _DIFF = """Count the pixels in which two images differ, and say where. Anti-aliased pixels do not count.
 The defaults are those of [screenshots] in tiercel.toml.
@@ -102,7 +102,7 @@ def _diff(options: argparse.Namespace) -> int:
 
 
 def _unused(options: argparse.Namespace) -> int:
-    from tiercel.core.listing import project_files
+    from tiercel.project.listing import project_files
     from tiercel.ui import baselines
 
     root = load_or_default().root

@@ -24,9 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _ask(options: argparse.Namespace) -> int:
-    from tiercel.core.config import load_or_default
-    from tiercel.core.evidence import Evidence
+    from tiercel.config import load_or_default
     from tiercel.evals.judge import Judge, as_check
+    from tiercel.project.evidence import Evidence
     from tiercel.services.group import ServiceGroup
 
     config = load_or_default()

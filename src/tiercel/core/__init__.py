@@ -1,1 +1,1 @@
-"""What every part shares: config, verdicts, evidence, secrets, deadlines and processes."""
+"""What every part shares: verdicts, errors, secrets, files, text and waiting. It knows no feature."""

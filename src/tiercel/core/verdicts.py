@@ -1,21 +1,16 @@
 """The one result model that every check fills and every report reads."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum, StrEnum
 from typing import Any
 
 from msgspec import Struct, structs
 
-from tiercel.core.secrets import mask, mask_data, mask_name, mask_stored
+from tiercel.core import fields
+from tiercel.core.secrets import mask, mask_name
 
 REPORT_FORMAT = 1
-_NAMING_FIELDS = (
-    *("blocked_by", "changed", "file", "gates", "inputs", "layer", "needs", "shard", "unused"),
-    *("newly_skipped", "vanished"),
-)
-_MASKERS: dict[str, Callable[[str], str]] = {**dict.fromkeys(_NAMING_FIELDS, mask_name), "case": mask_stored}
-"""The fields of `extra` that are matched with others later, or may become a committed file."""
 
 
 class Verdict(StrEnum):
@@ -34,12 +29,6 @@ class ExitCode(IntEnum):
     INTERRUPTED = 130
 
 
-def _masked_extra(extra: dict[str, Any] | None) -> dict[str, Any] | None:
-    return extra and {
-        mask_name(key): mask_data(value, _MASKERS.get(key, mask)) for key, value in extra.items()
-    }
-
-
 class Check(Struct, frozen=True, omit_defaults=True, gc=False):
     """One test or rule."""
 
@@ -56,7 +45,7 @@ class Check(Struct, frozen=True, omit_defaults=True, gc=False):
 
     def masked(self) -> "Check":
         copy = structs.replace(
-            self, id=mask_name(self.id), message=mask(self.message), extra=_masked_extra(self.extra)
+            self, id=mask_name(self.id), message=mask(self.message), extra=fields.masked(self.extra)
         )
         return self if copy == self else copy  # so that a large report is not held twice
 
@@ -93,11 +82,11 @@ class LayerResult(Struct, frozen=True, omit_defaults=True):
     extra: dict[str, Any] | None = None
 
     @classmethod
-    def of(cls, name: str, checks: Iterable[Check], **fields: Any) -> "LayerResult":
+    def of(cls, name: str, checks: Iterable[Check], **more: Any) -> "LayerResult":
         """A layer whose checks alone decide its verdict."""
         kept = tuple(checks)
         verdict, reason = judge(kept, noun="check")
-        return cls(name, verdict, reason, kept, **fields)
+        return cls(name, verdict, reason, kept, **more)
 
     def noted(self, note: str) -> "LayerResult":
         return structs.replace(self, notes=(*self.notes, note))
@@ -110,7 +99,7 @@ class LayerResult(Struct, frozen=True, omit_defaults=True):
             output=mask(self.output),
             leaks=tuple(Leak(leak.pid, mask(leak.command)) for leak in self.leaks),
             notes=tuple(map(mask, self.notes)),
-            extra=_masked_extra(self.extra),
+            extra=fields.masked(self.extra),
         )
 
 

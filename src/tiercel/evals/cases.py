@@ -12,8 +12,8 @@ from typing import Any
 
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import shown
-from tiercel.core.platform.locks import locked
 from tiercel.evals.json_lines import LIMIT, append, read_bounded, read_lines, to_lines
+from tiercel.process.platform.locks import locked
 
 FORMAT = 1
 VERSION = "tiercel_format"

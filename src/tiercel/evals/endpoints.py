@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import httpx2
 import msgspec
 
-from tiercel.core.config.judge import Judge
+from tiercel.config.judge import Judge
 from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask
 from tiercel.core.waiting import parse_duration

@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from tiercel.core import journal, secrets
-from tiercel.core.config import Config
-from tiercel.core.config.judge import Judge as Settings
+from tiercel.config import Config
+from tiercel.config.judge import Judge as Settings
+from tiercel.core import secrets
 from tiercel.core.errors import Unproven, UsageError
-from tiercel.core.evidence import Evidence
 from tiercel.core.files import shown
 from tiercel.core.http import client
-from tiercel.core.placeholders import Values, fill
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.core.waiting import parse_duration
 from tiercel.evals import answers, subjects
 from tiercel.evals.answers import UNSURE, Answer, Prompt
 from tiercel.evals.reviews import Review, Reviews
+from tiercel.project import journal
+from tiercel.project.evidence import Evidence
+from tiercel.shell.placeholders import Values, fill
 
 if TYPE_CHECKING:
     from tiercel.evals.endpoints import Endpoint, Ollama

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 
-from tiercel.core import environment, scratch
-from tiercel.core.config import Config
-from tiercel.core.config.hosts import Host
+from tiercel.config import Config
+from tiercel.config.hosts import Host
 from tiercel.core.errors import Unproven
-from tiercel.core.logs import Log
-from tiercel.core.process import Process, Stream, capture
 from tiercel.core.waiting import parse_duration
 from tiercel.hosts.dialects import BEGINS, Dialect, Posix, Windows
+from tiercel.process import environment, scratch
+from tiercel.process.logs import Log
+from tiercel.process.supervised import Process, Stream, capture
 
 KEPT_FOR = 86400
 """Seconds for which a host keeps the services of `tiercel up` without hearing from us."""

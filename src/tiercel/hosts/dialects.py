@@ -13,7 +13,7 @@ from subprocess import list2cmdline
 from typing import Protocol
 
 from tiercel.core.errors import Unproven
-from tiercel.core.platform.shells import CMD, SH, Shell
+from tiercel.shell.commands import CMD, SH, Shell
 
 BEGINS = b"tiercel-begins\n"
 """Ends whatever a login script prints, which would spoil an archive or a layer's results."""

@@ -7,13 +7,13 @@ from typing import IO, Protocol
 
 from msgspec import Struct
 
-from tiercel.core import environment, scratch
-from tiercel.core.config import Config
+from tiercel.config import Config
 from tiercel.core.files import sha256_of
-from tiercel.core.placeholders import Values
-from tiercel.core.platform.shells import NATIVE, Shell
-from tiercel.core.ports import free_port, is_open
-from tiercel.core.process import Exit, Process, Stream
+from tiercel.hosts.ports import free_port, is_open
+from tiercel.process import environment, scratch
+from tiercel.process.supervised import Exit, Process, Stream
+from tiercel.shell.commands import NATIVE, Shell
+from tiercel.shell.placeholders import Values
 
 
 class Started(Protocol):

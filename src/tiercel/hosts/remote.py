@@ -8,18 +8,19 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tiercel.core import environment, globs, scratch
-from tiercel.core.config import Config
+from tiercel.config import Config
+from tiercel.core import globs
 from tiercel.core.errors import Unproven
 from tiercel.core.http import is_loopback
-from tiercel.core.placeholders import Values, fill
-from tiercel.core.ports import free_port, random_ports
-from tiercel.core.process import Stream
-from tiercel.core.tree import Tree
 from tiercel.hosts import transfer
 from tiercel.hosts.connection import connect, send
 from tiercel.hosts.place import Location, Place, Started
+from tiercel.hosts.ports import free_port, random_ports
 from tiercel.hosts.step import Step
+from tiercel.process import environment, scratch
+from tiercel.process.supervised import Stream
+from tiercel.project.tree import Tree
+from tiercel.shell.placeholders import Values, fill
 
 
 class RemotePlace(Place):
@@ -115,7 +116,7 @@ class RemotePlace(Place):
         if not patterns:
             return
         tree = Tree(self._config)
-        named, unmatched = tree.inputs(patterns)
+        named, unmatched = tree.to_upload(patterns)
         if unmatched:
             raise Unproven(
                 f'"{unmatched[0]}" matches no file, so it cannot be uploaded to host "{self.host}".'

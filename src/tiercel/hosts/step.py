@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import IO
 
 from tiercel.core.errors import Unproven
-from tiercel.core.process import Exit, Process, Stream
 from tiercel.core.verdicts import Leak
 from tiercel.hosts import dialects
 from tiercel.hosts.connection import Connection, send
+from tiercel.process.supervised import Exit, Process, Stream
 
 _LOST = Exit(255)
 _FOLLOW_PAUSE = 0.1

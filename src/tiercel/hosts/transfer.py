@@ -10,8 +10,8 @@ from pathlib import Path, PureWindowsPath
 
 from tiercel.core.errors import Unproven
 from tiercel.core.files import Replacement
-from tiercel.core.logs import Log
-from tiercel.core.process import Process
+from tiercel.process.logs import Log
+from tiercel.process.supervised import Process
 
 
 @contextmanager

@@ -14,10 +14,8 @@ from msgspec import Struct
 from tiercel.acp import conversation
 from tiercel.acp.client import AgentClient
 from tiercel.acp.launch import Launch
-from tiercel.core import scratch
 from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB, safe_name, shown
-from tiercel.core.process import CannotStart
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Leak, Verdict, count
 from tiercel.hub import archives, hooks
@@ -26,6 +24,8 @@ from tiercel.hub.home import DOWNLOADERS, Home, command_of
 from tiercel.hub.index import Listing
 from tiercel.hub.links import Broken, Link, Needless, Result
 from tiercel.hub.manifest import FILE_NAME, Adapter, Manifest, read_manifest
+from tiercel.process import scratch
+from tiercel.process.supervised import CannotStart
 
 EXTENSION_LIMIT, BINARY_LIMIT = 100 * MIB, 1024 * MIB
 TIMEOUT, DOWNLOADING_TIMEOUT = 30, 180

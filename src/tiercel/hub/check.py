@@ -8,11 +8,8 @@ from pathlib import Path
 from msgspec import structs
 
 from tiercel.acp.parallel import run_in_parallel
-from tiercel.core import scratch
 from tiercel.core.errors import Unproven, UsageError, suggest
-from tiercel.core.evidence import Evidence
 from tiercel.core.files import shown
-from tiercel.core.symptoms import field, gist
 from tiercel.core.verdicts import Check, LayerResult, Leak, Verdict, count
 from tiercel.hub.chain import TIMEOUT, Chain, Limits
 from tiercel.hub.fetching import is_url
@@ -20,6 +17,9 @@ from tiercel.hub.home import Home
 from tiercel.hub.index import Index, Listing, locate, parse_index, read_document
 from tiercel.hub.links import Broken, Link, Result
 from tiercel.hub.manifest import read_manifest
+from tiercel.process import scratch
+from tiercel.project.evidence import Evidence
+from tiercel.project.symptoms import field, gist
 
 TITLE = "hub"
 _UNREACHED = "Not reached"

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from tiercel.core import environment, platform
 from tiercel.core.errors import Unproven
-from tiercel.core.process import find_program
 from tiercel.hub.links import Broken
 from tiercel.hub.manifest import Adapter
+from tiercel.process import environment, platform
+from tiercel.process.supervised import find_program
 
 DOWNLOADERS = ("npx", "bunx", "uvx")
 RUNTIMES = (*DOWNLOADERS, "node", "npm", "bun", "uv", "deno", "python", "python3")

@@ -5,13 +5,13 @@ import os
 import shlex
 from pathlib import Path
 
-from tiercel.core.logs import Log
-from tiercel.core.process import Process
 from tiercel.core.verdicts import Leak
 from tiercel.core.waiting import show_duration
 from tiercel.hub.home import Home
 from tiercel.hub.links import Broken
 from tiercel.hub.manifest import Hook, Manifest
+from tiercel.process.logs import Log
+from tiercel.process.supervised import Process
 
 
 def describe(hook: Hook) -> str:

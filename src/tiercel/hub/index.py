@@ -8,13 +8,13 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from tiercel.core import scratch
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, shown
 from tiercel.core.records import convert, read_json
 from tiercel.hub.fetching import beside, fetch, is_url
 from tiercel.hub.links import Broken
 from tiercel.hub.manifest import Adapter, Contributes, Manifest, Text, leaves, refuse_unusable_text
+from tiercel.process import scratch
 
 SCHEMA_VERSION = 1
 MOST_LISTINGS = 10_000

@@ -12,10 +12,8 @@ from typing import Literal, Self
 from msgspec import Struct, structs, to_builtins
 
 from tiercel.acp.client import AgentClient
-from tiercel.core import scratch
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.files import shown, write_atomically
-from tiercel.core.platform.locks import locked
 from tiercel.core.records import convert, read_json
 from tiercel.core.secrets import mask_data, mask_stored
 from tiercel.core.verdicts import Verdict
@@ -23,6 +21,8 @@ from tiercel.hub.chain import TIMEOUT, Backend, Chain, Limits
 from tiercel.hub.home import Home
 from tiercel.hub.index import Index, Listing, locate, parse_index, read_document
 from tiercel.hub.links import Broken, Link, Needless, Result
+from tiercel.process import scratch
+from tiercel.process.platform.locks import locked
 
 INSTALL = tuple(Link)[1:-1]
 """From the download to the handshake: what does not answer is not installed."""

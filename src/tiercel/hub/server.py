@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
-from tiercel.core import platform
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.files import shown
 from tiercel.hub.building import FAKE, build, extension_folders, index_of
 from tiercel.hub.manifest import FILE_NAME
+from tiercel.process import platform
 
 _PIECES = 10
 

@@ -14,12 +14,12 @@ from typing import Any, TypeVar
 
 from tiercel.cli.result import last_lines
 from tiercel.core.errors import TiercelError, Unproven
-from tiercel.core.evidence import Evidence
 from tiercel.core.files import write_atomically
 from tiercel.core.secrets import mask, mask_data
 from tiercel.core.verdicts import Verdict
 from tiercel.core.waiting import Deadline, eventually, parse_duration
 from tiercel.journey.steps import Output, Resource, Step, as_output
+from tiercel.project.evidence import Evidence
 
 T = TypeVar("T")
 Search = Callable[[str], T] | Callable[[], T]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tiercel.core.files import shown
-from tiercel.core.logs import printable
 from tiercel.core.secrets import mask
+from tiercel.core.text import printable
 from tiercel.core.verdicts import Check, Verdict, count
 from tiercel.journey.journey import Journey
 from tiercel.journey.steps import Step

@@ -6,13 +6,13 @@ from pathlib import Path
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
 from tiercel.core.records import too_deep
-from tiercel.core.symptoms import field, heading, stable
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm.exchange import exchange_files, nothing_in, read_exchange
 from tiercel.llm.faults import CAUSES, Fault
 from tiercel.llm.form import UNPARSED, Json
 from tiercel.llm.invariants import faults_of
 from tiercel.llm.reading import Reading, read
+from tiercel.project.symptoms import field, heading, stable
 
 _MOST_OF_A_CAUSE = 3
 

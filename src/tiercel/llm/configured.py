@@ -3,14 +3,14 @@
 import threading
 from collections.abc import Iterable
 
-from tiercel.core.config import Config
-from tiercel.core.evidence import Evidence
+from tiercel.config import Config
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm import plugins
 from tiercel.llm.masking import masked
 from tiercel.llm.model import ScriptedModel
 from tiercel.llm.script import configured_lines
 from tiercel.llm.server import Received
+from tiercel.project.evidence import Evidence
 
 
 def transcript(requests: Iterable[Received]) -> list[dict[str, object]]:

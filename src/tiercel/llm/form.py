@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
-from tiercel.core.config.llm import Stop
+from tiercel.config.llm import Stop
 
 Json = dict[str, Any]
 UNPARSED = "__unparsed__"

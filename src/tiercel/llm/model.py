@@ -6,7 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
 
-from tiercel.core.config.llm import Reply, When
+from tiercel.config.llm import Reply, When
 from tiercel.core.records import DEEPEST, convert
 from tiercel.core.waiting import eventually
 from tiercel.llm import protocols

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
-from tiercel.core.config import Config
+from tiercel.config import Config
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
 from tiercel.llm.invariants import rule

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from tiercel.core.config.llm import CallChunks
+from tiercel.config.llm import CallChunks
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Error, Json, Request
 from tiercel.llm.wire import arguments_text, to_bytes

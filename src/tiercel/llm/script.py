@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct, to_builtins
 
-from tiercel.core.config.llm import MockLlm, Reply, Script, When
+from tiercel.config.llm import MockLlm, Reply, Script, When
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
 from tiercel.core.records import convert, read_toml, too_deep

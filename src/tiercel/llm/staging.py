@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from msgspec import Struct, structs
 
-from tiercel.core.config.llm import Call, Reply, Tokens
+from tiercel.config.llm import Call, Reply, Tokens
 from tiercel.core.waiting import parse_duration
 from tiercel.llm.form import (
     UNPARSED,

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tiercel.core.logs import printable
 from tiercel.core.secrets import mask_stored
+from tiercel.core.text import printable
 
 LONGEST = 20_000
 _LONGEST_PAGE = 12_000

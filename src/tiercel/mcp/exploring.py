@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from urllib.parse import urljoin, urlsplit
 
-from tiercel.core.config import Config
-from tiercel.core.config.model import SERVICE_FIELDS
+from tiercel.config import Config
+from tiercel.config.model import SERVICE_FIELDS
 from tiercel.core.errors import UsageError, suggest
-from tiercel.core.evidence import Evidence
-from tiercel.core.placeholders import fill
 from tiercel.core.secrets import mask_data
 from tiercel.core.waiting import Deadline
 from tiercel.mcp import steps
 from tiercel.mcp.answers import clipped, page_of
 from tiercel.mcp.recording import Kind, Line, chain
+from tiercel.project.evidence import Evidence
 from tiercel.services.group import ServiceGroup
+from tiercel.shell.placeholders import fill
 from tiercel.ui.driver import Driver
 from tiercel.ui.errors import DialogOpen, UiError
 from tiercel.ui.expect import expect

@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from tiercel.core.errors import UsageError, suggest
-from tiercel.core.evidence import STORE
 from tiercel.core.files import MIB, shown
 from tiercel.core.verdicts import Check, Report, Verdict
 from tiercel.mcp.answers import clipped
+from tiercel.project.evidence import STORE
 from tiercel.report import json_report
 from tiercel.report.terminal import Screen
 

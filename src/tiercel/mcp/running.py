@@ -7,11 +7,11 @@ from pathlib import Path
 import anyio
 from anyio.to_thread import run_sync
 
-from tiercel.core import environment, scratch
 from tiercel.core.errors import Unproven
-from tiercel.core.logs import Log
-from tiercel.core.process import Process, Stream
 from tiercel.core.verdicts import Report
+from tiercel.process import environment, scratch
+from tiercel.process.logs import Log
+from tiercel.process.supervised import Process, Stream
 from tiercel.report import json_report
 
 _POLL = 0.25

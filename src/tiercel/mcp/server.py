@@ -13,8 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from tiercel import __version__
-from tiercel.core import config
+from tiercel import __version__, config
 from tiercel.core.errors import TiercelError, UsageError
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import read_text, rewrite_text
-from tiercel.core.platform.locks import locked
+from tiercel.process.platform.locks import locked
 
 _IMPORT = "from tiercel import expect\n"
 _NOT_THE_PROJECTS = ("node_modules", "site-packages")

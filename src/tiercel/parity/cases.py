@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct, structs, to_builtins
 
-from tiercel.core.config.llm import Reply, Tokens
-from tiercel.core.config.parity import Cases, Parity, UserCase
+from tiercel.config.llm import Reply, Tokens
+from tiercel.config.parity import Cases, Parity, UserCase
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
 from tiercel.core.records import convert, read_toml, too_deep

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tiercel.core.config.llm import Call, Reply, Tokens
+from tiercel.config.llm import Call, Reply, Tokens
 from tiercel.llm.form import Image, Json, Message, Part, Request, Text, Tool, ToolCall, ToolResult
 from tiercel.llm.protocol import Feature
 from tiercel.parity.snapshot import Mend

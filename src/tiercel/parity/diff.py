@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct, json
 
-from tiercel.core.config.parity import IGNORED, Parity, tolerated_seconds
+from tiercel.config.parity import IGNORED, Parity, tolerated_seconds
 from tiercel.llm.wire import parse_arguments
 
 Place = tuple[str | int, ...]

@@ -5,7 +5,7 @@ from typing import get_args
 
 from msgspec import structs
 
-from tiercel.core.config.llm import Stop
+from tiercel.config.llm import Stop
 from tiercel.llm.exchange import DROPPED
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Other, Reasoning, Text, ToolCall, Usage

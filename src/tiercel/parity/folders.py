@@ -7,7 +7,7 @@ from heapq import merge
 from itertools import groupby
 from pathlib import Path
 
-from tiercel.core.config.parity import Parity
+from tiercel.config.parity import Parity
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import shown
 from tiercel.core.records import too_deep

@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct
 
+from tiercel.config import Config
+from tiercel.config.llm import Reply
+from tiercel.config.parity import Parity
 from tiercel.core import http, secrets
-from tiercel.core.config import Config
-from tiercel.core.config.llm import Reply
-from tiercel.core.config.parity import Parity
 from tiercel.core.errors import Unproven, UsageError, suggest
-from tiercel.core.evidence import Evidence
-from tiercel.core.placeholders import fill
 from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.llm.client import send
 from tiercel.llm.exchange import DROPPED, Exchange
@@ -27,7 +25,9 @@ from tiercel.llm.server import Received
 from tiercel.llm.wire import brief
 from tiercel.parity.cases import Case
 from tiercel.parity.snapshot import Snapshot
+from tiercel.project.evidence import Evidence
 from tiercel.services.group import ServiceGroup
+from tiercel.shell.placeholders import fill
 
 if TYPE_CHECKING:
     import httpx2

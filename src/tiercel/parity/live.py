@@ -5,11 +5,9 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from tiercel.core import scratch
-from tiercel.core.config import Config
-from tiercel.core.config.parity import Parity
+from tiercel.config import Config
+from tiercel.config.parity import Parity
 from tiercel.core.errors import Unproven, UsageError, suggest
-from tiercel.core.evidence import Evidence
 from tiercel.core.files import Replacement, shown
 from tiercel.core.records import too_deep
 from tiercel.core.verdicts import Check, Verdict, count
@@ -30,6 +28,8 @@ from tiercel.parity.snapshot import (
     write_snapshot,
 )
 from tiercel.parity.tally import Tally
+from tiercel.process import scratch
+from tiercel.project.evidence import Evidence
 
 _Taken = tuple[Case, dict[str, Snapshot], dict[str, Side]]
 

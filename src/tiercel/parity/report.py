@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, get_args
 
-from tiercel.core.config.parity import Dimension
+from tiercel.config.parity import Dimension
 from tiercel.core.files import shown
 from tiercel.core.verdicts import Check, ExitCode, Verdict, count
 from tiercel.llm.faults import CAUSES, SEVERITIES

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
-from tiercel.core.config.parity import Dimension, Stages
+from tiercel.config.parity import Dimension, Stages
 from tiercel.core.errors import UsageError
 from tiercel.core.records import read_json
 from tiercel.llm.exchange import LIMIT, Exchange

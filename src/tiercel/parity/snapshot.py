@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from tiercel.core.config.llm import Call
+from tiercel.config.llm import Call
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.records import convert, is_too_deep, read_json
 from tiercel.core.secrets import mask_data, mask_stored

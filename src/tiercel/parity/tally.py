@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from tiercel.core.records import is_too_deep
-from tiercel.core.symptoms import field, heading, without_tokens
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm.faults import CAUSES, SEVERITIES
 from tiercel.llm.wire import brief, dumps
@@ -14,6 +13,7 @@ from tiercel.parity.diff import Place, general, shown_place
 from tiercel.parity.findings import RIGHT, Finding, Outcome
 from tiercel.parity.sides import Side
 from tiercel.parity.snapshot import TOOL_STEPS
+from tiercel.project.symptoms import field, heading, without_tokens
 
 _LONGEST_VALUE = 2000
 _KINDS = tuple(RIGHT)

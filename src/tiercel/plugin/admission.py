@@ -4,12 +4,12 @@ from collections.abc import Generator
 
 import pytest
 
-from tiercel.core import journal
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.verdicts import Verdict
 from tiercel.plugin import marks
 from tiercel.plugin.ordering import PREREQUISITES
 from tiercel.plugin.project import RECORD, Record, project
+from tiercel.project import journal
 
 BLOCKED_BY = "blocked_by"
 """The JSON field that names the failed test for which this one was skipped."""
@@ -17,7 +17,7 @@ BLOCKED_BY = "blocked_by"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if project(config).hollow:  # an audit must know which test used its stand-in
+    if project(config).stub:  # an audit must know which test used its stand-in
         config.option.dist = "no"
     if project(config).goes_by_test_ids:
         # Before 3.9, xdist's workers would add "@group" to ids. `scheduling` keeps groups together anyway.
@@ -47,7 +47,7 @@ def _closed_gates(item: pytest.Item, attempt: Record) -> str:
     except UsageError as error:
         raise UsageError(f"{error} If the marker is your own, register it in pytest's markers.") from None
     reason = gates.why_closed(attempt.gates)
-    if reason and gates.owed(attempt.gates):
+    if reason and gates.is_required(attempt.gates):
         raise Unproven(f"The profile requires this test, but {reason}.")
     if attempt.gates and not reason:
         journal.note_live()

@@ -11,13 +11,13 @@ from contextlib import suppress
 
 import pytest
 
-from tiercel.core import journal
-from tiercel.core.config import Config
-from tiercel.core.config.tables import Pytest
+from tiercel.config import Config
+from tiercel.config.tables import Pytest
 from tiercel.core.errors import UsageError
-from tiercel.core.platform import alarms
 from tiercel.core.waiting import parse_duration, show_duration
 from tiercel.plugin import marks
+from tiercel.process.platform import alarms
+from tiercel.project import journal
 
 _GRACE = 5
 """Seconds after the timeout at which a test that cannot be interrupted takes the process with it."""

@@ -52,7 +52,7 @@ class _Lender:
         self._config = project(config).config
         self._rosters = _rosters(session)
         self._is_a_pytest_layer = bool(config.option.tiercel_results)
-        self._is_audit = project(config).hollow is not None
+        self._is_audit = project(config).stub is not None
         self._read = cache(memories.read)
         self._unsent: list[Outcome] = []
         """One for each trial of the running test."""

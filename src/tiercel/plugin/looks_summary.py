@@ -9,12 +9,12 @@ import pytest
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown, write_atomically
-from tiercel.core.platform.locks import locked
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import count
 from tiercel.plugin.looks import ROSTERS, Outcome, Rosters
 from tiercel.plugin.project import project
 from tiercel.plugin.ui import OUTCOME
+from tiercel.process.platform.locks import locked
 from tiercel.ui import baselines
 from tiercel.ui.healing import heals, memories
 from tiercel.ui.healing.memories import Key

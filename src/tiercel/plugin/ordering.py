@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from msgspec import to_builtins
 
-from tiercel.core import shards
 from tiercel.core.errors import suggest
 from tiercel.core.secrets import mask_name
 from tiercel.plugin import CHILDREN, TO_CONTROLLER, marks
 from tiercel.plugin.project import project
 from tiercel.plugin.scheduling import merged
+from tiercel.project import shards
 
 Node = pytest.Item | pytest.Collector
 SHARE = "tiercel_share"

@@ -5,7 +5,7 @@ from collections.abc import Generator
 import msgspec
 import pytest
 
-from tiercel.core.config.hollowing import USED
+from tiercel.config.stubs import USED
 from tiercel.core.errors import TiercelError
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask
@@ -56,8 +56,8 @@ def pytest_runtest_makereport(
     ):
         _note(attempt, Verdict.SKIPPED, f"every subtest was skipped: {attempt.subtest_skips[0]}")
     advisory = attempt.advisory
-    if (hollow := project(item.config).hollow) and report.when != "teardown":
-        attempt.extra[USED] = hollow.uses() > attempt.hollow_uses
+    if (stub := project(item.config).stub) and report.when != "teardown":
+        attempt.extra[USED] = stub.uses() > attempt.stub_uses
     if advisory and report.failed:
         report.outcome = "skipped"
         report.wasxfail = f"advisory: {attempt.messages[-1].partition(chr(10))[0]}"

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from tiercel.config import Config, find_config, read_config
+from tiercel.config.stubs import Stub
 from tiercel.core import secrets
-from tiercel.core.config import Config, find_config, read_config
-from tiercel.core.config.hollowing import Hollow
 from tiercel.core.errors import TiercelError
-from tiercel.core.evidence import Evidence
-from tiercel.core.gates import Gates
-from tiercel.core.shards import Shard, Share, read_timings
 from tiercel.core.verdicts import Check, Leak, Verdict
 from tiercel.plugin import marks, search_starts
+from tiercel.project.evidence import Evidence
+from tiercel.project.gates import Gates
+from tiercel.project.shards import Shard, Share, read_timings
 
 if TYPE_CHECKING:
     from tiercel.services.group import ServiceGroup
@@ -36,7 +36,7 @@ class Project:
         self._troubles_told: list[Check] = []
         self._wanted: list[str] = pytest_config.option.tiercel_service
         self._in_worker = hasattr(pytest_config, "workerinput")
-        self.hollow = Hollow.current()
+        self.stub = Stub.current()
         self.shard = Shard.parse(text) if (text := pytest_config.option.tiercel_shard) else None
         self.timings = read_timings(self.config.root) if self.shard else {}
         self.share: Share | None = None
@@ -111,7 +111,7 @@ class Record:
         """JSON fields for the test's check."""
         self.quarantine = project(item.config).config.quarantine_of(item.nodeid)
         self.advisory = bool(self.quarantine or marks.ours(item, "advisory"))
-        self.hollow_uses = hollow.uses() if (hollow := project(item.config).hollow) else 0
+        self.stub_uses = stub.uses() if (stub := project(item.config).stub) else 0
         self.verdict = Verdict.PASSED
         self.messages: list[str] = []
         self.seconds = 0.0

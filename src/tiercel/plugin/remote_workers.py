@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from tiercel.core import journal
+from tiercel.project import journal
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -6,15 +6,15 @@ from typing import Any
 import msgspec
 import pytest
 
-from tiercel.core import journal
-from tiercel.core.journal import Entry
 from tiercel.core.secrets import mask, mask_name
-from tiercel.core.shards import Share
 from tiercel.core.verdicts import Check, Leak, Verdict
 from tiercel.plugin.admission import BLOCKED_BY
 from tiercel.plugin.ordering import SHARE
 from tiercel.plugin.outcomes import CHECKS
 from tiercel.plugin.project import project
+from tiercel.project import journal
+from tiercel.project.journal import Entry
+from tiercel.project.shards import Share
 
 
 class Reporter:

@@ -10,7 +10,6 @@ from typing import Literal
 import pytest
 from msgspec import Struct, convert, structs, to_builtins
 
-from tiercel.core import journal
 from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask, mask_name
 from tiercel.core.verdicts import Check, Verdict
@@ -20,7 +19,8 @@ from tiercel.plugin import outcomes
 from tiercel.plugin.judge import RATES
 from tiercel.plugin.project import RECORD, Record, project
 from tiercel.plugin.trials_cases import CASE, LEVEL, inputs_of
-from tiercel.runner.rates import FIELD, recorded_rates
+from tiercel.project import journal
+from tiercel.runner.history.rates import FIELD, recorded_rates
 
 _MOST_SHOWN = 3
 _HISTORY = pytest.StashKey[dict[str, dict[str, list[Rate]]]]()
@@ -92,7 +92,7 @@ class Series:
 
     def _joined_record(self, shown: Trial, rate: Rate) -> Record:
         joined = Record(self._item)
-        joined.gates, joined.hollow_uses = shown.record.gates, self.trials[0].record.hollow_uses
+        joined.gates, joined.stub_uses = shown.record.gates, self.trials[0].record.stub_uses
         joined.seconds = sum(trial.record.seconds for trial in self.trials)
         joined.evidence.files += dict.fromkeys(
             file for trial in self.trials for file in trial.record.evidence.files

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tiercel.core.config import load_or_default
+from tiercel.config import load_or_default
 from tiercel.core.errors import UsageError
-from tiercel.core.evidence import VARIABLE
 from tiercel.core.files import MIB
-from tiercel.core.logs import printable
+from tiercel.core.text import printable
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.project.evidence import VARIABLE
 from tiercel.report.html.next_steps import TROUBLED, NextStep, next_steps
 from tiercel.report.terminal import Screen, on_github, show_seconds, without_workflow_commands
 

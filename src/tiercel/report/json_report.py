@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from tiercel.core.errors import Unproven, UsageError
-from tiercel.core.evidence import REPORT, STORE
 from tiercel.core.files import MIB, shown
 from tiercel.core.records import convert, read_json
 from tiercel.core.verdicts import REPORT_FORMAT, Check, LayerResult, Report, Verdict
+from tiercel.project.evidence import REPORT, STORE
 
 _DRAFT = f"{REPORT}.part"
 _BATCH = 1000

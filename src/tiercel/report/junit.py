@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
-from tiercel.core.logs import strip_styles
+from tiercel.core.text import strip_styles
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, judge
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from tiercel.core.logs import printable
+from tiercel.core.text import printable
 from tiercel.core.verdicts import LayerResult
 from tiercel.report.terminal import Screen, show_seconds
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from tiercel.core.files import shown
-from tiercel.core.logs import printable
+from tiercel.core.text import printable
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
 
 _COLOURS = {Verdict.PASSED: "32", Verdict.FAILED: "1;31", Verdict.SKIPPED: "2", Verdict.UNPROVEN: "1;33"}

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from tiercel.core import scratch
-from tiercel.core.config import Config
-from tiercel.core.config.hollowing import KINDS, USED, Hollow
+from tiercel.config import Config
+from tiercel.config.stubs import KINDS, USED, Stub
 from tiercel.core.errors import UsageError, suggest
-from tiercel.core.evidence import Evidence
 from tiercel.core.verdicts import Check, LayerResult, Verdict, count, judge
-from tiercel.runner.execution import Execution
-from tiercel.runner.history import cases_of
+from tiercel.process import scratch
+from tiercel.project.evidence import Evidence
+from tiercel.runner.execution.command import Execution
+from tiercel.runner.history.store import cases_of
 from tiercel.runner.plan import Plan
 
 Subject = tuple[str, str]
@@ -58,15 +58,15 @@ def _audit_one(config: Config, name: str, subject: Subject, title: str, evidence
     started = time.monotonic()
     with scratch.folder() as folder:
         (folder / "uses").touch()
-        hollow = Hollow(str(config.root), *subject, str(folder / "uses"))
+        stub = Stub(str(config.root), *subject, str(folder / "uses"))
         # One test at a time, so that each use of the stand-in has one author.
         layer = structs.replace(config.layers[name], workers=None, hosts=())
-        layer = structs.replace(layer, env=layer.env | ({} if layer.host else hollow.variables()))
+        layer = structs.replace(layer, env=layer.env | ({} if layer.host else stub.variables()))
         changed = structs.replace(
-            hollow.applied_to(config), layers={**config.layers, name: layer}, quarantine=()
+            stub.applied_to(config), layers={**config.layers, name: layer}, quarantine=()
         )
         result = Execution(Plan(changed, [name]), name, (), evidence, lambda _: None).run()
-        used = hollow.uses() > 0
+        used = stub.uses() > 0
     seconds = time.monotonic() - started
     if not used:
         broke = not any(check.verdict in (Verdict.PASSED, Verdict.FAILED) for check in cases_of(result))
@@ -74,9 +74,9 @@ def _audit_one(config: Config, name: str, subject: Subject, title: str, evidence
         return LayerResult(title, verdict, reason, seconds=seconds, output=result.output)
     checks = tuple(_judge_tests(cases_of(result), name, subject))
     verdict, reason = judge(checks)
-    hollow_tests = sum(check.verdict is Verdict.FAILED for check in checks)
-    if hollow_tests:
-        reason = f"{hollow_tests} of {count(len(checks), 'test')} still passed"
+    stub_tests = sum(check.verdict is Verdict.FAILED for check in checks)
+    if stub_tests:
+        reason = f"{stub_tests} of {count(len(checks), 'test')} still passed"
     return LayerResult(title, verdict, reason, checks, seconds, extra={_UNHEARD: _unheard(result)})
 
 

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct, structs, to_builtins
 
 from tiercel.core.errors import Unproven
-from tiercel.core.evidence import Evidence
-from tiercel.core.hashes import differing, digest_of, hashes_of, time_on_disk
 from tiercel.core.secrets import mask_name
-from tiercel.core.shards import Shard, Share
 from tiercel.core.verdicts import LayerResult, Verdict
+from tiercel.project.evidence import Evidence
+from tiercel.project.hashes import differing, digest_of, hashes_of, time_on_disk
+from tiercel.project.shards import Shard, Share
 from tiercel.runner.cache import reads
 from tiercel.runner.cache.fingerprint import Fingerprints
 from tiercel.runner.cache.receipts import Receipt, Receipts, ShardRecord, Terms
 from tiercel.runner.cache.verify import HEALED, artifact_hashes, as_cached, why_outdated
-from tiercel.runner.roster import with_lost_tests
+from tiercel.runner.history.roster import with_lost_tests
 
 if TYPE_CHECKING:
     from tiercel.runner.cache.aftermath import Aftermath
-    from tiercel.runner.execution import Execution
+    from tiercel.runner.execution.command import Execution
 
 _MOST_CHANGED = 200
 
@@ -87,7 +87,7 @@ class LayerRun:
 
     def begin(self, echo: Callable[[bytes], Any]) -> "Execution":
         """Its command, ready to run."""
-        from tiercel.runner.execution import Execution
+        from tiercel.runner.execution.command import Execution
 
         arguments = [*self._options.arguments.get(self._name, ())]
         arguments += [f"--tiercel-shard={self._shard}"] if self._shard else []

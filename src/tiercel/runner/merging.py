@@ -8,19 +8,19 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tiercel.core.config import Config
+from tiercel.config import Config
 from tiercel.core.errors import UsageError
-from tiercel.core.hashes import hashes_of
 from tiercel.core.records import convert
-from tiercel.core.shards import hash_of
-from tiercel.core.tree import Tree
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count, judge
+from tiercel.project.hashes import hashes_of
+from tiercel.project.shards import hash_of
+from tiercel.project.tree import Tree
 from tiercel.runner.cache import reads
 from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
 from tiercel.runner.cache.receipts import Receipt, Receipts, ShardRecord, Terms
+from tiercel.runner.history.recording import Recorder
+from tiercel.runner.history.roster import with_lost_tests
 from tiercel.runner.plan import Plan
-from tiercel.runner.recording import Recorder
-from tiercel.runner.roster import with_lost_tests
 
 _WORST_FIRST = (Verdict.FAILED, Verdict.UNPROVEN, Verdict.PASSED, Verdict.SKIPPED)
 Part = tuple[ShardRecord, LayerResult]

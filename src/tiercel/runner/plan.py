@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from tiercel.core.config import Config
-from tiercel.core.config.model import in_order_of_need
-from tiercel.core.config.tables import Profile
+from tiercel.config import Config
+from tiercel.config.model import in_dependency_order
+from tiercel.config.tables import Profile
 from tiercel.core.errors import UsageError, suggest
-from tiercel.core.gates import Gates
 from tiercel.core.verdicts import LayerResult, Report, Verdict
+from tiercel.project.gates import Gates
 
 
 class Plan:
@@ -32,7 +32,7 @@ class Plan:
 
     def with_needs(self, names: Iterable[str]) -> list[str]:
         """These layers and all their prerequisites, each after those that it needs."""
-        return in_order_of_need(names, lambda name: self.config.layers[name].needs)
+        return in_dependency_order(names, lambda name: self.config.layers[name].needs)
 
     def held_back(self, name: str, results: Mapping[str, LayerResult]) -> LayerResult | None:
         """The result of a layer that a prerequisite or a closed gate keeps from starting."""
@@ -43,7 +43,7 @@ class Plan:
                 return self.result(name, Verdict.SKIPPED, reason)
         if reason := self.gates.why_closed(layer.requires):
             return self.result(
-                name, Verdict.UNPROVEN if self.gates.owed(layer.requires) else Verdict.SKIPPED, reason
+                name, Verdict.UNPROVEN if self.gates.is_required(layer.requires) else Verdict.SKIPPED, reason
             )
         return None
 

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from tiercel.core.config.tables import Layer
+from tiercel.config.tables import Layer
 
 _SOURCE = Path(__file__).parent.parent / "plugin" / "probe"
 _MODULE = "tiercel_probe"

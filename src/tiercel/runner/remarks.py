@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tiercel.core.config import Config
+from tiercel.config import Config
 from tiercel.core.verdicts import Check, Verdict
 
 _MOST_NAMED = 10

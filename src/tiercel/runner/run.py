@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec import structs
 
-from tiercel.core import git
 from tiercel.core.errors import Unproven
-from tiercel.core.evidence import new_run_folder
-from tiercel.core.tree import Tree
 from tiercel.core.verdicts import LayerResult, Report, Verdict
+from tiercel.process import git
+from tiercel.project.evidence import new_run_folder
+from tiercel.project.tree import Tree
 from tiercel.runner.cache.fingerprint import Fingerprints
 from tiercel.runner.layer_run import LayerRun, Options
 from tiercel.runner.plan import Plan
@@ -20,8 +20,8 @@ from tiercel.runner.remarks import remarks
 from tiercel.runner.schedule import Schedule
 
 if TYPE_CHECKING:
-    from tiercel.runner.execution import Execution
-    from tiercel.runner.recording import Recorder
+    from tiercel.runner.execution.command import Execution
+    from tiercel.runner.history.recording import Recorder
 
 
 class Observer(Protocol):
@@ -127,8 +127,8 @@ class Run:
 
     @cached_property
     def _recorder(self) -> "Recorder":
-        from tiercel.core.pruning import prune
-        from tiercel.runner.recording import Recorder
+        from tiercel.project.pruning import prune
+        from tiercel.runner.history.recording import Recorder
 
         self._cleanup.callback(prune, self.folder, self._plan.config.runs)
         return self._cleanup.enter_context(closing(Recorder(self._plan.config.root, self.folder.name)))

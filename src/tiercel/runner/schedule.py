@@ -6,7 +6,7 @@ its lock is free and there is room. Whether those prerequisites passed is the pl
 
 from collections.abc import Mapping, Sequence
 
-from tiercel.core.config.tables import Layer
+from tiercel.config.tables import Layer
 
 
 class Schedule:

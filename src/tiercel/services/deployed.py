@@ -3,13 +3,13 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tiercel.core.config.tables import Service
+from tiercel.config.tables import Service
 from tiercel.core.errors import Unproven
-from tiercel.core.placeholders import Values, fill
 from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.hosts.place import Place
 from tiercel.services import probes
 from tiercel.services.handle import Address, ServiceHandle
+from tiercel.shell.placeholders import Values, fill
 
 
 def join_deployed(name: str, table: Service, root: Path, values: Values, place: Place) -> ServiceHandle:

@@ -5,9 +5,9 @@ import re
 import struct
 
 from tiercel.core.errors import Unproven
-from tiercel.core.logs import Log
 from tiercel.core.waiting import Deadline
 from tiercel.hosts.place import Place
+from tiercel.process.logs import Log
 
 DEFAULT_SIZE = "1400x900"
 _ANY_ADDRESS = 0xFFFF

@@ -11,23 +11,25 @@ from typing import TYPE_CHECKING, Self
 
 import msgspec
 
-from tiercel.core import journal, secrets
-from tiercel.core.config import Config
-from tiercel.core.config.model import SERVICE_FIELDS
-from tiercel.core.config.tables import Service
+from tiercel.config import Config
+from tiercel.config.model import SERVICE_FIELDS
+from tiercel.config.tables import Service
+from tiercel.core import secrets
 from tiercel.core.errors import Unproven, UsageError, suggest
-from tiercel.core.evidence import STORE, Evidence
-from tiercel.core.placeholders import Values, project_values
 from tiercel.core.verdicts import Check, Leak
 from tiercel.hosts.place import Place, open_place
+from tiercel.process.environment import project_values
+from tiercel.project import journal
+from tiercel.project.evidence import STORE, Evidence
 from tiercel.services.handle import Address, Crash, ServiceHandle, variable_name
 from tiercel.services.running import RunningService
+from tiercel.shell.placeholders import Values
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
     from tiercel.llm.configured import ConfiguredModel
-    from tiercel.services.kept import Loan
+    from tiercel.services.up.client import Loan
 
 UP_FILE = "up/socket"
 """In the store while `tiercel up` keeps services: says where their keeper listens."""
@@ -137,7 +139,7 @@ class ServiceGroup:
         """The copy that `tiercel up` keeps, if it is still the right one."""
         if not self._reuse or not (self._config.root / STORE / UP_FILE).exists():
             return None
-        from tiercel.services.kept import borrow
+        from tiercel.services.up.client import borrow
 
         loan, note = borrow(self._config, name, self.values)
         self.notes += [note] if note else []

@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from tiercel.config.model import SERVICE_FIELDS
 from tiercel.core import http
-from tiercel.core.config.model import SERVICE_FIELDS
 from tiercel.core.errors import UsageError
-from tiercel.core.evidence import Evidence
-from tiercel.core.placeholders import fill
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.hosts.place import Location, Place
+from tiercel.project.evidence import Evidence
+from tiercel.shell.placeholders import fill
 
 if TYPE_CHECKING:
     import httpx2

@@ -5,13 +5,13 @@ import re
 import threading
 from typing import Any
 
-from tiercel.core.config.tables import Identity
+from tiercel.config.tables import Identity
 from tiercel.core.errors import Unproven
-from tiercel.core.logs import strip_styles
-from tiercel.core.placeholders import Values, fill
 from tiercel.core.secrets import mask
+from tiercel.core.text import strip_styles
 from tiercel.core.waiting import Deadline
 from tiercel.services.handle import ServiceHandle
+from tiercel.shell.placeholders import Values, fill
 
 _LONGEST_LINE = 1 << 14
 

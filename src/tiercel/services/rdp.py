@@ -7,12 +7,12 @@ from pathlib import Path
 
 from PIL.Image import Image
 
+from tiercel.config import Config
 from tiercel.core import secrets
-from tiercel.core.config import Config
 from tiercel.core.errors import Unproven, UsageError
-from tiercel.core.logs import Log
-from tiercel.core.process import Process, Stream, find_program
 from tiercel.hosts.place import open_place
+from tiercel.process.logs import Log
+from tiercel.process.supervised import Process, Stream, find_program
 from tiercel.services.display import Display
 from tiercel.services.pictures import wait_for_picture
 

@@ -6,18 +6,20 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from tiercel.core import environment, secrets
-from tiercel.core.config.tables import Service
+from tiercel.config.tables import Service
+from tiercel.core import secrets
 from tiercel.core.errors import Unproven
-from tiercel.core.logs import Log
-from tiercel.core.placeholders import Values, fill, names_in, to_argv
-from tiercel.core.process import CannotStart, Exit, is_dead
 from tiercel.core.verdicts import Leak
 from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.hosts.place import Place, Started
+from tiercel.process import environment
+from tiercel.process.logs import Log
+from tiercel.process.supervised import CannotStart, Exit, is_dead
 from tiercel.services import probes
 from tiercel.services.display import Display
 from tiercel.services.handle import UNMASKED_LOG, Address, Crash, ServiceHandle
+from tiercel.shell.commands import to_argv
+from tiercel.shell.placeholders import Values, fill, names_in
 
 MOST_RESTARTS = 5
 _FIRST_RESTART_DELAY = 0.1

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from typing import Any
 
-from tiercel.core.config.tables import Layer
-from tiercel.core.environment import inherited
-from tiercel.core.process import capture
+from tiercel.config.tables import Layer
 from tiercel.core.records import read_toml
+from tiercel.process.environment import inherited
+from tiercel.process.supervised import capture
 from tiercel.setup.draft import Draft
 from tiercel.setup.folders import Folder
 

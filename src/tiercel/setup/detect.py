@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from tiercel.core.config.tables import Layer
+from tiercel.config.tables import Layer
 from tiercel.setup import cargo, golang, node, python
 from tiercel.setup.draft import NO_RESULTS, Draft, named
 from tiercel.setup.folders import Folder

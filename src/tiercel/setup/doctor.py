@@ -6,20 +6,20 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tiercel.core.config import FILE_NAME, Config, find_config, read_config
-from tiercel.core.config.tables import Layer, Runnable, Service
-from tiercel.core.config.ui import Ui
-from tiercel.core.environment import inherited
+from tiercel.config import FILE_NAME, Config, find_config, read_config
+from tiercel.config.tables import Layer, Runnable, Service
+from tiercel.config.ui import Ui
 from tiercel.core.errors import Unproven
 from tiercel.core.files import shown
-from tiercel.core.gates import Gates
-from tiercel.core.placeholders import names_in
-from tiercel.core.process import find_program
 from tiercel.core.verdicts import Check, Verdict, count
+from tiercel.process.environment import inherited
+from tiercel.process.supervised import find_program
+from tiercel.project.gates import Gates
 from tiercel.setup.detect import propose
 from tiercel.setup.folders import Folder
 from tiercel.setup.needs import Needs, how_to_get
 from tiercel.setup.trial_starts import program_problem, shell_problem, start_browser
+from tiercel.shell.placeholders import names_in
 
 _TAKES_UI = re.compile(r"def \w+\([^)]*\bui\b")
 _OWN_UI = re.compile(r"def ui\((?![^)]*\bui\b)")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct, structs
 
-from tiercel.core.config.tables import Layer
+from tiercel.config.tables import Layer
 
 SCHEMA_FILE = "schema.json"
 _HEAD = f"""#:schema ./.tiercel/{SCHEMA_FILE}

@@ -6,11 +6,11 @@ from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
-from tiercel.core.environment import inherited
 from tiercel.core.errors import UsageError
 from tiercel.core.files import read_text
-from tiercel.core.listing import ignore_rule
-from tiercel.core.process import find_program
+from tiercel.process.environment import inherited
+from tiercel.process.supervised import find_program
+from tiercel.project.listing import ignore_rule
 
 _NEVER_OURS = {"node_modules", "target", "vendor", "third_party", "site-packages", "__pycache__", "testdata"}
 _AUTOMATION = (

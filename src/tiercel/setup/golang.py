@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tiercel.core.config.tables import Layer
+from tiercel.config.tables import Layer
 from tiercel.setup.draft import Draft
 from tiercel.setup.folders import Folder
 

@@ -5,19 +5,19 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from tiercel.config import Config
+from tiercel.config.tables import Layer, Runnable, Service
 from tiercel.core import globs
-from tiercel.core.config import Config
-from tiercel.core.config.tables import Layer, Runnable, Service
-from tiercel.core.environment import inherited, project_python
 from tiercel.core.files import shown
-from tiercel.core.placeholders import fill, names_in
-from tiercel.core.process import CannotStart, find_program
 from tiercel.core.verdicts import Check, Verdict
+from tiercel.process.environment import inherited, project_python
+from tiercel.process.supervised import CannotStart, find_program
 from tiercel.setup import shell
 from tiercel.setup.node import read_package
 from tiercel.setup.node_scripts import MANAGERS
 from tiercel.setup.python import installed
 from tiercel.setup.trial_starts import program_problem, pytest_problem
+from tiercel.shell.placeholders import fill, names_in
 
 _BUILTINS = re.compile(
     r"[.:\[]|\[\[|alias|break|command|continue|done|echo|esac|eval|exit|export|false|fi|for|kill|local|printf"

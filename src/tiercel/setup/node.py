@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from tiercel.config.tables import Layer
 from tiercel.core import globs
-from tiercel.core.config.tables import Layer
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
 from tiercel.core.records import read_json

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from tiercel.core.config.tables import ResultFormat
+from tiercel.config.tables import ResultFormat
 from tiercel.setup import shell
 
 MANAGERS = ("npm", "pnpm", "yarn", "bun")

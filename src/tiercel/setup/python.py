@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from tiercel.core import scratch
-from tiercel.core.config.tables import Layer
-from tiercel.core.environment import inherited, project_python
-from tiercel.core.process import capture
+from tiercel.config.tables import Layer
+from tiercel.process import scratch
+from tiercel.process.environment import inherited, project_python
+from tiercel.process.supervised import capture
 from tiercel.setup.draft import Draft
 from tiercel.setup.folders import Folder
 

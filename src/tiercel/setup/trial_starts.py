@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from tiercel.core import platform, scratch
-from tiercel.core.config import Config
-from tiercel.core.environment import inherited
-from tiercel.core.evidence import Evidence
-from tiercel.core.placeholders import to_argv
-from tiercel.core.platform.loading import obstacle
-from tiercel.core.process import CannotStart, capture
+from tiercel.config import Config
+from tiercel.process import platform, scratch
+from tiercel.process.environment import inherited
+from tiercel.process.platform.loading import obstacle
+from tiercel.process.supervised import CannotStart, capture
+from tiercel.project.evidence import Evidence
+from tiercel.shell.commands import to_argv
 
 # Version managers put stand-ins for these on PATH, which fail only when they are run.
 _TOOLCHAINS = re.compile(r"python[\d.]*|node|npm|cargo|rustc|go|ruby|pytest")

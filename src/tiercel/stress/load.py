@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from tiercel.cli.execution import Call, execute
-from tiercel.core import environment, scratch
-from tiercel.core.config.stress import Stress
+from tiercel.config.stress import Stress
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, shown
-from tiercel.core.placeholders import Values, fill, names_in, to_argv
 from tiercel.core.waiting import Deadline, parse_duration
+from tiercel.process import environment, scratch
+from tiercel.shell.commands import to_argv
+from tiercel.shell.placeholders import Values, fill, names_in
 from tiercel.stress.tally import Tally, cause_of
 
 _DEFAULT_COUNT = 10
@@ -117,7 +118,7 @@ class Load:
 
     def _check_inputs(self, path: Path) -> None:
         """Refuse now, and not in mid-run, an input that the command cannot keep as text."""
-        from tiercel.core.shell.lines import RefusedLine
+        from tiercel.shell.lines import RefusedLine
 
         try:
             self._argv(1, "any text")

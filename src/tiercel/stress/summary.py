@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tiercel.core.config.stress import Stress
+from tiercel.config.stress import Stress
 from tiercel.core.verdicts import Check, Verdict, count
 from tiercel.core.waiting import parse_duration
 from tiercel.stress.tally import Tally

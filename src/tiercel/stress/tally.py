@@ -8,8 +8,8 @@ from collections import Counter
 from msgspec import Struct
 
 from tiercel.cli.result import Result
-from tiercel.core.logs import printable
 from tiercel.core.secrets import mask
+from tiercel.core.text import printable
 
 PERCENTILES = (50, 90, 95, 99, 100)
 _MOST_CAUSES = 50

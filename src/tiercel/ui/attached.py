@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from tiercel.config.ui import Ui as Settings
 from tiercel.core import http
-from tiercel.core.config.ui import Ui as Settings
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.ui import choosing, devices, emulation

@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from tiercel.core.config.looks import Screenshots
-from tiercel.core.evidence import STORE, open_store
+from tiercel.config.healing import Screenshots
 from tiercel.core.files import safe_name, write_atomically
-from tiercel.core.platform.locks import locked
+from tiercel.process.platform.locks import locked
+from tiercel.project.evidence import STORE, open_store
 
 FOLDER = "__screenshots__"
 UPDATE = "--tiercel-update-screenshots"

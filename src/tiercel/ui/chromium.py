@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from tiercel.core import platform
 from tiercel.core.errors import Unproven
+from tiercel.process import platform
 
 VARIABLE = "TIERCEL_BROWSER"
 

@@ -4,12 +4,12 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 
-from tiercel.core import environment, platform, scratch
-from tiercel.core.config.ui import Ui as Settings
+from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import Unproven
-from tiercel.core.logs import Log
-from tiercel.core.process import CannotStart, Process
 from tiercel.core.waiting import Deadline
+from tiercel.process import environment, platform, scratch
+from tiercel.process.logs import Log
+from tiercel.process.supervised import CannotStart, Process
 from tiercel.ui import chromium
 from tiercel.ui.browser import Browser
 from tiercel.ui.errors import Crashed, UiError

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from tiercel.core import platform
-from tiercel.core.config.ui import App
+from tiercel.config.ui import App
 from tiercel.core.errors import Unproven
-from tiercel.core.placeholders import names_in
+from tiercel.process import platform
 from tiercel.services.group import ServiceGroup
 from tiercel.services.running import RunningService
+from tiercel.shell.placeholders import names_in
 from tiercel.ui.errors import Crashed
 
 __tracebackhide__ = True
@@ -55,7 +55,7 @@ def with_preset(app: App, inherited: Mapping[str, str]) -> App:
 
 def _with_words(line: str, words: str) -> str:
     if "#" in line and not platform.WINDOWS:  # at the very end, they might be in a comment
-        from tiercel.core.shell.lines import with_last_word
+        from tiercel.shell.lines import with_last_word
 
         return with_last_word(line, words)
     return f"{line.rstrip()} {words}"

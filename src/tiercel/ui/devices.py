@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from tiercel.core import platform
+from tiercel.process import platform
 from tiercel.ui.connection import Reply
 from tiercel.ui.keys import LAYOUT, MODIFIERS, Key, chord
 from tiercel.ui.page import Page

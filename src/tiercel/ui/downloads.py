@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tiercel.core import scratch
 from tiercel.core.errors import Unproven
 from tiercel.core.files import Replacement
+from tiercel.process import scratch
 from tiercel.ui.connection import Wire
 from tiercel.ui.errors import CdpError
 

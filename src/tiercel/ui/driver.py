@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from tiercel.core.config import Config, load_or_default
-from tiercel.core.config.ui import Ui as Settings
+from tiercel.config import Config, load_or_default
+from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import UsageError
-from tiercel.core.evidence import Evidence
-from tiercel.core.placeholders import fill
 from tiercel.core.records import check_values, convert
 from tiercel.core.secrets import mask
+from tiercel.project.evidence import Evidence
+from tiercel.shell.placeholders import fill
 from tiercel.ui import failure, trust
 from tiercel.ui.errors import Crashed
 from tiercel.ui.healing.scripts import script_healer

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from tiercel.core.config.ui import Ui as Settings
+from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import Unproven
 from tiercel.ui.connection import Wire
 from tiercel.ui.errors import CdpError

@@ -7,8 +7,8 @@ from contextlib import suppress
 from msgspec import to_builtins
 
 from tiercel.core.files import shown
+from tiercel.core.masking.spellings import Spellings, encode
 from tiercel.core.secrets import MASK, mask, mask_data
-from tiercel.core.spellings import Spellings, encode
 from tiercel.ui import screenshots
 from tiercel.ui.cuts import shorten
 from tiercel.ui.errors import UiError

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tiercel.core.config.ui import ColorScheme
+from tiercel.config.ui import ColorScheme
 from tiercel.ui import emulation, screenshots, script
 from tiercel.ui.assertions import PageAssertions
 from tiercel.ui.bridge import BridgeCalls

@@ -4,8 +4,8 @@ import string
 
 from msgspec import Struct
 
-from tiercel.core import platform
 from tiercel.core.errors import suggest
+from tiercel.process import platform
 
 MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tiercel.core.config.ui import Ui as Settings
+from tiercel.config.ui import Ui as Settings
 from tiercel.ui import emulation
 from tiercel.ui.browser import Browser
 from tiercel.ui.chromium_process import ChromiumProcess

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tiercel.core.config.looks import Screenshots
+from tiercel.config.healing import Screenshots
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.files import shown
 from tiercel.core.records import convert

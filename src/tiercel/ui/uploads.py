@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tiercel.core import scratch
 from tiercel.core.errors import UsageError
+from tiercel.process import scratch
 from tiercel.ui.actions import deliver
 from tiercel.ui.errors import UiError
 from tiercel.ui.page import Page

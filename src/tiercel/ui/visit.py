@@ -10,10 +10,10 @@ from urllib.parse import urljoin, urlsplit
 
 from msgspec import Struct
 
-from tiercel.core.config.ui import Ui as Settings
+from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import UsageError
-from tiercel.core.evidence import Evidence
 from tiercel.core.waiting import parse_duration
+from tiercel.project.evidence import Evidence
 from tiercel.ui import trust
 from tiercel.ui.connection import Wire
 from tiercel.ui.console import Console

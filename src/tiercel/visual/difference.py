@@ -7,11 +7,11 @@ import numpy as np
 from msgspec import Struct
 from PIL import Image
 
-from tiercel.core.config.looks import COLOR_DISTANCE
+from tiercel.config.healing import COLOR_DISTANCE
 from tiercel.core.errors import UsageError
-from tiercel.core.evidence import Evidence
 from tiercel.core.files import MIB, shown
 from tiercel.core.verdicts import count
+from tiercel.project.evidence import Evidence
 from tiercel.visual import images, metric
 from tiercel.visual.images import Mask, Rows
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tiercel.core.shell.lines import prepared
+from tiercel.shell.lines import prepared
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 import pytest
 
-from tiercel.core.shell.steps import steps
+from tiercel.shell.steps import steps
 
 
 def test_steps_are_the_simple_commands_in_order_without_their_quotes():

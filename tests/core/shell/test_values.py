@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tiercel.core.placeholders import to_argv
-from tiercel.core.shell.lines import RefusedLine, prepared, replaced_by
-from tiercel.core.shell.steps import steps
+from tiercel.shell.commands import to_argv
+from tiercel.shell.lines import RefusedLine, prepared, replaced_by
+from tiercel.shell.steps import steps
 from tiercel.ui.desktop import App, with_preset
 
 HOSTILE = "a  'b' \"c\" \\ $HOME `touch ran` $(touch ran); touch ran # * ~ {v} 汉\nE\ntouch ran\n\t."

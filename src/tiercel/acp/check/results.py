@@ -7,8 +7,8 @@ from typing import Any
 from tiercel.acp.client import AgentClient
 from tiercel.acp.rules import RULES, Rule
 from tiercel.acp.traffic import Finding, Findings
-from tiercel.core.symptoms import field
 from tiercel.core.verdicts import Check, Verdict
+from tiercel.project.symptoms import field
 
 NEEDS_MODEL = (
     "This rule needs the mock LLM server. Point the agent's model at {mock_llm.url} in the run, env or "

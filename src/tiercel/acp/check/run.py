@@ -14,12 +14,12 @@ from tiercel.acp.check.tester import CheckRun, Probe, Tester
 from tiercel.acp.client import AgentClient
 from tiercel.acp.launch import prepare, uses_model
 from tiercel.acp.parallel import run_in_parallel
-from tiercel.core import scratch
-from tiercel.core.config import Config
-from tiercel.core.config.acp import Agent
-from tiercel.core.evidence import Evidence
+from tiercel.config import Config
+from tiercel.config.acp import Agent
 from tiercel.core.verdicts import Check, LayerResult, Verdict
 from tiercel.core.waiting import parse_duration
+from tiercel.process import scratch
+from tiercel.project.evidence import Evidence
 from tiercel.services.group import ServiceGroup
 
 # A group's probes share a HOME, and a process while it keeps working, because starting one is slow.

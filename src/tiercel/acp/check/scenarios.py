@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from tiercel.acp.check.tool_calls import Job, call_for
 from tiercel.acp.traffic import Json
-from tiercel.core.config.acp import Tools
+from tiercel.config.acp import Tools
 from tiercel.llm.form import Request, Tool
 from tiercel.llm.model import ScriptedModel
 from tiercel.llm.server import Received

@@ -7,8 +7,8 @@ from tiercel.acp.check.tester import Skip, Stub, Tester, probe
 from tiercel.acp.check.turns import READ_ONLY
 from tiercel.acp.session import Session, text_of, updates_in
 from tiercel.acp.traffic import CHUNKS, Message, dig, tables
-from tiercel.core import scratch
 from tiercel.core.verdicts import Verdict
+from tiercel.process import scratch
 
 _QUIET = 0.5
 _ABSENT = "00000000-0000-4000-8000-000000000000"

@@ -10,10 +10,10 @@ from tiercel.acp.host import INVALID_PARAMS
 from tiercel.acp.rules import Rule
 from tiercel.acp.session import Session
 from tiercel.acp.traffic import dig
-from tiercel.core import platform
 from tiercel.core.errors import Unproven
-from tiercel.core.process import CannotStart
 from tiercel.core.verdicts import Verdict
+from tiercel.process import platform
+from tiercel.process.supervised import CannotStart
 
 _LOGIN_WORDS = r"(?i)authenticat|unauthori[sz]ed|\blog(ged)? ?in\b|\bsign(ed)? ?in\b|api[ _-]?key|credential"
 _FUTURE = 65535

@@ -20,11 +20,11 @@ from tiercel.acp.launch import Launch
 from tiercel.acp.rules import SCHEMA, Rule
 from tiercel.acp.session import Policy, Session, Turn
 from tiercel.acp.traffic import Finding, Json, Message
-from tiercel.core import scratch
 from tiercel.core.errors import Unproven
-from tiercel.core.platform.shells import NATIVE
 from tiercel.core.verdicts import Verdict
 from tiercel.core.waiting import Deadline
+from tiercel.process import scratch
+from tiercel.shell.commands import NATIVE
 
 _LEAST_GRACE = 4.0
 

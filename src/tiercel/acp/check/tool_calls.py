@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Struct
 
 from tiercel.acp.traffic import Json, dig, table, tables
-from tiercel.core.config.acp import ToolKind, Tools, ToolUse
-from tiercel.core.placeholders import fill
-from tiercel.core.platform.shells import NATIVE
+from tiercel.config.acp import ToolKind, Tools, ToolUse
 from tiercel.llm.form import Tool
+from tiercel.shell.commands import NATIVE
+from tiercel.shell.placeholders import fill
 
 _PATH = r"(file_?|absolute_?|target_?)?(path|file|filename)"
 _TEXT = r"(file_?|new_?)?(contents?|text|data)"

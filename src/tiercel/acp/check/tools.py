@@ -7,8 +7,8 @@ from tiercel.acp.check.results import NEEDS_MODEL
 from tiercel.acp.check.tester import Skip, Stub, Tester, probe
 from tiercel.acp.check.tool_calls import Job
 from tiercel.acp.traffic import dig, tables
-from tiercel.core import scratch
-from tiercel.core.config.acp import ToolKind
+from tiercel.config.acp import ToolKind
+from tiercel.process import scratch
 
 _TASKS = ("Survey the field", "Build the fence", "Paint the gate")
 _RELEASING = 1.0

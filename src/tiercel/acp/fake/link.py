@@ -119,7 +119,7 @@ def masked(data: "Any") -> "Any":
 def _learn_secrets() -> None:
     """Load the secrets of the project's gates. Under Tiercel, the environment already names them."""
     if "TIERCEL_SCRATCH" not in os.environ:
-        from tiercel.core.config import load_or_default
+        from tiercel.config import load_or_default
         from tiercel.core.errors import UsageError
 
         with suppress(UsageError):

@@ -8,7 +8,7 @@ from tiercel.acp.fake.link import RpcError
 from tiercel.acp.fake.script import ScriptStep
 from tiercel.acp.fake.turn import Cancelled, Turn
 from tiercel.acp.traffic import Json, dig
-from tiercel.core.platform.shells import NATIVE
+from tiercel.shell.commands import NATIVE
 
 _OPTIONS = [
     {"optionId": "allow", "name": "Allow", "kind": "allow_once"},

@@ -12,7 +12,7 @@ from tiercel.cli.contract.usage_errors import complaint, only_shows_help
 from tiercel.cli.help.model import mentions
 from tiercel.cli.prober import Prober
 from tiercel.cli.result import Result, parse_json
-from tiercel.core.config.cli import Program
+from tiercel.config.cli import Program
 
 _QUESTION = re.compile(r"\bconfirm|are you sure|[\[(]y(?:es)?/no?[\])]", re.IGNORECASE)
 _WANTS_MORE = re.compile(r"\b(?:required?s?|missing|specify|provide|accepts \d)\b", re.IGNORECASE)

@@ -8,7 +8,7 @@ from tiercel.cli.calls import Recorded
 from tiercel.cli.contract.outcome import Inquiry, Outcome, check_id
 from tiercel.cli.contract.tree import Command
 from tiercel.cli.help import CommandPath
-from tiercel.core.config.cli import Program
+from tiercel.config.cli import Program
 from tiercel.core.verdicts import Check
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct, to_builtins
 from tiercel.cli.effects import Effect
 from tiercel.cli.help import CommandPath
 from tiercel.cli.result import Result
-from tiercel.core.config.cli import Kind
+from tiercel.config.cli import Kind
 from tiercel.core.verdicts import Check, Verdict
 
 CRASH = re.compile(r"Traceback \(most recent call last\)|panicked at |^panic: |^\s*at .*:\d+:\d+\)?$", re.M)

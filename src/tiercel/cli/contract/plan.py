@@ -16,11 +16,11 @@ from tiercel.cli.contract.tree import GIT_USAGE_EXIT, Command, Crawler
 from tiercel.cli.help import CommandPath, Page
 from tiercel.cli.launcher import Launcher
 from tiercel.cli.prober import Prober
-from tiercel.core.config.cli import KINDS, Kind, Program
+from tiercel.config.cli import KINDS, Kind, Program
 from tiercel.core.parallel import in_parallel
-from tiercel.core.placeholders import Values
-from tiercel.core.symptoms import field, stable, symptoms_of
 from tiercel.core.verdicts import Verdict
+from tiercel.project.symptoms import field, stable, symptoms_of
+from tiercel.shell.placeholders import Values
 
 Probe = Callable[[Program, Command, Prober], Outcome]
 

@@ -13,7 +13,7 @@ from tiercel.core.files import read_text
 def read_docs(root: Path, patterns: Sequence[str]) -> str:
     texts: list[str] = []
     for pattern in patterns:
-        from tiercel.core.listing import files_on_disk
+        from tiercel.project.listing import files_on_disk
 
         inside = not Path(pattern).is_absolute() and pattern.strip("./")
         pages = [root / name for name in files_on_disk(root, pattern)] if inside else []

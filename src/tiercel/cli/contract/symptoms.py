@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from tiercel.cli.effects import Effect
-from tiercel.core.symptoms import gist, stable
+from tiercel.project.symptoms import gist, stable
 
 _LOOPBACK = re.compile(r"^(?:127\.[\d.]+|\[?::1\]?|\[?::ffff:127\.[\d.]+\]?):\d+$")
 _ON_FILES = ("writes ", "removes ")

@@ -14,7 +14,7 @@ from tiercel.cli.help.layout import LONGEST_HELP
 from tiercel.cli.help.model import mentions
 from tiercel.cli.prober import Prober
 from tiercel.cli.result import Result
-from tiercel.core.config.cli import Declared, Program
+from tiercel.config.cli import Declared, Program
 from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB
 from tiercel.core.parallel import in_parallel

@@ -11,7 +11,7 @@ from tiercel.cli.help.layout import plain_lines, take_usage
 from tiercel.cli.help.model import mentions
 from tiercel.cli.prober import Prober
 from tiercel.cli.result import Result
-from tiercel.core.config.cli import Program
+from tiercel.config.cli import Program
 
 _BAD_VALUE = re.compile(
     r"invalid|not (?:a )?valid|must be|does not exist|no such file|is a (?:dir|file)", re.I

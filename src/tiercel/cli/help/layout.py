@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from tiercel.cli.help.model import CommandPath
-from tiercel.core.logs import strip_styles
+from tiercel.core.text import strip_styles
 
 LONGEST_HELP = 2 << 20
 _LONGEST_LINE = 20_000

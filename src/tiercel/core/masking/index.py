@@ -13,8 +13,8 @@ from itertools import compress, count
 from json import dumps
 
 from tiercel.core.masking.shapes import Span
+from tiercel.core.masking.spellings import Spellings, encode, occurrences
 from tiercel.core.masking.words import is_ordinary, is_phrase, is_stock, is_word
-from tiercel.core.spellings import Spellings, encode, occurrences
 
 _PIECE = 8
 _GRAM = 4

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from tiercel.core.masking.shapes import credentials_in
+from tiercel.core.masking.spellings import encode
 from tiercel.core.masking.words import is_ordinary, is_phrase, is_stock, is_word
-from tiercel.core.spellings import encode
 
 _SHORTEST = 8
 _SHORTEST_MIXED = 6

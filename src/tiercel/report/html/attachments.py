@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tiercel.core.evidence import STORE
 from tiercel.core.files import MIB
-from tiercel.core.logs import printable
 from tiercel.core.masking import utf16
 from tiercel.core.secrets import mask, mask_name
+from tiercel.core.text import printable
+from tiercel.project.evidence import STORE
 
 LONGEST_TEXT = MIB // 2
 LARGEST_IMAGE = 8 * MIB

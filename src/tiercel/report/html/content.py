@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tiercel.core.logs import printable
+from tiercel.core.text import printable
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
 from tiercel.report.html.attachments import Attachments
 from tiercel.report.html.next_steps import TROUBLED, NextStep, next_steps

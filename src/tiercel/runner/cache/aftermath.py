@@ -9,7 +9,7 @@ from itertools import chain
 from msgspec import structs
 
 from tiercel.core import globs
-from tiercel.core.hashes import describe_changes, differing, stat_or_none
+from tiercel.project.hashes import describe_changes, differing, stat_or_none
 from tiercel.runner.cache import reads
 from tiercel.runner.cache.byproducts import Byproducts
 from tiercel.runner.cache.checkouts import Checkout

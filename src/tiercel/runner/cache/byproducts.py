@@ -11,8 +11,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from tiercel.core.evidence import STORE
 from tiercel.core.files import safe_name, write_atomically
+from tiercel.project.evidence import STORE
 
 
 class Byproducts:

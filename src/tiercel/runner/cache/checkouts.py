@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from tiercel.core import git
-from tiercel.core.config import FILE_NAME
+from tiercel.config import FILE_NAME
+from tiercel.process import git
 from tiercel.runner.cache.implicit import Implicit
 
 _TOPS = (FILE_NAME, ".git", "pyproject.toml", "setup.py", "setup.cfg")

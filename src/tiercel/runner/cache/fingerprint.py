@@ -6,16 +6,17 @@ from collections.abc import Iterable
 import msgspec
 
 from tiercel import __version__
+from tiercel.config.tables import Layer
 from tiercel.core import globs
-from tiercel.core.config.tables import Layer
 from tiercel.core.errors import Unproven
-from tiercel.core.hashes import Snapshot, digest, digest_of
-from tiercel.core.placeholders import fill, names_in, project_values
-from tiercel.core.tree import Tree
+from tiercel.process.environment import project_values
+from tiercel.project.hashes import Snapshot, digest, digest_of
+from tiercel.project.tree import Tree
 from tiercel.runner.cache.implicit import Implicit
 from tiercel.runner.cache.order import Order
 from tiercel.runner.cache.tools import ToolVersions
 from tiercel.runner.plan import Plan
+from tiercel.shell.placeholders import fill, names_in
 
 
 class Basis(msgspec.Struct, frozen=True):
@@ -137,7 +138,7 @@ class Fingerprints:
             *layer.upload,
             *(one for name in implicit.mentions.services for one in services[name].upload),
         ]
-        return files | self.tree.inputs(uploads)[0], unmatched
+        return files | self.tree.to_upload(uploads)[0], unmatched
 
     def _variables(self, layer: Layer, implicit: Implicit) -> dict[str, str | None]:
         config = self.plan.config

@@ -5,14 +5,15 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tiercel.core import environment, git, globs
-from tiercel.core.config import Config
-from tiercel.core.config.tables import Layer
-from tiercel.core.placeholders import fill
-from tiercel.core.tree import Tree
+from tiercel.config import Config
+from tiercel.config.tables import Layer
+from tiercel.core import globs
+from tiercel.process import environment, git
+from tiercel.project.tree import Tree
 from tiercel.runner.cache import installed
 from tiercel.runner.cache.ecosystems import ECOSYSTEMS, EVERY_LAYER, NODE, NOT_STEERING, PYTHON, RUST, select
 from tiercel.runner.cache.mentions import Mentions, interpreter_of
+from tiercel.shell.placeholders import fill
 
 
 class Implicit:

@@ -4,8 +4,8 @@ import os
 import shutil
 from collections.abc import Iterable
 
-from tiercel.core.hashes import digest_of, hashes_of
-from tiercel.core.tree import Tree
+from tiercel.project.hashes import digest_of, hashes_of
+from tiercel.project.tree import Tree
 from tiercel.runner.cache.mentions import interpreter_of
 
 _NODE_RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")

@@ -12,11 +12,11 @@ from itertools import pairwise
 
 import msgspec
 
-from tiercel.core.config import Config
-from tiercel.core.config.model import in_order_of_need
-from tiercel.core.config.tables import Layer, Runnable
-from tiercel.core.placeholders import Command
-from tiercel.core.tree import Tree
+from tiercel.config import Config
+from tiercel.config.model import in_dependency_order
+from tiercel.config.tables import Layer, Runnable
+from tiercel.project.tree import Tree
+from tiercel.shell.placeholders import Command
 
 _WORD = r"""\d*>+&?\s*[^\s;&|)]+|[^\s;&|()<>'"`=]+"""
 _QUOTED = r"""'([^'\n]*)'|"([^"\n]*)\""""
@@ -82,7 +82,7 @@ class Mentions:
             files += [*parity.case_files, *parity.plugins]
             services += [side for side in (parity.old, parity.new) if side in config.services]
         self._note("", [], files, ".")
-        self.services = in_order_of_need([*self.services, *services], config.service_needs)
+        self.services = in_dependency_order([*self.services, *services], config.service_needs)
 
     def _path(self, folder: str, word: str) -> str:
         word = word.replace("{root}", self._root).replace(os.sep, "/")

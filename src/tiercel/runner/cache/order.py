@@ -3,11 +3,11 @@
 Otherwise it would race with them, and its receipt would be out of date as soon as they had finished.
 """
 
+from tiercel.config import Config
+from tiercel.config.model import in_dependency_order
+from tiercel.config.tables import Layer
 from tiercel.core import globs
-from tiercel.core.config import Config
-from tiercel.core.config.model import in_order_of_need
-from tiercel.core.config.tables import Layer
-from tiercel.core.tree import Tree
+from tiercel.project.tree import Tree
 
 
 class Order:
@@ -19,7 +19,7 @@ class Order:
         self._earlier = dict.fromkeys(layers, 0)
         """For each layer, the bits of all that come before it."""
         self._builders = {name: layer.outputs for name, layer in layers.items() if layer.outputs}
-        for name in in_order_of_need(layers, lambda name: layers[name].needs):
+        for name in in_dependency_order(layers, lambda name: layers[name].needs):
             for need in layers[name].needs:
                 self._earlier[name] |= self._earlier[need] | self._bits[need]
         for name in reversed(layers) if self._builders else ():

@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 
-from tiercel.core import listing
-from tiercel.core.config import FILE_NAME, Config
-from tiercel.core.hashes import stat_or_none
+from tiercel.config import FILE_NAME, Config
+from tiercel.project import listing
+from tiercel.project.hashes import stat_or_none
 from tiercel.runner.cache.reads import Reads
 
 _ALWAYS_CHANGING = ("/proc/", "/sys/", "/dev/", "/run/")

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from tiercel.core import globs
-from tiercel.core.hashes import Snapshot, describe_changes, digest_of, hashes_of
+from tiercel.project.hashes import Snapshot, describe_changes, digest_of, hashes_of
 from tiercel.runner.cache.fingerprint import Fingerprints
 from tiercel.runner.cache.implicit import values_of
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import msgspec
 
-from tiercel.core.evidence import STORE
 from tiercel.core.files import safe_name, write_atomically
-from tiercel.core.shards import Shard, Share
-from tiercel.core.tree import Tree
 from tiercel.core.verdicts import LayerResult, Verdict
+from tiercel.project.evidence import STORE
+from tiercel.project.shards import Shard, Share
+from tiercel.project.tree import Tree
 from tiercel.runner.cache.fingerprint import Basis, Fingerprint, manifest, read_manifest
 from tiercel.runner.cache.reads import Reads
 

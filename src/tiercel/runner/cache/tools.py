@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
-from tiercel.core import environment
-from tiercel.core.config.tables import Layer
+from tiercel.config.tables import Layer
 from tiercel.core.errors import Unproven
-from tiercel.core.hashes import digest_of
-from tiercel.core.placeholders import Command, project_values, to_argv
 from tiercel.core.secrets import mask_name
+from tiercel.process import environment
+from tiercel.process.environment import project_values
+from tiercel.project.hashes import digest_of
+from tiercel.shell.commands import to_argv
+from tiercel.shell.placeholders import Command
 
 
 class ToolVersions:
@@ -29,7 +31,7 @@ class ToolVersions:
         return versions, ""
 
     def _ask(self, command: Command, cwd: str) -> str:
-        from tiercel.core.process import capture
+        from tiercel.process.supervised import capture
 
         argv = to_argv(command, project_values(self._root), strict=True)
         ended, output = capture(argv, cwd=self._root / cwd, env=environment.inherited())

@@ -4,15 +4,15 @@ from collections.abc import Collection
 
 from msgspec import structs
 
-from tiercel.core.hashes import describe_changes, differing, hashes_of
-from tiercel.core.listing import files_on_disk
-from tiercel.core.tree import Tree
 from tiercel.core.verdicts import LayerResult, Report, Verdict
+from tiercel.project.hashes import describe_changes, differing, hashes_of
+from tiercel.project.listing import files_on_disk
+from tiercel.project.tree import Tree
 from tiercel.runner.cache import reads
 from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
 from tiercel.runner.cache.receipts import Receipt, Receipts
+from tiercel.runner.history.roster import with_lost_tests
 from tiercel.runner.plan import Plan
-from tiercel.runner.roster import with_lost_tests
 
 HEALED = 'a selector healed; "tiercel heal" shows the patch to the tests'
 
@@ -71,9 +71,9 @@ def _verify_layer(prints: Fingerprints, name: str, results: dict[str, LayerResul
         if reason := why_outdated(prints, receipt) or (HEALED if is_healed else ""):
             return plan.result(name, Verdict.UNPROVEN, f"needs a rerun: {reason}")
         return as_cached(plan, receipt)
-    owed_anyway = plan.gates.owed(layer.requires) or not plan.gates.why_closed(layer.requires)
+    is_needed_anyway = plan.gates.is_required(layer.requires) or not plan.gates.why_closed(layer.requires)
     stopped = any(results[need].verdict in (Verdict.FAILED, Verdict.SKIPPED) for need in layer.needs)
-    if (stopped or not owed_anyway) and (held := plan.held_back(name, results)):
+    if (stopped or not is_needed_anyway) and (held := plan.held_back(name, results)):
         return held
     return plan.result(
         name, Verdict.UNPROVEN, taken.problem or _why_no_receipt(prints, receipts, name, taken)

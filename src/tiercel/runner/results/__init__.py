@@ -1,13 +1,15 @@
 """Reads each test's result from what a test runner wrote, as a stream and in bounded memory."""
 
 from collections.abc import Iterable
+from functools import partial
 from importlib import import_module
+from pathlib import Path
 
-from tiercel.core.config.tables import ResultFormat
+from tiercel.config.tables import ResultFormat
 from tiercel.runner.results.findings import Findings, Reading, Unreadable
 from tiercel.runner.results.source import Source
 
-__all__ = ["Reading", "read"]
+__all__ = ["Reading", "read", "read_file"]
 
 
 def read(format: ResultFormat, chunks: Iterable[bytes]) -> Reading:
@@ -19,3 +21,9 @@ def read(format: ResultFormat, chunks: Iterable[bytes]) -> Reading:
     except Unreadable as error:
         findings.object(str(error))
     return findings.reading()
+
+
+def read_file(format: ResultFormat, path: Path) -> Reading:
+    """As `read`, from a file."""
+    with path.open("rb") as file:
+        return read(format, iter(partial(file.read, 1 << 16), b""))

@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct, structs
 
-from tiercel.core.logs import printable
 from tiercel.core.secrets import mask, mask_name
+from tiercel.core.text import GAP, joined, printable, shorten
 from tiercel.core.verdicts import Check, Verdict
 
 MOST_TESTS = 250_000
@@ -21,10 +20,8 @@ OUTSIDE_TESTS = "outside_tests"
 _ROOM_FOR_LONG_MESSAGES = 4_000_000
 _ROOM = 48_000_000
 """Characters, of all names and messages together."""
-_GAP = "\n[...]\n"
 _MARGIN = 512
 """Dropped at a cut after masking: it may end in half of a secret. A longer one goes as a word."""
-_WORD = re.compile(r"[\w+/=.~-]*", re.ASCII)
 
 
 class Reading(Struct, frozen=True):
@@ -46,25 +43,9 @@ class Unreadable(Exception):
     """There is no use in reading on."""
 
 
-def shorten(text: str, size: int, gap: str = _GAP, masking: Callable[[str], str] = mask) -> str:
-    """The start and the end of a long text. It is masked first, since a cut could halve a secret."""
-    if len(text) <= size or len(text := masking(text)) <= size:
-        return text
-    half = (size - len(gap)) // 2
-    return _joined(text[:half], gap, text[-half:])
-
-
 def shorten_name(name: str, size: int) -> str:
     """`shorten` for an id or a part of one, which must be the same on every machine."""
-    return shorten(name, size, " ... ", mask_name)
-
-
-def _joined(start: str, gap: str, end: str) -> str:
-    return _from_a_whole_word(start[::-1])[::-1] + gap + _from_a_whole_word(end)
-
-
-def _from_a_whole_word(text: str) -> str:
-    return _WORD.sub("", text, count=1) or text
+    return shorten(name, size, " ... ", keep_end=True, masker=mask_name)
 
 
 def _clean(text: str) -> str:
@@ -103,7 +84,7 @@ class Excerpt:
         self.text += text
         if len(self.text) > 3 * self._kept:
             start, end = mask(self.text[: self._kept]), mask(self.text[-self._kept :])
-            self.text = _joined(start[:-_MARGIN], _GAP, end[_MARGIN:])
+            self.text = joined(start[:-_MARGIN], GAP, end[_MARGIN:])
 
 
 class Findings:
@@ -120,7 +101,7 @@ class Findings:
 
     def object(self, problem: str) -> None:
         """The first problem is the one to tell: later ones tend to follow from it."""
-        self.problem = self.problem or _clean(shorten(problem, LONGEST_NAME, " ... "))
+        self.problem = self.problem or _clean(shorten(problem, LONGEST_NAME, " ... ", keep_end=True))
 
     def spend(self, characters: int, tests: int = 0) -> None:
         """Account for text that is kept, while a reader holds this many tests."""
@@ -134,7 +115,7 @@ class Findings:
         """Join and bound a message. In a flood of failures, the later ones are kept short."""
         size = LONG_MESSAGE if self._spent < _ROOM_FOR_LONG_MESSAGES else SHORT_MESSAGE
         text = "\n".join(filter(None, (part.rstrip().lstrip("\r\n") for part in parts)))
-        text = _clean(shorten(text, size))
+        text = _clean(shorten(text, size, GAP, keep_end=True))
         self.spend(len(text))
         return text
 

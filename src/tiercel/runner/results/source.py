@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from tiercel.core.logs import strip_styles
+from tiercel.core.text import strip_styles
 from tiercel.runner.results.findings import LONG_MESSAGE
 
 BLOCK = 1 << 18

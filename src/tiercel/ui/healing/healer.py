@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from tiercel.core import journal
-from tiercel.core.config.looks import Healing
+from tiercel.config.healing import Healing
 from tiercel.core.files import shown
+from tiercel.project import journal
 from tiercel.ui.errors import UiError
 from tiercel.ui.healing import choosing, memories, patching, scoring, spelling
 from tiercel.ui.healing.choosing import Judge, Refusal

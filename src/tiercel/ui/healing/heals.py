@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from tiercel.core import journal
-from tiercel.core.config.looks import Healing
-from tiercel.core.evidence import STORE, open_store
+from tiercel.config.healing import Healing
 from tiercel.core.files import shown, write_atomically
-from tiercel.core.platform.locks import locked
 from tiercel.core.secrets import mask, mask_data, mask_name, mask_stored
+from tiercel.process.platform.locks import locked
+from tiercel.project import journal
+from tiercel.project.evidence import STORE, open_store
 from tiercel.ui.healing.choosing import How
 from tiercel.ui.healing.elements import Element
 from tiercel.ui.healing.memories import Key

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tiercel.core.config import Config
+from tiercel.config import Config
 from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask
 from tiercel.ui.healing import heals

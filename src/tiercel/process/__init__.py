@@ -1,0 +1,1 @@
+"""Everything about starting processes: supervision, environments, temporary folders and logs."""

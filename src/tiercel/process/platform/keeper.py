@@ -1,0 +1,361 @@
+"""The POSIX supervisor: a small program that outlives Tiercel just long enough to clean up after it.
+
+One warden per Tiercel process forks keepers on demand. A keeper runs one command at a time, as its
+parent, and on Linux adopts its orphans, so that not even a daemon can slip away. Each holds a socket to
+Tiercel, and the end of that socket, however Tiercel died, means "end everything".
+
+It runs without `site` and, to start quickly, imports nothing of Tiercel's until a command needs the guard.
+"""
+
+import marshal
+import os
+import select
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from functools import cache
+
+assert sys.platform != "win32"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import ctypes
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    import psutil
+
+    if sys.platform == "linux":
+        from tiercel.process.guard.listener import Guard
+    else:
+        Guard = Any
+
+    Message = tuple[Any, ...]
+
+PROGRAM = "import keeper; keeper.main()"
+_LAST_GRACE = 1.0
+_ABOVE_TARGETS = 64
+_PR_SET_CHILD_SUBREAPER = 36
+_POSIX_SPAWN_SETSID = 0x400 if sys.platform == "darwin" else 0x80
+
+
+def send(link: socket.socket, message: "Message", fds: "Sequence[int]" = ()) -> None:
+    body = marshal.dumps(message)
+    data = len(body).to_bytes(4) + body
+    sent = socket.send_fds(link, [data], fds) if fds else 0
+    if sent < len(data):
+        link.sendall(data[sent:])
+
+
+def receive(link: socket.socket) -> "tuple[Message, list[int]]":
+    """The next message and its descriptors, or an empty message once the other end has gone."""
+    try:
+        header, fds, _, _ = socket.recv_fds(link, 4, 16, socket.MSG_WAITALL)
+        body = b""
+        while missing := int.from_bytes(header) - len(body):
+            if not (part := link.recv(missing)):
+                return (), []
+            body += part
+    except ConnectionError:
+        return (), []
+    return (marshal.loads(body), fds) if body else ((), [])
+
+
+@cache
+def _libc() -> "ctypes.CDLL":
+    import ctypes
+
+    return ctypes.CDLL(None)
+
+
+def _adopt_orphans() -> None:
+    if sys.platform == "linux":
+        _libc().prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+class _Parent:
+    """Serves one socket and answers for every process below this one."""
+
+    def __init__(self, link: socket.socket) -> None:
+        self.link = link
+        self.abandoned = False
+        self.pid = 0
+        self.code: int | None = None
+        self.guard: Guard | None = None
+        _adopt_orphans()
+        self.wake, self.waker = os.pipe()
+        os.set_blocking(self.waker, False)
+        signal.set_wakeup_fd(self.waker, warn_on_full_buffer=False)
+        # A command inherits an ignored signal, but gets the default action for one that is handled.
+        for number in (signal.SIGCHLD, signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT):
+            signal.signal(number, lambda *_: None)
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            signal.signal(number, lambda *_: setattr(self, "abandoned", True))
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+
+    def sleep(self, timeout: float | None, *also: int) -> list[int]:
+        """Until a signal, a question for the guard, something to read in `also`, or the timeout."""
+        asking = self.guard.descriptors if self.guard else []
+        ready = select.select([self.wake, *also, *asking], [], [], timeout)[0]
+        for descriptor in ready:
+            if descriptor == self.wake:
+                os.read(self.wake, 4096)
+            elif self.guard and descriptor in asking:
+                self.guard.serve(descriptor)
+        return ready
+
+    def listen(self, timeout: float | None = None) -> "tuple[Message, list[int]]":
+        """Sleep, and return the message that came, if one did."""
+        if self.link.fileno() not in self.sleep(timeout, self.link.fileno()):
+            return (), []
+        message, fds = receive(self.link)
+        self.abandoned |= not message
+        return message, fds
+
+    def reap(self) -> bool:
+        """Collect the dead, and say whether anyone may still be alive."""
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self.pid:
+                    self.code = os.waitstatus_to_exitcode(ended[1])
+            return True
+        return sys.platform != "linux" and self.signal_group(0)
+
+    def signal_group(self, number: int) -> bool:
+        with suppress(OSError):
+            if self.pid:
+                os.killpg(self.pid, number)
+                return True
+        return False
+
+    def wait_for(self, done: "Callable[[], bool]", seconds: float) -> bool:
+        end = time.monotonic() + seconds
+        while not done():
+            if (left := end - time.monotonic()) <= 0:
+                return False
+            self.sleep(min(left, 0.02))
+        return True
+
+    def survivors(self) -> "list[psutil.Process]":
+        import psutil
+
+        found = psutil.Process().children(recursive=True)
+        if sys.platform != "linux":  # orphans go to init there, so only their group tells
+            for process in psutil.process_iter():
+                with suppress(OSError):
+                    if self.pid and os.getpgid(process.pid) == self.pid and process not in found:
+                        found.append(process)
+        return found
+
+    def end_all(self, linger: float) -> list[tuple[int, str]]:
+        """Give everyone `linger` seconds to leave, then end those who stay, and name them."""
+        if self.wait_for(lambda: not self.reap(), linger):
+            return []
+        import psutil
+
+        stayed = []
+        for process in self.survivors():
+            with suppress(psutil.Error):
+                command = " ".join(process.cmdline())
+                if command and PROGRAM not in command:
+                    stayed.append((process.pid, command))
+                process.terminate()
+                process.resume()
+        patience = _LAST_GRACE
+        for _ in range(100):  # they may fork as fast as we kill
+            if self.wait_for(lambda: not self.reap(), patience):
+                break
+            patience = 0.05
+            self.signal_group(signal.SIGKILL)
+            for process in self.survivors():
+                with suppress(psutil.Error):
+                    process.kill()
+        return stayed
+
+
+class _Keeper(_Parent):
+    def __init__(self, link: socket.socket, scratch: str) -> None:
+        super().__init__(link)
+        self.scratch = scratch
+        self.guards: dict[bool, Guard] = {}
+
+    def serve(self) -> None:
+        try:
+            while not self.abandoned:
+                message, fds = self.listen()
+                if message and message[0] == "start":  # anything else was meant for a command that has ended
+                    self.keep(fds, *message[1:])
+        finally:
+            self.end_all(linger=0)
+
+    def spawn(self, fds: list[int], launch: "dict[str, Any]", zones: "Message | None") -> int:
+        self.guard = None
+        if zones is None:
+            return _spawn(fds, **launch)
+        watched, ignored, listening = zones
+        if sys.platform == "linux" and listening not in self.guards:
+            from tiercel.process.guard.listener import Guard
+
+            self.guards[listening] = Guard(self.scratch, listening=listening)
+        self.guard = self.guards[listening]
+        return int(self.guard.start(lambda: _spawn(fds, **launch), watched, ignored))
+
+    def attempts(self) -> list[tuple[str, str, bool]]:
+        if self.guard is None:
+            return []
+        self.sleep(0)  # a question to a name server may still be unread
+        return list(self.guard.rulings.take_attempts())
+
+    def keep(self, fds: list[int], launch: "dict[str, Any]", linger: float, zones: "Message | None") -> None:
+        self.code = None
+        try:
+            self.pid = self.spawn(fds, launch, zones)
+        except (OSError, ValueError) as error:
+            send(self.link, ("refused", getattr(error, "strerror", None) or str(error)))
+            return
+        finally:
+            for fd in fds:
+                os.close(fd)
+        send(self.link, ("started", self.pid))
+        self.follow()
+        stayed = self.end_all(0 if self.abandoned else linger)
+        self.pid = 0
+        send(
+            self.link, ("ended", -signal.SIGKILL if self.code is None else self.code, stayed, self.attempts())
+        )
+
+    def follow(self) -> None:
+        """Until the command ends. After a stop, the rest of its group may use what is left of the grace."""
+        kill_at: float | None = None
+        while self.reap() and not self.abandoned:
+            if self.code is not None and (kill_at is None or not self.signal_group(0)):
+                return
+            if kill_at is not None and time.monotonic() >= kill_at:
+                self.signal_group(signal.SIGKILL)
+                kill_at = None
+                continue
+            match self.listen(None if kill_at is None else min(0.05, max(0, kill_at - time.monotonic())))[0]:
+                case ("signal", number) if self.code is None:
+                    os.kill(self.pid, number)
+                case ("attempts",):
+                    send(self.link, ("attempts", self.attempts()))
+                case ("stop", number, grace):
+                    self.signal_group(number)
+                    self.signal_group(signal.SIGCONT)
+                    kill_at = min(kill_at or float("inf"), time.monotonic() + grace)
+
+
+def _spawn(
+    fds: list[int],
+    program: str,
+    argv: list[str],
+    cwd: str,
+    env: dict[str, str],
+    targets: list[int],
+    tty: bool,
+) -> int:
+    """The C library's posix_spawn. Python's has no `setsid` where it was built against an old C library,
+    as conda's and uv's are, and `subprocess` can give a child neither a terminal nor descriptor 3 and up.
+    """
+    import ctypes
+    import fcntl
+
+    if any("=" in name for name in env):
+        raise ValueError("the name of an environment variable has an = in it")
+    words, variables = _c_strings(argv), _c_strings([f"{name}={value}" for name, value in env.items()])
+    libc, pid = _libc(), ctypes.c_int()
+    actions, attributes = ((ctypes.c_uint64 * 128)() for _ in range(2))  # opaque, and far smaller
+    # Moved out of the way first, so that placing one descriptor cannot overwrite another.
+    sources = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, _ABOVE_TARGETS) for fd in fds]
+    try:
+        _checked(libc.posix_spawn_file_actions_init(actions))
+        _checked(libc.posix_spawnattr_init(attributes))
+        _checked(libc.posix_spawnattr_setflags(attributes, _POSIX_SPAWN_SETSID))
+        for fd in fds:
+            _checked(libc.posix_spawn_file_actions_addclose(actions, fd))
+        if tty:  # opening it makes it the session's terminal; read-only, so that the guard need not be asked
+            terminal = os.fsencode(os.ttyname(fds[0]))
+            _checked(libc.posix_spawn_file_actions_addopen(actions, 0, terminal, os.O_RDONLY, 0))
+        for source, target in zip(sources, targets, strict=True):
+            _checked(libc.posix_spawn_file_actions_adddup2(actions, source, target))
+        os.chdir(cwd)
+        path = os.fsencode(program)
+        _checked(libc.posix_spawn(ctypes.byref(pid), path, actions, attributes, words, variables))
+        return pid.value
+    finally:
+        libc.posix_spawn_file_actions_destroy(actions)
+        libc.posix_spawnattr_destroy(attributes)
+        os.chdir("/")
+        for source in sources:
+            os.close(source)
+
+
+def _c_strings(texts: list[str]) -> object:
+    import ctypes
+
+    if any("\0" in text for text in texts):
+        raise ValueError("embedded null byte")
+    return (ctypes.c_char_p * (len(texts) + 1))(*map(os.fsencode, texts))
+
+
+def _checked(error: int) -> None:
+    if error:
+        raise OSError(error, os.strerror(error))
+
+
+def remove_tree(path: str) -> None:
+    """Remove a folder, even one with read-only parts, such as Go's module cache."""
+    import shutil
+
+    shutil.rmtree(path, ignore_errors=True)
+    if os.path.lexists(path):
+        with suppress(OSError):
+            os.chmod(path, 0o700)
+            for folder, names, _ in os.walk(path):
+                for name in names:
+                    if not os.path.islink(inner := os.path.join(folder, name)):
+                        os.chmod(inner, 0o700)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def main() -> None:
+    link = socket.socket(fileno=0)
+    settings, _ = receive(link)
+    if not settings:
+        return
+    scratch, sys.path[:] = settings
+    os.chdir("/")
+    warden = _Parent(link)
+    last_calls: dict[str, Message | None] = {}
+    try:
+        while not warden.abandoned:
+            message, fds = warden.listen()
+            if message[:1] == ("if killed",):
+                last_calls[message[1]] = message[2]
+            for fd in fds:
+                os.set_inheritable(fd, False)
+                if os.fork() == 0:
+                    _become_keeper(warden, fd, scratch)
+                os.close(fd)
+            warden.reap()
+    finally:
+        warden.end_all(linger=0.05)
+        for module, function, *arguments in filter(None, last_calls.values()):
+            with suppress(Exception):  # there is nobody left to tell
+                getattr(__import__(module, fromlist=[function]), function)(*arguments)
+        try:
+            os.rmdir(scratch)
+        except OSError:
+            remove_tree(scratch)
+        os._exit(0)
+
+
+def _become_keeper(warden: _Parent, fd: int, scratch: str) -> None:
+    try:
+        os.dup2(1, 0)  # lets go of the warden's socket
+        os.close(warden.wake)
+        _Keeper(socket.socket(fileno=fd), scratch).serve()
+    finally:
+        os._exit(0)

@@ -1,0 +1,144 @@
+"""Starts processes through the keepers of `keeper.py`."""
+
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+
+from tiercel.process.guard.syscalls import UNSEEN
+from tiercel.process.platform import keeper
+
+assert sys.platform != "win32"
+
+Attempts = list[tuple[str, str, bool]]
+Ending = tuple[int, list[tuple[int, str]], Attempts]
+
+remove_tree = keeper.remove_tree
+
+
+class Supervisor:
+    """Ends every process that it started, and removes `scratch`, when it is closed or its owner dies."""
+
+    def __init__(self, scratch: str) -> None:
+        self._lock = threading.Lock()
+        self._idle: list[socket.socket] = []
+        self._lifeline, far_end = socket.socketpair()
+        self._links = [self._lifeline]
+        with far_end:
+            # Its own session, so that Ctrl-C or a kill of our whole group does not take it along.
+            self._warden = subprocess.Popen(
+                [sys.executable, "-S", "-c", keeper.PROGRAM],
+                cwd=os.path.dirname(__file__),
+                env={name: value for name, value in os.environ.items() if name != "PYTHONSAFEPATH"},
+                stdin=far_end.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        # An editable install may reach this package through a hook, which the keeper does not have.
+        home = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
+        keeper.send(self._lifeline, (scratch, [*map(os.path.abspath, sys.path), home]))
+
+    def start(
+        self,
+        program: str,
+        argv: list[str],
+        cwd: str,
+        env: dict[str, str],
+        fds: Mapping[int, int],
+        linger: float,
+        tty: bool = False,
+        zones: tuple[list[str], list[str], bool] | None = None,
+    ) -> "Child":
+        link = self._free_keeper()
+        launch = {"program": program, "argv": argv, "cwd": cwd, "env": env, "targets": list(fds), "tty": tty}
+        keeper.send(link, ("start", launch, linger, zones), list(fds.values()))
+        try:
+            answer, _ = keeper.receive(link)
+        except BaseException:
+            link.close()  # interrupted: nobody will hold this child, so its keeper must end it
+            raise
+        if answer and answer[0] == "started":
+            return Child(answer[1], link, self._idle)
+        if answer:
+            self._idle.append(link)
+        raise OSError(0, answer[1] if answer else "Tiercel's supervisor has gone")
+
+    def _free_keeper(self) -> socket.socket:
+        with self._lock:
+            if self._idle:
+                return self._idle.pop()
+            link, far_end = socket.socketpair()
+            with far_end:
+                keeper.send(self._lifeline, ("keeper",), [far_end.fileno()])
+            self._links.append(link)
+            return link
+
+    def if_killed(self, key: str, call: tuple[object, ...] | None) -> None:
+        """Have (module, function, arguments...) called if we die first. None takes that back."""
+        with self._lock, suppress(OSError):
+            keeper.send(self._lifeline, ("if killed", key, call))
+
+    def disown(self) -> None:
+        """Let go of the sockets. A forked copy of us must, or it would hide our death."""
+        for link in self._links:
+            link.close()
+
+    def close(self) -> None:
+        for link in self._links:
+            with suppress(OSError):
+                link.shutdown(socket.SHUT_RDWR)
+        self.disown()
+        self._warden.wait()
+
+
+class Child:
+    def __init__(self, pid: int, link: socket.socket, idle: list[socket.socket]) -> None:
+        self.pid = pid
+        self._link: socket.socket | None = link
+        self._idle = idle
+        self._ending: Ending | None = None
+        self._lock = threading.Lock()
+
+    def wait(self, timeout: float) -> Ending | None:
+        """This and `attempts` are for one thread at a time."""
+        if link := self._link:
+            poller = select.poll()
+            poller.register(link, select.POLLIN)
+            if poller.poll(min(timeout * 1000, 2**31 - 1)):
+                self._receive(link)
+        return self._ending
+
+    def attempts(self) -> Attempts:
+        self._tell("attempts")
+        so_far = self._receive(self._link) if self._link else []
+        return self._ending[2] if self._ending else so_far
+
+    def _receive(self, link: socket.socket) -> Attempts:
+        answer, _ = keeper.receive(link)
+        if answer and answer[0] == "attempts":
+            return list(answer[1])
+        with self._lock:
+            self._link = None
+        self._ending = (
+            answer[1:] if answer else (-signal.SIGKILL, [], [(UNSEEN, "its keeper was lost", True)])
+        )
+        if answer:
+            self._idle.append(link)
+        return []
+
+    def signal(self, number: int) -> None:
+        self._tell("signal", int(number))
+
+    def stop(self, grace: float, *, interrupt: bool) -> None:
+        self._tell("stop", int(signal.SIGINT if interrupt else signal.SIGTERM), grace)
+
+    def _tell(self, *message: object) -> None:
+        with self._lock, suppress(OSError):
+            if self._link:
+                keeper.send(self._link, message)

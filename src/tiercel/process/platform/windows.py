@@ -1,0 +1,127 @@
+"""Starts processes in job objects, which Windows ends when their last handle closes.
+
+Type-checked, but never run on Windows.
+"""
+
+import ctypes
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from ctypes import wintypes
+
+import psutil
+
+from tiercel.shell.commands import CMD
+
+assert sys.platform == "win32"
+
+Attempts = list[tuple[str, str, bool]]
+Ending = tuple[int, list[tuple[int, str]], Attempts]
+
+_kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+_kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
+_CREATE_SUSPENDED = 0x4
+_KILL_ON_JOB_CLOSE = 0x2000
+_SET_QUOTA_AND_TERMINATE = 0x0101
+_EXTENDED_LIMITS = 9
+_PROCESS_IDS = 3
+
+
+class _Limits(ctypes.Structure):
+    """JOBOBJECT_EXTENDED_LIMIT_INFORMATION on 64-bit Windows, of which only the flags are set."""
+
+    _fields_ = (("times", ctypes.c_int64 * 2), ("flags", wintypes.DWORD), ("rest", ctypes.c_byte * 124))
+
+
+class _Members(ctypes.Structure):
+    _fields_ = (("assigned", wintypes.DWORD), ("listed", wintypes.DWORD), ("ids", ctypes.c_size_t * 1024))
+
+
+def remove_tree(path: str) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+
+
+class Supervisor:
+    def __init__(self, scratch: str) -> None:
+        self._scratch = scratch
+
+    def if_killed(self, key: str, call: tuple[object, ...] | None) -> None:
+        """Nothing of ours outlives a kill here, so nothing is called."""
+
+    def start(
+        self,
+        program: str,
+        argv: list[str],
+        cwd: str,
+        env: dict[str, str],
+        fds: Mapping[int, int],
+        linger: float,
+        tty: bool = False,
+        zones: tuple[list[str], list[str], bool] | None = None,
+    ) -> "Child":
+        if max(fds) > 2:
+            raise OSError(0, "Windows passes only the standard streams")
+        process = subprocess.Popen(
+            f'"{program}" {CMD.command_line(argv)}',
+            cwd=cwd,
+            env=env,
+            stdin=fds[0],
+            stdout=fds[1],
+            stderr=fds[2],
+            creationflags=subprocess.CREATE_NEW_PROCESS_GROUP | _CREATE_SUSPENDED,
+        )
+        return Child(process)
+
+    def disown(self) -> None:
+        """Windows has no fork."""
+
+    def close(self) -> None:
+        remove_tree(self._scratch)
+
+
+class Child:
+    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+        self.pid = process.pid
+        self._process = process
+        self._job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
+        limits = _Limits(flags=_KILL_ON_JOB_CLOSE)
+        _kernel.SetInformationJobObject(
+            self._job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits)
+        )
+        handle = wintypes.HANDLE(_kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, False, process.pid))
+        _kernel.AssignProcessToJobObject(self._job, handle)
+        _kernel.CloseHandle(handle)
+        psutil.Process(process.pid).resume()
+
+    def wait(self, timeout: float) -> Ending | None:
+        try:
+            code = self._process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            return None
+        members = _Members()
+        _kernel.QueryInformationJobObject(
+            self._job, _PROCESS_IDS, ctypes.byref(members), ctypes.sizeof(members), None
+        )
+        stayed = []
+        for pid in members.ids[: members.listed]:
+            with suppress(psutil.Error):
+                stayed.append((pid, " ".join(psutil.Process(pid).cmdline())))
+        _kernel.CloseHandle(self._job)
+        return code, stayed, []
+
+    def attempts(self) -> Attempts:
+        return []
+
+    def signal(self, number: int) -> None:
+        self._process.send_signal(number)
+
+    def stop(self, grace: float, *, interrupt: bool) -> None:
+        with suppress(OSError):
+            self._process.send_signal(signal.CTRL_BREAK_EVENT)
+        timer = threading.Timer(grace, self._process.kill)
+        timer.daemon = True
+        timer.start()

@@ -1,0 +1,136 @@
+"""Where evidence goes: `.tiercel/runs/<id>/`, with secrets masked on the way in."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from tiercel.core import secrets
+from tiercel.core.files import safe_name, write_atomically
+from tiercel.core.secrets import mask, mask_data, mask_name
+
+STORE = ".tiercel"
+REPORT = "report.json"
+VARIABLE = "TIERCEL_EVIDENCE"
+"""Set for every layer: the folder in which it may leave evidence."""
+
+
+def open_store(root: Path) -> Path:
+    store = root / STORE
+    ignore = store / ".gitignore"
+    if not ignore.exists():
+        write_atomically(ignore, b"*\n")
+    return store
+
+
+def new_run_folder(root: Path) -> Path:
+    """The next numbered folder. `mkdir` settles a race between two runs."""
+    runs = open_store(root) / "runs"
+    runs.mkdir(exist_ok=True)
+    number = max((int(name) for name in os.listdir(runs) if name.isdecimal()), default=0)
+    while True:
+        number += 1
+        folder = runs / f"{number:04}"
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        return folder
+
+
+class Evidence:
+    """A folder of evidence that comes into being with its first file."""
+
+    def __init__(self, locate: Callable[[], Path]) -> None:
+        self._locate = cache(locate)
+        self.files: list[str] = []
+        """What was written here, not counting children; ready for `Check.evidence`."""
+
+    @classmethod
+    def at(cls, folder: Path) -> "Evidence":
+        return cls(lambda: folder)
+
+    @classmethod
+    def for_project(cls, root: Path) -> "Evidence":
+        """The enclosing layer's folder, or else a new run's."""
+        inherited = os.environ.get(VARIABLE)
+
+        def new_run() -> Path:
+            from tiercel.config import load_or_default
+            from tiercel.project.pruning import prune
+
+            folder = new_run_folder(root)
+            prune(folder, load_or_default(root).runs)
+            return folder
+
+        return cls.at(Path(inherited)) if inherited else cls(new_run)
+
+    @property
+    def folder(self) -> Path:
+        return self._locate()
+
+    def child(self, name: str) -> "Evidence":
+        """A subfolder for one test or check. Any text will do as its name."""
+        return Evidence(lambda: self.folder / safe_name(mask_name(name)))
+
+    def path(self, name: str) -> Path:
+        """Claim an unused file name. The caller masks what it writes there."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        stem, suffix = os.path.splitext(mask_name(name))
+        plain_suffix = suffix[1:].isalnum() and len(suffix) < 10
+        path = _unused(self.folder / (safe_name(stem) + suffix if plain_suffix else safe_name(stem + suffix)))
+        self.files.append(str(path))
+        return path
+
+    def write_text(self, name: str, text: str) -> Path:
+        return self.write_bytes(name, mask(text).encode())
+
+    def write_json(self, name: str, data: Any) -> Path:
+        import json
+
+        return self.write_bytes(name, json.dumps(mask_data(data), indent=2, ensure_ascii=False).encode())
+
+    def write_bytes(self, name: str, data: bytes) -> Path:
+        """For images and other files that are not text: nothing is masked."""
+        path = self.path(name)
+        path.write_bytes(data)
+        return path
+
+    @contextmanager
+    def open_to_others(self) -> Iterator[None]:
+        """While a command may write here. Its files are masked afterwards, even if Tiercel is killed."""
+        from tiercel.process import scratch
+
+        folder = str(self.folder)
+        scratch.supervisor().if_killed(folder, (__name__, mask_folder.__name__, folder, secrets.handover()))
+        try:
+            yield
+        finally:
+            mask_folder(folder)
+            scratch.supervisor().if_killed(folder, None)
+
+
+def mask_folder(folder: str, handover: secrets.Handover | None = None) -> None:
+    """CI uploads the folder, and reports embed it. The command may also have written a .env file."""
+    if handover:
+        secrets.take_over(handover)
+    secrets.reread_env_files()
+    for parent, _, names in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in names):
+            if os.path.isfile(path) and not os.path.islink(path):
+                secrets.mask_file(path)
+
+
+def _unused(wanted: Path) -> Path:
+    """Create an empty file with this name, or with a number after it."""
+    path, number = wanted, 1
+    while True:
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            number += 1
+            path = wanted.with_stem(f"{wanted.stem}-{number}")
+        else:
+            return path

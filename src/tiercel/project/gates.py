@@ -1,0 +1,76 @@
+"""Decides which gates are open, and says why the others are closed."""
+
+import os
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from tiercel.config import Config
+from tiercel.config.gate_variables import read_variables
+from tiercel.config.model import in_dependency_order
+from tiercel.config.tables import Gate
+from tiercel.core.errors import UsageError, suggest
+
+REQUIRED = "TIERCEL_REQUIRED_GATES"
+"""Set for layers: the gates behind which a skip is unproven."""
+
+
+class GateState(Struct, frozen=True):
+    lacks: tuple[str, ...]
+    variables: dict[str, str]
+    """What it hands to those behind it, from the environment or its `env_file`."""
+
+
+class Gates:
+    def __init__(self, config: Config, required: Iterable[str] | None = None) -> None:
+        self._config = config
+        self._states: dict[str, GateState] = {}
+        for name in in_dependency_order(config.gates, lambda name: config.gates[name].needs):
+            self._states[name] = self._evaluate(config.gates[name])
+        if required is None:
+            required = [name for name in os.environ.get(REQUIRED, "").split(",") if name in config.gates]
+        self.required = frozenset(self.with_needs(required))
+        self.open = frozenset(name for name, state in self._states.items() if not state.lacks)
+
+    def with_needs(self, names: Iterable[str]) -> list[str]:
+        """These gates and all that they stand on, each before those that it needs."""
+        gates, names = self._config.gates, list(names)
+        for name in names:
+            if name not in gates:
+                raise UsageError(
+                    f'There is no gate "{name}". {suggest(name, gates)} '
+                    "A gate is a [gate.NAME] table in tiercel.toml."
+                )
+        return in_dependency_order(names[::-1], lambda name: gates[name].needs)[::-1]
+
+    def why_closed(self, names: Iterable[str]) -> str:
+        """Empty if all of these are open."""
+        closed = [name for name in self.with_needs(names) if name not in self.open]
+        return "; ".join(f'gate "{name}" is closed: {", ".join(self._states[name].lacks)}' for name in closed)
+
+    def is_required(self, names: Iterable[str]) -> bool:
+        """Whether a skip behind these gates is unproven."""
+        return not self.required.isdisjoint(self.with_needs(names))
+
+    def variables(self, names: Iterable[str]) -> dict[str, str]:
+        """The settings and secrets of these gates, for a child's environment."""
+        return {
+            key: value
+            for name in self.with_needs(names)
+            for key, value in self._states[name].variables.items()
+        }
+
+    def _evaluate(self, gate: Gate) -> GateState:
+        env = read_variables(self._config.root, gate)
+        lacks = [f'needs gate "{other}"' for other in gate.needs if self._states[other].lacks]
+        lacks += [f"set {key}={value}" for key, value in gate.env.items() if env.get(key, "") != value]
+        lacks += [f"set {key}" for key in gate.secrets if not env.get(key, "").strip()]
+        if gate.programs:
+            from tiercel.process.environment import inherited
+            from tiercel.process.supervised import find_program
+
+            missing = [
+                word for word in gate.programs if not find_program(word, self._config.root, inherited())
+            ]
+            lacks += [f"put {program} on PATH" for program in missing]
+        return GateState(tuple(lacks), {key: env[key] for key in (*gate.env, *gate.secrets) if key in env})

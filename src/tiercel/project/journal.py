@@ -1,0 +1,63 @@
+"""What the pytest plugin tells the runner: one JSON line per event, so that a kill loses nothing."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from tiercel.core.verdicts import Check, Leak
+from tiercel.project.shards import Share
+
+FORMAT = 1
+LAYER = "TIERCEL_LAYER"
+"""Set for every layer: its name."""
+NOTES = "TIERCEL_NOTES"
+"""Set for every layer, since any of them may run pytest: a folder for the files below."""
+STACKS = "stacks"
+"""Where a test was when it had to be stopped."""
+LIVE = "live"
+"""Exists once a test has passed through an open gate, or reached something that is deployed."""
+ARTIFACTS = "artifacts"
+"""The names of the artifacts that were checked, one on each line."""
+HEALED = "healed"
+"""Exists once a selector has healed. Its first line, if any, says why that leaves the layer unproven."""
+GATEWAYS = "TIERCEL_GATEWAYS"
+"""Set for a layer with `hosts`: how xdist reaches each worker."""
+
+
+def note_path(name: str) -> Path | None:
+    """None outside a layer."""
+    folder = os.environ.get(NOTES, "")
+    return Path(folder, name) if os.path.isdir(folder) else None
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    format: int = 0
+    """On the first line."""
+    started: str = ""
+    checks: tuple[Check, ...] = ()
+    """A test's verdict, and then any others that it brought."""
+    leaks: tuple[Leak, ...] = ()
+    not_run: int | None = None
+    """On the last line: how many selected tests had no turn."""
+    share: Share | None = None
+    """On the last line of a shard."""
+
+
+def note_live() -> None:
+    """Keep the enclosing layer, if any, out of the cache."""
+    if note := note_path(LIVE):
+        note.touch()
+
+
+def note_artifact(name: str) -> None:
+    """Have the enclosing layer's receipt, if any, hold this artifact's hashes."""
+    if note := note_path(ARTIFACTS):
+        with note.open("a", encoding="utf-8") as file:
+            print(name, file=file)
+
+
+def note_heal() -> None:
+    """Have `verify` refuse the enclosing layer's receipt, if any."""
+    if note := note_path(HEALED):
+        note.touch()

@@ -1,0 +1,1 @@
+"""Runs one layer's command, and decides its verdict."""

@@ -1,0 +1,246 @@
+"""Runs one layer's command: its lock, its services, its timeout, its log and its results."""
+
+import os
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from msgspec import structs
+
+from tiercel.core.errors import TiercelError, Unproven
+from tiercel.core.files import MIB, safe_name
+from tiercel.core.verdicts import LayerResult, Leak, Verdict
+from tiercel.core.waiting import parse_duration, show_duration
+from tiercel.hosts.place import Started
+from tiercel.process import environment, scratch
+from tiercel.process.logs import Echo, Log
+from tiercel.process.supervised import Exit
+from tiercel.project import journal
+from tiercel.project.evidence import STORE, Evidence
+from tiercel.project.shards import Share
+from tiercel.runner.execution import capturing, pytest_layer
+from tiercel.runner.execution.completeness.evidence import Completeness
+from tiercel.runner.execution.judging import judge_command, without_its_host
+from tiercel.runner.execution.stage import Stage
+from tiercel.runner.plan import Plan
+from tiercel.runner.results import Reading
+from tiercel.services.group import ServiceGroup
+from tiercel.services.handle import Crash
+from tiercel.shell.commands import to_argv
+from tiercel.shell.placeholders import fill
+
+_TIME_FOR_TEARDOWN = 2.0
+_NEARLY_FULL = 4 * MIB
+
+
+class Execution:
+    def __init__(self, plan: Plan, name: str, arguments: Sequence[str], folder: Evidence, echo: Echo) -> None:
+        self._plan = plan
+        self._name = name
+        self._layer = plan.layers[name]
+        self._arguments = arguments
+        self._evidence = folder
+        self._echo = echo
+        self._variables = plan.gates.variables(plan.gates.open)
+        self._services = ServiceGroup(plan.config, folder, variables=self._variables, on_crash=self._crashed)
+        self._stages: list[Stage] = []
+        """The machine of its command, and then those of its `hosts`."""
+        self._guard = threading.RLock()
+        self._process: Started | None = None
+        self._halted: tuple[Verdict, str] | None = None
+        self._leaks: list[Leak] = []
+        self._heal_doubt = ""
+        self.cancelled = False
+        self.live = bool(self._layer.requires)
+        self.healed = False
+        self.artifacts: list[str] = []
+        self.share: Share | None = None
+        self.reads: list[bytes] = []
+        """The probe's note from each pytest process."""
+
+    def cancel(self) -> None:
+        """From any thread. A second call leaves no time for teardown."""
+        if self.cancelled and self._process:
+            self._process.ask_to_stop(0)
+        self.cancelled = True
+        self._halt(Verdict.UNPROVEN, "interrupted")
+
+    def _crashed(self, crash: Crash) -> None:
+        if crash.link_lost:
+            self._halt(Verdict.UNPROVEN, crash.message)
+        elif crash.final:
+            self._halt(Verdict.FAILED, f'service "{crash.service}" died')
+
+    def _time_out(self, seconds: float) -> None:
+        if self._process:
+            self._halt(Verdict.FAILED, f"timed out after {show_duration(seconds)}")
+        else:
+            self._halt(
+                Verdict.UNPROVEN,
+                f"its hosts and services were not ready within its timeout of {show_duration(seconds)}",
+            )
+
+    def _halt(self, verdict: Verdict, reason: str) -> None:
+        with self._guard:
+            if self._halted:
+                return
+            self._halted = verdict, reason
+            self._services.cancel()
+            if self._process:
+                # Ctrl-C's signal first: on that one, test runners tear down and write their results.
+                self._process.ask_to_stop(_TIME_FOR_TEARDOWN + 1, interrupt=True)
+                _later(_TIME_FOR_TEARDOWN, self._process.ask_to_stop)
+
+    def run(self) -> LayerResult:
+        with self._lock_across_runs(), ExitStack() as endings:
+            started, clock = time.time(), time.monotonic()
+            seconds = parse_duration(self._layer.timeout)
+            timer = _later(seconds, partial(self._time_out, seconds))
+            with self._services:
+                try:
+                    self._set_up(endings)
+                    endings.enter_context(self._evidence.open_to_others())
+                    result = self._judge(*self._run_command(timer))
+                except TiercelError as error:
+                    verdict, reason = self._halted or (Verdict.UNPROVEN, "")
+                    told = str(error).partition("\n")[2] if reason else str(error)
+                    result = LayerResult(
+                        self._name, verdict, f"{reason}\n{told}".strip(), tuple(self._services.checks())
+                    )
+                timer.cancel()
+                if result.verdict is not Verdict.PASSED and not self.cancelled and (lost := self._why_lost()):
+                    result = without_its_host(result, lost)
+                if result.verdict is not Verdict.PASSED and (full := _full_disk(self._plan.config.root)):
+                    result = result.noted(f"the disk of {full} is full, which may be the cause")
+        self.live |= self._services.live or any(
+            check.gates and check.verdict is not Verdict.SKIPPED for check in result.checks
+        )
+        return structs.replace(
+            result,
+            started=started,
+            seconds=time.monotonic() - clock,
+            advisory=self._layer.advisory,
+            evidence=tuple(self._evidence.files),
+            leaks=(*self._leaks, *self._services.leaks),
+            notes=(*result.notes, *self._services.notes),
+        )
+
+    def _why_lost(self) -> str:
+        return (
+            next(filter(None, (stage.place.why_lost() for stage in self._stages)), "")
+            or self._services.why_lost()
+        )
+
+    @contextmanager
+    def _lock_across_runs(self) -> Iterator[None]:
+        """The schedule keeps one run's layers apart; this does it for two runs in one project."""
+        with ExitStack() as held:
+            if self._layer.lock is not None:
+                from filelock import FileLock, Timeout
+
+                lock = FileLock(self._plan.config.root / STORE / "locks" / safe_name(self._layer.lock))
+                while not (lock.is_locked or self.cancelled):
+                    with suppress(Timeout):
+                        held.enter_context(lock.acquire(timeout=0.1))
+            yield
+
+    def _set_up(self, endings: ExitStack) -> None:
+        layer, config = self._layer, self._plan.config
+        main = Stage(self._plan, self._name, layer.host, self._evidence, endings)
+        self._stages.append(main)
+        for name, wrapped in layer.path.items():
+            folder = environment.write_wrapper(
+                Path(main.place.path("bin")), name, wrapped, self._services.values
+            ).parent
+            self._variables["PATH"] = f"{folder}{os.pathsep}{environment.inherited()['PATH']}"
+        inside_pytest = pytest_layer.services_inside(config, layer)
+        for service in config.services_of(layer):
+            if service not in inside_pytest:
+                self._services[service]
+        main.prepare(self._services)
+        self._completeness = Completeness(config, layer, main, self._arguments)
+        if layer.hosts:
+            from tiercel.runner.execution import spreading
+
+            def prepare(host: str) -> Stage:
+                stage = Stage(self._plan, self._name, host, self._evidence.child(host), endings)
+                self._stages.append(stage)
+                spreading.check_host(stage)
+                stage.prepare(self._services)
+                return stage
+
+            with ThreadPoolExecutor(len(layer.hosts), "tiercel-host") as pool:
+                main.env |= spreading.gateways(layer, list(pool.map(prepare, layer.hosts)))
+
+    def _run_command(self, timer: threading.Timer) -> tuple[Exit, Reading | None, str]:
+        """How it ended, the results that it printed, and the end of its output."""
+        layer, main = self._layer, self._stages[0]
+        command = layer.run or pytest_layer.command(self._plan.config, layer, self._arguments)
+        argv = to_argv(command, main.values, self._arguments, shell=main.place.shell, strict=True)
+        self._log = self._evidence.path("output.log")
+        with closing(Log(self._log, echo=self._echo)) as log:
+            process = self._launch(argv, main)
+            printed_results = capturing.follow(layer, process, log)
+            ended = process.wait()
+            timer.cancel()
+            reading = printed_results()
+        self._leaks += ended.leaks
+        return ended, reading, log.tail()
+
+    def _judge(self, ended: Exit, reading: Reading | None, output: str) -> LayerResult:
+        layer, main = self._layer, self._stages[0]
+        folders = self._bring_home()
+        results_file = folders[0] / main.results
+        if layer.pytest is not None:
+            reading, last = pytest_layer.read(results_file, fill("{python}", main.values), output)
+            self._leaks += last.leaks
+            self.share = last.share
+        reading = reading or capturing.read_file(layer, results_file)
+        ended, reading, doubt = self._completeness.assess(ended, reading, folders[0], self._log)
+        doubt = doubt or self._heal_doubt
+        result = judge_command(
+            self._name, ended, reading, output, self._services.checks(), self._halted, self.share, doubt
+        )
+        for stage, folder in zip(self._stages, folders, strict=True):
+            result = stage.relocated(result)
+            result = result if self.cancelled else pytest_layer.with_stacks(result, folder / journal.STACKS)
+        if result.verdict is Verdict.PASSED and main.place.missing_outputs:
+            raise Unproven(f'its output "{main.place.missing_outputs[0]}" is missing on host "{layer.host}"')
+        return result
+
+    def _bring_home(self) -> list[Path]:
+        folders = [stage.bring_home() for stage in self._stages]
+        for folder in folders:
+            self.live |= (folder / journal.LIVE).exists()
+            self.reads += [note.read_bytes() for note in folder.glob("reads-*")]
+            with suppress(FileNotFoundError):
+                why = (folder / journal.HEALED).read_text("utf-8").partition("\n")[0]
+                self.healed, self._heal_doubt = True, self._heal_doubt or why
+            with suppress(FileNotFoundError):
+                self.artifacts += (folder / journal.ARTIFACTS).read_text("utf-8").splitlines()
+        return folders
+
+    def _launch(self, argv: list[str], stage: Stage) -> Started:
+        with self._guard:
+            if self._halted:
+                raise Unproven("")
+            stderr = capturing.stderr_of(self._layer)
+            self._process = stage.place.start(argv, stage.cwd, stage.env, stderr=stderr)
+            return self._process
+
+
+def _full_disk(root: Path) -> Path | None:
+    folders = (scratch.root().parent, root, root / STORE)
+    return next((one for one in folders if one.exists() and shutil.disk_usage(one).free < _NEARLY_FULL), None)
+
+
+def _later(seconds: float, action: Callable[[], object]) -> threading.Timer:
+    timer = threading.Timer(seconds, action)
+    timer.name, timer.daemon = "tiercel-timer", True
+    timer.start()
+    return timer

@@ -1,0 +1,101 @@
+"""Gathers the evidence that a layer's command ran all the tests that the layer means."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from tiercel.config import Config
+from tiercel.config.tables import Layer
+from tiercel.core.files import MIB
+from tiercel.core.text import printable
+from tiercel.process.supervised import Exit
+from tiercel.runner import pytest_probe
+from tiercel.runner.execution.completeness import invocation, narrowing, pytest_progress
+from tiercel.runner.execution.stage import Stage
+from tiercel.runner.results import Reading
+
+
+class Completeness:
+    """Make it before the command starts, and ask it once that has ended."""
+
+    def __init__(self, config: Config, layer: Layer, stage: Stage, arguments: Sequence[str]) -> None:
+        self._config = config
+        self._layer = layer
+        self._arguments = arguments
+        self._folder = config.root if stage.place.host else Path(os.path.normpath(stage.cwd))
+        self._calls = invocation.calls_of(layer, self._folder)
+        self._runners = invocation.runners_in(self._calls) | (
+            {"pytest"} if layer.pytest is not None else set()
+        )
+        self._undeclared = narrowing.undeclared_words(layer, self._calls, stage.env)
+        if stage.place.host:
+            return
+        may_be_narrowed = not self._runners and narrowing.narrowed_by(
+            "pytest", self._undeclared["pytest"], ""
+        )
+        if "pytest" in self._runners or pytest_probe.runs_pytest(layer) or may_be_narrowed:
+            pytest_probe.offer(Path(stage.place.path("probe")), stage.env)
+        # In a `pytest` layer the plugin sees to quarantine, and without results no failure has a name.
+        entries = config.quarantine if layer.results == "junit" else ()
+        quarantine = [entry.test for entry in entries if not entry.ended]
+        pytest_progress.set_terms(Path(stage.place.path("")), self._undeclared["pytest"], quarantine)
+
+    def assess(
+        self, ended: Exit, reading: Reading | None, notes: Path, log: Path
+    ) -> tuple[Exit, Reading | None, str]:
+        """The exit and the results once quarantine has had its say, and why they can earn no pass."""
+        output = _end_of(log)
+        progress = pytest_progress.read(notes)
+        if progress is None:
+            undeclared = self._undeclared["pytest"] if "pytest" in self._runners else {}
+            narrowed = narrowing.narrowed_by("pytest", undeclared, output)
+            progress = pytest_progress.Progress(pytest_progress.why_stopped(output), narrowed)
+        if reading and reading.checks:
+            reading = structs.replace(reading, problem=reading.problem or progress.unfinished)
+        if reading and self._config.quarantine:
+            from tiercel.runner.execution.completeness.quarantine import Circumstances, with_quarantine
+
+            options = [word for one in self._undeclared.values() for words in one.values() for word in words]
+            options += [*self._arguments, *self._layer.env.values()]
+            results = self._layer.results or ""
+            run = Circumstances(self._calls, self._runners, output, results, options, progress.excused)
+            ended, reading = with_quarantine(self._config, ended, reading, run)
+        # With arguments, running in part is the point, and there is no receipt. Shards add up to one.
+        if ended.code or any(not word.startswith("--tiercel-shard=") for word in self._arguments):
+            return ended, reading, "" if ended.code else progress.unfinished
+        return ended, reading, progress.unfinished or self._why_narrowed(progress, reading, output)
+
+    def _why_narrowed(self, progress: pytest_progress.Progress, reading: Reading | None, output: str) -> str:
+        sources = (
+            narrowing.narrowed_by(runner, variables, output)
+            for runner, variables in self._undeclared.items()
+            if runner != "pytest"
+        )
+        if source := progress.narrowed_by or next(filter(None, sources), ""):
+            return narrowing.explain(source)
+        return self._why_javascript_ran_less(reading, output)
+
+    def _why_javascript_ran_less(self, reading: Reading | None, output: str) -> str:
+        results, checks = self._layer.results, reading.checks if reading else ()
+        runners = self._runners & invocation.JS_RUNNERS or ({"jest"} if results == "jest" else set())
+        if not (runners or (not self._runners and results in ("junit", "tap"))) or (reading and not checks):
+            return ""
+        from tiercel.runner.execution.completeness import javascript
+
+        root, words = self._config.root, [call.step.text for call in invocation.flattened(self._calls)]
+        runs_whole_files = "node" in runners and not re.search(r"--test-(only|\w+-pattern)", " ".join(words))
+        return javascript.forgotten_focus(root, self._folder, runners, checks, output) or (
+            javascript.node_file_that_exited(root, self._folder, checks) if runs_whole_files else ""
+        )
+
+
+def _end_of(log: Path) -> str:
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - MIB))
+            return printable(file.read().decode("utf-8", "replace"))
+    except OSError:  # the command has removed it, or the disk is full
+        return ""

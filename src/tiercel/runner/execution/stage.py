@@ -1,0 +1,83 @@
+"""One machine's part in a layer: its folder, files, screen and environment, and what comes home from it."""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from msgspec import json, structs
+
+from tiercel.core import secrets
+from tiercel.core.errors import Unproven
+from tiercel.core.verdicts import Check, LayerResult
+from tiercel.hosts.place import open_place
+from tiercel.process import environment
+from tiercel.project import evidence, gates, journal
+from tiercel.project.evidence import Evidence
+from tiercel.runner.plan import Plan
+from tiercel.services.display import Display
+from tiercel.services.group import ServiceGroup
+from tiercel.shell.placeholders import Values, fill
+
+_SUFFIXES = {"junit": ".xml", "tap": ".tap", "go": ".json", "jest": ".json", "tiercel": ".json"}
+
+
+class Stage:
+    def __init__(self, plan: Plan, name: str, host: str | None, folder: Evidence, endings: ExitStack) -> None:
+        self._plan = plan
+        self._name = name
+        self._layer = plan.layers[name]
+        self._evidence = folder
+        self._endings = endings
+        self.place = endings.enter_context(closing(open_place(plan.config, host)))
+        self.results = f"results{_SUFFIXES.get(self._layer.results or '', '')}"
+
+    def prepare(self, services: ServiceGroup) -> None:
+        """Set `values`, `cwd` and `env`. The services that it should know of are running by now."""
+        layer, place, config = self._layer, self.place, self._plan.config
+        place.upload(self._uploads())
+        self.values: Values = {
+            **place.view(services.values),
+            "results": place.path(self.results),
+            "tmp": place.path("tmp"),
+        }
+        self.cwd = place.in_work(fill(layer.cwd or ".", self.values))
+        if not place.host:
+            self.values = {**self.values, "python": environment.project_python(config.root, Path(self.cwd))}
+        env = place.environment() | services.environment(place)
+        if layer.display and (place.host or not layer.hosts):
+            self._endings.enter_context(closing(Display(place, layer.display))).attract(env)
+        env |= environment.configured(layer.env, self.values)
+        self.env = env | {
+            evidence.VARIABLE: place.path("evidence") if place.host else str(self._evidence.folder),
+            gates.REQUIRED: ",".join(sorted(self._plan.gates.required)),
+            secrets.INHERITED: ",".join(name for name, value in env.items() if secrets.is_secret(value)),
+            journal.LAYER: self._name,
+            journal.NOTES: place.path(""),
+        }
+
+    def _uploads(self) -> list[str]:
+        layer = self._layer
+        if layer.pytest is None:
+            return list(layer.upload)
+        needs = (self._plan.layers[need] for need in self._plan.with_needs(layer.needs))
+        return ["**", *(pattern for need in needs for pattern in need.outputs), *layer.upload]
+
+    def bring_home(self) -> Path:
+        """Fetch the evidence and the outputs, and return the folder that has the results and the notes."""
+        names = [self.results, journal.STACKS, journal.LIVE, journal.ARTIFACTS, journal.HEALED]
+        try:
+            return self.place.fetch(
+                names, self._evidence.folder, () if self._layer.hosts else self._layer.outputs
+            )
+        except Unproven:
+            if not self._layer.hosts:
+                raise
+            return self._evidence.folder  # the other hosts' results are still worth having
+
+    def relocated(self, result: LayerResult) -> LayerResult:
+        """The result with this machine's paths for the evidence that came from there."""
+        if not self.place.host:
+            return result
+        there, here = self.place.path("evidence"), str(self._evidence.folder)
+        old, new = (json.encode(path)[1:-1] for path in (there, here))
+        checks = json.decode(json.encode(result.masked().checks).replace(old, new), type=tuple[Check, ...])
+        return structs.replace(result, checks=checks, output=result.output.replace(there, here))

@@ -1,0 +1,1 @@
+"""What earlier runs showed: every result, flaky tests, and each layer's list of tests."""

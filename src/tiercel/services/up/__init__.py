@@ -1,0 +1,1 @@
+"""`tiercel up`: services that stay running between test runs."""
