@@ -27,10 +27,10 @@ from devtools.peers import ROOT, python_env
 from devtools.timing import growth_row, row, show, side_by_side, speed_row
 from tiercel.config.llm import Call, Reply, Tokens
 from tiercel.llm.form import Message, Request, Text, Tool, ToolCall, ToolResult
+from tiercel.llm.playback import plan_playback
 from tiercel.llm.protocol import CREATED
 from tiercel.llm.protocols import PROTOCOLS
 from tiercel.llm.script import Line
-from tiercel.llm.staging import stage
 
 TIERCEL = Path(sys.executable).with_name("tiercel")
 WORDS = [
@@ -79,13 +79,13 @@ def write_pairs(folder, pairs, *, stream):
             reply = Reply(
                 text, (Call("track", {"query": "another" if changed else query}),), usage=Tokens(900, 70)
             )
-            staging = stage(Line(reply), protocol, protocol.decode_request(body), 2 * number + run)
-            answer = b"".join(staging.steps).decode().replace(str(CREATED), str(CREATED + 100 * run))
+            playback = plan_playback(Line(reply), protocol, protocol.decode_request(body), 2 * number + run)
+            answer = b"".join(playback.steps).decode().replace(str(CREATED), str(CREATED + 100 * run))
             exchange = {
                 "protocol": protocol.name,
                 "request": body,
                 "status": 200,
-                "content_type": staging.content_type,
+                "content_type": playback.content_type,
             }
             (folder / side / f"{number}.json").write_text(json.dumps(exchange | {"response_text": answer}))
 

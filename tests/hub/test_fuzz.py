@@ -10,10 +10,10 @@ import pytest
 from tests.acp.mutation import damage, mutate
 from tests.hub.hubs import LocalHub, files_of, link, manifest, zipped
 from tiercel.hub import archives
-from tiercel.hub.building import build
-from tiercel.hub.chain import Chain, Limits
+from tiercel.hub.builder import build
 from tiercel.hub.home import Home
 from tiercel.hub.index import parse_index, this_platform
+from tiercel.hub.install_chain import InstallChain, Limits
 from tiercel.hub.links import Broken, Link
 
 NOTHING_RUNS = (*tuple(Link)[1:5], Link.DETECT, Link.HOOK)
@@ -26,7 +26,7 @@ def follow(index, folder):
     except Broken:
         return []
     home = Home(folder / "app", {})
-    return [Chain(listing, home, Limits()).follow(NOTHING_RUNS)[-1] for listing in listings.values()]
+    return [InstallChain(listing, home, Limits()).follow(NOTHING_RUNS)[-1] for listing in listings.values()]
 
 
 def an_index(random, folder):

@@ -8,10 +8,10 @@ from tiercel.config.llm import Reply
 from tiercel.llm.exchange import Exchange
 from tiercel.llm.form import Message, Request, Text, Tool
 from tiercel.llm.invariants import faults_of
+from tiercel.llm.playback import plan_playback
 from tiercel.llm.protocols import PROTOCOLS
 from tiercel.llm.reading import read
 from tiercel.llm.script import Line
-from tiercel.llm.staging import stage
 
 CHAT, MESSAGES, RESPONSES = NAMES = ("openai-chat", "anthropic-messages", "openai-responses")
 SCHEMA = {"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]}
@@ -26,8 +26,8 @@ def asking(text="Hi", **fields):
 def made(name, *, stream=False, request=None, **reply):
     protocol = PROTOCOLS[name]
     body = protocol.encode_request(msgspec.structs.replace(request or asking(), stream=stream))
-    staging = stage(Line(msgspec.convert(reply, Reply)), protocol, protocol.decode_request(body), 1)
-    return Exchange(name, body, staging.status, b"".join(staging.steps).decode(), staging.content_type)
+    playback = plan_playback(Line(msgspec.convert(reply, Reply)), protocol, protocol.decode_request(body), 1)
+    return Exchange(name, body, playback.status, b"".join(playback.steps).decode(), playback.content_type)
 
 
 def with_text(exchange, text):

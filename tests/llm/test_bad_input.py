@@ -33,8 +33,8 @@ from tiercel.llm.reading import read
 from tiercel.parity.cases import all_cases
 from tiercel.parity.diff import Rules
 from tiercel.parity.findings import judge
-from tiercel.parity.sides import sides_of
 from tiercel.parity.snapshot import read_snapshots
+from tiercel.parity.version_result import results_of
 
 REPLY = {"text": "a b", "reasoning": "r", "signature": "s", "tool_calls": [CALL]}
 SOUND = [made(name, stream=stream, request=history(), **REPLY) for name in NAMES for stream in (False, True)]
@@ -82,7 +82,7 @@ def test_a_mutated_script_case_or_snapshot_is_taken_or_refused_by_name(tmp_path_
 
     def snapshots():
         (folder / "the case.json").write_text(json.dumps(mutated(data, snapshot)))
-        sides_of(*read_snapshots(*[str(folder / "the case.json")] * 2))
+        results_of(*read_snapshots(*[str(folder / "the case.json")] * 2))
 
     refusals = []
     for attempt in (lambda: convert(mutated(data, script), Script, "the case"), cases, snapshots):

@@ -13,14 +13,14 @@ from tiercel.config.parity import Parity
 from tiercel.llm.form import Text, Tool, ToolCall, ToolResult
 from tiercel.parity.diff import Diff, Rules
 from tiercel.parity.findings import judge, noise_between
-from tiercel.parity.sides import side_of
 from tiercel.parity.snapshot import Snapshot
+from tiercel.parity.version_result import result_of
 
 USAGE = {"input": 9, "output": 3}
 
 
 def side(exchange):
-    return side_of(Snapshot(**msgspec.structs.asdict(exchange)))
+    return result_of(Snapshot(**msgspec.structs.asdict(exchange)))
 
 
 def found(old, new, **table):

@@ -13,8 +13,8 @@ from tiercel.llm.protocols import PROTOCOLS
 from tiercel.parity.corpus import CORPUS
 from tiercel.parity.diff import Rules
 from tiercel.parity.findings import judge, noise_between
-from tiercel.parity.sides import side_of
-from tiercel.parity.snapshot import Mend, Snapshot
+from tiercel.parity.snapshot import Repair, Snapshot
+from tiercel.parity.version_result import result_of
 
 ROUTES = list(itertools.product(NAMES, NAMES))
 USAGE = {"usage": {"input": 100, "cached": 80, "output": 5}}
@@ -31,7 +31,9 @@ def faults(route, *, sent=None, got=None, said=HELLO, given=None, stream=True, c
 
 def between(client, provider, category="text", **fields):
     upstream = (provider,) if provider else ()
-    return side_of(Snapshot(**msgspec.structs.asdict(client), category=category, upstream=upstream, **fields))
+    return result_of(
+        Snapshot(**msgspec.structs.asdict(client), category=category, upstream=upstream, **fields)
+    )
 
 
 def messages_of(side):
@@ -107,15 +109,15 @@ def test_losses_on_the_way_up(route):
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_right_conversion_of_the_corpus_has_no_fault(route):
-    for sketch in (one for one in CORPUS if one.needs <= PROTOCOLS[route[0]].carries):
+    for recipe in (one for one in CORPUS if one.needs <= PROTOCOLS[route[0]].carries):
         if not (
-            sketch.mend
-            or sketch.reply.pause
-            or sketch.reply.cut_after
-            or sketch.reply.stop == "stop_sequence"
+            recipe.repair
+            or recipe.reply.pause
+            or recipe.reply.cut_after
+            or recipe.reply.stop == "stop_sequence"
         ):
-            found = faults(route, sent=sketch.request, said=msgspec.to_builtins(sketch.reply))
-            assert found.keys() <= {"not-carried"}, sketch.name
+            found = faults(route, sent=recipe.request, said=msgspec.to_builtins(recipe.reply))
+            assert found.keys() <= {"not-carried"}, recipe.name
 
 
 def test_ids_may_be_renamed_if_the_links_hold():
@@ -150,9 +152,11 @@ def test_opaque_reasoning_must_come_back(route):
 )
 def test_what_may_become_of_broken_arguments(given, optional, required):
     said = {"tool_calls": [CALL | {"arguments": '{"id": 42,}'}]}
-    for owed, causes in ((False, optional), (True, required)):
-        mend = Mend((Call(**CALL),), required=owed)
-        assert list(faults((CHAT, CHAT), said=said, given=given, category="governance", mend=mend)) == causes
+    for required, causes in ((False, optional), (True, required)):
+        repair = Repair((Call(**CALL),), required=required)
+        assert (
+            list(faults((CHAT, CHAT), said=said, given=given, category="governance", repair=repair)) == causes
+        )
 
 
 @pytest.mark.parametrize(
@@ -167,10 +171,11 @@ def test_what_may_become_of_broken_arguments(given, optional, required):
 )
 def test_what_may_become_of_a_call_in_text(given, optional, required):
     said = {"text": "Wait. <tool_call>...</tool_call>"}
-    for owed, causes in ((False, optional), (True, required)):
-        mend = Mend((Call(**CALL),), "Wait.", owed)
+    for required, causes in ((False, optional), (True, required)):
+        repair = Repair((Call(**CALL),), "Wait.", required)
         assert (
-            list(faults((MESSAGES, CHAT), said=said, given=given, category="harvesting", mend=mend)) == causes
+            list(faults((MESSAGES, CHAT), said=said, given=given, category="harvesting", repair=repair))
+            == causes
         )
 
 
@@ -217,7 +222,7 @@ def test_a_parameter_that_is_left_out_is_not_shown_as_its_default():
 def test_passing_on_what_the_old_version_spoiled_is_a_fix():
     nameless = made(CHAT, tool_calls=[CALL | {"id": ""}], **USAGE)
     old, new = (
-        between(client, nameless, "normalising", mend=Mend((Call(**CALL),)))
+        between(client, nameless, "normalising", repair=Repair((Call(**CALL),)))
         for client in (swapped(nameless, "get_order", ""), nameless)
     )
     findings = judge("case", old, new, Rules(Parity())).findings

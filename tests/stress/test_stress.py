@@ -6,7 +6,7 @@ import pytest
 from tiercel import eventually
 from tiercel.cli.result import Result
 from tiercel.process.supervised import Exit
-from tiercel.stress.tally import Tally, cause_of
+from tiercel.stress.statistics import Statistics, cause_of
 
 
 def stress(project, *words, **options):
@@ -113,9 +113,9 @@ def test_wrong_usage(project, words, code, told):
 
 
 def test_percentiles_are_by_nearest_rank():
-    tally = Tally()
-    tally.seconds.extend(range(200, 0, -1))
-    assert tally.percentiles() == {50: 100, 90: 180, 95: 190, 99: 198, 100: 200}
+    stats = Statistics()
+    stats.seconds.extend(range(200, 0, -1))
+    assert stats.percentiles() == {50: 100, 90: 180, 95: 190, 99: 198, 100: 200}
 
 
 def test_statuses_are_causes_and_ids_are_not():

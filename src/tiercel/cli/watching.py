@@ -26,15 +26,15 @@ for leak in (lambda: open(sys.argv[1], "w"), lambda: _socket.socket(1).connect("
 _testing = threading.Lock()
 
 
-def blindness() -> str:
+def why_unguarded() -> str:
     """Why effects can only be observed here. Empty where they are prevented and reported."""
     with _testing:
         return _test_the_guard()
 
 
 def start_testing() -> None:
-    """Have the answer of `blindness` ready by the time it is needed."""
-    threading.Thread(target=blindness).start()  # no daemon: it must end before the supervisor does
+    """Have the answer of `why_unguarded` ready by the time it is needed."""
+    threading.Thread(target=why_unguarded).start()  # no daemon: it must end before the supervisor does
 
 
 @cache
@@ -72,15 +72,15 @@ def _was_reached(server: socket.socket) -> bool:
 
 def doubt() -> str:
     """What a clean result says where it proves nothing."""
-    return blindness() and (
-        f"Effects can only be observed here: {blindness()}. The working folder and the private HOME "
+    return why_unguarded() and (
+        f"Effects can only be observed here: {why_unguarded()}. The working folder and the private HOME "
         "were compared before and after; other files and the network were not watched."
     )
 
 
 def watch(call: Call, space: Workspace, before: State) -> Result:
     """`before` is the workspace's present state."""
-    if not blindness():
+    if not why_unguarded():
         result, attempts = execute(call, space.zones)
     else:
         fence = structs.replace(space.zones, listening=False) if HAS_GUARD else None
@@ -89,6 +89,6 @@ def watch(call: Call, space: Workspace, before: State) -> Result:
 
 
 def with_findings(result: Result, attempts: list[Attempt], space: Workspace, before: State) -> Result:
-    untouched = not blindness() and all(attempt.refused for attempt in attempts)
+    untouched = not why_unguarded() and all(attempt.refused for attempt in attempts)
     after = before if untouched else space.state()
     return replace(result, findings=findings(attempts, result.leaks, before, after, space.shown, doubt()))

@@ -104,7 +104,7 @@ def _watch(options: argparse.Namespace) -> int:
         )
     _warm_up()
 
-    from tiercel.cli.one_command import as_check, watch_in_copy
+    from tiercel.cli.watch_command import as_check, watch_in_copy
     from tiercel.config import load_or_default
 
     load_or_default()  # so that its gates' secrets are masked
@@ -190,8 +190,8 @@ def _check(options: argparse.Namespace) -> int:
     keep = find_config() is not None
     checks = [_with_evidence(outcome, evidence) if keep else outcome.check for outcome in contract.outcomes]
     notes = []
-    if watching.blindness():
-        notes.append(f"only declared commands were run, since {watching.blindness()}")
+    if watching.why_unguarded():
+        notes.append(f"only declared commands were run, since {watching.why_unguarded()}")
     is_whole = not (notes or services.checks())
     checks = apply_baseline(
         options,

@@ -86,8 +86,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _check(options: argparse.Namespace) -> int:
     from tiercel.config import load_or_default
-    from tiercel.hub.chain import Limits
     from tiercel.hub.check import TITLE, check_hub, summary, with_baseline
+    from tiercel.hub.install_chain import Limits
     from tiercel.project.evidence import Evidence
 
     if options.max_size is not None and options.max_size < 1:

@@ -25,8 +25,8 @@ from tiercel.core.records import convert
 from tiercel.core.verdicts import ExitCode, LayerResult, Report
 
 if TYPE_CHECKING:
-    from tiercel.parity.live import Choice
-    from tiercel.parity.tally import Tally
+    from tiercel.parity.collector import Collector
+    from tiercel.parity.live import Selection
 
 _RUN = """Put the same cases to the gateways of [parity], with the scripted model behind them.
 
@@ -123,23 +123,23 @@ def _replay(options: argparse.Namespace, *command: object) -> Callable[[str], st
     return lambda case: f"{start} --case{'=' if case.startswith('-') else ' '}{shlex.quote(case)}"
 
 
-def _choice(options: argparse.Namespace) -> "Choice":
-    from tiercel.parity.live import Choice
+def _choice(options: argparse.Namespace) -> "Selection":
+    from tiercel.parity.live import Selection
 
     groups = [not getattr(options, f"skip_{group.replace('-', '_')}", False) for group in _SKIPS]
-    return Choice(options.protocol, options.case, options.max_cases, *groups)
+    return Selection(options.protocol, options.case, options.max_cases, *groups)
 
 
 def _run(options: argparse.Namespace) -> ExitCode:
     from tiercel.parity import live
-    from tiercel.parity.tally import Tally
+    from tiercel.parity.collector import Collector
 
     started = time.time()
     config, table = _settings(options)
-    choice, tally = _choice(options), Tally(_replay(options, "run"))
-    live.run(config, table, choice, tally)
+    choice, collector = _choice(options), Collector(_replay(options, "run"))
+    live.run(config, table, choice, collector)
     whole = choice.tool_processing and choice.conversion and choice.alignment
-    return _report("parity run", tally, options, config, started, whole=whole)
+    return _report("parity run", collector, options, config, started, whole=whole)
 
 
 def _record(options: argparse.Namespace) -> ExitCode:
@@ -152,20 +152,20 @@ def _record(options: argparse.Namespace) -> ExitCode:
 
 
 def _compare(options: argparse.Namespace) -> ExitCode:
+    from tiercel.parity.collector import Collector
     from tiercel.parity.folders import compare
-    from tiercel.parity.tally import Tally
 
     started = time.time()
     config, table = _settings(options)
     paths = [path for path in (options.old_path, options.new_path) if path]
-    tally = Tally(_replay(options, "compare", *paths))
-    compare(paths, options.again, options.case, table, tally)
-    return _report("parity compare", tally, options, config, started)
+    collector = Collector(_replay(options, "compare", *paths))
+    compare(paths, options.again, options.case, table, collector)
+    return _report("parity compare", collector, options, config, started)
 
 
 def _report(
     name: str,
-    tally: "Tally",
+    collector: "Collector",
     options: argparse.Namespace,
     config: Config,
     started: float,
@@ -177,11 +177,11 @@ def _report(
 
     from tiercel.parity import report
 
-    proven = cache(lambda: set(tally.proven if whole else ()) - tally.unreadable)
+    proven = cache(lambda: set(collector.proven if whole else ()) - collector.unreadable)
     checks = apply_baseline(
-        options, config.root, name, tally.all_checks, lambda key: key.rpartition(": ")[0] in proven()
+        options, config.root, name, collector.all_checks, lambda key: key.rpartition(": ")[0] in proven()
     )
-    fields = report.fields(tally, checks)
+    fields = report.fields(collector, checks)
     layer = LayerResult.of(name, checks, started=started, seconds=time.time() - started, extra=fields)
     layer = structs.replace(layer, reason=report.summary_line(fields["summary"]))
     before = "" if options.json else report.text(fields, checks)

@@ -81,7 +81,7 @@ def _stress(options: argparse.Namespace) -> int:
     live, interrupted = is_terminal(sys.stderr), False
 
     def show_progress() -> None:
-        line = summary.progress(load.tally, load.planned, load.seconds)
+        line = summary.progress(load.stats, load.planned, load.seconds)
         print(f"\r\x1b[K{line}" if live else line, end="" if live else "\n", file=sys.stderr, flush=True)
 
     with ServiceGroup(config, evidence.Evidence.for_project(config.root)) as services:
@@ -92,14 +92,14 @@ def _stress(options: argparse.Namespace) -> int:
             interrupted = True
     if live:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-    tally = load.tally
+    stats = load.stats
     notes = (
-        (f"{count(tally.leftovers, 'process')} outlived their calls, and were ended",)
-        if tally.leftovers
+        (f"{count(stats.leftovers, 'process')} outlived their calls, and were ended",)
+        if stats.leftovers
         else ()
     )
-    checks = [*summary.checks(table, tally, load.seconds), *services.checks()]
+    checks = [*summary.checks(table, stats, load.seconds), *services.checks()]
     layer = LayerResult.of(f"stress {name}", checks, started=started, seconds=load.seconds, notes=notes)
     report = Report((layer,), ("Interrupted.",) if interrupted else ())
-    code = finish(report, options, before=summary.as_text(tally, load.planned, load.seconds))
+    code = finish(report, options, before=summary.as_text(stats, load.planned, load.seconds))
     return ExitCode.INTERRUPTED if interrupted else code

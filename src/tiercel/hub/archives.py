@@ -22,7 +22,7 @@ from msgspec import Struct
 from tiercel.core.files import MIB
 from tiercel.core.records import DEEPEST
 from tiercel.hub.links import Broken, Link
-from tiercel.hub.manifest import leaves
+from tiercel.hub.manifest import escapes
 
 MOST_ENTRIES = 50_000
 _LONGEST_NAME = 4096
@@ -82,7 +82,7 @@ def _zip_members(archive: zipfile.ZipFile) -> Iterator[_Member]:
             raise Broken(
                 f'The archive is refused: "{info.filename}" is not packed with deflate.', Link.UNPACK
             )
-        if "\\" in info.orig_filename and not leaves(info.orig_filename):
+        if "\\" in info.orig_filename and not escapes(info.orig_filename):
             why = f'"{info.orig_filename}" has a backslash. A zip must have "/" between folders.'
             raise Broken(f"The archive is refused: {why}", Link.UNPACK)
         if stat.S_ISLNK(mode):
@@ -104,7 +104,7 @@ def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
         size = info.size + sum(len(key) + len(value) for key, value in info.pax_headers.items())
         if info.issym() or info.islnk():
             target = info.linkname
-            if info.islnk() and not leaves(target):  # a hard link counts from the archive's root
+            if info.islnk() and not escapes(target):  # a hard link counts from the archive's root
                 target = os.path.relpath(target, os.path.dirname(info.name) or ".")
             yield _Member(info.name, "link", size, False, opener, target)
         elif info.isfile() or info.isdir():
@@ -143,10 +143,10 @@ def _members(path: Path, limit: int) -> Iterator[list[_Member]]:
 def _objection(member: _Member, number: int, size: int, limit: int) -> str:
     if max(len(member.name), len(member.target)) > _LONGEST_NAME or member.name.count("/") > DEEPEST:
         return f"a path is past the limit of {_LONGEST_NAME:,} characters or {DEEPEST} levels. Shorten it."
-    if leaves(member.name) or ".." in re.split(r"[/\\]", member.name):
+    if escapes(member.name) or ".." in re.split(r"[/\\]", member.name):
         return f'"{member.name}" would escape from its folder.'
     if member.kind == "link" and (
-        leaves(f"{PurePosixPath(member.name).parent}/{member.target}") or os.path.isabs(member.target)
+        escapes(f"{PurePosixPath(member.name).parent}/{member.target}") or os.path.isabs(member.target)
     ):
         return f'the link "{member.name}" would escape from its folder, to "{member.target}".'
     if size > limit:

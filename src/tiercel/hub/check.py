@@ -11,10 +11,10 @@ from tiercel.acp.parallel import run_in_parallel
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.files import shown
 from tiercel.core.verdicts import Check, LayerResult, Leak, Verdict, count
-from tiercel.hub.chain import TIMEOUT, Chain, Limits
 from tiercel.hub.fetching import is_url
 from tiercel.hub.home import Home
 from tiercel.hub.index import Index, Listing, locate, parse_index, read_document
+from tiercel.hub.install_chain import TIMEOUT, InstallChain, Limits
 from tiercel.hub.links import Broken, Link, Result
 from tiercel.hub.manifest import read_manifest
 from tiercel.process import scratch
@@ -66,10 +66,10 @@ def check_hub(
     return _layer(checks, notes=tuple(notes), leaks=tuple(leaks))
 
 
-def _follow(listing: Listing, limits: Limits, env: Mapping[str, str]) -> tuple[Chain, list[Result]]:
+def _follow(listing: Listing, limits: Limits, env: Mapping[str, str]) -> tuple[InstallChain, list[Result]]:
     # Each has a HOME of its own, so that what one installs cannot stand in for another.
     with scratch.folder() as folder:
-        chain = Chain(listing, Home(folder, env), limits)
+        chain = InstallChain(listing, Home(folder, env), limits)
         return chain, chain.follow(tuple(Link)[1:])
 
 
@@ -116,7 +116,7 @@ def _lone_manifest(path: Path) -> LayerResult:
     return _layer(checks, notes=tuple(f"warning: {warning}" for warning in warnings))
 
 
-def _checks_of(chain: Chain, results: list[Result], evidence: Evidence) -> list[Check]:
+def _checks_of(chain: InstallChain, results: list[Result], evidence: Evidence) -> list[Check]:
     name, last = chain.listing.name, results[-1]
     reached = {result.link: result for result in results}
     failed = last.verdict is Verdict.FAILED
@@ -132,8 +132,8 @@ def _checks_of(chain: Chain, results: list[Result], evidence: Evidence) -> list[
         paths: list[str] = []
         if result is last and last.verdict in _TROUBLE:
             extra |= _symptoms(link, last.message) if failed else {"would_run": chain.would_run()}
-            if chain.witness and link in (Link.HANDSHAKE, Link.PROMPT):
-                paths = chain.witness.save(evidence.child(name))
+            if chain.last_client and link in (Link.HANDSHAKE, Link.PROMPT):
+                paths = chain.last_client.save(evidence.child(name))
         checks.append(
             Check(
                 f"{name}:{link}",

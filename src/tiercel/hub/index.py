@@ -13,7 +13,7 @@ from tiercel.core.files import MIB, shown
 from tiercel.core.records import convert, read_json
 from tiercel.hub.fetching import beside, fetch, is_url
 from tiercel.hub.links import Broken
-from tiercel.hub.manifest import Adapter, Contributes, Manifest, Text, leaves, refuse_unusable_text
+from tiercel.hub.manifest import Adapter, Contributes, Manifest, Text, escapes, refuse_unusable_text
 from tiercel.process import scratch
 
 SCHEMA_VERSION = 1
@@ -167,7 +167,7 @@ def _agent(data: Any, location: str, where: str) -> Listing:
         return Manifest(agent.id, agent.name, agent.version, Contributes((adapter,)))
 
     if binary := ways.binary.get(this_platform()):
-        if leaves(binary.cmd) or Path(binary.cmd).name in ("", ".."):
+        if escapes(binary.cmd) or Path(binary.cmd).name in ("", ".."):
             raise ValueError(f'its cmd "{binary.cmd}" is not a file in the archive')
         command = f"./{binary.cmd.removeprefix('./')}"
         return Listing(*facts, beside(location, binary.archive), binary.sha256, manifest([command], binary))

@@ -17,10 +17,10 @@ from tiercel.core.files import shown, write_atomically
 from tiercel.core.records import convert, read_json
 from tiercel.core.secrets import mask_data, mask_stored
 from tiercel.core.verdicts import Verdict
-from tiercel.hub.chain import TIMEOUT, Backend, Chain, Limits
 from tiercel.hub.home import Home
 from tiercel.hub.index import Index, Listing, locate, parse_index, read_document
-from tiercel.hub.links import Broken, Link, Needless, Result
+from tiercel.hub.install_chain import TIMEOUT, Backend, InstallChain, Limits
+from tiercel.hub.links import Broken, Link, NothingToDo, Result
 from tiercel.process import scratch
 from tiercel.process.platform.locks import locked
 
@@ -83,10 +83,10 @@ class Installer:
         self.home = Home(place, env or {})
         self._lock = threading.RLock()
         self._attempts: dict[str, Status] = {}
-        self.chains: dict[str, Chain] = {}
-        self._installed: dict[str, Chain] = {}
+        self.chains: dict[str, InstallChain] = {}
+        self._installed: dict[str, InstallChain] = {}
         for listing in self._recorded().values():
-            self._recover(Chain(listing, self.home, self._limits))
+            self._recover(InstallChain(listing, self.home, self._limits))
         if not self._record.exists():
             self._save()
 
@@ -94,12 +94,12 @@ class Installer:
         exists = self._record.exists()
         return convert(read_json(self._record), _Record, shown(self._record)).installed if exists else {}
 
-    def _recover(self, chain: Chain) -> None:
+    def _recover(self, chain: InstallChain) -> None:
         name = chain.listing.name
         self.chains[name] = chain
         try:
             chain.reread()
-            with suppress(Needless):
+            with suppress(NothingToDo):
                 chain.detect()
             self._installed[name] = chain
         except (Broken, Unproven) as error:
@@ -149,7 +149,7 @@ class Installer:
                 and chain.manifest
                 and chain.folder.is_dir()
             ):
-                chain, links = Chain(listing, self.home, self._limits), INSTALL
+                chain, links = InstallChain(listing, self.home, self._limits), INSTALL
             self.chains[name] = chain
             self._attempts[name] = Status(State.INSTALLING)
         outcome = Status(State.INSTALL_FAILED, "The install was interrupted.")
@@ -176,7 +176,7 @@ class Installer:
             for hook in ("onDeactivate", "onUninstall"):
                 try:
                     chain.run_hook(hook)
-                except Needless:
+                except NothingToDo:
                     continue
                 except (Broken, Unproven) as error:
                     errors.append(str(error))

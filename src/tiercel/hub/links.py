@@ -36,5 +36,5 @@ class Broken(TiercelError):
         self.link = link
 
 
-class Needless(Exception):
+class NothingToDo(Exception):
     """The link at hand has nothing to do."""

@@ -116,10 +116,10 @@ def _hook_mistake(hook: Hook) -> str | None:
         return None if allowed else f'runs "{hook.shell.cli_command}", but only bun and bunx are allowed.'
     if not hook.script:
         return "needs a script or a shell."
-    return f'names "{hook.script}", which is outside the extension.' if leaves(hook.script) else None
+    return f'names "{hook.script}", which is outside the extension.' if escapes(hook.script) else None
 
 
-def leaves(name: str) -> bool:
+def escapes(name: str) -> bool:
     """Whether a relative path, as any platform reads it, leads out of its folder."""
     path, depth = PureWindowsPath(name), 0
     for part in path.parts:

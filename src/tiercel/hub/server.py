@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.files import shown
-from tiercel.hub.building import FAKE, build, extension_folders, index_of
+from tiercel.hub.builder import FAKE, build, extension_folders, index_of
 from tiercel.hub.manifest import FILE_NAME
 from tiercel.process import platform
 

@@ -18,7 +18,7 @@ from tiercel.core.files import write_atomically
 from tiercel.core.secrets import mask, mask_data
 from tiercel.core.verdicts import Verdict
 from tiercel.core.waiting import Deadline, eventually, parse_duration
-from tiercel.journey.steps import Output, Resource, Step, as_output
+from tiercel.journey.steps import JourneyStep, Output, Resource, as_output
 from tiercel.project.evidence import Evidence
 
 T = TypeVar("T")
@@ -32,9 +32,9 @@ class Journey:
     def __init__(self, goal: str, evidence: Evidence) -> None:
         self.goal = goal
         self.evidence = evidence
-        self.steps: list[Step] = []
+        self.steps: list[JourneyStep] = []
         self.resources: list[Resource] = []
-        self._open: list[Step] = []
+        self._open: list[JourneyStep] = []
         self._recalled: set[str] = set()
         self._as_line = cache(_as_line)  # the whole list is saved at each change
 
@@ -43,10 +43,10 @@ class Journey:
         return prefix + "".join(random.SystemRandom().choices(_LETTERS, k=14))
 
     @contextmanager
-    def step(self, name: str) -> Iterator[Step]:
+    def step(self, name: str) -> Iterator[JourneyStep]:
         """A failure in it ends the journey. Calls of `cli.run` in it are recorded on their own."""
         __tracebackhide__ = True
-        step, started = Step(name), time.perf_counter()
+        step, started = JourneyStep(name), time.perf_counter()
         self.steps.append(step)
         self._open.append(step)
         try:
@@ -62,11 +62,11 @@ class Journey:
             self._open.pop()
 
     @property
-    def _current(self) -> Step:
+    def _current(self) -> JourneyStep:
         if self._open:
             return self._open[-1]
         if not self.steps or self.steps[-1].name != "(between steps)":
-            self.steps.append(Step("(between steps)"))
+            self.steps.append(JourneyStep("(between steps)"))
         return self.steps[-1]
 
     def record(self, value: T) -> T:
@@ -110,7 +110,7 @@ class Journey:
 
     def _look(self, search: Search[Any], word: str) -> tuple[Any, Output | None]:
         """What the search gave, or else the error that it raised. Only the caller records it."""
-        self._open.append(Step(""))
+        self._open.append(JourneyStep(""))
         try:
             value = search(word) if _takes_a_word(search) else search()  # type: ignore[call-arg]
         except TiercelError:

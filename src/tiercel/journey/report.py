@@ -8,7 +8,7 @@ from tiercel.core.secrets import mask
 from tiercel.core.text import printable
 from tiercel.core.verdicts import Check, Verdict, count
 from tiercel.journey.journey import Journey
-from tiercel.journey.steps import Step
+from tiercel.journey.steps import JourneyStep
 
 _LONGEST_INLINE = 20_000
 
@@ -48,7 +48,7 @@ def conclude(
     return [*checks, Check(f"{test}::cleanup", Verdict.FAILED, alarm, advisory=True, evidence=report)], alarm
 
 
-def _step(journey: Journey, number: int, step: Step) -> Iterator[str]:
+def _step(journey: Journey, number: int, step: JourneyStep) -> Iterator[str]:
     yield from (f"## {number}. {_inline(step.name)}: {step.verdict} ({step.seconds:.1f} s)", "")
     if step.error:
         yield from _fenced(step.error)

@@ -46,7 +46,7 @@ def as_output(value: object) -> Output:
 
 
 @dataclass
-class Step:
+class JourneyStep:
     name: str
     verdict: Verdict = Verdict.PASSED
     seconds: float = 0

@@ -7,17 +7,13 @@ from tiercel.core.errors import UsageError, suggest
 from tiercel.core.secrets import mask
 from tiercel.llm.faults import CAUSES, SEVERITIES, Cause, Fault, Severity
 from tiercel.llm.form import UNPARSED, Reasoning, Tool, Usage
+from tiercel.llm.protocols import PROTOCOLS
 from tiercel.llm.reading import Reading
 from tiercel.llm.wire import brief, dumps, is_unparsed, quoted
 
 UserRule = TypeVar("UserRule", bound=Callable[[Reading], str | Iterable[str] | None])
 
 _BROKEN_OFF = ("length", "content_filter", "incomplete")
-_FOREIGN_STOPS = {
-    "openai-chat": ("end_turn", "tool_use", "max_tokens", "completed"),
-    "anthropic-messages": ("stop", "tool_calls", "length", "content_filter", "completed"),
-    "openai-responses": ("stop", "tool_calls", "length", "end_turn", "tool_use", "max_tokens"),
-}
 _user_rules: dict[tuple[str, str], Callable[[Reading], str | Iterable[str] | None]] = {}
 """By name and file: a plugin may be loaded twice, and two plugins may choose one name."""
 
@@ -110,7 +106,7 @@ def _stop(reading: Reading) -> Iterator[Fault]:
     said = ""
     if not word:
         said = "The answer has no stop reason."
-    elif word in _FOREIGN_STOPS.get(reading.family, ()):
+    elif word in PROTOCOLS.get(reading.family, reading.protocol).foreign_stops:
         said = f'The stop reason "{word}" belongs to another protocol.'
     elif answer.stop == "tool_calls" and not calls:
         said = f'The stop reason is "{word}", but there is no tool call.'

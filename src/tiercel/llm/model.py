@@ -11,10 +11,10 @@ from tiercel.core.records import DEEPEST, convert
 from tiercel.core.waiting import eventually
 from tiercel.llm import protocols
 from tiercel.llm.form import Request
+from tiercel.llm.playback import JSON, Playback, plan_playback, refusal
 from tiercel.llm.protocol import Protocol
 from tiercel.llm.script import Condition, Cursor, Line, lines_in, why_none
 from tiercel.llm.server import Received, Server
-from tiercel.llm.staging import JSON, Staging, refusal, stage
 from tiercel.llm.wire import brief, loads, to_bytes
 
 Responder = Callable[[Request], Reply | dict[str, Any] | str | None]
@@ -124,23 +124,23 @@ class ScriptedModel:
         with self._lock:
             return [*self._cursor.unused, *self._standing.unused]
 
-    def _answer(self, received: Received) -> Staging:
+    def _answer(self, received: Received) -> Playback:
         path = protocols.bare(received.path)
         if received.method in ("GET", "HEAD") and (path in ("", "/health") or path.endswith("/models")):
-            return Staging(200, JSON, [to_bytes(_MODELS if path.endswith("/models") else {"status": "ok"})])
+            return Playback(200, JSON, [to_bytes(_MODELS if path.endswith("/models") else {"status": "ok"})])
         protocol = protocols.at_path(path) if received.method == "POST" else None
-        staging = self._stage(received, protocol) if protocol and not received.problem else None
-        if staging is None:
+        playback = self._choose_reply(received, protocol) if protocol and not received.problem else None
+        if playback is None:
             paths = ", ".join(one.path for one in protocols.PROTOCOLS.values())
             why = received.problem or f"It answers POST {paths}."
             received.problem = f"The scripted model has no reply for {received.method} {path}. {why}"
-            staging = refusal(protocol or protocols.CHAT, 400 if protocol else 404, received.problem)
+            playback = refusal(protocol or protocols.CHAT, 400 if protocol else 404, received.problem)
         if self._keep:
             self.requests.append(received)
         self._on_request(received)
-        return staging
+        return playback
 
-    def _stage(self, received: Received, protocol: Protocol) -> Staging | None:
+    def _choose_reply(self, received: Received, protocol: Protocol) -> Playback | None:
         received.protocol = protocol.name
         try:
             received.body = loads(received.raw)
@@ -160,7 +160,7 @@ class ScriptedModel:
                 self._count = number = self._count + 1
                 why = "" if line else why_none(self._cursor, self._standing)
             if line:
-                return stage(line, protocol, request, number)
+                return plan_playback(line, protocol, request, number)
         except Exception as error:  # a user's function; its test must fail, not this thread
             recording = line and line.reply.recording
             doing = f"Converting the recording {recording}" if recording else "Choosing a reply"

@@ -110,6 +110,8 @@ class Protocol(Struct, frozen=True, kw_only=True):
     """What its specification has a place for."""
     objections: Callable[[Request], Iterable[str]] = lambda _: ()
     """Why a real provider would refuse a request that decodes well."""
+    foreign_stops: tuple[str, ...] = ()
+    """Other protocols' stop reasons, which a gateway must not leak into this one."""
 
     def but(self, **changes: Any) -> "Protocol":
         """A dialect of this protocol."""

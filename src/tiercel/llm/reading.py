@@ -30,8 +30,13 @@ class Reading(Struct, frozen=True):
     repeats: dict[str, tuple[str, str]] = {}
 
     @property
+    def protocol(self) -> Protocol:
+        """The protocol of the exchange."""
+        return PROTOCOLS[self.exchange.protocol]
+
+    @property
     def family(self) -> str:
-        return PROTOCOLS[self.exchange.protocol].family or self.exchange.protocol
+        return self.protocol.family or self.exchange.protocol
 
 
 def read_request(protocol: Protocol, body: Any) -> tuple[Request, list[Fault]]:

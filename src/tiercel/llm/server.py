@@ -1,4 +1,4 @@
-"""The scripted model's HTTP side: it reads requests, and performs stagings byte by byte."""
+"""The scripted model's HTTP side: it reads requests, and performs playbacks byte by byte."""
 
 import selectors
 import socket
@@ -14,7 +14,7 @@ from tiercel.core.files import MIB
 from tiercel.core.waiting import Deadline
 from tiercel.llm.exchange import DROPPED, LIMIT, Exchange
 from tiercel.llm.form import Request
-from tiercel.llm.staging import JSON, Staging, Wait
+from tiercel.llm.playback import JSON, Playback, Wait
 from tiercel.llm.wire import brief
 
 _GLANCE = 0.01
@@ -37,7 +37,7 @@ class Received:
         self.hung_up = False
         """The client went away before the answer was complete."""
         self.finished = False
-        self.staging: Staging | None = None
+        self.playback: Playback | None = None
         self.sent: list[bytes] = []
         self.released = threading.Event()
 
@@ -53,11 +53,11 @@ class Received:
     @property
     def exchange(self) -> Exchange:
         """With as much of the answer as has been sent."""
-        staging = self.staging or Staging(0, "", [])
-        broken = DROPPED if staging.dropped else ""
+        playback = self.playback or Playback(0, "", [])
+        broken = DROPPED if playback.dropped else ""
         text = b"".join(self.sent).decode("utf-8", "replace")
         body = self.body if type(self.body) is dict else {}
-        return Exchange(self.protocol, body, staging.status, text, staging.content_type, broken)
+        return Exchange(self.protocol, body, playback.status, text, playback.content_type, broken)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -77,9 +77,9 @@ class _Handler(BaseHTTPRequestHandler):
             problem = ""
         received = Received(self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, raw)
         received.problem = problem
-        received.staging = staging = self.server.answer(received)
+        received.playback = playback = self.server.answer(received)
         try:
-            self._perform(received, staging)
+            self._perform(received, playback)
         except OSError:
             received.hung_up, self.close_connection = not self.server.closing, True
         finally:
@@ -105,10 +105,10 @@ class _Handler(BaseHTTPRequestHandler):
     def _chunk_size(self) -> int:
         return int(self.rfile.readline(1024).partition(b";")[0], 16)
 
-    def _perform(self, received: Received, staging: Staging) -> None:
-        pieces = [step for step in staging.steps if isinstance(step, bytes)]
-        chunked = staging.content_type != JSON or staging.split or staging.dropped
-        headers = {"content-type": staging.content_type, **staging.headers}
+    def _perform(self, received: Received, playback: Playback) -> None:
+        pieces = [step for step in playback.steps if isinstance(step, bytes)]
+        chunked = playback.content_type != JSON or playback.split or playback.dropped
+        headers = {"content-type": playback.content_type, **playback.headers}
         if self.request_version == "HTTP/1.0":  # as nginx speaks it: the end of the connection ends the body
             chunked, self.close_connection = False, True
         else:
@@ -117,10 +117,10 @@ class _Handler(BaseHTTPRequestHandler):
                 if chunked
                 else {"content-length": str(sum(map(len, pieces)))}
             )
-        reason = self.responses.get(staging.status, ("Scripted",))[0]
-        lines = [f"HTTP/1.1 {staging.status} {reason}", *map(": ".join, headers.items()), "", ""]
+        reason = self.responses.get(playback.status, ("Scripted",))[0]
+        lines = [f"HTTP/1.1 {playback.status} {reason}", *map(": ".join, headers.items()), "", ""]
         pending, begun = ["\r\n".join(lines).encode()], False
-        for step in staging.steps if self.command != "HEAD" else ():
+        for step in playback.steps if self.command != "HEAD" else ():
             if isinstance(step, Wait):
                 if begun:
                     self._flush(pending)
@@ -129,10 +129,10 @@ class _Handler(BaseHTTPRequestHandler):
                 begun = True
                 received.sent.append(step)
                 pending.append(b"%x\r\n%b\r\n" % (len(step), step) if chunked else step)
-                if staging.split:
+                if playback.split:
                     self._flush(pending)
-        self.close_connection |= staging.dropped
-        self._flush([*pending, b"0\r\n\r\n"] if chunked and not staging.dropped else pending)
+        self.close_connection |= playback.dropped
+        self._flush([*pending, b"0\r\n\r\n"] if chunked and not playback.dropped else pending)
 
     def _flush(self, pending: list[bytes]) -> None:
         self.connection.sendall(b"".join(pending))
@@ -162,7 +162,7 @@ class Server(socketserver.ThreadingTCPServer):
     allow_reuse_address = hasattr(socket, "SO_REUSEPORT")  # on Windows it would let two share a port
     request_queue_size = 256
 
-    def __init__(self, port: int, answer: Callable[[Received], Staging]) -> None:
+    def __init__(self, port: int, answer: Callable[[Received], Playback]) -> None:
         self.answer = answer
         self.closing = False
         self._connections: set[Any] = set()

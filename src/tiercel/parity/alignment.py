@@ -7,8 +7,8 @@ from msgspec import UNSET, Struct
 from tiercel.llm.form import Answer, Json, Request
 from tiercel.llm.protocols import PROTOCOLS
 from tiercel.llm.wire import Malformed
+from tiercel.parity.canonical import canonical_answer, canonical_request, cause_of, cause_of_unmodelled
 from tiercel.parity.diff import EXTRA, Change, Diff, Place, Rules, shown_place
-from tiercel.parity.views import answer_view, cause_of, cause_of_unmodelled, request_view
 
 _MOST_COSMETIC = 3
 
@@ -53,8 +53,11 @@ def align(name: str, old: Body, new: Body, rules: Rules, ignored: list[Place]) -
         case Answer() as before, Answer() as after if bool(before.error) != bool(after.error):
             cause = "hidden-error" if before.error else "refused"
             return [Difference(cause, name, _gist(before), _gist(after))]
-    views = _view(old, old.form), _view(new, _form_without_noise(old, new, wire.ignored) or new.form)
-    meaning = Diff(*views, rules, (name,), linked=True)
+    trees = (
+        _canonical(old, old.form),
+        _canonical(new, _form_without_noise(old, new, wire.ignored) or new.form),
+    )
+    meaning = Diff(*trees, rules, (name,), linked=True)
     ignored += meaning.ignored
     changes = meaning.changes
     if old.protocol != new.protocol:  # what only one of them has a key for cannot be compared
@@ -70,10 +73,10 @@ def _gist(answer: Answer) -> Json:
     return {"text": answer.text, "tool_calls": [[call.name, call.arguments] for call in answer.tool_calls]}
 
 
-def _view(body: Body, form: Request | Answer) -> Json:
+def _canonical(body: Body, form: Request | Answer) -> Json:
     if isinstance(form, Request):
-        return {"protocol": body.protocol, **request_view(form)}
-    return {"status": body.status, "streamed": body.streamed, **answer_view(form)}
+        return {"protocol": body.protocol, **canonical_request(form)}
+    return {"status": body.status, "streamed": body.streamed, **canonical_answer(form)}
 
 
 def _form_without_noise(old: Body, new: Body, ignored: list[Place]) -> Request | Answer | None:

@@ -17,8 +17,8 @@ from tiercel.llm.form import Json, Message, Request, Text, portable
 from tiercel.llm.protocol import Protocol
 from tiercel.llm.script import named_files, read_recording
 from tiercel.llm.wire import Malformed
-from tiercel.parity.corpus import CORPUS, Sketch
-from tiercel.parity.snapshot import Mend
+from tiercel.parity.corpus import CORPUS, Recipe
+from tiercel.parity.snapshot import Repair
 
 _USAGE = Tokens(input=37, output=11)
 """Fixed, and unlike any estimate, so that an invented count shows."""
@@ -30,7 +30,7 @@ class Case(Struct, frozen=True):
     protocol: Protocol
     body: Json
     reply: Reply
-    mend: Mend | None = None
+    repair: Repair | None = None
     first_reply: Reply | None = None
     """For a round trip: it is given first, and the client sends it back as it got it, with tool results."""
 
@@ -39,21 +39,21 @@ def _with_usage(reply: Reply) -> Reply:
     return reply if reply.usage or reply.recording else structs.replace(reply, usage=_USAGE)
 
 
-def _variants(sketch: Sketch, protocol: Protocol, table: Parity, body: Json | None = None) -> Iterator[Case]:
-    mend = sketch.mend and structs.replace(
-        sketch.mend, required=table.harvests if sketch.category == "harvesting" else table.repairs
+def _variants(recipe: Recipe, protocol: Protocol, table: Parity, body: Json | None = None) -> Iterator[Case]:
+    repair = recipe.repair and structs.replace(
+        recipe.repair, required=table.harvests if recipe.category == "harvesting" else table.repairs
     )
-    for stream in (False, True) if sketch.stream is None else (sketch.stream,):
-        request = structs.replace(sketch.request, model=table.model or "", stream=stream)
-        encoded = protocol.encode_request(request) | sketch.native.get(protocol.family, {})
+    for stream in (False, True) if recipe.stream is None else (recipe.stream,):
+        request = structs.replace(recipe.request, model=table.model or "", stream=stream)
+        encoded = protocol.encode_request(request) | recipe.native.get(protocol.family, {})
         if body is not None:  # the user's own words, but for what the run must decide
             own = {key: value for key, value in body.items() if key not in ("stream", "stream_options")}
             encoded = own | {
                 key: encoded[key] for key in ("model", "stream", "stream_options") if key in encoded
             }
-        name = f"{protocol.name}/{sketch.name}{'-stream' if stream else ''}"
-        first = sketch.first_reply and _with_usage(sketch.first_reply)
-        yield Case(name, sketch.category, protocol, encoded, _with_usage(sketch.reply), mend, first)
+        name = f"{protocol.name}/{recipe.name}{'-stream' if stream else ''}"
+        first = recipe.first_reply and _with_usage(recipe.first_reply)
+        yield Case(name, recipe.category, protocol, encoded, _with_usage(recipe.reply), repair, first)
 
 
 def _own_cases(case: UserCase, folder: Path, chosen: Sequence[Protocol], table: Parity) -> Iterator[Case]:
@@ -77,11 +77,11 @@ def _own_cases(case: UserCase, folder: Path, chosen: Sequence[Protocol], table: 
             f"{where}: is in {source.name}, which protocols in [parity] lacks, so it would never run."
         )
     request = portable(request)
-    mend = Mend(case.harvest) if case.harvest else None
-    sketch = Sketch(case.name, "harvesting" if mend else "own", request, reply, mend, stream=case.stream)
+    repair = Repair(case.harvest) if case.harvest else None
+    recipe = Recipe(case.name, "harvesting" if repair else "own", request, reply, repair, stream=case.stream)
     for protocol in chosen:
         if case.protocol in (None, protocol.name):
-            yield from _variants(sketch, protocol, table, case.request if protocol is source else None)
+            yield from _variants(recipe, protocol, table, case.request if protocol is source else None)
 
 
 def _cases_in(file: Path) -> Iterable[UserCase]:
@@ -103,11 +103,11 @@ def all_cases(table: Parity, root: Path, chosen: Sequence[Protocol]) -> list[Cas
     own += [(case, file.parent) for file in files for case in _cases_in(file)]
     cases = [one for case, folder in own for one in _own_cases(case, folder, chosen, table)]
     by_category: dict[str, list[Case]] = {}
-    for number, sketch in enumerate(CORPUS if table.builtin_cases else ()):
+    for number, recipe in enumerate(CORPUS if table.builtin_cases else ()):
         turn = number % len(chosen)
         for protocol in (*chosen[turn:], *chosen[:turn]):
-            if protocol.carries >= sketch.needs and protocol.family not in sketch.not_in:
-                by_category.setdefault(sketch.category, []).extend(_variants(sketch, protocol, table))
+            if protocol.carries >= recipe.needs and protocol.family not in recipe.not_in:
+                by_category.setdefault(recipe.category, []).extend(_variants(recipe, protocol, table))
     cases += filter(None, chain(*zip_longest(*by_category.values())))
     names: set[str] = set()
     for case in cases:

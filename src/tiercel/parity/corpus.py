@@ -7,15 +7,15 @@ from msgspec import Struct
 from tiercel.config.llm import Call, Reply, Tokens
 from tiercel.llm.form import Image, Json, Message, Part, Request, Text, Tool, ToolCall, ToolResult
 from tiercel.llm.protocol import Feature
-from tiercel.parity.snapshot import Mend
+from tiercel.parity.snapshot import Repair
 
 
-class Sketch(Struct, frozen=True):
+class Recipe(Struct, frozen=True):
     name: str
     category: str
     request: Request
     reply: Reply
-    mend: Mend | None = None
+    repair: Repair | None = None
     stream: bool | None = None
     """None is both."""
     needs: frozenset[Feature] = frozenset()
@@ -91,43 +91,45 @@ def _result(text: str, call_id: str = "call_a", *more: Part, is_error: bool = Fa
     return ToolResult(call_id, (Text(text), *more), is_error)
 
 
-def _choosing(choice: str, reply: Reply) -> Sketch:
+def _choosing(choice: str, reply: Reply) -> Recipe:
     request = _ask("Find order 42.", tools=_TOOLS, tool_choice=choice)
-    return Sketch(f"tool-choice-{choice.partition(':')[0]}", "parameters", request, reply, stream=False)
+    return Recipe(f"tool-choice-{choice.partition(':')[0]}", "parameters", request, reply, stream=False)
 
 
-def _repair(name: str, arguments: str) -> Sketch:
-    return Sketch(name, "governance", _FIND, _calls(Call("get_order", arguments, "call_x")), Mend((_ORDER,)))
+def _repair(name: str, arguments: str) -> Recipe:
+    return Recipe(
+        name, "governance", _FIND, _calls(Call("get_order", arguments, "call_x")), Repair((_ORDER,))
+    )
 
 
 CORPUS = (
-    Sketch("text", "text", _HELLO, Reply("Hello there, and welcome.")),
-    Sketch("other-scripts", "text", _ask(_SCRIPTS), Reply(_SCRIPTS, chunk_size=1)),
-    Sketch("split-bytes", "text", _HELLO, Reply(_SCRIPTS, split_bytes=7)),
-    Sketch("white-space", "text", _HELLO, Reply('\n a\n\ndata: [DONE]\r\n\t"b" \\ \u2028 ', chunk_size=1)),
-    Sketch(
+    Recipe("text", "text", _HELLO, Reply("Hello there, and welcome.")),
+    Recipe("other-scripts", "text", _ask(_SCRIPTS), Reply(_SCRIPTS, chunk_size=1)),
+    Recipe("split-bytes", "text", _HELLO, Reply(_SCRIPTS, split_bytes=7)),
+    Recipe("white-space", "text", _HELLO, Reply('\n a\n\ndata: [DONE]\r\n\t"b" \\ \u2028 ', chunk_size=1)),
+    Recipe(
         "long-text", "text", _ask("Count. " * 500), Reply(" ".join(map(str, range(2000))), chunk_size=200)
     ),
-    Sketch(
+    Recipe(
         "turns",
         "text",
         _ask("Who wrote it?", Message("assistant", (Text("Nobody knows."),)), "Why not?"),
         _OK,
     ),
-    Sketch(
+    Recipe(
         "text-parts", "text", _ask(_user("Here is the first part.", "And the second.")), _OK, stream=False
     ),
-    Sketch("system", "parameters", _ask(_SYSTEM, "Say hello."), _OK),
-    Sketch(
+    Recipe("system", "parameters", _ask(_SYSTEM, "Say hello."), _OK),
+    Recipe(
         "two-systems",
         "parameters",
         _ask(_SYSTEM, Message("system", (Text("Never use a comma."),)), "Say hello."),
         _OK,
         stream=False,
     ),
-    Sketch("sampling", "parameters", _ask("Say hello.", max_tokens=77, temperature=0.25, top_p=0.5), _OK),
-    Sketch("zero-temperature", "parameters", _ask("Say hello.", temperature=0), _OK, stream=False),
-    Sketch(
+    Recipe("sampling", "parameters", _ask("Say hello.", max_tokens=77, temperature=0.25, top_p=0.5), _OK),
+    Recipe("zero-temperature", "parameters", _ask("Say hello.", temperature=0), _OK, stream=False),
+    Recipe(
         "stop-sequences",
         "parameters",
         _ask("Say hello.", stop=("END", "###")),
@@ -137,15 +139,15 @@ CORPUS = (
     _choosing("required", _calls(_ORDER)),
     _choosing("tool:get_order", _calls(_ORDER)),
     _choosing("none", _OK),
-    Sketch(
+    Recipe(
         "one-call-at-most",
         "parameters",
         _ask("Find order 42.", tools=_TOOLS, parallel_tool_calls=False),
         _calls(_ORDER),
         stream=False,
     ),
-    Sketch("inline-image", "images", _ask(_user("What is this?", Image(_PNG))), _OK),
-    Sketch(
+    Recipe("inline-image", "images", _ask(_user("What is this?", Image(_PNG))), _OK),
+    Recipe(
         "image-in-result",
         "images",
         _after(_CALLED, _result("Here is its label.", "call_a", Image(_PNG))),
@@ -153,22 +155,22 @@ CORPUS = (
         stream=False,
         not_in=("openai-chat",),
     ),
-    Sketch("tool-call", "tools", _FIND, _calls(_ORDER)),
-    Sketch("two-calls", "tools", _FIND, _calls(_ORDER, _WEATHER)),
-    Sketch("text-and-call", "tools", _FIND, _calls(_ORDER, text="Let me look.")),
-    Sketch("no-arguments", "tools", _FIND, _calls(Call("ping", {}, "call_ping"))),
-    Sketch(
+    Recipe("tool-call", "tools", _FIND, _calls(_ORDER)),
+    Recipe("two-calls", "tools", _FIND, _calls(_ORDER, _WEATHER)),
+    Recipe("text-and-call", "tools", _FIND, _calls(_ORDER, text="Let me look.")),
+    Recipe("no-arguments", "tools", _FIND, _calls(Call("ping", {}, "call_ping"))),
+    Recipe(
         "rich-arguments", "tools", _ask("Save it.", tools=(_SAVE,)), _calls(Call("save", _RECORD, "call_s"))
     ),
-    Sketch("tool-result", "tools", _after(_CALLED, _result('{"id": 42, "created": 1}')), _OK),
-    Sketch(
+    Recipe("tool-result", "tools", _after(_CALLED, _result('{"id": 42, "created": 1}')), _OK),
+    Recipe(
         "results-out-of-order",
         "tools",
         _after(_CALLED_TWICE, _result("It is lost.", "call_b"), _result("It has shipped."), "Be brief."),
         _OK,
         stream=False,
     ),
-    Sketch(
+    Recipe(
         "failed-tool",
         "tools",
         _after(_CALLED, _result("The disk is full.", is_error=True)),
@@ -176,15 +178,15 @@ CORPUS = (
         stream=False,
         needs=frozenset({"error-flag"}),
     ),
-    Sketch("round-trip", "tools", _FIND, _OK, first_reply=_calls(_ORDER, _WEATHER)),
-    Sketch(
+    Recipe("round-trip", "tools", _FIND, _OK, first_reply=_calls(_ORDER, _WEATHER)),
+    Recipe(
         "reasoning",
         "reasoning",
         _HELLO,
         Reply("Hello.", reasoning="Keep it short.", signature="c2VhbDE="),
         native=_THINKING,
     ),
-    Sketch(
+    Recipe(
         "reasoning-round-trip",
         "reasoning",
         _FIND,
@@ -192,68 +194,74 @@ CORPUS = (
         native=_THINKING,
         first_reply=_calls(_ORDER, reasoning="The order comes first.", signature="c2VhbDI="),
     ),
-    Sketch("out-of-tokens", "endings", _HELLO, Reply("Hello th", stop="length")),
-    Sketch("content-filter", "endings", _HELLO, Reply("I would rather", stop="content_filter")),
-    Sketch(
+    Recipe("out-of-tokens", "endings", _HELLO, Reply("Hello th", stop="length")),
+    Recipe("content-filter", "endings", _HELLO, Reply("I would rather", stop="content_filter")),
+    Recipe(
         "cached-tokens", "endings", _HELLO, Reply("Hello.", usage=Tokens(input=1200, output=9, cached=1024))
     ),
-    Sketch("cut", "errors", _HELLO, Reply("Hello there, and welcome.", cut_after=2, cut_cleanly=True)),
-    Sketch("dropped", "errors", _HELLO, Reply("Hello there, and welcome.", cut_after=2, pause="20ms")),
-    Sketch("cut-call", "errors", _FIND, _calls(_WEATHER, cut_after=2, cut_cleanly=True), stream=True),
-    Sketch("late-error", "errors", _HELLO, Reply("Hello there.", status=500, cut_after=1), stream=True),
-    *(Sketch(f"status-{status}", "errors", _HELLO, Reply(status=status)) for status in (400, 429, 500)),
-    Sketch("whole-call", "normalising", _FIND, _calls(_ORDER, call_chunks="whole"), stream=True),
-    Sketch(
+    Recipe("cut", "errors", _HELLO, Reply("Hello there, and welcome.", cut_after=2, cut_cleanly=True)),
+    Recipe("dropped", "errors", _HELLO, Reply("Hello there, and welcome.", cut_after=2, pause="20ms")),
+    Recipe("cut-call", "errors", _FIND, _calls(_WEATHER, cut_after=2, cut_cleanly=True), stream=True),
+    Recipe("late-error", "errors", _HELLO, Reply("Hello there.", status=500, cut_after=1), stream=True),
+    *(Recipe(f"status-{status}", "errors", _HELLO, Reply(status=status)) for status in (400, 429, 500)),
+    Recipe("whole-call", "normalising", _FIND, _calls(_ORDER, call_chunks="whole"), stream=True),
+    Recipe(
         "calls-in-one-chunk",
         "normalising",
         _FIND,
         _calls(_ORDER, _WEATHER, call_chunks="one-chunk"),
         stream=True,
     ),
-    Sketch(
+    Recipe(
         "interleaved-calls",
         "normalising",
         _FIND,
         _calls(_ORDER, _WEATHER, call_chunks="interleaved"),
         stream=True,
     ),
-    Sketch("tiny-pieces", "normalising", _FIND, _calls(_WEATHER, chunk_size=1), stream=True),
-    Sketch(
+    Recipe("tiny-pieces", "normalising", _FIND, _calls(_WEATHER, chunk_size=1), stream=True),
+    Recipe(
         "object-arguments",
         "normalising",
         _FIND,
         _calls(Call("get_order", {"id": 42}, "call_x", as_object=True)),
-        Mend((_ORDER,)),
+        Repair((_ORDER,)),
         stream=False,
     ),
-    Sketch(
-        "blank-arguments", "normalising", _FIND, _calls(Call("ping", "", "call_x")), Mend((Call("ping"),))
+    Recipe(
+        "blank-arguments", "normalising", _FIND, _calls(Call("ping", "", "call_x")), Repair((Call("ping"),))
     ),
-    Sketch("no-call-id", "normalising", _FIND, _calls(Call("get_order", {"id": 42}, "")), Mend((_ORDER,))),
-    Sketch(
-        "tagged-call", "harvesting", _FIND, Reply(f"Let me look.\n{_TAGGED}"), Mend((_ORDER,), "Let me look.")
+    Recipe("no-call-id", "normalising", _FIND, _calls(Call("get_order", {"id": 42}, "")), Repair((_ORDER,))),
+    Recipe(
+        "tagged-call",
+        "harvesting",
+        _FIND,
+        Reply(f"Let me look.\n{_TAGGED}"),
+        Repair((_ORDER,), "Let me look."),
     ),
-    Sketch(
+    Recipe(
         "function-tag",
         "harvesting",
         _FIND,
         Reply("<function=get_weather>\n<parameter=city>\nZürich\n</parameter>\n</function>", chunk_size=5),
-        Mend((_WEATHER,), ""),
+        Repair((_WEATHER,), ""),
     ),
-    Sketch(
+    Recipe(
         "patch-block",
         "harvesting",
         _ask("Add a file.", tools=(_PATCH_TOOL,)),
         Reply(_PATCH),
-        Mend((Call("apply_patch", {"patch": _PATCH}),), ""),
+        Repair((Call("apply_patch", {"patch": _PATCH}),), ""),
     ),
-    Sketch("talk-of-tags", "harvesting", _FIND, Reply("Some models write a `<tool_call>` tag. I do not.")),
-    Sketch("stop-despite-call", "governance", _FIND, _calls(_ORDER, stop="end"), Mend((_ORDER,))),
-    Sketch("stop-without-call", "governance", _FIND, Reply("Done.", stop="tool_calls"), Mend((), "Done.")),
+    Recipe("talk-of-tags", "harvesting", _FIND, Reply("Some models write a `<tool_call>` tag. I do not.")),
+    Recipe("stop-despite-call", "governance", _FIND, _calls(_ORDER, stop="end"), Repair((_ORDER,))),
+    Recipe("stop-without-call", "governance", _FIND, Reply("Done.", stop="tool_calls"), Repair((), "Done.")),
     _repair("trailing-comma", '{"id": 42,}'),
     _repair("fenced-arguments", '```json\n{"id": 42}\n```'),
-    Sketch(
-        "undeclared-tool", "governance", _FIND, _calls(Call("drop_orders", {"all": True}, "call_x")), Mend()
+    Recipe(
+        "undeclared-tool", "governance", _FIND, _calls(Call("drop_orders", {"all": True}, "call_x")), Repair()
     ),
-    Sketch("missing-argument", "governance", _FIND, _calls(Call("get_order", {"size": 1}, "call_x")), Mend()),
+    Recipe(
+        "missing-argument", "governance", _FIND, _calls(Call("get_order", {"size": 1}, "call_x")), Repair()
+    ),
 )

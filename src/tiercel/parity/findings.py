@@ -9,7 +9,7 @@ from tiercel.llm.faults import CAUSES, SEVERITIES, Fault, Severity
 from tiercel.llm.wire import brief, contrast
 from tiercel.parity.alignment import Difference, align
 from tiercel.parity.diff import Place, Rules, general
-from tiercel.parity.sides import Side
+from tiercel.parity.version_result import VersionResult
 
 Kind = Literal["regression", "difference", "fault", "shared", "fix"]
 """A "fault" has nothing to be compared with: there is no old version, or it failed sooner."""
@@ -47,13 +47,15 @@ class Outcome(Struct, frozen=True, gc=False):
     noise: list[str] = []
 
 
-def _dimension(side: Side, name: str, path: str, cause: str) -> str:
+def _dimension(side: VersionResult, name: str, path: str, cause: str) -> str:
     dimension = side.bodies[name].dimension if name in side.bodies else name
     about_calls = path.startswith(f"{name}.tool_calls") or cause == "tool-call"
     return "tool_processing" if dimension == "final_response" and about_calls else dimension
 
 
-def _differences(old: Side, new: Side, rules: Rules, ignored: list[Place]) -> list[tuple[str, Difference]]:
+def _differences(
+    old: VersionResult, new: VersionResult, rules: Rules, ignored: list[Place]
+) -> list[tuple[str, Difference]]:
     return [
         (name, difference)
         for name, body in new.bodies.items()
@@ -63,13 +65,15 @@ def _differences(old: Side, new: Side, rules: Rules, ignored: list[Place]) -> li
     ]
 
 
-def _only_one_fails(old: Side, new: Side) -> bool:
+def _only_one_fails(old: VersionResult, new: VersionResult) -> bool:
     return bool(old.faults) != bool(new.faults)
 
 
-def noise_between(case: str, first: Side, second: Side, rules: Rules) -> set[tuple[str, str]]:
+def noise_between(
+    case: str, first: VersionResult, second: VersionResult, rules: Rules
+) -> set[tuple[str, str]]:
     """Where two runs of one version differ. A tool call, or a whole answer, is never noise."""
-    if _wrecked(first, "final_response") != _wrecked(second, "final_response"):
+    if _is_unreadable(first, "final_response") != _is_unreadable(second, "final_response"):
         return set()  # all that an answer has and a crash lacks would count
     return {
         ("" if one.cause in _EVERYWHERE else case, general(one.path))
@@ -82,30 +86,30 @@ def _path(name: str, fault: Fault) -> str:
     return f"{name}.{fault.path}" if fault.path else name
 
 
-def _by_identity(side: Side | None) -> dict[tuple[str, str, str], Fault]:
+def _by_identity(side: VersionResult | None) -> dict[tuple[str, str, str], Fault]:
     faults: dict[tuple[str, str, str], Fault] = {}
     for name, fault in side.faults if side else ():
         faults.setdefault((name, _path(name, fault), fault.cause), fault)
     return faults
 
 
-def _wrecked(side: Side, name: str) -> bool:
+def _is_unreadable(side: VersionResult, name: str) -> bool:
     """It has no such body, or none that could show a further fault."""
     causes = (fault.cause for body, fault in side.faults if body == name)
     return name not in side.bodies or any(cause in ("refused", "malformed") for cause in causes)
 
 
-def _kind(old: Side | None, new: Side, name: str, *, was: bool, now: bool) -> Kind | None:
+def _kind(old: VersionResult | None, new: VersionResult, name: str, *, was: bool, now: bool) -> Kind | None:
     if old is None:
         return "fault"
     if was and now:
         return "shared"
     if now:
-        return "fault" if _wrecked(old, name) else "regression"
-    return None if _wrecked(new, name) else "fix"
+        return "fault" if _is_unreadable(old, name) else "regression"
+    return None if _is_unreadable(new, name) else "fix"
 
 
-def _fault_findings(old: Side | None, new: Side) -> list[Finding]:
+def _fault_findings(old: VersionResult | None, new: VersionResult) -> list[Finding]:
     before, after = _by_identity(old), _by_identity(new)
     findings = []
     for (name, path, cause), fault in (before | after).items():
@@ -169,8 +173,8 @@ def _precedence(fault: Finding) -> tuple[bool, int]:
 
 def judge(
     case: str,
-    old: Side | None,
-    new: Side,
+    old: VersionResult | None,
+    new: VersionResult,
     rules: Rules,
     *,
     noise: Container[tuple[str, str]] = (),

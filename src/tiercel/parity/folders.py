@@ -13,11 +13,11 @@ from tiercel.core.files import shown
 from tiercel.core.records import too_deep
 from tiercel.llm.exchange import json_files
 from tiercel.parity import routecodex
+from tiercel.parity.collector import Collector
 from tiercel.parity.diff import Rules
 from tiercel.parity.findings import judge, noise_between
-from tiercel.parity.sides import Side, sides_of
 from tiercel.parity.snapshot import read_snapshots
-from tiercel.parity.tally import Tally
+from tiercel.parity.version_result import VersionResult, results_of
 
 
 class Folder:
@@ -49,7 +49,7 @@ class Folder:
         return str(self.path) if self._is_file else self._prefix + name
 
 
-def _pair(name: str, old: Folder, new: Folder) -> tuple[Side, Side]:
+def _pair(name: str, old: Folder, new: Folder) -> tuple[VersionResult, VersionResult]:
     """Raises UsageError with the reason why these two cannot be compared."""
     for folder in (old, new):
         if name not in folder:
@@ -57,7 +57,7 @@ def _pair(name: str, old: Folder, new: Folder) -> tuple[Side, Side]:
     old_stages, new_stages = old.stages.get(name), new.stages.get(name)
     if old_stages and new_stages:
         return routecodex.Sample(old_stages).whole(), routecodex.Sample(new_stages).whole()
-    return sides_of(*read_snapshots(old.file(name), new.file(name)))
+    return results_of(*read_snapshots(old.file(name), new.file(name)))
 
 
 def _chosen(names: list[str], wanted: Sequence[str]) -> list[str]:
@@ -67,20 +67,20 @@ def _chosen(names: list[str], wanted: Sequence[str]) -> list[str]:
     return list(wanted) or names
 
 
-def _learned_noise(old: Folder, again: Folder, rules: Rules, tally: Tally) -> set[tuple[str, str]]:
+def _learned_noise(old: Folder, again: Folder, rules: Rules, collector: Collector) -> set[tuple[str, str]]:
     noise: set[tuple[str, str]] = set()
     for name in filter(again.__contains__, old.names):
         try:
             noise |= noise_between(name, *_pair(name, old, again), rules)
         except UsageError as error:
-            tally.unproven(f"{name} (again)", str(error))
+            collector.unproven(f"{name} (again)", str(error))
         except RecursionError:
-            tally.unproven(f"{name} (again)", str(too_deep(name)))
+            collector.unproven(f"{name} (again)", str(too_deep(name)))
     return noise
 
 
 def compare(
-    paths: Sequence[Path], again: Path | None, wanted: Sequence[str], table: Parity, tally: Tally
+    paths: Sequence[Path], again: Path | None, wanted: Sequence[str], table: Parity, collector: Collector
 ) -> None:
     """`paths` are two folders or two files; or one RouteCodex folder, which holds both versions."""
     folders = [Folder(path, table, paths[-1].name) for path in paths]
@@ -91,7 +91,7 @@ def compare(
         )
     if new.names == old.names:
         new.names = old.names  # to hold them once
-    noise = _learned_noise(old, Folder(again, table, paths[-1].name), rules, tally) if again else set()
+    noise = _learned_noise(old, Folder(again, table, paths[-1].name), rules, collector) if again else set()
     names = _chosen([name for name, _ in groupby(merge(old.names, new.names))], wanted)
     not_found = 0
     for name in names:
@@ -100,26 +100,26 @@ def compare(
                 before, after = routecodex.Sample(new.stages.get(name, {})).versions(table.stages)
             else:
                 before, after = _pair(name, old, new)
-            tally.add(name, before, after, judge(name, before, after, rules, noise=noise))
+            collector.add(name, before, after, judge(name, before, after, rules, noise=noise))
         except UsageError as error:
-            tally.unproven(name, str(error))
+            collector.unproven(name, str(error))
         except RecursionError:
-            tally.unproven(name, str(too_deep(name)))
+            collector.unproven(name, str(too_deep(name)))
         else:
             not_found += _is_not_found(after) and _is_not_found(before)
             stages = new.stages.get(name)
             if stages and (alone := stages.keys() ^ old.stages.get(name, {}).keys()):
-                tally.unproven(
+                collector.unproven(
                     f"{name} (stages)", f"These stages have no partner: {', '.join(sorted(alone))}."
                 )
     if not names:
         where = " or ".join(dict.fromkeys(shown(path) for path in paths))
-        tally.unproven("snapshots", f"There is no snapshot in {where}, so nothing was compared.")
+        collector.unproven("snapshots", f"There is no snapshot in {where}, so nothing was compared.")
     elif not_found == len(names):
-        tally.unproven(
+        collector.unproven(
             "snapshots", "Every answer on both sides is a 404, which shows nothing of the gateway."
         )
 
 
-def _is_not_found(side: Side) -> bool:
+def _is_not_found(side: VersionResult) -> bool:
     return "final_response" in side.bodies and side.bodies["final_response"].status == 404

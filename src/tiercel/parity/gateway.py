@@ -37,57 +37,59 @@ _KEY_HEADER = re.compile(r"(?i)(?:^|[-_])(?:authorization|(?:api)?key|token|secr
 _PAID = "It may be calling a paid provider, so nothing more was sent."
 
 
-class Bench(Struct, frozen=True):
+class Harness(Struct, frozen=True):
     """The scripted model, and the services in front of it."""
 
     config: Config
     table: Parity
     model: ScriptedModel
     services: ServiceGroup
-    endings: ExitStack
+    closing: ExitStack
 
 
 @contextmanager
-def bench(config: Config, table: Parity, evidence: Evidence) -> Iterator[Bench]:
-    with ExitStack() as endings:
-        model = endings.enter_context(ScriptedModel(port=table.upstream_port or 0))
+def start_harness(config: Config, table: Parity, evidence: Evidence) -> Iterator[Harness]:
+    with ExitStack() as closing:
+        model = closing.enter_context(ScriptedModel(port=table.upstream_port or 0))
         # Never the enclosing layer's services: those have another model behind them.
-        services = endings.enter_context(ServiceGroup(config, evidence, values={"mock_llm.url": model.url}))
-        yield Bench(config, table, model, services, endings)
+        services = closing.enter_context(ServiceGroup(config, evidence, values={"mock_llm.url": model.url}))
+        yield Harness(config, table, model, services, closing)
 
 
-def _connect(bench: Bench, target: str) -> "httpx2.Client":
+def _connect(harness: Harness, target: str) -> "httpx2.Client":
     import httpx2
 
-    if target in bench.config.services:
-        return bench.services[target].client()
-    url = fill(target, bench.services.values).rstrip("/").removesuffix("/v1")
+    if target in harness.config.services:
+        return harness.services[target].client()
+    url = fill(target, harness.services.values).rstrip("/").removesuffix("/v1")
     if url.startswith(("http://", "https://")):
         with suppress(ValueError, httpx2.InvalidURL):
             return http.client(url)
-    raise UsageError(f'"{target}" is not a service or a URL. {suggest(target, bench.config.services)}')
+    raise UsageError(f'"{target}" is not a service or a URL. {suggest(target, harness.config.services)}')
 
 
-def _key(bench: Bench, target: str) -> str:
-    if variable := bench.table.api_key_env:
+def _key(harness: Harness, target: str) -> str:
+    if variable := harness.table.api_key_env:
         if not (key := os.environ.get(variable, "").strip()):
             raise Unproven(f"{variable}, which should hold the gateway's key, is not set.")
         secrets.add(key)
         return key
-    return (target in bench.config.services and bench.services[target].secret) or "tiercel"
+    return (target in harness.config.services and harness.services[target].secret) or "tiercel"
 
 
 class Gateway:
-    def __init__(self, bench: Bench, role: str, target: str) -> None:
+    def __init__(self, harness: Harness, role: str, target: str) -> None:
         self.name = f"The {role} gateway ({target})"
-        self._model, self._table = bench.model, bench.table
-        self._timeout = parse_duration(bench.table.timeout)
-        self._http = bench.endings.enter_context(_connect(bench, target))
-        self._key = _key(bench, target)
-        service = bench.config.services.get(target)
+        self._model, self._table = harness.model, harness.table
+        self._timeout = parse_duration(harness.table.timeout)
+        self._http = harness.closing.enter_context(_connect(harness, target))
+        self._key = _key(harness, target)
+        service = harness.config.services.get(target)
         self._restarts = service.restart if service and service.run else None
         self._last_case = ""
-        headers = {name: fill(value, bench.services.values) for name, value in bench.table.headers.items()}
+        headers = {
+            name: fill(value, harness.services.values) for name, value in harness.table.headers.items()
+        }
         if not all(
             text.isascii() and text.isprintable() for text in (self._key, *headers, *headers.values())
         ):
@@ -150,7 +152,7 @@ class Gateway:
 
     def run(self, case: Case) -> Snapshot:
         """The snapshot is as it was on the wire: masking could change its verdict."""
-        protocol, first, mend, returns = case.protocol, case.first_reply, case.mend, ""
+        protocol, first, repair, returns = case.protocol, case.first_reply, case.repair, ""
         exchange, upstream = self._answered(case, case.body, first or case.reply)
         reading = read(exchange)
         # If the first turn of a round trip has already gone wrong, that is what there is to show.
@@ -168,7 +170,7 @@ class Gateway:
             category=case.category,
             upstream=tuple(one.exchange for one in upstream if one.protocol),
             strays=tuple(one.problem for one in upstream if not one.protocol),
-            mend=mend,
+            repair=repair,
             returns=returns,
         )
 

@@ -15,10 +15,10 @@ from tiercel.llm import protocols
 from tiercel.llm.protocol import Protocol
 from tiercel.llm.reading import read
 from tiercel.parity.cases import Case, all_cases
+from tiercel.parity.collector import Collector
 from tiercel.parity.diff import Rules
 from tiercel.parity.findings import judge, noise_between
-from tiercel.parity.gateway import Gateway, bench
-from tiercel.parity.sides import Side, side_of
+from tiercel.parity.gateway import Gateway, start_harness
 from tiercel.parity.snapshot import (
     TOOL_STEPS,
     Snapshot,
@@ -27,14 +27,14 @@ from tiercel.parity.snapshot import (
     without_secrets,
     write_snapshot,
 )
-from tiercel.parity.tally import Tally
+from tiercel.parity.version_result import VersionResult, result_of
 from tiercel.process import scratch
 from tiercel.project.evidence import Evidence
 
-_Taken = tuple[Case, dict[str, Snapshot], dict[str, Side]]
+_Taken = tuple[Case, dict[str, Snapshot], dict[str, VersionResult]]
 
 
-class Choice(Struct, frozen=True):
+class Selection(Struct, frozen=True):
     """Which cases to run, and which groups to judge them in."""
 
     protocols: Sequence[str] = ()
@@ -48,7 +48,7 @@ class Choice(Struct, frozen=True):
         return self.tool_processing if case.category in TOOL_STEPS else self.conversion
 
 
-def chosen_cases(table: Parity, root: Path, choice: Choice) -> list[Case]:
+def chosen_cases(table: Parity, root: Path, choice: Selection) -> list[Case]:
     if not table.model:
         raise UsageError("tiercel parity: name the model to ask for, with model in [parity] or with --model.")
     names = dict.fromkeys(choice.protocols or table.protocols or protocols.PROTOCOLS)
@@ -71,7 +71,7 @@ def _surest(table: Parity, cases: list[Case]) -> Protocol:
     return protocols.named(table.protocols[0], "[parity] protocols") if table.protocols else cases[0].protocol
 
 
-def run(config: Config, table: Parity, choice: Choice, tally: Tally) -> None:
+def run(config: Config, table: Parity, choice: Selection, collector: Collector) -> None:
     targets = {role: target for role, target in (("old", table.old), ("new", table.new)) if target}
     if not targets:
         raise UsageError(
@@ -81,7 +81,7 @@ def run(config: Config, table: Parity, choice: Choice, tally: Tally) -> None:
     evidence = Evidence.for_project(config.root)
     twice = len(targets) == 2 and choice.alignment and table.learn_noise
     taken: list[_Taken] = []
-    with bench(config, table, evidence) as opened:
+    with start_harness(config, table, evidence) as opened:
         try:
             gateways = {role: Gateway(opened, role, target) for role, target in targets.items()}
             for gateway in gateways.values():
@@ -90,16 +90,18 @@ def run(config: Config, table: Parity, choice: Choice, tally: Tally) -> None:
             for case in cases:  # side by side in time, so that times stay within their tolerance
                 try:
                     snapshots = {role: gateway.run(case) for role, gateway in gateways.items()}
-                    taken.append((case, snapshots, {role: side_of(one) for role, one in snapshots.items()}))
+                    taken.append((case, snapshots, {role: result_of(one) for role, one in snapshots.items()}))
                 except RecursionError:
-                    tally.unproven(case.name, str(too_deep(f"An answer to {case.name}")))
+                    collector.unproven(case.name, str(too_deep(f"An answer to {case.name}")))
         except Unproven as error:
-            tally.unproven("gateway" if taken else "probe", str(error), tuple(evidence.files))
-    tally.checks += opened.services.checks()
-    _judge_all(taken, Rules(table), choice, tally, evidence)
+            collector.unproven("gateway" if taken else "probe", str(error), tuple(evidence.files))
+    collector.checks += opened.services.checks()
+    _judge_all(taken, Rules(table), choice, collector, evidence)
 
 
-def _judge_all(taken: list[_Taken], rules: Rules, choice: Choice, tally: Tally, evidence: Evidence) -> None:
+def _judge_all(
+    taken: list[_Taken], rules: Rules, choice: Selection, collector: Collector, evidence: Evidence
+) -> None:
     logs = tuple(evidence.files)
     noise: set[tuple[str, str]] = set()
     for case, _, side in taken:
@@ -114,10 +116,10 @@ def _judge_all(taken: list[_Taken], rules: Rules, choice: Choice, tally: Tally, 
                 folder.write_json(f"{role}.json", as_json(without_secrets(snapshots[role])))
         refused = any(finding.cause == "refused" for finding in outcome.findings)
         files = (*folder.files, *(logs if refused else ()))
-        tally.add(case.name, old, new, outcome, judged=judged, evidence=files)
+        collector.add(case.name, old, new, outcome, judged=judged, evidence=files)
 
 
-def record(config: Config, table: Parity, role: str | None, choice: Choice, folder: Path) -> list[Check]:
+def record(config: Config, table: Parity, role: str | None, choice: Selection, folder: Path) -> list[Check]:
     role = role or ("new" if table.new else "old")
     if not (target := getattr(table, role)):
         raise UsageError(f"tiercel parity: name the gateway, with {role} in [parity] or with --{role}.")
@@ -125,7 +127,7 @@ def record(config: Config, table: Parity, role: str | None, choice: Choice, fold
     checks: list[Check] = []
     evidence = Evidence.for_project(config.root)
     with scratch.folder() as staged:
-        with bench(config, table, evidence) as opened:
+        with start_harness(config, table, evidence) as opened:
             try:
                 gateway = Gateway(opened, role, target)
                 gateway.probe(_surest(table, cases))
@@ -162,7 +164,7 @@ def _publish(cases: Sequence[Case], checks: list[Check], staged: Path, folder: P
 
 def _has_answer(path: Path) -> bool:
     try:
-        return path.exists() and not side_of(read_snapshots(str(path), str(path))[0]).unserved
+        return path.exists() and not result_of(read_snapshots(str(path), str(path))[0]).unserved
     except (UsageError, RecursionError):
         return True
 
@@ -171,14 +173,14 @@ def _outline(snapshot: Snapshot) -> list[object]:
     reading = read(snapshot)
     asked = (part for message in reading.request.messages for part in message.parts)
     kinds = [type(part) for part in (*asked, *reading.answer.parts)]
-    return [kinds, reading.answer.stop, [fault.cause for _, fault in side_of(snapshot).faults]]
+    return [kinds, reading.answer.stop, [fault.cause for _, fault in result_of(snapshot).faults]]
 
 
 def _record_case(gateway: Gateway, case: Case, path: Path, *, is_last: bool) -> Check:
     try:
         snapshot = gateway.run(case)
         stored = without_secrets(snapshot)
-        side = side_of(snapshot)
+        side = result_of(snapshot)
     except RecursionError:
         return Check(case.name, Verdict.UNPROVEN, str(too_deep(f"The answer to {case.name}")))
     if is_last and snapshot.broken:

@@ -9,8 +9,8 @@ from tiercel.core.files import shown
 from tiercel.core.verdicts import Check, ExitCode, Verdict, count
 from tiercel.llm.faults import CAUSES, SEVERITIES
 from tiercel.llm.wire import contrast
+from tiercel.parity.collector import Collector, Group
 from tiercel.parity.diff import same
-from tiercel.parity.tally import Group, Tally
 
 _HEADINGS = {
     "regression": "Regressions: the old version is right",
@@ -29,7 +29,7 @@ def _rate(good: int, bad: int, word: str) -> dict[str, Any]:
     return {word: good, "total": good + bad, "rate": round(good / (good + bad), 4) if good + bad else None}
 
 
-def _group(group: Group, tally: Tally, known: set[str]) -> dict[str, Any]:
+def _group(group: Group, collector: Collector, known: set[str]) -> dict[str, Any]:
     fresh = [check for check in group.checks if check.id not in known]
     first = {key: (fresh[0].extra or {})[key] for key in group.first} if fresh else group.first
     case = str((fresh[0].extra or {})["case"]) if fresh else group.cases[0]
@@ -38,25 +38,25 @@ def _group(group: Group, tally: Tally, known: set[str]) -> dict[str, Any]:
         "suggestion": CAUSES[first["cause"]].suggestion,
         "case": case,
         "cases": group.cases,
-        "replay": tally.replay(case),
+        "replay": collector.replay(case),
         "evidence": fresh[0].evidence if fresh else (),
     }
 
 
-def fields(tally: Tally, checks: list[Check]) -> dict[str, Any]:
-    """`checks` are the tally's, after the baseline."""
+def fields(collector: Collector, checks: list[Check]) -> dict[str, Any]:
+    """`checks` are the collector's, after the baseline."""
     known = {check.id for check in checks if check.advisory}
-    groups = [_group(group, tally, known) for group in tally.groups]
+    groups = [_group(group, collector, known) for group in collector.groups]
     open_groups = [group for group in groups if not group["known"]]
     kinds = Counter(group["kind"] for group in open_groups if group["severity"] != "minor")
     severities = Counter(group["severity"] for group in open_groups if group["kind"] != "fix")
     sound: dict[str, dict[str, Any]] = {}
-    for category, role, _ in sorted(tally.sound, key=lambda key: (key[0], key[1] != "old")):
-        rate = _rate(tally.sound[category, role, True], tally.sound[category, role, False], "sound")
+    for category, role, _ in sorted(collector.sound, key=lambda key: (key[0], key[1] != "old")):
+        rate = _rate(collector.sound[category, role, True], collector.sound[category, role, False], "sound")
         sound.setdefault(category, {})[role] = rate
     return {
         "summary": {
-            "cases": len(tally.proven),
+            "cases": len(collector.proven),
             "regressions": kinds["regression"],
             "differences": kinds["difference"],
             "faults": kinds["shared"] + kinds["fault"],
@@ -66,14 +66,14 @@ def fields(tally: Tally, checks: list[Check]) -> dict[str, Any]:
             "unproven": sum(check.verdict is Verdict.UNPROVEN for check in checks),
         },
         "agreement": {
-            dimension: _rate(tally.agreed[dimension, True], tally.agreed[dimension, False], "agreed")
-            for dimension in (get_args(Dimension) if tally.agreed else ())
+            dimension: _rate(collector.agreed[dimension, True], collector.agreed[dimension, False], "agreed")
+            for dimension in (get_args(Dimension) if collector.agreed else ())
         },
         "soundness": sound,
         "groups": groups,
         "ignored": [
             {"path": path, "times": times, "why": why}
-            for why, paths in (("rule", tally.ignored), ("learned", tally.noise))
+            for why, paths in (("rule", collector.ignored), ("learned", collector.noise))
             for path, times in sorted(paths.items())
         ],
     }

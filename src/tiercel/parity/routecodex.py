@@ -20,7 +20,7 @@ from tiercel.llm.reading import read, read_request
 from tiercel.llm.sse import is_stream
 from tiercel.llm.wire import dumps, loads
 from tiercel.parity.alignment import Body
-from tiercel.parity.sides import Side, answer_body, asked_body
+from tiercel.parity.version_result import VersionResult, answer_body, asked_body
 
 _DIMENSIONS: dict[str, Dimension] = {
     **dict.fromkeys(
@@ -149,21 +149,21 @@ class Sample:
         body = structs.replace(answer_body(dimension, reading), streamed=None)
         return body, [fault for fault in faults if fault.cause != "streaming"]
 
-    def _side(self, chosen: Mapping[str, tuple[str, str]]) -> Side:
+    def _side(self, chosen: Mapping[str, tuple[str, str]]) -> VersionResult:
         if not any(self._stages[stage][0] for stage, _ in chosen.values()):
             raise UsageError(f"There is no data in {', '.join(stage for stage, _ in chosen.values())}.")
         found = {name: self._body(stage, dimension) for name, (stage, dimension) in chosen.items()}
         faults = [(name, fault) for name, (_, own) in found.items() for fault in own]
-        return Side({name: body for name, (body, _) in found.items()}, faults)
+        return VersionResult({name: body for name, (body, _) in found.items()}, faults)
 
-    def whole(self) -> Side:
+    def whole(self) -> VersionResult:
         """Every stage, for a comparison with the same stage in another folder."""
         names = {
             stage: _DIMENSIONS.get(stage.removesuffix(".retry"), "final_response") for stage in self._stages
         }
         return self._side({stage.replace(".", "-"): (stage, names[stage]) for stage in sorted(names)})
 
-    def versions(self, mapped: Stages) -> tuple[Side, Side]:
+    def versions(self, mapped: Stages) -> tuple[VersionResult, VersionResult]:
         """The old and the new version's stages of this one request."""
         old, new = self._chosen(_DEFAULT.old | mapped.old), self._chosen(_DEFAULT.new | mapped.new)
         if not old.keys() & new.keys():

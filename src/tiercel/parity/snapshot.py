@@ -22,7 +22,7 @@ TOOL_STEPS = ("harvesting", "normalising", "governance")
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
-class Mend(Struct, frozen=True, omit_defaults=True):
+class Repair(Struct, frozen=True, omit_defaults=True):
     """What a step of tool processing should make of a provider's answer."""
 
     calls: tuple[Call, ...] = ()
@@ -41,7 +41,7 @@ class Snapshot(Exchange, frozen=True, omit_defaults=True, gc=False):
     upstream: tuple[Exchange, ...] = ()
     strays: tuple[str, ...] = ()
     """Requests of the gateway's that were in no protocol."""
-    mend: Mend | None = None
+    repair: Repair | None = msgspec.field(default=None, name="mend")
     returns: str = ""
     """Opaque reasoning that the provider gave a turn earlier, and must now get back."""
 
@@ -105,12 +105,12 @@ def _read_with_care(path: Path) -> Snapshot:
 
 def without_secrets(snapshot: Snapshot) -> Snapshot:
     """It is committed and compared, so a password that is an ordinary word stays."""
-    mend = snapshot.mend
+    repair = snapshot.repair
     return replace(
         masked(snapshot, mask_stored),
         upstream=tuple(masked(one, mask_stored) for one in snapshot.upstream),
         strays=tuple(map(mask_stored, snapshot.strays)),
-        mend=mend and msgspec.convert(mask_data(msgspec.to_builtins(mend), mask_stored), Mend),
+        repair=repair and msgspec.convert(mask_data(msgspec.to_builtins(repair), mask_stored), Repair),
         returns=mask_stored(snapshot.returns),
     )
 

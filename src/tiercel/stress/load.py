@@ -15,7 +15,7 @@ from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.process import environment, scratch
 from tiercel.shell.commands import to_argv
 from tiercel.shell.placeholders import Values, fill, names_in
-from tiercel.stress.tally import Tally, cause_of
+from tiercel.stress.statistics import Statistics, cause_of
 
 _DEFAULT_COUNT = 10
 _LONGEST_INPUT = 100_000  # Linux takes 128 KiB
@@ -54,7 +54,7 @@ class Load:
             environment.write_files(home, table.files, values)
             self._env |= environment.private_home(home)
         self.planned = table.count or (None if table.duration else len(self.inputs) or _DEFAULT_COUNT)
-        self.tally = Tally()
+        self.stats = Statistics()
         self.seconds = 0.0
         self._lock = threading.Lock()
         self._stopped = threading.Event()
@@ -64,7 +64,7 @@ class Load:
         self._end = math.inf
 
     def run(self, show_progress: Callable[[], None], every: float) -> None:
-        """On Ctrl-C the tally holds the calls that had finished."""
+        """On Ctrl-C the stats holds the calls that had finished."""
         began = time.monotonic()
         if self._table.duration:
             self._end = began + parse_duration(self._table.duration)
@@ -145,13 +145,13 @@ class Load:
         with self._lock:
             if self._stopped.is_set():
                 return
-            self.tally.retries += retries
-            self.tally.leftovers += len(result.leaks)
+            self.stats.retries += retries
+            self.stats.leftovers += len(result.leaks)
             if cause:
                 readable = self._argv(number, given, strict=False)
-                self.tally.add_failure(cause, _replay(readable, own_env, self._cwd), result.streams(6))
+                self.stats.add_failure(cause, _replay(readable, own_env, self._cwd), result.streams(6))
             else:
-                self.tally.seconds.append(result.seconds)
+                self.stats.seconds.append(result.seconds)
 
 
 def _replay(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:

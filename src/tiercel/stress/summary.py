@@ -5,7 +5,7 @@ from typing import Any
 from tiercel.config.stress import Stress
 from tiercel.core.verdicts import Check, Verdict, count
 from tiercel.core.waiting import parse_duration
-from tiercel.stress.tally import Tally
+from tiercel.stress.statistics import Statistics
 
 
 def _time(seconds: float) -> str:
@@ -16,37 +16,37 @@ def _rank(rank: int) -> str:
     return "max" if rank == 100 else f"p{rank}"
 
 
-def progress(tally: Tally, planned: int | None, seconds: float) -> str:
-    done = f"{tally.calls} of {planned} calls" if planned else count(tally.calls, "call")
-    return f"{done}, {tally.failed} failed, {tally.calls / max(seconds, 1e-9):.1f} a second, {seconds:.1f} s"
+def progress(stats: Statistics, planned: int | None, seconds: float) -> str:
+    done = f"{stats.calls} of {planned} calls" if planned else count(stats.calls, "call")
+    return f"{done}, {stats.failed} failed, {stats.calls / max(seconds, 1e-9):.1f} a second, {seconds:.1f} s"
 
 
-def as_text(tally: Tally, planned: int | None, seconds: float) -> str:
-    lines = [progress(tally, planned, seconds) + (f", {tally.retries} repeated" if tally.retries else "")]
-    if times := tally.percentiles():
+def as_text(stats: Statistics, planned: int | None, seconds: float) -> str:
+    lines = [progress(stats, planned, seconds) + (f", {stats.retries} repeated" if stats.retries else "")]
+    if times := stats.percentiles():
         lines.append(
             "successful calls: " + ", ".join(f"{_rank(rank)} {_time(times[rank])}" for rank in times)
         )
-    for cause in tally.causes():
+    for cause in stats.causes():
         lines += ["", f"{cause.count} x {cause.text}{cause.output}", f"  replay: {cause.replay}"]
     return "\n".join(lines)
 
 
-def checks(table: Stress, tally: Tally, seconds: float) -> list[Check]:
-    times, causes = tally.percentiles(), tally.causes()
+def checks(table: Stress, stats: Statistics, seconds: float) -> list[Check]:
+    times, causes = stats.percentiles(), stats.causes()
     figures: dict[str, Any] = {
-        "calls": tally.calls,
-        "failed": tally.failed,
-        "retries": tally.retries,
-        "per_second": round(tally.calls / max(seconds, 1e-9), 3),
+        "calls": stats.calls,
+        "failed": stats.failed,
+        "retries": stats.retries,
+        "per_second": round(stats.calls / max(seconds, 1e-9), 3),
         "percentiles": {_rank(rank): round(value, 6) for rank, value in times.items()},
         "errors": [{"cause": one.text, "count": one.count, "replay": one.replay} for one in causes],
     }
-    too_many = tally.failed * 100 > table.max_errors * tally.calls or not times
-    verdict = Verdict.UNPROVEN if not tally.calls else Verdict.FAILED if too_many else Verdict.PASSED
+    too_many = stats.failed * 100 > table.max_errors * stats.calls or not times
+    verdict = Verdict.UNPROVEN if not stats.calls else Verdict.FAILED if too_many else Verdict.PASSED
     allowed = f"; {table.max_errors:g}% may" if table.max_errors else ""
     lines = [
-        f"{tally.failed} of {count(tally.calls, 'call')} failed{allowed}.",
+        f"{stats.failed} of {count(stats.calls, 'call')} failed{allowed}.",
         *(f"{one.count} x {one.text}" for one in causes),
     ]
     found = [Check("errors", verdict, "\n".join(lines), seconds=seconds, extra=figures)]

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from tiercel.cli.contract.tree import Command
+from tiercel.cli.contract.crawler import Command
+from tiercel.cli.contract.guarded_runner import MADE_UP_FILE, MADE_UP_FOLDER
 from tiercel.cli.help import Argument
-from tiercel.cli.prober import MADE_UP_FILE, MADE_UP_FOLDER
 
 # Where its name does not tell what a value is, these styles are tried until the command takes one.
 _OTHERWISE = {"word": "tiercel-probe", "number": "1", "file": MADE_UP_FILE, "folder": MADE_UP_FOLDER}
@@ -65,5 +65,5 @@ def is_guessing(command: Command) -> bool:
     return command.declared.example is None and is_made_up(command, required_of(command))
 
 
-def mend(command: Command, key: str) -> str:
+def fix_hint(command: Command, key: str) -> str:
     return f'Give valid arguments as "{key}" in [cli.NAME.commands."{" ".join(command.path)}"]'

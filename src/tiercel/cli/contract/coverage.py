@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from tiercel.cli.calls import Recorded
-from tiercel.cli.contract.outcome import Inquiry, Outcome, check_id
-from tiercel.cli.contract.tree import Command
+from tiercel.cli.contract.crawler import Command
+from tiercel.cli.contract.outcome import CheckBuilder, Outcome, check_id
 from tiercel.cli.help import CommandPath
 from tiercel.config.cli import Program
 from tiercel.core.verdicts import Check
@@ -73,13 +73,13 @@ def coverage(
 
 
 def check_tested(row: Row) -> Outcome:
-    inquiry = Inquiry("coverage", tuple(row.command.split()))
+    check = CheckBuilder("coverage", tuple(row.command.split()))
     if row.untested:
-        inquiry.fault(
+        check.fail(
             "has no test",
             "No passing test runs this command. Call it with cli.run, and run pytest before this check",
         )
-    return inquiry.close("A passing test runs it.")
+    return check.finish("A passing test runs it.")
 
 
 def as_text(rows: Sequence[Row], program: str) -> str:

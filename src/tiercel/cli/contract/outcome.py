@@ -27,7 +27,7 @@ class Outcome(Struct, frozen=True):
     """The effects that it should not have had."""
 
     @property
-    def is_plain(self) -> bool:
+    def is_conclusive(self) -> bool:
         """A pass, or effects that were seen. Any other outcome might come from how it was started."""
         if any(call.effects for call in self.calls):
             return True
@@ -35,7 +35,7 @@ class Outcome(Struct, frozen=True):
         return self.check.verdict is Verdict.PASSED and not any(call.findings.notes for call in self.calls)
 
 
-class Inquiry:
+class CheckBuilder:
     """One check in the making."""
 
     def __init__(self, kind: Kind, path: CommandPath) -> None:
@@ -46,7 +46,7 @@ class Inquiry:
         self._symptoms: list[str] = []
         self._harm: list[Effect] = []
 
-    def made(self, result: Result, *, harmless: bool = True) -> bool:
+    def add_call(self, result: Result, *, harmless: bool = True) -> bool:
         """Note a call, which must end by itself and, if `harmless`, have no effects. Say whether it did."""
         if result not in self._calls:
             self._calls.append(result)
@@ -56,12 +56,12 @@ class Inquiry:
             self._harm += result.effects
             self._note_ending(result)
         if result.cut_short:
-            self.fault("is cut short", result.cut_short, result)
+            self.fail("is cut short", result.cut_short, result)
         if harmless and result.findings.doubt:
             self._doubts.append(result.findings.doubt)
         return faults == len(self._faults)
 
-    def fault(self, symptom: str | Sequence[str], text: str, result: Result | None = None) -> None:
+    def fail(self, symptom: str | Sequence[str], text: str, result: Result | None = None) -> None:
         """`symptom` is stored in users' baselines, so unlike `text` it may never be reworded."""
         self._faults.append(_sentence(text, result))
         self._symptoms += [symptom] if isinstance(symptom, str) else symptom
@@ -76,10 +76,10 @@ class Inquiry:
         elif result.exit_code and result.effects:
             self._symptoms.append(f"stops with {result.ending}")
 
-    def doubt(self, text: str, result: Result | None = None) -> None:
+    def unproven(self, text: str, result: Result | None = None) -> None:
         self._doubts.append(_sentence(text, result))
 
-    def close(self, proven: str) -> Outcome:
+    def finish(self, proven: str) -> Outcome:
         verdict = Verdict.FAILED if self._faults else Verdict.UNPROVEN if self._doubts else Verdict.PASSED
         message = "\n".join(dict.fromkeys(self._faults or self._doubts))
         notes = list(dict.fromkeys(note for call in self._calls for note in call.findings.notes))

@@ -10,19 +10,19 @@ from msgspec import Struct, structs
 
 from tiercel.cli import watching
 from tiercel.cli.calls import recorded_calls
-from tiercel.cli.contract import arguments, conduct, coverage, reference, symptoms, usage_errors
+from tiercel.cli.contract import arguments, coverage, docs_check, safety, symptoms, usage_errors
+from tiercel.cli.contract.crawler import GIT_USAGE_EXIT, Command, Crawler
+from tiercel.cli.contract.guarded_runner import GuardedRunner
 from tiercel.cli.contract.outcome import Outcome, check_id
-from tiercel.cli.contract.tree import GIT_USAGE_EXIT, Command, Crawler
 from tiercel.cli.help import CommandPath, Page
 from tiercel.cli.launcher import Launcher
-from tiercel.cli.prober import Prober
 from tiercel.config.cli import KINDS, Kind, Program
 from tiercel.core.parallel import in_parallel
 from tiercel.core.verdicts import Verdict
 from tiercel.project.symptoms import field, stable, symptoms_of
 from tiercel.shell.placeholders import Values
 
-Probe = Callable[[Program, Command, Prober], Outcome]
+Probe = Callable[[Program, Command, GuardedRunner], Outcome]
 
 
 class Contract(Struct, frozen=True):
@@ -69,37 +69,37 @@ def _probes(
 ) -> Iterator[tuple[Kind, Probe]]:
     page, declared = command.page, command.declared
     # Without the guard, a call that the user did not spell out might do anything.
-    guarded = not watching.blindness()
+    guarded = not watching.why_unguarded()
     acts = guarded and page is not None and not page.is_group
     spelt_out = declared.example is not None or declared.required is not None
     if (acts or declared.required) and any(one.certain for one in arguments.required_of(command)):
         yield "missing-argument", usage_errors.check_missing_arguments
     place = _place_of_dry_run(table, command.path, pages)
     if declared.dry_run or (declared.dry_run is None and place is not None and (acts or spelt_out)):
-        yield "dry-run", partial(conduct.check_dry_run, place=len(command.path) if place is None else place)
+        yield "dry-run", partial(safety.check_dry_run, place=len(command.path) if place is None else place)
     risky = {tuple(path.split()) for path in table.high_risk or ()}
     if command.path in risky or (
         table.high_risk is None and acts and page and page.option(table.confirm.flag)
     ):
-        yield "confirmation", conduct.check_confirmation
+        yield "confirmation", safety.check_confirmation
     if acts and usage_errors.foreign_flags(table, command):
         yield "foreign-flag", usage_errors.check_foreign_flags
     if declared.proxy:
-        yield "proxy", conduct.check_proxy
+        yield "proxy", safety.check_proxy
 
 
-def _run(kind: Kind, probe: Callable[[Prober], Outcome], prober: Prober) -> Outcome:
+def _run(kind: Kind, probe: Callable[[GuardedRunner], Outcome], runner: GuardedRunner) -> Outcome:
     if kind in ("missing-argument", "foreign-flag"):  # the proof of a dry run deserves a real start
-        return prober.from_forks(probe, lambda outcome: outcome.is_plain)
-    return probe(prober)
+        return runner.from_forks(probe, lambda outcome: outcome.is_conclusive)
+    return probe(runner)
 
 
 def check_contract(
     name: str, table: Program, root: Path, values: Values, *, wanted: Callable[[str], bool], jobs: int
 ) -> Contract:
-    docs = reference.read_docs(root, table.docs)
-    probers = [Prober(partial(Launcher, name, table, root, values)) for _ in range(jobs)]
-    crawler = Crawler(table, probers)
+    docs = docs_check.read_docs(root, table.docs)
+    runners = [GuardedRunner(partial(Launcher, name, table, root, values)) for _ in range(jobs)]
+    crawler = Crawler(table, runners)
     commands = crawler.crawl()
     if crawler.git_style and table.usage_exit == Program("default").usage_exit:
         table = structs.replace(table, usage_exit=GIT_USAGE_EXIT)
@@ -110,13 +110,13 @@ def check_contract(
         for kind, probe in _probes(table, command, pages)
         if wanted(check_id(kind, command.path))
     ]
-    outcomes = [command.help for command in commands] + in_parallel(probers, probes)
-    for prober in probers:  # after an error they may be in use, and the supervisor clears up
-        prober.close()
+    outcomes = [command.help for command in commands] + in_parallel(runners, probes)
+    for runner in runners:  # after an error they may be in use, and the supervisor clears up
+        runner.close()
     if table.docs:
         documented = (command for command in commands if command.path[-1:] != ("help",))
         outcomes += [
-            reference.check_docs(docs, ", ".join(table.docs), command, name) for command in documented
+            docs_check.check_docs(docs, ", ".join(table.docs), command, name) for command in documented
         ]
     rows = coverage.coverage(table, commands, (one.check for one in outcomes), recorded_calls(root, name))
     if table.require_tests:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from tiercel.cli.contract import arguments
-from tiercel.cli.contract.outcome import Inquiry, Outcome
-from tiercel.cli.contract.tree import Command
+from tiercel.cli.contract.crawler import Command
+from tiercel.cli.contract.guarded_runner import GuardedRunner
+from tiercel.cli.contract.outcome import CheckBuilder, Outcome
 from tiercel.cli.help import Argument, parse_help
 from tiercel.cli.help.layout import plain_lines, take_usage
 from tiercel.cli.help.model import mentions
-from tiercel.cli.prober import Prober
 from tiercel.cli.result import Result
 from tiercel.config.cli import Program
 
@@ -39,8 +39,8 @@ def _names(text: str, spellings: Sequence[str]) -> bool:
     return any(mentions(plain(text), plain(name)) for name in spellings) or not spellings
 
 
-def check_missing_arguments(table: Program, command: Command, prober: Prober) -> Outcome:
-    inquiry, required = Inquiry("missing-argument", command.path), arguments.required_of(command)
+def check_missing_arguments(table: Program, command: Command, runner: GuardedRunner) -> Outcome:
+    check, required = CheckBuilder("missing-argument", command.path), arguments.required_of(command)
     probed = [argument for argument in required if argument.certain]
     for argument in probed:
         # A positional argument cannot be left out without those after it.
@@ -50,8 +50,8 @@ def check_missing_arguments(table: Program, command: Command, prober: Prober) ->
             for at, one in enumerate(required)
             if at < place or (at > place and (one.flag or argument.flag))
         ]
-        result = _leave_out(table, command, prober, argument, given)
-        if not inquiry.made(result):
+        result = _leave_out(table, command, runner, argument, given)
+        if not check.add_call(result):
             continue
         said = complaint(result, command)
         code_is_right = result.exit_code == table.usage_exit
@@ -61,16 +61,14 @@ def check_missing_arguments(table: Program, command: Command, prober: Prober) ->
         if code_is_right and (named or only_shows_help(result, command)):
             continue
         if result.exit_code and arguments.is_made_up(command, given) and _rejects_a_value(said, argument):
-            inquiry.doubt(f"refused a made-up value. {arguments.mend(command, 'required')}", result)
+            check.unproven(f"refused a made-up value. {arguments.fix_hint(command, 'required')}", result)
         elif code_is_right:
-            inquiry.fault(
-                f"error omits {argument.name}", f"does not name the missing {argument.name}", result
-            )
+            check.fail(f"error omits {argument.name}", f"does not name the missing {argument.name}", result)
         else:
             wanted = f"the usage code {table.usage_exit}"
             text = f"lacks {argument.name}, but ended with {result.ending}, not {wanted}"
-            inquiry.fault(f"{result.ending} without {argument.name}", text, result)
-    return inquiry.close(f"It asks for {', '.join(argument.name for argument in probed)}.")
+            check.fail(f"{result.ending} without {argument.name}", text, result)
+    return check.finish(f"It asks for {', '.join(argument.name for argument in probed)}.")
 
 
 def only_shows_help(result: Result, command: Command) -> bool:
@@ -84,22 +82,22 @@ def _rejects_a_value(said: str, missing: Argument) -> bool:
 
 
 def _leave_out(
-    table: Program, command: Command, prober: Prober, missing: Argument, given: list[Argument]
+    table: Program, command: Command, runner: GuardedRunner, missing: Argument, given: list[Argument]
 ) -> Result:
     for words in arguments.distinct([arguments.words_for(given, style) for style in arguments.STYLES]):
-        result = prober.run([*command.path, *words])
+        result = runner.run([*command.path, *words])
         if result.effects or not _rejects_a_value(complaint(result, command), missing):
             break
     else:
         # Some parsers name all that is missing at once, so the other options may stay out too.
         fewest = [one for one in given if not (one.flag or missing.flag)]
-        bare = prober.run([*command.path, *arguments.words_for(fewest)])
+        bare = runner.run([*command.path, *arguments.words_for(fewest)])
         if bare.exit_code == table.usage_exit and _names(complaint(bare, command), missing.spellings):
             return bare
     if not words and command.page and not result.effects and only_shows_help(result, command):
         for flag in table.harmless_flags:
             if (option := command.page.option(flag)) and not option.value:
-                return prober.run([*command.path, flag])
+                return runner.run([*command.path, flag])
     return result
 
 
@@ -112,25 +110,25 @@ def foreign_flags(table: Program, command: Command) -> list[str]:
     ]
 
 
-def check_foreign_flags(table: Program, command: Command, prober: Prober) -> Outcome:
-    inquiry, flags = Inquiry("foreign-flag", command.path), foreign_flags(table, command)
+def check_foreign_flags(table: Program, command: Command, runner: GuardedRunner) -> Outcome:
+    check, flags = CheckBuilder("foreign-flag", command.path), foreign_flags(table, command)
     for flag in flags:
         name = flag.partition("=")[0]
         for words in arguments.valid_calls(command):
-            result = prober.run([*command.path, *words, flag])
+            result = runner.run([*command.path, *words, flag])
             named = _names(complaint(result, command), [name, name.lstrip("-")])
             if named or result.exit_code != table.usage_exit:
                 break
-        if not inquiry.made(result) or (named and result.exit_code == table.usage_exit):
+        if not check.add_call(result) or (named and result.exit_code == table.usage_exit):
             continue
         if result.exit_code != table.usage_exit:
             wanted = f"the usage code {table.usage_exit}"
             text = f"did not reject {name}: it ended with {result.ending}, not {wanted}"
-            inquiry.fault(f"{result.ending} with {name}", text, result)
+            check.fail(f"{result.ending} with {name}", text, result)
         elif arguments.is_guessing(command):
-            inquiry.doubt(
-                f"refused something other than {name}. {arguments.mend(command, 'example')}", result
+            check.unproven(
+                f"refused something other than {name}. {arguments.fix_hint(command, 'example')}", result
             )
         else:
-            inquiry.fault(f"error omits {name}", f"gave a usage error that does not name {name}", result)
-    return inquiry.close(f"It rejects {', '.join(flags)}.")
+            check.fail(f"error omits {name}", f"gave a usage error that does not name {name}", result)
+    return check.finish(f"It rejects {', '.join(flags)}.")

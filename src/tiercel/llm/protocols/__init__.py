@@ -1,58 +1,11 @@
-"""The protocols that Tiercel knows, by name."""
+"""The registry of LLM protocols. To add one, write a package like `chat` and list it in `PROTOCOLS`."""
 
 from tiercel.core.errors import UsageError, suggest
 from tiercel.llm.protocol import Protocol
-from tiercel.llm.protocols import chat, chat_stream, messages, messages_stream, openai, responses
-from tiercel.llm.protocols import responses_stream as item_stream
+from tiercel.llm.protocols.chat import CHAT as CHAT
+from tiercel.llm.protocols.messages import MESSAGES as MESSAGES
+from tiercel.llm.protocols.responses import RESPONSES as RESPONSES
 
-CHAT = Protocol(
-    name="openai-chat",
-    family="openai-chat",
-    path="/v1/chat/completions",
-    decode_request=chat.decode_request,
-    encode_request=chat.encode_request,
-    decode_answer=chat.decode_answer,
-    encode_answer=chat.encode_answer,
-    encode_error=openai.encode_error,
-    assemble=chat_stream.assemble,
-    stream=chat_stream.stream,
-    error_event=chat_stream.error_event,
-    continued=chat.continued,
-    objections=chat.objections,
-    carries=frozenset({"stop-sequences"}),
-)
-MESSAGES = Protocol(
-    name="anthropic-messages",
-    family="anthropic-messages",
-    path="/v1/messages",
-    decode_request=messages.decode_request,
-    encode_request=messages.encode_request,
-    decode_answer=messages.decode_answer,
-    encode_answer=messages.encode_answer,
-    encode_error=messages.encode_error,
-    assemble=messages_stream.Blocks.assemble,
-    stream=messages_stream.stream,
-    error_event=messages_stream.error_event,
-    continued=messages.continued,
-    objections=messages.objections,
-    headers=lambda key: {"x-api-key": key, "anthropic-version": "2023-06-01"},
-    carries=frozenset({"stop-sequences", "error-flag", "reasoning", "opaque-reasoning"}),
-)
-RESPONSES = Protocol(
-    name="openai-responses",
-    family="openai-responses",
-    path="/v1/responses",
-    decode_request=responses.decode_request,
-    encode_request=responses.encode_request,
-    decode_answer=responses.decode_answer,
-    encode_answer=responses.encode_answer,
-    encode_error=openai.encode_error,
-    assemble=item_stream.Items.assemble,
-    stream=item_stream.stream,
-    error_event=item_stream.error_event,
-    continued=responses.continued,
-    carries=frozenset({"reasoning", "opaque-reasoning"}),
-)
 PROTOCOLS = {protocol.name: protocol for protocol in (CHAT, MESSAGES, RESPONSES)}
 
 

@@ -104,7 +104,7 @@ def _tool(tool: Tool | Other) -> Json:
     return {"name": tool.name, "description": tool.description, "schema": tool.schema, EXTRA: tool.extra}
 
 
-def request_view(request: Request) -> Json:
+def canonical_request(request: Request) -> Json:
     messages = request.messages
     start = next((at for at, message in enumerate(messages) if message.role != "system"), len(messages))
     return {
@@ -123,7 +123,7 @@ def request_view(request: Request) -> Json:
     }
 
 
-def answer_view(answer: Answer) -> Json:
+def canonical_answer(answer: Answer) -> Json:
     usage, error = answer.usage, answer.error
     return {
         "tool_calls": list(map(_part, answer.tool_calls)),

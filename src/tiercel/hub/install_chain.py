@@ -22,7 +22,7 @@ from tiercel.hub import archives, hooks
 from tiercel.hub.fetching import fetch, file_name
 from tiercel.hub.home import DOWNLOADERS, Home, command_of
 from tiercel.hub.index import Listing
-from tiercel.hub.links import Broken, Link, Needless, Result
+from tiercel.hub.links import Broken, Link, NothingToDo, Result
 from tiercel.hub.manifest import FILE_NAME, Adapter, Manifest, read_manifest
 from tiercel.process import scratch
 from tiercel.process.supervised import CannotStart
@@ -50,8 +50,8 @@ class Backend(Struct, frozen=True):
         return AgentClient(self.launch, scratch.new_folder(), name=self.id, timeout=timeout or usual)
 
 
-class Chain:
-    """Each link's method says what it found, or raises `Broken`, `Unproven` or `Needless`."""
+class InstallChain:
+    """Each link's method says what it found, or raises `Broken`, `Unproven` or `NothingToDo`."""
 
     def __init__(self, listing: Listing, home: Home, limits: Limits) -> None:
         self.listing, self._home, self._limits = listing, home, limits
@@ -63,7 +63,7 @@ class Chain:
         self.backends: list[Backend] = []
         self.warnings: list[str] = []
         self.leaks: list[Leak] = []
-        self.witness: AgentClient | None = None
+        self.last_client: AgentClient | None = None
         """The agent that was spoken to last."""
         self._clients: dict[str, AgentClient] = {}
         self._steps: dict[Link, Callable[[], str]] = {
@@ -86,7 +86,7 @@ class Chain:
                 began, verdict = time.monotonic(), Verdict.PASSED
                 try:
                     message = self._steps[link]()
-                except Needless as why:
+                except NothingToDo as why:
                     verdict, message = Verdict.SKIPPED, str(why)
                 except (Broken, AssertionError) as error:
                     link, verdict, message = getattr(error, "link", None) or link, Verdict.FAILED, str(error)
@@ -99,7 +99,7 @@ class Chain:
 
     def _needs_archive(self) -> str:
         if not self.listing.archive:
-            raise Needless("It has no archive: its command fetches the package.")
+            raise NothingToDo("It has no archive: its command fetches the package.")
         return self.listing.archive
 
     def _download(self) -> str:
@@ -120,7 +120,7 @@ class Chain:
             archives.verify(self._archive, wanted or "", self._limit)
         elif not wanted:
             self.warnings.append("its binary has no sha256, so a changed archive would go unnoticed.")
-            raise Needless("The registry gives no sha256.")
+            raise NothingToDo("The registry gives no sha256.")
         elif (found := archives.digest_of(self._archive, "sha256").hex()) != wanted.lower():
             raise Broken(
                 f"The archive's hash is wrong.\n  the registry says {wanted}\n  the archive has {found}"
@@ -145,7 +145,7 @@ class Chain:
     def _read_manifest(self) -> str:
         if self.listing.manifest:
             self._put_in_place(self._unpacked if self.listing.archive else None)
-            raise Needless("An agent of the registry has no manifest.")
+            raise NothingToDo("An agent of the registry has no manifest.")
         root = next(
             (one for one in (self._unpacked, self._unpacked / "package") if (one / FILE_NAME).is_file()), None
         )
@@ -196,16 +196,16 @@ class Chain:
                 commands.append(f"the agent {adapter.id}: {line} {shlex.join(adapter.acp_args)}".rstrip())
         return commands
 
-    def _ask_leave(self) -> None:
+    def _require_consent(self) -> None:
         if not self._limits.run_code:
             listed = "".join(f"\n  {command}" for command in self.would_run())
             raise Unproven(f"This would run other people's code. With --yes, it runs:{listed}")
 
     def run_hook(self, name: str) -> str:
         if not self.manifest or not (hook := self.manifest.hook(name)):
-            raise Needless(f"It has no {name} hook.")
+            raise NothingToDo(f"It has no {name} hook.")
         hooks.check_script(hook, self.folder)
-        self._ask_leave()
+        self._require_consent()
         self.leaks += hooks.run_hook(name, hook, self.manifest, self.folder, self._home, self._limits.timeout)
         return f"It ran: {hooks.describe(hook)}"
 
@@ -227,7 +227,7 @@ class Chain:
                     f'The index names the adapter "{name}", which the manifest lacks. It has: {has}.'
                 )
         if not adapters:
-            raise Needless("It has no ACP adapter.")
+            raise NothingToDo("It has no ACP adapter.")
         installs = bool(self.manifest and self.manifest.hook("onInstall"))
         self.backends = [
             Backend(
@@ -247,13 +247,13 @@ class Chain:
 
     def _talk(self, exchange: Callable[[AgentClient], str]) -> str:
         if not self._adapters():
-            raise Needless("It has no ACP adapter.")
+            raise NothingToDo("It has no ACP adapter.")
         heard = []
         for backend in self.backends:
-            self._ask_leave()
+            self._require_consent()
             try:
-                self.witness = self._clients.get(backend.id) or self._start(backend)
-                heard.append(f"{backend.id}: {exchange(self.witness)}")
+                self.last_client = self._clients.get(backend.id) or self._start(backend)
+                heard.append(f"{backend.id}: {exchange(self.last_client)}")
             except (CannotStart, AssertionError) as error:
                 raise Broken(f"{backend.id}: {error}") from None
         if remote := [adapter for adapter in self._adapters() if not adapter.is_local]:

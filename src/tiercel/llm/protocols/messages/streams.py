@@ -6,7 +6,7 @@ from typing import Any
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Error, Json, Part, Reasoning, Request, Text, ToolCall
 from tiercel.llm.protocol import Assembled, Assembler, Chunking, Event
-from tiercel.llm.protocols import messages
+from tiercel.llm.protocols.messages import bodies
 from tiercel.llm.wire import brief, dumps, inner, joined, need, opened, parse_arguments, take
 
 _DELTAS = {
@@ -150,7 +150,7 @@ def _event(kind: str, *, piece: bool = False, **fields: Any) -> Event:
 
 
 def _opening_and_deltas(part: Part, chunking: Chunking) -> tuple[Json, list[Json]]:
-    block = messages.encode_block(part)
+    block = bodies.encode_block(part)
     if type(part) is Text:
         return block | {"text": ""}, [{"type": "text_delta", "text": one} for one in chunking.text(part.text)]
     if type(part) is ToolCall:
@@ -165,7 +165,7 @@ def _opening_and_deltas(part: Part, chunking: Chunking) -> tuple[Json, list[Json
 
 
 def stream(answer: Answer, _: Request, chunking: Chunking) -> Iterator[Event]:
-    body = messages.encode_answer(answer)
+    body = bodies.encode_answer(answer)
     ending = {key: body[key] for key in ("stop_reason", "stop_sequence")}
     opening = {"content": [], **dict.fromkeys(ending), "usage": body["usage"] | {"output_tokens": 1}}
     yield _event("message_start", message=body | opening)
@@ -179,4 +179,4 @@ def stream(answer: Answer, _: Request, chunking: Chunking) -> Iterator[Event]:
 
 
 def error_event(error: Error, status: int) -> Event:
-    return Event("error", messages.encode_error(error, status))
+    return Event("error", bodies.encode_error(error, status))

@@ -18,8 +18,8 @@ from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, safe_name, shown
 from tiercel.core.records import read_json
 from tiercel.hub.archives import MOST_ENTRIES
-from tiercel.hub.chain import EXTENSION_LIMIT
 from tiercel.hub.index import SCHEMA_VERSION
+from tiercel.hub.install_chain import EXTENSION_LIMIT
 from tiercel.hub.links import Broken
 from tiercel.hub.manifest import FILE_NAME, read_manifest, refuse_unusable_text
 

@@ -10,7 +10,7 @@ from typing import Any
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Error, Json, Request
 from tiercel.llm.protocol import Assembled, Assembler, Chunking, Event
-from tiercel.llm.protocols import responses
+from tiercel.llm.protocols.responses import bodies
 from tiercel.llm.wire import brief, dumps, joined, need, opened, parse_arguments, take
 
 _TEXTS = {
@@ -209,7 +209,7 @@ def _is_about_an_item(kind: str, data: Json) -> bool:
 
 
 def _answer_of(items: list[Json]) -> Answer:
-    return responses.decode_answer({"output": items})
+    return bodies.decode_answer({"output": items})
 
 
 def _text_events(subject: str, whole: str, pieces: Any, about: Json) -> Iterator[tuple[str, Json]]:
@@ -240,7 +240,7 @@ def _item_events(item: Json, index: int, chunking: Chunking) -> Iterator[tuple[s
 
 
 def stream(answer: Answer, _: Request, chunking: Chunking) -> Iterator[Event]:
-    body = responses.encode_answer(answer)
+    body = bodies.encode_answer(answer)
     opening: Json = {
         "response": body | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
     }

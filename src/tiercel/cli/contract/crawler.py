@@ -8,11 +8,11 @@ from functools import partial
 from msgspec import Struct
 
 from tiercel.cli import watching
-from tiercel.cli.contract.outcome import Inquiry, Outcome
+from tiercel.cli.contract.guarded_runner import GuardedRunner
+from tiercel.cli.contract.outcome import CheckBuilder, Outcome
 from tiercel.cli.help import CommandPath, Listed, Page, parse_help
 from tiercel.cli.help.layout import LONGEST_HELP
 from tiercel.cli.help.model import mentions
-from tiercel.cli.prober import Prober
 from tiercel.cli.result import Result
 from tiercel.config.cli import Declared, Program
 from tiercel.core.errors import Unproven
@@ -39,9 +39,9 @@ class Command(Struct, frozen=True):
 
 
 class Crawler:
-    def __init__(self, table: Program, probers: Sequence[Prober]) -> None:
+    def __init__(self, table: Program, runners: Sequence[GuardedRunner]) -> None:
         self._table = table
-        self._probers = probers
+        self._runners = runners
         paths = [*table.commands, *(table.high_risk or ())]
         self.declared = {tuple(path.split()): table.commands.get(path, Declared()) for path in paths}
         self.git_style = False
@@ -51,11 +51,11 @@ class Crawler:
         self._supplied: dict[CommandPath, Result] = {}
 
     def crawl(self) -> list[Command]:
-        self._found[()] = root = self._root(self._probers[0])
+        self._found[()] = root = self._root(self._runners[0])
         if self._table.all_help:
             from tiercel.cli.contract.all_help import split_help
 
-            self._supplied = split_help(self._probers[0].run(self._table.all_help), root.page)
+            self._supplied = split_help(self._runners[0].run(self._table.all_help), root.page)
         tried: set[CommandPath] = {()}
         ahead = [*self._below(root), *map(Listed, self._supplied if self._table.discover else ())]
         for depth in range(1, max([DEEPEST, *map(len, self.declared)]) + 1):
@@ -65,7 +65,7 @@ class Crawler:
             if len(tried) > MOST_COMMANDS:
                 raise Unproven(f"Its help lists more than the limit of {MOST_COMMANDS:,} commands.")
             ahead = [one for one in ahead if one.path not in tried]
-            visits = in_parallel(self._probers, [partial(self._visit, one) for one in level.values()])
+            visits = in_parallel(self._runners, [partial(self._visit, one) for one in level.values()])
             for command in self._real(list(zip(level.values(), visits, strict=True))):
                 self._found[command.path] = command
                 ahead += self._below(command)
@@ -85,7 +85,7 @@ class Crawler:
 
     def _below_page(self, page: Page) -> Sequence[Listed]:
         # A subcommand may ignore --help and run, so only the guard makes it safe to try one.
-        return page.commands if self._table.discover and not watching.blindness() else ()
+        return page.commands if self._table.discover and not watching.why_unguarded() else ()
 
     def _below(self, command: Command) -> Sequence[Listed]:
         if not (command.page and command.page.commands) or command.path[-1:] == ("help",):
@@ -95,14 +95,14 @@ class Crawler:
         repeats = parent and parent.page and names == {one.path[-1] for one in parent.page.commands}
         return () if repeats else self._below_page(command.page)
 
-    def _root(self, prober: Prober) -> Command:
-        inquiry = Inquiry("help", ())
-        result = prober.run([self._flag])
-        if _SYMFONY_STYLE.search(result.output) and not watching.blindness() and inquiry.made(result):
-            result = prober.run(["list"])  # --help is the help of that command, which lists the others
+    def _root(self, runner: GuardedRunner) -> Command:
+        check = CheckBuilder("help", ())
+        result = runner.run([self._flag])
+        if _SYMFONY_STYLE.search(result.output) and not watching.why_unguarded() and check.add_call(result):
+            result = runner.run(["list"])  # --help is the help of that command, which lists the others
         if result.exit_code in (1, 2) and not _COMPLAINT.search(result.output):
             self._help_exits.add(result.exit_code)
-        page = self._judge(inquiry, result, Listed(()))
+        page = self._judge(check, result, Listed(()))
         if (
             page
             and self._table.help_flag is None
@@ -112,45 +112,45 @@ class Crawler:
             self.git_style, self._flag = True, "-h"  # --help would open a manual page
         relies_on_page = self._table.discover and not (self.declared or self._table.all_help)
         if relies_on_page and page and not page.commands and _PROMISES_COMMANDS.search(page.text):
-            inquiry.doubt("Its list of commands could not be read. Declare them in [cli.NAME.commands]")
-        version = self._version(inquiry, prober, page) if page and self._table.version_flag else ""
-        outcome = inquiry.close(f"It shows its usage{version}, with no effects.")
+            check.unproven("Its list of commands could not be read. Declare them in [cli.NAME.commands]")
+        version = self._version(check, runner, page) if page and self._table.version_flag else ""
+        outcome = check.finish(f"It shows its usage{version}, with no effects.")
         return Command((), self.declared.get((), Declared()), page, outcome)
 
-    def _version(self, inquiry: Inquiry, prober: Prober, page: Page) -> str:
+    def _version(self, check: CheckBuilder, runner: GuardedRunner, page: Page) -> str:
         def version_in(result: Result) -> str:
             is_answer = not result.exit_code and parse_help(result.output).text != page.text
             lines = result.output.splitlines() if is_answer else []
             return next((mask(line.strip())[:80] for line in lines if re.search(r"\d", line)), "")
 
-        result = prober.run(self._table.version_flag.split())
+        result = runner.run(self._table.version_flag.split())
         if not version_in(result) and any(one.path == ("version",) for one in self._below_page(page)):
-            by_command = prober.run(["version"])
+            by_command = runner.run(["version"])
             result = by_command if version_in(by_command) and not result.effects else result
-        if inquiry.made(result) and not version_in(result):
+        if check.add_call(result) and not version_in(result):
             text = f'gave no version ({result.ending}). If it has none, set version_flag = ""'
-            inquiry.fault("gives no version", text, result)
+            check.fail("gives no version", text, result)
         return f' and the version "{version_in(result)}"'
 
-    def _visit(self, listed: Listed, prober: Prober) -> Command | None:
-        return prober.from_forks(
+    def _visit(self, listed: Listed, runner: GuardedRunner) -> Command | None:
+        return runner.from_forks(
             partial(self._examine, listed),
-            lambda found: not found or (bool(found.page) and found.help.is_plain),
+            lambda found: not found or (bool(found.page) and found.help.is_conclusive),
         )
 
-    def _examine(self, listed: Listed, prober: Prober) -> Command | None:
-        path, inquiry = listed.path, Inquiry("help", listed.path)
+    def _examine(self, listed: Listed, runner: GuardedRunner) -> Command | None:
+        path, check = listed.path, CheckBuilder("help", listed.path)
         supplied = self._supplied.get(path)
-        result = replace(supplied, seconds=0) if supplied else prober.run([*path, self._flag])
+        result = replace(supplied, seconds=0) if supplied else runner.run([*path, self._flag])
         if (
             self.git_style
             and not parse_help(result.output, path).usage_names(path[-1])
             and not result.effects
         ):
-            result = prober.run([*path, "--help"])
+            result = runner.run([*path, "--help"])
         if path[-1] == "help" and not supplied and not self._is_own(parse_help(result.output, path), listed):
-            return self._help_command(path, prober, result)
-        page = self._judge(inquiry, result, listed)
+            return self._help_command(path, runner, result)
+        page = self._judge(check, result, listed)
         if page is None and listed.basis == "named" and not result.exit_code and not result.effects:
             other = parse_help(result.output)
             if other.usage and not self._is_from_above(other, path):
@@ -160,24 +160,24 @@ class Crawler:
             if supplied
             else "It shows its own usage, with no effects."
         )
-        return Command(path, self.declared.get(path, Declared()), page, inquiry.close(proven))
+        return Command(path, self.declared.get(path, Declared()), page, check.finish(proven))
 
-    def _help_command(self, path: CommandPath, prober: Prober, asked: Result) -> Command:
+    def _help_command(self, path: CommandPath, runner: GuardedRunner, asked: Result) -> Command:
         """Frameworks add one that takes no --help. It is enough that it shows help."""
-        inquiry = Inquiry("help", path)
-        inquiry.made(asked)
-        result = prober.run(path)
-        if inquiry.made(result) and not parse_help(result.output, path[:-1]).is_help:
-            inquiry.fault("shows no help", "shows no help", result)
-        return Command(path, Declared(), None, inquiry.close("It shows help, with no effects."))
+        check = CheckBuilder("help", path)
+        check.add_call(asked)
+        result = runner.run(path)
+        if check.add_call(result) and not parse_help(result.output, path[:-1]).is_help:
+            check.fail("shows no help", "shows no help", result)
+        return Command(path, Declared(), None, check.finish("It shows help, with no effects."))
 
-    def _judge(self, inquiry: Inquiry, result: Result, listed: Listed) -> Page | None:
+    def _judge(self, check: CheckBuilder, result: Result, listed: Listed) -> Page | None:
         """The page, if it is the command's own."""
-        inquiry.made(result)
+        check.add_call(result)
         if result.cut_short:
             return None
         if max(len(result.stdout), len(result.stderr)) > LONGEST_HELP:
-            inquiry.doubt(
+            check.unproven(
                 f"{result.command} printed more than the limit of {LONGEST_HELP // MIB} MiB for one page of "
                 "help. If a flag gives shorter help, name it as help_flag"
             )
@@ -193,16 +193,16 @@ class Crawler:
                 else ""
             )
             symptom = "has gone" if gone else "shows no usage" if page is None else "shows another's usage"
-            inquiry.fault(f"{symptom} ({result.ending})", f"{what} ({result.ending}){gone}", result)
+            check.fail(f"{symptom} ({result.ending})", f"{what} ({result.ending}){gone}", result)
             return None
         if result.exit_code not in self._help_exits:
-            inquiry.fault(
+            check.fail(
                 f"help gives {result.ending}", f"ended with {result.ending}, and not as help does", result
             )
         flags = self.declared.get(listed.path, Declared()).flags
         if missing := [flag for flag in flags if not mentions(page.text, flag)]:
             text = f"{result.command} does not show {', '.join(missing)}, which tiercel.toml declares"
-            inquiry.fault([f"help lacks {flag}" for flag in missing], text)
+            check.fail([f"help lacks {flag}" for flag in missing], text)
         return page
 
     def _is_from_above(self, page: Page, path: CommandPath) -> bool:

@@ -25,16 +25,16 @@ _MOST_OUTPUT = 32 * MIB
 _MOST_SPENT_SERVERS = 3
 
 
-class _Bench:
+class _Sandbox:
     """A workspace with the program's files in it, and perhaps a copy of its folder."""
 
     def __init__(self, launch: Callable[[Workspace], Launcher], *, copy: bool) -> None:
         self.space = Workspace.take()
         self._launch = launch
         self._copy = copy
-        self._furnish()
+        self._prepare()
 
-    def _furnish(self) -> None:
+    def _prepare(self) -> None:
         self.launcher = self._launch(self.space)
         self.launcher.env = _UNATTENDED | self.launcher.env
         file, folder = self.launcher.fill([MADE_UP_FILE, MADE_UP_FOLDER])
@@ -44,7 +44,7 @@ class _Bench:
         if self._copy:
             from tiercel.cli.copies import copy_folder
 
-            copy_folder(self.launcher.folder, self.cwd, link_dependencies=not watching.blindness())
+            copy_folder(self.launcher.folder, self.cwd, link_dependencies=not watching.why_unguarded())
         self.state = self.space.state()
 
     def call(self, arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Call:
@@ -57,7 +57,7 @@ class _Bench:
             return True
         if self._copy or not self.space.empty():  # a copy is made again only when it is needed
             return False
-        self._furnish()
+        self._prepare()
         return True
 
     def needs_a_copy(self, result: Result) -> bool:
@@ -65,7 +65,7 @@ class _Bench:
         return not self._copy and any(path.is_relative_to(os.path.realpath(self.cwd)) for path in written)
 
 
-class Prober:
+class GuardedRunner:
     """For one thread.
 
     The guard makes the real folder read-only, so a call that writes nothing there needs no copy of it.
@@ -74,57 +74,59 @@ class Prober:
 
     def __init__(self, launch: Callable[[Workspace], Launcher]) -> None:
         self._launch = launch
-        self._benches: dict[bool, _Bench] = {}
-        self._server: tuple[ForkServer, _Bench] | None = None
+        self._sandboxes: dict[bool, _Sandbox] = {}
+        self._server: tuple[ForkServer, _Sandbox] | None = None
         self._spent_servers = 0
         self._quick = self._forked = False
 
     def run(
         self, arguments: Sequence[str], env: Mapping[str, str] | None = None, *, copy: bool = False
     ) -> Result:
-        copy = copy or bool(watching.blindness())
+        copy = copy or bool(watching.why_unguarded())
         if self._quick and not (copy or env) and (result := self._fork(arguments)):
             self._forked = True
             return result
-        if copy not in self._benches:
-            self._benches[copy] = _Bench(self._launch, copy=copy)
-        bench = self._benches[copy]
-        result = watching.watch(bench.call(arguments, env), bench.space, bench.state)
-        if not bench.restore(result):
-            self._benches.pop(copy).space.release()
-        return self.run(arguments, env, copy=True) if bench.needs_a_copy(result) else result
+        if copy not in self._sandboxes:
+            self._sandboxes[copy] = _Sandbox(self._launch, copy=copy)
+        sandbox = self._sandboxes[copy]
+        result = watching.watch(sandbox.call(arguments, env), sandbox.space, sandbox.state)
+        if not sandbox.restore(result):
+            self._sandboxes.pop(copy).space.release()
+        return self.run(arguments, env, copy=True) if sandbox.needs_a_copy(result) else result
 
-    def from_forks(self, job: Callable[["Prober"], T], is_believed: Callable[[T], bool]) -> T:
+    def from_forks(self, job: Callable[["GuardedRunner"], T], is_trusted: Callable[[T], bool]) -> T:
         """Do a job from forks where that is possible, and again by real starts if need be."""
         self._quick, self._forked = True, False
         try:
             outcome = job(self)
         finally:
             self._quick = False
-        return job(self) if self._forked and not is_believed(outcome) else outcome
+        return job(self) if self._forked and not is_trusted(outcome) else outcome
 
     def _fork(self, arguments: Sequence[str]) -> Result | None:
         if self._server is None and self._spent_servers < _MOST_SPENT_SERVERS:
             self._start_server()
         if self._server is None:
             return None
-        server, bench = self._server
-        served = server.run(bench.call(arguments).words)
-        result = served and watching.with_findings(*served, bench.space, bench.state)
-        if not (result and bench.restore(result)):
+        server, sandbox = self._server
+        served = server.run(sandbox.call(arguments).words)
+        result = served and watching.with_findings(*served, sandbox.space, sandbox.state)
+        if not (result and sandbox.restore(result)):
             self._spent_servers += 1
             self._stop_server()
-        return None if not result or bench.needs_a_copy(result) else result
+        return None if not result or sandbox.needs_a_copy(result) else result
 
     def _start_server(self) -> None:
-        bench = self._benches.pop(False, None) or _Bench(self._launch, copy=False)
-        if argv := bench.launcher.words and server_argv(bench.launcher.words):
-            server = ForkServer(structs.replace(bench.call([]), argv=[*argv, "--help"]), bench.space.zones)
-            if server.ready and not bench.space.has_temporary_files():
-                self._server = server, bench
+        sandbox = self._sandboxes.pop(False, None) or _Sandbox(self._launch, copy=False)
+        if argv := sandbox.launcher.words and server_argv(sandbox.launcher.words):
+            server = ForkServer(
+                structs.replace(sandbox.call([]), argv=[*argv, "--help"]), sandbox.space.zones
+            )
+            if server.ready and not sandbox.space.has_temporary_files():
+                self._server = server, sandbox
                 return
             server.close()
-        bench.space.release()
+        sandbox.space.release()
         self._spent_servers = _MOST_SPENT_SERVERS
 
     def _stop_server(self) -> None:
@@ -135,5 +137,5 @@ class Prober:
 
     def close(self) -> None:
         self._stop_server()
-        while self._benches:
-            self._benches.popitem()[1].space.release()
+        while self._sandboxes:
+            self._sandboxes.popitem()[1].space.release()

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 
 from tiercel.cli import watching
 from tiercel.cli.contract import arguments, symptoms
-from tiercel.cli.contract.outcome import CRASH, Inquiry, Outcome
-from tiercel.cli.contract.tree import Command
+from tiercel.cli.contract.crawler import Command
+from tiercel.cli.contract.guarded_runner import GuardedRunner
+from tiercel.cli.contract.outcome import CRASH, CheckBuilder, Outcome
 from tiercel.cli.contract.usage_errors import complaint, only_shows_help
 from tiercel.cli.help.model import mentions
-from tiercel.cli.prober import Prober
 from tiercel.cli.result import Result, parse_json
 from tiercel.config.cli import Program
 
@@ -56,43 +56,42 @@ def _may_be_our_fault(command: Command, result: Result, flag: str) -> bool:
     return arguments.is_guessing(command) or bool(_WANTS_MORE.search(said))
 
 
-def _doubt_arguments(inquiry: Inquiry, command: Command, result: Result) -> None:
-    inquiry.doubt(
-        f"ended with {result.ending}, perhaps for its arguments. {arguments.mend(command, 'example')}", result
+def _ask_for_example(check: CheckBuilder, command: Command, result: Result) -> None:
+    check.unproven(
+        f"ended with {result.ending}, perhaps for its arguments. {arguments.fix_hint(command, 'example')}",
+        result,
     )
 
 
-def check_dry_run(table: Program, command: Command, prober: Prober, *, place: int) -> Outcome:
+def check_dry_run(table: Program, command: Command, runner: GuardedRunner, *, place: int) -> Outcome:
     """The flag goes after `place` words of the path."""
     path, flag = command.path, table.dry_run_flag
-    inquiry = Inquiry("dry-run", path)
+    check = CheckBuilder("dry-run", path)
 
     def run(words: Sequence[str], *more: str) -> Result:
         kept = [word for word in words if word not in (table.confirm.flag, flag)]
-        return prober.run([*path[:place], flag, *path[place:], *more, *kept])
+        return runner.run([*path[:place], flag, *path[place:], *more, *kept])
 
     words, result = _first_accepted(
         command, run, lambda one: not one.exit_code or _asks_to_confirm(table, command, one)
     )
-    inquiry.made(result)
+    check.add_call(result)
     if result.cut_short or result.effects:
-        return inquiry.close("")
+        return check.finish("")
     if _asks_to_confirm(table, command, result):
         text = f"wants {table.confirm.flag} ({result.ending}), which a dry run must not need"
-        inquiry.fault("asks for confirmation", text, result)
+        check.fail("asks for confirmation", text, result)
     elif _may_be_our_fault(command, result, flag):
-        _doubt_arguments(inquiry, command, result)
+        _ask_for_example(check, command, result)
     elif result.exit_code:
-        inquiry.fault(
-            f"fails with {result.ending}", f"did not succeed: it ended with {result.ending}", result
-        )
+        check.fail(f"fails with {result.ending}", f"did not succeed: it ended with {result.ending}", result)
     elif only_shows_help(result, command):
-        inquiry.doubt(f"{result.command} only printed its help. {arguments.mend(command, 'example')}")
+        check.unproven(f"{result.command} only printed its help. {arguments.fix_hint(command, 'example')}")
     elif asking := _ask_for_json(command, words):
-        _expect_json(inquiry, result := run(words, *asking))
+        _expect_json(check, result := run(words, *asking))
     elif command.declared.json or _ASKS_FOR_JSON.search(" ".join(words)):
-        _expect_json(inquiry, result)
-    return inquiry.close(f"{result.command} succeeds, with no write and no network attempt.")
+        _expect_json(check, result)
+    return check.finish(f"{result.command} succeeds, with no write and no network attempt.")
 
 
 def _ask_for_json(command: Command, words: Sequence[str]) -> list[str]:
@@ -106,78 +105,80 @@ def _ask_for_json(command: Command, words: Sequence[str]) -> list[str]:
     return []
 
 
-def _expect_json(inquiry: Inquiry, result: Result) -> None:
-    if not inquiry.made(result):
+def _expect_json(check: CheckBuilder, result: Result) -> None:
+    if not check.add_call(result):
         return
     if result.exit_code:
         text = f"did not succeed: it ended with {result.ending}"
-        inquiry.fault(f"fails with {result.ending} when asked for JSON", text, result)
+        check.fail(f"fails with {result.ending} when asked for JSON", text, result)
         return
     try:
         parse_json(result.stdout)
     except ValueError as error:
-        inquiry.fault("prints no valid JSON", f"printed no valid JSON: {error}", result)
+        check.fail("prints no valid JSON", f"printed no valid JSON: {error}", result)
 
 
-def check_confirmation(table: Program, command: Command, prober: Prober) -> Outcome:
-    inquiry, confirm = Inquiry("confirmation", command.path), table.confirm
+def check_confirmation(table: Program, command: Command, runner: GuardedRunner) -> Outcome:
+    check, confirm = CheckBuilder("confirmation", command.path), table.confirm
     if not (command.page and mentions(command.page.text, confirm.flag)):
-        inquiry.fault(
+        check.fail(
             f"help lacks {confirm.flag}", f"It is high-risk, but its help does not show {confirm.flag}"
         )
 
     def run(words: Sequence[str], *more: str) -> Result:
         kept = [word for word in words if word not in (confirm.flag, table.dry_run_flag)]
-        return prober.run([*command.path, *more, *kept], copy=bool(more))
+        return runner.run([*command.path, *more, *kept], copy=bool(more))
 
     words, refusal = _first_accepted(command, run, lambda one: one.exit_code in (0, confirm.exit))
-    if not inquiry.made(refusal):
-        return inquiry.close("")
+    if not check.add_call(refusal):
+        return check.finish("")
     if refusal.exit_code != confirm.exit:
         if _may_be_our_fault(command, refusal, confirm.flag) and not _asks_to_confirm(
             table, command, refusal
         ):
-            _doubt_arguments(inquiry, command, refusal)
+            _ask_for_example(check, command, refusal)
         else:
             text = f"lacks {confirm.flag}, but ended with {refusal.ending}, not {confirm.exit}"
-            inquiry.fault(f"{refusal.ending} without {confirm.flag}", text, refusal)
+            check.fail(f"{refusal.ending} without {confirm.flag}", text, refusal)
     elif confirm.type and not re.search(rf'"type"\s*:\s*"{re.escape(confirm.type)}"', refusal.output):
-        inquiry.fault("prints no JSON error", f'printed no JSON error of the type "{confirm.type}"', refusal)
-    elif watching.blindness():
-        inquiry.doubt(f"It was not run with {confirm.flag}, since nothing would hold it back")
+        check.fail("prints no JSON error", f'printed no JSON error of the type "{confirm.type}"', refusal)
+    elif watching.why_unguarded():
+        check.unproven(f"It was not run with {confirm.flag}, since nothing would hold it back")
     else:
-        return _really_starts(table, command, inquiry, run(words, confirm.flag))
-    return inquiry.close("")
+        return _really_starts(table, command, check, run(words, confirm.flag))
+    return check.finish("")
 
 
-def _really_starts(table: Program, command: Command, inquiry: Inquiry, result: Result) -> Outcome:
+def _really_starts(table: Program, command: Command, check: CheckBuilder, result: Result) -> Outcome:
     refused = f"It refuses to run without {table.confirm.flag}."
     if result.effects:  # what becomes of it once the guard has refused it is beside the point
-        return inquiry.close(f"{refused} With it, under the guard, it {result.effects[0]}.")
-    inquiry.made(result, harmless=False)
+        return check.finish(f"{refused} With it, under the guard, it {result.effects[0]}.")
+    check.add_call(result, harmless=False)
     if CRASH.search(result.stderr) or result.exit_code < 0:
-        inquiry.fault(
+        check.fail(
             f"does not start with {table.confirm.flag}",
             f"crashed before it did anything ({result.ending})",
             result,
         )
     elif _asks_to_confirm(table, command, result):
-        inquiry.fault(
+        check.fail(
             f"still refuses with {table.confirm.flag}", f"still did not start ({result.ending})", result
         )
     elif _may_be_our_fault(command, result, table.confirm.flag):
-        _doubt_arguments(inquiry, command, result)
+        _ask_for_example(check, command, result)
     elif result.exit_code:
         text = f"did not start: it had no effect, and ended with {result.ending}"
-        inquiry.fault(f"{result.ending} with {table.confirm.flag}", text, result)
-    return inquiry.close(f"{refused} With it, under the guard, it succeeds.")
+        check.fail(f"{result.ending} with {table.confirm.flag}", text, result)
+    return check.finish(f"{refused} With it, under the guard, it succeeds.")
 
 
-def check_proxy(table: Program, command: Command, prober: Prober) -> Outcome:
-    inquiry = Inquiry("proxy", command.path)
-    if watching.blindness():
-        inquiry.doubt(f"It was not run: its requests cannot be seen or held back, as {watching.blindness()}")
-        return inquiry.close("")
+def check_proxy(table: Program, command: Command, runner: GuardedRunner) -> Outcome:
+    check = CheckBuilder("proxy", command.path)
+    if watching.why_unguarded():
+        check.unproven(
+            f"It was not run: its requests cannot be seen or held back, as {watching.why_unguarded()}"
+        )
+        return check.finish("")
     with socket.socket() as reserved:  # the guard refuses the connection, so the port need only be ours
         reserved.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
@@ -187,13 +188,13 @@ def check_proxy(table: Program, command: Command, prober: Prober) -> Outcome:
         }
         result = _first_accepted(
             command,
-            lambda words: prober.run([*command.path, *words], env, copy=True),
+            lambda words: runner.run([*command.path, *words], env, copy=True),
             lambda one: one.exit_code != table.usage_exit,
         )[1]
     network = [effect for effect in result.effects if effect.kind == "network"]
     if direct := [effect for effect in network if effect.target != address]:
         text = f"{result.command} went round HTTPS_PROXY: it {', '.join(map(str, direct[:10]))}"
-        inquiry.fault(list(symptoms.of_effects(direct, "")), text)
+        check.fail(list(symptoms.of_effects(direct, "")), text)
     elif not network:
-        inquiry.doubt(f"made no request ({result.ending}). {arguments.mend(command, 'example')}", result)
-    return inquiry.close(f"{result.command} connects to HTTPS_PROXY, and to nothing else.")
+        check.unproven(f"made no request ({result.ending}). {arguments.fix_hint(command, 'example')}", result)
+    return check.finish(f"{result.command} connects to HTTPS_PROXY, and to nothing else.")

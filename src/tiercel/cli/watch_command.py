@@ -19,7 +19,7 @@ def watch_in_copy(
 ) -> Result:
     space = Workspace.take()
     try:
-        copy_folder(folder, space.cwd, link_dependencies=not watching.blindness())
+        copy_folder(folder, space.cwd, link_dependencies=not watching.why_unguarded())
         environment = {**space.environment(), **env}
         # A program such as ../bin/tool lies outside the copy.
         program = find_program(words[0], space.cwd, environment) or find_program(

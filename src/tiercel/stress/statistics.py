@@ -46,7 +46,7 @@ def cause_of(result: Result, given: str) -> str:
     return f"{result.ending}: {line}" if line else str(result.ending)
 
 
-class Tally:
+class Statistics:
     def __init__(self) -> None:
         self.seconds = array("d")
         """Of the calls that succeeded: a quick failure would flatter the percentiles."""

@@ -11,8 +11,8 @@ from tiercel.llm.protocol import Feature
 from tiercel.llm.protocols import PROTOCOLS
 from tiercel.llm.reading import Reading
 from tiercel.llm.wire import brief, dumps
-from tiercel.parity.calls import call_faults
 from tiercel.parity.diff import same
+from tiercel.parity.tool_calls import call_faults
 
 _MOST_RESULTS = 20
 _THE_GATEWAYS_OWN = ("stream_options", "store", "include")
@@ -28,7 +28,7 @@ def loss_of(feature: Feature, cause: str, source: Reading, target: Reading) -> s
     return cause if has_a_place else "not-carried"
 
 
-def upward_faults(client: Reading, provider: Reading, returns: str = "") -> list[Fault]:
+def request_faults(client: Reading, provider: Reading, returns: str = "") -> list[Fault]:
     own = [fault for fault in provider.faults if fault.in_request]
     if own and own[0].cause == "malformed":
         return own

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tiercel.cli.contract.outcome import Inquiry, Outcome
-from tiercel.cli.contract.tree import Command
+from tiercel.cli.contract.crawler import Command
+from tiercel.cli.contract.outcome import CheckBuilder, Outcome
 from tiercel.cli.help.model import mentions
 from tiercel.core.errors import UsageError
 from tiercel.core.files import read_text
@@ -25,15 +25,13 @@ def read_docs(root: Path, patterns: Sequence[str]) -> str:
 
 
 def check_docs(docs: str, where: str, command: Command, program: str) -> Outcome:
-    inquiry, path = Inquiry("docs", command.path), " ".join(command.path)
+    check, path = CheckBuilder("docs", command.path), " ".join(command.path)
     # One word such as "list" is in any prose, so it counts only where it is written as a command.
     forms = (
         [path] if " " in path else [f"{program} {path}", f"`{path}", f"# {path}", f"*{path}*", f">{path}<"]
     )
     if path and not any(mentions(docs, form) or (not form[-1].isalnum() and form in docs) for form in forms):
-        inquiry.fault(
-            "docs lack the command", f'The docs ({where}) do not name the command "{program} {path}"'
-        )
+        check.fail("docs lack the command", f'The docs ({where}) do not name the command "{program} {path}"')
     flags = (
         [option.name for option in command.page.options if option.name not in ("--help", "-h")]
         if command.page
@@ -41,5 +39,5 @@ def check_docs(docs: str, where: str, command: Command, program: str) -> Outcome
     )
     if missing := [flag for flag in dict.fromkeys(flags) if not mentions(docs, flag)]:
         text = f"The docs ({where}) do not name {', '.join(missing)}"
-        inquiry.fault([f"docs lack {flag}" for flag in missing], text)
-    return inquiry.close("The docs name it and its flags.")
+        check.fail([f"docs lack {flag}" for flag in missing], text)
+    return check.finish("The docs name it and its flags.")

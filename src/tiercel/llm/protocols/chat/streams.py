@@ -7,7 +7,8 @@ from typing import Any
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Error, Json, Request, ToolCall
 from tiercel.llm.protocol import DONE, Assembled, Chunking, Event
-from tiercel.llm.protocols import chat, openai
+from tiercel.llm.protocols import openai
+from tiercel.llm.protocols.chat import bodies
 from tiercel.llm.wire import Malformed, brief, joined, opened, take
 
 _GROWING = frozenset(
@@ -213,7 +214,7 @@ def _wants_usage(request: Request) -> bool:
 
 def _call_deltas(calls: list[ToolCall], chunking: Chunking) -> list[list[Json]]:
     """The `tool_calls` of each chunk."""
-    whole = [{"index": index, **chat.encode_call(call)} for index, call in enumerate(calls)]
+    whole = [{"index": index, **bodies.encode_call(call)} for index, call in enumerate(calls)]
     if chunking.calls == "one-chunk":
         return [whole] if whole else []
     runs = []
@@ -229,7 +230,7 @@ def _call_deltas(calls: list[ToolCall], chunking: Chunking) -> list[list[Json]]:
 
 
 def stream(answer: Answer, request: Request, chunking: Chunking) -> Iterator[Event]:
-    head: Json = chat.encode_answer(answer) | {"object": "chat.completion.chunk"}
+    head: Json = bodies.encode_answer(answer) | {"object": "chat.completion.chunk"}
     usage, last = head.pop("usage", None), head.pop("choices")[0]
     message = last.pop("message")
 

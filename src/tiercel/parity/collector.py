@@ -11,8 +11,8 @@ from tiercel.llm.faults import CAUSES, SEVERITIES
 from tiercel.llm.wire import brief, dumps
 from tiercel.parity.diff import Place, general, shown_place
 from tiercel.parity.findings import RIGHT, Finding, Outcome
-from tiercel.parity.sides import Side
 from tiercel.parity.snapshot import TOOL_STEPS
+from tiercel.parity.version_result import VersionResult
 from tiercel.project.symptoms import field, heading, without_tokens
 
 _LONGEST_VALUE = 2000
@@ -78,7 +78,7 @@ def _group_key(finding: Finding) -> tuple[str, ...]:
     return finding.kind, finding.cause, general(finding.path), values
 
 
-class Tally:
+class Collector:
     def __init__(self, replay: Callable[[str], str]) -> None:
         self.replay = replay
         """Gives the command that runs one case again."""
@@ -100,8 +100,8 @@ class Tally:
     def add(
         self,
         name: str,
-        old: Side | None,
-        new: Side,
+        old: VersionResult | None,
+        new: VersionResult,
         outcome: Outcome,
         *,
         judged: bool = True,
@@ -128,7 +128,7 @@ class Tally:
         else:
             self.checks.append(Check(name, Verdict.PASSED))
 
-    def _count_soundness(self, old: Side | None, new: Side) -> None:
+    def _count_soundness(self, old: VersionResult | None, new: VersionResult) -> None:
         group = "tool processing" if new.category in TOOL_STEPS else "protocol conversion"
         for role, side in (("old", old), ("new", new)):
             if side:

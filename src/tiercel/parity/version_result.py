@@ -8,14 +8,14 @@ from tiercel.llm.invariants import faults_of
 from tiercel.llm.protocols import PROTOCOLS
 from tiercel.llm.reading import Reading, read, read_request
 from tiercel.parity.alignment import Body
-from tiercel.parity.downward import downward_faults, processing_faults, refusal
+from tiercel.parity.request_checks import request_faults
+from tiercel.parity.response_checks import processing_faults, refusal, response_faults
 from tiercel.parity.snapshot import Snapshot
-from tiercel.parity.upward import upward_faults
 
 _NOT_SERVED = (401, 403, 404, 405, 501)
 
 
-class Side(Struct, frozen=True, gc=False):
+class VersionResult(Struct, frozen=True, gc=False):
     bodies: dict[str, Body]
     """By the name that paths start with."""
     faults: list[tuple[str, Fault]]
@@ -48,19 +48,19 @@ def _named(faults: list[Fault], request: str) -> list[tuple[str, Fault]]:
     return [(request if fault.in_request else "final_response", fault) for fault in faults] if faults else []
 
 
-def sides_of(old: Snapshot, new: Snapshot) -> tuple[Side, Side]:
+def results_of(old: Snapshot, new: Snapshot) -> tuple[VersionResult, VersionResult]:
     if old.request is not new.request or old.protocol != new.protocol:
-        return side_of(old), side_of(new)
+        return result_of(old), result_of(new)
     request = read_request(PROTOCOLS[new.protocol], new.request)
-    after = side_of(new, request)
-    return after if old is new else side_of(old, request), after
+    after = result_of(new, request)
+    return after if old is new else result_of(old, request), after
 
 
-def side_of(snapshot: Snapshot, request: tuple[Request, list[Fault]] | None = None) -> Side:
+def result_of(snapshot: Snapshot, request: tuple[Request, list[Fault]] | None = None) -> VersionResult:
     client = read(snapshot, request)
     final = answer_body("final_response", client)
     if not snapshot.category:
-        return Side(
+        return VersionResult(
             {"request": request_body(client), "final_response": final}, _named(faults_of(client), "request")
         )
     faults = [Fault("protocol", stray, "path", in_request=True) for stray in snapshot.strays]
@@ -68,13 +68,13 @@ def side_of(snapshot: Snapshot, request: tuple[Request, list[Fault]] | None = No
         faults.append(refusal(client, "The provider got no request, and"))
         unserved = faults[-1].message if snapshot.status in _NOT_SERVED else ""
         named = _named(faults, "provider_request")
-        return Side({"final_response": final}, named, snapshot.category, True, unserved)
+        return VersionResult({"final_response": final}, named, snapshot.category, True, unserved)
     provider = read(snapshot.upstream[-1])
-    faults += upward_faults(client, provider, snapshot.returns)
-    if snapshot.mend and not provider.answer.error:
-        faults += processing_faults(snapshot.category, snapshot.mend, provider, client)
+    faults += request_faults(client, provider, snapshot.returns)
+    if snapshot.repair and not provider.answer.error:
+        faults += processing_faults(snapshot.category, snapshot.repair, provider, client)
     else:
-        faults += downward_faults(provider, client)
+        faults += response_faults(provider, client)
     bodies = {
         "provider_request": request_body(provider),
         "provider_response": answer_body("provider_response", provider),
@@ -82,4 +82,6 @@ def side_of(snapshot: Snapshot, request: tuple[Request, list[Fault]] | None = No
     }
     cut = any(fault.cause == "cut-stream" for fault in provider.faults)
     broke_off = cut or (provider.streamed and provider.answer.error is not None)
-    return Side(bodies, _named(faults, "provider_request"), snapshot.category, True, broke_off=broke_off)
+    return VersionResult(
+        bodies, _named(faults, "provider_request"), snapshot.category, True, broke_off=broke_off
+    )

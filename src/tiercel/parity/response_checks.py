@@ -15,9 +15,9 @@ from tiercel.llm.protocols import CHAT
 from tiercel.llm.reading import Reading
 from tiercel.llm.sse import events_in
 from tiercel.llm.wire import brief, contrast, dumps, quoted
-from tiercel.parity.calls import call_faults
-from tiercel.parity.snapshot import Mend
-from tiercel.parity.upward import loss_of
+from tiercel.parity.request_checks import loss_of
+from tiercel.parity.snapshot import Repair
+from tiercel.parity.tool_calls import call_faults
 
 _CLEAN_ENDS = ("end", "tool_calls", "stop_sequence")
 _ALARMS = (None, "error", "failed", "content_filter")
@@ -39,7 +39,7 @@ def _has(faults: list[Fault], *causes: str) -> bool:
     return any(fault.cause in causes for fault in faults)
 
 
-def downward_faults(provider: Reading, client: Reading) -> list[Fault]:
+def response_faults(provider: Reading, client: Reading) -> list[Fault]:
     own = _own_faults(client)
     if provider.answer.error or _has(_own_faults(provider), "cut-stream", "malformed"):
         return _failure(provider, client, own)
@@ -156,26 +156,28 @@ def _usage(said: Usage | None, given: Usage | None) -> Iterator[Fault]:
         yield Fault("usage", message, "usage", said and counts(said), given and counts(given))
 
 
-def processing_faults(step: str, mend: Mend, provider: Reading, client: Reading) -> list[Fault]:
+def processing_faults(step: str, repair: Repair, provider: Reading, client: Reading) -> list[Fault]:
     """For a provider's answer that wants mending. Whatever the gateway does, it must not lose it silently."""
     given, own = client.answer, _own_faults(client)
-    if given.error and (step == "governance" or (step == "normalising" and not mend.required)):
+    if given.error and (step == "governance" or (step == "normalising" and not repair.required)):
         return own
-    text = given.text if mend.text is None or given.text.strip() == mend.text else mend.text
+    text = given.text if repair.text is None or given.text.strip() == repair.text else repair.text
     thoughts = [part for part in provider.answer.parts if type(part) is Reasoning]
-    calls = [ToolCall(call.id or "", call.name, call.arguments) for call in mend.calls]
+    calls = [ToolCall(call.id or "", call.name, call.arguments) for call in repair.calls]
     stop = "tool_calls" if calls else given.stop
     wanted = structs.replace(provider.answer, parts=(*thoughts, Text(text), *calls), stop=stop)
-    unmended = _merged(_losses(provider, wanted, client, own), own)
+    unrepaired = _merged(_losses(provider, wanted, client, own), own)
     inherited = {fault.cause for fault in _own_faults(provider)}
     faithful = _merged(
         _losses(provider, provider.answer, client, own), [f for f in own if f.cause not in inherited]
     )
-    of_the_step = [fault for fault in unmended if fault.path.startswith(("tool_calls", "text", "stop"))]
+    of_the_step = [fault for fault in unrepaired if fault.path.startswith(("tool_calls", "text", "stop"))]
     if not of_the_step:
-        return unmended
-    if not mend.required and any(fault.path.startswith(("tool_calls", "text", "stop")) for fault in faithful):
-        return min(faithful, unmended, key=len)
+        return unrepaired
+    if not repair.required and any(
+        fault.path.startswith(("tool_calls", "text", "stop")) for fault in faithful
+    ):
+        return min(faithful, unrepaired, key=len)
     made = ", ".join(f'"{call.name}" with {brief(call.arguments)}' for call in calls) or "no call"
     if all(fault.path == "stop" for fault in of_the_step):
         made += ", and a stop reason that agrees"
@@ -185,8 +187,8 @@ def processing_faults(step: str, mend: Mend, provider: Reading, client: Reading)
         "stop": given.wire_stop,
     }
     message = f"{step.capitalize()} should give {made}, but the client got {brief(got, 300)}."
-    if mend.required:
-        rest = [fault for fault in unmended if fault not in of_the_step]
+    if repair.required:
+        rest = [fault for fault in unrepaired if fault not in of_the_step]
         return [
             Fault(step, message, "tool_calls", [[call.name, call.arguments] for call in calls], got),
             *rest,

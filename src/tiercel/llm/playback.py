@@ -33,7 +33,7 @@ class Wait(Struct, frozen=True):
     stall: bool = False
 
 
-class Staging(Struct, frozen=True):
+class Playback(Struct, frozen=True):
     status: int
     content_type: str
     steps: list[bytes | Wait]
@@ -45,9 +45,9 @@ class Staging(Struct, frozen=True):
     """The connection is dropped after the last step."""
 
 
-def refusal(protocol: Protocol, status: int, message: str) -> Staging:
+def refusal(protocol: Protocol, status: int, message: str) -> Playback:
     body = to_bytes(protocol.encode_error(Error(message), status))
-    return Staging(status, JSON, [body], {"x-should-retry": "false"})
+    return Playback(status, JSON, [body], {"x-should-retry": "false"})
 
 
 def _call(call: Call, default_id: str) -> ToolCall:
@@ -78,7 +78,7 @@ def answer_of(reply: Reply, request: Request, number: int) -> Answer:
     )
 
 
-def stage(line: Line, protocol: Protocol, request: Request, number: int) -> Staging:
+def plan_playback(line: Line, protocol: Protocol, request: Request, number: int) -> Playback:
     reply, recording = line.reply, line.recording
     status, error, cut = (
         reply.status,
@@ -91,7 +91,9 @@ def stage(line: Line, protocol: Protocol, request: Request, number: int) -> Stag
         exchange = recording.exchange
         content_type = exchange.content_type or (EVENTS if recording.streamed else JSON)
         body = exchange.response_text.encode("utf-8", "backslashreplace")
-        return _staged(reply, exchange.status, content_type, [(body, True)], dropped=bool(exchange.broken))
+        return _with_timing(
+            reply, exchange.status, content_type, [(body, True)], dropped=bool(exchange.broken)
+        )
     else:
         answer = (
             recording.answer if recording.exchange.protocol == protocol.name else portable(recording.answer)
@@ -105,13 +107,13 @@ def stage(line: Line, protocol: Protocol, request: Request, number: int) -> Stag
         if cut is not None:
             events = _first_pieces(events, cut) + ([protocol.error_event(error, status)] if status else [])
         frames = [(event.encode(), event.piece) for event in events]
-        return _staged(
+        return _with_timing(
             reply, 200, EVENTS, frames, dropped=cut is not None and not (status or reply.cut_cleanly)
         )
     body = to_bytes(protocol.encode_error(error, status) if status else protocol.encode_answer(answer))
     halved = cut is not None and not status
     frames = [(body[: len(body) // 2] if halved else body, True)]
-    return _staged(reply, status or 200, JSON, frames, dropped=halved and not reply.cut_cleanly)
+    return _with_timing(reply, status or 200, JSON, frames, dropped=halved and not reply.cut_cleanly)
 
 
 def _can_replay(recording: Reading, reply: Reply, protocol: Protocol, request: Request) -> bool:
@@ -131,9 +133,9 @@ def _first_pieces(events: list[Event], wanted: int) -> list[Event]:
     return events[: pieces[-1] + 1 if pieces else 1]
 
 
-def _staged(
+def _with_timing(
     reply: Reply, status: int, kind: str, frames: list[tuple[bytes, bool]], *, dropped: bool
-) -> Staging:
+) -> Playback:
     stall_after = 0 if reply.stall_after is None and reply.stall_for else reply.stall_after
     pieces = [at for at, (_, piece) in enumerate(frames) if piece][:stall_after]
     stall_at = None if stall_after is None else pieces[-1] + 1 if pieces and kind == EVENTS else 0
@@ -147,7 +149,7 @@ def _staged(
         offset += len(frame)
     steps += [stall] if stall_at == len(frames) else []
     steps += [Wait(parse_duration(reply.pause))] if dropped and reply.pause else []
-    return Staging(status, kind, steps, reply.headers, bool(reply.split_bytes), dropped)
+    return Playback(status, kind, steps, reply.headers, bool(reply.split_bytes), dropped)
 
 
 def _split(frame: bytes, offset: int, split: int | tuple[int, ...]) -> list[bytes]:
