@@ -158,7 +158,7 @@ TESTS = """
         assert helper.OK
         pathlib.Path("data/table.csv").read_text()
         list(pathlib.Path("cases").glob("*.json"))
-        sqlite3.connect("data/rows.db").close()
+        sqlite3.connect("file:data/rows.db?mode=ro", uri=True).close()
         subprocess.run([sys.executable, "tools/tool.py"], check=True)
         try:
             open("optional.cfg").close()
@@ -235,6 +235,51 @@ def test_what_a_ready_made_check_tests_counts(project):
     assert (is_cached(project), is_cached(project)) == (False, True)
     project.write("kb.sh", "exit 1")
     assert reason(project) == "kb.sh changed"
+
+
+SERVED = "pytest = 'test_a.py'\nservices = ['web']\n[service.web]\nrun = "
+STARTS = "import subprocess, sys\ndef test_a(): subprocess.run({}, check=True)"
+
+
+@pytest.mark.parametrize(
+    ("table", "files", "edited"),
+    [
+        (f"{SERVED}'{{python}} -m http.server {{port}} -b 127.0.0.1 -d site'", {}, "site/index.html"),
+        ("run = '{python} check.py'", {"check.py": "import os, app.core as c"}, "app/core.py"),
+        ("run = 'node a.js'", {"a.js": "require('./lib')", "lib/index.js": "require('../b.js')"}, "b.js"),
+        ("run = 'make'", {"Makefile": "include rules.mk\nall:\n\ttrue"}, "rules.mk"),
+        (
+            "pytest = '.'",
+            {"test_a.py": STARTS.format("[sys.executable, '-m', 'app.main']"), "app/main.py": ""},
+            "app/b.py",
+        ),
+        ("pytest = '-p early'", {"early.py": "open('read.txt').close()"}, "read.txt"),
+        ("pytest = '--doctest-glob=*.md'", {}, "docs/guide.md"),
+    ],
+    ids=["served folder", "python import", "node import", "include", "child", "early plugin", "doctest"],
+)
+def test_what_other_processes_evidently_read_counts(project, table, files, edited):
+    for name, text in {"src/code": "", "test_a.py": "def test_a(): pass", edited: "", **files}.items():
+        project.write(name, text)
+    project.config(f"[layer.unit]\ninputs = ['src']\n{table}")
+    assert (is_cached(project), is_cached(project)) == (False, True)
+    project.write(edited, "\n")
+    assert reason(project) == f"{edited} changed"
+
+
+def test_a_workspace_package_that_the_layers_package_depends_on_counts(project):
+    project.write("app/package.json", '{"devDependencies": {"@a/lib": "*"}}')
+    project.write("lib/package.json", '{"dependencies": {"deep": "*"}}')
+    for name, link in (("lib", "@a/lib"), ("deep", "deep"), ("unused", "unused")):
+        project.write(f"{name}/index.js")
+        (project.root / "node_modules/@a").mkdir(parents=True, exist_ok=True)
+        (project.root / "node_modules" / link).symlink_to(project.root / name)
+    layer(project, "node -e 0", "cwd = 'app'", inputs="['app']")
+    is_cached(project)
+    project.write("unused/index.js", "edit")
+    assert is_cached(project)
+    project.write("deep/index.js", "edit")
+    assert reason(project) == "deep/index.js changed"
 
 
 def test_a_pytest_that_could_not_be_watched_rests_on_the_whole_tree(project):

@@ -16,7 +16,7 @@ TOOL_CACHES = {
     *(*_NEVER_SOURCE, "node_modules", ".venv", ".tox", ".nox", ".hypothesis", ".turbo", ".gradle", ".nx"),
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"),
 }
-_LITTER = (".DS_Store", ".idea", ".swp", "~", ".coverage", ".eslintcache", ".nyc_output", ".tsbuildinfo")
+LITTER = (".DS_Store", ".idea", ".swp", "~", ".coverage", ".eslintcache", ".nyc_output", ".tsbuildinfo")
 """The ends of the names of what editors and tools write for themselves, at any time."""
 _MARKS_OF_A_CACHE = {"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"}
 _BUILDS_INTO_TARGET = ("Cargo.toml", "pom.xml", FILE_NAME, "target/CACHEDIR.TAG")
@@ -36,7 +36,7 @@ def names_in(folder: str) -> list[str]:
         names = os.listdir(folder)
     except OSError:
         return []
-    return sorted(name for name in names if name not in TOOL_CACHES and not name.endswith(_LITTER))
+    return sorted(name for name in names if name not in TOOL_CACHES and not name.endswith(LITTER))
 
 
 def walk(
@@ -59,7 +59,7 @@ def walk(
             continue
         for name, entry in entries.items():
             path = prefix + name
-            if (name in TOOL_CACHES and name not in named) or name.endswith(_LITTER):
+            if (name in TOOL_CACHES and name not in named) or name.endswith(LITTER):
                 caches += [] if name in _NEVER_SOURCE else [path]
             elif entry.is_file(follow_symlinks=False):
                 files.append(path)

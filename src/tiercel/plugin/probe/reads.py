@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import sys
 from typing import Any
 
 import pytest
 
 _STANDARD = os.path.dirname(os.__file__) + os.sep
-_MACHINERY = {"_pytest", "pytest", "pluggy", "xdist", "execnet", "tiercel", "tiercel_probe", "coverage"}
+_MACHINERY = {"_pytest", "pytest", "pluggy", "xdist", "execnet", "tiercel", "tiercel_probe"}
 _REPLACES = os.O_TRUNC | os.O_EXCL | os.O_WRONLY
 
 
@@ -22,11 +23,12 @@ class _Watch:
         self.imports: set[str] = set()
         self.searched: set[str] = set()
         """The folders in which Python looked for modules."""
+        self.started: set[tuple[str, ...]] = set()
         self.services: set[str] = set()
         self.test_files: set[str] = set()
         self.handlers: dict[str, Any] = {
             "open": self._opened,
-            "sqlite3.connect": lambda path: self._opened(path, None, 0),
+            "sqlite3.connect": self._connected,
             "os.rename": lambda _, target, *__: self.written.add(_absolute(target)),
             "os.listdir": self._listed,
             "os.scandir": self._listed,
@@ -56,14 +58,22 @@ class _Watch:
                 return
             frame = frame.f_back
 
-    def _started(self, _: object, arguments: Any, cwd: Any, __: object) -> None:
-        """What a child reads cannot be seen from here, but the script that it is given can."""
-        words = [arguments] if isinstance(arguments, (str, bytes, os.PathLike)) else list(arguments)
-        for word in map(os.fsdecode, words):
-            for part in {word, *(part.strip("'\";") for part in word.split()[:200])}:
-                path = _absolute(os.path.join(os.fsdecode(cwd or ""), part))
-                if path not in self.written and os.path.isfile(path):
-                    self.read.add(path)
+    def _connected(self, database: Any) -> None:
+        name = os.fsdecode(database)
+        self._opened(name[5:].partition("?")[0] if name.startswith("file:") else name, None, 0)
+
+    def _started(self, _: object, arguments: Any, cwd: Any, env: Any) -> None:
+        """What a child reads cannot be seen from here, but its program and its arguments can."""
+        given = [arguments] if isinstance(arguments, (str, bytes, os.PathLike)) else arguments
+        whole = [os.fsdecode(word)[:4000] for word in given]
+        words = [*whole, *(part.strip("'\";") for word in whole if " " in word for part in word.split())][
+            :200
+        ]
+        self.started.add((_absolute(cwd or "."), *words))
+        program = shutil.which(words[0], path=(env or os.environ).get("PATH"))
+        for path in (_absolute(os.path.join(cwd or "", word)) for word in (program or "", *words)):
+            if path not in self.written and os.path.isfile(path):
+                self.read.add(path)
 
 
 def _absolute(path: Any) -> str:
@@ -84,10 +94,6 @@ def _start_watching() -> _Watch:
 
     sys.addaudithook(hear)
     return watch
-
-
-_NOTES = os.environ.get("TIERCEL_NOTES", "")
-_watch = _start_watching()
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
@@ -117,6 +123,11 @@ def _source_of(path: str) -> str:
     return path
 
 
+_NOTES = os.environ.get("TIERCEL_NOTES", "")
+_EARLY = _module_files()[0]
+_watch = _start_watching()
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_unconfigure(config: Any) -> None:
     if not os.path.isdir(_NOTES):
@@ -139,10 +150,17 @@ def pytest_unconfigure(config: Any) -> None:
         "listed": sorted(filter(matters, list(_watch.listed))),
         "searched": sorted(filter(matters, {*_watch.searched, *map(_absolute, sys.path)})),
         "imports": sorted(_watch.imports),
+        "early": sorted(filter(matters, _EARLY)),
+        "started": list(_watch.started),
         "services": sorted(_watch.services),
         "targets": [os.path.abspath(os.path.join(here, str(one).partition("::")[0])) for one in config.args],
         "passed_over": config.getini("norecursedirs"),
-        "test_names": [*names, "conftest.py", *(f"*{kind}" for kind in sorted(other_kinds))],
+        "test_names": [
+            *names,
+            "conftest.py",
+            *(config.getoption("doctestglob", ()) or ["test*.txt"]),
+            *(f"*{kind}" for kind in sorted(other_kinds)),
+        ],
     }
     with open(os.path.join(_NOTES, f"reads-{os.getpid()}-{id(config)}"), "w") as file:
         json.dump(note, file)

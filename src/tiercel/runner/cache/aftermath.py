@@ -10,11 +10,12 @@ from msgspec import structs
 
 from tiercel.core import globs
 from tiercel.project.hashes import describe_changes, differing, stat_or_none
-from tiercel.runner.cache import reads
+from tiercel.runner.cache import indirect, reads
 from tiercel.runner.cache.byproducts import Byproducts
 from tiercel.runner.cache.checkouts import Checkout
 from tiercel.runner.cache.ecosystems import PYTHON
 from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
+from tiercel.runner.cache.mentions import words_in
 from tiercel.runner.cache.probe_notes import ProbeNotes
 from tiercel.runner.cache.reads import Reads
 from tiercel.runner.pytest_probe import runs_pytest
@@ -51,10 +52,28 @@ class Aftermath:
             if (notes.is_empty or layer.services) and not layer.host:
                 self.doubt = self.doubt or checkout.why_not_installed(implicit)
             found |= Reads(files=tuple(map(notes.relative, checkout.originals)))
-        unwatched = runs_pytest(layer) and (notes.is_empty or bool(layer.hosts))
+        if layer.inputs is not None:
+            found |= self._indirect()
+        unwatched = notes.began_late or (runs_pytest(layer) and (notes.is_empty or bool(layer.hosts)))
         known = self.after.files
         files = tuple(path for path in found.files if path not in known)
         return structs.replace(found, files=files, everything=unwatched and layer.inputs is not None)
+
+    def _indirect(self) -> Reads:
+        tree, config, mentions = self._tree, self._prints.plan.config, self.after.implicit.mentions
+        commands = [*self._notes.commands, *((".", ["-m", module]) for module in mentions.modules)]
+        for service in map(config.services.__getitem__, mentions.services):
+            line = service.run if isinstance(service.run, str) else " ".join(service.run or ())
+            commands.append((service.cwd or ".", list(words_in(line.replace("{root}/", "")))))
+        given = {path for cwd, words in commands for path in indirect.given_to(tree, cwd, words)}
+        scripts = mentions.scripts.difference(map(self._notes.relative, self._notes.modules))
+        # A process may as well have written what it was given.
+        untouched = (path for path, state in tree.snapshot(given).items() if state[1][0] <= self._started)
+        packages = indirect.workspace_packages(config.root, mentions.folders)
+        return Reads(
+            files=tuple(indirect.with_imports(tree, [*scripts, *untouched])),
+            patterns=tuple((f"{folder}/**",) for folder in packages),
+        )
 
     def _compare(self) -> None:
         before: dict[str, object] = {**self._before.files, **self._before.basis.toolchain}

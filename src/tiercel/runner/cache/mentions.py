@@ -92,7 +92,7 @@ class Mentions:
     def _read_command(self, command: Command, cwd: str) -> None:
         """Any word may be the program, as in "xvfb-run -a node", and any may be a file that it reads."""
         line = command if isinstance(command, str) else " ".join(command)
-        words = [*_words(line), *(() if isinstance(command, str) else command)]
+        words = [*words_in(line), *(() if isinstance(command, str) else command)]
         self.variables.update(re.findall(_VARIABLE, line) if "$" in line or "%" in line else ())
         self.folders[cwd] = None
         self.modules.update(word for before, word in pairwise(words) if before == "-m")
@@ -106,7 +106,7 @@ class Mentions:
         programs = re.findall(_LEADS_A_COMMAND, text, re.MULTILINE)
         # A script finds its neighbours through a variable, as in "$HERE/lib.sh" or "$(dirname $0)/lib.sh".
         scripts = [
-            re.sub(r"^.*[$)}][^/]*/|^/", "", word) for word in _words(text) if re.search(_SCRIPT, word)
+            re.sub(r"^.*[$)}][^/]*/|^/", "", word) for word in words_in(text) if re.search(_SCRIPT, word)
         ]
         for place in dict.fromkeys(places):
             self._note(text, programs, scripts, place)
@@ -134,21 +134,23 @@ class Mentions:
         if interpreter and not (interpreter.startswith("python") and "{python}" in self.programs):
             self.programs[interpreter] = None
         if interpreter in _SHELLS and self._is_new(path, ""):
-            self._read_script(os.fsdecode(_start_of(full)), [cwd, posixpath.dirname(path) or "."])
+            self._read_script(os.fsdecode(start_of(full)), [cwd, posixpath.dirname(path) or "."])
 
     def _read_recipe(self, path: str, place: str, caller: str) -> None:
-        if not (data := self._tree.once(_start_of, self._tree.absolute(path))):
+        if not os.path.isfile(full := self._tree.absolute(path)):
             return
-        self.files[path] = None
+        self.files[path], data = None, self._tree.once(start_of, full)
         if not path.endswith(".json"):
             if self._is_new(path, ""):
-                self._read_script(os.fsdecode(data), [place])
+                self._read_script(text := os.fsdecode(data), [place])
+                for included in " ".join(re.findall(r"(?m)^[-s]?include +(.*)", text)).split():
+                    self._read_recipe(self._path(place, included), place, caller)
             return
         with suppress(msgspec.MsgspecError, UnicodeError):
-            called = {f"{stage}{word}" for word in _words(caller) for stage in ("pre", "", "post")}
-            for name, text in msgspec.json.decode(data, type=_Package).scripts.items():
+            called = {f"{stage}{word}" for word in words_in(caller) for stage in ("pre", "", "post")}
+            for name, script in msgspec.json.decode(data, type=_Package).scripts.items():
                 if name in called and self._is_new(path, name):
-                    self._read_script(str(text), [place])
+                    self._read_script(str(script), [place])
 
     def _is_new(self, path: str, part: str) -> bool:
         is_new = (path, part) not in self._read and len(self._read) < _MOST_SCRIPTS
@@ -156,14 +158,15 @@ class Mentions:
         return is_new
 
 
-def _words(text: str) -> Iterator[str]:
+def words_in(text: str) -> Iterator[str]:
     """Without the targets of redirections, which are written and not read."""
     yield from (word for word in re.findall(_WORD, text) if ">" not in word)
     if "'" in text or '"' in text:
         yield from filter(None, (single or double for single, double in re.findall(_QUOTED, text)))
 
 
-def _start_of(path: str) -> bytes:
+def start_of(path: str) -> bytes:
+    """As much of a script as is worth reading; nothing if there is no such file."""
     if os.path.isfile(path):
         with suppress(OSError), open(path, "rb") as file:
             return file.read(_LONGEST_SCRIPT).removeprefix(b"\xef\xbb\xbf")

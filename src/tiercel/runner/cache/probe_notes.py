@@ -6,11 +6,12 @@ import re
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from tiercel.config import FILE_NAME, Config
 from tiercel.project import listing
 from tiercel.project.hashes import stat_or_none
-from tiercel.runner.cache.reads import Reads
+from tiercel.runner.cache.reads import Reads, is_in_the_project
 
 _ALWAYS_CHANGING = ("/proc/", "/sys/", "/dev/", "/run/")
 _FIELDS = ("modules", "read", "written", "listed", "searched", "imports", "services")
@@ -26,15 +27,23 @@ class ProbeNotes:
         self._temporary = os.path.join(os.path.realpath(tempfile.gettempdir()), "")
         self._found: dict[str, set[str]] = {field: set() for field in _FIELDS}
         self._patterns: set[tuple[str, ...]] = set()
+        self.commands: list[tuple[str, list[str]]] = []
+        """The folder and the words of each process that a test started."""
         self.is_empty = True
+        self.began_late = False
+        """Some of the project's code ran before the probe was loaded."""
         for note in notes:
             with suppress(ValueError):  # a kill cut it short
                 self._add(json.loads(note))
         self.modules = sorted(filter(self._is_an_input, self._found["modules"]))
         self.written = set(map(self.relative, self._found["written"]))
 
-    def _add(self, note: dict[str, list[str]]) -> None:
+    def _add(self, note: dict[str, Any]) -> None:
         self.is_empty = False
+        self.began_late |= any(map(is_in_the_project, self._kept(note["early"])))
+        self.commands += [
+            (self.relative(cwd), list(map(self.relative, words))) for cwd, *words in note["started"]
+        ]
         for field, found in self._found.items():
             found.update(note[field])
         for target in self._kept(filter(os.path.isdir, note["targets"])):
@@ -65,7 +74,7 @@ class ProbeNotes:
         relative = self.relative(path)
         if "-packages/" in relative:
             return os.path.exists(path) and not re.search(r"\.(dist|egg)-info/", relative)
-        if not listing.TOOL_CACHES.isdisjoint(relative.split("/")):
+        if relative.endswith(listing.LITTER) or not listing.TOOL_CACHES.isdisjoint(relative.split("/")):
             return False
         if not os.path.isabs(relative):
             return True

@@ -84,6 +84,7 @@ def state_of(reads: Reads, prints: Fingerprints, name: str) -> dict[str, str]:
     listings = {
         f"the list of files in {folder}": digest_of(entries_of(folder, prints, name))
         for folder in reads.listed
+        if os.path.isdir(prints.tree.absolute(folder))
     }
     variables = {
         f"${one}": digest_of(value) for one, value in values_of(prints.plan.config, reads.variables).items()

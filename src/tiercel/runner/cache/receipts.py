@@ -10,6 +10,8 @@ from pathlib import Path
 
 import msgspec
 
+from tiercel.core.fields import Field
+from tiercel.core.formats import is_readable
 from tiercel.core.files import safe_name, write_atomically
 from tiercel.core.verdicts import LayerResult, Verdict
 from tiercel.project.evidence import STORE
@@ -65,6 +67,9 @@ class ShardRecord(msgspec.Struct, frozen=True):
     """Hashes of its config and of the project's files that it ran on, before the run and after it."""
 
 
+SHARD = Field("shard", ShardRecord)
+
+
 class _File(msgspec.Struct, frozen=True):
     format: int
     receipts: list[Receipt]
@@ -81,7 +86,7 @@ class Receipts:
             stored = msgspec.json.decode((self._folder / f"{key}.json").read_bytes(), type=_File)
         except (OSError, ValueError, msgspec.MsgspecError):
             return []  # what cannot be read proves nothing, and the layer runs again
-        return stored.receipts if stored.format <= FORMAT else []
+        return stored.receipts if is_readable(stored.format, FORMAT) else []
 
     def find(self, key: str, gates: Set[str]) -> Receipt | None:
         """The newest one made with at least these gates open. A failure speaks for any gates."""

@@ -1,0 +1,88 @@
+"""What a layer's other processes are likely to have read, since only pytest can be watched.
+
+These are the modules that a script imports, the folders that a service is given, and workspace packages.
+"""
+
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tiercel.core import globs
+from tiercel.project.tree import Tree
+from tiercel.runner.cache.mentions import start_of
+
+_PYTHON_IMPORT = rb"(?m)(?:^|;)[ \t]*(?:from (\w+)|import ([\w., ]+))"
+_RELATIVE_IMPORT = rb"""(?:from|import|require)[ (]*["'](\.\.?/[^"'\n]*)"""
+_JS_ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", ".jsx", ".tsx", ".json", "/index.js", "/index.ts")
+
+
+def given_to(tree: Tree, cwd: str, words: Sequence[str]) -> Iterator[str]:
+    """The project's files that a command's words name: as files, as folders, or as Python modules."""
+    for before, word in zip(["", *words], words, strict=False):
+        path = posixpath.normpath(posixpath.join(cwd, word.rpartition("=")[2]))
+        if before == "-m" or re.fullmatch(r"[\w.]+:[\w.]+", word):
+            yield from _python_package(tree, cwd, re.split(r"[.:]", word)[0])
+        elif before != "cd" and path not in (".", cwd) and os.path.lexists(tree.absolute(path)):
+            yield from globs.select(tree.paths, path)
+
+
+def with_imports(tree: Tree, scripts: Iterable[str]) -> set[str]:
+    """These files, and all that they import from the project. A Python package counts whole."""
+    waiting = list(dict.fromkeys(scripts))
+    found = set(waiting)
+    for path in waiting:
+        fresh = set(_imported_by(tree, path)) - found
+        found |= fresh
+        waiting += fresh
+    return found
+
+
+def _imported_by(tree: Tree, path: str) -> Iterator[str]:
+    folder = posixpath.dirname(path) or "."
+    if path.endswith(".py"):
+        lists = (one or several for one, several in re.findall(_PYTHON_IMPORT, start_of(tree.absolute(path))))
+        for name in {
+            os.fsdecode(part).strip().split(" ")[0] for names in lists for part in names.split(b",")
+        }:
+            yield from tree.once(_python_package, tree, folder, name.partition(".")[0])
+    elif re.search(r"\.[cm]?[jt]sx?$", path):
+        for target in re.findall(_RELATIVE_IMPORT, start_of(tree.absolute(path))):
+            stem = posixpath.normpath(posixpath.join(folder, os.fsdecode(target)))
+            stems = {stem, stem.removesuffix(".js")}  # TypeScript imports a.ts as "a.js"
+            yield from tree.snapshot(one + ending for one in stems for ending in _JS_ENDINGS)
+
+
+def _python_package(tree: Tree, folder: str, name: str) -> list[str]:
+    places = (posixpath.normpath(f"{place}/{name}") for place in (folder, ".", "src") if name.isidentifier())
+    return [
+        path for one in places for end in (".py", "/**/*.py") for path in globs.select(tree.paths, one + end)
+    ]
+
+
+def workspace_packages(root: Path, folders: Iterable[str]) -> list[str]:
+    """The folders that node_modules only links to, of what the packages in these folders depend on."""
+    waiting = [(root / folder).resolve() for folder in folders]
+    own = len(waiting)
+    for folder in waiting:
+        for name in _dependencies(folder):
+            link = next(
+                filter(os.path.exists, (one / "node_modules" / name for one in (folder, *folder.parents))),
+                None,
+            )
+            real = link and link.resolve()
+            if real and "node_modules" not in real.parts and real not in waiting:
+                waiting.append(real)
+    return [os.path.relpath(one, root.resolve()).replace(os.sep, "/") for one in waiting[own:]]
+
+
+def _dependencies(folder: Path) -> list[str]:
+    with suppress(ValueError, AttributeError, TypeError, RecursionError):
+        manifest = json.loads(start_of(str(folder / "package.json")))
+        return [
+            name for key in manifest if key.lower().endswith("dependencies") for name in manifest.get(key)
+        ]
+    return []
