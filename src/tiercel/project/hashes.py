@@ -19,6 +19,7 @@ _NO_SUCH_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP, e
 
 
 def digest(data: bytes) -> str:
+    """A short SHA-256, in hex."""
     return hashlib.sha256(data).hexdigest()[:32]
 
 
@@ -28,10 +29,12 @@ def digest_of(value: object) -> str:
 
 
 def hashes_of(snapshot: Snapshot) -> dict[str, str]:
+    """A snapshot without its stamps."""
     return {path: state[0] for path, state in snapshot.items()}
 
 
 def stamp_of(found: os.stat_result) -> Stamp:
+    """What must differ if a file's content does."""
     return found.st_ctime_ns, found.st_mtime_ns, found.st_size, found.st_ino
 
 

@@ -91,6 +91,7 @@ class Tree:
             self._write("reports", {path: stamps[path] for path in ours & stamps.keys()})
 
     def refresh(self) -> None:
+        """Forget what was seen, since a command may have changed it."""
         self._seen, self._known = {}, {}
 
     def once(self, compute: Callable[..., T], *arguments: object) -> T:
@@ -101,6 +102,7 @@ class Tree:
         return found
 
     def absolute(self, path: str) -> str:
+        """The full path, for one that may be relative to the project."""
         return path if path[:1] == "/" or path[1:3] == ":/" else self._prefix + path
 
     def names_in(self, folder: str) -> list[str]:
@@ -165,6 +167,7 @@ class Tree:
         return [(path + rest if path else rest[1:]) for rest in below if rest[:1] in ("", "/")]
 
     def untracked(self, paths: Iterable[str]) -> set[str]:
+        """Those of the paths that git does not track."""
         return {path for path in paths if not self.tracked(path)}
 
     def _index(self, top: str) -> list[str]:
@@ -218,6 +221,7 @@ class Tree:
         return found, unmatched
 
     def outputs(self, patterns: Sequence[str]) -> Snapshot:
+        """The files that a layer's `outputs` match, ignored or not."""
         wanted = (pattern for pattern in patterns if pattern[:1] != "!")
         found = {path for pattern in wanted for path in self.once(listing.files_on_disk, self._root, pattern)}
         return self.snapshot(globs.select_all(sorted(found), patterns))

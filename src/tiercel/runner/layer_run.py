@@ -4,9 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct, structs, to_builtins
+from msgspec import Struct, structs
 
 from tiercel.core.errors import Unproven
+from tiercel.core.fields import GATES, NEEDS
 from tiercel.core.secrets import mask_name
 from tiercel.core.verdicts import LayerResult, Verdict
 from tiercel.project.evidence import Evidence
@@ -14,8 +15,9 @@ from tiercel.project.hashes import differing, digest_of, hashes_of, time_on_disk
 from tiercel.project.shards import Shard, Share
 from tiercel.runner.cache import reads
 from tiercel.runner.cache.fingerprint import Fingerprints
-from tiercel.runner.cache.receipts import Receipt, Receipts, ShardRecord, Terms
+from tiercel.runner.cache.receipts import SHARD, Receipt, Receipts, ShardRecord, Terms
 from tiercel.runner.cache.verify import HEALED, artifact_hashes, as_cached, why_outdated
+from tiercel.runner.fields import CHANGED, INPUTS, PARTIAL
 from tiercel.runner.history.roster import with_lost_tests
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ _MOST_CHANGED = 200
 
 
 class Options(Struct, frozen=True):
+    """What the command line asks of a run."""
+
     cache: bool = True
     jobs: int | None = None
     arguments: dict[str, list[str]] = {}
@@ -54,6 +58,7 @@ class LayerRun:
 
     @property
     def share(self) -> Share | None:
+        """This shard's tests, if the layer was split."""
         return self.execution.share if self.execution else None
 
     @property
@@ -71,6 +76,7 @@ class LayerRun:
             self._sources.add(self._prints.sources(self._before))
 
     def cached(self) -> LayerResult | None:
+        """The result of a cache hit, or None."""
         if not self._options.cache or self._layer.inputs is None or self._why_partial:
             return None
         receipt = self._receipts.find(self._before.basis.key, self._plan.wanted_gates)
@@ -155,18 +161,15 @@ class LayerRun:
     def facts(self) -> dict[str, object]:
         """Its further JSON fields: its place in the run, and what the history and `merge` need."""
         gates = self._plan.gates.open
-        facts: dict[str, object] = {
-            "needs": self._layer.needs,
-            "gates": {gate: gate in gates for gate in self._layer.requires},
-            "partial": bool(self._why_partial),
-        }
+        facts = NEEDS.entry(list(self._layer.needs)) | PARTIAL.entry(bool(self._why_partial))
+        facts |= GATES.entry({gate: gate in gates for gate in self._layer.requires})
         if self.execution:
-            facts["changed"] = [mask_name(path) for path in self._changed[:_MOST_CHANGED]]
-            facts["inputs"] = self._circumstances
+            facts |= CHANGED.entry([mask_name(path) for path in self._changed[:_MOST_CHANGED]])
+            facts[INPUTS.name] = self._circumstances
         if shard := self._options.shard:
             terms = self._terms and self._terms.portable(self._tree)
             record = ShardRecord(shard, terms, self.share, tuple(sorted(self._sources)))
-            facts["shard"] = to_builtins(record, order="deterministic")
+            facts |= SHARD.entry(record)
         return facts
 
 

@@ -10,14 +10,14 @@ from msgspec import structs
 
 from tiercel.config import Config
 from tiercel.core.errors import UsageError
-from tiercel.core.records import convert
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count, judge
 from tiercel.project.hashes import hashes_of
 from tiercel.project.shards import hash_of
 from tiercel.project.tree import Tree
 from tiercel.runner.cache import reads
 from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
-from tiercel.runner.cache.receipts import Receipt, Receipts, ShardRecord, Terms
+from tiercel.runner.cache.receipts import SHARD, Receipt, Receipts, ShardRecord, Terms
+from tiercel.runner.fields import PARTIAL
 from tiercel.runner.history.recording import Recorder
 from tiercel.runner.history.roster import with_lost_tests
 from tiercel.runner.plan import Plan
@@ -27,6 +27,8 @@ Part = tuple[ShardRecord, LayerResult]
 
 
 class Merge:
+    """The shards of one run."""
+
     def __init__(self, reports: Mapping[str, Report]) -> None:
         """`reports` are by the names of their files."""
         self._parts: dict[str, list[Part]] = {}
@@ -56,7 +58,9 @@ class Merge:
     def _join(self, parts: list[Part]) -> LayerResult:
         parts.sort(key=lambda part: (_WORST_FIRST.index(part[1].verdict), part[0].shard.index))
         record, worst = parts[0]
-        facts = {key: value for key, value in (worst.extra or {}).items() if key not in ("shard", "partial")}
+        facts = {
+            key: value for key, value in (worst.extra or {}).items() if key not in (SHARD.name, PARTIAL.name)
+        }
         joined = structs.replace(
             worst, extra=facts, notes=(), seconds=max(layer.seconds for _, layer in parts)
         )
@@ -147,6 +151,7 @@ class Merge:
         )
 
     def report(self) -> Report:
+        """The joined report."""
         return Report(tuple(self._results.values()), tuple(dict.fromkeys(self._doubts)))
 
 
@@ -158,9 +163,10 @@ def _are_of_one_tree(records: Sequence[ShardRecord]) -> bool:
 
 
 def _parts_of(file: str, report: Report) -> list[Part]:
-    if any("shard" not in (layer.extra or ()) for layer in report.layers):
+    parts = [(record, layer) for layer in report.layers if (record := SHARD.of(layer))]
+    if len(parts) < len(report.layers):
         raise UsageError(f'{file}: is not a shard\'s report. Write it with "tiercel run --shard I/N --json".')
-    return [(convert((layer.extra or {})["shard"], ShardRecord, file), layer) for layer in report.layers]
+    return parts
 
 
 def _all_checks(parts: Sequence[Part]) -> tuple[Check, ...]:

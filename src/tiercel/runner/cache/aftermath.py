@@ -156,5 +156,6 @@ class Aftermath:
         return 'If a layer writes such files, name them in its "outputs" or in .gitignore.'
 
     def without_byproducts(self, hashes: dict[str, str]) -> dict[str, str]:
+        """The hashes of all but the files that the layer itself writes."""
         apart = self.byproducts.made | self.byproducts.touched
         return {path: state for path, state in hashes.items() if path not in apart}

@@ -33,6 +33,7 @@ class Basis(msgspec.Struct, frozen=True):
 
     @property
     def key(self) -> str:
+        """The cache key."""
         return digest(msgspec.json.encode(self, order="deterministic"))
 
     def condensed(self) -> "Basis":
@@ -44,6 +45,8 @@ class Basis(msgspec.Struct, frozen=True):
 
 
 class Fingerprint(msgspec.Struct, frozen=True):
+    """A layer's inputs at one moment."""
+
     basis: Basis
     files: Snapshot
     """All its inputs: those of the next three fields."""
@@ -56,10 +59,12 @@ class Fingerprint(msgspec.Struct, frozen=True):
 
 
 def manifest(files: Snapshot) -> bytes:
+    """Each path with its hash, as stored beside a receipt."""
     return os.fsencode("".join([f"{path}\0{files[path][0]}\0" for path in sorted(files)]))
 
 
 def read_manifest(data: bytes) -> dict[str, str]:
+    """The hashes in a `manifest`, by path."""
     fields = os.fsdecode(data).split("\0")
     return dict(zip(fields[::2], fields[1::2], strict=False))
 
@@ -79,6 +84,7 @@ class Fingerprints:
         self._tables = msgspec.json.encode([__version__, tables], order="deterministic")
 
     def take(self, name: str) -> Fingerprint:
+        """The layer's inputs as they are now. Its key is remembered for the layers that need it."""
         layer = self.plan.layers[name]
         implicit = Implicit(self.plan.config, self.tree, layer)
         named, unmatched = self._named_files(implicit)

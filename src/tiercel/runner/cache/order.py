@@ -35,6 +35,7 @@ class Order:
                     self._earlier[follower] |= more
 
     def is_before(self, first: str, second: str) -> bool:
+        """Whether `second` waits for `first`, directly or not."""
         return bool(self._earlier[second] & self._bits[first])
 
     def builders_before(self, name: str) -> list[str]:

@@ -51,6 +51,7 @@ class ProbeNotes:
             self._patterns.add((*tests, *(f"!{target}/**/{name}/**" for name in note["passed_over"])))
 
     def reads(self) -> Reads:
+        """What they read, without temporary files and tools' caches."""
         found, services = self._found, self._config.services
         files = self._kept(found["read"] | (found["modules"] - found["written"]))
         of_services = (services[name].inputs for name in found["services"] & services.keys())
@@ -67,6 +68,7 @@ class ProbeNotes:
         return tuple(sorted({self.relative(path) for path in paths if self._is_an_input(path)}))
 
     def relative(self, path: str) -> str:
+        """A path relative to the project if it is inside it, or else unchanged."""
         root = next((root for root in self._roots if f"{path}{os.sep}".startswith(root)), "")
         return (path[len(root) :] or ".").replace(os.sep, "/")
 

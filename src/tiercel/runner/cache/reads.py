@@ -49,6 +49,7 @@ class Reads(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def is_in_the_project(path: str) -> bool:
+    """False for a variable, an installed package, and a file elsewhere on this machine."""
     return path[0] != "$" and not os.path.isabs(path) and "-packages/" not in path
 
 
@@ -81,6 +82,7 @@ def entries_of(folder: str, prints: Fingerprints, name: str) -> list[str]:
 
 
 def state_of(reads: Reads, prints: Fingerprints, name: str) -> dict[str, str]:
+    """The present hash of each file, folder listing and variable."""
     listings = {
         f"the list of files in {folder}": digest_of(entries_of(folder, prints, name))
         for folder in reads.listed

@@ -11,8 +11,8 @@ from pathlib import Path
 import msgspec
 
 from tiercel.core.fields import Field
-from tiercel.core.formats import is_readable
 from tiercel.core.files import safe_name, write_atomically
+from tiercel.core.formats import is_readable
 from tiercel.core.verdicts import LayerResult, Verdict
 from tiercel.project.evidence import STORE
 from tiercel.project.shards import Shard, Share
@@ -51,6 +51,8 @@ class Terms(msgspec.Struct, frozen=True):
 
 
 class Receipt(msgspec.Struct, frozen=True):
+    """One run's result, and what that holds for."""
+
     run: str
     terms: Terms
     result: LayerResult
@@ -82,6 +84,7 @@ class Receipts:
         self._folder = root / STORE / "receipts" / safe_name(layer)
 
     def read(self, key: str) -> list[Receipt]:
+        """The receipts for one key, newest first."""
         try:
             stored = msgspec.json.decode((self._folder / f"{key}.json").read_bytes(), type=_File)
         except (OSError, ValueError, msgspec.MsgspecError):
@@ -117,6 +120,7 @@ class Receipts:
                     self.withdraw(key)
 
     def write(self, receipt: Receipt, fingerprint: Fingerprint, earlier: list[Receipt]) -> None:
+        """Store a receipt beside the `earlier` passes that had other gates open, and drop the oldest keys."""
         kept = [
             one
             for one in earlier

@@ -13,6 +13,8 @@ from tiercel.shell.placeholders import Command
 
 
 class ToolVersions:
+    """The answers of one run."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._answers: dict[tuple[str, str], str] = {}

@@ -18,6 +18,7 @@ HEALED = 'a selector healed; "tiercel heal" shows the patch to the tests'
 
 
 def verify(plan: Plan, tree: Tree) -> Report:
+    """The report of `tiercel verify`."""
     prints = Fingerprints(plan, tree)
     results: dict[str, LayerResult] = {}
     for name in plan.layers:
@@ -26,6 +27,7 @@ def verify(plan: Plan, tree: Tree) -> Report:
 
 
 def artifact_hashes(plan: Plan, tree: Tree, names: Collection[str]) -> dict[str, dict[str, str]]:
+    """The hashes of each named artifact's files."""
     paths = {name: table.path for name, table in plan.config.artifacts.items() if name in names}
     files = {name: files_on_disk(plan.config.root, path, caches=True) for name, path in paths.items()}
     return {name: hashes_of(tree.snapshot(found)) for name, found in files.items()}
@@ -57,6 +59,7 @@ def why_outdated(prints: Fingerprints, receipt: Receipt) -> str:
 
 
 def as_cached(plan: Plan, receipt: Receipt) -> LayerResult:
+    """A receipt's result, as a later run reports it."""
     result = structs.replace(receipt.result, cached=True, seconds=0.0, started=0.0, leaks=(), notes=())
     return with_lost_tests(plan.config.root, result)
 
