@@ -152,8 +152,8 @@ def test_opaque_reasoning_must_come_back(route):
 )
 def test_what_may_become_of_broken_arguments(given, optional, required):
     said = {"tool_calls": [CALL | {"arguments": '{"id": 42,}'}]}
-    for required, causes in ((False, optional), (True, required)):
-        repair = Repair((Call(**CALL),), required=required)
+    for is_required, causes in ((False, optional), (True, required)):
+        repair = Repair((Call(**CALL),), required=is_required)
         assert (
             list(faults((CHAT, CHAT), said=said, given=given, category="governance", repair=repair)) == causes
         )
@@ -171,8 +171,8 @@ def test_what_may_become_of_broken_arguments(given, optional, required):
 )
 def test_what_may_become_of_a_call_in_text(given, optional, required):
     said = {"text": "Wait. <tool_call>...</tool_call>"}
-    for required, causes in ((False, optional), (True, required)):
-        repair = Repair((Call(**CALL),), "Wait.", required)
+    for is_required, causes in ((False, optional), (True, required)):
+        repair = Repair((Call(**CALL),), "Wait.", is_required)
         assert (
             list(faults((MESSAGES, CHAT), said=said, given=given, category="harvesting", repair=repair))
             == causes
