@@ -11,8 +11,8 @@ from tests.results.reading import parse, verdicts
 from tiercel.core import secrets
 from tiercel.core.text import GAP, shorten
 from tiercel.process.supervised import Exit
-from tiercel.runner.execution.judging import judge_command
-from tiercel.runner.results import findings, read, source
+from tiercel.runner.execution.verdict import judge_command
+from tiercel.runner.results import collector, read, source
 
 SAMPLES = {
     "junit": """<?xml version="1.0" encoding="UTF-8"?>
@@ -136,7 +136,7 @@ def test_the_edges_of_blocks_change_nothing(format, monkeypatch):
 
 
 def test_too_many_tests_are_refused_at_once(monkeypatch):
-    monkeypatch.setattr(findings, "MOST_TESTS", 1000)
+    monkeypatch.setattr(collector, "MOST_TESTS", 1000)
     assert "limit of 1,000 tests" in read("tap", iter(lambda: b"ok\n" * 1000, None)).problem
 
 
@@ -151,7 +151,7 @@ def test_a_cut_leaves_no_half_of_a_secret():
     secrets.add(secret := 'zq"zq\\zq 密 zq!zq')
     for padding in range(len(secret)):
         output = f"{'-' * padding} {f'{secret} ' * 500}"
-        excerpt = findings.Excerpt(240)
+        excerpt = collector.Excerpt(240)
         excerpt.add(output)
         assert "zq" not in secrets.mask(shorten(output, 240, GAP, keep_end=True) + excerpt.text)
 

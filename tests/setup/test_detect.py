@@ -5,8 +5,8 @@ import pytest
 
 from tiercel.config import read_config
 from tiercel.setup.detect import propose
-from tiercel.setup.draft import render
 from tiercel.setup.node_scripts import RUNNERS, reporting
+from tiercel.setup.proposal import render
 from tiercel.setup.shell import commands
 
 CRATE = '[package]\nname = "x"\nversion = "0.1.0"\n'

@@ -17,7 +17,7 @@ from tiercel import config as configuration
 from tiercel.commands.output import add_report_options, finish
 from tiercel.config import Config
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
-from tiercel.runner.history.insights import FlakyTest, Insights, insights
+from tiercel.runner.history.queries import FlakyTest, Trends, trends
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _flaky(options: argparse.Namespace) -> int:
     config = configuration.load_or_default()
-    found = insights(config.root, options.days)
+    found = trends(config.root, options.days)
     checks = tuple(_check(config, test) for test in found.flaky)
     verdict = Verdict.FAILED if any(not check.advisory for check in checks) else Verdict.PASSED
     reason = f"{count(len(checks), 'flaky test')} in {count(found.runs, 'run')} of a layer"
@@ -49,7 +49,7 @@ def _check(config: Config, test: FlakyTest) -> Check:
     return Check(test.test, Verdict.FAILED, message, advisory=quarantine is not None, extra=extra)
 
 
-def _describe(found: Insights, checks: tuple[Check, ...]) -> Iterator[str]:
+def _describe(found: Trends, checks: tuple[Check, ...]) -> Iterator[str]:
     if checks:
         yield "Flaky tests:"
     for test, check in zip(found.flaky, checks, strict=True):

@@ -21,7 +21,7 @@ from tiercel.process.platform.locks import locked
 from tiercel.project.evidence import open_store
 from tiercel.report.terminal import Screen
 from tiercel.setup.detect import propose
-from tiercel.setup.draft import SCHEMA_FILE, render
+from tiercel.setup.proposal import SCHEMA_FILE, render
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,23 +38,23 @@ def _init(options: argparse.Namespace) -> ExitCode:
         raise UsageError(
             f'{FILE_NAME}: already exists, and is unchanged. "tiercel init --force" replaces it.'
         )
-    drafts = propose(root)
-    if not drafts:
+    proposals = propose(root)
+    if not proposals:
         raise UsageError(
             "There is no Cargo.toml, go.mod, Python project, or package.json with a test script here.\n"
             f"Run this at the project's root, or write {FILE_NAME} yourself:\n\n"
             '  [layer.unit]\n  run = "your test command"'
         )
     write_atomically(open_store(root) / SCHEMA_FILE, schema_text().encode())
-    text, screen = render(drafts).encode(), Screen(sys.stdout, list(drafts))
+    text, screen = render(proposals).encode(), Screen(sys.stdout, list(proposals))
     with locked(path):
         if path.is_file() and path.read_bytes() != text:
             screen.text(f"Saved the old {FILE_NAME} as {_back_up(path).name}.")
         write_atomically(path, text)
     screen.text(f"Wrote {FILE_NAME}:")
-    for name, draft in drafts.items():
-        place = f" (in {draft.layer.cwd})" if draft.layer.cwd else ""
-        screen.text(f"  {name:{screen.name_width}}{draft.layer.run}{place}")
+    for name, proposal in proposals.items():
+        place = f" (in {proposal.layer.cwd})" if proposal.layer.cwd else ""
+        screen.text(f"  {name:{screen.name_width}}{proposal.layer.run}{place}")
     screen.text('Next: "tiercel run". If something is missing, "tiercel doctor" says how to get it.')
     return ExitCode.PASSED
 

@@ -112,9 +112,9 @@ def _source(given: str | None, root: Path) -> Path:
 
 def _history(root: Path, report: Report) -> dict[str, "History"]:
     from tiercel.report.html.content import History
-    from tiercel.runner.history.insights import insights, recent_verdicts
+    from tiercel.runner.history.queries import recent_verdicts, trends
 
-    flaky = insights(root).flaky
+    flaky = trends(root).flaky
     return {
         layer.name: History(
             recent_verdicts(root, layer.name),

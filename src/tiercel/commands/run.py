@@ -66,7 +66,7 @@ def _run(options: argparse.Namespace) -> int:
     plan = make_plan(options)
     arguments = {options.layers[0]: options.rest} if options.rest else {}
     if options.failed:
-        from tiercel.runner.retrying import what_failed
+        from tiercel.runner.rerun_failed import what_failed
 
         if options.rest or options.shard:
             raise UsageError('tiercel run: --failed goes with neither --shard nor arguments after "--".')

@@ -13,7 +13,7 @@ from tiercel.core.records import convert, read_json
 from tiercel.core.verdicts import REPORT_FORMAT, Check, LayerResult, Report, Verdict
 from tiercel.project.evidence import REPORT, STORE
 
-_DRAFT = f"{REPORT}.part"
+_PENDING = f"{REPORT}.part"
 _BATCH = 1000
 
 
@@ -75,26 +75,29 @@ class Unfinished(Unproven):
 
 def begin(run: Path, layers: Iterable[str] = ()) -> None:
     """Mark a run as one that needs a report, so that an earlier one is not taken for it after a kill."""
-    (run / _DRAFT).write_text(json.dumps(list(layers)), "ascii")
+    (run / _PENDING).write_text(json.dumps(list(layers)), "ascii")
 
 
 def latest(root: Path) -> Path | None:
     """The latest run's report, or None if there has been no run. Raises `Unfinished`."""
-    drafts, reports = _numbered(root, _DRAFT), kept(root)  # in this order, since a draft may become a report
+    pending, reports = (
+        _numbered(root, _PENDING),
+        kept(root),
+    )  # in this order, since one may finish now
     last = max(reports, default=None)
-    if (begun := max(drafts, default=0)) > (last or 0):
+    if (begun := max(pending, default=0)) > (last or 0):
         layers = []
         with suppress(OSError, ValueError):
-            layers = json.loads(drafts[begun].read_bytes())
+            layers = json.loads(pending[begun].read_bytes())
         raise Unfinished(begun, layers if isinstance(layers, list) else [], last)
     return None if last is None else reports[last]
 
 
 def save(report: Report, run: Path) -> None:
-    draft = run / _DRAFT
-    with draft.open("w", encoding="ascii") as file:
+    pending = run / _PENDING
+    with pending.open("w", encoding="ascii") as file:
         file.writelines(pieces(report))
-    draft.replace(run / REPORT)
+    pending.replace(run / REPORT)
 
 
 def kept(root: Path) -> dict[int, Path]:

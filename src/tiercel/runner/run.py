@@ -15,8 +15,8 @@ from tiercel.project.evidence import new_run_folder
 from tiercel.project.tree import Tree
 from tiercel.runner.cache.fingerprint import Fingerprints
 from tiercel.runner.layer_run import LayerRun, Options
+from tiercel.runner.notes import notes_on_tests
 from tiercel.runner.plan import Plan
-from tiercel.runner.remarks import remarks
 from tiercel.runner.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -118,7 +118,9 @@ class Run:
     def _finish(self, result: LayerResult) -> None:
         name = result.name
         result = structs.replace(result, extra=(result.extra or {}) | self._layers[name].facts())
-        result = structs.replace(result, notes=(*result.notes, *remarks(self._plan.config, result.checks)))
+        result = structs.replace(
+            result, notes=(*result.notes, *notes_on_tests(self._plan.config, result.checks))
+        )
         if not result.cached:  # a cached result is in the history already
             result = self._recorder.add(result)
         self._results[name] = result

@@ -10,11 +10,11 @@ from tiercel.config.tables import Layer
 from tiercel.core.records import read_toml
 from tiercel.process.environment import inherited
 from tiercel.process.supervised import capture
-from tiercel.setup.draft import Draft
 from tiercel.setup.folders import Folder
+from tiercel.setup.proposal import Proposal
 
 
-def drafts(folders: Sequence[Folder]) -> Iterator[Draft]:
+def proposals(folders: Sequence[Folder]) -> Iterator[Proposal]:
     workspaces: dict[Folder, dict[str, Any]] = {}
     for folder in (folder for folder in folders if folder.has("Cargo.toml")):
         manifest = read_toml(folder.path / "Cargo.toml")
@@ -32,7 +32,7 @@ def _holds(above: Folder, workspace: dict[str, Any], crate: Folder) -> bool:
     return not any(fnmatch(place, f"{posixpath.normpath(str(pattern))}/*") for pattern in patterns)
 
 
-def _layers(folder: Folder, scope: str) -> Iterator[Draft]:
+def _layers(folder: Folder, scope: str) -> Iterator[Proposal]:
     cwd = folder.name or None
     # A member of a workspace that lies above the project has its lock file up there.
     is_member = not scope and any((above / "Cargo.toml").exists() for above in folder.root.parents)
@@ -43,15 +43,15 @@ def _layers(folder: Folder, scope: str) -> Iterator[Draft]:
     comment = "Cargo writes Cargo.lock. Once it is committed, remove it from outputs." if outputs else ""
     sources = (inner.text("*.rs") for inner in folder.walk())
     has_tests = any(re.search(r"#\[[\w:]*test|//[/!] ?```|#!?\[doc", text) for text in sources)
-    yield Draft("rust", tests, comment=comment, has_tests=has_tests)
+    yield Proposal("rust", tests, comment=comment, has_tests=has_tests)
     uses_clippy = folder.has("clippy.toml", ".clippy.toml") or "lints.clippy" in folder.text("Cargo.toml")
     if (uses_clippy or "cargo clippy" in folder.automation) and _can_run(folder, "clippy"):
         strict = re.search(r"cargo clippy.*(-D ?|--deny[ =])warnings", folder.automation)
         line = f"cargo clippy{scope}{' {args} -- -D warnings' if strict else ''}"
-        yield Draft("rust", Layer(line, cwd=cwd, lock="cargo"), "lint")
+        yield Proposal("rust", Layer(line, cwd=cwd, lock="cargo"), "lint")
     uses_rustfmt = folder.has("rustfmt.toml", ".rustfmt.toml") or "cargo fmt" in folder.automation
     if uses_rustfmt and _can_run(folder, "fmt"):
-        yield Draft("rust", Layer("cargo fmt --all --check", cwd=cwd), "format")
+        yield Proposal("rust", Layer("cargo fmt --all --check", cwd=cwd), "format")
 
 
 def _can_run(folder: Folder, subcommand: str) -> bool:

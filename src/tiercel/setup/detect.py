@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tiercel.config.tables import Layer
 from tiercel.setup import cargo, golang, node, python
-from tiercel.setup.draft import NO_RESULTS, Draft, named
 from tiercel.setup.folders import Folder
+from tiercel.setup.proposal import NO_RESULTS, Proposal, named
 
 DEEPEST = 3
 # A manifest in one of these is a sample or a fixture.
@@ -16,16 +16,18 @@ _NOT_PROJECTS = re.compile(
 )
 
 
-def propose(root: Path) -> dict[str, Draft]:
+def propose(root: Path) -> dict[str, Proposal]:
     top = Folder(root)
     folders = list(_candidates(top))
-    drafts = [draft for language in (cargo, node, python, golang) for draft in language.drafts(folders)]
+    proposals = [
+        proposal for language in (cargo, node, python, golang) for proposal in language.proposals(folders)
+    ]
     # A part with no tests would leave every run unproven.
-    if any(draft.job == "unit" and draft.has_tests for draft in drafts):
-        drafts = [draft for draft in drafts if draft.has_tests]
+    if any(proposal.job == "unit" and proposal.has_tests for proposal in proposals):
+        proposals = [proposal for proposal in proposals if proposal.has_tests]
     elif re.search(r"^test *:(?!=)", top.text("Makefile"), re.MULTILINE):
-        drafts = [Draft("make", Layer("make test"), comment=NO_RESULTS)]
-    return named(drafts)
+        proposals = [Proposal("make", Layer("make test"), comment=NO_RESULTS)]
+    return named(proposals)
 
 
 def _candidates(folder: Folder) -> Iterator[Folder]:

@@ -17,8 +17,8 @@ from tiercel.process.supervised import find_program
 from tiercel.project.gates import Gates
 from tiercel.setup.detect import propose
 from tiercel.setup.folders import Folder
-from tiercel.setup.needs import Needs, how_to_get
-from tiercel.setup.trial_starts import program_problem, shell_problem, start_browser
+from tiercel.setup.requirements import Requirements, how_to_get
+from tiercel.setup.smoke_tests import program_problem, shell_problem, start_browser
 from tiercel.shell.placeholders import names_in
 
 _TAKES_UI = re.compile(r"def \w+\([^)]*\bui\b")
@@ -37,19 +37,19 @@ def _config() -> tuple[Config, Check]:
     if path := find_config():
         config = read_config(path)
         return config, Check("config", Verdict.PASSED, f"{shown(path)}, {count(len(config.layers), 'layer')}")
-    layers = {name: draft.layer for name, draft in propose(Path.cwd()).items()}
+    layers = {name: proposal.layer for name, proposal in propose(Path.cwd()).items()}
     message = f'There is no {FILE_NAME} in this folder or above it. "tiercel init" writes one.'
     return Config(Path.cwd(), layers), Check("config", Verdict.FAILED, message, advisory=True)
 
 
 def _tables(config: Config, gates: Gates) -> Iterator[Check]:
-    needs = Needs(config)
+    requirements = Requirements(config)
     for title, table in (*config.tables(), ("ui.app", config.ui.app)):
         if not isinstance(table, Layer | Service | Runnable):
             continue
         users = [table] if isinstance(table, Layer) else _layers_that_use(config, title)
         closed = [gates.why_closed(layer.requires) for layer in users]
-        for check in needs.of(title, table, after_others=any(layer.needs for layer in users)):
+        for check in requirements.of(title, table, after_others=any(layer.needs for layer in users)):
             if check.verdict is Verdict.FAILED and users and all(closed):
                 message = f"{check.message}\nIt is not needed while {closed[0]}."
                 yield structs.replace(check, verdict=Verdict.SKIPPED, message=message)

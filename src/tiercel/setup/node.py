@@ -12,9 +12,9 @@ from tiercel.core import globs
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
 from tiercel.core.records import read_json
-from tiercel.setup.draft import NO_RESULTS, Draft
 from tiercel.setup.folders import Folder
 from tiercel.setup.node_scripts import LAUNCHER, MANAGERS, RUNNERS, all_commands, call, reporting
+from tiercel.setup.proposal import NO_RESULTS, Proposal
 
 _LOCK_FILES = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
@@ -52,17 +52,17 @@ def read_package(path: Path) -> Package:
     )
 
 
-def drafts(folders: Sequence[Folder]) -> Iterator[Draft]:
+def proposals(folders: Sequence[Folder]) -> Iterator[Proposal]:
     packages = {
         folder: read_package(folder.path / "package.json") for folder in folders if folder.has("package.json")
     }
     done: dict[str, list[Folder]] = {}
     for folder, package in packages.items():
         manager = _manager(folder, packages)
-        for draft in (*_tests(folder, package, manager), *_linters(folder, package, manager)):
-            if not any(_is_member(folder, above, packages[above]) for above in done.get(draft.job, ())):
-                done.setdefault(draft.job, []).append(folder)
-                yield draft
+        for proposal in (*_tests(folder, package, manager), *_linters(folder, package, manager)):
+            if not any(_is_member(folder, above, packages[above]) for above in done.get(proposal.job, ())):
+                done.setdefault(proposal.job, []).append(folder)
+                yield proposal
 
 
 def _manager(folder: Folder, packages: dict[Folder, Package]) -> str:
@@ -87,7 +87,7 @@ def _is_member(folder: Folder, above: Folder, package: Package) -> bool:
         return False
 
 
-def _tests(folder: Folder, package: Package, manager: str) -> Iterator[Draft]:
+def _tests(folder: Folder, package: Package, manager: str) -> Iterator[Proposal]:
     scripts = {name: line for name, line in package.scripts.items() if "no test specified" not in line}
     name = next((name for name in ("test", "test:unit") if name in scripts), None)
     if name and _ONLY_FANS_OUT.fullmatch(scripts[name]):
@@ -101,7 +101,7 @@ def _tests(folder: Folder, package: Package, manager: str) -> Iterator[Draft]:
     else:
         return
     layer = Layer(line, results=results, cwd=folder.name or None, outputs=_coverage(folder, used))
-    yield Draft("js", layer, comment="" if results else NO_RESULTS)
+    yield Proposal("js", layer, comment="" if results else NO_RESULTS)
 
 
 def _coverage(folder: Folder, words: set[str]) -> tuple[str, ...]:
@@ -126,14 +126,14 @@ def _unscripted_runner(folder: Folder, package: Package, manager: str) -> str | 
     return runner or ("bun test" if manager == "bun" else None)
 
 
-def _linters(folder: Folder, package: Package, manager: str) -> Iterator[Draft]:
+def _linters(folder: Folder, package: Package, manager: str) -> Iterator[Proposal]:
     for job, names in _LINT_SCRIPTS.items():
         name = next((name for name in names if name in package.scripts), None)
         commands = list(all_commands(name, package.scripts)) if name else []
         # A script that mends files would change the tree that it is meant to judge.
         mends = any(re.match(r"--(fix|write|apply)|-w$", word) for words in commands for word in words)
         if name and commands and not mends and all(_has_program(folder, words[0]) for words in commands):
-            yield Draft("js", Layer(call(manager, name), cwd=folder.name or None), job)
+            yield Proposal("js", Layer(call(manager, name), cwd=folder.name or None), job)
 
 
 def _has_program(folder: Folder, program: str) -> bool:

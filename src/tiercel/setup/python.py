@@ -8,8 +8,8 @@ from tiercel.config.tables import Layer
 from tiercel.process import scratch
 from tiercel.process.environment import inherited, project_python
 from tiercel.process.supervised import capture
-from tiercel.setup.draft import Draft
 from tiercel.setup.folders import Folder
+from tiercel.setup.proposal import Proposal
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "manage.py", "Pipfile")
 _WEAK_SIGNS = ("requirements*.txt", "tox.ini")
@@ -42,7 +42,7 @@ def installed(python: str, modules: Iterable[str]) -> dict[str, str] | None:
     return dict(json.loads(answer[0])) if answer and not ended.code else None
 
 
-def drafts(folders: Sequence[Folder]) -> Iterator[Draft]:
+def proposals(folders: Sequence[Folder]) -> Iterator[Proposal]:
     tested: list[Folder] = []
     for folder in folders:
         has_manifest = folder.has(*_MANIFESTS, *_WEAK_SIGNS)
@@ -57,9 +57,11 @@ def drafts(folders: Sequence[Folder]) -> Iterator[Draft]:
         )
         if folder.has("manage.py") and "pytest" not in settings + folder.text("requirements*.txt"):
             layer = Layer("{python} manage.py test --noinput", cwd=folder.name or None)
-            yield Draft("python", layer, comment="The exit code decides. pytest-django can report each test.")
+            yield Proposal(
+                "python", layer, comment="The exit code decides. pytest-django can report each test."
+            )
         elif has_tests or folder.has(*_MANIFESTS):
-            yield Draft("python", _pytest(folder, settings), has_tests=has_tests)
+            yield Proposal("python", _pytest(folder, settings), has_tests=has_tests)
         else:
             continue
         tested += [folder] if has_tests else []
@@ -93,7 +95,7 @@ def _pytest(folder: Folder, settings: str) -> Layer:
     return Layer(line, results="junit", cwd=folder.name or None, outputs=folder.outputs(*made))
 
 
-def _linters(folder: Folder, settings: str) -> Iterator[Draft]:
+def _linters(folder: Folder, settings: str) -> Iterator[Proposal]:
     wanted = {}
     if "[tool.ruff" in settings or folder.has("ruff.toml", ".ruff.toml"):
         wanted["ruff"] = "lint", "ruff check --no-fix"
@@ -106,6 +108,6 @@ def _linters(folder: Folder, settings: str) -> Iterator[Draft]:
     present = (wanted and installed(project_python(folder.root, folder.path), wanted)) or {}
     for tool, (job, line) in wanted.items():
         if tool in present:
-            yield Draft("python", Layer(f"{{python}} -m {line}", cwd=folder.name or None), job)
+            yield Proposal("python", Layer(f"{{python}} -m {line}", cwd=folder.name or None), job)
         elif tool == "ruff" and folder.finds(tool):  # the others must share the project's environment
-            yield Draft("python", Layer(line, cwd=folder.name or None), job)
+            yield Proposal("python", Layer(line, cwd=folder.name or None), job)

@@ -23,10 +23,10 @@ from tiercel.process.supervised import Exit
 from tiercel.project import journal
 from tiercel.project.evidence import STORE, Evidence
 from tiercel.project.shards import Share
-from tiercel.runner.execution import capturing, pytest_layer
-from tiercel.runner.execution.completeness.evidence import Completeness
-from tiercel.runner.execution.judging import judge_command, without_its_host
-from tiercel.runner.execution.stage import Stage
+from tiercel.runner.execution import pytest_layer, streams
+from tiercel.runner.execution.completeness.assessment import Completeness
+from tiercel.runner.execution.verdict import judge_command, without_its_host
+from tiercel.runner.execution.workspace import Workspace
 from tiercel.runner.plan import Plan
 from tiercel.runner.results import Reading
 from tiercel.services.group import ServiceGroup
@@ -48,7 +48,7 @@ class Execution:
         self._echo = echo
         self._variables = plan.gates.variables(plan.gates.open)
         self._services = ServiceGroup(plan.config, folder, variables=self._variables, on_crash=self._crashed)
-        self._stages: list[Stage] = []
+        self._workspaces: list[Workspace] = []
         """The machine of its command, and then those of its `hosts`."""
         self._guard = threading.RLock()
         self._process: Started | None = None
@@ -132,7 +132,7 @@ class Execution:
 
     def _why_lost(self) -> str:
         return (
-            next(filter(None, (stage.place.why_lost() for stage in self._stages)), "")
+            next(filter(None, (workspace.place.why_lost() for workspace in self._workspaces)), "")
             or self._services.why_lost()
         )
 
@@ -151,8 +151,8 @@ class Execution:
 
     def _set_up(self, endings: ExitStack) -> None:
         layer, config = self._layer, self._plan.config
-        main = Stage(self._plan, self._name, layer.host, self._evidence, endings)
-        self._stages.append(main)
+        main = Workspace(self._plan, self._name, layer.host, self._evidence, endings)
+        self._workspaces.append(main)
         for name, wrapped in layer.path.items():
             folder = environment.write_wrapper(
                 Path(main.place.path("bin")), name, wrapped, self._services.values
@@ -165,27 +165,27 @@ class Execution:
         main.prepare(self._services)
         self._completeness = Completeness(config, layer, main, self._arguments)
         if layer.hosts:
-            from tiercel.runner.execution import spreading
+            from tiercel.runner.execution import xdist_hosts
 
-            def prepare(host: str) -> Stage:
-                stage = Stage(self._plan, self._name, host, self._evidence.child(host), endings)
-                self._stages.append(stage)
-                spreading.check_host(stage)
-                stage.prepare(self._services)
-                return stage
+            def prepare(host: str) -> Workspace:
+                workspace = Workspace(self._plan, self._name, host, self._evidence.child(host), endings)
+                self._workspaces.append(workspace)
+                xdist_hosts.check_host(workspace)
+                workspace.prepare(self._services)
+                return workspace
 
             with ThreadPoolExecutor(len(layer.hosts), "tiercel-host") as pool:
-                main.env |= spreading.gateways(layer, list(pool.map(prepare, layer.hosts)))
+                main.env |= xdist_hosts.gateways(layer, list(pool.map(prepare, layer.hosts)))
 
     def _run_command(self, timer: threading.Timer) -> tuple[Exit, Reading | None, str]:
         """How it ended, the results that it printed, and the end of its output."""
-        layer, main = self._layer, self._stages[0]
+        layer, main = self._layer, self._workspaces[0]
         command = layer.run or pytest_layer.command(self._plan.config, layer, self._arguments)
         argv = to_argv(command, main.values, self._arguments, shell=main.place.shell, strict=True)
         self._log = self._evidence.path("output.log")
         with closing(Log(self._log, echo=self._echo)) as log:
             process = self._launch(argv, main)
-            printed_results = capturing.follow(layer, process, log)
+            printed_results = streams.follow(layer, process, log)
             ended = process.wait()
             timer.cancel()
             reading = printed_results()
@@ -193,28 +193,28 @@ class Execution:
         return ended, reading, log.tail()
 
     def _judge(self, ended: Exit, reading: Reading | None, output: str) -> LayerResult:
-        layer, main = self._layer, self._stages[0]
-        folders = self._bring_home()
+        layer, main = self._layer, self._workspaces[0]
+        folders = self._copy_back()
         results_file = folders[0] / main.results
         if layer.pytest is not None:
             reading, last = pytest_layer.read(results_file, fill("{python}", main.values), output)
             self._leaks += last.leaks
             self.share = last.share
-        reading = reading or capturing.read_file(layer, results_file)
+        reading = reading or streams.read_file(layer, results_file)
         ended, reading, doubt = self._completeness.assess(ended, reading, folders[0], self._log)
         doubt = doubt or self._heal_doubt
         result = judge_command(
             self._name, ended, reading, output, self._services.checks(), self._halted, self.share, doubt
         )
-        for stage, folder in zip(self._stages, folders, strict=True):
-            result = stage.relocated(result)
+        for workspace, folder in zip(self._workspaces, folders, strict=True):
+            result = workspace.relocated(result)
             result = result if self.cancelled else pytest_layer.with_stacks(result, folder / journal.STACKS)
         if result.verdict is Verdict.PASSED and main.place.missing_outputs:
             raise Unproven(f'its output "{main.place.missing_outputs[0]}" is missing on host "{layer.host}"')
         return result
 
-    def _bring_home(self) -> list[Path]:
-        folders = [stage.bring_home() for stage in self._stages]
+    def _copy_back(self) -> list[Path]:
+        folders = [workspace.copy_back() for workspace in self._workspaces]
         for folder in folders:
             self.live |= (folder / journal.LIVE).exists()
             self.reads += [note.read_bytes() for note in folder.glob("reads-*")]
@@ -225,12 +225,12 @@ class Execution:
                 self.artifacts += (folder / journal.ARTIFACTS).read_text("utf-8").splitlines()
         return folders
 
-    def _launch(self, argv: list[str], stage: Stage) -> Started:
+    def _launch(self, argv: list[str], workspace: Workspace) -> Started:
         with self._guard:
             if self._halted:
                 raise Unproven("")
-            stderr = capturing.stderr_of(self._layer)
-            self._process = stage.place.start(argv, stage.cwd, stage.env, stderr=stderr)
+            stderr = streams.stderr_of(self._layer)
+            self._process = workspace.place.start(argv, workspace.cwd, workspace.env, stderr=stderr)
             return self._process
 
 

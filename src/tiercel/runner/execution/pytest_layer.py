@@ -14,7 +14,7 @@ from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import Check, LayerResult, Verdict, count
 from tiercel.project import journal
 from tiercel.runner.results import Reading
-from tiercel.runner.results.findings import outside_tests
+from tiercel.runner.results.collector import outside_tests
 from tiercel.shell.placeholders import names_in
 
 _MACHINERY = (

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from tiercel.config.tables import ResultFormat
-from tiercel.runner.results.findings import Findings, Reading, Unreadable
+from tiercel.runner.results.collector import Collector, Reading, Unreadable
 from tiercel.runner.results.source import Source
 
 __all__ = ["Reading", "read", "read_file"]
@@ -14,13 +14,13 @@ __all__ = ["Reading", "read", "read_file"]
 
 def read(format: ResultFormat, chunks: Iterable[bytes]) -> Reading:
     """Bad input becomes `Reading.problem`. The caller masks, and `chunks` may be left unfinished."""
-    findings = Findings()
-    reader = import_module(f"{__name__}.{'own_json' if format == 'tiercel' else format}")
+    collector = Collector()
+    reader = import_module(f"{__name__}.{'tiercel_json' if format == 'tiercel' else format}")
     try:
-        reader.read(Source.of(chunks), findings)
+        reader.read(Source.of(chunks), collector)
     except Unreadable as error:
-        findings.object(str(error))
-    return findings.reading()
+        collector.reject(str(error))
+    return collector.reading()
 
 
 def read_file(format: ResultFormat, path: Path) -> Reading:

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct, field
 
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.runner.results.findings import LONG_MESSAGE, SHORT_MESSAGE, Excerpt, Findings, outside_tests
+from tiercel.runner.results.collector import LONG_MESSAGE, SHORT_MESSAGE, Collector, Excerpt, outside_tests
 from tiercel.runner.results.source import Source
 
 _ENDINGS = {"pass": Verdict.PASSED, "bench": Verdict.PASSED, "fail": Verdict.FAILED, "skip": Verdict.SKIPPED}
@@ -37,8 +37,8 @@ class _Package(Struct):
     """Its tests ended in the usual way, and not by a panic or an exit."""
 
 
-def read(source: Source, findings: Findings) -> None:
-    reader, decode = _Reader(findings), msgspec.json.Decoder(_Event).decode
+def read(source: Source, collector: Collector) -> None:
+    reader, decode = _Reader(collector), msgspec.json.Decoder(_Event).decode
     for _, line in source.lines(_WANTED, _HINTS):
         if unbuilt := _UNBUILT.match(line):  # older versions of go say this outside the events
             reader.take(_Event("output", unbuilt[1], output=line))
@@ -49,20 +49,20 @@ def read(source: Source, findings: Findings) -> None:
         except (msgspec.DecodeError, RecursionError) as error:
             is_other_json = isinstance(error, msgspec.ValidationError) and '"Action"' not in line
             if line.startswith(('{"Time":', '{"Action":', '{"ImportPath":')) and not is_other_json:
-                findings.object(f"an event of go test is cut short or malformed: {line}")
+                collector.reject(f"an event of go test is cut short or malformed: {line}")
             continue
         if event:
             reader.take(event)
     for name in list(reader.packages):
         reader.end_package(_Event("", name))
-    findings.skip_empty_go_parents()
-    if reader.failed_build and not findings.has_failure(0):
-        findings.object(f"{reader.failed_build} could not be built, and no package failed for it")
+    collector.skip_empty_go_parents()
+    if reader.failed_build and not collector.has_failure(0):
+        collector.reject(f"{reader.failed_build} could not be built, and no package failed for it")
 
 
 class _Reader:
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
+    def __init__(self, collector: Collector) -> None:
+        self._collector = collector
         self.packages: dict[str, _Package] = {}
         self._builds: dict[str, Excerpt] = {}
         self.failed_build = ""
@@ -70,7 +70,7 @@ class _Reader:
 
     def _excerpt(self, name: str) -> Excerpt:
         self._open += 1
-        self._findings.spend(len(name), self._open)
+        self._collector.spend(len(name), self._open)
         return Excerpt(LONG_MESSAGE if self._open < _MOST_WITH_LONG_OUTPUT else SHORT_MESSAGE)
 
     def take(self, event: _Event) -> None:
@@ -81,7 +81,7 @@ class _Reader:
         elif event.action == "build-fail":
             self.failed_build = event.import_path
         elif event.action in ("start", "run", "output") or event.action in _ENDINGS:
-            self._findings.found = True
+            self._collector.found = True
             if event.package not in self.packages:
                 self.packages[event.package] = _Package(self._excerpt(event.package))
             self._take_from(self.packages[event.package], event)
@@ -90,7 +90,7 @@ class _Reader:
         if event.action == "output":
             package.summed_up |= event.output == "FAIL\n"
             if package.summed_up and _CRASH.match(event.output):
-                self._findings.stopped = f"{event.package} went wrong after its tests"
+                self._collector.stopped = f"{event.package} went wrong after its tests"
             if not event.output.lstrip().startswith(_FRAMING):
                 package.running.get(event.test, package.output).add(event.output)
         elif event.action == "run":
@@ -104,10 +104,10 @@ class _Reader:
         output = package.running.pop(event.test, None)
         self._open -= output is not None
         text = output.text if output else ""
-        message = "" if verdict is Verdict.PASSED else self._findings.message(remark, text)
+        message = "" if verdict is Verdict.PASSED else self._collector.message(remark, text)
         message = message.strip() or "skipped" if verdict is Verdict.SKIPPED else message
         package.explained |= verdict is Verdict.FAILED
-        self._findings.add(Check(event.test, verdict, message, seconds=event.elapsed), event.package)
+        self._collector.add(Check(event.test, verdict, message, seconds=event.elapsed), event.package)
 
     def end_package(self, event: _Event) -> None:
         package, verdict = self.packages.pop(event.package), _ENDINGS.get(event.action)
@@ -117,17 +117,17 @@ class _Reader:
             if test.startswith("Benchmark") and verdict:  # a benchmark that holds has no closing event
                 self._end_test(package, unfinished, Verdict.PASSED)
                 continue
-            self._findings.object(f"{test} in {event.package} started and never ended")
+            self._collector.reject(f"{test} in {event.package} started and never ended")
             crashed = verdict is Verdict.FAILED and bool(package.running[test].text)
             self._end_test(
                 package, unfinished, Verdict.FAILED if crashed else Verdict.UNPROVEN, "It never ended."
             )
         if verdict is None:
-            self._findings.object(f"the tests of {event.package or 'a package'} started and never ended")
+            self._collector.reject(f"the tests of {event.package or 'a package'} started and never ended")
         elif verdict is Verdict.FAILED and not package.explained:
             build = self._builds.get(event.failed_build, Excerpt())
-            message = self._findings.message(build.text, package.output.text)
+            message = self._collector.message(build.text, package.output.text)
             check = Check(event.package or "(package)", verdict, message, seconds=event.elapsed)
-            self._findings.add(outside_tests(check))
+            self._collector.add(outside_tests(check))
         elif verdict is Verdict.FAILED and not package.summed_up:
-            self._findings.stopped = f"a panic or an exit cut the tests of {event.package} short"
+            self._collector.stopped = f"a panic or an exit cut the tests of {event.package} short"

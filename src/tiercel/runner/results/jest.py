@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.runner.results.findings import Findings, Unreadable, outside_tests, to_seconds
+from tiercel.runner.results.collector import Collector, Unreadable, outside_tests, to_seconds
 from tiercel.runner.results.json_stream import JsonStream
 from tiercel.runner.results.source import Source
 
@@ -26,23 +26,23 @@ class _Test(Struct, frozen=True, rename="camel"):
     invocations: int = 1
 
 
-def read(source: Source, findings: Findings) -> None:
+def read(source: Source, collector: Collector) -> None:
     stream = JsonStream(source)
     while stream.skip_to(_START, (b'"numFailedTestSuites"', b'"assertionResults"')):
-        findings.found = True
+        collector.found = True
         try:
-            _read_report(stream, findings)
+            _read_report(stream, collector)
         except (ValueError, msgspec.ValidationError) as error:
             raise Unreadable(f"jest's report cannot be read: {error}") from None
 
 
-def _read_report(stream: JsonStream, findings: Findings) -> None:
-    first, files, fields = len(findings.checks), 0, {}
+def _read_report(stream: JsonStream, collector: Collector) -> None:
+    first, files, fields = len(collector.checks), 0, {}
     for key in stream.members():
         if key == "testResults":
             for _ in stream.items():
                 files += 1
-                _read_file(stream, findings)
+                _read_file(stream, collector)
         elif key == "coverageMap" and stream.peek() == "{":  # as one value, it would pass the limit
             for _ in stream.members():
                 stream.value()
@@ -53,37 +53,39 @@ def _read_report(stream: JsonStream, findings: Findings) -> None:
         and files < total
         and "openHandles" in fields
     ):
-        findings.stopped = f"jest stopped after {files} of {total} files"
+        collector.stopped = f"jest stopped after {files} of {total} files"
     if fields.get("wasInterrupted"):
-        findings.object("jest was interrupted")
-    elif fields.get("numFailedTestSuites") and not findings.has_failure(first):
-        findings.object("jest's report counts a file as failed, but shows none that did")
+        collector.reject("jest was interrupted")
+    elif fields.get("numFailedTestSuites") and not collector.has_failure(first):
+        collector.reject("jest's report counts a file as failed, but shows none that did")
 
 
-def _read_file(stream: JsonStream, findings: Findings) -> None:
-    first, fields = len(findings.checks), {}
+def _read_file(stream: JsonStream, collector: Collector) -> None:
+    first, fields = len(collector.checks), {}
     for key in stream.members():
         if key == "assertionResults":
             for _ in stream.items():
-                findings.add(_check(msgspec.convert(stream.value(), _Test), findings))
+                collector.add(_check(msgspec.convert(stream.value(), _Test), collector))
         elif (value := stream.value()) and key in ("name", "status", "message"):
             fields[key] = str(value)
     # The path is absolute, and ids must be the same on every machine.
     name = os.path.basename(fields.get("name", "(file)"))
-    findings.regroup(first, name)
-    if fields.get("status") == "failed" and not findings.has_failure(first):
-        findings.add(outside_tests(Check(name, Verdict.FAILED, findings.message(fields.get("message", "")))))
+    collector.regroup(first, name)
+    if fields.get("status") == "failed" and not collector.has_failure(first):
+        collector.add(
+            outside_tests(Check(name, Verdict.FAILED, collector.message(fields.get("message", ""))))
+        )
     elif "Test suite failed to run" in fields.get("message", ""):  # as when afterAll throws
-        findings.stopped = f"{name} also failed outside its tests"
+        collector.stopped = f"{name} also failed outside its tests"
 
 
-def _check(test: _Test, findings: Findings) -> Check:
+def _check(test: _Test, collector: Collector) -> Check:
     verdict = _VERDICTS.get(test.status, Verdict.SKIPPED)
     said = (test.status,) if verdict is Verdict.SKIPPED else test.failure_messages or ()
     return Check(
         test.full_name or "(unnamed)",
         verdict,
-        findings.message(*said),
+        collector.message(*said),
         seconds=to_seconds(test.duration) / 1000,
         extra={"flaky": True} if verdict is Verdict.PASSED and test.invocations > 1 else None,
     )

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from tiercel.core.files import MIB
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.runner.results.findings import Excerpt, Findings, Unreadable, outside_tests, to_seconds
+from tiercel.runner.results.collector import Collector, Excerpt, Unreadable, outside_tests, to_seconds
 from tiercel.runner.results.source import Source, to_utf8
 
 LONGEST_TAG = 16 * MIB
@@ -62,16 +62,16 @@ class _RootClosed(Exception):
     """Carries the place of the root's last tag."""
 
 
-def read(source: Source, findings: Findings) -> None:
+def read(source: Source, collector: Collector) -> None:
     if not _next_document(source):
         return
-    findings.found = True
+    collector.found = True
     if b"<!ENTITY" in source.passed_over:
         raise Unreadable("the JUnit XML defines entities, which are refused")
     source = Source(_well_formed(to_utf8(source, _encoding(source.passed_over))))
     while _next_document(source):
-        _Document(findings).parse(source)
-    findings.skip_empty_go_parents()
+        _Document(collector).parse(source)
+    collector.skip_empty_go_parents()
 
 
 def _next_document(source: Source) -> bool:
@@ -117,8 +117,8 @@ def _well_formed(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 class _Document:
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
+    def __init__(self, collector: Collector) -> None:
+        self._collector = collector
         self._parser = expat.ParserCreate("utf-8")
         self._parser.buffer_text = True
         # Newer expats may put events off to a later block, and what follows the root would be lost.
@@ -191,7 +191,7 @@ class _Document:
         if failed and "todo" not in case.tags:
             verdict, message = Verdict.FAILED, self._message(case.said.text, case.printed.text)
         elif case.attributes.keys() == {"time"} and not case.tags:  # pytest's, when it is stopped in a test
-            self._findings.object("the run was stopped in the middle of a test")
+            self._collector.reject("the run was stopped in the middle of a test")
             return
         elif case.attributes.get("status") == "notrun" and case.said.text.startswith(_CTEST_COULD_NOT):
             verdict, message = Verdict.UNPROVEN, self._message(case.said.text, case.printed.text)
@@ -215,8 +215,8 @@ class _Document:
             check = outside_tests(check)
         # Playwright gives a property to each test that it skips on purpose.
         if verdict is Verdict.SKIPPED and self._is_playwright and "meant" not in case.tags:
-            self._findings.stopped = f"{check.id[:200]} did not run"
-        self._findings.add(check, self._group())
+            self._collector.stopped = f"{check.id[:200]} did not run"
+        self._collector.add(check, self._group())
 
     def _end_suite(self, suite: _Node) -> None:
         claimed = sum(to_seconds(suite.attributes.get(key)) for key in ("failures", "errors"))
@@ -228,7 +228,7 @@ class _Document:
             return
         self._failures += 1
         message = self._message(said, suite.printed.text)
-        self._findings.add(
+        self._collector.add(
             outside_tests(Check(suite.name or "(suite)", Verdict.FAILED, message)), self._group()
         )
 
@@ -236,4 +236,4 @@ class _Document:
         return self._open[-1].name if self._open else ""
 
     def _message(self, *parts: str) -> str:
-        return self._findings.message(*(part.replace("\x7f", "\x1b") for part in parts))
+        return self._collector.message(*(part.replace("\x7f", "\x1b") for part in parts))

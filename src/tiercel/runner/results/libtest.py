@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from tiercel.core.verdicts import Check, Verdict, count
-from tiercel.runner.results.findings import Excerpt, Findings
+from tiercel.runner.results.collector import Collector, Excerpt
 from tiercel.runner.results.source import Source
 
 _WANTED = (
@@ -51,7 +51,7 @@ class _Line(Struct):
     inside_another: bool = False
 
 
-def read(source: Source, findings: Findings) -> None:
+def read(source: Source, collector: Collector) -> None:
     label, binary, first = "", None, 0
     printed = Excerpt()
     """Since the last header, by a target with a harness of its own or one that died as it began."""
@@ -65,29 +65,31 @@ def read(source: Source, findings: Findings) -> None:
         else:
             printed.add(f"{noise}{line}\n" if line else noise)
             if (summary := _SUMMARY.match(line)) and int(summary[2]):
-                findings.object(f'"{line}" belongs to no run of a test binary')
+                collector.reject(f'"{line}" belongs to no run of a test binary')
         if binary:
             continue
         if header or running:
-            printed, first = Excerpt(), len(findings.checks)
+            printed, first = Excerpt(), len(collector.checks)
         if header:
             label = header[1] or header[2]
         elif running:
-            findings.found = True
-            binary = _Binary(label, int(running[1]), findings)
+            collector.found = True
+            binary = _Binary(label, int(running[1]), collector)
         elif target := _TARGET_FAILED.search(line[-1000:]):
             # A pipe may hide cargo's exit code, and a test in quarantine may seem to explain it.
-            if not findings.has_failure(first) and not findings.problem:
-                findings.found = True
-                findings.add(Check(f"cargo test {target[1]}", Verdict.FAILED, findings.message(printed.text)))
-            printed, first = Excerpt(), len(findings.checks)
+            if not collector.has_failure(first) and not collector.problem:
+                collector.found = True
+                collector.add(
+                    Check(f"cargo test {target[1]}", Verdict.FAILED, collector.message(printed.text))
+                )
+            printed, first = Excerpt(), len(collector.checks)
     if binary:
         binary.close()
 
 
 class _Binary:
-    def __init__(self, label: str, announced: int, findings: Findings) -> None:
-        self._label, self._announced, self._findings = label, announced, findings
+    def __init__(self, label: str, announced: int, collector: Collector) -> None:
+        self._label, self._announced, self._collector = label, announced, collector
         self._lines: list[_Line] = []
         self._torn: int | None = None
         """The last line whose result has not come yet."""
@@ -117,7 +119,7 @@ class _Binary:
     def take_noise(self, text: str) -> None:
         if self._listing:
             self._listed |= dict.fromkeys(_LISTED.findall(text))
-            self._findings.spend(len(text), len(self._listed))
+            self._collector.spend(len(text), len(self._listed))
         elif not self._lines and not self._in_details:
             self._marks += text.count(".") + text.count("i")
         self._output.add(text)
@@ -158,19 +160,19 @@ class _Binary:
                 other.inside_another = True
             torn = self._lines[self._torn]
             torn.verdict, self._torn = _VERDICTS[line], None
-            torn.message = self._findings.message(self._output.text) if line == "FAILED" else ""
+            torn.message = self._collector.message(self._output.text) if line == "FAILED" else ""
         elif line.endswith(" --- FAILED"):
-            self._findings.spend(len(line), len(self._quiet_failures))
+            self._collector.spend(len(line), len(self._quiet_failures))
             self._quiet_failures.append(line.removesuffix(" --- FAILED"))
         elif found := _TEST.search(line[-4000:] if not line.startswith("test ") else line[:4000]):
             result = _Line(_MODE.sub("", found[1].rstrip()), mid_line=not line.startswith("test "))
             if status := _STATUS.match(found[2]):
                 result.verdict = _VERDICTS.get(status[1], Verdict.SKIPPED)
-                result.message = self._findings.message(status[2] or "")
+                result.message = self._collector.message(status[2] or "")
             elif not result.mid_line:
                 self._torn, self._output = len(self._lines), Excerpt()
                 self._output.add(f"{found[2]}\n")
-            self._findings.spend(len(result.name), len(self._lines))
+            self._collector.spend(len(result.name), len(self._lines))
             self._lines.append(result)
         else:
             return False
@@ -182,11 +184,11 @@ class _Binary:
             head, found, tail = text.rpartition(title)
             text = head if found and not _LISTED.sub("", tail).strip() else text
         if self._section:
-            self._captured[self._section] = self._findings.message(text)
+            self._captured[self._section] = self._collector.message(text)
         elif not self._in_details or self._lines:
             # Under --nocapture, panics are printed as they happen.
-            self._captured[""] = self._findings.message(text)
-        self._findings.spend(len(self._section), len(self._captured))
+            self._captured[""] = self._collector.message(text)
+        self._collector.spend(len(self._section), len(self._captured))
         self._output = Excerpt()
 
     def _readings(self) -> Iterator[list[_Line]]:
@@ -200,7 +202,7 @@ class _Binary:
         assert self._summary is not None
         passed, skipped = self._summary[Verdict.PASSED], self._summary[Verdict.SKIPPED]
         if self._marks >= passed + skipped and not any(line.verdict is Verdict.FAILED for line in whole):
-            self._findings.spend(0, passed + skipped)
+            self._collector.spend(0, passed + skipped)
             unnamed = [_Line("(unnamed)", Verdict.PASSED)] * passed
             unnamed += [_Line("(unnamed, ignored)", Verdict.SKIPPED)] * skipped
             yield unnamed + [_Line(name, Verdict.FAILED) for name in self._listed]
@@ -225,24 +227,24 @@ class _Binary:
         if lines is None:
             lines = [line for line in self._lines if not line.mid_line]
             lines += [_Line(name, Verdict.FAILED) for name in self._quiet_failures]
-            self._object(len(lines))
+            self._reject(len(lines))
             if self._torn is not None and self._summary is None:
                 self._lines[self._torn].verdict = Verdict.UNPROVEN
-                self._lines[self._torn].message = self._findings.message("It never ended.", last_words)
+                self._lines[self._torn].message = self._collector.message("It never ended.", last_words)
         for line in sorted(lines, key=lambda line: line.name):
             verdict, message = self._verdict(line), line.message
             if verdict is Verdict.FAILED:
                 own = self._captured.get(line.name)
-                message = own or message or self._findings.message(self._captured.get("", ""))
+                message = own or message or self._collector.message(self._captured.get("", ""))
             elif verdict is Verdict.SKIPPED:
                 message = message or "ignored"
-            self._findings.add(Check(line.name, verdict, message), self._label)
+            self._collector.add(Check(line.name, verdict, message), self._label)
 
-    def _object(self, seen: int) -> None:
+    def _reject(self, seen: int) -> None:
         who = f'the test binary "{self._label}"' if self._label else "a test binary"
         began = f"{who} began {count(self._announced, 'test')}"
         if self._summary is None:
-            self._findings.object(f"{began} and gave no summary")
+            self._collector.reject(f"{began} and gave no summary")
         else:
             told = ", ".join(f"{number} {verdict}" for verdict, number in self._summary.items())
-            self._findings.object(f"{began}, and its summary ({told}) disagrees with the {seen} lines read")
+            self._collector.reject(f"{began}, and its summary ({told}) disagrees with the {seen} lines read")

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from tiercel.core.text import strip_styles
-from tiercel.runner.results.findings import LONG_MESSAGE
+from tiercel.runner.results.collector import LONG_MESSAGE
 
 BLOCK = 1 << 18
 LONGEST_LINE = 1 << 16

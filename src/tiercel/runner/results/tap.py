@@ -6,9 +6,9 @@ import textwrap
 from msgspec import Struct, field, structs
 
 from tiercel.core.verdicts import Check, Verdict, count
-from tiercel.runner.results.findings import (
+from tiercel.runner.results.collector import (
+    Collector,
     Excerpt,
-    Findings,
     Unreadable,
     as_an_empty_parent,
     outside_tests,
@@ -43,7 +43,7 @@ class _Level(Struct):
     """A document, or the subtests of one test."""
 
     first: int
-    """Where its checks start among the findings."""
+    """Where its checks start in the collector."""
     plan: int | None = None
     seen: int = 0
     numbers: set[int] = field(default_factory=set)
@@ -61,21 +61,21 @@ class _Point(Struct):
     before: str = ""
 
 
-def read(source: Source, findings: Findings) -> None:
-    reader, prove_failed = _Reader(findings), False
+def read(source: Source, collector: Collector) -> None:
+    reader, prove_failed = _Reader(collector), False
     for noise, line in source.lines(_WANTED, _HINTS):
         reader.output.add(noise)
         if line:
             prove_failed |= line == _PROVE_FAILED and reader.is_after_a_document()
             reader.take(line)
     reader.end_document()
-    if prove_failed and not findings.has_failure(0):  # as when a file dies before it prints anything
-        findings.object(f'prove says "{_PROVE_FAILED}", but shows no test that failed')
+    if prove_failed and not collector.has_failure(0):  # as when a file dies before it prints anything
+        collector.reject(f'prove says "{_PROVE_FAILED}", but shows no test that failed')
 
 
 class _Reader:
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
+    def __init__(self, collector: Collector) -> None:
+        self._collector = collector
         self._levels: list[_Level] = []
         self._point: _Point | None = None
         self._yaml_indent: int | None = None
@@ -89,7 +89,7 @@ class _Reader:
         if self._take_yaml(line, text, indent):
             return
         if text[:9].lower() == "bail out!":
-            self._findings.found = True
+            self._collector.found = True
             self._end_point()
             raise Unreadable(f"the tests gave up: {text}")
         if indent % 4 or indent > 4 * DEEPEST:
@@ -113,9 +113,9 @@ class _Reader:
     def _start_document(self) -> None:
         self._end_point()
         if self._levels and (top := self._levels[0]).plan is None and not top.numbers:
-            before = self._findings.checks[top.first :]
+            before = self._collector.checks[top.first :]
             if all(check.verdict is Verdict.PASSED for check in before):  # a build step said "ok"
-                self._findings.forget(top.first)
+                self._collector.forget(top.first)
                 self._levels.clear()
         self.end_document()
         self._level(0)
@@ -150,12 +150,12 @@ class _Reader:
                 self.end_document()
         self._end_point()
         has_children = len(self._levels) > depth + 1
-        first_child = self._levels[depth + 1].first if has_children else len(self._findings.checks)
+        first_child = self._levels[depth + 1].first if has_children else len(self._collector.checks)
         self._leave(depth + 1)
         level = self._level(depth)
         level.seen += 1
         if number and int(number) in level.numbers:
-            self._findings.object(f"the TAP output has test {number} twice")
+            self._collector.reject(f"the TAP output has test {number} twice")
         level.numbers.update([int(number)] if number else [])
         check = self._check(ok, rest, f"test {number or level.seen}")
         point = _Point(check, indent, first_child, has_children, before=self.output.text)
@@ -177,18 +177,18 @@ class _Reader:
                 verdict = Verdict.SKIPPED
                 message = f"TODO {why}" if is_todo else why.removesuffix("{") or "skipped"
         name = re.sub(r"\\([\\#])", r"\1", rest).strip() if "\\" in rest else rest.strip()
-        return Check(name or unnamed, verdict, message and self._findings.message(message), seconds=seconds)
+        return Check(name or unnamed, verdict, message and self._collector.message(message), seconds=seconds)
 
     def _end_point(self) -> None:
         point, self._point, self._yaml_indent = self._point, None, None
         if not point:
             return
-        check, checks = point.check, self._findings.checks
+        check, checks = point.check, self._collector.checks
         if duration := _DURATION.search(point.yaml):
             check = structs.replace(check, seconds=to_seconds(duration[1]) / 1000)
         if check.verdict is Verdict.FAILED:
             parts = _DURATION.sub("", point.yaml), point.before, self.output.text
-            message = self._findings.message(*(textwrap.dedent(_SUBTEST_TITLE.sub("", p)) for p in parts))
+            message = self._collector.message(*(textwrap.dedent(_SUBTEST_TITLE.sub("", p)) for p in parts))
             check, self.output = structs.replace(check, message=message), Excerpt()
         failed_inside, prefix = False, shorten_name(check.id, 500)
         for index in range(point.first_child, len(checks)):
@@ -196,7 +196,7 @@ class _Reader:
             if child.verdict is Verdict.FAILED and check.message.startswith("TODO"):
                 child = structs.replace(child, verdict=Verdict.SKIPPED, message=check.message)
             failed_inside |= child.verdict is Verdict.FAILED
-            self._findings.spend(len(child.id) - len(checks[index].id))
+            self._collector.spend(len(child.id) - len(checks[index].id))
             checks[index] = child
         children = checks[point.first_child :]
         if point.is_parent and all(child.verdict is Verdict.SKIPPED for child in children):
@@ -207,29 +207,29 @@ class _Reader:
         # A suite is not a test, but nothing else may tell of its failure, such as that of a hook.
         own_failure = check.verdict is Verdict.FAILED and (not failed_inside or "'hookFailed'" in point.yaml)
         if own_failure or not (point.is_suite or _SUITE.search(point.yaml)):
-            self._findings.add(check)
+            self._collector.add(check)
 
     def _level(self, depth: int) -> _Level:
-        self._findings.found = True
+        self._collector.found = True
         while len(self._levels) <= depth:
-            self._levels.append(_Level(len(self._findings.checks)))
+            self._levels.append(_Level(len(self._collector.checks)))
         return self._levels[depth]
 
     def _leave(self, depth: int) -> None:
         """Close the levels from this depth on, and hold each to its plan."""
         for level in self._levels[depth:]:
             if level.plan is not None and level.plan != level.seen:
-                self._findings.object(f"the TAP plan is {count(level.plan, 'test')}, but {level.seen} ran")
+                self._collector.reject(f"the TAP plan is {count(level.plan, 'test')}, but {level.seen} ran")
             elif level.plan is not None and (outside := level.numbers - set(range(1, level.plan + 1))):
-                self._findings.object(f"TAP test {max(outside)} is outside the plan 1..{level.plan}")
+                self._collector.reject(f"TAP test {max(outside)} is outside the plan 1..{level.plan}")
         del self._levels[depth:]
 
     def end_document(self) -> None:
         self._end_point()
         unfinished = len(self._levels) > 1 or self._braces
         if self._levels and self._levels[0].plan is None:
-            self._findings.object("the TAP output has no plan (1..N), so it may be cut short")
+            self._collector.reject("the TAP output has no plan (1..N), so it may be cut short")
         self._leave(0)
         if unfinished:
-            self._findings.object("the TAP output ends inside a subtest")
+            self._collector.reject("the TAP output ends inside a subtest")
         self._braces.clear()

@@ -13,7 +13,7 @@ from tiercel.core.verdicts import Check, Verdict
 from tiercel.process.supervised import Exit
 from tiercel.runner.execution.completeness.invocation import Call, flattened, runners_in, text_of
 from tiercel.runner.results import Reading
-from tiercel.runner.results.findings import OUTSIDE_TESTS
+from tiercel.runner.results.collector import OUTSIDE_TESTS
 
 _TESTS_FAILED = {"cargo": 101, "nextest": 100, "ctest": 8}
 """The exit code that means only that tests failed. For the others it is 1, or the number that did."""

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from tiercel.core.verdicts import REPORT_FORMAT, Check, LayerResult, Verdict, combine, judge
-from tiercel.runner.results.findings import Findings, Unreadable
+from tiercel.runner.results.collector import Collector, Unreadable
 from tiercel.runner.results.json_stream import JsonStream
 from tiercel.runner.results.source import Source
 
@@ -34,32 +34,32 @@ class _Head(Struct, frozen=True):
     reason: str = ""
 
 
-def read(source: Source, findings: Findings) -> None:
+def read(source: Source, collector: Collector) -> None:
     stream = JsonStream(source)
-    reader = _Reader(stream, findings)
+    reader = _Reader(stream, collector)
     more = stream.peek() == "{" or stream.skip_to(_START, _HINTS)
     while more:
         if stream.peek() != "{":
             raise Unreadable(_STRAY)
-        reader.read_object()
+        reader.read_reject()
         more = stream.skip_to(_START, _HINTS)
     reader.conclude()
 
 
 class _Reader:
-    def __init__(self, stream: JsonStream, findings: Findings) -> None:
-        self._stream, self._findings = stream, findings
+    def __init__(self, stream: JsonStream, collector: Collector) -> None:
+        self._stream, self._collector = stream, collector
         self._heads: list[_Head] = []
         self._layers: list[tuple[_Layer, range]] = []
-        """Each layer, with the places of its checks among the findings."""
+        """Each layer, with the places of its checks in the collector."""
 
-    def read_object(self) -> None:
+    def read_reject(self) -> None:
         """Read a report, or pass over other JSON."""
         fields: dict[str, Any] = {}
         try:
             for key in self._stream.members():
                 if key == "layers" and self._stream.peek() == "[":
-                    fields[key], self._findings.found = None, True
+                    fields[key], self._collector.found = None, True
                     self._check_format(fields.get("format", REPORT_FORMAT))
                     for _ in self._stream.items():
                         self._read_layer()
@@ -74,7 +74,7 @@ class _Reader:
                 raise Unreadable(_STRAY)
         except (ValueError, msgspec.ValidationError) as error:
             if "layers" in fields or fields.get("format") == REPORT_FORMAT:
-                self._findings.found = True
+                self._collector.found = True
                 raise Unreadable(f"the JSON report cannot be read: {error}") from None
 
     @staticmethod
@@ -83,7 +83,7 @@ class _Reader:
             raise Unreadable(f"the JSON report has format {number!r}, and this Tiercel reads {REPORT_FORMAT}")
 
     def _read_layer(self) -> None:
-        checks, fields, extra = self._findings.checks, {}, {}
+        checks, fields, extra = self._collector.checks, {}, {}
         first = len(checks)
         for key in self._stream.members():
             if key == "checks" and self._stream.peek() == "[":
@@ -92,22 +92,22 @@ class _Reader:
             elif (value := self._stream.value()) is not None and key in _Layer.__struct_fields__:
                 fields[key] = value
             elif value is not None and key not in _LAYER_FIELDS:
-                self._findings.spend(len(key) + len(repr(value)))
+                self._collector.spend(len(key) + len(repr(value)))
                 extra[key] = value
         layer = msgspec.convert(fields, _Layer)
         if extra:
-            self._findings.nested.append({"name": layer.name, **extra})
+            self._collector.nested.append({"name": layer.name, **extra})
         own = checks[first:]
         if layer.verdict is Verdict.PASSED and judge(own)[0] is Verdict.FAILED:
-            self._findings.object(f'the JSON report says that "{layer.name}" passed, but a check failed')
+            self._collector.reject(f'the JSON report says that "{layer.name}" passed, but a check failed')
         elif not own or judge(own)[0] is not layer.verdict:
-            message = self._findings.message(layer.reason, layer.output)
-            self._findings.add(
+            message = self._collector.message(layer.reason, layer.output)
+            self._collector.add(
                 Check(layer.name, layer.verdict, message, evidence=layer.evidence, seconds=layer.seconds)
             )
         if layer.advisory:
             checks[first:] = [structs.replace(check, advisory=True) for check in checks[first:]]
-        brief = _Layer(layer.name, layer.verdict, self._findings.message(layer.reason), layer.advisory)
+        brief = _Layer(layer.name, layer.verdict, self._collector.message(layer.reason), layer.advisory)
         self._layers.append((brief, range(first, first + len(own))))
 
     def _add_check(self, fields: Any) -> None:
@@ -117,28 +117,28 @@ class _Reader:
         extra = {key: value for key, value in fields.items() if key not in _CHECK_FIELDS}
         check = msgspec.convert(known, Check)
         if extra or check.evidence:
-            self._findings.spend(len(repr((extra, check.evidence))))
-        message = check.message and self._findings.message(check.message)
-        self._findings.add(structs.replace(check, message=message, extra=extra or None))
+            self._collector.spend(len(repr((extra, check.evidence))))
+        message = check.message and self._collector.message(check.message)
+        self._collector.add(structs.replace(check, message=message, extra=extra or None))
 
     def conclude(self) -> None:
-        findings, checks = self._findings, self._findings.checks
+        collector, checks = self._collector, self._collector.checks
         if not self._heads:
             return
         several = len(self._layers) > 1
         for layer, places in self._layers if several else ():
-            findings.spend(len(layer.name) * len(places))
+            collector.spend(len(layer.name) * len(places))
             for index in places:
                 checks[index] = structs.replace(checks[index], id=f"{layer.name}::{checks[index].id}")
         verdicts = [head.verdict for head in self._heads]
-        verdict = findings.verdict = combine(verdicts) if verdicts[1:] else verdicts[0]
+        verdict = collector.verdict = combine(verdicts) if verdicts[1:] else verdicts[0]
         judged, summary = judge(checks, noun="check")
         if verdict is Verdict.PASSED and judged is not Verdict.PASSED:
-            findings.object(f'the JSON report says "passed", but its checks say: {summary}')
+            collector.reject(f'the JSON report says "passed", but its checks say: {summary}')
         reasons = [head.reason for head in self._heads]
         if not several:
             reasons += [layer.reason for layer, _ in self._layers]
         elif verdict is not Verdict.PASSED:
             blamed = (layer for layer, _ in self._layers if layer.verdict is verdict and not layer.advisory)
             reasons += [f"{layer.name}: {layer.reason or layer.verdict}" for layer in blamed]
-        findings.reason = findings.message("; ".join(filter(None, reasons)) or summary)
+        collector.reason = collector.message("; ".join(filter(None, reasons)) or summary)

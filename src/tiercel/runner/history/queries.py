@@ -43,7 +43,7 @@ class Suspect(Struct, frozen=True):
     changes: int
 
 
-class Insights(Struct, frozen=True):
+class Trends(Struct, frozen=True):
     runs: int = 0
     flaky: tuple[FlakyTest, ...] = ()
     errors: tuple[RepeatedError, ...] = ()
@@ -54,18 +54,18 @@ def _reading(root: Path) -> AbstractContextManager[sqlite3.Connection | None]:
     return store.reading(root / STORE / store.FILE_NAME)
 
 
-def insights(root: Path, days: float | None = None) -> Insights:
+def trends(root: Path, days: float | None = None) -> Trends:
     since = time.time() - days * 86400 if days else 0
     with _reading(root) as database:
         if database is None:
-            return Insights()
+            return Trends()
         (runs,) = database.execute("SELECT count(*) FROM layers WHERE started >= ?", [since]).fetchone()
         flaky = database.execute(
             """SELECT layer, name, flips, repeats, flipped FROM tests WHERE flips AND flipped >= ?
             ORDER BY 1.0 * flips / repeats DESC, layer, name""",
             [since],
         )
-        return Insights(
+        return Trends(
             runs,
             tuple(FlakyTest(*row) for row in flaky),
             _errors(database, since),

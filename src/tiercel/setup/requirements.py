@@ -16,7 +16,7 @@ from tiercel.setup import shell
 from tiercel.setup.node import read_package
 from tiercel.setup.node_scripts import MANAGERS
 from tiercel.setup.python import installed
-from tiercel.setup.trial_starts import program_problem, pytest_problem
+from tiercel.setup.smoke_tests import program_problem, pytest_problem
 from tiercel.shell.placeholders import fill, names_in
 
 _BUILTINS = re.compile(
@@ -66,7 +66,7 @@ def _module_run_by(program: str, words: list[str]) -> str | None:
     return None
 
 
-class Needs:
+class Requirements:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._answers: dict[tuple[str, tuple[str, ...]], dict[str, str] | None] = {}

@@ -8,7 +8,7 @@ from tiercel.core.verdicts import Check, Verdict
 _MOST_NAMED = 10
 
 
-def remarks(config: Config, checks: Sequence[Check]) -> Iterator[str]:
+def notes_on_tests(config: Config, checks: Sequence[Check]) -> Iterator[str]:
     for entry in config.quarantine:
         if entry.ended and any(entry.covers(check.id) for check in checks):
             yield f"the quarantine of {entry.test} ended on {entry.until}"

@@ -9,7 +9,7 @@ from tiercel.core.errors import Unproven
 from tiercel.hosts.remote import RemotePlace
 from tiercel.process.logs import Log
 from tiercel.project import journal
-from tiercel.runner.execution.stage import Stage
+from tiercel.runner.execution.workspace import Workspace
 from tiercel.shell.placeholders import fill
 
 _PROBE = """
@@ -19,9 +19,9 @@ print("lacks " + " and ".join(missing) if missing else "has Tiercel " + __import
 """
 
 
-def check_host(stage: Stage) -> None:
+def check_host(workspace: Workspace) -> None:
     """xdist would hang on a host that lacks pytest."""
-    place = stage.place
+    place = workspace.place
     python = fill("{python}", place.view({}))
     probe = place.start([python, "-c", _PROBE], place.work, {})
     log = Log()
@@ -36,14 +36,16 @@ def check_host(stage: Stage) -> None:
         )
 
 
-def gateways(layer: Layer, stages: Sequence[Stage]) -> dict[str, str]:
+def gateways(layer: Layer, workspaces: Sequence[Workspace]) -> dict[str, str]:
     """The variable that tells the plugin how to reach each worker, and what to tell it."""
     specs = []
-    for stage in stages:
-        place = stage.place
+    for workspace in workspaces:
+        place = workspace.place
         assert isinstance(place, RemotePlace)
         marks = [f"{name}={value}" for name, value in place.mark().items()]
         python = " ".join(map(place.shell.quote, ["env", *marks, place.connection.table.python]))
         ssh = " ".join(place.connection.ssh_arguments())
-        specs += [{"ssh": ssh, "python": python, "chdir": stage.cwd, "env": stage.env}] * (layer.workers or 1)
+        specs += [{"ssh": ssh, "python": python, "chdir": workspace.cwd, "env": workspace.env}] * (
+            layer.workers or 1
+        )
     return {journal.GATEWAYS: json.dumps(specs)} if specs else {}

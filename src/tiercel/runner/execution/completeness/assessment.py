@@ -14,34 +14,34 @@ from tiercel.core.text import printable
 from tiercel.process.supervised import Exit
 from tiercel.runner import pytest_probe
 from tiercel.runner.execution.completeness import invocation, narrowing, pytest_progress
-from tiercel.runner.execution.stage import Stage
+from tiercel.runner.execution.workspace import Workspace
 from tiercel.runner.results import Reading
 
 
 class Completeness:
     """Make it before the command starts, and ask it once that has ended."""
 
-    def __init__(self, config: Config, layer: Layer, stage: Stage, arguments: Sequence[str]) -> None:
+    def __init__(self, config: Config, layer: Layer, workspace: Workspace, arguments: Sequence[str]) -> None:
         self._config = config
         self._layer = layer
         self._arguments = arguments
-        self._folder = config.root if stage.place.host else Path(os.path.normpath(stage.cwd))
+        self._folder = config.root if workspace.place.host else Path(os.path.normpath(workspace.cwd))
         self._calls = invocation.calls_of(layer, self._folder)
         self._runners = invocation.runners_in(self._calls) | (
             {"pytest"} if layer.pytest is not None else set()
         )
-        self._undeclared = narrowing.undeclared_words(layer, self._calls, stage.env)
-        if stage.place.host:
+        self._undeclared = narrowing.undeclared_words(layer, self._calls, workspace.env)
+        if workspace.place.host:
             return
         may_be_narrowed = not self._runners and narrowing.narrowed_by(
             "pytest", self._undeclared["pytest"], ""
         )
         if "pytest" in self._runners or pytest_probe.runs_pytest(layer) or may_be_narrowed:
-            pytest_probe.offer(Path(stage.place.path("probe")), stage.env)
+            pytest_probe.offer(Path(workspace.place.path("probe")), workspace.env)
         # In a `pytest` layer the plugin sees to quarantine, and without results no failure has a name.
         entries = config.quarantine if layer.results == "junit" else ()
         quarantine = [entry.test for entry in entries if not entry.ended]
-        pytest_progress.set_terms(Path(stage.place.path("")), self._undeclared["pytest"], quarantine)
+        pytest_progress.set_terms(Path(workspace.place.path("")), self._undeclared["pytest"], quarantine)
 
     def assess(
         self, ended: Exit, reading: Reading | None, notes: Path, log: Path

@@ -22,7 +22,7 @@ NO_RESULTS = (
 _KEYS = ("run", "cwd", "results", "outputs", "lock")
 
 
-class Draft(Struct, frozen=True):
+class Proposal(Struct, frozen=True):
     language: str
     layer: Layer
     job: str = "unit"
@@ -31,30 +31,32 @@ class Draft(Struct, frozen=True):
     has_tests: bool = True
 
 
-def named(drafts: Sequence[Draft]) -> dict[str, Draft]:
+def named(proposals: Sequence[Proposal]) -> dict[str, Proposal]:
     """One project has "unit" and "lint". In a mix, the folder or the language tells them apart."""
-    parts = {(draft.layer.cwd, draft.language) for draft in drafts}
+    parts = {(proposal.layer.cwd, proposal.language) for proposal in proposals}
     languages_in = Counter(cwd for cwd, _ in parts)
-    names: dict[str, Draft] = {}
-    for draft in drafts:
-        cwd = draft.layer.cwd
-        words = [cwd, draft.language if not cwd or languages_in[cwd] > 1 else None] if len(parts) > 1 else []
-        words += [draft.job] if draft.job != "unit" or not words else []
-        name = wanted = re.sub(r"[^\w-]+", "-", "-".join(filter(None, words))).strip("-") or draft.language
+    names: dict[str, Proposal] = {}
+    for proposal in proposals:
+        cwd = proposal.layer.cwd
+        words = (
+            [cwd, proposal.language if not cwd or languages_in[cwd] > 1 else None] if len(parts) > 1 else []
+        )
+        words += [proposal.job] if proposal.job != "unit" or not words else []
+        name = wanted = re.sub(r"[^\w-]+", "-", "-".join(filter(None, words))).strip("-") or proposal.language
         number = 1
         while name in names:
             number += 1
             name = f"{wanted}-{number}"
-        names[name] = draft
+        names[name] = proposal
     return names
 
 
-def render(drafts: dict[str, Draft]) -> str:
-    tables = [_HEAD.format(first=next(iter(drafts)))]
-    for name, draft in drafts.items():
-        fields = structs.asdict(draft.layer)
+def render(proposals: dict[str, Proposal]) -> str:
+    tables = [_HEAD.format(first=next(iter(proposals)))]
+    for name, proposal in proposals.items():
+        fields = structs.asdict(proposal.layer)
         lines = [f"[layer.{name if name.isascii() else _toml(name)}]"]
-        lines += [f"# {draft.comment}"] if draft.comment else []
+        lines += [f"# {proposal.comment}"] if proposal.comment else []
         lines += [f"{key} = {_toml(fields[key])}" for key in _KEYS if fields[key]]
         tables.append("\n".join(lines) + "\n")
     return "\n".join(tables)

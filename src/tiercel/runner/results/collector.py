@@ -87,7 +87,7 @@ class Excerpt:
             self.text = joined(start[:-_MARGIN], GAP, end[_MARGIN:])
 
 
-class Findings:
+class Collector:
     def __init__(self) -> None:
         self.found = False
         self.verdict: Verdict | None = None
@@ -99,7 +99,7 @@ class Findings:
         self.stopped = ""
         self._spent = 0
 
-    def object(self, problem: str) -> None:
+    def reject(self, problem: str) -> None:
         """The first problem is the one to tell: later ones tend to follow from it."""
         self.problem = self.problem or _clean(shorten(problem, LONGEST_NAME, " ... ", keep_end=True))
 

@@ -20,7 +20,7 @@ from tiercel.shell.placeholders import Values, fill
 _SUFFIXES = {"junit": ".xml", "tap": ".tap", "go": ".json", "jest": ".json", "tiercel": ".json"}
 
 
-class Stage:
+class Workspace:
     def __init__(self, plan: Plan, name: str, host: str | None, folder: Evidence, endings: ExitStack) -> None:
         self._plan = plan
         self._name = name
@@ -61,7 +61,7 @@ class Stage:
         needs = (self._plan.layers[need] for need in self._plan.with_needs(layer.needs))
         return ["**", *(pattern for need in needs for pattern in need.outputs), *layer.upload]
 
-    def bring_home(self) -> Path:
+    def copy_back(self) -> Path:
         """Fetch the evidence and the outputs, and return the folder that has the results and the notes."""
         names = [self.results, journal.STACKS, journal.LIVE, journal.ARTIFACTS, journal.HEALED]
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tiercel.core.errors import Unproven
-from tiercel.runner.history.insights import failed_last
+from tiercel.runner.history.queries import failed_last
 from tiercel.runner.plan import Plan
 
 _MOST_NAMED = 200
