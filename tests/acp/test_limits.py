@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.acp.test_monitor import PROMPT, monitor, update
-from tiercel.core.records import DEEPEST
+from tiercel.core.validation import DEEPEST
 
 DEEP = '{"jsonrpc":"2.0","id":0,"result":%s}\n'
 

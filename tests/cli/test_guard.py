@@ -208,11 +208,11 @@ def test_a_device_may_be_written_to_and_no_more(call, refused):
     import ctypes
 
     from tiercel.process.guard.caller import Caller
-    from tiercel.process.guard.policy import Rulings
+    from tiercel.process.guard.policy import Policy
 
-    rulings, name = Rulings([], []), ctypes.create_string_buffer(b"/dev/null")
-    ruling = rulings.rule(call, Caller(os.getpid(), (ctypes.addressof(name), 0, 0, 0, 0, 0)))
-    assert (bool(ruling), bool(rulings.take_attempts())) == (refused, refused)
+    policy, name = Policy([], []), ctypes.create_string_buffer(b"/dev/null")
+    decision = policy.decide(call, Caller(os.getpid(), (ctypes.addressof(name), 0, 0, 0, 0, 0)))
+    assert (bool(decision), bool(policy.take_attempts())) == (refused, refused)
 
 
 def test_listening_is_reported(project):

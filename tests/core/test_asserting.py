@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from tiercel.core.always_true import NoCheck, is_dropped
 from tiercel.core.asserting import only_asserts
-from tiercel.core.truth import NoCheck, is_dropped
 
 CONDITIONS = """
 def helper(number=1):

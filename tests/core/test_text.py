@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from tiercel.core import globs, secrets
 from tiercel.core.files import safe_name
-from tiercel.core.masking.spellings import Spellings
+from tiercel.core.masking.escapes import EscapedForms
 from tiercel.project.evidence import Evidence
 from tiercel.shell.commands import to_argv
 
@@ -84,7 +84,7 @@ LAST_ENCODERS = {
 @given(st.text("ab1 \"'\\/<&+%é汉😀\n\t", min_size=1, max_size=10))
 def test_a_secret_is_found_however_it_is_escaped(middle):
     secret = f"s{middle}t"
-    spellings = Spellings(secret)
+    spellings = EscapedForms(secret)
     texts = {name: encode(secret) for name, encode in (ENCODERS | LAST_ENCODERS).items()}
     for outer in ("json", "bytes"):
         texts |= {f"{name} in {outer}": ENCODERS[outer](ENCODERS[name](secret)) for name in ENCODERS}
@@ -97,7 +97,7 @@ def test_a_secret_is_found_however_it_is_escaped(middle):
 
 
 def test_a_row_of_backslashes_does_not_stall_the_search():
-    assert b"***" not in Spellings("\\" * 30 + '"' * 6 + "x").replace(b"\\" * 2000 + b"x", b"***")
+    assert b"***" not in EscapedForms("\\" * 30 + '"' * 6 + "x").replace(b"\\" * 2000 + b"x", b"***")
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ from tests.parity.test_conversion import between, history
 from tiercel.config.llm import Script
 from tiercel.config.parity import Parity
 from tiercel.core.errors import UsageError
-from tiercel.core.records import convert
+from tiercel.core.validation import convert
 from tiercel.llm.faults import CAUSES
 from tiercel.llm.masking import masked
 from tiercel.llm.protocols import PROTOCOLS

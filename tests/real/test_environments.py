@@ -16,9 +16,9 @@ EXERCISES = {
     "argcomplete": "tests/runner/test_run.py::test_shell_completion_offers_layers",
     "filelock": "tests/services/test_kept.py",
     "httpx2": "tests/services/test_services.py",
-    "msgspec": "tests/core/test_config.py",
+    "msgspec": "tests/config/test_config.py",
     "numpy": "tests/visual/test_screenshots.py",
-    "pathspec": "tests/core/test_tree.py",
+    "pathspec": "tests/project/test_tree.py",
     "pillow": "tests/visual/test_screenshots.py",
     "psutil": "tests/runner/test_nothing_left.py",
     "pytest": "tests/plugin/test_plugin.py",
@@ -67,7 +67,7 @@ def test_init_and_run_on_a_real_project_under_condas_python(project, on_conda):
 
 
 def test_processes_terminals_and_the_guard_under_condas_python(project, on_conda):
-    tests = ("tests/core/test_starting.py", "tests/cli/test_guard.py", "tests/cli/test_fixture.py")
+    tests = ("tests/process/test_starting.py", "tests/cli/test_guard.py", "tests/cli/test_fixture.py")
     run_own_tests(project, on_conda, *tests, "-k", "not ordinary")  # the namespace has no second user
 
 

@@ -1,4 +1,4 @@
-"""The Windows steward under real PowerShell and real sshd, on Linux, with stand-ins for two Windows tools."""
+"""The Windows supervisor under real PowerShell and real sshd, on Linux, with two Windows tools stubbed."""
 
 import json
 import signal

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from tiercel.acp import rules
 from tiercel.acp.traffic import Findings, Message
 from tiercel.core.files import MIB
-from tiercel.core.records import DEEPEST, is_too_deep, parsed_too_deep
+from tiercel.core.validation import DEEPEST, is_too_deep, parsed_too_deep
 
 LONGEST_LINE = 64 * MIB
 _MOST_PARTS = 2000

@@ -10,7 +10,7 @@ from tiercel.acp.traffic import Json, Message, tables
 from tiercel.core.files import MIB
 from tiercel.process import scratch
 from tiercel.process.guard.syscalls import HAS_GUARD
-from tiercel.process.supervised import CannotStart, Process, Zones, find_program
+from tiercel.process.supervised import CannotStart, Process, WritableFolders, find_program
 from tiercel.shell.commands import NATIVE
 
 INVALID_PARAMS, NOT_FOUND, INTERNAL = -32602, -32002, -32603
@@ -114,9 +114,9 @@ class Host:
         if not argv[1:] and not find_program(argv[0], cwd, env):  # editors accept a whole shell line too
             argv = [*NATIVE.start, argv[0]]
         fenced = HAS_GUARD and cwd.is_relative_to(scratch.root())
-        zones = Zones((), (self._folder,), listening=False) if fenced else None
+        writable = WritableFolders((), (self._folder,), listening=False) if fenced else None
         name = f"terminal-{next(self._numbers)}"
-        self._terminals[name] = _Terminal(request, Process(argv, cwd=cwd, env=env, zones=zones))
+        self._terminals[name] = _Terminal(request, Process(argv, cwd=cwd, env=env, writable=writable))
         self.created += 1
         return {"terminalId": name}
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from tiercel.acp.connection import Call, Connection
 from tiercel.acp.traffic import Json, Message, dig, table, tables
+from tiercel.core.always_true import NoCheck
 from tiercel.core.secrets import mask
-from tiercel.core.truth import NoCheck
 from tiercel.core.waiting import Deadline, parse_duration
 
 Block = str | Json

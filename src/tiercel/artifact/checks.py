@@ -16,7 +16,7 @@ from tiercel.core.errors import Unproven
 from tiercel.core.files import sha256_of
 from tiercel.core.globs import fixed_start
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.hosts.place import open_place
+from tiercel.hosts import open_place
 from tiercel.process import environment
 from tiercel.process.supervised import capture
 from tiercel.project import journal

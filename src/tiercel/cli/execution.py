@@ -17,7 +17,7 @@ from tiercel.core.files import MIB
 from tiercel.core.text import strip_styles
 from tiercel.core.waiting import Deadline
 from tiercel.process.platform.exchange import Exchange, open_terminal
-from tiercel.process.supervised import Attempt, Process, Stream, Zones
+from tiercel.process.supervised import Attempt, Process, Stream, WritableFolders
 
 _PATIENCE_WITH_WATCHED_DAEMONS = 1.5
 _WHERE_IS_THE_CURSOR, _IN_THE_CORNER = b"\x1b[6n", b"\x1b[24;80R"
@@ -83,7 +83,7 @@ class _Dialogue:
         return b""
 
 
-def execute(call: Call, zones: Zones | None = None) -> tuple[Result, list[Attempt]]:
+def execute(call: Call, writable: WritableFolders | None = None) -> tuple[Result, list[Attempt]]:
     started, streams, dialogue = time.perf_counter(), Streams(2), _Dialogue(call.answers or ())
 
     def receive(place: int, chunk: bytes) -> None:
@@ -92,7 +92,7 @@ def execute(call: Call, zones: Zones | None = None) -> tuple[Result, list[Attemp
             exchange.send(sources[0], reply, close=False)
 
     with ExitStack() as stack:
-        process, sources = _start(call, zones, stack)
+        process, sources = _start(call, writable, stack)
         exchange = Exchange(sources, receive)
         if call.stdin is not None:
             exchange.send(stack.enter_context(process.stdin), call.stdin, close=True)
@@ -109,10 +109,10 @@ def execute(call: Call, zones: Zones | None = None) -> tuple[Result, list[Attemp
         cut_short = f"{cut_short or f'ended with {ending}'}, and {unseen}"
     seconds = time.perf_counter() - started
     result = Result(call.words, ending, streams.take(0), streams.take(1), seconds, cut_short)
-    return result, process.attempts() if zones else []
+    return result, process.attempts() if writable else []
 
 
-def _start(call: Call, zones: Zones | None, stack: ExitStack) -> tuple[Process, list[IO[bytes]]]:
+def _start(call: Call, writable: WritableFolders | None, stack: ExitStack) -> tuple[Process, list[IO[bytes]]]:
     def start(stdin: Stream | int, output: Stream | int) -> Process:
         process = Process(
             call.argv,
@@ -121,9 +121,9 @@ def _start(call: Call, zones: Zones | None, stack: ExitStack) -> tuple[Process, 
             stdin=stdin,
             stdout=output,
             stderr=output,
-            linger=_PATIENCE_WITH_WATCHED_DAEMONS if zones else 0.25,
+            linger=_PATIENCE_WITH_WATCHED_DAEMONS if writable else 0.25,
             tty=call.answers is not None,
-            zones=zones,
+            writable=writable,
         )
         stack.callback(process.stop, 0)
         return process

@@ -11,7 +11,7 @@ from tiercel.cli.result import Result
 from tiercel.core.waiting import Deadline
 from tiercel.process import platform
 from tiercel.process.platform.exchange import Exchange
-from tiercel.process.supervised import Attempt, Exit, Process, Stream, Zones
+from tiercel.process.supervised import Attempt, Exit, Process, Stream, WritableFolders
 
 _SERVER = os.path.join(os.path.dirname(platform.__file__), "fork_server.py")
 _PYTHON = re.compile(r"python[\d.]*")
@@ -47,7 +47,7 @@ def _interpreter_of(script: str) -> list[str]:
 class ForkServer:
     """It is ready only if the start of the program, which all calls share, had no effects."""
 
-    def __init__(self, call: Call, zones: Zones) -> None:
+    def __init__(self, call: Call, writable: WritableFolders) -> None:
         self._call = call
         self._streams = Streams(3)
         self._ends = ExitStack()
@@ -61,7 +61,7 @@ class ForkServer:
                 env=call.env,
                 stderr=Stream.PIPE,
                 fds={3: calls, 4: answering},
-                zones=zones,
+                writable=writable,
             )
         finally:
             os.close(calls)

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from tiercel.cli.effects import Effect, Findings
+from tiercel.core.always_true import NoCheck
 from tiercel.core.secrets import mask, mask_stored
 from tiercel.core.text import printable
-from tiercel.core.truth import NoCheck
 from tiercel.core.verdicts import Leak
 from tiercel.process.supervised import Exit
 

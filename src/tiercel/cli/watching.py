@@ -50,7 +50,7 @@ def _test_the_guard() -> str:
             server.bind(f"\0{address}")
             server.listen()
             server.setblocking(False)
-            _, attempts = execute(Call([*argv, str(file), address], argv, space.cwd, {}, 60), space.zones)
+            _, attempts = execute(Call([*argv, str(file), address], argv, space.cwd, {}, 60), space.writable)
             if file.exists() or _was_reached(server):
                 return "the guard let a known leak through"
     except CannotStart as error:
@@ -81,9 +81,9 @@ def doubt() -> str:
 def watch(call: Call, space: Workspace, before: State) -> Result:
     """`before` is the workspace's present state."""
     if not why_unguarded():
-        result, attempts = execute(call, space.zones)
+        result, attempts = execute(call, space.writable)
     else:
-        fence = structs.replace(space.zones, listening=False) if HAS_GUARD else None
+        fence = structs.replace(space.writable, listening=False) if HAS_GUARD else None
         result, attempts = execute(call, fence)
     return with_findings(result, attempts, space, before)
 

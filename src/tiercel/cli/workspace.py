@@ -10,7 +10,7 @@ from zlib import crc32
 
 from tiercel.process import scratch
 from tiercel.process.environment import minimal
-from tiercel.process.supervised import Zones
+from tiercel.process.supervised import WritableFolders
 
 
 class Facts(NamedTuple):
@@ -84,13 +84,13 @@ class Workspace:
         return {**minimal(self.home), **temporary, **_PLAIN_OUTPUT, **_NO_HOUSEKEEPING}
 
     @cached_property
-    def zones(self) -> Zones:
-        return Zones((self.cwd, self.home), (self.tmp, *(self.home / name for name in _CACHES)))
+    def writable(self) -> WritableFolders:
+        return WritableFolders((self.cwd, self.home), (self.tmp, *(self.home / name for name in _CACHES)))
 
     def state(self) -> State:
         found: State = {}
-        ignored = set(map(str, self.zones.ignored))
-        ahead = [str(folder) for folder in self.zones.watched]
+        ignored = set(map(str, self.writable.ignored))
+        ahead = [str(folder) for folder in self.writable.watched]
         for path in ahead:
             if path in ignored:
                 continue
@@ -114,7 +114,7 @@ class Workspace:
         return path
 
     def has_temporary_files(self) -> bool:
-        return any(os.path.isdir(folder) and os.listdir(folder) for folder in self.zones.ignored)
+        return any(os.path.isdir(folder) and os.listdir(folder) for folder in self.writable.ignored)
 
 
 _spares: list[Workspace] = []

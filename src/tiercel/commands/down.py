@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _down(_: argparse.Namespace) -> int:
-    from tiercel.services.up import daemon
+    from tiercel.services import daemon
 
     path = find_config()  # not read: a mistake in it must not keep them running
     ended = daemon.down(path.parent if path else Path.cwd())

@@ -21,7 +21,7 @@ from tiercel.commands.options import port
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
 from tiercel.config import Config
 from tiercel.config.parity import Parity
-from tiercel.core.records import convert
+from tiercel.core.validation import convert
 from tiercel.core.verdicts import ExitCode, LayerResult, Report
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def show_status(options: argparse.Namespace) -> int:
-    from tiercel.services.up.client import status
+    from tiercel.services.reuse import status
 
     services = status(configuration.load())
     doubts = () if services else ('No service is up. "tiercel up" starts them.',)

@@ -22,7 +22,7 @@ from tiercel.commands.output import add_report_options, finish
 from tiercel.config import Config, load_or_default
 from tiercel.config.stress import Stress
 from tiercel.core.errors import Unproven, UsageError, suggest
-from tiercel.core.records import convert
+from tiercel.core.validation import convert
 from tiercel.core.verdicts import ExitCode, LayerResult, Report, count
 from tiercel.project import evidence
 from tiercel.report.terminal import is_terminal

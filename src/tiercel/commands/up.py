@@ -21,8 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _up(options: argparse.Namespace) -> int:
-    from tiercel.services.up import daemon
+    from tiercel.services import daemon
 
     config = configuration.load()
-    daemon.up(config, daemon.keepable(config, options.names))
+    daemon.up(config, daemon.services_to_keep(config, options.names))
     return show_status(options)

@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path, PurePath
 
 from tiercel.config.hosts import Artifact, Host, Version
 from tiercel.config.model import SERVICE_FIELDS, Config
-from tiercel.config.tables import Gate, Layer, Profile, Service, Surroundings, Table
+from tiercel.config.tables import Gate, Layer, Profile, Service, Surroundings, Table, check_names
 from tiercel.core import globs
 from tiercel.core.errors import suggest
-from tiercel.core.records import check_values
+from tiercel.core.validation import check_values
 from tiercel.process.platform import WINDOWS
 from tiercel.shell.placeholders import names_in
 
@@ -42,22 +42,21 @@ def check_config(config: Config) -> None:
     for title, table in config.tables():
         check_values(table, title)
         try:
-            check_table(config, title.partition(".")[2], table)
+            _check_table(config, title.partition(".")[2], table)
             table.check(config)
         except ValueError as error:
             raise ValueError(f"[{title}] {error}") from None
+    if config.ui.app:
+        try:
+            _check_table(config, "app", config.ui.app)
+        except ValueError as error:
+            raise ValueError(f"[ui] app {error}") from None
     _check_acyclic("layer", {name: layer.needs for name, layer in config.layers.items()})
     _check_acyclic("service", {name: config.service_needs(name) for name in config.services})
     _check_acyclic("gate", {name: gate.needs for name, gate in config.gates.items()})
 
 
-def check_names(key: str, names: Iterable[str], kind: str, known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise ValueError(f'{key} "{name}", which is not a {kind}. {suggest(name, known)}')
-
-
-def check_table(config: Config, name: str, table: Table) -> None:
+def _check_table(config: Config, name: str, table: Table) -> None:
     if isinstance(table, Layer) and not (name.strip() and name.isprintable()):
         raise ValueError("needs a name that can be typed.")
     if isinstance(table, Service | Gate) and not re.fullmatch(r"\w[\w.-]*", name):

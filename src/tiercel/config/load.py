@@ -10,7 +10,7 @@ from tiercel.config.model import FILE_NAME, Config
 from tiercel.config.stubs import Stub
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import MIB, shown
-from tiercel.core.records import convert, read_toml, unusable_character
+from tiercel.core.validation import convert, read_toml, unusable_character
 
 
 def find_config(start: Path | None = None) -> Path | None:

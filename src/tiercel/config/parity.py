@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from tiercel.config.llm import Call, Reply
-from tiercel.config.tables import Duration, Table
+from tiercel.config.tables import Duration, Table, check_names
 from tiercel.core.waiting import parse_duration
 
 Dimension = Literal["provider_request", "provider_response", "tool_processing", "final_response"]
@@ -112,8 +112,6 @@ class Parity(Table, frozen=True):
             raise ValueError(f"time_tolerance: {error}") from None
 
     def check(self, config: Any) -> None:
-        from tiercel.config.consistency import check_names
-
         for key, side in (("old", self.old), ("new", self.new)):
             if side and not side.startswith(("http://", "https://", "{")):
                 check_names(f"{key} is", [side], "service or a URL", config.services)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from tiercel.config.tables import Duration, Runnable
+from tiercel.config.tables import Duration, Runnable, check_names
 
 
 class Stress(Runnable, frozen=True):
@@ -32,6 +32,4 @@ class Stress(Runnable, frozen=True):
     """Gates that must be open. The command gets their secrets."""
 
     def check(self, config: Any) -> None:
-        from tiercel.config.consistency import check_names
-
         check_names("requires", self.requires, "gate", config.gates)

@@ -5,11 +5,14 @@ The text under a field is its description in the JSON Schema.
 
 import posixpath
 import re
+from collections.abc import Collection, Iterable
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+
+from tiercel.core.errors import suggest
 
 Command = Annotated[str, Meta(min_length=1)] | Annotated[tuple[str, ...], Meta(min_length=1)]
 Duration = Annotated[str | float, Meta(extra={"duration": True})]
@@ -22,6 +25,13 @@ ResultFormat = Literal["junit", "libtest", "tap", "go", "jest", "tiercel"]
 class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     def check(self, config: Any) -> None:
         """Raise ValueError, with the words that follow the table's name, if it does not fit the config."""
+
+
+def check_names(key: str, names: Iterable[str], kind: str, known: Collection[str]) -> None:
+    """Raise ValueError for the first name that is not known, with the nearest spelling."""
+    for name in names:
+        if name not in known:
+            raise ValueError(f'{key} "{name}", which is not a {kind}. {suggest(name, known)}')
 
 
 class Surroundings(Table, frozen=True, kw_only=True):

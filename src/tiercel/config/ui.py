@@ -61,10 +61,3 @@ class Ui(Table, frozen=True):
             raise ValueError('has the target "attach", but no address. Add attach = "127.0.0.1:9222".')
         if self.app and not self.app.run:
             raise ValueError('app needs "run". For an app that is already running, use attach.')
-        if self.app:
-            from tiercel.config.consistency import check_table
-
-            try:
-                check_table(config, "app", self.app)
-            except ValueError as error:
-                raise ValueError(f"app {error}") from None

@@ -71,7 +71,7 @@ def eventually(condition: Callable[[], T], *, timeout: float | str = 5, message:
     An exception counts as "not yet". A function that only asserts holds when it returns None.
     """
     __tracebackhide__ = True
-    from tiercel.core.truth import refuse_if_always_true
+    from tiercel.core.always_true import refuse_if_always_true
 
     if not callable(condition):
         raise TypeError(f"eventually() needs a function, not {condition!r}. Write eventually(lambda: ...).")

@@ -8,7 +8,7 @@ from typing import Any
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, shown
-from tiercel.core.records import parsed_too_deep, too_deep
+from tiercel.core.validation import parsed_too_deep, too_deep
 
 LIMIT = 64 * MIB
 MOST_LINES = 1_000_000

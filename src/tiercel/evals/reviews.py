@@ -15,7 +15,7 @@ from msgspec import Struct, structs, to_builtins
 
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import shown, write_atomically
-from tiercel.core.records import convert
+from tiercel.core.validation import convert
 from tiercel.evals.answers import NO, YES
 from tiercel.evals.json_lines import LIMIT, append, read_lines, to_lines
 from tiercel.project.evidence import STORE, open_store

@@ -10,8 +10,8 @@ import msgspec
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, shown
-from tiercel.core.records import shallow, too_deep
 from tiercel.core.secrets import mask_data, mask_stored
+from tiercel.core.validation import shallow, too_deep
 
 if TYPE_CHECKING:
     from PIL.Image import Image

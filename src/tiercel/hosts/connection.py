@@ -1,4 +1,4 @@
-"""One shared ssh connection to a host, and the steward at its far end that cleans up when it goes."""
+"""One shared ssh connection to a host, and the supervisor at its far end that cleans up when it goes."""
 
 import os
 import threading
@@ -106,7 +106,7 @@ class Connection:
         return process
 
     def call(self, *words: str) -> bytes:
-        """Have the steward do something, and return what it printed."""
+        """Have the supervisor do something, and return what it printed."""
         ending = f"{self._mark} ".encode()
         lines = []
         with self._asking:

@@ -1,4 +1,4 @@
-"""How a call of a steward's verb is written for a POSIX host and for a Windows one. No I/O.
+"""How a call of a supervisor's verb is written for a POSIX host and for a Windows one. No I/O.
 
 Calls travel on stdin, so the only text on an ssh command line is the fixed `entry`.
 """
@@ -49,7 +49,7 @@ class Posix:
     announcement = f"echo {BEGINS.decode().strip()}; "
 
     def library(self) -> bytes:
-        return files(__package__).joinpath("steward.sh").read_bytes().replace(b"\r\n", b"\n")
+        return files(__package__).joinpath("supervisor.sh").read_bytes().replace(b"\r\n", b"\n")
 
     def call(self, words: Sequence[str], mark: str = "") -> bytes:
         ending = f" </dev/null 2>&1; printf '\\n{mark} %s\\n' $?" if mark else ""
@@ -68,7 +68,7 @@ class Windows:
     entry = " ".join([*_POWERSHELL, "-EncodedCommand", b64encode(_BOOTSTRAP.encode("utf-16-le")).decode()])
 
     def library(self) -> bytes:
-        return b64encode(files(__package__).joinpath("steward.ps1").read_bytes()) + b"\n"
+        return b64encode(files(__package__).joinpath("supervisor.ps1").read_bytes()) + b"\n"
 
     def call(self, words: Sequence[str], mark: str = "") -> bytes:
         return f"{encode_words([mark, *words])}\n".encode()

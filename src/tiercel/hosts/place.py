@@ -127,11 +127,3 @@ class Place:
 
     def close(self) -> None:
         scratch.remove(self._folder)
-
-
-def open_place(config: Config, host: str | None, *, keep: bool = False) -> Place:
-    if host is None:
-        return Place(config)
-    from tiercel.hosts.remote import RemotePlace
-
-    return RemotePlace(config, host, keep=keep)

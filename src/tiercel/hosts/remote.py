@@ -16,7 +16,7 @@ from tiercel.hosts import transfer
 from tiercel.hosts.connection import connect, send
 from tiercel.hosts.place import Location, Place, Started
 from tiercel.hosts.ports import free_port, random_ports
-from tiercel.hosts.step import Step
+from tiercel.hosts.remote_process import RemoteProcess
 from tiercel.process import environment, scratch
 from tiercel.process.supervised import Stream
 from tiercel.project.tree import Tree
@@ -163,10 +163,10 @@ class RemotePlace(Place):
         interactive: bool = False,
     ) -> Started:
         name = f"{self._number}.{next(self._steps)}."
-        return Step(self.connection, name, argv, cwd, env, stderr=stderr, interactive=interactive)
+        return RemoteProcess(self.connection, name, argv, cwd, env, stderr=stderr, interactive=interactive)
 
     def sha256(self, path: str) -> str | None:
-        # In a session of its own: a large file would keep the steward from its heartbeat.
+        # In a session of its own: a large file would keep the supervisor from its heartbeat.
         dialect = self.connection.dialect
         session = self.connection.session(dialect.entry)
         with session.stdin:
@@ -180,7 +180,7 @@ class RemotePlace(Place):
     def close(self) -> None:
         while self._forwards:
             self.connection.cancel(*self._forwards.pop())
-        with suppress(Unproven):  # then the steward does it
+        with suppress(Unproven):  # then the supervisor does it
             if self._marked:
                 self.connection.call("t_sweep", f"{self._number}.", "0")
             self.connection.call("t_remove", self._number)

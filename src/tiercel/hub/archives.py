@@ -20,7 +20,7 @@ from typing import IO, Any, Literal
 from msgspec import Struct
 
 from tiercel.core.files import MIB
-from tiercel.core.records import DEEPEST
+from tiercel.core.validation import DEEPEST
 from tiercel.hub.links import Broken, Link
 from tiercel.hub.manifest import escapes
 

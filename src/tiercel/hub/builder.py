@@ -16,7 +16,7 @@ from msgspec import Struct
 from tiercel.acp import launch
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, safe_name, shown
-from tiercel.core.records import read_json
+from tiercel.core.validation import read_json
 from tiercel.hub.archives import MOST_ENTRIES
 from tiercel.hub.index import SCHEMA_VERSION
 from tiercel.hub.install_chain import EXTENSION_LIMIT

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, shown
-from tiercel.core.records import convert, read_json
+from tiercel.core.validation import convert, read_json
 from tiercel.hub.fetching import beside, fetch, is_url
 from tiercel.hub.links import Broken
 from tiercel.hub.manifest import Adapter, Contributes, Manifest, Text, escapes, refuse_unusable_text

@@ -14,8 +14,8 @@ from msgspec import Struct, structs, to_builtins
 from tiercel.acp.client import AgentClient
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.files import shown, write_atomically
-from tiercel.core.records import convert, read_json
 from tiercel.core.secrets import mask_data, mask_stored
+from tiercel.core.validation import convert, read_json
 from tiercel.core.verdicts import Verdict
 from tiercel.hub.home import Home
 from tiercel.hub.index import Index, Listing, locate, parse_index, read_document

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, shown
-from tiercel.core.records import convert, read_json, unusable_character
+from tiercel.core.validation import convert, read_json, unusable_character
 from tiercel.hub.links import Broken
 
 FILE_NAME = "aion-extension.json"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
-from tiercel.core.records import too_deep
+from tiercel.core.validation import too_deep
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm.exchange import exchange_files, nothing_in, read_exchange
 from tiercel.llm.faults import CAUSES, Fault

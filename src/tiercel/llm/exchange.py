@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tiercel.core import records
+from tiercel.core import validation
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, shown
 from tiercel.llm import protocols
@@ -37,13 +37,13 @@ def as_exchange(data: Any, where: str) -> Exchange:
         newer = type(version) is int and version > FORMAT
         mend = "which needs a newer Tiercel" if newer else f"but the only one is the number {FORMAT}"
         raise UsageError(f"{where}: is in format {brief(version)}, {mend}.")
-    exchange = records.convert(data, Exchange, f"{where}: is not an exchange")
+    exchange = validation.convert(data, Exchange, f"{where}: is not an exchange")
     protocols.named(exchange.protocol, where)
     return exchange
 
 
 def read_exchange(path: Path) -> Exchange:
-    return as_exchange(records.read_json(path, limit=LIMIT), shown(path))
+    return as_exchange(validation.read_json(path, limit=LIMIT), shown(path))
 
 
 def is_json(name: str) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tiercel.config.llm import Reply, When
-from tiercel.core.records import DEEPEST, convert
+from tiercel.core.validation import DEEPEST, convert
 from tiercel.core.waiting import eventually
 from tiercel.llm import protocols
 from tiercel.llm.form import Request

@@ -11,7 +11,7 @@ from msgspec import Struct, to_builtins
 from tiercel.config.llm import MockLlm, Reply, Script, When
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
-from tiercel.core.records import convert, read_toml, too_deep
+from tiercel.core.validation import convert, read_toml, too_deep
 from tiercel.llm import protocols
 from tiercel.llm.exchange import exchange_files, is_json, nothing_in, read_exchange
 from tiercel.llm.form import Image, Request, Text, ToolCall, ToolResult

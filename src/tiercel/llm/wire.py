@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from tiercel.core.records import parsed_too_deep
 from tiercel.core.secrets import mask
+from tiercel.core.validation import parsed_too_deep
 from tiercel.llm.form import UNPARSED, Json, Part, Text
 
 NUMBER = (int, float)

@@ -10,7 +10,7 @@ from tiercel.config.llm import Reply, Tokens
 from tiercel.config.parity import Cases, Parity, UserCase
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
-from tiercel.core.records import convert, read_toml, too_deep
+from tiercel.core.validation import convert, read_toml, too_deep
 from tiercel.llm import protocols
 from tiercel.llm.exchange import is_json, read_exchange
 from tiercel.llm.form import Json, Message, Request, Text, portable

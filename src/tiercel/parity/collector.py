@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from tiercel.core.records import is_too_deep
+from tiercel.core.validation import is_too_deep
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm.faults import CAUSES, SEVERITIES
 from tiercel.llm.wire import brief, dumps

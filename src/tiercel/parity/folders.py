@@ -10,7 +10,7 @@ from pathlib import Path
 from tiercel.config.parity import Parity
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import shown
-from tiercel.core.records import too_deep
+from tiercel.core.validation import too_deep
 from tiercel.llm.exchange import json_files
 from tiercel.parity import routecodex
 from tiercel.parity.collector import Collector

@@ -9,7 +9,7 @@ from tiercel.config import Config
 from tiercel.config.parity import Parity
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.files import Replacement, shown
-from tiercel.core.records import too_deep
+from tiercel.core.validation import too_deep
 from tiercel.core.verdicts import Check, Verdict, count
 from tiercel.llm import protocols
 from tiercel.llm.protocol import Protocol

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from tiercel.config.parity import Dimension, Stages
 from tiercel.core.errors import UsageError
-from tiercel.core.records import read_json
+from tiercel.core.validation import read_json
 from tiercel.llm.exchange import LIMIT, Exchange
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Request

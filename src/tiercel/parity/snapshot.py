@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from tiercel.config.llm import Call
 from tiercel.core.files import shown, write_atomically
-from tiercel.core.records import convert, is_too_deep, read_json
 from tiercel.core.secrets import mask_data, mask_stored
+from tiercel.core.validation import convert, is_too_deep, read_json
 from tiercel.llm import protocols
 from tiercel.llm.exchange import FORMAT, LIMIT, Exchange, as_exchange
 from tiercel.llm.masking import masked

@@ -29,7 +29,7 @@ class CannotStart(Unproven):
     pass
 
 
-class Zones(Struct, frozen=True):
+class WritableFolders(Struct, frozen=True):
     """Where a guarded command may write: real paths below the scratch root. Only for Linux."""
 
     watched: tuple[Path, ...]
@@ -82,7 +82,7 @@ class Process:
     A stream is a `Stream` or a descriptor of ours. `fds` maps further descriptors of the child to ours.
     Pipes are unbuffered, and belong to the caller. Descendants get `linger` seconds to follow the command
     when it ends; those that stay are ended and named in `Exit.leaks`. With `tty`, `stdin` is a pty that
-    becomes its controlling terminal. With `zones`, it runs under the guard.
+    becomes its controlling terminal. With `writable`, it runs under the guard.
     """
 
     def __init__(
@@ -97,7 +97,7 @@ class Process:
         fds: Mapping[int, int] | None = None,
         linger: float = 0.25,
         tty: bool = False,
-        zones: Zones | None = None,
+        writable: WritableFolders | None = None,
     ) -> None:
         if not cwd.is_dir():
             raise CannotStart(f'Could not start "{argv[0]}": the folder {cwd} does not exist.')
@@ -117,7 +117,7 @@ class Process:
                 )
             for pipe in self._pipes.values():
                 on_failure.enter_context(pipe)
-            environment = {**env, scratch.VARIABLE: str(zones.ignored[0] if zones else scratch.root())}
+            environment = {**env, scratch.VARIABLE: str(writable.ignored[0] if writable else scratch.root())}
             try:
                 self._child = scratch.supervisor().start(
                     os.path.abspath(program),
@@ -127,8 +127,8 @@ class Process:
                     {**placed, **(fds or {})},
                     linger,
                     tty,
-                    ([*map(str, zones.watched)], [*map(str, zones.ignored)], zones.listening)
-                    if zones
+                    ([*map(str, writable.watched)], [*map(str, writable.ignored)], writable.listening)
+                    if writable
                     else None,
                 )
             except OSError as error:

@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from tiercel.core.errors import UsageError
+from tiercel.core.fields import KNOWN, Field
 from tiercel.core.files import read_text, rewrite_text, shown
 from tiercel.core.secrets import MASK, mask, mask_name
 from tiercel.core.verdicts import Check, Verdict
@@ -23,6 +24,10 @@ Covers = Callable[[str], bool]
 
 FILE_NAME = "tiercel-baseline.txt"
 FORMAT = 2
+ANY_SYMPTOM = Field("any_symptom", bool)
+"""Of a known failure: its entry lists no symptom, and so accepts any."""
+NEW_SYMPTOMS = Field("new_symptoms", list[str])
+"""Of a check that has an entry: the symptoms that the entry does not list."""
 _HEADINGS = {
     1: "# Known failures. Each line is a scope, a colon and a check's id; ' # ' starts a reason.",
     2: "# Known failures, as 'SCOPE: CHECK => SYMPTOM  # reason'. Any other symptom fails the check.",
@@ -201,19 +206,18 @@ class Baseline:
 
     def _judged(self, check: Check, lines: Sequence[_Line]) -> Check:
         symptoms, where = symptoms_of(check), shown(self.path)
-        extra = dict(check.extra or {})
         if self.excuses(check.id, symptoms):
             if symptoms and any(not line.symptom for line in lines):
-                extra["any_symptom"] = True
+                check = ANY_SYMPTOM.added(check, True)
             message = f"Known failure, listed in {where}. {check.message}"
-            return structs.replace(check, advisory=True, message=message, extra=extra | {"known": True})
+            return KNOWN.added(structs.replace(check, advisory=True, message=message), True)
         new = [
             f"{symptom} ({symptoms[symptom]} times)" if symptoms[symptom] > 1 else symptom
             for symptom in _allot(lines, symptoms)[1]
         ]
         listed = "; ".join(new[:_MOST_SHOWN]) + ("; ..." if new[_MOST_SHOWN:] else "")
         message = f"{check.message}\nThis is not the failure that {where} lists. New: {listed}"
-        return structs.replace(check, message=message, extra=extra | {"new_symptoms": new})
+        return NEW_SYMPTOMS.added(structs.replace(check, message=message), new)
 
     def update(self, checks: Sequence[Check], covers: Covers | None = None) -> None:
         """Accept today's failures, and drop the stale entries. Other scopes and all reasons are kept."""

@@ -1,20 +1,27 @@
 """Where evidence goes: `.tiercel/runs/<id>/`, with secrets masked on the way in."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tiercel.core import secrets
 from tiercel.core.files import safe_name, write_atomically
 from tiercel.core.secrets import mask, mask_data, mask_name
+from tiercel.core.waiting import parse_duration
+
+if TYPE_CHECKING:
+    from tiercel.config.tables import Runs
 
 STORE = ".tiercel"
 REPORT = "report.json"
 VARIABLE = "TIERCEL_EVIDENCE"
 """Set for every layer: the folder in which it may leave evidence."""
+MOST_RUNS = 200
+_LONGEST_RUN = 86400
 
 
 def open_store(root: Path) -> Path:
@@ -40,6 +47,28 @@ def new_run_folder(root: Path) -> Path:
         return folder
 
 
+def prune(current: Path, limits: "Runs") -> None:
+    """Keep the current run, any that may still be going, and the newest that fit within the limits."""
+    import shutil
+
+    runs = [folder for folder in current.parent.iterdir() if folder.name.isdecimal()]
+    room = limits.max_megabytes * 1e6
+    for position, folder in enumerate(sorted(runs, key=lambda folder: -int(folder.name))):
+        with suppress(FileNotFoundError):  # another run is pruning too
+            age = time.time() - folder.stat().st_mtime
+            room -= _size(folder)
+            if folder == current or (age < _LONGEST_RUN and not (folder / REPORT).exists()):
+                continue
+            if room < 0 or position >= MOST_RUNS or age > parse_duration(limits.keep_for):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _size(folder: Path) -> int:
+    return sum(
+        os.lstat(os.path.join(parent, name)).st_size for parent, _, names in os.walk(folder) for name in names
+    )
+
+
 class Evidence:
     """A folder of evidence that comes into being with its first file."""
 
@@ -59,7 +88,6 @@ class Evidence:
 
         def new_run() -> Path:
             from tiercel.config import load_or_default
-            from tiercel.project.pruning import prune
 
             folder = new_run_folder(root)
             prune(folder, load_or_default(root).runs)

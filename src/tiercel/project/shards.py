@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 from tiercel.config.model import TIMINGS
 from tiercel.core.errors import UsageError
 from tiercel.core.files import rewrite_text, shown
-from tiercel.core.records import convert, read_json
+from tiercel.core.validation import convert, read_json
 from tiercel.core.verdicts import Report, Verdict
 from tiercel.process.platform.locks import locked
 

@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from tiercel.core.fields import Field
 from tiercel.core.secrets import mask_stored
 from tiercel.core.verdicts import Check
 
-_FIELD = "symptoms"
+SYMPTOMS = Field("symptoms", dict[str, int])
 _LONGEST = 200
 _VARYING = re.compile(
     r"""(?x)
@@ -75,12 +76,12 @@ def gist(message: str) -> str:
 
 def field(symptoms: Iterable[str] | Mapping[str, int]) -> dict[str, dict[str, int]]:
     """For a failed check's `extra`: each symptom, and how often it was seen."""
-    return {_FIELD: dict(sorted(Counter(symptoms).items()))}
+    return SYMPTOMS.entry(dict(sorted(Counter(symptoms).items())))
 
 
 def symptoms_of(check: Check) -> dict[str, int]:
     """Empty for a check that can fail in only one way."""
-    return dict((check.extra or {}).get(_FIELD, ()))
+    return SYMPTOMS.of(check) or {}
 
 
 def matches(pattern: str, symptom: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.files import MIB, shown
-from tiercel.core.records import convert, read_json
+from tiercel.core.validation import convert, read_json
 from tiercel.core.verdicts import REPORT_FORMAT, Check, LayerResult, Report, Verdict
 from tiercel.project.evidence import REPORT, STORE
 

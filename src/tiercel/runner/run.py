@@ -129,7 +129,7 @@ class Run:
 
     @cached_property
     def _recorder(self) -> "Recorder":
-        from tiercel.project.pruning import prune
+        from tiercel.project.evidence import prune
         from tiercel.runner.history.recording import Recorder
 
         self._cleanup.callback(prune, self.folder, self._plan.config.runs)

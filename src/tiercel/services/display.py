@@ -53,7 +53,7 @@ class Display:
         log.drain()
         raise Unproven(f"Xvfb did not start. {needs_xvfb}\n{log.tail(10)}")
 
-    def attract(self, env: dict[str, str]) -> None:
+    def apply_to(self, env: dict[str, str]) -> None:
         """Change an environment so that its windows open here, and not on the user's own desktop."""
         env.pop("WAYLAND_DISPLAY", None)
         env |= self._variables

@@ -17,11 +17,12 @@ from tiercel.config.tables import Service
 from tiercel.core import secrets
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.verdicts import Check, Leak
-from tiercel.hosts.place import Place, open_place
+from tiercel.hosts import open_place
+from tiercel.hosts.place import Place
 from tiercel.process.environment import project_values
 from tiercel.project import journal
 from tiercel.project.evidence import STORE, Evidence
-from tiercel.services.handle import Address, Crash, ServiceHandle, variable_name
+from tiercel.services.handle import UP_FILE, Address, Crash, ServiceHandle, variable_name
 from tiercel.services.running import RunningService
 from tiercel.shell.placeholders import Values
 
@@ -29,10 +30,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from tiercel.llm.configured import ConfiguredModel
-    from tiercel.services.up.client import Loan
+    from tiercel.services.reuse import ReusedService
 
-UP_FILE = "up/socket"
-"""In the store while `tiercel up` keeps services: says where their keeper listens."""
 HANDED_OVER = "TIERCEL_SERVICES"
 """Tells a layer which services are already running for it."""
 
@@ -63,7 +62,7 @@ class ServiceGroup:
         self._keep = keep
         self._cancelled = False
         self._visited: list[Place] = []
-        self._loans: list[Loan] = []
+        self._reused: list[ReusedService] = []
         self._own: list[RunningService] = []
         self._refusals: dict[str, str] = {}
         self._model: ConfiguredModel | None = None
@@ -112,7 +111,7 @@ class ServiceGroup:
             table = self._config.services[name]
             sys.audit("tiercel.service", name)  # the pytest probe counts its inputs as the layer's
             with self._admitting(name):
-                found = self._join(name, table) if table.run is None else self._borrow(name)
+                found = self._join(name, table) if table.run is None else self._try_to_reuse(name)
             return self._add(found) if found else self.start(name, table)
 
     def _field(self, name: str, field: str) -> str:
@@ -135,18 +134,18 @@ class ServiceGroup:
         self._note_live()
         return join_deployed(name, table, self._config.root, self.values, self._visited[-1])
 
-    def _borrow(self, name: str) -> ServiceHandle | None:
+    def _try_to_reuse(self, name: str) -> ServiceHandle | None:
         """The copy that `tiercel up` keeps, if it is still the right one."""
         if not self._reuse or not (self._config.root / STORE / UP_FILE).exists():
             return None
-        from tiercel.services.up.client import borrow
+        from tiercel.services.reuse import try_to_reuse
 
-        loan, note = borrow(self._config, name, self.values)
+        reused, note = try_to_reuse(self._config, name, self.values)
         self.notes += [note] if note else []
-        if loan:
+        if reused:
             self._note_live()  # it remembers earlier runs
-            self._loans.append(loan)
-        return loan
+            self._reused.append(reused)
+        return reused
 
     def _note_live(self) -> None:
         self.live = True
@@ -217,7 +216,7 @@ class ServiceGroup:
         """What went wrong behind the tests' backs: crashes, and requests that the script did not expect."""
         for service in self._own:
             service.settle()
-        crashes = [*self.crashes, *(crash for loan in self._loans for crash in loan.crashes())]
+        crashes = [*self.crashes, *(crash for reused in self._reused for crash in reused.crashes())]
         return [crash.check() for crash in crashes] + (self._model.checks() if self._model else [])
 
     def why_lost(self) -> str:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     import httpx2
     from PIL.Image import Image
 
+UP_FILE = "up/socket"
+"""In the store while `tiercel up` keeps services: says where their daemon listens."""
 UNMASKED_LOG = "unmasked.log"
 """Beside a local service's private folder, and removed with it."""
 

@@ -10,7 +10,7 @@ from PIL.Image import Image
 from tiercel.config import Config
 from tiercel.core import secrets
 from tiercel.core.errors import Unproven, UsageError
-from tiercel.hosts.place import open_place
+from tiercel.hosts import open_place
 from tiercel.process.logs import Log
 from tiercel.process.supervised import Process, Stream, find_program
 from tiercel.services.display import Display
@@ -48,7 +48,7 @@ def desktop_of(
             "/log-level:ERROR",
         ]
         env = here.environment(private_home=True)
-        display.attract(env)
+        display.apply_to(env)
         process = stack.enter_context(Process(argv, cwd=Path(here.path("")), env=env, stdin=Stream.PIPE))
         log = Log()
         log.follow(process.stdout)

@@ -102,7 +102,7 @@ class RunningService(ServiceHandle):
             **self.variables(place),
         }
         if display:
-            display.attract(self._env)
+            display.apply_to(self._env)
         self._env |= environment.configured(table.env, self._values)
         process = self._launch()
         self._watchdog = threading.Thread(

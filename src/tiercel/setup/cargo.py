@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from typing import Any
 
 from tiercel.config.tables import Layer
-from tiercel.core.records import read_toml
+from tiercel.core.validation import read_toml
 from tiercel.process.environment import inherited
 from tiercel.process.supervised import capture
 from tiercel.setup.folders import Folder

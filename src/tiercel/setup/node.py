@@ -11,7 +11,7 @@ from tiercel.config.tables import Layer
 from tiercel.core import globs
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
-from tiercel.core.records import read_json
+from tiercel.core.validation import read_json
 from tiercel.setup.folders import Folder
 from tiercel.setup.node_scripts import LAUNCHER, MANAGERS, RUNNERS, all_commands, call, reporting
 from tiercel.setup.proposal import NO_RESULTS, Proposal

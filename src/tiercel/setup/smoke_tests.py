@@ -8,7 +8,7 @@ from pathlib import Path
 from tiercel.config import Config
 from tiercel.process import platform, scratch
 from tiercel.process.environment import inherited
-from tiercel.process.platform.loading import obstacle
+from tiercel.process.start_problems import obstacle
 from tiercel.process.supervised import CannotStart, capture
 from tiercel.project.evidence import Evidence
 from tiercel.shell.commands import to_argv

@@ -9,7 +9,7 @@ from tiercel.shell.parser import parse
 from tiercel.shell.syntax import LOOPS, BadLine, Command, Statement, Substitution, Word, commands_in
 
 
-class Step(Struct, frozen=True):
+class ShellStep(Struct, frozen=True):
     """One simple command."""
 
     words: tuple[str, ...]
@@ -21,7 +21,7 @@ class Step(Struct, frozen=True):
     """The other stages of its pipe."""
 
 
-def steps(line: str) -> list[Step]:
+def steps(line: str) -> list[ShellStep]:
     """In order, with those in groups, loops, functions and substitutions. None if it cannot be parsed."""
     try:
         return list(_steps(line, parse(line), ""))
@@ -29,7 +29,7 @@ def steps(line: str) -> list[Step]:
         return []
 
 
-def _steps(line: str, statements: list[Statement], later: str) -> Iterator[Step]:
+def _steps(line: str, statements: list[Statement], later: str) -> Iterator[ShellStep]:
     for statement, following in zip(statements, [*statements[1:], None], strict=False):
         after = _first(line, following) if following else later
         if following and is_handled_by(following, line):
@@ -44,14 +44,14 @@ def _steps(line: str, statements: list[Statement], later: str) -> Iterator[Step]
                 yield from _steps_of(line, command, skips, tuple(beside))
 
 
-def _steps_of(line: str, command: Command, skips: str, beside: tuple[str, ...]) -> Iterator[Step]:
+def _steps_of(line: str, command: Command, skips: str, beside: tuple[str, ...]) -> Iterator[ShellStep]:
     text = line[command.start : command.end]
     for part in (part for word in command.all_words() for part in word.nested()):
         if isinstance(part, Substitution):
             inner = line if part.inner is None else part.inner
             yield from _steps(inner, part.body, text if command.words else skips)
     if not command.keyword:
-        yield Step(tuple(_as_written(line, word) for word in command.words), text, skips, beside)
+        yield ShellStep(tuple(_as_written(line, word) for word in command.words), text, skips, beside)
     for number, body in enumerate(command.bodies):
         for condition in command.conditions[number : number + 1]:
             yield from _steps(line, condition, _first(line, body[0]))

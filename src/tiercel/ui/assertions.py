@@ -5,9 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
+from tiercel.core.always_true import NoCheck, must_be_called
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.secrets import MASK
-from tiercel.core.truth import NoCheck, must_be_called
 from tiercel.ui import matching
 from tiercel.ui.cuts import shorten
 from tiercel.ui.errors import UiError, UiTimeout

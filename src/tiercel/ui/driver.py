@@ -9,8 +9,8 @@ import msgspec
 from tiercel.config import Config, load_or_default
 from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import UsageError
-from tiercel.core.records import check_values, convert
 from tiercel.core.secrets import mask
+from tiercel.core.validation import check_values, convert
 from tiercel.project.evidence import Evidence
 from tiercel.shell.placeholders import fill
 from tiercel.ui import failure, trust

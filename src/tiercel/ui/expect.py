@@ -16,7 +16,7 @@ def expect(subject: "Ui", message: str = "") -> "PageAssertions": ...
 def expect(subject: object, message: str = "") -> object:
     """Assertions that wait until they hold, and raise AssertionError if they never do."""
     __tracebackhide__ = True
-    from tiercel.core.truth import is_dropped
+    from tiercel.core.always_true import is_dropped
     from tiercel.ui.assertions import UNFINISHED, LocatorAssertions, PageAssertions
     from tiercel.ui.interface import Ui
     from tiercel.ui.locator import Locator

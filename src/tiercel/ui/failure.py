@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec import to_builtins
 
 from tiercel.core.files import shown
-from tiercel.core.masking.spellings import Spellings, encode
+from tiercel.core.masking.escapes import EscapedForms, encode
 from tiercel.core.secrets import MASK, mask, mask_data
 from tiercel.ui import screenshots
 from tiercel.ui.cuts import shorten
@@ -52,7 +52,9 @@ def keep(visit: Visit, pages: list[Page]) -> str:
 def _scrubber(passwords: Collection[str]) -> Callable[[str], str]:
     """Only for this test's evidence: a test's password may well be a word, such as "password"."""
     forms = [
-        Spellings(one) for one in sorted(passwords, key=len, reverse=True) if len(one) >= _SHORTEST_PASSWORD
+        EscapedForms(one)
+        for one in sorted(passwords, key=len, reverse=True)
+        if len(one) >= _SHORTEST_PASSWORD
     ]
 
     def scrub(text: str) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from tiercel.core.truth import must_be_called
+from tiercel.core.always_true import must_be_called
 from tiercel.ui import screenshots, script
 from tiercel.ui.scope import Scope
 from tiercel.ui.visit import Timeout

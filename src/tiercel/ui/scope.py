@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tiercel.core.truth import NoCheck
+from tiercel.core.always_true import NoCheck
 from tiercel.ui import steps
 from tiercel.ui.patterns import Text
 from tiercel.ui.steps import Query, Step

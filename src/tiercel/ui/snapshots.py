@@ -10,7 +10,7 @@ from msgspec import structs
 from tiercel.config.healing import Screenshots
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.files import shown
-from tiercel.core.records import convert
+from tiercel.core.validation import convert
 from tiercel.ui import screenshots
 from tiercel.ui.baselines import UPDATE
 from tiercel.ui.connection import Wire

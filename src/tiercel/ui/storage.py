@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.files import shown, write_atomically
-from tiercel.core.records import convert, read_json
+from tiercel.core.validation import convert, read_json
 from tiercel.ui.interception import NetworkCalls
 from tiercel.ui.steps import Query
 

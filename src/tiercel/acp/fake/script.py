@@ -87,7 +87,7 @@ class Script(_Record, frozen=True):
 
 def read_script(path: str) -> Script:
     """Read and validate a script file."""
-    from tiercel.core.records import convert, read_toml
+    from tiercel.core.validation import convert, read_toml
 
     return convert(read_toml(Path(path)), Script, shown(path))
 

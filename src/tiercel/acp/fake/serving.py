@@ -63,7 +63,7 @@ def _shut_down(agent: Agent) -> None:
 def _decode(line: bytes) -> "Any":
     message = json.loads(line.decode(), parse_constant=int)  # int() rejects NaN and Infinity
     if line.count(b"{") + line.count(b"[") > 100:  # keeps this import out of the handshake
-        from tiercel.core.records import DEEPEST, is_too_deep
+        from tiercel.core.validation import DEEPEST, is_too_deep
 
         if is_too_deep(message):
             raise ValueError(f"it is nested deeper than the limit of {DEEPEST} levels")

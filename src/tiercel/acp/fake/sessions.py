@@ -54,7 +54,7 @@ class Store:
         from pathlib import Path
 
         from tiercel.core.errors import UsageError
-        from tiercel.core.records import read_json
+        from tiercel.core.validation import read_json
 
         match read_json(path := Path(self._folder or "", name), limit=1 << 30):
             case {"format": 1, "cwd": str(cwd), "history": list(history)}:

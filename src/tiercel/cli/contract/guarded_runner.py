@@ -120,7 +120,7 @@ class GuardedRunner:
         sandbox = self._sandboxes.pop(False, None) or _Sandbox(self._launch, copy=False)
         if argv := sandbox.launcher.words and server_argv(sandbox.launcher.words):
             server = ForkServer(
-                structs.replace(sandbox.call([]), argv=[*argv, "--help"]), sandbox.space.zones
+                structs.replace(sandbox.call([]), argv=[*argv, "--help"]), sandbox.space.writable
             )
             if server.ready and not sandbox.space.has_temporary_files():
                 self._server = server, sandbox

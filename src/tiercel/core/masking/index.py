@@ -12,8 +12,8 @@ from contextlib import suppress
 from itertools import compress, count
 from json import dumps
 
+from tiercel.core.masking.escapes import EscapedForms, encode, occurrences
 from tiercel.core.masking.shapes import Span
-from tiercel.core.masking.spellings import Spellings, encode, occurrences
 from tiercel.core.masking.words import is_ordinary, is_phrase, is_stock, is_word
 
 _PIECE = 8
@@ -46,7 +46,7 @@ class Secret:
         self.in_names = False
         self.stock = is_stock(value)
         self._ordinary, self._phrase = is_ordinary(value), is_phrase(value)
-        self.spellings = Spellings(value)
+        self.escaped = EscapedForms(value)
         self.encoded = _base64_forms(encode(value))
 
     def is_certain(self, data: bytes, start: int, end: int) -> bool:
@@ -54,7 +54,7 @@ class Secret:
         return not (self._ordinary or (self._phrase and _is_inside_a_name(data, start, end)))
 
     def find(self, data: bytes) -> Iterator[Span]:
-        for start, end in self.spellings.find(data):
+        for start, end in self.escaped.find(data):
             # `postgres` is no password in `test_postgres_url`, nor `password` in `passwords`.
             if not (self.stock and _is_inside_a_name(data, start, end)):
                 yield start, end
@@ -88,8 +88,8 @@ class Index:
 
     def _add(self, value: str) -> Secret:
         secret = self._secrets[value] = Secret(value)
-        self.longest = max(self.longest, secret.spellings.longest, *map(len, secret.encoded))
-        samples = [form[1 - _PIECE :] for form in (secret.spellings.anchor, *secret.encoded)]
+        self.longest = max(self.longest, secret.escaped.longest, *map(len, secret.encoded))
+        samples = [form[1 - _PIECE :] for form in (secret.escaped.anchor, *secret.encoded)]
         if min(map(len, samples)) < _PIECE - 1:
             self._unsampled.append(secret)
         else:

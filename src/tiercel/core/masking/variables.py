@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from tiercel.core.masking.escapes import encode
 from tiercel.core.masking.shapes import credentials_in
-from tiercel.core.masking.spellings import encode
 from tiercel.core.masking.words import is_ordinary, is_phrase, is_stock, is_word
 
 _SHORTEST = 8

@@ -21,7 +21,7 @@ assert sys.platform == "linux"
 # ruff: noqa: E402
 from tiercel.process.guard import confinement
 from tiercel.process.guard.caller import Caller, signed
-from tiercel.process.guard.policy import ALLOW, OVERHEAR, Rulings
+from tiercel.process.guard.policy import ALLOW, OVERHEAR, Policy
 from tiercel.process.guard.syscalls import MACHINES, UNSEEN
 
 TYPE_CHECKING = False
@@ -38,7 +38,7 @@ class Guard:
     """Lets commands write only below `scratch`. Without `listening`, that silent fence is all."""
 
     def __init__(self, scratch: str, *, listening: bool) -> None:
-        self.rulings = Rulings([], [])
+        self.policy = Policy([], [])
         self._listener: int | None = None
         self._name_servers: dict[int, socket.socket] = {}
         self._jobs: SimpleQueue[Callable[[], Any]] = SimpleQueue()
@@ -65,7 +65,7 @@ class Guard:
         return result
 
     def start(self, spawn: Callable[[], int], watched: list[str], ignored: list[str]) -> int:
-        self.rulings = Rulings(watched, ignored)
+        self.policy = Policy(watched, ignored)
         while self._name_servers:
             self._name_servers.popitem()[1].close()
         return int(self._in_thread(spawn))
@@ -82,27 +82,27 @@ class Guard:
         with self._name_servers.pop(descriptor) as server, suppress(OSError):
             # Left unread, it makes our closing an error over there. A plain end would set c-ares spinning.
             if question := server.recv(512, socket.MSG_PEEK):
-                self.rulings.log("look up", _name_in(question))
+                self.policy.log("look up", _name_in(question))
 
     def _answer(self, listener: int) -> None:
         question = bytearray(_QUESTION.size)
         fcntl.ioctl(listener, _RECEIVE, question)
         ticket, pid, _, number, architecture, _, *arguments = _QUESTION.unpack(question)
         if architecture != self._machine.audit:
-            self.rulings.log(UNSEEN, "a 32-bit program")
-            ruling = errno.ENOSYS
+            self.policy.log(UNSEEN, "a 32-bit program")
+            decision = errno.ENOSYS
         else:
-            ruling = self._rule(self._machine.names[number], Caller(pid, tuple(arguments)))
-        if ruling == OVERHEAR:
+            decision = self._decide(self._machine.names[number], Caller(pid, tuple(arguments)))
+        if decision == OVERHEAR:
             self._overhear(listener, ticket, signed(arguments[0]))
-        answer = struct.pack("<QqiI", ticket, 0, -max(ruling, 0), _CONTINUE if ruling == ALLOW else 0)
+        answer = struct.pack("<QqiI", ticket, 0, -max(decision, 0), _CONTINUE if decision == ALLOW else 0)
         fcntl.ioctl(listener, _SEND, answer)
 
-    def _rule(self, call: str, caller: Caller) -> int:
+    def _decide(self, call: str, caller: Caller) -> int:
         try:
-            return self.rulings.rule(call, caller)
+            return self.policy.decide(call, caller)
         except PermissionError:
-            self.rulings.log(UNSEEN, f"{call}, from a process whose memory is closed to us")
+            self.policy.log(UNSEEN, f"{call}, from a process whose memory is closed to us")
             return errno.EACCES
         except OSError as error:  # a bad pointer or descriptor, which the kernel would refuse as well
             return error.errno or errno.EINVAL

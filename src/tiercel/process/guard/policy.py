@@ -73,8 +73,8 @@ _NOISY_SOCKETS = (
 )
 
 
-class Rulings:
-    """Each ruling is ALLOW, OVERHEAR or an errno."""
+class Policy:
+    """Each decision is ALLOW, OVERHEAR or an errno."""
 
     def __init__(self, watched: list[str], ignored: list[str]) -> None:
         self._watched = tuple(f"{path}/" for path in watched)
@@ -100,7 +100,7 @@ class Rulings:
         self.log(action, target)
         return code
 
-    def rule(self, call: str, caller: Caller) -> int:
+    def decide(self, call: str, caller: Caller) -> int:
         if call in _PATH_CALLS:
             action, folder, name, follow = _PATH_CALLS[call]
             if not isinstance(follow, bool):
@@ -197,10 +197,10 @@ class Rulings:
 
     def _bind(self, family: int, host: str, port: int, caller: Caller) -> int:
         if family == socket.AF_UNIX:
-            ruling = ALLOW if host.startswith("@") else self._change("make the socket", host, caller)
-            if ruling == ALLOW and not caller.is_taken(host):
+            decision = ALLOW if host.startswith("@") else self._change("make the socket", host, caller)
+            if decision == ALLOW and not caller.is_taken(host):
                 self._own_sockets.add(host)
-            return ruling
+            return decision
         if family == socket.AF_NETLINK or port == 0:  # runtimes bind port 0 to see whether IPv6 works
             return ALLOW
         return self._refuse("listen on", f"{host}:{port}")

@@ -1,4 +1,4 @@
-"""Starts processes through the keepers of `keeper.py`."""
+"""Starts processes through the reapers of `supervisor_program.py`."""
 
 import os
 import select
@@ -11,14 +11,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from tiercel.process.guard.syscalls import UNSEEN
-from tiercel.process.platform import keeper
+from tiercel.process.platform import supervisor_program
 
 assert sys.platform != "win32"
 
 Attempts = list[tuple[str, str, bool]]
 Ending = tuple[int, list[tuple[int, str]], Attempts]
 
-remove_tree = keeper.remove_tree
+remove_tree = supervisor_program.remove_tree
 
 
 class Supervisor:
@@ -31,8 +31,8 @@ class Supervisor:
         self._links = [self._lifeline]
         with far_end:
             # Its own session, so that Ctrl-C or a kill of our whole group does not take it along.
-            self._warden = subprocess.Popen(
-                [sys.executable, "-S", "-c", keeper.PROGRAM],
+            self._program = subprocess.Popen(
+                [sys.executable, "-S", "-c", supervisor_program.PROGRAM],
                 cwd=os.path.dirname(__file__),
                 env={name: value for name, value in os.environ.items() if name != "PYTHONSAFEPATH"},
                 stdin=far_end.fileno(),
@@ -40,9 +40,9 @@ class Supervisor:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        # An editable install may reach this package through a hook, which the keeper does not have.
+        # An editable install may reach this package through a hook, which the reaper does not have.
         home = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
-        keeper.send(self._lifeline, (scratch, [*map(os.path.abspath, sys.path), home]))
+        supervisor_program.send(self._lifeline, (scratch, [*map(os.path.abspath, sys.path), home]))
 
     def start(
         self,
@@ -53,15 +53,15 @@ class Supervisor:
         fds: Mapping[int, int],
         linger: float,
         tty: bool = False,
-        zones: tuple[list[str], list[str], bool] | None = None,
+        writable: tuple[list[str], list[str], bool] | None = None,
     ) -> "Child":
-        link = self._free_keeper()
+        link = self._free_reaper()
         launch = {"program": program, "argv": argv, "cwd": cwd, "env": env, "targets": list(fds), "tty": tty}
-        keeper.send(link, ("start", launch, linger, zones), list(fds.values()))
+        supervisor_program.send(link, ("start", launch, linger, writable), list(fds.values()))
         try:
-            answer, _ = keeper.receive(link)
+            answer, _ = supervisor_program.receive(link)
         except BaseException:
-            link.close()  # interrupted: nobody will hold this child, so its keeper must end it
+            link.close()  # interrupted: nobody will hold this child, so its reaper must end it
             raise
         if answer and answer[0] == "started":
             return Child(answer[1], link, self._idle)
@@ -69,20 +69,20 @@ class Supervisor:
             self._idle.append(link)
         raise OSError(0, answer[1] if answer else "Tiercel's supervisor has gone")
 
-    def _free_keeper(self) -> socket.socket:
+    def _free_reaper(self) -> socket.socket:
         with self._lock:
             if self._idle:
                 return self._idle.pop()
             link, far_end = socket.socketpair()
             with far_end:
-                keeper.send(self._lifeline, ("keeper",), [far_end.fileno()])
+                supervisor_program.send(self._lifeline, ("reaper",), [far_end.fileno()])
             self._links.append(link)
             return link
 
     def if_killed(self, key: str, call: tuple[object, ...] | None) -> None:
         """Have (module, function, arguments...) called if we die first. None takes that back."""
         with self._lock, suppress(OSError):
-            keeper.send(self._lifeline, ("if killed", key, call))
+            supervisor_program.send(self._lifeline, ("if killed", key, call))
 
     def disown(self) -> None:
         """Let go of the sockets. A forked copy of us must, or it would hide our death."""
@@ -94,7 +94,7 @@ class Supervisor:
             with suppress(OSError):
                 link.shutdown(socket.SHUT_RDWR)
         self.disown()
-        self._warden.wait()
+        self._program.wait()
 
 
 class Child:
@@ -120,13 +120,13 @@ class Child:
         return self._ending[2] if self._ending else so_far
 
     def _receive(self, link: socket.socket) -> Attempts:
-        answer, _ = keeper.receive(link)
+        answer, _ = supervisor_program.receive(link)
         if answer and answer[0] == "attempts":
             return list(answer[1])
         with self._lock:
             self._link = None
         self._ending = (
-            answer[1:] if answer else (-signal.SIGKILL, [], [(UNSEEN, "its keeper was lost", True)])
+            answer[1:] if answer else (-signal.SIGKILL, [], [(UNSEEN, "its reaper was lost", True)])
         )
         if answer:
             self._idle.append(link)
@@ -141,4 +141,4 @@ class Child:
     def _tell(self, *message: object) -> None:
         with self._lock, suppress(OSError):
             if self._link:
-                keeper.send(self._link, message)
+                supervisor_program.send(self._link, message)

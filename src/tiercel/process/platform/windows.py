@@ -61,7 +61,7 @@ class Supervisor:
         fds: Mapping[int, int],
         linger: float,
         tty: bool = False,
-        zones: tuple[list[str], list[str], bool] | None = None,
+        writable: tuple[list[str], list[str], bool] | None = None,
     ) -> "Child":
         if max(fds) > 2:
             raise OSError(0, "Windows passes only the standard streams")

@@ -8,7 +8,7 @@ from msgspec import json, structs
 from tiercel.core import secrets
 from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import Check, LayerResult
-from tiercel.hosts.place import open_place
+from tiercel.hosts import open_place
 from tiercel.process import environment
 from tiercel.project import evidence, gates, journal
 from tiercel.project.evidence import Evidence
@@ -44,7 +44,7 @@ class Workspace:
             self.values = {**self.values, "python": environment.project_python(config.root, Path(self.cwd))}
         env = place.environment() | services.environment(place)
         if layer.display and (place.host or not layer.hosts):
-            self._endings.enter_context(closing(Display(place, layer.display))).attract(env)
+            self._endings.enter_context(closing(Display(place, layer.display))).apply_to(env)
         env |= environment.configured(layer.env, self.values)
         self.env = env | {
             evidence.VARIABLE: place.path("evidence") if place.host else str(self._evidence.folder),

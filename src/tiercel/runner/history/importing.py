@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, sha256_of, shown
-from tiercel.core.records import convert
+from tiercel.core.validation import convert
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
 from tiercel.runner.history import store
 from tiercel.runner.results import read_file

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from tiercel.core.files import MIB
-from tiercel.core.records import DEEPEST, is_too_deep
+from tiercel.core.validation import DEEPEST, is_too_deep
 from tiercel.runner.results.source import BLOCK, Source
 
 LONGEST_VALUE = 16 * MIB

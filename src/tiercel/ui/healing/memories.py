@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown, write_atomically
-from tiercel.core.records import convert, read_json
+from tiercel.core.validation import convert, read_json
 from tiercel.ui.healing.elements import Element, likeness
 from tiercel.ui.healing.scoring import Memory
 

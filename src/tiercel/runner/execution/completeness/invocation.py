@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tiercel.config.tables import Layer
 from tiercel.core.files import MIB
-from tiercel.shell.steps import Step, steps
+from tiercel.shell.steps import ShellStep, steps
 
 JS_RUNNERS = frozenset(
     {"vitest", "jest", "mocha", "playwright", "node", "bun", "ava", "jasmine", "tape", "karma", "cypress"}
@@ -37,7 +37,7 @@ _DEEPEST = 5
 class Call(Struct, frozen=True):
     """One command, and those of the script that it starts, if that can be read."""
 
-    step: Step
+    step: ShellStep
     folder: Path
     inner: list["Call"]
 

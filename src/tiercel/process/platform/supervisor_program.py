@@ -1,6 +1,6 @@
 """The POSIX supervisor: a small program that outlives Tiercel just long enough to clean up after it.
 
-One warden per Tiercel process forks keepers on demand. A keeper runs one command at a time, as its
+One supervisor per Tiercel process forks reapers on demand. A reaper runs one command at a time, as its
 parent, and on Linux adopts its orphans, so that not even a daemon can slip away. Each holds a socket to
 Tiercel, and the end of that socket, however Tiercel died, means "end everything".
 
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
     Message = tuple[Any, ...]
 
-PROGRAM = "import keeper; keeper.main()"
+PROGRAM = "import supervisor_program; supervisor_program.main()"
 _LAST_GRACE = 1.0
 _ABOVE_TARGETS = 64
 _PR_SET_CHILD_SUBREAPER = 36
@@ -175,7 +175,7 @@ class _Parent:
         return stayed
 
 
-class _Keeper(_Parent):
+class _Reaper(_Parent):
     def __init__(self, link: socket.socket, scratch: str) -> None:
         super().__init__(link)
         self.scratch = scratch
@@ -186,15 +186,15 @@ class _Keeper(_Parent):
             while not self.abandoned:
                 message, fds = self.listen()
                 if message and message[0] == "start":  # anything else was meant for a command that has ended
-                    self.keep(fds, *message[1:])
+                    self.run(fds, *message[1:])
         finally:
             self.end_all(linger=0)
 
-    def spawn(self, fds: list[int], launch: "dict[str, Any]", zones: "Message | None") -> int:
+    def spawn(self, fds: list[int], launch: "dict[str, Any]", writable: "Message | None") -> int:
         self.guard = None
-        if zones is None:
+        if writable is None:
             return _spawn(fds, **launch)
-        watched, ignored, listening = zones
+        watched, ignored, listening = writable
         if sys.platform == "linux" and listening not in self.guards:
             from tiercel.process.guard.listener import Guard
 
@@ -206,12 +206,14 @@ class _Keeper(_Parent):
         if self.guard is None:
             return []
         self.sleep(0)  # a question to a name server may still be unread
-        return list(self.guard.rulings.take_attempts())
+        return list(self.guard.policy.take_attempts())
 
-    def keep(self, fds: list[int], launch: "dict[str, Any]", linger: float, zones: "Message | None") -> None:
+    def run(
+        self, fds: list[int], launch: "dict[str, Any]", linger: float, writable: "Message | None"
+    ) -> None:
         self.code = None
         try:
-            self.pid = self.spawn(fds, launch, zones)
+            self.pid = self.spawn(fds, launch, writable)
         except (OSError, ValueError) as error:
             send(self.link, ("refused", getattr(error, "strerror", None) or str(error)))
             return
@@ -327,21 +329,21 @@ def main() -> None:
         return
     scratch, sys.path[:] = settings
     os.chdir("/")
-    warden = _Parent(link)
+    supervisor = _Parent(link)
     last_calls: dict[str, Message | None] = {}
     try:
-        while not warden.abandoned:
-            message, fds = warden.listen()
+        while not supervisor.abandoned:
+            message, fds = supervisor.listen()
             if message[:1] == ("if killed",):
                 last_calls[message[1]] = message[2]
             for fd in fds:
                 os.set_inheritable(fd, False)
                 if os.fork() == 0:
-                    _become_keeper(warden, fd, scratch)
+                    _become_reaper(supervisor, fd, scratch)
                 os.close(fd)
-            warden.reap()
+            supervisor.reap()
     finally:
-        warden.end_all(linger=0.05)
+        supervisor.end_all(linger=0.05)
         for module, function, *arguments in filter(None, last_calls.values()):
             with suppress(Exception):  # there is nobody left to tell
                 getattr(__import__(module, fromlist=[function]), function)(*arguments)
@@ -352,10 +354,10 @@ def main() -> None:
         os._exit(0)
 
 
-def _become_keeper(warden: _Parent, fd: int, scratch: str) -> None:
+def _become_reaper(supervisor: _Parent, fd: int, scratch: str) -> None:
     try:
-        os.dup2(1, 0)  # lets go of the warden's socket
-        os.close(warden.wake)
-        _Keeper(socket.socket(fileno=fd), scratch).serve()
+        os.dup2(1, 0)  # lets go of the supervisor's socket
+        os.close(supervisor.wake)
+        _Reaper(socket.socket(fileno=fd), scratch).serve()
     finally:
         os._exit(0)

@@ -35,7 +35,7 @@ def occurrences(part: bytes, data: bytes) -> Iterator[tuple[int, int]]:
         yield start, (end := start + len(part))
 
 
-class Spellings:
+class EscapedForms:
     def __init__(self, value: str) -> None:
         self._value = value
         plain = encode(value)

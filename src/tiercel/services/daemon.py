@@ -24,9 +24,10 @@ from tiercel.process.platform import WINDOWS
 from tiercel.project.evidence import STORE, Evidence, open_store
 from tiercel.project.gates import Gates
 from tiercel.project.tree import Tree
-from tiercel.services.group import UP_FILE, ServiceGroup
+from tiercel.services import reuse
+from tiercel.services.group import ServiceGroup
+from tiercel.services.handle import UP_FILE
 from tiercel.services.running import RunningService
-from tiercel.services.up import client
 from tiercel.shell.placeholders import names_in
 
 _READY = b"ready"
@@ -37,7 +38,7 @@ def _lock(root: Path) -> FileLock:
     return FileLock(open_store(root) / "locks" / "up.keeper")
 
 
-def keepable(config: Config, names: Sequence[str]) -> list[str]:
+def services_to_keep(config: Config, names: Sequence[str]) -> list[str]:
     """These services, or all that can be kept."""
 
     def obstacle(name: str) -> str:
@@ -59,11 +60,11 @@ def keepable(config: Config, names: Sequence[str]) -> list[str]:
 
 def up(config: Config, names: Sequence[str]) -> None:
     """Keep these, beside those that are up. If one is missing or stale, all start afresh."""
-    current = client.ask(config.root) or {}
-    if all(name in current and not client.why_stale(config, name, current[name]) for name in names):
+    current = reuse.ask(config.root) or {}
+    if all(name in current and not reuse.why_stale(config, name, current[name]) for name in names):
         return
     down(config.root)
-    wanted = dict.fromkeys([*(name for name in current if name in keepable(config, ())), *names])
+    wanted = dict.fromkeys([*(name for name in current if name in services_to_keep(config, ())), *names])
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, *wanted],
         cwd=config.root,
@@ -88,7 +89,7 @@ def up(config: Config, names: Sequence[str]) -> None:
 
 def down(root: Path) -> list[str]:
     """End them all, and return their names once they have gone."""
-    ended = client.ask(root, "down")
+    ended = reuse.ask(root, "down")
     if ended is not None:
         with _lock(root):
             pass
@@ -99,9 +100,7 @@ def _keep(config: Config, names: Sequence[str]) -> None:
     pointer = config.root / STORE / UP_FILE
     shutil.rmtree(pointer.parent, ignore_errors=True)
     gates, tree = Gates(config), Tree(config)
-    bases = {
-        name: client.basis_of(config, name, tree) for name, table in config.services.items() if table.run
-    }
+    bases = {name: reuse.basis_of(config, name, tree) for name, table in config.services.items() if table.run}
     watched = {
         name: msgspec.structs.replace(table, restart=bool(table.run))
         for name, table in config.services.items()
@@ -131,7 +130,7 @@ def _answer(listener: Listener, group: ServiceGroup, bases: dict[str, dict[str, 
         request = caller.recv_bytes()
         group.checks()  # waits for the news of one that has just died
         states = {
-            name: client.Kept(
+            name: reuse.ServiceStatus(
                 one.address,
                 one.secret,
                 one.pid,

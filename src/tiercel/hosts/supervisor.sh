@@ -1,6 +1,6 @@
 # The verbs that Tiercel calls on a POSIX host. They need only sh, tar and the usual small tools.
 #
-# One session, the steward, lasts as long as the connection and answers for everything below $root.
+# One session, the supervisor, lasts as long as the connection and answers for everything below $root.
 # A place is a folder "$root/N". A step is one command in a place, named "N.M.", in a session of its own.
 # shellcheck shell=sh
 
@@ -11,11 +11,11 @@ t_open() {
     mkdir -p "$root/steps" || return
     trap '' HUP PIPE
     [ -n "$2" ] || trap t_close EXIT
-    if [ -f "$root/steward" ]; then
-        read -r earlier <"$root/steward"
+    if [ -f "$root/supervisor" ]; then
+        read -r earlier <"$root/supervisor"
         kill -s KILL -- "-$earlier" 2>/dev/null
     fi
-    echo $$ >"$root/steward"
+    echo $$ >"$root/supervisor"
     t_beat
     t_watch "$1" "$2" </dev/null >/dev/null 2>&1 &
     printf %s "$root"

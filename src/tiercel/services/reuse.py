@@ -1,4 +1,4 @@
-"""The services of `tiercel up`, from outside: ask their keeper, and borrow one that is still right."""
+"""The services of `tiercel up`, from outside: ask their keeper, and try_to_reuse one that is still right."""
 
 import os
 from collections.abc import Iterator
@@ -20,12 +20,11 @@ from tiercel.project.evidence import STORE
 from tiercel.project.hashes import describe_changes, digest, hashes_of
 from tiercel.project.tree import Tree
 from tiercel.services import probes
-from tiercel.services.group import UP_FILE
-from tiercel.services.handle import Address, Crash, ServiceHandle
+from tiercel.services.handle import UP_FILE, Address, Crash, ServiceHandle
 from tiercel.shell.placeholders import Values, fill, names_in
 
 
-class Kept(msgspec.Struct, frozen=True):
+class ServiceStatus(msgspec.Struct, frozen=True):
     address: Address
     secret: str
     pid: int | None
@@ -38,12 +37,12 @@ class Kept(msgspec.Struct, frozen=True):
         return any(crash.final for crash in self.crashes)
 
 
-def ask(root: Path, request: str = "status") -> dict[str, Kept] | None:
+def ask(root: Path, request: str = "status") -> dict[str, ServiceStatus] | None:
     """None if there is no keeper. Secrets come only this way, so that none is ever in a file."""
     try:
         with Client((root / STORE / UP_FILE).read_text("utf-8")) as keeper:
             keeper.send_bytes(request.encode())
-            return msgspec.json.decode(keeper.recv_bytes(), type=dict[str, Kept])
+            return msgspec.json.decode(keeper.recv_bytes(), type=dict[str, ServiceStatus])
     except (OSError, EOFError, ValueError):
         return None
 
@@ -79,7 +78,7 @@ def _test_targets(config: Config) -> Iterator[str]:
         yield from (path,) if path.endswith(".py") else (f"{path}/**/test_*.py", f"{path}/**/conftest.py")
 
 
-def why_stale(config: Config, name: str, kept: Kept) -> str:
+def why_stale(config: Config, name: str, kept: ServiceStatus) -> str:
     if name not in config.services:
         return "it is no longer in tiercel.toml"
     if kept.gave_up:
@@ -88,8 +87,8 @@ def why_stale(config: Config, name: str, kept: Kept) -> str:
     return changes or ("it is being restarted" if kept.pid is None else "")
 
 
-class Loan(ServiceHandle):
-    def __init__(self, config: Config, kept: Kept) -> None:
+class ReusedService(ServiceHandle):
+    def __init__(self, config: Config, kept: ServiceStatus) -> None:
         super().__init__(kept.address, kept.secret)
         secrets.add(kept.secret)
         self._root = config.root
@@ -106,17 +105,17 @@ class Loan(ServiceHandle):
         return [msgspec.structs.replace(crash, allowed=self._allowed and not crash.final) for crash in fresh]
 
 
-def borrow(config: Config, name: str, values: Values) -> tuple[Loan | None, str]:
+def try_to_reuse(config: Config, name: str, values: Values) -> tuple[ReusedService | None, str]:
     """The kept service, or none, with a note for the report."""
     kept = (ask(config.root) or {}).get(name)
     if kept is None:
         return None, ""
     stale = why_stale(config, name, kept)
-    loan = Loan(config, kept)
+    reused = ReusedService(config, kept)
     try:
         if not stale:
-            probes.check_identity(loan, config.services[name].identity, values)
-            return loan, f'used service "{name}" of "tiercel up"'
+            probes.check_identity(reused, config.services[name].identity, values)
+            return reused, f'used service "{name}" of "tiercel up"'
     except Unproven as error:
         stale = str(error).partition("\n")[0]
     return None, f'did not use service "{name}" of "tiercel up": {stale}'

@@ -16,7 +16,7 @@ _LOST = Exit(255)
 _FOLLOW_PAUSE = 0.1
 
 
-class Step:
+class RemoteProcess:
     """Its output comes down its own session or, when it must outlast that, from a log that we poll."""
 
     pid = 0
@@ -116,7 +116,7 @@ class Step:
         def stop() -> None:
             with suppress(Unproven):
                 self._connection.call("t_signal", self._name, "INT" if interrupt else "TERM")
-            if not self._ended.wait(grace):  # the steward then sweeps up whatever is left
+            if not self._ended.wait(grace):  # the supervisor then sweeps up whatever is left
                 self._given_up.set()
                 if self._session:
                     self._session.ask_to_stop(0)

@@ -1,1 +1,0 @@
-"""`tiercel up`: services that stay running between test runs."""
