@@ -83,6 +83,30 @@ def test_a_forgotten_only_earns_no_pass(project, script):
     assert_verdict(project, "unproven", "it.only in test/a.test.")
 
 
+@pytest.mark.parametrize(
+    ("script", "focus"),
+    [
+        ("jest", 'it.only.each([[1]])("adds %i", (a) => {})'),
+        ("mocha", 'for (const a of ["x"]) it.only(a, () => {})'),
+    ],
+)
+def test_a_focus_with_a_computed_title_earns_no_pass(project, script, focus):
+    javascript(project, script, f'{focus}; it("pays", {BROKEN})')
+    assert_verdict(project, "unproven", "it.only in test/a.test.")
+
+
+def test_a_focus_in_a_file_that_never_loaded_does_not_count(project):
+    project.write("fixtures/b.js", 'it.only("adds", () => {})')
+    javascript(project, "mocha", 'it("adds", () => {})')
+    assert_verdict(project, "passed")
+
+
+def test_quarantine_of_mochas_last_test_needs_no_bail(project):
+    javascript(project, "mocha --no-bail", f'it("adds", () => {{}}); it("flaky", {BROKEN})')
+    quarantine(project)
+    assert_verdict(project, "passed", "1 advisory failed")
+
+
 def test_a_focus_counts_only_where_node_obeys_it(project):
     javascript(project, "node --test test/a.test.mjs", 'it.only("adds", () => {}); it("pays", () => {});')
     assert_verdict(project, "passed")
@@ -121,6 +145,20 @@ THRESHOLD["lib.js"] = "exports.unused = () => 1"
         ("mocha --bail", {}, "", "unproven", "remove --bail"),
         ("mocha", {".mocharc.yml": "bail: true"}, "", "unproven", "remove bail"),
         ("mocha", {}, 'after(() => { setTimeout(() => { throw Error("late") }, 50) })', "failed", ""),
+        (
+            "mocha",
+            {".mocharc.js": 'module.exports = require("./base")', "base.js": "exports.bail = true"},
+            "",
+            "unproven",
+            "add --no-bail",
+        ),
+        (
+            "mocha",
+            {},
+            'describe("s", function () { this.bail(true); it("a", () => {}) })',
+            "unproven",
+            "bail()",
+        ),
         ("mocha && false", {}, "", "unproven", "false"),
         ("vitest run --bail 1", {}, "", "unproven", "bail"),
         ("vitest run", {}, 'it("leaks", () => { Promise.reject(Error("late")) })', "failed", "1 error"),

@@ -154,9 +154,10 @@ def test_journeys_and_trials(show, run):
 
 
 def test_a_tests_history(show, project):
-    project.config("""[layer.unit]\nrun = 'echo 1..1; echo "$SAID 1 - wobbly"'\nresults = "tap" """)
+    project.config("""[layer.unit]\nrun = 'cat "$OUTSIDE/said"'\nresults = "tap" """)
     for said in ("not ok", "ok", "not ok"):
-        project.tiercel("run", "--no-cache", env={"SAID": said})
+        (project.outside / "said").write_text(f"1..1\n{said} 1 - wobbly\n")
+        project.tiercel("run", "--no-cache")
     ui = show(project, "2")
     assert [one.get_attribute("aria-label") for one in ui.find(".marks .mark").all()] == [
         "failed",

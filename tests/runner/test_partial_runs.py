@@ -1,5 +1,7 @@
 """A run that was narrowed or cut short earns no pass, and one whose selection is declared does."""
 
+import os
+
 import pytest
 
 TESTS = """
@@ -193,6 +195,71 @@ def test_quarantine_with_an_unknown_runner(project, cases, then, code, said):
     project.write("suite", f'echo "<testsuite>{cases}</testsuite>" > "$1"; {then}')
     got, reason = run(project, "run = 'sh suite {results}'\nresults = 'junit'" + QUARANTINE.format("shaky"))
     assert (got, said in reason) == (code, True), reason
+
+
+@pytest.mark.parametrize(("layer", "test"), [(PLUGIN, "test_a.py::test_b"), (JUNIT, "test_a::test_b")])
+def test_failures_in_quarantine_alone_prove_nothing(project, layer, test):
+    layer += QUARANTINE.format(test)
+    project.write("test_a.py", "def test_b(): assert False")
+    assert run(project, layer) == (3, "every test that ran failed in quarantine")
+    project.write("test_a.py", "def test_b(): pass")
+    assert run(project, layer)[0] == 0
+
+
+@pytest.mark.parametrize(
+    "layer", [PLUGIN, JUNIT, "run = '{python} -c \"import test_a; test_a.test_a()\" 2>/dev/null'"]
+)
+def test_an_inherited_pythonoptimize_earns_no_pass(project, layer):
+    project.write("helper.py", "def check(value): assert value")
+    project.write("test_a.py", "from helper import check\ndef test_a(): check(False)")
+    assert run(project, layer, env={"PYTHONOPTIMIZE": "1"}) == (
+        3,
+        "PYTHONOPTIMIZE turned off assert statements",
+    )
+    assert run(project, layer, env={"PYTHONOPTIMIZE": "0"})[0] == 1
+    assert run(project, layer + "\nenv = {PYTHONOPTIMIZE = '1'}")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "value", "code"),
+    [
+        *(("make test", "MAKEFLAGS", flags, 3) for flags in ("-i", "kn", "w -j2 -t", "--dry-run")),
+        *(
+            ("make test", "MAKEFLAGS", flags, 0)
+            for flags in ("ks", "-I include -Otarget --no-print-directory", " -- X=int")
+        ),
+        ("MAKEFLAGS= make test", "MAKEFLAGS", "-i", 0),
+        ("npm test", "npm_config_ignore_scripts", "true", 3),
+        ("npm test", "NPM_CONFIG_IGNORE_SCRIPTS", "false", 0),
+        ("npm run lint", "npm_config_ignore_scripts", "true", 0),
+        ("npm run absent", "npm_config_if_present", "true", 3),
+        ("npm run lint", "npm_config_if_present", "true", 0),
+        ("npm test", "PYTHONOPTIMIZE", "1", 0),
+    ],
+)
+def test_an_inherited_variable_that_skips_steps_earns_no_pass(project, line, name, value, code):
+    for program in ("make", "npm"):
+        project.write(f"bin/{program}", "#!/bin/sh").chmod(0o755)
+    project.write("package.json", '{"scripts": {"pretest": "tsc", "test": "check", "lint": "eslint"}}')
+    env = {name: value, "PATH": f"{project.root / 'bin'}{os.pathsep}{project.env['PATH']}"}
+    got, reason = run(project, f"run = '{line}'", env=env)
+    assert (got, reason.startswith(name)) == (code, code == 3), reason
+
+
+def test_a_focus_counts_if_its_file_ran(project):
+    cases = "<testcase name='works' file='/checkout/test/a.js'/>"
+    project.write("suite", f'echo "<testsuite>{cases}</testsuite>" > "$1"')
+    layer = "run = 'sh suite {results}'\nresults = 'junit'"
+    project.write("test/a.js", "it('works', f); query.only('name', 'age')")
+    project.write("test/other.js", "it.only('works', f); it.only(name, f)")
+    assert run(project, layer)[0] == 0
+    for text, place in (
+        ("it.only(one.name, f)", "a.js"),
+        ("it.only.each([[1, 2]])('adds %i', f)", "a.js"),
+        ("require('./other')", "other.js"),
+    ):
+        project.write("test/a.js", text)
+        assert run(project, layer) == (3, f"it.only in test/{place}:1 kept other tests from running")
 
 
 def test_without_results_a_focus_in_a_file_of_the_layers_runner_counts(project):

@@ -8,6 +8,7 @@ from tiercel.core.verdicts import Check, LayerResult, Verdict, count, judge
 from tiercel.process.platform import COMMAND_NOT_FOUND
 from tiercel.process.supervised import Exit
 from tiercel.project.shards import Share
+from tiercel.runner.fields import NESTED, QUARANTINED
 from tiercel.runner.results import Reading
 
 _PYTEST_FOUND_NOTHING = 5
@@ -42,8 +43,18 @@ def judge_command(
         reason,
         checks,
         output="" if verdict is Verdict.PASSED else output,
-        extra={"nested": reading.nested} if reading and reading.nested else None,
+        extra=NESTED.entry(reading.nested) if reading and reading.nested else None,
     )
+
+
+def judge_tests(checks: Sequence[Check], noun: str = "test") -> tuple[Verdict, str]:
+    """As `judge`, but failures in quarantine are no evidence: some other test must have run."""
+    verdict, reason = judge(checks, noun)
+    if verdict is Verdict.PASSED and all(
+        one.verdict is Verdict.SKIPPED or QUARANTINED.of(one) for one in checks
+    ):
+        return Verdict.UNPROVEN, f"every {noun} that ran failed in quarantine"
+    return verdict, reason
 
 
 def _is_idle(share: Share, ended: Exit, reading: Reading) -> bool:
@@ -54,7 +65,7 @@ def _is_idle(share: Share, ended: Exit, reading: Reading) -> bool:
         clean
         and all_skipped
         and len(share.tests) < share.total
-        and judge(reading.checks)[0] is not Verdict.PASSED
+        and judge_tests(reading.checks)[0] is not Verdict.PASSED
     )
 
 
@@ -79,7 +90,7 @@ def _judge(ended: Exit, reading: Reading | None, output: str) -> tuple[Verdict, 
 
 
 def _judge_results(ended: Exit, reading: Reading) -> tuple[Verdict, str]:
-    verdict, reason = judge(reading.checks, "check" if reading.verdict else "test")
+    verdict, reason = judge_tests(reading.checks, "check" if reading.verdict else "test")
     if verdict is Verdict.FAILED:
         return verdict, reason if ended.code else f"{reason}, although it exited 0"
     if reading.problem:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Set
 from typing import Any
 
 from msgspec import Struct, structs
@@ -9,14 +10,13 @@ from msgspec import Struct, structs
 from tiercel.core.secrets import mask, mask_name
 from tiercel.core.text import GAP, joined, printable, shorten
 from tiercel.core.verdicts import Check, Verdict
+from tiercel.runner.fields import OUTSIDE_TESTS
 
 MOST_TESTS = 250_000
 LONGEST_NAME = 1000
 LONGEST_GROUP = 200
 LONG_MESSAGE = 16_000
 SHORT_MESSAGE = 240
-OUTSIDE_TESTS = "outside_tests"
-"""A field of a check that stands for a file, a package or a hook, whose tests may not have run."""
 _ROOM_FOR_LONG_MESSAGES = 4_000_000
 _ROOM = 48_000_000
 """Characters, of all names and messages together."""
@@ -37,6 +37,8 @@ class Reading(Struct, frozen=True):
     """The name and own fields of each layer in Tiercel's JSON."""
     stopped: str = ""
     """How a failure kept other tests from running. That matters once quarantine excuses the failure."""
+    files: Set[str] = frozenset()
+    """The ends of the paths of the test files that ran, if the results name them."""
 
 
 class Unreadable(Exception):
@@ -63,7 +65,7 @@ def to_seconds(text: str | float | None) -> float:
 
 def outside_tests(check: Check) -> Check:
     """Mark a check as one that is no test."""
-    return structs.replace(check, extra={**(check.extra or {}), OUTSIDE_TESTS: True})
+    return OUTSIDE_TESTS.added(check, True)
 
 
 def as_an_empty_parent(check: Check) -> Check:
@@ -97,6 +99,7 @@ class Collector:
         self._groups: list[str] = []
         self.problem = ""
         self.stopped = ""
+        self.files: set[str] = set()
         self._spent = 0
 
     def reject(self, problem: str) -> None:
@@ -162,8 +165,10 @@ class Collector:
             for index, name in enumerate(_numbered(self._qualified_names())):
                 if name != checks[index].id:
                     checks[index] = structs.replace(checks[index], id=name)
-        nested = tuple(self.nested)
-        return Reading(checks, self.found, self.problem, self.verdict, self.reason, nested, self.stopped)
+        nested, stopped = tuple(self.nested), self.stopped
+        return Reading(
+            checks, self.found, self.problem, self.verdict, self.reason, nested, stopped, self.files
+        )
 
     def _qualified_names(self) -> list[str]:
         first: dict[str, str] = {}

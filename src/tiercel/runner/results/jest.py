@@ -6,8 +6,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from tiercel.core.fields import FLAKY
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.runner.results.collector import Collector, Unreadable, outside_tests, to_seconds
+from tiercel.runner.results.collector import LONGEST_GROUP, Collector, Unreadable, outside_tests, to_seconds
 from tiercel.runner.results.json_stream import JsonStream
 from tiercel.runner.results.source import Source
 
@@ -71,6 +72,7 @@ def _read_file(stream: JsonStream, collector: Collector) -> None:
     # The path is absolute, and ids must be the same on every machine.
     name = os.path.basename(fields.get("name", "(file)"))
     collector.regroup(first, name)
+    collector.files.add(fields.get("name", "")[-LONGEST_GROUP:] if collector.checks[first:] else "")
     if fields.get("status") == "failed" and not collector.has_failure(first):
         collector.add(
             outside_tests(Check(name, Verdict.FAILED, collector.message(fields.get("message", ""))))
@@ -87,5 +89,5 @@ def _check(test: _Test, collector: Collector) -> Check:
         verdict,
         collector.message(*said),
         seconds=to_seconds(test.duration) / 1000,
-        extra={"flaky": True} if verdict is Verdict.PASSED and test.invocations > 1 else None,
+        extra=FLAKY.entry(True) if verdict is Verdict.PASSED and test.invocations > 1 else None,
     )

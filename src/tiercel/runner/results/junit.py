@@ -9,9 +9,17 @@ from xml.parsers import expat
 
 from msgspec import Struct, field
 
+from tiercel.core.fields import FLAKY
 from tiercel.core.files import MIB
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.runner.results.collector import Collector, Excerpt, Unreadable, outside_tests, to_seconds
+from tiercel.runner.results.collector import (
+    LONGEST_GROUP,
+    Collector,
+    Excerpt,
+    Unreadable,
+    outside_tests,
+    to_seconds,
+)
 from tiercel.runner.results.source import Source, to_utf8
 
 LONGEST_TAG = 16 * MIB
@@ -207,7 +215,7 @@ class _Document:
         owner = case.attributes.get("classname", "").strip()
         name = "::".join(dict.fromkeys(filter(None, (owner, case.name)))) or "(unnamed)"
         seconds = to_seconds(case.attributes.get("time"))
-        extra = {"flaky": True} if retried and verdict is Verdict.PASSED else None
+        extra = FLAKY.entry(True) if retried and verdict is Verdict.PASSED else None
         check = Check(name, verdict, message, seconds=seconds, extra=extra)
         if message.startswith(("collection failure", "collection skipped")) or (
             failed and _NOT_A_TEST.search(name)
@@ -216,6 +224,7 @@ class _Document:
         # Playwright gives a property to each test that it skips on purpose.
         if verdict is Verdict.SKIPPED and self._is_playwright and "meant" not in case.tags:
             self._collector.stopped = f"{check.id[:200]} did not run"
+        self._collector.files.add(case.attributes.get("file", "")[-LONGEST_GROUP:])
         self._collector.add(check, self._group())
 
     def _end_suite(self, suite: _Node) -> None:

@@ -27,9 +27,8 @@ class Completeness:
         self._arguments = arguments
         self._folder = config.root if workspace.place.host else Path(os.path.normpath(workspace.cwd))
         self._calls = invocation.calls_of(layer, self._folder)
-        self._runners = invocation.runners_in(self._calls) | (
-            {"pytest"} if layer.pytest is not None else set()
-        )
+        self._runners = invocation.runners_in(self._calls)
+        self._disabled = narrowing.disabled_checks(layer, self._calls, workspace.env)
         self._undeclared = narrowing.undeclared_words(layer, self._calls, workspace.env)
         if workspace.place.host:
             return
@@ -60,13 +59,14 @@ class Completeness:
 
             options = [word for one in self._undeclared.values() for words in one.values() for word in words]
             options += [*self._arguments, *self._layer.env.values()]
-            results = self._layer.results or ""
-            run = Circumstances(self._calls, self._runners, output, results, options, progress.excused)
+            root, results = self._config.root, self._layer.results or ""
+            run = Circumstances(root, self._calls, self._runners, output, results, options, progress.excused)
             ended, reading = with_quarantine(self._config, ended, reading, run)
+        doubt = self._disabled or progress.unfinished
         # With arguments, running in part is the point, and there is no receipt. Shards add up to one.
         if ended.code or any(not word.startswith("--tiercel-shard=") for word in self._arguments):
-            return ended, reading, "" if ended.code else progress.unfinished
-        return ended, reading, progress.unfinished or self._why_narrowed(progress, reading, output)
+            return ended, reading, "" if ended.code else doubt
+        return ended, reading, doubt or self._why_narrowed(progress, reading, output)
 
     def _why_narrowed(self, progress: pytest_progress.Progress, reading: Reading | None, output: str) -> str:
         sources = (
@@ -87,7 +87,7 @@ class Completeness:
 
         root, words = self._config.root, [call.step.text for call in invocation.flattened(self._calls)]
         runs_whole_files = "node" in runners and not re.search(r"--test-(only|\w+-pattern)", " ".join(words))
-        return javascript.forgotten_focus(root, self._folder, runners, checks, output) or (
+        return javascript.forgotten_focus(root, self._folder, runners, reading, output) or (
             javascript.node_file_that_exited(root, self._folder, checks) if runs_whole_files else ""
         )
 

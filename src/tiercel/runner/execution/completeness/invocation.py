@@ -30,7 +30,7 @@ _RUNNERS = {
     **{name: name for name in ("vitest", "ava", "jasmine", "tape", "ctest")},
 }
 _ONLY_MENTIONS = frozenset({"echo", "printf", "rm", "mkdir", "cp", "cat", "tee", "cd", "which", "command"})
-_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _DEEPEST = 5
 
 
@@ -40,6 +40,13 @@ class Call(Struct, frozen=True):
     step: ShellStep
     folder: Path
     inner: list["Call"]
+
+    @property
+    def has_hooks(self) -> bool:
+        """Whether it starts a package script that has a `pre` or `post` script."""
+        return any(
+            key != _script_name(self.step.words) for key in _package_scripts(self.step.words, self.folder)
+        )
 
     @property
     def runner(self) -> str:
@@ -55,7 +62,8 @@ class Call(Struct, frozen=True):
 
 def calls_of(layer: Layer, folder: Path) -> list[Call]:
     """The commands of a layer's `run`, which starts in this folder."""
-    return _calls(layer.run if isinstance(layer.run, str) else shlex.join(layer.run or ()), folder, _DEEPEST)
+    line = layer.run if isinstance(layer.run, str) else shlex.join(layer.run or ["pytest"])
+    return _calls(line, folder, _DEEPEST)
 
 
 def flattened(calls: Sequence[Call]) -> Iterator[Call]:
@@ -94,9 +102,8 @@ def _calls(line: str, folder: Path, depth: int) -> list[Call]:
 def _script(words: Sequence[str], folder: Path) -> str:
     program, *rest = words
     operands = [word for word in rest if not word.startswith("-")]
-    if program in _MANAGERS and words[:2] != ("bun", "test"):
-        name = next((word for word in operands if word not in ("run", "run-script")), "")
-        return _package_script("test" if name == "t" else name, folder)
+    if scripts := _package_scripts(words, folder):
+        return "\n".join(scripts.values())
     if program == "make":
         recipes = (_recipe(target, text_of(folder / "Makefile")) for target in operands)
         return "\n".join(recipes)
@@ -106,12 +113,20 @@ def _script(words: Sequence[str], folder: Path) -> str:
     return text if re.match(r"#!.*\b(ba|da)?sh\b", text) else ""
 
 
-def _package_script(name: str, folder: Path) -> str:
+def _script_name(words: Sequence[str]) -> str:
+    name = next((word for word in words[1:] if word[:1] != "-" and word not in ("run", "run-script")), "")
+    return "test" if name == "t" else name
+
+
+def _package_scripts(words: Sequence[str], folder: Path) -> dict[str, str]:
+    if not words or words[0] not in MANAGERS or words[:2] == ("bun", "test"):
+        return {}
+    name = _script_name(words)
     try:
         scripts = json.loads(text_of(folder / "package.json"))["scripts"]
-        return "\n".join(scripts[key] for key in (f"pre{name}", name, f"post{name}") if key in scripts)
+        return {key: str(scripts[key]) for key in (f"pre{name}", name, f"post{name}") if key in scripts}
     except (ValueError, LookupError, TypeError, RecursionError):
-        return ""
+        return {}
 
 
 def _recipe(target: str, makefile: str) -> str:

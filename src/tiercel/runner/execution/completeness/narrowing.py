@@ -1,8 +1,8 @@
-"""Finds a selection of tests that came from the environment, and not from the layer or the project."""
+"""Finds inherited environment variables that left tests out, or turned their checks off."""
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tiercel.config.tables import Layer
 from tiercel.runner.execution.completeness.invocation import Call, flattened
@@ -27,6 +27,12 @@ _SELECTS = {
 }
 """The options by which each runner leaves tests out. None of them says afterwards that it did."""
 _BY_FORMAT = {"go": "go", "jest": "jest", "libtest": "cargo", "tap": "node"}
+_IS_ON = r"^(?!(0|false)$)."
+_MAKE_SKIPS = (
+    r"(^\s*|(?<!\S)-)[bBdekLmprRsSw]*[intq]\w*(?!\S)"
+    r"|--(ignore-errors|dry-run|just-print|recon|touch|question)"
+)
+_PYTHON = r"\b(python[\d.]*|py\.?test|tox|nox|uv|poetry|pdm|hatch|pipenv|coverage run|behave)\b|\.py\b"
 
 
 def undeclared_words(
@@ -52,6 +58,29 @@ def undeclared_words(
         }
         for runner, named in names.items()
     }
+
+
+def disabled_checks(layer: Layer, calls: Sequence[Call], env: Mapping[str, str]) -> str:
+    """The reason for a layer that inherited a variable which turns its checks off, if it did."""
+    every = list(flattened(calls))
+    text, declared = "\n".join(call.step.text for call in every), {*layer.env, *layer.variables}
+    for variable, values, effect in _switches(every, text):
+        for name in filter(re.compile(variable).fullmatch, env.keys() - declared):
+            if re.search(values, env[name]) and not _is_replaced(name, text):
+                return f"{name} {effect}\nUnset it. If the layer should run this way, put it in its env."
+    return ""
+
+
+def _switches(calls: Sequence[Call], text: str) -> Iterator[tuple[str, str, str]]:
+    """The variables that let these commands pass without doing their job: name, values and effect."""
+    if re.search(_PYTHON, text):
+        yield "PYTHONOPTIMIZE", _IS_ON, "turned off assert statements"
+    if re.search(r"\b[gc]?make\b", text):
+        yield "(GNU)?MAKEFLAGS", _MAKE_SKIPS, "told make to skip commands or ignore errors"
+    if any(call.has_hooks for call in calls):
+        yield "(?i)npm_config_ignore.scripts", _IS_ON, "skipped a pre or post script"
+    if any(call.step.words[:2] == ("npm", "run") and not call.inner for call in calls):
+        yield "(?i)npm_config_if.present", _IS_ON, "may have hidden a missing script"
 
 
 def _is_replaced(name: str, text: str) -> bool:

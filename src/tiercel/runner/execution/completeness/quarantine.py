@@ -5,15 +5,17 @@ They do only with evidence that the runner finished, and that nothing else went 
 
 import re
 from collections.abc import Iterator, Sequence, Set
+from pathlib import Path
 
 from msgspec import Struct, structs
 
 from tiercel.config import Config
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.process.supervised import Exit
-from tiercel.runner.execution.completeness.invocation import Call, flattened, runners_in, text_of
+from tiercel.runner.execution.completeness.invocation import MANAGERS, Call, flattened, runners_in, text_of
+from tiercel.runner.execution.completeness.javascript import sets_bail
+from tiercel.runner.fields import OUTSIDE_TESTS, QUARANTINED
 from tiercel.runner.results import Reading
-from tiercel.runner.results.collector import OUTSIDE_TESTS
 
 _TESTS_FAILED = {"cargo": 101, "nextest": 100, "ctest": 8}
 """The exit code that means only that tests failed. For the others it is 1, or the number that did."""
@@ -56,6 +58,7 @@ _HOUSEKEEPING = re.compile(r"cd|export|set|echo|printf|true|:|exit|tee|cat|trap|
 class Circumstances(Struct, frozen=True):
     """What is known of a layer's run beside its results."""
 
+    root: Path
     calls: Sequence[Call]
     runners: Set[str]
     output: str
@@ -75,8 +78,8 @@ def with_quarantine(
         if check.verdict is Verdict.FAILED and (entry := config.quarantine_of(check.id)):
             failures += [] if check.advisory else [check]
             message = f"In quarantine until {entry.until}: {entry.reason}\n{check.message}"
-            extra = {**(check.extra or {}), "quarantined": entry.until.isoformat()}
-            check = structs.replace(check, advisory=True, message=message, extra=extra)
+            check = structs.replace(check, advisory=True, message=message)
+            check = QUARANTINED.added(check, entry.until.isoformat())
         checks.append(check)
     reading = structs.replace(reading, checks=checks)
     fails_anyway = any(check.verdict is Verdict.FAILED and not check.advisory for check in checks)
@@ -131,7 +134,7 @@ def _doubts(failures: Sequence[Check], reading: Reading, run: Circumstances) -> 
             suite = check.id[: separator.start()]
             began[suite] = began.get(suite, False) or check.verdict is not Verdict.SKIPPED
     for check in failures:
-        if OUTSIDE_TESTS in (check.extra or ()) or not began.get(check.id, True):
+        if OUTSIDE_TESTS.of(check) or not began.get(check.id, True):
             yield f"{check.id} is in quarantine, but is no test: the tests that it stands for did not run"
         if "go" in run.runners and re.search(r"^panic: ", check.message, re.MULTILINE):
             yield f"the panic in {check.id} kept the later tests of its package from running"
@@ -154,12 +157,17 @@ def _doubts(failures: Sequence[Check], reading: Reading, run: Circumstances) -> 
 
 def _doubts_without_a_count(reading: Reading, run: Circumstances) -> Iterator[str]:
     """These runners do not say how many tests they meant to run, so their settings must."""
-    runners = run.runners
-    if flag := _STOPS_AT_A_FAILURE.search(_settings(run)):
+    runners, settings = run.runners, _settings(run)
+    if flag := _STOPS_AT_A_FAILURE.search(settings):
         yield f"it may have stopped at a test in quarantine; remove {flag[0].split()[-1].rstrip(':')}"
     last = next(check for check in reversed(reading.checks) if check.verdict is not Verdict.SKIPPED)
     if not runners and run.format == "junit" and last.verdict is Verdict.FAILED:
         yield "it may have stopped at a test in quarantine: no test ran after that one"
+    # Mocha's settings can come from any module, so only a later test or --no-bail shows that it went on.
+    if "mocha" in runners and last.verdict is Verdict.FAILED and "--no-bail" not in settings:
+        yield "mocha may have stopped at a test in quarantine: no test ran after that one; add --no-bail"
+    if "mocha" in runners and (file := sets_bail(run.root, reading)):
+        yield f"mocha may have stopped at a test in quarantine; remove bail() from {file}"
 
 
 def _settings(run: Circumstances) -> str:
@@ -206,5 +214,5 @@ def _later_step(calls: Sequence[Call]) -> str:
     if later and not passes_its_code_on:
         return f'a test in quarantine may have kept "{later[0]}" from running; give that a layer of its own'
     # A script with no known runner in it is a runner itself.
-    is_package_script = runner.step.words[0] in ("npm", "pnpm", "yarn", "bun")
+    is_package_script = runner.step.words[0] in MANAGERS
     return _later_step(runner.inner) if is_package_script or runners_in(runner.inner) else ""
