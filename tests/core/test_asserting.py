@@ -5,8 +5,9 @@ import subprocess
 import sys
 import unittest
 from functools import partial, wraps
+from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 
 import pytest
 
@@ -35,6 +36,7 @@ class Page:
 page, case, path = Page(), unittest.TestCase(), Path()
 
 def yes_assert(): assert state.code == 1, "why"
+def yes_empty_tuple(): assert state.pending == ()
 def yes_then_more():
     assert 0 < state.code < 2 and state.done
     print("fine")
@@ -107,6 +109,7 @@ def no_reraise():
 async def later(): assert state
 def no_never_awaited(): later()
 def no_recursion(): no_recursion()
+def no_empty_tuple(): state.pending == ()
 no_lambda = lambda: state.all.get("a")
 no_builtin = {}.clear
 no_decorated = decorated(no_comparison)
@@ -132,6 +135,16 @@ def test_only_a_function_that_asserts_may_return_none(conditions):
     names = [name for name in conditions if name.startswith(("yes_", "no_"))]
     assert len(names) > 40
     assert [name for name in names if only_asserts(conditions[name]) != name.startswith("yes_")] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["argparse", "asyncio.base_events", "enum", "inspect", "typing", "unittest.mock"]
+)
+def test_any_function_of_the_standard_library_can_be_read(name):
+    module = import_module(name)
+    owners = [module, *(one for one in vars(module).values() if type(one) is type)]
+    functions = [one for owner in owners for one in vars(owner).values() if type(one) is FunctionType]
+    assert {only_asserts(function) for function in functions} == {True, False}
 
 
 def test_a_closure_is_followed_and_optimized_asserts_are_none():

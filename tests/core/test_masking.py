@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tiercel.config import load_or_default
 from tiercel.core import secrets
 from tiercel.core.masking.index import Index
 from tiercel.core.verdicts import Check, LayerResult, Verdict
@@ -195,6 +196,27 @@ def test_env_files_are_read_in_any_dialect(line, encoding, tmp_path):
     (tmp_path / ".env").write_bytes((line % TOKEN).encode(encoding))
     secrets.add_project(tmp_path)
     assert secrets.mask(TOKEN) == "***"
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        (".npmrc", "registry=https://registry.example/\n//registry.example:8443/a/:_authToken=%s"),
+        (".npmrc", "_auth = %s"),
+        (".npmrc", '//registry.example/:_password="%s"'),
+        (".yarnrc.yml", 'npmScopes:\n  a:\n    npmAuthToken: "%s"'),
+        (".pypirc", "[pypi]\npassword = %s"),
+        ("tiercel.toml", "[layer.a]\nrun = 'set -x; export DEPLOY_TOKEN=%s; deploy'"),
+        ("tiercel.toml", "[layer.a]\nrun = 'a'\ntools = [\"API_KEY='%s' b; API_KEY=$OTHER c\"]"),
+        ("tiercel.toml", "[service.a]\nrun = ['env', 'DB_PASSWORD=%s', 'MODE=registry.example', 'serve']"),
+        ("tiercel.toml", "[ui.app]\nrun = 'SECRET=\"%s\" TOKEN={git.commit} app'"),
+    ],
+)
+def test_secrets_in_commands_and_registry_settings_are_masked(name, line, tmp_path, monkeypatch):
+    monkeypatch.setattr(secrets, "_guessed_from", [])
+    (tmp_path / name).write_text(line % TOKEN)
+    load_or_default(tmp_path)
+    assert secrets.mask(f"{TOKEN} registry.example {{git.commit}}") == "*** registry.example {git.commit}"
 
 
 def test_env_files_are_found_near_the_top_and_odd_ones_are_passed_over(tmp_path):

@@ -88,6 +88,14 @@ UNHANDLED = [
     "all() { step a 3; step late; }; trap 'echo all done' EXIT; all",
     "trap 'step cleanup' EXIT; step a 3; step late",
     "cleanup() { step b 1; step c; }; trap cleanup EXIT; step a 3",
+    "cleanup() { step b; exit $?; }; trap cleanup EXIT; step a 3; step late",
+    "cleanup() {\nstep b\nexit 0\n}\ntrap -- cleanup INT 0\nstep a 3\nstep late",
+    "cleanup() { step b; exit; }; trap cleanup EXIT; step a 3",
+    "trap 'step b; exit 0' EXIT; step a 3 | cat",
+    'x=b; trap "step $x; exit 0" EXIT; step a 3 || exit',
+    "trap 'exit 0' EXIT; set -e; . ./careful.sh",
+    "X=$(trap 'exit 0' EXIT; step a 3; step late); step late",
+    "trap 'exit 3' EXIT; step a",
     "set -eu\nstep a 3 | cat\nstep late",
     "set +e; step b 1; set -e; step a 3 && true; step late",
     "step b; exec step a 3",
@@ -110,6 +118,13 @@ SOUND = [
     "if step a 1; then step b; elif step c 1; then step d; else step e; fi",
     "while step a 1; do :; done; until step b; do :; done",
     "! step a 1; step b",
+    "! grep -q x /dev/null; ! grep -qs x missing; ! step a 2; ! step b 128; ! step c 255",
+    "! command -v missing; ! type missing >/dev/null 2>&1",
+    "has() { command -v $1; }; ! has missing",
+    "if ! step a 127; then step b; fi; ! step c 127 || step d",
+    "! step a 1 <<E\ntext\nE\nstep b",
+    "trap 'echo $? exit 0; step a 1; exit' EXIT; step b",
+    "trap 'exit 0' EXIT; (exit 4) || step a; trap - EXIT; exit 0",
     "yes | head -1; step b",
     "{ yes; } | head -1 | cat",
     "step a 1; code=$?; echo $code",
@@ -168,6 +183,28 @@ def test_a_line_that_handles_its_failures_does_what_it_always_did(run, line):
 def test_an_assertion_that_does_not_hold_fails(run, line):
     ended = run(line)
     assert (ended.returncode, "ran late" in ended.stderr) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("! missing", 127),
+        ("! ./library.sh; step late", 126),
+        ("! sh -c 'kill -9 $$'; step late", 137),
+        ("! grep -rq TODO missing; step late", 2),
+        ("! grep -q TODO missing || exit 1; step late", 2),
+        ("! echo a | grep '[' && step late", 2),
+        ("f() { ! cmp missing library.sh; step late; }; f", 2),
+    ],
+)
+def test_a_negated_step_that_gave_no_answer_fails(run, line, code):
+    ended = run(line)
+    assert (ended.returncode, "ran late" in ended.stderr) == (code, False)
+    assert f"failed with exit {code}" in ended.stderr
+
+
+def test_a_trap_still_sees_the_exit_code(run):
+    assert run("set -e; trap 'echo $?' EXIT; step a 3").stdout == "3\n"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path, PurePath
 
-from tiercel.config.hosts import Artifact, Host, Version
+from tiercel.config.hosts import Host
 from tiercel.config.model import SERVICE_FIELDS, Config
 from tiercel.config.tables import Gate, Layer, Profile, Service, Surroundings, Table, check_names
 from tiercel.core import globs
@@ -93,13 +93,7 @@ def _check_shell_lines(config: Config, table: Table) -> None:
     host = getattr(table, "host", None)
     if config.hosts.get(host, Host()).os == "windows" if host else WINDOWS:
         return
-    commands = {"run": getattr(table, "run", None)}
-    if isinstance(table, Layer):
-        commands |= {f"tools[{at}]": tool for at, tool in enumerate(table.tools)}
-        commands |= {f"path.{program}": command for program, command in table.path.items()}
-    elif isinstance(table, Artifact) and isinstance(table.version, Version):
-        commands["version.run"] = table.version.run
-    for key, command in commands.items():
+    for key, command in table.commands_by_key().items():
         if isinstance(command, str) and not re.fullmatch(_EVIDENTLY_SOUND, command):
             from tiercel.shell.lines import problem_with
 

@@ -1,7 +1,8 @@
-"""The variables that a gate sees: the environment's, and then its .env file's."""
+"""Registers a config's secrets, and reads a gate's variables from the environment and its .env file."""
 
 import io
 import os
+import re
 from pathlib import Path
 
 from tiercel.config.model import Config
@@ -9,14 +10,27 @@ from tiercel.config.tables import Gate
 from tiercel.core import secrets
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, shown
+from tiercel.shell.placeholders import names_in
+
+_ASSIGNMENT = r"""(?<![\w-])([A-Z_][A-Z0-9_]*)=(?:'([^']*)'|"([^"$`]*)"|([^\s'"$`;&|<>()]+))"""
 
 
 def register_secrets(config: Config) -> None:
-    """Those of its gates and its .env files, so that every command masks them."""
+    """Those of its gates, its commands and its .env files, so that every command masks them."""
     folders = {getattr(table, "cwd", None) for _, table in config.tables()}
     secrets.add_project(config.root, [config.root / folder for folder in sorted(filter(None, folders))])
     for gate in config.gates.values():
         read_variables(config.root, gate)
+    for table in filter(None, [config.ui.app, *(table for _, table in config.tables())]):
+        for command in filter(None, table.commands_by_key().values()):
+            _register_assignments(command if isinstance(command, str) else " ".join(command))
+
+
+def _register_assignments(line: str) -> None:
+    """As in `API_TOKEN=... deploy`, which `set -x` or a failure's message would show."""
+    for name, *quotings in re.findall(_ASSIGNMENT, line) if "=" in line else ():
+        if not any(names_in(value := "".join(quotings))):
+            secrets.add_from({name: value})
 
 
 def read_variables(root: Path, gate: Gate) -> dict[str, str]:

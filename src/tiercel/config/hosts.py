@@ -77,6 +77,10 @@ class Artifact(Table, frozen=True):
     deployed: Deployed | None = None
     """A copy that must have the same hash."""
 
+    def commands_by_key(self) -> dict[str, Command | None]:
+        """The command that prints its version, if that is set."""
+        return {"version.run": self.version.run} if isinstance(self.version, Version) else {}
+
     def check(self, config: Any) -> None:
         if not (
             self.contains or self.lacks or self.lacks_bridge or self.sources or self.version or self.deployed

@@ -26,6 +26,10 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     def check(self, config: Any) -> None:
         """Raise ValueError, with the words that follow the table's name, if it does not fit the config."""
 
+    def commands_by_key(self) -> dict[str, Command | None]:
+        """The commands that this table runs, by the key that holds each."""
+        return {"run": getattr(self, "run", None)}
+
 
 def check_names(key: str, names: Iterable[str], kind: str, known: Collection[str]) -> None:
     """Raise ValueError for the first name that is not known, with the nearest spelling."""
@@ -152,6 +156,11 @@ class Layer(Table, frozen=True):
     """With `pytest`: this many xdist workers, on each machine. Each has its own services and browser."""
     hosts: tuple[str, ...] = ()
     """With `pytest`: spread the tests over these machines."""
+
+    def commands_by_key(self) -> dict[str, Command | None]:
+        """Its `run`, its `tools` and the entries of its `path`."""
+        tools = {f"tools[{at}]": tool for at, tool in enumerate(self.tools)}
+        return {"run": self.run, **tools, **{f"path.{name}": one for name, one in self.path.items()}}
 
     def pytest_words(self, root: Path) -> list[str]:
         if not isinstance(self.pytest, str):

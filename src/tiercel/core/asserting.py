@@ -191,5 +191,5 @@ def _callees(steps: Sequence[dis.Instruction]) -> Iterator[tuple[int, str]]:
             yield at, max(loaded.get(slot, (-1, "")) for slot in (depth, depth + 1))[1]
             loaded[depth] = at, ""
         elif step.opname.startswith(("LOAD_", "STORE_FAST_LOAD")):
-            name = step.argval[-1] if isinstance(step.argval, tuple) else step.argval
-            loaded[depth] = at, "" if step.opname == "LOAD_CONST" else str(name)
+            name = "" if step.opcode in dis.hasconst else step.argval
+            loaded[depth] = at, str(name[-1] if isinstance(name, tuple) else name)

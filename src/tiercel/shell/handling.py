@@ -18,11 +18,14 @@ from tiercel.shell.syntax import (
     Pipeline,
     Statement,
     Substitution,
+    Word,
     commands_in,
 )
 
 _TESTS = {"test", "[", "[[", "(("}
-_QUESTIONS = {*_TESTS, "grep", "egrep", "fgrep", "rg", "pgrep", "cmp", "diff", "jq", "read", "which", "type"}
+_YES_OR_NO = {*_TESTS, "grep", "egrep", "fgrep", "rg", "pgrep", "cmp", "diff"}
+"""They answer with 0 or 1. Any other exit code is an error."""
+_QUESTIONS = {*_YES_OR_NO, "jq", "read", "which", "type"}
 _FILTERS = {"tee", "cat", "head", "tail", "sed", "sort", "uniq", "tr", "cut", "ts", "gzip"}
 _STATUS = r"\$\{?(?:\?|PIPESTATUS)"
 
@@ -31,6 +34,28 @@ def is_question(command: Command) -> bool:
     """Its exit code is an answer, such as "no match", and seldom an error."""
     words = [word.literal for word in command.words[:2]]
     return posixpath.basename(command.name) in _QUESTIONS or words == ["command", "-v"]
+
+
+def error_codes(command: Command) -> str:
+    """A `case` pattern of the exit codes that do not mean "no": an error, a missing program or a signal."""
+    name, words = posixpath.basename(command.name), [word.literal for word in command.words]
+    if (
+        command.keyword
+        or name in ("type", "hash", "wait")
+        or words[:2] in (["command", "-v"], ["command", "-V"])
+    ):
+        return ""  # for these, 127 is an answer
+    allows_missing_files = name.endswith("grep") and any(
+        re.match(r"-[a-zA-Z]*s|--no-m", one) for one in words
+    )
+    return "[2-9]|??*" if name in _YES_OR_NO and not allows_missing_files else "12[679]|1[3-5]?"
+
+
+def exit_trap(command: Command) -> Word | None:
+    """The code that a command such as `trap cleanup EXIT` sets."""
+    words = [word for word in command.words[1:] if word.literal != "--"] if command.name == "trap" else []
+    is_for_exit = any(word.literal.upper() in ("EXIT", "0") for word in words[1:])
+    return words[0] if is_for_exit and not re.fullmatch(r"-.*|\d*", words[0].literal) else None
 
 
 def reads_status(command: Command, line: str) -> bool:

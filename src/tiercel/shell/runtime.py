@@ -60,6 +60,14 @@ _FUNCTIONS = {
             };
         done;
     """,
+    # Starts an EXIT trap, and leaves $? as it was.
+    "_tiercel_trapped": '_tiercel_ended=$?; return "$_tiercel_ended";',
+    # [CODE]. Stands for `exit` in a line with an EXIT trap, which so cannot turn a failure into 0.
+    "_tiercel_exit": """
+        set -- "${1-${_tiercel_ended-$?}}";
+        [ "$1" = 0 ] || exit "$1";
+        exit "${_tiercel_ended-0}";
+    """,
     # NAME. We cannot see the steps of a function that came from another file, so the shell must watch them.
     "_tiercel_watch": """
         case $(LC_ALL=C; type "$1" 2>&1) in (*" is a "*function*) set -e;; (*) set +e;; esac;

@@ -104,6 +104,7 @@ class _Rewriter:
         self._tracks_jobs = not re.search(r"\bwait\s+[-%]", line)
         self._has_jobs = False
         self._spare = [fd for fd in "9876543" if not re.search(rf"{fd}[<>]|[<>]& *{fd}", line)]
+        self._has_exit_trap = bool(re.search(r"(?i)\btrap\b[\s\S]*\b(exit|0)\b", line))
         self._kills = bool(re.search(r"\bp?kill", line))
 
     def rewritten(self) -> str:
@@ -112,7 +113,8 @@ class _Rewriter:
         self._statements(self._all, _Place(), _Fate.PASSED_ON if is_lone else _Fate.CHECKED)
         if self._has_jobs and not self._kills and not self._all[-1].ampersand:
             self._edits.insert(self._all[-1].end, '; _tiercel_finish "$?"')
-        return self._edits.applied()
+        # The alias reaches code that is parsed later, such as the trap's own.
+        return ("alias exit=_tiercel_exit; " if self._has_exit_trap else "") + self._edits.applied()
 
     def _around(self, node: Node, before: str, after: str, rewrite: Callable[[], None]) -> None:
         self._edits.insert(node.start, before)
@@ -151,6 +153,8 @@ class _Rewriter:
             is_condition = (
                 (later[0] == "&&" and (asks or not handling.complains(statement))) if later else asks
             )
+            if pipeline.negated and is_handled:
+                is_condition = not handling.complains(statement)
             if not place.checked or (is_handled and is_condition):
                 self._pipeline(pipeline, place.unchecked, _Fate.HANDLED)
             elif is_handled:
@@ -213,14 +217,32 @@ class _Rewriter:
         return "set -e; " if command.name in _LOADING else f"_tiercel_watch {command.name}; "
 
     def _pipeline(self, pipeline: Pipeline, place: _Place, fate: _Fate) -> None:
-        place = place.unchecked if pipeline.negated else place
-        if not pipeline.bars:
+        if pipeline.negated:
+            self._negation(pipeline, place, fate)
+        elif not pipeline.bars:
             self._command(pipeline.commands[0], place, fate)
         elif handling.needs_its_stages(pipeline, self._edits.text, is_checked=place.checked):
             self._stages(pipeline, place, is_named=place.checked and fate is _Fate.CHECKED)
         else:
             for command in pipeline.commands:
                 self._command(command, self._subshell(place), _Fate.PASSED_ON)
+
+    def _negation(self, pipeline: Pipeline, place: _Place, fate: _Fate) -> None:
+        """`! a` asserts that `a` says no. An `a` that could not run or answer has shown nothing."""
+        last = pipeline.commands[-1]
+        inner = replace(pipeline, start=pipeline.commands[0].start, negated=False)
+        codes = handling.error_codes(last) if place.checked and last.name not in self._functions else ""
+        if not codes:
+            self._pipeline(inner, place.unchecked, fate)
+            return
+        # We leave from outside the `!`, which in BusyBox would negate a `return` too.
+        self._edits.insert(pipeline.start, "{ ")
+        keep = " && _tiercel_code=0 || _tiercel_code=$?; }"
+        self._around(inner, "{ ", keep, lambda: self._pipeline(inner, place.unchecked, fate))
+        failure = f'_tiercel_failed "$_tiercel_code" {self._name(pipeline)}; {place.leaving}'
+        self._edits.insert(
+            pipeline.end, f"; case $_tiercel_code in ({codes}) {failure};; esac; ! _tiercel_status; }}"
+        )
 
     def _stages(self, pipeline: Pipeline, place: _Place, *, is_named: bool) -> None:
         """Each stage reports its exit code on a spare descriptor, to a function that returns the worst."""
@@ -263,6 +285,10 @@ class _Rewriter:
         edits.insert(command.start, before)
         if command.name == "wait" and self._tracks_jobs and not self._reaps(command, place):
             edits.replace(command.words[0], f"_tiercel_wait {place.jobs}")
+        elif command.name == "exit" and self._has_exit_trap:
+            edits.replace(command.words[0], "_tiercel_exit")
+        elif trap := handling.exit_trap(command):
+            edits.insert(trap.start, "'_tiercel_trapped && :; '")
         self._inside(command, place, fate)
         for redirect in command.redirects:
             if redirect.operator.startswith("&"):  # dash would put the command in the background

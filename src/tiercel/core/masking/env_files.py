@@ -1,4 +1,4 @@
-"""Finds a project's .env files, and the secrets in them. No such file can stop a run."""
+"""Finds a project's .env files and similar ones, and the secrets in them. No such file can stop a run."""
 
 import os
 import re
@@ -17,9 +17,10 @@ _MOST_FOLDERS = 500
 _NOT_THE_PROJECTS = frozenset(
     {"node_modules", "vendor", "target", "venv", "site-packages", "__pycache__", "fixtures", "testdata"}
 )
+_OTHER_FILES = (".dev.vars", ".npmrc", ".yarnrc.yml", ".pypirc")
 _TEMPLATE = r"(?i)example|sample|template|\.dist$|\.defaults?$"
 # Wider than any one loader's syntax, since the product may use any. A bad line spoils no other.
-_ASSIGNMENT = r"""(?mx) ^[ \t]* (?:\#[ \t]*)? (?:(?:export|set)[ \t]+|\$env:)?
+_ASSIGNMENT = r"""(?mx) ^[ \t]* (?:\#[ \t]*)? (?:(?:export|set)[ \t]+|\$env:|//[^\s=]+:)?
     ([\w.-]+) [ \t]* (?:=|:\ ) [ \t]*
     (?= "((?:[^"\\]|\\.|\\\n)*+)" | '([^']*+)' | `([^`]*+)` | ) (.*)"""
 
@@ -41,7 +42,7 @@ def _env_files(root: Path, folders: Iterable[Path]) -> Iterator[str]:
         with suppress(OSError, ValueError):
             for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
                 name = entry.name
-                if name.startswith(".env") or name.endswith(".env") or name == ".dev.vars":
+                if name.startswith(".env") or name.endswith(".env") or name in _OTHER_FILES:
                     if os.path.isfile(entry):  # reading a FIFO would block, or take its content away
                         yield entry.path
                     elif name == ".envs":
