@@ -67,7 +67,6 @@ def test_what_is_legal_is_not_reported(project):
 
 
 def test_the_manual_lists_every_rule():
-    listed = re.findall(
-        r"^\| `(ACP-\S+)` \| (\w+) \| (\S+)", (ROOT / "docs/how-to/acp.md").read_text(), re.MULTILINE
-    )
+    page = (ROOT / "docs/reference/acp-rules.md").read_text()
+    listed = re.findall(r"^\| `(ACP-\S+)` \| (\w+) \| (\S+)", page, re.MULTILINE)
     assert listed == [(rule.id, rule.level, rule.page) for rule in RULES.values()]
