@@ -70,7 +70,7 @@ ready = { http = "/health" }
         (SERVICE + "port = 70000", "port must be at most 65535"),
         (SERVICE + "files = { '../x' = '' }", "outside the private HOME"),
         (SERVICE + "env.A = '{db.url}'\n[service.db]\nrun = 'x {web.port}'", "is in a cycle"),
-        ('[layer.""]\nrun = "true"', "needs a name that can be typed"),
+        ('[layer.""]\nrun = "true"', "needs a printable name"),
         ("[layer.a]\nrun = ['{args}']", "must begin with a program"),
         (SERVICE + 'files = { "a\\u0000" = "" }', "which no command, variable or file name can hold"),
         (SERVICE + "url = 'https://localhost:{web.port}'", "Only {port} and {tmp} can stand there"),
@@ -84,7 +84,7 @@ ready = { http = "/health" }
         (SOUND.encode("gbk"), "line 1 is not UTF-8"),
     ],
 )
-def test_a_mistake_names_its_place_and_its_mend(project, text, message):
+def test_a_mistake_names_its_place_and_its_fix(project, text, message):
     project.write("web/file")
     project.config(text)
     with pytest.raises(UsageError) as error:

@@ -72,12 +72,12 @@ def test_it_comes_back_after_a_crash_and_only_a_crash_in_use_fails_a_layer(proje
     assert used(project, env={"MORE": kill})[0].code == 1
 
 
-def test_the_keeper_ends_when_the_store_is_deleted(project, up):
+def test_the_daemon_ends_when_the_store_is_deleted(project, up):
     shutil.rmtree(project.root / ".tiercel")
     eventually(lambda: project.processes() == [], timeout=15)
 
 
-def test_a_service_that_cannot_start_leaves_no_keeper(project):
+def test_a_service_that_cannot_start_leaves_no_daemon(project):
     project.config("[service.web]\nrun = 'echo no disk; exit 1'")
     outcome = project.tiercel("up")
     assert (outcome.code, "no disk" in outcome.stderr, project.processes()) == (3, True, [])

@@ -10,7 +10,7 @@ from functools import partial
 
 from tiercel.artifact.search import Search
 from tiercel.config import Config
-from tiercel.config.hosts import Deployed, Version
+from tiercel.config.artifact import Deployed, Version
 from tiercel.core import http
 from tiercel.core.errors import Unproven
 from tiercel.core.files import sha256_of

@@ -8,7 +8,7 @@ ToolKind = Literal["read", "write", "shell", "plan"]
 
 
 class ToolUse(Table, frozen=True):
-    """How the scripted model calls one of the agent's tools."""
+    """How the mock LLM server calls one of the agent's tools."""
 
     name: str
     """The tool."""

@@ -26,7 +26,7 @@ class Confirm(Table, frozen=True):
 
 
 class Declared(Table, frozen=True):
-    """What help cannot tell about one command. A declared command must exist."""
+    """Facts about one command that its help does not show. A declared command must exist."""
 
     flags: tuple[str, ...] = ()
     """Flags that its help must show."""
@@ -35,7 +35,7 @@ class Declared(Table, frozen=True):
     example: tuple[str, ...] | None = None
     """Valid arguments for the dry-run, confirmation and proxy checks. The default comes from `required`."""
     dry_run: bool | None = None
-    """Whether it has a dry run. By default its help tells."""
+    """Whether it has a dry run. By default, this is read from its help."""
     json: bool = False
     """Its dry run prints JSON even without being given a flag for that."""
     proxy: bool = False
@@ -50,13 +50,13 @@ class Program(Runnable, frozen=True):
     commands: dict[str, Declared] = field(default_factory=dict)
     """Commands by their path, such as "env remove". The root's is ""."""
     discover: bool = True
-    """Find further commands in the help texts."""
+    """Find more commands in the help texts."""
     all_help: tuple[str, ...] = ()
     """Arguments with which it prints the help of every command at once."""
     help_flag: str | None = None
     """The default is --help, or -h in git's style."""
     version_flag: str = "--version"
-    """What makes the root print its version. Empty if it has none."""
+    """The flag that prints its version. Empty if it has none."""
     usage_exit: int = 2
     """The exit code of a usage error."""
     harmless_flags: tuple[str, ...] = ("--quiet", "--verbose")
@@ -76,9 +76,10 @@ class Program(Runnable, frozen=True):
     skip: tuple[str, ...] = ()
     """Patterns of checks to leave out, such as "dry-run:debug *"."""
     masks: dict[str, str] = field(default_factory=dict)
-    """For snapshots: regular expressions for what varies, and the text that stands in for each."""
+    """For snapshots: regular expressions for what varies, and the text that replaces each."""
 
     def check(self, config: Any) -> None:
+        """Validate its masks, skip patterns, command paths and flags."""
         for pattern in self.masks:
             try:
                 re.compile(pattern)

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 from tiercel.config.hosts import Host
 from tiercel.config.model import SERVICE_FIELDS, Config
-from tiercel.config.tables import Gate, Layer, Profile, Service, Surroundings, Table, check_names
+from tiercel.config.tables import Gate, Layer, ProcessSettings, Profile, Service, Table, check_names
 from tiercel.core import globs
 from tiercel.core.errors import suggest
 from tiercel.core.validation import check_values
@@ -28,14 +28,15 @@ _PLACEHOLDERS = (
     "n",
     "input",
 )
-_EVIDENTLY_SOUND = (
+_OBVIOUSLY_VALID = (
     r"(?![\s\S]*\b(?:if|then|fi|for|while|until|do|done|case|let)\b)"
     r"""(?:(?:&&|;|>) *(?=[\w{.])|[\w @%+=:,./*?$~\n-]|\{[\w.-]+\}|'[^'{]*'|"[^"{`\\(]*")*+"""
 )
-"""Most lines, which so cost a cached run no parsing. Any mistake in one is still found before it runs."""
+"""Matches most lines, so a cached run need not parse them. A mistake is still found before one runs."""
 
 
 def check_config(config: Config) -> None:
+    """Raise ValueError for the first mistake, with the name of its table."""
     for kind, most in _MOST_TABLES.items():
         if (number := len(getattr(config, f"{kind}s"))) > most:
             raise ValueError(f"has {number} {kind}s, and the limit is {most}. Split the project.")
@@ -58,12 +59,12 @@ def check_config(config: Config) -> None:
 
 def _check_table(config: Config, name: str, table: Table) -> None:
     if isinstance(table, Layer) and not (name.strip() and name.isprintable()):
-        raise ValueError("needs a name that can be typed.")
+        raise ValueError("needs a printable name that is not empty.")
     if isinstance(table, Service | Gate) and not re.fullmatch(r"\w[\w.-]*", name):
         raise ValueError('needs a name made of letters, digits, "_", "-" and ".".')
-    if isinstance(table, Layer | Surroundings) and table.cwd and not getattr(table, "host", None):
+    if isinstance(table, Layer | ProcessSettings) and table.cwd and not getattr(table, "host", None):
         _check_exists(config, f'cwd "{table.cwd}" is not a folder.', table.cwd, Path.is_dir)
-    if isinstance(table, Surroundings):
+    if isinstance(table, ProcessSettings):
         for path in table.files:
             if _escapes(path):
                 raise ValueError(
@@ -94,7 +95,7 @@ def _check_shell_lines(config: Config, table: Table) -> None:
     if config.hosts.get(host, Host()).os == "windows" if host else WINDOWS:
         return
     for key, command in table.commands_by_key().items():
-        if isinstance(command, str) and not re.fullmatch(_EVIDENTLY_SOUND, command):
+        if isinstance(command, str) and not re.fullmatch(_OBVIOUSLY_VALID, command):
             from tiercel.shell.lines import problem_with
 
             if problem := problem_with(command, _examples(config, command, is_local=not host)):
@@ -102,7 +103,7 @@ def _check_shell_lines(config: Config, table: Table) -> None:
 
 
 def _examples(config: Config, line: str, *, is_local: bool) -> dict[str, str]:
-    """Values that stand for those which the line's placeholders will have."""
+    """Example values for the line's placeholders."""
     examples = {}
     for name in names_in(line):
         owner, _, field = name.rpartition(".")
@@ -135,7 +136,7 @@ def _check_address(name: str, service: Service) -> None:
     for own in names_in([service.url, service.ca]):
         if own.rpartition(".")[0] == name:
             raise ValueError(
-                f"names {{{own}}} in its own url or ca. Only {{port}} and {{tmp}} can stand there."
+                f"names {{{own}}} in its own url or ca. Only {{port}} and {{tmp}} are allowed there."
             )
     for path in filter(None, [service.ready.http, service.identity.http if service.identity else None]):
         if not path.isprintable() or re.search(r"//\[", path):

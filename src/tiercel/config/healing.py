@@ -16,7 +16,7 @@ class Healing(Table, frozen=True):
     enabled: bool = True
     """With false, nothing heals and nothing is remembered."""
     accept: Literal["spelling", "all"] = "spelling"
-    """The heals with which a test still passes. Any other leaves it unproven until the patch is applied."""
+    """Which healed selectors still let a test pass. Others leave it unproven until the patch is applied."""
     memory: bool = True
     """Remember each described element in __locators__, beside its test, whenever the test passes."""
     judge: bool = False

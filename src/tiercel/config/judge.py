@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from tiercel.config.tables import Duration, Table
+from tiercel.config.tables import Duration, Table, Text
 
 
 class Judge(Table, frozen=True):
@@ -13,10 +13,10 @@ class Judge(Table, frozen=True):
 
     url: str
     """Its server, such as "http://127.0.0.1:11434" or "{ollama.url}"."""
-    model: Annotated[str, Meta(min_length=1)]
-    """The model's name there."""
+    model: Text
+    """The model's name on that server."""
     protocol: Literal["ollama", "openai-chat", "openai-responses", "anthropic-messages"] = "ollama"
-    """What the server speaks."""
+    """The server's API."""
     key_variable: str | None = None
     """The name of the environment variable that holds the API key."""
     timeout: Duration = "60s"
@@ -24,11 +24,12 @@ class Judge(Table, frozen=True):
     min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.6
     """Where the server gives a confidence, a yes or no below this is unsure."""
     max_tokens: Annotated[int, Meta(ge=1)] = 2048
-    """The longest reply, reasoning included."""
+    """The maximum length of a reply in tokens, reasoning included."""
     context: Annotated[int, Meta(ge=64)] = 8192
     """For Ollama: the tokens that the prompt and the reply may take together."""
 
     def check(self, config: Any) -> None:
+        """Validate the URL and the variable's name."""
         if not re.fullmatch(r"(https?://[^/\s]|\{)\S*", self.url):
             raise ValueError(f'has the url "{self.url}". Start it with http:// or https://, with no spaces.')
         if self.key_variable is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_variable):

@@ -1,4 +1,4 @@
-"""The `[mock_llm]` table, and the replies of which a script is made."""
+"""The `[mock_llm]` table, and the replies that make up a script."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -15,26 +15,26 @@ Positive = Annotated[int, Meta(ge=1)]
 
 
 class When(Table, frozen=True):
-    """The requests that a reply is for. Every key must hold."""
+    """The requests that a reply is for. Every key must match."""
 
     contains: str | None = None
     """Text in what the user said since the assistant last spoke, tool results included."""
     matches: Pattern | None = None
-    """A regular expression, found in the same."""
+    """A regular expression, searched for in the same text as `contains`."""
     system: str | None = None
     """Text in the system prompt."""
     model: str | None = None
     """The model that was asked for."""
     protocol: str | None = None
-    """Such as "openai-chat"."""
+    """The request's protocol, such as "openai-chat"."""
     tool: str | None = None
-    """The name of a tool that is on offer."""
+    """The name of a tool that the request offers."""
     tools: bool | None = None
-    """Whether any tool is on offer."""
+    """Whether the request offers any tool."""
     tool_result: bool | None = None
-    """Whether the request brings the result of a call."""
+    """Whether the request contains a tool result."""
     as_recorded: bool = False
-    """The conversation is that of the reply's recording."""
+    """The request's conversation matches the reply's recording."""
 
     def __post_init__(self) -> None:
         try:
@@ -81,7 +81,7 @@ class Reply(Table, frozen=True):
     tool_calls: tuple[Call, ...] = ()
     """The tools that it calls."""
     reasoning: str = ""
-    """What it thinks first."""
+    """The reasoning that comes before the text."""
     signature: str = ""
     """Opaque reasoning: Anthropic's signature, OpenAI's encrypted content."""
     stop: Stop | None = None
@@ -95,13 +95,13 @@ class Reply(Table, frozen=True):
     error: str = ""
     """The error's message."""
     headers: dict[str, str] = {}
-    """Further headers, such as retry-after."""
+    """Extra headers, such as retry-after."""
     when: When | None = None
     """Replies with `when` are tried first; the others are given in order."""
     times: Positive = 1
     """How many requests it answers."""
     repeat: bool = False
-    """It is never used up."""
+    """Give this reply any number of times."""
     chunk_size: Positive | None = None
     """Characters in each piece of a stream. The default is a word."""
     call_chunks: CallChunks = "pieces"
@@ -111,7 +111,7 @@ class Reply(Table, frozen=True):
     pause: Duration | None = None
     """The wait before each piece, and before a cut."""
     stall_after: Count | None = None
-    """Go silent after this many pieces; with 0, before the headers."""
+    """Stop sending after this many pieces; with 0, before the headers."""
     stall_for: Duration | None = None
     """The default is until it is released, or the client hangs up."""
     cut_after: Count | None = None
@@ -143,10 +143,10 @@ class Script(Table, frozen=True):
 
 
 class MockLlm(Table, frozen=True):
-    """The scripted model behind {mock_llm.url}."""
+    """The mock LLM server behind {mock_llm.url}."""
 
     replies: tuple[Reply, ...] = field(default=(), name="reply")
-    """Its script."""
+    """The replies to give."""
     files: tuple[str, ...] = ()
     """More replies: TOML scripts, recorded exchanges, or folders of exchanges."""
     match_recordings: bool = False

@@ -22,6 +22,7 @@ def find_config(start: Path | None = None) -> Path | None:
 
 
 def load(start: Path | None = None) -> Config:
+    """The nearest tiercel.toml. Raises UsageError if there is none."""
     if path := find_config(start):
         return read_config(path)
     raise UsageError(f'There is no {FILE_NAME} in this folder or above it. "tiercel init" writes one.')
@@ -37,6 +38,7 @@ def load_or_default(start: Path | None = None) -> Config:
 
 
 def read_config(path: Path) -> Config:
+    """Read and validate a config file, and register its secrets."""
     data: dict[str, Any] = read_toml(path, limit=MIB)
     where = shown(path)
     if unusable_character(data):  # TOML itself refuses all but this one

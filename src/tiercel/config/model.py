@@ -6,9 +6,10 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from tiercel.config.acp import Agent
+from tiercel.config.artifact import Artifact
 from tiercel.config.cli import Program
 from tiercel.config.healing import Healing, Screenshots
-from tiercel.config.hosts import Artifact, Host
+from tiercel.config.hosts import Host
 from tiercel.config.judge import Judge
 from tiercel.config.llm import MockLlm
 from tiercel.config.parity import Parity
@@ -58,6 +59,7 @@ class Config(Struct, frozen=True):
                 yield from ((f"{key}.{name}", table) for name, table in value.items())
 
     def quarantine_of(self, test: str) -> Quarantine | None:
+        """The quarantine entry that covers this test today, if any."""
         names = {test, mask_name(test)} if self.quarantine else ()  # an entry has the id of the report
         active = (entry for entry in self.quarantine if not entry.ended)
         return next((entry for entry in active if any(map(entry.covers, names))), None)
@@ -69,6 +71,7 @@ class Config(Struct, frozen=True):
         return list(dict.fromkeys(named))
 
     def service_needs(self, name: str) -> list[str]:
+        """The services that this one needs directly, through `needs` or a placeholder."""
         service = self.services[name]
         return [*service.needs, *(other for other in self.services_named_in(service) if other != name)]
 

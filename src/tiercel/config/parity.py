@@ -6,27 +6,26 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from tiercel.config.llm import Call, Reply
-from tiercel.config.tables import Duration, Table, check_names
+from tiercel.config.tables import Duration, Port, Table, Text, check_names
 from tiercel.core.waiting import parse_duration
 
 Dimension = Literal["provider_request", "provider_response", "tool_processing", "final_response"]
-Name = Annotated[str, Meta(min_length=1)]
 
 IGNORED = ("created", "created_at", "timestamp", "request_id", "meta.buildTime", "meta.version")
 
 
 def tolerated_seconds(duration: str | float) -> float:
-    """Unlike a timeout, a tolerance may be nothing."""
+    """Unlike a timeout, a tolerance may be zero."""
     return 0 if re.fullmatch(r"0+(\.0+)?(m?s)?", str(duration)) else parse_duration(duration)
 
 
 class UserCase(Table, frozen=True):
     """A case of your own."""
 
-    name: Name
+    name: Text
     """It is run as PROTOCOL/NAME, and as PROTOCOL/NAME-stream."""
     reply: Reply
-    """What the scripted model answers."""
+    """What the mock LLM server answers."""
     prompt: str | None = None
     """What the user says. Or give `request`."""
     request: dict[str, Any] | None = None
@@ -36,7 +35,7 @@ class UserCase(Table, frozen=True):
     stream: bool | None = None
     """The default is to run it both streamed and not."""
     harvest: tuple[Call, ...] = ()
-    """The calls that the reply's text holds, for a gateway that harvests them."""
+    """The tool calls written in the reply's text, for a gateway that extracts them."""
 
     def __post_init__(self) -> None:
         if (self.prompt is None) == (self.request is None):
@@ -51,7 +50,7 @@ class Cases(Table, frozen=True):
 
 
 class Stages(Table, frozen=True):
-    """Which stages of one RouteCodex folder stand for each version. The first that fits is used."""
+    """Which stages of one RouteCodex folder represent each version. The first that fits is used."""
 
     old: dict[Dimension, tuple[str, ...]] = {}
     """The default is the compat-* stages."""
@@ -62,24 +61,24 @@ class Stages(Table, frozen=True):
 class Parity(Table, frozen=True):
     """Two versions of an LLM gateway, and how to compare them."""
 
-    old: Name | None = None
+    old: Text | None = None
     """A service, or a URL without /v1."""
-    new: Name | None = None
+    new: Text | None = None
     """A service, or a URL without /v1."""
-    model: Name | None = None
+    model: Text | None = None
     """The model to ask for. The gateway must route it to {mock_llm.url}."""
-    upstream_port: Annotated[int, Meta(ge=1, le=65535)] | None = None
-    """The scripted model's port, for a gateway that is already running."""
-    api_key_env: Name | None = None
+    upstream_port: Port | None = None
+    """The mock LLM server's port, for a gateway that is already running."""
+    api_key_env: Text | None = None
     """The variable that holds the gateway's key. The default key is a service's {secret}."""
     headers: dict[str, str] = {}
-    """Further headers for the gateway."""
+    """Extra headers for the gateway."""
     protocols: tuple[str, ...] = ()
     """The protocols that it offers to clients. The default is all."""
     harvests: bool = False
-    """It turns calls that a model wrote as text into real ones, so it must."""
+    """Require the gateway to turn tool calls that a model wrote as text into real ones."""
     repairs: bool = False
-    """It normalises and repairs faulty calls, so it must not pass them on as they came."""
+    """Require the gateway to normalise and repair malformed tool calls, and not pass them on unchanged."""
     timeout: Duration = "30s"
     """How long to wait for one answer."""
     cases: tuple[UserCase, ...] = field(default=(), name="case")
@@ -90,8 +89,8 @@ class Parity(Table, frozen=True):
     """Run the built-in corpus too."""
     plugins: tuple[str, ...] = ()
     """Python files that add rules or protocols."""
-    ignore: tuple[Name, ...] = ()
-    """Keys to ignore beside the default ones, such as "system_fingerprint" or "usage.cost"."""
+    ignore: tuple[Text, ...] = ()
+    """Keys to ignore in addition to the default ones, such as "system_fingerprint" or "usage.cost"."""
     keep: tuple[str, ...] = ()
     """Keys that are ignored by default, and that should be compared."""
     relabel_ids: bool = True
@@ -112,6 +111,7 @@ class Parity(Table, frozen=True):
             raise ValueError(f"time_tolerance: {error}") from None
 
     def check(self, config: Any) -> None:
+        """Validate the names of services and ignored keys."""
         for key, side in (("old", self.old), ("new", self.new)):
             if side and not side.startswith(("http://", "https://", "{")):
                 check_names(f"{key} is", [side], "service or a URL", config.services)

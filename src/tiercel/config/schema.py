@@ -15,6 +15,7 @@ from tiercel.config.model import Config
 
 
 def schema_text() -> str:
+    """The schema as JSON, with a description for every key."""
     records = {
         record.__name__: record for record in _records(msgspec.Struct) if ".config." in record.__module__
     }

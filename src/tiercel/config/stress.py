@@ -17,19 +17,20 @@ class Stress(Runnable, frozen=True):
     concurrency: Annotated[int, Meta(ge=1, le=512)] = 1
     """How many calls run at once."""
     rate: Annotated[float, Meta(ge=0.00001)] | None = None
-    """The most calls to start in a second, retries included."""
+    """The maximum number of calls to start per second, retries included."""
     inputs: str | None = None
     """A file with one input on each line, relative to tiercel.toml. They are used in turn."""
     timeout: Duration = "60s"
     """How long one call may take."""
     retries: Annotated[int, Meta(ge=0)] = 0
-    """How often to repeat a call that failed."""
+    """How many times to retry a call that failed."""
     max_errors: Annotated[float, Meta(ge=0, le=100)] = 0
     """The percentage of calls that may fail."""
     max_p95: Duration | None = None
-    """The time that 95% of the successful calls must keep to."""
+    """The limit on the 95th percentile of the successful calls' durations."""
     requires: tuple[str, ...] = ()
     """Gates that must be open. The command gets their secrets."""
 
     def check(self, config: Any) -> None:
+        """Validate the names of its gates."""
         check_names("requires", self.requires, "gate", config.gates)

@@ -1,4 +1,4 @@
-"""Stand-ins that look alive and do nothing, for `tiercel audit`: hollow.py KIND LOG [PORT]
+"""Stubs that respond and do nothing, for `tiercel audit`: stub_program.py KIND LOG [PORT]
 
 It runs as a script, and adds a byte to LOG each time that it is used.
 """
@@ -7,11 +7,13 @@ import sys
 
 
 def note_use() -> None:
+    """Add a byte to the log."""
     with open(sys.argv[2], "ab") as log:
         log.write(b".")
 
 
 def serve(port: int) -> None:
+    """Answer every HTTP request with 200 and an empty JSON object."""
     from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
     class Handler(BaseHTTPRequestHandler):

@@ -4,7 +4,6 @@ The text under a field is its description in the JSON Schema.
 """
 
 import posixpath
-import re
 from collections.abc import Collection, Iterable
 from datetime import date
 from pathlib import Path
@@ -19,10 +18,14 @@ Duration = Annotated[str | float, Meta(extra={"duration": True})]
 """Seconds, or text such as "10m". The loader checks it; `parse_duration` reads it."""
 Pattern = Annotated[str, Meta(extra={"regex": True})]
 Size = Annotated[str, Meta(pattern=r"^[1-9]\d{1,3}x[1-9]\d{1,3}(x(16|24))?$", examples=["1400x900"])]
+Text = Annotated[str, Meta(min_length=1)]
+Port = Annotated[int, Meta(ge=1, le=65535)]
 ResultFormat = Literal["junit", "libtest", "tap", "go", "jest", "tiercel"]
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A table of tiercel.toml. Unknown keys are refused."""
+
     def check(self, config: Any) -> None:
         """Raise ValueError, with the words that follow the table's name, if it does not fit the config."""
 
@@ -38,7 +41,7 @@ def check_names(key: str, names: Iterable[str], kind: str, known: Collection[str
             raise ValueError(f'{key} "{name}", which is not a {kind}. {suggest(name, known)}')
 
 
-class Surroundings(Table, frozen=True, kw_only=True):
+class ProcessSettings(Table, frozen=True, kw_only=True):
     """What services, programs and agents have in common."""
 
     env: dict[str, str] = {}
@@ -49,7 +52,9 @@ class Surroundings(Table, frozen=True, kw_only=True):
     """Paths and their text, written into a private HOME."""
 
 
-class Runnable(Surroundings, frozen=True):
+class Runnable(ProcessSettings, frozen=True):
+    """A table with a required command."""
+
     run: Command
     """A shell line, or a list of arguments."""
 
@@ -66,7 +71,7 @@ class Ready(Table, frozen=True):
 
 
 class Identity(Table, frozen=True):
-    """Proof that the running service is the one that you mean to test."""
+    """How to check that the running service is the one that you mean to test."""
 
     http: str
     """The path that reports its version."""
@@ -76,7 +81,7 @@ class Identity(Table, frozen=True):
     """A dotted path into the JSON answer. Without it, the whole body is compared."""
 
 
-class Service(Surroundings, frozen=True):
+class Service(ProcessSettings, frozen=True):
     """A process that tests need, started on a free port and always stopped."""
 
     run: Command | None = None
@@ -86,8 +91,8 @@ class Service(Surroundings, frozen=True):
     ready: Ready = Ready()
     """When it counts as started."""
     identity: Identity | None = None
-    """Catches a stale binary."""
-    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    """A check of its version, which catches a stale binary."""
+    port: Port | None = None
     """For a service that cannot be told its port. Nothing else may be listening there."""
     needs: tuple[str, ...] = ()
     """Services to start first. Naming one in a placeholder does the same."""
@@ -100,9 +105,9 @@ class Service(Surroundings, frozen=True):
     ca: str | None = None
     """A PEM file with the certificate that signed its own."""
     insecure: bool = False
-    """Accept whatever certificate it shows."""
+    """Do not verify its TLS certificate."""
     host: str | None = None
-    """Run it on this machine, through ssh."""
+    """The host to run it on, through ssh."""
     upload: tuple[str, ...] = ()
     """With `host`: patterns of the files that it needs there."""
     display: bool | Size = False
@@ -123,9 +128,9 @@ class Layer(Table, frozen=True):
     needs: tuple[str, ...] = ()
     """Layers that must pass first."""
     services: tuple[str, ...] = ()
-    """Services to run for the length of this layer."""
+    """Services to run while this layer runs."""
     requires: tuple[str, ...] = ()
-    """Gates. The layer is skipped while one is closed, and is never cached."""
+    """Required gates. The layer is skipped while one is closed, and is never cached."""
     inputs: tuple[str, ...] | None = None
     """Patterns, relative to tiercel.toml, of the files that it depends on. Naming them turns the cache on."""
     outputs: tuple[str, ...] = ()
@@ -141,13 +146,13 @@ class Layer(Table, frozen=True):
     cwd: str | None = None
     """The folder to start in, relative to tiercel.toml."""
     lock: str | None = None
-    """Layers with the same lock never overlap."""
+    """Layers with the same lock never run in parallel."""
     timeout: Duration = "1h"
     """The layer fails when it runs for longer."""
     advisory: bool = False
     """Report its verdict, but never change the exit code."""
     host: str | None = None
-    """Run it on this machine, through ssh."""
+    """The host to run it on, through ssh."""
     upload: tuple[str, ...] = ()
     """With `host` or `hosts`: patterns of the files that it needs there. A pytest layer gets the tree too."""
     display: bool | Size = False
@@ -155,7 +160,7 @@ class Layer(Table, frozen=True):
     workers: Annotated[int, Meta(ge=1, le=256)] | None = None
     """With `pytest`: this many xdist workers, on each machine. Each has its own services and browser."""
     hosts: tuple[str, ...] = ()
-    """With `pytest`: spread the tests over these machines."""
+    """With `pytest`: distribute the tests over these hosts."""
 
     def commands_by_key(self) -> dict[str, Command | None]:
         """Its `run`, its `tools` and the entries of its `path`."""
@@ -163,6 +168,7 @@ class Layer(Table, frozen=True):
         return {"run": self.run, **tools, **{f"path.{name}": one for name, one in self.path.items()}}
 
     def pytest_words(self, root: Path) -> list[str]:
+        """Its `pytest` as arguments. Text is split, unless it is a path that exists."""
         if not isinstance(self.pytest, str):
             return list(self.pytest or ())
         if self.pytest and (root / (self.cwd or "") / self.pytest).exists():
@@ -175,13 +181,6 @@ class Layer(Table, frozen=True):
         """The file or folder that its `pytest` begins with, relative to tiercel.toml."""
         first = next(iter(self.pytest_words(root)), "-")
         return None if first.startswith("-") else posixpath.join(self.cwd or "", first.partition("::")[0])
-
-
-def first_words(command: str | tuple[str, ...] | None) -> list[str]:
-    """Those that name its program, and the script that an interpreter is given."""
-    if isinstance(command, str):
-        return [word.strip("'\"") for word in re.findall(r"""'[^']*'|"[^"]*"|[^\s;]+|;""", command)[:2]]
-    return list((command or ())[:2])
 
 
 class Gate(Table, frozen=True):
@@ -200,29 +199,31 @@ class Gate(Table, frozen=True):
 
 
 class Profile(Table, frozen=True):
-    """The layers and gates that an occasion owes."""
+    """A named set of required layers and gates."""
 
     layers: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
     """Its layers; their prerequisites come with them. The default is all."""
     require: tuple[str, ...] = ()
-    """Gates behind which a skip is unproven."""
+    """Gates that must be open. A test or layer that one of them skips is unproven."""
 
 
 class Quarantine(Table, frozen=True):
-    """A test that still runs, but whose failure is only advice for a while."""
+    """A test that still runs, but whose failure is only advisory until a date."""
 
-    test: Annotated[str, Meta(min_length=1)]
-    """Its id in the report. Without "[...]", it stands for all of its parameters."""
-    reason: Annotated[str, Meta(min_length=1)]
-    """Why."""
+    test: Text
+    """Its id in the report. Without "[...]", it covers all of its parameters."""
+    reason: Text
+    """Why the test is quarantined."""
     until: date
     """The last day, such as 2027-03-31."""
 
     def covers(self, test: str) -> bool:
+        """Whether this entry is for the test with this id."""
         return self.test in (test, test.partition("[")[0])
 
     @property
     def ended(self) -> bool:
+        """Whether its last day has passed."""
         return date.today() > self.until
 
 

@@ -4,11 +4,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from tiercel.config.tables import Duration, Service, Table
+from tiercel.config.tables import Duration, Service, Table, Text
 
 ColorScheme = Literal["light", "dark"]
 Pixels = Annotated[int, Meta(ge=1, le=10_000)]
-Name = Annotated[str, Meta(min_length=1)]
 
 
 class App(Service, frozen=True):
@@ -17,14 +16,14 @@ class App(Service, frozen=True):
     preset: Literal["electron", "webview2", "qt"] | None = None
     """Tells this kind of app to open its debugging port. Without it, do that yourself with {port}."""
     fresh: bool = False
-    """Start it anew, with a new {tmp}, for every test."""
+    """Restart it, with a new {tmp}, for every test."""
 
 
 class Ui(Table, frozen=True):
     """The browser or window that the `ui` fixture drives."""
 
     base_url: str | None = None
-    """What relative addresses are relative to, such as "{server.url}"."""
+    """The base of relative URLs, such as "{server.url}"."""
     timeout: Duration = "5s"
     """How long an action or an assertion waits."""
     navigation_timeout: Duration = "30s"
@@ -32,29 +31,30 @@ class Ui(Table, frozen=True):
     viewport: tuple[Pixels, Pixels] | None = None
     """Width and height. A launched browser has [1280, 720]; an app keeps its own."""
     color_scheme: ColorScheme | None = None
-    """What prefers-color-scheme says. A launched browser has "light"; an app keeps its own."""
-    test_id_attribute: Name = "data-testid"
+    """The value of prefers-color-scheme. A launched browser has "light"; an app keeps its own."""
+    test_id_attribute: Text = "data-testid"
     """The attribute that ui.test_id() looks at."""
-    bridge: Name = "__tiercel"
+    bridge: Text = "__tiercel"
     """The global name of the app's debug bridge."""
     target: Literal["browser", "app", "attach"] | None = None
     """What to drive. The default is `attach` if it is set, else `app` if it is set, else a browser."""
-    browser: Name | None = None
+    browser: Text | None = None
     """The Chromium, Chrome or Edge to launch: a path, or a name on PATH."""
     headless: bool = True
     """With false, the launched browser shows its window."""
     args: tuple[str, ...] = ()
-    """Further arguments for the launched browser."""
-    attach: Name | None = None
+    """Extra arguments for the launched browser."""
+    attach: Text | None = None
     """The debugging address of something that is already running, such as "127.0.0.1:9222"."""
     app: App | None = None
     """A desktop app to start."""
-    window: Name | None = None
+    window: Text | None = None
     """Part of the title or URL of the app's window, if it has several."""
     reconnect_timeout: Duration = "10s"
     """How long to wait for the app's window, at first and after the connection drops."""
 
     def check(self, config: Any) -> None:
+        """Require the settings that its target needs."""
         if self.target == "app" and not self.app:
             raise ValueError('has the target "app", but no [ui.app]. Add that table, with its "run".')
         if self.target == "attach" and not self.attach:

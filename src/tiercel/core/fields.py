@@ -14,7 +14,8 @@ class Extensible(Protocol):
     """A `Check`, a `LayerResult`, or anything else that gathers such fields."""
 
     @property
-    def extra(self) -> dict[str, Any] | None: ...
+    def extra(self) -> dict[str, Any] | None:
+        """The fields, by name."""
 
 
 Record = TypeVar("Record", bound=msgspec.Struct)

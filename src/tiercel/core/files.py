@@ -130,6 +130,7 @@ def safe_name(text: str) -> str:
 
 
 def sha256_of(path: Path) -> str:
+    """The file's SHA-256, in hex."""
     import hashlib
 
     with path.open("rb") as file:

@@ -15,6 +15,7 @@ _MEANINGS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def normalise(pattern: str) -> str:
+    """The pattern without its "!", "./" and repeated slashes."""
     normal = posixpath.normpath(pattern.removeprefix("!"))
     return "**" if normal == "." else normal
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def is_loopback(url: str) -> bool:
+    """Whether the URL's host is this machine, by a loopback address or a localhost name."""
     host = urlsplit(url).hostname or ""
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -24,6 +25,7 @@ def is_loopback(url: str) -> bool:
 def client(
     base_url: str, *, timeout: float = 30, ca: str = "", insecure: bool = False, **options: Any
 ) -> "httpx2.Client":
+    """An HTTP client. `ca` is a PEM file to trust, and `insecure` turns verification off."""
     import httpx2
 
     if ca or insecure:

@@ -1,4 +1,4 @@
-"""Runs jobs that mostly wait side by side."""
+"""Runs I/O-bound jobs in parallel, on threads."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ R = TypeVar("R")
 
 
 def in_parallel(workers: Sequence[T], jobs: Sequence[Callable[[T], R]]) -> list[R]:
-    """Each worker has a thread. Not an executor, whose threads would keep Ctrl-C waiting for their calls."""
+    """The jobs' results, in order, with a thread for each worker. An executor would delay Ctrl-C."""
     ahead = list(enumerate(jobs))[::-1]
     done: dict[int, R] = {}
     errors: list[BaseException] = []

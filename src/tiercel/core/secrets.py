@@ -89,6 +89,7 @@ def handover() -> Handover:
 
 
 def take_over(given: Handover) -> None:
+    """Register the secrets that another process's `handover` returned."""
     for value in given[0]:
         add(value)
     for variables in given[1]:
@@ -254,6 +255,7 @@ class StreamMasker:
         return len(held)
 
     def feed(self, chunk: bytes) -> bytes:
+        """Take the next chunk, and return the masked text that is safe to write now."""
         if self._after_gap:  # its first word may be the end of a secret
             chunk, self._after_gap = re.sub(rb"\A\S{1,1024}", b"", chunk), False
         data = self._held + chunk
@@ -269,37 +271,33 @@ class StreamMasker:
         return data[:cut]
 
     def flush(self) -> bytes:
+        """At the end of the stream, return what was held back, masked."""
         data, self._held = self._held, b""
         return mask_bytes(data)
 
     def peek(self) -> bytes:
+        """What is held back, masked. It stays held."""
         return mask_bytes(self._held)
 
 
-def copy_masked(source: str, target: str | Path) -> bool:
-    """Copy a text file with its mode. A binary one, such as an image, would be damaged, and is not copied."""
+def mask_file(path: str) -> None:
+    """Mask a text file in place. A binary one, such as an image, would be damaged, and is left alone."""
+    import filecmp
     import shutil
 
     from tiercel.core.masking.utf16 import is_text
 
-    with open(source, "rb") as file:
-        if not is_text(file.peek()):
-            return False
-        with open(target, "wb") as masked:
-            shutil.copymode(source, target)
-            masker = StreamMasker()
-            masked.writelines(map(masker.feed, iter(lambda: file.read(_LONGEST_HELD_LINE), b"")))
-            masked.write(masker.flush())
-    return True
-
-
-def mask_file(path: str) -> None:
-    """Mask a text file where it lies."""
-    import filecmp
-
     draft = Path(path).with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        if copy_masked(path, draft) and not filecmp.cmp(path, draft, shallow=False):
+        with open(path, "rb") as file:
+            if not is_text(file.peek()):
+                return
+            with draft.open("wb") as masked:
+                shutil.copymode(path, draft)
+                masker = StreamMasker()
+                masked.writelines(map(masker.feed, iter(lambda: file.read(_LONGEST_HELD_LINE), b"")))
+                masked.write(masker.flush())
+        if not filecmp.cmp(path, draft, shallow=False):
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -14,6 +14,7 @@ from msgspec import inspect as types
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import MIB, read_text, shown
 from tiercel.core.secrets import mask
+from tiercel.core.text import shorten
 from tiercel.core.waiting import parse_duration
 
 T = TypeVar("T")
@@ -35,6 +36,7 @@ _TYPE_WORDS = {
 
 
 def read_toml(path: Path, *, limit: int = 16 * MIB) -> dict[str, Any]:
+    """A TOML file's data. Raises UsageError if it is invalid, too large or too deep."""
     import tomllib
 
     text = read_text(path, limit=limit)
@@ -61,6 +63,7 @@ def _toml_hint(text: str, error: str) -> str:
 
 
 def read_json(path: Path, *, limit: int = 16 * MIB) -> Any:
+    """A JSON file's data. Raises UsageError if it is invalid, too large or too deep."""
     import json
 
     try:
@@ -72,6 +75,7 @@ def read_json(path: Path, *, limit: int = 16 * MIB) -> Any:
 
 
 def is_too_deep(data: Any) -> bool:
+    """Whether lists and tables are nested more than DEEPEST levels."""
     level = [data]
     for _ in range(DEEPEST + 1):
         holders = [one.values() if type(one) is dict else one for one in level if type(one) in (dict, list)]
@@ -103,10 +107,12 @@ def unusable_character(data: object) -> str:
 
 
 def too_deep(where: str) -> UsageError:
+    """The error for data that is nested too deeply."""
     return UsageError(f"{where}: is nested deeper than the limit of {DEEPEST} levels. Flatten it.")
 
 
 def shallow(data: T, where: str) -> T:
+    """Return the data, or raise UsageError if it is nested too deeply."""
     if is_too_deep(data):
         raise too_deep(where)
     return data
@@ -143,7 +149,7 @@ def _mistakes(value: Any, kind: types.Type, place: Place) -> Iterator[str]:
     fitting = [option for option in options if _fits(value, option)]
     match fitting:
         case []:
-            wanted = " or ".join(dict.fromkeys(filter(None, map(_describe, options))))
+            wanted = " or ".join(dict.fromkeys(filter(None, map(_TYPE_WORDS.get, map(_json_type, options)))))
             yield f"{_title(place)} must be {wanted}, but is {_found(value)}."
         case [types.StructType() as record]:
             yield from _record_mistakes(value, record, place)
@@ -224,24 +230,18 @@ def _type_of(value: Any) -> str:
 
 
 def _fits(value: Any, kind: types.Type) -> bool:
-    return _json_type(kind) in ("any", _type_of(value)) or (_json_type(kind), _type_of(value)) == (
-        "float",
-        "int",
-    )
-
-
-def _describe(kind: types.Type) -> str:
-    return _TYPE_WORDS.get(_json_type(kind), "")
+    wanted, found = _json_type(kind), _type_of(value)
+    return wanted in ("any", found) or (wanted, found) == ("float", "int")
 
 
 def _found(value: Any) -> str:
     if isinstance(value, str):
-        return f'the text "{mask(value)[:60]}"'
+        return f'the text "{shorten(mask(value), 60)}"'
     return _TYPE_WORDS[_type_of(value)] if isinstance(value, list | dict) else str(value).lower()
 
 
 def check_values(record: msgspec.Struct, title: str) -> None:
-    """Raise ValueError for a value that is not what its mark says."""
+    """Raise ValueError for a value that is annotated as a duration or a regex, and is not one."""
     for field, marks in _fields(type(record)):
         value = getattr(record, field.name)
         if value is field.default:

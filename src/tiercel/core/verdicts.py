@@ -9,11 +9,14 @@ from msgspec import Struct, structs
 
 from tiercel.core import fields
 from tiercel.core.secrets import mask, mask_name
+from tiercel.core.text import shorten
 
 REPORT_FORMAT = 1
 
 
 class Verdict(StrEnum):
+    """The outcome of a check, a layer or a run. Unproven means that there is no evidence either way."""
+
     PASSED = "passed"
     FAILED = "failed"
     SKIPPED = "skipped"
@@ -21,6 +24,8 @@ class Verdict(StrEnum):
 
 
 class ExitCode(IntEnum):
+    """The exit codes of all commands, in one place so that none has two meanings."""
+
     PASSED = 0
     FAILED = 1
     MAJOR_DIFFERENCES = 2
@@ -39,11 +44,12 @@ class Check(Struct, frozen=True, omit_defaults=True, gc=False):
     evidence: tuple[str, ...] = ()
     seconds: float = 0.0
     gates: tuple[str, ...] = ()
-    """The gates that it stands behind, open or not."""
+    """The gates that it requires, open or not."""
     extra: dict[str, Any] | None = None
     """A command's own JSON fields, such as `answer`. Reports put them beside `id`."""
 
     def masked(self) -> "Check":
+        """The check without secrets."""
         copy = structs.replace(
             self, id=mask_name(self.id), message=mask(self.message), extra=fields.masked(self.extra)
         )
@@ -58,7 +64,8 @@ class Leak(Struct, frozen=True):
 
     @classmethod
     def of(cls, pid: int, command: str) -> "Leak":
-        return cls(pid, mask(command)[:300])
+        """A leak whose command line is masked and shortened."""
+        return cls(pid, shorten(mask(command), 300, ""))
 
 
 class LayerResult(Struct, frozen=True, omit_defaults=True):
@@ -89,9 +96,11 @@ class LayerResult(Struct, frozen=True, omit_defaults=True):
         return cls(name, verdict, reason, kept, **more)
 
     def noted(self, note: str) -> "LayerResult":
+        """A copy with one more note."""
         return structs.replace(self, notes=(*self.notes, note))
 
     def masked(self) -> "LayerResult":
+        """A copy without secrets, in its checks too."""
         return structs.replace(
             self,
             reason=mask(self.reason),
@@ -104,12 +113,15 @@ class LayerResult(Struct, frozen=True, omit_defaults=True):
 
 
 class Report(Struct, frozen=True):
+    """The results of one run or command."""
+
     layers: tuple[LayerResult, ...]
     doubts: tuple[str, ...] = ()
     """Why the run as a whole is unproven although no layer is, such as a required gate that is closed."""
 
     @property
     def verdict(self) -> Verdict:
+        """The combined verdict of the layers that are not advisory."""
         verdict = combine(layer.verdict for layer in self.layers if not layer.advisory)
         if all(layer.advisory for layer in self.layers):
             verdict = _advisory_only(layer.verdict for layer in self.layers)
@@ -117,6 +129,7 @@ class Report(Struct, frozen=True):
 
     @property
     def exit_code(self) -> ExitCode:
+        """The exit code for its verdict."""
         return ExitCode[self.verdict.name]
 
 
@@ -129,12 +142,12 @@ def combine(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def _advisory_only(verdicts: Iterable[Verdict]) -> Verdict:
-    # Advice never blocks, but something must still have run.
+    # An advisory failure never blocks, but something must still have run.
     return Verdict.PASSED if {Verdict.PASSED, Verdict.FAILED} & set(verdicts) else Verdict.UNPROVEN
 
 
 def judge(checks: Sequence[Check], noun: str = "test") -> tuple[Verdict, str]:
-    """The verdict that a set of checks earns, and its reason in a few words."""
+    """The verdict for a set of checks, and its reason in a few words."""
     total = len(checks)
     binding = Counter(check.verdict for check in checks if not check.advisory)
     advice = Counter(check.verdict for check in checks if check.advisory)
@@ -158,5 +171,6 @@ def judge(checks: Sequence[Check], noun: str = "test") -> tuple[Verdict, str]:
 
 
 def count(number: int, noun: str) -> str:
+    """The number and its noun, such as "1 test" or "2 processes"."""
     plural = "es" if noun.endswith("s") else "s"
     return f"{number} {noun}{'' if number == 1 else plural}"

@@ -34,10 +34,13 @@ def parse_duration(duration: str | float) -> float:
 
 
 def show_duration(seconds: float) -> str:
+    """A duration for a message, such as "1.5 s" or "10 min"."""
     return f"{seconds / 60:g} min" if seconds >= 120 and seconds % 30 == 0 else f"{seconds:g} s"
 
 
 class Deadline:
+    """A time limit that starts now, on the monotonic clock."""
+
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self._end = time.monotonic() + seconds
@@ -47,10 +50,12 @@ class Deadline:
 
     @property
     def remaining(self) -> float:
+        """The seconds that are left, and never less than 0."""
         return max(0.0, self._end - time.monotonic())
 
     @property
     def expired(self) -> bool:
+        """Whether the time is up."""
         return time.monotonic() >= self._end
 
     def attempts(self, longest_pause: float = 0.1) -> Iterator[None]:

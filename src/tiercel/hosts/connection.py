@@ -30,7 +30,7 @@ _OVERRIDES = (
 
 
 class LinkLost(Unproven):
-    pass
+    """The ssh connection ended."""
 
 
 class Connection:
@@ -45,9 +45,9 @@ class Connection:
         self.numbers = count(1)
         self.forwards: list[tuple[str, int, int]] = []
         """("L" or "R", the port here, the port there)."""
-        self._patience = parse_duration(self.table.link_timeout)
+        self._link_timeout = parse_duration(self.table.link_timeout)
         self._folder = scratch.new_folder()
-        self._options = [f"-oConnectTimeout={max(5, round(self._patience))}"]
+        self._options = [f"-oConnectTimeout={max(5, round(self._link_timeout))}"]
         self._options += [f"-o{option}" for option in _OVERRIDES]
         if self.table.ssh_config:
             # Through a link, since xdist's gateways cannot take a path with a space.
@@ -59,7 +59,7 @@ class Connection:
         self._closed = threading.Event()
         self._connect()
         scratch.before_closing(self.close)
-        threading.Thread(target=self._beat, name="tiercel-heartbeat", daemon=True).start()
+        threading.Thread(target=self._send_heartbeats, name="tiercel-heartbeat", daemon=True).start()
 
     def ssh_arguments(self, *, from_anywhere: bool = True) -> list[str]:
         """What follows "ssh" to run a command over this connection."""
@@ -70,7 +70,10 @@ class Connection:
         with self._asking:
             with suppress(FileNotFoundError):
                 os.unlink(self._folder / _SOCKET)
-            alive = [f"-oServerAliveInterval={max(1, round(self._patience / 4))}", "-oServerAliveCountMax=3"]
+            alive = [
+                f"-oServerAliveInterval={max(1, round(self._link_timeout / 4))}",
+                "-oServerAliveCountMax=3",
+            ]
             master = self._ssh(
                 ["-oControlMaster=yes", "-oControlPersist=no", *alive], self.dialect.entry, Stream.PIPE
             )
@@ -82,10 +85,10 @@ class Connection:
                 self.call("t_listening", "1")  # whatever the login scripts print goes into this answer
             except LinkLost:
                 raise Unproven(
-                    f'Could not connect to host "{self.name}": {self._last_words()}\n'
+                    f'Could not connect to host "{self.name}": {self._last_error()}\n'
                     f'"ssh {self.table.address or self.name}" must work without asking anything.'
                 ) from None
-            silence = KEPT_FOR if self.keep else self._patience
+            silence = KEPT_FOR if self.keep else self._link_timeout
             self.root = os.fsdecode(
                 self.call("t_open", f"{silence:g}", "yes" if self.keep else "", self.root)
             )
@@ -98,6 +101,7 @@ class Connection:
         return Process(argv, cwd=self._folder, env=environment.inherited(), stdin=Stream.PIPE, stderr=stderr)
 
     def session(self, command: str, *, stderr: Stream = Stream.PIPE) -> Process:
+        """Run a command in a new ssh session, with the login scripts' output skipped."""
         if not self.alive:
             raise self._lost()
         process = self._ssh((), self.dialect.announcement + command, stderr)
@@ -106,7 +110,7 @@ class Connection:
         return process
 
     def call(self, *words: str) -> bytes:
-        """Have the supervisor do something, and return what it printed."""
+        """Call one of the supervisor's functions, and return what it printed."""
         ending = f"{self._mark} ".encode()
         lines = []
         with self._asking:
@@ -124,16 +128,17 @@ class Connection:
         with self._writing, suppress(OSError, ValueError):  # the answer that does not come tells the caller
             send(self._master, data)
 
-    def _last_words(self) -> str:
+    def _last_error(self) -> str:
         ended = self._master.poll(2) or self._master.stop(0)
         self._errors.drain()
         return self._errors.tail(15) or f"ssh ended ({ended})."
 
     def _lost(self) -> LinkLost:
-        return LinkLost(f'The link to host "{self.name}" was lost: {self._last_words()}')
+        return LinkLost(f'The link to host "{self.name}" was lost: {self._last_error()}')
 
     @property
     def alive(self) -> bool:
+        """Whether ssh is still running. The host is not asked."""
         return self._master.poll() is None
 
     def why_lost(self) -> str:
@@ -144,25 +149,28 @@ class Connection:
             return str(error)
         return ""
 
-    def _beat(self) -> None:
-        while not self._closed.wait(min(self._patience / 4, 5)):
+    def _send_heartbeats(self) -> None:
+        while not self._closed.wait(min(self._link_timeout / 4, 5)):
             if self.alive:
                 self._write(self.dialect.call(["t_beat"]))
             elif not self.keep:
                 return
             else:
                 with suppress(Unproven):
-                    self._let_go()
+                    self._disconnect()
                     self._connect()
 
-    def listening(self, port: int) -> bool:
-        return bool(self.call("t_listening", str(port)))
+    def path(self, relative: str) -> str:
+        """Something in our folder on the host, with that host's separators."""
+        return f"{self.root}/{relative}".rstrip("/").replace("/", "/" if self.root.startswith("/") else "\\")
 
     def forward(self, direction: str, here: int, there: int) -> None:
+        """Forward a loopback port: "L" from here to the host, "R" from the host to here."""
         self._control("forward", direction, here, there)
         self.forwards.append((direction, here, there))
 
     def cancel(self, direction: str, here: int, there: int) -> None:
+        """Undo a `forward`."""
         self.forwards.remove((direction, here, there))
         with suppress(Unproven):
             self._control("cancel", direction, here, there)
@@ -177,20 +185,21 @@ class Connection:
                 f'Host "{self.name}" did not forward port {there}; is AllowTcpForwarding on? {output}'
             )
 
-    def _let_go(self) -> None:
+    def _disconnect(self) -> None:
         with self._writing:
             self._master.stdin.close()
-        if self._master.poll(self._patience) is None:
+        if self._master.poll(self._link_timeout) is None:
             self._master.stop(0)
 
     def close(self) -> None:
         """End all that runs there, and remove our folder."""
         self._closed.set()
         self._write(self.dialect.call(["t_close"]))
-        self._let_go()
+        self._disconnect()
 
 
 def send(process: Process, data: bytes) -> None:
+    """Write all of the data to the process's unbuffered stdin."""
     while data:
         data = data[process.stdin.write(data) :]
 

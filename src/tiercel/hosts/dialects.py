@@ -1,4 +1,4 @@
-"""How a call of a supervisor's verb is written for a POSIX host and for a Windows one. No I/O.
+"""How a call of a supervisor's function is written for a POSIX host and for a Windows one. No I/O.
 
 Calls travel on stdin, so the only text on an ssh command line is the fixed `entry`.
 """
@@ -27,60 +27,78 @@ _LONGEST_TASK_COMMAND = 261
 
 
 class Dialect(Protocol):
+    """What differs between the operating systems of hosts."""
+
     shell: Shell
     entry: str
     """What ssh is asked to run. It must mean the same in any login shell."""
     announcement: str
     """Put before a command, it prints BEGINS. Empty where the login shells agree on no way to do that."""
 
-    def library(self) -> bytes: ...
+    def library(self) -> bytes:
+        """The supervisor's script, which is the first thing that `entry` reads."""
 
     def call(self, words: Sequence[str], mark: str = "") -> bytes:
         """With a mark, the answer ends in a newline, the mark, a space, its status and a newline."""
 
-    def program(self, argv: Sequence[str]) -> list[str]: ...
+    def program(self, argv: Sequence[str]) -> list[str]:
+        """A command in the form that `t_run` takes."""
 
-    def is_absolute(self, path: str) -> bool: ...
+    def is_absolute(self, path: str) -> bool:
+        """Whether the path is absolute on the host."""
 
 
 class Posix:
+    """A host with sh."""
+
     shell: Shell = SH
     entry = "exec sh -s"
     announcement = f"echo {BEGINS.decode().strip()}; "
 
     def library(self) -> bytes:
+        """supervisor.sh, with LF line endings."""
         return files(__package__).joinpath("supervisor.sh").read_bytes().replace(b"\r\n", b"\n")
 
     def call(self, words: Sequence[str], mark: str = "") -> bytes:
+        """The call as a quoted line of sh."""
         ending = f" </dev/null 2>&1; printf '\\n{mark} %s\\n' $?" if mark else ""
         return os.fsencode(f"{shlex.join(words)}{ending}\n")
 
     def program(self, argv: Sequence[str]) -> list[str]:
+        """The arguments as they are."""
         return list(argv)
 
     def is_absolute(self, path: str) -> bool:
+        """Whether it starts with a slash."""
         return PurePosixPath(path).is_absolute()
 
 
 class Windows:
+    """A host with Windows PowerShell."""
+
     shell: Shell = CMD
     announcement = ""
     entry = " ".join([*_POWERSHELL, "-EncodedCommand", b64encode(_BOOTSTRAP.encode("utf-16-le")).decode()])
 
     def library(self) -> bytes:
+        """supervisor.ps1, as one line of Base64."""
         return b64encode(files(__package__).joinpath("supervisor.ps1").read_bytes()) + b"\n"
 
     def call(self, words: Sequence[str], mark: str = "") -> bytes:
+        """The call as a line of Base64 words, with the mark first."""
         return f"{encode_words([mark, *words])}\n".encode()
 
     def program(self, argv: Sequence[str]) -> list[str]:
+        """The program, and its arguments as one command line."""
         return [argv[0], CMD.command_line(argv)]
 
     def is_absolute(self, path: str) -> bool:
+        """Whether it has a drive or a share, and a root."""
         return PureWindowsPath(path).is_absolute()
 
 
 def encode_words(words: Sequence[str]) -> str:
+    """Each word in Base64, so that PowerShell never reads one as code."""
     return " ".join(b64encode(word.encode("utf-8", "replace")).decode() for word in words)
 
 

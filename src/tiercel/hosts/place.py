@@ -20,14 +20,25 @@ class Started(Protocol):
     """The part of `Process` that works on any machine."""
 
     @property
-    def pid(self) -> int: ...
+    def pid(self) -> int:
+        """Its process id, or 0 on another machine."""
+
     @property
-    def stdout(self) -> IO[bytes]: ...
+    def stdout(self) -> IO[bytes]:
+        """The pipe from its output."""
+
     @property
-    def stderr(self) -> IO[bytes]: ...
-    def poll(self, timeout: float = 0) -> Exit | None: ...
-    def wait(self) -> Exit: ...
-    def ask_to_stop(self, grace: float = 2, *, interrupt: bool = False) -> None: ...
+    def stderr(self) -> IO[bytes]:
+        """The pipe from its error output, if it was given `Stream.PIPE`."""
+
+    def poll(self, timeout: float = 0) -> Exit | None:
+        """How it ended, or None if it is still running after `timeout` seconds."""
+
+    def wait(self) -> Exit:
+        """Wait until it has ended."""
+
+    def ask_to_stop(self, grace: float = 2, *, interrupt: bool = False) -> None:
+        """Signal it to stop, and kill it after `grace` seconds. Does not wait."""
 
 
 class Location(Struct, frozen=True):
@@ -37,6 +48,7 @@ class Location(Struct, frozen=True):
     command: tuple[str, ...] = ()
 
     def read(self) -> bytes:
+        """The file's present content."""
         if not self.command:
             return Path(self.path).read_bytes()
         from tiercel.hosts.dialects import BEGINS
@@ -47,7 +59,7 @@ class Location(Struct, frozen=True):
 
 
 class Place:
-    """On this machine. `RemotePlace` is the same on another."""
+    """A private folder on this machine. `RemotePlace` is the same on a host."""
 
     host: str | None = None
     shell: Shell = NATIVE
@@ -61,16 +73,19 @@ class Place:
         """Where the project's files are."""
 
     def path(self, name: str) -> str:
-        """Something in the private folder."""
+        """The path of something in the private folder."""
         return str(self._folder / name)
 
     def in_work(self, relative: str) -> str:
+        """The path of one of the project's files here."""
         return str(Path(self.work, relative))
 
     def locate(self, name: str) -> Location:
+        """A file of the private folder, in a form that another process can read."""
         return Location(self.path(name))
 
     def environment(self, *, private_home: bool = False) -> dict[str, str]:
+        """The environment that a command here starts from."""
         return environment.inherited() | (
             environment.private_home(self._folder / "home") if private_home else {}
         )
@@ -94,7 +109,7 @@ class Place:
         """Make these files of the project present in `work`."""
 
     def fetch(self, names: Sequence[str], evidence: Path, outputs: Sequence[str] = ()) -> Path:
-        """Bring home the evidence, the outputs, and these files, and return the folder that has the last."""
+        """Copy back the evidence, the outputs and the named files. Returns the named files' folder."""
         return self._folder
 
     def open_port(self, fixed: int | None = None) -> tuple[int, int]:
@@ -103,6 +118,7 @@ class Place:
         return port, port
 
     def listening(self, port: int) -> bool:
+        """Whether something listens on this port of the machine."""
         return is_open(port)
 
     def start(
@@ -114,6 +130,7 @@ class Place:
         stderr: Stream = Stream.STDOUT,
         interactive: bool = False,
     ) -> Started:
+        """Start a supervised command. `interactive` is for the desktop of a Windows host."""
         return Process(argv, cwd=Path(cwd), env=env, stderr=stderr)
 
     def sha256(self, path: str) -> str | None:
@@ -122,8 +139,9 @@ class Place:
         return sha256_of(file) if file.is_file() else None
 
     def why_lost(self) -> str:
-        """Empty unless the machine is out of reach."""
+        """Empty unless the machine is unreachable."""
         return ""
 
     def close(self) -> None:
+        """Remove the private folder."""
         scratch.remove(self._folder)

@@ -28,9 +28,10 @@ def random_ports(first: int) -> Iterator[int]:
         yield _BELOW_EPHEMERAL[int.from_bytes(os.urandom(4)) % len(_BELOW_EPHEMERAL)]
 
 
-def is_open(port: int, host: str = "127.0.0.1") -> bool:
+def is_open(port: int) -> bool:
+    """Whether this loopback port accepts a connection."""
     try:
-        with socket.create_connection((host, port), timeout=2) as probe:
+        with socket.create_connection(("127.0.0.1", port), timeout=2) as probe:
             return bool(probe.getsockname() != probe.getpeername())  # TCP lets a socket connect to itself
     except OSError:
         return False

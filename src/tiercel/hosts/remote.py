@@ -24,6 +24,8 @@ from tiercel.shell.placeholders import Values, fill
 
 
 class RemotePlace(Place):
+    """A private folder on a host, with the port forwards that its commands need."""
+
     def __init__(self, config: Config, host: str, *, keep: bool = False) -> None:
         self.host = host
         self.connection = connect(config, host, keep=keep)
@@ -38,19 +40,21 @@ class RemotePlace(Place):
         self.work = self.path("work")
 
     def path(self, name: str) -> str:
-        separator = "/" if self.connection.root.startswith("/") else "\\"
-        return f"{self.connection.root}/{self._number}/{name}".rstrip("/").replace("/", separator)
+        """The path, on the host, of something in the private folder."""
+        return self.connection.path(f"{self._number}/{name}")
 
     def in_work(self, relative: str) -> str:
+        """The path of an uploaded file. An absolute path is the host's own."""
         return relative if self.connection.dialect.is_absolute(relative) else self.path(f"work/{relative}")
 
     def locate(self, name: str) -> Location:
+        """A file that is read with `cat`, over this connection."""
         path = self.path(name)
         command = f"{self.connection.dialect.announcement}cat {self.shell.quote(path)}"
         return Location(path, ("ssh", *self.connection.ssh_arguments(), command))
 
     def environment(self, *, private_home: bool = False) -> dict[str, str]:
-        """Only what is added to the host's own: ours stays at home."""
+        """Only the variables to add to the host's own. Ours are not sent."""
         if not private_home:
             return {}
         folders = environment.home_folders(windows=self.connection.table.os == "windows")
@@ -62,6 +66,8 @@ class RemotePlace(Place):
         return {"TIERCEL_STEP": f"{self.connection.root}/{self._number}.", "TMPDIR": self.path("temp")}
 
     def view(self, values: Values) -> Values:
+        """The placeholders with the host's paths, and with addresses that are forwarded on first use."""
+
         def there(name: str) -> str:
             value = fill(f"{{{name}}}", values)
             return (
@@ -74,6 +80,7 @@ class RemotePlace(Place):
         return {**values, **addresses, "root": self.work, "python": self.connection.table.python}
 
     def reach(self, url: str) -> str:
+        """Forward a loopback URL from the host to this machine, and return it as the host sees it."""
         parts = urlsplit(url)
         if not (parts.port and is_loopback(url)):
             return url
@@ -98,6 +105,7 @@ class RemotePlace(Place):
         return there
 
     def open_port(self, fixed: int | None = None) -> tuple[int, int]:
+        """A port on the host, and the local port that is forwarded to it."""
         here = free_port()
         self._forward("L", here, fixed or here)
         if not fixed and self.listening(here):  # taken there, if only by this very forward
@@ -106,13 +114,16 @@ class RemotePlace(Place):
         return self._forwards[-1][2], here
 
     def listening(self, port: int) -> bool:
-        return self.connection.listening(port)
+        """Whether something listens on this port of the host."""
+        return bool(self.connection.call("t_listening", str(port)))
 
     def put(self, files: Mapping[str, bytes]) -> None:
+        """Send files into the private folder."""
         if files:
             self._send(files)
 
     def upload(self, patterns: Sequence[str]) -> None:
+        """Send the matching files. Raises Unproven if a pattern matches none."""
         if not patterns:
             return
         tree = Tree(self._config)
@@ -121,7 +132,7 @@ class RemotePlace(Place):
             raise Unproven(
                 f'"{unmatched[0]}" matches no file, so it cannot be uploaded to host "{self.host}".'
             )
-        # A link goes as a link, so that it cannot smuggle out an ignored file, unless it is itself named.
+        # A link goes as a link, so that it cannot copy out an ignored file, unless it is itself named.
         literal = set(map(globs.normalise, patterns))
         sources = {
             name: self._config.root / name for name in (*named, *globs.select_all(tree.memory, patterns))
@@ -134,6 +145,7 @@ class RemotePlace(Place):
         transfer.send(self.connection.session(f"tar -xof - -C {self.shell.quote(self.path(''))}"), files)
 
     def fetch(self, names: Sequence[str], evidence: Path, outputs: Sequence[str] = ()) -> Path:
+        """Copy the files back in one archive, and set `missing_outputs`."""
         built = [f"work/{globs.fixed_start(pattern)}".rstrip("/") for pattern in outputs if pattern[0] != "!"]
         wanted = (
             self.connection.call("t_existing", self._number, "evidence", *names, *built).decode().splitlines()
@@ -162,11 +174,13 @@ class RemotePlace(Place):
         stderr: Stream = Stream.STDOUT,
         interactive: bool = False,
     ) -> Started:
+        """Start a command on the host, under its supervisor."""
         name = f"{self._number}.{next(self._steps)}."
         return RemoteProcess(self.connection, name, argv, cwd, env, stderr=stderr, interactive=interactive)
 
     def sha256(self, path: str) -> str | None:
-        # In a session of its own: a large file would keep the supervisor from its heartbeat.
+        """The hash of a file, computed on the host; None if there is no such file."""
+        # In a session of its own: a large file would delay the supervisor's heartbeat.
         dialect = self.connection.dialect
         session = self.connection.session(dialect.entry)
         with session.stdin:
@@ -175,12 +189,14 @@ class RemotePlace(Place):
         return found[0].decode() if found else None
 
     def why_lost(self) -> str:
+        """Empty if the host answers."""
         return self.connection.why_lost()
 
     def close(self) -> None:
+        """Cancel the forwards, and remove the folders on both machines."""
         while self._forwards:
             self.connection.cancel(*self._forwards.pop())
-        with suppress(Unproven):  # then the supervisor does it
+        with suppress(Unproven):  # if the connection is lost, the supervisor cleans up
             if self._marked:
                 self.connection.call("t_sweep", f"{self._number}.", "0")
             self.connection.call("t_remove", self._number)

@@ -17,7 +17,7 @@ _FOLLOW_PAUSE = 0.1
 
 
 class RemoteProcess:
-    """Its output comes down its own session or, when it must outlast that, from a log that we poll."""
+    """A remote command. Its output comes from its ssh session or, if it must outlive that, a polled log."""
 
     pid = 0
 
@@ -44,9 +44,7 @@ class RemoteProcess:
         variables = [f"{key}={value}" for key, value in env.items()]
         words = [connection.root, name, cwd, mode, str(len(variables)), *variables, *dialect.program(argv)]
         if interactive:
-            script = ("/" if connection.root.startswith("/") else "\\").join(
-                (connection.root, "steps", f"{name}ps1")
-            )
+            script = connection.path(f"steps/{name}ps1")
             lines = dialects.task_command_lines(f"tiercel-{os.urandom(6).hex()}", script)
             connection.call("t_run_on_desktop", name, dialects.encode_words(words), *lines)
         else:
@@ -59,14 +57,15 @@ class RemoteProcess:
         else:
             reading, writing = os.pipe()
             self.stdout, log = os.fdopen(reading, "rb", buffering=0), os.fdopen(writing, "wb")
-        threading.Thread(target=self._see_through, args=(log,), name="tiercel-step", daemon=True).start()
+        threading.Thread(target=self._wait_for_exit, args=(log,), name="tiercel-step", daemon=True).start()
 
     @property
     def stderr(self) -> IO[bytes]:
+        """The error output of its ssh session."""
         assert self._session
         return self._session.stderr
 
-    def _see_through(self, log: IO[bytes] | None) -> None:
+    def _wait_for_exit(self, log: IO[bytes] | None) -> None:
         try:
             if log:
                 with log:
@@ -76,15 +75,15 @@ class RemoteProcess:
             code, *lines = (
                 self._connection.call("t_finish", self._name).decode("utf-8", "replace").splitlines()
             )
-            stayed = (line.strip().partition(" ") for line in lines)
+            left = (line.strip().partition(" ") for line in lines)
             leaks = [
                 Leak(int(pid), f"{command} (on {self._connection.name})")
-                for pid, _, command in stayed
+                for pid, _, command in left
                 if command
             ]
             self._exit = Exit(int(code), tuple(leaks))
         except Unproven:
-            pass  # its place tells why
+            pass  # `Place.why_lost` gives the reason
         finally:
             if log and self._session:
                 self._session.stop(0)
@@ -106,17 +105,21 @@ class RemoteProcess:
                 return
 
     def poll(self, timeout: float = 0) -> Exit | None:
+        """How it ended, or None if it is still running after `timeout` seconds."""
         return self._exit if self._ended.wait(timeout) else None
 
     def wait(self) -> Exit:
+        """Wait until it has ended. A lost connection gives exit code 255."""
         self._ended.wait()
         return self._exit
 
     def ask_to_stop(self, grace: float = 2, *, interrupt: bool = False) -> None:
+        """Signal it from a thread, and end its session after `grace` seconds."""
+
         def stop() -> None:
             with suppress(Unproven):
                 self._connection.call("t_signal", self._name, "INT" if interrupt else "TERM")
-            if not self._ended.wait(grace):  # the supervisor then sweeps up whatever is left
+            if not self._ended.wait(grace):  # the supervisor then ends whatever is left
                 self._given_up.set()
                 if self._session:
                     self._session.ask_to_stop(0)

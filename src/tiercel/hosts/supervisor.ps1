@@ -1,4 +1,4 @@
-# The verbs of supervisor.sh for a Windows host, in Windows PowerShell 5.1. Never run on Windows.
+# The functions of supervisor.sh for a Windows host, in Windows PowerShell 5.1. Never run on Windows.
 #
 # A call is one line of Base64 words, so no text of the user's is ever read as PowerShell.
 $ErrorActionPreference = 'Stop'

@@ -1,6 +1,6 @@
-# The verbs that Tiercel calls on a POSIX host. They need only sh, tar and the usual small tools.
+# The functions that Tiercel calls on a POSIX host. They need only sh, tar and the usual small tools.
 #
-# One session, the supervisor, lasts as long as the connection and answers for everything below $root.
+# One session, the supervisor, lasts as long as the connection and cleans up everything below $root.
 # A place is a folder "$root/N". A step is one command in a place, named "N.M.", in a session of its own.
 # shellcheck shell=sh
 

@@ -33,11 +33,13 @@ def _checked(session: Process) -> Iterator[None]:
 
 
 def output_of(session: Process) -> bytes:
+    """All that the session prints. Raises Unproven if it fails."""
     with _checked(session):
         return session.stdout.read()
 
 
 def send(session: Process, files: Mapping[str, bytes | Path]) -> None:
+    """Stream these files, by name, to a session that runs `tar -x`."""
     with (
         _checked(session),
         session.stdin,

@@ -73,6 +73,7 @@ def private_home(home: Path) -> dict[str, str]:
 
 
 def write_files(home: Path, files: Mapping[str, str], values: Values) -> None:
+    """Write a table's `files` into a private HOME, with their placeholders filled."""
     for name, text in files.items():
         path = home / name.removeprefix("~/")
         path.parent.mkdir(parents=True, exist_ok=True)

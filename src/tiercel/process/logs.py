@@ -78,6 +78,7 @@ class Log:
         thread.start()
 
     def tail(self, lines: int = 40) -> str:
+        """The last lines so far, masked and printable."""
         self._catch_up()
         data = self._tail + b"".join(masker.peek()[-_TAIL_BYTES:] for masker in self._maskers)
         return "\n".join(printable(data.decode("utf-8", "replace")).rstrip().split("\n")[-lines:])
@@ -88,6 +89,7 @@ class Log:
             thread.join(timeout)
 
     def close(self) -> None:
+        """Wait for the streams to end, and finish the file."""
         self.drain()
         self._catch_up()
         with self._lock:

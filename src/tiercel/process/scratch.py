@@ -14,7 +14,7 @@ VARIABLE = "TIERCEL_SCRATCH"
 """Puts a nested Tiercel's root inside ours, so that it goes with ours."""
 
 _lock = threading.Lock()
-_farewells: list[Callable[[], None]] = []
+_cleanups: list[Callable[[], None]] = []
 _owned: tuple[Path, Supervisor] | None = None
 
 
@@ -35,6 +35,7 @@ def _open() -> tuple[Path, Supervisor]:
 
 
 def root() -> Path:
+    """This process's temporary root, created on first use."""
     return _open()[0]
 
 
@@ -49,11 +50,13 @@ def new_folder() -> Path:
 
 
 def remove(path: Path) -> None:
+    """Remove a folder, read-only parts included."""
     remove_tree(str(path))
 
 
 @contextmanager
 def folder() -> Iterator[Path]:
+    """A folder that lasts for a `with` block."""
     path = new_folder()
     try:
         yield path
@@ -61,17 +64,17 @@ def folder() -> Iterator[Path]:
         remove(path)
 
 
-def before_closing(farewell: Callable[[], None]) -> None:
-    """For what should end in good order, rather than be killed with the rest."""
-    _farewells.append(farewell)
+def before_closing(cleanup: Callable[[], None]) -> None:
+    """Register a function that shuts something down cleanly before the remaining processes are killed."""
+    _cleanups.append(cleanup)
 
 
 @atexit.register
 def close() -> None:
     """End every process and remove every folder now."""
     global _owned
-    while _farewells:
-        _farewells.pop()()
+    while _cleanups:
+        _cleanups.pop()()
     with _lock:
         owned, _owned = _owned, None
     if owned:
@@ -83,7 +86,7 @@ def _disown_after_fork() -> None:
     if _owned:
         _owned[1].disown()
     _owned, _lock = None, threading.Lock()
-    _farewells.clear()
+    _cleanups.clear()
 
 
 if register_at_fork := getattr(os, "register_at_fork", None):

@@ -17,16 +17,19 @@ from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import Leak
 from tiercel.core.waiting import Deadline
 from tiercel.process import scratch
+from tiercel.process.platform.launch import Launch
 
 
 class Stream(Enum):
+    """Where a standard stream of a child is connected."""
+
     PIPE = "a pipe to us"
     NULL = "the null device"
     STDOUT = "wherever stdout goes"
 
 
 class CannotStart(Unproven):
-    pass
+    """A program or its folder is missing, or the system refused to run it."""
 
 
 class WritableFolders(Struct, frozen=True):
@@ -48,6 +51,8 @@ class Attempt(Struct, frozen=True):
 
 
 class Exit(Struct, frozen=True):
+    """How a command ended, and the processes that it left running."""
+
     code: int
     """Negative for a signal."""
     leaks: tuple[Leak, ...] = ()
@@ -118,19 +123,21 @@ class Process:
             for pipe in self._pipes.values():
                 on_failure.enter_context(pipe)
             environment = {**env, scratch.VARIABLE: str(writable.ignored[0] if writable else scratch.root())}
+            guarded = None
+            if writable:
+                guarded = [*map(str, writable.watched)], [*map(str, writable.ignored)], writable.listening
+            launch = Launch(
+                os.path.abspath(program),
+                list(argv),
+                os.path.abspath(cwd),
+                environment,
+                {**placed, **(fds or {})},
+                linger,
+                tty,
+                guarded,
+            )
             try:
-                self._child = scratch.supervisor().start(
-                    os.path.abspath(program),
-                    list(argv),
-                    os.path.abspath(cwd),
-                    environment,
-                    {**placed, **(fds or {})},
-                    linger,
-                    tty,
-                    ([*map(str, writable.watched)], [*map(str, writable.ignored)], writable.listening)
-                    if writable
-                    else None,
-                )
+                self._child = scratch.supervisor().start(launch)
             except OSError as error:
                 raise CannotStart(f'Could not start "{argv[0]}": {error.strerror}.') from None
             on_failure.pop_all()
@@ -150,14 +157,17 @@ class Process:
 
     @property
     def stdin(self) -> IO[bytes]:
+        """The pipe to its input, if it was given `Stream.PIPE`."""
         return self._pipes[0]
 
     @property
     def stdout(self) -> IO[bytes]:
+        """The pipe from its output, if it was given `Stream.PIPE`."""
         return self._pipes[1]
 
     @property
     def stderr(self) -> IO[bytes]:
+        """The pipe from its error output, if it was given `Stream.PIPE`."""
         return self._pipes[2]
 
     def poll(self, timeout: float = 0) -> Exit | None:
@@ -172,6 +182,7 @@ class Process:
         return self._exit
 
     def wait(self) -> Exit:
+        """Wait until it and all its descendants have ended."""
         while (ended := self.poll(3600)) is None:
             pass
         return ended
@@ -190,6 +201,7 @@ class Process:
         self._child.stop(grace, interrupt=interrupt)
 
     def stop(self, grace: float = 2) -> Exit:
+        """Call `ask_to_stop`, and wait for the end."""
         self.ask_to_stop(grace)
         return self.wait()
 

@@ -1,7 +1,7 @@
 """The baseline of known failures, shared by every ready-made check.
 
 It is a text file that users commit: one `SCOPE: CHECK ID => SYMPTOM` on each line, sorted, so that it merges
-well. A line with no symptom, as all are in format 1, excuses any failure of its check.
+well. A line with no symptom, as all are in format 1, accepts any failure of its check.
 """
 
 import re
@@ -14,6 +14,7 @@ from msgspec import Struct, structs
 from tiercel.core.errors import UsageError
 from tiercel.core.fields import KNOWN, Field
 from tiercel.core.files import read_text, rewrite_text, shown
+from tiercel.core.formats import check_format
 from tiercel.core.secrets import MASK, mask, mask_name
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.process.platform.locks import locked
@@ -75,8 +76,8 @@ def _parse(line: str, comments: str, version: int) -> tuple[str, str, _Line]:
     return scope.strip(), _unescape(key), _Line(_unescape(symptom), times, reason, comments)
 
 
-def _allot(lines: Sequence[_Line], symptoms: Mapping[str, int]) -> tuple[dict[str, int], dict[str, int]]:
-    """How often each line's symptom was seen, and what is left that no line excuses."""
+def _match(lines: Sequence[_Line], symptoms: Mapping[str, int]) -> tuple[dict[str, int], dict[str, int]]:
+    """How often each line's symptom was seen, and what is left that no line accepts."""
     room = {line.symptom: line.times or (1 << 62 if "**" in line.symptom else 1) for line in lines}
     patterns = sorted((one for one in room if "*" in one), key=lambda one: ("**" in one, -len(one)))
     used: dict[str, int] = {}
@@ -97,7 +98,7 @@ def _updated(lines: Sequence[_Line], symptoms: Mapping[str, int], *, prune: bool
     """A failing check's lines. The notes on those that go move to the first that stays."""
     if not symptoms:
         return list(lines) or [_Line("")]
-    used, left = _allot(lines, symptoms)
+    used, left = _match(lines, symptoms)
     kept, gone = {}, []
     for line in lines:
         seen = used.get(line.symptom, 0) + left.pop(line.symptom, 0)
@@ -136,8 +137,8 @@ class Baseline:
         lines = [line.strip() for line in read_text(self.path).split("\n")] if self.path.exists() else []
         declared = [found for line in lines if (found := re.fullmatch(r"format\s+([^\s:]+)(\s+#.*)?", line))]
         for found in declared:
-            if found[1] not in map(str, _HEADINGS):
-                raise UsageError(f'{shown(self.path)}: is in "{found[0]}", which needs a newer Tiercel.')
+            version = int(found[1]) if re.fullmatch(r"[0-9]{1,9}", found[1]) else found[1]
+            check_format(version, FORMAT, shown(self.path))
         self._version = max((int(found[1]) for found in declared), default=0)
         ours = {"", *_HEADINGS.values(), *(found[0] for found in declared)}
         for number, line in enumerate(lines, 1):
@@ -157,7 +158,7 @@ class Baseline:
     def excuses(self, check_id: str, symptoms: Mapping[str, int]) -> bool:
         """Whether this failure of the check is a known one."""
         lines = self._entries.get((self._scope, _key(check_id)), ())
-        return bool(lines) and (any(not line.symptom for line in lines) or not _allot(lines, symptoms)[1])
+        return bool(lines) and (any(not line.symptom for line in lines) or not _match(lines, symptoms)[1])
 
     def _rename_masked(self, checks: Sequence[Check]) -> None:
         """Format 1 has a bare mask wherever an id had a secret, or an ordinary word that was one."""
@@ -213,7 +214,7 @@ class Baseline:
             return KNOWN.added(structs.replace(check, advisory=True, message=message), True)
         new = [
             f"{symptom} ({symptoms[symptom]} times)" if symptoms[symptom] > 1 else symptom
-            for symptom in _allot(lines, symptoms)[1]
+            for symptom in _match(lines, symptoms)[1]
         ]
         listed = "; ".join(new[:_MOST_SHOWN]) + ("; ..." if new[_MOST_SHOWN:] else "")
         message = f"{check.message}\nThis is not the failure that {where} lists. New: {listed}"

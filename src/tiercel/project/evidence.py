@@ -25,6 +25,7 @@ _LONGEST_RUN = 86400
 
 
 def open_store(root: Path) -> Path:
+    """The project's .tiercel folder, created with its own .gitignore."""
     store = root / STORE
     ignore = store / ".gitignore"
     if not ignore.exists():
@@ -79,6 +80,7 @@ class Evidence:
 
     @classmethod
     def at(cls, folder: Path) -> "Evidence":
+        """Evidence in this folder."""
         return cls(lambda: folder)
 
     @classmethod
@@ -97,6 +99,7 @@ class Evidence:
 
     @property
     def folder(self) -> Path:
+        """Its folder, which may not exist yet."""
         return self._locate()
 
     def child(self, name: str) -> "Evidence":
@@ -113,9 +116,11 @@ class Evidence:
         return path
 
     def write_text(self, name: str, text: str) -> Path:
+        """Write masked text to a new file, and return its path."""
         return self.write_bytes(name, mask(text).encode())
 
     def write_json(self, name: str, data: Any) -> Path:
+        """Write masked data to a new JSON file, and return its path."""
         import json
 
         return self.write_bytes(name, json.dumps(mask_data(data), indent=2, ensure_ascii=False).encode())

@@ -12,16 +12,20 @@ from tiercel.config.tables import Gate
 from tiercel.core.errors import UsageError, suggest
 
 REQUIRED = "TIERCEL_REQUIRED_GATES"
-"""Set for layers: the gates behind which a skip is unproven."""
+"""Set for layers: the required gates, whose skips are unproven."""
 
 
 class GateState(Struct, frozen=True):
+    """What one gate lacks, if anything, and the variables that it supplies."""
+
     lacks: tuple[str, ...]
     variables: dict[str, str]
-    """What it hands to those behind it, from the environment or its `env_file`."""
+    """What the layers and tests that require it get, from the environment or its `env_file`."""
 
 
 class Gates:
+    """The project's gates, evaluated once. By default the enclosing layer says which are required."""
+
     def __init__(self, config: Config, required: Iterable[str] | None = None) -> None:
         self._config = config
         self._states: dict[str, GateState] = {}
@@ -33,7 +37,7 @@ class Gates:
         self.open = frozenset(name for name, state in self._states.items() if not state.lacks)
 
     def with_needs(self, names: Iterable[str]) -> list[str]:
-        """These gates and all that they stand on, each before those that it needs."""
+        """These gates and all that they need, each before those that it needs."""
         gates, names = self._config.gates, list(names)
         for name in names:
             if name not in gates:
@@ -49,7 +53,7 @@ class Gates:
         return "; ".join(f'gate "{name}" is closed: {", ".join(self._states[name].lacks)}' for name in closed)
 
     def is_required(self, names: Iterable[str]) -> bool:
-        """Whether a skip behind these gates is unproven."""
+        """Whether a skip because of these gates is unproven."""
         return not self.required.isdisjoint(self.with_needs(names))
 
     def variables(self, names: Iterable[str]) -> dict[str, str]:

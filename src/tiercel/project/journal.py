@@ -32,6 +32,8 @@ def note_path(name: str) -> Path | None:
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
+    """One line of the journal."""
+
     format: int = 0
     """On the first line."""
     started: str = ""
@@ -39,7 +41,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """A test's verdict, and then any others that it brought."""
     leaks: tuple[Leak, ...] = ()
     not_run: int | None = None
-    """On the last line: how many selected tests had no turn."""
+    """On the last line: how many selected tests did not run."""
     share: Share | None = None
     """On the last line of a shard."""
 

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from tiercel.config.model import TIMINGS
 from tiercel.core.errors import UsageError
 from tiercel.core.files import rewrite_text, shown
+from tiercel.core.formats import check_format
 from tiercel.core.validation import convert, read_json
 from tiercel.core.verdicts import Report, Verdict
 from tiercel.process.platform.locks import locked
@@ -22,6 +23,8 @@ _LEAST_SECONDS = 0.001
 
 
 class Shard(Struct, frozen=True):
+    """One of several parts of a test suite, such as 2/4."""
+
     index: int
     """From 1."""
     count: int
@@ -31,6 +34,7 @@ class Shard(Struct, frozen=True):
 
     @classmethod
     def parse(cls, text: str) -> "Shard":
+        """Read "I/N". Raises UsageError for anything else."""
         found = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text)
         if not found or not 1 <= int(found[1]) <= int(found[2]):
             raise UsageError(f'"{text}" is not a shard. Write I/N, with I from 1 to N, such as 2/4.')
@@ -47,6 +51,7 @@ class Share(Struct, frozen=True):
 
 
 def hash_of(tests: Iterable[str]) -> str:
+    """A hash of these test ids, whatever their order."""
     return hashlib.sha256(json.dumps(sorted(tests)).encode()).hexdigest()[:32]
 
 
@@ -73,11 +78,11 @@ class _Timings(Struct, frozen=True):
 
 
 def read_timings(root: Path) -> dict[str, float]:
+    """Each test's recorded seconds; empty if the project has no timings file."""
     if not (path := root / TIMINGS).exists():
         return {}
     stored = convert(read_json(path), _Timings, shown(path))
-    if stored.format > _TIMINGS_FORMAT:
-        raise UsageError(f"{shown(path)}: is in format {stored.format}, which needs a newer Tiercel.")
+    check_format(stored.format, _TIMINGS_FORMAT, shown(path))
     return stored.seconds
 
 

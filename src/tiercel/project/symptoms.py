@@ -1,6 +1,6 @@
 """Symptoms say how a check failed, in words that are the same on every machine and in every run.
 
-A baseline entry excuses only the symptoms that it lists. Users commit them, so their wording is part of the
+A baseline entry accepts only the symptoms that it lists. Users commit them, so their wording is part of the
 baseline's format. `*` stands for a part of a name or a word that varies, and `**` for any text.
 """
 
@@ -85,6 +85,7 @@ def symptoms_of(check: Check) -> dict[str, int]:
 
 
 def matches(pattern: str, symptom: str) -> bool:
+    """Whether a baseline entry's symptom, with its `*` and `**`, covers this one."""
     return bool(_compiled(pattern).fullmatch(symptom))
 
 

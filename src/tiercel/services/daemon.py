@@ -1,4 +1,4 @@
-"""The keeper behind `tiercel up`: the one process of ours that is meant to outlive its command."""
+"""The daemon behind `tiercel up`: the one process of ours that is meant to outlive its command."""
 
 import os
 import shutil
@@ -34,32 +34,32 @@ _READY = b"ready"
 
 
 def _lock(root: Path) -> FileLock:
-    """Held by the keeper for as long as it lives."""
+    """Held by the daemon for as long as it lives."""
     return FileLock(open_store(root) / "locks" / "up.keeper")
 
 
 def services_to_keep(config: Config, names: Sequence[str]) -> list[str]:
-    """These services, or all that can be kept."""
+    """The named services, or else all that can be kept running."""
 
     def obstacle(name: str) -> str:
         if config.services[name].run is None:
             return "is already deployed"
         needed = in_dependency_order([name], config.service_needs)
-        scripted = "mock_llm.url" in names_in([config.services[one] for one in needed])
-        return "talks to the scripted model, which belongs to one run" if scripted else ""
+        uses_mock = "mock_llm.url" in names_in([config.services[one] for one in needed])
+        return "uses the mock LLM server, which lasts for only one run" if uses_mock else ""
 
     for name in names:
         if name not in config.services:
             raise UsageError(f'tiercel.toml has no service "{name}". {suggest(name, config.services)}')
         if problem := obstacle(name):
-            raise UsageError(f'Service "{name}" cannot be kept: it {problem}.')
+            raise UsageError(f'Service "{name}" cannot be kept running: it {problem}.')
     if not (chosen := list(names) or [name for name in config.services if not obstacle(name)]):
-        raise UsageError("tiercel.toml has no service to keep. Add a [service.NAME] table.")
+        raise UsageError("tiercel.toml has no service to keep running. Add a [service.NAME] table.")
     return chosen
 
 
 def up(config: Config, names: Sequence[str]) -> None:
-    """Keep these, beside those that are up. If one is missing or stale, all start afresh."""
+    """Start these in addition to those that are up. If one is missing or stale, all are restarted."""
     current = reuse.ask(config.root) or {}
     if all(name in current and not reuse.why_stale(config, name, current[name]) for name in names):
         return
@@ -83,7 +83,7 @@ def up(config: Config, names: Sequence[str]) -> None:
         starter.returncode = 0 if answer.endswith(_READY) else None  # so that we do not wait for it
     if not answer.endswith(_READY):
         raise Unproven(
-            answer.decode("utf-8", "replace").strip() or "The keeper of the services did not start."
+            answer.decode("utf-8", "replace").strip() or 'The daemon of "tiercel up" did not start.'
         )
 
 
@@ -96,7 +96,7 @@ def down(root: Path) -> list[str]:
     return list(ended or ())
 
 
-def _keep(config: Config, names: Sequence[str]) -> None:
+def _serve(config: Config, names: Sequence[str]) -> None:
     pointer = config.root / STORE / UP_FILE
     shutil.rmtree(pointer.parent, ignore_errors=True)
     gates, tree = Gates(config), Tree(config)
@@ -128,7 +128,7 @@ def _keep(config: Config, names: Sequence[str]) -> None:
 def _answer(listener: Listener, group: ServiceGroup, bases: dict[str, dict[str, str]]) -> bytes:
     with suppress(OSError, EOFError), listener.accept() as caller:
         request = caller.recv_bytes()
-        group.checks()  # waits for the news of one that has just died
+        group.checks()  # waits until a crash that just happened is reported
         states = {
             name: reuse.ServiceStatus(
                 one.address,
@@ -153,12 +153,13 @@ def _end_with(pointer: Path) -> None:
 
 
 def main() -> None:
+    """Start the services that the arguments name, and keep them running until `down`."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     config = configuration.load()
     lock = _lock(config.root)
     try:
         lock.acquire(timeout=30)
-        _keep(config, sys.argv[1:])
+        _serve(config, sys.argv[1:])
     except Timeout:
         print('Another "tiercel up" is starting these services.', flush=True)
     except (TiercelError, KeyboardInterrupt) as error:

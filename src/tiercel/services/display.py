@@ -59,5 +59,6 @@ class Display:
         env |= self._variables
 
     def close(self) -> None:
+        """Stop Xvfb, and wait for it."""
         self._process.ask_to_stop()
         self._process.wait()

@@ -61,16 +61,16 @@ class ServiceGroup:
         self._reuse = reuse and not keep and values is None
         self._keep = keep
         self._cancelled = False
-        self._visited: list[Place] = []
+        self._deployed_places: list[Place] = []
         self._reused: list[ReusedService] = []
         self._own: list[RunningService] = []
-        self._refusals: dict[str, str] = {}
+        self._failures: dict[str, str] = {}
         self._model: ConfiguredModel | None = None
         self.running: dict[str, ServiceHandle] = {}
         self.crashes: list[Crash] = []
         self.notes: list[str] = []
         self.live = False
-        """It has used a service that it did not start afresh."""
+        """Whether it has used a service that it did not start itself."""
         self.values: Values = {
             **project_values(config.root),
             **{
@@ -110,7 +110,7 @@ class ServiceGroup:
                 raise UsageError(f'There is no service "{name}". {hint} See [service.NAME] in tiercel.toml.')
             table = self._config.services[name]
             sys.audit("tiercel.service", name)  # the pytest probe counts its inputs as the layer's
-            with self._admitting(name):
+            with self._remembering_failure(name):
                 found = self._join(name, table) if table.run is None else self._try_to_reuse(name)
             return self._add(found) if found else self.start(name, table)
 
@@ -118,24 +118,24 @@ class ServiceGroup:
         return self[name].fields()[field]
 
     @contextmanager
-    def _admitting(self, name: str) -> Iterator[None]:
-        if name in self._refusals:  # every later test would wait out the same timeout
-            raise Unproven(self._refusals[name])
+    def _remembering_failure(self, name: str) -> Iterator[None]:
+        if name in self._failures:  # every later test would wait out the same timeout
+            raise Unproven(self._failures[name])
         try:
             yield
         except Unproven as error:
-            self._refusals[name] = secrets.mask(str(error))
-            raise Unproven(self._refusals[name]) from None
+            self._failures[name] = secrets.mask(str(error))
+            raise Unproven(self._failures[name]) from None
 
     def _join(self, name: str, table: Service) -> ServiceHandle:
         from tiercel.services.deployed import join_deployed
 
-        self._visited.append(open_place(self._config, table.host, keep=self._keep))
+        self._deployed_places.append(open_place(self._config, table.host, keep=self._keep))
         self._note_live()
-        return join_deployed(name, table, self._config.root, self.values, self._visited[-1])
+        return join_deployed(name, table, self._config.root, self.values, self._deployed_places[-1])
 
     def _try_to_reuse(self, name: str) -> ServiceHandle | None:
-        """The copy that `tiercel up` keeps, if it is still the right one."""
+        """The copy that `tiercel up` keeps, if it is up to date."""
         if not self._reuse or not (self._config.root / STORE / UP_FILE).exists():
             return None
         from tiercel.services.reuse import try_to_reuse
@@ -153,7 +153,7 @@ class ServiceGroup:
 
     def start(self, name: str, table: Service, values: Values | None = None) -> RunningService:
         """Start a service, which need not be in the config, and wait until it is ready."""
-        with self._lock, self._admitting(name):
+        with self._lock, self._remembering_failure(name):
             for needed in (*table.needs, *self._config.services_named_in(table)):
                 if needed != name:
                     self[needed]
@@ -192,7 +192,7 @@ class ServiceGroup:
 
     @property
     def model(self) -> "ConfiguredModel":
-        """The scripted model behind {mock_llm.url}."""
+        """The mock LLM server behind {mock_llm.url}."""
         with self._lock:
             if self._model is None:
                 from tiercel.llm.configured import ConfiguredModel
@@ -213,19 +213,20 @@ class ServiceGroup:
         self._on_crash(crash)
 
     def checks(self) -> list[Check]:
-        """What went wrong behind the tests' backs: crashes, and requests that the script did not expect."""
+        """Failures that no test saw: crashes, and requests that the mock LLM server did not expect."""
         for service in self._own:
             service.settle()
         crashes = [*self.crashes, *(crash for reused in self._reused for crash in reused.crashes())]
         return [crash.check() for crash in crashes] + (self._model.checks() if self._model else [])
 
     def why_lost(self) -> str:
-        """Empty unless one of the services' hosts is out of reach."""
-        places = (*self._visited, *(service.place for service in self._own))
+        """Empty unless one of the services' hosts is unreachable."""
+        places = (*self._deployed_places, *(service.place for service in self._own))
         return next(filter(None, (place.why_lost() for place in places)), "")
 
     @property
     def leaks(self) -> list[Leak]:
+        """The processes that its stopped services left running."""
         return [leak for service in self._own for leak in service.leaks]
 
     def cancel(self) -> None:
@@ -236,12 +237,13 @@ class ServiceGroup:
                 service.ask_to_stop()
 
     def close(self) -> None:
+        """Stop the services that it started, last first."""
         for service in reversed(self._own):
             service.stop()
         for handle in self.running.values():
             handle.close_client()
-        while self._visited:
-            self._visited.pop().close()
+        while self._deployed_places:
+            self._deployed_places.pop().close()
         if self._model:
             self._model.close()
 

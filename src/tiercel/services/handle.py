@@ -29,11 +29,12 @@ UNMASKED_LOG = "unmasked.log"
 
 
 def variable_name(service: str, field: str) -> str:
+    """The environment variable for a service's field, such as TIERCEL_API_URL."""
     return re.sub(r"[^A-Z0-9]", "_", f"TIERCEL_{service}_{field}".upper())
 
 
 class Address(Struct, frozen=True, omit_defaults=True):
-    """All that another process needs in order to use a service, but for its secret."""
+    """All that another process needs in order to use a service, except its secret."""
 
     name: str
     url: str
@@ -47,22 +48,27 @@ class Address(Struct, frozen=True, omit_defaults=True):
 
 
 class Crash(Struct, frozen=True):
+    """A service that ended while it was in use."""
+
     service: str
     message: str
     """How it ended, and then its last output."""
     log: str
     allowed: bool = False
     final: bool = True
-    """It will not come back."""
+    """It will not be restarted."""
     link_lost: bool = False
-    """Its host went out of reach, which says nothing against the service."""
+    """Its host became unreachable, which is not the service's fault."""
 
     def check(self) -> Check:
+        """The crash as a check for the report."""
         verdict = Verdict.UNPROVEN if self.link_lost else Verdict.FAILED
         return Check(f"service:{self.service}", verdict, self.message, self.allowed, (self.log,))
 
 
 class ServiceHandle:
+    """A running service: its address, an HTTP client, its log and its screen."""
+
     def __init__(self, address: Address, secret: str = "") -> None:
         self.address = address
         self.secret = secret
@@ -82,6 +88,7 @@ class ServiceHandle:
         return f"<service {self.name} at {self.url}>"
 
     def client(self, timeout: float = 30) -> "httpx2.Client":
+        """A new HTTP client for the service, which the caller closes."""
         return http.client(self.url, timeout=timeout, ca=self.address.ca, insecure=self.address.insecure)
 
     @cached_property
@@ -111,6 +118,7 @@ class ServiceHandle:
         return path
 
     def fields(self) -> dict[str, str]:
+        """The values of its `{NAME.field}` placeholders."""
         known = {field: getattr(self.address, field, self.secret) for field in SERVICE_FIELDS}
         return {field: str(value or "") for field, value in known.items()}
 
@@ -121,6 +129,7 @@ class ServiceHandle:
         return {variable_name(self.name, key[1:]): fill(f"{{{key}}}", seen) for key in known}
 
     def address_at(self, place: Place) -> Address:
+        """Its address as a command at that place must see it. A `ca` file is copied there."""
         if not place.host:
             return self.address
         url, ca = place.reach(self.url), ""
@@ -131,5 +140,6 @@ class ServiceHandle:
         return Address(self.name, url, port, tmp=self.address.tmp, ca=ca, insecure=self.address.insecure)
 
     def close_client(self) -> None:
+        """Close `http`, if it was used."""
         if client := self.__dict__.pop("http", None):
             client.close()

@@ -17,11 +17,12 @@ _RAW_MODES = {(32, 0): "BGRX", (32, 1): "XRGB", (24, 0): "BGR", (16, 0): "BGR;16
 
 
 def decode_xwd(data: bytes) -> Image.Image:
+    """The image in an X window dump, which is how Xvfb stores its screen."""
     header = struct.unpack_from(">25I", data)
     header_size, width, height, byte_order = header[0], header[4], header[5], header[7]
     bits, stride, colours = header[11], header[12], header[19]
     if (bits, byte_order) not in _RAW_MODES:
-        raise Unproven(f"A screen of {bits} bits per pixel cannot be photographed. Use a depth of 24.")
+        raise Unproven(f"A screen of {bits} bits per pixel cannot be captured. Use a depth of 24.")
     pixels = data[header_size + 12 * colours :]
     return Image.frombytes("RGB", (width, height), pixels, "raw", _RAW_MODES[bits, byte_order], stride)
 
@@ -40,6 +41,7 @@ def wait_for_picture(
     timeout: float | str,
     alive: Callable[[], None] = lambda: None,
 ) -> Image.Image:
+    """The screen once `until` accepts it, or else once it is still and not blank. `alive` may raise."""
     deadline = Deadline(parse_duration(timeout))
     settled: Image.Image | None = None
     since, saw = 0.0, ""

@@ -8,7 +8,7 @@ from typing import Any
 from tiercel.config.tables import Identity
 from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask
-from tiercel.core.text import strip_styles
+from tiercel.core.text import shorten, strip_styles
 from tiercel.core.waiting import Deadline
 from tiercel.services.handle import ServiceHandle
 from tiercel.shell.placeholders import Values, fill
@@ -27,7 +27,7 @@ def http_problem(service: ServiceHandle, path: str, deadline: Deadline) -> str:
         ):
             return f"GET {path} answered {answer.status_code}" if answer.is_error else ""
     except httpx2.HTTPError as error:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):  # waiting will not mend it
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):  # waiting will not fix it
             raise Unproven(_untrusted(service, error)) from None
         return f"GET {path} failed: {error or type(error).__name__}"
 
@@ -48,6 +48,7 @@ class LineWatch:
         self.seen = threading.Event()
 
     def feed(self, chunk: bytes) -> None:
+        """Take the next chunk, and set `seen` on a match."""
         if not self.seen.is_set():
             data = self._unfinished + chunk
             self._unfinished = data.rpartition(b"\n")[2][-_LONGEST_LINE:]
@@ -56,6 +57,7 @@ class LineWatch:
 
 
 def check_identity(service: ServiceHandle, identity: Identity | None, values: Values) -> None:
+    """Raise Unproven unless the service reports the expected version."""
     if identity is None:
         return
     import httpx2
@@ -73,20 +75,20 @@ def check_identity(service: ServiceHandle, identity: Identity | None, values: Va
     found: Any = answer.text.strip()
     if identity.field:
         try:
-            found = _dig(answer.json(), identity.field)
+            found = _at_path(answer.json(), identity.field)
         except (ValueError, LookupError, TypeError, RecursionError):
             raise Unproven(
-                f'{unknown} has no JSON field "{identity.field}".\nIt answered: {mask(found)[:300]}'
+                f'{unknown} has no JSON field "{identity.field}".\nIt answered: {shorten(mask(found), 300)}'
             ) from None
     actual = found if isinstance(found, str) else json.dumps(found)
     if actual != expected:
         raise Unproven(
             f'Service "{name}" is stale: {asked} gives {identity.field or "the identity"} '
-            f'"{mask(actual)[:300]}", but "{expected}" was expected. Build or deploy it again.'
+            f'"{shorten(mask(actual), 300)}", but "{expected}" was expected. Build or deploy it again.'
         )
 
 
-def _dig(data: Any, path: str) -> Any:
+def _at_path(data: Any, path: str) -> Any:
     for key in path.split("."):
         data = data[int(key) if isinstance(data, list) else key]
     return data

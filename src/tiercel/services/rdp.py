@@ -20,6 +20,7 @@ from tiercel.services.pictures import wait_for_picture
 def desktop_of(
     config: Config, host: str, until: Callable[[Image], object] | None, timeout: float | str
 ) -> Image:
+    """Sign in to the host's desktop, and return its picture as `wait_for_picture` does."""
     rdp = config.hosts[host].rdp if host in config.hosts else None
     if rdp is None:
         raise UsageError(f'tiercel.toml: [host.{host}] has no "rdp". Add its user and password_variable.')

@@ -1,7 +1,7 @@
-"""The services of `tiercel up`, from outside: ask their keeper, and try_to_reuse one that is still right."""
+"""Asks the daemon of `tiercel up` about its services, and reuses those that are up to date."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Client
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import msgspec
 
 from tiercel.config import Config
 from tiercel.config.model import in_dependency_order
-from tiercel.config.tables import first_words
+from tiercel.config.tables import Command
 from tiercel.core import globs, secrets
 from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import LayerResult, Verdict
@@ -22,27 +22,31 @@ from tiercel.project.tree import Tree
 from tiercel.services import probes
 from tiercel.services.handle import UP_FILE, Address, Crash, ServiceHandle
 from tiercel.shell.placeholders import Values, fill, names_in
+from tiercel.shell.steps import steps
 
 
 class ServiceStatus(msgspec.Struct, frozen=True):
+    """What the daemon reports about one service."""
+
     address: Address
     secret: str
     pid: int | None
     basis: dict[str, str]
-    """What it was started from."""
+    """Hashes of what it was started from."""
     crashes: list[Crash]
 
     @property
     def gave_up(self) -> bool:
+        """Whether it crashed and will not be restarted."""
         return any(crash.final for crash in self.crashes)
 
 
 def ask(root: Path, request: str = "status") -> dict[str, ServiceStatus] | None:
-    """None if there is no keeper. Secrets come only this way, so that none is ever in a file."""
+    """None if there is no daemon. Secrets come only this way, so that none is ever in a file."""
     try:
-        with Client((root / STORE / UP_FILE).read_text("utf-8")) as keeper:
-            keeper.send_bytes(request.encode())
-            return msgspec.json.decode(keeper.recv_bytes(), type=dict[str, ServiceStatus])
+        with Client((root / STORE / UP_FILE).read_text("utf-8")) as daemon:
+            daemon.send_bytes(request.encode())
+            return msgspec.json.decode(daemon.recv_bytes(), type=dict[str, ServiceStatus])
     except (OSError, EOFError, ValueError):
         return None
 
@@ -50,7 +54,7 @@ def ask(root: Path, request: str = "status") -> dict[str, ServiceStatus] | None:
 def basis_of(config: Config, name: str, tree: Tree) -> dict[str, str]:
     """Hashes of what a service and those that it needs are made from: tables, files and programs."""
     services = in_dependency_order([name], config.service_needs)
-    return {path: state for one in services for path, state in _own_basis(config, one, tree).items()}
+    return {path: hashed for one in services for path, hashed in _own_basis(config, one, tree).items()}
 
 
 def _own_basis(config: Config, name: str, tree: Tree) -> dict[str, str]:
@@ -59,17 +63,25 @@ def _own_basis(config: Config, name: str, tree: Tree) -> dict[str, str]:
     filled = [fill(f"{{{one}}}", values) for one in names_in(table) if one in values]
     if table.inputs or table.host:
         files = tree.matching(table.inputs)[0] | tree.to_upload(table.upload)[0]
-    else:  # any file may be its code, but for the tests
+    else:  # any file may be its code, except the tests
         tests = [f"!./{target}" for target in _test_targets(config)]
         built = [pattern for layer in config.layers.values() for pattern in layer.outputs]
         every = tree.everything()
         code = globs.select_all(sorted(every), ["**", "!./tiercel.toml", *tests])
         files = {path: every[path] for path in code} | tree.outputs(built)
     cwd = config.root / (table.cwd or ".")
-    for word in (fill(word, values) for word in first_words(table.run) if not table.host):
+    for word in (fill(word, values) for word in _program_words(table.run or ()) if not table.host):
         program = find_program(word, cwd, environment.inherited()) or cwd / word
         files |= tree.snapshot([os.path.relpath(program, config.root)])
     return {f"[service.{name}]": digest(msgspec.json.encode([table, filled])), **hashes_of(files)}
+
+
+def _program_words(command: Command) -> Sequence[str]:
+    """The program that a command starts with, and the script that an interpreter is given."""
+    if not isinstance(command, str):
+        return command[:2]
+    line = command.replace(os.sep, "/")  # on Windows, a backslash escapes nothing
+    return next((step.words[:2] for step in steps(line) if step.words), ())
 
 
 def _test_targets(config: Config) -> Iterator[str]:
@@ -78,40 +90,43 @@ def _test_targets(config: Config) -> Iterator[str]:
         yield from (path,) if path.endswith(".py") else (f"{path}/**/test_*.py", f"{path}/**/conftest.py")
 
 
-def why_stale(config: Config, name: str, kept: ServiceStatus) -> str:
+def why_stale(config: Config, name: str, state: ServiceStatus) -> str:
+    """Why a run cannot reuse the service; empty if it can."""
     if name not in config.services:
         return "it is no longer in tiercel.toml"
-    if kept.gave_up:
+    if state.gave_up:
         return "it crashed, and could not be started again"
-    changes = describe_changes(kept.basis, basis_of(config, name, Tree(config)))
-    return changes or ("it is being restarted" if kept.pid is None else "")
+    changes = describe_changes(state.basis, basis_of(config, name, Tree(config)))
+    return changes or ("it is being restarted" if state.pid is None else "")
 
 
 class ReusedService(ServiceHandle):
-    def __init__(self, config: Config, kept: ServiceStatus) -> None:
-        super().__init__(kept.address, kept.secret)
-        secrets.add(kept.secret)
+    """A service of `tiercel up` that a run uses, and does not stop."""
+
+    def __init__(self, config: Config, state: ServiceStatus) -> None:
+        super().__init__(state.address, state.secret)
+        secrets.add(state.secret)
         self._root = config.root
         self._allowed = config.services[self.name].allow_crashes
-        self._earlier_crashes = len(kept.crashes)
+        self._earlier_crashes = len(state.crashes)
 
     def crashes(self) -> list[Crash]:
-        """Those since it was borrowed."""
-        kept = (ask(self._root) or {}).get(self.name)
-        if kept is None or kept.secret != self.secret:
-            message = f'Service "{self.name}" was taken down while in use.'
+        """Those since this run began to use it."""
+        state = (ask(self._root) or {}).get(self.name)
+        if state is None or state.secret != self.secret:
+            message = f'Service "{self.name}" was stopped while in use.'
             return [Crash(self.name, message, self.address.log, link_lost=True)]
-        fresh = kept.crashes[self._earlier_crashes :]
+        fresh = state.crashes[self._earlier_crashes :]
         return [msgspec.structs.replace(crash, allowed=self._allowed and not crash.final) for crash in fresh]
 
 
 def try_to_reuse(config: Config, name: str, values: Values) -> tuple[ReusedService | None, str]:
-    """The kept service, or none, with a note for the report."""
-    kept = (ask(config.root) or {}).get(name)
-    if kept is None:
+    """The running service if it is up to date, with a note for the report."""
+    state = (ask(config.root) or {}).get(name)
+    if state is None:
         return None, ""
-    stale = why_stale(config, name, kept)
-    reused = ReusedService(config, kept)
+    stale = why_stale(config, name, state)
+    reused = ReusedService(config, state)
     try:
         if not stale:
             probes.check_identity(reused, config.services[name].identity, values)
@@ -122,17 +137,15 @@ def try_to_reuse(config: Config, name: str, values: Values) -> tuple[ReusedServi
 
 
 def status(config: Config) -> tuple[LayerResult, ...]:
-    """A row for each kept service: passed if a run would use it."""
+    """A row for each service that is up: passed if a run would use it."""
     rows = []
-    for name, kept in (ask(config.root) or {}).items():
-        stale = why_stale(config, name, kept)
-        facts = {"url": kept.address.url, "pid": kept.pid, "crashes": len(kept.crashes)}
-        notes = tuple(crash.message.partition("\n")[0] for crash in kept.crashes[-3:])
-        verdict, reason = (
-            Verdict.UNPROVEN if stale else Verdict.PASSED,
-            f"{kept.address.url}{stale and f', stale: {stale}'}",
-        )
+    for name, state in (ask(config.root) or {}).items():
+        stale = why_stale(config, name, state)
+        facts = {"url": state.address.url, "pid": state.pid, "crashes": len(state.crashes)}
+        notes = tuple(crash.message.partition("\n")[0] for crash in state.crashes[-3:])
+        verdict = Verdict.UNPROVEN if stale else Verdict.PASSED
+        reason = f"{state.address.url}, stale: {stale}" if stale else state.address.url
         rows.append(
-            LayerResult(name, verdict, reason, evidence=(kept.address.log,), notes=notes, extra=facts)
+            LayerResult(name, verdict, reason, evidence=(state.address.log,), notes=notes, extra=facts)
         )
     return tuple(rows)

@@ -1,4 +1,4 @@
-"""One service's life: start, readiness, identity, crashes and the end."""
+"""Runs one service: starts it, waits until it is ready, reports its crashes and stops it."""
 
 import threading
 import time
@@ -23,12 +23,12 @@ from tiercel.shell.placeholders import Values, fill, names_in
 
 MOST_RESTARTS = 5
 _FIRST_RESTART_DELAY = 0.1
-_FORGIVEN_AFTER = 60
-"""Seconds of good health after which earlier crashes no longer count towards the limit."""
+_RESET_RESTARTS_AFTER = 60
+"""Seconds without a crash after which earlier crashes no longer count towards the limit."""
 
 
 class RunningService(ServiceHandle):
-    """It has an address only once `start` has given it one. It owns its place."""
+    """A service that this process runs. It owns its place, and has an address only after `start`."""
 
     def __init__(
         self, name: str, table: Service, place: Place, log: Path, on_crash: Callable[[Crash], None]
@@ -39,11 +39,11 @@ class RunningService(ServiceHandle):
         self.leaks: list[Leak] = []
         self._log = Log(log, unmasked=None if place.host else Path(place.path(UNMASKED_LOG)))
         self._on_crash = on_crash
-        self._surroundings = ExitStack()
-        self._surroundings.enter_context(closing(place))
+        self._resources = ExitStack()
+        self._resources.enter_context(closing(place))
         self._process: Started | None = None
         self._ready: Started | None = None
-        self._mourned: Started | None = None
+        self._reported: Started | None = None
         self._watchdog: threading.Thread | None = None
         self._stopping = threading.Event()
         self._launching = threading.Lock()
@@ -54,6 +54,7 @@ class RunningService(ServiceHandle):
         return self._ready.pid if self._ready and self._ready.poll() is None else None
 
     def last_output(self) -> str:
+        """The end of its log, as a sentence for a message."""
         output = self._log.tail(20)
         return f"Its last output:\n{output}" if output else "It printed nothing."
 
@@ -67,9 +68,7 @@ class RunningService(ServiceHandle):
             )
         place.upload(table.upload)
         display = (
-            self._surroundings.enter_context(closing(Display(place, table.display)))
-            if table.display
-            else None
+            self._resources.enter_context(closing(Display(place, table.display))) if table.display else None
         )
         self._own_port, port = place.open_port(table.port)
         wants_cdp = {"cdp_port", f"{self.name}.cdp_port"} & set(names_in(table))
@@ -134,7 +133,7 @@ class RunningService(ServiceHandle):
         for _ in deadline.attempts(longest_pause=0.02):
             problem = self._problem(line, deadline)
             if ended := process.poll():
-                raise Unproven(self.place.why_lost() or self._obituary(ended, "before it was ready"))
+                raise Unproven(self.place.why_lost() or self._exit_message(ended, "before it was ready"))
             if not problem:
                 return
         told = self.table.port or line or {"port", f"{self.name}.port", "url"} & set(names_in(self.table))
@@ -151,7 +150,7 @@ class RunningService(ServiceHandle):
             return f"nothing is listening on 127.0.0.1:{self._own_port}"
         return probes.http_problem(self, fill(ready.http, self._values), deadline) if ready.http else ""
 
-    def _obituary(self, ended: Exit, when: str) -> str:
+    def _exit_message(self, ended: Exit, when: str) -> str:
         self._log.drain()
         hint = (
             " It put itself in the background; run it in the foreground."
@@ -163,19 +162,19 @@ class RunningService(ServiceHandle):
     def _watch(self, process: Started) -> None:
         restarts = 0
         while True:
-            born = time.monotonic()
+            started = time.monotonic()
             ended = process.wait()
             if self._stopping.is_set():
                 return None
             if lost := self.place.why_lost():
                 return self._on_crash(Crash(self.name, lost, self.address.log, link_lost=True))
-            restarts = 0 if time.monotonic() - born > _FORGIVEN_AFTER else restarts
+            restarts = 0 if time.monotonic() - started > _RESET_RESTARTS_AFTER else restarts
             final = not self.table.restart or restarts == MOST_RESTARTS
             allowed = self.table.allow_crashes and not final
             self._on_crash(
-                Crash(self.name, self._obituary(ended, "while in use"), self.address.log, allowed, final)
+                Crash(self.name, self._exit_message(ended, "while in use"), self.address.log, allowed, final)
             )
-            self._mourned = process
+            self._reported = process
             if final or self._stopping.wait(_FIRST_RESTART_DELAY * 2**restarts):
                 return None
             restarts += 1
@@ -188,19 +187,21 @@ class RunningService(ServiceHandle):
                     return self._on_crash(Crash(self.name, str(error), self.address.log))
 
     def settle(self) -> None:
-        """If it has just died, wait until that is reported, so that it cannot pass for our own doing."""
+        """If it has just died, wait until that is reported, so the crash is not taken for a stop."""
         if self._watchdog and (process := self._process) and (process.poll() or is_dead(process.pid)):
             for _ in Deadline(10).attempts():
-                if self._mourned is process or not self._watchdog.is_alive():
+                if self._reported is process or not self._watchdog.is_alive():
                     return
 
     def ask_to_stop(self) -> None:
+        """Signal it to stop and prevent restarts, without waiting."""
         with self._launching:
             self._stopping.set()
             if self._process:
                 self._process.ask_to_stop()
 
     def stop(self) -> None:
+        """Stop it, record its leaks and remove its folder."""
         self.settle()
         self.ask_to_stop()
         if self._process:
@@ -209,4 +210,4 @@ class RunningService(ServiceHandle):
             self._watchdog.join()
         self.close_client()
         self._log.close()
-        self._surroundings.close()
+        self._resources.close()

@@ -36,6 +36,7 @@ class Shell:
         return code_in(words)
 
     def nested_line(self, line: str, values: Values, arguments: Sequence[str]) -> str:
+        """Fill a line that is an argument of another shell, as after `sh -c`."""
         from tiercel.shell.lines import for_another_shell
 
         return for_another_shell(line, values, arguments)
@@ -54,9 +55,12 @@ class Shell:
 
 
 class Cmd(Shell):
+    """cmd.exe, whose lines are quoted but not parsed."""
+
     start = ("cmd.exe", "/d", "/e:on", "/v:off", "/s", "/c")
 
     def quote(self, value: str, inside: str = "") -> str:
+        """`value` as one word, or as a part of one if it is `inside` quotes."""
         if re.fullmatch(r"[\w.:/\\-]*[\w.]", value):
             return value
         if "\n" in value or "\r" in value:
@@ -66,6 +70,7 @@ class Cmd(Shell):
         return text if inside else f'"{text}"'
 
     def line(self, line: str, values: Values, arguments: Sequence[str] = (), *, strict: bool = False) -> str:
+        """Fill a line with quoted values. With `strict`, its lines are joined by `&&`."""
         inside = ""
 
         def replace(found: re.Match[str]) -> str:
@@ -85,12 +90,15 @@ class Cmd(Shell):
         return re.sub(PLACEHOLDER + r'|\\[\\"]|"', replace, line)
 
     def code_in(self, words: Sequence[str]) -> range:
+        """None of the words: nested lines are not recognised."""
         return range(0)
 
     def replaced_by(self, line: str) -> str:
+        """The line unchanged, since cmd.exe has no `exec`."""
         return line
 
     def wrapper(self, name: str, line: str, values: Values) -> tuple[str, str]:
+        """The file name and the text of a batch file that runs the line with its own arguments added."""
         return f"{name}.cmd", f"@{self.line(line.strip(), values)} %*\r\n"
 
     def command_line(self, argv: Sequence[str]) -> str:

@@ -49,6 +49,7 @@ class Filler:
         self._variables: dict[tuple[str, str], str] = {}
 
     def fill(self, line: str) -> str:
+        """The line with its placeholders filled. Raises BadLine if a value could not stay text."""
         return self._filled(line, parse(line, self.names))
 
     def fill_plainly(self, line: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from tiercel.core.errors import UsageError
+from tiercel.core.text import shorten
 from tiercel.shell.filling import Filler
 from tiercel.shell.parser import LONGEST_LINE, TOO_LONG, parse
 from tiercel.shell.placeholders import Values
@@ -18,7 +19,7 @@ class RefusedLine(UsageError):
 
     def __init__(self, line: str, error: BadLine) -> None:
         number = line.count("\n", 0, min(error.at, len(line.rstrip())))
-        text = line.split("\n")[number].strip()[:200]
+        text = shorten(line.split("\n")[number].strip(), 200)
         self.detail = f"line {number + 1}: {error}\n  {text}"
         """The message, without what the line belongs to."""
         super().__init__(f"Cannot run a shell command: {self.detail}")

@@ -31,11 +31,13 @@ def names_in(value: object) -> Iterator[str]:
 
 
 def look_up(name: str, values: Values) -> str:
+    """A placeholder's value, computed now if it is a function."""
     value = values[name]
     return value if isinstance(value, str) else value()
 
 
 def fill(text: str, values: Values) -> str:
+    """The text with its known placeholders replaced, and nothing quoted. Not for shell lines."""
     return re.sub(
         PLACEHOLDER, lambda found: look_up(found[1], values) if found[1] in values else found[0], text
     )

@@ -38,7 +38,7 @@ _LOADING = (".", "source", "eval")
 _FOR_A_CONDITION = ' (if it is a condition, write "if ...; then ...; fi")'
 
 
-class _Fate(Enum):
+class _Outcome(Enum):
     """What becomes of a step's exit code."""
 
     CHECKED = auto()
@@ -110,7 +110,7 @@ class _Rewriter:
     def rewritten(self) -> str:
         commands = list(commands_in(self._all))
         is_lone = len(commands) == 1 and not any(_substitutions(commands[0]))
-        self._statements(self._all, _Place(), _Fate.PASSED_ON if is_lone else _Fate.CHECKED)
+        self._statements(self._all, _Place(), _Outcome.PASSED_ON if is_lone else _Outcome.CHECKED)
         if self._has_jobs and not self._kills and not self._all[-1].ampersand:
             self._edits.insert(self._all[-1].end, '; _tiercel_finish "$?"')
         # The alias reaches code that is parsed later, such as the trap's own.
@@ -130,25 +130,25 @@ class _Rewriter:
         where = f"line {number}: " if self._has_lines else ""
         return single_quoted(f'{where}"{self._shown(text)}{" ..." if more else ""}"')
 
-    def _statements(self, statements: list[Statement], place: _Place, last: _Fate) -> None:
+    def _statements(self, statements: list[Statement], place: _Place, last: _Outcome) -> None:
         here = place
         for statement, following in zip(statements, [*statements[1:], None], strict=False):
             if statement.ampersand:
                 self._background(statement, statement.ampersand, here)
             elif following and handling.is_handled_by(following, self._edits.text):
-                self._statement(statement, here, _Fate.HANDLED)
+                self._statement(statement, here, _Outcome.HANDLED)
             elif here.checked and handling.is_guard(statement):
                 self._guard(statement, here)
             else:
-                self._statement(statement, here, _Fate.CHECKED if following else last)
+                self._statement(statement, here, _Outcome.CHECKED if following else last)
             if (errexit := handling.sets_errexit(statement)) is not None:
                 here = replace(here, checked=errexit and place.checked)
             here = replace(here, killed=here.killed | handling.killed_by(statement, self._edits.text))
 
-    def _statement(self, statement: Statement, place: _Place, fate: _Fate) -> None:
+    def _statement(self, statement: Statement, place: _Place, outcome: _Outcome) -> None:
         for number, pipeline in enumerate(statement.pipelines):
             later = statement.operators[number:]
-            is_handled = fate is _Fate.HANDLED or "||" in later
+            is_handled = outcome is _Outcome.HANDLED or "||" in later
             asks = handling.is_question(pipeline.commands[-1])
             is_condition = (
                 (later[0] == "&&" and (asks or not handling.complains(statement))) if later else asks
@@ -156,11 +156,11 @@ class _Rewriter:
             if pipeline.negated and is_handled:
                 is_condition = not handling.complains(statement)
             if not place.checked or (is_handled and is_condition):
-                self._pipeline(pipeline, place.unchecked, _Fate.HANDLED)
+                self._pipeline(pipeline, place.unchecked, _Outcome.HANDLED)
             elif is_handled:
-                self._pipeline(pipeline, place, _Fate.HANDLED)
-            elif (fate is _Fate.PASSED_ON and not later) or self._needs_no_check(pipeline, place):
-                self._pipeline(pipeline, place, _Fate.PASSED_ON)
+                self._pipeline(pipeline, place, _Outcome.HANDLED)
+            elif (outcome is _Outcome.PASSED_ON and not later) or self._needs_no_check(pipeline, place):
+                self._pipeline(pipeline, place, _Outcome.PASSED_ON)
             else:
                 self._check(pipeline, place, _FOR_A_CONDITION if asks and later else "")
 
@@ -174,8 +174,8 @@ class _Rewriter:
     def _guard(self, statement: Statement, place: _Place) -> None:
         def rewrite() -> None:
             for pipeline in statement.pipelines[:-1]:
-                self._pipeline(pipeline, place.unchecked, _Fate.HANDLED)
-            self._pipeline(statement.pipelines[-1], place, _Fate.CHECKED)
+                self._pipeline(pipeline, place.unchecked, _Outcome.HANDLED)
+            self._pipeline(statement.pipelines[-1], place, _Outcome.CHECKED)
 
         # So that the last turn of `for ...; do grep -q bad "$f" && exit 1; done` does not fail the loop.
         before, after = ("{ ", "; :; }") if handling.is_well_if_not_taken(statement) else ("", "")
@@ -189,7 +189,9 @@ class _Rewriter:
         is_a_program = bool(last.bars) or not (statement.operators or last.commands[0].keyword)
         if self._waits and not (self._kills and is_a_program):
             uses_pids = self._kills or "$!" in self._line
-            self._statement(statement, self._subshell(place), _Fate.PASSED_ON if uses_pids else _Fate.CHECKED)
+            self._statement(
+                statement, self._subshell(place), _Outcome.PASSED_ON if uses_pids else _Outcome.CHECKED
+            )
         self._has_jobs = True
         self._edits.insert(ampersand.end, f' {place.jobs}="${{{place.jobs}-}} $!"; ')
 
@@ -203,7 +205,7 @@ class _Rewriter:
                 f"; case $((_tiercel_code = $?)) in (0) {watch and 'set +e'};; "
                 f'(*) _tiercel_failed "$_tiercel_code" {failure};; esac; }}'
             )
-        self._around(pipeline, before, after, lambda: self._pipeline(pipeline, place, _Fate.CHECKED))
+        self._around(pipeline, before, after, lambda: self._pipeline(pipeline, place, _Outcome.CHECKED))
 
     def _watch(self, pipeline: Pipeline) -> str:
         """What makes the shell stop at a failure in code that has no checks of ours."""
@@ -216,29 +218,29 @@ class _Rewriter:
             return ""
         return "set -e; " if command.name in _LOADING else f"_tiercel_watch {command.name}; "
 
-    def _pipeline(self, pipeline: Pipeline, place: _Place, fate: _Fate) -> None:
+    def _pipeline(self, pipeline: Pipeline, place: _Place, outcome: _Outcome) -> None:
         if pipeline.negated:
-            self._negation(pipeline, place, fate)
+            self._negation(pipeline, place, outcome)
         elif not pipeline.bars:
-            self._command(pipeline.commands[0], place, fate)
+            self._command(pipeline.commands[0], place, outcome)
         elif handling.needs_its_stages(pipeline, self._edits.text, is_checked=place.checked):
-            self._stages(pipeline, place, is_named=place.checked and fate is _Fate.CHECKED)
+            self._stages(pipeline, place, is_named=place.checked and outcome is _Outcome.CHECKED)
         else:
             for command in pipeline.commands:
-                self._command(command, self._subshell(place), _Fate.PASSED_ON)
+                self._command(command, self._subshell(place), _Outcome.PASSED_ON)
 
-    def _negation(self, pipeline: Pipeline, place: _Place, fate: _Fate) -> None:
+    def _negation(self, pipeline: Pipeline, place: _Place, outcome: _Outcome) -> None:
         """`! a` asserts that `a` says no. An `a` that could not run or answer has shown nothing."""
         last = pipeline.commands[-1]
         inner = replace(pipeline, start=pipeline.commands[0].start, negated=False)
         codes = handling.error_codes(last) if place.checked and last.name not in self._functions else ""
         if not codes:
-            self._pipeline(inner, place.unchecked, fate)
+            self._pipeline(inner, place.unchecked, outcome)
             return
         # We leave from outside the `!`, which in BusyBox would negate a `return` too.
         self._edits.insert(pipeline.start, "{ ")
         keep = " && _tiercel_code=0 || _tiercel_code=$?; }"
-        self._around(inner, "{ ", keep, lambda: self._pipeline(inner, place.unchecked, fate))
+        self._around(inner, "{ ", keep, lambda: self._pipeline(inner, place.unchecked, outcome))
         failure = f'_tiercel_failed "$_tiercel_code" {self._name(pipeline)}; {place.leaving}'
         self._edits.insert(
             pipeline.end, f"; case $_tiercel_code in ({codes}) {failure};; esac; ! _tiercel_status; }}"
@@ -255,7 +257,7 @@ class _Rewriter:
         edits.insert(pipeline.commands[0].start, f"{{ {{ {keep}set +e; ")
         for number, command in enumerate(pipeline.commands, 1):
             edits.insert(command.start, f"{{ ( exec {output}>&- {codes}>&-; {restore}")
-            self._command(command, self._subshell(place), _Fate.PASSED_ON)
+            self._command(command, self._subshell(place), _Outcome.PASSED_ON)
             joins_stderr = any(edits.of(bar) == "|&" for bar in pipeline.bars[number - 1 : number])
             edits.insert(command.end, f' ){" 2>&1" * joins_stderr}; echo "{number} $?" >&{codes}; }}')
         for bar in pipeline.bars:
@@ -263,19 +265,19 @@ class _Rewriter:
         names = " ".join(self._name(command) if is_named else "''" for command in pipeline.commands)
         edits.insert(pipeline.end, f" >&{output}; }} {codes}>&1 | _tiercel_pipe {names}; }} {output}>&1")
 
-    def _command(self, command: Command, place: _Place, fate: _Fate) -> None:
+    def _command(self, command: Command, place: _Place, outcome: _Outcome) -> None:
         edits = self._edits
         if not place.checked and command.name in self._functions:
             self.in_conditions.add(command.name)
         first = self._substitute(command, place)
         # `exit` cannot be handled, and its message would go where the command's output is redirected.
         is_group = bool(command.bodies) and command.keyword not in ("(", "function")
-        is_caught = place.checked and is_group and (fate is _Fate.HANDLED or bool(command.redirects))
+        is_caught = place.checked and is_group and (outcome is _Outcome.HANDLED or bool(command.redirects))
         before, after = ("{ " + first, "; }") if first else ("", "")
         if is_caught and handling.breaks_out(command):
-            place = place.unchecked if fate is _Fate.HANDLED else place
+            place = place.unchecked if outcome is _Outcome.HANDLED else place
         elif is_caught:
-            place, fate = replace(place, leave="break", loops=1), _Fate.PASSED_ON
+            place, outcome = replace(place, leave="break", loops=1), _Outcome.PASSED_ON
             before += "{ for _tiercel_once in 1; do "
             after = "; _tiercel_code=$?; done; _tiercel_status; }" + after
         if self._in_substitution and any(redirect.document for redirect in command.redirects):
@@ -289,31 +291,33 @@ class _Rewriter:
             edits.replace(command.words[0], "_tiercel_exit")
         elif trap := handling.exit_trap(command):
             edits.insert(trap.start, "'_tiercel_trapped && :; '")
-        self._inside(command, place, fate)
+        self._inside(command, place, outcome)
         for redirect in command.redirects:
             if redirect.operator.startswith("&"):  # dash would put the command in the background
                 edits.replace(Node(redirect.start, redirect.start + 1), " ")
                 edits.insert(redirect.end, " 2>&1")
         edits.insert(command.end, after)
 
-    def _inside(self, command: Command, place: _Place, fate: _Fate) -> None:
+    def _inside(self, command: Command, place: _Place, outcome: _Outcome) -> None:
         for number, condition in enumerate(command.conditions):
             if assertion := handling.assertion_in(command, number):
-                self._statement(assertion, place, _Fate.HANDLED)
+                self._statement(assertion, place, _Outcome.HANDLED)
             else:
-                self._statements(condition, place.unchecked, _Fate.PASSED_ON)
+                self._statements(condition, place.unchecked, _Outcome.PASSED_ON)
         if command.keyword == "function":
             place = _Place(command.words[0].literal not in self._unchecked_functions, "return")
             body = command.bodies[0][0].pipelines[0].commands[0]
             self._substitute(body, place.unchecked)
-            self._inside(body, place, _Fate.PASSED_ON)
+            self._inside(body, place, _Outcome.PASSED_ON)
             return
         if command.keyword == "(":
             place = self._subshell(place)
         elif command.keyword in LOOPS:
-            place, fate = replace(place, loops=place.loops + 1), _Fate.CHECKED
+            place, outcome = replace(place, loops=place.loops + 1), _Outcome.CHECKED
         for statements in command.bodies:
-            self._statements(statements, place, _Fate.CHECKED if fate is _Fate.CHECKED else _Fate.PASSED_ON)
+            self._statements(
+                statements, place, _Outcome.CHECKED if outcome is _Outcome.CHECKED else _Outcome.PASSED_ON
+            )
 
     def _substitute(self, command: Command, place: _Place) -> str:
         """Rewrite its substitutions. Return assignments that run those whose failure it would lose."""
@@ -339,7 +343,7 @@ class _Rewriter:
         if node.inner is not None:
             self._first_line += self._edits.line_of(node.start) - 1
         self._edits = self._edits.afresh() if node.inner is None else Edits(node.inner)
-        self._statements(node.body, self._subshell(place), _Fate.PASSED_ON)
+        self._statements(node.body, self._subshell(place), _Outcome.PASSED_ON)
         text = self._edits.applied(node) if node.inner is None else in_backticks(self._edits.applied())
         self._edits, self._first_line, self._in_substitution = outer
         return text

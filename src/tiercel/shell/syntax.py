@@ -33,6 +33,8 @@ class Quoting(Enum):
 
 
 class Node(Struct):
+    """A span of the line's text."""
+
     start: int
     end: int
 
@@ -65,6 +67,8 @@ Part = str | Hole | Expansion | Substitution
 
 
 class Word(Node):
+    """One word, before the shell expands and splits it."""
+
     parts: list[Part] = []
     """A string is literal text, without its quotes."""
 
@@ -83,6 +87,8 @@ class Word(Node):
 
 
 class Redirect(Node):
+    """A redirection, such as `2>log` or a here-document."""
+
     operator: str
     target: Word
     document: Word | None = None
@@ -116,6 +122,8 @@ class Command(Node):
 
 
 class Pipeline(Node):
+    """Commands joined by pipes, and perhaps negated by `!`."""
+
     commands: list[Command] = []
     bars: list[Node] = []
     negated: bool = False
@@ -153,15 +161,19 @@ class Edits:
         return Edits(self.text, self._line_ends)
 
     def line_of(self, at: int) -> int:
+        """The line number of an offset, from 1."""
         return bisect_left(self._line_ends, at) + 1
 
     def of(self, node: Node) -> str:
+        """A node's original text."""
         return self.text[node.start : node.end]
 
     def insert(self, at: int, text: str) -> None:
+        """Add text at an offset of the original."""
         self._changes.append((at, at, text))
 
     def replace(self, node: Node, text: str) -> None:
+        """Replace a node's text."""
         self._changes.append((node.start, node.end, text))
 
     def applied(self, node: Node | None = None) -> str:
@@ -175,8 +187,10 @@ class Edits:
 
 
 def single_quoted(text: str) -> str:
+    """The text as one word in single quotes."""
     return "'" + text.replace("'", "'\\''") + "'"
 
 
 def in_backticks(text: str) -> str:
+    """The code as a substitution in backticks."""
     return "`" + re.sub(r"[\\`]", r"\\\g<0>", text) + "`"

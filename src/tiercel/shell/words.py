@@ -29,22 +29,27 @@ class WordReader(ABC):
         """Read the statements after `$(`, and the closing parenthesis."""
 
     @abstractmethod
-    def backticked(self, inner: str) -> list[Statement]: ...
+    def backticked(self, inner: str) -> list[Statement]:
+        """Parse the code that was between backticks."""
 
     def peek(self) -> str:
+        """The next character, or "" at the limit."""
         return self.text[self.at] if self.at < self.limit else ""
 
     def sees(self, pattern: str) -> str:
+        """What the pattern matches here, without moving on."""
         found = re.compile(pattern).match(self.text, self.at, self.limit)
         return found[0] if found else ""
 
     def take(self, pattern: str) -> str:
+        """What the pattern matches here, and move past it."""
         found = self.sees(pattern)
         self.at += len(found)
         return found
 
     @contextmanager
     def deeper(self) -> Iterator[None]:
+        """Enter one more level of nesting. Raises BadLine past the limit."""
         if self.depth == MOST_NESTING:
             raise BadLine(self.at, f"it is nested more than {MOST_NESTING} deep. Move it into a script.")
         self.depth += 1

@@ -26,16 +26,20 @@ _LONGEST_ESCAPED = 8192
 
 
 def encode(text: str) -> bytes:
+    """The text as UTF-8, with lone surrogates escaped."""
     return text.encode("utf-8", "backslashreplace")
 
 
 def occurrences(part: bytes, data: bytes) -> Iterator[tuple[int, int]]:
+    """Where each exact occurrence of `part` starts and ends."""
     end = 0
     while part and (start := data.find(part, end)) >= 0:
         yield start, (end := start + len(part))
 
 
 class EscapedForms:
+    """One value, with any of its characters escaped in any way."""
+
     def __init__(self, value: str) -> None:
         self._value = value
         plain = encode(value)
@@ -46,6 +50,7 @@ class EscapedForms:
         self.longest = len(plain) * (1 if self._is_literal else _MOST_BYTES_FOR_ONE)
 
     def replace(self, data: bytes, replacement: bytes) -> bytes:
+        """The data with every occurrence replaced."""
         return self._pattern.sub(replacement, data) if self.anchor in data else data
 
     def find(self, data: bytes) -> Iterator[tuple[int, int]]:

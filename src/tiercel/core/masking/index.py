@@ -54,6 +54,7 @@ class Secret:
         return not (self._ordinary or (self._phrase and _is_inside_a_name(data, start, end)))
 
     def find(self, data: bytes) -> Iterator[Span]:
+        """Where the whole value occurs: plain, escaped or in Base64."""
         for start, end in self.escaped.find(data):
             # `postgres` is no password in `test_postgres_url`, nor `password` in `passwords`.
             if not (self.stock and _is_inside_a_name(data, start, end)):
@@ -80,6 +81,7 @@ class Index:
         self._ends: dict[bytes, set[bytes]] = defaultdict(set)
 
     def learn(self, values: Iterable[str], *, in_names: bool) -> None:
+        """Add secrets. With `in_names`, they are masked in ids and paths too."""
         for value in values:
             # Streams are masked line by line, so each line of a key file is a secret of its own.
             lines = {line for line in map(str.strip, value.splitlines()) if len(line) >= _PIECE}
@@ -115,6 +117,7 @@ class Index:
             self._ends[form[-size:][:_GRAM]] |= {form[-size:]}
 
     def whole(self, data: bytes) -> Iterator[tuple[Span, Secret]]:
+        """Each occurrence of a whole secret, and which secret it is."""
         return self._whole(data, self._grams.intersection(_sampled(data)))
 
     def _whole(self, data: bytes, seen: set[int]) -> Iterator[tuple[Span, Secret]]:

@@ -37,6 +37,7 @@ _SHAPES = (
 
 
 def credentials_in(data: bytes) -> Iterator[Span]:
+    """Where each password or token starts and ends."""
     lower = data.lower()
     for sign, pattern in _SHAPES:
         if sign in lower:

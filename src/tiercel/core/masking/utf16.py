@@ -20,6 +20,7 @@ def is_text(data: bytes) -> bool:
 
 
 def encoding_of(data: bytes) -> str:
+    """UTF-16 in either byte order or UTF-8, guessed from the start of the data."""
     head = data[:_HEAD]
     even, odd = head[::2].count(0), head[1::2].count(0)
     if head.startswith(_BOMS):
@@ -32,6 +33,7 @@ def encoding_of(data: bytes) -> str:
 
 
 def decode(data: bytes) -> str:
+    """The text in its guessed encoding, without a byte order mark."""
     return data.decode(encoding_of(data), "replace").removeprefix("\ufeff")
 
 

@@ -35,6 +35,7 @@ def is_ordinary(value: str) -> bool:
 
 
 def is_phrase(text: str) -> bool:
+    """Whether it is made only of words and the separators between them."""
     return all(map(is_word, re.split(_BETWEEN_WORDS, text)))
 
 

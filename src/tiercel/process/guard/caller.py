@@ -42,6 +42,8 @@ def members_of(group: int) -> list[int]:
 
 
 class Caller:
+    """The process that made a system call, with that call's arguments."""
+
     def __init__(self, pid: int, arguments: tuple[int, ...]) -> None:
         self.arguments = arguments
         self.proc = f"/proc/{pid}"
@@ -55,9 +57,11 @@ class Caller:
             os.close(memory)
 
     def word(self, pointer: int, size: int = 8) -> int:
+        """The unsigned integer at this address."""
         return int.from_bytes(self.read(pointer, size), "little")
 
     def text(self, pointer: int) -> str:
+        """The C string at this address, or "" for NULL."""
         return os.fsdecode(self.read(pointer, _LONGEST_PATH).partition(b"\0")[0]) if pointer else ""
 
     def path(self, folder: int, name: str, *, follow: bool) -> str:

@@ -1,6 +1,6 @@
-"""A keeper's guard: a restricted thread that starts commands, and the answers to their system calls.
+"""A reaper's guard: a restricted thread that starts commands, and the answers to their system calls.
 
-Restrictions belong to a thread and pass to its children, so the keeper itself stays free. The thread
+Restrictions belong to a thread and pass to its children, so the reaper itself stays free. The thread
 lasts, since installing a filter costs more than a short command does.
 """
 
@@ -21,7 +21,7 @@ assert sys.platform == "linux"
 # ruff: noqa: E402
 from tiercel.process.guard import confinement
 from tiercel.process.guard.caller import Caller, signed
-from tiercel.process.guard.policy import ALLOW, OVERHEAR, Policy
+from tiercel.process.guard.policy import ALLOW, INTERCEPT_DNS, Policy
 from tiercel.process.guard.syscalls import MACHINES, UNSEEN
 
 TYPE_CHECKING = False
@@ -65,6 +65,7 @@ class Guard:
         return result
 
     def start(self, spawn: Callable[[], int], watched: list[str], ignored: list[str]) -> int:
+        """Call `spawn` in the restricted thread, under a new policy, and return the pid."""
         self.policy = Policy(watched, ignored)
         while self._name_servers:
             self._name_servers.popitem()[1].close()
@@ -72,9 +73,11 @@ class Guard:
 
     @property
     def descriptors(self) -> list[int]:
+        """The descriptors to wait on. Call `serve` for each that becomes readable."""
         return [] if self._listener is None else [self._listener, *self._name_servers]
 
     def serve(self, descriptor: int) -> None:
+        """Answer one system call, or log one DNS query."""
         if descriptor == self._listener:
             with suppress(FileNotFoundError, InterruptedError):  # the caller died, or took a signal
                 self._answer(descriptor)
@@ -93,8 +96,8 @@ class Guard:
             decision = errno.ENOSYS
         else:
             decision = self._decide(self._machine.names[number], Caller(pid, tuple(arguments)))
-        if decision == OVERHEAR:
-            self._overhear(listener, ticket, signed(arguments[0]))
+        if decision == INTERCEPT_DNS:
+            self._intercept_dns(listener, ticket, signed(arguments[0]))
         answer = struct.pack("<QqiI", ticket, 0, -max(decision, 0), _CONTINUE if decision == ALLOW else 0)
         fcntl.ioctl(listener, _SEND, answer)
 
@@ -107,7 +110,7 @@ class Guard:
         except OSError as error:  # a bad pointer or descriptor, which the kernel would refuse as well
             return error.errno or errno.EINVAL
 
-    def _overhear(self, listener: int, ticket: int, descriptor: int) -> None:
+    def _intercept_dns(self, listener: int, ticket: int, descriptor: int) -> None:
         """Swap the caller's socket for one of ours, so that the report can name the host that it wanted."""
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
         with theirs:

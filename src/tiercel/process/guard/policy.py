@@ -1,4 +1,4 @@
-"""What the guard says to each system call of one command, and its log of them.
+"""What the guard decides for each system call of one command, and its log of them.
 
 There are three zones. Ignored folders: allow. Watched folders: allow and log. All else, and every socket
 that the command did not make itself: refuse and log. The kernel reads a call's arguments again after we
@@ -18,8 +18,8 @@ from tiercel.process.guard.confinement import DEVICES
 from tiercel.process.guard.syscalls import SIGNALLING, WRITING_FLAGS
 
 ALLOW = 0
-OVERHEAR = -1
-"""The answer to a connection to a name server: let the guard hear the question."""
+INTERCEPT_DNS = -1
+"""The answer to a connection to a name server: let the guard read the query."""
 _MOST_ATTEMPTS = 500
 _NO_FOLLOW = 0x100
 _LINK_FOLLOW = 0x400
@@ -74,7 +74,7 @@ _NOISY_SOCKETS = (
 
 
 class Policy:
-    """Each decision is ALLOW, OVERHEAR or an errno."""
+    """Decides one command's system calls. Each decision is ALLOW, INTERCEPT_DNS or an errno."""
 
     def __init__(self, watched: list[str], ignored: list[str]) -> None:
         self._watched = tuple(f"{path}/" for path in watched)
@@ -86,6 +86,7 @@ class Policy:
         self._logs: dict[bool, dict[tuple[str, str], None]] = {False: {}, True: {}}
 
     def take_attempts(self) -> list[tuple[str, str, bool]]:
+        """Return and clear the log: each action, its target, and whether it was refused."""
         for path, action in self._missed.items():
             self.log(action, path)
         self._reached, self._missed = set(), {}
@@ -93,6 +94,7 @@ class Policy:
         return [(*attempt, refused) for refused, log in logs.items() for attempt in log]
 
     def log(self, action: str, target: str, *, refused: bool = True) -> None:
+        """Record an attempt, unless the log is full."""
         if len(self._logs[refused]) < _MOST_ATTEMPTS:
             self._logs[refused][action, target] = None
 
@@ -101,6 +103,7 @@ class Policy:
         return code
 
     def decide(self, call: str, caller: Caller) -> int:
+        """The decision for a system call, by its name."""
         if call in _PATH_CALLS:
             action, folder, name, follow = _PATH_CALLS[call]
             if not isinstance(follow, bool):
@@ -187,7 +190,7 @@ class Policy:
             family, host, port = caller.address(second, third)
             if port == 53 and caller.protocol(signed(descriptor)).startswith("UDP"):
                 self.log("connect to", f"the name server {host}:{port}")
-                return OVERHEAR
+                return INTERCEPT_DNS
             return self._reach("connect to", family, host, port)
         if call == "sendto":
             return self._reach("send to", *caller.address(fifth, sixth))

@@ -106,6 +106,8 @@ _ONLY_IF = {
 
 
 class Machine:
+    """The system call numbers of one processor architecture."""
+
     def __init__(self, column: int, *, audit: int, seccomp: int) -> None:
         self.audit = audit
         self.seccomp = seccomp

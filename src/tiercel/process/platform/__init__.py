@@ -9,22 +9,20 @@ if sys.platform == "win32":
     VENV_PYTHON = "Scripts/python.exe"
     STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGBREAK")
     COMMAND_NOT_FOUND = 9009
-
-    def is_root() -> bool:
-        return False
-
 else:
     WINDOWS = False
     VENV_PYTHON = "bin/python"
     STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
     COMMAND_NOT_FOUND = 127
 
-    def is_root() -> bool:
-        return os.geteuid() == 0
-
-
 MACOS = sys.platform == "darwin"
 
 
 def has_display(env: Mapping[str, str]) -> bool:
+    """Whether a program with this environment can open a window."""
     return WINDOWS or MACOS or bool(env.get("DISPLAY") or env.get("WAYLAND_DISPLAY"))
+
+
+def is_root() -> bool:
+    """Whether this process runs as the POSIX superuser."""
+    return sys.platform != "win32" and os.geteuid() == 0

@@ -16,9 +16,12 @@ if sys.platform == "win32":
     import threading
 
     def open_terminal() -> tuple[IO[bytes], int]:
+        """Raises OSError, since Windows has no pty."""
         raise OSError(0, "Windows has no pty")
 
     class Exchange:
+        """Uses a thread for each stream, since Windows cannot poll pipes."""
+
         def __init__(self, sources: Sequence[IO[bytes]], receive: Receiver) -> None:
             self.open = len(sources)
             self._receive = receive
@@ -28,6 +31,7 @@ if sys.platform == "win32":
 
         @property
         def busy(self) -> bool:
+            """Whether there may be more to read or write."""
             return bool(self.open)
 
         def _read(self, place: int, source: IO[bytes]) -> None:
@@ -37,6 +41,8 @@ if sys.platform == "win32":
             self._chunks.put((place, b""))
 
         def send(self, sink: IO[bytes], data: bytes, *, close: bool) -> None:
+            """Write the data without blocking. With `close`, close the stream afterwards."""
+
             def write() -> None:
                 with suppress(OSError):
                     os.write(sink.fileno(), data)
@@ -46,6 +52,7 @@ if sys.platform == "win32":
             threading.Thread(target=write, daemon=True).start()
 
         def step(self, timeout: float) -> bool:
+            """Wait for a chunk, and say whether one came."""
             try:
                 place, chunk = self._chunks.get(timeout=timeout)
             except queue.Empty:
@@ -79,9 +86,11 @@ else:
 
         @property
         def busy(self) -> bool:
+            """Whether there may be more to read or write."""
             return bool(self.open or self._sink)
 
         def send(self, sink: IO[bytes], data: bytes, *, close: bool) -> None:
+            """Write the data without blocking. With `close`, close the stream afterwards."""
             os.set_blocking(sink.fileno(), False)
             self._sink, self._close = sink, close
             self._unsent += data

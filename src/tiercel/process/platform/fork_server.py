@@ -4,7 +4,7 @@ Up to that look nothing can depend on the arguments, so each fork behaves as a f
 This file is run by the program's own Python, 3.8 or later, and imports nothing of Tiercel's.
 
 Descriptor 3 brings the calls, a line of hex each. Descriptor 4 takes a line when the server is ready,
-and then each call's exit code. The server quits when it cannot vouch for a call.
+and then each call's exit code. The server quits when a fork might differ from a fresh start.
 """
 
 from __future__ import annotations

@@ -7,16 +7,14 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 
 from tiercel.process.guard.syscalls import UNSEEN
 from tiercel.process.platform import supervisor_program
+from tiercel.process.platform.launch import Attempts, Ending, Launch
 
 assert sys.platform != "win32"
 
-Attempts = list[tuple[str, str, bool]]
-Ending = tuple[int, list[tuple[int, str]], Attempts]
 
 remove_tree = supervisor_program.remove_tree
 
@@ -44,20 +42,13 @@ class Supervisor:
         home = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
         supervisor_program.send(self._lifeline, (scratch, [*map(os.path.abspath, sys.path), home]))
 
-    def start(
-        self,
-        program: str,
-        argv: list[str],
-        cwd: str,
-        env: dict[str, str],
-        fds: Mapping[int, int],
-        linger: float,
-        tty: bool = False,
-        writable: tuple[list[str], list[str], bool] | None = None,
-    ) -> "Child":
+    def start(self, launch: Launch) -> "Child":
+        """Start a command under an idle or new reaper. Raises OSError if it cannot start."""
         link = self._free_reaper()
-        launch = {"program": program, "argv": argv, "cwd": cwd, "env": env, "targets": list(fds), "tty": tty}
-        supervisor_program.send(link, ("start", launch, linger, writable), list(fds.values()))
+        spawn = (launch.program, launch.argv, launch.cwd, launch.env, list(launch.fds), launch.tty)
+        supervisor_program.send(
+            link, ("start", spawn, launch.linger, launch.writable), [*launch.fds.values()]
+        )
         try:
             answer, _ = supervisor_program.receive(link)
         except BaseException:
@@ -90,6 +81,7 @@ class Supervisor:
             link.close()
 
     def close(self) -> None:
+        """End every process, and wait until the scratch folder is removed."""
         for link in self._links:
             with suppress(OSError):
                 link.shutdown(socket.SHUT_RDWR)
@@ -98,6 +90,8 @@ class Supervisor:
 
 
 class Child:
+    """A running command, controlled through the socket of its reaper."""
+
     def __init__(self, pid: int, link: socket.socket, idle: list[socket.socket]) -> None:
         self.pid = pid
         self._link: socket.socket | None = link
@@ -115,6 +109,7 @@ class Child:
         return self._ending
 
     def attempts(self) -> Attempts:
+        """What the guard has logged since the last call."""
         self._tell("attempts")
         so_far = self._receive(self._link) if self._link else []
         return self._ending[2] if self._ending else so_far
@@ -126,16 +121,18 @@ class Child:
         with self._lock:
             self._link = None
         self._ending = (
-            answer[1:] if answer else (-signal.SIGKILL, [], [(UNSEEN, "its reaper was lost", True)])
+            answer[1:] if answer else (-signal.SIGKILL, [], [(UNSEEN, "its supervisor was lost", True)])
         )
         if answer:
             self._idle.append(link)
         return []
 
     def signal(self, number: int) -> None:
+        """Signal the command alone."""
         self._tell("signal", int(number))
 
     def stop(self, grace: float, *, interrupt: bool) -> None:
+        """Send its group SIGTERM or SIGINT, and SIGKILL after `grace` seconds."""
         self._tell("stop", int(signal.SIGINT if interrupt else signal.SIGTERM), grace)
 
     def _tell(self, *message: object) -> None:

@@ -1,7 +1,7 @@
 """The POSIX supervisor: a small program that outlives Tiercel just long enough to clean up after it.
 
 One supervisor per Tiercel process forks reapers on demand. A reaper runs one command at a time, as its
-parent, and on Linux adopts its orphans, so that not even a daemon can slip away. Each holds a socket to
+parent, and on Linux adopts its orphans, so that not even a daemon can escape. Each holds a socket to
 Tiercel, and the end of that socket, however Tiercel died, means "end everything".
 
 It runs without `site` and, to start quickly, imports nothing of Tiercel's until a command needs the guard.
@@ -42,6 +42,7 @@ _POSIX_SPAWN_SETSID = 0x400 if sys.platform == "darwin" else 0x80
 
 
 def send(link: socket.socket, message: "Message", fds: "Sequence[int]" = ()) -> None:
+    """Send a message, and descriptors with it."""
     body = marshal.dumps(message)
     data = len(body).to_bytes(4) + body
     sent = socket.send_fds(link, [data], fds) if fds else 0
@@ -76,7 +77,7 @@ def _adopt_orphans() -> None:
 
 
 class _Parent:
-    """Serves one socket and answers for every process below this one."""
+    """Serves one socket and cleans up every process below this one."""
 
     def __init__(self, link: socket.socket) -> None:
         self.link = link
@@ -115,7 +116,7 @@ class _Parent:
         return message, fds
 
     def reap(self) -> bool:
-        """Collect the dead, and say whether anyone may still be alive."""
+        """Reap the children that have exited, and say whether any process may still be running."""
         with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self.pid:
@@ -150,7 +151,7 @@ class _Parent:
         return found
 
     def end_all(self, linger: float) -> list[tuple[int, str]]:
-        """Give everyone `linger` seconds to leave, then end those who stay, and name them."""
+        """Give all descendants `linger` seconds to exit, then end and list those that remain."""
         if self.wait_for(lambda: not self.reap(), linger):
             return []
         import psutil
@@ -163,11 +164,11 @@ class _Parent:
                     stayed.append((process.pid, command))
                 process.terminate()
                 process.resume()
-        patience = _LAST_GRACE
+        timeout = _LAST_GRACE
         for _ in range(100):  # they may fork as fast as we kill
-            if self.wait_for(lambda: not self.reap(), patience):
+            if self.wait_for(lambda: not self.reap(), timeout):
                 break
-            patience = 0.05
+            timeout = 0.05
             self.signal_group(signal.SIGKILL)
             for process in self.survivors():
                 with suppress(psutil.Error):
@@ -190,17 +191,17 @@ class _Reaper(_Parent):
         finally:
             self.end_all(linger=0)
 
-    def spawn(self, fds: list[int], launch: "dict[str, Any]", writable: "Message | None") -> int:
+    def spawn(self, fds: list[int], launch: "Message", writable: "Message | None") -> int:
         self.guard = None
         if writable is None:
-            return _spawn(fds, **launch)
+            return _spawn(fds, *launch)
         watched, ignored, listening = writable
         if sys.platform == "linux" and listening not in self.guards:
             from tiercel.process.guard.listener import Guard
 
             self.guards[listening] = Guard(self.scratch, listening=listening)
         self.guard = self.guards[listening]
-        return int(self.guard.start(lambda: _spawn(fds, **launch), watched, ignored))
+        return int(self.guard.start(lambda: _spawn(fds, *launch), watched, ignored))
 
     def attempts(self) -> list[tuple[str, str, bool]]:
         if self.guard is None:
@@ -208,9 +209,7 @@ class _Reaper(_Parent):
         self.sleep(0)  # a question to a name server may still be unread
         return list(self.guard.policy.take_attempts())
 
-    def run(
-        self, fds: list[int], launch: "dict[str, Any]", linger: float, writable: "Message | None"
-    ) -> None:
+    def run(self, fds: list[int], launch: "Message", linger: float, writable: "Message | None") -> None:
         self.code = None
         try:
             self.pid = self.spawn(fds, launch, writable)
@@ -323,6 +322,7 @@ def remove_tree(path: str) -> None:
 
 
 def main() -> None:
+    """Fork reapers until the socket on stdin closes, and then clean up."""
     link = socket.socket(fileno=0)
     settings, _ = receive(link)
     if not settings:

@@ -9,18 +9,16 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 from ctypes import wintypes
 
 import psutil
 
+from tiercel.process.platform.launch import Attempts, Ending, Launch
 from tiercel.shell.commands import CMD
 
 assert sys.platform == "win32"
 
-Attempts = list[tuple[str, str, bool]]
-Ending = tuple[int, list[tuple[int, str]], Attempts]
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
@@ -42,36 +40,30 @@ class _Members(ctypes.Structure):
 
 
 def remove_tree(path: str) -> None:
+    """Remove as much of a folder as can be removed."""
     shutil.rmtree(path, ignore_errors=True)
 
 
 class Supervisor:
+    """Gives each command a job object, and removes `scratch` when it is closed."""
+
     def __init__(self, scratch: str) -> None:
         self._scratch = scratch
 
     def if_killed(self, key: str, call: tuple[object, ...] | None) -> None:
         """Nothing of ours outlives a kill here, so nothing is called."""
 
-    def start(
-        self,
-        program: str,
-        argv: list[str],
-        cwd: str,
-        env: dict[str, str],
-        fds: Mapping[int, int],
-        linger: float,
-        tty: bool = False,
-        writable: tuple[list[str], list[str], bool] | None = None,
-    ) -> "Child":
-        if max(fds) > 2:
+    def start(self, launch: Launch) -> "Child":
+        """Start a command, suspended until it is in its job. Raises OSError if it cannot start."""
+        if max(launch.fds) > 2:
             raise OSError(0, "Windows passes only the standard streams")
         process = subprocess.Popen(
-            f'"{program}" {CMD.command_line(argv)}',
-            cwd=cwd,
-            env=env,
-            stdin=fds[0],
-            stdout=fds[1],
-            stderr=fds[2],
+            f'"{launch.program}" {CMD.command_line(launch.argv)}',
+            cwd=launch.cwd,
+            env=launch.env,
+            stdin=launch.fds[0],
+            stdout=launch.fds[1],
+            stderr=launch.fds[2],
             creationflags=subprocess.CREATE_NEW_PROCESS_GROUP | _CREATE_SUSPENDED,
         )
         return Child(process)
@@ -80,10 +72,13 @@ class Supervisor:
         """Windows has no fork."""
 
     def close(self) -> None:
+        """Remove the scratch folder."""
         remove_tree(self._scratch)
 
 
 class Child:
+    """A running command, and the job object that holds its descendants."""
+
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         self.pid = process.pid
         self._process = process
@@ -98,6 +93,7 @@ class Child:
         psutil.Process(process.pid).resume()
 
     def wait(self, timeout: float) -> Ending | None:
+        """How it ended, or None after the timeout. What is left of its job is ended."""
         try:
             code = self._process.wait(timeout)
         except subprocess.TimeoutExpired:
@@ -114,12 +110,15 @@ class Child:
         return code, stayed, []
 
     def attempts(self) -> Attempts:
+        """Always empty, since Windows has no guard."""
         return []
 
     def signal(self, number: int) -> None:
+        """Signal the command alone."""
         self._process.send_signal(number)
 
     def stop(self, grace: float, *, interrupt: bool) -> None:
+        """Send Ctrl-Break, and kill it after `grace` seconds."""
         with suppress(OSError):
             self._process.send_signal(signal.CTRL_BREAK_EVENT)
         timer = threading.Timer(grace, self._process.kill)
