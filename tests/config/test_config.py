@@ -73,7 +73,7 @@ ready = { http = "/health" }
         ('[layer.""]\nrun = "true"', "needs a printable name"),
         ("[layer.a]\nrun = ['{args}']", "must begin with a program"),
         (SERVICE + 'files = { "a\\u0000" = "" }', "which no command, variable or file name can hold"),
-        (SERVICE + "url = 'https://localhost:{web.port}'", "Only {port} and {tmp} can stand there"),
+        (SERVICE + "url = 'https://localhost:{web.port}'", "Only {port} and {tmp} are allowed there"),
         (SERVICE + 'ready.http = "a\\nb"', 'Write one such as "/health"'),
         ("[gate.live]", "would always be open"),
         ("[layer.a]\nrun = “x”", "line 2, column 7). That line has curly quotes"),
