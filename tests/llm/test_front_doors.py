@@ -45,7 +45,7 @@ def test_check_names_what_is_wrong_and_takes_a_baseline(project):
         ("{", "not valid JSON"),
         ('{"protocol": "openai-chat"}', 'lacks the key "request"'),
         ('{"format": 2}', "newer Tiercel"),
-        ('{"format": "1"}', "the only one is the number 1"),
+        ('{"format": "1"}', "the newest is the number 1"),
         ('{"protocol": "openai", "request": {}, "status": 200, "response_text": ""}', "not a protocol"),
         (
             json.dumps({"protocol": CHAT, "request": {}, "status": 200, "response_text": "[" * 99_999}),

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tiercel.core.files import write_atomically
+from tiercel.core.formats import is_readable
 from tiercel.project.evidence import STORE, open_store
 
 _FILE = "cli-calls.json"
@@ -43,7 +44,8 @@ def _read(root: Path) -> dict[str, list[Recorded]]:
         path, _, name = test.partition("::")
         return f"def {name.partition('[')[0].rpartition('::')[2]}(".encode() in source(path)
 
-    return {test: calls for test, calls in stored.tests.items() if stored.format == _FORMAT and exists(test)}
+    tests = stored.tests if is_readable(stored.format, _FORMAT) else {}
+    return {test: calls for test, calls in tests.items() if exists(test)}
 
 
 def recorded_calls(root: Path, program: str) -> list[Recorded]:

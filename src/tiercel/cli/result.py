@@ -31,9 +31,8 @@ def parse_json(text: str) -> Any:
 def last_lines(text: str, lines: int) -> str:
     # Masked before it is cut, since half of a secret would no longer be known as one.
     plain = printable(mask(text[-2_000_000:])[-1_000_000:])
-    kept = (
-        re.sub(r"(─{8})─+|(?<=\S ) +(?=│$)", r"\1", plain, flags=re.M).strip("\n").split("\n")
-    )  # wide boxes
+    narrowed = re.sub(r"(─{8})─+|(?<=\S ) +(?=│$)", r"\1", plain, flags=re.M)  # wide boxes
+    kept = narrowed.strip("\n").split("\n")
     shown = [f"[{len(kept) - lines} earlier lines]"] * (len(kept) > lines) + kept[-lines:]
     return "\n".join(f"    {line[:500]}".rstrip() for line in shown)
 

@@ -8,11 +8,13 @@ import difflib
 import re
 from collections.abc import Mapping
 from itertools import islice
+from os.path import commonprefix
 from pathlib import Path
 
 from tiercel.cli.result import Result
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, shown, write_atomically
+from tiercel.core.formats import check_format
 from tiercel.core.secrets import MASK, TAGGED, mask, mask_stored, tagged
 
 UPDATE_OPTION = "--tiercel-update-snapshots"
@@ -122,6 +124,8 @@ def compare(output: Output, path: Path, *, update: bool) -> None:
             f"There is no snapshot {shown(path)}. Run pytest with {UPDATE_OPTION} to store it."
         )
     elif not is_snapshot:
+        if version := re.fullmatch(r"# Tiercel snapshot, format (\d{1,9})", heading):
+            check_format(int(version[1]), 2, shown(path))
         raise UsageError(f'{shown(path)}: does not start with "{_FORMAT_1}". {UPDATE_OPTION} writes it anew.')
     elif new != old:
         same_words = list(map(str.rstrip, old)) == list(map(str.rstrip, new))
@@ -134,10 +138,7 @@ def compare(output: Output, path: Path, *, update: bool) -> None:
 
 def _difference(stored: list[str], now: list[str]) -> str:
     # Only the lines near the first change, since difflib is quadratic.
-    first = next(
-        (at for at, (old, new) in enumerate(zip(stored, now, strict=False)) if old != new),
-        min(len(stored), len(now)),
-    )
+    first = len(commonprefix([stored, now]))  # noqa: RUF071
     near = slice(max(0, first - 3), first + _MOST_DIFF_LINES)
     lines = list(difflib.unified_diff(stored[near], now[near], lineterm=""))[3:]
     return "\n".join(

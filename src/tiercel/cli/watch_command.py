@@ -22,10 +22,9 @@ def watch_in_copy(
         copy_folder(folder, space.cwd, link_dependencies=not watching.why_unguarded())
         environment = {**space.environment(), **env}
         # A program such as ../bin/tool lies outside the copy.
-        program = find_program(words[0], space.cwd, environment) or find_program(
-            words[0], folder, environment
-        )
-        call = Call([program or words[0], *words[1:]], words, space.cwd, environment, timeout, stdin)
+        found = (find_program(words[0], place, environment) for place in (space.cwd, folder))
+        program = next(filter(None, found), words[0])
+        call = Call([program, *words[1:]], words, space.cwd, environment, timeout, stdin)
         return watching.watch(call, space, space.state())
     finally:
         space.release()
@@ -33,16 +32,14 @@ def watch_in_copy(
 
 def as_check(result: Result) -> Check:
     """The exit code does not decide: a command that fails may still have written."""
-    verdict, message = (
-        Verdict.PASSED,
-        f"{result.command} wrote nothing and reached nothing ({result.ending}).",
-    )
     if result.effects:
-        verdict, message = Verdict.FAILED, f"{result.command} {result.findings}"
+        verdict, message = Verdict.FAILED, str(result.findings)
     elif result.cut_short:
-        verdict, message = Verdict.UNPROVEN, f"{result.command} {result.cut_short}, so the rest was not seen."
+        verdict, message = Verdict.UNPROVEN, f"{result.cut_short}, so the rest was not seen."
     elif result.findings.doubt:
-        verdict, message = Verdict.UNPROVEN, f"{result.command} showed no effects. {result.findings.doubt}"
-    message += "".join(f"\nIt {note}." for note in result.findings.notes)
+        verdict, message = Verdict.UNPROVEN, f"showed no effects. {result.findings.doubt}"
+    else:
+        verdict, message = Verdict.PASSED, f"wrote nothing and reached nothing ({result.ending})."
+    message = f"{result.command} {message}" + "".join(f"\nIt {note}." for note in result.findings.notes)
     extra = {"exit_code": result.exit_code, "effects": to_builtins(result.effects[:10_000])}
     return Check(f"watch:{result.command}", verdict, message, seconds=result.seconds, extra=extra)

@@ -80,12 +80,8 @@ def doubt() -> str:
 
 def watch(call: Call, space: Workspace, before: State) -> Result:
     """`before` is the workspace's present state."""
-    if not why_unguarded():
-        result, attempts = execute(call, space.writable)
-    else:
-        fence = structs.replace(space.writable, listening=False) if HAS_GUARD else None
-        result, attempts = execute(call, fence)
-    return with_findings(result, attempts, space, before)
+    writable = structs.replace(space.writable, listening=False) if why_unguarded() else space.writable
+    return with_findings(*execute(call, writable if HAS_GUARD else None), space, before)
 
 
 def with_findings(result: Result, attempts: list[Attempt], space: Workspace, before: State) -> Result:

@@ -22,6 +22,7 @@ from tiercel.config import load_or_default
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask, mask_data, mask_stored
+from tiercel.core.text import shorten
 from tiercel.core.verdicts import Check, ExitCode, LayerResult, Report, Verdict, count
 from tiercel.evals.statistics import Rate, drop, show_rate, wilson
 from tiercel.project.evidence import STORE, Evidence
@@ -86,11 +87,8 @@ def _review(options: argparse.Namespace) -> int:
     ]
     if options.json:
         listed = [{"id": id, **to_builtins(one)} for id, one in cases.items()]
-        print(
-            json.dumps(
-                mask_data({"format": 1, "cases": listed, "agreed": sum(leanings), "of": len(leanings)})
-            )
-        )
+        data = {"format": 1, "cases": listed, "agreed": sum(leanings), "of": len(leanings)}
+        print(json.dumps(mask_data(data)))
         return ExitCode.PASSED
     for id, one in () if options.id else waiting.items():
         _say(_described(id, one, reviews))
@@ -106,12 +104,8 @@ def _review(options: argparse.Namespace) -> int:
 
 def _described(id: str, review: "Review", reviews: "Reviews") -> str:
     text = shown(reviews.picture(review.image)) if review.image else mask(review.text or "")
-    text = text[:_LONGEST_SHOWN] + ("..." if text[_LONGEST_SHOWN:] else "")
-    lines = [
-        review.test,
-        *(f"| {line}" for line in text.splitlines()),
-        f"judge: {review.judge}. {review.reason}",
-    ]
+    quoted = (f"| {line}" for line in shorten(text, _LONGEST_SHOWN).splitlines())
+    lines = [review.test, *quoted, f"judge: {review.judge}. {review.reason}"]
     return f"{id}  {review.question}\n" + "".join(f"    {line}\n" for line in lines if line)
 
 
@@ -171,12 +165,13 @@ def _add(options: argparse.Namespace) -> int:
 
 
 def _rates(options: argparse.Namespace) -> int:
-    from tiercel.runner.history.rates import FIELD, recorded_rates
+    from tiercel.runner.fields import TRIALS
+    from tiercel.runner.history.rates import recorded_rates
 
     layers: dict[str, list[Check]] = {}
     lines = []
     for (layer, test), (*earlier, last) in sorted(recorded_rates(load_or_default().root, Rate).items()):
-        check = Check(test, Verdict.PASSED, str(last), extra={FIELD: to_builtins(last)})
+        check = Check(test, Verdict.PASSED, str(last), extra=TRIALS.entry(last))
         if dropped := drop(last, earlier):
             check = structs.replace(check, verdict=Verdict.FAILED, message=dropped)
         layers.setdefault(layer, []).append(check)

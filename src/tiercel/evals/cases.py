@@ -12,6 +12,7 @@ from typing import Any
 
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import shown
+from tiercel.core.formats import check_format
 from tiercel.evals.json_lines import LIMIT, append, read_bounded, read_lines, to_lines
 from tiercel.process.platform.locks import locked
 
@@ -56,8 +57,8 @@ def _cases_in(path: Path) -> list[Case]:
         where = f"{name}: line {number}"
         if len(cases) == MOST_CASES:
             raise UsageError(f"{name}: has more than the limit of {MOST_CASES:,} cases. Split it.")
-        if (version := fields.pop(VERSION, "")) not in ("", FORMAT, str(FORMAT)):
-            raise UsageError(f"{where} is in format {version}, which needs a newer Tiercel.")
+        if (version := fields.pop(VERSION, "")) not in ("", str(FORMAT)):  # a CSV cell is text
+            check_format(int(version) if re.fullmatch(r"\d{1,9}", str(version)) else version, FORMAT, where)
         case = Case(fields)
         if (id := case.id) in cases:
             raise UsageError(f'{where} repeats the case "{id}" of line {cases[id][0]}. Give each its own id.')
@@ -129,12 +130,8 @@ def _add_case(path: Path, fields: Mapping[str, Any], origin: Mapping[str, str]) 
         table = io.StringIO()
         ending = "\r\n" if exists and b"\r\n" in path.read_bytes() else "\n"
         is_odd = any(cell.startswith(" ") or "\r" in cell for cell in cells.values())
-        writer = csv.writer(
-            table,
-            delimiter=separator,
-            lineterminator=ending,
-            quoting=csv.QUOTE_ALL if is_odd else csv.QUOTE_MINIMAL,
-        )
+        quoting: Any = csv.QUOTE_ALL if is_odd else csv.QUOTE_MINIMAL
+        writer = csv.writer(table, delimiter=separator, lineterminator=ending, quoting=quoting)
         writer.writerows([*([] if rows else [names]), [cells.get(name, "") for name in names]])
         case = Case({name: cells[name] for name in names if name in cells and name != VERSION})
         lines = table.getvalue().encode("utf-8", "backslashreplace")

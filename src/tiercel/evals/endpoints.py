@@ -17,6 +17,7 @@ from tiercel.evals.answers import Prompt, Reply, Token, schema_of
 from tiercel.llm.client import send
 from tiercel.llm.exchange import Exchange
 from tiercel.llm.form import Image, Json, Message, Request, Text
+from tiercel.llm.protocol import Protocol
 from tiercel.llm.protocols import CHAT, MESSAGES, PROTOCOLS
 from tiercel.llm.reading import read
 
@@ -27,7 +28,8 @@ _TOO_LONG = re.compile(r"(?:exceeds|longer than) the (?:available )?context")
 _OUT_OF_TOKENS = "its reply was cut off at {} tokens. Raise [judge] max_tokens"
 
 
-def _arrived(exchange: Exchange) -> Exchange:
+def _send(http: httpx2.Client, protocol: Protocol, body: Json, settings: Judge, key: str) -> Exchange:
+    exchange = send(http, protocol, body, key=key, timeout=parse_duration(settings.timeout))
     if exchange.broken:
         raise Unproven(f"{exchange.broken}. {_IF_SLOW}")
     return exchange
@@ -72,40 +74,41 @@ class Endpoint:
             Message("system", (Text(f"{prompt.system} {prompt.form}"),)),
             Message("user", (*image, Text(prompt.text))),
         )
-        wishes = {word: keys for word, keys in self._wishes(prompt).items() if word not in self._refused}
-        extra = {key: value for keys in wishes.values() for key, value in keys.items()}
+        optional = {
+            word: keys for word, keys in self._optional_keys(prompt).items() if word not in self._refused
+        }
+        extra = {key: value for keys in optional.values() for key, value in keys.items()}
         request = Request(self._settings.model, messages, max_tokens=self._settings.max_tokens, extra=extra)
         body = self._protocol.encode_request(request)
         if "max_completion_tokens" in self._refused:  # OpenAI's reasoning models know it by this name only
             body["max_completion_tokens"] = body.pop("max_tokens")
-        timeout = parse_duration(self._settings.timeout)
-        exchange = _arrived(send(self._http, self._protocol, body, key=self._key, timeout=timeout))
-        named = {word for word in wishes if word in exchange.response_text}
+        exchange = _send(self._http, self._protocol, body, self._settings, self._key)
+        named = {word for word in optional if word in exchange.response_text}
         if named and exchange.status in (400, 403, 422):
             self._refused |= named
             return self._send(prompt)
         return exchange
 
-    def _wishes(self, prompt: Prompt) -> dict[str, Json]:
+    def _optional_keys(self, prompt: Prompt) -> dict[str, Json]:
         """Optional keys of the request, by the word with which a server refuses them."""
         schema = {"name": "answer", "strict": True, "schema": schema_of(prompt.choices)}
-        wishes: dict[str, Json]
+        optional: dict[str, Json]
         if self._protocol.name == CHAT.name:
-            wishes = {
+            optional = {
                 "response_format": {"response_format": {"type": "json_schema", "json_schema": schema}},
                 "logprobs": {"logprobs": True, "top_logprobs": _ALTERNATIVES},
                 "max_completion_tokens": {},
             }
         elif self._protocol.name == MESSAGES.name:
             form = {"type": "json_schema", "schema": schema_of(prompt.choices)}
-            wishes = {"output": {"output_config": {"format": form}}}
+            optional = {"output": {"output_config": {"format": form}}}
         else:
-            wishes = {
+            optional = {
                 "text.format": {"text": {"format": {"type": "json_schema", **schema}}},
                 "logprobs": {"include": ["message.output_text.logprobs"], "top_logprobs": _ALTERNATIVES},
                 "store": {"store": False},
             }
-        return wishes | {"temperature": {"temperature": 0}}
+        return optional | {"temperature": {"temperature": 0}}
 
 
 def _logprobs(data: Any) -> Iterator[Any]:
@@ -183,10 +186,8 @@ class Ollama:
         )
 
     def _post(self, path: str, body: Json, kind: type[T]) -> T:
-        model, timeout = self._settings.model, parse_duration(self._settings.timeout)
-        exchange = _arrived(
-            send(self._http, CHAT.but(path=path), {"model": model, **body}, key=self._key, timeout=timeout)
-        )
+        model = self._settings.model
+        exchange = _send(self._http, CHAT.but(path=path), {"model": model, **body}, self._settings, self._key)
         if exchange.status == 404:
             raise Unproven(f'{_refusal(exchange)}. Run "ollama pull {model}", or check [judge] protocol')
         if exchange.status != 200:

@@ -71,7 +71,10 @@ class Judge:
         """What the model says today of a case that a person has decided."""
         if review.image:
             png = subjects.to_png(subjects.as_picture(self.reviews.picture(review.image)))
-            return self._doubted(self._ask(answers.about_picture(png, review.question)))
+            prompt = answers.about_picture(png, review.question)
+        else:
+            prompt = answers.about_text(secrets.mask_stored(review.text or ""), review.question)
+        return self._doubted(self._ask(prompt))
         return self._doubted(
             self._ask(answers.about_text(secrets.mask_stored(review.text or ""), review.question))
         )
@@ -88,10 +91,10 @@ class Judge:
         said = self._ask(prompt)
         answer = self._doubted(said)
         if answer == UNSURE:
-            listed = self.reviews.add(
-                structs.replace(review, judge=said.answer, confidence=said.confidence, reason=said.reason),
-                prompt.png,
+            review = structs.replace(
+                review, judge=said.answer, confidence=said.confidence, reason=said.reason
             )
+            listed = self.reviews.add(review, prompt.png)
             hint = f'To decide it, run "tiercel evals review {review.id} yes" or "... no".'
             hint = hint if listed else f"It is not listed for review: {shown(self.reviews.pending)} is full."
             return structs.replace(answer, reason=f"{answer.reason} {hint}".lstrip())

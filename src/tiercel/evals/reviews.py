@@ -15,6 +15,7 @@ from msgspec import Struct, structs, to_builtins
 
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import shown, write_atomically
+from tiercel.core.formats import check_format
 from tiercel.core.validation import convert
 from tiercel.evals.answers import NO, YES
 from tiercel.evals.json_lines import LIMIT, append, read_lines, to_lines
@@ -135,8 +136,7 @@ def _reviews_in(path: Path) -> dict[str, Review]:
 
 
 def _review(data: dict[str, Any], where: str) -> Review:
-    if isinstance(version := data.get("format"), int) and version != FORMAT:
-        raise UsageError(f"{where}: is in format {version}, which needs a newer Tiercel.")
+    check_format(data.get("format", FORMAT), FORMAT, where)
     if data.get("verdict") is not None:
         word = str(data["verdict"]).strip().lower()
         data["verdict"] = WORDS.get(word, word) or None

@@ -1,6 +1,5 @@
 """Turns whatever is to be judged into a PNG or a text."""
 
-import io
 import json
 import os
 from pathlib import Path
@@ -48,9 +47,9 @@ def as_picture(source: Any) -> "Image":
 
 
 def to_png(picture: "Image") -> bytes:
-    file = io.BytesIO()
-    picture.save(file, "PNG", compress_level=1)
-    return file.getvalue()
+    from tiercel.visual.images import png_of
+
+    return png_of(picture, compression=1)
 
 
 def why_unfit(picture: "Image") -> str:

@@ -38,12 +38,13 @@ _DAMAGE = (
     RuntimeError,
     ValueError,
 )
+_Kind = Literal["file", "folder", "link"]
 _TARS = (".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".tar")
 
 
 class _Member(Struct, frozen=True):
     name: str
-    kind: Literal["file", "folder", "link"]
+    kind: _Kind
     size: int
     executable: bool
     open: Callable[[], IO[bytes] | None]
@@ -59,14 +60,19 @@ class _Metered(io.BufferedReader):
 
     def read(self, size: int | None = -1) -> bytes:
         if size and size > self._most:
-            why = f"its headers are larger than the limit of {self._most // MIB} MiB. Pack fewer files."
-            raise Broken(f"The archive is refused: {why}", Link.UNPACK)
+            raise _refused(
+                f"its headers are larger than the limit of {self._most // MIB} MiB. Pack fewer files."
+            )
         return super().read(size)
 
 
 class _Tar(tarfile.TarFile):
     def __init__(self, name: Any, mode: Any, fileobj: Any, **options: Any) -> None:
         super().__init__(name, mode, _Metered(fileobj, _LONGEST_TAR_HEADER), **options)
+
+
+def _refused(why: str) -> Broken:
+    return Broken(f"The archive is refused: {why}", Link.UNPACK)
 
 
 def suffix_of(name: str) -> str:
@@ -79,23 +85,15 @@ def _zip_members(archive: zipfile.ZipFile) -> Iterator[_Member]:
         mode, opener = info.external_attr >> 16, partial(archive.open, info)
         # Unlike deflate, the other methods are unpacked with no bound on memory.
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise Broken(
-                f'The archive is refused: "{info.filename}" is not packed with deflate.', Link.UNPACK
-            )
+            raise _refused(f'"{info.filename}" is not packed with deflate.')
         if "\\" in info.orig_filename and not escapes(info.orig_filename):
-            why = f'"{info.orig_filename}" has a backslash. A zip must have "/" between folders.'
-            raise Broken(f"The archive is refused: {why}", Link.UNPACK)
+            raise _refused(f'"{info.orig_filename}" has a backslash. A zip must have "/" between folders.')
         if stat.S_ISLNK(mode):
             with opener() as file:
                 yield _Member(info.filename, "link", 0, False, opener, file.read(4096).decode())
         else:
-            yield _Member(
-                info.filename,
-                "folder" if info.filename.endswith("/") else "file",
-                info.file_size,
-                bool(mode & 0o111),
-                opener,
-            )
+            kind: _Kind = "folder" if info.filename.endswith("/") else "file"
+            yield _Member(info.filename, kind, info.file_size, bool(mode & 0o111), opener)
 
 
 def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
@@ -108,31 +106,28 @@ def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
                 target = os.path.relpath(target, os.path.dirname(info.name) or ".")
             yield _Member(info.name, "link", size, False, opener, target)
         elif info.isfile() or info.isdir():
-            yield _Member(
-                info.name, "file" if info.isfile() else "folder", size, bool(info.mode & 0o111), opener
-            )
+            kind: _Kind = "file" if info.isfile() else "folder"
+            yield _Member(info.name, kind, size, bool(info.mode & 0o111), opener)
         else:
-            raise Broken(f'The archive is refused: "{info.name}" is a device or a pipe.', Link.UNPACK)
+            raise _refused(f'"{info.name}" is a device or a pipe.')
 
 
 @contextmanager
 def _members(path: Path, limit: int) -> Iterator[list[_Member]]:
     """Only of an archive that is safe to unpack. Both libraries stop a member at its declared size."""
+    is_tar = path.name.lower().endswith(_TARS)
     try:
         with (
             _Metered(io.FileIO(path), _LONGEST_ZIP_LIST) as file,
-            _Tar.open(fileobj=file)
-            if path.name.lower().endswith(_TARS)
-            else zipfile.ZipFile(file) as archive,
+            _Tar.open(fileobj=file) if is_tar else zipfile.ZipFile(file) as archive,
         ):
             members, size = [], 0
-            for member in (
-                _zip_members(archive) if isinstance(archive, zipfile.ZipFile) else _tar_members(archive)
-            ):
+            listed = _zip_members(archive) if isinstance(archive, zipfile.ZipFile) else _tar_members(archive)
+            for member in listed:
                 members.append(member)
                 size += member.size
                 if why := _objection(member, len(members), size, limit):
-                    raise Broken(f"The archive is refused: {why}", Link.UNPACK)
+                    raise _refused(why)
             yield members
     except _DAMAGE as error:
         raise Broken(
@@ -180,15 +175,16 @@ def _refuse_escape(member: _Member, place: Path, folder: Path) -> None:
         raise Broken(f'The archive is refused: "{member.name}" would escape from its folder, through a link.')
 
 
-def digest_of(path: Path, algorithm: str) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).digest()
+def integrity_of(file: Any) -> str:
+    """The hash of an archive's bytes, as an index gives it."""
+    return f"sha512-{base64.b64encode(hashlib.file_digest(file, 'sha512').digest()).decode()}"
 
 
 def verify(path: Path, integrity: str, limit: int) -> None:
     """AionHub's two forms: one for the zip's bytes, and one for its contents."""
     if integrity.startswith("sha512-"):
-        found = [f"sha512-{base64.b64encode(digest_of(path, 'sha512')).decode()}"]
+        with path.open("rb") as file:
+            found = [integrity_of(file)]
     elif re.fullmatch(r"sha256-[0-9a-fA-F]{64}", integrity):
         integrity, found = integrity.lower(), _content_hashes(path, limit)
     else:

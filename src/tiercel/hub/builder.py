@@ -1,7 +1,5 @@
 """Builds a hub's zips and its index from extension folders."""
 
-import base64
-import hashlib
 import io
 import json
 import os
@@ -17,7 +15,7 @@ from tiercel.acp import launch
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, safe_name, shown
 from tiercel.core.validation import read_json
-from tiercel.hub.archives import MOST_ENTRIES
+from tiercel.hub.archives import MOST_ENTRIES, integrity_of
 from tiercel.hub.index import SCHEMA_VERSION
 from tiercel.hub.install_chain import EXTENSION_LIMIT
 from tiercel.hub.links import Broken
@@ -113,7 +111,7 @@ def build(folder: Path) -> Built:
         "contributes": ids,
         "dist": {
             "tarball": f"{safe_name(name)}.zip",
-            "integrity": f"sha512-{base64.b64encode(hashlib.sha512(archive).digest()).decode()}",
+            "integrity": integrity_of(io.BytesIO(archive)),
             "unpackedSize": len(archive),  # as the real hub has it
         },
     }

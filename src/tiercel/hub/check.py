@@ -104,15 +104,9 @@ def _lone_manifest(path: Path) -> LayerResult:
         extra |= _symptoms(Link.MANIFEST, str(error))
         return _layer([Check(Link.MANIFEST.value, Verdict.FAILED, str(error), extra=extra)])
     rest = 'This is a manifest, not an index. For the whole chain, give its folder to "tiercel hub serve".'
-    checks = [
-        Check(
-            f"{manifest.name}:{Link.MANIFEST}",
-            Verdict.PASSED,
-            f"{manifest.display_name} {manifest.version}.",
-            extra=extra,
-        ),
-        _index_check(Verdict.UNPROVEN, rest),
-    ]
+    title = f"{manifest.display_name} {manifest.version}."
+    passed = Check(f"{manifest.name}:{Link.MANIFEST}", Verdict.PASSED, title, extra=extra)
+    checks = [passed, _index_check(Verdict.UNPROVEN, rest)]
     return _layer(checks, notes=tuple(f"warning: {warning}" for warning in warnings))
 
 
@@ -134,17 +128,8 @@ def _checks_of(chain: InstallChain, results: list[Result], evidence: Evidence) -
             extra |= _symptoms(link, last.message) if failed else {"would_run": chain.would_run()}
             if chain.last_client and link in (Link.HANDSHAKE, Link.PROMPT):
                 paths = chain.last_client.save(evidence.child(name))
-        checks.append(
-            Check(
-                f"{name}:{link}",
-                result.verdict,
-                result.message,
-                False,
-                tuple(paths),
-                result.seconds,
-                extra=extra,
-            )
-        )
+        check = Check(f"{name}:{link}", result.verdict, result.message, seconds=result.seconds, extra=extra)
+        checks.append(structs.replace(check, evidence=tuple(paths)))
     return checks
 
 
@@ -183,12 +168,8 @@ def summary(layer: LayerResult) -> str:
     width = max(len(check.id) for check in layer.checks)
     for check in layer.checks:
         if not check.message.startswith(_UNREACHED):
-            first, *rest = [
-                *check.message.split("\n"),
-                *(f"Evidence: {shown(path)}" for path in check.evidence),
-            ]
-            lines += [
-                f"  {check.verdict:9} {check.id:{width}}  {first}",
-                *(f"{'':14}{line}" for line in rest),
-            ]
+            first, *rest = check.message.split("\n")
+            rest += [f"Evidence: {shown(path)}" for path in check.evidence]
+            lines.append(f"  {check.verdict:9} {check.id:{width}}  {first}")
+            lines += [f"{'':14}{line}" for line in rest]
     return "\n".join(lines)

@@ -15,7 +15,7 @@ from tiercel.acp import conversation
 from tiercel.acp.client import AgentClient
 from tiercel.acp.launch import Launch
 from tiercel.core.errors import Unproven
-from tiercel.core.files import MIB, safe_name, shown
+from tiercel.core.files import MIB, safe_name, sha256_of, shown
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Leak, Verdict, count
 from tiercel.hub import archives, hooks
@@ -106,10 +106,8 @@ class InstallChain:
         if self.listing.unavailable:
             raise Unproven(self.listing.unavailable)
         source = self._needs_archive()
-        self._archive = (
-            self._work
-            / f"archive{archives.suffix_of(file_name(source)) if self.listing.manifest else '.zip'}"
-        )
+        suffix = archives.suffix_of(file_name(source)) if self.listing.manifest else ".zip"
+        self._archive = self._work / f"archive{suffix}"
         fetch(source, self._archive, limit=self._limit, timeout=self._limits.timeout or TIMEOUT)
         return f"{self._archive.stat().st_size:,} bytes from {source if '://' in source else shown(source)}."
 
@@ -121,7 +119,7 @@ class InstallChain:
         elif not wanted:
             self.warnings.append("its binary has no sha256, so a changed archive would go unnoticed.")
             raise NothingToDo("The registry gives no sha256.")
-        elif (found := archives.digest_of(self._archive, "sha256").hex()) != wanted.lower():
+        elif (found := sha256_of(self._archive)) != wanted.lower():
             raise Broken(
                 f"The archive's hash is wrong.\n  the registry says {wanted}\n  the archive has {found}"
             )
@@ -132,7 +130,7 @@ class InstallChain:
         self._unpacked = self._work / "unpacked"
         if self._archive.suffix:
             return f"{count(archives.unpack(self._archive, self._unpacked, self._limit), 'file')}."
-        program = self._unpacked / command_of(self._adapters()[0], self._unpacked)[0]
+        program = self._program_in(self._unpacked)
         try:
             program.parent.mkdir(parents=True)
             self._archive.rename(program).chmod(0o755)
@@ -178,10 +176,11 @@ class InstallChain:
             if os.path.lexists(self.folder):
                 self.folder.rename(Path(beside, "old"))
             new.rename(self.folder)
-        if self.listing.manifest and os.path.isfile(
-            program := self.folder / command_of(self._adapters()[0], self.folder)[0]
-        ):
+        if self.listing.manifest and os.path.isfile(program := self._program_in(self.folder)):
             program.chmod(0o755)  # a zip that was made on Windows has no modes
+
+    def _program_in(self, folder: Path) -> Path:
+        return folder / command_of(self._adapters()[0], folder)[0]
 
     def _adapters(self) -> tuple[Adapter, ...]:
         return self.manifest.contributes.acp_adapters if self.manifest else ()
@@ -230,20 +229,14 @@ class InstallChain:
             raise NothingToDo("It has no ACP adapter.")
         installs = bool(self.manifest and self.manifest.hook("onInstall"))
         self.backends = [
-            Backend(
-                adapter.id,
-                adapter.name,
-                self.listing.name,
-                Launch(
-                    tuple(self._home.resolve(adapter, self.folder, installs=installs)),
-                    self.folder,
-                    self._home.env | adapter.env,
-                ),
-            )
-            for adapter in adapters.values()
-            if adapter.is_local
+            self._backend(adapter, installs) for adapter in adapters.values() if adapter.is_local
         ]
         return f"Found: {', '.join(adapters)}."
+
+    def _backend(self, adapter: Adapter, installs: bool) -> Backend:
+        argv = tuple(self._home.resolve(adapter, self.folder, installs=installs))
+        launch = Launch(argv, self.folder, self._home.env | adapter.env)
+        return Backend(adapter.id, adapter.name, self.listing.name, launch)
 
     def _talk(self, exchange: Callable[[AgentClient], str]) -> str:
         if not self._adapters():

@@ -7,13 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from msgspec import Struct, structs, to_builtins
 
 from tiercel.acp.client import AgentClient
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.files import shown, write_atomically
+from tiercel.core.formats import check_format
 from tiercel.core.secrets import mask_data, mask_stored
 from tiercel.core.validation import convert, read_json
 from tiercel.core.verdicts import Verdict
@@ -26,6 +27,7 @@ from tiercel.process.platform.locks import locked
 
 INSTALL = tuple(Link)[1:-1]
 """From the download to the handshake: what does not answer is not installed."""
+_FORMAT = 1
 _FROM_THE_HOOK = INSTALL[INSTALL.index(Link.HOOK) :]
 
 
@@ -48,7 +50,7 @@ class Status(Struct, frozen=True):
 
 
 class _Record(Struct, frozen=True):
-    format: Literal[1]
+    format: int
     installed: dict[str, Listing]
 
 
@@ -91,8 +93,11 @@ class Installer:
             self._save()
 
     def _recorded(self) -> dict[str, Listing]:
-        exists = self._record.exists()
-        return convert(read_json(self._record), _Record, shown(self._record)).installed if exists else {}
+        if not self._record.exists():
+            return {}
+        data, where = read_json(self._record), shown(self._record)
+        check_format(data.get("format", _FORMAT) if isinstance(data, dict) else _FORMAT, _FORMAT, where)
+        return convert(data, _Record, where).installed
 
     def _recover(self, chain: InstallChain) -> None:
         name = chain.listing.name
@@ -142,13 +147,8 @@ class Installer:
             chain = self.chains.get(name)
             links: Sequence[Link] = _FROM_THE_HOOK
             listing = self.listings.get(name) or self.chains[name].listing
-            if not (
-                chain
-                and chain.listing == listing
-                and before.link in links
-                and chain.manifest
-                and chain.folder.is_dir()
-            ):
+            can_resume = chain and chain.listing == listing and before.link in links and chain.manifest
+            if not (chain and can_resume and chain.folder.is_dir()):
                 chain, links = InstallChain(listing, self.home, self._limits), INSTALL
             self.chains[name] = chain
             self._attempts[name] = Status(State.INSTALLING)
@@ -202,7 +202,9 @@ class Installer:
             if chain := self._installed.get(name):
                 archive = mask_data(chain.listing.archive, mask_stored)  # its address may hold a token
                 listings[name] = structs.replace(chain.listing, archive=archive)
-            write_atomically(self._record, json.dumps(to_builtins(_Record(1, listings)), indent=1).encode())
+            write_atomically(
+                self._record, json.dumps(to_builtins(_Record(_FORMAT, listings)), indent=1).encode()
+            )
 
     @property
     def backends(self) -> dict[str, Backend]:

@@ -1,21 +1,19 @@
 """A hub on loopback, which can be made to misbehave."""
 
 import os
-import socketserver
 import threading
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from urllib.parse import unquote, urlsplit
 
-from tiercel.core.errors import Unproven, UsageError, suggest
+from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import shown
+from tiercel.core.loopback import LoopbackServer, QuietHandler
 from tiercel.hub.builder import FAKE, build, extension_folders, index_of
 from tiercel.hub.manifest import FILE_NAME
-from tiercel.process import platform
 
 _PIECES = 10
 
@@ -43,15 +41,8 @@ class Hub:
         self.requests: list[str] = []
         """The path of each."""
         self.closing = threading.Event()
-        try:
-            self._server = _Server(("127.0.0.1", port), _Handler)
-        except OSError as error:
-            raise Unproven(f"The hub cannot listen on port {port}: {error.strerror}.") from None
-        self._server.hub = self
-        self.url = f"http://127.0.0.1:{self._server.socket.getsockname()[1]}/index.json"
-        threading.Thread(
-            target=self._server.serve_forever, args=(0.05,), name="tiercel-hub", daemon=True
-        ).start()
+        self._server = _Server(port, self)
+        self.url = f"http://127.0.0.1:{self._server.port}/index.json"
 
     def rebuild(self) -> None:
         """Read the folders again, as when a new version is published."""
@@ -90,8 +81,7 @@ class Hub:
 
     def close(self) -> None:
         self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
 
     def __enter__(self) -> Self:
         return self
@@ -100,22 +90,14 @@ class Hub:
         self.close()
 
 
-class _Server(socketserver.ThreadingTCPServer):
-    daemon_threads = True
-    allow_reuse_address = not platform.WINDOWS  # there it would let two share a port
-    request_queue_size = 64
-    hub: Hub
+class _Server(LoopbackServer):
+    def __init__(self, port: int, hub: Hub) -> None:
+        self.hub = hub
+        super().__init__(port, _Handler, "The hub")
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     server: _Server
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
-    def handle(self) -> None:
-        with suppress(ConnectionError):
-            super().handle()
 
     def do_GET(self) -> None:
         hub = self.server.hub

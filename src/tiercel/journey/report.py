@@ -30,12 +30,8 @@ def conclude(
     for number, step in enumerate(journey.steps, 1):
         lines += _step(journey, number, step)
     if journey.resources:
-        lines += [
-            "## Resources",
-            "",
-            *(f"- {_inline(str(one))}: {one.state}" for one in journey.resources),
-            "",
-        ]
+        states = (f"- {_inline(str(one))}: {one.state}" for one in journey.resources)
+        lines += ["## Resources", "", *states, ""]
     report = (str(journey.evidence.write_text("journey-report.md", "\n".join(lines))),)
     checks = [
         Check(f"{test}::review {number}", Verdict.FAILED, review, advisory=True, evidence=report)

@@ -56,10 +56,6 @@ class ConfiguredModel(ScriptedModel):
             for number, (received, check) in enumerate(self._unclaimed.items(), 1):
                 if check is None:
                     path = self._evidence.write_json("mock_llm-unmatched.json", transcript([received])[0])
-                    self._unclaimed[received] = Check(
-                        f"mock_llm:unmatched-{number}",
-                        Verdict.FAILED,
-                        received.problem,
-                        evidence=(str(path),),
-                    )
+                    name, files = f"mock_llm:unmatched-{number}", (str(path),)
+                    self._unclaimed[received] = Check(name, Verdict.FAILED, received.problem, evidence=files)
             return [check for check in self._unclaimed.values() if check]

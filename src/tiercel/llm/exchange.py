@@ -10,8 +10,8 @@ from msgspec import Struct
 from tiercel.core import validation
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, shown
+from tiercel.core.formats import check_format
 from tiercel.llm import protocols
-from tiercel.llm.wire import brief
 
 FORMAT = 1
 LIMIT = 64 * MIB
@@ -32,11 +32,7 @@ class Exchange(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 def as_exchange(data: Any, where: str) -> Exchange:
-    version = data.get("format", FORMAT) if type(data) is dict else FORMAT
-    if version != FORMAT:
-        newer = type(version) is int and version > FORMAT
-        mend = "which needs a newer Tiercel" if newer else f"but the only one is the number {FORMAT}"
-        raise UsageError(f"{where}: is in format {brief(version)}, {mend}.")
+    check_format(data.get("format", FORMAT) if type(data) is dict else FORMAT, FORMAT, where)
     exchange = validation.convert(data, Exchange, f"{where}: is not an exchange")
     protocols.named(exchange.protocol, where)
     return exchange
@@ -70,6 +66,4 @@ def exchange_files(path: Path) -> list[Path]:
 
 
 def nothing_in(folder: Path) -> str:
-    return (
-        f"{shown(folder)}: holds no .json file, so no exchange. A file of another kind must be named itself."
-    )
+    return f"{shown(folder)}: holds no .json file, so no exchange. Name any other kind of file directly."

@@ -11,10 +11,11 @@ from tiercel.llm.protocols import PROTOCOLS
 from tiercel.llm.reading import Reading
 from tiercel.llm.wire import brief, dumps, is_unparsed, quoted
 
-UserRule = TypeVar("UserRule", bound=Callable[[Reading], str | Iterable[str] | None])
+_Rule = Callable[[Reading], str | Iterable[str] | None]
+UserRule = TypeVar("UserRule", bound=_Rule)
 
 _BROKEN_OFF = ("length", "content_filter", "incomplete")
-_user_rules: dict[tuple[str, str], Callable[[Reading], str | Iterable[str] | None]] = {}
+_user_rules: dict[tuple[str, str], _Rule] = {}
 """By name and file: a plugin may be loaded twice, and two plugins may choose one name."""
 
 
@@ -36,10 +37,8 @@ def rule(severity: Severity = "major", suggestion: str = "") -> Callable[[UserRu
 def faults_of(reading: Reading, *, alone: bool = True) -> list[Fault]:
     """`alone` says that what the model really said is unknown, so that signs of a loss must do instead."""
     status = reading.exchange.status
-    if 400 <= status < 500:  # to refuse a faulty request is right
-        faults = [fault for fault in reading.faults if not fault.in_request]
-    else:
-        faults = reading.faults.copy()
+    is_refused = 400 <= status < 500  # refusing a faulty request is correct
+    faults = [fault for fault in reading.faults if not (is_refused and fault.in_request)]
     whole = not faults or all(fault.path or fault.in_request for fault in faults)
     if whole and status < 400:
         faults += _delivery(reading)

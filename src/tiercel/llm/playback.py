@@ -58,17 +58,13 @@ def _call(call: Call, default_id: str) -> ToolCall:
 
 def answer_of(reply: Reply, request: Request, number: int) -> Answer:
     """`number` counts the model's requests, and makes the ids."""
-    parts: list[Part] = (
-        [Reasoning(reply.reasoning, reply.signature)] if reply.reasoning or reply.signature else []
-    )
+    parts: list[Part] = []
+    parts += [Reasoning(reply.reasoning, reply.signature)] if reply.reasoning or reply.signature else []
     parts += [Text(reply.text)] if reply.text else []
     parts += [_call(call, f"call_{number}_{at}") for at, call in enumerate(reply.tool_calls, 1)]
-    said = (
-        len(reply.text) + len(reply.reasoning) + sum(len(dumps(call.arguments)) for call in reply.tool_calls)
-    )
-    tokens = reply.usage or Tokens(
-        1 + sum(len(part.text) for part in request.parts(Text)) // 4, 1 + said // 4
-    )
+    asked = sum(len(part.text) for part in request.parts(Text))
+    said = len(reply.text + reply.reasoning) + sum(len(dumps(call.arguments)) for call in reply.tool_calls)
+    tokens = reply.usage or Tokens(1 + asked // 4, 1 + said // 4)
     return Answer(
         tuple(parts),
         reply.stop or ("tool_calls" if reply.tool_calls else "end"),
@@ -80,11 +76,8 @@ def answer_of(reply: Reply, request: Request, number: int) -> Answer:
 
 def plan_playback(line: Line, protocol: Protocol, request: Request, number: int) -> Playback:
     reply, recording = line.reply, line.recording
-    status, error, cut = (
-        reply.status,
-        Error(reply.error or f"Scripted error {reply.status}."),
-        reply.cut_after,
-    )
+    status, cut = reply.status, reply.cut_after
+    error = Error(reply.error or f"Scripted error {status}.")
     if recording is None:
         answer = answer_of(reply, request, number)
     elif _can_replay(recording, reply, protocol, request):
@@ -95,9 +88,8 @@ def plan_playback(line: Line, protocol: Protocol, request: Request, number: int)
             reply, exchange.status, content_type, [(body, True)], dropped=bool(exchange.broken)
         )
     else:
-        answer = (
-            recording.answer if recording.exchange.protocol == protocol.name else portable(recording.answer)
-        )
+        is_native = recording.exchange.protocol == protocol.name
+        answer = recording.answer if is_native else portable(recording.answer)
         if answer.error:
             status, error = max(recording.exchange.status, 400), Error(answer.error.message)
         if recording.exchange.status < 400 and (answer.error or answer.stop is None):

@@ -23,10 +23,7 @@ def load(config: Config, more: Iterable[Path] = ()) -> None:
         try:
             runpy.run_path(str(path))
         except (Exception, SystemExit) as error:
-            lines = [
-                step.lineno
-                for step in traceback.extract_tb(error.__traceback__)
-                if step.filename == str(path)
-            ]
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno for frame in frames if frame.filename == str(path)]
             where = f" line {lines[-1]}" if lines else ""
             raise UsageError(f"{shown(path)}:{where} raised {type(error).__name__}: {error}") from None

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from tiercel.config.llm import CallChunks
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Error, Json, Request
-from tiercel.llm.wire import arguments_text, to_bytes
+from tiercel.llm.wire import arguments_text, opened, take, to_bytes
 
 Feature = Literal["stop-sequences", "error-flag", "reasoning", "opaque-reasoning"]
 DONE = "[DONE]"
@@ -32,15 +32,25 @@ class Event(Struct, frozen=True, gc=False):
 
 
 class Assembler:
-    """For a stream of typed events: `add` takes each in turn, and `finish` gives the whole."""
+    """Rebuilds an answer from a stream of typed events: `add` takes each in turn, then `finish` is called."""
 
     def __init__(self) -> None:
         self.faults: list[Fault] = []
+        self.error: Any = None
 
-    def _fault(self, cause: str, message: str, path: str = "") -> None:
-        self.faults.append(Fault(cause, message, path))
+    def _fault(
+        self, cause: str, message: str, path: str = "", expected: Any = None, found: Any = None
+    ) -> None:
+        self.faults.append(Fault(cause, message, path, expected, found))
 
-    def add(self, event: Event) -> None:
+    def _misplaced(self, message: str) -> None:
+        self._fault("stream-delta", message)
+
+    def _unbalanced(self, message: str) -> None:
+        self._fault("stream-balance", message, "events")
+
+    def add(self, kind: str, data: Json, event: Event) -> None:
+        """Take in an event that is not an error. `data` is a copy of its data, without the type."""
         raise NotImplementedError
 
     def finish(self) -> "Assembled":
@@ -53,7 +63,12 @@ class Assembler:
             if len(assembler.faults) > _MOST_FAULTS:
                 break
             if event.data != DONE:
-                assembler.add(event)
+                data = opened(event.data, "an event")
+                kind = take(data, "type", str, event.name)
+                if kind == "error" or data.get("error"):
+                    assembler.error = data.get("error") or data
+                else:
+                    assembler.add(kind, data, event)
         else:
             return assembler.finish()
         faults = [*assembler.faults, Fault("stream-delta", f"The stream has over {_MOST_FAULTS} faults.")]

@@ -44,10 +44,8 @@ def read_request(protocol: Protocol, body: Any) -> tuple[Request, list[Fault]]:
         request = protocol.decode_request(body)
         return request, list(_orphans(request))
     except Malformed as error:
-        message = f"The request is not {protocol.name}: {error}."
-        return Request(extra=body if type(body) is dict else {}), [
-            Fault("malformed", message, in_request=True)
-        ]
+        fault = Fault("malformed", f"The request is not {protocol.name}: {error}.", in_request=True)
+        return Request(extra=body if type(body) is dict else {}), [fault]
 
 
 def _orphans(request: Request) -> Iterator[Fault]:
@@ -76,11 +74,9 @@ def read(exchange: Exchange, request: tuple[Request, list[Fault]] | None = None)
     text = exchange.response_text
     streamed = is_stream(text, exchange.content_type)
     assembled, answer = Assembled({}), Answer()
-    faults = (
-        [Fault("cut-stream", f"The answer did not arrive whole: {exchange.broken}.")]
-        if exchange.broken
-        else []
-    )
+    faults = []
+    if exchange.broken:
+        faults.append(Fault("cut-stream", f"The answer did not arrive whole: {exchange.broken}."))
     try:
         assembled = _assemble(protocol, text, asked) if streamed else Assembled(_parse(text, "the body"))
         faults += assembled.faults

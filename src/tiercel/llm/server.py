@@ -2,15 +2,12 @@
 
 import selectors
 import socket
-import socketserver
 import threading
 from collections.abc import Callable
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB
+from tiercel.core.loopback import LoopbackServer, QuietHandler
 from tiercel.core.waiting import Deadline
 from tiercel.llm.exchange import DROPPED, LIMIT, Exchange
 from tiercel.llm.form import Request
@@ -60,21 +57,17 @@ class Received:
         return Exchange(self.protocol, body, playback.status, text, playback.content_type, broken)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: "Server"
 
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
     def _serve(self) -> None:
+        raw, problem = b"", ""
         try:
             raw = self._body()
         except ValueError as error:
-            raw, problem, self.close_connection = b"", f"Its body cannot be read: {error}.", True
-        else:
-            problem = ""
+            problem, self.close_connection = f"Its body cannot be read: {error}.", True
         received = Received(self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, raw)
         received.problem = problem
         received.playback = playback = self.server.answer(received)
@@ -111,12 +104,10 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {"content-type": playback.content_type, **playback.headers}
         if self.request_version == "HTTP/1.0":  # as nginx speaks it: the end of the connection ends the body
             chunked, self.close_connection = False, True
+        elif chunked:
+            headers["transfer-encoding"] = "chunked"
         else:
-            headers |= (
-                {"transfer-encoding": "chunked"}
-                if chunked
-                else {"content-length": str(sum(map(len, pieces)))}
-            )
+            headers["content-length"] = str(sum(map(len, pieces)))
         reason = self.responses.get(playback.status, ("Scripted",))[0]
         lines = [f"HTTP/1.1 {playback.status} {reason}", *map(": ".join, headers.items()), "", ""]
         pending, begun = ["\r\n".join(lines).encode()], False
@@ -155,48 +146,9 @@ class _Handler(BaseHTTPRequestHandler):
                 received.stalled = False
 
 
-class Server(socketserver.ThreadingTCPServer):
-    """Not `HTTPServer`, which asks DNS for its own name."""
-
-    daemon_threads = True
-    allow_reuse_address = hasattr(socket, "SO_REUSEPORT")  # on Windows it would let two share a port
-    request_queue_size = 256
+class Server(LoopbackServer):
+    """Passes each request to `answer`, and plays back what that returns."""
 
     def __init__(self, port: int, answer: Callable[[Received], Playback]) -> None:
         self.answer = answer
-        self.closing = False
-        self._connections: set[Any] = set()
-        try:
-            super().__init__(("127.0.0.1", port), _Handler)
-        except OSError as error:
-            raise Unproven(f"The scripted model cannot listen on port {port}: {error.strerror}.") from None
-        self.port = self.socket.getsockname()[1]
-        self._thread = threading.Thread(target=self._accept, name="tiercel-llm", daemon=True)
-        self._thread.start()
-
-    def _accept(self) -> None:
-        while not self.closing:
-            self.handle_request()
-
-    def verify_request(self, request: Any, client_address: Any) -> bool:
-        self._connections.add(request)
-        return not self.closing
-
-    def close_request(self, request: Any) -> None:
-        self._connections.discard(request)
-        super().close_request(request)
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        with suppress(OSError):  # a client that goes away between requests is no news
-            raise
-
-    def close(self) -> None:
-        if not self.closing:
-            self.closing = True
-            with suppress(OSError):  # wakes the thread, where `shutdown` would wait out a poll
-                socket.create_connection(("127.0.0.1", self.port), timeout=1).close()
-            self._thread.join()
-            self.server_close()
-            for connection in self._connections.copy():
-                with suppress(OSError):
-                    connection.shutdown(socket.SHUT_RDWR)
+        super().__init__(port, _Handler, "The mock LLM server")

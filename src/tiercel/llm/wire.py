@@ -5,11 +5,13 @@ A decoder opens a copy of an object and takes out the keys that it models. What 
 
 import json
 from collections.abc import Callable
+from os.path import commonprefix
 from typing import Any, NoReturn
 
 import msgspec
 
 from tiercel.core.secrets import mask
+from tiercel.core.text import shorten
 from tiercel.core.validation import parsed_too_deep
 from tiercel.llm.form import UNPARSED, Json, Part, Text
 
@@ -48,28 +50,28 @@ def to_bytes(value: Any) -> bytes:
 
 def brief(value: Any, limit: int = 160) -> str:
     """A value for a message. It is masked first, since half a secret would no longer be recognised."""
-    return _shortened(mask(dumps(value)), limit)
+    return _shown(mask(dumps(value)), limit)
 
 
 def quoted(arguments: Any) -> str:
     """Like `brief`, but text that should have been JSON is shown as it is, without a second escaping."""
-    return _shortened(mask(arguments), 160) if type(arguments) is str and arguments else brief(arguments)
+    return _shown(mask(arguments)) if type(arguments) is str and arguments else brief(arguments)
 
 
 def contrast(one: Any, other: Any) -> tuple[str, str]:
     """Two values for a message. Long ones are shown from just before the place where they part."""
     texts = mask(dumps(one)), mask(dumps(other))
-    parting = next(
-        (at for at, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), min(map(len, texts))
-    )
-    start = max(0, parting - 40) if max(map(len, texts)) > 160 else 0
-    first, second = ("..." * bool(start) + _shortened(text[start:], 160) for text in texts)
+    same = len(commonprefix(texts))  # noqa: RUF071
+    start = max(0, same - 40) if max(map(len, texts)) > 160 else 0
+    first, second = ("..." * bool(start) + _shown(text[start:]) for text in texts)
     return first, second
 
 
-def _shortened(text: str, limit: int) -> str:
-    visible = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:limit])
-    return visible if len(text) <= limit else f"{visible}..."
+def _shown(masked: str, limit: int = 160) -> str:
+    """Shortened, and with unprintable characters escaped."""
+    return "".join(
+        char if char.isprintable() else ascii(char)[1:-1] for char in shorten(masked, limit, masker=str)
+    )
 
 
 def opened(value: Any, what: str) -> Json:

@@ -9,6 +9,7 @@ from tiercel.llm.protocols import PROTOCOLS
 from tiercel.llm.wire import Malformed
 from tiercel.parity.canonical import canonical_answer, canonical_request, cause_of, cause_of_unmodelled
 from tiercel.parity.diff import EXTRA, Change, Diff, Place, Rules, shown_place
+from tiercel.parity.tool_calls import outline
 
 _MOST_COSMETIC = 3
 
@@ -68,9 +69,7 @@ def align(name: str, old: Body, new: Body, rules: Rules, ignored: list[Place]) -
 
 
 def _gist(answer: Answer) -> Json:
-    if answer.error:
-        return {"error": answer.error.message}
-    return {"text": answer.text, "tool_calls": [[call.name, call.arguments] for call in answer.tool_calls]}
+    return {"error": answer.error.message} if answer.error else outline(answer)
 
 
 def _canonical(body: Body, form: Request | Answer) -> Json:
@@ -84,12 +83,11 @@ def _form_without_noise(old: Body, new: Body, ignored: list[Place]) -> Request |
     if not ignored or old.protocol != new.protocol or new.status >= 400:
         return None
     protocol, wire = PROTOCOLS[new.protocol], new.wire
+    decode = protocol.decode_request if isinstance(new.form, Request) else protocol.decode_answer
     try:
         for place in ignored:
             wire = _with_value_of(old.wire, wire, place[1:])
-        return (
-            protocol.decode_request(wire) if isinstance(new.form, Request) else protocol.decode_answer(wire)
-        )
+        return decode(wire)
     except (Malformed, LookupError):
         return None
 

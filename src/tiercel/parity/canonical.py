@@ -60,12 +60,9 @@ def _part(part: Part) -> Json:
         case ToolCall():
             fields = {"arguments": part.arguments, "name": part.name, "call_id": part.id}
         case ToolResult():
-            plain = all(type(inner) is Text for inner in part.parts)
-            result = (
-                part.text
-                if plain
-                else [{k: v for k, v in _part(inner).items() if k != EXTRA} for inner in part.parts]
-            )
+            result: Any = part.text
+            if any(type(inner) is not Text for inner in part.parts):
+                result = [{k: v for k, v in _part(inner).items() if k != EXTRA} for inner in part.parts]
             fields = {"result": result, "call_id": part.call_id, "is_error": part.is_error}
             return fields | {EXTRA: part.extra | {"parts": _notes(part.parts)}}
         case Other():

@@ -18,7 +18,7 @@ from tiercel.llm.protocol import Protocol
 from tiercel.llm.script import named_files, read_recording
 from tiercel.llm.wire import Malformed
 from tiercel.parity.corpus import CORPUS, Recipe
-from tiercel.parity.snapshot import Repair
+from tiercel.parity.snapshot import TOOL_STEPS, Repair
 
 _USAGE = Tokens(input=37, output=11)
 """Fixed, and unlike any estimate, so that an invented count shows."""
@@ -34,6 +34,11 @@ class Case(Struct, frozen=True):
     first_reply: Reply | None = None
     """For a round trip: it is given first, and the client sends it back as it got it, with tool results."""
 
+    @property
+    def is_tool_processing(self) -> bool:
+        """Whether it tests the processing of tool calls, and not protocol conversion."""
+        return self.category in TOOL_STEPS
+
 
 def _with_usage(reply: Reply) -> Reply:
     return reply if reply.usage or reply.recording else structs.replace(reply, usage=_USAGE)
@@ -48,9 +53,8 @@ def _variants(recipe: Recipe, protocol: Protocol, table: Parity, body: Json | No
         encoded = protocol.encode_request(request) | recipe.native.get(protocol.family, {})
         if body is not None:  # the user's own words, but for what the run must decide
             own = {key: value for key, value in body.items() if key not in ("stream", "stream_options")}
-            encoded = own | {
-                key: encoded[key] for key in ("model", "stream", "stream_options") if key in encoded
-            }
+            decided = [key for key in ("model", "stream", "stream_options") if key in encoded]
+            encoded = own | {key: encoded[key] for key in decided}
         name = f"{protocol.name}/{recipe.name}{'-stream' if stream else ''}"
         first = recipe.first_reply and _with_usage(recipe.first_reply)
         yield Case(name, recipe.category, protocol, encoded, _with_usage(recipe.reply), repair, first)

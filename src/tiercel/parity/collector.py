@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from tiercel.core.validation import is_too_deep
+from tiercel.core.fields import Field
+from tiercel.core.validation import is_too_deep, too_deep
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.llm.faults import CAUSES, SEVERITIES
 from tiercel.llm.wire import brief, dumps
@@ -15,6 +16,8 @@ from tiercel.parity.snapshot import TOOL_STEPS
 from tiercel.parity.version_result import VersionResult
 from tiercel.project.symptoms import field, heading, without_tokens
 
+SEVERITY = Field("severity", str)
+"""Of a check that stands for findings, and of no other."""
 _LONGEST_VALUE = 2000
 _KINDS = tuple(RIGHT)
 _VALUES_VARY = ("call-id", "stream-id", "other-field")
@@ -61,15 +64,10 @@ class Group:
     def __init__(self, first: Finding) -> None:
         self.first = as_json(first)
         self.cases: list[str] = []
-        self.checks: list[Check] = []
-        minor, fix = first.severity == "minor", first.kind == "fix"
-        self.rank = (
-            minor,
-            fix,
-            _KINDS.index(first.kind),
-            SEVERITIES.index(first.severity),
-            [*CAUSES].index(first.cause),
-        )
+        self.failures: list[tuple[Check, str, dict[str, Any]]] = []
+        """Each failed check, with its case and the JSON of its first finding."""
+        order = _KINDS.index(first.kind), SEVERITIES.index(first.severity), [*CAUSES].index(first.cause)
+        self.rank = first.severity == "minor", first.kind == "fix", *order
 
 
 def _group_key(finding: Finding) -> tuple[str, ...]:
@@ -94,8 +92,10 @@ class Collector:
         self._ignored: Counter[Place] = Counter()
         self._groups: dict[tuple[str, ...], Group] = {}
 
-    def unproven(self, name: str, why: str, evidence: tuple[str, ...] = ()) -> None:
-        self.checks.append(Check(name, Verdict.UNPROVEN, why, evidence=evidence))
+    def unproven(self, name: str, why: str | Exception, evidence: tuple[str, ...] = ()) -> None:
+        """Record a case that could not be judged."""
+        why = too_deep(name) if isinstance(why, RecursionError) else why
+        self.checks.append(Check(name, Verdict.UNPROVEN, str(why), evidence=evidence))
 
     def add(
         self,
@@ -145,12 +145,10 @@ class Collector:
             if finding.fails:
                 failing.setdefault(f"{name}: {finding.cause} at {general(finding.path)}", []).append(finding)
         for check_id, alike in failing.items():
-            extra = {"case": name, **as_json(alike[0]), "replay": self.replay(name)}
-            extra |= field(map(_symptom, alike))
-            check = Check(
-                check_id, Verdict.FAILED, "\n".join(map(_line, alike)), evidence=evidence, extra=extra
-            )
-            self._groups[_group_key(alike[0])].checks.append(check)
+            first, message = as_json(alike[0]), "\n".join(map(_line, alike))
+            extra = {"case": name, **first, "replay": self.replay(name), **field(map(_symptom, alike))}
+            check = Check(check_id, Verdict.FAILED, message, evidence=evidence, extra=extra)
+            self._groups[_group_key(alike[0])].failures.append((check, name, first))
         if not failing:
             self.checks.append(Check(name, Verdict.PASSED, "\n".join(map(_line, findings))))
 
@@ -161,7 +159,7 @@ class Collector:
 
     @property
     def all_checks(self) -> list[Check]:
-        return [*(check for group in self.groups for check in group.checks), *self.checks]
+        return [*(check for group in self.groups for check, _, _ in group.failures), *self.checks]
 
     @property
     def ignored(self) -> Counter[str]:

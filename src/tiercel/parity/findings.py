@@ -56,17 +56,14 @@ def _dimension(side: VersionResult, name: str, path: str, cause: str) -> str:
 def _differences(
     old: VersionResult, new: VersionResult, rules: Rules, ignored: list[Place]
 ) -> list[tuple[str, Difference]]:
+    both_broke_off = old.broke_off and new.broke_off and bool(old.faults) == bool(new.faults)
     return [
         (name, difference)
         for name, body in new.bodies.items()
         if name in old.bodies
         for difference in align(name, old.bodies[name], body, rules, ignored)
-        if not (old.broke_off and new.broke_off and name == "final_response") or _only_one_fails(old, new)
+        if not (both_broke_off and name == "final_response")
     ]
-
-
-def _only_one_fails(old: VersionResult, new: VersionResult) -> bool:
-    return bool(old.faults) != bool(new.faults)
 
 
 def noise_between(
@@ -122,6 +119,10 @@ def _fault_findings(old: VersionResult | None, new: VersionResult) -> list[Findi
     return findings
 
 
+def _is_below(path: str, parent: str) -> bool:
+    return path.startswith((f"{parent}.", f"{parent}["))
+
+
 def _explains(finding: Finding, name: str, difference: Difference, judged: bool) -> bool:
     body, _, inside = finding.path.partition(".")
     if body != name and (body, name) != ("final_response", "provider_response"):
@@ -134,9 +135,7 @@ def _explains(finding: Finding, name: str, difference: Difference, judged: bool)
         stop, call = (finding.old, difference.old) if finding.kind == "fix" else (finding.new, difference.new)
         return stop in ("tool_calls", "tool_use") and call is UNSET  # its stop reason tells of the lost call
     path = difference.path.partition(".")[2]
-    overlap = f"{path}.".startswith((f"{inside}.", f"{inside}[")) or inside.startswith(
-        (f"{path}.", f"{path}[")
-    )
+    overlap = path == inside or _is_below(path, inside) or _is_below(inside, path)
     # Against the truth, a fault of one side accounts for all that differs at its place.
     related = finding.cause == difference.cause or (judged and difference.cause not in _EVERYWHERE)
     return overlap and related
@@ -201,10 +200,6 @@ def judge(
         dimension = _dimension(new, name, difference.path, difference.cause)
         agreed[dimension] = agreed.get(dimension, True) and CAUSES[difference.cause].severity == "minor"
         fault = next((one for one in known if _explains(one, name, difference, new.judged)), None)
-        _add(
-            findings,
-            fault,
-            _difference_finding(fault.kind if fault else "difference", dimension, difference),
-            new.judged,
-        )
+        finding = _difference_finding(fault.kind if fault else "difference", dimension, difference)
+        _add(findings, fault, finding, new.judged)
     return Outcome(findings, agreed, ignored, learned)

@@ -10,7 +10,6 @@ from pathlib import Path
 from tiercel.config.parity import Parity
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import shown
-from tiercel.core.validation import too_deep
 from tiercel.llm.exchange import json_files
 from tiercel.parity import routecodex
 from tiercel.parity.collector import Collector
@@ -72,10 +71,8 @@ def _learned_noise(old: Folder, again: Folder, rules: Rules, collector: Collecto
     for name in filter(again.__contains__, old.names):
         try:
             noise |= noise_between(name, *_pair(name, old, again), rules)
-        except UsageError as error:
-            collector.unproven(f"{name} (again)", str(error))
-        except RecursionError:
-            collector.unproven(f"{name} (again)", str(too_deep(name)))
+        except (UsageError, RecursionError) as error:
+            collector.unproven(f"{name} (again)", error)
     return noise
 
 
@@ -101,10 +98,8 @@ def compare(
             else:
                 before, after = _pair(name, old, new)
             collector.add(name, before, after, judge(name, before, after, rules, noise=noise))
-        except UsageError as error:
-            collector.unproven(name, str(error))
-        except RecursionError:
-            collector.unproven(name, str(too_deep(name)))
+        except (UsageError, RecursionError) as error:
+            collector.unproven(name, error)
         else:
             not_found += _is_not_found(after) and _is_not_found(before)
             stages = new.stages.get(name)

@@ -90,9 +90,7 @@ class Gateway:
         headers = {
             name: fill(value, harness.services.values) for name, value in harness.table.headers.items()
         }
-        if not all(
-            text.isascii() and text.isprintable() for text in (self._key, *headers, *headers.values())
-        ):
+        if not re.fullmatch(r"[ -~]*", "".join((self._key, *headers, *headers.values()))):
             raise UsageError("The gateway's key and the headers in [parity] must be one line of ASCII each.")
         _keep_keys_secret(headers)
         self._http.headers.update(headers)
@@ -138,11 +136,8 @@ class Gateway:
                 f"{self.name} speaks to its provider in a way that Tiercel does not know. {problems[0]}"
             )
         got = exchange.broken or f"status {exchange.status} and {brief(exchange.response_text, 300)}"
-        where = (
-            self._model.url
-            if self._table.upstream_port
-            else "{mock_llm.url}, or to upstream_port if it is already running"
-        )
+        where = "{mock_llm.url}, or to upstream_port if it is already running"
+        where = self._model.url if self._table.upstream_port else where
         raise Unproven(
             f"{self.name} did not pass the probe on to the scripted model. {_PAID}\n"
             f"POST {protocol.path} got: {got}\n"
@@ -155,12 +150,11 @@ class Gateway:
         protocol, first, repair, returns = case.protocol, case.first_reply, case.repair, ""
         exchange, upstream = self._answered(case, case.body, first or case.reply)
         reading = read(exchange)
+        calls = reading.answer.tool_calls
         # If the first turn of a round trip has already gone wrong, that is what there is to show.
-        if first and not reading.faults and len(reading.answer.tool_calls) == len(first.tool_calls):
-            results = [
-                ToolResult(call.id, (Text(f"{call.name} is done."),)) for call in reading.answer.tool_calls
-            ]
-            more = protocol.encode_request(Request(messages=(Message("user", tuple(results)),)))
+        if first and not reading.faults and len(calls) == len(first.tool_calls):
+            results = tuple(ToolResult(call.id, (Text(f"{call.name} is done."),)) for call in calls)
+            more = protocol.encode_request(Request(messages=(Message("user", results),)))
             exchange, upstream = self._answered(
                 case, protocol.continued(case.body, reading.body, more), case.reply
             )

@@ -19,14 +19,7 @@ from tiercel.parity.collector import Collector
 from tiercel.parity.diff import Rules
 from tiercel.parity.findings import judge, noise_between
 from tiercel.parity.gateway import Gateway, start_harness
-from tiercel.parity.snapshot import (
-    TOOL_STEPS,
-    Snapshot,
-    as_json,
-    read_snapshots,
-    without_secrets,
-    write_snapshot,
-)
+from tiercel.parity.snapshot import Snapshot, as_json, read_snapshots, without_secrets, write_snapshot
 from tiercel.parity.version_result import VersionResult, result_of
 from tiercel.process import scratch
 from tiercel.project.evidence import Evidence
@@ -45,7 +38,7 @@ class Selection(Struct, frozen=True):
     alignment: bool = True
 
     def judges(self, case: Case) -> bool:
-        return self.tool_processing if case.category in TOOL_STEPS else self.conversion
+        return self.tool_processing if case.is_tool_processing else self.conversion
 
 
 def chosen_cases(table: Parity, root: Path, choice: Selection) -> list[Case]:

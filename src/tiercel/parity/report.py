@@ -9,8 +9,9 @@ from tiercel.core.files import shown
 from tiercel.core.verdicts import Check, ExitCode, Verdict, count
 from tiercel.llm.faults import CAUSES, SEVERITIES
 from tiercel.llm.wire import contrast
-from tiercel.parity.collector import Collector, Group
+from tiercel.parity.collector import SEVERITY, Collector, Group
 from tiercel.parity.diff import same
+from tiercel.project.baseline import NEW_SYMPTOMS
 
 _HEADINGS = {
     "regression": "Regressions: the old version is right",
@@ -21,6 +22,7 @@ _HEADINGS = {
     "known": "Known, and listed in the baseline",
     "minor": "Minor",
 }
+_IGNORED = {"rule": "Ignored", "learned": "Ignored, since two runs of the old version differ there"}
 _MOST_GROUPS = 25
 _MOST_OTHERS = 10
 
@@ -30,16 +32,15 @@ def _rate(good: int, bad: int, word: str) -> dict[str, Any]:
 
 
 def _group(group: Group, collector: Collector, known: set[str]) -> dict[str, Any]:
-    fresh = [check for check in group.checks if check.id not in known]
-    first = {key: (fresh[0].extra or {})[key] for key in group.first} if fresh else group.first
-    case = str((fresh[0].extra or {})["case"]) if fresh else group.cases[0]
+    fresh = (failure for failure in group.failures if failure[0].id not in known)
+    check, case, first = next(fresh, (None, group.cases[0], group.first))
     return first | {
-        "known": bool(group.checks) and not fresh,
+        "known": bool(group.failures) and not check,
         "suggestion": CAUSES[first["cause"]].suggestion,
         "case": case,
         "cases": group.cases,
         "replay": collector.replay(case),
-        "evidence": fresh[0].evidence if fresh else (),
+        "evidence": check.evidence if check else (),
     }
 
 
@@ -81,7 +82,7 @@ def fields(collector: Collector, checks: list[Check]) -> dict[str, Any]:
 
 def exit_code(checks: list[Check], otherwise: ExitCode) -> ExitCode:
     failed = (check for check in checks if check.verdict is Verdict.FAILED and not check.advisory)
-    severities = {(check.extra or {}).get("severity") for check in failed}
+    severities = {SEVERITY.of(check) for check in failed}
     return ExitCode.MAJOR_DIFFERENCES if severities == {"major"} else otherwise
 
 
@@ -132,12 +133,20 @@ def _described(group: dict[str, Any]) -> Iterator[str]:
     if group["kind"] != "fault" and group["cause"] != "refused" and not same(group["old"], group["new"]):
         yield from map("    {}: {}".format, ("old", "new"), contrast(group["old"], group["new"]))
     if others:
-        yield f"    also in: {', '.join(others[:3])}" + (f" and {len(others) - 3} more" if others[3:] else "")
+        yield f"    also in: {_some(others, 3)}"
     if group["kind"] != "fix" and group["suggestion"]:
         yield f"    suggestion: {group['suggestion']}"
     if group["evidence"]:
         yield f"    evidence: {', '.join(map(shown, group['evidence']))}"
     yield f"    replay: {group['replay']}"
+
+
+def _more(items: list[Any], most: int) -> list[str]:
+    return [f"... and {len(items) - most} more; --json lists them all."] if items[most:] else []
+
+
+def _some(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def _groups(groups: list[dict[str, Any]]) -> Iterator[str]:
@@ -147,35 +156,24 @@ def _groups(groups: list[dict[str, Any]]) -> Iterator[str]:
             yield heading
             for group in inside[:most]:
                 yield from _described(group)
-            yield from (
-                [f"  ... and {len(inside) - most} more; --json lists them all."] if inside[most:] else []
-            )
+            yield from (f"  {line}" for line in _more(inside, most))
             yield ""
 
 
 def _others(checks: list[Check]) -> Iterator[str]:
     """What no group tells of: cases that showed nothing, crashes, and what the baseline has wrong."""
-    troubled = [
-        one
-        for one in checks
-        if one.verdict is not Verdict.PASSED
-        and ("cause" not in (extra := one.extra or {}) or "new_symptoms" in extra)
-    ]
+    ungrouped = (one for one in checks if not SEVERITY.of(one) or NEW_SYMPTOMS.of(one) is not None)
+    troubled = [one for one in ungrouped if one.verdict is not Verdict.PASSED]
     for check in troubled[:_MOST_OTHERS]:
         yield f"{check.verdict}{' (advisory)' * check.advisory} {check.id}"
         yield from (f"    {line}" for line in check.message.splitlines())
         yield from (f"    Evidence: {shown(path)}" for path in check.evidence)
-    if troubled[_MOST_OTHERS:]:
-        yield f"... and {len(troubled) - _MOST_OTHERS} more; --json lists them all."
+    yield from _more(troubled, _MOST_OTHERS)
 
 
 def text(report: dict[str, Any], checks: list[Check]) -> str:
     lines = [*_groups(report["groups"]), *_rates(report)]
-    for why, heading in (
-        ("rule", "Ignored"),
-        ("learned", "Ignored, since two runs of the old version differ there"),
-    ):
+    for why, heading in _IGNORED.items():
         if paths := [one["path"] for one in report["ignored"] if one["why"] == why]:
-            more = f" and {len(paths) - _MOST_GROUPS} more" if paths[_MOST_GROUPS:] else ""
-            lines += [f"{heading}: {', '.join(paths[:_MOST_GROUPS])}{more}", ""]
+            lines += [f"{heading}: {_some(paths, _MOST_GROUPS)}", ""]
     return "\n".join([*lines, *_others(checks)])

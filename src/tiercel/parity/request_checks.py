@@ -8,7 +8,6 @@ from typing import Any
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Image, Other, Reasoning, Request, Text, Tool, ToolCall, ToolResult
 from tiercel.llm.protocol import Feature
-from tiercel.llm.protocols import PROTOCOLS
 from tiercel.llm.reading import Reading
 from tiercel.llm.wire import brief, dumps
 from tiercel.parity.diff import same
@@ -18,13 +17,13 @@ _MOST_RESULTS = 20
 _THE_GATEWAYS_OWN = ("stream_options", "store", "include")
 
 
-def _fault(cause: str, message: str, path: str, sent: Any = None, got: Any = None) -> Fault:
+def _fault(cause: str, message: str, sent: Any = None, got: Any = None, *, path: str = "messages") -> Fault:
     return Fault(cause, message, path, sent, got, in_request=True)
 
 
 def loss_of(feature: Feature, cause: str, source: Reading, target: Reading) -> str:
     """The cause to give for a loss: a lesser one if the target's protocol has no place for the thing."""
-    has_a_place = source.family == target.family or feature in PROTOCOLS[target.exchange.protocol].carries
+    has_a_place = source.family == target.family or feature in target.protocol.carries
     return cause if has_a_place else "not-carried"
 
 
@@ -34,13 +33,11 @@ def request_faults(client: Reading, provider: Reading, returns: str = "") -> lis
         return own
     sent, got = client.request, provider.request
     calls, arrived = list(sent.parts(ToolCall)), list(got.parts(ToolCall))
+    in_calls = call_faults(calls, arrived, "client", "provider")
     return [
         *_system(sent, got),
         *islice(_texts(sent, got), 1),
-        *(
-            _fault(one.cause, one.message, "messages", one.expected, one.found)
-            for one in call_faults(calls, arrived, "client", "provider")
-        ),
+        *(_fault(one.cause, one.message, one.expected, one.found) for one in in_calls),
         *own,
         *(islice(_results(client, provider), _MOST_RESULTS) if len(calls) == len(arrived) else ()),
         *_attachments(client, provider, returns),
@@ -52,11 +49,11 @@ def request_faults(client: Reading, provider: Reading, returns: str = "") -> lis
 
 def _objections(client: Reading, provider: Reading) -> Iterator[Fault]:
     """A request that was invalid already is not the gateway's doing."""
-    if not any(PROTOCOLS[client.exchange.protocol].objections(client.request)):
-        name = provider.exchange.protocol
-        if reasons := "; ".join(PROTOCOLS[name].objections(provider.request)):
+    if not any(client.protocol.objections(client.request)):
+        name = provider.protocol.name
+        if reasons := "; ".join(provider.protocol.objections(provider.request)):
             yield _fault(
-                "invalid-request", f"A real provider of {name} would refuse this: {reasons}.", "form"
+                "invalid-request", f"A real provider of {name} would refuse this: {reasons}.", path="form"
             )
 
 
@@ -68,21 +65,20 @@ def _system(sent: Request, got: Request) -> Iterator[Fault]:
             message = (
                 f"The system text {brief(text)} did not reach the provider, whose is {brief(got.system)}."
             )
-            yield _fault("system-text", message, "system", text, got.system)
+            yield _fault("system-text", message, text, got.system, path="system")
         elif number == 0:  # a later one has no other place in some protocols
             yield _fault(
-                "parameter", f"The system text {brief(text)} became the user's.", "system", text, got.system
+                "parameter",
+                f"The system text {brief(text)} became the user's.",
+                text,
+                got.system,
+                path="system",
             )
 
 
 def _spoken(request: Request) -> list[tuple[str, str]]:
-    messages = (message for message in request.messages if message.role != "system")
-    return [
-        (one.role, part.text)
-        for one in messages
-        for part in one.parts
-        if type(part) is Text and part.text.strip()
-    ]
+    parts = ((one.role, part) for one in request.messages if one.role != "system" for part in one.parts)
+    return [(role, part.text) for role, part in parts if type(part) is Text and part.text.strip()]
 
 
 def _texts(sent: Request, got: Request) -> Iterator[Fault]:
@@ -104,13 +100,11 @@ def _texts(sent: Request, got: Request) -> Iterator[Fault]:
             message = (
                 f"The {role}'s text {brief(whole)} did not reach the provider in its place: {brief(instead)}."
             )
-            yield _fault("text", message, "messages", whole, instead)
+            yield _fault("text", message, whole, instead)
             continue
         at, offset = place[0], place[1] + len(text)
         if surplus[role, whole]:
-            yield _fault(
-                "text", f"The provider got the text {brief(whole)} more than once.", "messages", whole
-            )
+            yield _fault("text", f"The provider got the text {brief(whole)} more than once.", whole)
 
 
 def _answered(request: Request) -> dict[int, ToolResult]:
@@ -135,22 +129,16 @@ def _results(client: Reading, provider: Reading) -> Iterator[Fault]:
             holders = [one for one in arrived.values() if all(text in one.text for text in texts)]
             found = got and got.text
             if holders and texts:
-                yield _fault(
-                    "call-id", f'{what} is tied to "{holders[0].call_id}".', "messages", result.text, found
-                )
+                yield _fault("call-id", f'{what} is tied to "{holders[0].call_id}".', result.text, found)
             else:
                 yield _fault(
-                    "tool-result",
-                    f"{what} reached the provider as {brief(found)}.",
-                    "messages",
-                    result.text,
-                    found,
+                    "tool-result", f"{what} reached the provider as {brief(found)}.", result.text, found
                 )
         elif result.is_error != got.is_error:
             cause = loss_of("error-flag", "parameter", client, provider)
             if cause == "parameter" or got.text == result.text:
                 message = f"{what} has is_error {dumps(result.is_error)}, and the provider is not told so."
-                yield _fault(cause, message, "messages", result.is_error, got.is_error)
+                yield _fault(cause, message, result.is_error, got.is_error)
 
 
 def _attachments(client: Reading, provider: Reading, returns: str) -> Iterator[Fault]:
@@ -161,25 +149,18 @@ def _attachments(client: Reading, provider: Reading, returns: str) -> Iterator[F
             images.remove(image.url)
         else:
             message = f"The image {brief(image.url, 80)} did not reach the provider as an image."
-            yield _fault("image", message, "messages", image.url)
+            yield _fault("image", message, image.url)
     alike = client.family == provider.family
     tokens = {part.opaque for part in sent.parts(Reasoning) if part.opaque and alike}
-    tokens |= (
-        {returns}
-        if returns and "opaque-reasoning" in PROTOCOLS[provider.exchange.protocol].carries
-        else set()
-    )
+    if returns and "opaque-reasoning" in provider.protocol.carries:
+        tokens.add(returns)
     for token in sorted(tokens - {part.opaque for part in got.parts(Reasoning)}):
         message = f"The opaque reasoning {brief(token)} did not come back to the provider."
-        yield _fault(
-            loss_of("opaque-reasoning", "opaque-reasoning", provider, client), message, "messages", token
-        )
+        yield _fault(loss_of("opaque-reasoning", "opaque-reasoning", provider, client), message, token)
     kinds = [part.extra.get("type") for part in got.parts(Other)]
     for part in sent.parts(Other):
         if alike and part.extra.get("type") not in kinds:
-            yield _fault(
-                "content", f"{brief(part.extra)} did not reach the provider.", "messages", part.extra
-            )
+            yield _fault("content", f"{brief(part.extra)} did not reach the provider.", part.extra)
 
 
 def _missing(wanted: Any, found: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
@@ -198,17 +179,14 @@ def _tools(sent: Request, got: Request) -> Iterator[Fault]:
             continue
         if (other := arrived.get(tool.name)) is None:
             message = f'The tool "{tool.name}" did not reach the provider, which got {brief(list(arrived))}.'
-            yield _fault("tool-definition", message, "tools", tool.name, list(arrived))
+            yield _fault("tool-definition", message, tool.name, list(arrived), path="tools")
             continue
         losses = list(_missing(tool.schema or {}, other.schema or {}, "schema"))
-        losses += (
-            []
-            if tool.description in other.description
-            else [("description", tool.description, other.description)]
-        )
+        if tool.description not in other.description:
+            losses.append(("description", tool.description, other.description))
         for path, wanted, found in losses[:1]:
             message = f'The {path} of "{tool.name}" was {brief(wanted)}, but the provider got {brief(found)}.'
-            yield _fault("tool-definition", message, "tools", wanted, found)
+            yield _fault("tool-definition", message, wanted, found, path="tools")
 
 
 def _parameters(client: Reading, provider: Reading) -> Iterator[Fault]:
@@ -218,17 +196,13 @@ def _parameters(client: Reading, provider: Reading) -> Iterator[Fault]:
         "stop": (sorted(sent.stop, key=str) or None, sorted(got.stop, key=str)),
         "tool_choice": (sent.tool_choice if sent.tools else None, choice),
         "parallel_tool_calls": (sent.parallel_tool_calls, got.parallel_tool_calls is not False),
-        **{
-            name: (getattr(sent, name), getattr(got, name)) for name in ("max_tokens", "temperature", "top_p")
-        },
     }
+    for name in ("max_tokens", "temperature", "top_p"):
+        pairs[name] = getattr(sent, name), getattr(got, name)
     modelled = set(pairs)
     if client.family == provider.family:
-        pairs |= {
-            key: (value, got.extra.get(key))
-            for key, value in sent.extra.items()
-            if key not in _THE_GATEWAYS_OWN
-        }
+        passed_on = (key for key in sent.extra if key not in _THE_GATEWAYS_OWN)
+        pairs |= {key: (sent.extra[key], got.extra.get(key)) for key in passed_on}
     for name, (wanted, found) in pairs.items():
         if wanted is not None and any(_missing(wanted, found, name)):
             cause = (
@@ -237,4 +211,4 @@ def _parameters(client: Reading, provider: Reading) -> Iterator[Fault]:
             absent = getattr(got, name, found) in (None, ()) if name in modelled else found is None
             given = "was not told" if absent else f"got {brief(found)}"
             message = f"The client's {name} was {brief(wanted)}, but the provider {given}."
-            yield _fault(cause, message, name, wanted, found)
+            yield _fault(cause, message, wanted, found, path=name)

@@ -17,9 +17,10 @@ from tiercel.llm.sse import events_in
 from tiercel.llm.wire import brief, contrast, dumps, quoted
 from tiercel.parity.request_checks import loss_of
 from tiercel.parity.snapshot import Repair
-from tiercel.parity.tool_calls import call_faults
+from tiercel.parity.tool_calls import call_faults, outline
 
 _CLEAN_ENDS = ("end", "tool_calls", "stop_sequence")
+_REPAIRED_PATHS = ("tool_calls", "text", "stop")
 _ALARMS = (None, "error", "failed", "content_filter")
 
 
@@ -84,12 +85,9 @@ def _failure(provider: Reading, client: Reading, own: list[Fault]) -> list[Fault
 
 def refusal(client: Reading, context: str) -> Fault:
     error, status = client.answer.error, client.exchange.status
-    if not status:
-        return Fault(
-            "refused", f"{context} the client got no answer: {client.exchange.broken}.", found=status
-        )
     said = brief(error.message if error else client.exchange.response_text, 300)
-    return Fault("refused", f"{context} the client got status {status} and the error {said}.", found=status)
+    got = f"status {status} and the error {said}" if status else f"no answer: {client.exchange.broken}"
+    return Fault("refused", f"{context} the client got {got}.", found=status)
 
 
 def _losses(provider: Reading, said: Answer, client: Reading, own: list[Fault]) -> list[Fault]:
@@ -105,12 +103,8 @@ def _losses(provider: Reading, said: Answer, client: Reading, own: list[Fault]) 
         faults.append(Fault("text", message, "text", said.text, given.text))
     if _has(own, "malformed", "cut-stream"):
         return faults
-    return [
-        *faults,
-        *_reasoning(provider, client),
-        *_stop(provider, said, client),
-        *_usage(said.usage, given.usage),
-    ]
+    faults += _reasoning(provider, client)
+    return [*faults, *_stop(provider, said, client), *_usage(said.usage, given.usage)]
 
 
 def _reasoning(provider: Reading, client: Reading) -> Iterator[Fault]:
@@ -171,28 +165,19 @@ def processing_faults(step: str, repair: Repair, provider: Reading, client: Read
     faithful = _merged(
         _losses(provider, provider.answer, client, own), [f for f in own if f.cause not in inherited]
     )
-    of_the_step = [fault for fault in unrepaired if fault.path.startswith(("tool_calls", "text", "stop"))]
+    of_the_step = [fault for fault in unrepaired if fault.path.startswith(_REPAIRED_PATHS)]
     if not of_the_step:
         return unrepaired
-    if not repair.required and any(
-        fault.path.startswith(("tool_calls", "text", "stop")) for fault in faithful
-    ):
+    if not repair.required and any(fault.path.startswith(_REPAIRED_PATHS) for fault in faithful):
         return min(faithful, unrepaired, key=len)
     made = ", ".join(f'"{call.name}" with {brief(call.arguments)}' for call in calls) or "no call"
     if all(fault.path == "stop" for fault in of_the_step):
         made += ", and a stop reason that agrees"
-    got = {
-        "text": given.text,
-        "tool_calls": [[call.name, call.arguments] for call in given.tool_calls],
-        "stop": given.wire_stop,
-    }
+    got = outline(given) | {"stop": given.wire_stop}
     message = f"{step.capitalize()} should give {made}, but the client got {brief(got, 300)}."
     if repair.required:
         rest = [fault for fault in unrepaired if fault not in of_the_step]
-        return [
-            Fault(step, message, "tool_calls", [[call.name, call.arguments] for call in calls], got),
-            *rest,
-        ]
+        return [Fault(step, message, "tool_calls", outline(wanted)["tool_calls"], got), *rest]
     return (
         faithful if step == "harvesting" else [*faithful, Fault("unmended", message, "tool_calls", found=got)]
     )

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from tiercel.config.llm import Call
 from tiercel.core.files import shown, write_atomically
+from tiercel.core.formats import is_readable
 from tiercel.core.secrets import mask_data, mask_stored
 from tiercel.core.validation import convert, is_too_deep, read_json
 from tiercel.llm import protocols
@@ -90,7 +91,7 @@ def _is_current(snapshot: Snapshot) -> bool:
     upstream = not snapshot.upstream or all(
         one.protocol in known and not is_too_deep(one.request) for one in snapshot.upstream
     )
-    return snapshot.format == FORMAT and snapshot.protocol in known and upstream
+    return is_readable(snapshot.format, FORMAT) and snapshot.protocol in known and upstream
 
 
 def _read_with_care(path: Path) -> Snapshot:

@@ -3,13 +3,18 @@
 from collections.abc import Iterator
 
 from tiercel.llm.faults import Fault
-from tiercel.llm.form import UNPARSED, ToolCall
+from tiercel.llm.form import UNPARSED, Answer, Json, ToolCall
 from tiercel.llm.wire import brief, contrast, is_unparsed, quoted
 from tiercel.parity.diff import same
 
 
 def _shown(call: ToolCall) -> str:
     return quoted(call.arguments[UNPARSED]) if is_unparsed(call.arguments) else brief(call.arguments)
+
+
+def outline(answer: Answer) -> Json:
+    """An answer's text and calls, for a message."""
+    return {"text": answer.text, "tool_calls": [[call.name, call.arguments] for call in answer.tool_calls]}
 
 
 def _pairs(sent: list[ToolCall], got: list[ToolCall]) -> list[tuple[int, ToolCall | None, ToolCall | None]]:
@@ -35,10 +40,8 @@ def call_faults(sent: list[ToolCall], got: list[ToolCall], sender: str, receiver
             message = f'The {receiver} got a call that was never made: "{other.name}" with {_shown(other)}.'
             yield Fault("tool-call", message, path, None, {"name": other.name, "arguments": other.arguments})
         elif call and other is None:
-            message = (
-                f'Call {at + 1} of {len(sent)}, "{call.name}" with {_shown(call)}, is lost: '
-                f"the {receiver} got {len(got)}."
-            )
+            lost = f'Call {at + 1} of {len(sent)}, "{call.name}" with {_shown(call)}, is lost'
+            message = f"{lost}: the {receiver} got {len(got)}."
             yield Fault("tool-call", message, path, {"name": call.name, "arguments": call.arguments})
         elif call and other and call.name != other.name:
             message = f'The {sender} called "{call.name}", but the {receiver} got "{other.name}".'

@@ -73,8 +73,5 @@ class Statistics:
     def percentiles(self) -> dict[int, float]:
         """By nearest rank, so that each is the time of a real call."""
         ordered = sorted(self.seconds)
-        return (
-            {rank: ordered[math.ceil(rank * len(ordered) / 100) - 1] for rank in PERCENTILES}
-            if ordered
-            else {}
-        )
+        ranks = PERCENTILES if ordered else ()
+        return {rank: ordered[math.ceil(rank * len(ordered) / 100) - 1] for rank in ranks}

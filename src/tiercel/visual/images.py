@@ -90,7 +90,7 @@ def channels(pixels: Pixels) -> NDArray[np.uint8]:
     return pixels.view(np.uint8).reshape(*pixels.shape, 4)
 
 
-def png_of(image: Image.Image) -> bytes:
+def png_of(image: Image.Image, compression: int = 3) -> bytes:
     file = io.BytesIO()
-    image.save(file, "PNG", compress_level=3)
+    image.save(file, "PNG", compress_level=compression)
     return file.getvalue()

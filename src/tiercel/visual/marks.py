@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from PIL import Image, ImageDraw
 
-from tiercel.core.errors import UsageError
+from tiercel.core.formats import check_format
 from tiercel.visual import images
 
 Box = tuple[float, float, float, float]
@@ -51,5 +51,5 @@ def stamped(png: bytes) -> bytes:
 
 def check_stamp(png: bytes, name: str) -> None:
     """An optimizer may have stripped it, which does no harm."""
-    if (found := images.opened(png, name).info.get(_KEY, str(FORMAT))) != str(FORMAT):
-        raise UsageError(f"{name}: is in format {found}, which needs a newer Tiercel.")
+    found = images.opened(png, name).info.get(_KEY, str(FORMAT))
+    check_format(int(found) if found.isdecimal() and len(found) < 10 else found, FORMAT, name)

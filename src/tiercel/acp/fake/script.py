@@ -78,7 +78,7 @@ class Script(_Record, frozen=True):
     """The contents of a `--script` file."""
 
     turns: tuple[ScriptTurn, ...] = field(name="turn")
-    format: Literal[1] = 1
+    format: int = 1
 
     def steps_for(self, prompt: str) -> tuple[ScriptStep, ...] | None:
         """The steps of the first turn that matches the prompt."""
@@ -87,9 +87,12 @@ class Script(_Record, frozen=True):
 
 def read_script(path: str) -> Script:
     """Read and validate a script file."""
+    from tiercel.core.formats import check_format
     from tiercel.core.validation import convert, read_toml
 
-    return convert(read_toml(Path(path)), Script, shown(path))
+    data = read_toml(Path(path))
+    check_format(data.get("format", 1), 1, shown(path))
+    return convert(data, Script, shown(path))
 
 
 def command_steps(prompt: str) -> list[ScriptStep] | None:

@@ -54,10 +54,11 @@ class Store:
         from pathlib import Path
 
         from tiercel.core.errors import UsageError
+        from tiercel.core.formats import is_readable
         from tiercel.core.validation import read_json
 
         match read_json(path := Path(self._folder or "", name), limit=1 << 30):
-            case {"format": 1, "cwd": str(cwd), "history": list(history)}:
+            case {"format": found, "cwd": str(cwd), "history": list(history)} if is_readable(found, _FORMAT):
                 session = Session(path.stem, cwd, history)
                 session.active = False
                 return session

@@ -114,7 +114,7 @@ class Crawler:
         if relies_on_page and page and not page.commands and _PROMISES_COMMANDS.search(page.text):
             check.unproven("Its list of commands could not be read. Declare them in [cli.NAME.commands]")
         version = self._version(check, runner, page) if page and self._table.version_flag else ""
-        outcome = check.finish(f"It shows its usage{version}, with no effects.")
+        outcome = check.finish(f"The program shows its usage{version}, with no effects.")
         return Command((), self.declared.get((), Declared()), page, outcome)
 
     def _version(self, check: CheckBuilder, runner: GuardedRunner, page: Page) -> str:
@@ -142,11 +142,8 @@ class Crawler:
         path, check = listed.path, CheckBuilder("help", listed.path)
         supplied = self._supplied.get(path)
         result = replace(supplied, seconds=0) if supplied else runner.run([*path, self._flag])
-        if (
-            self.git_style
-            and not parse_help(result.output, path).usage_names(path[-1])
-            and not result.effects
-        ):
+        may_have_manual = self.git_style and not result.effects
+        if may_have_manual and not parse_help(result.output, path).usage_names(path[-1]):
             result = runner.run([*path, "--help"])
         if path[-1] == "help" and not supplied and not self._is_own(parse_help(result.output, path), listed):
             return self._help_command(path, runner, result)
@@ -155,11 +152,8 @@ class Crawler:
             other = parse_help(result.output)
             if other.usage and not self._is_from_above(other, path):
                 return None  # an alias
-        proven = (
-            f"Its usage is in what {result.command} prints."
-            if supplied
-            else "It shows its own usage, with no effects."
-        )
+        proven = "The command shows its own usage, with no effects."
+        proven = f"Its usage is in the output of {result.command}." if supplied else proven
         return Command(path, self.declared.get(path, Declared()), page, check.finish(proven))
 
     def _help_command(self, path: CommandPath, runner: GuardedRunner, asked: Result) -> Command:
@@ -169,7 +163,7 @@ class Crawler:
         result = runner.run(path)
         if check.add_call(result) and not parse_help(result.output, path[:-1]).is_help:
             check.fail("shows no help", "shows no help", result)
-        return Command(path, Declared(), None, check.finish("It shows help, with no effects."))
+        return Command(path, Declared(), None, check.finish("The command shows help, with no effects."))
 
     def _judge(self, check: CheckBuilder, result: Result, listed: Listed) -> Page | None:
         """The page, if it is the command's own."""
@@ -186,18 +180,15 @@ class Crawler:
         helps = (page for page in pages if page.is_help)  # the other stream may hold a banner
         page = max(helps, key=lambda page: len(page.commands) + len(page.options), default=None)
         if page is None or not self._is_own(page, listed):
-            what = "shows no usage" if page is None else "does not show its own usage"
-            gone = (
-                ". It is declared in tiercel.toml, but seems to have gone"
-                if self._has_gone(listed.path)
-                else ""
-            )
-            symptom = "has gone" if gone else "shows no usage" if page is None else "shows another's usage"
-            check.fail(f"{symptom} ({result.ending})", f"{what} ({result.ending}){gone}", result)
+            symptom = "shows no usage" if page is None else "shows another's usage"
+            text = f"{symptom if page is None else 'does not show its own usage'} ({result.ending})"
+            if self._has_gone(listed.path):
+                symptom, text = "has gone", f"{text}. It is declared in tiercel.toml, but seems to have gone"
+            check.fail(f"{symptom} ({result.ending})", text, result)
             return None
         if result.exit_code not in self._help_exits:
             check.fail(
-                f"help gives {result.ending}", f"ended with {result.ending}, and not as help does", result
+                f"help gives {result.ending}", f"ended with {result.ending}, but help should succeed", result
             )
         flags = self.declared.get(listed.path, Declared()).flags
         if missing := [flag for flag in flags if not mentions(page.text, flag)]:
@@ -221,8 +212,5 @@ class Crawler:
 
     def _has_gone(self, path: CommandPath) -> bool:
         pages = (found.page for found in self._found.values() if found.page)
-        return (
-            bool(path)
-            and path in self.declared
-            and not any(one.path == path for page in pages for one in page.commands)
-        )
+        listed = (one.path for page in pages for one in page.commands)
+        return bool(path) and path in self.declared and path not in listed

@@ -32,11 +32,8 @@ def check_docs(docs: str, where: str, command: Command, program: str) -> Outcome
     )
     if path and not any(mentions(docs, form) or (not form[-1].isalnum() and form in docs) for form in forms):
         check.fail("docs lack the command", f'The docs ({where}) do not name the command "{program} {path}"')
-    flags = (
-        [option.name for option in command.page.options if option.name not in ("--help", "-h")]
-        if command.page
-        else []
-    )
+    options = command.page.options if command.page else ()
+    flags = [option.name for option in options if option.name not in ("--help", "-h")]
     if missing := [flag for flag in dict.fromkeys(flags) if not mentions(docs, flag)]:
         text = f"The docs ({where}) do not name {', '.join(missing)}"
         check.fail([f"docs lack {flag}" for flag in missing], text)

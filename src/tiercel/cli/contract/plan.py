@@ -19,7 +19,7 @@ from tiercel.cli.launcher import Launcher
 from tiercel.config.cli import KINDS, Kind, Program
 from tiercel.core.parallel import in_parallel
 from tiercel.core.verdicts import Verdict
-from tiercel.project.symptoms import field, stable, symptoms_of
+from tiercel.project.symptoms import SYMPTOMS, stable, symptoms_of
 from tiercel.shell.placeholders import Values
 
 Probe = Callable[[Program, Command, GuardedRunner], Outcome]
@@ -130,12 +130,11 @@ def _with_symptoms(outcome: Outcome, root: Path) -> Outcome:
     if outcome.check.verdict is not Verdict.FAILED:
         return outcome
     of_effects = symptoms.of_effects(outcome.harm, os.path.realpath(root))
-    return _showing(outcome, {**dict.fromkeys(map(stable, outcome.symptoms), 1), **of_effects})
+    return _with_seen(outcome, {**dict.fromkeys(map(stable, outcome.symptoms), 1), **of_effects})
 
 
-def _showing(outcome: Outcome, seen: Mapping[str, int]) -> Outcome:
-    extra = (outcome.check.extra or {}) | field(seen)
-    return structs.replace(outcome, check=structs.replace(outcome.check, extra=extra))
+def _with_seen(outcome: Outcome, seen: Mapping[str, int]) -> Outcome:
+    return structs.replace(outcome, check=SYMPTOMS.added(outcome.check, dict(sorted(seen.items()))))
 
 
 def without_random_names(contract: Contract, check_again: Callable[..., Contract]) -> Contract:
@@ -147,7 +146,7 @@ def without_random_names(contract: Contract, check_again: Callable[..., Contract
         one.check.id: symptoms_of(one.check) for one in check_again(wanted=writers.__contains__).outcomes
     }
     outcomes = [
-        _showing(one, symptoms.of_both_runs(symptoms_of(one.check), again[one.check.id]))
+        _with_seen(one, symptoms.of_both_runs(symptoms_of(one.check), again[one.check.id]))
         if one.check.id in again
         else one
         for one in contract.outcomes

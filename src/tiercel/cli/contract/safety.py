@@ -35,32 +35,22 @@ def _first_accepted(
 
 def _asks_to_confirm(table: Program, command: Command, result: Result) -> bool:
     confirm, said = table.confirm, complaint(result, command)
-    return result.exit_code == confirm.exit or bool(
-        result.exit_code
-        and (
-            mentions(said, confirm.flag) or _QUESTION.search(said) or (confirm.type and confirm.type in said)
-        )
-    )
+    asks = mentions(said, confirm.flag) or _QUESTION.search(said) or (confirm.type and confirm.type in said)
+    return result.exit_code == confirm.exit or bool(result.exit_code and asks)
 
 
 def _may_be_our_fault(command: Command, result: Result, flag: str) -> bool:
     """Whether it may have failed for its arguments, which the user did not give, and not for `flag`."""
     said = complaint(result, command)
-    if (
-        not result.exit_code
-        or command.declared.example is not None
-        or mentions(said, flag)
-        or CRASH.search(said)
-    ):
+    is_explained = mentions(said, flag) or CRASH.search(said)
+    if not result.exit_code or command.declared.example is not None or is_explained:
         return False
     return arguments.is_guessing(command) or bool(_WANTS_MORE.search(said))
 
 
 def _ask_for_example(check: CheckBuilder, command: Command, result: Result) -> None:
-    check.unproven(
-        f"ended with {result.ending}, perhaps for its arguments. {arguments.fix_hint(command, 'example')}",
-        result,
-    )
+    hint = arguments.fix_hint(command, "example")
+    check.unproven(f"ended with {result.ending}, perhaps because of its arguments. {hint}", result)
 
 
 def check_dry_run(table: Program, command: Command, runner: GuardedRunner, *, place: int) -> Outcome:
@@ -122,7 +112,8 @@ def check_confirmation(table: Program, command: Command, runner: GuardedRunner) 
     check, confirm = CheckBuilder("confirmation", command.path), table.confirm
     if not (command.page and mentions(command.page.text, confirm.flag)):
         check.fail(
-            f"help lacks {confirm.flag}", f"It is high-risk, but its help does not show {confirm.flag}"
+            f"help lacks {confirm.flag}",
+            f"The command is high-risk, but its help does not show {confirm.flag}",
         )
 
     def run(words: Sequence[str], *more: str) -> Result:
@@ -143,49 +134,41 @@ def check_confirmation(table: Program, command: Command, runner: GuardedRunner) 
     elif confirm.type and not re.search(rf'"type"\s*:\s*"{re.escape(confirm.type)}"', refusal.output):
         check.fail("prints no JSON error", f'printed no JSON error of the type "{confirm.type}"', refusal)
     elif watching.why_unguarded():
-        check.unproven(f"It was not run with {confirm.flag}, since nothing would hold it back")
+        check.unproven(f"The command was not run with {confirm.flag}, since nothing would block its effects")
     else:
         return _really_starts(table, command, check, run(words, confirm.flag))
     return check.finish("")
 
 
 def _really_starts(table: Program, command: Command, check: CheckBuilder, result: Result) -> Outcome:
-    refused = f"It refuses to run without {table.confirm.flag}."
+    flag, ending = table.confirm.flag, result.ending
+    refused = f"The command refuses to run without {flag}."
     if result.effects:  # what becomes of it once the guard has refused it is beside the point
         return check.finish(f"{refused} With it, under the guard, it {result.effects[0]}.")
     check.add_call(result, harmless=False)
     if CRASH.search(result.stderr) or result.exit_code < 0:
-        check.fail(
-            f"does not start with {table.confirm.flag}",
-            f"crashed before it did anything ({result.ending})",
-            result,
-        )
+        check.fail(f"does not start with {flag}", f"crashed before it did anything ({ending})", result)
     elif _asks_to_confirm(table, command, result):
-        check.fail(
-            f"still refuses with {table.confirm.flag}", f"still did not start ({result.ending})", result
-        )
-    elif _may_be_our_fault(command, result, table.confirm.flag):
+        check.fail(f"still refuses with {flag}", f"still did not start ({ending})", result)
+    elif _may_be_our_fault(command, result, flag):
         _ask_for_example(check, command, result)
     elif result.exit_code:
-        text = f"did not start: it had no effect, and ended with {result.ending}"
-        check.fail(f"{result.ending} with {table.confirm.flag}", text, result)
+        check.fail(
+            f"{ending} with {flag}", f"did not start: it had no effect, and ended with {ending}", result
+        )
     return check.finish(f"{refused} With it, under the guard, it succeeds.")
 
 
 def check_proxy(table: Program, command: Command, runner: GuardedRunner) -> Outcome:
     check = CheckBuilder("proxy", command.path)
-    if watching.why_unguarded():
-        check.unproven(
-            f"It was not run: its requests cannot be seen or held back, as {watching.why_unguarded()}"
-        )
+    if why := watching.why_unguarded():
+        check.unproven(f"The command was not run: its requests cannot be seen or blocked, as {why}")
         return check.finish("")
     with socket.socket() as reserved:  # the guard refuses the connection, so the port need only be ours
         reserved.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
-        env = dict.fromkeys(("HTTPS_PROXY", "https_proxy"), f"http://{address}") | {
-            "NO_PROXY": "",
-            "no_proxy": "",
-        }
+        env = dict.fromkeys(("HTTPS_PROXY", "https_proxy"), f"http://{address}")
+        env |= dict.fromkeys(("NO_PROXY", "no_proxy"), "")
         result = _first_accepted(
             command,
             lambda words: runner.run([*command.path, *words], env, copy=True),
@@ -193,7 +176,7 @@ def check_proxy(table: Program, command: Command, runner: GuardedRunner) -> Outc
         )[1]
     network = [effect for effect in result.effects if effect.kind == "network"]
     if direct := [effect for effect in network if effect.target != address]:
-        text = f"{result.command} went round HTTPS_PROXY: it {', '.join(map(str, direct[:10]))}"
+        text = f"{result.command} bypassed HTTPS_PROXY: it {', '.join(map(str, direct[:10]))}"
         check.fail(list(symptoms.of_effects(direct, "")), text)
     elif not network:
         check.unproven(f"made no request ({result.ending}). {arguments.fix_hint(command, 'example')}", result)

@@ -32,6 +32,10 @@ def complaint(result: Result, command: Command) -> str:
     return "\n".join(said)
 
 
+def _wrong_exit(table: Program, result: Result) -> str:
+    return f"ended with {result.ending}, not the usage code {table.usage_exit}"
+
+
 def _names(text: str, spellings: Sequence[str]) -> bool:
     def plain(words: str) -> str:
         return words.lower().replace("_", "-")
@@ -45,11 +49,7 @@ def check_missing_arguments(table: Program, command: Command, runner: GuardedRun
     for argument in probed:
         # A positional argument cannot be left out without those after it.
         place = next(at for at, one in enumerate(required) if one is argument)
-        given = [
-            one
-            for at, one in enumerate(required)
-            if at < place or (at > place and (one.flag or argument.flag))
-        ]
+        given = required[:place] + [one for one in required[place + 1 :] if one.flag or argument.flag]
         result = _leave_out(table, command, runner, argument, given)
         if not check.add_call(result):
             continue
@@ -65,10 +65,9 @@ def check_missing_arguments(table: Program, command: Command, runner: GuardedRun
         elif code_is_right:
             check.fail(f"error omits {argument.name}", f"does not name the missing {argument.name}", result)
         else:
-            wanted = f"the usage code {table.usage_exit}"
-            text = f"lacks {argument.name}, but ended with {result.ending}, not {wanted}"
+            text = f"lacks {argument.name}, but {_wrong_exit(table, result)}"
             check.fail(f"{result.ending} without {argument.name}", text, result)
-    return check.finish(f"It asks for {', '.join(argument.name for argument in probed)}.")
+    return check.finish(f"The command requires {', '.join(argument.name for argument in probed)}.")
 
 
 def only_shows_help(result: Result, command: Command) -> bool:
@@ -102,12 +101,9 @@ def _leave_out(
 
 
 def foreign_flags(table: Program, command: Command) -> list[str]:
-    page = command.page
-    return [
-        flag
-        for flag in table.foreign_flags
-        if page and not page.is_group and not page.option(flag.split("=")[0])
-    ]
+    if not (page := command.page) or page.is_group:
+        return []
+    return [flag for flag in table.foreign_flags if not page.option(flag.split("=")[0])]
 
 
 def check_foreign_flags(table: Program, command: Command, runner: GuardedRunner) -> Outcome:
@@ -122,8 +118,7 @@ def check_foreign_flags(table: Program, command: Command, runner: GuardedRunner)
         if not check.add_call(result) or (named and result.exit_code == table.usage_exit):
             continue
         if result.exit_code != table.usage_exit:
-            wanted = f"the usage code {table.usage_exit}"
-            text = f"did not reject {name}: it ended with {result.ending}, not {wanted}"
+            text = f"did not reject {name}: it {_wrong_exit(table, result)}"
             check.fail(f"{result.ending} with {name}", text, result)
         elif arguments.is_guessing(command):
             check.unproven(
@@ -131,4 +126,4 @@ def check_foreign_flags(table: Program, command: Command, runner: GuardedRunner)
             )
         else:
             check.fail(f"error omits {name}", f"gave a usage error that does not name {name}", result)
-    return check.finish(f"It rejects {', '.join(flags)}.")
+    return check.finish(f"The command rejects {', '.join(flags)}.")

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tiercel.llm.form import Error, Json, Usage
-from tiercel.llm.wire import built, close, inner, opened, take
+from tiercel.llm.form import Error, Json, Tool, Usage
+from tiercel.llm.wire import built, close, inner, opened, parse_arguments, take
 
 
 def decode_usage(data: Any, reading: str, writing: str) -> Usage | None:
@@ -50,6 +50,16 @@ def encode_error(error: Error, status: int) -> Json:
     kind, code = ("rate_limit_error", "rate_limit_exceeded") if status == 429 else (kind, None)
     fields = {"message": error.message, "type": error.kind or kind, "param": None, "code": code}
     return {"error": fields | error.extra}
+
+
+def take_arguments(rest: Json, custom: bool) -> Any:
+    """Take out a call's arguments: any text for a custom tool, and otherwise JSON."""
+    return take(rest, "input", str, "") if custom else parse_arguments(rest.pop("arguments", None))
+
+
+def encode_function(tool: Tool) -> Json:
+    """The definition of a function tool."""
+    return built({"name": tool.name, "description": tool.description or None, "parameters": tool.schema}, {})
 
 
 def decode_tool_choice(rest: Json) -> str | None:

@@ -18,20 +18,8 @@ from tiercel.llm.form import (
     ToolResult,
 )
 from tiercel.llm.protocol import CREATED
-from tiercel.llm.protocols import openai
-from tiercel.llm.wire import (
-    NUMBER,
-    Malformed,
-    arguments_text,
-    built,
-    close,
-    inner,
-    need,
-    opened,
-    parse_arguments,
-    take,
-    take_content,
-)
+from tiercel.llm.protocols import common, openai
+from tiercel.llm.wire import Malformed, arguments_text, built, close, inner, need, opened, take, take_content
 
 COUNTS = ("prompt_tokens", "completion_tokens")
 _STOPS = {"stop": "end", "function_call": "tool_calls", "model_length": "length"}
@@ -58,9 +46,7 @@ def _decode_call(data: Any) -> ToolCall:
     custom = rest.pop("type", None) == "custom"
     key = "custom" if custom else "function"
     function = inner(rest, key)
-    arguments = (
-        take(function, "input", str, "") if custom else parse_arguments(function.pop("arguments", None))
-    )
+    arguments = openai.take_arguments(function, custom)
     call_id, name = take(rest, "id", str, ""), take(function, "name", str, "")
     return ToolCall(call_id, name, arguments, custom, extra=close(rest, key, function))
 
@@ -108,10 +94,8 @@ def _decode_tool(data: Any) -> Tool | Other:
     if rest.pop("type", "function") != "function":
         return Other(extra=data)
     function = inner(rest, "function")
-    name, description = need(function, "name", str), take(function, "description", str, "")
-    return Tool(
-        name, description, take(function, "parameters", dict), extra=close(rest, "function", function)
-    )
+    tool = common.take_tool(function, "parameters")
+    return Tool(tool.name, tool.description, tool.schema, extra=close(rest, "function", function))
 
 
 def decode_request(body: Any) -> Request:
@@ -126,9 +110,7 @@ def decode_request(body: Any) -> Request:
         take(rest, "parallel_tool_calls", bool),
         (stop,) if type(stop) is str else tuple(stop),
         take(rest, "max_completion_tokens", int, older_limit),
-        take(rest, "temperature", NUMBER),
-        take(rest, "top_p", NUMBER),
-        take(rest, "stream", bool, False),
+        *common.take_sampling(rest),
         extra=rest,
     )
 
@@ -142,8 +124,7 @@ def decode_answer(body: Any) -> Answer:
     choice = opened(choices[0], "a choice") if choices else {"message": {}}
     filtered = choice.get("finish_reason") == "content_filter"  # Azure then sends no message
     message = inner(choice, "message") if filtered else need(choice, "message", dict).copy()
-    if (role := take(message, "role", str)) not in ("assistant", None):
-        raise Malformed(f'the answer has the role "{role}"')
+    common.take_role(message)
     parts = _decode_parts(message)
     finish = take(choice, "finish_reason", str)
     error = error or openai.decode_error(choice.pop("error", None))
@@ -198,23 +179,19 @@ def encode_message(message: Message) -> Json:
     return {"role": message.role, "content": _encode_content(message.parts)} | built(fields, message.extra)
 
 
+def _encode_result(result: ToolResult) -> Json:
+    content = _encode_content(result.parts) or ""
+    return built({"role": "tool", "tool_call_id": result.call_id, "content": content}, result.extra)
+
+
 def _encode_messages(message: Message) -> list[Json]:
     results = [part for part in message.parts if type(part) is ToolResult]
-    encoded = [
-        built(
-            {"role": "tool", "tool_call_id": one.call_id, "content": _encode_content(one.parts) or ""},
-            one.extra,
-        )
-        for one in results
-    ]
+    encoded = list(map(_encode_result, results))
     return encoded if results and len(results) == len(message.parts) else [*encoded, encode_message(message)]
 
 
-def _encode_tool(tool: Tool | Other) -> Json:
-    if isinstance(tool, Other):
-        return tool.extra
-    function = {"name": tool.name, "description": tool.description or None, "parameters": tool.schema}
-    return built({"type": "function", "function": built(function, {})}, tool.extra)
+def _encode_tool(tool: Tool) -> Json:
+    return {"type": "function", "function": openai.encode_function(tool)}
 
 
 def encode_request(request: Request) -> Json:
@@ -224,14 +201,12 @@ def encode_request(request: Request) -> Json:
     fields = {
         "model": request.model,
         "messages": [one for message in request.messages for one in _encode_messages(message)],
-        "tools": list(map(_encode_tool, request.tools)) or None,
+        "tools": common.encode_tools(request, _encode_tool),
         "tool_choice": choice,
         "parallel_tool_calls": request.parallel_tool_calls,
         "stop": list(request.stop) or None,
         "max_tokens": request.max_tokens,
-        "temperature": request.temperature,
-        "top_p": request.top_p,
-        "stream": request.stream or None,
+        **common.encode_sampling(request),
         "stream_options": {"include_usage": True} if request.stream else None,
     }
     return built(fields, request.extra)
@@ -244,11 +219,8 @@ def encode_answer(answer: Answer) -> Json:
     for part in others:
         if type(part) is Other and "refusal" in part.extra:
             message["refusal"] = part.extra["refusal"]
-    choice = {
-        "index": 0,
-        "message": message,
-        "finish_reason": _FINISH_REASONS.get(answer.stop or "", answer.stop),
-    }
+    finish = _FINISH_REASONS.get(answer.stop or "", answer.stop)
+    choice = {"index": 0, "message": message, "finish_reason": finish}
     fields = {
         "id": answer.id,
         "object": "chat.completion",

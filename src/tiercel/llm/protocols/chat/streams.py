@@ -81,13 +81,16 @@ class _Choice:
         self._by_index: dict[int | None, int] = {}
         self._by_id: dict[str, int] = {}
 
+    def _fault(self, cause: str, message: str) -> None:
+        self._faults.append(Fault(cause, message))
+
     def add(self, choice: Json) -> None:
         delta = take(choice, "delta", dict)
         if delta:
             calls = take(delta, "tool_calls", list) if "tool_calls" in delta else None
             if "finish_reason" in self.rest and (calls or delta.get("content")):
                 late = brief(calls or delta["content"])
-                self._faults.append(Fault("stream-delta", f"{late} comes after the finish reason."))
+                self._fault("stream-delta", f"{late} comes after the finish reason.")
             _grow(self.message, delta)
             for call in calls or ():
                 self._add_call(opened(call, "a tool call"))
@@ -124,19 +127,15 @@ class _Choice:
         at = self._by_index.get(index, new)
         if not call_id:
             if at == new and index is None:
-                self._faults.append(Fault("stream-delta", "A tool call's delta has no index and no id."))
+                self._fault("stream-delta", "A tool call's delta has no index and no id.")
             return at
         known = self._by_id.get(call_id)
         if index is None:
             return new if known is None else known
         if known is not None and known != at:
-            self._faults.append(
-                Fault("call-id", f'The call id "{call_id}" comes under a second index, {index}.')
-            )
+            self._fault("call-id", f'The call id "{call_id}" comes under a second index, {index}.')
         elif known is None and at < new and (ids := self.calls[at][1]):
-            self._faults.append(
-                Fault("call-id", f'Index {index} has two call ids: "{ids[0]}" and "{call_id}".')
-            )
+            self._fault("call-id", f'Index {index} has two call ids: "{ids[0]}" and "{call_id}".')
             return new
         return at
 

@@ -1,7 +1,7 @@
 """Anthropic Messages: requests and whole answers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -22,19 +22,9 @@ from tiercel.llm.form import (
     ToolResult,
     Usage,
 )
+from tiercel.llm.protocols import common
 from tiercel.llm.protocols.openai import decode_error
-from tiercel.llm.wire import (
-    NUMBER,
-    Malformed,
-    built,
-    close,
-    inner,
-    is_unparsed,
-    need,
-    opened,
-    take,
-    take_content,
-)
+from tiercel.llm.wire import Malformed, built, close, inner, is_unparsed, need, opened, take, take_content
 
 _STOP_REASONS = {
     "end": "end_turn",
@@ -86,10 +76,8 @@ def _decode_message(data: Any) -> Message:
 
 def _decode_tool(data: Any) -> Tool | Other:
     rest = opened(data, "a tool")
-    if rest.pop("type", None) not in ("custom", None):
-        return Other(extra=data)
-    name, description = need(rest, "name", str), take(rest, "description", str, "")
-    return Tool(name, description, take(rest, "input_schema", dict), extra=rest)
+    is_function = rest.pop("type", None) in ("custom", None)
+    return common.take_tool(rest, "input_schema") if is_function else Other(extra=data)
 
 
 def decode_request(body: Any) -> Request:
@@ -98,30 +86,24 @@ def decode_request(body: Any) -> Request:
     choice = inner(rest, "tool_choice")
     kind, serial = take(choice, "type", str), take(choice, "disable_parallel_tool_use", bool)
     kind = f"tool:{need(choice, 'name', str)}" if kind == "tool" else "required" if kind == "any" else kind
+    messages = [Message("system", system)] if system else []
     return Request(
         take(rest, "model", str, ""),
-        (
-            *([Message("system", system)] if system else []),
-            *map(_decode_message, need(rest, "messages", list)),
-        ),
+        (*messages, *map(_decode_message, need(rest, "messages", list))),
         tuple(map(_decode_tool, take(rest, "tools", list, ()))),
         kind,
         None if serial is None else not serial,
         tuple(take(rest, "stop_sequences", list, ())),
         take(rest, "max_tokens", int),
-        take(rest, "temperature", NUMBER),
-        take(rest, "top_p", NUMBER),
-        take(rest, "stream", bool, False),
+        *common.take_sampling(rest),
         extra=close(rest, "tool_choice", choice),
     )
 
 
 def _decode_usage(data: Any) -> Usage:
     rest = opened(data, "usage")
-    read, written = (
-        take(rest, "cache_read_input_tokens", int, 0),
-        take(rest, "cache_creation_input_tokens", int, 0),
-    )
+    read = take(rest, "cache_read_input_tokens", int, 0)
+    written = take(rest, "cache_creation_input_tokens", int, 0)
     fresh, output = take(rest, "input_tokens", int, 0), take(rest, "output_tokens", int, 0)
     return Usage(fresh + read + written, output, read, written, extra=rest)
 
@@ -131,8 +113,7 @@ def decode_answer(body: Any) -> Answer:
     error = decode_error(rest.pop("error", None))
     if not error and type(rest.get("content")) is not list:
         raise Malformed('the answer has no list of "content"')
-    if (role := take(rest, "role", str)) not in ("assistant", None):
-        raise Malformed(f'the answer has the role "{role}"')
+    common.take_role(rest)
     reason, usage = take(rest, "stop_reason", str), rest.pop("usage", None)
     return Answer(
         take_content(rest, "content", _decode_block),
@@ -169,19 +150,13 @@ def encode_block(part: Part) -> Json:
     return built(fields, part.extra)
 
 
-def _encode_content(parts: tuple[Part, ...]) -> str | list[Json]:
-    if len(parts) == 1 and type(parts[0]) is Text and not parts[0].extra:
-        return parts[0].text
-    return list(map(encode_block, parts))
+def _encode_content(parts: Iterable[Part]) -> str | list[Json]:
+    return common.encode_content(tuple(parts), encode_block)
 
 
-def _encode_tool(tool: Tool | Other) -> Json:
-    if isinstance(tool, Other):
-        return tool.extra
+def _encode_tool(tool: Tool) -> Json:
     schema = tool.schema or {"type": "object"}
-    return built(
-        {"name": tool.name, "description": tool.description or None, "input_schema": schema}, tool.extra
-    )
+    return {"name": tool.name, "description": tool.description or None, "input_schema": schema}
 
 
 def _encode_tool_choice(request: Request) -> Json | None:
@@ -201,15 +176,13 @@ def encode_request(request: Request) -> Json:
         "max_tokens": request.max_tokens or _DEFAULT_MAX_TOKENS,
         "system": _encode_content(system) or None,
         "messages": [
-            {"role": role, "content": _encode_content(tuple(part for one in turn for part in one.parts))}
+            {"role": role, "content": _encode_content(part for one in turn for part in one.parts)}
             for role, turn in turns
         ],
-        "tools": list(map(_encode_tool, request.tools)) or None,
+        "tools": common.encode_tools(request, _encode_tool),
         "tool_choice": _encode_tool_choice(request),
         "stop_sequences": list(request.stop) or None,
-        "temperature": request.temperature,
-        "top_p": request.top_p,
-        "stream": request.stream or None,
+        **common.encode_sampling(request),
     }
     return built(fields, request.extra)
 

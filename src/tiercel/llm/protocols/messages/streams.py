@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Error, Json, Part, Reasoning, Request, Text, ToolCall
 from tiercel.llm.protocol import Assembled, Assembler, Chunking, Event
 from tiercel.llm.protocols.messages import bodies
@@ -30,20 +29,16 @@ class Blocks(Assembler):
         self._open: set[int] = set()
         self._started = self._ended = False
 
-    def add(self, event: Event) -> None:
-        data = opened(event.data, "an event")
-        kind = take(data, "type", str, event.name)
-        if kind == "error" or data.get("error"):
-            self.body["error"] = data.get("error") or data
-        elif handle := _HANDLERS.get(kind):
+    def add(self, kind: str, data: Json, event: Event) -> None:
+        if handle := _HANDLERS.get(kind):
             if event.name != kind:  # the official SDKs go by the name, and skip an event that has none
                 self._fault("malformed", f'An event of type {kind} has the name "{event.name}".')
             if self._ended:
-                cause, path = ("stream-balance", "events") if kind == "message_stop" else ("stream-delta", "")
-                self._fault(cause, f"{brief(event.data)} comes after message_stop.", path)
+                report = self._unbalanced if kind == "message_stop" else self._misplaced
+                report(f"{brief(event.data)} comes after message_stop.")
             elif not self._started and kind != "message_start":
                 self._started = True
-                self._fault("stream-delta", f"The stream opens with {kind}, not with message_start.")
+                self._misplaced(f"The stream opens with {kind}, not with message_start.")
             handle(self, data)
 
     def message_start(self, data: Json) -> None:
@@ -59,7 +54,7 @@ class Blocks(Assembler):
     def content_block_start(self, data: Json) -> None:
         index, block = need(data, "index", int), need(data, "content_block", dict).copy()
         if index != len(self._blocks):
-            self._fault("stream-delta", f"Block {index} opens where block {len(self._blocks)} is due.")
+            self._misplaced(f"Block {index} opens where block {len(self._blocks)} is due.")
         if index in self._blocks:  # keep the earlier one, under a key that no event names
             spare = -len(self._blocks)
             self._blocks = {spare if at == index else at: one for at, one in self._blocks.items()}
@@ -71,7 +66,7 @@ class Blocks(Assembler):
         index, delta = need(data, "index", int), need(data, "delta", dict)
         kind = str(delta.get("type"))
         if index not in self._open:
-            self._fault("stream-delta", f"{brief(delta)} is for block {index}, which is not open.")
+            self._misplaced(f"{brief(delta)} is for block {index}, which is not open.")
         if index not in self._blocks:
             return
         block_kind = str(self._blocks[index].get("type"))
@@ -79,19 +74,16 @@ class Blocks(Assembler):
             self._pieces[index].setdefault("deltas", []).append(delta)
         elif block_kind.endswith(_DELTAS[kind][0]):
             key = _DELTAS[kind][1]
-            value = (
-                need(delta.copy(), key, dict if key == "citation" else str)
-                if key != "content"
-                else delta.get(key)
-            )
+            wanted = dict if key == "citation" else str
+            value = delta.get(key) if key == "content" else need(delta.copy(), key, wanted)
             self._pieces[index].setdefault(key, []).append(value or "")
         else:
-            self._fault("stream-delta", f"{brief(delta)} is for block {index}, a {block_kind} block.")
+            self._misplaced(f"{brief(delta)} is for block {index}, a {block_kind} block.")
 
     def content_block_stop(self, data: Json) -> None:
         index = need(data, "index", int)
         if index not in self._open:
-            self._fault("stream-balance", f"Block {index} closes, but is not open.", "events")
+            self._unbalanced(f"Block {index} closes, but is not open.")
         self._open.discard(index)
 
     def message_delta(self, data: Json) -> None:
@@ -100,7 +92,7 @@ class Blocks(Assembler):
         earlier, later = self.body.get("stop_reason"), delta.get("stop_reason")
         if earlier and later and earlier != later:
             message = f"The stream stops twice: with {brief(earlier)}, and then with {brief(later)}."
-            self.faults.append(Fault("stop-reason", message, "stop", earlier, later))
+            self._fault("stop-reason", message, "stop", earlier, later)
         self.body |= {key: value for key, value in (data | delta).items() if value is not None}
         self.body["usage"] = inner(self.body, "usage") | counts
 
@@ -110,6 +102,8 @@ class Blocks(Assembler):
     def finish(self) -> Assembled:
         self.body["content"] = [_whole(block, self._pieces[index]) for index, block in self._blocks.items()]
         reason = self.body.get("stop_reason")
+        if self.error is not None:
+            self.body["error"] = self.error
         if "error" in self.body:
             pass
         elif not self._ended:
@@ -120,7 +114,7 @@ class Blocks(Assembler):
             for index in sorted(self._open):
                 # Anthropic leaves a call open when the answer is broken off inside it.
                 if reason not in _BROKEN_OFF or "input" not in self._blocks[index]:
-                    self._fault("stream-balance", f"Block {index} is never closed.", "events")
+                    self._unbalanced(f"Block {index} is never closed.")
         return Assembled(self.body, self.faults)
 
 

@@ -1,5 +1,6 @@
 """OpenAI Responses: requests and whole answers."""
 
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -18,20 +19,8 @@ from tiercel.llm.form import (
     ToolResult,
 )
 from tiercel.llm.protocol import CREATED
-from tiercel.llm.protocols import openai
-from tiercel.llm.wire import (
-    NUMBER,
-    Malformed,
-    arguments_text,
-    built,
-    close,
-    inner,
-    need,
-    opened,
-    parse_arguments,
-    take,
-    take_content,
-)
+from tiercel.llm.protocols import common, openai
+from tiercel.llm.wire import Malformed, arguments_text, built, close, inner, need, opened, take, take_content
 
 _COUNTS = ("input_tokens", "output_tokens")
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
@@ -58,20 +47,15 @@ def _decode_item(data: Any) -> Message:
     kind = take(rest, "type", str, "message" if "role" in rest else "")
     part: Part
     if kind == "message":
-        role = take(rest, "role", str, "assistant")
-        return Message(
-            "system" if role == "developer" else role, take_content(rest, "content", _decode_part), extra=rest
-        )
+        role, parts = take(rest, "role", str, "assistant"), take_content(rest, "content", _decode_part)
+        return Message("system" if role == "developer" else role, parts, extra=rest)
     if kind in ("function_call", "custom_tool_call"):
         custom = kind == "custom_tool_call"
-        arguments = take(rest, "input", str, "") if custom else parse_arguments(rest.pop("arguments", None))
-        part = ToolCall(
-            take(rest, "call_id", str, ""), take(rest, "name", str, ""), arguments, custom, extra=rest
-        )
+        call_id, name = take(rest, "call_id", str, ""), take(rest, "name", str, "")
+        part = ToolCall(call_id, name, openai.take_arguments(rest, custom), custom, extra=rest)
     elif kind in ("function_call_output", "custom_tool_call_output"):
-        part = ToolResult(
-            take(rest, "call_id", str, ""), take_content(rest, "output", _decode_part), extra=rest
-        )
+        call_id = take(rest, "call_id", str, "")
+        part = ToolResult(call_id, take_content(rest, "output", _decode_part), extra=rest)
     elif kind == "reasoning":
         thoughts = [*take(rest, "summary", list, ()), *take(rest, "content", list, ())]
         text = "".join([take(opened(one, "a reasoning part"), "text", str, "") for one in thoughts])
@@ -83,10 +67,8 @@ def _decode_item(data: Any) -> Message:
 
 def _decode_tool(data: Any) -> Tool | Other:
     rest = opened(data, "a tool")
-    if rest.pop("type", None) != "function":
-        return Other(extra=data)
-    name, description = need(rest, "name", str), take(rest, "description", str, "")
-    return Tool(name, description, take(rest, "parameters", dict), extra=rest)
+    is_function = rest.pop("type", None) == "function"
+    return common.take_tool(rest, "parameters") if is_function else Other(extra=data)
 
 
 def decode_request(body: Any) -> Request:
@@ -102,9 +84,7 @@ def decode_request(body: Any) -> Request:
         take(rest, "parallel_tool_calls", bool),
         (),
         take(rest, "max_output_tokens", int),
-        take(rest, "temperature", NUMBER),
-        take(rest, "top_p", NUMBER),
-        take(rest, "stream", bool, False),
+        *common.take_sampling(rest),
         extra=rest,
     )
 
@@ -151,24 +131,19 @@ def _encode_part(part: Part, role: str) -> Json:
 
 
 def _encode_content(parts: tuple[Part, ...], role: str) -> str | list[Json]:
-    if len(parts) == 1 and type(parts[0]) is Text and not parts[0].extra and role != "assistant":
-        return parts[0].text
-    return [_encode_part(part, role) for part in parts]
+    encode = partial(_encode_part, role=role)
+    return list(map(encode, parts)) if role == "assistant" else common.encode_content(parts, encode)
 
 
 def _encode_item(part: Part) -> Json:
     fields: Json = {}
     match part:
-        case ToolCall(freeform=True):
-            fields = {
-                "type": "custom_tool_call",
-                "call_id": part.id,
-                "name": part.name,
-                "input": part.arguments,
-            }
         case ToolCall():
-            fields = {"type": "function_call", "call_id": part.id, "name": part.name}
-            fields["arguments"] = arguments_text(part.arguments)
+            kind = "custom_tool_call" if part.freeform else "function_call"
+            fields = {"type": kind, "call_id": part.id, "name": part.name}
+            fields |= (
+                {"input": part.arguments} if part.freeform else {"arguments": arguments_text(part.arguments)}
+            )
         case ToolResult():
             output = _encode_content(part.parts, "user") or ""
             fields = {"type": "function_call_output", "call_id": part.call_id, "output": output}
@@ -195,13 +170,6 @@ def _encode_items(message: Message) -> list[Json]:
     return items
 
 
-def _encode_tool(tool: Tool | Other) -> Json:
-    if isinstance(tool, Other):
-        return tool.extra
-    fields = {"name": tool.name, "description": tool.description or None, "parameters": tool.schema}
-    return built({"type": "function", **fields}, tool.extra)
-
-
 def encode_request(request: Request) -> Json:
     choice: Any = request.tool_choice
     if choice and choice.startswith("tool:"):
@@ -212,13 +180,13 @@ def encode_request(request: Request) -> Json:
         "model": request.model,
         "instructions": items.pop(0)["content"] if instructed else None,
         "input": items,
-        "tools": list(map(_encode_tool, request.tools)) or None,
+        "tools": common.encode_tools(
+            request, lambda tool: {"type": "function", **openai.encode_function(tool)}
+        ),
         "tool_choice": choice,
         "parallel_tool_calls": request.parallel_tool_calls,
         "max_output_tokens": request.max_tokens,
-        "temperature": request.temperature,
-        "top_p": request.top_p,
-        "stream": request.stream or None,
+        **common.encode_sampling(request),
     }
     return built(fields, request.extra)
 

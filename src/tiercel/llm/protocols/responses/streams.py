@@ -7,11 +7,10 @@ in the last event. Clients differ in which they believe, so all must agree.
 from collections.abc import Iterator
 from typing import Any
 
-from tiercel.llm.faults import Fault
 from tiercel.llm.form import Answer, Error, Json, Request
 from tiercel.llm.protocol import Assembled, Assembler, Chunking, Event
 from tiercel.llm.protocols.responses import bodies
-from tiercel.llm.wire import brief, dumps, joined, need, opened, parse_arguments, take
+from tiercel.llm.wire import brief, dumps, joined, need, parse_arguments, take
 
 _TEXTS = {
     "output_text": ("message", "text", "text"),
@@ -22,6 +21,8 @@ _TEXTS = {
     "reasoning_text": ("reasoning", "text", "reasoning"),
 }
 """For each kind of text that comes in deltas: the type of its item, its key, and the cause if it is lost."""
+_GROWING = {"message": "content", "reasoning": "summary", "function_call": "arguments"}
+"""For each type of item, the key whose value is streamed."""
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed", "response.cancelled")
 _PATHS = {"text": "text", "tool-arguments": "tool_calls", "tool-call": "tool_calls", "reasoning": "reasoning"}
 
@@ -51,7 +52,6 @@ class Items(Assembler):
         self._response: Json = {}
         self._items: dict[int, _Item] = {}
         self._ending = ""
-        self._error: Any = None
 
     def _agree(self, cause: str, what: str, streamed: Any, where: str, stated: Any) -> None:
         if streamed == stated:
@@ -59,16 +59,11 @@ class Items(Assembler):
         if cause == "tool-arguments" and parse_arguments(streamed) == parse_arguments(stated):
             return
         message = f"The stream gave the {what} {brief(streamed)}, but {where} has {brief(stated)}."
-        self.faults.append(Fault(cause, message, _PATHS[cause], streamed, stated))
+        self._fault(cause, message, _PATHS[cause], streamed, stated)
 
-    def add(self, event: Event) -> None:
-        data = opened(event.data, "an event")
-        kind = take(data, "type", str, event.name)
-        if kind == "error" or data.get("error"):
-            data.pop("sequence_number", None)
-            self._error = data.get("error") or data
-        elif self._ending and kind.startswith("response."):
-            self._fault("stream-balance", f"{kind} comes after {self._ending}.", "events")
+    def add(self, kind: str, data: Json, event: Event) -> None:
+        if self._ending and kind.startswith("response."):
+            self._unbalanced(f"{kind} comes after {self._ending}.")
         elif "response" in data:
             self._state(kind, need(data, "response", dict))
         elif kind == "response.output_item.added":
@@ -78,17 +73,18 @@ class Items(Assembler):
 
     def _state(self, kind: str, response: Json) -> None:
         if not self._response and kind not in ("response.created", "response.queued", "response.failed"):
-            self._fault("stream-balance", f"The stream opens with {kind}, not response.created.", "events")
+            self._unbalanced(f"The stream opens with {kind}, not response.created.")
         first, now = self._response.get("id"), response.get("id")
         if first and first != now:
-            message = f"The stream has two ids: {brief(first)} and {brief(now)}."
-            self.faults.append(Fault("stream-id", message, "id", first, now))
+            self._fault(
+                "stream-id", f"The stream has two ids: {brief(first)} and {brief(now)}.", "id", first, now
+            )
         self._response = response
         self._ending = kind if kind in _ENDINGS else ""
 
     def _add_item(self, index: int, item: Json) -> None:
         if index != len(self._items):
-            self._fault("stream-delta", f"Item {index} is added where item {len(self._items)} is due.")
+            self._misplaced(f"Item {index} is added where item {len(self._items)} is due.")
         self._items[index] = _Item(item)
 
     def _named(self, kind: str, data: Json) -> _Item | None:
@@ -98,15 +94,10 @@ class Items(Assembler):
         item = self._items.get(index)
         what = f"{kind} {brief(data['delta'])}" if "delta" in data and not (item and item.open) else kind
         if not item or not item.open:
-            cause, path = (
-                ("stream-delta", "") if "delta" in data or not item else ("stream-balance", "events")
-            )
-            self._fault(cause, f"{what} is for item {index}, which is not open.", path)
+            report = self._misplaced if "delta" in data or not item else self._unbalanced
+            report(f"{what} is for item {index}, which is not open.")
         elif item_id and item.data.get("id") not in (item_id, None):
-            self._fault(
-                "stream-delta",
-                f"{kind} names {brief(item_id)}, but item {index} is {brief(item.data['id'])}.",
-            )
+            self._misplaced(f"{kind} names {brief(item_id)}, but item {index} is {brief(item.data['id'])}.")
         return item
 
     def _about(self, item: _Item, kind: str, data: Json) -> None:
@@ -120,7 +111,7 @@ class Items(Assembler):
             item.open_parts.add(part)
         elif kind == "content_part.done" and item.data.get("type") == "message":
             if part not in item.open_parts:
-                self._fault("stream-balance", f"Part {part} of a message closes, but is not open.", "events")
+                self._unbalanced(f"Part {part} of a message closes, but is not open.")
             item.open_parts.discard(part)
             if (stated := take(data, "part", dict, {})).get("type") == "output_text":
                 streamed = joined(item.deltas.get(("output_text", part), []))
@@ -130,13 +121,10 @@ class Items(Assembler):
         owner, key, cause = _TEXTS[subject]
         if item.data.get("type") != owner:
             what = f"response.{subject}.{step} {brief(data.get('delta', data.get(key)))}"
-            self._fault("stream-delta", f"{what} is for a {item.data.get('type')} item.")
+            self._misplaced(f"{what} is for a {item.data.get('type')} item.")
         elif step == "delta":
             if owner == "message" and item.open and part not in item.open_parts:
-                self._fault(
-                    "stream-delta",
-                    f"The text {brief(data.get('delta'))} is for part {part}, which is not open.",
-                )
+                self._misplaced(f"The text {brief(data.get('delta'))} is for part {part}, which is not open.")
             item.deltas.setdefault((subject, part), []).append(need(data, "delta", str))
         elif (subject, part) in item.deltas or owner == "message":  # some send a call or a thought whole
             streamed = joined(item.deltas.get((subject, part), []))
@@ -147,17 +135,13 @@ class Items(Assembler):
         if item.data.get("type") == "message":
             self._agree("text", "text", item.streamed("output_text"), where, _answer_of([done]).text)
             if item.open_parts and done.get("status") != "incomplete":
-                self._fault(
-                    "stream-balance", f"Part {min(item.open_parts)} of a message is never closed.", "events"
-                )
+                self._unbalanced(f"Part {min(item.open_parts)} of a message is never closed.")
         for subject in ("function_call_arguments", "custom_tool_call_input"):
             if (subject, 0) in item.deltas:
                 key = _TEXTS[subject][1]
                 self._agree("tool-arguments", key, item.streamed(subject), where, done.get(key))
         if item.data.get("type") != done.get("type"):
-            self._fault(
-                "stream-delta", f"A {item.data.get('type')} item is done as a {done.get('type')} item."
-            )
+            self._misplaced(f"A {item.data.get('type')} item is done as a {done.get('type')} item.")
         for key in ("name", "call_id"):
             if item.data.get(key):
                 self._agree("tool-call", key, item.data[key], where, done.get(key))
@@ -166,11 +150,10 @@ class Items(Assembler):
     def finish(self) -> Assembled:
         streamed = [item.as_far_as_streamed() for item in self._items.values()]
         body = self._response
-        if self._error or body.get("error"):
-            body = body | {
-                "output": body.get("output") or streamed,
-                "error": body.get("error") or self._error,
-            }
+        if type(self.error) is dict and "sequence_number" in self.error:
+            del self.error["sequence_number"]
+        if error := body.get("error") or self.error:
+            body = body | {"output": body.get("output") or streamed, "error": error}
         elif not self._ending:
             self._fault("cut-stream", "The stream breaks off before response.completed.")
             body = body | {"output": streamed, "status": None}
@@ -181,21 +164,16 @@ class Items(Assembler):
     def _check_ending(self, streamed: Answer, stated: Answer) -> None:
         ending, status = self._ending, self._response.get("status")
         if status != ending.removeprefix("response.") and (ending, status) != (_ENDINGS[0], "incomplete"):
-            self.faults.append(
-                Fault("stop-reason", f"{ending} has the status {brief(status)}.", "stop", found=status)
-            )
+            self._fault("stop-reason", f"{ending} has the status {brief(status)}.", "stop", found=status)
         if status == "completed":
             for index in (index for index, item in self._items.items() if item.open):
-                self._fault("stream-balance", f"Item {index} is never done.", "events")
+                self._unbalanced(f"Item {index} is never done.")
         self._agree("text", "text", streamed.text, ending, stated.text)
         calls = [[[call.id, call.name] for call in one.tool_calls] for one in (streamed, stated)]
         if status == "completed" or stated.tool_calls:  # a call that was broken off may be left out
             self._agree("tool-call", "calls", calls[0], ending, calls[1])
         for first, last in zip(streamed.tool_calls, stated.tool_calls, strict=False):
-            if dumps(first.arguments) != dumps(last.arguments):
-                self._agree(
-                    "tool-arguments", "arguments", dumps(first.arguments), ending, dumps(last.arguments)
-                )
+            self._agree("tool-arguments", "arguments", dumps(first.arguments), ending, dumps(last.arguments))
         if streamed.opaque_reasoning and not stated.opaque_reasoning:  # it is encrypted anew each time
             self._fault(
                 "opaque-reasoning", f"{ending} lacks the stream's encrypted reasoning.", "opaque_reasoning"
@@ -220,9 +198,7 @@ def _text_events(subject: str, whole: str, pieces: Any, about: Json) -> Iterator
 
 def _item_events(item: Json, index: int, chunking: Chunking) -> Iterator[tuple[str, Json]]:
     about = {"item_id": item["id"], "output_index": index}
-    growing = {"message": "content", "reasoning": "summary", "function_call": "arguments"}.get(
-        item["type"], ""
-    )
+    growing = _GROWING.get(item["type"], "")
     whole = item.get(growing)
     emptied = {growing: type(whole)()} if type(whole) in (str, list) else {}
     yield "output_item.added", {"output_index": index, "item": item | emptied | {"status": "in_progress"}}
@@ -241,9 +217,8 @@ def _item_events(item: Json, index: int, chunking: Chunking) -> Iterator[tuple[s
 
 def stream(answer: Answer, _: Request, chunking: Chunking) -> Iterator[Event]:
     body = bodies.encode_answer(answer)
-    opening: Json = {
-        "response": body | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
-    }
+    pending: Json = {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+    opening: Json = {"response": body | pending}
     steps = [("created", opening), ("in_progress", opening)]
     for index, item in enumerate(body["output"]):
         steps += _item_events(item, index, chunking)
