@@ -192,7 +192,7 @@ def test_what_the_config_declares(project, tool):
         "help:dry-writes": ("failed", "does not show --force"),
         "confirmation:risky-hides-yes": ("failed", "its help does not show --yes"),
         "foreign-flag:no-arguments": ("failed", "did not reject --bogus"),
-        "proxy:proxy-ignored": ("failed", "went round HTTPS_PROXY: it tried to connect to 127.0.0.1:{port}"),
+        "proxy:proxy-ignored": ("failed", "bypassed HTTPS_PROXY: it tried to connect to 127.0.0.1:{port}"),
         "proxy:proxy-silent": ("unproven", "made no request"),
         "docs:": ("failed", "do not name --version"),
         "docs:dry-writes": ("failed", 'do not name the command "tool dry-writes"'),
@@ -220,7 +220,7 @@ def test_without_the_guard_only_what_is_declared_runs_and_never_with_yes(project
     assert outcome.code == 3
     verdicts = {name: check["verdict"] for name, check in outcome.checks.items()}
     assert verdicts == dict.fromkeys(("help:", "help:drop", "confirmation:drop"), "unproven")
-    assert "It was not run with --yes" in outcome.checks["confirmation:drop"]["message"]
+    assert "The command was not run with --yes" in outcome.checks["confirmation:drop"]["message"]
 
 
 SMALL = """

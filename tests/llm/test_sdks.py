@@ -1,4 +1,4 @@
-"""The official SDKs as clients of the scripted model."""
+"""The official SDKs as clients of the mock LLM server."""
 
 import json
 

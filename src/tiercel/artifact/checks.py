@@ -33,6 +33,7 @@ _Problem = tuple[str, str]
 
 
 def check_artifact(config: Config, name: str, values: Values) -> list[Check]:
+    """Run every check that `[artifact.NAME]` asks for."""
     table = config.artifacts[name]
     journal.note_artifact(name)
     matches = files_on_disk(config.root, table.path, caches=True)

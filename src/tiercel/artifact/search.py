@@ -60,6 +60,8 @@ _UNPACKING_ERRORS = (
 
 
 class Search:
+    """A search for several strings at once, across files and nested archives."""
+
     def __init__(self, strings: Iterable[str], counted: Iterable[str] = ()) -> None:
         self.counts: dict[str, Counter[str]] = {text: Counter() for text in counted}
         """For each of the `counted` strings, how often it stands in each file."""
@@ -77,6 +79,7 @@ class Search:
         return not self.counts and len(self.found) == len(self._forms)
 
     def look_in(self, path: Path, name: str) -> None:
+        """Search one file. `name` is how results refer to it."""
         with path.open("rb") as file:
             self._look(file, name, 0)
 

@@ -16,6 +16,8 @@ _FORMAT = 1
 
 
 class Recorded(Struct, frozen=True, omit_defaults=True):
+    """One `cli.run` call of a passing test."""
+
     program: str
     words: tuple[str, ...]
     exit_code: int
@@ -49,6 +51,7 @@ def _read(root: Path) -> dict[str, list[Recorded]]:
 
 
 def recorded_calls(root: Path, program: str) -> list[Recorded]:
+    """The calls of this program that passing tests made."""
     return [call for calls in _read(root).values() for call in calls if call.program == program]
 
 

@@ -14,14 +14,17 @@ MOST_BYTES = 4 << 30
 
 
 def _is_dependency_folder(path: str) -> bool:
-    marks = ("pyvenv.cfg", "CACHEDIR.TAG")  # a virtual environment; Cargo's target and its kin
+    marks = ("pyvenv.cfg", "CACHEDIR.TAG")  # a virtual environment; Cargo's target and similar
     return os.path.basename(path) == "node_modules" or any(
         os.path.exists(f"{path}{os.sep}{mark}") for mark in marks
     )
 
 
 def copy_folder(source: Path, copy: Path, *, link_dependencies: bool) -> None:
-    """What a dependency folder holds may be linked instead of copied."""
+    """Copy a folder.
+
+    With `link_dependencies`, the contents of node_modules and the like are linked instead.
+    """
     top, ours = os.path.realpath(source), str(scratch.root())
     folders, files, links = [], [], []
     ahead, size = [("", False)], 0

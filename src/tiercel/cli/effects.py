@@ -17,6 +17,8 @@ _NETWORK = ("connect to", "send to", "listen on", "look up")
 
 
 class Effect(Struct, frozen=True, omit_defaults=True):
+    """One side effect that a command had or attempted."""
+
     kind: Literal["write", "network", "process", "system"]
     action: str
     """Such as "created" or "tried to connect to"."""
@@ -29,6 +31,8 @@ class Effect(Struct, frozen=True, omit_defaults=True):
 
 
 class Findings(Struct, frozen=True):
+    """Everything that was observed of one watched call."""
+
     effects: tuple[Effect, ...] = ()
     notes: tuple[str, ...] = ()
     """What it touched and left as it was, such as a lock file."""
@@ -50,6 +54,7 @@ def findings(
     shown: Callable[[str], str],
     doubt: str = "",
 ) -> Findings:
+    """Work out a call's effects from its attempts, its leftover processes and its changed files."""
     refused = [_refused(one, shown) for one in attempts if one.refused and one.action != UNSEEN]
     # Network attempts come first, so that a flood of writes cannot hide them.
     effects = sorted(refused, key=lambda effect: effect.kind == "write")

@@ -26,6 +26,8 @@ Prompt = str | re.Pattern[str]
 
 
 class Call(Struct, frozen=True):
+    """Everything that is needed to run a command once."""
+
     argv: Sequence[str]
     words: Sequence[str]
     """How messages show it."""
@@ -39,18 +41,23 @@ class Call(Struct, frozen=True):
 
 
 class Streams:
+    """The output of several pipes, with its total size."""
+
     def __init__(self, count: int) -> None:
         self.parts: list[list[bytes]] = [[] for _ in range(count)]
         self.size = 0
 
     def add(self, place: int, chunk: bytes) -> None:
+        """Append a chunk to one stream."""
         self.parts[place].append(chunk)
         self.size += len(chunk)
 
     def keep_the_ends(self) -> None:
+        """Drop all but the last chunks of each stream."""
         self.parts = [parts[-16:] for parts in self.parts]
 
     def take(self, place: int) -> bytes:
+        """Remove and return one stream's output so far."""
         data, self.parts[place] = b"".join(self.parts[place]), []
         self.size -= len(data)
         return data
@@ -84,6 +91,7 @@ class _Dialogue:
 
 
 def execute(call: Call, writable: WritableFolders | None = None) -> tuple[Result, list[Attempt]]:
+    """Run the call. Under the guard, also return what it attempted."""
     started, streams, dialogue = time.perf_counter(), Streams(2), _Dialogue(call.answers or ())
 
     def receive(place: int, chunk: bytes) -> None:

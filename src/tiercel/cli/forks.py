@@ -1,4 +1,4 @@
-"""Calls of a Python program that do not each start an interpreter."""
+"""Speeds up calls of a Python program, by forking one interpreter for each."""
 
 import os
 import re
@@ -45,7 +45,10 @@ def _interpreter_of(script: str) -> list[str]:
 
 
 class ForkServer:
-    """It is ready only if the start of the program, which all calls share, had no effects."""
+    """A running fork server.
+
+    It is `ready` only if the program's start-up, which all calls share, had no effects.
+    """
 
     def __init__(self, call: Call, writable: WritableFolders) -> None:
         self._call = call
@@ -82,7 +85,10 @@ class ForkServer:
         return answer if streams.size <= self._call.most_output else b""
 
     def run(self, words: Sequence[str]) -> tuple[Result, list[Attempt]] | None:
-        """`words` start with the program's name. After None, the server is spent."""
+        """Run one call, whose `words` start with the program's name.
+
+        None means that the server is no longer usable.
+        """
         started = time.perf_counter()
         line = b"".join(os.fsencode(word) + b"\0" for word in words[1:]).hex()
         try:
@@ -96,4 +102,5 @@ class ForkServer:
         return result, self._process.attempts()
 
     def close(self) -> None:
+        """Stop the server, and close its pipes."""
         self._ends.close()

@@ -23,7 +23,7 @@ _NEEDS_A_SHELL = re.compile(r"[|&;<>()$`*?~#\n\[]|^\s*(?:\w+=|exec |\. )|['\"].*
 
 
 def choose_program(config: Config, name: str | None, how: str = "") -> str:
-    """`how` shows the way to name one."""
+    """The named program, or the only one. `how` shows in the error how to name one."""
     if name is None and len(config.programs) == 1:
         return next(iter(config.programs))
     if name in config.programs:
@@ -75,9 +75,11 @@ class Launcher:
         return words
 
     def fill(self, words: Sequence[str]) -> list[str]:
+        """Replace the placeholders in the words."""
         return [fill(word, self._values) if "{" in word else word for word in words]
 
     def call(self, arguments: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> Call:
+        """A call of the program with these arguments."""
         if self.words:
             argv = [*self.words, *arguments]
         elif isinstance(self._run, str):

@@ -1,4 +1,4 @@
-"""What came of one call of a program."""
+"""The result of one call of a program."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from tiercel.process.supervised import Exit
 
 
 def parse_json(text: str) -> Any:
-    """Strictly: NaN and Infinity are not JSON."""
+    """Parse JSON strictly: NaN and Infinity are errors."""
 
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not JSON")
@@ -29,6 +29,7 @@ def parse_json(text: str) -> Any:
 
 
 def last_lines(text: str, lines: int) -> str:
+    """The end of some output, masked and indented for a message."""
     # Masked before it is cut, since half of a secret would no longer be known as one.
     plain = printable(mask(text[-2_000_000:])[-1_000_000:])
     narrowed = re.sub(r"(─{8})─+|(?<=\S ) +(?=│$)", r"\1", plain, flags=re.M)  # wide boxes
@@ -39,6 +40,8 @@ def last_lines(text: str, lines: int) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Result(NoCheck):
+    """A finished call: its exit code, output and side effects."""
+
     words: Sequence[str]
     """The command as its user would type it."""
     ending: Exit
@@ -58,20 +61,22 @@ class Result(NoCheck):
 
     @property
     def command(self) -> str:
-        """It may be part of a check's id."""
+        """The command line, masked in a way that is safe for a check's id."""
         return mask_stored(shlex.join(self.words), tags=True)
 
     @property
     def exit_code(self) -> int:
-        """Negative if a signal ended it."""
+        """The exit code, which is negative if a signal ended the process."""
         return self.ending.code
 
     @cached_property
     def stdout(self) -> str:
+        """Standard output, decoded as UTF-8."""
         return self.stdout_bytes.decode("utf-8", "replace")
 
     @cached_property
     def stderr(self) -> str:
+        """Standard error, decoded as UTF-8."""
         return self.stderr_bytes.decode("utf-8", "replace")
 
     @property
@@ -81,6 +86,7 @@ class Result(NoCheck):
 
     @cached_property
     def json(self) -> Any:
+        """Standard output, parsed as JSON. Fails the test if it is not JSON."""
         __tracebackhide__ = True
         try:
             return parse_json(self.stdout)
@@ -109,7 +115,7 @@ class Result(NoCheck):
         return "".join(f"\n  {name}:\n{last_lines(text, lines)}" for name, text in parts if text.strip())
 
     def transcript(self, errors: str = "replace") -> str:
-        """Unmasked, and whole."""
+        """The command, its exit status and all of its output, unmasked."""
         parts = [f"$ {shlex.join(self.words)}\n{self.cut_short or self.ending}\n"]
         for name, data in (("stdout", self.stdout_bytes), ("stderr", self.stderr_bytes)):
             if text := data.decode("utf-8", errors):

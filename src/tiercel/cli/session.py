@@ -1,4 +1,4 @@
-"""What the `cli` fixture is: the programs of tiercel.toml, in one test's private folders."""
+"""The `cli` fixture: the programs of tiercel.toml, in one test's private folders."""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -49,9 +49,11 @@ class Session:
 
     @cached_property
     def space(self) -> Workspace:
+        """The workspace, which is created on first use."""
         return Workspace.take()
 
     def launcher(self, name: str) -> Launcher:
+        """The named program's launcher. The first use writes its files."""
         if name not in self._launchers:
             table = self.config.programs[name]
             launcher = Launcher(name, table, self.config.root, self._values, self.space)
@@ -65,6 +67,7 @@ class Session:
         return self._launchers[name]
 
     def compare(self, result: Result, name: str) -> None:
+        """Compare a result with its snapshot, or update the snapshot."""
         __tracebackhide__ = True
         from tiercel.cli import snapshots
 
@@ -79,6 +82,7 @@ class Session:
         snapshots.compare(output, path, update=self._update)
 
     def close(self) -> None:
+        """Release the workspace."""
         if "space" in vars(self):
             self.space.release()
 

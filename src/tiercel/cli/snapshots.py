@@ -46,6 +46,7 @@ class Output:
             self.masked = _steady_around_secrets(hidden, masks).split("\n")
 
     def to_store(self) -> str:
+        """The text of the snapshot file."""
         text = mask_stored("\n".join(self.masked), tags=True)
         return f"{_FORMAT_2 if MASK in text else _FORMAT_1}\n{text}\n"
 
@@ -100,6 +101,10 @@ def _matches(stored: str, now: str, bare_is_secret: bool) -> bool:
 
 
 def compare(output: Output, path: Path, *, update: bool) -> None:
+    """Raise `AssertionError` if the output differs from the snapshot.
+
+    With `update`, rewrite the snapshot instead.
+    """
     __tracebackhide__ = True
     if sum(len(line.encode()) + 1 for line in output.masked) > _LARGEST:
         raise UsageError(
@@ -126,7 +131,7 @@ def compare(output: Output, path: Path, *, update: bool) -> None:
     elif not is_snapshot:
         if version := re.fullmatch(r"# Tiercel snapshot, format (\d{1,9})", heading):
             check_format(int(version[1]), 2, shown(path))
-        raise UsageError(f'{shown(path)}: does not start with "{_FORMAT_1}". {UPDATE_OPTION} writes it anew.')
+        raise UsageError(f'{shown(path)}: does not start with "{_FORMAT_1}". {UPDATE_OPTION} rewrites it.')
     elif new != old:
         same_words = list(map(str.rstrip, old)) == list(map(str.rstrip, new))
         how = ", only in the spaces that end lines, which an editor may have changed" * same_words

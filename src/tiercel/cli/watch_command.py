@@ -17,6 +17,7 @@ from tiercel.process.supervised import find_program
 def watch_in_copy(
     words: Sequence[str], folder: Path, env: Mapping[str, str], timeout: float, stdin: bytes | None
 ) -> Result:
+    """Run the command under the guard, in a disposable copy of `folder`."""
     space = Workspace.take()
     try:
         copy_folder(folder, space.cwd, link_dependencies=not watching.why_unguarded())
@@ -31,7 +32,7 @@ def watch_in_copy(
 
 
 def as_check(result: Result) -> Check:
-    """The exit code does not decide: a command that fails may still have written."""
+    """Judge a watched call by its effects alone: a command that fails may still have written."""
     if result.effects:
         verdict, message = Verdict.FAILED, str(result.findings)
     elif result.cut_short:

@@ -27,13 +27,13 @@ _testing = threading.Lock()
 
 
 def why_unguarded() -> str:
-    """Why effects can only be observed here. Empty where they are prevented and reported."""
+    """Why the guard does not work on this machine. Empty if it does."""
     with _testing:
         return _test_the_guard()
 
 
 def start_testing() -> None:
-    """Have the answer of `why_unguarded` ready by the time it is needed."""
+    """Test the guard in the background, so that `why_unguarded` need not wait."""
     threading.Thread(target=why_unguarded).start()  # no daemon: it must end before the supervisor does
 
 
@@ -71,7 +71,7 @@ def _was_reached(server: socket.socket) -> bool:
 
 
 def doubt() -> str:
-    """What a clean result says where it proves nothing."""
+    """Why a call without effects proves nothing here. Empty if the guard works."""
     return why_unguarded() and (
         f"Effects can only be observed here: {why_unguarded()}. The working folder and the private HOME "
         "were compared before and after; other files and the network were not watched."
@@ -79,12 +79,13 @@ def doubt() -> str:
 
 
 def watch(call: Call, space: Workspace, before: State) -> Result:
-    """`before` is the workspace's present state."""
+    """Run a call, and find its side effects. `before` is the workspace's present state."""
     writable = structs.replace(space.writable, listening=False) if why_unguarded() else space.writable
     return with_findings(*execute(call, writable if HAS_GUARD else None), space, before)
 
 
 def with_findings(result: Result, attempts: list[Attempt], space: Workspace, before: State) -> Result:
+    """The result, with the effects that its attempts and the workspace show."""
     untouched = not why_unguarded() and all(attempt.refused for attempt in attempts)
     after = before if untouched else space.state()
     return replace(result, findings=findings(attempts, result.leaks, before, after, space.shown, doubt()))

@@ -42,6 +42,8 @@ _NO_HOUSEKEEPING = {
 
 
 class Workspace:
+    """A private HOME, working folder and temporary folder."""
+
     def __init__(self) -> None:
         self.root = scratch.new_folder()
         self.home, self.cwd, self.tmp = self.root / "home", self.root / "work", self.root / "tmp"
@@ -52,7 +54,7 @@ class Workspace:
 
     @staticmethod
     def take() -> "Workspace":
-        """An empty one. They are used again, since removing a folder can take longer than a command."""
+        """Get an empty workspace. They are reused, since removing a folder can take longer than a command."""
         with suppress(IndexError):
             while True:
                 if (spare := _spares.pop()).root.parent == scratch.root():
@@ -60,7 +62,7 @@ class Workspace:
         return Workspace()
 
     def empty(self) -> bool:
-        """False if it cannot be made as new, since its own folders were tampered with."""
+        """Remove its contents. False if that cannot make it as new, because its own folders were changed."""
         try:
             if any(_identity(folder) != facts for folder, facts in self._skeleton.items()):
                 return False
@@ -74,20 +76,24 @@ class Workspace:
         return True
 
     def release(self) -> None:
+        """Return it for reuse, or else remove it."""
         if self.empty():
             _spares.append(self)
         else:
             scratch.remove(self.root)
 
     def environment(self) -> dict[str, str]:
+        """The variables that make a program use these folders and print plain output."""
         temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.tmp))
         return {**minimal(self.home), **temporary, **_PLAIN_OUTPUT, **_NO_HOUSEKEEPING}
 
     @cached_property
     def writable(self) -> WritableFolders:
+        """The folders in which the guard allows writes."""
         return WritableFolders((self.cwd, self.home), (self.tmp, *(self.home / name for name in _CACHES)))
 
     def state(self) -> State:
+        """The current facts of every watched path."""
         found: State = {}
         ignored = set(map(str, self.writable.ignored))
         ahead = [str(folder) for folder in self.writable.watched]
@@ -114,6 +120,7 @@ class Workspace:
         return path
 
     def has_temporary_files(self) -> bool:
+        """Whether anything is left in the temporary or cache folders."""
         return any(os.path.isdir(folder) and os.listdir(folder) for folder in self.writable.ignored)
 
 

@@ -1,4 +1,4 @@
-"""Check an Agent Client Protocol agent, smoke-test real ones, or be a fake one.
+"""Check an Agent Client Protocol agent, smoke-test real ones, or run a fake one.
 
 examples:
   tiercel acp check -- node my-agent.js
@@ -21,22 +21,22 @@ if TYPE_CHECKING:
     from tiercel.config import Config
     from tiercel.config.acp import Agent
 
-_CHECK = """Hold an agent against the rules of the protocol, under a private HOME. A broken MUST fails;
-the rest is advice. With {mock_llm.url} as its model, it is made to stall, use tools and run out of tokens.
+_CHECK = """Check that an agent follows the protocol, under a private HOME. A violated MUST fails; other
+rules are advisory. If its model is {mock_llm.url}, it is also made to stall, use tools and run out of tokens.
 
 examples:
   tiercel acp check                     # every [agent.NAME] of tiercel.toml
   tiercel acp check -- node my-agent.js
   tiercel acp check --env 'OPENAI_BASE_URL={mock_llm.url}/v1' -- my-agent --acp"""
-_SMOKE = """Start each agent, prompt it, and see it stream an answer and leave nothing behind.
-The fake always runs. Real agents (claude, codex, goose and each [agent.NAME]) run only with ACP_SMOKE_REAL=1,
-and use your own login.
+_SMOKE = """Start each agent, send a prompt, and check that it streams an answer and leaves nothing behind.
+The fake agent always runs. Real agents (claude, codex, goose and each [agent.NAME]) run only with
+ACP_SMOKE_REAL=1, and use your own login.
 
 example:
   ACP_SMOKE_REAL=1 tiercel acp smoke goose"""
-_FAKE = """Be a valid agent on stdin and stdout, for testing a client. It echoes each prompt, and obeys
-/tool, /plan, /read PATH, /write PATH TEXT, /run COMMAND, /stall, /flood N and /error. What the client does
-wrong goes to stderr. It ignores what follows --, such as the arguments that a client gives to a real agent.
+_FAKE = """Run a fake agent on stdin and stdout, for testing a client. It echoes each prompt, and supports
+/tool, /plan, /read PATH, /write PATH TEXT, /run COMMAND, /stall, /flood N and /error. The client's protocol
+errors go to stderr. Arguments after -- are ignored, such as those that a client passes to a real agent.
 
 example:
   tiercel acp fake --script turns.toml --fault one-write --report client-faults.jsonl"""
@@ -56,15 +56,16 @@ class _Deferred(Parser):
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add `check`, `smoke` and `fake`."""
     commands = parser.add_subparsers(
         title="commands", metavar="COMMAND", required=True, parser_class=_Deferred
     )
-    commands.add_parser("check", help="an agent's conformance", description=_CHECK, fill=_check_options)
+    commands.add_parser("check", help="check an agent's conformance", description=_CHECK, fill=_check_options)
     commands.add_parser(
-        "smoke", help="do real agents start and answer?", description=_SMOKE, fill=_smoke_options
+        "smoke", help="check that real agents start and answer", description=_SMOKE, fill=_smoke_options
     )
     commands.add_parser(
-        "fake", help="a scripted agent, for testing clients", description=_FAKE, fill=_fake_options
+        "fake", help="run a fake agent, to test a client", description=_FAKE, fill=_fake_options
     )
 
 
@@ -75,10 +76,10 @@ def _check_options(parser: Parser) -> None:
     parser.usage = "%(prog)s [options] [NAME | -- AGENT...]"
     parser.add_argument("name", metavar="NAME", nargs="?", help="an [agent.NAME] of tiercel.toml")
     parser.add_argument(
-        "--timeout", metavar="DURATION", type=duration, help="for a start or a turn (default: 30s)"
+        "--timeout", metavar="DURATION", type=duration, help="limit for start-up and each turn (default: 30s)"
     )
     parser.add_argument(
-        "--authenticate", metavar="NAME", help="the login method to call, if a login is demanded"
+        "--authenticate", metavar="NAME", help="the login method to use, if the agent requires one"
     )
     parser.add_argument("--serial", action="store_true", help="never run two copies of the agent at once")
     add_env_option(parser)
@@ -107,23 +108,23 @@ def _pause(text: str) -> float:
 
 def _fake_options(parser: Parser) -> None:
     parser.add_argument("--script", metavar="FILE", help="what to do for each prompt, in TOML")
-    parser.add_argument("--model-url", metavar="URL", help="let this model answer, and use tools")
-    parser.add_argument("--fault", metavar="NAME", action="append", default=[], help="misbehave in this way")
+    parser.add_argument("--model-url", metavar="URL", help="get answers and tool calls from this model")
+    parser.add_argument("--fault", metavar="NAME", action="append", default=[], help="inject this fault")
     parser.add_argument("--list-faults", action="store_true", help="print the faults, and exit")
     parser.add_argument(
         "--pause",
         metavar="DURATION",
         type=_pause,
         default=0.01,
-        help="before each echoed chunk; here a bare number is milliseconds (default: 10ms)",
+        help="delay before each echoed chunk; here a bare number is milliseconds (default: 10ms)",
     )
-    parser.add_argument("--login", action="store_true", help='demand authenticate, with the method "fake"')
-    parser.add_argument("--minimal", action="store_true", help="advertise nothing that is optional")
+    parser.add_argument("--login", action="store_true", help='require a login, with the method "fake"')
+    parser.add_argument("--minimal", action="store_true", help="advertise no optional capability")
     parser.add_argument(
-        "--state", metavar="FOLDER", help="keep sessions here, so that a later run can load them"
+        "--state", metavar="FOLDER", help="save sessions here, so that a later run can load them"
     )
     parser.add_argument(
-        "--report", metavar="FILE", help="add the client's faults to this file, as JSON lines"
+        "--report", metavar="FILE", help="append the client's errors to this file, as JSON lines"
     )
     parser.add_argument("--strict", action="store_true", help="exit 1 if the client did anything wrong")
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)  # such as the "acp" of "goose acp"

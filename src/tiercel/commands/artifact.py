@@ -1,4 +1,4 @@
-"""Check what was built, rather than its source: the [artifact.NAME] tables of tiercel.toml.
+"""Check build outputs: the [artifact.NAME] tables of tiercel.toml.
 
 examples:
   tiercel artifact check           # all of them
@@ -16,11 +16,12 @@ from tiercel.project.evidence import Evidence
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add `check`."""
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     check = commands.add_parser(
         "check", help="check strings, age, version and deployment", description=__doc__
     )
-    check.add_argument("names", nargs="*", metavar="NAME", help="these artifacts; the default is all")
+    check.add_argument("names", nargs="*", metavar="NAME", help="artifacts to check (default: all)")
     add_report_options(check)
     add_baseline_options(check)
     check.set_defaults(handler=_check)

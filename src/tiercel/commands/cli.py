@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from tiercel.project.evidence import Evidence
 
 _MOST_INPUT = 64 * MIB
-_CHECK = """Find every command of a program in its help, and check each one's help, usage errors, dry run
-and confirmation. All of it runs under a guard, so no write and no request reaches anything real.
+_CHECK = """Find every command in a program's help, and check each one's help, usage errors, dry run and
+confirmation. Everything runs under a guard, which blocks real writes and network requests.
 
 examples:
   tiercel cli check                     # the one [cli.NAME] program of tiercel.toml
@@ -40,30 +40,31 @@ example:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add `check` and `watch`."""
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    check = commands.add_parser(
-        "check", help="the contract of every command of a program", description=_CHECK
-    )
+    check = commands.add_parser("check", help="check every command of a program", description=_CHECK)
     check.usage = "%(prog)s [options] [NAME | -- PROGRAM...]"
     check.add_argument("name", metavar="NAME", nargs="?", help="a [cli.NAME] program of tiercel.toml")
     check.add_argument(
-        "--only", metavar="PATTERN", action="append", default=[], help="a kind, or a pattern of check ids"
+        "--only",
+        metavar="PATTERN",
+        action="append",
+        default=[],
+        help="only this kind of check, or matching ids",
     )
     check.add_argument(
         "--usage-exit", metavar="N", type=int, help="the exit code of a usage error (default: 2)"
     )
-    check.add_argument(
-        "-j", "--jobs", metavar="N", type=int, help="calls at a time (default: one for each core)"
-    )
+    check.add_argument("-j", "--jobs", metavar="N", type=int, help="parallel calls (default: one per core)")
     add_baseline_options(check)
     check.set_defaults(handler=_check)
-    watch = commands.add_parser("watch", help="what one command tries to write or reach", description=_WATCH)
+    watch = commands.add_parser("watch", help="report one command's side effects", description=_WATCH)
     watch.usage = "%(prog)s [options] -- COMMAND..."
-    watch.add_argument("--stdin", metavar="FILE", type=Path, help="feed it this file (default: nothing)")
+    watch.add_argument("--stdin", metavar="FILE", type=Path, help="use this file as stdin (default: empty)")
     watch.set_defaults(handler=_watch)
     for command, default in ((check, "60s"), (watch, "5m")):
         command.add_argument(
-            "--timeout", metavar="DURATION", type=duration, help=f"for one call (default: {default})"
+            "--timeout", metavar="DURATION", type=duration, help=f"limit for each call (default: {default})"
         )
         add_env_option(command)
         add_report_options(command)
@@ -92,7 +93,7 @@ def _input(path: Path) -> bytes:
     if len(data) > _MOST_INPUT:
         raise UsageError(
             f"--stdin: {path} is larger than the limit of {_MOST_INPUT // MIB} MiB. "
-            "Have a shell feed it: -- sh -c 'COMMAND < FILE'"
+            "Redirect it in a shell instead: -- sh -c 'COMMAND < FILE'"
         )
     return bytes(data)
 
@@ -111,7 +112,7 @@ def _watch(options: argparse.Namespace) -> int:
     started, stdin = time.time(), _input(options.stdin) if options.stdin else None
     result = watch_in_copy(options.rest, Path.cwd(), variables(options), options.timeout or 300, stdin)
     check, output = as_check(result), result.streams(40).lstrip("\n")
-    notes = [f"the command ended with {result.ending}, so it may not have got far"] * bool(
+    notes = [f"the command ended with {result.ending}, so it may have stopped early"] * bool(
         result.exit_code and not result.effects
     )
     layer = LayerResult.of(

@@ -1,4 +1,4 @@
-"""Review what the judge was unsure of, see how it agrees with people, add cases, and watch rates.
+"""Review the judge's unsure cases, compare it with human verdicts, add cases, and track pass rates.
 
 example:
   tiercel evals review
@@ -35,6 +35,7 @@ _LONGEST_SHOWN = 600
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add `review`, `agreement`, `add` and `rates`."""
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(handler: Callable[[argparse.Namespace], int], summary: str, example: str) -> Any:
@@ -44,14 +45,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         added.set_defaults(handler=handler)
         return added
 
-    review = command(_review, "list the unsure cases, and keep the verdicts on them", "3f2a9c01b7de yes")
+    review = command(_review, "list the unsure cases, and save your verdicts", "3f2a9c01b7de yes")
     review.add_argument("id", nargs="?", metavar="ID", help="the case to decide")
     review.add_argument("verdict", nargs="?", choices=("yes", "no"), help="your verdict on it")
     review.add_argument("--json", action="store_true", help="print the cases as JSON")
 
-    agreement = command(_agreement, "ask the judge about each case that a person decided", "--at-least 0.9")
+    agreement = command(_agreement, "compare the judge with the human verdicts", "--at-least 0.9")
     agreement.add_argument(
-        "--at-least", type=float, default=0.8, metavar="SHARE", help="fail below this share (default: 0.8)"
+        "--at-least", type=float, default=0.8, metavar="SHARE", help="minimum agreement (default: 0.8)"
     )
     add_report_options(agreement)
 
@@ -64,9 +65,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--log", type=Path, metavar="FILE", help=f"the log, in JSON Lines (default: {STORE}/failures.jsonl)"
     )
     add.add_argument("--line", type=int, metavar="N", help="take the failure on this line of the log")
-    add.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="give it this field")
+    add.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="set this field")
 
-    add_report_options(command(_rates, "show each test's last rate, and fail if it has dropped", ""))
+    add_report_options(command(_rates, "show each test's latest pass rate, and fail if it has dropped", ""))
 
 
 def _say(text: str) -> None:
@@ -122,7 +123,7 @@ def _agreement(options: argparse.Namespace) -> int:
     ):
         decided = [(one, judge.second_opinion(one)) for one in judge.reviews.all().values() if one.verdict]
     if not decided:
-        raise Unproven('No case has a person\'s verdict yet. "tiercel evals review" lists those that wait.')
+        raise Unproven('No case has a person\'s verdict yet. "tiercel evals review" lists the pending cases.')
     differing = [(one, said) for one, said in decided if said != one.verdict]
     n, agreed = len(decided), len(decided) - len(differing)
     wrong = Counter(said.answer for _, said in differing)

@@ -1,4 +1,4 @@
-"""Check an extension hub's install chain, or serve a local hub.
+"""Check that a hub's extensions install, or serve a local hub.
 
 examples:
   tiercel hub serve extensions/ --port 8000
@@ -19,9 +19,9 @@ from tiercel.core.files import MIB
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Report
 
-_CHECK = """Follow each extension of an AionHub index, or each agent of the ACP registry, from the download to
-a first prompt, under a private HOME and PATH. Hooks and agents are other people's code: without --yes they
-are listed and not run, and their links are unproven.
+_CHECK = """Install each extension of an AionHub index, or each agent of the ACP registry, under a private
+HOME and PATH, and check every step from the download to a first prompt. Hooks and agents are third-party
+code: without --yes they are listed but not run, and their steps are unproven.
 
 examples:
   tiercel hub check dist/index.json
@@ -35,42 +35,43 @@ example:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add `check` and `serve`."""
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    check = commands.add_parser("check", help="the install chain of each extension", description=_CHECK)
+    check = commands.add_parser("check", help="check each extension's install steps", description=_CHECK)
     check.add_argument("index", metavar="INDEX", help="a path or a URL")
     check.add_argument("--yes", action="store_true", help="run the hooks and the agents")
     check.add_argument(
-        "--only", metavar="NAME", action="append", default=[], help="check this extension alone"
+        "--only", metavar="NAME", action="append", default=[], help="check only this extension"
     )
     check.add_argument(
         "--timeout",
         metavar="DURATION",
         type=duration,
-        help="for an agent's answer (default: 30s), and at most for a hook",
+        help="limit for an agent's answer (default: 30s) or a hook",
     )
     check.add_argument(
         "--max-size",
         metavar="N",
         type=int,
-        help="MiB, for an unpacked archive (default: 100, or 1024 for a registry's binary)",
+        help="limit in MiB for an unpacked archive (default: 100, or 1024 for a registry's binary)",
     )
     check.add_argument("--serial", action="store_true", help="check one extension at a time, not four")
     add_env_option(check)
     add_baseline_options(check)
     add_report_options(check)
     check.set_defaults(handler=_check)
-    serve = commands.add_parser("serve", help="a local hub, for testing an installer", description=_SERVE)
+    serve = commands.add_parser("serve", help="serve a local hub, to test an installer", description=_SERVE)
     serve.add_argument(
         "folder", metavar="FOLDER", type=Path, nargs="?", help="an extension, or a folder of them"
     )
-    serve.add_argument("--port", type=port, default=0, help="to listen on (default: a free one)")
+    serve.add_argument("--port", type=port, default=0, help="the port to listen on (default: a free one)")
     serve.add_argument("--fake", action="store_true", help="serve the fake extension too")
     serve.add_argument(
-        "--slow", metavar="DURATION", type=duration, default=0, help="how long each archive takes"
+        "--slow", metavar="DURATION", type=duration, default=0, help="how long each download takes"
     )
     for flag, what in (
-        ("--corrupt", "damage this extension's archive"),
-        ("--fail-once", "give 503 for its first download"),
+        ("--corrupt", "corrupt this extension's archive"),
+        ("--fail-once", "return 503 for its first download"),
     ):
         serve.add_argument(
             flag,

@@ -1,4 +1,4 @@
-"""Serve a scripted model, or check recorded exchanges.
+"""Run a mock LLM server, or check recorded exchanges.
 
 example:
   tiercel llm serve --reply "Hello." --port 8000
@@ -19,19 +19,20 @@ from tiercel.config import Config, load_or_default
 from tiercel.core.errors import UsageError
 from tiercel.core.verdicts import ExitCode, LayerResult, Report
 
-_SERVE = """Answer on loopback in OpenAI Chat, Anthropic Messages and OpenAI Responses, until stopped.
-The first line printed has the URL. It then exits 1 if a request matched no reply.
+_SERVE = """Serve the OpenAI Chat, Anthropic Messages and OpenAI Responses APIs on localhost, until stopped.
+The first line printed has the URL. The exit code is 1 if any request matched no reply.
 With no FILE and no --reply, the script is [mock_llm] in tiercel.toml.
 
 example:
   tiercel llm serve script.toml --port 8000"""
-_CHECK = """Hold recorded exchanges against the invariants of their protocol.
+_CHECK = """Validate recorded requests and responses against the rules of their protocol.
 
 example:
   tiercel llm check recordings/*.json --json"""
 
 
 def add_plugin_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--plugin`."""
     parser.add_argument(
         "--plugin",
         metavar="FILE",
@@ -43,6 +44,7 @@ def add_plugin_option(parser: argparse.ArgumentParser) -> None:
 
 
 def config_with_plugins(options: argparse.Namespace) -> Config:
+    """Load the config, and run its plugins and those of `--plugin`."""
     from tiercel.llm import plugins
 
     config = load_or_default()
@@ -51,8 +53,9 @@ def config_with_plugins(options: argparse.Namespace) -> Config:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add `serve` and `check`."""
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    serve = commands.add_parser("serve", help="serve a scripted model", description=_SERVE)
+    serve = commands.add_parser("serve", help="run a mock LLM server", description=_SERVE)
     serve.add_argument(
         "files",
         metavar="FILE",
@@ -60,13 +63,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         help="a TOML script, an exchange, or a folder of exchanges",
     )
-    serve.add_argument("--reply", metavar="TEXT", help="say this to every request that has no other reply")
+    serve.add_argument("--reply", metavar="TEXT", help="the reply to any request that has no other")
     serve.add_argument(
-        "--match", action="store_true", help="give a recording to the request that it recorded, not in order"
+        "--match", action="store_true", help="replay recordings by matching requests, not in order"
     )
-    serve.add_argument(
-        "--port", type=port, default=0, help="the port to listen on; the default is a free one"
-    )
+    serve.add_argument("--port", type=port, default=0, help="the port to listen on (default: a free one)")
     serve.set_defaults(handler=_serve)
     check = commands.add_parser("check", help="check recorded exchanges", description=_CHECK)
     check.add_argument("files", metavar="FILE", type=Path, nargs="+", help="an exchange, or a folder of them")

@@ -1,7 +1,7 @@
-"""Compare two versions of an LLM gateway with each other, and with what is right.
+"""Compare two versions of an LLM gateway with each other, and with the expected behaviour.
 
 exit codes:
-  0 passed, 1 a critical finding, 2 major findings alone, 3 unproven or could not run
+  0 passed, 1 a critical finding, 2 only major findings, 3 unproven or could not run
 
 example:
   tiercel parity run --max-cases 20
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from tiercel.parity.collector import Collector
     from tiercel.parity.live import Selection
 
-_RUN = """Put the same cases to the gateways of [parity], with the scripted model behind them.
+_RUN = """Send the same cases through the gateways of [parity], with the mock LLM server behind them.
 
 example:
   tiercel parity run --protocol anthropic-messages --skip-tool-processing"""
@@ -37,7 +37,7 @@ _RECORD = """Save what one gateway does with each case, without headers or secre
 example:
   tiercel parity record snapshots/old --side old"""
 _COMPARE = """Compare two folders of snapshots or exchanges, pairing files by name.
-One RouteCodex codex-samples folder alone is compared stage against stage.
+Given a single RouteCodex codex-samples folder, it compares the stages in it.
 
 example:
   tiercel parity compare snapshots/old snapshots/new"""
@@ -57,7 +57,7 @@ def _add_gateway_options(parser: argparse.ArgumentParser) -> None:
             f"--{side}", metavar="GATEWAY", help=f"a service or URL, instead of [parity] {side}"
         )
     parser.add_argument("--model", metavar="NAME", help="the model to ask for")
-    parser.add_argument("--upstream-port", metavar="PORT", type=port, help="the scripted model's port")
+    parser.add_argument("--upstream-port", metavar="PORT", type=port, help="the mock LLM server's port")
     parser.add_argument(
         "--protocol", metavar="NAME", action="append", default=[], help="only this client protocol"
     )
@@ -69,26 +69,23 @@ def _add_gateway_options(parser: argparse.ArgumentParser) -> None:
 def _add_comparing_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ignore", metavar="KEY", action="append", default=[], help="ignore this key too")
     parser.add_argument(
-        "--time-tolerance",
-        metavar="DURATION",
-        help="by which times may differ; the default is 5s",
+        "--time-tolerance", metavar="DURATION", help="allowed difference in times (default: 5s)"
     )
-    parser.add_argument(
-        "--decimals", metavar="N", type=int, help="decimals to which numbers agree; the default is 6"
-    )
+    parser.add_argument("--decimals", metavar="N", type=int, help="decimal places to compare (default: 6)")
     add_baseline_options(parser)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add `run`, `record` and `compare`."""
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     run = commands.add_parser("run", help="run the cases through the gateways", description=_RUN)
     _add_gateway_options(run)
     for group in _SKIPS:
-        run.add_argument(f"--skip-{group}", action="store_true", help=f"leave out {group.replace('-', ' ')}")
+        run.add_argument(f"--skip-{group}", action="store_true", help=f"skip {group.replace('-', ' ')}")
     _add_comparing_options(run)
     record = commands.add_parser("record", help="save what a gateway does", description=_RECORD)
     record.add_argument("folder", metavar="FOLDER", type=Path, help="where the snapshots go")
-    record.add_argument("--side", choices=("old", "new"), help="which gateway; the default is new")
+    record.add_argument("--side", choices=("old", "new"), help="which gateway (default: new)")
     _add_gateway_options(record)
     compare = commands.add_parser("compare", help="compare saved snapshots", description=_COMPARE)
     compare.add_argument("old_path", metavar="OLD", type=Path, help="a folder, or one file")

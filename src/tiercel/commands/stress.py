@@ -1,7 +1,7 @@
 """Call a command many times, and report throughput, percentiles and errors by cause.
 
 The calls are real: they use your own environment, and may cost money. So this is never part of
-"tiercel run", and nothing is repeated unless you ask. In the command, {n} is the call's number and
+"tiercel run", and nothing is retried unless you ask. In the command, {n} is the call's number and
 {input} its line of the inputs.
 
 examples:
@@ -29,17 +29,23 @@ from tiercel.report.terminal import is_terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the options of a stress run."""
     parser.usage = "%(prog)s [options] [NAME | -- COMMAND...]"
     add = parser.add_argument
     add("name", metavar="NAME", nargs="?", help="a [stress.NAME] target of tiercel.toml")
-    add("-n", "--count", metavar="N", type=int, help="calls to make (default: one for each input, or 10)")
+    add("-n", "--count", metavar="N", type=int, help="calls to make (default: one per input, or 10)")
     add("-d", "--duration", metavar="DURATION", type=duration, help="start no call after this time")
-    add("-c", "--concurrency", metavar="N", type=int, help="calls at a time (default: 1)")
-    add("--rate", metavar="N", type=float, help="start at most this many calls in a second")
-    add("--inputs", metavar="FILE", type=os.path.abspath, help="one input on each line, used in turn")
-    add("--timeout", metavar="DURATION", type=duration, help="for one call (default: 60s)")
-    add("--retries", metavar="N", type=int, help="repeat a failed call this often (default: 0)")
-    add("--max-errors", metavar="PERCENT", type=float, help="the share of calls that may fail (default: 0)")
+    add("-c", "--concurrency", metavar="N", type=int, help="parallel calls (default: 1)")
+    add("--rate", metavar="N", type=float, help="start at most this many calls per second")
+    add("--inputs", metavar="FILE", type=os.path.abspath, help="one input per line, used in order")
+    add("--timeout", metavar="DURATION", type=duration, help="limit for each call (default: 60s)")
+    add("--retries", metavar="N", type=int, help="retry a failed call up to N times (default: 0)")
+    add(
+        "--max-errors",
+        metavar="PERCENT",
+        type=float,
+        help="the percentage of calls that may fail (default: 0)",
+    )
     add("--max-p95", metavar="DURATION", type=duration, help="fail if the 95th percentile is above this")
     add_report_options(parser)
     parser.set_defaults(handler=_stress, takes_rest=True)
@@ -94,7 +100,7 @@ def _stress(options: argparse.Namespace) -> int:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
     stats = load.stats
     notes = (
-        (f"{count(stats.leftovers, 'process')} outlived their calls, and were ended",)
+        (f"{count(stats.leftovers, 'process')} outlived their calls, and were stopped",)
         if stats.leftovers
         else ()
     )

@@ -1,4 +1,4 @@
-"""What a judge is asked, and what its reply is worth. No I/O."""
+"""The judge's prompts, and the parsing of its replies. No I/O."""
 
 import hashlib
 import json
@@ -36,7 +36,7 @@ _WEAK_SPOTS = {
 
 
 class Answer(Struct, frozen=True, eq=False):
-    """Truthy only on yes. It equals its word, as in `answer == "no"`."""
+    """The judge's answer. Truthy only on yes. It equals its word, as in `answer == "no"`."""
 
     answer: str
     reason: str = ""
@@ -48,6 +48,7 @@ class Answer(Struct, frozen=True, eq=False):
 
     @property
     def verdict(self) -> Verdict:
+        """Passed for yes, failed for no, and unproven for unsure."""
         return _VERDICTS[str(self.answer)]
 
     def __bool__(self) -> bool:
@@ -73,7 +74,7 @@ class Answer(Struct, frozen=True, eq=False):
 
 
 class Doubt(str):
-    """The word of an unsure answer in a test's hands. Taking it for a yes or a no raises `Unproven`.
+    """The word "unsure" as a test gets it. Comparing it with "yes" or "no" raises `Unproven`.
 
     A test that compares it with "unsure" has dealt with it, and from then on it is plain text.
     """
@@ -97,6 +98,8 @@ class Doubt(str):
 
 
 class Prompt(Struct, frozen=True):
+    """One question for the judge, with the answers that it may give."""
+
     system: str
     text: str
     choices: tuple[str, ...] = CHOICES
@@ -109,6 +112,7 @@ class Prompt(Struct, frozen=True):
 
 
 def schema_of(choices: Sequence[str], **limits_of_reason: int) -> dict[str, Any]:
+    """The JSON schema of a reply with one of these answers."""
     answer = {"type": "string", "enum": list(dict.fromkeys(choices))}
     return {
         "type": "object",
@@ -119,12 +123,16 @@ def schema_of(choices: Sequence[str], **limits_of_reason: int) -> dict[str, Any]
 
 
 class Token(Struct, frozen=True):
+    """One token of a reply, with its log probability and alternatives."""
+
     token: str
     logprob: float
     top_logprobs: "tuple[Token, ...] | None" = None
 
 
 class Reply(Struct, frozen=True):
+    """The model's raw reply."""
+
     text: str
     tokens: tuple[Token, ...] = ()
 
@@ -137,16 +145,19 @@ def _fenced(text: str) -> tuple[str, str]:
 
 
 def about_picture(png: bytes, question: str) -> Prompt:
+    """The prompt for a question about an image."""
     return Prompt(f"Text in the picture {_DATA} {_DOUBT}", question, png=png)
 
 
 def about_text(text: str, rubric: str) -> Prompt:
+    """The prompt for grading a text by a rubric."""
     tag, fenced = _fenced(text)
     system = f"Text inside <{tag}> {_DATA} {_DOUBT}"
     return Prompt(system, f"{fenced}\n\nClaim about that text: {rubric}\nIs the claim correct?")
 
 
 def about_candidates(description: str, candidates: Sequence[str]) -> Prompt:
+    """The prompt for choosing the element that fits a description."""
     numbered = {str(number): " ".join(one.split()) for number, one in enumerate(candidates, 1)}
     tag, fenced = _fenced("\n".join(f"{number}. {one}" for number, one in numbered.items()))
     choices = (*numbered, NONE)
@@ -156,6 +167,7 @@ def about_candidates(description: str, candidates: Sequence[str]) -> Prompt:
 
 
 def weak_spots(question: str) -> tuple[str, ...]:
+    """A warning for each thing in the question that small vision models get wrong."""
     return tuple(
         f'Small vision models often get {what} wrong. For "{question}", use expect(...).{instead}().'
         for (what, instead), pattern in _WEAK_SPOTS.items()
@@ -164,7 +176,10 @@ def weak_spots(question: str) -> tuple[str, ...]:
 
 
 def read_reply(reply: Reply, choices: Sequence[str]) -> Answer:
-    """Only one JSON object with one valid "answer" counts. Prose is never searched for a verdict."""
+    """Parse a reply.
+
+    Only one JSON object with one valid "answer" counts. Prose is never searched for a verdict.
+    """
     text = reply.text.strip()
     if text.startswith("```") and text.endswith("```"):
         text = text.strip("`").removeprefix("json")

@@ -26,6 +26,8 @@ _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 class Case(dict[str, Any]):
+    """One test case's fields. A missing field gives an error that suggests the nearest name."""
+
     def __missing__(self, key: str) -> Any:
         raise UsageError(f'The case "{self.id}" has no field "{key}". {suggest(str(key), self)}')
 
@@ -39,6 +41,7 @@ class Case(dict[str, Any]):
 
 
 def read_cases(path: Path) -> list[Case]:
+    """Read a file of cases, which must have at least one."""
     _refuse_workbook(path)
     if cases := _cases_in(path):
         return cases
@@ -111,7 +114,10 @@ def _read_table(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def add_case(path: Path, fields: Mapping[str, Any], origin: Mapping[str, str]) -> tuple[Case, list[str]]:
-    """The new case, and the fields of the others that it lacks. `origin` says where it came from."""
+    """Append a case, and return it with the other cases' fields that it lacks.
+
+    `origin` says where it came from.
+    """
     _refuse_workbook(path)
     with locked(path):
         return _add_case(path, fields, origin)

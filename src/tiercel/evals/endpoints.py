@@ -50,6 +50,7 @@ class Endpoint:
         self._refused: set[str] = set()
 
     def ask(self, prompt: Prompt) -> Reply:
+        """Send the prompt. Raises `Unproven` unless a complete reply arrives."""
         exchange = self._send(prompt)
         if exchange.status != 200:
             raise _refusal(exchange)
@@ -150,6 +151,7 @@ class Ollama:
         self._context = min(settings.context, own) if isinstance(own, int) else settings.context
 
     def ask(self, prompt: Prompt) -> Reply:
+        """Send the prompt. Raises `Unproven` unless the model read all of it and finished its reply."""
         if prompt.png and "vision" not in self._model.capabilities:
             raise Unproven("it cannot see pictures, and would invent an answer. Name a vision model")
         images = {"images": [base64.b64encode(prompt.png).decode()]} if prompt.png else {}
@@ -201,6 +203,7 @@ class Ollama:
 
 
 def is_ollama(http: httpx2.Client) -> bool:
+    """Whether the server's front page identifies it as Ollama."""
     try:
         with http.stream("GET", "/") as response:
             return next(response.iter_bytes(), b"").startswith(b"Ollama is running")

@@ -11,11 +11,12 @@ _OUR_KEYS = {"format", "run", "group", "test", "error"}
 
 
 def is_ours(entry: dict[str, Any]) -> bool:
+    """Whether Tiercel wrote this log entry."""
     return entry.keys() >= _OUR_KEYS
 
 
 def find_failure(log: Path, wanted: str, line: int | None, *, is_own: bool = False) -> dict[str, Any]:
-    """The last entry that fits: of that very test if there is one, and else one that blocks if there is one.
+    """The last matching entry, preferring an exact test name, and then a failure that is not advisory.
 
     `wanted` is part of a test's id or, in a foreign log, of any field. Our own log grows without limit,
     so only its end is read.

@@ -15,6 +15,7 @@ MOST_LINES = 1_000_000
 
 
 def read_bounded(path: Path) -> str:
+    """Read a file, within the limits on bytes and lines."""
     text = read_text(path, limit=LIMIT)
     if text.count("\n") > MOST_LINES:
         raise UsageError(f"{shown(path)}: has more than the limit of {MOST_LINES:,} lines. Split it.")
@@ -65,6 +66,7 @@ _decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
 
 
 def to_lines(objects: Iterable[Any]) -> bytes:
+    """Encode the objects as JSON Lines."""
     text = "".join(f"{json.dumps(one, ensure_ascii=False)}\n" for one in objects)
     return text.encode("utf-8", "backslashreplace")
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Judge:
-    """Its methods raise `Unproven` when the model gives no answer. No answer is cached."""
+    """The judge model. Its methods raise `Unproven` when the model gives no answer. No answer is cached."""
 
     def __init__(self, config: Config, values: Callable[[], Values]) -> None:
         self._settings, self._values = config.judge, values
@@ -38,6 +38,7 @@ class Judge:
         self.reviews = Reviews(config.root)
 
     def sees(self, image: Any, question: str, evidence: Evidence, test: str = "") -> Answer:
+        """Ask a yes-or-no question about an image, which is saved as evidence."""
         question = _stated(question, "question")
         picture = subjects.as_picture(image)
         png = subjects.to_png(picture)
@@ -52,7 +53,7 @@ class Judge:
         return structs.replace(answer, warnings=answers.weak_spots(question))
 
     def grade(self, text: str, rubric: str, test: str = "") -> Answer:
-        """`text` comes from `subjects.as_text`, which masks it."""
+        """Ask whether a text meets a rubric. `text` comes from `subjects.as_text`, which masks it."""
         rubric = _stated(rubric, "rubric")
         if text.strip() in ("", "[]", "{}"):  # nothing breaks a rubric such as "It is never rude"
             return Answer(UNSURE, "The text is empty, so the model was not asked.", by="text")
@@ -61,6 +62,10 @@ class Judge:
         )
 
     def choose(self, description: str, candidates: Sequence[str]) -> int | None:
+        """The index of the candidate that fits the description.
+
+        None if there is none, or the model is unsure.
+        """
         prompt = answers.about_candidates(
             secrets.mask_stored(description), secrets.mask_data(candidates, secrets.mask_stored)
         )
@@ -80,6 +85,7 @@ class Judge:
         )
 
     def close(self) -> None:
+        """Close the connection to the model."""
         self._clients.close()
 
     def _decide(self, review: Review, prompt: Prompt) -> Answer:
@@ -162,6 +168,7 @@ def _stated(text: object, what: str) -> str:
 
 
 def as_check(id: str, question: str, outcome: Answer | Exception, **fields: Any) -> Check:
+    """An answer, or the failure to get one, as a check."""
     if isinstance(outcome, Exception):
         extra = {"answer": UNSURE, "confidence": None, "question": question}
         return Check(id, Verdict.UNPROVEN, f"{question} {outcome}", extra=extra, **fields)

@@ -30,6 +30,8 @@ WORDS = dict.fromkeys(("yes", "pass", "passed", "true"), YES) | dict.fromkeys(
 
 
 class Review(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One question that the judge was unsure of, and a person's verdict on it."""
+
     format: int = FORMAT
     verdict: Literal["yes", "no"] | None = None
     """A person's."""
@@ -46,10 +48,13 @@ class Review(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def id(self) -> str:
+        """A hash of the question and its subject."""
         return hashlib.sha256(to_lines([self.question, self.text, self.image])).hexdigest()[:12]
 
 
 class Reviews:
+    """A project's pending and committed reviews."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self.pending = root / STORE / "review.jsonl"
@@ -57,6 +62,7 @@ class Reviews:
         self._read_before: dict[Path, tuple[tuple[int, int], dict[str, Review]]] = {}
 
     def all(self) -> dict[str, Review]:
+        """Every review, by id."""
         pending = self._read(self.pending)
         return pending | self._read(self.kept) | {id: one for id, one in pending.items() if one.verdict}
 
@@ -68,11 +74,12 @@ class Reviews:
         return None
 
     def picture(self, name: str) -> Path:
+        """The path of a review's image."""
         kept = self.kept.with_suffix("") / name
         return kept if kept.exists() else self.pending.with_suffix("") / name
 
     def add(self, review: Review, png: bytes | None) -> bool:
-        """False if the file is full."""
+        """List a case for review. Returns False if the file is full."""
         with self._lock():
             pending, line = self._read(self.pending), to_lines([to_builtins(review)])
             if review.id in pending:

@@ -16,6 +16,7 @@ WINDOW = 20
 
 
 def wilson(passes: int, n: int) -> tuple[float, float]:
+    """The 95% Wilson interval of a pass rate."""
     centre = passes + _Z**2 / 2
     spread = _Z * sqrt(passes * (n - passes) / n + _Z**2 / 4)
     low, high = ((centre + sign * spread) / (n + _Z**2) for sign in (-1, 1))
@@ -47,23 +48,27 @@ def _log_comb(n: int, k: int) -> float:
 
 
 def show_rate(passes: int, n: int) -> str:
+    """A pass rate with its interval, for a message."""
     low, high = wilson(passes, n)
     return f"{passes / n:.2f} (95% interval {low:.2f} to {high:.2f})"
 
 
 class Rule(Struct, frozen=True):
+    """How many trials to run, and how many must pass."""
+
     n: int
     needed: int
     k: int
     stop_early: bool = False
 
     def verdict(self, verdicts: Sequence[Verdict]) -> Verdict:
-        """A trial that showed nothing, or has not run, could have gone either way."""
+        """The verdict so far. An unproven or remaining trial could go either way."""
         if verdicts.count(Verdict.PASSED) >= self.needed:
             return Verdict.PASSED
         return Verdict.FAILED if verdicts.count(Verdict.FAILED) > self.n - self.needed else Verdict.UNPROVEN
 
     def is_over(self, verdicts: Sequence[Verdict]) -> bool:
+        """Whether no more trials need to run."""
         return len(verdicts) >= self.n or (self.stop_early and self.verdict(verdicts) is not Verdict.UNPROVEN)
 
 
@@ -86,6 +91,7 @@ class Rate(Struct, frozen=True):
 
     @classmethod
     def of(cls, rule: Rule, verdicts: Sequence[Verdict]) -> "Rate":
+        """The statistics of these trials."""
         n, passes, k = len(verdicts), verdicts.count(Verdict.PASSED), rule.k
         whole = n == rule.n
         return cls(
@@ -104,10 +110,12 @@ class Rate(Struct, frozen=True):
 
     @property
     def judged(self) -> int:
+        """The number of trials that passed or failed."""
         return self.n - self.unproven
 
     @property
     def stopped(self) -> bool:
+        """Whether it stopped early."""
         return self.n < self.planned
 
     def __str__(self) -> str:
@@ -120,7 +128,7 @@ class Rate(Struct, frozen=True):
 
 
 def drop(now: Rate, earlier: Sequence[Rate]) -> str:
-    """Empty, unless chance cannot explain how far the rate is below that of the runs before."""
+    """A message if the rate is significantly below that of earlier runs, and otherwise empty."""
     runs = [rate for rate in earlier if not rate.stopped][-WINDOW:]
     passes, n = sum(rate.passes for rate in runs), sum(rate.judged for rate in runs)
     if now.stopped or (chance := chance_of_so_few(now.passes, now.judged, passes, n)) >= _SIGNIFICANCE:

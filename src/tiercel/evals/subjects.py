@@ -25,7 +25,7 @@ _LEAST_INK = 40
 
 
 def as_picture(source: Any) -> "Image":
-    """As a viewer shows it: upright, and white where it is transparent."""
+    """Load an image as a viewer shows it: upright, and white where it is transparent."""
     from PIL import Image, ImageOps
 
     from tiercel.visual import images
@@ -47,13 +47,14 @@ def as_picture(source: Any) -> "Image":
 
 
 def to_png(picture: "Image") -> bytes:
+    """Encode the picture, favouring speed over size."""
     from tiercel.visual.images import png_of
 
     return png_of(picture, compression=1)
 
 
 def why_unfit(picture: "Image") -> str:
-    """Models describe what is not there when they are shown nothing."""
+    """Why a picture is too small or blank to ask about, or empty. Models invent things when shown nothing."""
     size = f"{picture.width}x{picture.height}"
     if any(side < least for side, least in zip(sorted(picture.size), _LEAST_SIDES, strict=True)):
         return f"The picture is tiny ({size}), so the model was not asked."
@@ -66,7 +67,7 @@ def why_unfit(picture: "Image") -> str:
 
 
 def as_text(subject: Any) -> str:
-    """Without secrets. A transcript becomes JSON, in which no message can pose as another."""
+    """The subject as masked text. A transcript becomes JSON, in which no message can pose as another."""
     if subject is None:
         raise UsageError("judge.grade() got None in place of a text or a transcript.")
     if isinstance(subject, os.PathLike):

@@ -76,7 +76,7 @@ def _refused(why: str) -> Broken:
 
 
 def suffix_of(name: str) -> str:
-    """Empty if it is not the name of an archive."""
+    """An archive's file extension, or empty for any other name."""
     return next((suffix for suffix in (".zip", *_TARS) if name.lower().endswith(suffix)), "")
 
 
@@ -150,7 +150,7 @@ def _objection(member: _Member, number: int, size: int, limit: int) -> str:
 
 
 def unpack(path: Path, folder: Path, limit: int) -> int:
-    """The number of files. `folder` must not exist."""
+    """Unpack into `folder`, which must not exist, and return the number of files."""
     folder.mkdir()
     with _members(path, limit) as members:
         # Links come last, so that no file is written through one.
@@ -181,7 +181,7 @@ def integrity_of(file: Any) -> str:
 
 
 def verify(path: Path, integrity: str, limit: int) -> None:
-    """AionHub's two forms: one for the zip's bytes, and one for its contents."""
+    """Check an archive's hash, in either of AionHub's forms: of the zip's bytes, or of its contents."""
     if integrity.startswith("sha512-"):
         with path.open("rb") as file:
             found = [integrity_of(file)]

@@ -27,6 +27,8 @@ _FIXED_TIME = (2024, 1, 1, 0, 0, 0)
 
 
 class Built(Struct, frozen=True):
+    """One extension's zip and its index entry."""
+
     name: str
     entry: dict[str, Any]
     archive: bytes
@@ -34,7 +36,7 @@ class Built(Struct, frozen=True):
 
 
 def extension_folders(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Those with a manifest, and those without."""
+    """The extension folders with a manifest, and those without."""
     if not folder.is_dir():
         raise UsageError(f"{shown(folder)}: there is no such folder.")
     if (folder / FILE_NAME).is_file():
@@ -77,7 +79,7 @@ def _zip(folder: Path, further: Mapping[str, bytes]) -> bytes:
 
 
 def build(folder: Path) -> Built:
-    """One with a bad manifest is built too: an installer must be tested against those."""
+    """Build one extension, even with a bad manifest: installers must be tested against those."""
     try:
         read_manifest(folder / FILE_NAME)
         warning = ""
@@ -119,6 +121,7 @@ def build(folder: Path) -> Built:
 
 
 def index_of(built: list[Built]) -> bytes:
+    """The index.json that lists these extensions."""
     index = {
         "schemaVersion": SCHEMA_VERSION,
         "generatedAt": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),

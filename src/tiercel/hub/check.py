@@ -37,6 +37,7 @@ def check_hub(
     *,
     serial: bool,
 ) -> LayerResult:
+    """Check an index, and install each of its extensions, or those in `only`."""
     location = locate(given)
     if not is_url(location) and not os.path.exists(location):
         raise UsageError(
@@ -92,8 +93,8 @@ def _judge_index(index: Index) -> Check:
         unplaced = [one.partition(": ")[2] for one in index.mistakes]  # it may be named by path or by URL
         return _index_check(Verdict.FAILED, "\n".join([*index.mistakes[:_SHOWN], *more]), unplaced)
     if not index.listings:
-        return _index_check(Verdict.UNPROVEN, "The index lists nothing, so there is no chain to check.")
-    return _index_check(Verdict.PASSED, f"It lists {count(len(index.listings), 'extension')}.")
+        return _index_check(Verdict.UNPROVEN, "The index lists nothing, so there is nothing to install.")
+    return _index_check(Verdict.PASSED, f"The index lists {count(len(index.listings), 'extension')}.")
 
 
 def _lone_manifest(path: Path) -> LayerResult:
@@ -103,7 +104,7 @@ def _lone_manifest(path: Path) -> LayerResult:
     except Broken as error:
         extra |= _symptoms(Link.MANIFEST, str(error))
         return _layer([Check(Link.MANIFEST.value, Verdict.FAILED, str(error), extra=extra)])
-    rest = 'This is a manifest, not an index. For the whole chain, give its folder to "tiercel hub serve".'
+    rest = 'This is a manifest, not an index. To check the install, give its folder to "tiercel hub serve".'
     title = f"{manifest.display_name} {manifest.version}."
     passed = Check(f"{manifest.name}:{Link.MANIFEST}", Verdict.PASSED, title, extra=extra)
     checks = [passed, _index_check(Verdict.UNPROVEN, rest)]
@@ -134,7 +135,10 @@ def _checks_of(chain: InstallChain, results: list[Result], evidence: Evidence) -
 
 
 def with_baseline(layer: LayerResult, only: Sequence[str], apply: _ApplyBaseline) -> LayerResult:
-    """The entry of an extension that this index does not list is never stale: it may be another hub's."""
+    """Apply the baseline.
+
+    An entry for an extension that this index lacks is never stale: it may be another hub's.
+    """
     whole = not only and layer.checks[0].verdict is Verdict.PASSED and layer.checks[0].id == Link.INDEX
     seen, unlisted = {check.id for check in layer.checks}, set()
 
@@ -163,7 +167,7 @@ def _layer(checks: list[Check], notes: tuple[str, ...] = (), leaks: tuple[Leak, 
 
 
 def summary(layer: LayerResult) -> str:
-    """For people: each link that was reached. What follows a broken one has nothing to add."""
+    """A line for each step that was reached, for the terminal."""
     lines = []
     width = max(len(check.id) for check in layer.checks)
     for check in layer.checks:

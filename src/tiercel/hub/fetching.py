@@ -15,6 +15,7 @@ _LONGEST_DOWNLOAD = 600
 
 
 def is_url(location: str) -> bool:
+    """Whether it is an http or https address."""
     return location.lower().startswith(("http://", "https://"))
 
 
@@ -29,10 +30,12 @@ def beside(index: str, reference: str) -> str:
 
 
 def file_name(location: str) -> str:
+    """The last part of a path or URL."""
     return (urlsplit(location).path if is_url(location) else Path(location).as_posix()).rpartition("/")[2]
 
 
 def fetch(location: str, target: Path, *, limit: int, timeout: float) -> None:
+    """Copy or download a file of at most `limit` bytes to `target`."""
     too_large = Broken(f"{shown(location)} is larger than the limit of {limit / MIB:g} MiB.")
     if not is_url(location):
         if not os.path.isfile(location):

@@ -29,6 +29,8 @@ _INSTALL_PLACES = {
 
 
 class Home:
+    """The folders and the environment that hooks and agents get."""
+
     def __init__(self, folder: Path, variables: Mapping[str, str]) -> None:
         if os.pathsep in str(folder):
             raise Unproven(
@@ -57,10 +59,11 @@ class Home:
         }
 
     def runtime(self, name: str) -> str:
+        """The path of a runtime such as node. Raises `Unproven` if it is not installed."""
         if program := find_program(name, self.folder, self.env):
             return program
         raise Unproven(
-            f'It needs "{name}", which is not on this machine\'s PATH. Install it, and run this again.'
+            f'"{name}" is required, but is not on this machine\'s PATH. Install it, and run this again.'
         )
 
     def resolve(self, adapter: Adapter, extension: Path, *, installs: bool) -> list[str]:
@@ -83,6 +86,7 @@ class Home:
 
 
 def command_of(adapter: Adapter, extension: Path) -> list[str]:
+    """An adapter's command line, as words."""
     line = (adapter.default_cli_path or "").strip() or adapter.cli_command or ""
     try:
         is_one_path = os.path.isfile(extension / line)

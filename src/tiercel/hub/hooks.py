@@ -15,10 +15,12 @@ from tiercel.process.supervised import Process
 
 
 def describe(hook: Hook) -> str:
+    """The hook's command, for a message."""
     return shlex.join([hook.shell.cli_command, *hook.shell.args]) if hook.shell else f"node {hook.script}"
 
 
 def check_script(hook: Hook, folder: Path) -> None:
+    """Raise `Broken` if the hook's script is missing."""
     script = folder / (hook.script or "")
     # Node finds a module without its suffix too.
     if not hook.shell and not any(os.path.exists(f"{script}{suffix}") for suffix in ("", ".js")):
@@ -28,7 +30,7 @@ def check_script(hook: Hook, folder: Path) -> None:
 def run_hook(
     name: str, hook: Hook, manifest: Manifest, folder: Path, home: Home, longest: float | None
 ) -> tuple[Leak, ...]:
-    """The processes that it left behind, which were ended."""
+    """Run a hook, and return the processes that it left behind, which were stopped."""
     if hook.shell:
         argv = [home.runtime(hook.shell.cli_command), *hook.shell.args]
     else:

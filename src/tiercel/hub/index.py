@@ -39,6 +39,8 @@ class Listing(Struct, frozen=True):
 
 
 class Index(Struct, frozen=True):
+    """The entries of an index, by name."""
+
     listings: dict[str, Listing]
     mistakes: tuple[str, ...] = ()
     """One for each entry that could not be read."""
@@ -87,6 +89,7 @@ class _Agent(Struct, frozen=True):
 
 
 def locate(given: str | os.PathLike[str]) -> str:
+    """The URL or absolute path of an index. A folder stands for its index.json."""
     location = os.fspath(given)
     if is_url(location):
         is_folder = location.endswith("/") or location.count("/") == 2
@@ -96,6 +99,7 @@ def locate(given: str | os.PathLike[str]) -> str:
 
 
 def read_document(location: str, timeout: float) -> Any:
+    """Fetch and parse an index's JSON."""
     with scratch.folder() as folder:
         fetch(location, path := folder / "index.json", limit=_LIMIT, timeout=timeout)
         try:
@@ -105,6 +109,7 @@ def read_document(location: str, timeout: float) -> Any:
 
 
 def parse_index(data: Any, location: str) -> Index:
+    """Read the entries. A bad entry becomes one of the `mistakes`; a bad document raises `Broken`."""
     where = shown(location) if not is_url(location) else location
     match data:
         case {"extensions": dict(listed)} | {"agents": list(listed)} if len(listed) > MOST_LISTINGS:
@@ -152,6 +157,7 @@ def _extension(data: Any, location: str, where: str) -> Listing:
 
 
 def this_platform() -> str:
+    """This machine's key in the registry, such as linux-x86_64."""
     machine = platform.machine().lower()
     return f"{platform.system().lower()}-{_MACHINES.get(machine, machine)}"
 
@@ -178,5 +184,6 @@ def _agent(data: Any, location: str, where: str) -> Listing:
     if not ways.binary:
         raise ValueError("its distribution needs npx, uvx or binary")
     return Listing(
-        *facts, unavailable=f"It has no binary for {this_platform()}, only for {', '.join(ways.binary)}."
+        *facts,
+        unavailable=f"The agent has no binary for {this_platform()}, only for {', '.join(ways.binary)}.",
     )

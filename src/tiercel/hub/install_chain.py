@@ -1,4 +1,4 @@
-"""One extension's way from the index to a backend that answers: a method for each link."""
+"""Installs one extension step by step, from the index to an agent that answers. Each step is a `Link`."""
 
 import os
 import shlex
@@ -32,6 +32,8 @@ TIMEOUT, DOWNLOADING_TIMEOUT = 30, 180
 
 
 class Limits(Struct, frozen=True):
+    """What an install may run, and how much space and time it may take."""
+
     run_code: bool = False
     max_size: int | None = None
     """Bytes, for an archive and for what it unpacks to."""
@@ -40,18 +42,24 @@ class Limits(Struct, frozen=True):
 
 
 class Backend(Struct, frozen=True):
+    """An installed ACP agent."""
+
     id: str
     name: str
     extension: str
     launch: Launch
 
     def connect(self, timeout: float | None = None) -> AgentClient:
+        """Start the agent in a new temporary folder."""
         usual = DOWNLOADING_TIMEOUT if Path(self.launch.argv[0]).stem in DOWNLOADERS else TIMEOUT
         return AgentClient(self.launch, scratch.new_folder(), name=self.id, timeout=timeout or usual)
 
 
 class InstallChain:
-    """Each link's method says what it found, or raises `Broken`, `Unproven` or `NothingToDo`."""
+    """One extension's install.
+
+    Each step returns a message, or raises `Broken`, `Unproven` or `NothingToDo`.
+    """
 
     def __init__(self, listing: Listing, home: Home, limits: Limits) -> None:
         self.listing, self._home, self._limits = listing, home, limits
@@ -79,7 +87,7 @@ class InstallChain:
         }
 
     def follow(self, links: Iterable[Link]) -> list[Result]:
-        """As far as they hold."""
+        """Run these steps in order, until one fails or is unproven."""
         results = []
         with scratch.folder() as self._work, ExitStack() as self._closing:
             for link in links:
@@ -99,7 +107,7 @@ class InstallChain:
 
     def _needs_archive(self) -> str:
         if not self.listing.archive:
-            raise NothingToDo("It has no archive: its command fetches the package.")
+            raise NothingToDo("There is no archive: the command fetches the package.")
         return self.listing.archive
 
     def _download(self) -> str:
@@ -138,7 +146,7 @@ class InstallChain:
             raise Broken(
                 f"The program cannot be saved under the name of its cmd: {error.strerror}."
             ) from None
-        return "It is a bare program."
+        return "The download is a single program."
 
     def _read_manifest(self) -> str:
         if self.listing.manifest:
@@ -186,7 +194,7 @@ class InstallChain:
         return self.manifest.contributes.acp_adapters if self.manifest else ()
 
     def would_run(self) -> list[str]:
-        """The other people's code that the later links run."""
+        """The third-party commands that the later steps run."""
         found = [(name, self.manifest and self.manifest.hook(name)) for name in ("onInstall", "onActivate")]
         commands = [f"{name}: {hooks.describe(hook)}" for name, hook in found if hook]
         for adapter in self._adapters():
@@ -198,26 +206,29 @@ class InstallChain:
     def _require_consent(self) -> None:
         if not self._limits.run_code:
             listed = "".join(f"\n  {command}" for command in self.would_run())
-            raise Unproven(f"This would run other people's code. With --yes, it runs:{listed}")
+            raise Unproven(f"This would run third-party code. With --yes, it runs:{listed}")
 
     def run_hook(self, name: str) -> str:
+        """Run one lifecycle hook, such as onInstall."""
         if not self.manifest or not (hook := self.manifest.hook(name)):
-            raise NothingToDo(f"It has no {name} hook.")
+            raise NothingToDo(f"The extension has no {name} hook.")
         hooks.check_script(hook, self.folder)
         self._require_consent()
         self.leaks += hooks.run_hook(name, hook, self.manifest, self.folder, self._home, self._limits.timeout)
         return f"It ran: {hooks.describe(hook)}"
 
     def reread(self) -> Manifest:
+        """Read the installed manifest again."""
         self.manifest = self.listing.manifest or read_manifest(self.folder / FILE_NAME)[0]
         return self.manifest
 
     def _reload(self) -> str:
         if self.reread().hook("onActivate"):
             self.run_hook("onActivate")
-        return f"It is installed, with {count(len(self._adapters()), 'adapter')}."
+        return f"The extension is installed, with {count(len(self._adapters()), 'adapter')}."
 
     def detect(self) -> str:
+        """Find the command of each local adapter, and set `backends`."""
         adapters = {adapter.id: adapter for adapter in self._adapters()}
         for name in self.listing.adapters:
             if name not in adapters:
@@ -226,7 +237,7 @@ class InstallChain:
                     f'The index names the adapter "{name}", which the manifest lacks. It has: {has}.'
                 )
         if not adapters:
-            raise NothingToDo("It has no ACP adapter.")
+            raise NothingToDo("The extension has no ACP adapter.")
         installs = bool(self.manifest and self.manifest.hook("onInstall"))
         self.backends = [
             self._backend(adapter, installs) for adapter in adapters.values() if adapter.is_local
@@ -240,7 +251,7 @@ class InstallChain:
 
     def _talk(self, exchange: Callable[[AgentClient], str]) -> str:
         if not self._adapters():
-            raise NothingToDo("It has no ACP adapter.")
+            raise NothingToDo("The extension has no ACP adapter.")
         heard = []
         for backend in self.backends:
             self._require_consent()

@@ -32,6 +32,8 @@ _FROM_THE_HOOK = INSTALL[INSTALL.index(Link.HOOK) :]
 
 
 class State(StrEnum):
+    """The install state of an extension."""
+
     NOT_INSTALLED = "not_installed"
     INSTALLING = "installing"
     INSTALLED = "installed"
@@ -41,6 +43,8 @@ class State(StrEnum):
 
 
 class Status(Struct, frozen=True):
+    """An extension's state, and why its last install failed, if it did."""
+
     state: State
     error: str = ""
     link: Link | None = None
@@ -55,7 +59,9 @@ class _Record(Struct, frozen=True):
 
 
 class Installer:
-    """Its methods may be called from any thread. Hooks and agents run only with `run_code`.
+    """Installs and removes an index's extensions.
+
+    Its methods may be called from any thread. Hooks and agents run only with `run_code`.
 
     Everything goes under `folder`, by default a temporary one that `close` removes.
     """
@@ -120,9 +126,11 @@ class Installer:
 
     @property
     def listings(self) -> dict[str, Listing]:
+        """The index's entries, by name."""
         return self.index.listings
 
     def status(self, name: str) -> Status:
+        """The extension's current status."""
         with self._lock:
             if name not in self.listings and name not in self.chains:
                 raise UsageError(f'The index has no extension "{name}". {suggest(name, self.listings)}')
@@ -136,6 +144,7 @@ class Installer:
             return last
 
     def state(self, name: str) -> State:
+        """The `state` of the extension's status."""
         return self.status(name).state
 
     def install(self, name: str) -> Status:
@@ -208,6 +217,7 @@ class Installer:
 
     @property
     def backends(self) -> dict[str, Backend]:
+        """The agents of all installed extensions, by id."""
         with self._lock:
             return {backend.id: backend for chain in self._installed.values() for backend in chain.backends}
 
@@ -216,10 +226,11 @@ class Installer:
         if backend not in self.backends:
             raise UsageError(f'There is no installed backend "{backend}". {suggest(backend, self.backends)}')
         if not self._limits.run_code:
-            raise Unproven("A backend is other people's code. Make the installer with run_code=True.")
+            raise Unproven("A backend is third-party code. Create the installer with run_code=True.")
         return self.backends[backend].connect(self._limits.timeout)
 
     def close(self) -> None:
+        """Remove the folder, if it is a temporary one."""
         if self._temporary:
             scratch.remove(self.home.folder)
 

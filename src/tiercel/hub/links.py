@@ -1,4 +1,4 @@
-"""The links of the install chain."""
+"""The steps of an install, which reports call links."""
 
 from enum import StrEnum
 
@@ -9,6 +9,8 @@ from tiercel.core.verdicts import Verdict
 
 
 class Link(StrEnum):
+    """One install step. They run in this order."""
+
     INDEX = "index"
     DOWNLOAD = "download"
     INTEGRITY = "integrity"
@@ -22,6 +24,8 @@ class Link(StrEnum):
 
 
 class Result(Struct, frozen=True):
+    """The outcome of one step."""
+
     link: Link
     verdict: Verdict
     message: str
@@ -29,7 +33,7 @@ class Result(Struct, frozen=True):
 
 
 class Broken(TiercelError):
-    """The link at hand does not hold, or the one that is named."""
+    """The current step failed, or the one in `link`."""
 
     def __init__(self, message: str, link: Link | None = None) -> None:
         super().__init__(message)
@@ -37,4 +41,4 @@ class Broken(TiercelError):
 
 
 class NothingToDo(Exception):
-    """The link at hand has nothing to do."""
+    """The current step does not apply, and is skipped."""

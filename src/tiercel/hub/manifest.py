@@ -1,4 +1,4 @@
-"""aion-extension.json."""
+"""Reads and validates an extension's manifest, aion-extension.json."""
 
 import re
 from collections.abc import Iterator
@@ -26,6 +26,8 @@ _OTHER_ADAPTER_KEYS = {"description", "icon", "models", "apiKeyFields", "healthC
 
 
 class Adapter(Struct, frozen=True, rename="camel"):
+    """An ACP agent that an extension provides."""
+
     id: Text
     name: Text
     connection_type: Literal["cli", "stdio", "websocket", "http"] = "cli"
@@ -37,15 +39,20 @@ class Adapter(Struct, frozen=True, rename="camel"):
 
     @property
     def is_local(self) -> bool:
+        """Whether it is a program on stdio, and not a network endpoint."""
         return self.connection_type in ("cli", "stdio")
 
 
 class Shell(Struct, frozen=True, rename="camel"):
+    """A hook's command."""
+
     cli_command: Text
     args: tuple[str, ...] = ()
 
 
 class Hook(Struct, frozen=True):
+    """A lifecycle hook: a script or a command."""
+
     script: str | None = None
     shell: Shell | None = None
     timeout: Annotated[float, Meta(gt=0)] | None = None
@@ -53,10 +60,14 @@ class Hook(Struct, frozen=True):
 
 
 class Contributes(Struct, frozen=True, rename="camel"):
+    """What an extension adds to the app."""
+
     acp_adapters: tuple[Adapter, ...] = ()
 
 
 class Manifest(Struct, frozen=True, rename="camel"):
+    """The keys of a manifest that an install uses."""
+
     name: str
     display_name: Text
     version: Text
@@ -64,6 +75,7 @@ class Manifest(Struct, frozen=True, rename="camel"):
     lifecycle: dict[str, Any] = {}
 
     def hook(self, name: str) -> Hook | None:
+        """The named hook, with its default timeout filled in."""
         if (given := self.lifecycle.get(name)) is None:
             return None
         hook = (
@@ -73,7 +85,7 @@ class Manifest(Struct, frozen=True, rename="camel"):
 
 
 def read_manifest(path: Path) -> tuple[Manifest, list[str]]:
-    """With its warnings."""
+    """Read a manifest, and return it with its warnings. Raises `Broken` if it is invalid."""
     try:
         data = read_json(path, limit=MIB)
         refuse_unusable_text(data, shown(path))
@@ -87,6 +99,7 @@ def read_manifest(path: Path) -> tuple[Manifest, list[str]]:
 
 
 def refuse_unusable_text(data: object, where: str) -> None:
+    """Raise `UsageError` if a string in the data cannot be used as text."""
     if char := unusable_character(data):
         raise UsageError(f"{where}: has \\u{ord(char):04x}, which is not a character of text. Remove it.")
 

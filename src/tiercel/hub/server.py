@@ -67,6 +67,7 @@ class Hub:
         return set(self.extensions) if "*" in names else names
 
     def answer(self, path: str) -> tuple[int, str, bytes]:
+        """The status, content type and body for a request."""
         self.requests.append(path)
         if path in ("/", "/index.json"):
             return 200, "application/json", self._index
@@ -80,6 +81,7 @@ class Hub:
         return 200, "application/zip", bytes(spoilt) + one.archive[spoilt:]
 
     def close(self) -> None:
+        """Stop serving."""
         self.closing.set()
         self._server.close()
 

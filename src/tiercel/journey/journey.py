@@ -29,6 +29,8 @@ _LETTERS = "bcdfghjkmnpqrtvwxz"
 
 
 class Journey:
+    """One user goal: its steps, and the resources that it must clean up."""
+
     def __init__(self, goal: str, evidence: Evidence) -> None:
         self.goal = goal
         self.evidence = evidence
@@ -44,7 +46,10 @@ class Journey:
 
     @contextmanager
     def step(self, name: str) -> Iterator[JourneyStep]:
-        """A failure in it ends the journey. Calls of `cli.run` in it are recorded on their own."""
+        """A named step.
+
+        A failure in it ends the journey, and its `cli.run` calls are recorded automatically.
+        """
         __tracebackhide__ = True
         step, started = JourneyStep(name), time.perf_counter()
         self.steps.append(step)
@@ -170,7 +175,7 @@ class Journey:
         self.save_resources()
 
     def clean_up(self) -> None:
-        """The newest first. One that fails does not stop the others."""
+        """Remove the owned resources, newest first. A failure does not stop the rest."""
         while resource := next((one for one in reversed(self.resources) if one.state == "owned"), None):
             resource.state = "left"
             try:
@@ -186,10 +191,11 @@ class Journey:
 
     @cached_property
     def resources_path(self) -> Path:
+        """The evidence file that lists the resources."""
         return self.evidence.path("resources.json")
 
     def save_resources(self, *, afresh: bool = False) -> None:
-        """After each change, so that a killed run still says what it left. `afresh` masks all of it again."""
+        """Write the list, so that a killed run still shows what it left. `afresh` masks all of it again."""
         if afresh:
             self._as_line.cache_clear()
         facts = ((one.kind, one.name, one.step, one.state, one.error) for one in self.resources)
@@ -197,6 +203,7 @@ class Journey:
         write_atomically(self.resources_path, b'{"format": 1, "resources": [%b\n]}\n' % lines)
 
     def whereabouts(self) -> str | None:
+        """A sentence that names the failed step, if there is one."""
         failed = [step.name for step in self.steps if step.error]
         return f'The journey stopped in the step "{failed[-1]}".' if failed else None
 

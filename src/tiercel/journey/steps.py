@@ -16,6 +16,8 @@ _OUTPUTS_KEPT = 50
 
 
 class Output(Struct, frozen=True):
+    """What a command, a request or a page showed."""
+
     title: str
     stdout: str
     stderr: str = ""
@@ -24,7 +26,7 @@ class Output(Struct, frozen=True):
 
 
 def as_output(value: object) -> Output:
-    """From a result of `cli.run` or `subprocess.run`, an HTTP response, text, or data."""
+    """Convert a result of `cli.run` or `subprocess.run`, an HTTP response, text, or data."""
     if isinstance(value, Result):
         ok = not (value.exit_code or value.cut_short)
         return Output(
@@ -47,6 +49,8 @@ def as_output(value: object) -> Output:
 
 @dataclass
 class JourneyStep:
+    """One named step, and what it recorded."""
+
     name: str
     verdict: Verdict = Verdict.PASSED
     seconds: float = 0
@@ -58,6 +62,8 @@ class JourneyStep:
 
 @dataclass
 class Resource:
+    """Something that the journey created and must remove."""
+
     kind: str
     name: str
     step: str

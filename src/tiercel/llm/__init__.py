@@ -1,1 +1,1 @@
-"""LLM protocols in one common form, their invariants, and the scripted model."""
+"""LLM protocols in one common form, their invariants, and the mock LLM server."""

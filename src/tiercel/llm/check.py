@@ -28,7 +28,7 @@ def summary(reading: Reading) -> Json:
 
 
 def without_echoes(faults: Iterable[Fault]) -> list[Fault]:
-    """One mistake in a stream can spoil every event after it. The first few show it."""
+    """Only the first few faults of each kind, since one mistake can spoil the rest of a stream."""
     kept: dict[tuple[str, str, bool], dict[str, Fault]] = {}
     for fault in faults:
         alike = kept.setdefault((fault.cause, fault.path, fault.in_request), {})
@@ -38,7 +38,7 @@ def without_echoes(faults: Iterable[Fault]) -> list[Fault]:
 
 
 def check_paths(paths: Iterable[Path]) -> list[Check]:
-    """Files, and folders of them."""
+    """Check exchange files, and folders of them."""
     found = {path: exchange_files(path) for path in paths}
     files = dict.fromkeys(file for inside in found.values() for file in inside)
     empty = [Check(shown(path), Verdict.UNPROVEN, nothing_in(path)) for path in found if not found[path]]
@@ -46,6 +46,7 @@ def check_paths(paths: Iterable[Path]) -> list[Check]:
 
 
 def check_file(path: Path) -> Check:
+    """Validate one recorded exchange."""
     name = shown(path)
     try:
         exchange = read_exchange(path)

@@ -17,7 +17,7 @@ _LONGEST_ANSWER = 16 * MIB
 
 
 def send(http: "httpx2.Client", protocol: Protocol, body: Json, *, key: str, timeout: float) -> Exchange:
-    """An answer that breaks off or never ends is an exchange too. Nobody listening is `Unproven`."""
+    """Send a request. A cut-off answer is an exchange too, but a failure to connect raises `Unproven`."""
     import httpx2
 
     headers = {"content-type": "application/json", **protocol.headers(key), **http.headers}

@@ -1,4 +1,4 @@
-"""The scripted model behind {mock_llm.url}."""
+"""The mock LLM server behind {mock_llm.url}."""
 
 import threading
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from tiercel.project.evidence import Evidence
 
 
 def transcript(requests: Iterable[Received]) -> list[dict[str, object]]:
-    """For evidence. Headers are left out: they hold keys."""
+    """The requests as JSON, for evidence. Headers are left out, since they hold keys."""
     return [
         {
             "path": one.path.partition("?")[0],
@@ -29,7 +29,10 @@ def transcript(requests: Iterable[Received]) -> list[dict[str, object]]:
 
 
 class ConfiguredModel(ScriptedModel):
-    """A request that nothing matched is reported once: by the test that claims it, or else by `checks`."""
+    """The server of [mock_llm].
+
+    An unmatched request is reported once: by the test that claims it, or by `checks`.
+    """
 
     def __init__(self, config: Config, evidence: Evidence) -> None:
         plugins.load(config)
@@ -44,7 +47,7 @@ class ConfiguredModel(ScriptedModel):
                 self._unclaimed[received] = None
 
     def claim_unmatched(self) -> list[Received]:
-        """Those since the last `reset` that nobody has reported yet. The caller now does."""
+        """The unreported unmatched requests since the last `reset`. The caller must report them."""
         with self._claiming:
             claimed = [received for received in self.unmatched if received in self._unclaimed]
             for received in claimed:
@@ -52,6 +55,7 @@ class ConfiguredModel(ScriptedModel):
         return claimed
 
     def checks(self) -> list[Check]:
+        """A failed check for each unmatched request that no test claimed."""
         with self._claiming:
             for number, (received, check) in enumerate(self._unclaimed.items(), 1):
                 if check is None:

@@ -19,7 +19,7 @@ DROPPED = "the connection was dropped"
 
 
 class Exchange(Struct, frozen=True, omit_defaults=True, gc=False):
-    """It has no headers, so that it holds no keys."""
+    """A request and its response. It has no headers, so that it holds no keys."""
 
     protocol: str
     request: dict[str, Any]
@@ -32,6 +32,7 @@ class Exchange(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 def as_exchange(data: Any, where: str) -> Exchange:
+    """Validate parsed JSON as an exchange."""
     check_format(data.get("format", FORMAT) if type(data) is dict else FORMAT, FORMAT, where)
     exchange = validation.convert(data, Exchange, f"{where}: is not an exchange")
     protocols.named(exchange.protocol, where)
@@ -39,15 +40,17 @@ def as_exchange(data: Any, where: str) -> Exchange:
 
 
 def read_exchange(path: Path) -> Exchange:
+    """Read and validate an exchange file."""
     return as_exchange(validation.read_json(path, limit=LIMIT), shown(path))
 
 
 def is_json(name: str) -> bool:
+    """Whether the file name ends in .json."""
     return name.lower().endswith(".json")
 
 
 def json_files(folder: Path, inside: str = "") -> Iterator[str]:
-    """Their paths within the folder, in no order. What is hidden is passed over."""
+    """The relative paths of the .json files below a folder, in no order, without hidden ones."""
     with os.scandir(folder / inside) as entries:
         for entry in entries:
             if entry.name.startswith("."):
@@ -59,11 +62,12 @@ def json_files(folder: Path, inside: str = "") -> Iterator[str]:
 
 
 def exchange_files(path: Path) -> list[Path]:
-    """A file, or those in a folder."""
+    """The file itself, or the .json files in a folder."""
     if not path.exists():
         raise UsageError(f"{shown(path)}: there is no such file or folder.")
     return sorted(path / name for name in json_files(path)) if path.is_dir() else [path]
 
 
 def nothing_in(folder: Path) -> str:
+    """The message for a folder without exchanges."""
     return f"{shown(folder)}: holds no .json file, so no exchange. Name any other kind of file directly."

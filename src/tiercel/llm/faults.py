@@ -9,11 +9,15 @@ SEVERITIES: tuple[Severity, ...] = ("critical", "major", "minor")
 
 
 class Cause(Struct, frozen=True):
+    """A kind of fault: its severity, and how to fix it."""
+
     severity: Severity
     suggestion: str
 
 
 class Fault(Struct, frozen=True):
+    """One thing that is wrong with an exchange."""
+
     cause: str
     message: str
     path: str = ""
@@ -39,7 +43,7 @@ CAUSES = _causes(
         "system-text": "Forward every system and developer message.",
         "image": "Convert image parts, also those inside tool results.",
         "reasoning": "Forward reasoning as reasoning, apart from the text.",
-        "opaque-reasoning": "Hand signatures and encrypted reasoning on unchanged, in both directions.",
+        "opaque-reasoning": "Forward signatures and encrypted reasoning unchanged, in both directions.",
         "content": "Pass on the blocks and items that the gateway does not understand.",
         "tool-definition": "Forward each tool with its description and its whole schema.",
         "harvesting": "Turn a call that the model wrote as text into a real call, and remove the markup.",
@@ -49,7 +53,7 @@ CAUSES = _causes(
         "stream-delta": "Open a block of the right type before its first delta, and use its index.",
         "hidden-error": "Pass the provider's error on as an error.",
         "refused": "The request is valid: look for the reason in the gateway's log.",
-        "invalid-request": "Send what the provider's protocol demands. The scripted model is more lenient.",
+        "invalid-request": "Send what the provider's protocol requires. The mock LLM server is more lenient.",
         "malformed": "Send the body that the client's protocol defines, for errors too.",
     },
 ) | _causes(
@@ -63,7 +67,7 @@ CAUSES = _causes(
         "stream-id": "Make the id once for each stream, not for each chunk.",
         "streaming": "Stream when the request asks for it, and only then.",
         "model": "Check the gateway's routing and its model names.",
-        "protocol": "Check the gateway's routing. If the change is meant, accept it in the baseline.",
+        "protocol": "Check the gateway's routing. If the change is intended, accept it in the baseline.",
         "other-field": "If it is noise, add its key to ignore in [parity].",
     },
 ) | _causes(

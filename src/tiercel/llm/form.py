@@ -16,25 +16,35 @@ UNPARSED = "__unparsed__"
 
 
 class Record(Struct, frozen=True, kw_only=True, repr_omit_defaults=True, gc=False):
+    """The base of all records, with the keys that they do not model."""
+
     extra: Json = {}
 
 
 class Text(Record, frozen=True):
+    """A piece of text."""
+
     text: str
 
 
 class Reasoning(Record, frozen=True):
+    """The model's thinking, apart from its answer."""
+
     text: str = ""
     opaque: str = ""
     """A signature or encrypted state, which the provider wants back unchanged."""
 
 
 class Image(Record, frozen=True):
+    """An image, by URL or inline."""
+
     url: str
     """A `data:` URL for inline bytes."""
 
 
 class ToolCall(Record, frozen=True):
+    """The model's call of a tool, with parsed arguments."""
+
     id: str
     name: str
     arguments: Any
@@ -43,12 +53,15 @@ class ToolCall(Record, frozen=True):
 
 
 class ToolResult(Record, frozen=True):
+    """What a tool returned for one call."""
+
     call_id: str
     parts: tuple["Part", ...]
     is_error: bool = False
 
     @property
     def text(self) -> str:
+        """Its text parts, joined."""
         return text_of(self.parts)
 
 
@@ -61,26 +74,34 @@ P = TypeVar("P")
 
 
 def text_of(parts: tuple[Part, ...]) -> str:
+    """The text parts, joined."""
     return "".join([part.text for part in parts if type(part) is Text])
 
 
 class Message(Record, frozen=True):
+    """One message of a conversation."""
+
     role: str
     """"system", "user" or "assistant". Tool results are parts of a user's message."""
     parts: tuple[Part, ...]
 
     @property
     def text(self) -> str:
+        """Its text parts, joined."""
         return text_of(self.parts)
 
 
 class Tool(Record, frozen=True):
+    """A function that the model may call."""
+
     name: str
     description: str = ""
     schema: Json | None = None
 
 
 class Request(Record, frozen=True):
+    """A request in any protocol."""
+
     model: str = ""
     messages: tuple[Message, ...] = ()
     tools: tuple[Tool | Other, ...] = ()
@@ -116,11 +137,13 @@ class Request(Record, frozen=True):
         return None
 
     def said_by(self, role: str) -> list[str]:
+        """Each text in this role's messages."""
         messages = (message for message in self.messages if message.role == role)
         return [part.text for message in messages for part in message.parts if type(part) is Text]
 
     @property
     def system(self) -> str:
+        """The system prompt."""
         return "\n".join(self.said_by("system"))
 
     @property
@@ -136,14 +159,18 @@ class Request(Record, frozen=True):
 
     @property
     def tool_names(self) -> list[str]:
+        """The names of the offered functions."""
         return [tool.name for tool in self.tools if type(tool) is Tool]
 
     @property
     def tool_results(self) -> list[ToolResult]:
+        """All tool results, in order."""
         return list(self.parts(ToolResult))
 
 
 class Usage(Record, frozen=True):
+    """Token counts."""
+
     input_tokens: int = 0
     """All of the input, cached or not, whichever way the protocol counts."""
     output_tokens: int = 0
@@ -154,11 +181,15 @@ class Usage(Record, frozen=True):
 
 
 class Error(Record, frozen=True):
+    """An error that the provider returned."""
+
     message: str
     kind: str = ""
 
 
 class Answer(Record, frozen=True):
+    """A response in any protocol, streamed or not."""
+
     parts: tuple[Part, ...] = ()
     stop: Stop | str | None = None
     """A `Stop`, or the protocol's own word where none fits."""
@@ -171,18 +202,22 @@ class Answer(Record, frozen=True):
 
     @property
     def text(self) -> str:
+        """Its text parts, joined."""
         return text_of(self.parts)
 
     @property
     def reasoning(self) -> str:
+        """Its reasoning, joined."""
         return "".join([part.text for part in self.parts if type(part) is Reasoning])
 
     @property
     def opaque_reasoning(self) -> list[str]:
+        """The signatures or encrypted state of its reasoning."""
         return [part.opaque for part in self.parts if type(part) is Reasoning and part.opaque]
 
     @property
     def tool_calls(self) -> list[ToolCall]:
+        """Its tool calls, in order."""
         return [part for part in self.parts if type(part) is ToolCall]
 
 
@@ -190,7 +225,7 @@ R = TypeVar("R", bound=Record)
 
 
 def portable(record: R) -> R:
-    """Without what only its own protocol understands."""
+    """A copy without what only its own protocol understands."""
     changes: Json = {"extra": {}}
     for name in record.__struct_fields__:
         value = getattr(record, name)

@@ -22,12 +22,12 @@ _user_rules: dict[tuple[str, str], _Rule] = {}
 def rule(severity: Severity = "major", suggestion: str = "") -> Callable[[UserRule], UserRule]:
     """Add a rule: a function of a `Reading` that returns or yields what is wrong, and is named for it."""
     if severity not in SEVERITIES:
-        raise UsageError(f'@rule("{severity}"): that is no severity. {suggest(str(severity), SEVERITIES)}')
+        raise UsageError(f'@rule("{severity}"): that is not a severity. {suggest(str(severity), SEVERITIES)}')
 
     def add(function: UserRule) -> UserRule:
         name = f"rule:{function.__name__}"
-        gravest = min(severity, CAUSES[name].severity if name in CAUSES else severity, key=SEVERITIES.index)
-        CAUSES[name] = Cause(gravest, suggestion or (function.__doc__ or "").strip())
+        worst = min(severity, CAUSES[name].severity if name in CAUSES else severity, key=SEVERITIES.index)
+        CAUSES[name] = Cause(worst, suggestion or (function.__doc__ or "").strip())
         _user_rules[name, function.__code__.co_filename] = function
         return function
 
@@ -35,7 +35,10 @@ def rule(severity: Severity = "major", suggestion: str = "") -> Callable[[UserRu
 
 
 def faults_of(reading: Reading, *, alone: bool = True) -> list[Fault]:
-    """`alone` says that what the model really said is unknown, so that signs of a loss must do instead."""
+    """Everything that is wrong with an exchange.
+
+    `alone` means that the provider's own answer is unknown, so signs of lost data count too.
+    """
     status = reading.exchange.status
     is_refused = 400 <= status < 500  # refusing a faulty request is correct
     faults = [fault for fault in reading.faults if not (is_refused and fault.in_request)]

@@ -18,7 +18,7 @@ Place = tuple[str | int, ...]
 
 
 def masked(exchange: E, masker: Callable[[str], str] = mask) -> E:
-    """The protocol's name is Tiercel's own word, and stays even if a secret is part of it."""
+    """The exchange without secrets. The protocol's name stays, even if a secret is part of it."""
     return structs.replace(
         exchange,
         request=mask_data(exchange.request, masker),

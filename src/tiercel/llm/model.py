@@ -1,4 +1,4 @@
-"""The scripted model."""
+"""The mock LLM server, and the API that scripts it."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -26,7 +26,7 @@ _MODELS = {
 
 
 class ScriptedModel:
-    """Answers on loopback, in every protocol. Its methods may be called from any thread."""
+    """A mock LLM server on loopback, for every protocol. Its methods may be called from any thread."""
 
     def __init__(
         self,
@@ -93,13 +93,15 @@ class ScriptedModel:
             received.release()
 
     def wait_for_request(self, number: int = 1, *, timeout: float | str = 5) -> Received:
-        """The request of this number, counted from 1."""
+        """Wait for the request of this number, counted from 1, and return it."""
         return self._wait(f"get {number} request(s)", lambda: self.requests[number - 1 :], timeout)
 
     def wait_for_stall(self, *, timeout: float | str = 5) -> Received:
+        """Wait until a reply stalls, and return its request."""
         return self._wait("stall", lambda: [one for one in self.requests if one.stalled], timeout)
 
     def wait_for_hang_up(self, *, timeout: float | str = 5) -> Received:
+        """Wait until a client disconnects in mid-answer, and return its request."""
         return self._wait(
             "see a client hang up", lambda: [one for one in self.requests if one.hung_up], timeout
         )
@@ -112,7 +114,7 @@ class ScriptedModel:
             assert fitting, f"its requests are {self.requests[-5:]}"
             return fitting[0]
 
-        return eventually(first, timeout=timeout, message=f"The scripted model did not {what}")
+        return eventually(first, timeout=timeout, message=f"The mock LLM server did not {what}")
 
     @property
     def unmatched(self) -> list[Received]:
@@ -121,6 +123,7 @@ class ScriptedModel:
 
     @property
     def unused(self) -> list[Reply]:
+        """The replies that were never given."""
         with self._lock:
             return [*self._cursor.unused, *self._standing.unused]
 
@@ -133,7 +136,7 @@ class ScriptedModel:
         if playback is None:
             paths = ", ".join(one.path for one in protocols.PROTOCOLS.values())
             why = received.problem or f"It answers POST {paths}."
-            received.problem = f"The scripted model has no reply for {received.method} {path}. {why}"
+            received.problem = f"The mock LLM server has no reply for {received.method} {path}. {why}"
             playback = refusal(protocol or protocols.CHAT, 400 if protocol else 404, received.problem)
         if self._keep:
             self.requests.append(received)
@@ -177,6 +180,7 @@ class ScriptedModel:
         return None
 
     def close(self) -> None:
+        """Stop the server."""
         self._server.close()
 
     def __enter__(self) -> Self:

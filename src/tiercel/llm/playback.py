@@ -1,4 +1,4 @@
-"""Turns a reply into the bytes, waits and cuts that the server then performs. No I/O."""
+"""Turns a reply into the bytes, pauses and cuts that the server then sends. No I/O."""
 
 from itertools import pairwise
 
@@ -28,12 +28,16 @@ EVENTS = "text/event-stream"
 
 
 class Wait(Struct, frozen=True):
+    """A pause or a stall between two writes."""
+
     seconds: float | None
     """None is until it is released."""
     stall: bool = False
 
 
 class Playback(Struct, frozen=True):
+    """An HTTP response, with its timing."""
+
     status: int
     content_type: str
     steps: list[bytes | Wait]
@@ -46,6 +50,7 @@ class Playback(Struct, frozen=True):
 
 
 def refusal(protocol: Protocol, status: int, message: str) -> Playback:
+    """An error response that tells SDKs not to retry."""
     body = to_bytes(protocol.encode_error(Error(message), status))
     return Playback(status, JSON, [body], {"x-should-retry": "false"})
 
@@ -57,7 +62,7 @@ def _call(call: Call, default_id: str) -> ToolCall:
 
 
 def answer_of(reply: Reply, request: Request, number: int) -> Answer:
-    """`number` counts the model's requests, and makes the ids."""
+    """A reply in the common form. `number` counts the server's requests, and makes the ids."""
     parts: list[Part] = []
     parts += [Reasoning(reply.reasoning, reply.signature)] if reply.reasoning or reply.signature else []
     parts += [Text(reply.text)] if reply.text else []
@@ -75,6 +80,7 @@ def answer_of(reply: Reply, request: Request, number: int) -> Answer:
 
 
 def plan_playback(line: Line, protocol: Protocol, request: Request, number: int) -> Playback:
+    """Plan the response that gives this reply in the request's protocol."""
     reply, recording = line.reply, line.recording
     status, cut = reply.status, reply.cut_after
     error = Error(reply.error or f"Scripted error {status}.")

@@ -20,6 +20,8 @@ _MOST_FAULTS = 200
 
 
 class Event(Struct, frozen=True, gc=False):
+    """One server-sent event."""
+
     name: str
     data: Any
     """An object, or `DONE`."""
@@ -27,6 +29,7 @@ class Event(Struct, frozen=True, gc=False):
     """It carries content. Stalls and cuts count these, so that they fall alike in every protocol."""
 
     def encode(self) -> bytes:
+        """Its bytes on the wire."""
         data = DONE.encode() if self.data == DONE else to_bytes(self.data)
         return (f"event: {self.name}\n".encode() if self.name else b"") + b"data: " + data + b"\n\n"
 
@@ -54,10 +57,12 @@ class Assembler:
         raise NotImplementedError
 
     def finish(self) -> "Assembled":
+        """The whole answer, with the stream's faults."""
         raise NotImplementedError
 
     @classmethod
     def assemble(cls, events: list[Event], _: Request) -> "Assembled":
+        """Assemble a stream, giving up after too many faults."""
         assembler = cls()
         for event in events:
             if len(assembler.faults) > _MOST_FAULTS:
@@ -82,11 +87,13 @@ class Chunking(Struct, frozen=True):
     calls: CallChunks = "pieces"
 
     def text(self, text: str) -> Iterator[str]:
+        """Split a text into pieces of `size`, or else into words."""
         if self.size:
             return (text[start : start + self.size] for start in range(0, len(text), self.size))
         return iter(re.findall(r"\s*\S+|\s+", text))
 
     def arguments(self, arguments: Any) -> list[Any]:
+        """Split a tool call's arguments into deltas."""
         text = arguments_text(arguments)
         if self.calls in ("whole", "one-chunk") or type(text) is not str:
             return [text]
@@ -103,7 +110,7 @@ class Assembled(Struct, frozen=True):
 
 
 class Protocol(Struct, frozen=True, kw_only=True):
-    """Decoders raise `Malformed`."""
+    """The functions that decode, encode and stream one LLM API. Decoders raise `Malformed`."""
 
     name: str
     family: str = ""

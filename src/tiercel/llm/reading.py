@@ -36,10 +36,12 @@ class Reading(Struct, frozen=True):
 
     @property
     def family(self) -> str:
+        """The name of the built-in protocol that it is, or is a dialect of."""
         return self.protocol.family or self.exchange.protocol
 
 
 def read_request(protocol: Protocol, body: Any) -> tuple[Request, list[Fault]]:
+    """Decode a request, and return it with its faults."""
     try:
         request = protocol.decode_request(body)
         return request, list(_orphans(request))
@@ -68,7 +70,7 @@ def _orphans(request: Request) -> Iterator[Fault]:
 
 
 def read(exchange: Exchange, request: tuple[Request, list[Fault]] | None = None) -> Reading:
-    """`request` is for a caller who has already read the same request."""
+    """Decode an exchange. `request` is for a caller who has already read the same request."""
     protocol = PROTOCOLS[exchange.protocol]
     asked, request_faults = request or read_request(protocol, exchange.request)
     text = exchange.response_text

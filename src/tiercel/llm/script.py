@@ -23,6 +23,7 @@ Gist = list[tuple[str, object]]
 
 
 def read_recording(path: Path) -> Reading:
+    """Read and decode an exchange file."""
     try:
         return read(read_exchange(path))
     except RecursionError:
@@ -30,7 +31,7 @@ def read_recording(path: Path) -> Reading:
 
 
 def named_files(paths: Iterable[Path]) -> Iterator[Path]:
-    """Files, and the exchanges in folders. One that adds nothing is a mistake."""
+    """The files, and the exchanges in the folders. An empty folder is an error."""
     for path in paths:
         if not (files := exchange_files(path)):
             raise UsageError(nothing_in(path))
@@ -46,11 +47,13 @@ class Line(Struct, frozen=True):
 
     @classmethod
     def of(cls, reply: Reply, folder: Path, condition: Condition | None = None) -> "Line":
+        """Validate a reply, and load its recording from `folder`."""
         if reply.when and reply.when.protocol:
             protocols.named(reply.when.protocol, "when")
         return cls(reply, read_recording(folder / reply.recording) if reply.recording else None, condition)
 
     def fits(self, protocol: str, request: Request) -> bool:
+        """Whether the request meets all of its conditions."""
         when = self.reply.when or When()
         has_result = any(type(part) is ToolResult for part in request.latest)
         return bool(
@@ -79,6 +82,7 @@ def _gist(request: Request) -> Gist:
 
 
 def lines_in(paths: Iterable[Path], *, match_recordings: bool) -> list[Line]:
+    """The replies in TOML scripts, exchange files and folders of them."""
     lines = []
     for file in named_files(paths):
         if is_json(file.name):
@@ -87,12 +91,13 @@ def lines_in(paths: Iterable[Path], *, match_recordings: bool) -> list[Line]:
         else:
             replies = list(convert(read_toml(file), Script, shown(file)).replies)
         if not replies:
-            raise UsageError(f"{shown(file)}: has no [[reply]], so it is no script.")
+            raise UsageError(f"{shown(file)}: has no [[reply]], so it is not a script.")
         lines += [Line.of(reply, file.parent) for reply in replies]
     return lines
 
 
 def configured_lines(table: MockLlm, root: Path) -> list[Line]:
+    """The replies that [mock_llm] defines or names."""
     files = lines_in((root / name for name in table.files), match_recordings=table.match_recordings)
     return [*(Line.of(reply, root) for reply in table.replies), *files]
 
@@ -110,6 +115,7 @@ class Cursor:
             self.add(line)
 
     def add(self, line: Line) -> None:
+        """Append a reply."""
         number, when = len(self._lines), line.reply.when
         self._lines.append(line)
         self._uses.append(0)
@@ -120,6 +126,7 @@ class Cursor:
             self._matching[number] = _gist(recorded.request) if recorded else None
 
     def take(self, protocol: str, request: Request) -> Line | None:
+        """Use up the first reply whose condition matches, or else the next one without a condition."""
         asked = _gist(request) if self._matching else None
         fitting = (
             number
@@ -140,18 +147,22 @@ class Cursor:
 
     @property
     def unused(self) -> list[Reply]:
+        """The replies that were never given."""
         return [line.reply for line, uses in zip(self._lines, self._uses, strict=True) if not uses]
 
     @property
     def waiting(self) -> list[Line]:
+        """The remaining replies that have a condition."""
         return [self._lines[number] for number in self._matching]
 
     @property
     def spent(self) -> bool:
+        """Whether any reply was given."""
         return any(self._uses)
 
 
 def why_none(*cursors: Cursor) -> str:
+    """Explain why no reply matched."""
     waiting = [line for cursor in cursors for line in cursor.waiting]
     if not waiting:
         spent = any(cursor.spent for cursor in cursors)

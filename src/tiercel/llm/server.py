@@ -1,4 +1,4 @@
-"""The scripted model's HTTP side: it reads requests, and performs playbacks byte by byte."""
+"""The mock LLM server's HTTP side: it reads requests, and sends each `Playback` byte by byte."""
 
 import selectors
 import socket
@@ -19,7 +19,7 @@ _GLANCE = 0.01
 
 
 class Received:
-    """A request that the scripted model got. It changes while the request is being answered."""
+    """A request that the mock LLM server got. It changes while the request is being answered."""
 
     def __init__(self, method: str, path: str, headers: dict[str, str], raw: bytes) -> None:
         self.method, self.path, self.headers, self.raw = method, path, headers, raw

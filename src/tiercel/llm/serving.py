@@ -1,4 +1,4 @@
-"""`tiercel llm serve`: the scripted model as a process of its own."""
+"""`tiercel llm serve`: the mock LLM server as a process of its own."""
 
 import threading
 import time
@@ -13,7 +13,10 @@ from tiercel.llm.server import Received
 
 
 def serve_until_stopped(lines: list[Line], port: int, say: Callable[[str], None]) -> list[Check]:
-    """A failed check for each request that nothing matched, and a passed one for all the others."""
+    """Serve until Ctrl-C.
+
+    Returns a failed check for each unmatched request, and one passed check for the rest.
+    """
     unmatched: list[Check] = []
     answered = 0
     lock = threading.Lock()
@@ -29,7 +32,7 @@ def serve_until_stopped(lines: list[Line], port: int, say: Callable[[str], None]
             say(mask(received.problem))
 
     with ScriptedModel(lines, port=port, on_request=note, keep=False) as model, suppress(KeyboardInterrupt):
-        say(f"Serving a scripted model at {model.url}")
+        say(f"Serving a mock LLM server at {model.url}")
         while True:
             time.sleep(3600)
     return [Check("answered", Verdict.PASSED, count(answered, "request"))] * bool(answered) + unmatched

@@ -8,7 +8,10 @@ _DATA_LINE = re.compile(r"[\r\n]data:")
 
 
 def is_stream(text: str, content_type: str | None = None) -> bool:
-    """The text decides, since errors often come as JSON under the type of a stream."""
+    """Whether a body is an event stream.
+
+    The text decides, since errors often come as JSON under a stream's type.
+    """
     if _OPENING.match(text):
         return True
     return "event-stream" in (content_type or "") and (not text or _DATA_LINE.search(text) is not None)
@@ -39,5 +42,6 @@ def events_in(text: str) -> Iterator[tuple[str, str, bool]]:
 
 
 def frame(name: str, data: str, ended: bool = True) -> str:
+    """The text of one event."""
     lines = [f"event: {name}"] * bool(name) + [f"data: {line}" for line in data.split("\n")]
     return "\n".join(lines) + "\n\n" * ended

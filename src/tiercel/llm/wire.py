@@ -29,7 +29,7 @@ def _refuse(constant: str) -> NoReturn:
 
 
 def loads(text: str | bytes) -> Any:
-    """Raises RecursionError past the limit of nesting, so that the code behind it may recurse."""
+    """Parse JSON. Raises RecursionError past the limit of nesting, so that later code may recurse safely."""
     try:
         value = _decode(text)
     except ValueError:
@@ -45,6 +45,7 @@ dumps = json.JSONEncoder(ensure_ascii=False, default=msgspec.to_builtins).encode
 
 
 def to_bytes(value: Any) -> bytes:
+    """Encode JSON as UTF-8."""
     return dumps(value).encode("utf-8", "backslashreplace")
 
 
@@ -59,7 +60,7 @@ def quoted(arguments: Any) -> str:
 
 
 def contrast(one: Any, other: Any) -> tuple[str, str]:
-    """Two values for a message. Long ones are shown from just before the place where they part."""
+    """Two values for a message. Long ones are shown from just before their first difference."""
     texts = mask(dumps(one)), mask(dumps(other))
     same = len(commonprefix(texts))  # noqa: RUF071
     start = max(0, same - 40) if max(map(len, texts)) > 160 else 0
@@ -75,6 +76,7 @@ def _shown(masked: str, limit: int = 160) -> str:
 
 
 def opened(value: Any, what: str) -> Json:
+    """A copy of an object, to take keys out of. `what` names it in the error if it is no object."""
     if type(value) is not dict:
         raise Malformed(f"{what} is {brief(value)}, not an object")
     return value.copy()
@@ -92,13 +94,14 @@ def take(data: Json, key: str, kind: type | tuple[type, ...], default: Any = Non
 
 
 def need(data: Json, key: str, kind: type | tuple[type, ...]) -> Any:
+    """Like `take`, for a required key."""
     if (value := take(data, key, kind)) is None:
         raise Malformed(f'"{key}" is missing from {brief(data)}')
     return value
 
 
 def take_content(data: Json, key: str, decode_part: Callable[[Any], Part]) -> tuple[Part, ...]:
-    """Every protocol has content as either text or a list of parts."""
+    """Take out content, which every protocol gives as either text or a list of parts."""
     content = take(data, key, (list, str), ())
     if type(content) is str:
         return (Text(content),) if content else ()
@@ -112,6 +115,7 @@ def inner(data: Json, key: str) -> Json:
 
 
 def close(data: Json, key: str, rest: Json) -> Json:
+    """Put what is left of a nested object back under its key."""
     if rest:
         data[key] = rest
     return data
@@ -127,6 +131,7 @@ def built(fields: Json, extra: Json) -> Json:
 
 
 def parse_arguments(text: Any) -> Any:
+    """Parse a tool call's arguments. What is not JSON text is kept under `UNPARSED`."""
     try:
         return loads(text) if type(text) is str else {UNPARSED: text}
     except ValueError:
@@ -134,10 +139,12 @@ def parse_arguments(text: Any) -> Any:
 
 
 def is_unparsed(arguments: Any) -> bool:
+    """Whether the arguments were not JSON text."""
     return type(arguments) is dict and UNPARSED in arguments and len(arguments) == 1
 
 
 def arguments_text(arguments: Any) -> Any:
+    """The reverse of `parse_arguments`."""
     return arguments[UNPARSED] if is_unparsed(arguments) else dumps(arguments)
 
 

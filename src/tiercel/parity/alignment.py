@@ -15,6 +15,8 @@ _MOST_COSMETIC = 3
 
 
 class Body(Struct, frozen=True, gc=False):
+    """One request or response, as it was on the wire and in the common form."""
+
     dimension: str
     protocol: str
     wire: Any
@@ -25,6 +27,8 @@ class Body(Struct, frozen=True, gc=False):
 
 
 class Difference(Struct, frozen=True, gc=False):
+    """A value that differs between the versions, with its cause."""
+
     cause: str
     path: str
     old: Any

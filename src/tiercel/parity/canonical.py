@@ -1,4 +1,4 @@
-"""Requests and answers as trees in which equal meanings look equal, and the cause of a change in them."""
+"""Canonical JSON for requests and answers, so that equal meanings look equal, and causes of changes."""
 
 from itertools import groupby
 from typing import Any
@@ -102,6 +102,7 @@ def _tool(tool: Tool | Other) -> Json:
 
 
 def canonical_request(request: Request) -> Json:
+    """A request, without the spelling of its protocol."""
     messages = request.messages
     start = next((at for at, message in enumerate(messages) if message.role != "system"), len(messages))
     return {
@@ -121,6 +122,7 @@ def canonical_request(request: Request) -> Json:
 
 
 def canonical_answer(answer: Answer) -> Json:
+    """An answer, without the spelling of its protocol."""
     usage, error = answer.usage, answer.error
     return {
         "tool_calls": list(map(_part, answer.tool_calls)),
@@ -153,7 +155,7 @@ def _blank(value: Any) -> bool:
 
 
 def cause_of(change: Change, *, in_request: bool) -> str:
-    """For a change in a view, whose place starts with the name of the body."""
+    """The cause of a change in canonical JSON. Its place starts with the name of the body."""
     keys = [step for step in change.place[1:] if type(step) is str]
     if EXTRA in keys or not keys:
         return cause_of_unmodelled(change, in_request=in_request)
@@ -170,6 +172,7 @@ def cause_of(change: Change, *, in_request: bool) -> str:
 
 
 def cause_of_unmodelled(change: Change, *, in_request: bool) -> str:
+    """The cause of a change in keys that the common form does not model."""
     keys = {step for step in change.place if type(step) is str}
     absent = (UNSET, None)
     if change.exact or (EXTRA not in keys and keys & _CONTENT) or "further_choices" in keys:

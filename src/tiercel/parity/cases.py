@@ -25,6 +25,8 @@ _USAGE = Tokens(input=37, output=11)
 
 
 class Case(Struct, frozen=True):
+    """One request in one protocol, with the provider's reply to it."""
+
     name: str
     category: str
     protocol: Protocol
@@ -101,7 +103,10 @@ def _cases_in(file: Path) -> Iterable[UserCase]:
 
 
 def all_cases(table: Parity, root: Path, chosen: Sequence[Protocol]) -> list[Case]:
-    """The user's first. Then the categories take turns, so that the first few cases touch on all."""
+    """All cases, with the user's first.
+
+    The categories then alternate, so that the first few cases cover them all.
+    """
     own = [(case, root) for case in table.cases]
     files = named_files(root / name for name in table.case_files)
     own += [(case, file.parent) for file in files for case in _cases_in(file)]

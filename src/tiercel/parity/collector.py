@@ -30,6 +30,7 @@ def _kept(value: Any) -> Any:
 
 
 def as_json(finding: Finding) -> dict[str, Any]:
+    """A finding's JSON fields, with long values shortened."""
     return {
         "kind": finding.kind,
         "severity": finding.severity,
@@ -77,6 +78,8 @@ def _group_key(finding: Finding) -> tuple[str, ...]:
 
 
 class Collector:
+    """The results of a run so far."""
+
     def __init__(self, replay: Callable[[str], str]) -> None:
         self.replay = replay
         """Gives the command that runs one case again."""
@@ -107,6 +110,7 @@ class Collector:
         judged: bool = True,
         evidence: tuple[str, ...] = (),
     ) -> None:
+        """Record one judged case."""
         if new.unserved and (old is None or old.unserved):
             self.unproven(
                 name, f"{new.unserved} That shows nothing; see protocols and api_key_env in [parity]."
@@ -154,15 +158,17 @@ class Collector:
 
     @property
     def groups(self) -> list[Group]:
-        """Regressions first, the worst of them at the top; then what both get wrong, fixes, and trifles."""
+        """In report order: regressions, worst first; then shared faults, fixes and minor findings."""
         return sorted(self._groups.values(), key=lambda group: (group.rank, -len(group.cases)))
 
     @property
     def all_checks(self) -> list[Check]:
+        """The failed checks of each group, and then all others."""
         return [*(check for group in self.groups for check, _, _ in group.failures), *self.checks]
 
     @property
     def ignored(self) -> Counter[str]:
+        """How often each path was ignored."""
         paths: Counter[str] = Counter()
         for place, times in self._ignored.items():
             paths[general(shown_place(place))] += times

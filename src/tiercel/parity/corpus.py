@@ -11,6 +11,8 @@ from tiercel.parity.snapshot import Repair
 
 
 class Recipe(Struct, frozen=True):
+    """A case in no particular protocol."""
+
     name: str
     category: str
     request: Request

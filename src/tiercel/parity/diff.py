@@ -1,4 +1,4 @@
-"""The differences between two JSON values, but for noise. Pure.
+"""The differences between two JSON values, ignoring noise. No I/O.
 
 No rule reaches inside tool arguments, schemas or tool results: those are compared exactly.
 """
@@ -36,6 +36,8 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 
 
 class Change(Struct, frozen=True, gc=False):
+    """One value that differs, and its place."""
+
     place: Place
     old: Any
     """`UNSET` if it is absent."""
@@ -45,6 +47,8 @@ class Change(Struct, frozen=True, gc=False):
 
 
 class Rules:
+    """Which differences are noise, according to [parity]."""
+
     def __init__(self, table: Parity) -> None:
         self.relabel_ids = table.relabel_ids
         self._seconds, self._decimals = tolerated_seconds(table.time_tolerance), table.decimals
@@ -54,7 +58,7 @@ class Rules:
             self.by_last_key.setdefault(keys[-1], []).append(keys)
 
     def ignores(self, place: Place, key: str) -> bool:
-        """A rule names whole keys, at the end of a path."""
+        """Whether a key is ignored. A rule names whole keys, at the end of a path."""
         for rule in self.by_last_key[key]:
             if len(rule) == 1:
                 return True
@@ -64,6 +68,7 @@ class Rules:
         return False
 
     def tolerates(self, key: str | int, old: Any, new: Any) -> bool:
+        """Whether two times or numbers are within the tolerance."""
         if type(old) is str and type(new) is str:
             return bool(_DATE.match(old)) and _is_time(key) and _seconds_between(old, new) <= self._seconds
         if type(old) not in (int, float) or type(new) not in (int, float) or max(abs(old), abs(new)) > 1e300:
@@ -114,7 +119,10 @@ def _is_exact(key: str, holder: dict[str, Any]) -> bool:
 
 
 class Diff:
-    """`linked` says that ids refer to each other, so that even equal parts must be searched for them."""
+    """The changes between two values.
+
+    `linked` means that ids refer to each other, so equal parts are searched for them too.
+    """
 
     def __init__(self, old: Any, new: Any, rules: Rules, root: Place = (), *, linked: bool = False) -> None:
         self.changes: list[Change] = []
@@ -204,6 +212,7 @@ def _stretches(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]
 
 
 def shown_place(place: Place) -> str:
+    """A place as a path, such as messages[0].text."""
     steps = (f"[{step}]" if type(step) is int else f".{step}" for step in place if step != EXTRA)
     return "".join(steps).removeprefix(".")
 

@@ -21,6 +21,8 @@ _EVERYWHERE = ("other-field", "added-field", "cosmetic")
 
 
 class Finding(Struct, frozen=True):
+    """One fault or difference in one case."""
+
     kind: Kind
     cause: str
     dimension: str
@@ -32,14 +34,18 @@ class Finding(Struct, frozen=True):
 
     @property
     def severity(self) -> Severity:
+        """The severity of its cause."""
         return CAUSES[self.cause].severity
 
     @property
     def fails(self) -> bool:
+        """Whether it fails the run."""
         return self.kind != "fix" and self.severity != "minor"
 
 
 class Outcome(Struct, frozen=True, gc=False):
+    """The result of judging one case."""
+
     findings: list[Finding]
     agreed: dict[str, bool]
     """For each dimension that was compared: whether no more than cosmetic things differ."""
@@ -166,7 +172,7 @@ def _add(findings: list[Finding], fault: Finding | None, told: Finding, judged: 
 
 
 def _precedence(fault: Finding) -> tuple[bool, int]:
-    """Which fault accounts for a difference: a trifle must not turn a fix into a regression."""
+    """Which fault accounts for a difference: a minor one must not turn a fix into a regression."""
     return fault.severity == "minor", list(RIGHT).index(fault.kind)
 
 
@@ -180,7 +186,10 @@ def judge(
     faults: bool = True,
     alignment: bool = True,
 ) -> Outcome:
-    """Without `faults`, they only say which side of a difference is right."""
+    """Find one case's faults and differences.
+
+    Without `faults`, those only say which side of a difference is right.
+    """
     ignored: list[Place] = []
     differences, agreed = [], {}
     if old and alignment:

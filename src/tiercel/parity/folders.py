@@ -20,6 +20,8 @@ from tiercel.parity.version_result import VersionResult, results_of
 
 
 class Folder:
+    """The snapshots or RouteCodex requests in a folder, or a single file."""
+
     def __init__(self, path: Path, table: Parity, name_of_a_file: str) -> None:
         self.path = path
         self._prefix = os.path.join(path, "")
@@ -45,6 +47,7 @@ class Folder:
         return self.names[at : at + 1] == [name]
 
     def file(self, name: str) -> str:
+        """The path of the named snapshot."""
         return str(self.path) if self._is_file else self._prefix + name
 
 
@@ -79,7 +82,10 @@ def _learned_noise(old: Folder, again: Folder, rules: Rules, collector: Collecto
 def compare(
     paths: Sequence[Path], again: Path | None, wanted: Sequence[str], table: Parity, collector: Collector
 ) -> None:
-    """`paths` are two folders or two files; or one RouteCodex folder, which holds both versions."""
+    """Judge each pair of snapshots.
+
+    `paths` are two folders or two files; or one RouteCodex folder, which holds both versions.
+    """
     folders = [Folder(path, table, paths[-1].name) for path in paths]
     old, new, rules = folders[0], folders[-1], Rules(table)
     if len(folders) == 1 and new.names and not new.stages:

@@ -1,4 +1,4 @@
-"""Puts cases to a gateway that has the scripted model behind it."""
+"""Sends cases through a gateway whose provider is the mock LLM server."""
 
 import os
 import re
@@ -38,7 +38,7 @@ _PAID = "It may be calling a paid provider, so nothing more was sent."
 
 
 class Harness(Struct, frozen=True):
-    """The scripted model, and the services in front of it."""
+    """The mock LLM server, and the services in front of it."""
 
     config: Config
     table: Parity
@@ -49,6 +49,7 @@ class Harness(Struct, frozen=True):
 
 @contextmanager
 def start_harness(config: Config, table: Parity, evidence: Evidence) -> Iterator[Harness]:
+    """Start the mock LLM server. Services start on first use, and all stop at the end."""
     with ExitStack() as closing:
         model = closing.enter_context(ScriptedModel(port=table.upstream_port or 0))
         # Never the enclosing layer's services: those have another model behind them.
@@ -78,6 +79,8 @@ def _key(harness: Harness, target: str) -> str:
 
 
 class Gateway:
+    """A connection to the old or the new gateway."""
+
     def __init__(self, harness: Harness, role: str, target: str) -> None:
         self.name = f"The {role} gateway ({target})"
         self._model, self._table = harness.model, harness.table
@@ -125,7 +128,7 @@ class Gateway:
         return exchange, upstream
 
     def probe(self, protocol: Protocol) -> None:
-        """Raise `Unproven` unless the gateway's provider is the scripted model."""
+        """Raise `Unproven` unless the gateway's provider is the mock LLM server."""
         word = os.urandom(8).hex()
         said = Request(self._table.model or "", (Message("user", (Text(f"Say {word}."),)),), max_tokens=16)
         exchange, upstream = self._send(protocol, protocol.encode_request(said), Reply(word))
@@ -133,20 +136,20 @@ class Gateway:
             return
         if problems := [one.problem for one in upstream if one.problem]:
             raise Unproven(
-                f"{self.name} speaks to its provider in a way that Tiercel does not know. {problems[0]}"
+                f"{self.name} sends its provider a request that Tiercel does not know. {problems[0]}"
             )
         got = exchange.broken or f"status {exchange.status} and {brief(exchange.response_text, 300)}"
         where = "{mock_llm.url}, or to upstream_port if it is already running"
         where = self._model.url if self._table.upstream_port else where
         raise Unproven(
-            f"{self.name} did not pass the probe on to the scripted model. {_PAID}\n"
+            f"{self.name} did not pass the probe on to the mock LLM server. {_PAID}\n"
             f"POST {protocol.path} got: {got}\n"
             f'Route the model "{self._table.model}" to {where}. '
             f"If the gateway has no {protocol.name}, name what it has with protocols in [parity]."
         )
 
     def run(self, case: Case) -> Snapshot:
-        """The snapshot is as it was on the wire: masking could change its verdict."""
+        """Run one case. The snapshot is unmasked, since masking could change its verdict."""
         protocol, first, repair, returns = case.protocol, case.first_reply, case.repair, ""
         exchange, upstream = self._answered(case, case.body, first or case.reply)
         reading = read(exchange)
@@ -175,7 +178,7 @@ class Gateway:
         self._last_case = case.name
         if not upstream and 200 <= exchange.status < 300 and read(exchange).answer.parts:
             raise Unproven(
-                f"{self.name} answered {case.name} without asking the scripted model. {_PAID} "
+                f"{self.name} answered {case.name} without calling the mock LLM server. {_PAID} "
                 "If it has a cache, turn that off."
             )
         return exchange, upstream

@@ -38,10 +38,12 @@ class Selection(Struct, frozen=True):
     alignment: bool = True
 
     def judges(self, case: Case) -> bool:
+        """Whether the case's group is checked for faults."""
         return self.tool_processing if case.is_tool_processing else self.conversion
 
 
 def chosen_cases(table: Parity, root: Path, choice: Selection) -> list[Case]:
+    """The cases that the command line selects."""
     if not table.model:
         raise UsageError("tiercel parity: name the model to ask for, with model in [parity] or with --model.")
     names = dict.fromkeys(choice.protocols or table.protocols or protocols.PROTOCOLS)
@@ -65,6 +67,7 @@ def _surest(table: Parity, cases: list[Case]) -> Protocol:
 
 
 def run(config: Config, table: Parity, choice: Selection, collector: Collector) -> None:
+    """Send each case through the gateways, and collect the findings."""
     targets = {role: target for role, target in (("old", table.old), ("new", table.new)) if target}
     if not targets:
         raise UsageError(
@@ -80,7 +83,9 @@ def run(config: Config, table: Parity, choice: Selection, collector: Collector) 
             for gateway in gateways.values():
                 gateway.probe(_surest(table, cases))
             gateways |= {"again": gateways["old"]} if twice else {}
-            for case in cases:  # side by side in time, so that times stay within their tolerance
+            for (
+                case
+            ) in cases:  # both gateways get each case in turn, so that times stay within their tolerance
                 try:
                     snapshots = {role: gateway.run(case) for role, gateway in gateways.items()}
                     taken.append((case, snapshots, {role: result_of(one) for role, one in snapshots.items()}))
@@ -113,6 +118,7 @@ def _judge_all(
 
 
 def record(config: Config, table: Parity, role: str | None, choice: Selection, folder: Path) -> list[Check]:
+    """Save a snapshot of each case from one gateway in `folder`."""
     role = role or ("new" if table.new else "old")
     if not (target := getattr(table, role)):
         raise UsageError(f"tiercel parity: name the gateway, with {role} in [parity] or with --{role}.")

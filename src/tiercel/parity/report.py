@@ -45,7 +45,7 @@ def _group(group: Group, collector: Collector, known: set[str]) -> dict[str, Any
 
 
 def fields(collector: Collector, checks: list[Check]) -> dict[str, Any]:
-    """`checks` are the collector's, after the baseline."""
+    """The report's JSON fields. `checks` are the collector's, after the baseline."""
     known = {check.id for check in checks if check.advisory}
     groups = [_group(group, collector, known) for group in collector.groups]
     open_groups = [group for group in groups if not group["known"]]
@@ -81,12 +81,14 @@ def fields(collector: Collector, checks: list[Check]) -> dict[str, Any]:
 
 
 def exit_code(checks: list[Check], otherwise: ExitCode) -> ExitCode:
+    """2 if only major findings failed, and else `otherwise`."""
     failed = (check for check in checks if check.verdict is Verdict.FAILED and not check.advisory)
     severities = {SEVERITY.of(check) for check in failed}
     return ExitCode.MAJOR_DIFFERENCES if severities == {"major"} else otherwise
 
 
 def summary_line(summary: dict[str, int]) -> str:
+    """The counts of cases and findings, on one line."""
     words = {"regressions": "regression", "differences": "difference", "faults": "fault"}
     parts = [count(summary["cases"], "case")]
     parts += [count(summary[key], word) for key, word in words.items() if summary[key]]
@@ -172,6 +174,7 @@ def _others(checks: list[Check]) -> Iterator[str]:
 
 
 def text(report: dict[str, Any], checks: list[Check]) -> str:
+    """The report, for the terminal."""
     lines = [*_groups(report["groups"]), *_rates(report)]
     for why, heading in _IGNORED.items():
         if paths := [one["path"] for one in report["ignored"] if one["why"] == why]:

@@ -1,4 +1,4 @@
-"""Protocol conversion on the way up: what the client sent, against what the provider got."""
+"""Compares what the client sent with what the provider got."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -28,6 +28,7 @@ def loss_of(feature: Feature, cause: str, source: Reading, target: Reading) -> s
 
 
 def request_faults(client: Reading, provider: Reading, returns: str = "") -> list[Fault]:
+    """What the gateway lost or changed in the client's request."""
     own = [fault for fault in provider.faults if fault.in_request]
     if own and own[0].cause == "malformed":
         return own

@@ -1,4 +1,4 @@
-"""The way down: what the provider really said, against what the client got."""
+"""Compares what the provider answered with what the client got."""
 
 from collections.abc import Iterator
 from typing import get_args
@@ -41,6 +41,7 @@ def _has(faults: list[Fault], *causes: str) -> bool:
 
 
 def response_faults(provider: Reading, client: Reading) -> list[Fault]:
+    """What the gateway lost or changed in the provider's answer."""
     own = _own_faults(client)
     if provider.answer.error or _has(_own_faults(provider), "cut-stream", "malformed"):
         return _failure(provider, client, own)
@@ -84,6 +85,7 @@ def _failure(provider: Reading, client: Reading, own: list[Fault]) -> list[Fault
 
 
 def refusal(client: Reading, context: str) -> Fault:
+    """The fault for a request that got an error or no answer."""
     error, status = client.answer.error, client.exchange.status
     said = brief(error.message if error else client.exchange.response_text, 300)
     got = f"status {status} and the error {said}" if status else f"no answer: {client.exchange.broken}"
@@ -151,7 +153,10 @@ def _usage(said: Usage | None, given: Usage | None) -> Iterator[Fault]:
 
 
 def processing_faults(step: str, repair: Repair, provider: Reading, client: Reading) -> list[Fault]:
-    """For a provider's answer that wants mending. Whatever the gateway does, it must not lose it silently."""
+    """The faults for an answer that needs repair.
+
+    Whatever the gateway does, it must not lose data silently.
+    """
     given, own = client.answer, _own_faults(client)
     if given.error and (step == "governance" or (step == "normalising" and not repair.required)):
         return own

@@ -67,6 +67,7 @@ def stage_of(name: str) -> tuple[str, str] | None:
 
 
 def is_known(stage: str, mapped: Stages) -> bool:
+    """Whether a stage is built in, or named in [parity]."""
     named = (name for side in (mapped.old, mapped.new) for names in side.values() for name in names)
     return stage.removesuffix(".retry") in (*_DIMENSIONS, *named)
 

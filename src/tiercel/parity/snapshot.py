@@ -59,7 +59,7 @@ def _decode_request(raw: Raw) -> dict[str, Any]:
 
 
 def read_snapshots(old_path: str, new_path: str) -> tuple[Snapshot, Snapshot]:
-    """What the two files spell alike, be it the whole or the request, is parsed once and is one object."""
+    """Read two snapshots. An identical file or request is parsed once, and is one object."""
     old_bytes, new_bytes = _read_bytes(old_path), _read_bytes(new_path)
     try:
         old: Any = _skim(old_bytes)
@@ -105,7 +105,7 @@ def _read_with_care(path: Path) -> Snapshot:
 
 
 def without_secrets(snapshot: Snapshot) -> Snapshot:
-    """It is committed and compared, so a password that is an ordinary word stays."""
+    """The snapshot, masked for committing. A password that is an ordinary word stays."""
     repair = snapshot.repair
     return replace(
         masked(snapshot, mask_stored),
@@ -117,8 +117,10 @@ def without_secrets(snapshot: Snapshot) -> Snapshot:
 
 
 def as_json(snapshot: Snapshot) -> dict[str, Any]:
+    """The snapshot as it is stored."""
     return {"format": FORMAT, **msgspec.to_builtins(snapshot)}
 
 
 def write_snapshot(path: Path, snapshot: Snapshot) -> None:
+    """Write a snapshot file atomically."""
     write_atomically(path, (json.dumps(as_json(snapshot), indent=1, ensure_ascii=False) + "\n").encode())

@@ -1,4 +1,4 @@
-"""Holds the tool calls that arrived against those that were sent."""
+"""Compares the tool calls that arrived with those that were sent."""
 
 from collections.abc import Iterator
 
@@ -34,6 +34,7 @@ def _pairs(sent: list[ToolCall], got: list[ToolCall]) -> list[tuple[int, ToolCal
 
 
 def call_faults(sent: list[ToolCall], got: list[ToolCall], sender: str, receiver: str) -> Iterator[Fault]:
+    """The calls that were lost, invented or changed on the way."""
     for at, call, other in _pairs(sent, got):
         path = f"tool_calls[{at}]"
         if call is None and other:

@@ -1,4 +1,4 @@
-"""One version's part in a comparison: its bodies, and what is wrong with them."""
+"""What one version of the gateway did with one case."""
 
 from msgspec import Struct
 
@@ -16,13 +16,15 @@ _NOT_SERVED = (401, 403, 404, 405, 501)
 
 
 class VersionResult(Struct, frozen=True, gc=False):
+    """One version's requests and responses for a case, and their faults."""
+
     bodies: dict[str, Body]
     """By the name that paths start with."""
     faults: list[tuple[str, Fault]]
     """Each with the name of its body."""
     category: str = ""
     judged: bool = False
-    """It was held against what the client and the provider really sent."""
+    """It was compared with what the client and the provider really sent."""
     unserved: str = ""
     """Why the gateway did not take the case at all, if it did not."""
     broke_off: bool = False
@@ -30,16 +32,19 @@ class VersionResult(Struct, frozen=True, gc=False):
 
 
 def request_body(reading: Reading) -> Body:
+    """An exchange's request, ready for comparison."""
     exchange = reading.exchange
     return asked_body(exchange.protocol, exchange.request, reading.request, reading.faults)
 
 
 def asked_body(protocol: str, wire: Json, request: Request, faults: list[Fault]) -> Body:
+    """A decoded request, ready for comparison."""
     malformed = faults and faults[0].in_request and faults[0].cause == "malformed"
     return Body("provider_request", protocol, wire, None if malformed else request)
 
 
 def answer_body(dimension: str, reading: Reading) -> Body:
+    """An exchange's response, ready for comparison."""
     exchange = reading.exchange
     return Body(dimension, exchange.protocol, reading.body, reading.answer, exchange.status, reading.streamed)
 
@@ -49,6 +54,7 @@ def _named(faults: list[Fault], request: str) -> list[tuple[str, Fault]]:
 
 
 def results_of(old: Snapshot, new: Snapshot) -> tuple[VersionResult, VersionResult]:
+    """Decode and check two snapshots. What they share is decoded once."""
     if old.request is not new.request or old.protocol != new.protocol:
         return result_of(old), result_of(new)
     request = read_request(PROTOCOLS[new.protocol], new.request)
@@ -57,6 +63,7 @@ def results_of(old: Snapshot, new: Snapshot) -> tuple[VersionResult, VersionResu
 
 
 def result_of(snapshot: Snapshot, request: tuple[Request, list[Fault]] | None = None) -> VersionResult:
+    """Decode and check one snapshot."""
     client = read(snapshot, request)
     final = answer_body("final_response", client)
     if not snapshot.category:

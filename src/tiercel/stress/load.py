@@ -22,6 +22,7 @@ _LONGEST_INPUT = 100_000  # Linux takes 128 KiB
 
 
 def read_inputs(path: Path) -> list[str]:
+    """The non-empty lines of an inputs file."""
     lines = [line.strip() for line in read_text(path, limit=32 * MIB).split("\n")]
     for number, line in enumerate(lines, 1):
         if len(line.encode()) > _LONGEST_INPUT:
@@ -36,6 +37,8 @@ def read_inputs(path: Path) -> list[str]:
 
 
 class Load:
+    """One stress run."""
+
     def __init__(self, table: Stress, root: Path, values: Values, variables: Mapping[str, str]) -> None:
         self._table = table
         self.inputs = read_inputs(root / table.inputs) if table.inputs else []
@@ -64,7 +67,7 @@ class Load:
         self._end = math.inf
 
     def run(self, show_progress: Callable[[], None], every: float) -> None:
-        """On Ctrl-C the stats holds the calls that had finished."""
+        """Make the calls. After Ctrl-C, `stats` holds those that had finished."""
         began = time.monotonic()
         if self._table.duration:
             self._end = began + parse_duration(self._table.duration)

@@ -25,6 +25,8 @@ _VARYING = re.compile(
 
 
 class Cause(Struct, frozen=True):
+    """The failed calls with the same error."""
+
     text: str
     count: int
     replay: str
@@ -33,7 +35,7 @@ class Cause(Struct, frozen=True):
 
 
 def cause_of(result: Result, given: str) -> str:
-    """Empty for a call that succeeded."""
+    """A failed call's error, without what varies between calls. Empty for a call that succeeded."""
     if result.cut_short or not result.exit_code:
         return result.cut_short
     text = printable(mask((result.stderr.strip() or result.stdout)[-200_000:])[-20_000:])
@@ -47,6 +49,8 @@ def cause_of(result: Result, given: str) -> str:
 
 
 class Statistics:
+    """The timings and errors of the finished calls."""
+
     def __init__(self) -> None:
         self.seconds = array("d")
         """Of the calls that succeeded: a quick failure would flatter the percentiles."""
@@ -58,9 +62,11 @@ class Statistics:
 
     @property
     def calls(self) -> int:
+        """The number of finished calls."""
         return len(self.seconds) + self.failed
 
     def add_failure(self, cause: str, replay: str, output: str) -> None:
+        """Count a failed call. The first of each cause is kept as its example."""
         if cause not in self._counts and len(self._counts) >= _MOST_CAUSES:
             cause = "other causes"
         self._firsts.setdefault(cause, (replay, output))
@@ -68,10 +74,11 @@ class Statistics:
         self.failed += 1
 
     def causes(self) -> list[Cause]:
+        """The errors, most frequent first."""
         return [Cause(text, count, *self._firsts[text]) for text, count in self._counts.most_common()]
 
     def percentiles(self) -> dict[int, float]:
-        """By nearest rank, so that each is the time of a real call."""
+        """The percentiles by nearest rank, so that each is the time of a real call."""
         ordered = sorted(self.seconds)
         ranks = PERCENTILES if ordered else ()
         return {rank: ordered[math.ceil(rank * len(ordered) / 100) - 1] for rank in ranks}

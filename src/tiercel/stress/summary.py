@@ -17,12 +17,14 @@ def _rank(rank: int) -> str:
 
 
 def progress(stats: Statistics, planned: int | None, seconds: float) -> str:
+    """One line with the calls, failures and throughput so far."""
     done = f"{stats.calls} of {planned} calls" if planned else count(stats.calls, "call")
     return f"{done}, {stats.failed} failed, {stats.calls / max(seconds, 1e-9):.1f} a second, {seconds:.1f} s"
 
 
 def as_text(stats: Statistics, planned: int | None, seconds: float) -> str:
-    lines = [progress(stats, planned, seconds) + (f", {stats.retries} repeated" if stats.retries else "")]
+    """The final report, for the terminal."""
+    lines = [progress(stats, planned, seconds) + (f", {stats.retries} retried" if stats.retries else "")]
     if times := stats.percentiles():
         lines.append(
             "successful calls: " + ", ".join(f"{_rank(rank)} {_time(times[rank])}" for rank in times)
@@ -33,6 +35,7 @@ def as_text(stats: Statistics, planned: int | None, seconds: float) -> str:
 
 
 def checks(table: Stress, stats: Statistics, seconds: float) -> list[Check]:
+    """Check the error rate, and the 95th percentile if it has a limit."""
     times, causes = stats.percentiles(), stats.causes()
     figures: dict[str, Any] = {
         "calls": stats.calls,

@@ -23,6 +23,8 @@ _RED_AND_GREYS = [255, 0, 0, *(grey for grey in range(1, 256) for _ in "rgb")]
 
 
 class Region(Struct, frozen=True):
+    """A rectangle around nearby pixels that differ."""
+
     x: int
     y: int
     width: int
@@ -34,6 +36,8 @@ class Region(Struct, frozen=True):
 
 
 class Difference(Struct, frozen=True):
+    """The result of comparing two images."""
+
     expected: bytes
     actual: bytes
     sizes: tuple[tuple[int, int], tuple[int, int]]
@@ -42,10 +46,11 @@ class Difference(Struct, frozen=True):
     where: Mask | None = None
 
     def is_within(self, allow_pixels: int) -> bool:
+        """Whether the sizes match, and at most this many pixels differ."""
         return self.sizes[0] == self.sizes[1] and self.pixels <= allow_pixels
 
     def regions(self) -> list[Region]:
-        """The largest first."""
+        """The regions that differ, largest first."""
         if self.where is None:
             return []
         found = []
@@ -58,6 +63,7 @@ class Difference(Struct, frozen=True):
         return sorted(found, key=lambda region: -region.pixels)
 
     def told(self, allow_pixels: int) -> str:
+        """Describe how much differs, and where."""
         (width, height), (other_width, other_height) = self.sizes
         share = self.pixels / (max(width, other_width) * max(height, other_height))
         amount = f"{count(self.pixels, 'pixel')} ({share * 100:.3g}%) differ{'s' * (self.pixels == 1)}"
@@ -102,6 +108,7 @@ def compare(
     color_distance: float = COLOR_DISTANCE,
     names: tuple[str, str] = ("the expected image", "the actual image"),
 ) -> Difference:
+    """Compare two encoded images. `names` are for errors."""
     one = images.opened(expected, names[0])
     if expected == actual:
         images.check_whole(one, names[0])
@@ -129,6 +136,7 @@ def _differing(a: Image.Image, b: Image.Image, color_distance: float) -> Mask:
 
 
 def read_image(path: Path) -> bytes:
+    """Read an image file, within the size limit."""
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise UsageError(f"{shown(path)}: is larger than the limit of {_LARGEST_FILE // MIB} MiB.")
@@ -138,4 +146,5 @@ def read_image(path: Path) -> bytes:
 
 
 def compare_files(expected: Path, actual: Path, color_distance: float = COLOR_DISTANCE) -> Difference:
+    """Compare two image files."""
     return compare(read_image(expected), read_image(actual), color_distance, (shown(expected), shown(actual)))

@@ -22,7 +22,7 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF")
 
 
 def opened(data: bytes, name: str) -> Image.Image:
-    """Only the header is read."""
+    """Open an image and check its size. Only the header is read."""
     try:
         with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
             image = Image.open(io.BytesIO(data), formats=_FORMATS)
@@ -49,12 +49,13 @@ def _reading(name: str) -> Iterator[None]:
 
 
 def check_whole(image: Image.Image, name: str) -> None:
-    """A PNG's checksums say so without decoding."""
+    """Raise `UsageError` if the image is damaged. A PNG's checksums show that without decoding."""
     with _reading(name):
         (image.verify if image.format == "PNG" else image.load)()
 
 
 def decoded(image: Image.Image, name: str) -> Image.Image:
+    """Load the pixels of a still image."""
     with _reading(name):
         if getattr(image, "is_animated", False) and image.format != "MPO":  # a photo, with its preview
             raise UsageError(
@@ -76,6 +77,7 @@ class Rows:
 
 
 def pixels_of(image: Image.Image) -> Pixels:
+    """The image as an array of RGBA pixels."""
     if image.mode == "I;16":  # Pillow would clip all but the darkest greys to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.mode == "RGB" and "transparency" not in image.info:
@@ -91,6 +93,7 @@ def channels(pixels: Pixels) -> NDArray[np.uint8]:
 
 
 def png_of(image: Image.Image, compression: int = 3) -> bytes:
+    """Encode the image as a PNG."""
     file = io.BytesIO()
     image.save(file, "PNG", compress_level=compression)
     return file.getvalue()

@@ -32,17 +32,24 @@ def _drawn(png: bytes, boxes: Iterable[Box], width: float, fill: str | None, out
 
 
 def masked(png: bytes, boxes: Iterable[Box], width: float) -> bytes:
-    """`width` is the picture's in the boxes' units: a dense screen has several pixels to each."""
+    """Paint over the boxes.
+
+    `width` is the picture's width in the boxes' units: a dense screen has several pixels to each.
+    """
     return _drawn(png, boxes, width, "#ff00ff", None)
 
 
 def outlined(png: bytes, box: Box, width: float) -> bytes:
+    """Draw a red frame around the box."""
     x, y, across, down = box
     return _drawn(png, [(x - 4, y - 4, across + 8, down + 8)], width, None, "#ff0000")
 
 
 def stamped(png: bytes) -> bytes:
-    """With the format's version in a text chunk. Nothing is encoded anew, so equal shots stay equal bytes."""
+    """Add the format's version in a text chunk.
+
+    Nothing is re-encoded, so equal screenshots stay equal bytes.
+    """
     chunk = f"tEXt{_KEY}\0{FORMAT}".encode()
     return b"".join(
         [png[:_HEADER], (len(chunk) - 4).to_bytes(4), chunk, zlib.crc32(chunk).to_bytes(4), png[_HEADER:]]
@@ -50,6 +57,6 @@ def stamped(png: bytes) -> bytes:
 
 
 def check_stamp(png: bytes, name: str) -> None:
-    """An optimizer may have stripped it, which does no harm."""
+    """Refuse a newer format. A missing stamp is fine, since an optimizer may have stripped it."""
     found = images.opened(png, name).info.get(_KEY, str(FORMAT))
     check_format(int(found) if found.isdecimal() and len(found) < 10 else found, FORMAT, name)

@@ -21,6 +21,7 @@ _DX, _DY = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]).
 
 
 def differing(a: Pixels | Rows, b: Pixels | Rows, color_distance: float) -> Mask:
+    """The pixels whose colours differ by more than `color_distance`, apart from anti-aliasing."""
     height, width = a.shape
     found = np.zeros(a.shape, np.bool_)
     rows = max(_BAND // width, 4)

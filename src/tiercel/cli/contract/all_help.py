@@ -12,7 +12,10 @@ from tiercel.core.errors import Unproven
 
 
 def split_help(result: Result, root: Page | None) -> dict[CommandPath, Result]:
-    """It is a JSON object from path to text, or else pages that each start with their usage."""
+    """Each command's help.
+
+    The output is a JSON object from path to text, or pages that each start with a usage.
+    """
     pages = _from_json(result.stdout) or _from_text(result.stdout, root)
     pages.pop((), None)
     if result.exit_code or not pages:

@@ -20,6 +20,7 @@ _BY_NAME = (
 
 
 def required_of(command: Command) -> list[Argument]:
+    """The command's required arguments: those in tiercel.toml, or else those in its help."""
     if command.declared.required is None:
         return list(command.page.required) if command.page else []
     return [
@@ -31,11 +32,12 @@ def required_of(command: Command) -> list[Argument]:
 
 
 def is_made_up(command: Command, arguments: Sequence[Argument]) -> bool:
+    """Whether Tiercel has to invent values for these arguments."""
     return command.declared.required is None and bool(arguments)
 
 
 def words_for(arguments: Sequence[Argument], style: str = STYLES[0]) -> list[str]:
-    """Positional ones come first, where no option can swallow them."""
+    """The arguments as words. Positional ones come first, where no option can swallow them."""
     words: list[str] = []
     for argument in sorted(arguments, key=lambda argument: bool(argument.flag)):
         words += [argument.flag] if argument.flag else []
@@ -58,12 +60,15 @@ def valid_calls(command: Command) -> list[list[str]]:
 
 
 def distinct(calls: list[list[str]]) -> list[list[str]]:
+    """The calls without duplicates, in order."""
     return [call for at, call in enumerate(calls) if call not in calls[:at]]
 
 
 def is_guessing(command: Command) -> bool:
+    """Whether Tiercel has to invent the values of a valid call."""
     return command.declared.example is None and is_made_up(command, required_of(command))
 
 
 def fix_hint(command: Command, key: str) -> str:
+    """Tell the user which config key supplies valid arguments."""
     return f'Give valid arguments as "{key}" in [cli.NAME.commands."{" ".join(command.path)}"]'

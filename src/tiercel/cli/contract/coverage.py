@@ -1,4 +1,4 @@
-"""The table of commands against the ways in which they are checked and tested."""
+"""The coverage table: how each command is checked and tested."""
 
 from collections.abc import Iterable, Sequence
 
@@ -26,6 +26,7 @@ class Row(Struct, frozen=True):
 
     @property
     def untested(self) -> bool:
+        """Whether the command needs a test and has none."""
         return self.needs_test and not (self.test or self.live_test or self.journey)
 
 
@@ -53,6 +54,7 @@ def _columns(table: Program, call: Recorded) -> list[str]:
 def coverage(
     table: Program, commands: Sequence[Command], checks: Iterable[Check], calls: Iterable[Recorded]
 ) -> list[Row]:
+    """Build the table, with one row for each command."""
     paths = {command.path for command in commands}
     starts = {path[:length] for path in paths for length in range(1, len(path) + 1)}
     tested = {
@@ -73,16 +75,18 @@ def coverage(
 
 
 def check_tested(row: Row) -> Outcome:
+    """Check that a passing test runs the command."""
     check = CheckBuilder("coverage", tuple(row.command.split()))
     if row.untested:
         check.fail(
             "has no test",
             "No passing test runs this command. Call it with cli.run, and run pytest before this check",
         )
-    return check.finish("A passing test runs it.")
+    return check.finish("A passing test runs this command.")
 
 
 def as_text(rows: Sequence[Row], program: str) -> str:
+    """The table, for the terminal."""
     titles = [name.replace("_", " ") for name in Row.__struct_fields__[:-1]]
     lines = [titles]
     for row in rows:

@@ -31,6 +31,8 @@ _COMPLAINT = re.compile(
 
 
 class Command(Struct, frozen=True):
+    """A command that was found, with the outcome of its `help` check."""
+
     path: CommandPath
     declared: Declared
     page: Page | None
@@ -39,6 +41,8 @@ class Command(Struct, frozen=True):
 
 
 class Crawler:
+    """Walks a program's help, level by level."""
+
     def __init__(self, table: Program, runners: Sequence[GuardedRunner]) -> None:
         self._table = table
         self._runners = runners
@@ -51,6 +55,7 @@ class Crawler:
         self._supplied: dict[CommandPath, Result] = {}
 
     def crawl(self) -> list[Command]:
+        """All commands, sorted by path."""
         self._found[()] = root = self._root(self._runners[0])
         if self._table.all_help:
             from tiercel.cli.contract.all_help import split_help

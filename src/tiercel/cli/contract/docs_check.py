@@ -11,6 +11,7 @@ from tiercel.core.files import read_text
 
 
 def read_docs(root: Path, patterns: Sequence[str]) -> str:
+    """The text of all matching pages, on one line."""
     texts: list[str] = []
     for pattern in patterns:
         from tiercel.project.listing import files_on_disk
@@ -25,6 +26,7 @@ def read_docs(root: Path, patterns: Sequence[str]) -> str:
 
 
 def check_docs(docs: str, where: str, command: Command, program: str) -> Outcome:
+    """Check that the docs name the command and its flags."""
     check, path = CheckBuilder("docs", command.path), " ".join(command.path)
     # One word such as "list" is in any prose, so it counts only where it is written as a command.
     forms = (
@@ -37,4 +39,4 @@ def check_docs(docs: str, where: str, command: Command, program: str) -> Outcome
     if missing := [flag for flag in dict.fromkeys(flags) if not mentions(docs, flag)]:
         text = f"The docs ({where}) do not name {', '.join(missing)}"
         check.fail([f"docs lack {flag}" for flag in missing], text)
-    return check.finish("The docs name it and its flags.")
+    return check.finish("The docs name the command and its flags.")

@@ -1,4 +1,4 @@
-"""Makes the watched calls of a contract check, each as if it were the first."""
+"""Runs the calls of a contract check under the guard, each in a clean workspace."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -66,7 +66,7 @@ class _Sandbox:
 
 
 class GuardedRunner:
-    """For one thread.
+    """Runs one program's calls. Each thread needs its own.
 
     The guard makes the real folder read-only, so a call that writes nothing there needs no copy of it.
     One that tries is made again in a copy, to see what it goes on to do.
@@ -82,6 +82,7 @@ class GuardedRunner:
     def run(
         self, arguments: Sequence[str], env: Mapping[str, str] | None = None, *, copy: bool = False
     ) -> Result:
+        """Run one call. With `copy`, it starts in a writable copy of the program's folder."""
         copy = copy or bool(watching.why_unguarded())
         if self._quick and not (copy or env) and (result := self._fork(arguments)):
             self._forked = True
@@ -95,7 +96,10 @@ class GuardedRunner:
         return self.run(arguments, env, copy=True) if sandbox.needs_a_copy(result) else result
 
     def from_forks(self, job: Callable[["GuardedRunner"], T], is_trusted: Callable[[T], bool]) -> T:
-        """Do a job from forks where that is possible, and again by real starts if need be."""
+        """Run a job through the fork server if possible.
+
+        Rerun it with new processes unless its outcome is trusted.
+        """
         self._quick, self._forked = True, False
         try:
             outcome = job(self)
@@ -136,6 +140,7 @@ class GuardedRunner:
         self._server = None
 
     def close(self) -> None:
+        """Stop the fork server, and release the workspaces."""
         self._stop_server()
         while self._sandboxes:
             self._sandboxes.popitem()[1].space.release()

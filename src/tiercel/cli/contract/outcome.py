@@ -1,4 +1,4 @@
-"""How the calls that a check made, and what was wrong with them, become its verdict."""
+"""Builds a check's verdict from the calls that it made and the problems that it found."""
 
 import re
 from collections.abc import Sequence
@@ -15,10 +15,13 @@ CRASH = re.compile(r"Traceback \(most recent call last\)|panicked at |^panic: |^
 
 
 def check_id(kind: Kind, path: CommandPath) -> str:
+    """The id of one kind of check on one command."""
     return f"{kind}:{' '.join(path)}"
 
 
 class Outcome(Struct, frozen=True):
+    """A finished check, with the calls behind it."""
+
     check: Check
     calls: Sequence[Result] = ()
     symptoms: Sequence[str] = ()
@@ -28,15 +31,15 @@ class Outcome(Struct, frozen=True):
 
     @property
     def is_conclusive(self) -> bool:
-        """A pass, or effects that were seen. Any other outcome might come from how it was started."""
+        """Whether it passed or had effects. Any other outcome might be caused by forking."""
         if any(call.effects for call in self.calls):
             return True
-        # A fork does not flush the files that are left open, so one that it touched may be owed a change.
+        # A fork does not flush the files that are left open, so one that it touched may be missing a change.
         return self.check.verdict is Verdict.PASSED and not any(call.findings.notes for call in self.calls)
 
 
 class CheckBuilder:
-    """One check in the making."""
+    """Collects one check's calls, failures and doubts."""
 
     def __init__(self, kind: Kind, path: CommandPath) -> None:
         self._id = check_id(kind, path)
@@ -47,7 +50,7 @@ class CheckBuilder:
         self._harm: list[Effect] = []
 
     def add_call(self, result: Result, *, harmless: bool = True) -> bool:
-        """Note a call, which must end by itself and, if `harmless`, have no effects. Say whether it did."""
+        """Record a call, and return whether it ended by itself and, if `harmless`, had no effects."""
         if result not in self._calls:
             self._calls.append(result)
         faults = len(self._faults)
@@ -62,7 +65,10 @@ class CheckBuilder:
         return faults == len(self._faults)
 
     def fail(self, symptom: str | Sequence[str], text: str, result: Result | None = None) -> None:
-        """`symptom` is stored in users' baselines, so unlike `text` it may never be reworded."""
+        """Record a failure.
+
+        `symptom` is stored in users' baselines, so unlike `text` it may never be reworded.
+        """
         self._faults.append(_sentence(text, result))
         self._symptoms += [symptom] if isinstance(symptom, str) else symptom
         if result:
@@ -77,9 +83,11 @@ class CheckBuilder:
             self._symptoms.append(f"stops with {result.ending}")
 
     def unproven(self, text: str, result: Result | None = None) -> None:
+        """Record a reason why the check proves nothing."""
         self._doubts.append(_sentence(text, result))
 
     def finish(self, proven: str) -> Outcome:
+        """Decide the verdict. `proven` is the message if it passed."""
         verdict = Verdict.FAILED if self._faults else Verdict.UNPROVEN if self._doubts else Verdict.PASSED
         message = "\n".join(dict.fromkeys(self._faults or self._doubts))
         notes = list(dict.fromkeys(note for call in self._calls for note in call.findings.notes))

@@ -1,4 +1,4 @@
-"""Decides which checks each command owes, and runs them."""
+"""Decides which checks apply to each command, and runs them."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -26,6 +26,8 @@ Probe = Callable[[Program, Command, GuardedRunner], Outcome]
 
 
 class Contract(Struct, frozen=True):
+    """The outcome of all checks of one program."""
+
     outcomes: list[Outcome]
     rows: list[coverage.Row]
     unread: set[CommandPath]
@@ -39,7 +41,7 @@ class Contract(Struct, frozen=True):
 
 
 def selector(table: Program, only: Sequence[str]) -> Callable[[str], bool]:
-    """Whether a check is wanted. A kind alone stands for all of its checks."""
+    """A test of whether a check's id is selected. A kind alone stands for all of its checks."""
 
     def matches(name: str, patterns: Sequence[str]) -> bool:
         return any(fnmatchcase(name, pattern if ":" in pattern else f"{pattern}:*") for pattern in patterns)
@@ -48,6 +50,7 @@ def selector(table: Program, only: Sequence[str]) -> Callable[[str], bool]:
 
 
 def default_jobs() -> int:
+    """One for each available core, up to 16."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, 16)
 
@@ -97,6 +100,7 @@ def _run(kind: Kind, probe: Callable[[GuardedRunner], Outcome], runner: GuardedR
 def check_contract(
     name: str, table: Program, root: Path, values: Values, *, wanted: Callable[[str], bool], jobs: int
 ) -> Contract:
+    """Find the program's commands, and run the wanted checks in parallel."""
     docs = docs_check.read_docs(root, table.docs)
     runners = [GuardedRunner(partial(Launcher, name, table, root, values)) for _ in range(jobs)]
     crawler = Crawler(table, runners)

@@ -54,7 +54,7 @@ def _ask_for_example(check: CheckBuilder, command: Command, result: Result) -> N
 
 
 def check_dry_run(table: Program, command: Command, runner: GuardedRunner, *, place: int) -> Outcome:
-    """The flag goes after `place` words of the path."""
+    """Check that a dry run succeeds with no side effects. The flag goes after `place` words of the path."""
     path, flag = command.path, table.dry_run_flag
     check = CheckBuilder("dry-run", path)
 
@@ -109,6 +109,7 @@ def _expect_json(check: CheckBuilder, result: Result) -> None:
 
 
 def check_confirmation(table: Program, command: Command, runner: GuardedRunner) -> Outcome:
+    """Check that a high-risk command refuses to run without its confirmation flag, and starts with it."""
     check, confirm = CheckBuilder("confirmation", command.path), table.confirm
     if not (command.page and mentions(command.page.text, confirm.flag)):
         check.fail(
@@ -160,6 +161,7 @@ def _really_starts(table: Program, command: Command, check: CheckBuilder, result
 
 
 def check_proxy(table: Program, command: Command, runner: GuardedRunner) -> Outcome:
+    """Check that the command connects only through HTTPS_PROXY."""
     check = CheckBuilder("proxy", command.path)
     if why := watching.why_unguarded():
         check.unproven(f"The command was not run: its requests cannot be seen or blocked, as {why}")

@@ -14,7 +14,7 @@ _ON_FILES = ("writes ", "removes ")
 
 
 def of_effects(effects: Sequence[Effect], root: str) -> Counter[str]:
-    """`root` is the project's real path."""
+    """Count the symptoms of these effects. `root` is the project's real path."""
     on_files = {(_verb(one), one.target.replace(os.sep, "/")) for one in effects if one.kind == "write"}
     counted = Counter(stable(f"{verb} {_place(path, root)}") for verb, path in _without_implied(on_files))
     once = {symptom: 1 for symptom in counted if "**" in symptom}
@@ -67,6 +67,7 @@ def _others(effects: Iterable[Effect]) -> Iterator[str]:
 
 
 def names_files(symptoms: Iterable[str]) -> bool:
+    """Whether any of the symptoms is about a written or removed file."""
     return any(symptom.startswith(_ON_FILES) for symptom in symptoms)
 
 

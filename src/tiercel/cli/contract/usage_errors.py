@@ -44,6 +44,7 @@ def _names(text: str, spellings: Sequence[str]) -> bool:
 
 
 def check_missing_arguments(table: Program, command: Command, runner: GuardedRunner) -> Outcome:
+    """Check that omitting each required argument gives a usage error that names it."""
     check, required = CheckBuilder("missing-argument", command.path), arguments.required_of(command)
     probed = [argument for argument in required if argument.certain]
     for argument in probed:
@@ -71,6 +72,7 @@ def check_missing_arguments(table: Program, command: Command, runner: GuardedRun
 
 
 def only_shows_help(result: Result, command: Command) -> bool:
+    """Whether the call printed the command's help and nothing else."""
     return command.page is not None and parse_help(result.output).text == command.page.text
 
 
@@ -101,12 +103,14 @@ def _leave_out(
 
 
 def foreign_flags(table: Program, command: Command) -> list[str]:
+    """The configured flags that this command does not have."""
     if not (page := command.page) or page.is_group:
         return []
     return [flag for flag in table.foreign_flags if not page.option(flag.split("=")[0])]
 
 
 def check_foreign_flags(table: Program, command: Command, runner: GuardedRunner) -> Outcome:
+    """Check that the command rejects each flag that it does not have."""
     check, flags = CheckBuilder("foreign-flag", command.path), foreign_flags(table, command)
     for flag in flags:
         name = flag.partition("=")[0]

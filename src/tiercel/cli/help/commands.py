@@ -29,6 +29,7 @@ _IMPLICIT_HELP = re.compile(r"help \[\w+\] +display help for")
 
 
 def commands_in(found: Sequence[Section], usage: Sequence[str], path: CommandPath) -> list[Listed]:
+    """The subcommands of `path` that the sections or the usage list."""
     listed = list(_subparsers(found, usage, path))
     if not listed:
         program = usage[0].split()[0] if usage else ""

@@ -18,12 +18,15 @@ _FAMILIAR = re.compile(r"[\w -]{0,30}(?:commands|options|flags|arguments):?", re
 
 
 class Section(Struct, frozen=True):
+    """A heading of a help text, and the lines under it."""
+
     heading: str
     """Empty for the lines that stand under none."""
     lines: list[str]
 
 
 def indent(line: str) -> int:
+    """The number of leading spaces."""
     return len(line) - len(line.lstrip())
 
 

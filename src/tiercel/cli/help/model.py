@@ -9,6 +9,8 @@ CommandPath = tuple[str, ...]
 
 
 class Option(Struct, frozen=True):
+    """An option that the help lists."""
+
     names: tuple[str, ...]
     value: str = ""
     """How its value is written, such as FILE. Empty for a switch."""
@@ -17,11 +19,12 @@ class Option(Struct, frozen=True):
 
     @property
     def name(self) -> str:
+        """Its long name, if it has one."""
         return next((name for name in self.names if name.startswith("--")), self.names[0])
 
 
 class Argument(Struct, frozen=True):
-    """Something that a command cannot do without."""
+    """A required argument, positional or not."""
 
     name: str
     spellings: tuple[str, ...]
@@ -35,6 +38,8 @@ class Argument(Struct, frozen=True):
 
 
 class Listed(Struct, frozen=True):
+    """A subcommand that the help lists."""
+
     path: CommandPath
     basis: Literal["listed", "named", "guessed"] = "listed"
     """One that is only named may be an alias. A guess counts once help bears out its list."""
@@ -43,6 +48,8 @@ class Listed(Struct, frozen=True):
 
 
 class Page(Struct, frozen=True):
+    """One parsed help text."""
+
     text: str
     usage: tuple[str, ...]
     commands: tuple[Listed, ...]
@@ -53,12 +60,15 @@ class Page(Struct, frozen=True):
 
     @property
     def is_help(self) -> bool:
+        """Whether the text looks like help at all."""
         return bool(self.usage or self.options or any(one.basis == "listed" for one in self.commands))
 
     def option(self, name: str) -> Option | None:
+        """The option with this name or alias."""
         return next((option for option in self.options if name in option.names), None)
 
     def usage_names(self, word: str) -> bool:
+        """Whether a usage line contains the word."""
         return any(mentions(form, word) for form in self.usage)
 
 

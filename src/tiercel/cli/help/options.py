@@ -15,6 +15,7 @@ _LISTED_CHOICES = re.compile(r"[\[(<](?:possible values|choices|options): ([^\])
 
 
 def options_in(found: Sequence[Section]) -> list[Option]:
+    """The options that the sections list."""
     listing = [section for section in found if section.heading and not _PROSE.match(section.heading)]
     options = [_option(row) for section in listing for row in _rows(section.lines)]
     # Git's style has no heading. Elsewhere, a loose line that starts with a dash is prose.

@@ -10,7 +10,7 @@ from tiercel.cli.help.usage import has_slot, required_in, switches_in
 
 
 def parse_help(text: str, path: CommandPath = ()) -> Page:
-    """`path` is the command whose help this is meant to be."""
+    """Parse a help text. `path` is the command whose help this is meant to be."""
     lines = plain_lines(text)
     plain = "\n".join(lines).strip("\n")
     usage = take_usage(lines, path)

@@ -25,6 +25,7 @@ def words_of(form: str) -> list[str]:
 
 
 def after_path(form: str, path: CommandPath) -> list[str]:
+    """The words of a usage line that follow the command's name."""
     words = words_of(form.partition("  ")[0])
     if path:
         start = int(words[:1] != [path[0]] or path[0] in words[1:])  # Symfony's style names no program
@@ -51,6 +52,7 @@ def switches_in(usage: Sequence[str]) -> Iterator[Option]:
 def required_in(
     usage: Sequence[str], path: CommandPath, options: Sequence[Option], *, free_text: bool
 ) -> list[Argument]:
+    """The required arguments. With `free_text`, only those in angle brackets are certain."""
     by_name = {name: option for option in options for name in option.names}
     # Of several forms, one may do without what another needs.
     found = list(_arguments(after_path(usage[0], path), by_name)) if len(usage) == 1 else []

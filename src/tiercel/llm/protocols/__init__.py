@@ -10,20 +10,23 @@ PROTOCOLS = {protocol.name: protocol for protocol in (CHAT, MESSAGES, RESPONSES)
 
 
 def register(protocol: Protocol) -> None:
+    """Add a protocol, or replace the one with its name."""
     PROTOCOLS[protocol.name] = protocol
 
 
 def named(name: str, where: str) -> Protocol:
+    """The protocol with this name. `where` starts the error if there is none."""
     if name not in PROTOCOLS:
         raise UsageError(f'{where}: "{name}" is not a protocol. {suggest(name, PROTOCOLS)}')
     return PROTOCOLS[name]
 
 
 def bare(path: str) -> str:
+    """A URL path without its query and final slash."""
     return path.partition("?")[0].rstrip("/")
 
 
 def at_path(path: str) -> Protocol | None:
-    """Clients differ in what they put before a protocol's path, and in whether they add the /v1."""
+    """The protocol that a URL path is for. Clients may add a prefix, or leave out the /v1."""
     fitting = [one for one in PROTOCOLS.values() if bare(path).endswith(bare(one.path).removeprefix("/v1"))]
     return max(fitting, key=lambda one: len(one.path), default=None)

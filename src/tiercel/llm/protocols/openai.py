@@ -7,7 +7,7 @@ from tiercel.llm.wire import built, close, inner, opened, parse_arguments, take
 
 
 def decode_usage(data: Any, reading: str, writing: str) -> Usage | None:
-    """`reading` and `writing` are the protocol's names for the two counts."""
+    """Decode token counts. `reading` and `writing` are the protocol's names for the two counts."""
     if data is None:
         return None
     rest = opened(data, "usage")
@@ -24,6 +24,7 @@ def decode_usage(data: Any, reading: str, writing: str) -> Usage | None:
 
 
 def encode_usage(usage: Usage, reading: str, writing: str) -> Json:
+    """The reverse of `decode_usage`."""
     read = {"cached_tokens": usage.cached_tokens, "cache_write_tokens": usage.cache_write_tokens}
     fields = {
         reading: usage.input_tokens,
@@ -46,6 +47,7 @@ def decode_error(data: Any) -> Error | None:
 
 
 def encode_error(error: Error, status: int) -> Json:
+    """An error body, whose type defaults to that of the status."""
     kind = "server_error" if status >= 500 else "invalid_request_error"
     kind, code = ("rate_limit_error", "rate_limit_exceeded") if status == 429 else (kind, None)
     fields = {"message": error.message, "type": error.kind or kind, "param": None, "code": code}
@@ -63,7 +65,7 @@ def encode_function(tool: Tool) -> Json:
 
 
 def decode_tool_choice(rest: Json) -> str | None:
-    """A choice that the form does not model stays in `rest`."""
+    """Take out `tool_choice`. A choice that the form does not model stays in `rest`."""
     match rest.get("tool_choice"):
         case str(choice):
             pass

@@ -99,6 +99,7 @@ def _decode_tool(data: Any) -> Tool | Other:
 
 
 def decode_request(body: Any) -> Request:
+    """Decode a request body."""
     rest = opened(body, "the request")
     stop = take(rest, "stop", (list, str), ())
     older_limit = take(rest, "max_tokens", int)
@@ -116,6 +117,7 @@ def decode_request(body: Any) -> Request:
 
 
 def decode_answer(body: Any) -> Answer:
+    """Decode a completion. Choices after the first stay in `extra`."""
     rest = opened(body, "the answer")
     error = openai.decode_error(rest.pop("error", None))
     choices = take(rest, "choices", list, ())
@@ -160,6 +162,7 @@ def _encode_content(parts: tuple[Part, ...]) -> str | list[Json] | None:
 
 
 def encode_call(call: ToolCall) -> Json:
+    """One entry of `tool_calls`."""
     if call.freeform:
         fields = {"type": "custom", "custom": {"name": call.name, "input": call.arguments}}
     else:
@@ -169,6 +172,7 @@ def encode_call(call: ToolCall) -> Json:
 
 
 def encode_message(message: Message) -> Json:
+    """One message, without its tool results."""
     thoughts = [part for part in message.parts if type(part) is Reasoning]
     sealed = [{"type": "reasoning.encrypted", "data": part.opaque} for part in thoughts if part.opaque]
     fields = {
@@ -195,6 +199,7 @@ def _encode_tool(tool: Tool) -> Json:
 
 
 def encode_request(request: Request) -> Json:
+    """Encode a request. A stream asks for its usage too."""
     choice: Any = request.tool_choice
     if choice and choice.startswith("tool:"):
         choice = {"type": "function", "function": {"name": choice.removeprefix("tool:")}}
@@ -213,6 +218,7 @@ def encode_request(request: Request) -> Json:
 
 
 def encode_answer(answer: Answer) -> Json:
+    """Encode an answer as a completion with one choice."""
     extra = dict(answer.extra)
     others = tuple(part for part in answer.parts if type(part) is not Text)
     message = encode_message(Message("assistant", others)) | {"content": answer.text or None}
@@ -233,9 +239,11 @@ def encode_answer(answer: Answer) -> Json:
 
 
 def objections(request: Request) -> Iterator[str]:
+    """Why OpenAI would reject the request."""
     if call := request.kept_waiting(turns_merge=False):
         yield f'another message stands between the call "{call}" and its result'
 
 
 def continued(request: Json, answer: Json, more: Json) -> Json:
+    """The next request: the conversation, the answer's message, and the new messages."""
     return request | {"messages": [*request["messages"], answer["choices"][0]["message"], *more["messages"]]}

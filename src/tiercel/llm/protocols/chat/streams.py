@@ -152,6 +152,7 @@ class _Choice:
 
 
 def assemble(events: list[Event], request: Request) -> Assembled:
+    """Join a stream's chunks into a completion, and note what is out of order."""
     body: Json = {}
     faults: list[Fault] = []
     choices: dict[int, _Choice] = {}
@@ -229,6 +230,7 @@ def _call_deltas(calls: list[ToolCall], chunking: Chunking) -> list[list[Json]]:
 
 
 def stream(answer: Answer, request: Request, chunking: Chunking) -> Iterator[Event]:
+    """The chunks of an answer, ending with [DONE]."""
     head: Json = bodies.encode_answer(answer) | {"object": "chat.completion.chunk"}
     usage, last = head.pop("usage", None), head.pop("choices")[0]
     message = last.pop("message")
@@ -250,4 +252,5 @@ def stream(answer: Answer, request: Request, chunking: Chunking) -> Iterator[Eve
 
 
 def error_event(error: Error, status: int) -> Event:
+    """An error in mid-stream."""
     return Event("", openai.encode_error(error, status))

@@ -81,6 +81,7 @@ def _decode_tool(data: Any) -> Tool | Other:
 
 
 def decode_request(body: Any) -> Request:
+    """Decode a request body. Its `system` becomes the first message."""
     rest = opened(body, "the request")
     system = take_content(rest, "system", _decode_block)
     choice = inner(rest, "tool_choice")
@@ -109,6 +110,7 @@ def _decode_usage(data: Any) -> Usage:
 
 
 def decode_answer(body: Any) -> Answer:
+    """Decode a message or an error."""
     rest = opened(body, "the answer")
     error = decode_error(rest.pop("error", None))
     if not error and type(rest.get("content")) is not list:
@@ -128,6 +130,7 @@ def decode_answer(body: Any) -> Answer:
 
 
 def encode_block(part: Part) -> Json:
+    """One content block."""
     fields: Json = {}
     match part:
         case Text():
@@ -169,6 +172,7 @@ def _encode_tool_choice(request: Request) -> Json | None:
 
 
 def encode_request(request: Request) -> Json:
+    """Encode a request. Consecutive messages of one role are merged."""
     system = tuple(part for one in request.messages if one.role == "system" for part in one.parts)
     turns = groupby((one for one in request.messages if one.role != "system"), lambda one: one.role)
     fields = {
@@ -188,6 +192,7 @@ def encode_request(request: Request) -> Json:
 
 
 def encode_answer(answer: Answer) -> Json:
+    """Encode an answer. Here, input tokens exclude the cached ones."""
     usage = answer.usage or Usage()
     counts = {
         "input_tokens": usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens,
@@ -208,11 +213,13 @@ def encode_answer(answer: Answer) -> Json:
 
 
 def encode_error(error: Error, status: int) -> Json:
+    """An error body, whose type defaults to that of the status."""
     kind = error.kind or _ERRORS.get(status, "api_error" if status >= 500 else "invalid_request_error")
     return {"type": "error", "error": {"type": kind, "message": error.message} | error.extra}
 
 
 def objections(request: Request) -> Iterator[str]:
+    """Why Anthropic would reject the request."""
     if request.max_tokens is None:
         yield 'it has no "max_tokens"'
     if call := request.kept_waiting(turns_merge=True):
@@ -220,5 +227,6 @@ def objections(request: Request) -> Iterator[str]:
 
 
 def continued(request: Json, answer: Json, more: Json) -> Json:
+    """The next request: the conversation, the answer's blocks, and the new messages."""
     said = {"role": "assistant", "content": answer["content"]}
     return request | {"messages": [*request["messages"], said, *more["messages"]]}

@@ -21,6 +21,8 @@ _BROKEN_OFF = ("max_tokens", "refusal", "model_context_window_exceeded")
 
 
 class Blocks(Assembler):
+    """Assembles a message from its content blocks. Each type of event has a method of its name."""
+
     def __init__(self) -> None:
         super().__init__()
         self.body: Json = {}
@@ -30,6 +32,7 @@ class Blocks(Assembler):
         self._started = self._ended = False
 
     def add(self, kind: str, data: Json, event: Event) -> None:
+        """Check the event's name and place, and pass it to its method."""
         if handle := _HANDLERS.get(kind):
             if event.name != kind:  # the official SDKs go by the name, and skip an event that has none
                 self._fault("malformed", f'An event of type {kind} has the name "{event.name}".')
@@ -42,6 +45,7 @@ class Blocks(Assembler):
             handle(self, data)
 
     def message_start(self, data: Json) -> None:
+        """Take the message's own fields."""
         message = need(data, "message", dict).copy()
         if self._started:
             self._fault("stream-id", f"message_start comes again, with {brief(message.get('id'))}.", "id")
@@ -52,6 +56,7 @@ class Blocks(Assembler):
         self.body |= message
 
     def content_block_start(self, data: Json) -> None:
+        """Open the next block."""
         index, block = need(data, "index", int), need(data, "content_block", dict).copy()
         if index != len(self._blocks):
             self._misplaced(f"Block {index} opens where block {len(self._blocks)} is due.")
@@ -63,6 +68,7 @@ class Blocks(Assembler):
         self._open.add(index)
 
     def content_block_delta(self, data: Json) -> None:
+        """Add a piece to an open block."""
         index, delta = need(data, "index", int), need(data, "delta", dict)
         kind = str(delta.get("type"))
         if index not in self._open:
@@ -81,12 +87,14 @@ class Blocks(Assembler):
             self._misplaced(f"{brief(delta)} is for block {index}, a {block_kind} block.")
 
     def content_block_stop(self, data: Json) -> None:
+        """Close a block."""
         index = need(data, "index", int)
         if index not in self._open:
             self._unbalanced(f"Block {index} closes, but is not open.")
         self._open.discard(index)
 
     def message_delta(self, data: Json) -> None:
+        """Take the stop reason and the final usage."""
         counts = {key: value for key, value in inner(data, "usage").items() if value is not None}
         delta = inner(data, "delta")
         earlier, later = self.body.get("stop_reason"), delta.get("stop_reason")
@@ -97,9 +105,11 @@ class Blocks(Assembler):
         self.body["usage"] = inner(self.body, "usage") | counts
 
     def message_stop(self, _: Json) -> None:
+        """Mark the stream as complete."""
         self._ended = True
 
     def finish(self) -> Assembled:
+        """Join each block's pieces, and check that the stream ended properly."""
         self.body["content"] = [_whole(block, self._pieces[index]) for index, block in self._blocks.items()]
         reason = self.body.get("stop_reason")
         if self.error is not None:
@@ -159,6 +169,7 @@ def _opening_and_deltas(part: Part, chunking: Chunking) -> tuple[Json, list[Json
 
 
 def stream(answer: Answer, _: Request, chunking: Chunking) -> Iterator[Event]:
+    """The events of an answer, from message_start to message_stop."""
     body = bodies.encode_answer(answer)
     ending = {key: body[key] for key in ("stop_reason", "stop_sequence")}
     opening = {"content": [], **dict.fromkeys(ending), "usage": body["usage"] | {"output_tokens": 1}}
@@ -173,4 +184,5 @@ def stream(answer: Answer, _: Request, chunking: Chunking) -> Iterator[Event]:
 
 
 def error_event(error: Error, status: int) -> Event:
+    """An error in mid-stream."""
     return Event("error", bodies.encode_error(error, status))

@@ -72,6 +72,7 @@ def _decode_tool(data: Any) -> Tool | Other:
 
 
 def decode_request(body: Any) -> Request:
+    """Decode a request body. Its `instructions` become the first message."""
     rest = opened(body, "the request")
     instructions, items = take(rest, "instructions", str), take(rest, "input", (list, str), ())
     messages = [Message("system", (Text(instructions),))] if instructions else []
@@ -90,6 +91,7 @@ def decode_request(body: Any) -> Request:
 
 
 def decode_answer(body: Any) -> Answer:
+    """Decode a response. The stop reason is derived from its status and output."""
     rest = opened(body, "the answer")
     error = openai.decode_error(rest.pop("error", None))
     output = take(rest, "output", list, ()) if error else need(rest, "output", list)
@@ -171,6 +173,7 @@ def _encode_items(message: Message) -> list[Json]:
 
 
 def encode_request(request: Request) -> Json:
+    """Encode a request. A leading system text becomes `instructions`."""
     choice: Any = request.tool_choice
     if choice and choice.startswith("tool:"):
         choice = {"type": "function", "name": choice.removeprefix("tool:")}
@@ -192,6 +195,7 @@ def encode_request(request: Request) -> Json:
 
 
 def encode_answer(answer: Answer) -> Json:
+    """Encode an answer, with an id for each output item."""
     reason = _INCOMPLETE.get(answer.stop or "")
     status = "incomplete" if reason else "completed"
     output = [
@@ -217,4 +221,5 @@ def encode_answer(answer: Answer) -> Json:
 
 
 def continued(request: Json, answer: Json, more: Json) -> Json:
+    """The next request: the input, the answer's output, and the new input."""
     return request | {"input": [*request["input"], *answer["output"], *more["input"]]}

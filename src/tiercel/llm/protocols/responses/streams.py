@@ -47,6 +47,8 @@ class _Item:
 
 
 class Items(Assembler):
+    """Assembles a response from its output items, and checks that the repeated texts agree."""
+
     def __init__(self) -> None:
         super().__init__()
         self._response: Json = {}
@@ -62,6 +64,7 @@ class Items(Assembler):
         self._fault(cause, message, _PATHS[cause], streamed, stated)
 
     def add(self, kind: str, data: Json, event: Event) -> None:
+        """Apply one event to the response or to one of its items."""
         if self._ending and kind.startswith("response."):
             self._unbalanced(f"{kind} comes after {self._ending}.")
         elif "response" in data:
@@ -148,6 +151,7 @@ class Items(Assembler):
         item.data, item.open = done, False
 
     def finish(self) -> Assembled:
+        """The final response, or as much as was streamed if there is none."""
         streamed = [item.as_far_as_streamed() for item in self._items.values()]
         body = self._response
         if type(self.error) is dict and "sequence_number" in self.error:
@@ -216,6 +220,7 @@ def _item_events(item: Json, index: int, chunking: Chunking) -> Iterator[tuple[s
 
 
 def stream(answer: Answer, _: Request, chunking: Chunking) -> Iterator[Event]:
+    """The numbered events of an answer, from response.created on."""
     body = bodies.encode_answer(answer)
     pending: Json = {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
     opening: Json = {"response": body | pending}
@@ -229,6 +234,7 @@ def stream(answer: Answer, _: Request, chunking: Chunking) -> Iterator[Event]:
 
 
 def error_event(error: Error, status: int) -> Event:
+    """An error in mid-stream."""
     code = "rate_limit_exceeded" if status == 429 else "server_error"
     fields = {"code": code, "message": error.message, "param": None}
     # The specification puts the fields at the top; the service nests them, and the SDKs raise only for that.
