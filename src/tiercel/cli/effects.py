@@ -65,14 +65,12 @@ def findings(
         detail = _what_changed(before[path], after[path]) if action == "changed" else ""
         effects.append(Effect("write", action, shown(path), detail))
     told = changes.keys() | {one.target for one in attempts if one.refused}
-    touched = dict.fromkeys(one.target for one in allowed if told.isdisjoint(_both(one.target)))
+    touched = dict.fromkeys(
+        one.target for one in allowed if told.isdisjoint((one.target, one.target + os.sep))
+    )
     notes = tuple(f"touched {shown(path)}, and left it as it was" for path in touched)
     unseen = "; ".join(f"It tried to {one.action} {one.target}." for one in attempts if one.action == UNSEEN)
     return Findings(tuple(effects), notes[:_MOST_SHOWN], doubt or unseen)
-
-
-def _both(path: str) -> tuple[str, str]:
-    return path, path + os.sep
 
 
 def _changes(before: State, after: State, allowed: Sequence[Attempt]) -> dict[str, str]:
@@ -82,9 +80,8 @@ def _changes(before: State, after: State, allowed: Sequence[Attempt]) -> dict[st
     # Clocks are coarse and a folder's times are not compared, so these count by the attempt.
     for attempt in allowed:
         if attempt.action.startswith(("overwrite", "truncate", "change the")):
-            for path in _both(attempt.target):
-                if path in before:
-                    changes.setdefault(path, "changed")
+            for path in before.keys() & {attempt.target, attempt.target + os.sep}:
+                changes.setdefault(path, "changed")
     bytecode = f"{os.sep}__pycache__{os.sep}"  # Python writes it unasked
     return {path: change for path, change in changes.items() if change == "removed" or bytecode not in path}
 

@@ -142,7 +142,7 @@ def _agreement(options: argparse.Namespace) -> int:
 
 
 def _add(options: argparse.Namespace) -> int:
-    from tiercel.evals.cases import add_case
+    from tiercel.evals.cases import CASE, add_case
     from tiercel.evals.failures import find_failure, is_ours
     from tiercel.runner.history.rates import recorded_fields
 
@@ -155,7 +155,7 @@ def _add(options: argparse.Namespace) -> int:
     origin = {}
     if is_ours(entry):
         test = str(entry["test"])
-        fields = recorded_fields(root, str(entry["run"]), str(entry["group"]), test).get("case", {})
+        fields = recorded_fields(root, str(entry["run"]), str(entry["group"]), test).get(CASE.name, {})
         origin = {"failed_test": test, "failed_with": str(entry["error"])}
     fields = fields | dict(one.split("=", 1) for one in options.set)
     case, lacking = add_case(options.cases, mask_data(fields, mask_stored), mask_data(origin, mask_stored))

@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from tiercel.core.errors import UsageError, suggest
+from tiercel.core.fields import Field
 from tiercel.core.files import shown
 from tiercel.core.formats import check_format
 from tiercel.evals.json_lines import LIMIT, append, read_bounded, read_lines, to_lines
 from tiercel.process.platform.locks import locked
 
+CASE = Field("case", dict[str, Any])
+"""Of a failed check: the case that its test ran with."""
 FORMAT = 1
 VERSION = "tiercel_format"
 """Not "format", which may well be a field of the user's."""

@@ -74,6 +74,7 @@ _HELLO = _ask("Say hello.")
 _OK = Reply("All right.")
 _SCRIPTS = "Grüße, привет, 你好, مرحبا, 🦅👩‍👩‍👧."
 _SYSTEM = Message("system", (Text("Answer as a librarian would."),))
+_SECOND_SYSTEM = Message("system", (Text("Never use a comma."),))
 _CALLED = Message("assistant", (Text("Let me look."), ToolCall("call_a", "get_order", {"id": 42})))
 _CALLED_TWICE = Message(
     "assistant", (ToolCall("call_a", "get_order", {"id": 42}), ToolCall("call_b", "get_order", {"id": 43}))
@@ -93,15 +94,23 @@ def _result(text: str, call_id: str = "call_a", *more: Part, is_error: bool = Fa
     return ToolResult(call_id, (Text(text), *more), is_error)
 
 
+def _request_case(name: str, category: str, request: Request, **keys: Any) -> Recipe:
+    """A case that tests only the request, so that streaming would add nothing."""
+    return Recipe(name, category, request, _OK, stream=False, **keys)
+
+
+def _chunking(name: str, *calls: Call, **keys: Any) -> Recipe:
+    return Recipe(name, "normalising", _FIND, _calls(*calls, **keys), stream=True)
+
+
 def _choosing(choice: str, reply: Reply) -> Recipe:
     request = _ask("Find order 42.", tools=_TOOLS, tool_choice=choice)
     return Recipe(f"tool-choice-{choice.partition(':')[0]}", "parameters", request, reply, stream=False)
 
 
-def _repair(name: str, arguments: str) -> Recipe:
-    return Recipe(
-        name, "governance", _FIND, _calls(Call("get_order", arguments, "call_x")), Repair((_ORDER,))
-    )
+def _bad_call(name: str, category: str, call: Call, *repaired: Call, **keys: Any) -> Recipe:
+    """A case in which the provider makes a call that needs repair."""
+    return Recipe(name, category, _FIND, _calls(call), Repair(repaired), **keys)
 
 
 CORPUS = (
@@ -118,19 +127,11 @@ CORPUS = (
         _ask("Who wrote it?", Message("assistant", (Text("Nobody knows."),)), "Why not?"),
         _OK,
     ),
-    Recipe(
-        "text-parts", "text", _ask(_user("Here is the first part.", "And the second.")), _OK, stream=False
-    ),
+    _request_case("text-parts", "text", _ask(_user("Here is the first part.", "And the second."))),
     Recipe("system", "parameters", _ask(_SYSTEM, "Say hello."), _OK),
-    Recipe(
-        "two-systems",
-        "parameters",
-        _ask(_SYSTEM, Message("system", (Text("Never use a comma."),)), "Say hello."),
-        _OK,
-        stream=False,
-    ),
+    _request_case("two-systems", "parameters", _ask(_SYSTEM, _SECOND_SYSTEM, "Say hello.")),
     Recipe("sampling", "parameters", _ask("Say hello.", max_tokens=77, temperature=0.25, top_p=0.5), _OK),
-    Recipe("zero-temperature", "parameters", _ask("Say hello.", temperature=0), _OK, stream=False),
+    _request_case("zero-temperature", "parameters", _ask("Say hello.", temperature=0)),
     Recipe(
         "stop-sequences",
         "parameters",
@@ -149,12 +150,10 @@ CORPUS = (
         stream=False,
     ),
     Recipe("inline-image", "images", _ask(_user("What is this?", Image(_PNG))), _OK),
-    Recipe(
+    _request_case(
         "image-in-result",
         "images",
         _after(_CALLED, _result("Here is its label.", "call_a", Image(_PNG))),
-        _OK,
-        stream=False,
         not_in=("openai-chat",),
     ),
     Recipe("tool-call", "tools", _FIND, _calls(_ORDER)),
@@ -165,19 +164,15 @@ CORPUS = (
         "rich-arguments", "tools", _ask("Save it.", tools=(_SAVE,)), _calls(Call("save", _RECORD, "call_s"))
     ),
     Recipe("tool-result", "tools", _after(_CALLED, _result('{"id": 42, "created": 1}')), _OK),
-    Recipe(
+    _request_case(
         "results-out-of-order",
         "tools",
         _after(_CALLED_TWICE, _result("It is lost.", "call_b"), _result("It has shipped."), "Be brief."),
-        _OK,
-        stream=False,
     ),
-    Recipe(
+    _request_case(
         "failed-tool",
         "tools",
         _after(_CALLED, _result("The disk is full.", is_error=True)),
-        _OK,
-        stream=False,
         needs=frozenset({"error-flag"}),
     ),
     Recipe("round-trip", "tools", _FIND, _OK, first_reply=_calls(_ORDER, _WEATHER)),
@@ -206,34 +201,19 @@ CORPUS = (
     Recipe("cut-call", "errors", _FIND, _calls(_WEATHER, cut_after=2, cut_cleanly=True), stream=True),
     Recipe("late-error", "errors", _HELLO, Reply("Hello there.", status=500, cut_after=1), stream=True),
     *(Recipe(f"status-{status}", "errors", _HELLO, Reply(status=status)) for status in (400, 429, 500)),
-    Recipe("whole-call", "normalising", _FIND, _calls(_ORDER, call_chunks="whole"), stream=True),
-    Recipe(
-        "calls-in-one-chunk",
-        "normalising",
-        _FIND,
-        _calls(_ORDER, _WEATHER, call_chunks="one-chunk"),
-        stream=True,
-    ),
-    Recipe(
-        "interleaved-calls",
-        "normalising",
-        _FIND,
-        _calls(_ORDER, _WEATHER, call_chunks="interleaved"),
-        stream=True,
-    ),
-    Recipe("tiny-pieces", "normalising", _FIND, _calls(_WEATHER, chunk_size=1), stream=True),
-    Recipe(
+    _chunking("whole-call", _ORDER, call_chunks="whole"),
+    _chunking("calls-in-one-chunk", _ORDER, _WEATHER, call_chunks="one-chunk"),
+    _chunking("interleaved-calls", _ORDER, _WEATHER, call_chunks="interleaved"),
+    _chunking("tiny-pieces", _WEATHER, chunk_size=1),
+    _bad_call(
         "object-arguments",
         "normalising",
-        _FIND,
-        _calls(Call("get_order", {"id": 42}, "call_x", as_object=True)),
-        Repair((_ORDER,)),
+        Call("get_order", {"id": 42}, "call_x", as_object=True),
+        _ORDER,
         stream=False,
     ),
-    Recipe(
-        "blank-arguments", "normalising", _FIND, _calls(Call("ping", "", "call_x")), Repair((Call("ping"),))
-    ),
-    Recipe("no-call-id", "normalising", _FIND, _calls(Call("get_order", {"id": 42}, "")), Repair((_ORDER,))),
+    _bad_call("blank-arguments", "normalising", Call("ping", "", "call_x"), Call("ping")),
+    _bad_call("no-call-id", "normalising", Call("get_order", {"id": 42}, ""), _ORDER),
     Recipe(
         "tagged-call",
         "harvesting",
@@ -258,12 +238,10 @@ CORPUS = (
     Recipe("talk-of-tags", "harvesting", _FIND, Reply("Some models write a `<tool_call>` tag. I do not.")),
     Recipe("stop-despite-call", "governance", _FIND, _calls(_ORDER, stop="end"), Repair((_ORDER,))),
     Recipe("stop-without-call", "governance", _FIND, Reply("Done.", stop="tool_calls"), Repair((), "Done.")),
-    _repair("trailing-comma", '{"id": 42,}'),
-    _repair("fenced-arguments", '```json\n{"id": 42}\n```'),
-    Recipe(
-        "undeclared-tool", "governance", _FIND, _calls(Call("drop_orders", {"all": True}, "call_x")), Repair()
+    _bad_call("trailing-comma", "governance", Call("get_order", '{"id": 42,}', "call_x"), _ORDER),
+    _bad_call(
+        "fenced-arguments", "governance", Call("get_order", '```json\n{"id": 42}\n```', "call_x"), _ORDER
     ),
-    Recipe(
-        "missing-argument", "governance", _FIND, _calls(Call("get_order", {"size": 1}, "call_x")), Repair()
-    ),
+    _bad_call("undeclared-tool", "governance", Call("drop_orders", {"all": True}, "call_x")),
+    _bad_call("missing-argument", "governance", Call("get_order", {"size": 1}, "call_x")),
 )

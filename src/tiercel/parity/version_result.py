@@ -31,10 +31,8 @@ class VersionResult(Struct, frozen=True, gc=False):
     """The provider's answer did. How much of it then gets through is a matter of timing."""
 
 
-def request_body(reading: Reading) -> Body:
-    """An exchange's request, ready for comparison."""
-    exchange = reading.exchange
-    return asked_body(exchange.protocol, exchange.request, reading.request, reading.faults)
+def _request_body(reading: Reading) -> Body:
+    return asked_body(reading.exchange.protocol, reading.exchange.request, reading.request, reading.faults)
 
 
 def asked_body(protocol: str, wire: Json, request: Request, faults: list[Fault]) -> Body:
@@ -67,9 +65,8 @@ def result_of(snapshot: Snapshot, request: tuple[Request, list[Fault]] | None = 
     client = read(snapshot, request)
     final = answer_body("final_response", client)
     if not snapshot.category:
-        return VersionResult(
-            {"request": request_body(client), "final_response": final}, _named(faults_of(client), "request")
-        )
+        bodies = {"request": _request_body(client), "final_response": final}
+        return VersionResult(bodies, _named(faults_of(client), "request"))
     faults = [Fault("protocol", stray, "path", in_request=True) for stray in snapshot.strays]
     if not snapshot.upstream:
         faults.append(refusal(client, "The provider got no request, and"))
@@ -83,7 +80,7 @@ def result_of(snapshot: Snapshot, request: tuple[Request, list[Fault]] | None = 
     else:
         faults += response_faults(provider, client)
     bodies = {
-        "provider_request": request_body(provider),
+        "provider_request": _request_body(provider),
         "provider_response": answer_body("provider_response", provider),
         "final_response": final,
     }
