@@ -195,7 +195,7 @@ def test_quarantine_of_what_is_no_test_excuses_nothing(project, script, tests, w
     path = javascript(project, script, tests)
     path.with_name(f"b{path.name[1:]}").write_text(path.read_text().replace(tests, 'it("adds", () => {})'))
     quarantine(project, word)
-    assert_verdict(project, "unproven", "is no test")
+    assert_verdict(project, "unproven", "is not a test")
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_a_run_downloaded_from_elsewhere_keeps_its_evidence(project):
     [
         ((), 3, "no run to report"),
         (("nothing.json",), 4, "nothing.json: cannot be read"),
-        (("other.json",), 4, "not a report of Tiercel's"),
+        (("other.json",), 4, "not a Tiercel report"),
         (("deep.json",), 4, "deep.json: is nested deeper than the limit of 200 levels"),
         (("r.json", "-o", "r.json"), 4, "is not a web page"),
         (("r.json", "-o", "."), 4, "cannot be written as a file"),

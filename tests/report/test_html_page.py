@@ -125,7 +125,7 @@ def test_the_verdict_what_to_do_and_the_timeline(show, run):
     assert build["x"] < e2e["x"]
     assert build["width"] < e2e["width"]
     ui.role("searchbox").fill("nothing like it")
-    ui.role("button", "Mend 2 checks in e2e").click()
+    ui.role("button", "Fix 2 checks in e2e").click()
     expect(ui.find(".check[open] > summary")).to_be_focused()
 
 
@@ -179,7 +179,7 @@ def test_the_slider_over_an_image_difference(show, project):
             Image.open(io.BytesIO(ui.find(".stage").screenshot())).convert("RGB").getpixel((100, 20))
             == colour
         )
-    expect(ui.role("img", "What differs")).to_be_visible()
+    expect(ui.role("img", "Differences")).to_be_visible()
 
 
 def test_heals(show, run):

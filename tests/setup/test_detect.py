@@ -7,7 +7,7 @@ from tiercel.config import read_config
 from tiercel.setup.detect import propose
 from tiercel.setup.node_scripts import RUNNERS, reporting
 from tiercel.setup.proposal import render
-from tiercel.setup.shell import commands
+from tiercel.setup.shell_lines import commands
 
 CRATE = '[package]\nname = "x"\nversion = "0.1.0"\n'
 VITEST, JEST = RUNNERS["vitest"].flags, RUNNERS["jest"].flags
@@ -153,7 +153,7 @@ def test_scripts(scripts, line, results):
 
 def test_the_commands_of_a_shell_line():
     line = "A=1 a 'x && y' 2>&1 | b \\\n c; if d; then (e $(f; g)); fi # h; i\ncat <<E\nj\nE"
-    assert [words[0] for words in commands(line)] == ["a", "b", "d", "e", "fi", "cat"]
+    assert [words[0] for words in commands(line)] == ["a", "b", "d", "e", "cat"]
 
 
 def test_scripts_that_call_each_other_without_end(layers):

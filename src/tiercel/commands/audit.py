@@ -1,7 +1,7 @@
-"""List the tests that use a service, an agent or a program, and still pass when it is hollow.
+"""Find tests that still pass when a service, an agent or a program is replaced by a stub.
 
 Each layer runs again, without its prerequisites, against a service that answers 200 to everything,
-an agent that never answers, or a program that only exits 0. It leaves no receipt and no history.
+an agent that never answers, or a program that only exits 0. No receipt or history is written.
 
 example:
   tiercel audit e2e --service server
@@ -16,7 +16,10 @@ from tiercel.core.verdicts import LayerResult, Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("layers", nargs="*", metavar="LAYER", help="the default is all that build nothing")
+    """Add the arguments of `tiercel audit`, and set its handler."""
+    parser.add_argument(
+        "layers", nargs="*", metavar="LAYER", help="the layers to audit (default: all that have no outputs)"
+    )
     for option, kind in (("--service", "service"), ("--agent", "agent"), ("--program", "cli")):
         parser.add_argument(
             option,
@@ -24,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
             action="append",
             type=lambda name, kind=kind: (kind, name),  # type: ignore[misc]
             metavar="NAME",
-            help=f"replace this [{kind}.NAME]; the default is each in turn",
+            help=f"replace this [{kind}.NAME] with a stub (default: each in turn)",
         )
     add_report_options(parser)
     add_baseline_options(parser)

@@ -31,7 +31,7 @@ class Kind(Struct, frozen=True):
         is_named_so = path.suffix.lower() in self.suffixes and not re.search(self.other, head)
         if head and not (is_named_so or re.search(self.start, head)):
             raise argparse.ArgumentTypeError(
-                f'"{text}" exists and is not {self.name}, so it is left as it is. Name another file'
+                f'"{text}" exists and is not {self.name}, so it was not overwritten. Name another file'
             )
         return path
 
@@ -57,6 +57,7 @@ def has_content(path: Path, mark: bytes = b"") -> bool:
 
 
 def refuse_input(output: Path, inputs: Sequence[Path | str]) -> None:
+    """Raise `UsageError` if writing `output` would overwrite one of the inputs."""
     for path in inputs if has_content(output) else ():
         with suppress(OSError, ValueError):
             if os.path.samefile(path, output):

@@ -1,7 +1,7 @@
-"""Say what this project needs and this machine lacks, and how to get it.
+"""Check that the tools this project needs are installed, and say how to get missing ones.
 
-It starts the shell, the toolchains, pytest and the browser, but runs no layer and writes nothing. With no
-tiercel.toml, it examines what "tiercel init" would write.
+Starts the shell, the toolchains, pytest and the browser, but runs no layer and writes nothing. Without
+a tiercel.toml, checks the layers that "tiercel init" would create.
 
 example:
   tiercel doctor
@@ -15,6 +15,7 @@ from tiercel.setup.doctor import examine
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `tiercel doctor`, and set its handler."""
     add_report_options(parser)
     parser.set_defaults(handler=_doctor)
 

@@ -1,4 +1,4 @@
-"""End the services that "tiercel up" keeps, and remove their folders.
+"""Stop the services that "tiercel up" started, and remove their folders.
 
 example:
   tiercel down
@@ -11,6 +11,7 @@ from tiercel.config import find_config
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Set the handler of `tiercel down`, which has no options."""
     parser.set_defaults(handler=_down)
 
 

@@ -1,6 +1,6 @@
-"""List the tests that both passed and failed on the same inputs, with their flip rate.
+"""List flaky tests: those that both passed and failed on the same inputs, and how often.
 
-Apart from those, group repeated errors, and name the files whose changes tend to come before a failure.
+Also lists repeated errors, and the files whose changes are often followed by a failure.
 Exits 1 if a flaky test is not in quarantine.
 
 example:
@@ -21,7 +21,8 @@ from tiercel.runner.history.queries import FlakyTest, Trends, trends
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--days", type=float, metavar="N", help="only what was seen in the last N days")
+    """Add the arguments of `tiercel flaky`, and set its handler."""
+    parser.add_argument("--days", type=float, metavar="N", help="look only at the last N days")
     add_report_options(parser)
     parser.set_defaults(handler=_flaky)
 

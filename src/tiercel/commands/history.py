@@ -1,6 +1,6 @@
 """Import the results of other runs, such as CI's, into this project's history.
 
-A file is a --json report, a history.db, a failures.jsonl or JUnit XML. Importing one twice adds nothing.
+A file is a --json report, a history.db, a failures.jsonl or JUnit XML. Duplicates are ignored.
 
 example:
   tiercel history import ci-reports/*.json
@@ -22,15 +22,16 @@ from tiercel.runner.history.store import History
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `tiercel history`, and set its handler."""
     actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    action = actions.add_parser("import", help="add the results in these files", description=__doc__)
+    action = actions.add_parser("import", help="import the results in these files", description=__doc__)
     action.add_argument(
         "files", nargs="+", type=Path, metavar="FILE", help="ending in .json, .db, .jsonl or .xml"
     )
     action.add_argument(
         "--layer", default="imported", metavar="NAME", help="for JUnit: the layer that its tests belong to"
     )
-    action.add_argument("--inputs", metavar="ID", help="for JUnit: what they ran on, such as the commit")
+    action.add_argument("--inputs", metavar="ID", help="for JUnit: what the tests ran on, such as the commit")
     action.set_defaults(handler=_import)
 
 

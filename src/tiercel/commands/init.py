@@ -1,6 +1,6 @@
-"""Write a first tiercel.toml for the Cargo, npm, Python and Go projects in this folder.
+"""Create tiercel.toml for the Cargo, npm, Python and Go projects in this folder.
 
-It looks three folders deep, and downloads nothing.
+Searches three folders deep, and downloads nothing.
 
 example:
   tiercel init && tiercel run
@@ -25,6 +25,7 @@ from tiercel.setup.proposal import SCHEMA_FILE, render
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `tiercel init`, and set its handler."""
     parser.add_argument(
         "--force", action="store_true", help=f"replace an existing {FILE_NAME}, and keep a backup"
     )

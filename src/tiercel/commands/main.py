@@ -21,42 +21,44 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 COMMANDS = {
-    "init": "write a first tiercel.toml from the project's files",
-    "doctor": "say what is missing, and how to get it",
-    "run": "run layers in order of need, side by side where they can",
-    "verify": "run no layer: has this exact tree passed?",
-    "report": "write the last run as one HTML file",
-    "flaky": "list tests that both passed and failed on the same inputs",
-    "history": "import the results of other runs",
-    "audit": "list tests that pass against a hollow service",
-    "mcp": "serve coding agents over stdio",
-    "merge": "join the reports of shards",
-    "up": "keep services running between test runs",
-    "status": "list the services that are kept",
-    "down": "end the services that are kept",
-    "screenshot": "save a picture of a service's or a host's desktop",
+    "init": "create tiercel.toml from the project's files",
+    "doctor": "check that the tools your tests need are installed",
+    "run": "run the test layers, in parallel and in dependency order",
+    "verify": "check that the current files have passed, without running tests",
+    "report": "write an HTML report of the last run",
+    "flaky": "list flaky tests: those that passed and failed on the same inputs",
+    "history": "import test results from other runs, such as CI's",
+    "audit": "find tests that still pass when a service is replaced by a stub",
+    "mcp": "start an MCP server for coding agents",
+    "merge": "merge the reports of a sharded run",
+    "up": "start services and keep them running between test runs",
+    "status": 'show the services that "tiercel up" started',
+    "down": 'stop the services that "tiercel up" started',
+    "screenshot": "take a screenshot of a service's or a host's desktop",
     "artifact": "check what a build contains, and where it is deployed",
-    "cli": "check the contract of a command-line program",
-    "stress": "put manual load on a command",
-    "llm": "serve a scripted model, or check recorded exchanges",
+    "cli": "check a command-line program's help, errors and exit codes",
+    "stress": "load-test a command by running it many times",
+    "llm": "start a mock LLM server, or validate recorded API traffic",
     "parity": "compare two versions of an LLM gateway",
-    "acp": "check an ACP agent, smoke-test real ones, or be a fake one",
-    "hub": "check an extension hub's install chain, or serve a local hub",
+    "acp": "test an Agent Client Protocol agent, or run a mock one",
+    "hub": "test installing from an extension hub, or serve a local hub",
     "visual": "compare two images, or ask a vision model about one",
-    "heal": "show, or apply, the selectors that healed",
-    "evals": "review a judge's unsure cases, and turn failures into cases",
-    "bridge": "print the debug bridge that a test build of a page loads",
+    "heal": "show or apply fixes for broken selectors",
+    "evals": "review an LLM judge's verdicts, and turn failures into eval cases",
+    "bridge": "print the debug bridge script for a web app's test build",
     "schema": "print the JSON Schema of tiercel.toml, for editors",
 }
 _EPILOG = """exit codes:
   0 passed, 1 failed, 2 major differences (parity only), 3 unproven or could not run,
-  4 wrong usage or config, 130 interrupted
+  4 usage or config error, 130 interrupted
 
 example:
   tiercel init && tiercel run"""
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser that raises `UsageError`, and suggests the nearest spelling."""
+
     def __init__(self, **options: "Any") -> None:
         super().__init__(
             **{"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False, **options}
@@ -82,11 +84,14 @@ class Parser(argparse.ArgumentParser):
         return parsed, unknown
 
     def error(self, message: str) -> "NoReturn":
+        """Raise instead of exiting, so that the error also reaches `--json` and `--junit`."""
         raise UsageError(f'{self.prog}: {message}. See "{self.prog} --help".')
 
 
 def build_parser(loaded: Sequence[str]) -> Parser:
-    parser = Parser(prog="tiercel", description="Layered end-to-end testing.", epilog=_EPILOG)
+    """The parser of all commands. Only those in `loaded` are imported and get their options."""
+    about = "Run all of a project's tests, from unit to end-to-end, and pass only if they really ran."
+    parser = Parser(prog="tiercel", description=about, epilog=_EPILOG)
     parser.add_argument("--version", action="version", version=f"tiercel {__version__}")
     parser.set_defaults(handler=None, takes_rest=False)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -127,7 +132,7 @@ def _treat_stop_signals_as_ctrl_c() -> None:
             signal.signal(number, signal.default_int_handler)
 
 
-def _let_go_of_closed_streams() -> None:
+def _detach_closed_streams() -> None:
     """If the terminal or the pipe has gone, Python's own last flush would turn our exit code into 120."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
@@ -139,6 +144,7 @@ def _let_go_of_closed_streams() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit code."""
     if "_ARGCOMPLETE" in os.environ:
         import argcomplete
 
@@ -163,5 +169,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         return give_up(error, options)
     finally:
-        _let_go_of_closed_streams()
+        _detach_closed_streams()
         gc.freeze()

@@ -1,6 +1,6 @@
-"""Join the --json reports of a run's shards into one report, and into receipts.
+"""Merge the --json reports of a sharded run into one report, and write its receipts.
 
-A missing shard, or a test that ran nowhere, is unproven.
+The result is unproven if a shard is missing, or if no shard ran some test.
 
 example:
   tiercel run --shard 1/2 --json > shard-1.json    # and 2/2 on another machine
@@ -22,6 +22,7 @@ from tiercel.runner.merging import Merge
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `tiercel merge`, and set its handler."""
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="one report for each shard")
     parser.add_argument(
         "--save-timings", action="store_true", help=f"write {TIMINGS}, which balances later shards"

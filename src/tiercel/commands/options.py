@@ -1,10 +1,11 @@
-"""Option types that several commands share. Light, since `tiercel acp fake` must answer at once."""
+"""Option types that several commands share. Keep it light: `tiercel acp fake` must start at once."""
 
 import argparse
 import os
 
 
 def duration(text: str) -> float:
+    """An option's type: a duration such as "30s", in seconds."""
     from tiercel.core.waiting import parse_duration
 
     try:
@@ -14,18 +15,21 @@ def duration(text: str) -> float:
 
 
 def port(text: str) -> int:
+    """An option's type: a TCP port, where 0 means any free one."""
     if not (text.isdecimal() and int(text) <= 65535):
         raise argparse.ArgumentTypeError(f'"{text}" is not a port from 0 to 65535')
     return int(text)
 
 
 def add_env_option(parser: argparse.ArgumentParser) -> None:
+    """Add the repeatable `--env NAME[=VALUE]`."""
     parser.add_argument(
         "--env", metavar="NAME[=VALUE]", action="append", default=[], help="set a variable, or pass on yours"
     )
 
 
 def variables(options: argparse.Namespace) -> dict[str, str]:
+    """The variables that `--env` gave. Secret ones are masked from here on."""
     from tiercel.core import secrets
     from tiercel.core.errors import UsageError
 

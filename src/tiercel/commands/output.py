@@ -9,6 +9,7 @@ from typing import TextIO
 
 from tiercel.commands.destinations import JUNIT, has_content
 from tiercel.core.errors import TiercelError, UsageError
+from tiercel.core.fields import KNOWN
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, ExitCode, LayerResult, Report, count
@@ -16,20 +17,16 @@ from tiercel.report import json_report, terminal
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--json", action="store_true", help="print the report as JSON, and nothing else, on stdout"
-    )
+    """Add `--json` and `--junit`."""
+    parser.add_argument("--json", action="store_true", help="print only the JSON report on stdout")
     parser.add_argument("--junit", metavar="FILE", type=JUNIT, help="also write the report as JUnit XML")
 
 
 def add_baseline_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--baseline",
-        metavar="FILE",
-        type=Path,
-        help="known failures (default: tiercel-baseline.txt, if present)",
-    )
-    parser.add_argument("--update-baseline", action="store_true", help="accept today's failures as known")
+    """Add `--baseline` and `--update-baseline`."""
+    about = "the file of known failures (default: tiercel-baseline.txt, if present)"
+    parser.add_argument("--baseline", metavar="FILE", type=Path, help=about)
+    parser.add_argument("--update-baseline", action="store_true", help="record the current failures as known")
 
 
 def apply_baseline(
@@ -39,6 +36,7 @@ def apply_baseline(
     checks: Sequence[Check],
     covers: Callable[[str], bool] | None = None,
 ) -> list[Check]:
+    """The checks with known failures made advisory, after updating the baseline if asked to."""
     from tiercel.project.baseline import FILE_NAME, Baseline
 
     if options.baseline and not options.update_baseline and not options.baseline.exists():
@@ -52,7 +50,11 @@ def apply_baseline(
 
 
 def _with_baseline_note(layer: LayerResult) -> LayerResult:
-    if not (vague := sum("any_symptom" in (check.extra or ()) for check in layer.checks)):
+    if not any(map(KNOWN.of, layer.checks)):
+        return layer
+    from tiercel.project.baseline import ANY_SYMPTOM
+
+    if not (vague := sum(bool(ANY_SYMPTOM.of(check)) for check in layer.checks)):
         return layer
     return layer.noted(
         f"the baseline excuses any failure of {count(vague, 'check')}, even a worse one. "
@@ -61,7 +63,7 @@ def _with_baseline_note(layer: LayerResult) -> LayerResult:
 
 
 def people_stream(options: argparse.Namespace) -> TextIO:
-    """Where text for people goes: stdout, unless JSON has it."""
+    """Where readable output goes: stdout, or stderr with `--json`."""
     return sys.stderr if options.json else sys.stdout
 
 
@@ -84,12 +86,13 @@ def finish(
 
 
 def withdraw_old_report(options: argparse.Namespace) -> None:
-    """Do this before any work, since a kill leaves no time for it."""
+    """Replace an earlier JUnit report before any work starts, since a kill leaves no time for it."""
     if options.junit and has_content(options.junit):
         _write_junit(Report((), ("Tiercel was killed, or is still running.",)), options)
 
 
 def write_for_machines(report: Report, options: argparse.Namespace) -> None:
+    """Write the JUnit, JSON and GitHub reports, where each is wanted."""
     _write_junit(report, options)
     _publish(report, options)
 
@@ -134,7 +137,7 @@ def give_up(error: BaseException, options: argparse.Namespace) -> ExitCode:
     elif not isinstance(error, TiercelError):
         from traceback import format_exception
 
-        message = "".join([*format_exception(error), "This is a fault in Tiercel, not in your product."])
+        message = "".join([*format_exception(error), "This is a bug in Tiercel, not in your project."])
     with suppress(OSError):  # the terminal or the disk may be what failed
         terminal.Screen(sys.stderr).text(mask(message))
     for write in [_write_junit, *([_publish] if hasattr(options, "json") else [])]:

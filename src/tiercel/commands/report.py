@@ -1,6 +1,6 @@
-"""Write a run as one HTML file that opens offline, and print its path.
+"""Write an HTML report of a run, as one file that opens offline, and print its path.
 
-With no argument, take the last run. The exit code is 0 once the file is written, whatever the verdict.
+With no argument, report the last run. The exit code is 0 once the file is written, whatever the verdict.
 
 examples:
   tiercel report
@@ -11,32 +11,32 @@ examples:
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tiercel.commands.destinations import PAGE, has_content, refuse_input
+from tiercel.config import find_config, load_or_default
 from tiercel.core.errors import TiercelError, Unproven, UsageError
 from tiercel.core.files import shown, write_atomically
+from tiercel.core.secrets import mask
 from tiercel.core.verdicts import ExitCode, Report
 from tiercel.project.evidence import REPORT, STORE, open_store
-
-if TYPE_CHECKING:
-    from tiercel.report.html.content import History
+from tiercel.report import json_report
+from tiercel.report.html.attachments import Attachments
+from tiercel.report.html.content import History, content
+from tiercel.report.html.document import document
+from tiercel.report.terminal import Screen
+from tiercel.runner.history.queries import recent_verdicts, trends
 
 _PAGE = "report.html"
 _OUR_MARK = b"form-action 'none'; require-trusted-types-for 'script'"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `tiercel report`, and set its handler."""
     parser.add_argument(
         "source", nargs="?", metavar="RUN|FILE", help="a run's number or folder, or a --json report"
     )
-    parser.add_argument(
-        "-o",
-        "--output",
-        metavar="FILE",
-        type=PAGE,
-        help=f"the file to write (default: {_PAGE} in the run's folder)",
-    )
+    about = f"the file to write (default: {_PAGE} in the run's folder)"
+    parser.add_argument("-o", "--output", metavar="FILE", type=PAGE, help=about)
     parser.set_defaults(handler=_report)
 
 
@@ -51,13 +51,7 @@ def _report(options: argparse.Namespace) -> int:
 
 
 def _withdraw_old_page(options: argparse.Namespace, why: str) -> None:
-    """An earlier page in this one's place would be taken for it, by CI's upload for one."""
-    from tiercel.config import find_config
-    from tiercel.core.secrets import mask
-    from tiercel.report.html.attachments import Attachments
-    from tiercel.report.html.content import content
-    from tiercel.report.html.document import document
-
+    """Replace an earlier page, which CI would otherwise upload as this run's."""
     root = config.parent if (config := find_config()) else Path.cwd()
     output = options.output or root / STORE / _PAGE
     if (options.output or not (options.source or "0").isdecimal()) and has_content(output, _OUR_MARK):
@@ -66,14 +60,6 @@ def _withdraw_old_page(options: argparse.Namespace, why: str) -> None:
 
 
 def _write_page(options: argparse.Namespace) -> int:
-    from tiercel.config import load_or_default
-    from tiercel.core.secrets import mask
-    from tiercel.report import json_report
-    from tiercel.report.html.attachments import Attachments
-    from tiercel.report.html.content import content
-    from tiercel.report.html.document import document
-    from tiercel.report.terminal import Screen
-
     config = load_or_default()
     runs = config.root / STORE / "runs"
     source = _source(options.source, config.root).resolve()
@@ -96,8 +82,6 @@ def _write_page(options: argparse.Namespace) -> int:
 
 
 def _source(given: str | None, root: Path) -> Path:
-    from tiercel.report import json_report
-
     if given and not (given.isdecimal() and not Path(given).is_file()):
         return Path(given, REPORT) if Path(given).is_dir() else Path(given)
     if not given and (latest := json_report.latest(root)):
@@ -110,10 +94,7 @@ def _source(given: str | None, root: Path) -> Path:
     return kept[int(given)]
 
 
-def _history(root: Path, report: Report) -> dict[str, "History"]:
-    from tiercel.report.html.content import History
-    from tiercel.runner.history.queries import recent_verdicts, trends
-
+def _history(root: Path, report: Report) -> dict[str, History]:
     flaky = trends(root).flaky
     return {
         layer.name: History(

@@ -1,7 +1,7 @@
-"""Run layers in order of need, side by side where they can.
+"""Run the test layers, in parallel and in dependency order.
 
-With no layer or profile named, run them all. Arguments after "--" go to the one named layer,
-and such a partial run earns no receipt.
+With no layer or profile, run all layers. Arguments after "--" are passed to the one named layer;
+such a partial run is not cached and writes no receipt.
 
 examples:
   tiercel run --profile release --junit report.xml
@@ -29,15 +29,14 @@ from tiercel.runner.run import Run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `tiercel run`, and set its handler."""
     add_selection(parser)
-    parser.add_argument(
-        "--failed", action="store_true", help="run what failed last: layers, and pytest's tests"
-    )
-    parser.add_argument("--no-cache", action="store_true", help="run layers even if they have a receipt")
+    parser.add_argument("--failed", action="store_true", help="rerun the layers and pytest tests that failed")
+    parser.add_argument("--no-cache", action="store_true", help="run layers even if their result is cached")
     parser.add_argument("-j", "--jobs", type=int, metavar="N", help="run at most N layers at once")
-    parser.add_argument("-v", "--verbose", action="store_true", help="show each layer's output as it comes")
+    parser.add_argument("-v", "--verbose", action="store_true", help="stream each layer's output")
     parser.add_argument(
-        "--shard", metavar="I/N", help="run only this share of each pytest layer; see tiercel merge"
+        "--shard", metavar="I/N", help="run only this shard of each pytest layer; see tiercel merge"
     )
     parser.add_argument("--save-timings", action="store_true", help=f"write {TIMINGS}, which balances shards")
     add_report_options(parser)
@@ -69,7 +68,7 @@ def _run(options: argparse.Namespace) -> int:
         from tiercel.runner.rerun_failed import what_failed
 
         if options.rest or options.shard:
-            raise UsageError('tiercel run: --failed goes with neither --shard nor arguments after "--".')
+            raise UsageError('tiercel run: --failed cannot be used with --shard or arguments after "--".')
         plan, arguments = what_failed(plan, _unfinished_layers(plan.config.root))
     screen = Screen(people_stream(options), list(plan.layers))
     live = is_terminal(screen.stream) and not options.verbose
@@ -77,8 +76,8 @@ def _run(options: argparse.Namespace) -> int:
         LiveProgress(screen, list(plan.layers)) if live else PlainProgress(screen, verbose=options.verbose)
     )
     shard = Shard.parse(options.shard) if options.shard else None
-    wishes = Options(not options.no_cache, options.jobs, arguments, shard)
-    run = Run(plan, Tree(plan.config, [options.junit]), wishes, progress)
+    settings = Options(not options.no_cache, options.jobs, arguments, shard)
+    run = Run(plan, Tree(plan.config, [options.junit]), settings, progress)
     json_report.begin(run.folder, plan.layers)
     for number in (getattr(signal, name) for name in STOP_SIGNALS):
         if signal.getsignal(number) is signal.default_int_handler:

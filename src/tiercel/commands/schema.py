@@ -1,4 +1,4 @@
-"""Print the JSON Schema of tiercel.toml, which gives editors completion.
+"""Print the JSON Schema of tiercel.toml, for autocompletion in editors.
 
 Name the saved file in the first line of tiercel.toml: "#:schema ./tiercel.schema.json".
 
@@ -10,6 +10,7 @@ import argparse
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Set the handler of `tiercel schema`, which has no options."""
     parser.set_defaults(handler=_print_schema)
 
 

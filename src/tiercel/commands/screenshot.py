@@ -1,4 +1,4 @@
-"""Save a picture of a whole desktop, once it shows one: a service's display, or a host's over RDP.
+"""Take a screenshot of a whole desktop, once it is not blank: a service's display, or a host's over RDP.
 
 example:
   tiercel screenshot app desktop.png
@@ -15,15 +15,11 @@ from tiercel.project.evidence import Evidence
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `tiercel screenshot`, and set its handler."""
     parser.add_argument("name", metavar="SERVICE|HOST", help="a service with a display, or a host with rdp")
     parser.add_argument("file", type=PICTURE, metavar="FILE", help="the PNG to write")
-    parser.add_argument(
-        "--timeout",
-        type=duration,
-        default=30,
-        metavar="DURATION",
-        help="how long to wait for a picture (default: 30s)",
-    )
+    about = "how long to wait for the desktop to show something (default: 30s)"
+    parser.add_argument("--timeout", type=duration, default=30, metavar="DURATION", help=about)
     parser.set_defaults(handler=_screenshot)
 
 

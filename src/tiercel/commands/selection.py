@@ -1,4 +1,4 @@
-"""How `run` and `verify` are told which layers."""
+"""The options with which `run` and `verify` select layers."""
 
 import argparse
 
@@ -7,13 +7,17 @@ from tiercel.runner.plan import Plan
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
-    layers = parser.add_argument("layers", nargs="*", metavar="LAYER", help="these, and all that they need")
+    """Add the layer names and `--profile`, with shell completion."""
+    layers = parser.add_argument(
+        "layers", nargs="*", metavar="LAYER", help="these layers and their prerequisites"
+    )
     profile = parser.add_argument(
-        "-p", "--profile", metavar="NAME", help="the layers and gates of [profile.NAME]"
+        "-p", "--profile", metavar="NAME", help="use the layers and gates of [profile.NAME]"
     )
     vars(layers)["completer"] = lambda **_: list(config.load_or_default().layers)
     vars(profile)["completer"] = lambda **_: list(config.load_or_default().profiles)
 
 
 def make_plan(options: argparse.Namespace) -> Plan:
+    """The plan for the selected layers and profile."""
     return Plan(config.load(), options.layers, options.profile)

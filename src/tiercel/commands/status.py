@@ -1,4 +1,4 @@
-"""List the services that "tiercel up" keeps. Exits 3 if there is none, or one is stale or down.
+"""Show the services that "tiercel up" started. Exits 3 if there are none, or one is stale or down.
 
 example:
   tiercel status --json
@@ -12,11 +12,13 @@ from tiercel.core.verdicts import Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `tiercel status`, and set its handler."""
     add_report_options(parser)
     parser.set_defaults(handler=show_status)
 
 
 def show_status(options: argparse.Namespace) -> int:
+    """Report the state of each service that is up, and return the exit code."""
     from tiercel.services.reuse import status
 
     services = status(configuration.load())

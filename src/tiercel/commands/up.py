@@ -1,7 +1,7 @@
 """Start services, and keep them running between test runs until "tiercel down".
 
-They outlast this terminal and a lost ssh link, and come back after a crash. A run uses one
-only while its files, its program and its table are unchanged.
+They survive a closed terminal and a lost SSH connection, and restart after a crash. A run reuses
+a service only while its files, its program and its config are unchanged.
 
 example:
   tiercel up server && pytest e2e
@@ -15,7 +15,8 @@ from tiercel.commands.status import show_status
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="SERVICE", help="these services; the default is all")
+    """Add the arguments of `tiercel up`, and set its handler."""
+    parser.add_argument("names", nargs="*", metavar="SERVICE", help="the services to start (default: all)")
     add_report_options(parser)
     parser.set_defaults(handler=_up)
 

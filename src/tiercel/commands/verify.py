@@ -1,6 +1,6 @@
-"""Say whether this exact tree and its outputs have passed, without running a layer.
+"""Check that the current files and build outputs have passed, without running a layer.
 
-If not, say what changed or which layer needs a run, and exit 3.
+If they have not, print what changed or which layer needs a rerun, and exit 3.
 
 example:
   tiercel verify --profile release
@@ -15,6 +15,7 @@ from tiercel.runner.cache.verify import verify
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `tiercel verify`, and set its handler."""
     add_selection(parser)
     add_report_options(parser)
     parser.set_defaults(handler=_verify)

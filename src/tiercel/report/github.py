@@ -11,11 +11,11 @@ from pathlib import Path
 from tiercel.config import load_or_default
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB
-from tiercel.core.text import printable
+from tiercel.core.text import GAP, printable, shorten
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
 from tiercel.project.evidence import VARIABLE
-from tiercel.report.html.next_steps import TROUBLED, NextStep, next_steps
-from tiercel.report.terminal import Screen, on_github, show_seconds, without_workflow_commands
+from tiercel.report.html.next_steps import NextStep, next_steps
+from tiercel.report.terminal import TROUBLED, Screen, on_github, show_time, without_workflow_commands
 
 SUMMARY_LIMIT = MIB
 """Of one step. GitHub drops a larger summary whole."""
@@ -33,16 +33,16 @@ Trouble = tuple[LayerResult, Check]
 
 
 def publish(report: Report, root: Path) -> None:
-    """The report is masked already. A Tiercel inside a layer leaves this to the one that runs it."""
+    """Write the annotations and the job summary. A Tiercel inside a layer leaves that to the outer one."""
     if not on_github() or VARIABLE in os.environ:
         return
     troubles = sorted(
-        _troubles(report), key=lambda pair: (_is_advice(*pair), pair[1].verdict is not Verdict.FAILED)
+        _troubles(report), key=lambda pair: (_is_advisory(*pair), pair[1].verdict is not Verdict.FAILED)
     )
     # The runner reads commands on both streams, and stdout may be --json's.
     screen = Screen(sys.stderr)
     for line in _annotations(report, troubles, root):
-        screen.write_as_it_is(line)
+        screen.write_raw(line)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             _append(Path(path), _summary(report, troubles))
@@ -59,18 +59,17 @@ def _troubles(report: Report) -> Iterator[Trouble]:
         yield from ((layer, check) for check in checks)
 
 
-def _is_advice(layer: LayerResult, check: Check) -> bool:
+def _is_advisory(layer: LayerResult, check: Check) -> bool:
     return layer.advisory or check.advisory
 
 
 def _title(layer: LayerResult, check: Check) -> str:
-    advice = " (advisory)" if _is_advice(layer, check) else ""
+    advice = " (advisory)" if _is_advisory(layer, check) else ""
     return f"{check.verdict}{advice} {layer.name}{': ' * bool(check.id)}{check.id}"[:250]
 
 
 def _excerpt(text: str) -> str:
-    half = _LONGEST_TEXT // 2
-    return printable(text if len(text) <= _LONGEST_TEXT else f"{text[:half]}\n[...]\n{text[-half:]}")
+    return printable(shorten(text, _LONGEST_TEXT, GAP, keep_end=True))
 
 
 def _annotations(report: Report, troubles: Sequence[Trouble], root: Path) -> Iterator[str]:
@@ -82,7 +81,7 @@ def _annotations(report: Report, troubles: Sequence[Trouble], root: Path) -> Ite
     for doubt in report.doubts:
         yield _command("error", doubt, title="unproven")
     for level in ("error", "warning"):
-        chosen = [pair for pair in troubles if _is_advice(*pair) == (level == "warning")]
+        chosen = [pair for pair in troubles if _is_advisory(*pair) == (level == "warning")]
         for layer, check in chosen[:_MOST_ANNOTATIONS]:
             place = _place(check, [folders.get(layer.name, root), root], root)
             yield _command(level, check.message or check.verdict, **place, title=_title(layer, check))
@@ -151,7 +150,7 @@ def _row(layer: LayerResult) -> str:
         f"{_MARKS[layer.verdict]} {layer.verdict}{' (advisory)' * layer.advisory}",
         _code(layer.name),
         _code(layer.reason.partition("\n")[0]),
-        "cached" if layer.cached else show_seconds(layer.seconds) if layer.seconds else "",
+        show_time(layer),
     )
     return f"<tr><td>{'</td><td>'.join(cells)}</td></tr>"
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.files import MIB, shown
+from tiercel.core.formats import check_format
 from tiercel.core.validation import convert, read_json
 from tiercel.core.verdicts import REPORT_FORMAT, Check, LayerResult, Report, Verdict
 from tiercel.project.evidence import REPORT, STORE
@@ -68,7 +69,7 @@ class Unfinished(Unproven):
 
     def __init__(self, number: int, layers: list[str], earlier: int | None) -> None:
         hint = f' "tiercel report {earlier}" shows the one before.' if earlier else ""
-        super().__init__(f"Run {number} was killed, or is still going.{hint}")
+        super().__init__(f"Run {number} was killed, or is still running.{hint}")
         self.layers = layers
         """Those that it was to run."""
 
@@ -94,6 +95,7 @@ def latest(root: Path) -> Path | None:
 
 
 def save(report: Report, run: Path) -> None:
+    """Write a run's report atomically, which also marks the run as finished."""
     pending = run / _PENDING
     with pending.open("w", encoding="ascii") as file:
         file.writelines(pieces(report))
@@ -111,26 +113,18 @@ def _numbered(root: Path, name: str) -> dict[int, Path]:
 
 
 def read(path: Path) -> Report:
+    """Load a JSON report. Unknown keys become `extra` fields."""
     data = read_json(path, limit=512 * MIB)
     where = shown(path)
-    if (
-        not isinstance(data, dict)
-        or not isinstance(data.get("layers"), list)
-        or not isinstance(data.get("format"), int)
-    ):
-        raise UsageError(f"{where}: is not a report of Tiercel's. Write one with --json.")
-    if data["format"] > REPORT_FORMAT:
-        raise UsageError(f"{where}: is in format {data['format']}, which needs a newer Tiercel.")
-    layers = [
-        _gather_extra(layer, LayerResult) for layer in convert(data["layers"], list[dict[str, Any]], where)
-    ]
-    for layer in layers:
+    if not (isinstance(data, dict) and isinstance(data.get("layers"), list) and "format" in data):
+        raise UsageError(f"{where}: is not a Tiercel report. Write one with --json.")
+    check_format(data["format"], REPORT_FORMAT, where)
+    layers = []
+    for layer in convert(data["layers"], list[dict[str, Any]], where):
         checks = convert(layer.get("checks", []), list[dict[str, Any]], where)
-        layer["checks"] = [_gather_extra(check, Check) for check in checks]
-    doubts = (str(data["reason"]),) if data.get("reason") else ()
-    return Report(
-        tuple(convert(one, LayerResult, f"{where}: layer {one.get('name')}") for one in layers), doubts
-    )
+        fields = _gather_extra(layer, LayerResult) | {"checks": [_gather_extra(one, Check) for one in checks]}
+        layers.append(convert(fields, LayerResult, f"{where}: layer {layer.get('name')}"))
+    return Report(tuple(layers), (str(data["reason"]),) if data.get("reason") else ())
 
 
 def _gather_extra(fields: dict[str, Any], record: type[Check | LayerResult]) -> dict[str, Any]:

@@ -10,17 +10,16 @@ from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, judge
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TAGS = {Verdict.FAILED: "failure", Verdict.UNPROVEN: "error", Verdict.SKIPPED: "skipped"}
+_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def write(report: Report, path: Path) -> None:
+    """Write the report as JUnit XML, with one suite for each layer."""
     root = Element("testsuites", name="tiercel")
     layers = list(report.layers)
-    if report.verdict is Verdict.UNPROVEN and not any(
-        layer.verdict is Verdict.UNPROVEN and not layer.advisory for layer in layers
-    ):
-        layers.append(
-            LayerResult("tiercel", Verdict.UNPROVEN, " ".join(report.doubts) or "nothing was proven")
-        )
+    is_explained = any(layer.verdict is Verdict.UNPROVEN and not layer.advisory for layer in layers)
+    if report.verdict is Verdict.UNPROVEN and not is_explained:
+        layers.append(LayerResult("tiercel", report.verdict, " ".join(report.doubts) or "nothing was proven"))
     for layer in layers:
         suite = SubElement(root, "testsuite", name=_text(layer.name), time=f"{layer.seconds:.3f}")
         for check in _cases(layer):
@@ -35,9 +34,8 @@ def write(report: Report, path: Path) -> None:
 
 def _cases(layer: LayerResult) -> tuple[Check, ...]:
     """Its checks, and a case for the layer itself when they do not explain its verdict."""
-    told = judge(layer.checks)[0] is layer.verdict and any(
-        check.verdict is layer.verdict for check in layer.checks
-    )
+    verdicts = {check.verdict for check in layer.checks}
+    told = layer.verdict in verdicts and judge(layer.checks)[0] is layer.verdict
     if told or (layer.checks and layer.verdict is Verdict.PASSED):
         return layer.checks
     message = "" if layer.verdict is Verdict.PASSED else f"{layer.reason}\n{layer.output}".strip()
@@ -51,23 +49,16 @@ def _add_case(suite: Element, layer: LayerResult, check: Check) -> None:
         advice = (check.advisory or layer.advisory) and check.verdict is not Verdict.SKIPPED
         message = _text(f"advisory, {check.verdict}: {check.message}" if advice else check.message)
         tag = "skipped" if advice else _TAGS[check.verdict]
-        SubElement(
-            case, tag, message=message.partition("\n")[0][:500], type=check.verdict.value
-        ).text = message
+        heading = message.partition("\n")[0][:500]
+        SubElement(case, tag, message=heading, type=check.verdict.value).text = message
     if check.evidence:
-        SubElement(case, "system-out").text = _text(
-            "\n".join(f"[[ATTACHMENT|{path}]]" for path in check.evidence)
-        )
+        attachments = (f"[[ATTACHMENT|{path}]]" for path in check.evidence)
+        SubElement(case, "system-out").text = _text("\n".join(attachments))
 
 
 def _add_counts(element: Element) -> None:
     tags = Counter(inner.tag for inner in element.iter())
-    for attribute, tag in (
-        ("tests", "testcase"),
-        ("failures", "failure"),
-        ("errors", "error"),
-        ("skipped",) * 2,
-    ):
+    for attribute, tag in _TOTALS.items():
         element.set(attribute, str(tags[tag]))
 
 

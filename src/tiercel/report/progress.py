@@ -1,4 +1,4 @@
-"""A run while it goes: plain lines in a log, a live table on a terminal."""
+"""A run's progress: plain lines in a log, a live table on a terminal."""
 
 import threading
 import time
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class PlainProgress:
-    """Drops errors: a closed terminal or pipe must not end the run before its records are written."""
+    """Prints a line for each event. Errors are ignored: a closed terminal or pipe must not end the run."""
 
     leaves_rows = True
 
@@ -30,23 +30,27 @@ class PlainProgress:
             self._screen.write(line)
 
     def started(self, name: str) -> None:
+        """Print that a layer has started."""
         self._say(f"  started   {printable(name)}")
 
     def printed(self, name: str, output: bytes) -> bool:
-        """Whether it wants all of the output, even the middle of a flood."""
+        """Show a layer's output if verbose. True asks for all of it, however long."""
         if self._verbose:
             lines = printable(output.decode("utf-8", "replace")).splitlines()
             self._say("\n".join(f"{name} | {line}" for line in lines))
         return self._verbose
 
     def finished(self, result: LayerResult) -> None:
+        """Print a layer's row."""
         self._say(self._screen.row(result))
 
     def close(self) -> None:
-        pass
+        """Nothing to clean up: the lines stay in the log."""
 
 
 class LiveProgress:
+    """A table that is redrawn in place, and removed at the end."""
+
     leaves_rows = False
 
     def __init__(self, screen: Screen, names: Sequence[str]) -> None:
@@ -58,6 +62,7 @@ class LiveProgress:
         self._live: Live | None = None
 
     def started(self, name: str) -> None:
+        """Start a layer's clock. The first call draws the table."""
         self._starts[name] = time.monotonic()
         if self._live is None:
             from rich.console import Console
@@ -71,14 +76,17 @@ class LiveProgress:
                 self._live.start(refresh=True)
 
     def printed(self, name: str, output: bytes) -> bool:
+        """Keep a layer's latest output, whose last line the table shows."""
         if output.strip():
             self._last_output[name] = output[-1000:]
         return False
 
     def finished(self, result: LayerResult) -> None:
+        """Replace a layer's clock with its result."""
         self._rows[result.name] = self._screen.row(result)
 
     def close(self) -> None:
+        """Remove the table."""
         if self._live:
             with suppress(OSError):
                 self._live.stop()
@@ -93,9 +101,8 @@ class LiveProgress:
             return self._rows[name]
         if name not in self._starts:
             return f"  \x1b[2mwaiting   {name}\x1b[0m"
-        last = (
-            printable(self._last_output.get(name, b"").decode("utf-8", "replace")).strip().rpartition("\n")[2]
-        )
+        output = printable(self._last_output.get(name, b"").decode("utf-8", "replace"))
+        last = output.strip().rpartition("\n")[2]
         elapsed = show_seconds(time.monotonic() - self._starts[name])
         padded = name.ljust(self._screen.name_width)
         return f"  \x1b[36mrunning\x1b[0m   {padded} {elapsed}  \x1b[2m{last.strip()}\x1b[0m"

@@ -1,4 +1,4 @@
-"""The report for people. Plain escapes rather than rich, which would double the time of a cached run."""
+"""The report on a terminal. Plain escapes rather than rich, which would double the time of a cached run."""
 
 import os
 import re
@@ -6,21 +6,25 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TextIO
 
+from tiercel.core.fields import KNOWN, NEEDS
 from tiercel.core.files import shown
-from tiercel.core.text import printable
+from tiercel.core.text import printable, shorten
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
 
 _COLOURS = {Verdict.PASSED: "32", Verdict.FAILED: "1;31", Verdict.SKIPPED: "2", Verdict.UNPROVEN: "1;33"}
+TROUBLED = (Verdict.FAILED, Verdict.UNPROVEN)
 _MOST_CHECKS = 20
 _MOST_LINES = 60
 _LONGEST_LINE = 1000
 
 
 def is_terminal(stream: TextIO) -> bool:
+    """Whether the stream can show colours and redraw lines."""
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def on_github() -> bool:
+    """Whether this is a step of GitHub Actions."""
     return os.environ.get("GITHUB_ACTIONS") == "true"
 
 
@@ -30,31 +34,48 @@ def without_workflow_commands(text: str) -> str:
 
 
 def show_seconds(seconds: float) -> str:
+    """A duration, such as "2.5 s" or "3 min 4 s"."""
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
 
 
+def show_time(layer: LayerResult) -> str:
+    """How long a layer took, or that it was cached."""
+    return "cached" if layer.cached else show_seconds(layer.seconds) if layer.seconds else ""
+
+
+def notes_of(layer: LayerResult) -> list[str]:
+    """A layer's notes, and one for each process that it leaked."""
+    leaks = [f"left a process behind, which was ended: {one.command} (pid {one.pid})" for one in layer.leaks]
+    return [*layer.notes, *leaks]
+
+
 def is_configured(layer: LayerResult) -> bool:
-    """A layer of tiercel.toml, as against a standalone command."""
-    return layer.cached or "needs" in (layer.extra or ())
+    """A layer of tiercel.toml, as opposed to a standalone command."""
+    return layer.cached or NEEDS.of(layer) is not None
 
 
 def _is_known(check: Check) -> bool:
-    return check.advisory and (check.extra or {}).get("known") is True
+    return check.advisory and bool(KNOWN.of(check))
 
 
 class Screen:
+    """Prints reports to a stream, in colour if it is a terminal. `names` set the width of the name column."""
+
     def __init__(self, stream: TextIO, names: Sequence[str] = ()) -> None:
         self.stream = stream
         self.name_width = max(map(len, names), default=0) + 2
         self._coloured = is_terminal(stream) and not os.environ.get("NO_COLOR")
 
     def text(self, text: str = "") -> None:
+        """Print untrusted text, without its terminal escapes."""
         self.write(printable(text))
 
     def write(self, line: str) -> None:
-        self.write_as_it_is(without_workflow_commands(line) if on_github() else line)
+        """Print a line that may be coloured. GitHub's workflow commands in it are disarmed."""
+        self.write_raw(without_workflow_commands(line) if on_github() else line)
 
-    def write_as_it_is(self, line: str) -> None:
+    def write_raw(self, line: str) -> None:
+        """Print a line unchanged, apart from characters that the stream cannot encode."""
         encoding = self.stream.encoding or "utf-8"
         print(line.encode(encoding, "backslashreplace").decode(encoding), file=self.stream, flush=True)
 
@@ -63,17 +84,15 @@ class Screen:
         return f"\x1b[{_COLOURS[verdict]}m{word}\x1b[0m" if self._coloured else word
 
     def row(self, layer: LayerResult) -> str:
+        """A layer's line in the summary: verdict, name, reason and time."""
         reason = layer.reason.partition("\n")[0] + (" (advisory)" if layer.advisory else "")
-        cost = "cached" if layer.cached else show_seconds(layer.seconds) if layer.seconds else ""
-        rest = printable(f"{layer.name:{self.name_width}} {reason:28} {cost}")
+        rest = printable(f"{layer.name:{self.name_width}} {reason:28} {show_time(layer)}")
         return f"  {self._paint(layer.verdict, 9)} {rest}".rstrip()
 
     def details(self, report: Report) -> None:
-        """Why each thing did not pass. Advice comes first, so that what blocks is nearest to the end."""
+        """Why each thing did not pass. Advisory results come first, so that blocking ones are last."""
         for layer in sorted(report.layers, key=lambda layer: not layer.advisory):
-            troubled = [
-                check for check in layer.checks if check.verdict in (Verdict.FAILED, Verdict.UNPROVEN)
-            ]
+            troubled = [check for check in layer.checks if check.verdict in TROUBLED]
             if is_configured(layer) and (known := sum(map(_is_known, troubled))):
                 troubled = [check for check in troubled if not _is_known(check)]
                 self.text(
@@ -87,7 +106,7 @@ class Screen:
                     f"... and {len(troubled) - _MOST_CHECKS} more in {layer.name}; --json lists them all.\n"
                 )
             explained = any(check.message and not check.advisory for check in troubled)
-            if layer.verdict in (Verdict.FAILED, Verdict.UNPROVEN):
+            if layer.verdict in TROUBLED:
                 self._layer(layer, with_output=not explained)
 
     def _check(self, layer: LayerResult, check: Check) -> None:
@@ -110,23 +129,14 @@ class Screen:
         if len(lines) > _MOST_LINES:
             left_out = f"[{len(lines) - _MOST_LINES} lines left out]"
             lines = [*lines[: _MOST_LINES // 3], left_out, *lines[_MOST_LINES // 3 - _MOST_LINES :]]
-        lines = [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in lines]
+        lines = [shorten(line, _LONGEST_LINE) for line in lines]
         lines += [f"Evidence: {shown(path)}" for path in evidence]
         self.text("".join(f"    {line}".rstrip() + "\n" for line in lines))
 
     def summary(self, report: Report, *, rows: bool = True) -> None:
+        """Print each layer's row, the notes, and the verdict."""
         for layer in report.layers if rows else ():
             self.write(self.row(layer))
-        remarks = [
-            f"{layer.name}: {remark}"
-            for layer in report.layers
-            for remark in (
-                *layer.notes,
-                *(
-                    f"left a process behind, which was ended: {leak.command} (pid {leak.pid})"
-                    for leak in layer.leaks
-                ),
-            )
-        ]
-        self.text("".join(f"\n{remark}" for remark in (*remarks, *report.doubts)))
+        notes = [f"{layer.name}: {note}" for layer in report.layers for note in notes_of(layer)]
+        self.text("".join(f"\n{note}" for note in (*notes, *report.doubts)))
         self.write(f"Verdict: {self._paint(report.verdict)}")

@@ -1,4 +1,4 @@
-"""Runs a layer against a hollow stand-in, to find the tests that cannot tell."""
+"""Runs a layer with a service, agent or program replaced by a stub, to find the tests that still pass."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -6,20 +6,23 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from tiercel.config import Config
-from tiercel.config.stubs import KINDS, USED, Stub
+from tiercel.config.stubs import KINDS, Stub
 from tiercel.core.errors import UsageError, suggest
+from tiercel.core.fields import BLOCKED_BY, Field
 from tiercel.core.verdicts import Check, LayerResult, Verdict, count, judge
 from tiercel.process import scratch
 from tiercel.project.evidence import Evidence
 from tiercel.runner.execution.command import Execution
+from tiercel.runner.fields import USED_STUB
 from tiercel.runner.history.store import cases_of
 from tiercel.runner.plan import Plan
 
 Subject = tuple[str, str]
 """A kind and a name, such as ("service", "api")."""
 
-_UNHEARD = "unheard"
-_STAND_INS = {
+_NOT_RUN = Field("unheard", list[str])
+"""Of a layer: the ids at or below which tests may not have run. The empty one stands for all."""
+_STUBS = {
     "service": "a service that answers 200 to everything",
     "agent": "an agent that never answers",
     "cli": "a program that only exits 0",
@@ -27,12 +30,13 @@ _STAND_INS = {
 
 
 def audit(config: Config, names: Sequence[str], subjects: Sequence[Subject]) -> Iterator[LayerResult]:
+    """One result for each layer and subject. A test that passes against the stub is a failed check."""
     for kind, name in subjects:
         if name not in (known := getattr(config, KINDS[kind])):
             raise UsageError(f"tiercel.toml has no [{kind}.{name}]. {suggest(name, known)}")
     plan = Plan(config, names)
     evidence = Evidence.for_project(config.root)
-    # A layer that builds would leave hollow products behind.
+    # A layer that builds would leave outputs that were built from the stub.
     for name in names or [name for name, layer in plan.layers.items() if not layer.outputs]:
         within_reach = _subjects_of(config, name)
         for subject in (
@@ -59,7 +63,7 @@ def _audit_one(config: Config, name: str, subject: Subject, title: str, evidence
     with scratch.folder() as folder:
         (folder / "uses").touch()
         stub = Stub(str(config.root), *subject, str(folder / "uses"))
-        # One test at a time, so that each use of the stand-in has one author.
+        # One test at a time, so that each call of the stub belongs to one test.
         layer = structs.replace(config.layers[name], workers=None, hosts=())
         layer = structs.replace(layer, env=layer.env | ({} if layer.host else stub.variables()))
         changed = structs.replace(
@@ -77,41 +81,39 @@ def _audit_one(config: Config, name: str, subject: Subject, title: str, evidence
     stub_tests = sum(check.verdict is Verdict.FAILED for check in checks)
     if stub_tests:
         reason = f"{stub_tests} of {count(len(checks), 'test')} still passed"
-    return LayerResult(title, verdict, reason, checks, seconds, extra={_UNHEARD: _unheard(result)})
+    return LayerResult(title, verdict, reason, checks, seconds, extra=_NOT_RUN.entry(_not_run(result)))
 
 
-def _unheard(result: LayerResult) -> list[str]:
-    """The ids at or below which tests may not have run. The empty one stands for all."""
+def _not_run(result: LayerResult) -> list[str]:
     if result.verdict is Verdict.UNPROVEN or any(one.id == result.name for one in cases_of(result)):
         return [""]
     return [one.id for one in result.checks if one.verdict is not Verdict.PASSED]
 
 
 def was_audited(layer: LayerResult, test: str) -> bool:
-    """Whether the audit shows that this test has gone, or no longer passes against the stand-in."""
+    """Whether the audit shows that this test has gone, or no longer passes against the stub."""
     if any(check.id == test for check in layer.checks):
         return True
-    unheard = (layer.extra or {}).get(_UNHEARD, [""])
-    return not any(f"{test}::".startswith(one and f"{one}::") for one in unheard)
+    not_run = _NOT_RUN.of(layer)
+    return not_run is not None and not any(f"{test}::".startswith(one and f"{one}::") for one in not_run)
 
 
 def _judge_tests(tests: Sequence[Check], layer: str, subject: Subject) -> Iterator[Check]:
-    replaced = f"with [{'.'.join(subject)}] replaced by {_STAND_INS[subject[0]]}"
-    tracked = any(USED in (test.extra or ()) for test in tests)
-    # Without the plugin, a use can be pinned on the tests only if not one of them noticed.
+    replaced = f"with [{'.'.join(subject)}] replaced by {_STUBS[subject[0]]}"
+    tracked = any(USED_STUB.of(test) is not None for test in tests)
+    # Without the plugin, a call can be blamed on the tests only if none of them failed.
     none_noticed = all(test.verdict is not Verdict.FAILED for test in tests)
     for test in tests:
         extra = {"layer": layer, "replaced": ".".join(subject)}
-        if "blocked_by" in (test.extra or ()):
+        if BLOCKED_BY.of(test):
             yield Check(test.id, Verdict.SKIPPED, f"Not audited: it {test.message}.", extra=extra)
-        elif test.verdict is Verdict.SKIPPED or (tracked and not (test.extra or {}).get(USED)):
+        elif test.verdict is Verdict.SKIPPED or (tracked and not USED_STUB.of(test)):
             continue
         elif test.verdict is not Verdict.PASSED:
             yield Check(test.id, Verdict.PASSED, f"It fails {replaced}.", extra=extra)
         elif tracked or none_noticed:
-            yield Check(
-                test.id, Verdict.FAILED, f"It still passes {replaced}. Assert on what it does.", extra=extra
-            )
+            message = f"It still passes {replaced}. Assert on what it does."
+            yield Check(test.id, Verdict.FAILED, message, extra=extra)
         else:
             message = f"It still passes {replaced}. Only a pytest layer can tell whether it uses it."
             yield Check(test.id, Verdict.UNPROVEN, message, extra=extra)

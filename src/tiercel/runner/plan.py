@@ -1,4 +1,4 @@
-"""What a run owes: its layers in order of need, and the gates around them."""
+"""The layers that a run requires, in dependency order, and their gates."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -11,6 +11,8 @@ from tiercel.project.gates import Gates
 
 
 class Plan:
+    """The named layers or those of a profile, with their prerequisites. The default is all layers."""
+
     def __init__(self, config: Config, names: Sequence[str] = (), profile: str | None = None) -> None:
         if profile is not None and profile not in config.profiles:
             raise UsageError(f'tiercel.toml has no profile "{profile}". {suggest(profile, config.profiles)}')
@@ -48,17 +50,19 @@ class Plan:
         return None
 
     def result(self, name: str, verdict: Verdict, reason: str) -> LayerResult:
+        """A masked result for a layer that did not run."""
         return LayerResult(name, verdict, reason, advisory=self.layers[name].advisory).masked()
 
     def report(self, results: Mapping[str, LayerResult], doubts: Iterable[str] = ()) -> Report:
+        """The run's report, with a doubt for each required layer that an advisory one blocked."""
         found = [*doubts]
         if not self.layers:
             found.append("tiercel.toml has no layer. Add a [layer.NAME] table with a command to run.")
         for name, layer in self.layers.items():
             if results[name].verdict is Verdict.SKIPPED and not layer.advisory:
-                # Advice cannot change the exit code, so the hole that it leaves here has to.
+                # An advisory layer cannot change the exit code, but a required one that it blocks must.
                 found += [
-                    f'Layer "{name}" is owed, but it needs "{need}", which is advisory and did not pass.'
+                    f'Layer "{name}" is required, but it needs "{need}", which is advisory and did not pass.'
                     for need in self.with_needs(layer.needs)
                     if self.layers[need].advisory
                     and results[need].verdict in (Verdict.FAILED, Verdict.UNPROVEN)

@@ -11,6 +11,7 @@ _MODULE = "tiercel_probe"
 
 
 def runs_pytest(layer: Layer) -> bool:
+    """Whether the layer's own command names pytest."""
     line = layer.run if isinstance(layer.run, str) else " ".join(layer.run or ())
     return layer.pytest is not None or bool(re.search(r"(?<![\w.-])py\.?test(?:\.exe)?(?![\w./-])", line))
 

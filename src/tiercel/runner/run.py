@@ -25,12 +25,21 @@ if TYPE_CHECKING:
 
 
 class Observer(Protocol):
-    def started(self, name: str) -> None: ...
-    def printed(self, name: str, output: bytes) -> object: ...
-    def finished(self, result: LayerResult) -> None: ...
+    """Follows a run's progress."""
+
+    def started(self, name: str) -> None:
+        """A layer's command has started."""
+
+    def printed(self, name: str, output: bytes) -> object:
+        """A layer printed this. Called from its thread; a true result asks for all of its output."""
+
+    def finished(self, result: LayerResult) -> None:
+        """A layer has its result, whether or not its command ran."""
 
 
 class Run:
+    """Runs a plan's layers in parallel, and records their results."""
+
     def __init__(self, plan: Plan, tree: Tree, options: Options, observer: Observer) -> None:
         self._plan = plan
         self._tree = tree
@@ -55,6 +64,7 @@ class Run:
         self._events.put(None)
 
     def execute(self) -> Report:
+        """Run every layer, and return the report."""
         with self._cleanup:
             self._start_what_can()
             while self._schedule.running:

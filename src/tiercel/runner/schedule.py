@@ -10,6 +10,8 @@ from tiercel.config.tables import Layer
 
 
 class Schedule:
+    """The state of each layer, with at most `jobs` running at once."""
+
     def __init__(
         self,
         layers: Mapping[str, Layer],
@@ -27,6 +29,7 @@ class Schedule:
         self.running: set[str] = set()
 
     def start_next(self) -> str | None:
+        """Mark the first layer that can start as running, and return its name."""
         if len(self.running) >= self._jobs:
             return None
         held = {self._layers[name].lock for name in self.running} - {None}
@@ -38,5 +41,6 @@ class Schedule:
         return None
 
     def finish(self, name: str) -> None:
+        """Mark a layer as done, which frees its lock and the layers that wait for it."""
         self.running.remove(name)
         self._done.add(name)

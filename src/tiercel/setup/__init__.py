@@ -1,1 +1,1 @@
-"""Starting out: what kind of project this is, its first config, and what the machine still lacks."""
+"""`tiercel init` and `tiercel doctor`: detects projects, proposes layers, and checks for missing tools."""

@@ -15,6 +15,7 @@ from tiercel.setup.proposal import Proposal
 
 
 def proposals(folders: Sequence[Folder]) -> Iterator[Proposal]:
+    """Tests for each workspace or separate crate, and clippy and rustfmt where the project uses them."""
     workspaces: dict[Folder, dict[str, Any]] = {}
     for folder in (folder for folder in folders if folder.has("Cargo.toml")):
         manifest = read_toml(folder.path / "Cargo.toml")
@@ -55,7 +56,7 @@ def _layers(folder: Folder, scope: str) -> Iterator[Proposal]:
 
 
 def _can_run(folder: Folder, subcommand: str) -> bool:
-    # rustup puts a stand-in on PATH for components that are not installed, so only asking tells.
+    # rustup puts a shim on PATH for components that are not installed, so only asking tells.
     env = inherited() | {"RUSTUP_AUTO_INSTALL": "0"}
     return (
         folder.finds("cargo")

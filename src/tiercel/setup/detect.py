@@ -17,6 +17,7 @@ _NOT_PROJECTS = re.compile(
 
 
 def propose(root: Path) -> dict[str, Proposal]:
+    """The layers that `tiercel init` would write here, by name."""
     top = Folder(root)
     folders = list(_candidates(top))
     proposals = [

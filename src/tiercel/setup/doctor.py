@@ -1,4 +1,4 @@
-"""Examines the machine for all that a project's config needs. Nothing is written."""
+"""Checks the machine for everything that a project's config needs. Nothing is written."""
 
 import re
 from collections.abc import Iterator
@@ -26,6 +26,7 @@ _OWN_UI = re.compile(r"def ui\((?![^)]*\bui\b)")
 
 
 def examine() -> list[Check]:
+    """One check for the config, and for each program, module, gate and browser that it needs."""
     config, about_config = _config()
     gates = Gates(config)
     if problem := shell_problem(config.root):  # every other check would only repeat it
@@ -74,16 +75,14 @@ def _gates(config: Config, gates: Gates) -> Iterator[Check]:
 
 def _git(config: Config) -> Check:
     needed = any(name.startswith("git.") for name in names_in(config))
+    why = "{git.*} needs it" if needed else "it lists a large project's files faster"
+    problem: str | None = f"git is not on PATH; {why}. {how_to_get('git')}"
     if path := find_program("git", config.root, inherited()):
         problem = program_problem("git", path, config.root, inherited(), in_shell=False)
-        return (
-            Check("git", Verdict.FAILED, problem, not needed)
-            if problem
-            else Check("git", Verdict.PASSED, path)
-        )
-    why = "{git.*} needs it" if needed else "it lists a large project's files faster"
-    return Check(
-        "git", Verdict.FAILED, f"git is not on PATH; {why}. {how_to_get('git')}", advisory=not needed
+    return (
+        Check("git", Verdict.FAILED, problem, not needed)
+        if problem
+        else Check("git", Verdict.PASSED, str(path))
     )
 
 

@@ -23,6 +23,8 @@ _AUTOMATION = (
 
 
 class Folder:
+    """A folder of the project. Its contents are listed once, on first use."""
+
     def __init__(self, path: Path, parent: "Folder | None" = None) -> None:
         self.path = path
         self.lineage: tuple[Folder, ...] = (self, *(parent.lineage if parent else ()))
@@ -37,6 +39,7 @@ class Folder:
 
     @cached_property
     def children(self) -> list["Folder"]:
+        """Its subfolders, without hidden, ignored, installed or linked ones."""
         names = (name for name in self._listing[0] if name[0] != "." and name not in _NEVER_OURS)
         folders = (Folder(self.path / name, self) for name in names if not self.ignores(f"{name}/"))
         return [
@@ -46,6 +49,7 @@ class Folder:
         ]
 
     def has(self, *patterns: str) -> bool:
+        """Whether a file directly in it matches one of these patterns."""
         return any(fnmatch(name, pattern) for pattern in patterns for name in self._listing[1])
 
     def walk(self, *, stop_at: tuple[str, ...] = ()) -> Iterator["Folder"]:
@@ -75,10 +79,11 @@ class Folder:
         return ignore_rule(self.text(".gitignore"))
 
     def ignores(self, name: str) -> bool:
+        """Whether a .gitignore here or above ignores this name."""
         for folder in self.lineage:
-            ruling = folder._rule(self.place_in(folder, name))
-            if ruling is not None:
-                return ruling
+            ignored = folder._rule(self.place_in(folder, name))
+            if ignored is not None:
+                return ignored
         return False
 
     def place_in(self, above: "Folder", name: str = "") -> str:
@@ -91,4 +96,5 @@ class Folder:
         return tuple(self.place_in(root, name.rstrip("/")) for name in names if not self.ignores(name))
 
     def finds(self, program: str) -> bool:
+        """Whether a command in this folder would find the program."""
         return find_program(program, self.path, inherited()) is not None

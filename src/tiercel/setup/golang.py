@@ -8,6 +8,7 @@ from tiercel.setup.proposal import Proposal
 
 
 def proposals(folders: Sequence[Folder]) -> Iterator[Proposal]:
+    """Tests for each module, and a linter where the project uses one."""
     for folder in (folder for folder in folders if folder.has("go.mod")):
         cwd = folder.name or None
         yield Proposal(

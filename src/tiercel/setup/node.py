@@ -29,6 +29,8 @@ _ONLY_FANS_OUT = re.compile(
 
 
 class Package(Struct, frozen=True):
+    """The parts of a package.json that detection uses."""
+
     scripts: dict[str, str]
     dependencies: frozenset[str]
     workspaces: tuple[str, ...]
@@ -36,6 +38,7 @@ class Package(Struct, frozen=True):
 
 
 def read_package(path: Path) -> Package:
+    """Read a package.json, ignoring values of the wrong type."""
     data = read_json(path)
     if not isinstance(data, dict):
         raise UsageError(f"{shown(path)}: is not a JSON object. Write it as {{...}}.")
@@ -53,6 +56,7 @@ def read_package(path: Path) -> Package:
 
 
 def proposals(folders: Sequence[Folder]) -> Iterator[Proposal]:
+    """Tests and linters for each package that its workspace's script does not cover."""
     packages = {
         folder: read_package(folder.path / "package.json") for folder in folders if folder.has("package.json")
     }
@@ -130,9 +134,9 @@ def _linters(folder: Folder, package: Package, manager: str) -> Iterator[Proposa
     for job, names in _LINT_SCRIPTS.items():
         name = next((name for name in names if name in package.scripts), None)
         commands = list(all_commands(name, package.scripts)) if name else []
-        # A script that mends files would change the tree that it is meant to judge.
-        mends = any(re.match(r"--(fix|write|apply)|-w$", word) for words in commands for word in words)
-        if name and commands and not mends and all(_has_program(folder, words[0]) for words in commands):
+        # A script that fixes files would change the tree that it is meant to judge.
+        fixes = any(re.match(r"--(fix|write|apply)|-w$", word) for words in commands for word in words)
+        if name and commands and not fixes and all(_has_program(folder, words[0]) for words in commands):
             yield Proposal("js", Layer(call(manager, name), cwd=folder.name or None), job)
 
 

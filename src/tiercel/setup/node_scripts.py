@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 
 from tiercel.config.tables import ResultFormat
-from tiercel.setup import shell
+from tiercel.setup import shell_lines
 
 MANAGERS = ("npm", "pnpm", "yarn", "bun")
 LAUNCHER = "npm exec --no --"
@@ -19,6 +19,8 @@ _WRAPPERS = (*MANAGERS, "npx", "bunx", "exec", "cross-env", "c8", "nyc", "dotenv
 
 
 class Runner(Struct, frozen=True):
+    """The flags that make a test runner report each test, and the format that it then writes."""
+
     flags: str
     results: ResultFormat
 
@@ -56,7 +58,7 @@ def all_commands(name: str, scripts: Mapping[str, str]) -> Iterator[list[str]]:
     """The commands of a script, and of the scripts that it calls."""
     waiting, seen = [name], {name}
     while waiting:
-        for words in shell.commands(scripts[waiting.pop()]):
+        for words in shell_lines.commands(scripts[waiting.pop()]):
             if (called := script_called(words, scripts)) is None:
                 yield words
             elif called not in seen:
@@ -92,7 +94,7 @@ def _dashes_to_reach(runner: Runner, name: str, scripts: Mapping[str, str]) -> s
     """Arguments go to the end of a script's last command. Each "npm run" on the way takes one "--"."""
     dashes = ""
     for _ in scripts if runner is not _NODE else ():  # Node wants its flags before the files
-        last = (shell.commands(scripts[name]) or [[]])[-1]
+        last = (shell_lines.commands(scripts[name]) or [[]])[-1]
         if (called := script_called(last, scripts)) is None:
             return dashes if _runner(last) else None
         name, dashes = called, dashes + " --" * (last[0] == "npm")
@@ -102,12 +104,13 @@ def _dashes_to_reach(runner: Runner, name: str, scripts: Mapping[str, str]) -> s
 def _copy_with_flags(manager: str, name: str, scripts: Mapping[str, str], depth: int = 0) -> str | None:
     """For a plain chain of commands, one of which runs the tests."""
     line, others = scripts[name], {key: script for key, script in scripts.items() if key != name}
-    parts = [line[start:end].strip() for start, end in shell.spans(line)]
-    if parts != [part.strip() for part in line.split("&&")] or "$npm_" in line or depth > _DEEPEST_COPY:
+    commands = [pipeline.commands[0] for one in shell_lines.statements(line) for pipeline in one.pipelines]
+    parts = [line[command.start : command.end] for command in commands]
+    is_plain = parts == [part.strip() for part in line.split("&&")]
+    if not is_plain or any(one.keyword for one in commands) or "$npm_" in line or depth > _DEEPEST_COPY:
         return None
     chain = [f"{manager} run pre{name}"] * (f"pre{name}" in scripts)
-    for part in parts:
-        words = shell.words(part)
+    for part, words in zip(parts, map(shell_lines.words_of, commands), strict=True):
         called = script_called(words, others)
         if called and any(map(_runner, all_commands(called, others))):
             inner = _copy_with_flags(manager, called, others, depth + 1)

@@ -11,9 +11,9 @@ from tiercel.config.tables import Layer
 
 SCHEMA_FILE = "schema.json"
 _HEAD = f"""#:schema ./.tiercel/{SCHEMA_FILE}
-# "tiercel run" runs these layers side by side. "tiercel doctor" says what they lack.
+# "tiercel run" runs these layers in parallel. "tiercel doctor" checks for missing tools.
 # To make a layer wait until another has passed, give it: needs = ["{{first}}"]
-# A layer always runs until you name the files that it depends on, which turns its cache on:
+# To cache a layer's result, list the files that it depends on:
 #   inputs = ["src/**", "tests/**"]
 """
 NO_RESULTS = (
@@ -23,6 +23,8 @@ _KEYS = ("run", "cwd", "results", "outputs", "lock")
 
 
 class Proposal(Struct, frozen=True):
+    """A layer for the first config, and a comment to put above it."""
+
     language: str
     layer: Layer
     job: str = "unit"
@@ -32,7 +34,7 @@ class Proposal(Struct, frozen=True):
 
 
 def named(proposals: Sequence[Proposal]) -> dict[str, Proposal]:
-    """One project has "unit" and "lint". In a mix, the folder or the language tells them apart."""
+    """Name them "unit" and "lint". In a mix of projects, the folder or language tells them apart."""
     parts = {(proposal.layer.cwd, proposal.language) for proposal in proposals}
     languages_in = Counter(cwd for cwd, _ in parts)
     names: dict[str, Proposal] = {}
@@ -52,6 +54,7 @@ def named(proposals: Sequence[Proposal]) -> dict[str, Proposal]:
 
 
 def render(proposals: dict[str, Proposal]) -> str:
+    """The text of tiercel.toml."""
     tables = [_HEAD.format(first=next(iter(proposals)))]
     for name, proposal in proposals.items():
         fields = structs.asdict(proposal.layer)

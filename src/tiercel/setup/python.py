@@ -43,6 +43,7 @@ def installed(python: str, modules: Iterable[str]) -> dict[str, str] | None:
 
 
 def proposals(folders: Sequence[Folder]) -> Iterator[Proposal]:
+    """Tests for each project, and the linters that it configures and has installed."""
     tested: list[Folder] = []
     for folder in folders:
         has_manifest = folder.has(*_MANIFESTS, *_WEAK_SIGNS)

@@ -12,18 +12,25 @@ from tiercel.core.files import shown
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.process.environment import inherited, project_python
 from tiercel.process.supervised import CannotStart, find_program
-from tiercel.setup import shell
+from tiercel.setup import shell_lines
 from tiercel.setup.node import read_package
 from tiercel.setup.node_scripts import MANAGERS
 from tiercel.setup.python import installed
 from tiercel.setup.smoke_tests import program_problem, pytest_problem
 from tiercel.shell.placeholders import fill, names_in
+from tiercel.shell.syntax import commands_in
+
+Table = Layer | Service | Runnable
+Outcomes = dict[str, tuple[Verdict, str]]
+"""A verdict and a message for each program or module."""
 
 _BUILTINS = re.compile(
-    r"[.:\[]|\[\[|alias|break|command|continue|done|echo|esac|eval|exit|export|false|fi|for|kill|local|printf"
+    r"[.:\[]|\[\[|alias|break|command|continue|echo|eval|exit|export|false|kill|local|printf"
     r"|pwd|read|return|set|shift|source|test|trap|true|type|ulimit|umask|unset|wait"
 )
+_CHANGES_LOOKUP = {"cd", "case", ".", "source", "function", "command", "which", "type", "hash"}
 _NODE = "Install Node.js from https://nodejs.org."
+_IF_BUILT = "If a layer builds it, list it in outputs."
 _SOURCES = {
     **dict.fromkeys(("node", "npm", "npx"), _NODE),
     **dict.fromkeys(("cargo", "rustc"), "Install Rust from https://rustup.rs."),
@@ -38,25 +45,32 @@ _SOURCES = {
 
 
 def how_to_get(program: str) -> str:
+    """One sentence on how to install a program."""
     return _SOURCES.get(program, "Install it, or add its folder to PATH.")
 
 
-def _helpers(title: str, table: Layer | Service | Runnable, root: Path) -> Iterator[Check]:
+def _helpers(title: str, table: Table, root: Path) -> Iterator[Check]:
     """The programs that Tiercel itself starts on this machine for the table."""
     remote = getattr(table, "host", None) or getattr(table, "hosts", ())
     for program in ["ssh"] if remote else ["Xvfb"] if getattr(table, "display", False) else []:
         path = find_program(program, root, inherited())
         missing = f"{program} is not on PATH. {how_to_get(program)}"
         problem = program_problem(program, path, root, inherited(), in_shell=False) if path else missing
-        yield Check(
-            f"{title}::{program}", Verdict.FAILED if problem else Verdict.PASSED, problem or str(path)
-        )
+        verdict = Verdict.FAILED if problem else Verdict.PASSED
+        yield Check(f"{title}::{program}", verdict, problem or str(path))
 
 
-def _commands(table: Layer | Service | Runnable) -> list[list[str]]:
-    if isinstance(table.run, str):
-        return shell.commands(shell.before_the_shell_decides(table.run))
-    return [list(table.run)] if table.run else []
+def _commands(table: Table) -> Iterator[list[str]]:
+    """Up to the point where only the running shell knows what a name means, or whether it is needed."""
+    if not isinstance(table.run, str):
+        yield from [list(table.run)] if table.run else []
+        return
+    for command in commands_in(shell_lines.statements(table.run)):
+        words = shell_lines.words_of(command)
+        sets_path = any(re.match("(PYTHON)?PATH=", word.literal) for word in command.all_words())
+        if sets_path or (words[0] if words else command.keyword) in _CHANGES_LOOKUP:
+            return
+        yield from [words] if words else []
 
 
 def _module_run_by(program: str, words: list[str]) -> str | None:
@@ -67,13 +81,15 @@ def _module_run_by(program: str, words: list[str]) -> str | None:
 
 
 class Requirements:
+    """Checks the requirements of tables, starting each program at most once."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
         self._answers: dict[tuple[str, tuple[str, ...]], dict[str, str] | None] = {}
         self._problems: dict[object, str | None] = {}
 
-    def of(self, title: str, table: Layer | Service | Runnable, *, after_others: bool) -> Iterator[Check]:
-        """`after_others`: other layers run first, and may make what is missing now."""
+    def of(self, title: str, table: Table, *, after_others: bool) -> Iterator[Check]:
+        """A check for each requirement. With `after_others`, earlier layers may build what is missing."""
         root = self._config.root
         yield from _helpers(title, table, root)
         if getattr(table, "host", None):
@@ -81,7 +97,7 @@ class Requirements:
         cwd = root / fill(table.cwd or "", {"root": str(root)})
         values = {"root": str(root), "python": project_python(root, cwd)}
         env = inherited() | {name: fill(value, values) for name, value in table.env.items()}
-        found: dict[str, tuple[Verdict, str]] = {}
+        found: Outcomes = {}
         if isinstance(table, Layer) and table.pytest is not None:
             spread = ("xdist",) if table.workers or table.hosts else ()
             found |= self._modules(values["python"], ("pytest", "tiercel", *spread))
@@ -108,9 +124,7 @@ class Requirements:
         for name, (verdict, message) in found.items():
             yield Check(f"{title}::{name}", verdict, message)
 
-    def _problem(
-        self, name: str, path: str, table: Layer | Service | Runnable, cwd: Path, env: Mapping[str, str]
-    ) -> str | None:
+    def _problem(self, name: str, path: str, table: Table, cwd: Path, env: Mapping[str, str]) -> str | None:
         if self._builder(Path(path)) or "LD_LIBRARY_PATH" in str(table.run):
             return None  # a run would start another file, or with other libraries
         in_shell = isinstance(table.run, str)
@@ -135,15 +149,10 @@ class Requirements:
         if builder := self._builder(path):
             return Verdict.PASSED, f'layer "{builder}" builds it'
         if after_others:
-            return (
-                Verdict.SKIPPED,
-                f"{shown(path)} does not exist yet. If a layer builds it, list it in outputs.",
-            )
-        return Verdict.FAILED, f"{shown(path)} does not exist. If a layer builds it, list it in outputs."
+            return Verdict.SKIPPED, f"{shown(path)} does not exist yet. {_IF_BUILT}"
+        return Verdict.FAILED, f"{shown(path)} does not exist. {_IF_BUILT}"
 
-    def _modules(
-        self, python: str, modules: tuple[str, ...], cwd: Path | None = None
-    ) -> dict[str, tuple[Verdict, str]]:
+    def _modules(self, python: str, modules: tuple[str, ...], cwd: Path | None = None) -> Outcomes:
         if cwd and ((cwd / modules[0]).is_dir() or (cwd / f"{modules[0]}.py").is_file()):
             return {}
         if (python, modules) not in self._answers:
@@ -175,7 +184,7 @@ class Requirements:
                 found["pytest"] = Verdict.FAILED, message
         return found
 
-    def _node_modules(self, cwd: Path, program: str, after_others: bool) -> dict[str, tuple[Verdict, str]]:
+    def _node_modules(self, cwd: Path, program: str, after_others: bool) -> Outcomes:
         places = (cwd, *cwd.parents)
         if not (cwd / "package.json").is_file() or any((place / ".pnp.cjs").exists() for place in places):
             return {}

@@ -1,4 +1,4 @@
-"""Starts what a run would start, as far as that is possible without any effect."""
+"""Smoke tests for `tiercel doctor`: starts the tools that a run would start, without side effects."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from tiercel.process.supervised import CannotStart, capture
 from tiercel.project.evidence import Evidence
 from tiercel.shell.commands import to_argv
 
-# Version managers put stand-ins for these on PATH, which fail only when they are run.
+# Version managers put shims for these on PATH, which fail only when they are run.
 _TOOLCHAINS = re.compile(r"python[\d.]*|node|npm|cargo|rustc|go|ruby|pytest")
 _NO_DOWNLOADS = {"RUSTUP_AUTO_INSTALL": "0", "GOTOOLCHAIN": "local", "COREPACK_ENABLE_NETWORK": "0"}
 _NO_TESTS = 5

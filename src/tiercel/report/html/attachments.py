@@ -10,7 +10,7 @@ from msgspec import Struct
 from tiercel.core.files import MIB
 from tiercel.core.masking import utf16
 from tiercel.core.secrets import mask, mask_name
-from tiercel.core.text import printable
+from tiercel.core.text import GAP, printable
 from tiercel.project.evidence import STORE
 
 LONGEST_TEXT = MIB // 2
@@ -25,6 +25,8 @@ _IN_A_RUN = re.compile(rf"(?:^|/){re.escape(STORE)}/runs/\d+/(.+)")
 
 
 class Attachment(Struct, frozen=True, omit_defaults=True):
+    """One evidence file as the page gets it: its text, its image, or why it has neither."""
+
     path: str
     text: str | None = None
     image: str | None = None
@@ -44,6 +46,7 @@ class Attachments:
         self.all: list[Attachment] = []
 
     def number_of(self, path: str) -> int:
+        """The file's index in `all`. The first call reads it."""
         if path not in self._numbers:
             self._numbers[path] = len(self.all)
             self.all.append(self._read(path))
@@ -56,14 +59,14 @@ class Attachments:
         try:
             allowed = [place for place in self._places(path) if self._may_embed(place)]
             if not allowed:
-                return Attachment(
-                    name, note=f"Left out: it is neither in {STORE}/runs nor beside the report."
-                )
+                return Attachment(name, note=f"Left out: it is not in {STORE}/runs or beside the report.")
             if found := next(filter(Path.is_file, allowed), None):
                 return self._content(name, found)
         except (OSError, ValueError) as error:
             return Attachment(name, note=f"Left out: it cannot be read ({type(error).__name__}).")
-        return Attachment(name, note="It is gone: pruned with its run, or not copied with the report.")
+        return Attachment(
+            name, note="The file is gone: it was pruned with its run, or not copied with the report."
+        )
 
     def _places(self, path: str) -> list[Path]:
         """A run's folder may have been moved, as when it is downloaded from CI."""
@@ -98,11 +101,9 @@ class Attachments:
             if size > LONGEST_TEXT:
                 half = LONGEST_TEXT // 2
                 file.seek(size - half + size % 2)
-                start, end = (
-                    utf16.decode(data[:half]),
-                    file.read(half).decode(utf16.encoding_of(data), "replace"),
-                )
-                text = f"{mask(start)[:-_MARGIN]}\n[...]\n{mask(end)[_MARGIN:]}"
+                start = utf16.decode(data[:half])
+                end = file.read(half).decode(utf16.encoding_of(data), "replace")
+                text = f"{mask(start)[:-_MARGIN]}{GAP}{mask(end)[_MARGIN:]}"
                 note = f"Only the start and the end of its {size:,} bytes."
         self._room -= len(text.encode())
         # Masked last: without its colours, a secret may be whole again.

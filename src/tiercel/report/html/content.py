@@ -9,14 +9,15 @@ from msgspec import Struct
 from tiercel.core.text import printable
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
 from tiercel.report.html.attachments import Attachments
-from tiercel.report.html.next_steps import TROUBLED, NextStep, next_steps
+from tiercel.report.html.next_steps import NextStep, next_steps
+from tiercel.report.terminal import TROUBLED, notes_of
 
 _LETTERS: dict[Verdict | None, str] = {None: "-"} | {verdict: verdict[0] for verdict in Verdict}
 _SIDES = ("old", "new", "expected")
 
 
 class History(Struct, frozen=True):
-    """Of one layer."""
+    """The earlier runs of one layer."""
 
     runs: Sequence[tuple[float, Mapping[str, Verdict]]] = ()
     """Oldest first: when each began, and each test's verdict."""
@@ -25,6 +26,8 @@ class History(Struct, frozen=True):
 
 
 class ShownCheck(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A check as the page gets it. `files` are indexes of attachments."""
+
     id: str
     verdict: Verdict
     message: str = ""
@@ -39,6 +42,8 @@ class ShownCheck(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class ShownLayer(Struct, frozen=True):
+    """A layer as the page gets it. `runs` are the start times of its recent runs."""
+
     name: str
     verdict: Verdict
     reason: str
@@ -55,6 +60,8 @@ class ShownLayer(Struct, frozen=True):
 
 
 class Content(Struct, frozen=True):
+    """Everything that the page shows, apart from the attachments."""
+
     title: str
     verdict: Verdict
     steps: list[NextStep]
@@ -62,6 +69,7 @@ class Content(Struct, frozen=True):
 
 
 def content(report: Report, title: str, files: Attachments, history: Mapping[str, History]) -> Content:
+    """Prepare a masked report for the page, and read its evidence into `files`."""
     for layer in report.layers:  # the evidence of what went wrong gets the room first
         owners: list[Check | LayerResult] = [layer, *layer.checks]
         for owner in owners:
@@ -92,7 +100,6 @@ def _layer(layer: LayerResult, files: Attachments, history: History) -> ShownLay
         )
         for check in layer.checks
     ]
-    leaks = [f"left a process behind, which was ended: {one.command} (pid {one.pid})" for one in layer.leaks]
     return ShownLayer(
         layer.name,
         layer.verdict,
@@ -102,7 +109,7 @@ def _layer(layer: LayerResult, files: Attachments, history: History) -> ShownLay
         layer.cached,
         layer.advisory,
         printable(layer.output),
-        [*layer.notes, *leaks],
+        notes_of(layer),
         _files(layer, files),
         _fields(layer.extra or {}, files),
         [started for started, _ in history.runs],
@@ -110,15 +117,15 @@ def _layer(layer: LayerResult, files: Attachments, history: History) -> ShownLay
     )
 
 
-def _fields(extra: dict[str, Any], files: Attachments) -> dict[str, Any]:
-    """A command's own fields, with what the page cannot work out by itself."""
-    fields = dict(extra)
-    if "cause" in extra:  # as text, since JavaScript would round away a difference between long integers
-        sides = [side for side in _SIDES if side in extra]
+def _fields(original: dict[str, Any], files: Attachments) -> dict[str, Any]:
+    """A command's JSON fields, at any depth, with what the page cannot work out by itself."""
+    fields = dict(original)
+    if "cause" in fields:  # as text, since JavaScript would round away a difference between long integers
+        sides = [side for side in _SIDES if side in fields]
         fields["sides"] = {side: json.dumps(fields.pop(side), indent=2, ensure_ascii=False) for side in sides}
-    if isinstance(picture := extra.get("picture"), str) and picture:
+    if isinstance(picture := fields.get("picture"), str) and picture:
         fields["picture"] = files.number_of(picture)
     for key in ("nested", "groups", "heals"):
-        if isinstance(items := extra.get(key), list):
+        if isinstance(items := fields.get(key), list):
             fields[key] = [_fields(item, files) if isinstance(item, dict) else item for item in items]
     return fields

@@ -29,6 +29,7 @@ def _data(name: str, value: object) -> bytes:
 
 
 def document(content: Content, files: Attachments) -> bytes:
+    """The whole HTML file."""
     style, code = "".join((FOLDER / f"{name}.css").read_text("utf-8") for name in _STYLES), _script()
     policy = (
         f"default-src 'none'; script-src {_digest(code)}; style-src {_digest(style)}; img-src data:; "

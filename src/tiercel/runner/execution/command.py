@@ -39,6 +39,8 @@ _NEARLY_FULL = 4 * MIB
 
 
 class Execution:
+    """One run of one layer's command, which another thread can cancel."""
+
     def __init__(self, plan: Plan, name: str, arguments: Sequence[str], folder: Evidence, echo: Echo) -> None:
         self._plan = plan
         self._name = name
@@ -49,7 +51,7 @@ class Execution:
         self._variables = plan.gates.variables(plan.gates.open)
         self._services = ServiceGroup(plan.config, folder, variables=self._variables, on_crash=self._crashed)
         self._workspaces: list[Workspace] = []
-        """The machine of its command, and then those of its `hosts`."""
+        """The one where its command runs, and then those of its `hosts`."""
         self._guard = threading.RLock()
         self._process: Started | None = None
         self._halted: tuple[Verdict, str] | None = None
@@ -80,10 +82,8 @@ class Execution:
         if self._process:
             self._halt(Verdict.FAILED, f"timed out after {show_duration(seconds)}")
         else:
-            self._halt(
-                Verdict.UNPROVEN,
-                f"its hosts and services were not ready within its timeout of {show_duration(seconds)}",
-            )
+            reason = f"its hosts and services were not ready within its timeout of {show_duration(seconds)}"
+            self._halt(Verdict.UNPROVEN, reason)
 
     def _halt(self, verdict: Verdict, reason: str) -> None:
         with self._guard:
@@ -97,14 +97,15 @@ class Execution:
                 _later(_TIME_FOR_TEARDOWN, self._process.ask_to_stop)
 
     def run(self) -> LayerResult:
-        with self._lock_across_runs(), ExitStack() as endings:
+        """Start its services and its command, wait, clean up, and return the result."""
+        with self._lock_across_runs(), ExitStack() as cleanup:
             started, clock = time.time(), time.monotonic()
             seconds = parse_duration(self._layer.timeout)
             timer = _later(seconds, partial(self._time_out, seconds))
             with self._services:
                 try:
-                    self._set_up(endings)
-                    endings.enter_context(self._evidence.open_to_others())
+                    self._set_up(cleanup)
+                    cleanup.enter_context(self._evidence.open_to_others())
                     result = self._judge(*self._run_command(timer))
                 except TiercelError as error:
                     verdict, reason = self._halted or (Verdict.UNPROVEN, "")
@@ -131,10 +132,8 @@ class Execution:
         )
 
     def _why_lost(self) -> str:
-        return (
-            next(filter(None, (workspace.place.why_lost() for workspace in self._workspaces)), "")
-            or self._services.why_lost()
-        )
+        places = (workspace.place for workspace in self._workspaces)
+        return next(filter(None, (one.why_lost() for one in places)), "") or self._services.why_lost()
 
     @contextmanager
     def _lock_across_runs(self) -> Iterator[None]:
@@ -149,9 +148,9 @@ class Execution:
                         held.enter_context(lock.acquire(timeout=0.1))
             yield
 
-    def _set_up(self, endings: ExitStack) -> None:
+    def _set_up(self, cleanup: ExitStack) -> None:
         layer, config = self._layer, self._plan.config
-        main = Workspace(self._plan, self._name, layer.host, self._evidence, endings)
+        main = Workspace(self._plan, self._name, layer.host, self._evidence, cleanup)
         self._workspaces.append(main)
         for name, wrapped in layer.path.items():
             folder = environment.write_wrapper(
@@ -168,7 +167,7 @@ class Execution:
             from tiercel.runner.execution import xdist_hosts
 
             def prepare(host: str) -> Workspace:
-                workspace = Workspace(self._plan, self._name, host, self._evidence.child(host), endings)
+                workspace = Workspace(self._plan, self._name, host, self._evidence.child(host), cleanup)
                 self._workspaces.append(workspace)
                 xdist_hosts.check_host(workspace)
                 workspace.prepare(self._services)

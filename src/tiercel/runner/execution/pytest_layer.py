@@ -1,16 +1,17 @@
 """What is particular to a `pytest =` layer: its command, and the journal that the plugin writes."""
 
-import os
 import re
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import msgspec
+from msgspec import structs
 
 from tiercel.config import Config
 from tiercel.config.tables import Layer
 from tiercel.core.errors import Unproven
+from tiercel.core.formats import is_readable
 from tiercel.core.verdicts import Check, LayerResult, Verdict, count
 from tiercel.project import journal
 from tiercel.runner.results import Reading
@@ -29,7 +30,7 @@ _LACKS = {
 
 
 def services_inside(config: Config, layer: Layer) -> list[str]:
-    """Those that pytest starts itself: each worker's own, and those that talk to the scripted model."""
+    """Those that pytest starts itself: each worker's own, and those that talk to the mock LLM server."""
     inside: list[str] = []
     for name in config.services_of(layer) if layer.pytest is not None else ():
         service = config.services[name]
@@ -44,6 +45,7 @@ def services_inside(config: Config, layer: Layer) -> list[str]:
 
 
 def command(config: Config, layer: Layer, arguments: Sequence[str]) -> list[str]:
+    """The layer's pytest command line, with placeholders still in it."""
     words = layer.pytest_words(config.root)
     if _names_tests(arguments):  # they replace the layer's paths; beside them they would narrow nothing
         while words and not words[0].startswith("-"):
@@ -69,10 +71,11 @@ def _names_tests(arguments: Sequence[str]) -> bool:
 
 
 def read(path: Path, python: str, output: str) -> tuple[Reading, journal.Entry]:
+    """The journal's results and its last entry. Raises `Unproven` if pytest or a plugin is missing."""
     if not path.exists():
-        for sign, (lack, mend) in _LACKS.items():
+        for sign, (lack, fix) in _LACKS.items():
             if re.search(sign, output):
-                raise Unproven(f"{lack} is missing from {python}\n{mend.format(python=python)}")
+                raise Unproven(f"{lack} is missing from {python}\n{fix.format(python=python)}")
         return Reading([], found=False), journal.Entry()
     checks: list[Check] = []
     running: dict[str, None] = {}
@@ -85,7 +88,7 @@ def read(path: Path, python: str, output: str) -> tuple[Reading, journal.Entry]:
             except msgspec.DecodeError:  # a kill or a full disk cut it
                 last = journal.Entry()
                 break
-            if last.format > journal.FORMAT:
+            if last.format and not is_readable(last.format, journal.FORMAT):
                 raise Unproven(
                     f"the Tiercel in {python} is newer than this one. Install the same version in both."
                 )
@@ -102,8 +105,8 @@ def read(path: Path, python: str, output: str) -> tuple[Reading, journal.Entry]:
 
 def with_stacks(result: LayerResult, path: Path) -> LayerResult:
     """Add where pytest was when it had to be stopped, without the frames of pytest itself."""
-    if result.verdict is Verdict.PASSED or not path.exists() or not os.path.getsize(path):
+    if result.verdict is Verdict.PASSED or not path.exists() or not path.stat().st_size:
         return result
     lines = path.read_text("utf-8", "replace").splitlines()
     stacks = "\n".join([line for line in lines if line and not re.search(_MACHINERY, line)][-40:])
-    return msgspec.structs.replace(result, reason=f"{result.reason}\nWhen it was stopped:\n{stacks}")
+    return structs.replace(result, reason=f"{result.reason}\nWhen it was stopped:\n{stacks}")

@@ -63,6 +63,7 @@ def _outcome(pending: Future[Reading]) -> Reading:
 
 
 def read_file(layer: Layer, path: Path) -> Reading | None:
+    """The results in the file {results}, or None if the layer declares no format."""
     if layer.results is None:
         return None
     return results.read_file(layer.results, path) if path.is_file() else Reading([], found=False)

@@ -19,24 +19,24 @@ def judge_command(
     ended: Exit,
     reading: Reading | None,
     output: str,
-    troubles: Sequence[Check] = (),
+    service_checks: Sequence[Check] = (),
     halted: tuple[Verdict, str] | None = None,
     share: Share | None = None,
     doubt: str = "",
 ) -> LayerResult:
-    """`troubles` are the services' checks, and `halted` says why Tiercel stopped the command, if it did.
+    """Decide a layer's verdict. `halted` says why Tiercel stopped the command, if it did.
 
-    `doubt` says why even good results earn no pass.
+    `doubt` says why even good results do not pass.
     """
     verdict, reason = halted or _judge(ended, reading, output)
     if share and not halted and reading and _is_idle(share, ended, reading):
         verdict, reason = Verdict.SKIPPED, f"nothing to prove in this shard, of {count(share.total, 'test')}"
     if doubt and verdict in (Verdict.PASSED, Verdict.SKIPPED):
         verdict, reason = Verdict.UNPROVEN, doubt
-    blocking = [check for check in troubles if not check.advisory]
+    blocking = [check for check in service_checks if not check.advisory]
     if blocking and verdict is not Verdict.FAILED:
         verdict, reason = blocking[0].verdict, blocking[0].message.partition("\n")[0]
-    checks = (*(reading.checks if reading else ()), *troubles)
+    checks = (*(reading.checks if reading else ()), *service_checks)
     return LayerResult(
         name,
         verdict,
@@ -61,12 +61,8 @@ def _is_idle(share: Share, ended: Exit, reading: Reading) -> bool:
     """This shard got no test that runs, while others got some."""
     all_skipped = all(check.verdict is Verdict.SKIPPED or check.advisory for check in reading.checks)
     clean = ended.code in (0, _PYTEST_FOUND_NOTHING) and not reading.problem
-    return (
-        clean
-        and all_skipped
-        and len(share.tests) < share.total
-        and judge_tests(reading.checks)[0] is not Verdict.PASSED
-    )
+    has_others = len(share.tests) < share.total
+    return clean and all_skipped and has_others and judge_tests(reading.checks)[0] is not Verdict.PASSED
 
 
 def without_its_host(result: LayerResult, cause: str) -> LayerResult:

@@ -1,4 +1,4 @@
-"""One machine's part in a layer: its folder, files, screen and environment, and what comes home from it."""
+"""A layer's workspace on one machine: its folder, files, display and environment."""
 
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -21,13 +21,15 @@ _SUFFIXES = {"junit": ".xml", "tap": ".tap", "go": ".json", "jest": ".json", "ti
 
 
 class Workspace:
-    def __init__(self, plan: Plan, name: str, host: str | None, folder: Evidence, endings: ExitStack) -> None:
+    """Where a layer's command runs, on this machine or on a host. `cleanup` closes it."""
+
+    def __init__(self, plan: Plan, name: str, host: str | None, folder: Evidence, cleanup: ExitStack) -> None:
         self._plan = plan
         self._name = name
         self._layer = plan.layers[name]
         self._evidence = folder
-        self._endings = endings
-        self.place = endings.enter_context(closing(open_place(plan.config, host)))
+        self._cleanup = cleanup
+        self.place = cleanup.enter_context(closing(open_place(plan.config, host)))
         self.results = f"results{_SUFFIXES.get(self._layer.results or '', '')}"
 
     def prepare(self, services: ServiceGroup) -> None:
@@ -44,7 +46,7 @@ class Workspace:
             self.values = {**self.values, "python": environment.project_python(config.root, Path(self.cwd))}
         env = place.environment() | services.environment(place)
         if layer.display and (place.host or not layer.hosts):
-            self._endings.enter_context(closing(Display(place, layer.display))).apply_to(env)
+            self._cleanup.enter_context(closing(Display(place, layer.display))).apply_to(env)
         env |= environment.configured(layer.env, self.values)
         self.env = env | {
             evidence.VARIABLE: place.path("evidence") if place.host else str(self._evidence.folder),

@@ -1,4 +1,4 @@
-"""Spreads a pytest layer over hosts, through pytest-xdist's ssh gateways."""
+"""Distributes a pytest layer's tests over hosts, through pytest-xdist's ssh gateways."""
 
 import json
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ print("lacks " + " and ".join(missing) if missing else "has Tiercel " + __import
 
 
 def check_host(workspace: Workspace) -> None:
-    """xdist would hang on a host that lacks pytest."""
+    """Raise `Unproven` if the host lacks pytest, xdist or this Tiercel: xdist would hang there."""
     place = workspace.place
     python = fill("{python}", place.view({}))
     probe = place.start([python, "-c", _PROBE], place.work, {})
@@ -45,7 +45,6 @@ def gateways(layer: Layer, workspaces: Sequence[Workspace]) -> dict[str, str]:
         marks = [f"{name}={value}" for name, value in place.mark().items()]
         python = " ".join(map(place.shell.quote, ["env", *marks, place.connection.table.python]))
         ssh = " ".join(place.connection.ssh_arguments())
-        specs += [{"ssh": ssh, "python": python, "chdir": workspace.cwd, "env": workspace.env}] * (
-            layer.workers or 1
-        )
+        spec = {"ssh": ssh, "python": python, "chdir": workspace.cwd, "env": workspace.env}
+        specs += [spec] * (layer.workers or 1)
     return {journal.GATEWAYS: json.dumps(specs)} if specs else {}

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, sha256_of, shown
 from tiercel.core.validation import convert
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.runner.fields import CHANGED, INPUTS, PARTIAL
 from tiercel.runner.history import store
 from tiercel.runner.results import read_file
 
@@ -28,6 +29,7 @@ class _Facts(Struct, frozen=True):
 
 
 def from_report(report: Report, where: str) -> Iterator[Entry]:
+    """The layers of a JSON report that really ran, without cached ones."""
     for layer in report.layers:
         convert(layer.extra or {}, _Facts, where)
         if layer.started and not layer.cached:
@@ -35,9 +37,10 @@ def from_report(report: Report, where: str) -> Iterator[Entry]:
 
 
 def from_database(path: Path) -> Iterator[Entry]:
+    """Every run in another `history.db`, oldest first."""
     with store.reading(path) as database:
         if database is None:
-            raise UsageError(f"{shown(path)}: is not a history of Tiercel's.")
+            raise UsageError(f"{shown(path)}: is not a Tiercel history database.")
         database.row_factory = sqlite3.Row
         for row in database.execute("SELECT * FROM layers ORDER BY started").fetchall():
             found = database.execute(
@@ -51,13 +54,9 @@ def from_database(path: Path) -> Iterator[Entry]:
                 row["seconds"],
                 row["started"],
                 advisory=bool(row["advisory"]),
-                extra={
-                    "inputs": row["inputs"],
-                    "changed": json.loads(row["changed"]),
-                    "partial": row["partial"],
-                },
             )
-            yield result, row["identity"]
+            result = CHANGED.added(PARTIAL.added(result, bool(row["partial"])), json.loads(row["changed"]))
+            yield INPUTS.added(result, row["inputs"]), row["identity"]
 
 
 def _check_of(row: sqlite3.Row) -> Check:
@@ -72,10 +71,13 @@ def _check_of(row: sqlite3.Row) -> Check:
 
 
 def from_junit(path: Path, layer: str, inputs: str | None) -> Iterator[Entry]:
+    """A JUnit file as one run of this layer, dated by the file."""
     reading = read_file("junit", path)
     if reading.problem or not reading.found:
         raise UsageError(f"{shown(path)}: {reading.problem or 'has no JUnit results'}.")
-    result = LayerResult.of(layer, reading.checks, started=path.stat().st_mtime, extra={"inputs": inputs})
+    result = LayerResult.of(
+        layer, reading.checks, started=path.stat().st_mtime, extra=INPUTS.entry(inputs or "")
+    )
     yield result, f"{layer} {inputs} {sha256_of(path)}"
 
 
@@ -107,7 +109,7 @@ def from_failure_log(path: Path, notes: list[str]) -> Iterator[Entry]:
             check = Check(failure.test, Verdict.FAILED, failure.error or "")
             runs.setdefault(identity, (failure.group, when, []))[2].append(check)
     for identity, (group, when, checks) in runs.items():
-        yield structs.replace(LayerResult.of(group, checks), started=when, extra={"partial": True}), identity
+        yield LayerResult.of(group, checks, started=when, extra=PARTIAL.entry(True)), identity
 
 
 def _seconds(ts: str | float, where: str) -> float:

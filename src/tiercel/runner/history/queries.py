@@ -4,13 +4,11 @@ import json
 import sqlite3
 import time
 from collections import Counter
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from msgspec import Struct
 
 from tiercel.core.verdicts import Verdict
-from tiercel.project.evidence import STORE
 from tiercel.runner.history import store
 
 _MOST_LISTED = 20
@@ -18,6 +16,8 @@ _RUNS_FOR_SUSPECTS = 5000
 
 
 class FlakyTest(Struct, frozen=True):
+    """A test whose verdict changed in `flips` of its `repeats` on the same inputs."""
+
     layer: str
     test: str
     flips: int
@@ -26,6 +26,8 @@ class FlakyTest(Struct, frozen=True):
 
 
 class RepeatedError(Struct, frozen=True):
+    """An error that was seen `count` times, in this many `tests`."""
+
     error: str
     count: int
     tests: int
@@ -37,6 +39,8 @@ class RepeatedError(Struct, frozen=True):
 
 
 class Suspect(Struct, frozen=True):
+    """A file whose changes are often followed by a new failure."""
+
     file: str
     broke: int
     """In how many of the runs after a change to it a test newly failed."""
@@ -44,19 +48,18 @@ class Suspect(Struct, frozen=True):
 
 
 class Trends(Struct, frozen=True):
+    """What `tiercel flaky` reports, from this many runs of a layer."""
+
     runs: int = 0
     flaky: tuple[FlakyTest, ...] = ()
     errors: tuple[RepeatedError, ...] = ()
     suspects: tuple[Suspect, ...] = ()
 
 
-def _reading(root: Path) -> AbstractContextManager[sqlite3.Connection | None]:
-    return store.reading(root / STORE / store.FILE_NAME)
-
-
 def trends(root: Path, days: float | None = None) -> Trends:
+    """Flaky tests, repeated errors and suspect files: of the last `days`, or of all time."""
     since = time.time() - days * 86400 if days else 0
-    with _reading(root) as database:
+    with store.reading(root / store.PATH) as database:
         if database is None:
             return Trends()
         (runs,) = database.execute("SELECT count(*) FROM layers WHERE started >= ?", [since]).fetchone()
@@ -107,7 +110,7 @@ def _suspects(database: sqlite3.Connection, since: float) -> tuple[Suspect, ...]
 def failed_last(root: Path) -> dict[str, list[str]]:
     """For each layer, the tests whose last result, in or since its last whole run, was not good."""
     failed: dict[str, list[str]] = {}
-    with _reading(root) as database:
+    with store.reading(root / store.PATH) as database:
         rows = """SELECT layer, name FROM tests WHERE troubled AND seen >= (
             SELECT ifnull(max(started), 0) FROM layers
             WHERE layers.name = layer AND NOT partial AND verdict != 'skipped')"""
@@ -118,7 +121,7 @@ def failed_last(root: Path) -> dict[str, list[str]]:
 
 def recent_verdicts(root: Path, layer: str, runs: int = 20) -> list[tuple[float, dict[str, Verdict]]]:
     """A layer's last runs, oldest first: when each began, and each test's verdict."""
-    with _reading(root) as database:
+    with store.reading(root / store.PATH) as database:
         if database is None:
             return []
         names = dict(database.execute("SELECT id, name FROM tests WHERE layer = ?", [layer]))

@@ -1,4 +1,4 @@
-"""What the history holds of tests with trials or cases. It only reads."""
+"""Reads the pass rates and the fields of tests from the history."""
 
 import json
 from collections import defaultdict
@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from tiercel.project.evidence import STORE
 from tiercel.runner.history import store
 
 T = TypeVar("T")
@@ -20,7 +19,7 @@ _RESULTS = """SELECT tests.layer, tests.name, extra FROM results
 def recorded_rates(root: Path, kind: type[T]) -> dict[tuple[str, str], list[T]]:
     """The statistics of each layer's tests, oldest first."""
     rates: dict[tuple[str, str], list[T]] = defaultdict(list)
-    with store.reading(root / STORE / store.FILE_NAME) as database:
+    with store.reading(root / store.PATH) as database:
         query = f"{_RESULTS} WHERE instr(extra, ?) ORDER BY layers.started"
         for layer, test, extra in database.execute(query, [f'"{FIELD}"']) if database else ():
             with suppress(msgspec.ValidationError):  # another tool's field of that name
@@ -30,7 +29,7 @@ def recorded_rates(root: Path, kind: type[T]) -> dict[tuple[str, str], list[T]]:
 
 def recorded_fields(root: Path, run: str, layer: str, test: str) -> dict[str, Any]:
     """The JSON fields that a test's check had in one run."""
-    with store.reading(root / STORE / store.FILE_NAME) as database:
+    with store.reading(root / store.PATH) as database:
         query = (
             f"{_RESULTS} WHERE layers.run = ? AND tests.layer = ? AND tests.name = ? ORDER BY started DESC"
         )

@@ -11,6 +11,7 @@ from msgspec import structs
 from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import LayerResult, Verdict
 from tiercel.project.evidence import STORE
+from tiercel.runner.fields import PARTIAL
 from tiercel.runner.history import roster
 from tiercel.runner.history.store import LONGEST_MESSAGE, History, cases_of
 
@@ -18,6 +19,8 @@ FAILURES_FORMAT = 1
 
 
 class Recorder:
+    """Records the layers of one run as they finish."""
+
     def __init__(self, root: Path, run: str) -> None:
         self._root = root
         self._failures = root / STORE / "failures.jsonl"
@@ -25,7 +28,7 @@ class Recorder:
         self._run = run
 
     def add(self, result: LayerResult) -> LayerResult:
-        """The result, with a note if the history could not take it. That never changes a verdict."""
+        """The result, with a note if the history could not be written. That never changes a verdict."""
         dated = structs.replace(result, started=result.started or time.time())
         try:
             is_new = self._history.add(dated, self._run)
@@ -33,11 +36,12 @@ class Recorder:
             is_new, result = True, result.noted(str(error))
         if is_new:
             self._log_failures(dated)
-        if not (result.extra or {}).get("partial"):
+        if not PARTIAL.of(result):
             roster.remember(self._root, result)
         return result
 
     def close(self) -> None:
+        """Close the history database."""
         self._history.close()
 
     def _log_failures(self, result: LayerResult) -> None:

@@ -10,12 +10,15 @@ from pathlib import Path
 
 import msgspec
 
+from tiercel.core.fields import BLOCKED_BY
 from tiercel.core.files import safe_name, write_atomically
+from tiercel.core.formats import is_readable
 from tiercel.core.verdicts import Check, LayerResult, Verdict, count
 from tiercel.project.evidence import STORE
+from tiercel.runner.fields import NEWLY_SKIPPED, OUTSIDE_TESTS, VANISHED
 
 FORMAT = 1
-_FIELDS = {"vanished": "vanished", "newly_skipped": "became skipped"}
+_WORDS = {VANISHED: "vanished", NEWLY_SKIPPED: "became skipped"}
 _MOST_NAMED = 10
 
 
@@ -29,16 +32,20 @@ def with_lost_tests(root: Path, result: LayerResult) -> LayerResult:
     """The result of a whole layer, fresh or cached, naming the tests that vanished or became skipped."""
     if not result.checks:
         return result
-    extra, stored, now = dict(result.extra or {}), _stored(root, result.name), _roster_of(result.checks)
+    lost = {field: field.of(result) for field in _WORDS}
+    stored, now = _stored(root, result.name), _roster_of(result.checks)
     if stored and stored != msgspec.json.encode(now) and (before := _decoded(stored)):
         ran, skipped = set(now.ran), set(now.skipped)
         # If this is the last full run itself, from the cache, then what that run found stands.
         if ran != set(before.ran) or skipped != set(before.skipped):
-            extra["vanished"] = sorted({*before.ran, *before.skipped} - ran - skipped)
-            extra["newly_skipped"] = sorted(skipped.intersection(before.ran))
-    extra = {key: value for key, value in extra.items() if value or key not in _FIELDS}
-    notes = [_note(extra[key], words) for key, words in _FIELDS.items() if key in extra]
-    return msgspec.structs.replace(result, extra=extra or None, notes=(*result.notes, *notes))
+            lost[VANISHED] = sorted({*before.ran, *before.skipped} - ran - skipped)
+            lost[NEWLY_SKIPPED] = sorted(skipped.intersection(before.ran))
+    names = {field.name for field in lost}
+    others = {name: value for name, value in (result.extra or {}).items() if name not in names}
+    result = msgspec.structs.replace(result, extra=others or None)
+    for field, tests in lost.items():
+        result = field.added(result, tests).noted(_note(tests, _WORDS[field])) if tests else result
+    return result
 
 
 def remember(root: Path, result: LayerResult) -> None:
@@ -71,17 +78,15 @@ def _decoded(stored: bytes) -> _Roster | None:
         roster = msgspec.json.decode(stored, type=_Roster)
     except (ValueError, msgspec.MsgspecError):
         return None
-    return roster if roster.format == FORMAT else None
+    return roster if is_readable(roster.format, FORMAT) else None
 
 
 def _roster_of(checks: Sequence[Check]) -> _Roster:
     roster = _Roster(FORMAT, [], [])
     for name, check in zip(_steady_names(checks), checks, strict=True):
-        if (check.extra and "outside_tests" in check.extra) or (
-            check.evidence and name.startswith("service:")
-        ):
+        if OUTSIDE_TESTS.of(check) or (check.evidence and name.startswith("service:")):
             continue
-        by_choice = check.verdict is Verdict.SKIPPED and "blocked_by" not in (check.extra or ())
+        by_choice = check.verdict is Verdict.SKIPPED and not BLOCKED_BY.of(check)
         (roster.skipped if by_choice else roster.ran).append(name)
     return roster
 
@@ -99,6 +104,5 @@ def _steady_names(checks: Sequence[Check]) -> Iterator[str]:
 
 def _note(tests: Sequence[str], words: str) -> str:
     more = f" and {len(tests) - _MOST_NAMED} more; --json lists them all" if tests[_MOST_NAMED:] else ""
-    return (
-        f"{count(len(tests), 'test')} {words} since the last full run: {', '.join(tests[:_MOST_NAMED])}{more}"
-    )
+    named = ", ".join(tests[:_MOST_NAMED])
+    return f"{count(len(tests), 'test')} {words} since the last full run: {named}{more}"

@@ -7,17 +7,20 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tiercel.core.errors import Unproven
+from tiercel.core.fields import BLOCKED_BY, FLAKY
 from tiercel.core.files import shown
+from tiercel.core.formats import is_readable
 from tiercel.core.verdicts import Check, LayerResult, Verdict
 from tiercel.core.waiting import Deadline
 from tiercel.project.evidence import STORE
+from tiercel.runner.fields import CHANGED, INPUTS, PARTIAL
 
 FORMAT = 1
-FILE_NAME = "history.db"
+PATH = Path(STORE, "history.db")
 LONGEST_MESSAGE = 4000
 _TABLES = (
     # `inputs` is a hash of all that it ran on, and `changed` a JSON list of files changed since its last run.
@@ -60,54 +63,49 @@ def cases_of(result: LayerResult) -> Sequence[Check]:
     told = any(check.verdict is result.verdict and not check.advisory for check in result.checks)
     if told or result.verdict is Verdict.SKIPPED or (result.checks and result.verdict is Verdict.PASSED):
         return result.checks
-    message = (
-        ""
-        if result.verdict is Verdict.PASSED
-        else f"{result.reason}\n{result.output[-LONGEST_MESSAGE // 2 :]}"
-    )
-    return (*result.checks, Check(result.name, result.verdict, message.strip(), seconds=result.seconds))
+    message = f"{result.reason}\n{result.output[-LONGEST_MESSAGE // 2 :]}".strip()
+    message = "" if result.verdict is Verdict.PASSED else message
+    return (*result.checks, Check(result.name, result.verdict, message, seconds=result.seconds))
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection | None]:
-    """None if there is no history yet."""
+    """Open a history to read it. None if there is none yet."""
     if not path.exists():
         yield None
         return
     try:
-        database = sqlite3.connect(path, timeout=30)
-        try:
+        with closing(sqlite3.connect(path, timeout=30)) as database:
             yield database if _version(database) else None
-        finally:
-            database.close()
     except sqlite3.Error as error:
         raise Unproven(f"{shown(path)}: cannot be read: {error}.") from None
 
 
 def _version(database: sqlite3.Connection) -> int:
     (version,) = database.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT:
+    if version and not is_readable(version, FORMAT):
         raise sqlite3.DatabaseError(f"its format {version} needs a newer Tiercel")
     return int(version)
 
 
 class History:
-    """Each layer is one transaction, so a kill or a second run cannot corrupt it."""
+    """Writes to the history. Each layer is one transaction, so a kill or a second run cannot corrupt it."""
 
     def __init__(self, root: Path) -> None:
-        self._path = root / STORE / FILE_NAME
+        self._path = root / PATH
         self._connection: sqlite3.Connection | None = None
 
     def add(self, result: LayerResult, run: str | None, identity: str = "") -> bool:
-        """False if it was there already. Its `extra` may have `inputs`, `changed` and `partial`."""
+        """Record one run of a layer. False if it was recorded already."""
         try:
             with self._transaction() as database:
                 return _insert(database, result, run, identity or f"{result.name} {result.started:.3f}")
         except sqlite3.Error as error:
-            mend = "To start a new history, move that file away."
-            raise Unproven(f"not recorded in {shown(self._path)}: {error}. {mend}") from None
+            fix = "To start a new history, move that file away."
+            raise Unproven(f"not recorded in {shown(self._path)}: {error}. {fix}") from None
 
     def close(self) -> None:
+        """Close the database, if it was ever opened."""
         if self._connection:
             self._connection.close()
 
@@ -137,20 +135,12 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 
 def _insert(database: sqlite3.Connection, result: LayerResult, run: str | None, identity: str) -> bool:
-    extra, when = result.extra or {}, result.started
-    facts = (
-        identity,
-        run,
-        result.name,
-        when,
-        result.seconds,
-        result.verdict.value,
-        result.reason,
-        result.advisory,
-    )
+    when = result.started
+    outcome = (result.seconds, result.verdict.value, result.reason, result.advisory)
+    selection = (bool(PARTIAL.of(result)), INPUTS.of(result) or None, json.dumps(CHANGED.of(result) or []))
     inserted = database.execute(
         "INSERT OR IGNORE INTO layers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-        (*facts, bool(extra.get("partial")), extra.get("inputs"), json.dumps(extra.get("changed", []))),
+        (identity, run, result.name, when, *outcome, *selection),
     )
     if not inserted.rowcount:
         return False
@@ -197,13 +187,13 @@ def _columns(check: Check) -> tuple[object, ...]:
 
 
 def _troubled(check: Check) -> bool:
-    return check.verdict in (Verdict.FAILED, Verdict.UNPROVEN) or "blocked_by" in (check.extra or ())
+    return check.verdict in (Verdict.FAILED, Verdict.UNPROVEN) or bool(BLOCKED_BY.of(check))
 
 
 def _count_flips(
     database: sqlite3.Connection, result: LayerResult, cases: Sequence[tuple[int, Check]]
 ) -> None:
-    key = (result.name, (result.extra or {}).get("inputs"))
+    key = (result.name, INPUTS.of(result))
     row = database.execute(
         "SELECT passed, failed FROM outcomes WHERE layer = ? AND inputs = ?", key
     ).fetchone()
@@ -217,7 +207,7 @@ def _count_flips(
         if check.verdict not in (Verdict.PASSED, Verdict.FAILED):
             continue
         passed = check.verdict is Verdict.PASSED
-        retried = bool(check.extra and check.extra.get("flaky"))  # it failed, and then passed, in one run
+        retried = bool(FLAKY.of(check))  # it failed, and then passed, in one run
         if test in last or retried:
             flipped = retried or last[test] != passed
             changes.append((flipped, result.started if flipped else 0, test))

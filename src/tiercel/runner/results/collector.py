@@ -1,4 +1,4 @@
-"""What a reader has found so far: bounded in size, and in the end given unique ids."""
+"""Collects the checks that a reader finds, within size limits, and gives them unique ids."""
 
 import re
 from collections import Counter
@@ -25,6 +25,8 @@ _MARGIN = 512
 
 
 class Reading(Struct, frozen=True):
+    """The results that were read from a test runner's output."""
+
     checks: list[Check]
     found: bool
     """The input held results of this format, even if of no test."""
@@ -56,6 +58,7 @@ def _clean(text: str) -> str:
 
 
 def to_seconds(text: str | float | None) -> float:
+    """A duration that a runner reported, or 0 if it is not a plausible one."""
     try:
         seconds = float(text or 0)
     except ValueError:
@@ -64,7 +67,7 @@ def to_seconds(text: str | float | None) -> float:
 
 
 def outside_tests(check: Check) -> Check:
-    """Mark a check as one that is no test."""
+    """Mark a check as one that is not a test."""
     return OUTSIDE_TESTS.added(check, True)
 
 
@@ -83,6 +86,7 @@ class Excerpt:
         self.text = ""
 
     def add(self, text: str) -> None:
+        """Append text, and drop the middle once it is too long."""
         self.text += text
         if len(self.text) > 3 * self._kept:
             start, end = mask(self.text[: self._kept]), mask(self.text[-self._kept :])
@@ -90,6 +94,8 @@ class Excerpt:
 
 
 class Collector:
+    """What a reader adds its checks and problems to. Raises `Unreadable` past a size limit."""
+
     def __init__(self) -> None:
         self.found = False
         self.verdict: Verdict | None = None
@@ -103,7 +109,7 @@ class Collector:
         self._spent = 0
 
     def reject(self, problem: str) -> None:
-        """The first problem is the one to tell: later ones tend to follow from it."""
+        """Mark the results as malformed. Only the first problem is kept: it tends to cause the rest."""
         self.problem = self.problem or _clean(shorten(problem, LONGEST_NAME, " ... ", keep_end=True))
 
     def spend(self, characters: int, tests: int = 0) -> None:
@@ -160,14 +166,15 @@ class Collector:
         self._groups[first:] = [shorten_name(group, LONGEST_GROUP)] * (len(self._groups) - first)
 
     def reading(self) -> Reading:
+        """The finished results, in which every id is unique."""
         checks = self.checks
         if len({check.id for check in checks}) < len(checks):
             for index, name in enumerate(_numbered(self._qualified_names())):
                 if name != checks[index].id:
                     checks[index] = structs.replace(checks[index], id=name)
-        nested, stopped = tuple(self.nested), self.stopped
+        nested = tuple(self.nested)
         return Reading(
-            checks, self.found, self.problem, self.verdict, self.reason, nested, stopped, self.files
+            checks, self.found, self.problem, self.verdict, self.reason, nested, self.stopped, self.files
         )
 
     def _qualified_names(self) -> list[str]:

@@ -38,6 +38,7 @@ class _Package(Struct):
 
 
 def read(source: Source, collector: Collector) -> None:
+    """Add a check for each test, and for each package that failed outside its tests."""
     reader, decode = _Reader(collector), msgspec.json.Decoder(_Event).decode
     for _, line in source.lines(_WANTED, _HINTS):
         if unbuilt := _UNBUILT.match(line):  # older versions of go say this outside the events

@@ -28,6 +28,7 @@ class _Test(Struct, frozen=True, rename="camel"):
 
 
 def read(source: Source, collector: Collector) -> None:
+    """Add a check for each test, and for each file that failed outside its tests."""
     stream = JsonStream(source)
     while stream.skip_to(_START, (b'"numFailedTestSuites"', b'"assertionResults"')):
         collector.found = True

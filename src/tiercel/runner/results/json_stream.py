@@ -66,6 +66,7 @@ class JsonStream:
         return char
 
     def value(self) -> Any:
+        """Decode the next value whole."""
         self.peek()
         more = True
         while True:

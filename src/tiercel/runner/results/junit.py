@@ -71,6 +71,7 @@ class _RootClosed(Exception):
 
 
 def read(source: Source, collector: Collector) -> None:
+    """Add a check for each test case, and for each suite that failed outside its cases."""
     if not _next_document(source):
         return
     collector.found = True

@@ -52,6 +52,7 @@ class _Line(Struct):
 
 
 def read(source: Source, collector: Collector) -> None:
+    """Add a check for each test, and for each target that failed outside its tests."""
     label, binary, first = "", None, 0
     printed = Excerpt()
     """Since the last header, by a target with a harness of its own or one that died as it began."""
@@ -104,7 +105,7 @@ class _Binary:
         self._captured: dict[str, str] = {}
         self._summary: Counter[Verdict | None] | None = None
         self._tries_left = 10
-        """Each summary that might be its own is held against all lines, so only so many are."""
+        """Each summary that might be its own is compared with all lines, so their number is limited."""
 
     def is_cut_off_by(self, line: str, header: bool, running: bool) -> bool:
         """Whether cargo has gone on. In a test's captured output, such lines are that test's own."""

@@ -30,6 +30,7 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def to_utf8(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+    """Convert blocks to UTF-8, replacing what cannot be decoded."""
     return (text.encode("utf-8", "replace") for text in codecs.iterdecode(blocks, encoding, "replace"))
 
 
@@ -44,6 +45,7 @@ class Source:
 
     @classmethod
     def of(cls, chunks: Iterable[bytes]) -> "Source":
+        """From chunks of any size, in UTF-8 or UTF-16."""
         blocks = _blocks(chunks)
         first = next(blocks, b"")
         whole = chain([first.removeprefix(codecs.BOM_UTF8)], blocks)
@@ -56,6 +58,7 @@ class Source:
         return self._returned.pop() if self._returned else next(self._blocks)
 
     def put_back(self, block: bytes) -> None:
+        """Make this the next block."""
         self._returned.append(block)
 
     def skip_to(self, start: re.Pattern[bytes], hints: tuple[bytes, ...]) -> bytes:

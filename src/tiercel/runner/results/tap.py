@@ -62,6 +62,7 @@ class _Point(Struct):
 
 
 def read(source: Source, collector: Collector) -> None:
+    """Add a check for each test point. A subtest's id starts with its parent's."""
     reader, prove_failed = _Reader(collector), False
     for noise, line in source.lines(_WANTED, _HINTS):
         reader.output.add(noise)
@@ -216,7 +217,7 @@ class _Reader:
         return self._levels[depth]
 
     def _leave(self, depth: int) -> None:
-        """Close the levels from this depth on, and hold each to its plan."""
+        """Close the levels from this depth on, and compare each with its plan."""
         for level in self._levels[depth:]:
             if level.plan is not None and level.plan != level.seen:
                 self._collector.reject(f"the TAP plan is {count(level.plan, 'test')}, but {level.seen} ran")

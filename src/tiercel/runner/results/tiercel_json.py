@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
+from tiercel.core.formats import is_readable
 from tiercel.core.verdicts import REPORT_FORMAT, Check, LayerResult, Verdict, combine, judge
 from tiercel.runner.results.collector import Collector, Unreadable
 from tiercel.runner.results.json_stream import JsonStream
@@ -35,6 +36,7 @@ class _Head(Struct, frozen=True):
 
 
 def read(source: Source, collector: Collector) -> None:
+    """Add the checks of every report, and keep their combined verdict."""
     stream = JsonStream(source)
     reader = _Reader(stream, collector)
     more = stream.peek() == "{" or stream.skip_to(_START, _HINTS)
@@ -44,6 +46,11 @@ def read(source: Source, collector: Collector) -> None:
         reader.read_reject()
         more = stream.skip_to(_START, _HINTS)
     reader.conclude()
+
+
+def _check_format(number: object) -> None:
+    if not is_readable(number, REPORT_FORMAT):
+        raise Unreadable(f"the JSON report has format {number!r}, and this Tiercel reads {REPORT_FORMAT}")
 
 
 class _Reader:
@@ -60,13 +67,13 @@ class _Reader:
             for key in self._stream.members():
                 if key == "layers" and self._stream.peek() == "[":
                     fields[key], self._collector.found = None, True
-                    self._check_format(fields.get("format", REPORT_FORMAT))
+                    _check_format(fields.get("format", REPORT_FORMAT))
                     for _ in self._stream.items():
                         self._read_layer()
                 elif (value := self._stream.value()) is not None and key in _TELLING:
                     fields[key] = value
             if "layers" in fields:
-                self._check_format(fields.get("format"))
+                _check_format(fields.get("format"))
                 self._heads.append(msgspec.convert(fields, _Head))
             elif fields.get("format") == REPORT_FORMAT and fields.get("verdict") in tuple(Verdict):
                 raise ValueError("it has no list of layers")
@@ -76,11 +83,6 @@ class _Reader:
             if "layers" in fields or fields.get("format") == REPORT_FORMAT:
                 self._collector.found = True
                 raise Unreadable(f"the JSON report cannot be read: {error}") from None
-
-    @staticmethod
-    def _check_format(number: object) -> None:
-        if number != REPORT_FORMAT:
-            raise Unreadable(f"the JSON report has format {number!r}, and this Tiercel reads {REPORT_FORMAT}")
 
     def _read_layer(self) -> None:
         checks, fields, extra = self._collector.checks, {}, {}

@@ -14,7 +14,7 @@ const TRAITS = {
 };
 
 /** Of pytest's message, what leaves room for the evidence: no list of files, and no long traceback. */
-function essence(message) {
+function withoutNoise(message) {
   const lines = message.split(/^-+ evidence -+$/m)[0].split("\n");
   const first = lines.findIndex((line) => line.startsWith("E  "));
   if (first < 0) return message;
@@ -25,16 +25,16 @@ function essence(message) {
 function checkBody({ check, layer }) {
   const { message = "", extra = {}, files = [] } = check;
   const pictures = Array.isArray(extra.heals) ? extra.heals.map((heal) => heal?.picture) : [];
-  const brief = files.length && !extra.trials ? essence(message) : message;
+  const brief = files.length && !extra.trials ? withoutNoise(message) : message;
   const body = h(
     "div.stack",
     message && listing(brief),
-    brief !== message && folded("part", "The whole message", () => listing(message)),
+    brief !== message && folded("part", "Full message", () => listing(message)),
     showFields(extra, CHECK_VIEWS),
     showFiles(files, pictures),
     pastRuns(check, layer),
   );
-  return body.children.length ? body : h("p.note", "It kept no message and no evidence.");
+  return body.children.length ? body : h("p.note", "This check has no message or evidence.");
 }
 
 function checkRow(entry, withLayer) {
@@ -76,31 +76,20 @@ export class CheckList {
       "aria-label": "Search checks",
       input: update,
     });
-    this.layer = hWith(
-      "select",
-      { "aria-label": "Layer", change: update, hidden: names.length < 2 },
-      option("", "All layers"),
-      names,
-    );
-    this.order = hWith(
-      "select",
-      { "aria-label": "Order", change: update },
-      option("", "Worst first"),
-      option("slow", "Slowest first"),
-    );
+    const select = (label, ...options) => hWith("select", { "aria-label": label, change: update }, options);
+    this.layer = select("Layer", option("", "All layers"), names);
+    this.layer.hidden = names.length < 2;
+    this.order = select("Order", option("", "Failures first"), option("slow", "Slowest first"));
     this.verdicts = this.chips(VERDICTS.map((verdict) => [verdict, (check) => check.verdict === verdict]));
     this.traits = this.chips(Object.entries(TRAITS));
     this.rows = h("div.card.rows");
     this.status = hWith("span.faint", { role: "status" });
-    this.more = hWith(
-      "button",
-      { type: "button", click: () => this.extend()[0].firstChild.focus() },
-      "Show more",
-    );
+    const showMore = () => this.extend()[0].firstChild.focus();
+    this.more = hWith("button", { type: "button", click: showMore }, "Show more");
     const chips = hWith(
       "div.chips",
       { role: "group", "aria-label": "Filters" },
-      [...this.verdicts, ...this.traits].map((chip) => chip.button),
+      [...this.verdicts, ...this.traits].map((chip) => chip.element),
     );
     this.element = h(
       "div",
@@ -116,17 +105,13 @@ export class CheckList {
   chips(tests) {
     const chip = ([name, test]) => {
       const number = this.entries.filter(({ check }) => test(check)).length;
-      const click = () => {
-        button.ariaPressed = String(button.ariaPressed !== "true");
+      const toggle = () => {
+        element.ariaPressed = String(element.ariaPressed !== "true");
         this.update();
       };
-      const button = hWith(
-        `button.chip.${name}`,
-        { type: "button", "aria-pressed": "false", click },
-        h("b", figure(number)),
-        ` ${name}`,
-      );
-      return number ? [{ button, test }] : [];
+      const attributes = { type: "button", "aria-pressed": "false", click: toggle };
+      const element = hWith(`button.chip.${name}`, attributes, h("b", figure(number)), ` ${name}`);
+      return number ? [{ element, test }] : [];
     };
     return tests.flatMap(chip);
   }
@@ -134,7 +119,7 @@ export class CheckList {
   update() {
     const terms = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const groups = [this.verdicts, this.traits].map((chips) =>
-      chips.filter((chip) => chip.button.ariaPressed === "true"),
+      chips.filter((chip) => chip.element.ariaPressed === "true"),
     );
     const layer = this.layer.value;
     const text = (entry) =>
@@ -158,20 +143,17 @@ export class CheckList {
     this.more.hidden = from + PAGE >= total;
     this.status.textContent = total
       ? `Showing ${figure(from + added.length)} of ${figure(total)}`
-      : "No check matches.";
+      : "No checks match.";
     return added;
   }
 
-  /** Drop the filters but for this layer, and open one of its checks. */
+  /** Clear all filters except this layer, and open one of its checks. */
   show(layer, id) {
-    for (const { button } of [...this.verdicts, ...this.traits]) button.ariaPressed = "false";
+    for (const { element } of [...this.verdicts, ...this.traits]) element.ariaPressed = "false";
     [this.search.value, this.order.value, this.layer.value] = ["", "", layer];
     this.update();
-    const position = () =>
-      Math.max(
-        0,
-        this.matches.findIndex(({ check }) => check.id === id),
-      );
+    const isWanted = ({ check }) => check.id === id;
+    const position = () => Math.max(0, this.matches.findIndex(isWanted));
     if (position() >= PAGE) {
       this.search.value = id;
       this.update();

@@ -54,38 +54,18 @@ export const meter = (share) => h("span.meter", hWith("span", { style: { width: 
 export const scroller = (spec, ...children) => hWith(`${spec}.scrolls`, { tabindex: 0 }, children);
 
 export function table(titles, rows) {
-  const head = h(
-    "thead",
-    h(
-      "tr",
-      titles.map((title) => hWith("th", { scope: "col" }, title)),
-    ),
-  );
-  return scroller(
-    "div.table",
-    h(
-      "table",
-      head,
-      h(
-        "tbody",
-        rows.map((row) =>
-          h(
-            "tr",
-            row.map((cell) => h("td", cell)),
-          ),
-        ),
-      ),
-    ),
-  );
+  const heading = (title) => hWith("th", { scope: "col" }, title);
+  const cell = (content) => h("td", content);
+  const body = rows.map((row) => h("tr", row.map(cell)));
+  return scroller("div.table", h("table", h("thead", h("tr", titles.map(heading))), h("tbody", body)));
 }
 
-export const tiles = (pairs) =>
-  h(
-    "dl.tiles",
-    pairs.map(([name, value, verdict]) =>
-      h(verdict ? `div.${verdict}` : "div", h("dt", name), h("dd", value)),
-    ),
-  );
+/** Names and values, as a list of definitions. */
+export const definitions = (spec, pairs) => h(spec, pairs.map(definition));
+const definition = ([name, value]) => [h("dt", name), h("dd", value)];
+
+const tile = ([name, value, verdict]) => h(verdict ? `div.${verdict}` : "div", definition([name, value]));
+export const tiles = (pairs) => h("dl.tiles", pairs.map(tile));
 
 export const panel = (title, ...children) => h("section.panel", h("h3", title), children);
 
@@ -105,7 +85,7 @@ export function folded(spec, summary, build, open = false) {
 }
 
 /** Commands' fields and files can have any shape. One that a view does not fit is shown plainly. */
-export function orElse(view, plain) {
+export function orElse(view, plain = () => null) {
   try {
     return view();
   } catch {
@@ -115,17 +95,14 @@ export function orElse(view, plain) {
 
 export function command(text) {
   const code = h("code", text);
-  const copy = async ({ currentTarget: button }) => {
+  const copy = async ({ currentTarget }) => {
     getSelection().selectAllChildren(code);
     const copied = await navigator.clipboard?.writeText(text).then(
       () => true,
       () => false,
     );
-    button.textContent = copied ? "Copied" : "Selected";
+    currentTarget.textContent = copied ? "Copied" : "Selected";
   };
-  return h(
-    "span.command",
-    code,
-    hWith("button", { type: "button", click: copy, "aria-label": `Copy ${text}` }, "Copy"),
-  );
+  const copier = hWith("button", { type: "button", click: copy, "aria-label": `Copy ${text}` }, "Copy");
+  return h("span.command", code, copier);
 }

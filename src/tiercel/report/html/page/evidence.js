@@ -26,18 +26,11 @@ function part(title, size, build, { bad = 0, open = false } = {}) {
 }
 
 function testSteps(text) {
-  const step = ({ title, seconds, error, text: typed }) =>
-    h(
-      "li",
-      mark(error ? "failed" : "passed"),
-      h(
-        "div.grow",
-        h("code", title),
-        typed && h("q", typed),
-        error && hWith("div.bad", { title: error }, error),
-      ),
-      h("span.faint", duration(seconds)),
-    );
+  const step = ({ title, seconds, error, text: typed }) => {
+    const failure = error && hWith("div.bad", { title: error }, error);
+    const action = h("div.grow", h("code", title), typed && h("q", typed), failure);
+    return h("li", mark(error ? "failed" : "passed"), action, h("span.faint", duration(seconds)));
+  };
   const list = scroller("ol.steps", JSON.parse(text).map(step));
   requestAnimationFrame(() => list.scrollTo(0, list.scrollHeight)); // the last step is the one that failed
   return list.children.length > 0 && panel("Steps", list);
@@ -46,11 +39,9 @@ function testSteps(text) {
 function requests(text) {
   const all = JSON.parse(text);
   const isBad = (one) => Boolean(one.failure) || one.status >= 400;
+  const verdict = (one) => (isBad(one) ? "failed" : one.status ? "passed" : "skipped");
   const row = (one) => [
-    tag(
-      String(one.status ?? one.failure ?? "pending"),
-      isBad(one) ? "failed" : one.status ? "passed" : "skipped",
-    ),
+    tag(String(one.status ?? one.failure ?? "pending"), verdict(one)),
     one.method,
     [h("code", one.url), one.status && one.failure && h("div.faint", one.failure)],
     one.type,
@@ -108,27 +99,14 @@ export function showFiles(numbers, shownElsewhere = []) {
       const sibling = (word) => (file) =>
         file.image && file.path === expected.path.replace(/expected(?=(-\d+)?\.png$)/, word);
       const actual = take(sibling("actual"));
-      return (
-        actual &&
-        panel(
-          "Image difference",
-          comparison(
-            take((file) => file === expected),
-            actual,
-            take(sibling("diff")),
-          ),
-        )
-      );
+      if (!actual) return null;
+      take((file) => file === expected);
+      return panel("Image difference", comparison(expected, actual, take(sibling("diff"))));
     });
   const steps = take((file) => nameOf(file) === "steps.json");
   const page = take((file) => nameOf(file) === "page.png");
-  const visit =
-    (steps || page) &&
-    h(
-      "div.pair",
-      steps && showFile(steps),
-      page && panel("Screenshot", picture(page, "The page when the test failed")),
-    );
+  const screenshot = page && panel("Screenshot", picture(page, "The page when the test failed"));
+  const visit = (steps || page) && h("div.pair", steps && showFile(steps), screenshot);
   const story = take((file) => nameOf(file) === "journey-report.md");
   return [differences, visit, story && showFile(story), files.map(showFile)];
 }

@@ -3,6 +3,7 @@
 import {
   attachment,
   command,
+  definitions,
   duration,
   figure,
   h,
@@ -42,24 +43,14 @@ function plainValue(value) {
 export function showFields(fields, views, ...context) {
   const left = new Map(Object.entries(fields));
   const shown = views.map(([keys, view]) => {
-    const made =
-      left.has(keys[0]) &&
-      orElse(
-        () => [view(fields, ...context)],
-        () => null,
-      );
+    const build = () => [view(fields, ...context)];
+    const made = left.has(keys[0]) && orElse(build);
     if (made) for (const key of keys) left.delete(key);
     return made;
   });
   const rest = [...left].filter(([, value]) => value !== null && value?.length !== 0);
-  return [
-    shown,
-    rest.length > 0 &&
-      h(
-        "dl.facts",
-        rest.map(([key, value]) => [h("dt", words(key)), h("dd", plainValue(value))]),
-      ),
-  ];
+  const pairs = rest.map(([key, value]) => [words(key), plainValue(value)]);
+  return [shown, pairs.length > 0 && definitions("dl.facts", pairs)];
 }
 
 export function finding(found) {
@@ -73,7 +64,7 @@ export function finding(found) {
 
 export function severityTag({ kind, severity, known }) {
   const verdict = kind === "fix" ? "passed" : known || severity === "minor" ? "skipped" : "failed";
-  const noun = kind === "shared" ? "fault of both" : kind;
+  const noun = kind === "shared" ? "failure in both versions" : kind;
   return tag(kind === "fix" ? kind : `${known ? "known" : severity} ${noun}`, verdict);
 }
 
@@ -85,17 +76,11 @@ function heals({ heals: all }) {
       ["in", h("code", `${one.file}:${one.line}`)],
       ["by", one.how],
     ];
-    const change = h(
-      "dl.facts",
-      pairs.map(([name, value]) => value && [h("dt", name), h("dd", value)]),
-    );
-    return h(
-      "div.pair",
-      change,
-      Number.isInteger(one.picture) && picture(attachment(one.picture), "The element that was used"),
-    );
+    const known = pairs.filter(([, value]) => value);
+    const file = Number.isInteger(one.picture) && attachment(one.picture);
+    return h("div.pair", definitions("dl.facts", known), file && picture(file, "The element that was used"));
   };
-  return panel("Heals", all.map(heal), h("p", command("tiercel heal")));
+  return panel("Healed selectors", all.map(heal), h("p", command("tiercel heal")));
 }
 
 function trials({ trials: rate }) {
@@ -122,37 +107,26 @@ function trials({ trials: rate }) {
 
 function stress({ percentiles, calls, failed, retries, per_second: pace, errors }) {
   const slowest = Math.max(...Object.values(percentiles));
-  const rank = ([name, seconds]) => [
-    h("dt", name),
-    h("dd", meter(seconds / slowest), h("span", duration(seconds))),
-  ];
+  const bar = ([name, seconds]) => [name, [meter(seconds / slowest), h("span", duration(seconds))]];
+  const bars = Object.entries(percentiles).map(bar);
+  const causes = errors.map((one) => [figure(one.count), one.cause, command(one.replay)]);
   const totals = [
     ["calls", figure(calls)],
     ["failed", figure(failed), failed ? "failed" : ""],
-    ["repeated", figure(retries)],
-    ["a second", pace.toFixed(1)],
+    ["retried", figure(retries)],
+    ["per second", pace.toFixed(1)],
   ];
   return [
     tiles(totals),
-    slowest > 0 && panel("Time of successful calls", h("dl.bars", Object.entries(percentiles).map(rank))),
-    errors.length > 0 &&
-      table(
-        ["Times", "Cause", "Replay"],
-        errors.map((one) => [figure(one.count), one.cause, command(one.replay)]),
-      ),
+    slowest > 0 && panel("Time of successful calls", definitions("dl.bars", bars)),
+    errors.length > 0 && table(["Times", "Cause", "Replay"], causes),
   ];
 }
 
 function rule({ rule: text, level, url, page }) {
   const isSpec = /^https:\/\/(agentclientprotocol\.com|www\.jsonrpc\.org)\//.test(url);
-  return h(
-    "p",
-    tag(level),
-    " ",
-    text,
-    " ",
-    isSpec && hWith("a", { href: url, rel: "noreferrer" }, `Spec: ${page}`),
-  );
+  const link = isSpec && hWith("a", { href: url, rel: "noreferrer" }, `Spec: ${page}`);
+  return h("p", tag(level), " ", text, " ", link);
 }
 
 export const CHECK_VIEWS = [
@@ -161,7 +135,7 @@ export const CHECK_VIEWS = [
   [["heals"], heals],
   [["trials"], trials],
   [["percentiles", "calls", "failed", "retries", "per_second", "errors"], stress],
-  [["flaky"], () => h("p.note", "It passed only on a retry.")],
+  [["flaky"], () => h("p.note", "This test passed only on a retry.")],
 ];
 
 export function pastRuns(check, layer) {

@@ -18,7 +18,8 @@ export function extent(layers) {
 }
 
 function layerBody(layer, checks) {
-  const show = () => checks.show(layer.name);
+  const click = () => checks.show(layer.name);
+  const label = `Show its ${counted(layer.checks.length, "check")}`;
   const body = h(
     "div.stack",
     layer.reason.includes("\n") && listing(layer.reason),
@@ -26,13 +27,9 @@ function layerBody(layer, checks) {
     layer.output && listing(layer.output),
     !hasSummary(layer.extra) && layerFields(layer.extra, layer),
     showFiles(layer.files),
-    layer.checks.length > 0 &&
-      h(
-        "p",
-        hWith("button", { type: "button", click: show }, `Show its ${counted(layer.checks.length, "check")}`),
-      ),
+    layer.checks.length > 0 && h("p", hWith("button", { type: "button", click }, label)),
   );
-  return body.children.length ? body : h("p.note", layer.reason || "There is nothing more to say.");
+  return body.children.length ? body : h("p.note", layer.reason || "No further details.");
 }
 
 export function layerRow(layer, { began, seconds }, checks) {
@@ -58,10 +55,6 @@ export function layerRow(layer, { began, seconds }, checks) {
     h("span.track", ranNow(layer) && seconds > 0 && hWith("span", { style: place })),
     h("span.time", layer.cached ? "cached" : layer.seconds ? duration(layer.seconds) : ""),
   ];
-  return folded(
-    `layer.${layer.verdict}`,
-    summary,
-    () => layerBody(layer, checks),
-    isUnexplained(layer) && Boolean(layer.output),
-  );
+  const open = isUnexplained(layer) && Boolean(layer.output);
+  return folded(`layer.${layer.verdict}`, summary, () => layerBody(layer, checks), open);
 }

@@ -45,27 +45,15 @@ function banner() {
   const present = [...ofLayers, ...tally(kinds, (kind) => kind)].filter(({ number }) => number);
   const facts = [counted(report.layers.length, "layer"), counted(checkList.entries.length, "check")];
   if (whole.began) facts.push(duration(whole.seconds), moment(whole.began));
+  const count = ({ kind, number, label }) => h(`span.${kind}`, h("b", figure(number)), label);
+  const share = ({ kind, number }) => hWith(`span.${kind}`, { style: { "flex-grow": number } });
+  const themeSwitch = hWith("button", { type: "button", click: switchTheme }, "Light / dark");
+  const heading = h("div.grow", h("h1", report.verdict), h("p", facts.join(" · ")));
   return h(
     `header.${report.verdict}`,
-    h(
-      "div.brand",
-      h("b", "Tiercel"),
-      h("span.grow", report.title),
-      hWith("button", { type: "button", click: switchTheme }, "Light / dark"),
-    ),
-    h(
-      "div.verdict",
-      mark(report.verdict),
-      h("div.grow", h("h1", report.verdict), h("p", facts.join(" · "))),
-      h(
-        "div.counts",
-        present.map(({ kind, number, label }) => h(`span.${kind}`, h("b", figure(number)), label)),
-      ),
-    ),
-    h(
-      "div.shares",
-      present.map(({ kind, number }) => hWith(`span.${kind}`, { style: { "flex-grow": number } })),
-    ),
+    h("div.brand", h("b", "Tiercel"), h("span.grow", report.title), themeSwitch),
+    h("div.verdict", mark(report.verdict), heading, h("div.counts", present.map(count))),
+    h("div.shares", present.map(share)),
   );
 }
 
@@ -96,6 +84,7 @@ function onKey(event) {
   }
 }
 
+const key = (name) => h("kbd", name);
 const summaryOf = (layer) =>
   region(`Summary of ${layer.name}`, h("div.card.padded.stack", layerFields(layer.extra, layer)));
 
@@ -110,14 +99,5 @@ document.body.append(
     report.layers.filter((layer) => hasSummary(layer.extra)).map(summaryOf),
     checkList.entries.length > 0 && region("Checks", checkList.element),
   ),
-  h(
-    "footer",
-    h("kbd", "/"),
-    " search ",
-    h("kbd", "j"),
-    h("kbd", "k"),
-    " next and previous check ",
-    h("kbd", "Enter"),
-    " open",
-  ),
+  h("footer", key("/"), " search ", key("j"), key("k"), " next and previous check ", key("Enter"), " open"),
 );

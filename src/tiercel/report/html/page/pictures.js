@@ -3,25 +3,17 @@
 import { h, hWith } from "./dom.js";
 
 export function picture(file, caption) {
-  if (!file.image) return h("p.note", `${file.path}: ${file.note ?? "It is not an image."}`);
+  if (!file.image) return h("p.note", `${file.path}: ${file.note ?? "This file is not an image."}`);
+  const image = () => hWith("img", { src: file.image, alt: caption });
   const zoom = () => {
     const close = hWith("button", { type: "button" }, "Close");
     const events = { click: () => dialog.close(), close: () => dialog.remove() };
-    const dialog = hWith(
-      "dialog.zoom",
-      { "aria-label": caption, ...events },
-      close,
-      hWith("img", { src: file.image, alt: caption }),
-    );
+    const dialog = hWith("dialog.zoom", { "aria-label": caption, ...events }, close, image());
     document.body.append(dialog);
     dialog.showModal();
   };
-  const image = hWith("img", { src: file.image, alt: caption });
-  return h(
-    "figure.picture",
-    hWith("button", { type: "button", click: zoom, title: "Enlarge" }, image),
-    h("figcaption", caption),
-  );
+  const enlarge = hWith("button", { type: "button", click: zoom, title: "Enlarge" }, image());
+  return h("figure.picture", enlarge, h("figcaption", caption));
 }
 
 export function comparison(expected, actual, difference) {
@@ -30,7 +22,7 @@ export function comparison(expected, actual, difference) {
     hWith("img.expected", { src: expected.image, alt: "Expected" }),
   ];
   const input = ({ target }) => stage.style.setProperty("--at", `${target.value}%`);
-  const range = hWith("input", { type: "range", value: 50, "aria-label": "Expected against actual", input });
+  const range = hWith("input", { type: "range", value: 50, "aria-label": "Expected or actual", input });
   const stage = h(
     "div.stage",
     images.map((image) => h(`div.${image.className}`, image)),
@@ -49,5 +41,5 @@ export function comparison(expected, actual, difference) {
     stage,
     h("figcaption", "Expected on the left, actual on the right. Drag, or use the arrow keys."),
   );
-  return h("div.pair", slider, difference && picture(difference, "What differs, in red"));
+  return h("div.pair", slider, difference && picture(difference, "Differences, in red"));
 }

@@ -35,15 +35,11 @@ function protocolMatrix(checks) {
     if (!protocols.has(protocol)) protocols.set(protocol, new Map());
     if (protocols.get(protocol).get(name) !== "failed") protocols.get(protocol).set(name, verdict);
   }
+  const cell = ([name, verdict]) => hWith(`span.${verdict}`, { title: `${name}: ${verdict}` });
   const row = ([protocol, cases]) => [
     h("span.rated", protocol),
     rateCell([...cases.values()].filter((verdict) => verdict === "passed").length, cases.size),
-    h(
-      "span.cells",
-      [...cases]
-        .slice(0, 1000)
-        .map(([name, verdict]) => hWith(`span.${verdict}`, { title: `${name}: ${verdict}` })),
-    ),
+    h("span.cells", [...cases].slice(0, 1000).map(cell)),
   ];
   return (
     protocols.size > 0 && panel("Protocols", table(["Protocol", "Passed", "Cases"], [...protocols].map(row)))
@@ -79,7 +75,7 @@ function parity({ summary, groups, soundness, agreement, ignored }, layer) {
     words(name),
     rateCell(rate.agreed, rate.total),
   ]);
-  const passedOver = ignored.map(({ path, times, why }) => [h("code", path), figure(times), why]);
+  const ignoredPaths = ignored.map(({ path, times, why }) => [h("code", path), figure(times), why]);
   return [
     tiles(
       totals.map((key) => [
@@ -95,9 +91,9 @@ function parity({ summary, groups, soundness, agreement, ignored }, layer) {
       sound.length > 0 && panel("Cases without a fault", table(["Category", ...roles], sound)),
       agreed.length > 0 && panel("Agreement between the versions", table(["Stage", "Agreed"], agreed)),
     ),
-    passedOver.length > 0 &&
-      folded("part", `Ignored: ${counted(passedOver.length, "path")}`, () =>
-        table(["Path", "Times", "Why"], passedOver),
+    ignoredPaths.length > 0 &&
+      folded("part", `Ignored: ${counted(ignoredPaths.length, "path")}`, () =>
+        table(["Path", "Times", "Why"], ignoredPaths),
       ),
   ];
 }
@@ -108,11 +104,8 @@ function coverage({ coverage: rows }) {
     word ? h("span.rated", mark(VERDICTS.includes(word) ? word : "passed"), word) : h("span.faint", "–");
   const row = (one) => {
     const isUntested = one.needs_test && !(one.test || one.live_test || one.journey);
-    const name = h(
-      "span.rated",
-      h("code", one.command || "(the program)"),
-      isUntested && tag("no test", "unproven"),
-    );
+    const flag = isUntested && tag("no test", "unproven");
+    const name = h("span.rated", h("code", one.command || "(the program)"), flag);
     return [name, ...columns.map((column) => cell(one[column]))];
   };
   return panel("Command coverage", table(["command", ...columns.map(words)], rows.map(row)));
@@ -126,13 +119,8 @@ function repeatedErrors({ errors }) {
     moment(one.began),
     one.changed.join(", "),
   ];
-  return (
-    errors.length > 0 &&
-    panel(
-      "Repeated errors",
-      table(["Error", "Times", "As in", "Began", "After a change to"], errors.map(row)),
-    )
-  );
+  const titles = ["Error", "Times", "Example", "First seen", "After a change to"];
+  return errors.length > 0 && panel("Repeated errors", table(titles, errors.map(row)));
 }
 
 function nestedLayers({ nested }, layer) {
@@ -143,7 +131,7 @@ function nestedLayers({ nested }, layer) {
 }
 
 function changedFiles({ changed }) {
-  const title = `${counted(changed.length, "file")} changed since the run before`;
+  const title = `${counted(changed.length, "file")} changed since the previous run`;
   const paths = changed.join("\n");
   return paths && folded("part", title, () => listing(paths));
 }

@@ -33,13 +33,10 @@ export function transcript(text) {
     const [, at, arrow, raw] = /^ *([\d.]+) (->|<-) (.*)$/s.exec(line) ?? [];
     if (!at) return h("p.note", line);
     const [sender, other] = arrow === "->" ? ["client", "agent"] : ["agent", "client"];
-    const body = orElse(
-      () => JSON.parse(raw),
-      () => null,
-    );
+    const body = orElse(() => JSON.parse(raw));
     if (body?.method && "id" in body) asked.set(`${sender} ${body.id}`, body.method);
     const answer = `${body?.error ? "error" : "result"} of ${asked.get(`${other} ${body?.id}`) ?? "an unknown request"}`;
-    const unread = /\(\S+ bytes\)$/.test(raw) ? "cut short" : "not a message";
+    const unread = /\(\S+ bytes\)$/.test(raw) ? "truncated" : "not a message";
     const title = body ? (body.params?.update?.sessionUpdate ?? body.method ?? answer) : unread;
     const summary = [
       h("span.faint", `${at} s`),
@@ -66,7 +63,7 @@ export function journey(text) {
   const section = ({ title, parts }) => {
     const [, name, verdict, time] = /^(\d+\. .*): (\w+) \(([\d.]+ s)\)$/.exec(title) ?? [];
     const summary = name ? [mark(verdict), h("span.grow", name), h("span.faint", time)] : title;
-    const body = () => (parts.length ? parts : h("p.note", "It printed nothing."));
+    const body = () => (parts.length ? parts : h("p.note", "This step printed nothing."));
     return folded("part", summary, body, verdict !== "passed" && parts.length > 0);
   };
   const [, goal, ...rest] = sections;
@@ -103,7 +100,7 @@ export function sideBySide(sides, right) {
     const shown = lines[index].map((line, at) =>
       changed[index].has(at) ? h(`mark.${tint}`, `${line}\n`) : `${line}\n`,
     );
-    return h("div", h("h4", name, right === name && tag("right", "passed")), scroller("pre", shown));
+    return h("div", h("h4", name, right === name && tag("correct", "passed")), scroller("pre", shown));
   };
   const third = ![undefined, "null", sides.old, sides.new].includes(sides.expected);
   return h(

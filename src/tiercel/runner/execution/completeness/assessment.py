@@ -19,7 +19,7 @@ from tiercel.runner.results import Reading
 
 
 class Completeness:
-    """Make it before the command starts, and ask it once that has ended."""
+    """Decides whether a run was complete. Create it before the command starts."""
 
     def __init__(self, config: Config, layer: Layer, workspace: Workspace, arguments: Sequence[str]) -> None:
         self._config = config
@@ -37,7 +37,7 @@ class Completeness:
         )
         if "pytest" in self._runners or pytest_probe.runs_pytest(layer) or may_be_narrowed:
             pytest_probe.offer(Path(workspace.place.path("probe")), workspace.env)
-        # In a `pytest` layer the plugin sees to quarantine, and without results no failure has a name.
+        # In a `pytest` layer the plugin handles quarantine, and without results no failure has a name.
         entries = config.quarantine if layer.results == "junit" else ()
         quarantine = [entry.test for entry in entries if not entry.ended]
         pytest_progress.set_terms(Path(workspace.place.path("")), self._undeclared["pytest"], quarantine)
@@ -45,7 +45,7 @@ class Completeness:
     def assess(
         self, ended: Exit, reading: Reading | None, notes: Path, log: Path
     ) -> tuple[Exit, Reading | None, str]:
-        """The exit and the results once quarantine has had its say, and why they can earn no pass."""
+        """The exit and the results after quarantine is applied, and why the layer cannot pass, if so."""
         output = _end_of(log)
         progress = pytest_progress.read(notes)
         if progress is None:
@@ -55,12 +55,12 @@ class Completeness:
         if reading and reading.checks:
             reading = structs.replace(reading, problem=reading.problem or progress.unfinished)
         if reading and self._config.quarantine:
-            from tiercel.runner.execution.completeness.quarantine import Circumstances, with_quarantine
+            from tiercel.runner.execution.completeness.quarantine import RunDetails, with_quarantine
 
             options = [word for one in self._undeclared.values() for words in one.values() for word in words]
             options += [*self._arguments, *self._layer.env.values()]
             root, results = self._config.root, self._layer.results or ""
-            run = Circumstances(root, self._calls, self._runners, output, results, options, progress.excused)
+            run = RunDetails(root, self._calls, self._runners, output, results, options, progress.excused)
             ended, reading = with_quarantine(self._config, ended, reading, run)
         doubt = self._disabled or progress.unfinished
         # With arguments, running in part is the point, and there is no receipt. Shards add up to one.

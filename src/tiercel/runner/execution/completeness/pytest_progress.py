@@ -18,7 +18,7 @@ class Progress(msgspec.Struct, frozen=True):
     """Of one pytest process, or of all in a layer."""
 
     unfinished: str = ""
-    """Why some of the selected tests had no turn."""
+    """Why some of the selected tests did not run."""
     narrowed_by: str = ""
     excused: int = 0
     """How many failures of tests in quarantine were kept out of the exit code."""

@@ -1,4 +1,4 @@
-"""Makes the failures of tests in quarantine advice, and decides whether they explain the exit code.
+"""Makes the failures of quarantined tests advisory, and decides whether they explain the exit code.
 
 They do only with evidence that the runner finished, and that nothing else went wrong.
 """
@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from tiercel.config import Config
+from tiercel.core.text import shorten
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.process.supervised import Exit
 from tiercel.runner.execution.completeness.invocation import MANAGERS, Call, flattened, runners_in, text_of
@@ -55,7 +56,7 @@ _STOPS_AT_A_FAILURE = re.compile(
 _HOUSEKEEPING = re.compile(r"cd|export|set|echo|printf|true|:|exit|tee|cat|trap|rm|mkdir")
 
 
-class Circumstances(Struct, frozen=True):
+class RunDetails(Struct, frozen=True):
     """What is known of a layer's run beside its results."""
 
     root: Path
@@ -69,9 +70,7 @@ class Circumstances(Struct, frozen=True):
     """How many of the failures pytest itself was kept from counting."""
 
 
-def with_quarantine(
-    config: Config, ended: Exit, reading: Reading, run: Circumstances
-) -> tuple[Exit, Reading]:
+def with_quarantine(config: Config, ended: Exit, reading: Reading, run: RunDetails) -> tuple[Exit, Reading]:
     """The exit and the results that the verdict should rest on."""
     checks, failures = [], []
     for check in reading.checks:
@@ -91,7 +90,7 @@ def with_quarantine(
     if ended.code and (other := _unexplained(ended.code, reading, run)):
         return ended, structs.replace(reading, problem=reading.problem or other)
     doubts = [reading.problem, *_doubts(failures, reading, run)]
-    doubts += [_later_step(run.calls), _last_words(reading, run)] if ended.code else []
+    doubts += [_later_step(run.calls), _late_error(reading, run)] if ended.code else []
     verdict = None if reading.verdict is Verdict.FAILED else reading.verdict
     reading = structs.replace(reading, verdict=verdict)
     if doubt := next(filter(None, doubts), ""):
@@ -104,7 +103,7 @@ def _other_failure(output: str) -> str:
     return f'it also printed "{found[0].strip()}"' if found else ""
 
 
-def _unexplained(code: int, reading: Reading, run: Circumstances) -> str:
+def _unexplained(code: int, reading: Reading, run: RunDetails) -> str:
     """What went wrong apart from tests that failed."""
     if other := _other_failure(run.output):
         return other
@@ -116,17 +115,19 @@ def _unexplained(code: int, reading: Reading, run: Circumstances) -> str:
     return "" if code in usual else "the tests in quarantine do not explain that"
 
 
-def _last_words(reading: Reading, run: Circumstances) -> str:
+def _late_error(reading: Reading, run: RunDetails) -> str:
     """An error after the runner's summary, or anywhere if the runner is unknown, may be a second cause."""
     end = max((line.end() for line in _CLOSING_LINE.finditer(run.output)), default=None)
     said = {line.strip() for check in reading.checks for line in check.message.splitlines()}
     for line in run.output[end:].splitlines() if end or not run.runners else ():
         if _TROUBLE.search(line) and line.strip() not in said and not _FROM_A_WRAPPER.match(line):
-            return f'more than a test in quarantine may have failed: it printed "{line.strip()[:200]}"'
+            return (
+                f'more than a test in quarantine may have failed: it printed "{shorten(line.strip(), 200)}"'
+            )
     return ""
 
 
-def _doubts(failures: Sequence[Check], reading: Reading, run: Circumstances) -> Iterator[str]:
+def _doubts(failures: Sequence[Check], reading: Reading, run: RunDetails) -> Iterator[str]:
     """Why other tests may not have run."""
     began: dict[str, bool] = {}
     for check in reading.checks:
@@ -135,7 +136,7 @@ def _doubts(failures: Sequence[Check], reading: Reading, run: Circumstances) -> 
             began[suite] = began.get(suite, False) or check.verdict is not Verdict.SKIPPED
     for check in failures:
         if OUTSIDE_TESTS.of(check) or not began.get(check.id, True):
-            yield f"{check.id} is in quarantine, but is no test: the tests that it stands for did not run"
+            yield f"{check.id} is in quarantine, but is not a test: the tests that it stands for did not run"
         if "go" in run.runners and re.search(r"^panic: ", check.message, re.MULTILINE):
             yield f"the panic in {check.id} kept the later tests of its package from running"
     yield reading.stopped
@@ -155,7 +156,7 @@ def _doubts(failures: Sequence[Check], reading: Reading, run: Circumstances) -> 
         yield _vitest_doubt(run)
 
 
-def _doubts_without_a_count(reading: Reading, run: Circumstances) -> Iterator[str]:
+def _doubts_without_a_count(reading: Reading, run: RunDetails) -> Iterator[str]:
     """These runners do not say how many tests they meant to run, so their settings must."""
     runners, settings = run.runners, _settings(run)
     if flag := _STOPS_AT_A_FAILURE.search(settings):
@@ -170,7 +171,7 @@ def _doubts_without_a_count(reading: Reading, run: Circumstances) -> Iterator[st
         yield f"mocha may have stopped at a test in quarantine; remove bail() from {file}"
 
 
-def _settings(run: Circumstances) -> str:
+def _settings(run: RunDetails) -> str:
     calls = list(flattened(run.calls))
     files = {path for call in calls if call.runner for name in _SETTINGS for path in call.folder.glob(name)}
     for call in calls:
@@ -186,8 +187,8 @@ def _settings(run: Circumstances) -> str:
     )
 
 
-def _vitest_doubt(run: Circumstances) -> str:
-    """Its JUnit XML leaves out unhandled errors, and shows a test that had no turn as passed."""
+def _vitest_doubt(run: RunDetails) -> str:
+    """Its JUnit XML leaves out unhandled errors, and shows a test that never ran as passed."""
     totals = re.findall(r"^ +(?:Test Files|Tests) +(\d.*) \((\d+)\)$", run.output, re.MULTILINE)
     if not totals:
         return "quarantine needs vitest's summary to see that nothing else failed; add --reporter=default"
