@@ -119,7 +119,7 @@ def test_shards_that_do_not_add_up_are_unproven(suite, name, text, reason):
     ("text", "message"),
     [
         ("", "not valid JSON"),
-        ("[]", "not a report"),
+        ("[]", "not a Tiercel report"),
         ('{"format": 1, "layers": [{"name": "a", "verdict": "passed"}]}', "not a shard's"),
     ],
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tiercel.config.tables import Layer
 
-_SOURCE = Path(__file__).parent.parent / "plugin" / "probe"
+_PLUGIN = Path(__file__).parent.parent / "plugin"
 _MODULE = "tiercel_probe"
 
 
@@ -17,11 +17,15 @@ def runs_pytest(layer: Layer) -> bool:
 
 
 def offer(folder: Path, env: dict[str, str]) -> None:
-    """As an entry point: unlike `-p`, that breaks nothing where a command sets its own PYTHONPATH."""
-    (folder / _MODULE).mkdir(parents=True)
-    for source in _SOURCE.glob("*.py"):
-        (folder / _MODULE / source.name).write_bytes(source.read_bytes())
+    """Copy the probe here, and put it on the path as an entry point.
+
+    Unlike `-p`, that breaks nothing where a command sets its own PYTHONPATH.
+    """
+    (folder / _MODULE / "probe").mkdir(parents=True)
+    (folder / _MODULE / "__init__.py").touch()
+    for source in (*_PLUGIN.glob("_compat.py"), *_PLUGIN.glob("probe/*.py")):
+        (folder / _MODULE / source.relative_to(_PLUGIN)).write_bytes(source.read_bytes())
     (info := folder / f"{_MODULE}-0.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: tiercel-probe\nVersion: 0\n")
-    (info / "entry_points.txt").write_text(f"[pytest11]\ntiercel-probe = {_MODULE}\n")
+    (info / "entry_points.txt").write_text(f"[pytest11]\ntiercel-probe = {_MODULE}.probe\n")
     env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), str(folder)]))

@@ -35,7 +35,8 @@ export function transcript(text) {
     const [sender, other] = arrow === "->" ? ["client", "agent"] : ["agent", "client"];
     const body = orElse(() => JSON.parse(raw));
     if (body?.method && "id" in body) asked.set(`${sender} ${body.id}`, body.method);
-    const answer = `${body?.error ? "error" : "result"} of ${asked.get(`${other} ${body?.id}`) ?? "an unknown request"}`;
+    const request = asked.get(`${other} ${body?.id}`) ?? "an unknown request";
+    const answer = `${body?.error ? "error" : "result"} of ${request}`;
     const unread = /\(\S+ bytes\)$/.test(raw) ? "truncated" : "not a message";
     const title = body ? (body.params?.update?.sessionUpdate ?? body.method ?? answer) : unread;
     const summary = [
