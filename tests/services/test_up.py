@@ -81,3 +81,11 @@ def test_a_service_that_cannot_start_leaves_no_daemon(project):
     project.config("[service.web]\nrun = 'echo no disk; exit 1'")
     outcome = project.tiercel("up")
     assert (outcome.code, "no disk" in outcome.stderr, project.processes()) == (3, True, [])
+
+
+def test_an_ignored_script_counts_also_after_an_assignment(project, up):
+    project.write(".gitignore", "serve.sh\n")
+    project.config(CONFIG.replace("sh serve.sh", "MODE=test sh serve.sh"))
+    assert project.tiercel("up").code == 0
+    project.run("sh", "-c", "echo >> serve.sh")
+    assert "serve.sh changed" in project.tiercel("status").stdout
