@@ -10,13 +10,14 @@ from msgspec import structs
 
 from tiercel.config import Config
 from tiercel.core.errors import UsageError
-from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count, judge
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
 from tiercel.project.hashes import hashes_of
 from tiercel.project.shards import hash_of
 from tiercel.project.tree import Tree
 from tiercel.runner.cache import reads
 from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
 from tiercel.runner.cache.receipts import SHARD, Receipt, Receipts, ShardRecord, Terms
+from tiercel.runner.execution.verdict import judge_tests
 from tiercel.runner.fields import PARTIAL
 from tiercel.runner.history.recording import Recorder
 from tiercel.runner.history.roster import with_lost_tests
@@ -66,7 +67,7 @@ class Merge:
         )
         if any(record.share for record, _ in parts):
             checks = _all_checks(parts)
-            verdict, reason = judge(checks)
+            verdict, reason = judge_tests(checks)
             if worst.verdict in _WORST_FIRST[:2] and verdict is not worst.verdict:
                 verdict, reason = (
                     min(verdict, worst.verdict, key=_WORST_FIRST.index),
