@@ -29,7 +29,7 @@ def test_what_blocks_and_what_only_warns(project, png):
         "test_a.py",
         """
         import pathlib, pytest
-        from tiercel.plugin.judge_sessions import JudgeWarning
+        from tiercel.plugin.fixtures.judge_fixture import JudgeWarning
         from tiercel.plugin.project import record
 
         @pytest.fixture

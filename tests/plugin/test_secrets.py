@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from tiercel.core.secrets import tagged
+
 TOKEN, OTHER = "mq7Zr2Lk9Vw4Xb8Nc3Hd", "Jf5Tg1Ys0Pa-6u2Ee9Rr"
 
 
@@ -78,3 +80,77 @@ def test_ids_keep_words_and_lose_secrets_and_still_select_their_test(project):
     assert project.tiercel("run", env=env).code == 0
     stored = b"".join(path.read_bytes() for path in project.root.rglob("*") if path.is_file())
     assert not re.search(f"{TOKEN[:8]}|{OTHER[:8]}".encode(), stored)
+
+
+def test_junit_xml_has_no_secret_and_keeps_its_ids(project):
+    project.config("")
+    project.write(
+        "test_a.py",
+        """
+        import os, pytest
+        TOKEN = os.environ["A_TOKEN"]
+        def test_postgres(record_property, record_testsuite_property, record_xml_attribute):
+            record_property("token", {"sent": TOKEN})
+            record_property("rows", 3)
+            record_testsuite_property("token", TOKEN)
+            record_xml_attribute("token", TOKEN)
+        def test_xfail(): pytest.xfail(TOKEN)
+        """,
+    )
+    outcome = project.pytest(
+        "--junitxml=out/j.xml", "-ojunit_family=xunit1", env={"A_TOKEN": TOKEN, "DB_PASSWORD": "postgres"}
+    )
+    report = (project.root / "out/j.xml").read_text()
+    assert (outcome.code, TOKEN[:8] in report, report.count("***")) == (0, False, 4), report
+    assert 'name="test_postgres"' in report
+    assert 'name="rows" value="3"' in report
+
+
+PARAMETRIZED = """
+    import os, pytest
+    VALUES = [os.environ["A_TOKEN"], "postgres", "password", "sk-test-1234567890abcdefghij", b"\\xff", "项"]
+    @pytest.mark.parametrize("value", [*VALUES, f"x-{VALUES[0]}", pytest.param(1, id=os.environ["B_TOKEN"])])
+    def test_it(value, request):
+        print(f"ran {request.node.callspec.indices['value']}")
+        assert 0
+"""
+SECRETS = {"A_TOKEN": TOKEN, "B_TOKEN": OTHER, "DB_PASSWORD": "postgres"}
+
+
+def ran(project, *arguments):
+    return re.findall(r"ran (\d)", project.pytest("-s", "--tb=no", *arguments, env=SECRETS).stdout)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["-k", TOKEN[:6]], "06"),
+        (["-k", f"not {TOKEN}"], "123457"),
+        (["-k", tagged(TOKEN).lstrip("*")], ""),
+        ([f"test_a.py::test_it[{TOKEN}]", f"test_a.py::test_it[{OTHER}]"], "07"),
+        ([f"--deselect=test_a.py::test_it[{TOKEN}]"], "1234567"),
+    ],
+    ids=["keyword", "not", "tag", "node-ids", "deselect"],
+)
+def test_masking_an_id_changes_no_selection(project, arguments, expected):
+    project.config("")
+    project.write("test_a.py", PARAMETRIZED)
+    assert ran(project, *arguments) == ran(project, "-p", "no:tiercel", *arguments) == list(expected)
+
+
+@pytest.mark.parametrize("earlier", [(), ("-p", "no:tiercel")])
+def test_last_failed_reruns_a_test_whose_id_is_masked(project, earlier):
+    project.config("")
+    project.write("test_a.py", PARAMETRIZED)
+    assert ran(project, *earlier, "-k", f"{TOKEN} or postgres") == ran(project, "--lf") == list("016")
+
+
+def test_only_ids_with_a_real_secret_are_masked(project):
+    project.config("")
+    project.write("test_a.py", PARAMETRIZED)
+    masked, usual = (
+        re.findall(r"test_it\[.*", project.pytest("--collect-only", *options, env=SECRETS).stdout)
+        for options in ((), ("-p", "no:tiercel"))
+    )
+    assert masked == [one.replace(TOKEN, tagged(TOKEN)).replace(OTHER, tagged(OTHER)) for one in usual]
+    assert len(masked) == 8

@@ -11,6 +11,7 @@ import pytest
 from devtools import wheel
 from devtools.isolation import isolated
 from devtools.peers import ROOT, conda_env, installed, python_env
+from tiercel.plugin._compat import SUPPORTED
 
 EXERCISES = {
     "argcomplete": "tests/runner/test_run.py::test_shell_completion_offers_layers",
@@ -83,18 +84,23 @@ def test_the_lowest_declared_version_of_every_dependency(project):
     run_own_tests(project, programs, *dict.fromkeys(EXERCISES.values()))
 
 
-@pytest.fixture(scope="module")
-def on_pytest_8(tmp_path_factory):
-    plugins = ("pytest-xdist==3.8.0", "pytest-subtests==0.14.2", "hypothesis")
-    return wheel.install(tmp_path_factory.mktemp("pytest-8"), "pytest==8.4.2", *plugins)
+@pytest.fixture(scope="module", params=[0, 1], ids=["oldest", "newest"])
+def on_supported(request, tmp_path_factory):
+    pins = [f"{name}=={versions[request.param]}" for name, versions in SUPPORTED.items()]
+    pins += [] if request.param else ["pytest-subtests==0.14.2"]  # part of pytest since 9
+    return wheel.install(tmp_path_factory.mktemp("supported"), *pins, "hypothesis")
 
 
-def test_the_plugin_under_pytest_8_and_xdist_3_8(project, on_pytest_8):
-    run_own_tests(project, on_pytest_8, "tests/plugin")
+def test_the_private_names_that_the_plugin_uses(project, on_supported):
+    run_own_tests(project, on_supported, "tests/plugin/test_compat.py")
+
+
+def test_the_rest_of_the_plugin(project, on_supported):
+    run_own_tests(project, on_supported, "tests/plugin", "--ignore=tests/plugin/test_compat.py")
 
 
 @pytest.mark.parametrize("options", [[], ["--dist=loadgroup"]])
-def test_xdist_3_8_adds_no_group_to_an_id(project, on_pytest_8, options):
+def test_xdist_adds_no_group_to_an_id(project, on_supported, options):
     project.write(
         "test_a.py",
         "import pytest\n@pytest.mark.xdist_group('g')\ndef test_a(): assert 0\ndef test_b(): pass",
@@ -110,7 +116,7 @@ def test_xdist_3_8_adds_no_group_to_an_id(project, on_pytest_8, options):
         until = 2099-01-01
         """
     )
-    outcome = run_in(project, on_pytest_8, "tiercel", "run", "--json")
+    outcome = run_in(project, on_supported, "tiercel", "run", "--json")
     assert (outcome.code, sorted(outcome.checks)) == (0, ["test_a.py::test_a", "test_a.py::test_b"]), outcome
 
 

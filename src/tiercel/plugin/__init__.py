@@ -1,158 +1,145 @@
-"""The pytest plugin's entry. PYTEST_DONT_REWRITE
+"""The pytest plugin's entry point. PYTEST_DONT_REWRITE
 
-Every pytest run on the machine loads this and the fixture modules, so they import nothing but pytest.
-The rest wakes up when there is a tiercel.toml, or when a test uses something of ours.
+Every pytest run in the environment loads this, so the plugin starts asleep: it offers its options and
+fixtures, imports nothing heavy, only watches collection, and has no hook that runs for each test.
+It wakes when there is a tiercel.toml, or when a test uses one of our fixtures or markers.
 """
 
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from importlib import import_module
-from pathlib import Path
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
 import pytest
 
-FIXTURES = {
-    "basics": ("services", "shared"),
-    "ui": ("ui",),
-    "cli": ("cli",),
-    "journey": ("journey",),
-    "llm": ("mock_llm",),
-    "acp": ("agent",),
-    "judge": ("judge",),
-}
-"""Each module that is a plugin of its own, with its fixtures."""
-CHILDREN = pytest.StashKey[list[pytest.Item | pytest.Collector]]()
-"""All that a collector found, before `-k`, a node id or `--lf` chose among it."""
-CHAINS = "tiercel_chains"
-"""The name of the channel on which an xdist worker tells the controller which tests belong together."""
-TO_CONTROLLER = pytest.StashKey[Any]()
-_CHAINS_HEARD = pytest.StashKey[list[list[list[int]]]]()
+
+class _OwnModules:
+    """Imports Tiercel's modules, and no others, in Python's usual way.
+
+    pytest would rewrite the asserts of our whole package, and so compile it in every run that cannot
+    write bytecode.
+    """
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("tiercel.") else None
 
 
-def _spare_our_modules_from_rewriting() -> None:
-    # pytest rewrites the asserts of a plugin's whole package, and so compiles it anew in every run
-    # that cannot write bytecode. It has no public way to opt out.
-    for finder in sys.meta_path:
-        getattr(finder, "_must_rewrite", set()).discard("tiercel")
-        getattr(finder, "_marked_for_rewrite_cache", {}).clear()
+sys.meta_path.insert(0, _OwnModules)  # before the first import of our own
+
+from tiercel.plugin import _compat, marks, state  # noqa: E402
+
+_CHAINS = "tiercel_chains"
+_CHAINS_RECEIVED = pytest.StashKey[list[list[list[int]]]]()
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
-    _spare_our_modules_from_rewriting()
-    group = parser.getgroup("tiercel")
-    group.addoption(
-        "--tiercel-timeout", metavar="DURATION", help="fail a test that runs for longer, such as 30s"
-    )
-    group.addoption("--tiercel-results", metavar="FILE", help="write each verdict here (set by tiercel run)")
-    group.addoption(
-        "--tiercel-service",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="start it before the first test",
-    )
-    group.addoption(
-        "--tiercel-only", metavar="ID", action="append", default=[], help="set by tiercel run --failed"
-    )
-    group.addoption("--tiercel-shard", metavar="I/N", help="run only this share of the tests")
+    add = parser.getgroup("tiercel").addoption
+    add("--tiercel-timeout", metavar="DURATION", help="fail a test that runs for longer, such as 30s")
+    add("--tiercel-results", metavar="FILE", help="write each verdict here (set by tiercel run)")
+    add("--tiercel-service", metavar="NAME", action="append", default=[], help="start this service first")
+    add("--tiercel-only", metavar="ID", action="append", default=[], help="set by tiercel run --failed")
+    add("--tiercel-shard", metavar="I/N", help="run only this shard of the tests")
+    add("--tiercel-update-snapshots", action="store_true", help="update the snapshots of cli.run")
     _register_fixtures(pluginmanager)
     if "TIERCEL_NOTES" in os.environ and not pluginmanager.has_plugin("tiercel-probe"):
         pluginmanager.register(import_module(f"{__name__}.probe"), "tiercel-probe")
 
 
 def _register_fixtures(plugins: pytest.PytestPluginManager) -> None:
-    """Of two plugins' fixtures with one name, pytest takes the later. Ours must never be the one."""
-    taken = {
-        value.name
-        for plugin in plugins.get_plugins()
-        for holder in (plugin, *type(plugin).__mro__)
-        for value in list(getattr(holder, "__dict__", {}).values())
-        if type(value).__name__ == "FixtureFunctionDefinition"
-    }
-    for name, fixtures in FIXTURES.items():
-        original = import_module(f"{__name__}.{name}")
+    """Of two plugins' fixtures with one name, pytest takes the later. That must never be ours."""
+    holders = {id(one): one for plugin in plugins.get_plugins() for one in (plugin, *type(plugin).__mro__)}
+    taken = {name for holder in holders.values() for name in _compat.fixtures_in(holder)}
+    for name in ("fixtures", "ui"):
         module = ModuleType(name)  # a copy, so that this run alone can drop a fixture from it
-        vars(module).update(vars(original))
-        for fixture in taken.intersection(fixtures):
-            delattr(module, fixture)
+        vars(module).update(vars(import_module(f"{__name__}.{name}")))
+        for fixture, attribute in _compat.fixtures_in(module).items():
+            if fixture in taken:
+                delattr(module, attribute)
         plugins.register(module, f"tiercel.{name}")
 
 
-def _has_config(config: pytest.Config) -> bool:
-    return any(
-        os.path.isfile(os.path.join(folder, "tiercel.toml"))
-        for start in search_starts(config)
-        for folder in (start, *start.parents)
-    )
-
-
-def search_starts(config: pytest.Config) -> list[Path]:
-    """Where the search for tiercel.toml begins: at the first test path, then where pytest was called."""
-    here = config.invocation_params.dir
-    return [*(here / argument.partition("::")[0] for argument in config.args[:1]), here]
-
-
 def pytest_configure(config: pytest.Config) -> None:
-    from tiercel.plugin import marks
-
-    if channel := getattr(config, "workerinput", {}).pop(CHAINS, None):
-        config.stash[TO_CONTROLLER] = channel
-    option = config.option
-    marks.register(config, [marks.PREFIX + name for name in marks.MARKERS])
-    if (
-        option.tiercel_results
-        or option.tiercel_timeout
-        or option.tiercel_service
-        or option.tiercel_shard
-        or _has_config(config)
-    ):
+    if channel := getattr(config, "workerinput", {}).pop(_CHAINS, None):
+        config.stash[state.TO_CONTROLLER] = channel
+    folders = (folder for start in state.search_starts(config) for folder in (start, *start.parents))
+    is_asked = any(config.getoption(f"tiercel_{one}") for one in ("results", "timeout", "service", "shard"))
+    if is_asked or any(os.path.isfile(folder / "tiercel.toml") for folder in folders):
         from tiercel.plugin.project import project
 
-        marks.register(config, marks.MARKERS)
+        marks.register(config, marks.NAMES)
         project(config)
+
+
+def pytest_plugin_registered(plugin: Any, plugin_name: str) -> None:
+    if plugin_name == state.PROJECT:
+        from tiercel.plugin import hooks
+
+        marks.register(plugin.pytest_config, marks.LONG_NAMES)
+        hooks.register(plugin.pytest_config)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_make_collect_report(
     collector: pytest.Collector,
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-    from tiercel.plugin import marks
-
-    if isinstance(collector, pytest.Module) and not collector.config.pluginmanager.has_plugin(marks.ACTIVE):
-        marks.register(collector.config, marks.expected_in(collector.path))
+    marks.register(collector.config, marks.expected_in(collector))
     report = yield
-    collector.stash[CHILDREN] = list(report.result)
+    collector.stash[state.CHILDREN] = list(report.result)
     return report
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if (mark := marks.trials(metafunc.definition)) and "cases" in mark.kwargs:
+        from tiercel.plugin.trials.cases import parametrize
+
+        parametrize(metafunc, mark.kwargs["cases"])
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session: pytest.Session) -> None:
-    from tiercel.plugin import marks
-
-    if session.config.pluginmanager.has_plugin(marks.ACTIVE) or any(
-        marks.ours(item, mark.name.removeprefix(marks.PREFIX))
-        for item in session.items
-        for mark in item.iter_markers()
-        if mark.name.removeprefix(marks.PREFIX) in marks.MARKERS
-    ):
-        from tiercel.plugin.ordering import arrange
+    plugins = session.config.pluginmanager
+    if plugins.has_plugin(state.PROJECT) or any(map(marks.any_ours, session.items)):
+        from tiercel.plugin.hooks.ordering import arrange
 
         arrange(session)
+        if any(map(marks.trials, session.items)) and not plugins.has_plugin("tiercel.trials"):
+            from tiercel.plugin.trials.protocol import Trials
+
+            plugins.register(Trials(), "tiercel.trials")
+    if any(line.endswith(marks.MARKERS["trials"]) for line in session.config.getini("markers")):
+        plugins.register(_LateTrials())
+
+
+class _LateTrials:
+    """Keeps a test whose `trials` marker was added after collection from passing on one trial."""
+
+    def pytest_runtest_call(self, item: pytest.Item) -> None:
+        if marks.trials(item) and state.REPEATED not in item.stash:
+            message = "trials came too late to repeat this test. Put the marker on the test itself."
+            pytest.fail(message, pytrace=False)
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    reports = _compat.logged_reports(terminalreporter)
+    if lines := sorted(line for report in reports for line in getattr(report, state.RATES, ())):
+        terminalreporter.section("trials")
+        terminalreporter.write_line("\n".join(lines))
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     """Only xdist's workers collect, so only they can know whether its scheduling needs a change."""
-    channel = node.workerinput[CHAINS] = node.gateway.newchannel()
-    channel.setcallback(node.config.stash.setdefault(_CHAINS_HEARD, []).append)
+    received = node.config.stash.setdefault(_CHAINS_RECEIVED, [])
+    node.workerinput[_CHAINS] = _compat.open_channel(node, received.append)
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_node_collection_finished(node: Any) -> None:
-    if heard := node.config.stash.get(_CHAINS_HEARD, None):
-        from tiercel.plugin.scheduling import keep_together
+    if received := node.config.stash.get(_CHAINS_RECEIVED, None):
+        from tiercel.plugin.hooks.scheduling import keep_together
 
-        keep_together(node.config, heard[0])
+        keep_together(node.config, received[0])

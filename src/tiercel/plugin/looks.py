@@ -14,9 +14,9 @@ from msgspec import Struct
 
 from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.plugin import CHILDREN
-from tiercel.plugin.outcomes import CHECKS
+from tiercel.plugin.hooks.outcomes import CHECKS
 from tiercel.plugin.project import project, record
+from tiercel.plugin.state import CHILDREN
 from tiercel.plugin.ui import OUTCOME
 from tiercel.ui.baselines import Baselines, folder_for
 from tiercel.ui.errors import UiError
@@ -74,12 +74,12 @@ class _Lender:
                 listed.append(heal.for_report())
 
         def choose(description: str, candidates: Sequence[str]) -> int | None:
-            from tiercel.plugin.judge_sessions import judge_for
+            from tiercel.plugin.fixtures.judge_fixture import judge_for
 
             return judge_for(item).choose(description, candidates)
 
         def advise(picture: Callable[[], bytes], question: str) -> None:
-            from tiercel.plugin.judge_sessions import judge_for
+            from tiercel.plugin.fixtures.judge_fixture import judge_for
 
             try:
                 attempt.add_check(judge_for(item).looks_like(picture(), question))

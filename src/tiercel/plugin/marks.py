@@ -3,7 +3,7 @@
 `tiercel_requires` and the like are always ours. A short name is ours only on evidence, and where the
 evidence is mixed, the choice is the one that cannot turn a failure into a pass.
 
-Every pytest run loads this, so it imports nothing but pytest.
+Every pytest run loads this, so it stays light.
 """
 
 import re
@@ -16,6 +16,8 @@ from typing import Any
 
 import pytest
 
+from tiercel.plugin import _compat, state
+
 MARKERS = {
     "requires": "(*gates): Tiercel skips the test while one of these gates of tiercel.toml is closed",
     "depends": "(*tests): Tiercel runs these tests first, and skips this one unless they passed",
@@ -23,28 +25,47 @@ MARKERS = {
     "trials": "(n, passes=m): Tiercel runs the test n times, and passes it if at least m trials do",
 }
 PREFIX = "tiercel_"
-ACTIVE = "tiercel.project"
-"""The name under which the project is registered, once the plugin is awake."""
+LONG_NAMES = [PREFIX + name for name in MARKERS]
+NAMES = [*LONG_NAMES, *MARKERS]
 
 _TRIALS_KEYWORDS = {"passes", "cases", "stop_early"}
 _READS = r"""(?:marker|markers|with_node)\(\s*(?:name\s*=\s*)?{0}|\.name\s*==\s*{0}|{0} in [\w.]*keywords"""
+_USES = rf"""mark\.({PREFIX}\w+|depends(?=\(\s*["']?[Tt]est[_A-Z])|trials(?=\(\s*(?:\d|n=|cases=)))"""
 _CLAIMS = pytest.StashKey[dict[tuple[str, Path], bool]]()
 
 
 def register(config: pytest.Config, names: Iterable[str]) -> None:
-    """A sleeping plugin registers no short name, so that `--strict-markers` judges those as without it."""
+    """Make these markers known. A sleeping plugin registers only those that a file uses."""
     for name in names:
         if (line := name + MARKERS[name.removeprefix(PREFIX)]) not in config.getini("markers"):
             config.addinivalue_line("markers", line)
 
 
-def expected_in(path: Path) -> Iterable[str]:
-    """The short names that a file uses in Tiercel's way, as far as can be told before it is imported."""
-    if _imports_tiercel(path):
-        return MARKERS
-    return re.findall(
-        r"""mark\.(depends(?=\(\s*["']?[Tt]est[_A-Z])|trials(?=\(\s*(?:\d|n=|cases=)))""", _source(path)
+def expected_in(node: pytest.Collector) -> list[str]:
+    """The markers that a test file or a folder's conftest.py uses in Tiercel's way, judged by its text."""
+    if not isinstance(node, pytest.Module | pytest.Directory) or _awake(node):
+        return []
+    if isinstance(node, pytest.Module) and _imports_tiercel(node.path):
+        return NAMES
+    text = _source(node.path if isinstance(node, pytest.Module) else node.path / "conftest.py")
+    return [name for name in re.findall(_USES, text) if name in NAMES]
+
+
+def any_ours(item: pytest.Item) -> bool:
+    """Whether the test has a marker that is meant for Tiercel."""
+    return any(
+        ours(item, mark.name.removeprefix(PREFIX)) for mark in item.iter_markers() if mark.name in NAMES
     )
+
+
+def gates(item: pytest.Item) -> list[str]:
+    """The gates that the test requires."""
+    return [str(name) for mark in ours(item, "requires") for name in mark.args]
+
+
+def trials(item: pytest.Item) -> pytest.Mark | None:
+    """The test's nearest `trials` marker."""
+    return next((mark for _, mark in ours_with_node(item, "trials")), None)
 
 
 def ours(item: pytest.Item, name: str) -> list[pytest.Mark]:
@@ -53,6 +74,7 @@ def ours(item: pytest.Item, name: str) -> list[pytest.Mark]:
 
 
 def ours_with_node(item: pytest.Item, name: str) -> Iterator[tuple[object, pytest.Mark]]:
+    """Like `ours`, with the node that has each marker."""
     for node, mark in item.iter_markers_with_node():
         if mark.name == PREFIX + name or (mark.name == name and _is_ours(item, mark)):
             yield node, mark
@@ -99,8 +121,8 @@ def _is_ours(item: pytest.Item, mark: pytest.Mark) -> bool:
     return in_a_layer
 
 
-def _awake(item: pytest.Item) -> Any:
-    return item.config.pluginmanager.get_plugin(ACTIVE)
+def _awake(node: pytest.Item | pytest.Collector) -> Any:
+    return node.config.pluginmanager.get_plugin(state.PROJECT)
 
 
 def _name_in(registration: str) -> str:
@@ -126,10 +148,14 @@ def _is_claimed(item: pytest.Item, name: str) -> bool:
 def _code_around(item: pytest.Item) -> Iterator[Path]:
     yield item.path
     for plugin in item.config.pluginmanager.get_plugins():
-        if isinstance(plugin, ModuleType) and not plugin.__name__.startswith(("_pytest.", "tiercel.")):
+        if isinstance(plugin, ModuleType) and not _is_built_in_or_ours(plugin.__name__):
             path = Path(vars(plugin).get("__file__") or "")
             if path.name != "conftest.py" or item.path.is_relative_to(path.parent):
                 yield path
+
+
+def _is_built_in_or_ours(module: str) -> bool:
+    return _compat.is_built_in(module) or module.startswith("tiercel.")
 
 
 @lru_cache(64)
@@ -148,8 +174,7 @@ def _imports_tiercel(path: Path) -> bool:
 
 
 def _uses_tiercel(item: pytest.Item) -> bool:
-    fixtures = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
-    for name, definitions in fixtures.items():
+    for name, definitions in _compat.fixture_definitions(item).items():
         for definition in reversed(definitions):
             if str(getattr(definition.func, "__module__", "")).startswith("tiercel.plugin."):
                 return True

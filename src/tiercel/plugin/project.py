@@ -1,4 +1,4 @@
-"""What the plugin knows once it is awake: the project for the whole session, and a record for each test."""
+"""What the plugin knows once it is awake: the project for the whole session, and each attempt at a test."""
 
 import os
 from collections.abc import Callable
@@ -9,38 +9,46 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
+from msgspec import structs
 
 from tiercel.config import Config, find_config, read_config
 from tiercel.config.stubs import Stub
 from tiercel.core import secrets
-from tiercel.core.errors import TiercelError
+from tiercel.core.errors import TiercelError, UsageError
 from tiercel.core.verdicts import Check, Leak, Verdict
-from tiercel.plugin import marks, search_starts
+from tiercel.core.waiting import parse_duration
+from tiercel.plugin import _compat, marks, state
 from tiercel.project.evidence import Evidence
 from tiercel.project.gates import Gates
 from tiercel.project.shards import Shard, Share, read_timings
 
 if TYPE_CHECKING:
+    from tiercel.journey.journey import Journey
     from tiercel.services.group import ServiceGroup
 
 
 class Project:
+    """The config, gates, services and evidence that all tests of a session share."""
+
     def __init__(self, pytest_config: pytest.Config) -> None:
-        path = next(filter(None, map(find_config, search_starts(pytest_config))), None)
+        self.pytest_config, option = pytest_config, pytest_config.option
+        path = next(filter(None, map(find_config, state.search_starts(pytest_config))), None)
         self.config = read_config(path) if path else Config(pytest_config.rootpath)
         if not path:  # reading a config does this
             secrets.add_project(self.config.root)
+        try:
+            self.timeout = parse_duration(option.tiercel_timeout or self.config.pytest.timeout)
+        except ValueError as error:
+            raise UsageError(f"--tiercel-timeout: {error}") from None
         self.gates = Gates(self.config)
         self.evidence = Evidence.for_project(self.config.root)
         self._endings = ExitStack()
-        self._troubles_told: list[Check] = []
-        self._wanted: list[str] = pytest_config.option.tiercel_service
-        self._in_worker = hasattr(pytest_config, "workerinput")
+        self._reported: list[Check] = []
         self.stub = Stub.current()
-        self.shard = Shard.parse(text) if (text := pytest_config.option.tiercel_shard) else None
+        self.shard = Shard.parse(text) if (text := option.tiercel_shard) else None
         self.timings = read_timings(self.config.root) if self.shard else {}
         self.share: Share | None = None
-        self._is_a_layer = bool(pytest_config.option.tiercel_results)
+        self._is_a_layer = bool(option.tiercel_results)
         self._layers = [layer for layer in self.config.layers.values() if layer.pytest is not None]
         self.goes_by_test_ids = self._is_a_layer or bool(self._layers or self.config.quarantine)
         os.environ.update(self.gates.variables(self.gates.open))
@@ -60,12 +68,15 @@ class Project:
 
     @cached_property
     def services(self) -> "ServiceGroup":
+        """The services of tiercel.toml. Each starts on first use."""
         from tiercel.services.group import ServiceGroup
 
-        return ServiceGroup.joining_layer(self.config, self.evidence, reuse=not self._in_worker)
+        reuse = not hasattr(self.pytest_config, "workerinput")
+        return ServiceGroup.joining_layer(self.config, self.evidence, reuse=reuse)
 
     @property
     def services_in_use(self) -> "ServiceGroup | None":
+        """None until something asks for `services`."""
         return self.__dict__.get("services")
 
     def at_exit(self, callback: Callable[[], object]) -> None:
@@ -73,19 +84,21 @@ class Project:
         self._endings.callback(callback)
 
     def start_wanted_services(self) -> None:
-        for name in self._wanted:
+        """Start those that `--tiercel-service` names, and export their variables."""
+        for name in self.pytest_config.option.tiercel_service:
             os.environ.update(self.services[name].variables())
 
-    def new_troubles(self) -> list[Check]:
+    def new_service_problems(self) -> list[Check]:
         """What has gone wrong with the services since the last call."""
         fresh = self.services_in_use.checks() if self.services_in_use else []
-        for told in self._troubles_told:
+        for check in self._reported:
             with suppress(ValueError):
-                fresh.remove(told)
-        self._troubles_told += fresh
+                fresh.remove(check)
+        self._reported += fresh
         return fresh
 
     def close(self) -> list[Leak]:
+        """Stop the services, and return the processes that they left behind."""
         try:
             self._endings.close()
         finally:
@@ -94,24 +107,32 @@ class Project:
         return self.services.leaks if self.services_in_use else []
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
-        if not session.config.pluginmanager.has_plugin("dsession"):  # xdist's controller runs no test
-            with suppress(TiercelError):  # each test's set-up will say it
+        if not _compat.distributes(session.config):  # xdist's controller runs no test
+            with suppress(TiercelError):  # each test's setup reports it
                 self.start_wanted_services()
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """By default pytest takes any test*.txt for a doctest, and would run what a snapshot shows."""
+        folder = collection_path.parent
+        if self.config.programs and collection_path.suffix == ".txt" and folder.parent.name == "snapshots":
+            return (folder.parent.parent / f"{folder.name}.py").is_file() or None
+        return None
 
     def pytest_unconfigure(self) -> None:
         self.close()
 
 
-class Record:
+class Attempt:
     """One attempt at one test."""
 
     def __init__(self, item: pytest.Item) -> None:
-        self.evidence: Evidence = project(item.config).evidence.child(item.nodeid.rpartition("/")[2])
+        awake = project(item.config)
+        self.evidence: Evidence = awake.evidence.child(item.nodeid.rpartition("/")[2])
         self.extra: dict[str, Any] = {}
         """JSON fields for the test's check."""
-        self.quarantine = project(item.config).config.quarantine_of(item.nodeid)
-        self.advisory = bool(self.quarantine or marks.ours(item, "advisory"))
-        self.stub_uses = stub.uses() if (stub := project(item.config).stub) else 0
+        self.advisory = bool(awake.config.quarantine_of(item.nodeid) or marks.ours(item, "advisory"))
+        self.stub_uses = awake.stub.uses() if awake.stub else 0
+        self.journey: Journey | None = None
         self.verdict = Verdict.PASSED
         self.messages: list[str] = []
         self.seconds = 0.0
@@ -127,46 +148,35 @@ class Record:
 
     @property
     def failed(self) -> bool:
+        """Whether the verdict so far is failed or unproven."""
         return self.verdict in (Verdict.FAILED, Verdict.UNPROVEN)
 
     def on_failure(self, callback: Callable[[], str | None]) -> None:
-        """Call this when set-up or the body fails, before any teardown, and add its text to the failure."""
+        """Call this when setup or the body fails, before any teardown, and add its text to the failure."""
         self.explainers.append(callback)
 
     def add_check(self, check: Check) -> None:
         """Report a further check beside the test. Unless it is advisory, its failure fails pytest too."""
-        self.checks.append(check)
+        self.checks.append(structs.replace(check, advisory=check.advisory or self.advisory))
 
 
-RECORD = pytest.StashKey[Record]()
+ATTEMPT = pytest.StashKey[Attempt]()
 
 
-def record(item: pytest.Item) -> Record:
-    if RECORD not in item.stash:
-        item.stash[RECORD] = Record(item)
-    return item.stash[RECORD]
+def record(item: pytest.Item) -> Attempt:
+    """The test's current attempt."""
+    if ATTEMPT not in item.stash:
+        item.stash[ATTEMPT] = Attempt(item)
+    return item.stash[ATTEMPT]
 
 
 def project(config: pytest.Config) -> Project:
     """The session's project. The first call wakes the plugin."""
-    found = config.pluginmanager.get_plugin(marks.ACTIVE)
-    return found if isinstance(found, Project) else _wake(config)
-
-
-def _wake(config: pytest.Config) -> Project:
-    from tiercel.plugin import admission, hangs, live_output, outcomes, reporting
-
-    try:
-        awake = Project(config)
-        watch = hangs.HangWatch(config, awake.config)
-    except TiercelError as error:
-        raise pytest.UsageError(str(error)) from None
-    plugins = config.pluginmanager
-    plugins.register(awake, marks.ACTIVE)
-    plugins.register(watch, "tiercel.hangs")
-    plugins.register(admission, "tiercel.admission")
-    plugins.register(outcomes, "tiercel.outcomes")
-    plugins.register(live_output.LiveOutput(), "tiercel.live_output")
-    if not hasattr(config, "workerinput"):
-        plugins.register(reporting.Reporter(config), "tiercel.reporting")
-    return awake
+    found = config.pluginmanager.get_plugin(state.PROJECT)
+    if not isinstance(found, Project):
+        try:
+            found = Project(config)
+        except TiercelError as error:
+            raise pytest.UsageError(str(error)) from None
+        config.pluginmanager.register(found, state.PROJECT)
+    return found

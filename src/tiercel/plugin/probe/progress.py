@@ -1,6 +1,6 @@
 """Notes whether pytest ran all that it was meant to, and keeps tests in quarantine out of its exit code.
 
-`runner/pytest_progress.py` writes the terms that this reads, and reads the notes that this writes.
+The runner's `pytest_progress` writes the terms that this reads, and reads the notes that this writes.
 """
 
 from __future__ import annotations
@@ -8,16 +8,19 @@ from __future__ import annotations
 import json
 import os
 import re
-import sys
 import uuid
 from collections.abc import Generator, Sequence
 from typing import Any
 
 import pytest
 
+from .. import _compat
+
 TERMS = "pytest-terms"
 _INSIDE = "TIERCEL_IN_PYTEST"
 """Has the notes' folder while a layer's pytest runs, so that one which its tests start stays silent."""
+_SHARED = "tiercel_shared_teardown"
+"""The attribute of a report whose failure is not its test's own."""
 _OUR_WORKER = "tiercel_progress"
 _RUNS_NO_TEST = ("collectonly", "showfixtures", "show_fixtures_per_test", "cacheshow", "help", "markers")
 _COLLECTS_LESS = ("ignore", "ignore_glob", "inifilename", "noconftest", "setuponly", "setupplan")
@@ -49,6 +52,8 @@ def pytest_configure(config: Any) -> None:
     config.add_cleanup(lambda: os.environ.pop(_INSIDE, None))
     note = _Note(folder)
     config.pluginmanager.register(_Selection(config, terms["undeclared"], note))
+    if terms["quarantine"]:
+        config.pluginmanager.register(_SharedTeardowns())
     if not is_worker:
         config.pluginmanager.register(_Progress(config, set(terms["quarantine"]), note))
 
@@ -89,16 +94,12 @@ class _Selection:
             self._note.set(narrowed_by=self._options[option][0])
 
     def pytest_deselected(self, items: Sequence[Any]) -> None:
-        caller: Any = sys._getframe(1)
-        while caller.f_globals.get("__name__", "").startswith("pluggy"):
-            caller = caller.f_back
-        module = caller.f_globals.get("__name__")
-        if items and module in ("_pytest.mark", "_pytest.main"):
+        option = _compat.deselecting_option()
+        if items and option == "stepwise":
+            self._note_rerun(option, ("--sw", "--stepwise"))
+        elif items and option:
             self._deselected_by_pytest += len(items)
-            by_mark = "keyword" if "keyword" in caller.f_code.co_name else "markexpr"
-            self._blame("deselect" if module == "_pytest.main" else by_mark)
-        elif items and module == "_pytest.stepwise":
-            self._note_rerun("stepwise", ("--sw", "--stepwise"))
+            self._blame(option)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, None, None]:
@@ -111,7 +112,7 @@ class _Selection:
 
     def pytest_collection_finish(self, session: Any) -> None:
         if getattr(self._config.option, "lf", False):
-            failed = self._config.cache.get("cache/lastfailed", {})
+            failed = self._config.cache.get(_compat.LAST_FAILED, {})
             if all(item.nodeid in failed or item.nodeid.split("::")[0] in failed for item in session.items):
                 self._note_rerun("lf", ("--lf", "--last-failed"))
 
@@ -136,6 +137,16 @@ def _options_in_force(config: Any, words: list[str]) -> dict[str, Any]:
         if value and value != defaults.get(option) and (is_among or value == final):
             options[option] = value
     return options
+
+
+class _SharedTeardowns:
+    """Runs where the tests do, since only there a failure has its traceback."""
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if report.failed and call.excinfo and _compat.is_shared_teardown(call.excinfo.value):
+            setattr(report, _SHARED, True)
 
 
 class _Progress:
@@ -169,10 +180,16 @@ class _Progress:
     def pytest_runtest_logreport(self, report: Any) -> Generator[None, None, None]:
         if report.when != "setup" or not report.passed:
             self._ended.add(report.nodeid)
-        if report.failed and not hasattr(report, "wasxfail") and self._is_in_quarantine(report.nodeid):
-            # pytest is about to count it. Uncounted, it neither trips -x nor hides another cause of exit 1.
-            self._session.testsfailed -= 1
+        if (
+            report.failed
+            and not hasattr(report, _compat.XFAIL_REASON)
+            and self._is_in_quarantine(report.nodeid)
+        ):
             self._excused += 1
+            if hasattr(report, _SHARED):  # still counted, so that it fails the layer
+                self._stopped = "the teardown of a shared fixture failed, which quarantine does not excuse"
+            else:  # uncounted, it neither trips -x nor hides another cause of exit 1
+                _compat.discount_failure(self._session)
         yield
 
     def _is_in_quarantine(self, nodeid: str) -> bool:

@@ -11,11 +11,10 @@ from contextlib import suppress
 
 import pytest
 
-from tiercel.config import Config
 from tiercel.config.tables import Pytest
-from tiercel.core.errors import UsageError
-from tiercel.core.waiting import parse_duration, show_duration
+from tiercel.core.waiting import show_duration
 from tiercel.plugin import marks
+from tiercel.plugin.project import project
 from tiercel.process.platform import alarms
 from tiercel.project import journal
 
@@ -24,25 +23,21 @@ _GRACE = 5
 
 
 class HangWatch:
-    def __init__(self, pytest_config: pytest.Config, config: Config) -> None:
-        try:
-            self._seconds = parse_duration(pytest_config.option.tiercel_timeout or config.pytest.timeout)
-        except ValueError as error:
-            raise UsageError(f"--tiercel-timeout: {error}") from None
-        self._enabled = not pytest_config.getoption("usepdb", False) and not pytest_config.getoption(
-            "trace", False
-        )
-        self._is_for_all = bool(pytest_config.option.tiercel_timeout) or config.pytest != Pytest()
-        self._may_dump = not _pytest_dumps_stacks(pytest_config)
+    """Fails a test that outlasts its timeout, or ends pytest if the test cannot be interrupted."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        awake = project(config)
+        self._seconds = awake.timeout
+        self._enabled = not any(config.getoption(debugger, False) for debugger in ("usepdb", "trace"))
+        self._is_for_all = bool(config.option.tiercel_timeout) or awake.config.pytest != Pytest()
+        self._may_dump = not _pytest_dumps_stacks(config)
         self._in_test_code = False
         stacks = journal.note_path(journal.STACKS)
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
         # A copy of stderr, because pytest's capture is lost when the process ends abruptly.
         self._stacks = os.open(stacks, flags, 0o600) if stacks else os.dup(2)
-        if stacks:
-            alarms.dump_stacks_on(
-                signal.SIGINT, self._stacks
-            )  # how the runner ends a layer that is out of time
+        if stacks:  # SIGINT is how the runner stops a layer that has timed out
+            alarms.dump_stacks_on(signal.SIGINT, self._stacks)
 
     def pytest_unconfigure(self) -> None:
         alarms.stop_dumping_on(signal.SIGINT)
@@ -100,16 +95,13 @@ def _pytest_dumps_stacks(config: pytest.Config) -> bool:
 
 def _has_own_timeout(item: pytest.Item) -> bool:
     """Whether pytest-timeout watches this test. There is only one alarm."""
-    if not item.config.pluginmanager.has_plugin("timeout"):
-        return False
-    with suppress(ValueError):
-        if (
-            item.config.getini("timeout")
-            or item.config.getoption("timeout")
-            or os.environ.get("PYTEST_TIMEOUT")
-        ):
-            return True
-    return item.get_closest_marker("timeout") is not None
+    config = item.config
+    with suppress(ValueError):  # no such plugin
+        limit = config.getini("timeout") or config.getoption("timeout") or os.environ.get("PYTEST_TIMEOUT")
+        return config.pluginmanager.has_plugin("timeout") and bool(
+            limit or item.get_closest_marker("timeout")
+        )
+    return False
 
 
 def _other_threads() -> str:

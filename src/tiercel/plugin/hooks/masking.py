@@ -1,4 +1,4 @@
-"""Masks what pytest and the tests print live, as with -s, --capture=tee-sys and --log-cli-level.
+"""Masks secrets in pytest's reports, in its JUnit XML, and in live output such as that of -s.
 
 Only `write` of the real streams is replaced. They stay terminals, and capsys still sees what was printed.
 """
@@ -8,14 +8,51 @@ import sys
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from tiercel.core.secrets import MASK, mask, mask_bytes, mask_name
+from tiercel.plugin._compat import XFAIL_REASON
+
+_JUNIT_IDS = ("classname", "name", "file", "line", "time")
 
 
-class LiveOutput:
+def mask_report(report: pytest.TestReport | pytest.CollectReport) -> None:
+    """Mask all that a report says, before another plugin prints or stores it."""
+    report.sections = [(title, mask(text)) for title, text in report.sections]
+    if isinstance(report.longrepr, tuple):
+        report.longrepr = (*report.longrepr[:2], mask(report.longrepr[2]))
+    elif report.longrepr:
+        report.longrepr = _masked(report.longrepr)
+    if isinstance(report, pytest.TestReport):
+        report.user_properties = [(name, _masked(value)) for name, value in report.user_properties]
+    if reason := getattr(report, XFAIL_REASON, ""):
+        setattr(report, XFAIL_REASON, _masked(reason))
+
+
+def _masked(value: Any) -> Any:
+    """The value itself, unless its text has a secret."""
+    return masked if (masked := mask(text := str(value))) != text else value
+
+
+def _mask_junit(path: Path) -> None:
+    """What `record_testsuite_property` and `record_xml_attribute` add is in no report."""
+    from xml.etree import ElementTree
+
+    with suppress(OSError, ElementTree.ParseError):
+        tree = ElementTree.parse(path)
+        is_changed = False
+        for element in (*tree.iter("property"), *tree.iter("testcase")):
+            for key in element.attrib.keys() - _JUNIT_IDS:
+                if MASK in (masked := mask(element.attrib[key])):
+                    element.attrib[key], is_changed = masked, True
+        if is_changed:
+            tree.write(path, "utf-8", xml_declaration=True)
+
+
+class OutputMasking:
     """The project's code may print anything. Between its turns pytest prints ids, which keep their words."""
 
     def __init__(self) -> None:
@@ -54,21 +91,11 @@ class LiveOutput:
         finally:
             self._masker = earlier
 
-    def pytest_make_parametrize_id(self, val: object) -> str | None:
-        """With no secret in the id itself, pytest's cache has none, and a report's id selects the test."""
-        text = val.decode("latin-1") if isinstance(val, bytes) else val
-        if not isinstance(text, str):
-            return None
-        usual = text.encode("unicode_escape").decode()
-        return masked if (masked := mask_name(usual)) != usual else None
-
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         with self._projects_turn():
             report = yield
-        report.sections = [(title, mask(text)) for title, text in report.sections]
-        if report.failed and (masked := mask(text := str(report.longrepr))) != text:
-            report.longrepr = masked
+        mask_report(report)
         return report
 
     @pytest.hookimpl(wrapper=True)
@@ -80,8 +107,14 @@ class LiveOutput:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
-        if (masked := mask(text := str(warning_message.message))) != text:
-            warning_message.message = masked
+        warning_message.message = _masked(warning_message.message)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        given = os.path.expanduser(os.path.expandvars(session.config.getoption("xmlpath", None) or ""))
+        path = session.config.invocation_params.dir / given
+        if path.is_file() and not hasattr(session.config, "workerinput"):  # not a pipe, nor /dev/null
+            _mask_junit(path)
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:

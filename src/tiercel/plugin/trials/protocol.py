@@ -8,20 +8,20 @@ from collections.abc import Generator
 from copy import deepcopy
 
 import pytest
-from _pytest.runner import call_and_report
 
 from tiercel.core.errors import UsageError, suggest
 from tiercel.evals.statistics import Rule
-from tiercel.plugin.judge import REPEATED, trials_mark
-from tiercel.plugin.project import project, record
-from tiercel.plugin.trials_cases import CASE
-from tiercel.plugin.trials_verdict import Series, Trial
+from tiercel.plugin import _compat, marks, state
+from tiercel.plugin.project import record
+from tiercel.plugin.trials.cases import ARGUMENT
+from tiercel.plugin.trials.series import Series, Trial
 
 _KEYWORDS = ("n", "passes", "k", "cases", "stop_early")
 _MOST = 10_000
 
 
 def rule_of(mark: pytest.Mark) -> Rule:
+    """Validate the marker's arguments."""
     for name in mark.kwargs.keys() - _KEYWORDS:
         raise UsageError(f'trials has no argument "{name}". {suggest(name, _KEYWORDS)}')
     given = dict(zip(_KEYWORDS[:2], mark.args, strict=False))
@@ -43,8 +43,9 @@ def rule_of(mark: pytest.Mark) -> Rule:
 
 
 class Trials:
-    def __init__(self, config: pytest.Config) -> None:
-        project(config)
+    """The hooks, which are registered only if a selected test has the marker."""
+
+    def __init__(self) -> None:
         self._series: Series | None = None
         self._is_in_a_trial = False
 
@@ -52,12 +53,12 @@ class Trials:
     def pytest_runtest_protocol_repeated(
         self, item: pytest.Item, nextitem: pytest.Item | None
     ) -> Generator[None, object, object]:
-        mark = trials_mark(item)
+        mark = marks.trials(item)
         if self._series or not mark or item.config.getoption("setuponly", False):
             return (yield)
         try:
             rule = rule_of(mark)
-        except UsageError:  # its set-up will say it
+        except UsageError:  # its setup reports it
             return (yield)
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         series = self._series = Series(item, rule)
@@ -68,7 +69,7 @@ class Trials:
         finally:
             self._series = None
             if series.case is not None:
-                vars(item)["callspec"].params[CASE] = series.case
+                _compat.parameters(item)[ARGUMENT] = series.case
         for report in series.reports():
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
@@ -78,20 +79,20 @@ class Trials:
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         if not (series := self._series):
             return None
-        item.stash[REPEATED] = True
-        _renew(item)
+        item.stash[state.REPEATED] = True
+        _compat.forget_output(item)
+        _compat.renew_fixtures(item)
         if series.case is not None:  # a trial may change it, as by adding the reply to its messages
-            vars(item)["callspec"].params[CASE] = deepcopy(series.case)
-        reports = [call_and_report(item, "setup", log=False)]
+            _compat.parameters(item)[ARGUMENT] = deepcopy(series.case)
+        reports = [_compat.run_phase(item, "setup")]
         if reports[0].passed:
             reports.append(_call(item))
         attempt = record(item)
         series.add(Trial(attempt.verdict, "\n\n".join(attempt.messages), attempt, reports))
         # With its parent as the next item, only what belongs to this test is torn down.
         following = nextitem if series.is_over() else item.parent
-        reports.append(call_and_report(item, "teardown", log=False, nextitem=following))
-        if hasattr(item, "_request"):
-            vars(item).update(_request=False, funcargs=None)  # as pytest does, to free the fixtures' values
+        reports.append(_compat.run_phase(item, "teardown", nextitem=following))
+        _compat.release_fixtures(item)
         return True
 
     @pytest.hookimpl(wrapper=True)
@@ -107,22 +108,14 @@ class Trials:
         """Only subtests report from inside a trial. One that fails has failed its trial, not yet the test."""
         report = yield
         if self._is_in_a_trial and report.failed:
-            report.outcome, report.wasxfail = "skipped", "in one trial"
+            report.outcome = "skipped"
+            setattr(report, _compat.XFAIL_REASON, "in one trial")
         return report
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if not self._series and (mark := trials_mark(item)):
+        if not self._series and (mark := marks.trials(item)):
             rule_of(mark)
-
-
-def _renew(item: pytest.Item) -> None:
-    """Forget the last trial's fixtures, output and `self`. pytest has no public way to run an item again."""
-    item._report_sections.clear()
-    if hasattr(item, "_initrequest") and not vars(item).get("_request"):
-        item._initrequest()
-        if vars(item).pop("_instance", None) is not None:
-            vars(item)["_obj"] = None
 
 
 def _call(item: pytest.Item) -> pytest.TestReport:
@@ -130,6 +123,6 @@ def _call(item: pytest.Item) -> pytest.TestReport:
     option, before = item.config.option, item.config.option.runxfail
     option.runxfail = before or item.get_closest_marker("xfail") is not None
     try:
-        return call_and_report(item, "call", log=False)
+        return _compat.run_phase(item, "call")
     finally:
         option.runxfail = before

@@ -5,12 +5,14 @@ from collections.abc import Generator
 import msgspec
 import pytest
 
-from tiercel.config.stubs import USED
 from tiercel.core.errors import TiercelError
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask
+from tiercel.core.text import shorten
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.plugin.project import Record, project, record
+from tiercel.plugin import _compat
+from tiercel.plugin.hooks.masking import mask_report
+from tiercel.plugin.project import Attempt, project, record
 
 CHECKS = "tiercel_checks"
 """The attribute of a teardown report that carries the test's checks, also from an xdist worker."""
@@ -44,59 +46,66 @@ def pytest_runtest_makereport(
         attempt.subtest_skips.append(_skip_reason(report) if report.skipped else None)
     else:
         attempt.seconds += report.duration
-    if report.failed:
-        _note_failure(item, attempt, report, call.excinfo.value if call.excinfo else None)
+    error = call.excinfo.value if call.excinfo else None
+    if is_shared := attempt.advisory and report.failed and _compat.is_shared_teardown(error):
+        # A check of its own, which neither `advisory` nor the test's quarantine covers.
+        name = f"{item.nodeid.partition('::')[0]}::teardown of a shared fixture"
+        attempt.checks.append(
+            Check(name, Verdict.FAILED, _failure_text(report, _compat.crash_message(report)))
+        )
+    is_own_failure = report.failed and not (is_shared and report.when == "teardown")
+    if is_own_failure:
+        _note_failure(item, attempt, report, error)
     elif report.skipped and not is_subtest:
         _note(attempt, Verdict.SKIPPED, _skip_reason(report))
-    elif (
-        report.when == "call"
-        and not is_subtest
-        and attempt.subtest_skips
-        and None not in attempt.subtest_skips
-    ):
+    elif report.when == "call" and not is_subtest and _skipped_every_subtest(attempt):
         _note(attempt, Verdict.SKIPPED, f"every subtest was skipped: {attempt.subtest_skips[0]}")
-    advisory = attempt.advisory
     if (stub := project(item.config).stub) and report.when != "teardown":
-        attempt.extra[USED] = stub.uses() > attempt.stub_uses
-    if advisory and report.failed:
+        from tiercel.runner.fields import USED_STUB
+
+        attempt.extra |= USED_STUB.entry(stub.uses() > attempt.stub_uses)
+    if attempt.advisory and is_own_failure:
         report.outcome = "skipped"
-        report.wasxfail = f"advisory: {attempt.messages[-1].partition(chr(10))[0]}"
+        setattr(report, _compat.XFAIL_REASON, f"advisory: {attempt.messages[-1].partition(chr(10))[0]}")
     if report.when == "teardown":
-        _conclude(item, attempt, report, advisory=advisory)
-    _mask(report)
+        _conclude(item, attempt, report)
+    mask_report(report)
     return report
 
 
-def _note(attempt: Record, verdict: Verdict, message: str) -> None:
+def _skipped_every_subtest(attempt: Attempt) -> bool:
+    return bool(attempt.subtest_skips) and None not in attempt.subtest_skips
+
+
+def _note(attempt: Attempt, verdict: Verdict, message: str) -> None:
     attempt.verdict = max(attempt.verdict, verdict, key=_SEVERITY.index)
-    attempt.messages.append(mask(message)[:_LONGEST_MESSAGE])
+    attempt.messages.append(shorten(mask(message), _LONGEST_MESSAGE, ""))
 
 
 def _note_failure(
-    item: pytest.Item, attempt: Record, report: pytest.TestReport, error: BaseException | None
+    item: pytest.Item, attempt: Attempt, report: pytest.TestReport, error: BaseException | None
 ) -> None:
-    verdict, headline = Verdict.FAILED, ""
+    verdict, headline = Verdict.FAILED, _compat.crash_message(report)
     services = project(item.config).services_in_use
     if services and (lost := services.why_lost()):
         verdict, headline = Verdict.UNPROVEN, lost
     elif isinstance(error, TiercelError):
-        verdict = Verdict.UNPROVEN
+        verdict, headline = Verdict.UNPROVEN, ""
         report.longrepr = str(error)
-    elif crash := getattr(report.longrepr, "reprcrash", None):
-        headline = crash.message.partition("\n")[0]
     if explanation := "\n".join(filter(None, _explanations(item, attempt, report))):
-        if add_section := getattr(report.longrepr, "addsection", None):
-            add_section("evidence", explanation)
-        else:
-            report.longrepr = f"{report.longrepr}\n{explanation}"
+        _compat.add_to_failure(report, "evidence", explanation)
+    _note(attempt, verdict, _failure_text(report, headline))
+
+
+def _failure_text(report: pytest.TestReport, headline: str) -> str:
     sections = [
         f"--- {title} ---\n{mask(text)[-_LONGEST_SECTION:].rstrip()}" for title, text in report.sections
     ]
     text = str(report.longrepr) if isinstance(report.longrepr, str) else report.longreprtext
-    _note(attempt, verdict, "\n".join(filter(None, [headline, text, *sections])))
+    return "\n".join(filter(None, [headline, text, *sections]))
 
 
-def _explanations(item: pytest.Item, attempt: Record, report: pytest.TestReport) -> Generator[str | None]:
+def _explanations(item: pytest.Item, attempt: Attempt, report: pytest.TestReport) -> Generator[str | None]:
     while attempt.explainers and report.when != "teardown":
         try:
             yield attempt.explainers.pop(0)()
@@ -110,40 +119,29 @@ def _explanations(item: pytest.Item, attempt: Record, report: pytest.TestReport)
 
 
 def _skip_reason(report: pytest.TestReport) -> str:
-    if hasattr(report, "wasxfail"):
-        return f"expected to fail: {report.wasxfail}".removesuffix(": ")
+    if (expected := getattr(report, _compat.XFAIL_REASON, None)) is not None:
+        return f"expected to fail: {expected}".removesuffix(": ")
     reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
     return reason.removeprefix("Skipped: ")
 
 
-def _conclude(item: pytest.Item, attempt: Record, report: pytest.TestReport, *, advisory: bool) -> None:
+def _conclude(item: pytest.Item, attempt: Attempt, report: pytest.TestReport) -> None:
     own = Check(
         item.nodeid,
         attempt.verdict,
         "\n\n".join(attempt.messages),
-        advisory,
+        attempt.advisory,
         tuple(attempt.evidence.files),
         attempt.seconds,
         attempt.gates,
         attempt.extra or None,
     )
-    others = [msgspec.structs.replace(check, advisory=check.advisory or advisory) for check in attempt.checks]
-    others += project(item.config).new_troubles()
+    others = attempt.checks + project(item.config).new_service_problems()
     blocking = [
-        check
-        for check in others
-        if not check.advisory and check.verdict in (Verdict.FAILED, Verdict.UNPROVEN)
+        one for one in others if not one.advisory and one.verdict in (Verdict.FAILED, Verdict.UNPROVEN)
     ]
     if blocking and not report.failed:
         report.outcome = "failed"
         report.longrepr = "\n".join(f"{check.id}: {check.message}" for check in blocking)
-        vars(report).pop("wasxfail", None)
+        vars(report).pop(_compat.XFAIL_REASON, None)
     setattr(report, CHECKS, msgspec.to_builtins([check.masked() for check in (own, *others)]))
-
-
-def _mask(report: pytest.TestReport) -> None:
-    report.sections = [(title, mask(text)) for title, text in report.sections]
-    if isinstance(report.longrepr, tuple):
-        report.longrepr = (*report.longrepr[:2], mask(report.longrepr[2]))
-    elif report.longrepr and (masked := mask(text := str(report.longrepr))) != text:
-        report.longrepr = masked

@@ -1,4 +1,4 @@
-"""Arranges the selected tests: prerequisites come back in, go first, and stay on one xdist worker."""
+"""Arranges the selected tests: prerequisites are added, go first, and stay on one xdist worker."""
 
 import os
 import warnings
@@ -11,9 +11,10 @@ from msgspec import to_builtins
 
 from tiercel.core.errors import suggest
 from tiercel.core.secrets import mask_name
-from tiercel.plugin import CHILDREN, TO_CONTROLLER, marks
+from tiercel.plugin import _compat, marks
+from tiercel.plugin.hooks.scheduling import merged
 from tiercel.plugin.project import project
-from tiercel.plugin.scheduling import merged
+from tiercel.plugin.state import CHILDREN, TO_CONTROLLER
 from tiercel.project import shards
 
 Node = pytest.Item | pytest.Collector
@@ -23,11 +24,14 @@ PREREQUISITES = pytest.StashKey[list[pytest.Item]]()
 
 
 def arrange(session: pytest.Session) -> None:
+    """Put the selected tests in order, and keep only this shard's. This wakes the plugin."""
     awake = project(session.config)
     only = set(session.config.option.tiercel_only)
     chosen = [item for item in session.items if mask_name(item.nodeid) in only] if only else []
     by_file = groupby(chosen or session.items, key=lambda item: item.path)
-    selected = [item for _, items in by_file for item in sorted(items, key=_is_live)]
+    selected = [
+        item for _, items in by_file for item in sorted(items, key=lambda one: bool(marks.gates(one)))
+    ]
     if has_chains := any(marks.ours(item, "depends") for item in selected):
         selected = _Chains(selected).in_order()
     if awake.shard:
@@ -62,10 +66,6 @@ def _own_share(config: pytest.Config, shard: shards.Shard, items: list[pytest.It
     awake.share = shards.Share(tuple(ids[item] for item in kept), len(items), shards.hash_of(ids.values()))
     getattr(config, "workeroutput", {})[SHARE] = to_builtins(awake.share)
     return kept
-
-
-def _is_live(item: pytest.Item) -> bool:
-    return bool(marks.ours(item, "requires"))
 
 
 class _Chains:
@@ -153,9 +153,7 @@ def _children(node: Node) -> list[Node]:
     if isinstance(node, pytest.Item):
         return []
     if not node.stash.get(CHILDREN, None):
-        runner = node.config.pluginmanager.get_plugin("runner")
-        assert runner
-        report = runner.pytest_make_collect_report(node)
+        report = _compat.collect(node)
         if report.failed:
             raise pytest.UsageError(
                 f"{node.nodeid} holds a prerequisite, and cannot be collected:\n{report.longrepr}"

@@ -6,11 +6,12 @@ from typing import Any
 import msgspec
 import pytest
 
+from tiercel.core.fields import BLOCKED_BY, FLAKY
 from tiercel.core.secrets import mask, mask_name
 from tiercel.core.verdicts import Check, Leak, Verdict
-from tiercel.plugin.admission import BLOCKED_BY
-from tiercel.plugin.ordering import SHARE
-from tiercel.plugin.outcomes import CHECKS
+from tiercel.plugin import _compat
+from tiercel.plugin.hooks.ordering import SHARE
+from tiercel.plugin.hooks.outcomes import CHECKS
 from tiercel.plugin.project import project
 from tiercel.project import journal
 from tiercel.project.journal import Entry
@@ -18,6 +19,8 @@ from tiercel.project.shards import Share
 
 
 class Reporter:
+    """Runs in the one process that sees every report."""
+
     def __init__(self, config: pytest.Config) -> None:
         path = config.option.tiercel_results
         self._journal = Path(path).open("wb", buffering=0) if path else None  # noqa: SIM115
@@ -45,17 +48,17 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         checks = msgspec.convert(getattr(report, CHECKS, ()), tuple[Check, ...])
-        if str(report.outcome) == "rerun":  # pytest-rerunfailures
+        if str(report.outcome) == _compat.RERUN:
             self._retried.add(report.nodeid)
             self._to_be_retried.add(report.nodeid)
-        elif str(report.when) == "???":  # xdist's word for a worker that died
+        elif str(report.when) == _compat.WORKER_DIED:
             checks = (Check(report.nodeid, Verdict.FAILED, report.longreprtext).masked(),)
         if not checks or report.nodeid in self._to_be_retried:
             return
         own, *others = checks
         if report.nodeid in self._retried and own.verdict is Verdict.PASSED:
-            own = msgspec.structs.replace(own, extra={**(own.extra or {}), "flaky": True})
-        if BLOCKED_BY in (own.extra or ()):
+            own = FLAKY.added(own, True)
+        if BLOCKED_BY.of(own):
             self._blocked.append(report.nodeid)
         self._finished += 1
         self._advice += [check for check in checks if check.advisory and check.verdict is not Verdict.PASSED]
@@ -71,9 +74,8 @@ class Reporter:
         cache = getattr(session.config, "cache", None)
         if cache and self._blocked:
             # pytest forgets a skipped test, so --lf would go green without ever running these.
-            cache.set(
-                "cache/lastfailed", cache.get("cache/lastfailed", {}) | dict.fromkeys(self._blocked, True)
-            )
+            failed = cache.get(_compat.LAST_FAILED, {})
+            cache.set(_compat.LAST_FAILED, failed | dict.fromkeys(self._blocked, True))
         self._leaks = [Leak(leak.pid, mask(leak.command)) for leak in project(session.config).close()]
         not_run = max(0, session.testscollected - self._finished)
         self._write(Entry(leaks=tuple(self._leaks), not_run=not_run, share=project(session.config).share))

@@ -1,75 +1,87 @@
-"""Joins the trials of a test into one record, and into the three reports that pytest expects."""
+"""Joins the trials of a test into one attempt, and into the three reports that pytest expects."""
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Literal
 
 import pytest
-from msgspec import Struct, convert, structs, to_builtins
+from msgspec import Struct, convert, structs
 
 from tiercel.core.errors import Unproven
+from tiercel.core.fields import Field
 from tiercel.core.secrets import mask, mask_name
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.evals.cases import Case
+from tiercel.evals.cases import CASE, Case
 from tiercel.evals.statistics import Rate, Rule, drop
-from tiercel.plugin import outcomes
-from tiercel.plugin.judge import RATES
-from tiercel.plugin.project import RECORD, Record, project
-from tiercel.plugin.trials_cases import CASE, LEVEL, inputs_of
+from tiercel.plugin import _compat, state
+from tiercel.plugin.hooks import outcomes
+from tiercel.plugin.project import ATTEMPT, Attempt, project
+from tiercel.plugin.trials.cases import ARGUMENT, LEVEL, inputs_of
 from tiercel.project import journal
-from tiercel.runner.history.rates import FIELD, recorded_rates
+from tiercel.runner.fields import TRIALS
+from tiercel.runner.history.rates import recorded_rates
 
 _MOST_SHOWN = 3
+_DROPPED = Field("dropped", str)
 _HISTORY = pytest.StashKey[dict[str, dict[str, list[Rate]]]]()
 
 
 class Trial(Struct, frozen=True):
+    """One run of the test."""
+
     verdict: Verdict
-    """Of its set-up and body."""
+    """Of its setup and body."""
     message: str
-    record: Record
+    attempt: Attempt
     reports: list[pytest.TestReport]
 
     @property
     def beside(self) -> tuple[Check, ...]:
+        """The checks that it reported apart from its own."""
         return convert(getattr(self.reports[-1], outcomes.CHECKS), tuple[Check, ...])[1:]
 
     @property
     def teardown_failure(self) -> str:
-        later = "\n\n".join(self.record.messages).removeprefix(self.message)
+        """Empty if its teardown passed."""
+        later = "\n\n".join(self.attempt.messages).removeprefix(self.message)
         return later.strip()
 
 
 class Series:
+    """The trials of one test so far."""
+
     def __init__(self, item: pytest.Item, rule: Rule) -> None:
         self._item, self._rule = item, rule
         self.trials: list[Trial] = []
         self._verdicts: list[Verdict] = []
-        case = getattr(getattr(item, "callspec", None), "params", {}).get(CASE)
+        case = _compat.parameters(item).get(ARGUMENT)
         self.case = case if isinstance(case, Case) else None
 
     def add(self, trial: Trial) -> None:
+        """Count a trial whose body has ended."""
         self.trials.append(trial)
         self._verdicts.append(trial.verdict)
 
     def is_over(self) -> bool:
+        """Whether no further trial is needed."""
         return self._is_skipped() or self._rule.is_over(self._verdicts)
 
     def _is_skipped(self) -> bool:
         return self.trials[0].verdict is Verdict.SKIPPED
 
     def reports(self) -> list[pytest.TestReport]:
+        """The setup, call and teardown reports that stand for all trials."""
         if self._is_skipped():
             return self.trials[0].reports
         item, verdicts = self._item, self._verdicts
         rate, verdict = Rate.of(self._rule, verdicts), self._rule.verdict(verdicts)
         shown = next((trial for trial in self.trials if trial.verdict is not Verdict.PASSED), self.trials[-1])
-        joined = item.stash[RECORD] = self._joined_record(shown, rate)
+        joined = item.stash[ATTEMPT] = self._joined_attempt(shown, rate)
         message = _explained(rate, [(trial.verdict, trial.message) for trial in self.trials])
-        item._report_sections.clear()  # each trial's message has its own output
+        _compat.forget_output(item)  # each trial's message has its own output
         setup = self._report("setup", Verdict.PASSED)
         call = self._report("call", verdict, message)
         if joined.verdict is verdict:
@@ -84,24 +96,24 @@ class Series:
             same = [one for trial in self.trials for one in trial.reports if one.when == report.when]
             report.duration = sum(one.duration for one in same)
         call.start = self.trials[0].reports[0].start
-        rated = [check for check in joined.checks if FIELD in (check.extra or ())]
+        rated = [check for check in joined.checks if TRIALS.of(check)]
         lines = [f"{item.nodeid}: {rate}", *(f"{one.id}: {one.message.splitlines()[0]}" for one in rated)]
-        lines += [f"{item.nodeid}: {joined.extra['dropped']}"] if "dropped" in joined.extra else []
-        setattr(call, RATES, [mask(line) for line in lines])
+        lines += [f"{item.nodeid}: {dropped}"] if (dropped := _DROPPED.of(joined)) else []
+        setattr(call, state.RATES, [mask(line) for line in lines])
         return [setup, call, teardown]
 
-    def _joined_record(self, shown: Trial, rate: Rate) -> Record:
-        joined = Record(self._item)
-        joined.gates, joined.stub_uses = shown.record.gates, self.trials[0].record.stub_uses
-        joined.seconds = sum(trial.record.seconds for trial in self.trials)
+    def _joined_attempt(self, shown: Trial, rate: Rate) -> Attempt:
+        joined = Attempt(self._item)
+        joined.gates, joined.stub_uses = shown.attempt.gates, self.trials[0].attempt.stub_uses
+        joined.seconds = sum(trial.attempt.seconds for trial in self.trials)
         joined.evidence.files += dict.fromkeys(
-            file for trial in self.trials for file in trial.record.evidence.files
+            file for trial in self.trials for file in trial.attempt.evidence.files
         )
-        joined.extra = ({CASE: inputs} if (inputs := inputs_of(self._item)) else {}) | shown.record.extra
-        joined.extra[FIELD] = to_builtins(rate)
+        joined.extra = (CASE.entry(inputs) if (inputs := inputs_of(self._item)) else {}) | shown.attempt.extra
+        joined.extra |= TRIALS.entry(rate)
         joined.checks = list(self._checks_beside())
         if dropped := drop(rate, _earlier_rates(self._item)):
-            joined.extra["dropped"] = dropped
+            joined.extra |= _DROPPED.entry(dropped)
             joined.add_check(Check(f"{self._item.nodeid}::rate", Verdict.FAILED, dropped, advisory=True))
         return joined
 
@@ -113,30 +125,21 @@ class Series:
                 by_id[check.id][number] = max(by_id[check.id].get(number, check), check, key=_severity)
         for checks in by_id.values():
             worst = max(checks.values(), key=_severity)
-            if LEVEL not in (extra := worst.extra or {}):
+            if LEVEL.of(worst) is None:
                 yield worst
                 continue
             unreached = Check(worst.id, Verdict.UNPROVEN, "The trial ended before this level.")
             each = [checks.get(number, unreached) for number in range(len(self.trials))]
             verdicts = [check.verdict for check in each]
             rate = Rate.of(self._rule, verdicts)
-            yield structs.replace(
-                worst,
-                verdict=self._rule.verdict(verdicts),
-                message=_explained(rate, [(check.verdict, check.message) for check in each]),
-                extra=extra | {FIELD: to_builtins(rate)},
-            )
+            message = _explained(rate, [(check.verdict, check.message) for check in each])
+            rated = structs.replace(worst, verdict=self._rule.verdict(verdicts), message=message)
+            yield TRIALS.added(rated, rate)
 
     def _report(
         self, when: Literal["setup", "call", "teardown"], verdict: Verdict, message: str = ""
     ) -> pytest.TestReport:
-        """Made without other plugins' hooks, which would look for fixtures that are gone."""
-        plugins = self._item.config.pluginmanager
-        wanted = (plugins.get_plugin("runner"), plugins.get_plugin("skipping"), outcomes)
-        others = [plugin for plugin in plugins.get_plugins() if plugin not in wanted]
-        make: Callable[..., pytest.TestReport] = plugins.subset_hook_caller(
-            "pytest_runtest_makereport", others
-        )
+        make = _compat.report_maker(self._item.config, outcomes)
         return make(item=self._item, call=pytest.CallInfo.from_call(partial(_end, verdict, message), when))
 
 

@@ -1,49 +1,45 @@
-"""Decides, just before its set-up, whether a test may run: its gates, and its prerequisites."""
+"""Decides, just before its setup, whether a test may run: its gates, and its prerequisites."""
 
 from collections.abc import Generator
 
 import pytest
 
 from tiercel.core.errors import Unproven, UsageError
+from tiercel.core.fields import BLOCKED_BY
 from tiercel.core.verdicts import Verdict
-from tiercel.plugin import marks
-from tiercel.plugin.ordering import PREREQUISITES
-from tiercel.plugin.project import RECORD, Record, project
+from tiercel.plugin import _compat, marks
+from tiercel.plugin.hooks.ordering import PREREQUISITES
+from tiercel.plugin.project import ATTEMPT, Attempt, project
 from tiercel.project import journal
-
-BLOCKED_BY = "blocked_by"
-"""The JSON field that names the failed test for which this one was skipped."""
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if project(config).stub:  # an audit must know which test used its stand-in
+    if project(config).stub:  # an audit must know which test used its stub
         config.option.dist = "no"
     if project(config).goes_by_test_ids:
-        # Before 3.9, xdist's workers would add "@group" to ids. `scheduling` keeps groups together anyway.
-        config.option.loadgroup = False
+        _compat.keep_groups_out_of_ids(config)  # `scheduling` keeps a group together anyway
 
 
 @pytest.hookimpl(wrapper=True, specname="pytest_runtest_setup")
 def pytest_runtest_setup_begins(item: pytest.Item) -> Generator[None, None, None]:
-    item.stash[RECORD] = Record(item)
+    item.stash[ATTEMPT] = Attempt(item)
     return (yield)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
     """Not a wrapper: one that raises keeps other plugins' wrappers from making what their teardown needs."""
-    attempt = item.stash[RECORD]
+    attempt = item.stash[ATTEMPT]
     if reason := _closed_gates(item, attempt) or _unmet_prerequisite(item, attempt):
-        raise pytest.skip.Exception(reason, _use_item_location=True)
+        raise _compat.skip_at_test(reason)
     project(item.config).start_wanted_services()
 
 
-def _closed_gates(item: pytest.Item, attempt: Record) -> str:
+def _closed_gates(item: pytest.Item, attempt: Attempt) -> str:
     gates = project(item.config).gates
-    names = [str(name) for mark in marks.ours(item, "requires") for name in mark.args]
     try:
-        attempt.gates = tuple(gates.with_needs(names))
+        attempt.gates = tuple(gates.with_needs(marks.gates(item)))
     except UsageError as error:
         raise UsageError(f"{error} If the marker is your own, register it in pytest's markers.") from None
     reason = gates.why_closed(attempt.gates)
@@ -54,9 +50,9 @@ def _closed_gates(item: pytest.Item, attempt: Record) -> str:
     return reason
 
 
-def _unmet_prerequisite(item: pytest.Item, attempt: Record) -> str:
+def _unmet_prerequisite(item: pytest.Item, attempt: Attempt) -> str:
     for needed in item.stash.get(PREREQUISITES, ()):
-        earlier = needed.stash.get(RECORD, None)
+        earlier = needed.stash.get(ATTEMPT, None)
         if earlier is None:
             raise Unproven(
                 f"It depends on {needed.nodeid}, which has not run in this process. "
@@ -66,8 +62,8 @@ def _unmet_prerequisite(item: pytest.Item, attempt: Record) -> str:
             continue
         if earlier.failed and earlier.advisory and not attempt.advisory:
             raise Unproven(f"It depends on {needed.nodeid}, which is advisory and did not pass.")
-        if cause := (needed.nodeid if earlier.failed else earlier.extra.get(BLOCKED_BY)):
-            attempt.extra[BLOCKED_BY] = cause
+        if cause := (needed.nodeid if earlier.failed else BLOCKED_BY.of(earlier)):
+            attempt.extra |= BLOCKED_BY.entry(cause)
         outcome = "failed" if earlier.verdict is Verdict.FAILED else f"was {earlier.verdict}"
         return f"depends on {needed.name}, which {outcome}"
     return ""

@@ -1,0 +1,17 @@
+"""The hooks of the awake plugin, one module for each job."""
+
+import pytest
+
+from tiercel.plugin.hooks import hangs, masked_ids, masking, outcomes, prerequisites, reporting
+
+
+def register(config: pytest.Config) -> None:
+    """Add them to pytest. The order matters: a later plugin's hooks run first."""
+    plugins = config.pluginmanager
+    plugins.register(hangs.HangWatch(config), "tiercel.hangs")
+    plugins.register(prerequisites, "tiercel.prerequisites")
+    plugins.register(outcomes, "tiercel.outcomes")
+    plugins.register(masking.OutputMasking(), "tiercel.masking")
+    plugins.register(masked_ids.IdMasking(), "tiercel.masked_ids")
+    if not hasattr(config, "workerinput"):
+        plugins.register(reporting.Reporter(config), "tiercel.reporting")

@@ -1,0 +1,23 @@
+"""What the sleeping plugin shares with the awake one. Every pytest run loads this, so it stays light."""
+
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+PROJECT = "tiercel.project"
+"""The plugin name of the `Project`. Registering it is what wakes the plugin."""
+RATES = "tiercel_rates"
+"""The attribute of a report that carries the lines of the `trials` summary, also from an xdist worker."""
+CHILDREN = pytest.StashKey[list[pytest.Item | pytest.Collector]]()
+"""All that a collector found, before `-k`, a node id or `--lf` chose among it."""
+TO_CONTROLLER = pytest.StashKey[Any]()
+"""The channel on which an xdist worker tells the controller which tests belong together."""
+REPEATED = pytest.StashKey[bool]()
+"""Set on a test that `trials` is running."""
+
+
+def search_starts(config: pytest.Config) -> list[Path]:
+    """Where the search for tiercel.toml begins: at the first test path, then where pytest was called."""
+    here = config.invocation_params.dir
+    return [*(here / argument.partition("::")[0] for argument in config.args[:1]), here]

@@ -1,0 +1,1 @@
+"""`@pytest.mark.trials`: runs a test several times, and gives it one verdict."""
