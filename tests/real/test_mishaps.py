@@ -156,7 +156,7 @@ def test_on_a_disk_that_fills(site, disk):
                 errors = runner.communicate(timeout=120)[1]
             filler.unlink(missing_ok=True)
             assert runner.returncode in (0, 1, 3), errors
-            assert "This is a fault in Tiercel" not in errors
+            assert "This is a bug in Tiercel" not in errors
             assert bug or not runner.returncode or re.search("is full|No space left", errors), errors
             assert proof.exists() or 0 not in (runner.returncode, site.tiercel("verify").code)
             assert_nothing_is_left(site)

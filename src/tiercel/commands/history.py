@@ -40,7 +40,7 @@ def _entries(path: Path, options: argparse.Namespace, notes: list[str]) -> Itera
         raise UsageError(f"{shown(path)}: is not a file.")
     match path.suffix.lower():
         case ".json":
-            return importing.from_report(json_report.read(path), shown(path))
+            return importing.from_report(json_report.read(path))
         case ".jsonl" | ".ndjson":
             return importing.from_failure_log(path, notes)
         case ".xml":

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from tiercel.config.tables import Layer
 from tiercel.process import scratch
 from tiercel.process.environment import inherited, project_python
-from tiercel.process.supervised import capture
+from tiercel.process.supervised import CannotStart, capture
 from tiercel.setup.folders import Folder
 from tiercel.setup.proposal import Proposal
 
@@ -36,10 +37,11 @@ print(json.dumps({name: version(name) for name in sys.argv[1:] if util.find_spec
 
 def installed(python: str, modules: Iterable[str]) -> dict[str, str] | None:
     """The version of each of these modules that a Python has, or None if it does not start."""
-    with scratch.folder() as empty:
+    with suppress(CannotStart), scratch.folder() as empty:
         ended, output = capture([python, "-B", "-c", _ASK_FOR_VERSIONS, *modules], cwd=empty, env=inherited())
-    answer = re.search(r"^\{.*\}$", output, re.MULTILINE)
-    return dict(json.loads(answer[0])) if answer and not ended.code else None
+        if not ended.code and (answer := re.search(r"^\{.*\}$", output, re.MULTILINE)):
+            return dict(json.loads(answer[0]))
+    return None
 
 
 def proposals(folders: Sequence[Folder]) -> Iterator[Proposal]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 from tiercel.config import Config
@@ -11,7 +12,7 @@ from tiercel.core import globs
 from tiercel.core.files import shown
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.process.environment import inherited, project_python
-from tiercel.process.supervised import CannotStart, find_program
+from tiercel.process.supervised import find_program
 from tiercel.setup import shell_lines
 from tiercel.setup.node import read_package
 from tiercel.setup.node_scripts import MANAGERS
@@ -85,7 +86,8 @@ class Requirements:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._answers: dict[tuple[str, tuple[str, ...]], dict[str, str] | None] = {}
+        self._installed = cache(installed)
+        self._pytest_problem = cache(pytest_problem)
         self._problems: dict[object, str | None] = {}
 
     def of(self, title: str, table: Table, *, after_others: bool) -> Iterator[Check]:
@@ -155,16 +157,9 @@ class Requirements:
     def _modules(self, python: str, modules: tuple[str, ...], cwd: Path | None = None) -> Outcomes:
         if cwd and ((cwd / modules[0]).is_dir() or (cwd / f"{modules[0]}.py").is_file()):
             return {}
-        if (python, modules) not in self._answers:
-            try:
-                self._answers[python, modules] = installed(python, modules)
-            except CannotStart:
-                self._answers[python, modules] = None
-        versions = self._answers[python, modules]
-        if versions is None:
-            return {
-                "python": (Verdict.FAILED, f"{shown(python)} does not start. Create its environment again.")
-            }
+        if (versions := self._installed(python, modules)) is None:
+            message = f"{shown(python)} does not start. Create its environment again."
+            return {"python": (Verdict.FAILED, message)}
         pip, found = f"{shown(python)} -m pip install", {}
         for module in modules:
             if module in versions:
@@ -175,13 +170,11 @@ class Requirements:
             else:
                 package = "pytest-xdist" if module == "xdist" else module
                 found[module] = Verdict.FAILED, f'{shown(python)} lacks {module}. Run "{pip} {package}".'
-        if modules[0] == "pytest" and versions.keys() >= set(modules):
-            if (key := (python, "tiercel" in modules)) not in self._problems:
-                self._problems[key] = pytest_problem(python, with_plugin=key[1])
-            if problem := self._problems[key]:
-                what = "pytest and Tiercel" if key[1] else "pytest"
-                message = f"pytest does not start in {shown(python)}. Install {what} there again.\n{problem}"
-                found["pytest"] = Verdict.FAILED, message
+        has_pytest = modules[0] == "pytest" and versions.keys() >= set(modules)
+        if has_pytest and (problem := self._pytest_problem(python, with_plugin="tiercel" in modules)):
+            what = "pytest and Tiercel" if "tiercel" in modules else "pytest"
+            message = f"pytest does not start in {shown(python)}. Install {what} there again.\n{problem}"
+            found["pytest"] = Verdict.FAILED, message
         return found
 
     def _node_modules(self, cwd: Path, program: str, after_others: bool) -> Outcomes:

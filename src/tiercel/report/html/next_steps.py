@@ -62,12 +62,8 @@ def _fix(layer: LayerResult) -> NextStep:
 
 def _cautions(report: Report) -> Iterator[NextStep]:
     """Things that leave the verdict unchanged, but make it less trustworthy."""
-    marked = [
-        (layer, check)
-        for layer in report.layers
-        for check in layer.checks
-        if check.extra or check.verdict in TROUBLED
-    ]
+    every = ((layer, check) for layer in report.layers for check in layer.checks)
+    marked = [(layer, check) for layer, check in every if check.extra or check.verdict in TROUBLED]
 
     def step(found: list[tuple[LayerResult, Check]], title: str, noun: str, *rest: str) -> Iterator[NextStep]:
         for layer, check in found[:1]:

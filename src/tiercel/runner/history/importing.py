@@ -22,18 +22,9 @@ Entry = tuple[LayerResult, str]
 _LATEST_SECONDS = 1e11  # larger times are in milliseconds
 
 
-class _Facts(Struct, frozen=True):
-    inputs: str | None = None
-    changed: list[str] = []
-    partial: bool = False
-
-
-def from_report(report: Report, where: str) -> Iterator[Entry]:
+def from_report(report: Report) -> Iterator[Entry]:
     """The layers of a JSON report that really ran, without cached ones."""
-    for layer in report.layers:
-        convert(layer.extra or {}, _Facts, where)
-        if layer.started and not layer.cached:
-            yield layer, ""
+    return ((layer, "") for layer in report.layers if layer.started and not layer.cached)
 
 
 def from_database(path: Path) -> Iterator[Entry]:

@@ -68,12 +68,8 @@ def trends(root: Path, days: float | None = None) -> Trends:
             ORDER BY 1.0 * flips / repeats DESC, layer, name""",
             [since],
         )
-        return Trends(
-            runs,
-            tuple(FlakyTest(*row) for row in flaky),
-            _errors(database, since),
-            _suspects(database, since),
-        )
+        tests = tuple(FlakyTest(*row) for row in flaky)
+        return Trends(runs, tests, _errors(database, since), _suspects(database, since))
 
 
 def _errors(database: sqlite3.Connection, since: float) -> tuple[RepeatedError, ...]:

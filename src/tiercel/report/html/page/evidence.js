@@ -53,10 +53,8 @@ function requests(text) {
 }
 
 function bridgeEvents(text) {
-  const rows = JSON.parse(text).map(({ name, data }) => [
-    name,
-    data !== null && h("code", JSON.stringify(data)),
-  ]);
+  const row = ({ name, data }) => [name, data !== null && h("code", JSON.stringify(data))];
+  const rows = JSON.parse(text).map(row);
   return part("Bridge events", rows.length, () => table(["Event", "Data"], rows));
 }
 

@@ -151,8 +151,6 @@ export function pastRuns(check, layer) {
   const flips =
     check.flips &&
     `Flaky: its verdict flipped in ${check.flips[0]} of ${check.flips[1]} repeats on the same inputs.`;
-  return (
-    (runs.length > 1 || Boolean(flips)) &&
-    panel("History, oldest first", h("p.marks", runs), flips && h("p.note", flips))
-  );
+  const isWorthShowing = runs.length > 1 || Boolean(flips);
+  return isWorthShowing && panel("History, oldest first", h("p.marks", runs), flips && h("p.note", flips));
 }

@@ -41,9 +41,8 @@ function protocolMatrix(checks) {
     rateCell([...cases.values()].filter((verdict) => verdict === "passed").length, cases.size),
     h("span.cells", [...cases].slice(0, 1000).map(cell)),
   ];
-  return (
-    protocols.size > 0 && panel("Protocols", table(["Protocol", "Passed", "Cases"], [...protocols].map(row)))
-  );
+  const rows = [...protocols].map(row);
+  return rows.length > 0 && panel("Protocols", table(["Protocol", "Passed", "Cases"], rows));
 }
 
 function parity({ summary, groups, soundness, agreement, ignored }, layer) {
@@ -76,14 +75,10 @@ function parity({ summary, groups, soundness, agreement, ignored }, layer) {
     rateCell(rate.agreed, rate.total),
   ]);
   const ignoredPaths = ignored.map(({ path, times, why }) => [h("code", path), figure(times), why]);
+  const noun = (key) => (summary[key] === 1 ? key.replace(/(?<=x)es$|s$/, "") : key);
+  const total = (key) => [noun(key), figure(summary[key]), summary[key] ? tones[key] : ""];
   return [
-    tiles(
-      totals.map((key) => [
-        summary[key] === 1 ? key.replace(/(?<=x)es$|s$/, "") : key,
-        figure(summary[key]),
-        summary[key] ? tones[key] : "",
-      ]),
-    ),
+    tiles(totals.map(total)),
     groups.length > 0 && panel("Differences", groups.map(group)),
     protocolMatrix(layer.checks),
     h(

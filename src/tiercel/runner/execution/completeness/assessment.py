@@ -32,10 +32,8 @@ class Completeness:
         self._undeclared = narrowing.undeclared_words(layer, self._calls, workspace.env)
         if workspace.place.host:
             return
-        may_be_narrowed = not self._runners and narrowing.narrowed_by(
-            "pytest", self._undeclared["pytest"], ""
-        )
-        if "pytest" in self._runners or pytest_probe.runs_pytest(layer) or may_be_narrowed:
+        may_be_pytest = not self._runners and narrowing.narrowed_by("pytest", self._undeclared["pytest"], "")
+        if "pytest" in self._runners or pytest_probe.runs_pytest(layer) or may_be_pytest:
             pytest_probe.offer(Path(workspace.place.path("probe")), workspace.env)
         # In a `pytest` layer the plugin handles quarantine, and without results no failure has a name.
         entries = config.quarantine if layer.results == "junit" else ()

@@ -147,10 +147,7 @@ def _is_test_file(name: str) -> bool:
 def _ran(title: str, file: str, ran: str) -> bool:
     stem = Path(file).stem
     if _TEST_FILE.search(stem):  # where an id names its file, that must be this one
-        ran = "\n".join(
-            line for line in ran.split("\n") if f"{stem}." in line or not _NAMES_A_FILE.search(line)
-        )
+        ran = "\n".join(one for one in ran.split("\n") if f"{stem}." in one or not _NAMES_A_FILE.search(one))
     # A piece of a computed title may end inside a word, but a very short one would be found anywhere.
-    return bool(
-        title in ran if len(title) > 3 else re.search(rf"(?<![a-zA-Z]){re.escape(title)}(?![a-zA-Z])", ran)
-    )
+    pattern = re.escape(title) if len(title) > 3 else rf"(?<![a-zA-Z]){re.escape(title)}(?![a-zA-Z])"
+    return bool(re.search(pattern, ran))

@@ -182,9 +182,8 @@ def _settings(run: RunDetails) -> str:
         re.sub(r'"scripts"\s*:\s*\{(?:"(?:\\.|[^"\\])*"|[^}"])*|(?m:^\s*(?://|#).*)', "", text_of(path))
         for path in files
     )
-    return "\n".join(
-        [*(" ".join(call.step.words) + " " + call.step.text for call in calls), *run.options, *texts]
-    )
+    lines = (" ".join([*call.step.words, call.step.text]) for call in calls)
+    return "\n".join([*lines, *run.options, *texts])
 
 
 def _vitest_doubt(run: RunDetails) -> str:
