@@ -24,7 +24,7 @@ from tiercel.core.files import shown
 from tiercel.core.secrets import mask, mask_data, mask_stored
 from tiercel.core.text import shorten
 from tiercel.core.verdicts import Check, ExitCode, LayerResult, Report, Verdict, count
-from tiercel.evals.statistics import Rate, drop, show_rate, wilson
+from tiercel.evals.statistics import drop, show_rate, wilson
 from tiercel.project.evidence import STORE, Evidence
 from tiercel.report.terminal import Screen
 
@@ -171,7 +171,7 @@ def _rates(options: argparse.Namespace) -> int:
 
     layers: dict[str, list[Check]] = {}
     lines = []
-    for (layer, test), (*earlier, last) in sorted(recorded_rates(load_or_default().root, Rate).items()):
+    for (layer, test), (*earlier, last) in sorted(recorded_rates(load_or_default().root).items()):
         check = Check(test, Verdict.PASSED, str(last), extra=TRIALS.entry(last))
         if dropped := drop(last, earlier):
             check = structs.replace(check, verdict=Verdict.FAILED, message=dropped)

@@ -173,7 +173,7 @@ def _earlier_rates(item: pytest.Item) -> list[Rate]:
     if _HISTORY not in item.config.stash:
         by_test = item.config.stash.setdefault(_HISTORY, {})
         with suppress(Unproven):  # `tiercel run` says what is wrong with the history
-            for (layer, test), rates in recorded_rates(project(item.config).config.root, Rate).items():
+            for (layer, test), rates in recorded_rates(project(item.config).config.root).items():
                 by_test.setdefault(test, {})[layer] = rates
     by_layer = item.config.stash[_HISTORY].get(mask_name(item.nodeid), {})
     only = next(iter(by_layer)) if len(by_layer) == 1 else ""

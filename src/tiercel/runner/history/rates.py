@@ -2,29 +2,27 @@
 
 import json
 from collections import defaultdict
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
-
+from tiercel.core.verdicts import Check, Verdict
+from tiercel.evals.statistics import Rate
+from tiercel.runner.fields import TRIALS
 from tiercel.runner.history import store
 
-T = TypeVar("T")
-FIELD = "trials"
 _RESULTS = """SELECT tests.layer, tests.name, extra FROM results
     JOIN tests ON tests.id = results.test JOIN layers ON layers.id = results.layer"""
 
 
-def recorded_rates(root: Path, kind: type[T]) -> dict[tuple[str, str], list[T]]:
+def recorded_rates(root: Path) -> dict[tuple[str, str], list[Rate]]:
     """The statistics of each layer's tests, oldest first."""
-    rates: dict[tuple[str, str], list[T]] = defaultdict(list)
+    rates: dict[tuple[str, str], list[Rate]] = defaultdict(list)
     with store.reading(root / store.PATH) as database:
         query = f"{_RESULTS} WHERE instr(extra, ?) ORDER BY layers.started"
-        for layer, test, extra in database.execute(query, [f'"{FIELD}"']) if database else ():
-            with suppress(msgspec.ValidationError):  # another tool's field of that name
-                rates[layer, test].append(msgspec.convert(json.loads(extra).get(FIELD), kind))
-    return {key: found for key, found in rates.items() if found}
+        for layer, test, extra in database.execute(query, [f'"{TRIALS.name}"']) if database else ():
+            if rate := TRIALS.of(Check(test, Verdict.PASSED, extra=json.loads(extra))):
+                rates[layer, test].append(rate)
+    return dict(rates)
 
 
 def recorded_fields(root: Path, run: str, layer: str, test: str) -> dict[str, Any]:
