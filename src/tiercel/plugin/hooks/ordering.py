@@ -156,7 +156,7 @@ def _children(node: Node) -> list[Node]:
         report = _compat.collect(node)
         if report.failed:
             raise pytest.UsageError(
-                f"{node.nodeid} holds a prerequisite, and cannot be collected:\n{report.longrepr}"
+                f"{node.nodeid} contains a prerequisite, but cannot be collected:\n{report.longrepr}"
             )
         node.stash[CHILDREN] = list(report.result)
     return node.stash[CHILDREN]

@@ -55,13 +55,13 @@ def _unmet_prerequisite(item: pytest.Item, attempt: Attempt) -> str:
         earlier = needed.stash.get(ATTEMPT, None)
         if earlier is None:
             raise Unproven(
-                f"It depends on {needed.nodeid}, which has not run in this process. "
+                f"The test depends on {needed.nodeid}, which has not run in this process. "
                 "Another plugin may have changed the order of the tests, or spread them over processes."
             )
         if earlier.verdict is Verdict.PASSED:
             continue
         if earlier.failed and earlier.advisory and not attempt.advisory:
-            raise Unproven(f"It depends on {needed.nodeid}, which is advisory and did not pass.")
+            raise Unproven(f"The test depends on {needed.nodeid}, which is advisory and did not pass.")
         if cause := (needed.nodeid if earlier.failed else BLOCKED_BY.of(earlier)):
             attempt.extra |= BLOCKED_BY.entry(cause)
         outcome = "failed" if earlier.verdict is Verdict.FAILED else f"was {earlier.verdict}"

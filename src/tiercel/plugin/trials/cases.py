@@ -26,7 +26,7 @@ def parametrize(metafunc: pytest.Metafunc, name: object) -> None:
         if not isinstance(name, str | os.PathLike):
             raise UsageError(f"trials: cases must be the path of a file, but is {name!r:.80}.")
         if ARGUMENT not in metafunc.fixturenames:
-            raise UsageError(f'It has cases, so it needs an argument named "{ARGUMENT}".')
+            raise UsageError(f'The test has cases, so it needs an argument named "{ARGUMENT}".')
         cases = read_cases(test.path.parent / name)
     except UsageError as error:
         raise pytest.Collector.CollectError(f"{test.nodeid}: {error}") from None
