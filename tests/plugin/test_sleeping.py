@@ -14,9 +14,9 @@ CONFTEST = """
         importer = config.pluginmanager.rewrite_hook
         state = [config.getini("markers"), sorted(getattr(importer, "_must_rewrite", ()))]
         state += [config.getoption("dist"), config.args]
-        for name in sorted(vars(config.hook)):
+        for name in sorted(vars(config.pluginmanager.hook)):
             if name.startswith(("pytest_runtest", "pytest_fixture", "pytest_report", "pytest_make_param")):
-                hooks = getattr(config.hook, name).get_hookimpls()
+                hooks = getattr(config.pluginmanager.hook, name).get_hookimpls()
                 state += [(name, [one.function.__module__ for one in hooks])]
         for line in state:
             terminalreporter.write_line(str(line))
@@ -74,7 +74,7 @@ def test_collection_order_ids_outcomes_warnings_and_output_are_the_same(project,
     project.write("conftest.py", CONFTEST)
     project.write("test_a.py", TESTS)
     without = observed(project, "-p", "no:tiercel", *arguments.split())
-    assert without[0] == code, without[1]
+    assert (without[0], "Traceback (most recent" in without[1]) == (code, False), without[1]
     assert observed(project, *arguments.split()) == without
     assert not (project.root / ".tiercel").exists()
 
