@@ -42,7 +42,7 @@ pins: .venv/installed
 	@touch $@
 
 browser: .venv/installed
-	@$(ACTIVE) python -c "from tiercel.ui.chromium import find_chromium; find_chromium(None)" 2>/dev/null || { \
+	@$(ACTIVE) python -c "from tiercel.ui.cdp.chromium import find_chromium; find_chromium(None)" 2>/dev/null || { \
 		echo "Chromium is missing, and will be installed now."; \
 		sh devtools/apt-install.sh chromium-headless-shell fonts-dejavu-core; }
 

@@ -82,7 +82,7 @@ def main():
         with (
             closing(ServiceGroup(config, evidence)) as services,
             closing(Driver(config, config.ui, lambda: services)) as driver,
-            driver.visit(evidence) as ui,
+            driver.open(evidence) as ui,
         ):
 
             def visit():

@@ -29,7 +29,7 @@ from devtools.timing import row, show, side_by_side, speed_row
 from tests.ui import peers
 from tests.ui.site import Site
 from tiercel.process import scratch
-from tiercel.ui import chromium
+from tiercel.ui.cdp import chromium
 
 WORK = Path(__file__).with_name("ui_work")
 

@@ -3,8 +3,8 @@ import pytest
 from tests.ui.conftest import driver, site  # noqa: F401
 from tiercel.config.healing import Healing
 from tiercel.project.evidence import Evidence
+from tiercel.ui.api.subject import Addons
 from tiercel.ui.healing.healer import Healer
-from tiercel.ui.looks import Looks
 
 
 class App:
@@ -23,7 +23,7 @@ class App:
             judge=judge,
             report=self.heals.append,
         )
-        with self.driver.visit(Evidence.at(self.folder), looks=Looks(healer)) as ui:
+        with self.driver.open(Evidence.at(self.folder), addons=Addons(healer)) as ui:
             ui.goto(self.site.page(html))
             result = body(ui)
         self.memories |= {entry.key: entry.memory for entry in healer.sightings}

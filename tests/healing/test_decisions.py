@@ -176,7 +176,7 @@ def test_a_selector_stays_text_and_other_uses_are_named(tmp_path):
 @pytest.mark.parametrize(
     ("source", "heals", "why"),
     [
-        (b'find(f"#a{n}")', [("#b", 1)], "does not have it written out"),
+        (b'find(f"#a{n}")', [("#b", 1)], "not a string literal"),
         (b'A = "#a"\nB = "#a"\nfind(A)', [("#b", 3)], "several places"),
         (b'find("#a")', [("#b", 1), ("#c", 1)], "different selectors"),
         (b"find(", [("#b", 1)], "cannot be read"),
@@ -191,7 +191,7 @@ def test_what_is_in_doubt_is_left_to_the_user(tmp_path, source, heals, why):
 def test_a_file_outside_the_project_is_not_patched(tmp_path):
     (root := tmp_path / "project").mkdir()
     (root / "test_a.py").symlink_to(tmp_path / "elsewhere.py")
-    assert "not the project's" in patched(root, b'find("#a")', ("#b", 1)).left[0][1]
+    assert "outside the project" in patched(root, b'find("#a")', ("#b", 1)).left[0][1]
 
 
 def test_a_patch_of_any_source_changes_only_selectors(tmp_path):

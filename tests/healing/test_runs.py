@@ -48,7 +48,7 @@ def test_from_a_green_run_through_heals_to_a_patch(project):
     assert """+    ui.find('#publish', "the main action")""" in shown.stdout
     assert project.tiercel("heal", "--apply").code == 0
     assert tests.read_text() == before.replace("#saveBtn", "#save-btn").replace("#ok", "#publish")
-    assert "No test rests on a healed selector" in project.tiercel("heal").text
+    assert "No test uses a healed selector" in project.tiercel("heal").text
     assert project.tiercel("run").code == 0
     assert project.tiercel("verify").code == 0
     assert [one["key"]["selector"] for one in json.loads(memory.read_text())["locators"]] == ["#publish"]

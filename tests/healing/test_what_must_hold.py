@@ -8,7 +8,7 @@ from tests.healing.test_pages import NOTE, SHORT, pressing
 from tiercel import expect
 from tiercel.ui import UiTimeout
 from tiercel.ui.healing import spelling
-from tiercel.ui.healing.parts import split
+from tiercel.ui.healing.selector_parts import split
 
 
 @pytest.mark.parametrize(

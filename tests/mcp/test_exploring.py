@@ -5,7 +5,7 @@ import pytest
 from tests.conftest import Project
 from tests.mcp.client import connect
 from tests.ui.site import Site
-from tiercel.ui.sources import FOLDER
+from tiercel.ui.js.bundles import FOLDER
 
 CONFIG = """
 [service.site]

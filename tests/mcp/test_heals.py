@@ -20,7 +20,7 @@ def test_a_heal_is_listed_and_applied_but_only_inside_the_project(project):
     test = project.write("test_save.py", TEST)
     with connect(project) as agent:
         assert agent("run_layers").startswith("Exit code 0")
-        assert "No test rests" in agent("list_heals")
+        assert "No test uses" in agent("list_heals")
 
         project.write("index.html", PAGE.replace("ID", "store"))
         assert agent("run_layers").startswith("Exit code 3")

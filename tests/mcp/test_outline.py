@@ -4,10 +4,10 @@ import pytest
 
 from tests.ui.conftest import driver, show, site, ui, visit  # noqa: F401
 from tiercel.core import secrets
-from tiercel.mcp.recording import chain
+from tiercel.mcp.recording import source_of
+from tiercel.ui.codegen.call_chains import follow
+from tiercel.ui.codegen.outline import Outline
 from tiercel.ui.errors import UiError
-from tiercel.ui.outline import Outline
-from tiercel.ui.recipes import follow
 
 # ruff: noqa: F811
 
@@ -81,7 +81,7 @@ def test_each_locator_is_the_sturdiest_that_finds_its_element_alone(ui, show, ht
     recipes = [outline.locate(f"e{node.number}") for node in outline.read() if node.number]
     assert [follow(ui, recipe).count() for recipe in recipes] == [1] * len(recipes)
     chosen = [recipe for recipe in recipes if follow(ui, recipe).get_attribute("id") == "it"]
-    assert [chain("ui", recipe, {}) for recipe in chosen] == [f"ui.{expected}"]
+    assert [source_of("ui", recipe, {}) for recipe in chosen] == [f"ui.{expected}"]
 
 
 def test_a_reference_never_moves_to_another_element(ui, show):
@@ -100,4 +100,4 @@ def test_a_secret_is_neither_cut_in_half_nor_used_in_a_locator(ui, show):
     show(f"<p>{'x' * 290}{secret}</p><button>{secret}</button>")
     outline = Outline(ui)
     assert secret[:8] not in "".join(map(str, outline.read()))
-    assert chain("ui", outline.locate("e2"), {}) == 'ui.role("button")'
+    assert source_of("ui", outline.locate("e2"), {}) == 'ui.role("button")'

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tiercel.core import secrets
 from tiercel.core.errors import UsageError
-from tiercel.mcp import steps
+from tiercel.mcp import actions
 from tiercel.mcp.recording import Kind, Line, function, literal
 from tiercel.mcp.writing import write
 
@@ -29,13 +29,13 @@ def test_what_changes_between_runs_is_written_by_name():
     known = {"http://h:81": "it.url", "81": "str(it.port)"}
     source = literal("http://h:81/a?port=81&n=181", known)
     assert eval(source, {"it": SimpleNamespace(url="U", port=9)}) == "U/a?port=9&n=181"
-    with pytest.raises(UsageError, match="holds a secret"):
+    with pytest.raises(UsageError, match="must not contain a secret"):
         literal(f"key {secrets.fresh()}", known)
 
 
 @pytest.mark.parametrize("name", ["helper", "test_x(): pass\ndef test_y", ""])
 def test_a_name_is_one_that_pytest_collects(name):
-    with pytest.raises(UsageError, match="no name for a test"):
+    with pytest.raises(UsageError, match="not a valid test name"):
         function(name, [Line("pass", Kind.PRESENCE)])
 
 
@@ -44,7 +44,7 @@ def test_a_name_is_one_that_pytest_collects(name):
 )
 def test_a_claim_that_says_nothing_is_refused(claim, value):
     with pytest.raises(UsageError):
-        steps.assertion(claim, value)
+        actions.assertion(claim, value)
 
 
 @pytest.mark.parametrize(

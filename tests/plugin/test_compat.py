@@ -17,7 +17,7 @@ SOURCE = ROOT / "src" / "tiercel"
 UNDOCUMENTED = {
     *("wasxfail", "reprcrash", "addsection", "callspec", "funcargs", "testsfailed", "name2fixturedefs"),
     *("lastfailed", "cache/lastfailed", "lfplugin", "subset_hook_caller", "FixtureFunctionDefinition"),
-    *("dsession", "sched", "nodemanager", "gateway", "pytest_rerunfailures", "rerun", "???"),
+    *("dsession", "sched", "nodemanager", "gateway", "pytest_rerunfailures", "rerun", "???", "stats"),
 }
 """Private names that have no underscore."""
 DOCUMENTED = {"_getframe", "_current_frames"}

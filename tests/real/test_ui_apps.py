@@ -42,7 +42,7 @@ def under_load(drivers, driver, scenario):
                 Process([sys.executable, "-c", "while True: pass"], cwd=drivers.config.root, env={})
             )
         for run in range(RUNS):
-            with driver.visit(drivers.evidence) as ui:
+            with driver.open(drivers.evidence) as ui:
                 scenario(ui, run)
 
 

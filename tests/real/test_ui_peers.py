@@ -9,7 +9,7 @@ from tests.ui import peers
 from tests.ui.awkward import CASES
 from tests.ui.locators import LOCATORS
 from tests.ui.site import Site
-from tiercel.ui.chromium import find_chromium
+from tiercel.ui.cdp.chromium import find_chromium
 
 
 def under_playwright(module):

@@ -37,14 +37,14 @@ def qt(site, tmp_path_factory):
 
 @pytest.fixture
 def ui(qt):
-    with qt[1].visit(qt[0].evidence) as opened:
+    with qt[1].open(qt[0].evidence) as opened:
         yield opened
 
 
 @peers.isolated_with(peers.qt)
 def test_awkward_pages(qt, site):
     def outcome(case):
-        with qt[1].visit(qt[0].evidence) as ui:
+        with qt[1].open(qt[0].evidence) as ui:
             if case.outcome == REFUSED:
                 ui.set_default_timeout(0.2)
             return outcome_of(case, ui, expect, site, UiError)
@@ -100,11 +100,11 @@ def test_what_qt_cannot_do_is_refused_clearly(ui):
 @peers.isolated_with(peers.qt)
 def test_a_crash_fails_the_test_and_the_next_one_runs(qt):
     drivers, driver = qt
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         kill(drivers.services[desktop.NAME])
         with pytest.raises(Crashed):
             expect(ui.find("never")).to_be_visible(timeout=600)
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         expect(ui).to_have_title("Home")
 
 

@@ -67,7 +67,7 @@ def driver(tmp_path_factory):
 @pytest.fixture
 def show(driver, tmp_path):
     """Write a project's report and open it. It must raise nothing, break no policy and fetch nothing."""
-    with driver.visit(Evidence.at(tmp_path / "evidence")) as ui:
+    with driver.open(Evidence.at(tmp_path / "evidence")) as ui:
 
         def opened(project, *source):
             assert project.tiercel("report", *source, "-o", tmp_path / "report.html").code == 0
@@ -265,7 +265,7 @@ def test_hostile_text_stays_text_wherever_it_is(show, project):
 def test_the_policy_would_stop_what_escaped(driver, project, tmp_path):
     page = project.root / project.tiercel("report", saved(project, {})).stdout.strip()
     page.write_text(page.read_text("utf-8") + "<script>hacked = 1</script>", "utf-8")
-    with driver.visit(Evidence.at(tmp_path)) as ui:
+    with driver.open(Evidence.at(tmp_path)) as ui:
         ui.goto(page.as_uri())
         assert ui.js("typeof hacked") == "undefined"
 

@@ -45,7 +45,7 @@ def driver(tmp_path_factory):
 @pytest.fixture
 def visit(driver, tmp_path):
     """Call it for one test's worth of `ui`."""
-    return lambda: driver.visit(Evidence.at(tmp_path / "evidence"))
+    return lambda: driver.open(Evidence.at(tmp_path / "evidence"))
 
 
 @pytest.fixture

@@ -14,9 +14,10 @@ from tiercel.config.tables import Service
 from tiercel.config.ui import App
 from tiercel.core.errors import Unproven
 from tiercel.hosts.ports import free_port
-from tiercel.ui import UiError, UiTimeout, chromium, desktop
+from tiercel.ui import UiError, UiTimeout, desktop
+from tiercel.ui.cdp import chromium
 from tiercel.ui.errors import Crashed
-from tiercel.ui.sources import FOLDER
+from tiercel.ui.js.bundles import FOLDER
 
 
 def shell_at(url):
@@ -72,7 +73,7 @@ class Forwarder:
 
 def test_attaching_leaves_the_app_as_it_was(drivers, running):
     driver = drivers.make(attach=str(running.port))
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         ui.wait_event("started")
         ui.role("button", "Go").click()
         width = ui.js("localStorage.kept = document.cookie = 'a=1'; ask.emit('old'); innerWidth")
@@ -81,13 +82,13 @@ def test_attaching_leaves_the_app_as_it_was(drivers, running):
         question = ui.fire("ask.confirm('Left open').then(note)")
         ui.wait_modal()
     assert question.done
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         assert ui.js("[innerWidth, (await fetch('/echo')).status, log]") == [width, 200, [1, False]]
         with pytest.raises(UiTimeout, match="has emitted none"):
             ui.wait_event("old", 0)
         ui.clock.install("2001-01-01")
     driver.close()
-    with drivers.make(attach=running.http.get("/json/version").json()["webSocketDebuggerUrl"]).visit(
+    with drivers.make(attach=running.http.get("/json/version").json()["webSocketDebuggerUrl"]).open(
         drivers.evidence
     ) as ui:
         assert ui.js("[localStorage.kept, document.cookie, new Date().getFullYear() > 2001]") == [
@@ -102,13 +103,13 @@ def test_attaching_leaves_the_app_as_it_was(drivers, running):
 
 def test_a_crashed_page_fails_its_test_and_is_loaded_again_for_the_next(drivers, running):
     driver = drivers.make(attach=running.url)
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         for process in ui.cdp("SystemInfo.getProcessInfo")["processInfo"]:
             if process["type"] == "renderer":
                 psutil.Process(process["id"]).kill()
         with pytest.raises(Crashed):
             expect(ui.find("never")).to_be_visible(timeout=600)
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         expect(ui).to_have_title("Home")
 
 
@@ -116,7 +117,7 @@ def test_downloads_popups_and_dialogs_of_an_attached_browser(drivers, running, s
     site.serve("/notes.txt", "kept", {"content-disposition": "attachment"})
     asking = site.page("<button onclick='textContent = confirm(1)'>Ask</button>")
     driver = drivers.make(attach=running.url)
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         ui.goto(site.page(f"<a href=/notes.txt>Get</a> <a href={asking} target=_blank>Open</a>"))
         with ui.expect_download() as download:
             ui.text("Get").click()
@@ -126,7 +127,7 @@ def test_downloads_popups_and_dialogs_of_an_attached_browser(drivers, running, s
         with ui.modal():
             popup.value.role("button").click()
         expect(popup.value.role("button")).to_have_text("true")
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         eventually(lambda: len(ui.windows) == 1, timeout=20)
 
 
@@ -135,8 +136,8 @@ def test_choosing_among_windows(drivers, running, site):
     running.http.put(f"/json/new?{second}")
     eventually(lambda: "Settings" in running.http.get("/json").text, timeout=20)
     with pytest.raises(Unproven, match=r'2 windows could be it[^$]*"Settings" at http'):
-        drivers.make(attach=running.url, reconnect_timeout=0.01).visit(drivers.evidence).__enter__()
-    with drivers.make(attach=running.url, window="Sett").visit(drivers.evidence) as ui:
+        drivers.make(attach=running.url, reconnect_timeout=0.01).open(drivers.evidence).__enter__()
+    with drivers.make(attach=running.url, window="Sett").open(drivers.evidence) as ui:
         assert ui.url == second
         assert ui.window(title="Home").role("button").count() == 1
         assert ui.window(url=second).title() == "Settings"
@@ -144,7 +145,7 @@ def test_choosing_among_windows(drivers, running, site):
 
 def test_a_dropped_connection_is_made_again(drivers, running, site):
     forwarder = Forwarder(running.port)
-    with drivers.make(attach=forwarder.address).visit(drivers.evidence) as ui:
+    with drivers.make(attach=forwarder.address).open(drivers.evidence) as ui:
         ui.stub("/stubbed", body="still")
         pending = ui.fire("note('once'); await new Promise(() => {})")
         ui.wait_for_function("log.length")
@@ -159,7 +160,7 @@ def test_a_dropped_connection_is_made_again(drivers, running, site):
 
 def test_an_app_may_restart_but_that_proves_no_absence(drivers, home):
     app = {"run": shell_at(home), "preset": "electron", "restart": True, "allow_crashes": True}
-    with drivers.make(app=app, reconnect_timeout="60s").visit(drivers.evidence) as ui:
+    with drivers.make(app=app, reconnect_timeout="60s").open(drivers.evidence) as ui:
         ui.js("document.body.append(document.createElement('progress'))")
         service = drivers.services[desktop.NAME]
         threading.Thread(
@@ -175,31 +176,31 @@ def test_a_crash_of_the_app_fails_the_test_at_once_and_not_the_next(drivers, hom
     driver = drivers.make(
         app={"run": shell_at(home), "preset": "electron", "restart": True}, reconnect_timeout="60s"
     )
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         kill(drivers.services[desktop.NAME])
         with pytest.raises(Crashed, match="died while in use"):
             expect(ui.find("never")).to_be_visible(timeout=600)
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         expect(ui).to_have_title("Home")
 
 
 def test_a_fresh_app_for_every_test(drivers, home):
     driver = drivers.make(app={"run": shell_at(home), "preset": "electron", "fresh": True})
     for _ in range(2):
-        with driver.visit(drivers.evidence) as ui:
+        with driver.open(drivers.evidence) as ui:
             assert ui.js("localStorage.seen = `${localStorage.seen}!`") == "undefined!"
 
 
 def test_an_app_that_never_opens_its_port(drivers):
     app = {"run": "echo starting up; exec sleep 60", "preset": "webview2", "ready": {"timeout": 0.5}}
     with pytest.raises(Unproven, match=r"never opened its debugging port[^$]*elevated[^$]*starting up"):
-        drivers.make(app=app).visit(drivers.evidence).__enter__()
+        drivers.make(app=app).open(drivers.evidence).__enter__()
 
 
 def test_an_address_where_no_app_is(drivers, site):
     for address, said in ((free_port(), "nothing answers there"), (site.url, "is not a debugging port")):
         with pytest.raises(Unproven, match=f"Could not attach to .*{said}"):
-            drivers.make(attach=str(address), reconnect_timeout=0.01).visit(drivers.evidence).__enter__()
+            drivers.make(attach=str(address), reconnect_timeout=0.01).open(drivers.evidence).__enter__()
 
 
 def test_presets_add_to_what_the_user_has_set():

@@ -4,7 +4,7 @@ from tiercel import expect
 from tiercel.project.evidence import Evidence
 from tiercel.ui import JsError, UiTimeout
 from tiercel.ui.errors import DialogOpen
-from tiercel.ui.sources import FOLDER
+from tiercel.ui.js.bundles import FOLDER
 
 ASKING = """<button id=confirm_ onclick="(async () => note(await ask.confirm('Delete 一?')))()">Delete</button>
 <button id=prompt_ onclick="(async () => note(await ask.prompt('Name?', 'Ada')))()">Rename</button>
@@ -36,7 +36,7 @@ def their_driver(tmp_path_factory):
 def app(request, driver, their_driver, site, tmp_path):
     site.serve("/bridge.js", (FOLDER / "bridge.js").read_text(), {"content-type": "text/javascript"})
     chosen = driver if request.param in ("native", "ours") else their_driver
-    with chosen.visit(Evidence.at(tmp_path)) as ui:
+    with chosen.open(Evidence.at(tmp_path)) as ui:
         ui.goto(site.page(PAGES[request.param] + ASKING))
         yield ui
 
@@ -64,7 +64,7 @@ def asks_and_answers(ui):
         assert ui.js("ask.confirm('Inside js?')") is True
     with pytest.raises(UiTimeout, match="No modal opened"), ui.modal(timeout=0.05):
         pass
-    with pytest.raises(UiTimeout, match='which has had its answer, was the confirm dialog "Inside js'):
+    with pytest.raises(UiTimeout, match='which was already answered, was the confirm dialog "Inside js'):
         ui.wait_modal(0.05)
 
 

@@ -16,10 +16,10 @@ from tests.ui.site import Site
 from tiercel import eventually, expect
 from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import Unproven
-from tiercel.ui.chromium import find_chromium
-from tiercel.ui.chromium_process import ChromiumProcess
+from tiercel.ui.cdp.chromium import find_chromium
+from tiercel.ui.cdp.chromium_process import ChromiumProcess
 from tiercel.ui.errors import Crashed
-from tiercel.ui.visit import Visit
+from tiercel.ui.state.current_test import CurrentTest
 
 
 def test_finding_a_browser(monkeypatch, tmp_path):
@@ -41,12 +41,12 @@ def test_a_browser_that_does_not_start(drivers, tmp_path):
     (tmp_path / "broken").write_text("#!/bin/sh\necho No usable sandbox >&2; exit 1")
     (tmp_path / "broken").chmod(0o755)
     with pytest.raises(Unproven, match=r"did not start. Its sandbox[^$]*No usable sandbox"):
-        drivers.make(browser="./broken").visit(drivers.evidence).__enter__()
+        drivers.make(browser="./broken").open(drivers.evidence).__enter__()
 
 
 def test_a_browser_that_does_not_start_is_passed_over_unless_it_is_named(drivers, monkeypatch, tmp_path):
     def launch():
-        return ChromiumProcess(Settings(), tmp_path, Visit(Settings(), str, drivers.evidence))
+        return ChromiumProcess(Settings(), tmp_path, CurrentTest(Settings(), str, drivers.evidence))
 
     def install(name, text):
         (tmp_path / name).write_text(text)
@@ -62,14 +62,16 @@ def test_a_browser_that_does_not_start_is_passed_over_unless_it_is_named(drivers
     install("google-chrome", working)
     process = launch()
     process.close()
-    assert (Path(process.program).name, len(process.passed_over)) == ("google-chrome", 2)
+    assert (Path(process.program).name, len(process.failures)) == ("google-chrome", 2)
     monkeypatch.setenv("TIERCEL_BROWSER", "chromium")
     with pytest.raises(Unproven, match="No usable sandbox"):
         launch()
 
 
 def test_without_pipes_it_uses_a_port(drivers, tmp_path):
-    process = ChromiumProcess(Settings(), tmp_path, Visit(Settings(), str, drivers.evidence), pipes=False)
+    process = ChromiumProcess(
+        Settings(), tmp_path, CurrentTest(Settings(), str, drivers.evidence), pipes=False
+    )
     assert "Chrome" in process.browser.connection.call("Browser.getVersion")["product"]
     process.close()
 
@@ -83,19 +85,19 @@ def test_a_crash_fails_the_test_at_once_and_not_the_next(drivers, site, kind):
                 psutil.Process(process["id"]).kill()
 
     def unnoticed():
-        with driver.visit(drivers.evidence) as ui:
+        with driver.open(drivers.evidence) as ui:
             page = ui._window.page()
             crash(ui)
             eventually(lambda: page.is_gone, timeout=20)
 
     driver = drivers.make()
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         crash(ui)
         with pytest.raises(Crashed, match=r"page crashed|browser died"):
             expect(ui.find("never")).to_be_visible(timeout=600)
     with pytest.raises(Crashed):
         unnoticed()
-    with driver.visit(drivers.evidence) as ui:
+    with driver.open(drivers.evidence) as ui:
         assert ui.js("1") == 1
 
 
@@ -165,7 +167,7 @@ def test_nothing_that_a_test_saw_is_kept_after_it(project):
         "test_it.py",
         """
         import gc, pytest
-        from tiercel.ui.visit import Visit
+        from tiercel.ui.state.current_test import CurrentTest
 
         @pytest.mark.parametrize("number", range(8))
         def test_one(ui, number):
@@ -173,7 +175,7 @@ def test_nothing_that_a_test_saw_is_kept_after_it(project):
 
         def test_last():
             gc.collect()
-            assert sum(type(one) is Visit for one in gc.get_objects()) <= 2
+            assert sum(type(one) is CurrentTest for one in gc.get_objects()) <= 2
     """,
     )
     outcome = project.pytest()

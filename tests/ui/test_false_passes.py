@@ -47,7 +47,7 @@ def test_addresses_match_as_people_write_them(ui, site):
 @pytest.mark.parametrize("glob", ["api/*", "*.png", "*/login", "localhost:3000/**"])
 def test_a_glob_that_no_address_can_match_is_refused(ui, glob):
     for call in (ui.stub, ui.wait_request, expect(ui).not_to_have_url):
-        with pytest.raises(ValueError, match="can match no address"):
+        with pytest.raises(ValueError, match="cannot match any URL"):
             call(glob)
 
 

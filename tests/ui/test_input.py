@@ -4,7 +4,9 @@ import pytest
 
 from tiercel import expect
 from tiercel.core.errors import UsageError
-from tiercel.ui import UiError, UiTimeout, devices, keys
+from tiercel.ui import UiError, UiTimeout
+from tiercel.ui.backend import keys
+from tiercel.ui.backend.input import Input
 
 
 def listening(types, detail="event.type"):
@@ -169,7 +171,7 @@ def test_a_download_has_its_name_and_bytes(ui, site, show, tmp_path):
         ui.role("link").click()
     download.value.save_as(tmp_path / "kept/it")
     assert (download.suggested_filename, (tmp_path / "kept/it").read_bytes()) == ("表.bin", data)
-    with pytest.raises(UiTimeout, match="no download"), ui.expect_download(timeout=0.05):
+    with pytest.raises(UiTimeout, match="waiting for a download"), ui.expect_download(timeout=0.05):
         pass
 
 
@@ -227,10 +229,10 @@ def test_a_release_whose_press_was_dropped_is_no_click(ui, show, monkeypatch):
     """Qt drops input until its first frame, which may come between the two."""
     show("""<button onclick="note('click')" onmouseup="note('up')">Save</button>""")
 
-    def dropped(page, *_):
+    def dropped(mouse, *_):
         monkeypatch.undo()
-        return devices.move(page, *page.mouse)
+        return mouse.move(*mouse.position)
 
-    monkeypatch.setattr(devices, "button_down", dropped)
+    monkeypatch.setattr(Input, "button_down", dropped)
     ui.role("button").click()
     assert ui.js("log") == ["up", "click"]

@@ -93,7 +93,7 @@ def look(ui, site):
 
 
 def tab(ui):
-    return ui._window.page().id
+    return ui._window.page().handle
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +103,7 @@ def as_new(site, tmp_path_factory):
     site.serve("/look", f"<!doctype html><script src=/log.js></script>{PAGE}")
     site.serve("/sw.js", "", SCRIPT)
     site.serve("/cookie", "", {"set-cookie": "late=1"})
-    with Drivers(tmp_path_factory.mktemp("ui")) as made, made.make().visit(made.evidence) as ui:
+    with Drivers(tmp_path_factory.mktemp("ui")) as made, made.make().open(made.evidence) as ui:
         return list(look(ui, site))
 
 

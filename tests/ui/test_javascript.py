@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.ui import peers
-from tiercel.ui import sources
+from tiercel.ui.js import bundles
 
 USE = """
 import { bridge, createBridge } from "./bridge.js";
@@ -34,13 +34,13 @@ def test_lint(tmp_path):
     (tmp_path / "rules.json").write_text(json.dumps(rules))
     linter = peers.linters() / ".bin/oxlint"
     run(
-        linter, "-c", tmp_path / "rules.json", "--deny-warnings", "--ignore-pattern", "*.d.ts", sources.FOLDER
+        linter, "-c", tmp_path / "rules.json", "--deny-warnings", "--ignore-pattern", "*.d.ts", bundles.FOLDER
     )
 
 
 @pytest.mark.parametrize("entry", ["world/index.js", "world/outline.js", "main/index.js", "clock.js"])
 def test_each_bundle_is_one_script_with_no_name_twice(entry):
-    bundle = sources.script(entry)
+    bundle = bundles.script(entry)
     run("node", "--check", input=bundle)
     functions = [
         line.split("(")[0].split()[-1]
@@ -51,8 +51,8 @@ def test_each_bundle_is_one_script_with_no_name_twice(entry):
 
 
 def test_the_bridge_has_the_members_that_its_types_promise(tmp_path):
-    shutil.copy(sources.FOLDER / "bridge.d.ts", tmp_path)
-    shutil.copy(sources.FOLDER / "bridge.js", tmp_path / "real.mjs")
+    shutil.copy(bundles.FOLDER / "bridge.d.ts", tmp_path)
+    shutil.copy(bundles.FOLDER / "bridge.js", tmp_path / "real.mjs")
     members = run(
         "node",
         "-e",

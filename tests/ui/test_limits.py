@@ -5,8 +5,8 @@ import pytest
 from tiercel import expect
 from tiercel.core.errors import UsageError
 from tiercel.ui import JsError
-from tiercel.ui.attached import whole_address
-from tiercel.ui.sources import FOLDER
+from tiercel.ui.cdp.attached import whole_address
+from tiercel.ui.js.bundles import FOLDER
 
 TANGLE = "(() => { const all = Array.from({ length: 30 }, () => ({})); all.forEach((one) => one.all = [...all]); return all })()"
 DEEP = "Array.from({ length: %d }).reduce((inner) => [inner], 1)"
@@ -74,7 +74,7 @@ READ = """
     from pathlib import Path
     from tiercel.core.errors import UsageError
     from tiercel.ui.healing import heals, memories, patching
-    from tiercel.ui.storage import read_state
+    from tiercel.ui.api.storage import read_state
 
     heal = heals.Heal("#a", "#b", "", 1, None, "spelling")
     for path in sorted(Path("files").iterdir()):

@@ -9,7 +9,7 @@ from tiercel import expect
 from tiercel.core.errors import UsageError
 from tiercel.hosts.ports import free_port
 from tiercel.ui import UiError, UiTimeout
-from tiercel.ui.patterns import url_matches
+from tiercel.ui.text.patterns import url_matches
 
 
 def test_navigation(ui, site):

@@ -6,8 +6,10 @@ import re
 import warnings
 from contextlib import suppress
 
-from tiercel.ui import UiError, keys, patterns, regexes
+from tiercel.ui import UiError
+from tiercel.ui.backend import keys
 from tiercel.ui.healing import memories, spelling
+from tiercel.ui.text import patterns, regexes
 
 CASES = int(os.environ.get("UI_FUZZ", 300))
 

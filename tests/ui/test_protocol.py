@@ -7,9 +7,9 @@ from urllib.request import ProxyHandler, build_opener
 
 from tiercel.config.ui import Ui
 from tiercel.project.evidence import Evidence
-from tiercel.ui import sources
-from tiercel.ui.chromium_process import ChromiumProcess
-from tiercel.ui.visit import Visit
+from tiercel.ui.cdp.chromium_process import ChromiumProcess
+from tiercel.ui.js import bundles
+from tiercel.ui.state.current_test import CurrentTest
 
 # Nothing has taken their place: the successors can name no app's profile, or trust every certificate at once.
 DEPRECATED = {
@@ -21,7 +21,7 @@ DEPRECATED = {
 
 
 def test_the_browser_has_each_command_and_event_that_we_name(tmp_path):
-    visit = Visit(Ui(), str, Evidence.at(tmp_path))
+    visit = CurrentTest(Ui(), str, Evidence.at(tmp_path))
     with closing(ChromiumProcess(Ui(), tmp_path, visit, pipes=False)) as browser:
         port = (browser._folder / "DevToolsActivePort").read_text().split()[0]
         domains = json.load(build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/json/protocol"))[
@@ -32,7 +32,7 @@ def test_the_browser_has_each_command_and_event_that_we_name(tmp_path):
         for domain in domains
         for one in (*domain.get("commands", ()), *domain.get("events", ()))
     }
-    code = "".join(path.read_text("utf-8") for path in sources.FOLDER.parent.rglob("*.py"))
+    code = "".join(path.read_text("utf-8") for path in bundles.FOLDER.parent.rglob("*.py"))
     named = set(re.findall(r'(?<!startswith\()"([A-Z][A-Za-z]+\.[a-z]\w+)"', code))
     assert len(named) > 90
     assert named - known.keys() == set()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tiercel import eventually, expect
 from tiercel.core.errors import UsageError
 from tiercel.ui import JsError, UiError, UiTimeout
-from tiercel.ui.errors import CdpError
+from tiercel.ui.errors import ProtocolError
 
 VALUES = {
     "1 + 1": 2,
@@ -131,7 +131,7 @@ def test_a_locator_passes_its_element(ui, show):
 def test_wait_for_function(ui, show):
     show("<script>setTimeout(() => window.ready = [], 30)</script>")
     assert ui.wait_for_function("window.ready") == []
-    with pytest.raises(UiTimeout, match="it last gave 0"):
+    with pytest.raises(UiTimeout, match="it last returned 0"):
         ui.wait_for_function("0", timeout=0.05)
 
 
@@ -139,7 +139,7 @@ def test_cdp_sends_any_command(ui):
     assert "Chrome" in ui.cdp("Browser.getVersion")["product"]
     ui.cdp("Emulation.setTimezoneOverride", timezoneId="Asia/Tokyo")
     assert ui.js("new Date(0).getHours()") == 9
-    with pytest.raises(CdpError, match=r"No\.such"):
+    with pytest.raises(ProtocolError, match=r"No\.such"):
         ui.cdp("No.such", {})
 
 

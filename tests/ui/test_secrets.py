@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from tiercel.ui.codegen.outline import Outline
 from tiercel.ui.driver import keep_evidence
-from tiercel.ui.outline import Outline
 
 SECRET = "Zq7head \"Zq7\\mid' Zq7ö密 Zq7tail"
 LONG = "Zq7" * 40
@@ -25,7 +25,7 @@ SCENES = """
     from pathlib import Path
     from urllib.parse import quote
     from tiercel import expect
-    from tiercel.ui.outline import Outline
+    from tiercel.ui.codegen.outline import Outline
 
     BUILD = '''(texts) => {
       document.body.replaceChildren();

@@ -16,8 +16,8 @@ from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.files import write_atomically
 from tiercel.project.evidence import Evidence
 from tiercel.ui import UiTimeout
-from tiercel.ui.baselines import Baselines
-from tiercel.ui.looks import Looks
+from tiercel.ui.api.subject import Addons
+from tiercel.ui.screenshots.baselines import Baselines
 
 LIVELY = """<style>@keyframes turn { to { rotate: 1turn } } @keyframes come { from { opacity: 0 } }
 .turn { animation: turn 1s linear infinite; width: 80px } h1 { animation: come 600s }</style>
@@ -30,7 +30,7 @@ LIVELY = """<style>@keyframes turn { to { rotate: 1turn } } @keyframes come { fr
 def run(driver, site, tmp_path):  # noqa: F811
     def run(html, body=lambda ui: expect(ui).to_match_screenshot(), *, update=False):
         baselines = Baselines(Screenshots(), tmp_path / "test_a.py", "test_x", update=update)
-        with driver.visit(Evidence.at(tmp_path / "evidence"), looks=Looks(baselines=baselines)) as ui:
+        with driver.open(Evidence.at(tmp_path / "evidence"), addons=Addons(baselines=baselines)) as ui:
             ui.set_viewport_size(500, 400)
             ui.goto(site.page(html))
             body(ui)

@@ -11,7 +11,7 @@ import sys
 
 from tiercel.commands.destinations import SCRIPT
 from tiercel.core.files import write_atomically
-from tiercel.ui.sources import FOLDER
+from tiercel.ui.js.bundles import FOLDER
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,6 @@
-"""Show the patch that gives the tests the selectors that healed, or apply it.
+"""Show or apply the patch that updates healed selectors in your tests.
 
-It covers each test whose latest run got to its end with a heal.
+It covers each test whose latest run finished and used a healed selector.
 The patch goes to stdout, and the rest to stderr.
 It exits 1 only if --apply leaves a selector that must be fixed by hand.
 
@@ -12,8 +12,6 @@ example:
 import argparse
 import sys
 from typing import TYPE_CHECKING
-
-import msgspec
 
 from tiercel.commands.output import add_report_options, write_for_machines
 from tiercel.config import Config, load_or_default
@@ -45,15 +43,15 @@ def _latest(config: Config) -> dict[str, list["Heal"]]:
         for layer in json_report.read(reports[-1]).layers:
             is_remote = layer.name in config.layers and config.layers[layer.name].host
             for check in layer.checks if not layer.cached else ():
-                extra = check.extra or {}
-                has_passed = check.verdict is Verdict.PASSED or heals.AWAITS_PATCH in extra
-                # Pytest's own note is better: a report is masked even where a password is a common word.
-                if has_passed and (found := extra.get(heals.EXTRA)) and (is_remote or check.id not in tests):
-                    tests[check.id] = msgspec.convert(found, list[heals.Heal])
+                has_passed = check.verdict is Verdict.PASSED or heals.AWAITS_PATCH.of(check)
+                # Prefer pytest's own record: a report is masked even where a password is a common word.
+                if has_passed and (found := heals.HEALS.of(check)) and (is_remote or check.id not in tests):
+                    tests[check.id] = found
     return tests
 
 
 def _heal(options: argparse.Namespace) -> int:
+    from tiercel.ui.healing.heals import PATCH
     from tiercel.ui.healing.patching import patch_for
 
     config = load_or_default()
@@ -73,8 +71,8 @@ def _heal(options: argparse.Namespace) -> int:
         _check(heal, Verdict.FAILED, f"{heal}\n  Fix it by hand: {why}.", advisory=not options.apply)
         for heal, why in left
     ]
-    checks = checks or [Check("heal", Verdict.PASSED, "No test rests on a healed selector.")]
-    report = Report((LayerResult.of("heal", checks, extra={"patch": diff, "applied": options.apply}),))
+    checks = checks or [Check("heal", Verdict.PASSED, "No test uses a healed selector.")]
+    report = Report((LayerResult.of("heal", checks, extra={**PATCH.entry(diff), "applied": options.apply}),))
     write_for_machines(report, options)
     print("" if options.json else diff, end="", flush=True)
     lines = [check.message for check in checks]

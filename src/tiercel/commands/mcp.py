@@ -33,11 +33,11 @@ def _serve(options: argparse.Namespace) -> int:
         )
     if not options.project.is_dir():
         raise UsageError(f'tiercel mcp: --project "{options.project}" is not a folder.')
-    # A file with a mistake in it does not stop the server: the tools tell the agent, which can mend it.
+    # A file with a mistake in it does not stop the server: the tools tell the agent, which can fix it.
     found = config.find_config(options.project)
     root = found.parent if found else config.load(options.project).root
     os.chdir(root)
-    # An exception would wait for the SDK's read of stdin. The supervisor ends all that we started.
+    # An exception would wait for the SDK's read of stdin. The supervisor stops everything we started.
     for number in (getattr(signal, name) for name in STOP_SIGNALS):
         if signal.getsignal(number) is signal.default_int_handler:
             signal.signal(number, signal.SIG_DFL)

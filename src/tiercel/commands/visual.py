@@ -23,7 +23,7 @@ The defaults are those of [screenshots] in tiercel.toml.
 
 example:
   tiercel visual diff before.png after.png --allow-pixels 20 --output diff.png"""
-_UNUSED = """List the baselines whose test file is gone, and those that its latest whole run did not use.
+_UNUSED = """List the baselines whose test file is gone, and those that its latest full run did not use.
 It exits 1 if there are any.
 
 example:
@@ -56,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--color-distance",
         metavar="D",
         type=_distance,
-        help=f"how far one pixel's colour may be off, from 0 to 1 (default: {COLOR_DISTANCE})",
+        help=f"how far one pixel's color may differ, from 0 to 1 (default: {COLOR_DISTANCE})",
     )
     diff.add_argument("--allow-pixels", metavar="N", type=_pixels, help="how many may differ (default: 0)")
     diff.add_argument(
@@ -103,7 +103,7 @@ def _diff(options: argparse.Namespace) -> int:
 
 def _unused(options: argparse.Namespace) -> int:
     from tiercel.project.listing import project_files
-    from tiercel.ui import baselines
+    from tiercel.ui.screenshots import baselines
 
     root = load_or_default().root
     noted = {root / path for paths in baselines.last_unused(root).values() for path in paths}

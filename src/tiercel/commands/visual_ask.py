@@ -1,4 +1,4 @@
-"""Ask the vision model of [judge] a yes-or-no question about a picture.
+"""Ask the vision model of [judge] a yes-or-no question about an image.
 
 Yes exits 0, no exits 1, and unsure or no answer exits 3.
 
@@ -18,7 +18,7 @@ from tiercel.core.verdicts import LayerResult, Report, Verdict
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.description = __doc__
     parser.add_argument("image", metavar="IMAGE", type=Path, help="a PNG or JPEG file")
-    parser.add_argument("question", metavar="QUESTION", help="one that yes or no answers")
+    parser.add_argument("question", metavar="QUESTION", help="a yes-or-no question")
     add_report_options(parser)
     parser.set_defaults(handler=_ask)
 

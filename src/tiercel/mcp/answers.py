@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tiercel.core.secrets import mask_stored
-from tiercel.core.text import printable
+from tiercel.core.text import GAP, printable, shorten
 
 LONGEST = 20_000
 _LONGEST_PAGE = 12_000
@@ -14,12 +14,7 @@ def clipped(text: str, length: int = LONGEST) -> str:
 
     An ordinary word stays even if it is also a password, since the agent pastes ids, text and code back.
     """
-    text = mask_stored(printable(text)).strip("\n")
-    if len(text) <= length:
-        return text
-    return (
-        f"{text[: length // 3]}\n[{len(text) - length} characters left out]\n{text[length // 3 - length :]}"
-    )
+    return shorten(mask_stored(printable(text)).strip("\n"), length, GAP, keep_end=True, masker=mask_stored)
 
 
 def page_of(lines: Sequence[str], start: int) -> list[str]:

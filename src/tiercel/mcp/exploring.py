@@ -1,4 +1,4 @@
-"""One visit to the app, in which every step that succeeds becomes a line of a test."""
+"""An agent's session with the app, in which every step that succeeds becomes a line of a test."""
 
 import json
 from collections.abc import Iterator
@@ -10,27 +10,28 @@ from tiercel.config.model import SERVICE_FIELDS
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.secrets import mask_data
 from tiercel.core.waiting import Deadline
-from tiercel.mcp import steps
+from tiercel.mcp import actions
+from tiercel.mcp.actions import Action, Claim, Value
 from tiercel.mcp.answers import clipped, page_of
-from tiercel.mcp.recording import Kind, Line, chain
+from tiercel.mcp.recording import Kind, Line, source_of
 from tiercel.project.evidence import Evidence
 from tiercel.services.group import ServiceGroup
 from tiercel.shell.placeholders import fill
+from tiercel.ui.codegen.call_chains import CallChain, call, follow
+from tiercel.ui.codegen.outline import Node, Outline, quoted
 from tiercel.ui.driver import Driver
 from tiercel.ui.errors import DialogOpen, UiError
 from tiercel.ui.expect import expect
-from tiercel.ui.outline import Node, Outline, quoted
-from tiercel.ui.recipes import Recipe, call, follow
-from tiercel.ui.routes import Route
+from tiercel.ui.state.routes import Route
 
 _LONGEST_SETTLING = 2.0
 _MOST_NEWS = 5
 _NEXT_FRAME = "new Promise((go) => { requestAnimationFrame(() => setTimeout(go)); setTimeout(go, 500) })"
-"""Many frameworks draw only then, and until then two reads agree on the old page."""
+"""Many frameworks render on the next frame. Before it, two reads would agree on the old page."""
 
 
 def origin(url: str) -> tuple[str, str, int] | None:
-    """None unless it is a web address that Python and a browser are sure to read alike."""
+    """The scheme, host and port. None unless it is a web URL that Python and a browser parse the same way."""
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and not set(parts.netloc) & set("\\@"):
@@ -39,7 +40,7 @@ def origin(url: str) -> tuple[str, str, int] | None:
 
 
 class Exploration:
-    """It starts as a test does: with services of its own, and a browser that remembers nothing."""
+    """It starts as a test does, with its own services and a clean browser."""
 
     def __init__(self, config: Config, service: str | None, path: str | None) -> None:
         self._config = config
@@ -56,7 +57,7 @@ class Exploration:
             self._service_url = "" if service is None else self._services[service].url
             self._base_url = fill(settings.base_url or "", self._services.values)
             driver = stack.enter_context(closing(Driver(config, settings, lambda: self._services)))
-            self._ui = stack.enter_context(driver.visit(evidence.child("ui"), failed=lambda: True))
+            self._ui = stack.enter_context(driver.open(evidence.child("ui"), failed=lambda: True))
             self._window_url = self._ui.url if is_window else ""
             self._outline = Outline(self._ui)
             self._ui.route(lambda url: not self._is_ours(url), self._keep_out)
@@ -72,12 +73,8 @@ class Exploration:
         raise UsageError("tiercel.toml declares no app. Add a [service.NAME] table, or base_url to [ui].")
 
     def _is_ours(self, url: str) -> bool:
-        declared = [
-            self._base_url,
-            self._window_url,
-            *(one.url for one in [*self._services.running.values()]),
-        ]
-        return origin(url) in {origin(one) for one in declared} - {None}
+        services = [one.url for one in self._services.running.copy().values()]
+        return origin(url) in {*map(origin, (self._base_url, self._window_url, *services))} - {None}
 
     def _keep_out(self, route: Route) -> None:
         """The app may load what it likes, but no window or frame leaves its origins."""
@@ -91,7 +88,7 @@ class Exploration:
         names = (f"{name}.{field}" for name in self._config.services for field in SERVICE_FIELDS)
         return fill(text, {name: self._services.values[name] for name in names})
 
-    def _source(self, start: str, recipe: Recipe) -> str:
+    def _source(self, start: str, chain: CallChain) -> str:
         known: dict[str, str] = {}
         for name, table in self._config.services.items():
             if running := self._services.running.get(name):
@@ -99,15 +96,15 @@ class Exploration:
                 known |= {fields["url"]: f"{service}.url", fields["secret"]: f"{service}.secret"}
                 if table.run and not table.port:
                     known |= {fields[one]: f"str({service}.{one})" for one in ("port", "tmp")}
-        return chain(start, recipe, {value: source for value, source in known.items() if value})
+        return source_of(start, chain, {value: source for value, source in known.items() if value})
 
-    def _perform(self, recipe: Recipe, kind: Kind) -> None:
-        line = Line(self._source("ui", recipe), kind)
-        follow(self._ui, recipe)
+    def _perform(self, chain: CallChain, kind: Kind) -> None:
+        line = Line(self._source("ui", chain), kind)
+        follow(self._ui, chain)
         self.lines.append(line)
 
     def _address(self, path: str) -> str:
-        """As a test would write it: relative if `base_url` resolves it, and else whole."""
+        """The URL as a test would write it: relative if `base_url` resolves it, or else absolute."""
         whole = urljoin(self._service_url or self._base_url or self._window_url, path)
         if not self._is_ours(whole):
             raise UsageError(
@@ -125,50 +122,50 @@ class Exploration:
                 raise UsageError(f"That leads to {quoted(self._refused.pop())}, outside the app.") from None
             raise
 
-    def act(self, action: steps.Action, ref: str | None, text: str | None) -> None:
+    def act(self, action: Action, ref: str | None, text: str | None) -> None:
+        """Perform one action, and record it if it succeeds."""
         if action == "goto":
             self._goto(text or "")
             return
         element = self._outline.locate(ref) if ref else ()
-        recipe = steps.action(action, element, text and self._fill(text))
-        self._perform(recipe, Kind.ACTION if element else Kind.NAVIGATION)
+        chain = actions.action(action, element, text and self._fill(text))
+        self._perform(chain, Kind.ACTION if element else Kind.NAVIGATION)
 
-    def expect(
-        self, claim: steps.Claim, value: steps.Value, ref: str | None, role: str | None, name: str | None
-    ) -> None:
+    def expect(self, claim: Claim, value: Value, ref: str | None, role: str | None, name: str | None) -> None:
+        """Wait for one claim, and record it if it holds."""
         if isinstance(value, list):
             value = [*map(self._fill, value)]
         elif isinstance(value, str):
             value = self._fill(value)
             value = self._address(value) if claim == "url" else value
-        assertion = steps.assertion(claim, value)
+        assertion = actions.assertion(claim, value)
         if claim == "event":
             self._perform(assertion, Kind.PRESENCE)
             return
-        subject: Recipe = ()
-        if claim not in steps.OF_THE_PAGE:
-            subject = steps.subject(self._outline.locate(ref) if ref else (), role, name and self._fill(name))
+        subject: CallChain = ()
+        if claim not in actions.OF_THE_PAGE:
+            within = self._outline.locate(ref) if ref else ()
+            subject = actions.subject(within, role, name and self._fill(name))
             if not subject:
                 raise UsageError(f'"{claim}" needs an element: give ref, role or name.')
         source = self._source(f"expect({self._source('ui', subject)})", assertion)
         follow(expect(follow(self._ui, subject)), assertion)
-        self.lines.append(Line(source, Kind.ABSENCE if steps.is_absence(claim, value) else Kind.PRESENCE))
+        self.lines.append(Line(source, Kind.ABSENCE if actions.is_absence(claim, value) else Kind.PRESENCE))
 
     def _settled(self) -> list[Node]:
         """The tree, once the latest requests have their answers and it has stopped changing."""
-        with suppress(UiError):  # reading will tell of a dialog, and outlast a navigation
+        with suppress(UiError):  # the read below reports a dialog, and survives a navigation
             self._ui.js(_NEXT_FRAME)
         nodes: list[Node] | None = None
         for _ in Deadline(_LONGEST_SETTLING).attempts(longest_pause=0.05):
-            waiting = any(
-                not (one.response or one.failure) for one in self._ui.requests[self._told["requests"] :]
-            )
+            requests = self._ui.requests[self._told["requests"] :]
             earlier, nodes = nodes, self._outline.read()
-            if nodes == earlier and not waiting:
+            if nodes == earlier and all(one.response or one.failure for one in requests):
                 break
         return nodes or []
 
     def view(self, start: int = 0) -> str:
+        """The page as text, from line `start` of its tree."""
         try:
             tree = page_of([*map(str, self._settled())], start) or ["(nothing)"]
             heading = f"Page {quoted(self._ui.title())} at {quoted(self._ui.url)}"
@@ -196,12 +193,10 @@ class Exploration:
         errors, events, requests = self._ui.errors, self._ui.events, self._ui.requests
         refused, self._refused = self._refused, []
         failed = [one for one in requests[self._told["requests"] :] if (one.status or 0) >= 400]
+        events_told, errors_told = self._told["events"], self._told["errors"]
         for news in (
-            [
-                f"Event {quoted(one.name)}: {_as_json(one.data, 300)}"
-                for one in events[self._told["events"] :]
-            ],
-            [f"Uncaught in the page: {quoted(one.message)}" for one in errors[self._told["errors"] :]],
+            [f"Event {quoted(one.name)}: {_as_json(one.data, 300)}" for one in events[events_told:]],
+            [f"Uncaught in the page: {quoted(one.message)}" for one in errors[errors_told:]],
             [f"Status {one.status}: {quoted(one.url)}" for one in failed if "/favicon.ico" not in one.url],
             [f"Not followed, since it is outside the app: {quoted(url)}" for url in refused],
         ):

@@ -42,16 +42,16 @@ call run_layers and verify. You are done when verify gives exit code 0."""
 
 
 def healer(layer: str = "") -> str:
-    """Find out why tests fail, and mend those that the app has outgrown."""
+    """Find out why tests fail, and fix those that are out of date."""
     return f"""\
-Mend the failing tests of {f'the layer "{layer}"' if layer else "this project"}.
+Fix the failing tests of {f'the layer "{layer}"' if layer else "this project"}.
 
 1. Call run_layers, and then explain_failure for each failure. Read its evidence before you change anything.
 2. Decide which is wrong, the test or the app. open_app shows what the page is like now.
    - An element was renamed or moved: call list_heals. If each heal means the same element, call apply_heals.
-     Where there is none, mend the locator, or record the test again and write_test with replace=true.
+     Where there is none, fix the locator, or record the test again and write_test with replace=true.
    - The behaviour changed on purpose: change the expectation, and say why.
-   - The app is broken: mend the app or report the bug, and leave the test as it is.
+   - The app is broken: fix the app or report the bug, and leave the test as it is.
 3. Call run_layers with failed=true until it passes, then without it, and then verify.
 
 Never delete, skip or quarantine a test, loosen an assertion, add a sleep or edit tiercel.toml to get a pass.

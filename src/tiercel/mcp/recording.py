@@ -1,4 +1,4 @@
-"""Steps as the source of a pytest test. There is no I/O here."""
+"""Writes recorded steps as the source of a pytest test. There is no I/O here."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,29 +8,31 @@ from msgspec import Struct
 
 from tiercel.core.errors import UsageError
 from tiercel.core.secrets import mask_stored
-from tiercel.ui.recipes import Recipe
+from tiercel.ui.codegen.call_chains import CallChain
 
 Known = Mapping[str, str]
 """Values that differ from run to run, each with the expression that gives it in a test."""
 
 
 class Kind(Enum):
-    NAVIGATION = "goes to an address"
+    """What a line of a test proves."""
+
+    NAVIGATION = "opens a URL"
     ACTION = "needs its element"
     PRESENCE = "asserts that something is so"
-    ABSENCE = "asserts what is as true of a blank page"
+    ABSENCE = "asserts what is also true of a blank page"
 
 
 class Line(Struct, frozen=True):
+    """One recorded line."""
+
     source: str
     kind: Kind
 
 
 def _plain(text: str) -> str:
     if mask_stored(text, by_shape=False) != text:
-        raise UsageError(
-            "That text holds a secret, which a test must not. For a service's, write {NAME.secret}."
-        )
+        raise UsageError("A test must not contain a secret. For a service's secret, write {NAME.secret}.")
     return f'"{repr(text)[1:-1]}"' if '"' not in text else repr(text)
 
 
@@ -40,17 +42,16 @@ def literal(value: object, known: Known) -> str:
         return f"[{', '.join(literal(item, known) for item in value)}]"
     if not isinstance(value, str):
         return repr(value)
-    patterns = [
-        rf"(?<!\d){one}(?!\d)" if one.isdecimal() else re.escape(one)
-        for one in sorted(known, key=len, reverse=True)
-    ]
+    longest = sorted(known, key=len, reverse=True)
+    patterns = [rf"(?<!\d){one}(?!\d)" if one.isdecimal() else re.escape(one) for one in longest]
     pieces = re.split(f"({'|'.join(patterns)})", value) if patterns else [value]
     parts = [known[piece] if index % 2 else _plain(piece) for index, piece in enumerate(pieces) if piece]
     return " + ".join(parts) or '""'
 
 
-def chain(start: str, recipe: Recipe, known: Known) -> str:
-    for one in recipe:
+def source_of(start: str, chain: CallChain, known: Known) -> str:
+    """The Python source of a chain of calls on `start`."""
+    for one in chain:
         given = [literal(argument, known) for argument in one.arguments or ()]
         given += [f"{name}={literal(value, known)}" for name, value in one.keywords]
         start += f".{one.name}" if one.arguments is None else f".{one.name}({', '.join(given)})"
@@ -58,8 +59,9 @@ def chain(start: str, recipe: Recipe, known: Known) -> str:
 
 
 def function(name: str, lines: Sequence[Line], about: str = "") -> str:
+    """The source of a test function. It refuses one that would prove nothing."""
     if not (name.startswith("test_") and name.isidentifier()):
-        raise UsageError(f'"{name}" is no name for a test. Use one such as test_adds_an_item.')
+        raise UsageError(f'"{name}" is not a valid test name. Use one such as test_adds_an_item.')
     kinds = [line.kind for line in lines]
     if not kinds or kinds[-1] not in (Kind.PRESENCE, Kind.ABSENCE):
         raise UsageError("The test would assert nothing about its last step. Call expect, then write it.")

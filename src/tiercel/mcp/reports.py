@@ -13,6 +13,7 @@ from tiercel.mcp.answers import clipped
 from tiercel.project.evidence import STORE
 from tiercel.report import json_report
 from tiercel.report.terminal import Screen
+from tiercel.ui.healing.heals import FILE, PATCH
 
 _MOST_FAILURES = 20
 _MOST_FILES = 6
@@ -21,70 +22,72 @@ _LARGEST_TEXT = 20 * MIB
 
 
 class Explanation(Struct, frozen=True):
+    """One failure, for the agent."""
+
     text: str
     picture: bytes | None
     """A PNG."""
 
 
-def _troubles(report: Report) -> dict[str, Check]:
-    """Each thing that did not pass, by "LAYER: ID" or "LAYER". What blocks comes first."""
-    troubled = (Verdict.FAILED, Verdict.UNPROVEN)
+def _failures(report: Report) -> dict[str, Check]:
+    """Everything that did not pass, by "LAYER: ID" or "LAYER". Advisory ones come last."""
+    not_passed = (Verdict.FAILED, Verdict.UNPROVEN)
     found: list[tuple[bool, str, Check]] = []
     for layer in report.layers:
-        checks = [check for check in layer.checks if check.verdict in troubled]
+        checks = [check for check in layer.checks if check.verdict in not_passed]
         found += [(layer.advisory or one.advisory, f"{layer.name}: {one.id}", one) for one in checks]
-        if layer.verdict in troubled:
-            whole = Check(
-                layer.name, layer.verdict, f"{layer.reason}\n{layer.output}", evidence=layer.evidence
-            )
+        if layer.verdict in not_passed:
+            message = f"{layer.reason}\n{layer.output}"
+            whole = Check(layer.name, layer.verdict, message, evidence=layer.evidence)
             found.append((layer.advisory, layer.name, whole))
     return {name: check for _, name, check in sorted(found, key=lambda one: one[0])}
 
 
 def summary(report: Report, *, explainable: bool) -> str:
+    """The terminal's summary, and with `explainable`, the names to pass to `explain_failure`."""
     text = io.StringIO()
     screen = Screen(text, [layer.name for layer in report.layers])
     if not explainable:
         screen.details(report)
     screen.summary(report)
-    troubles = _troubles(report) if explainable else {}
-    if troubles:
+    failures = _failures(report) if explainable else {}
+    if failures:
         screen.text("\nexplain_failure has the message and evidence of each of these:")
-        for name in list(troubles)[:_MOST_FAILURES]:
+        for name in list(failures)[:_MOST_FAILURES]:
             screen.text(f"  {clipped(name, 300)}")
-        if len(troubles) > _MOST_FAILURES:
-            screen.text(f"  and {len(troubles) - _MOST_FAILURES} more")
+        if len(failures) > _MOST_FAILURES:
+            screen.text(f"  and {len(failures) - _MOST_FAILURES} more")
     return text.getvalue()
 
 
 def heals(report: Report, about_patch: str) -> str:
-    patch = "".join((layer.extra or {}).get("patch", "") for layer in report.layers)
+    """The messages and the patch of a `tiercel heal` report."""
+    patch = "".join(PATCH.of(layer) or "" for layer in report.layers)
     messages = [check.message for layer in report.layers for check in layer.checks]
     return "\n".join([*messages, *report.doubts, *(["", about_patch, patch] if patch else [])])
 
 
 def healed_files(report: Report) -> list[str]:
-    """Those that `tiercel heal --apply` would write."""
+    """The files that `tiercel heal --apply` would write."""
     checks = (check for layer in report.layers for check in layer.checks if check.verdict is Verdict.PASSED)
-    return [check.extra["file"] for check in checks if check.extra]
+    return [*filter(None, map(FILE.of, checks))]
 
 
 def explain(root: Path, wanted: str | None) -> Explanation:
+    """One failure of the latest run, by default the first."""
     if not (latest := json_report.latest(root)):
-        raise UsageError("No run has left a report yet. Call run_layers first.")
+        raise UsageError("There is no report yet. Call run_layers first.")
     report = json_report.read(latest)
-    troubles = _troubles(report)
-    if not troubles and report.verdict is not Verdict.PASSED:
+    failures = _failures(report)
+    if not failures and report.verdict is not Verdict.PASSED:
         why = " ".join(report.doubts) or "No layer proved anything."
         return Explanation(f"The latest run, {latest.parent.name}, is {report.verdict}. {why}", None)
-    if not troubles:
+    if not failures:
         return Explanation(f"Nothing failed in the latest run, {latest.parent.name}.", None)
-    names = [wanted] if wanted in troubles else [name for name in troubles if (wanted or "") in name]
+    names = [wanted] if wanted in failures else [name for name in failures if (wanted or "") in name]
     if not names or not names[0]:
-        raise UsageError(
-            f'Nothing like "{wanted}" failed in the latest run. {suggest(wanted or "", troubles)}'
-        )
-    check = troubles[names[0]]
+        raise UsageError(f'Nothing like "{wanted}" failed in the last run. {suggest(wanted or "", failures)}')
+    check = failures[names[0]]
     files = _evidence(root, check.evidence)
     pictures = [path for path in files if path.suffix == ".png" and path.stat().st_size <= _LARGEST_PICTURE]
     parts = [f"{check.verdict} {names[0]} (run {latest.parent.name})", clipped(check.message, 6000)]

@@ -1,4 +1,4 @@
-"""Runs Tiercel's own command apart from the server, whose stdout is the protocol's."""
+"""Runs the `tiercel` command in a subprocess, because the server's stdout belongs to the protocol."""
 
 import sys
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,6 +8,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from tiercel.core.errors import Unproven
+from tiercel.core.text import shorten
 from tiercel.core.verdicts import Report
 from tiercel.process import environment, scratch
 from tiercel.process.logs import Log
@@ -23,22 +24,21 @@ Progress = Callable[[float, str], Awaitable[None]]
 
 
 async def tiercel(root: Path, words: Sequence[str], progress: Progress) -> tuple[int, Report]:
-    """Its exit code and report. Cancelling the call stops it."""
+    """Run it, and return its exit code and report. Cancelling the call stops it."""
     argv = [sys.executable, "-P", "-m", "tiercel", *words, "--json"]
     log = Log()
     with scratch.folder() as folder:
         answer = folder / "report.json"
         with answer.open("wb") as file:
-            process = Process(
-                argv, cwd=root, env=environment.inherited(), stdout=file.fileno(), stderr=Stream.PIPE
-            )
+            env, output = environment.inherited(), file.fileno()
+            process = Process(argv, cwd=root, env=env, stdout=output, stderr=Stream.PIPE)
         log.follow(process.stderr)
         try:
             polls = 0
             while not (ended := await run_sync(process.poll, _POLL)):
                 polls += 1
                 if polls % _POLLS_PER_REPORT == 0:
-                    await progress(polls * _POLL, log.tail(1)[:200])
+                    await progress(polls * _POLL, shorten(log.tail(1), 200))
         finally:
             with anyio.CancelScope(shield=True):
                 await run_sync(process.stop, _GRACE)

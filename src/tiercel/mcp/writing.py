@@ -28,27 +28,22 @@ def resolve(root: Path, given: str) -> Path:
 
 
 def merged(source: str, name: str, function: str, *, replace: bool) -> str:
-    """The module with this function at its end, or in the place of its namesake. Raises ValueError."""
+    """The module with this function appended, or replacing one of the same name. Raises ValueError."""
     try:
         body = ast.parse(source).body
     except SyntaxError as error:
-        raise ValueError(f"line {error.lineno} is not Python ({error.msg}). Mend it first.") from None
+        raise ValueError(f"line {error.lineno} is not Python ({error.msg}). Fix it first.") from None
     lines = [f"{line}\n" for line in source.rstrip().split("\n")] if source.strip() else []
-    namesakes = [
-        one for one in body if isinstance(one, ast.FunctionDef | ast.AsyncFunctionDef) and one.name == name
-    ]
-    if namesakes and not replace:
+    functions = (one for one in body if isinstance(one, ast.FunctionDef | ast.AsyncFunctionDef))
+    existing = [one for one in functions if one.name == name]
+    if existing and not replace:
         raise ValueError(f"already has {name}. Choose another name, or pass replace=true.")
-    if namesakes:  # its decorators stay
-        lines[namesakes[-1].lineno - 1 : namesakes[-1].end_lineno] = [function]
+    if existing:  # its decorators stay
+        lines[existing[-1].lineno - 1 : existing[-1].end_lineno] = [function]
     else:
         lines += ["\n\n", function]
-    origins = {
-        one.module
-        for one in body
-        if isinstance(one, ast.ImportFrom)
-        and any((alias.asname or alias.name) == "expect" for alias in one.names)
-    }
+    imports = [one for one in body if isinstance(one, ast.ImportFrom)]
+    origins = {one.module for one in imports for it in one.names if (it.asname or it.name) == "expect"}
     if origins - {"tiercel"}:
         raise ValueError('imports another library\'s "expect". Choose another file.')
     if not origins:
@@ -68,6 +63,7 @@ def _end_of_heading(body: list[ast.stmt], lines: list[str]) -> int:
 
 
 def write(root: Path, given: str, name: str, function: str, *, replace: bool) -> Path:
+    """Add the function to a test file, and return the file's path."""
     path = resolve(root, given)
     with locked(path):
         try:

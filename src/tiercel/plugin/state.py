@@ -9,6 +9,8 @@ PROJECT = "tiercel.project"
 """The plugin name of the `Project`. Registering it is what wakes the plugin."""
 RATES = "tiercel_rates"
 """The attribute of a report that carries the lines of the `trials` summary, also from an xdist worker."""
+UI_OUTCOMES = "tiercel_ui"
+"""The attribute of a teardown report that carries its test's heals, sightings and baselines."""
 CHILDREN = pytest.StashKey[list[pytest.Item | pytest.Collector]]()
 """All that a collector found, before `-k`, a node id or `--lf` chose among it."""
 TO_CONTROLLER = pytest.StashKey[Any]()

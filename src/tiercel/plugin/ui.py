@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-if TYPE_CHECKING:
-    from tiercel.ui.driver import Driver
-    from tiercel.ui.interface import Ui
+from tiercel.plugin import _compat
+from tiercel.plugin.state import UI_OUTCOMES
 
-OUTCOME = "tiercel_looks"
-"""The attribute of a teardown report that has its test's heals, sightings and baselines."""
+if TYPE_CHECKING:
+    from tiercel.ui.api.facade import Ui
+    from tiercel.ui.driver import Driver
+
 _DRIVER = pytest.StashKey["Driver"]()
 
 
@@ -34,9 +35,9 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     terminal = session.config.pluginmanager.get_plugin("terminalreporter")
     if not terminal or hasattr(session.config, "workerinput"):
         return
-    reports = [one for kind in terminal.stats.values() for one in kind if isinstance(one, pytest.TestReport)]
-    if any(hasattr(report, OUTCOME) for report in reports):
-        from tiercel.plugin.looks_summary import Summary
+    reports = [one for one in _compat.logged_reports(terminal) if isinstance(one, pytest.TestReport)]
+    if any(hasattr(report, UI_OUTCOMES) for report in reports):
+        from tiercel.plugin.ui_summary import Summary
 
         session.config.pluginmanager.register(Summary(session, reports))
 
@@ -59,13 +60,13 @@ def _driver(config: pytest.Config) -> "Driver":
 @pytest.fixture
 def ui(request: pytest.FixtureRequest) -> Iterator["Ui"]:
     """A browser tab that has nothing of other tests, or the window of the app that [ui] names."""
-    from tiercel.plugin.looks import looks_for
     from tiercel.plugin.project import record
+    from tiercel.plugin.ui_addons import addons_for
     from tiercel.ui.driver import keep_evidence
 
     __tracebackhide__ = True
-    attempt, looks = record(request.node), looks_for(request.node)
-    with _driver(request.config).visit(attempt.evidence, failed=lambda: attempt.failed, looks=looks) as ui:
+    attempt, addons = record(request.node), addons_for(request.node)
+    with _driver(request.config).open(attempt.evidence, failed=lambda: attempt.failed, addons=addons) as ui:
         current = [ui]
         attempt.on_failure(lambda: keep_evidence(current[0]))
         yield ui

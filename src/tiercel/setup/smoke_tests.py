@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 
 from tiercel.config import Config
@@ -62,11 +61,10 @@ def _bare(env: Mapping[str, str]) -> dict[str, str]:
 
 def start_browser(config: Config) -> str:
     """Says which browser started, and which did not. Raises `Unproven` if none does."""
-    from tiercel.ui.chromium_process import ChromiumProcess
-    from tiercel.ui.visit import Visit
+    from tiercel.ui.state.current_test import CurrentTest
+    from tiercel.ui.targets import try_browser
 
     with scratch.folder() as folder:
-        visit = Visit(config.ui, str, Evidence.at(folder))
-        with closing(ChromiumProcess(config.ui, config.root, visit)) as process:
-            note = ", without its sandbox, which does not work as root" if platform.is_root() else ""
-            return "\n".join([process.program + note, *process.passed_over])
+        program, failures = try_browser(config.root, CurrentTest(config.ui, str, Evidence.at(folder)))
+    note = ", without its sandbox, which does not work as root" if platform.is_root() else ""
+    return "\n".join([program + note, *failures])

@@ -1,4 +1,4 @@
-"""Drives a Chromium browser or a desktop webview over the Chrome DevTools Protocol.
+"""Drives a browser or a desktop app's webview with real input events.
 
 `from tiercel import expect` imports this file, so the public names load on first use.
 """
@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 __all__ = ["JsError", "Locator", "Ui", "UiError", "UiTimeout", "attach", "launch"]
 
-_HOMES = {"attach": "driver", "launch": "driver", "Locator": "locator", "Ui": "interface"}
+_HOMES = {"attach": "driver", "launch": "driver", "Locator": "api.facade", "Ui": "api.facade"}
 
 if TYPE_CHECKING:
+    from tiercel.ui.api.facade import Locator, Ui
     from tiercel.ui.driver import attach, launch
     from tiercel.ui.errors import JsError, UiError, UiTimeout
-    from tiercel.ui.interface import Ui
-    from tiercel.ui.locator import Locator
 else:
 
     def __getattr__(name: str) -> object:

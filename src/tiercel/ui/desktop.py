@@ -28,7 +28,7 @@ _CAUSES = {
 
 
 def with_preset(app: App, inherited: Mapping[str, str]) -> App:
-    """The table with what makes this kind of app open its debugging port."""
+    """The `[ui.app]` table, plus whatever makes this kind of app open its debugging port."""
     assert app.run
     env, known = dict(app.env), {} if app.host else inherited
     port = "{cdp_port}" if {"port", "cdp_port"} & set(names_in(app)) else "{port}"
@@ -62,14 +62,15 @@ def _with_words(line: str, words: str) -> str:
 
 
 class DesktopApp:
+    """The app of `[ui.app]`."""
+
     def __init__(self, table: App, services: ServiceGroup) -> None:
-        self._table = table
-        self._services = services
+        self._table, self._services = table, services
         self._service: RunningService | None = None
         self._known_crashes = 0
 
     def prepare(self) -> bool:
-        """Have it running for the next test. Returns whether it is a new process."""
+        """Make sure that it is running for the next test. Returns whether it is a new process."""
         if self._service:
             self._service.settle()
         self._known_crashes = len(self._services.crashes)
@@ -93,11 +94,12 @@ class DesktopApp:
 
     @property
     def url(self) -> str:
+        """Its debugging address."""
         assert self._service
         return f"http://127.0.0.1:{self._service.cdp_port or self._service.port}"
 
     def check_alive(self) -> None:
-        """A crash fails the test, unless `allow_crashes` says that the app may come and go."""
+        """Raise if it has crashed during this test, unless `allow_crashes` is set."""
         if self._service:
             self._service.settle()
         for crash in self._services.crashes[self._known_crashes :]:
@@ -105,5 +107,6 @@ class DesktopApp:
                 raise Unproven(crash.message) if crash.link_lost else Crashed(crash.message)
 
     def explain(self, *, never_answered: bool) -> str:
+        """Its last output, and the likely cause if its port never answered."""
         assert self._service
         return f"{_CAUSES[self._table.preset]}\n" * never_answered + self._service.last_output()

@@ -1,7 +1,7 @@
-"""Chooses the target that the settings describe, and gives each test its `ui`."""
+"""Gives each test, or each `launch()`, its `ui`."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -13,14 +13,13 @@ from tiercel.core.secrets import mask
 from tiercel.core.validation import check_values, convert
 from tiercel.project.evidence import Evidence
 from tiercel.shell.placeholders import fill
-from tiercel.ui import failure, trust
+from tiercel.ui import certificates, failure_evidence, targets
+from tiercel.ui.api.facade import Ui
+from tiercel.ui.api.subject import Addons, Subject
+from tiercel.ui.automation.window import Window
 from tiercel.ui.errors import Crashed
-from tiercel.ui.healing.scripts import script_healer
-from tiercel.ui.interface import Ui
-from tiercel.ui.looks import Looks
-from tiercel.ui.steps import Query
-from tiercel.ui.visit import Visit
-from tiercel.ui.window import Target, Window
+from tiercel.ui.healing.standalone import script_healer
+from tiercel.ui.state.current_test import CurrentTest
 
 if TYPE_CHECKING:
     from tiercel.services.group import ServiceGroup
@@ -29,7 +28,7 @@ __tracebackhide__ = True
 
 
 def overridden(config: Config, changes: dict[str, Any], where: str) -> Settings:
-    """The project's `[ui]` with these keys changed, checked as the file is."""
+    """The project's `[ui]` with these keys changed, validated like the config file."""
     settings = convert({**msgspec.to_builtins(config.ui), **changes}, Settings, where)
     try:
         check_values(settings, "ui")
@@ -40,80 +39,64 @@ def overridden(config: Config, changes: dict[str, Any], where: str) -> Settings:
 
 
 class Driver:
-    """It lasts for many tests. `services` is called only if the settings need one."""
+    """Owns one browser or app for many tests. `services` is called only if the settings need a service."""
 
     def __init__(self, config: Config, settings: Settings, services: Callable[[], "ServiceGroup"]) -> None:
-        self._settings = settings
-        self._services = services
-        self._target = self._choose(config)
+        self._settings, self._services = settings, services
+        self._target = targets.choose(settings, config.root, services, self._fill)
         self._has_own_trust = any(one.ca or one.insecure for one in config.services.values())
 
     def _fill(self, text: str) -> str:
         return fill(text, self._services().values) if "{" in text else text
 
-    def _choose(self, config: Config) -> Target:
-        settings = self._settings
-        kind = settings.target or ("attach" if settings.attach else "app" if settings.app else "browser")
-        if kind == "browser":
-            from tiercel.ui.launched import Launched
-
-            return Launched(settings, config.root)
-        from tiercel.ui.attached import Attached
-        from tiercel.ui.desktop import DesktopApp
-
-        if kind == "app" and settings.app:
-            app = DesktopApp(settings.app, self._services())
-            return Attached(settings, lambda: app.url, app)
-        return Attached(settings, lambda: self._fill(settings.attach or ""))
-
     @contextmanager
-    def visit(
-        self, evidence: Evidence, *, failed: Callable[[], bool] = bool, looks: Looks | None = None
+    def open(
+        self, evidence: Evidence, *, failed: Callable[[], bool] = bool, addons: Addons | None = None
     ) -> Iterator[Ui]:
-        """One test's `ui`. A crash that no step met is raised at the end, unless the test has `failed`."""
-        visit = Visit(self._settings, self._fill, evidence)
-        visit.looks = looks or visit.looks
+        """One test's `ui`. A crash that no step noticed is raised at the end, unless the test has
+        `failed`."""
+        test = CurrentTest(self._settings, self._fill, evidence)
         if self._has_own_trust:
-            visit.trusts = lambda url: trust.is_trusted(self._services(), url)
-        self._target.begin(visit)
+            test.trusts = lambda url: certificates.is_trusted(self._services(), url)
+        self._target.begin(test)
         try:
-            yield Ui(Window(self._target, visit, self._target.page), Query())
+            yield Ui(Subject(Window(self._target, test, self._target.page), addons or Addons()))
         finally:
-            unreported: list[BaseException] = visit.routes.errors[:]
-            visit.routes.errors.clear()
+            unreported: list[BaseException] = test.routes.errors[:]
+            test.routes.errors.clear()
             try:
-                self._target.end(visit)
+                self._target.end(test)
             except Crashed as crash:
-                unreported += [] if visit.met_crash else [crash]
+                unreported += [] if test.met_crash else [crash]
             finally:
-                visit.over = True
-                visit.endings.close()
+                test.over = True
+                test.cleanups.close()
         if unreported and not failed():
             raise unreported[0]
 
     def close(self) -> None:
+        """Stop the browser, or disconnect from the app."""
         self._target.close()
 
 
 def keep_evidence(ui: Ui) -> str:
-    window = ui._window
-    return mask(failure.keep(window.visit, window.target.pages()))
+    """Save the screenshot and logs of a failed test, and return the lines to print under the failure."""
+    return mask(failure_evidence.keep(ui._test, ui._window.target.pages()))
 
 
 @contextmanager
 def launch(**settings: Any) -> Iterator[Ui]:
-    """A `ui` for plain Python. The keywords are keys of `[ui]`, and override those of any tiercel.toml."""
+    """A `ui` for use outside pytest. The keywords are keys of `[ui]`, and override any tiercel.toml."""
     from tiercel.services.group import ServiceGroup
 
     config = load_or_default()
     evidence = Evidence.for_project(config.root)
     with ExitStack() as stack:
-        looks = Looks(stack.enter_context(script_healer(config)))
+        addons = Addons(stack.enter_context(script_healer(config)))
         services = stack.enter_context(ServiceGroup.joining_layer(config, evidence))
         driver = Driver(config, overridden(config, settings, "launch()"), lambda: services)
-        ui = stack.enter_context(
-            stack.enter_context(closing(driver)).visit(evidence.child("ui"), looks=looks)
-        )
+        stack.callback(driver.close)
+        ui = stack.enter_context(driver.open(evidence.child("ui"), addons=addons))
         try:
             yield ui
         except AssertionError as error:
@@ -122,5 +105,5 @@ def launch(**settings: Any) -> Iterator[Ui]:
 
 
 def attach(address: str | int, **settings: Any) -> AbstractContextManager[Ui]:
-    """As `launch`, for an app that is already running with this debugging address."""
+    """Like `launch`, but for an app that is already running at this debugging address."""
     return launch(attach=str(address), target="attach", **settings)

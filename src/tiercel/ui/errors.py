@@ -1,37 +1,40 @@
-"""What can go wrong with a page. Each of these fails a test; a target that lacks a feature is `Unproven`."""
+"""What can go wrong in a page. Each of these fails a test; a target that lacks a feature raises
+`Unproven`."""
 
 from tiercel.core.secrets import mask
-from tiercel.ui.cuts import finish_cuts
+from tiercel.ui.text.cuts import finish_cuts
 
 
 class UiError(AssertionError):
+    """A step could not be done. Secrets in the message are masked."""
+
     def __init__(self, message: str) -> None:
         super().__init__(mask(finish_cuts(message)))
 
 
 class UiTimeout(UiError):
-    """A wait ran out. The message says what it last saw."""
+    """A wait timed out. The message says what it last saw."""
 
 
 class JsError(UiError):
-    """The page's script threw. The message has its stack."""
+    """A script threw an exception in the page. The message has its stack."""
 
 
 class DialogOpen(UiError):
-    """A native dialog holds the page still."""
+    """A native dialog is blocking the page."""
 
 
 class Crashed(UiError):
     """The page, the browser or the app has died."""
 
 
-class CdpError(UiError):
-    """The target refused a command."""
+class ProtocolError(UiError):
+    """The browser rejected a command."""
 
 
 class Interrupted(UiError):
-    """The document, the window or the connection went away, so a command may or may not have run."""
+    """The document, window or connection was lost, so a command may or may not have run."""
 
 
 class NeverRan(Interrupted):
-    """The document had gone before the command reached it."""
+    """The document was gone before the command reached it."""

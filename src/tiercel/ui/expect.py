@@ -4,9 +4,8 @@ import sys
 from typing import TYPE_CHECKING, overload
 
 if TYPE_CHECKING:
-    from tiercel.ui.assertions import LocatorAssertions, PageAssertions
-    from tiercel.ui.interface import Ui
-    from tiercel.ui.locator import Locator
+    from tiercel.ui.api.assertions import LocatorAssertions, PageAssertions
+    from tiercel.ui.api.facade import Locator, Ui
 
 
 @overload
@@ -17,9 +16,8 @@ def expect(subject: object, message: str = "") -> object:
     """Assertions that wait until they hold, and raise AssertionError if they never do."""
     __tracebackhide__ = True
     from tiercel.core.always_true import is_dropped
-    from tiercel.ui.assertions import UNFINISHED, LocatorAssertions, PageAssertions
-    from tiercel.ui.interface import Ui
-    from tiercel.ui.locator import Locator
+    from tiercel.ui.api.assertions import UNFINISHED, LocatorAssertions, PageAssertions
+    from tiercel.ui.api.facade import Locator, Ui
 
     if not isinstance(subject, Locator | Ui):
         raise TypeError(
@@ -28,4 +26,4 @@ def expect(subject: object, message: str = "") -> object:
         )
     if is_dropped(sys._getframe(1)):
         raise TypeError(UNFINISHED)
-    return (LocatorAssertions if isinstance(subject, Locator) else PageAssertions)(subject, message)
+    return (LocatorAssertions if isinstance(subject, Locator) else PageAssertions)(subject._subject, message)

@@ -1,4 +1,4 @@
-"""Finding an element from the test's description of it, such as "save button"."""
+"""Finds an element from the test's description of it, such as "save button"."""
 
 from collections.abc import Callable, Sequence
 
@@ -32,7 +32,7 @@ def _is_interactive(one: Element) -> bool:
 
 
 def _read(description: str) -> tuple[set[str], Callable[[Element], bool] | None]:
-    """The words that name it, and the test of its kind if the last word gives one."""
+    """The words that name it, and a check for its kind if the last word gives one."""
     said = words(description)
     for names, is_kind in _KINDS.items():
         for ending in map(words, names.split()):
@@ -42,7 +42,7 @@ def _read(description: str) -> tuple[set[str], Callable[[Element], bool] | None]
 
 
 def ranked(description: str, selector: str, page: Sequence[Element]) -> list[Candidate]:
-    """The nearest first. Only one that says just what is described, no more, has no objection."""
+    """Candidates, the closest first. Only one whose text is exactly as described has no objection."""
     named, is_kind = _read(description)
     whole = set(words(description)) - _FILLERS
     allowed = whole | set(name_words(selector))
@@ -62,4 +62,5 @@ def ranked(description: str, selector: str, page: Sequence[Element]) -> list[Can
 
 
 def is_of_kind(description: str, element: Element) -> bool:
+    """Whether the element is of the kind that the description names, such as a button."""
     return (_read(description)[1] or _is_interactive)(element)

@@ -1,4 +1,4 @@
-"""What is known of an element, and how much one resembles another."""
+"""What is recorded about an element, and how similar two elements are."""
 
 import math
 import re
@@ -11,12 +11,14 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\d+|[^\W\d_\u3040-\u30ff\u3400
 _TOGGLES = ("checkbox", "radio", "switch")
 _PRESSED = ("submit", "button", "reset", "image")
 _PART = 0.7
-"""What the closest of texts is worth if it is not the same: "Save as" is not "Save"."""
+"""The highest score for texts that are not identical: "Save as" is not "Save"."""
 _FAR = 400
 """In pixels."""
 
 
 class Element(Struct, frozen=True, omit_defaults=True):
+    """The features of an element that healing compares. It never has a field's value."""
+
     tag: str
     id: str = ""
     test_id: str = ""
@@ -37,7 +39,7 @@ class Element(Struct, frozen=True, omit_defaults=True):
 
     @property
     def captions(self) -> tuple[str, ...]:
-        """What a person would call it."""
+        """The texts that a user would call it by."""
         return tuple(filter(words, (self.text, self.label, self.aria, self.placeholder, self.title)))
 
     @property
@@ -54,7 +56,7 @@ class Element(Struct, frozen=True, omit_defaults=True):
         return "content"
 
     def wraps(self, other: "Element") -> bool:
-        """Whether it is only a wrapper around the other, which a person would not tell from it."""
+        """Whether it is only a wrapper around the other, so that a user could not tell them apart."""
         return other.xpath.startswith(f"{self.xpath}/") and words(self.text) == words(other.text)
 
     def __str__(self) -> str:
@@ -65,12 +67,13 @@ class Element(Struct, frozen=True, omit_defaults=True):
 
 @lru_cache(maxsize=1 << 14)
 def words(text: str) -> tuple[str, ...]:
+    """The lower-case words of a text. Each Chinese or Japanese character is a word."""
     return tuple(_WORD.findall(text.casefold()))
 
 
 @lru_cache(maxsize=1 << 14)
 def name_words(name: str) -> tuple[str, ...]:
-    """Of an identifier, in which a capital begins a word."""
+    """The words of an identifier, in which a capital letter starts a word."""
     return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
 
 
@@ -90,26 +93,27 @@ def _same_caption(old: Element, new: Element) -> float:
 
 
 def keys(old: Element, new: Element) -> list[tuple[str, str]]:
-    """The names that the app's own code knows the old element by, each with the new element's."""
+    """Pairs of the old and the new element's id, test id, name and link."""
     pairs = [(old.id, new.id), (old.test_id, new.test_id), (old.name, new.name)]
     pairs += [(old.href, new.href)] if new.tag == old.tag else []  # a link that became a button has none
     return [(one, other) for one, other in pairs if words(one)]
 
 
 class Likeness(Struct, frozen=True):
-    """Each is from 0 to 1."""
+    """Two similarity scores, each from 0 to 1."""
 
     substance: float
-    """What it is and says, and what stands around it."""
+    """Compares the kind, the text and the surrounding text."""
     place: float
 
     @property
     def total(self) -> float:
+        """The weighted sum."""
         return 0.8 * self.substance + 0.2 * self.place
 
 
 def likeness(old: Element, new: Element) -> Likeness:
-    """Only what the old element had is held against the new one: markup gains labels and ids over time."""
+    """Only features that the old element had are compared, because markup gains labels and ids over time."""
     if old.kind != new.kind:
         return Likeness(0.0, 0.0)
     weighed = [(0.5, float(old.tag == new.tag))]
@@ -129,7 +133,7 @@ def likeness(old: Element, new: Element) -> Likeness:
 
 
 def _same_path(one: str, other: str) -> float:
-    """By the last steps: a refactor adds and renames wrappers further out."""
+    """Compares the last steps only, because a refactor adds and renames outer wrappers."""
     last = list(zip(one.split("/")[:-5:-1], other.split("/")[:-5:-1], strict=False))
     return sum(ours == theirs for ours, theirs in last) / len(last)
 

@@ -1,4 +1,4 @@
-"""The file of remembered elements that lies beside each test file."""
+"""The file of remembered elements that is stored next to each test file."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown, write_atomically
+from tiercel.core.formats import check_format
 from tiercel.core.validation import convert, read_json
 from tiercel.ui.healing.elements import Element, likeness
 from tiercel.ui.healing.scoring import Memory
@@ -21,13 +22,17 @@ _DRIFTED = 0.85
 
 
 class Key(Struct, frozen=True, order=True):
+    """Identifies a remembered element."""
+
     selector: str
-    """With all that leads to it."""
+    """Including the frames and locators that lead to it."""
     description: str
     page: str
 
 
 class Entry(Struct, frozen=True):
+    """One remembered element, as it is stored."""
+
     key: Key
     memory: Memory
 
@@ -38,7 +43,7 @@ class _File(Struct):
 
 
 def page_of(url: str) -> str:
-    """What stays the same from run to run: no host, query or numbers."""
+    """The part of a URL that is stable between runs: no host, query or numbers."""
     address = urlsplit(url)
     if address.scheme in ("data", "blob", "about"):
         return address.scheme
@@ -48,31 +53,31 @@ def page_of(url: str) -> str:
 
 
 def path_for(test_file: Path) -> Path:
+    """The memory file of a test file."""
     return test_file.parent / FOLDER / f"{test_file.stem}.json"
 
 
 def read(path: Path) -> dict[Key, Memory]:
+    """The file's memories. Raises `UsageError` if it is invalid."""
     if not path.exists():
         return {}
     try:
         data = read_json(path)
-        if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] != FORMAT:
-            raise UsageError(
-                f"{shown(path)}: is in format {data['format']}, and this Tiercel reads {FORMAT}."
-            )
+        if isinstance(data, dict) and "format" in data:
+            check_format(data["format"], FORMAT, shown(path))
         return {entry.key: entry.memory for entry in convert(data, _File, shown(path)).locators}
     except UsageError as error:
-        raise UsageError(f"{error} Fix or delete it: the next passing run writes it anew.") from None
+        raise UsageError(f"{error} Fix or delete it: the next passing run rewrites it.") from None
 
 
 def recall(memories: Mapping[Key, Memory], key: Key) -> Memory | None:
-    """A page may have moved, so the memory of one other page will do."""
+    """The memory for this key. A page may have moved, so a single memory from another page is used too."""
     same = [one for one in memories if (one.selector, one.description) == (key.selector, key.description)]
     return memories.get(key) or (memories[same[0]] if len(same) == 1 else None)
 
 
 def _gist(element: Element) -> bytes:
-    """Without what differs from machine to machine, and from run to run."""
+    """The element without what varies between machines and runs."""
     return re.sub(rb"\d+", b"0", msgspec.json.encode(structs.replace(element, near="", box=())))
 
 
@@ -85,7 +90,8 @@ def _still_holds(kept: Memory, seen: Memory) -> bool:
 
 
 def refreshed(kept: Mapping[Key, Memory], seen: Iterable[Entry]) -> dict[Key, Memory]:
-    """For each key that was seen, the kept memory if any sighting bears it out, and else the first one."""
+    """For each key that was seen, the stored memory if any sighting confirms it, or else the first
+    sighting."""
     sightings: dict[Key, list[Memory]] = {}
     for entry in seen:
         sightings.setdefault(entry.key, []).append(entry.memory)
@@ -96,7 +102,7 @@ def refreshed(kept: Mapping[Key, Memory], seen: Iterable[Entry]) -> dict[Key, Me
 
 
 def write(path: Path, memories: Mapping[Key, Memory]) -> None:
-    """Sorted, and with one element on each line, so that it diffs and merges well."""
+    """Write the file sorted and with one element on each line, so that it diffs and merges well."""
 
     def lines(values: Sequence[Struct], indent: str) -> str:
         return ",".join(f"\n{indent}{line(value)}" for value in values)

@@ -1,4 +1,4 @@
-"""From heals to a patch of the tests. Only a string that is written out in the source is changed."""
+"""Turns heals into a patch of the tests. Only string literals are changed."""
 
 import ast
 import codecs
@@ -25,6 +25,8 @@ _Span = tuple[int, int, int]
 
 
 class Patch(Struct, frozen=True):
+    """The change to one file."""
+
     path: Path
     before: bytes
     after: bytes
@@ -34,6 +36,7 @@ class Patch(Struct, frozen=True):
     notes: tuple[str, ...] = ()
 
     def diff(self, name: str) -> str:
+        """The change as a unified diff."""
         before, after = (
             [line.decode("utf-8", "replace") for line in data.splitlines(keepends=True)]
             for data in (self.before, self.after)
@@ -55,12 +58,12 @@ def _loaded_checksums(file: str) -> list[str]:
 
 
 def checksum_of(file: str, line: int) -> str:
-    """Of a line that is running, and the name of its function."""
+    """A checksum of a running line and the name of its function."""
     return "".join(_loaded_checksums(file)[line - 1 : line])
 
 
 class _Source:
-    """A file's written-out strings, and the arguments of its calls."""
+    """A file's string literals, and the arguments of its calls."""
 
     def __init__(self, tree: ast.AST, lines: Iterable[str]) -> None:
         self._lines: dict[str, list[int]] = defaultdict(list)
@@ -84,12 +87,12 @@ class _Source:
         return [one for one in given if isinstance(one, ast.Constant) and one.value == value]
 
     def _passes_a_variable(self, line: int) -> bool:
-        return any(
-            call.args and not isinstance(call.args[0], ast.Constant | ast.Call) for call in self._calls[line]
-        )
+        firsts = (call.args[0] for call in self._calls[line] if call.args)
+        return any(not isinstance(one, ast.Constant | ast.Call) for one in firsts)
 
     def locate(self, heal: Heal) -> list[ast.Constant] | str:
-        """The strings to change, which are none if that was done already; or why they cannot be told."""
+        """The literals to change, which are none if that was already done, or why they cannot be
+        identified."""
         if MASK in heal.old or MASK in heal.new:
             return "a part of the selector is masked as a secret"
         lines = self._lines[heal.source] if heal.source else [heal.line]
@@ -104,29 +107,26 @@ class _Source:
             if self.strings[heal.new] and (not found or may_be_a_check_of_absence):
                 return []
             if len(found) != 1:
-                return (
-                    "the file has it in several places" if found else "the file does not have it written out"
-                )
-        return (
-            "it is written over several lines"
-            if any(one.lineno != one.end_lineno for one in found)
-            else found
-        )
+                return "the file has it in several places" if found else "it is not a string literal"
+        is_split = any(one.lineno != one.end_lineno for one in found)
+        return "it is written over several lines" if is_split else found
 
 
 def _quoted(text: str, like: bytes) -> bytes:
     quote = like[-1:].decode()
-    return (
-        f"{quote}{text}{quote}" if repr(text)[1:-1] == text and quote not in text else repr(text)
-    ).encode()
+    is_plain = repr(text)[1:-1] == text and quote not in text
+    return (f"{quote}{text}{quote}" if is_plain else repr(text)).encode()
 
 
 def patch_for(root: Path, name: str, heals: Sequence[Heal]) -> Patch:
+    """The patch that applies these heals to one file. It writes nothing."""
     path, before = root / name, b""
+
+    def unchanged(why: str) -> Patch:
+        return Patch(path, before, before, left=tuple((one, why) for one in heals))
+
     if not path.resolve().is_relative_to(root.resolve()) or "site-packages" in Path(name).parts:
-        return Patch(
-            path, before, before, left=tuple((one, "the file is not the project's") for one in heals)
-        )
+        return unchanged("the file is outside the project")
     try:
         if path.stat().st_size > _LARGEST:
             raise ValueError(f"it is larger than the limit of {_LARGEST // MIB} MiB")
@@ -138,7 +138,7 @@ def patch_for(root: Path, name: str, heals: Sequence[Heal]) -> Patch:
         lines = text.encode().splitlines(keepends=True)
         source = _Source(tree, map(bytes.decode, lines))
     except (OSError, SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        return Patch(path, before, before, left=tuple((one, f"it cannot be read: {error}") for one in heals))
+        return unchanged(f"it cannot be read: {error}")
     wanted: dict[_Span, list[Heal]] = {}
     left = []
     for heal in heals:
@@ -164,7 +164,5 @@ def patch_for(root: Path, name: str, heals: Sequence[Heal]) -> Patch:
     try:
         ast.parse(after)
     except SyntaxError:  # quotes inside an f-string, before Python 3.12
-        return Patch(
-            path, before, before, left=tuple((one, "the patch would not be valid Python") for one in heals)
-        )
+        return unchanged("the patch would not be valid Python")
     return Patch(path, before, after, tuple(done), tuple(left), tuple(notes))

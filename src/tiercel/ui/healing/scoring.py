@@ -1,7 +1,7 @@
-"""Which element of today's page is the one that was remembered, if any.
+"""Decides which element of the current page, if any, is the one that was remembered.
 
-Resemblance alone heals a deleted button to its neighbour. So the memory also holds the element's
-look-alikes, and a candidate that one of them accounts for is never taken.
+Similarity alone would heal a deleted button to its neighbor. So the memory also has the element's
+look-alikes, and a candidate that matches one of them is never chosen.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,25 +13,31 @@ from tiercel.ui.healing.elements import Element, Likeness, keys, likeness, name_
 
 _LOOK_ALIKES = 8
 _EVEN = 0.02
-"""Likenesses that are closer than this tell nothing apart."""
+"""Scores that are closer than this are a tie."""
 _TURNING_WORDS = {"all", "as", "cancel", "don", "never", "no", "not", "undo", "without"}
 TAKEN = "it was there before, beside the missing element"
 ELSEWHERE = "it belongs to another row or section"
 
 
 class Memory(Struct, frozen=True):
+    """An element as it was last seen, with the elements most similar to it."""
+
     element: Element
     look_alikes: Annotated[tuple[Element, ...], Meta(max_length=100)] = ()
-    """Each is held against the whole page."""
+    """Each is compared with the whole page."""
 
 
 class Floors(Struct, frozen=True):
+    """The thresholds that the best candidate must reach."""
+
     score: float = 0.6
     margin: float = 0.04
     """Over the next candidate."""
 
 
 class Candidate(Struct, frozen=True):
+    """An element of the page, with its score and any reason to reject it."""
+
     index: int
     score: float
     objection: str = ""
@@ -42,32 +48,33 @@ def _is_one(one: Element, other: Element) -> bool:
 
 
 def remember(element: Element, others: Sequence[Element]) -> Memory:
+    """A memory of the element and its look-alikes."""
     rivals = [one for one in others if one.kind == element.kind and not _is_one(one, element)]
     rivals.sort(key=lambda one: -likeness(element, one).total)
     return Memory(element, tuple(rivals[:_LOOK_ALIKES]))
 
 
 def ranked(memory: Memory, page: Sequence[Element]) -> list[Candidate]:
-    """The elements of its kind, the most alike first, each with what speaks against it."""
+    """The elements of its kind, the most similar first, each with any reason to reject it."""
     old = memory.element
-    kin = {index: one for index, one in enumerate(page) if one.kind == old.kind}
-    scores = {index: likeness(old, one) for index, one in kin.items()}
-    taken = {index for rival in memory.look_alikes for index in _claims(rival, kin, scores)}
+    similar = {index: one for index, one in enumerate(page) if one.kind == old.kind}
+    scores = {index: likeness(old, one) for index, one in similar.items()}
+    taken = {index for rival in memory.look_alikes for index in _claims(rival, similar, scores)}
     taken |= _shifted_twins(memory, scores)
     found = [
-        Candidate(index, score.total, TAKEN if index in taken else _objection(memory, kin[index]))
+        Candidate(index, score.total, TAKEN if index in taken else _objection(memory, similar[index]))
         for index, score in scores.items()
     ]
     return sorted(found, key=lambda one: -one.score)
 
 
-def _claims(rival: Element, kin: Mapping[int, Element], ours: Mapping[int, Likeness]) -> Iterator[int]:
+def _claims(rival: Element, similar: Mapping[int, Element], ours: Mapping[int, Likeness]) -> Iterator[int]:
     """The look-alike's own best matches, unless they are clearly more like the missing element."""
-    theirs = {index: likeness(rival, one) for index, one in kin.items()}
+    theirs = {index: likeness(rival, one) for index, one in similar.items()}
     best = max((one.total for one in theirs.values()), default=0.0)
     best_substance = max((one.substance for one in theirs.values()), default=0.0)
     for index, one in theirs.items():
-        # When a row is deleted the next one takes its place, so substance has a say of its own.
+        # When a row is deleted the next one takes its place, so substance is also compared on its own.
         if (one.total >= best and one.total > ours[index].total - _EVEN) or (
             one.substance >= best_substance and one.substance > ours[index].substance + _EVEN
         ):
@@ -75,7 +82,7 @@ def _claims(rival: Element, kin: Mapping[int, Element], ours: Mapping[int, Liken
 
 
 def _shifted_twins(memory: Memory, scores: Mapping[int, Likeness]) -> set[int]:
-    """Only their places tell twins apart, and those mean nothing once a twin has come or gone."""
+    """Identical elements differ only by position, which means nothing once one is added or removed."""
     before = 1 + sum(likeness(memory.element, one).substance == 1 for one in memory.look_alikes)
     best = max((one.substance for one in scores.values()), default=0.0)
     now = {index for index, one in scores.items() if one.substance > best - _EVEN}
@@ -83,10 +90,8 @@ def _shifted_twins(memory: Memory, scores: Mapping[int, Likeness]) -> set[int]:
 
 
 def _context(element: Element) -> set[str]:
-    return {
-        *words(element.near),
-        *name_words(f"{element.id} {element.test_id} {element.name} {element.href}"),
-    }
+    names = f"{element.id} {element.test_id} {element.name} {element.href}"
+    return {*words(element.near), *name_words(names)}
 
 
 def _objection(memory: Memory, new: Element) -> str:
@@ -113,11 +118,9 @@ def _is_rewording(kind: str, old: set[str], new: set[str]) -> bool:
 
 
 def chosen(candidates: Sequence[Candidate], page: Sequence[Element], floors: Floors) -> int | None:
+    """The index of the best candidate, if it has no objection and wins clearly."""
     if not candidates or (best := candidates[0]).objection or best.score < floors.score:
         return None
-    others = (
-        one.score
-        for one in candidates[1:]
-        if one.objection != TAKEN and not _is_one(page[one.index], page[best.index])
-    )
+    rivals = (one for one in candidates[1:] if one.objection != TAKEN)
+    others = (one.score for one in rivals if not _is_one(page[one.index], page[best.index]))
     return best.index if best.score - next(others, 0.0) >= floors.margin else None

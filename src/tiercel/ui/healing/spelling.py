@@ -1,4 +1,4 @@
-"""An id that was only respelt: #saveBtn, #save-btn and #save_btn."""
+"""Ids that differ only in spelling: #saveBtn, #save-btn and #save_btn."""
 
 import re
 from collections.abc import Collection
@@ -24,13 +24,14 @@ def _have_the_same_words(one: str, other: str) -> bool:
 
 
 def ids_in(selector: str) -> list[str]:
+    """The ids that a selector requires."""
     if ":not(" in selector.lower() or "\\" in selector:
         return []
     return [id for token in _TOKEN.finditer(selector) if (id := token[2] or token[3])]
 
 
 def respellings(id: str, ids: Collection[str]) -> list[str]:
-    """Once for each element, so an id that two of them have is not unique."""
+    """The ids that differ from this one only in spelling. A duplicated id appears twice."""
     return [one for one in ids if _bare(one) == _bare(id) and _have_the_same_words(one, id)]
 
 
@@ -48,5 +49,6 @@ def respelt(selector: str, ids: Collection[str]) -> str | None:
 
 
 def nearest(selector: str, ids: Collection[str]) -> list[str]:
+    """The ids most similar to the selector's missing ones, for a message."""
     missing = [id for id in ids_in(selector) if id not in ids]
     return [one for id in missing for one in respellings(id, ids) or get_close_matches(id, set(ids))][:5]

@@ -10,7 +10,7 @@ function installClock() {
   const timers = new Map();
   let nextId = 1e9; // clear of the ids of real timers that are still running
   let base = Math.ceil(realTicks()); // what performance.now() gave when the clock was last touched
-  let since = null; // the real time of that, or null while the clock stands
+  let since = null; // the real time of that, or null while the clock is paused
   let epoch = 0;
   let fixed = null;
   let flowing = false;
@@ -54,7 +54,7 @@ function installClock() {
   }
 
   function schedule(callback, delay, values, repeats) {
-    // A timer that sets itself again with no delay must not hold time still.
+    // A timer that sets itself again with no delay must not stop time.
     const wait = Math.max(Number(delay) || 0, firing || repeats ? 1 : 0);
     // oxlint-disable-next-line no-eval
     const run = () => (typeof callback === "function" ? callback(...values()) : (0, eval)(callback));

@@ -16,7 +16,7 @@ let answered = null;
 
 const member = (bridge, name) => (typeof bridge[name] === "function" ? bridge[name]() : bridge[name]);
 
-/** We run inside the app's own `emit`, which must not fail for our sake. */
+/** We run inside the app's own `emit`, which must not fail because of us. */
 function packed(entry) {
   try {
     return pack(entry);

@@ -1,4 +1,4 @@
-// The few things that can be learnt only inside the page's own world.
+// The few things that can be observed only inside the page's own world.
 
 const { stringify } = JSON;
 
@@ -59,7 +59,7 @@ export function reportLastingCalls() {
 }
 
 /**
- * For webviews whose dialogs the protocol cannot answer. The debugger holds the script still, as the real
+ * For webviews whose dialogs the protocol cannot answer. The debugger pauses the script, as the real
  * dialog would, until the driver has set `answer`. With no driver there, the real dialog opens.
  */
 export function standInForDialogs() {
@@ -73,6 +73,6 @@ export function standInForDialogs() {
       return type === "alert" ? undefined : dialog.answer;
     });
   }
-  // The question on leaving a page has no stand-in, so it is never asked.
+  // The beforeunload dialog has no replacement, so it is suppressed.
   addEventListener("beforeunload", (event) => event.stopImmediatePropagation(), true);
 }

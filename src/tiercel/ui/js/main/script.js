@@ -14,7 +14,7 @@ function tooMuch(how) {
   return new RealError(`The value is ${how}. Give only the part that the test needs, or nothing, with void.`);
 }
 
-/** Data that the protocol can carry, with a tag on what JSON has no word for. */
+/** Data that the protocol can carry, with a tag on what JSON cannot express. */
 export const pack = (value) => packValue(value, null, { values: MOST_VALUES });
 
 function packValue(value, trail, left) {
@@ -92,7 +92,7 @@ function asScript(source) {
 
 const finish = (value) => (typeof value?.then === "function" ? (async () => pack(await value))() : pack(value));
 
-/** What a script came to: a function is called, and the value packed. */
+/** A script's result: a function is called first, and the value is packed. */
 export function conclude(result, values, element) {
   if (typeof result !== "function") return finish(result);
   return finish(apply(result, undefined, element ? [element, ...unpackText(values)] : unpackText(values)));

@@ -90,7 +90,7 @@ export function roleOf(element) {
   return said && !overruled ? said : implicitRole(element);
 }
 
-/** Whether assistive technology passes it over. `cache` lasts for one look at the page. */
+/** Whether assistive technology ignores it. `cache` is valid for one pass over the page. */
 export function isHiddenFromAria(element, cache = new Map()) {
   const style = getComputedStyle(element);
   const rendered = style.display === "contents" || element.localName === "area" || element.checkVisibility();

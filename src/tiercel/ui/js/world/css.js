@@ -32,7 +32,7 @@ function matchesChain(element, chain, index, scope) {
   if (compound === ":scope") return element === scope;
   if (element === scope || !element.matches(compound)) return false;
   if (index === 0 && combinator === " ") return true;
-  if (tried.has(element)) return false; // or a deep page is searched in ever more ways
+  if (tried.has(element)) return false; // or the search of a deep page would be exponential
   const step = "+~".includes(combinator) ? (one) => one.previousElementSibling : parentOf;
   for (let other = step(element); other; other = step(other)) {
     if (matchesChain(other, chain, index - 1, scope)) return true;

@@ -1,6 +1,6 @@
-// The document as a user meets it: one tree, whatever shadow roots it is made of.
+// The document as a user sees it: one tree, whatever shadow roots it is made of.
 
-/** A failure that no waiting will mend. */
+/** A failure that waiting will not fix. */
 export class Refusal extends Error {}
 
 export const closedRoots = (globalThis.__tiercelRoots ??= new WeakMap()); // shared with bundles loaded later
@@ -105,7 +105,7 @@ export const SURROUNDINGS = 300;
 
 /**
  * Half of a secret would not be masked. So text is cut only between words, and since a secret may have
- * several, what is `kept` travels with its surroundings, which the driver's cuts.py looks at and drops.
+ * several, what is `kept` travels with its surroundings, which text/cuts.py checks and drops.
  */
 export const cut = (kept, surrounded) => `\ufdd0${kept}\ufdd1${surrounded}\ufdd2`.toWellFormed();
 

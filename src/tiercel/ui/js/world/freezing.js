@@ -1,4 +1,4 @@
-// Holding a document still for a screenshot.
+// Freezes a document for a screenshot.
 
 import { isVisible, rootsUnder, shapeOf } from "./dom.js";
 import { resolve } from "./query.js";

@@ -1,5 +1,5 @@
-// The page can change between our look and the input event. The guard judges the event itself: one that
-// would reach the wrong element is swallowed with its followers, so the driver can safely try again.
+// The page can change between our check and the input event. The guard checks the event itself: one that
+// would reach the wrong element is swallowed with the events that follow it, so the driver can safely try again.
 
 import { report } from "./dom.js";
 
@@ -30,7 +30,7 @@ export function arm(kind, token, objection, element = null) {
   armed = { kind, token, objection, element, passed: false, miss: null, outlivedPress: false };
 }
 
-/** Inserted text ends with its `input` event. Saying so once the page's listeners have run spares the driver a question. */
+/** Inserted text ends with its `input` event. Saying so once the page's listeners have run saves the driver a round trip. */
 export function settleAfterInput() {
   const guard = armed;
   guard.onPass = () => {
@@ -99,7 +99,7 @@ function strayGuard(event) {
   return stray;
 }
 
-/** No click comes of a press and a release on two elements, as when a timer redraws the page between them. */
+/** A press and a release on different elements make no click, as when a timer redraws the page between them. */
 function followPress(guard, event) {
   const element = guard.element();
   if (event.type === "mousedown") {

@@ -28,7 +28,7 @@ function hold({ steps, purpose }) {
   return { value: { loads: element.hasAttribute("srcdoc") || !/^(about:|javascript:|$)/.test(element.src) } };
 }
 
-/** With `changed`, answers once the answer differs from the last one. What is missing from a half-read document proves nothing. */
+/** With `changed`, answers once the answer differs from the last one. Absence from a half-parsed document proves nothing. */
 async function watch(request) {
   const seen = observe(request);
   seen.value = await seen.value;

@@ -1,4 +1,4 @@
-// What the page has in the place of an element that was not found.
+// What the page has instead of an element that was not found.
 
 import { nameOf } from "./aria.js";
 import { describe, isVisible, selectAll, squeeze, textOf } from "./dom.js";

@@ -5,7 +5,7 @@ import { checkedState, focusedElement, isEnabled, lineage, shadowOf, squeeze, te
 import { resolve } from "./query.js";
 
 const MOST_NODES = 20000;
-const LONGEST_TEXT = 10000; // far more than is shown, so that the driver meets a secret whole and can mask it
+const LONGEST_TEXT = 10000; // far more than is shown, so that the driver sees a whole secret and can mask it
 const UNSAID = /^(generic|none|presentation|document|rowgroup|strong|emphasis|code|mark|time|subscript|superscript)$/;
 const READ_WHOLE = /^(button|link|heading|option|tab|menuitem|status|alert)$/;
 const CLICKABLE = "[onclick], [tabindex]:not([tabindex='-1']), [contenteditable], summary";

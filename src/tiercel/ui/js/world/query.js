@@ -1,4 +1,4 @@
-// From a locator's steps to the elements that it means now.
+// From a locator's steps to the elements that it matches now.
 
 import { ROLES, isHiddenFromAria, labelsOf, levelOf, mayHaveRole, nameOf, referenced, roleOf } from "./aria.js";
 import { selectCss } from "./css.js";
@@ -69,7 +69,7 @@ function byRole(scope, { role, name, states, withHidden }, labels) {
   );
 }
 
-/** Gives an element's labels as text. It serves for one look at the page. */
+/** Gives an element's labels as text. It is valid for one pass over the page. */
 export function labelTexts(labels = new Map()) {
   const texts = new Map();
   return (element) => {
@@ -146,6 +146,6 @@ export function resolveOne(steps) {
   if (elements.length < 2) return elements[0];
   const lines = elements.slice(0, 10).map((element, index) => `\n  ${index + 1}. ${describe(element, true)}`);
   const more = elements.length > 10 ? "\n  ..." : "";
-  const mend = "\nNarrow it with exact=True or .filter(), or choose with .first or .nth()";
-  throw new Refusal(`it matches ${elements.length} elements, and must match one:${lines.join("")}${more}${mend}`);
+  const hint = "\nNarrow it with exact=True or .filter(), or choose with .first or .nth()";
+  throw new Refusal(`it matches ${elements.length} elements, and must match one:${lines.join("")}${more}${hint}`);
 }

@@ -112,7 +112,7 @@ function candidatesBelow(steps, testId) {
   return below(steps, "*").filter((one) => one.matches(marked) || hasOwnText(one));
 }
 
-/** How many match. If one does: that element and, with `around`, those that it could be taken for. */
+/** How many match. If one does: that element and, with `around`, those that it could be mistaken for. */
 export function sight({ steps, testId, around }) {
   const found = resolve(steps);
   if (!found.length) return { waiting: ["found no element"], absent: true };
@@ -148,7 +148,7 @@ export function fitting({ steps }) {
 
 const quoted = (text) => `'${text.replace(/['\\]/g, "\\$&").replace(/\n/g, "\\a ")}'`;
 
-/** From the steadiest to the most brittle. `named` ones mean this element, whatever it comes to say. */
+/** From the most stable to the most brittle. `named` ones match this element even if its text changes. */
 function* selectorsFor(element, testId, isNarrowed) {
   const tag = CSS.escape(element.localName);
   const having = (name, prefix = tag) =>

@@ -1,4 +1,4 @@
-// Waiting for the page to change, and for it to hold still.
+// Waiting for the page to change, and for it to be stable.
 
 import { isWithin, rootsUnder } from "./dom.js";
 
@@ -6,7 +6,7 @@ const POLL_MS = 25; // styles, values and layout change without a mutation
 const SIGNALS = ["input", "change", "focusin", "transitionend", "animationend", "readystatechange"];
 const MUTATIONS = { subtree: true, childList: true, attributes: true, characterData: true };
 
-/** Unlike setTimeout, this works in a frame whose sandbox forbids scripts. Returns how to call it off. */
+/** Unlike setTimeout, this works in a frame whose sandbox forbids scripts. Returns a function that cancels it. */
 function later(callback, ms) {
   const signal = AbortSignal.timeout(Math.max(Math.ceil(ms), 0));
   signal.addEventListener("abort", callback);
@@ -26,14 +26,14 @@ function pageRequests() {
   return { timers: timer - ownTimers, frames: frame - ownFrames };
 }
 
-/** Resolves when something may have changed. The dearer the last look was, the slower the poll. */
+/** Resolves when something may have changed. The more the last check cost, the slower the poll. */
 export function nextChange(longest, cost) {
   return new Promise((resolve) => {
     const observer = new MutationObserver(wake);
-    const callOff = later(wake, Math.min(longest, Math.max(POLL_MS, cost * 4)));
+    const cancel = later(wake, Math.min(longest, Math.max(POLL_MS, cost * 4)));
     function wake() {
       observer.disconnect();
-      callOff();
+      cancel();
       for (const type of SIGNALS) removeEventListener(type, soon, true);
       resolve();
     }
@@ -47,8 +47,8 @@ export function nextChange(longest, cost) {
 export function nextFrame() {
   return new Promise((resolve) => {
     // No frames come to a hidden window, or to an iframe that is out of sight.
-    const callOff = later(() => resolve(), document.hidden || window !== top ? 100 : 1000);
-    onFrame(() => (callOff(), resolve()));
+    const cancel = later(() => resolve(), document.hidden || window !== top ? 100 : 1000);
+    onFrame(() => (cancel(), resolve()));
   });
 }
 
@@ -91,7 +91,7 @@ function animations(element) {
   return [...roots].flatMap((root) => root.getAnimations()).filter((one) => one.playState === "running" && matters(one));
 }
 
-const isStirring = (element) =>
+const isMoving = (element) =>
   performance.now() - Math.max(scrolledAt, restyled.at) < RECENT_MS || animations(element).length > 0;
 
 /**
@@ -105,7 +105,7 @@ export async function holdsStill(first, locate) {
   const place = (element) => JSON.stringify(element?.getBoundingClientRect());
   let element = first;
   let requests = pageRequests();
-  if (calm?.timers === requests.timers && calm.frames === requests.frames && !isStirring(element)) return true;
+  if (calm?.timers === requests.timers && calm.frames === requests.frames && !isMoving(element)) return true;
   calm = null;
   const start = place(element);
   for (let frames = 1; ; frames++) {
@@ -115,7 +115,7 @@ export async function holdsStill(first, locate) {
     if (!element || place(element) !== start) return false;
     const before = requests;
     requests = pageRequests();
-    if (before.frames === requests.frames && !isStirring(element)) {
+    if (before.frames === requests.frames && !isMoving(element)) {
       calm = before;
       return true;
     }

@@ -1,0 +1,90 @@
+"""`ui.keyboard` and `ui.mouse`: input for wherever the focus or the pointer is."""
+
+from collections.abc import Callable
+from functools import partial
+
+from tiercel.ui.api.subject import Bound
+from tiercel.ui.automation.actions import deliver
+from tiercel.ui.backend.input import Button, Input, Sent
+from tiercel.ui.backend.keys import chord, look_up
+
+__tracebackhide__ = True
+
+
+class _Device(Bound):
+    def _send(self, send: Callable[[Input], Sent]) -> None:
+        page = self._window.page()
+        self._test.modals.check_none_blocking()
+        deliver(page, partial(send, page.input))
+
+    def _step(self, title: str, send: Callable[[Input], Sent]) -> None:
+        with self._test.step(title):
+            self._send(send)
+
+
+class Keyboard(_Device):
+    """Sends key events to whatever has the focus. Keys have Playwright's names."""
+
+    def press(self, key: str) -> None:
+        """Press and release a key or a combination, such as "Enter" or "Control+Shift+p"."""
+        self._step(f"press {key}", lambda input: input.press(chord(key)))
+
+    def down(self, key: str) -> None:
+        """Press a key, and hold it until `up`."""
+        self._step(f"hold {key}", lambda input: input.keys_down(look_up(key)))
+
+    def up(self, key: str) -> None:
+        """Release a key."""
+        self._step(f"release {key}", lambda input: input.keys_up(look_up(key)))
+
+    def type(self, text: str) -> None:
+        """Type text key by key. A character that a US keyboard lacks is inserted."""
+        with self._test.step(f"type {len(text)} characters"):
+            for character in text:
+                self._send(partial(Input.type, character=character))
+
+    def insert_text(self, text: str) -> None:
+        """Insert text in one input event, with no key events."""
+        self._step(f"insert {len(text)} characters", lambda input: input.insert(text))
+
+    def compose(self, text: str) -> None:
+        """Show this as an input method's unfinished text. `commit`, Enter or Escape ends the composition."""
+        self._step("compose", lambda input: input.compose(text))
+
+    def commit(self, text: str | None = None) -> None:
+        """End the composition with this text, or by default with the composed text."""
+        self._step("commit", lambda input: input.insert(input.composing or "" if text is None else text))
+
+
+class Mouse(_Device):
+    """Sends mouse events. Positions are CSS pixels from the window's top left corner."""
+
+    def move(self, x: float, y: float, *, steps: int = 1) -> None:
+        """Move to a position, with this many events along the way."""
+        from_x, from_y = self._window.page().input.position
+        with self._test.step(f"move the mouse to {x:g}, {y:g}"):
+            for share in (step / steps for step in range(1, steps + 1)):
+                self._move(from_x + (x - from_x) * share, from_y + (y - from_y) * share)
+
+    def _move(self, x: float, y: float) -> None:
+        self._send(lambda input: input.move(x, y))
+
+    def down(self, *, button: Button = "left", click_count: int = 1) -> None:
+        """Press a button, and hold it until `up`."""
+        self._step(f"hold the {button} button", lambda input: input.button_down(button, click_count))
+
+    def up(self, *, button: Button = "left", click_count: int = 1) -> None:
+        """Release a button."""
+        self._step(f"release the {button} button", lambda input: input.button_up(button, click_count))
+
+    def click(self, x: float, y: float, *, button: Button = "left", click_count: int = 1) -> None:
+        """Click at a position, whatever is there."""
+        self._step(f"click at {x:g}, {y:g}", lambda input: input.click(x, y, button, click_count))
+
+    def dblclick(self, x: float, y: float, *, button: Button = "left") -> None:
+        """Double-click at a position."""
+        self.click(x, y, button=button, click_count=2)
+
+    def wheel(self, delta_x: float, delta_y: float) -> None:
+        """Scroll by this many pixels at the mouse's position."""
+        self._step(f"turn the wheel by {delta_x:g}, {delta_y:g}", lambda input: input.wheel(delta_x, delta_y))

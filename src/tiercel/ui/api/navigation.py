@@ -1,0 +1,120 @@
+"""Loads pages, and waits for them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import get_args
+
+from tiercel.core.text import shorten
+from tiercel.core.waiting import Deadline
+from tiercel.ui.api.assertions import PageAssertions
+from tiercel.ui.api.subject import Bound
+from tiercel.ui.automation.actions import LONGEST_START, pending_requests
+from tiercel.ui.backend.frames import LoadState
+from tiercel.ui.backend.page import Condition
+from tiercel.ui.errors import DialogOpen, Interrupted, UiError, UiTimeout
+from tiercel.ui.state.current_test import Timeout
+from tiercel.ui.state.network import Response
+from tiercel.ui.text.patterns import Text
+
+__tracebackhide__ = True
+
+_STATES = get_args(LoadState)
+
+
+class Navigation(Bound):
+    """One navigation of a window or a frame."""
+
+    def goto(
+        self, url: str | Path, *, wait_until: LoadState = "load", timeout: Timeout = None
+    ) -> Response | None:
+        """Open a URL or a file, and return the response. An HTTP error status does not raise."""
+        return self._load(f"go to {shorten(str(url), 200)}", wait_until, timeout, lambda: self._goto(url))
+
+    def reload(self, *, wait_until: LoadState = "load", timeout: Timeout = None) -> Response | None:
+        """Reload the page, and return the response."""
+        return self._load("reload", wait_until, timeout, self._reload)
+
+    def go_back(self, *, wait_until: LoadState = "load", timeout: Timeout = None) -> Response | None:
+        """Go to the previous page in the history, and return its response."""
+        return self._load("go back", wait_until, timeout, lambda: self._traverse(-1))
+
+    def go_forward(self, *, wait_until: LoadState = "load", timeout: Timeout = None) -> Response | None:
+        """Go to the next page in the history, and return its response."""
+        return self._load("go forward", wait_until, timeout, lambda: self._traverse(1))
+
+    def wait_for_load_state(self, state: LoadState = "load", *, timeout: Timeout = None) -> None:
+        """Wait until the current document has reached this state."""
+        self._load(f"wait for {state}", state, timeout, lambda: lambda: True)
+
+    def wait_for_url(self, url: Text, *, timeout: Timeout = None) -> None:
+        """Wait until the URL matches, as in `to_have_url`, and the page has loaded."""
+        PageAssertions(self._subject).to_have_url(url, timeout=timeout)
+        self.wait_for_load_state()
+
+    def _load(
+        self, doing: str, state: LoadState, timeout: Timeout, start: Callable[[], Condition]
+    ) -> Response | None:
+        """`start` begins the navigation, and returns a check that it has committed."""
+
+        def has_loaded() -> bool:
+            return state in self._frame.reached and not self._frame.leaving
+
+        with self._test.step(doing):
+            if state not in _STATES:
+                raise ValueError(f'"{state}" is not one of {", ".join(_STATES)}.')
+            if state == "networkidle":
+                self._window.target.require("network requests")
+            self._doing = doing
+            self._deadline = Deadline(self._test.seconds(timeout, self._test.navigation_timeout))
+            self._locate()
+            with suppress(DialogOpen):  # the page opened a dialog as it loaded, which the test will answer
+                try:
+                    committed = start()
+                    self._wait(lambda: committed() and has_loaded())
+                except Interrupted:
+                    if not self._page.is_gone:
+                        raise
+                    self._locate()  # some webviews drop the connection when they navigate
+                    self._wait(has_loaded)
+            return self._page.response(self._frame)
+
+    def _locate(self) -> None:
+        if self._query.frames:
+            self._page, self._frame, _ = self._subject.waiter(self._doing).document()
+        else:  # it must be possible to leave a page that is stuck
+            self._page = self._window.page()
+            self._frame = self._page.main
+            self._test.modals.check_none_blocking()
+
+    def _wait(self, condition: Condition) -> None:
+        if not self._page.wait(condition, self._deadline.remaining):
+            raise UiTimeout(f"Could not {self._doing} within {self._deadline}.{pending_requests(self._page)}")
+
+    def _goto(self, url: str | Path) -> Condition:
+        address = self._test.address(url, self._frame.url)
+        while True:
+            moves, attempt = self._frame.moves, self._page.navigate(self._frame, address, self._wait)
+            if not attempt.error:
+                return attempt.committed
+            if not (attempt.cancelled and self._was_overtaken(moves)):
+                raise UiError(f"Could not {self._doing}: {attempt.error}.")
+
+    def _was_overtaken(self, moves: int) -> bool:
+        """Whether a redirect by the previous page replaced our navigation."""
+        frame = self._frame
+        self._page.wait(lambda: frame.moves > moves, min(LONGEST_START, self._deadline.remaining))
+        return (frame.moves > moves or frame.requested) and not self._deadline.expired
+
+    def _reload(self) -> Condition:
+        frame, documents = self._frame, self._frame.documents
+        if self._query.frames and frame.own:
+            frame.own.run("() => location.reload()")
+        else:
+            self._page.reload()
+        return lambda: frame.documents > documents
+
+    def _traverse(self, distance: int) -> Condition:
+        if not (committed := self._page.traverse(distance)):
+            raise UiError(f"Could not {self._doing}: the history has no such page.")
+        return committed

@@ -1,0 +1,116 @@
+"""Stubs requests, and waits for them."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, TypeVar
+
+from tiercel.core.waiting import Deadline
+from tiercel.ui.api.awaited import Awaited
+from tiercel.ui.api.subject import Bound
+from tiercel.ui.errors import UiTimeout
+from tiercel.ui.state.current_test import Timeout
+from tiercel.ui.state.network import Request, Response
+from tiercel.ui.state.routes import Handler, Route, Rule
+from tiercel.ui.text.patterns import UrlPattern, check_url, show, url_matches
+
+__tracebackhide__ = True
+
+Method = str | None
+"""An HTTP method, or None for any."""
+Kind = Literal["request", "response"]
+M = TypeVar("M", Request, Response)
+
+
+def _matches(pattern: UrlPattern, method: Method, one: Request | Response) -> bool:
+    if method and (one.request if isinstance(one, Response) else one).method != method.upper():
+        return False
+    return bool(pattern(one)) if callable(pattern) else url_matches(pattern, one.url)
+
+
+class Network(Bound):
+    """A URL is a glob such as "**/api/*", a path such as "/api/items", a compiled pattern, or a function."""
+
+    def route(
+        self, url: UrlPattern, handler: Handler, *, method: Method = None, times: int | None = None
+    ) -> Rule:
+        """Pass matching requests to `handler`, which runs on its own thread. The latest rule wins."""
+        check_url(url)
+        routes, rule = self._test.routes, Rule(url, handler, method, times)
+        routes.rules = [*routes.rules, rule]
+        if not routes.is_intercepting:
+            self._window.browser().intercept_requests()
+            routes.is_intercepting = True
+        return rule
+
+    def stub(
+        self, /, url: UrlPattern, *, method: Method = None, times: int | None = None, **response: Any
+    ) -> Rule:
+        """Answer matching requests with `response`: status, json, body, path, headers, content_type."""
+        inspect.signature(Route.fulfill).bind(None, **response)  # a bad keyword fails now, not later
+        return self.route(url, lambda route: route.fulfill(**response), method=method, times=times)
+
+    def unroute(self, url: UrlPattern) -> None:
+        """Remove the routes and stubs that were added for this URL pattern."""
+        routes = self._test.routes
+        routes.rules = [rule for rule in routes.rules if rule.url != url]
+
+    def set_extra_http_headers(self, headers: dict[str, str]) -> None:
+        """Send these headers with every request for the rest of the test."""
+        self._window.browser().set_extra_headers(headers)
+
+    def _log(self, kind: Kind) -> list[Any]:
+        self._window.target.require("network requests")
+        traffic = self._test.traffic
+        return list(traffic.requests.copy() if kind == "request" else traffic.responses.copy())
+
+    def requests(self) -> list[Request]:
+        """The requests of this test so far."""
+        return self._log("request")
+
+    def _wait(self, what: Kind, url: UrlPattern, method: Method, timeout: Timeout, skip: list[M]) -> M:
+        check_url(url)
+        deadline, matched = Deadline(self._test.seconds(timeout)), self._test.traffic.matched
+        wanted, passed = " ".join(filter(None, (method, show(url)))), set(skip)
+
+        def unseen() -> list[M] | None:
+            return [one for one in self._log(what) if one not in passed] or None
+
+        with self._test.step(f"wait for the {what} {wanted}"):
+            # The test's function may read a body, so it is not called inside the wait.
+            while fresh := self._window.wait(unseen, deadline.remaining):
+                for one in fresh:
+                    if one not in matched and _matches(url, method, one):
+                        matched.add(one)
+                        return one
+                passed.update(fresh)
+                if deadline.expired:
+                    break
+            latest = "".join(f"\n  {request!r}" for request in self.requests()[-10:]) or " none."
+            raise UiTimeout(f"No new {what} matched {wanted} within {deadline}. The latest were:{latest}")
+
+    def wait_request(self, url: UrlPattern, *, method: Method = None, timeout: Timeout = None) -> Request:
+        """Wait for a matching request, and return the oldest one that no earlier wait took."""
+        return self._wait("request", url, method, timeout, [])
+
+    def wait_response(self, url: UrlPattern, *, method: Method = None, timeout: Timeout = None) -> Response:
+        """Wait for a matching response, and return the oldest one that no earlier wait took."""
+        return self._wait("response", url, method, timeout, list[Response]())
+
+    @contextmanager
+    def expect_request(
+        self, url: UrlPattern, *, method: Method = None, timeout: Timeout = None
+    ) -> Iterator[Awaited[Request]]:
+        """Wait for the first matching request after the `with` block starts."""
+        earlier, awaited = self.requests(), Awaited[Request]()
+        yield awaited
+        awaited.resolve(self._wait("request", url, method, timeout, earlier))
+
+    @contextmanager
+    def expect_response(
+        self, url: UrlPattern, *, method: Method = None, timeout: Timeout = None
+    ) -> Iterator[Awaited[Response]]:
+        """Wait for the first matching response after the `with` block starts."""
+        earlier, awaited = self._log("response"), Awaited[Response]()
+        yield awaited
+        awaited.resolve(self._wait("response", url, method, timeout, earlier))

@@ -1,0 +1,68 @@
+"""A stable reference to a window, whose page may be replaced when an app restarts."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from tiercel.core.errors import UsageError
+from tiercel.core.waiting import Deadline
+from tiercel.ui.backend.browser import Browser, Target
+from tiercel.ui.backend.page import Page
+from tiercel.ui.errors import Interrupted, UiError
+from tiercel.ui.state.current_test import CurrentTest
+
+__tracebackhide__ = True
+
+T = TypeVar("T")
+
+
+class Window:
+    """`find` returns the window's page, or raises if it no longer has one."""
+
+    def __init__(self, target: Target, test: CurrentTest, find: Callable[[], Page]) -> None:
+        self.target, self.test, self._find = target, test, find
+
+    def beside(self, page: Page) -> "Window":
+        """A reference to another window of the same browser."""
+
+        def find() -> Page:
+            nonlocal page
+            if page.is_disconnected:
+                self.target.page()  # which reconnects
+                if any(window.handle == page.handle for window in self.target.browser.windows()):
+                    page = self.target.browser.open(page.handle)
+            if page.closed or page.is_disconnected:
+                raise UiError(f"The window was closed. It was at {page.main.url}.")
+            page.check_alive()
+            return page
+
+        return Window(self.target, self.test, find)
+
+    def page(self) -> Page:
+        """The current page. It also raises any error from a route handler."""
+        if self.test.over:
+            raise UsageError("This ui belongs to a test that has ended. Use the running test's ui fixture.")
+        if self.test.routes.errors:
+            raise self.test.routes.errors.pop(0)
+        return self._find()
+
+    def browser(self) -> Browser:
+        """The browser that the window is in. It raises as `page` does."""
+        self.page()
+        return self.target.browser
+
+    def wait(self, look: Callable[[], T | None], seconds: float, through_dialogs: bool = False) -> T | None:
+        """The first result of `look` that is not None, or None if time runs out."""
+        deadline = Deadline(seconds)
+        found: T | None = None
+
+        def has_found() -> bool:
+            nonlocal found
+            found = look() if found is None else found
+            return found is not None
+
+        while True:
+            try:
+                self.page().wait(has_found, deadline.remaining, through_dialogs=through_dialogs)
+            except Interrupted:
+                continue
+            return found

@@ -1,0 +1,85 @@
+"""Frames, the JavaScript worlds of their documents, and references to elements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Literal
+
+from tiercel.ui.backend import unsupported
+from tiercel.ui.state.pending import Pending
+
+LoadState = Literal["commit", "domcontentloaded", "load", "networkidle"]
+
+
+class Element(ABC):
+    """A reference to one DOM element."""
+
+    frame: "Frame | None" = None
+    """The frame inside it, if it is an iframe."""
+
+    @abstractmethod
+    def run(self, function: str, *values: object) -> Pending:
+        """Call a function in the page's own world, with the element as `this` and as a user gesture."""
+
+    def set_files(self, paths: Sequence[str]) -> Pending:
+        """Select these files in a file input. An empty list clears it."""
+        raise unsupported("file uploads")
+
+
+class World(ABC):
+    """One JavaScript global scope of one document. The next document has new ones."""
+
+    origin = ""
+    searched = False
+    """Whether `reveal_closed_roots` has run since the document last could have gained one."""
+    painted = False
+
+    @abstractmethod
+    def run(self, function: str, *values: object, gesture: bool = False) -> Pending:
+        """Call a function with JSON values as its arguments, and await its result."""
+
+    def run_read_only(self, function: str, *values: object) -> Pending | None:
+        """Like `run`, but a side effect throws an `EvalError` instead. None if that cannot be enforced."""
+        return None
+
+    @abstractmethod
+    def element(self, function: str) -> Element:
+        """A reference to the element that the function returns."""
+
+    @abstractmethod
+    def reveal_closed_roots(self, seconds: float) -> None:
+        """Pass each closed shadow root that our hook missed to `keepRoot`, then set `searched`."""
+
+    @property
+    def is_detached(self) -> bool:
+        """Whether its frame was removed or moved to another process, so that its last reports were lost."""
+        return False
+
+
+class Frame:
+    """The navigation state of a frame, which the back end keeps up to date."""
+
+    def __init__(self) -> None:
+        self.url = ""
+        self.is_error_page = False
+        """The browser shows its own page, because it could not load `url`."""
+        self.documents = 0
+        self.reached: set[LoadState] = set()
+        self.moves = 0
+        """The number of navigations, including those within a document."""
+        self.requested = False
+        """The page has asked to navigate. The navigation may never start."""
+        self.leaving = False
+        """The requested navigation has started."""
+        self.own: World | None = None
+        """The page's own world, where `js/main/` runs."""
+        self.isolated: World | None = None
+        """The world where `js/world/` runs."""
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has no real document yet."""
+        return self.url in ("", ":", "about:blank")
+
+    def stay(self) -> None:
+        """Record that no navigation is pending."""
+        self.requested = self.leaving = False

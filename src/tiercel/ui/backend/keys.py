@@ -1,0 +1,77 @@
+"""Key names and a US keyboard's layout. There is no I/O here."""
+
+import string
+
+from msgspec import Struct
+
+from tiercel.core.errors import suggest
+from tiercel.process import platform
+
+
+class Key(Struct, frozen=True):
+    """One key. `number` is its legacy key code, and `shifted` is its text with Shift held."""
+
+    key: str
+    code: str
+    number: int
+    text: str = ""
+    shifted: str = ""
+    location: int = 0
+
+
+_NAMED = {
+    "Backspace": 8, "Tab": 9, "Pause": 19, "CapsLock": 20, "Escape": 27, "PageUp": 33, "PageDown": 34,
+    "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40,
+    "PrintScreen": 44, "Insert": 45, "Delete": 46, "ContextMenu": 93,
+    **{f"F{number}": 111 + number for number in range(1, 25)},
+}  # fmt: skip
+_PUNCTUATION = {
+    "Semicolon": (";:", 186), "Equal": ("=+", 187), "Comma": (",<", 188), "Minus": ("-_", 189),
+    "Period": (".>", 190), "Slash": ("/?", 191), "Backquote": ("`~", 192), "BracketLeft": ("[{", 219),
+    "Backslash": ("\\|", 220), "BracketRight": ("]}", 221), "Quote": ("'\"", 222), "Space": ("  ", 32),
+}  # fmt: skip
+
+
+def _layout() -> dict[str, Key]:
+    printing = {
+        **{f"Key{upper}": (upper.lower() + upper, ord(upper)) for upper in string.ascii_uppercase},
+        **{f"Digit{digit}": (f"{digit}{shifted}", 48 + digit) for digit, shifted in enumerate(")!@#$%^&*(")},
+        **_PUNCTUATION,
+    }
+    keys = {name: Key(name, name, number) for name, number in _NAMED.items()}
+    for code, (characters, number) in printing.items():
+        plain, shifted = characters[0], characters[1]
+        keys[shifted] = Key(shifted, code, number, shifted)
+        keys[code] = keys[plain] = Key(plain, code, number, plain, shifted)
+    for name, number in {"Shift": 16, "Control": 17, "Alt": 18, "Meta": 91}.items():
+        keys[name] = keys[f"{name}Left"] = Key(name, f"{name}Left", number, location=1)
+        keys[f"{name}Right"] = Key(name, f"{name}Right", number, location=2)
+    keys |= {
+        f"Numpad{digit}": Key(str(digit), f"Numpad{digit}", 96 + digit, str(digit), location=3)
+        for digit in range(10)
+    }
+    keys["Enter"] = keys["\n"] = keys["\r"] = Key("Enter", "Enter", 13, "\r")
+    keys["NumpadEnter"] = Key("Enter", "NumpadEnter", 13, "\r", location=3)
+    keys["ControlOrMeta"] = keys["Meta" if platform.MACOS else "Control"]
+    return keys | {"Ctrl": keys["Control"], "Cmd": keys["Meta"], "Esc": keys["Escape"]}
+
+
+LAYOUT = _layout()
+
+
+def look_up(name: str) -> Key:
+    """The key with this name. Raises ValueError, with a suggestion, if there is none."""
+    if name in LAYOUT:
+        return LAYOUT[name]
+    if len(name) == 1:
+        return Key(name, "", 0, name)
+    known = {one.lower(): one for one in LAYOUT if len(one) > 1}
+    near = known.get(name.lower())
+    hint = f'Did you mean "{near}"?' if near else suggest(name, known.values())
+    raise ValueError(f'"{name}" is not a key. To enter text, use type() or fill(). {hint}')
+
+
+def chord(text: str) -> list[Key]:
+    """The keys of a combination such as "Control+Shift+a" or "Control++"."""
+    names = [*text[:-2].split("+"), "+"] if text.endswith("++") else text.split("+")
+    return [look_up(name) for name in (["+"] if text == "+" else names)]

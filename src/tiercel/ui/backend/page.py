@@ -1,0 +1,185 @@
+"""One tab or window."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Annotated, Any, Literal, TypeVar
+
+from msgspec import Meta, Struct
+
+from tiercel.core.waiting import show_duration
+from tiercel.ui.backend import unsupported
+from tiercel.ui.backend.frames import Frame, World
+from tiercel.ui.backend.input import Input
+from tiercel.ui.errors import UiTimeout
+from tiercel.ui.js import Json
+from tiercel.ui.state.current_test import CurrentTest
+from tiercel.ui.state.network import Response
+from tiercel.ui.state.pending import Pending
+
+__tracebackhide__ = True
+
+P = TypeVar("P", bound=Pending)
+Condition = Callable[[], object]
+
+
+class Rect(Struct, frozen=True):
+    """A rectangle in CSS pixels."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Cookie(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """A cookie, with the fields of Playwright's storage state."""
+
+    name: str
+    value: str
+    url: str | None = None
+    domain: str | None = None
+    path: str | None = None
+    expires: Annotated[float, Meta(ge=-1e15, le=1e15)] | None = None
+    http_only: bool | None = None
+    secure: bool | None = None
+    same_site: Literal["Strict", "Lax", "None"] | None = None
+    partition_key: Any = None
+
+
+class LoadAttempt(Struct, frozen=True):
+    """The browser's first answer to a navigation. `committed` becomes true once the frame has moved."""
+
+    committed: Condition
+    error: str = ""
+    cancelled: bool = False
+
+
+class Page(ABC):
+    """A tab or window. The back end sets these attributes, and keeps them up to date."""
+
+    handle: str
+    """Identifies the window to `Browser.open`. It is opaque."""
+    launched: bool
+    """Whether Tiercel started the browser, rather than attached to an app."""
+    main: Frame
+    input: Input
+    lock: AbstractContextManager[object]
+    """While it is held, the back end changes no state. It is reentrant."""
+    closed = crashed = False
+    delivered = settled = strays = 0
+    """From the input guard: the last token that it let through, the last that the page has finished
+    handling, and the number of presses that it swallowed because they were meant for another document."""
+
+    @property
+    @abstractmethod
+    def test(self) -> CurrentTest:
+        """The test that owns the page now."""
+
+    @property
+    @abstractmethod
+    def is_disconnected(self) -> bool:
+        """Whether the connection to the browser has ended."""
+
+    @abstractmethod
+    def frames(self) -> Sequence[Frame]:
+        """All frames, the main one first."""
+
+    @abstractmethod
+    def idle(self, condition: Condition, seconds: float) -> bool:
+        """Keep the state up to date until the condition holds. False if time runs out. It never raises."""
+
+    @abstractmethod
+    def check_alive(self) -> None:
+        """Raise `Crashed` or `Interrupted` if the page is gone."""
+
+    @abstractmethod
+    def has_opened(self) -> bool:
+        """Whether a popup has parsed the document that it was opened for."""
+
+    @abstractmethod
+    def navigate(self, frame: Frame, url: str, wait: Callable[[Condition], None]) -> LoadAttempt:
+        """Start loading a URL. Block only through `wait`, which enforces the caller's timeout."""
+
+    @abstractmethod
+    def reload(self) -> None:
+        """Start reloading the main frame."""
+
+    @abstractmethod
+    def traverse(self, distance: int) -> Condition | None:
+        """Start moving through the history. Returns a check that it has, or None at either end."""
+
+    def response(self, frame: Frame) -> Response | None:
+        """The response for the frame's document, if it is known."""
+        return None
+
+    @abstractmethod
+    def layout(self) -> tuple[Rect, Rect]:
+        """The visible part of the document, and the whole document."""
+
+    @abstractmethod
+    def screenshot(self, seconds: float, clip: Rect | None = None, *, beyond: bool = False) -> bytes:
+        """A PNG of the viewport, or of `clip` within the document. `beyond` if it is not all in view."""
+
+    def cookies(self, urls: Sequence[str] | None) -> list[Cookie]:
+        """All cookies, or those that would be sent to these URLs."""
+        raise unsupported("reading cookies")
+
+    def set_cookies(self, cookies: Sequence[Cookie]) -> None:
+        """Add cookies. Each has a URL or a domain."""
+        raise unsupported("setting cookies")
+
+    def clear_cookies(self) -> None:
+        """Delete all cookies."""
+        raise unsupported("clearing cookies")
+
+    @abstractmethod
+    def close(self) -> None:
+        """Ask the browser to close the window."""
+
+    def devtools_for_user(self, method: str, params: Json, world: Callable[[], World | None]) -> Json:
+        """Only for `ui.cdp()`. `world` gives the frame to send it to, or None for the whole page."""
+        raise unsupported("the Chrome DevTools Protocol")
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether it has closed, crashed or been disconnected."""
+        return self.closed or self.crashed or self.is_disconnected
+
+    def wait(self, condition: Condition, seconds: float, *, through_dialogs: bool = False) -> bool:
+        """Like `idle`, but raises as soon as the page is gone, or a native dialog blocks it."""
+        modals, stops = self.test.modals, not through_dialogs
+        with self.lock:
+            self.idle(lambda: condition() or self.is_gone or (stops and modals.blocking), seconds)
+            if condition():
+                return True
+        self.check_alive()
+        if stops:
+            self.test.modals.check_none_blocking()
+        return False
+
+    def finish(self, pending: P, seconds: float | None = None) -> P:
+        """Wait for a command, and raise if it failed. A script's own error is left for `value()`."""
+        seconds = self.test.navigation_timeout if seconds is None else seconds
+        if not self.wait(lambda: pending.done, seconds):
+            raise UiTimeout(f"The page did not respond to {pending.name} within {show_duration(seconds)}.")
+        if pending.error:
+            self.check_alive()
+            raise pending.error
+        return pending
+
+    def receive(self, message: Json, world: World | None) -> None:
+        """The back end calls this for each report from our scripts, with the own world that sent it."""
+        match message["kind"]:
+            case "stray":
+                self.strays += 1
+            case "input":
+                self.delivered = message["token"]
+            case "settled":
+                self.settled = message["token"]
+            case "events":
+                self.test.events.add(message["events"])
+            case "modal" if world:
+                answer = partial(world.run, "(value) => __tiercelHooks.answerBridge(value)")
+                self.test.modals.bridge_changed(world, message["modal"], answer)

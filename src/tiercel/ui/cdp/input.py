@@ -1,0 +1,90 @@
+"""Mouse, keyboard and input method events."""
+
+from collections.abc import Sequence
+
+from tiercel.process import platform
+from tiercel.ui.backend.input import Button, Input, Sent
+from tiercel.ui.backend.keys import LAYOUT, Key
+from tiercel.ui.cdp.session import Session
+
+MARK = 1
+"""The `twist` of a guarded press in a launched browser. A real mouse has none."""
+_BUTTONS = {"left": 1, "right": 2, "middle": 4}
+_MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
+_IME_KEY = 229
+# On macOS these shortcuts belong to the menu bar, which synthetic keys never reach.
+_META_COMMANDS = {"KeyA": "selectAll", "KeyC": "copy", "KeyV": "paste", "KeyX": "cut", "KeyZ": "undo"}
+
+
+class CdpInput(Input):
+    """The input of one page."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+
+    def _modifiers(self) -> int:
+        return sum(_MODIFIERS.get(name, 0) for name in set(self.keys))
+
+    def _send(self, method: str, **params: object) -> Sent:
+        reply = self._session.send(method, params)
+        reply.is_input = True
+        return [reply]
+
+    def _mouse(self, type: str, button: str, **more: object) -> Sent:
+        (x, y), buttons = self.position, sum(_BUTTONS[name] for name in set(self.buttons))
+        more |= {"buttons": buttons, "modifiers": self._modifiers(), "force": 0.5 if buttons else 0}
+        return self._send("Input.dispatchMouseEvent", type=type, x=x, y=y, button=button, **more)
+
+    def move(self, x: float, y: float) -> Sent:
+        self.position = x, y
+        return self._mouse("mouseMoved", self.buttons[-1] if self.buttons else "none")
+
+    def wheel(self, delta_x: float, delta_y: float) -> Sent:
+        return self._mouse("mouseWheel", "none", deltaX=delta_x, deltaY=delta_y)
+
+    def _send_button(self, button: Button, count: int, *, down: bool) -> Sent:
+        twist = MARK if down and self.guarded and self._session.page.launched else 0
+        return self._mouse("mousePressed" if down else "mouseReleased", button, clickCount=count, twist=twist)
+
+    def _key(self, type: str, key: Key, **more: object) -> Sent:
+        name = key.shifted if key.shifted and "Shift" in self.keys else key.key
+        more |= {"windowsVirtualKeyCode": key.number, "modifiers": self._modifiers()}
+        more |= {"location": key.location, "isKeypad": key.location == 3}
+        return self._send("Input.dispatchKeyEvent", type=type, key=name, code=key.code, **more)
+
+    def _send_key(self, key: Key, *, down: bool) -> Sent:
+        if not down:
+            return self._key("keyUp", key)
+        held, repeated = self._modifiers(), self.keys.count(key.key) > 1
+        if held & ~_MODIFIERS["Shift"] or not key.text:
+            command = _META_COMMANDS.get(key.code) if held == _MODIFIERS["Meta"] else None
+            menu = [command] if command and platform.MACOS else []
+            return self._key("rawKeyDown", key, autoRepeat=repeated, commands=menu)
+        text = key.shifted if held and key.shifted else key.text
+        return self._key("keyDown", key, text=text, unmodifiedText=text, autoRepeat=repeated)
+
+    def insert(self, text: str) -> Sent:
+        self.composing = None
+        return self._send("Input.insertText", text=text)
+
+    def _set_composition(self, text: str) -> Sent:
+        self.composing, end = text or None, len(text.encode("utf-16-le")) // 2
+        return self._send("Input.imeSetComposition", text=text, selectionStart=end, selectionEnd=end)
+
+    def compose(self, text: str) -> Sent:
+        key = Key("Process", LAYOUT[text[-1]].code if text[-1:] in LAYOUT else "", _IME_KEY)
+        return self._key("rawKeyDown", key) + self._set_composition(text) + self._key("keyUp", key)
+
+    def press(self, keys: Sequence[Key]) -> Sent:
+        """During a composition the input method takes the key, and the page sees only key code 229."""
+        if (text := self.composing) is None:
+            return super().press(keys)
+        key = keys[-1]
+        sent = self._key("rawKeyDown", Key(key.key, key.code, _IME_KEY))
+        if key.key in ("Enter", " "):
+            sent += self.insert(text)
+        elif key.key in ("Escape", "Backspace") or key.text:
+            edited = {"Escape": "", "Backspace": text[:-1]}.get(key.key, text + key.text)
+            sent += self._set_composition(edited)
+        return sent + self._key("keyUp", key)

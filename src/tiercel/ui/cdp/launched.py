@@ -1,0 +1,153 @@
+"""A browser that we launch, in which tests are isolated from each other.
+
+A test gets a new context, or the previous test's tab if `ReuseCheck` shows that wiping it leaves nothing.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tiercel.config.ui import Ui as Settings
+from tiercel.ui.backend.browser import Target
+from tiercel.ui.backend.page import Page
+from tiercel.ui.cdp import Wire
+from tiercel.ui.cdp.browser import CdpBrowser
+from tiercel.ui.cdp.changes import Changes
+from tiercel.ui.cdp.chromium_process import ChromiumProcess
+from tiercel.ui.cdp.page import CdpPage
+from tiercel.ui.errors import UiError
+from tiercel.ui.state.current_test import CurrentTest
+
+if TYPE_CHECKING:
+    from tiercel.ui.cdp.relay import Relay
+
+__tracebackhide__ = True
+
+_MOST_USES = 50
+"""After this many, the tab gets a new process, which keeps memory flat."""
+_LONGEST_WIPE = 2.0
+_CLEAR_TAB = "() => { try { name = ''; sessionStorage.clear(); localStorage.clear(); } catch {} }"
+
+
+class Launched(Target):
+    """A Chromium process, which starts on first use and again after a crash."""
+
+    records = ("console messages", "network requests")
+    browser: CdpBrowser
+
+    def __init__(self, settings: Settings, root: Path) -> None:
+        self._settings, self._root = settings, root
+        self._process: ChromiumProcess | None = None
+        self._page: CdpPage | None = None
+        self._relay: Relay | None = None
+        self._uses = 0
+
+    def begin(self, test: CurrentTest) -> None:
+        if self._process and self.browser.connection.closed:
+            self.close()
+        self._process = self._process or ChromiumProcess(self._settings, self._root, test)
+        browser = self.browser = self._process.browser
+        if self._page and (self._page.is_gone or browser.changes.reuse.forbidden):  # by a late event
+            self._discard()
+        browser.hand_over(Changes(test, launched=True))
+        self._uses += 1
+        if not self._page:
+            browser.context = browser.connection.call("Target.createBrowserContext")["browserContextId"]
+            refusal = {"behavior": "deny", "eventsEnabled": True, **browser.in_context}
+            browser.connection.send("Browser.setDownloadBehavior", refusal)
+            self._page, self._uses = browser.new_page(), 1
+
+    def page(self) -> Page:
+        assert self._page
+        if self._page.closed and not self._page.is_disconnected:
+            raise UiError(f"The window was closed. It was at {self._page.main.url}.")
+        self._page.check_alive()
+        return self._page
+
+    def pages(self) -> Sequence[Page]:
+        return list(self.browser.pages.values()) if self._page else []
+
+    def endpoint(self) -> str:
+        from tiercel.ui.cdp.relay import Relay
+
+        self.page()
+        self.browser.changes.reuse.forbid("another client may have connected")
+        self._relay = self._relay or Relay(self.browser.connection)
+        return self._relay.url
+
+    def end(self, test: CurrentTest) -> None:
+        if not (page := self._page):
+            return
+        is_wiped = False
+        try:
+            with suppress(UiError):
+                is_wiped = self._is_reusable(page) and self._wipe(page)
+            for one in [page, *self.pages()]:
+                if one.crashed or one.is_disconnected:
+                    one.check_alive()
+        finally:
+            if not is_wiped:
+                self._discard()
+            self.browser.hand_over(Changes(test.placeholder(), launched=True))
+
+    def _is_reusable(self, page: CdpPage) -> bool:
+        own, changes = page.main.own, self.browser.changes
+        return not (
+            not (own and self._settings.headless)  # a person may have done anything in a headed browser
+            or self._uses >= _MOST_USES
+            or page.is_gone
+            or page.input.keys
+            or page.input.buttons
+            or page.test.modals.blocking
+            or changes.sent_raw_commands
+            or changes.undos() is None
+            or changes.reuse.obstacle(own.origin, len(page.test.traffic.unanswered))
+        )
+
+    def _wipe(self, page: CdpPage) -> bool:
+        def do(*commands: tuple[str, Wire]) -> None:
+            for reply in [page.session.send(*command) for command in commands]:
+                page.finish(reply, _LONGEST_WIPE)
+
+        frame, changes = page.main, self.browser.changes
+        if not (world := frame.isolated):
+            return False
+        # From here on the page can write nothing more, not even as it unloads.
+        do(("Emulation.setScriptExecutionDisabled", {"value": True}))
+        page.finish(world.call(_CLEAR_TAB, awaitPromise=False), _LONGEST_WIPE)
+        if frame.requested or frame.isolated is not world or not self._is_reusable(page):
+            return False
+        documents = frame.documents
+        do(("Page.navigate", {"url": "about:blank"}))
+        if not page.wait(lambda: frame.documents > documents and "load" in frame.reached, _LONGEST_WIPE):
+            return False
+        self.browser.undo(changes.undos())
+        if page.input.position != (0, 0):  # or the next page would open with something hovered
+            page.input.move(-1, -1)
+        page.input.position, page.input.composing = (0, 0), None
+        origins = [{"origin": one, "storageTypes": "all"} for one in [*page.test.origins]]
+        do(
+            *(("Storage.clearDataForOrigin", origin) for origin in origins),
+            ("Network.clearBrowserCache", {}),
+            ("Network.clearBrowserCookies", {}),
+            ("Page.resetNavigationHistory", {}),
+            ("Runtime.discardConsoleEntries", {}),
+            ("Emulation.setScriptExecutionDisabled", {"value": False}),
+        )
+        return frame.url == "about:blank" and not changes.reuse.forbidden
+
+    def _discard(self) -> None:
+        if self._relay:
+            self._relay.close()
+        context, self.browser.context = self.browser.in_context, None
+        self._page = self._relay = None
+        self.browser.forget_pages()
+        if context:
+            self.browser.connection.send("Target.disposeBrowserContext", context)
+
+    def close(self) -> None:
+        if process := self._process:
+            self._discard()
+            self._process = None
+            process.close()

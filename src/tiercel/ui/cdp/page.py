@@ -1,0 +1,256 @@
+"""One tab or window, with a session for itself and one for each out-of-process frame and worker."""
+
+import base64
+import json
+from collections.abc import Callable, Sequence
+from typing import Protocol, cast
+
+import msgspec
+
+from tiercel.core.waiting import Deadline
+from tiercel.ui.backend.browser import FileInput
+from tiercel.ui.backend.frames import Frame, World
+from tiercel.ui.backend.page import Condition, Cookie, LoadAttempt, Page, Rect
+from tiercel.ui.cdp import Wire, console, dialogs, network
+from tiercel.ui.cdp.changes import DOCUMENTS, Changes
+from tiercel.ui.cdp.connection import Connection, Reply
+from tiercel.ui.cdp.documents import CdpElement, CdpFrame, CdpWorld
+from tiercel.ui.cdp.frames import WORLD, FrameTree
+from tiercel.ui.cdp.input import MARK, CdpInput
+from tiercel.ui.cdp.session import Session
+from tiercel.ui.errors import Crashed, Interrupted, UiTimeout
+from tiercel.ui.js import bundles
+from tiercel.ui.state.current_test import CurrentTest
+from tiercel.ui.state.network import Response
+
+__tracebackhide__ = True
+
+AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
+_BINDING = "__tiercelReport"
+
+
+class Owner(Protocol):
+    """What a page needs from its browser."""
+
+    connection: Connection
+    changes: Changes
+    launched: bool
+    replaces_dialogs: bool
+    check_process: Callable[[], None]
+
+
+class CdpPage(Page):
+    """A page target."""
+
+    main: CdpFrame
+
+    def __init__(self, browser: Owner, target: str, session: str) -> None:
+        self._browser, self._connection = browser, browser.connection
+        self.handle, self.launched, self.lock = target, browser.launched, browser.connection.changed
+        self._frames = FrameTree(target)
+        self.main = self._frames.main
+        self.session = Session(self, self._connection, session, "page")
+        self.input = CdpInput(self.session)
+        self._asked: Wire = {}
+        self.ready = self.set_up(self.session)
+
+    def set_up(self, session: Session) -> Reply:
+        """Enable events and add our scripts. A new target stays paused until the last command."""
+        send, browser = session.send, self._browser
+        if session.kind in DOCUMENTS:
+            send("Page.enable")
+            send("Page.getFrameTree", {}, lambda got: self._frames.describe(got["frameTree"]))
+            send("Page.setLifecycleEventsEnabled", {"enabled": True})
+            send("Runtime.enable")
+            send("Runtime.addBinding", {"name": _BINDING})
+            send("Log.enable")
+            if browser.replaces_dialogs:
+                send("Debugger.enable", {"maxScriptsCacheSize": 0})
+            if self.test.trusts:
+                send("Security.enable")
+                send("Security.setOverrideCertificateErrors", {"override": True})
+            isolated = bundles.script("world/index.js", mark=MARK if self.launched else None)
+            options = {"launched": self.launched, "standInDialogs": browser.replaces_dialogs}
+            own = bundles.script("main/index.js", bridge=self.test.settings.bridge, **options)
+            for script in ({"source": isolated, "worldName": WORLD}, {"source": own}):
+                send("Page.addScriptToEvaluateOnNewDocument", {**script, "runImmediately": True})
+            send("Emulation.setFocusEmulationEnabled", {"enabled": True})
+            send("Target.setAutoAttach", AUTO_ATTACH)
+        else:
+            send("Runtime.enable")
+        send("Network.enable")
+        for key, override in browser.changes.overrides.items():
+            override.apply(session, key)
+        return send("Runtime.runIfWaitingForDebugger")
+
+    def leave(self, session: Session) -> None:
+        """Forget a session that has ended, and fail its pending commands."""
+        session.is_detached = True
+        self._frames.forget_worlds(session)
+        self.closed = self.closed or session is self.session
+        self.test.modals.forget(lambda one: one.owner is session)
+        self._forget_bridge_modals(session)
+        reason = "the window was closed" if self.closed else "the frame was detached"
+        self._connection.abandon(session.id, reason)
+
+    @property
+    def test(self) -> CurrentTest:
+        return self._browser.changes.test
+
+    @property
+    def is_disconnected(self) -> bool:
+        return self._connection.closed is not None
+
+    def frames(self) -> Sequence[Frame]:
+        return list(self._frames)
+
+    def idle(self, condition: Condition, seconds: float) -> bool:
+        return self._connection.wait(condition, seconds)
+
+    def check_alive(self) -> None:
+        if self.crashed:
+            raise Crashed(f"The page crashed, at {self.main.url}.")
+        if self._connection.closed:
+            self._browser.check_process()
+            raise Interrupted(self._connection.closed)
+        if self.closed:
+            raise Interrupted("the window was closed")
+
+    def has_opened(self) -> bool:
+        if self.main.is_blank:
+            return self.ready.done and not self._browser.changes.popup_has_url
+        return self.ready.done and "domcontentloaded" in self.main.reached
+
+    def navigate(self, frame: Frame, url: str, wait: Callable[[Condition], None]) -> LoadAttempt:
+        assert isinstance(frame, CdpFrame)
+        moves, session = frame.moves, frame.own.session if frame.own else self.session
+        reply = session.send("Page.navigate", {"url": url, "frameId": frame.id})
+        wait(lambda: reply.done)
+        result = self.finish(reply).result
+        if result.get("isDownload"):
+            return LoadAttempt(lambda: True)
+        loader, error = result.get("loaderId"), result.get("errorText", "")
+        return LoadAttempt(
+            lambda: loader in frame.loaders if loader else frame.moves > moves,
+            "" if error == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" else error,
+            error == network.CANCELLED,
+        )
+
+    def reload(self) -> None:
+        self.session.send("Page.reload")
+
+    def traverse(self, distance: int) -> Condition | None:
+        history = self.session.call("Page.getNavigationHistory")
+        index = history["currentIndex"] + distance
+        if not 0 <= index < len(history["entries"]):
+            return None
+        moves = {frame.id: frame.moves for frame in self._frames}
+        self.session.call("Page.navigateToHistoryEntry", {"entryId": history["entries"][index]["id"]})
+        return lambda: any(frame.moves > moves.get(frame.id, 0) for frame in self._frames)
+
+    def response(self, frame: Frame) -> Response | None:
+        loaders = cast(CdpFrame, frame).loaders
+        return network.document_response(self.test.traffic, loaders[-1]) if loaders else None
+
+    def layout(self) -> tuple[Rect, Rect]:
+        metrics = self.session.call("Page.getLayoutMetrics")
+        view = map(metrics["cssVisualViewport"].get, ("pageX", "pageY", "clientWidth", "clientHeight"))
+        return Rect(*view), msgspec.convert(metrics["cssContentSize"], Rect)
+
+    def screenshot(self, seconds: float, clip: Rect | None = None, *, beyond: bool = False) -> bytes:
+        params: Wire = {"format": "png", "optimizeForSpeed": True, "captureBeyondViewport": beyond}
+        if clip:
+            params["clip"] = {**msgspec.structs.asdict(clip), "scale": 1}
+        deadline = Deadline(seconds)
+        while not (reply := self._capture(params, deadline.remaining)).done:
+            if deadline.expired:
+                raise UiTimeout(f"The page did not render within {deadline}. It may be busy, or hidden.")
+        return base64.b64decode(self.finish(reply).result["data"])
+
+    def _capture(self, params: Wire, seconds: float) -> Reply:
+        """The reply never comes if the page navigates meanwhile."""
+        documents, reply = self.main.documents, self.session.send("Page.captureScreenshot", params)
+        self.wait(lambda: reply.done or self.main.documents != documents, seconds)
+        return reply
+
+    def cookies(self, urls: Sequence[str] | None) -> list[Cookie]:
+        if urls is None:  # deprecated, but Storage.getCookies cannot name the profile of an app's window
+            found = self.session.call("Network.getAllCookies")
+        else:
+            found = self.session.call("Network.getCookies", {"urls": urls})
+        return msgspec.convert(found["cookies"], list[Cookie])
+
+    def set_cookies(self, cookies: Sequence[Cookie]) -> None:
+        self.session.call("Network.setCookies", {"cookies": msgspec.to_builtins(cookies)})
+
+    def clear_cookies(self) -> None:
+        self.session.call("Network.clearBrowserCookies")
+
+    def close(self) -> None:
+        self._connection.call("Target.closeTarget", {"targetId": self.handle})
+
+    def devtools_for_user(self, method: str, params: Wire, world: Callable[[], World | None]) -> Wire:
+        self._browser.changes.sent_raw_commands = True
+        if method.startswith(("Browser.", "SystemInfo.", "Target.")) and "Window" not in method:
+            return self._connection.call(method, params)
+        session = found.session if isinstance(found := world(), CdpWorld) else self.session
+        reply = session.send(method, params)
+        self.wait(lambda: reply.done, self.test.navigation_timeout, through_dialogs="Dialog" in method)
+        return self.finish(reply, 0).result
+
+    def handle_event(self, session: Session, method: str, params: Wire) -> None:
+        """Apply one event from any of the page's sessions."""
+        self._browser.changes.reuse.note(method, params)
+        if method.startswith("Network."):
+            network.record(self.test.traffic, session, method, params)
+        elif method == "Runtime.bindingCalled":
+            if params["name"] == _BINDING:
+                self._reported(session, params["executionContextId"], json.loads(params["payload"]))
+        elif message := console.message(method, params):
+            self.test.console.add(*message)
+        else:
+            self._frames.handle(session, method, params)
+            self._react(session, method, params)
+
+    def _react(self, session: Session, method: str, params: Wire) -> None:
+        test, changes = self.test, self._browser.changes
+        match method:
+            case "Fetch.requestPaused":
+                test.routes.handle(network.CdpRoute(session, params))
+            case "Security.certificateError" if test.trusts:
+                network.answer_certificate_error(session, params, test.trusts)
+            case "Inspector.targetCrashed" if session.kind in DOCUMENTS:
+                self.crashed = True
+            case "Page.windowOpen":
+                changes.popup_has_url = params["url"] not in ("", "about:blank")
+            case "Page.fileChooserOpened":
+                node, multiple = params.get("backendNodeId"), params["mode"] == "selectMultiple"
+                found = FileInput(self, CdpElement(session, node), multiple) if node else None
+                changes.file_inputs.append(found)
+            case "Page.javascriptDialogOpening":
+                test.modals.opened(dialogs.native(session, params))
+            case "Page.javascriptDialogClosed":
+                test.modals.forget(lambda one: one.owner is session)
+            case "Runtime.executionContextDestroyed" | "Runtime.executionContextsCleared":
+                self._forget_bridge_modals(session, params.get("executionContextId"))
+            case "Debugger.paused":
+                top = params["callFrames"][0] if params["callFrames"] else {}
+                if top.get("functionName") == "tiercelDialog":
+                    test.modals.opened(dialogs.replacement(session, top["callFrameId"], self._asked))
+                else:  # the app's own `debugger` statement
+                    session.send("Debugger.resume")
+
+    def _forget_bridge_modals(self, session: Session, only: int | None = None) -> None:
+        self.test.modals.forget(
+            lambda one: isinstance(one.owner, CdpWorld) and one.owner.is_among(session, only)
+        )
+
+    def _reported(self, session: Session, world: int, message: Wire) -> None:
+        if message["kind"] == "world":
+            self._frames.world_reported(session, world)
+        elif message["kind"] == "lasting":
+            self._browser.changes.reuse.forbid(f"the page called {message['call']}")
+        elif message["kind"] == "dialog":
+            self._asked = message
+        else:
+            self.receive(message, self._frames.own_world(session, world))

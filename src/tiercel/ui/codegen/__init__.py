@@ -1,0 +1,1 @@
+"""Reads a page as a tree, and generates a locator for any of its elements."""

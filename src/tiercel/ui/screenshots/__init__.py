@@ -1,0 +1,1 @@
+"""Takes screenshots, and compares them with baselines."""

@@ -1,0 +1,1 @@
+"""What one test has recorded: steps, console messages, requests, modals and events."""

@@ -1,0 +1,123 @@
+"""One test's settings and records."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from urllib.parse import urljoin, urlsplit
+
+from msgspec import Struct
+
+from tiercel.config.ui import Ui as Settings
+from tiercel.core.errors import UsageError
+from tiercel.core.waiting import parse_duration
+from tiercel.project.evidence import Evidence
+from tiercel.ui.errors import Crashed
+from tiercel.ui.state.console import Console
+from tiercel.ui.state.events import EventLog
+from tiercel.ui.state.modals import Modals
+from tiercel.ui.state.network import Traffic
+from tiercel.ui.state.routes import Routes
+
+__tracebackhide__ = True
+
+Timeout = float | str | None
+"""Seconds, or text such as "500ms". None is the configured default."""
+
+_KEPT_STEPS = 2000
+_LIKELY_MILLISECONDS = 1000
+
+
+class StepRecord(Struct):
+    """One action or assertion. `at` counts seconds from the start of the test."""
+
+    title: str
+    at: float
+    seconds: float = 0.0
+    error: str | None = None
+    text: str | None = None
+    """What was entered, unless the field is for a password."""
+
+
+class ClockState(Struct, frozen=True):
+    """In milliseconds: the page's clock showed `time` when the real one showed `at`."""
+
+    time: float
+    at: float
+    flowing: bool = True
+    fixed: float | None = None
+
+    def now(self) -> "ClockState":
+        """The same clock, read at this moment."""
+        real = time.time() * 1000
+        return ClockState(self.time + (real - self.at if self.flowing else 0), real, self.flowing, self.fixed)
+
+
+class CurrentTest:
+    """Everything that belongs to one test and to no back end. `fill` expands placeholders."""
+
+    def __init__(self, settings: Settings, fill: Callable[[str], str], evidence: Evidence) -> None:
+        self.settings, self.evidence = settings, evidence
+        self.timeout = parse_duration(settings.timeout)
+        self.navigation_timeout = parse_duration(settings.navigation_timeout)
+        self.cleanups = ExitStack()
+        self.over = self.met_crash = False
+        self.trusts: Callable[[str], bool] | None = None
+        """Decides whether to accept an unknown certificate at a URL."""
+        self.steps: deque[StepRecord] = deque(maxlen=_KEPT_STEPS)
+        self.passwords: set[str] = set()
+        """What was entered into password fields. It may not have been declared as a secret."""
+        self.origins: set[str] = set()
+        """The origins of all documents that have loaded."""
+        self.clock: ClockState | None = None
+        self.console = Console()
+        self.traffic = Traffic()
+        self.routes = Routes()
+        self.modals = Modals()
+        self.events = EventLog()
+        self._fill, self._began = fill, time.monotonic()
+
+    def placeholder(self) -> "CurrentTest":
+        """An empty one with the same settings, which absorbs what happens between two tests."""
+        idle = CurrentTest(self.settings, self._fill, self.evidence)
+        idle.trusts = self.trusts
+        return idle
+
+    def seconds(self, timeout: Timeout, default: float | None = None) -> float:
+        """A `timeout` argument in seconds."""
+        if timeout is None:
+            return self.timeout if default is None else default
+        if not isinstance(timeout, str) and timeout >= _LIKELY_MILLISECONDS:
+            raise UsageError(
+                f'Timeouts are in seconds, so {timeout} is very long. Write "{timeout}ms" or "{timeout}s".'
+            )
+        return 0.0 if timeout == 0 else parse_duration(timeout)
+
+    def address(self, url: str | Path, current: str = "") -> str:
+        """An absolute URL. A relative one is resolved against `base_url`, or else against `current`."""
+        if isinstance(url, Path):
+            return url.resolve().as_uri()
+        if urlsplit(url).scheme in ("localhost", "") and url.startswith(("localhost:", "127.0.0.1")):
+            return f"http://{url}"
+        if urlsplit(url).scheme:
+            return url
+        whole = urljoin(self._fill(self.settings.base_url) if self.settings.base_url else current, url)
+        if not urlsplit(whole).scheme:
+            raise UsageError(f'"{url}" is not an absolute URL. Start it with http://, or set [ui] base_url.')
+        return whole
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[StepRecord]:
+        """Record the block as a step, with its duration and any error."""
+        start = time.monotonic()
+        step = StepRecord(title, round(start - self._began, 4))
+        self.steps.append(step)
+        try:
+            yield step
+        except Exception as error:
+            step.error = str(error)
+            self.met_crash = self.met_crash or isinstance(error, Crashed)
+            raise
+        finally:
+            step.seconds = round(time.monotonic() - start, 4)

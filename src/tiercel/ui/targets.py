@@ -1,0 +1,39 @@
+"""The one module that chooses a back end. Each is imported only when it is used."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tiercel.config.ui import Ui as Settings
+from tiercel.ui.backend.browser import Target
+from tiercel.ui.state.current_test import CurrentTest
+
+if TYPE_CHECKING:
+    from tiercel.services.group import ServiceGroup
+
+
+def choose(
+    settings: Settings, root: Path, services: Callable[[], "ServiceGroup"], fill: Callable[[str], str]
+) -> Target:
+    """The browser or app that the settings describe. Nothing starts yet."""
+    kind = settings.target or ("attach" if settings.attach else "app" if settings.app else "browser")
+    if kind == "browser":
+        from tiercel.ui.cdp.launched import Launched
+
+        return Launched(settings, root)
+    from tiercel.ui.cdp.attached import Attached
+    from tiercel.ui.desktop import DesktopApp
+
+    if kind == "app" and settings.app:
+        app = DesktopApp(settings.app, services())
+        return Attached(settings, lambda: app.url, app)
+    return Attached(settings, lambda: fill(settings.attach or ""))
+
+
+def try_browser(root: Path, test: CurrentTest) -> tuple[str, list[str]]:
+    """Start and stop a browser. Returns its program, and why any others did not start."""
+    from tiercel.ui.cdp.chromium_process import ChromiumProcess
+
+    with closing(ChromiumProcess(test.settings, root, test)) as process:
+        return process.program, process.failures

@@ -1,0 +1,1 @@
+"""Text, URL and regular expression matching. There is no I/O here."""
