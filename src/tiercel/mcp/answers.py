@@ -10,7 +10,7 @@ _LONGEST_PAGE = 12_000
 
 
 def clipped(text: str, length: int = LONGEST) -> str:
-    """Its start and its end. It is masked first, since a cut could leave half of a secret.
+    """The text, masked and printable, with its middle left out if it is too long.
 
     An ordinary word stays even if it is also a password, since the agent pastes ids, text and code back.
     """

@@ -77,7 +77,7 @@ class Exploration:
         return origin(url) in {*map(origin, (self._base_url, self._window_url, *services))} - {None}
 
     def _keep_out(self, route: Route) -> None:
-        """The app may load what it likes, but no window or frame leaves its origins."""
+        """The app may load any resource, but no window or frame may navigate outside its origins."""
         if route.request.resource_type == "document" and route.request.url.startswith("http"):
             self._refused.append(route.request.url)
             route.abort("aborted")  # which leaves the page as it is
@@ -153,7 +153,7 @@ class Exploration:
         self.lines.append(Line(source, Kind.ABSENCE if actions.is_absence(claim, value) else Kind.PRESENCE))
 
     def _settled(self) -> list[Node]:
-        """The tree, once the latest requests have their answers and it has stopped changing."""
+        """The tree, once the latest requests have their responses and it has stopped changing."""
         with suppress(UiError):  # the read below reports a dialog, and survives a navigation
             self._ui.js(_NEXT_FRAME)
         nodes: list[Node] | None = None

@@ -19,7 +19,7 @@ class Kind(Enum):
 
     NAVIGATION = "opens a URL"
     ACTION = "needs its element"
-    PRESENCE = "asserts that something is so"
+    PRESENCE = "asserts that something is present"
     ABSENCE = "asserts what is also true of a blank page"
 
 

@@ -31,7 +31,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    # Here, since nothing else of ours need be awake in xdist's controller.
+    # Done here, because the rest of the plugin may be inactive in xdist's controller.
     terminal = session.config.pluginmanager.get_plugin("terminalreporter")
     if not terminal or hasattr(session.config, "workerinput"):
         return
@@ -59,7 +59,7 @@ def _driver(config: pytest.Config) -> "Driver":
 
 @pytest.fixture
 def ui(request: pytest.FixtureRequest) -> Iterator["Ui"]:
-    """A browser tab that has nothing of other tests, or the window of the app that [ui] names."""
+    """A browser tab that is isolated from other tests, or the window of the app that [ui] names."""
     from tiercel.plugin.project import record
     from tiercel.plugin.ui_addons import addons_for
     from tiercel.ui.driver import keep_evidence
@@ -70,4 +70,4 @@ def ui(request: pytest.FixtureRequest) -> Iterator["Ui"]:
         current = [ui]
         attempt.on_failure(lambda: keep_evidence(current[0]))
         yield ui
-        current.clear()  # the callback lasts as long as the session, and would keep all that the test saw
+        current.clear()  # the callback lasts as long as the session, and would keep the test's records alive

@@ -126,7 +126,7 @@ class _Collector:
         return (yield)
 
     def _make_unproven(self, report: pytest.TestReport, doubt: str) -> None:
-        """Only in the report. The test's record stays passed, so that those which depend on it run."""
+        """Changes only the report. The test's record stays passed, so that its dependents still run."""
         own, *others = msgspec.convert(getattr(report, CHECKS), tuple[Check, ...])
         if own.verdict is not Verdict.PASSED:
             return
@@ -143,7 +143,7 @@ def _relative(path: Path, config: pytest.Config) -> str:
 
 
 def _tests_in(node: pytest.Item | pytest.Collector) -> list[pytest.Item] | None:
-    """None if a part of it was never collected, as a class is not when another test is named."""
+    """Its tests, or None if part of it was not collected, as happens when one test is named."""
     if isinstance(node, pytest.Item):
         return [node]
     found = [_tests_in(child) for child in node.stash.get(CHILDREN, [])]

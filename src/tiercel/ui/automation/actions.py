@@ -164,7 +164,7 @@ def with_focus(waiter: Waiter, op: str, send: Callable[[Input], Sent], **fields:
         except Interrupted as error:
             if op != "fill" or place.page.is_gone:
                 raise
-            miss = str(error)  # the document that may have had the text is gone, and the text with it
+            miss = str(error)  # a retry is safe: any text that arrived is gone with the old document
         if not miss:
             return dict(about)
         waiter.log = [f"found 1 element: {about['element']}", miss]

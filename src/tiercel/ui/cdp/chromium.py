@@ -71,7 +71,7 @@ _SWITCHES = """
 """
 _HEADLESS_SWITCHES = (
     *("headless", "hide-scrollbars", "mute-audio"),
-    # Compositing in software is several times as fast as on an emulated GPU. WebGL still gets that one.
+    # Compositing in software is several times as fast as on an emulated GPU. WebGL still uses the latter.
     *("disable-gpu-compositing", "enable-unsafe-swiftshader"),
     # Without a screen, the page is told that it has no mouse.
     "blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",

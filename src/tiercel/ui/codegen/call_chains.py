@@ -96,7 +96,7 @@ def candidates(lineage: Sequence[Traits]) -> list[CallChain]:
     own, kind, text = [*_by_identity(element)], [*_by_kind(element)], [*_by_text(element)]
     page: list[CallChain] = [()]
     tiers = (
-        (_by_item(element, around), own),  # today's only item will have siblings with the same controls
+        (_by_item(element, around), own),  # a lone item may later get siblings with the same controls
         (page + named + unnamed, own),
         (named, kind),
         (page, kind + text),

@@ -11,7 +11,7 @@ from tiercel.ui.healing.scoring import ELSEWHERE, TAKEN, Candidate, Floors, Memo
 
 How = Literal["spelling", "memory", "description", "judge"]
 Judge = Callable[[str, Sequence[str]], int | None]
-"""From a description and candidates to the index of one, or None."""
+"""Takes a description and candidates, and returns the index of one, or None."""
 
 _NEAREST = 5
 _UNFIT = "it does not match the rest of the selector"

@@ -24,7 +24,7 @@ Findings = dict[str, dict[Key, Finding]]
 """By the selector as the test wrote it. They are shared between tests."""
 
 _GLANCE, _LOOK = 0.05, 0.5
-"""How long the page waits for the selector at a time: with a finding to try as well, and without."""
+"""Seconds that each attempt waits for the selector: if there is a finding to try too, and if not."""
 
 
 def _origins(waiter: Waiter) -> list[Origin]:

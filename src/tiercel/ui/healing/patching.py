@@ -21,7 +21,7 @@ from tiercel.ui.healing.heals import Heal
 
 _LARGEST = 2 * MIB
 _Span = tuple[int, int, int]
-"""A line from 0, and two columns in bytes of UTF-8."""
+"""A zero-based line, and the start and end columns in UTF-8 bytes."""
 
 
 class Patch(Struct, frozen=True):
@@ -32,7 +32,7 @@ class Patch(Struct, frozen=True):
     after: bytes
     done: tuple[Heal, ...] = ()
     left: tuple[tuple[Heal, str], ...] = ()
-    """Each with why it must be fixed by hand."""
+    """The heals that must be applied by hand, each with the reason."""
     notes: tuple[str, ...] = ()
 
     def diff(self, name: str) -> str:

@@ -9,7 +9,7 @@ from tiercel.ui.healing.elements import name_words
 
 _TOKEN = re.compile(r"""\[\s*id\s*=\s*(["']?)([\w-]+)\1\s*\]|\[(?:"[^"]*"|'[^']*'|[^]])*+\]?|#([\w-]+)""")
 _SEPARATORS = re.compile(r"(?<!\d)[-_]+|[-_]+(?!\d)")
-"""Those between digits stay: row-1-12 is not row-11-2."""
+"""Separators between digits are kept: row-1-12 is not row-11-2."""
 _MINUS = re.compile(r"(?<=[-_])-(?=\d)")
 
 

@@ -14,7 +14,7 @@ _LARGEST_EXACT = 2**53
 _LARGEST_EXACT_FLOAT = float(_LARGEST_EXACT)
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _DEEPEST = 100
-"""As for the values that come back."""
+"""The same limit as for returned values."""
 
 
 def pack(value: object) -> str:
