@@ -2,7 +2,7 @@
 
 Start-up is from the spawn to the reply to `initialize`, read by the same few lines for both agents. Reading
 is from the prompt to its reply, with the fake sending the same updates to both clients; each decodes and
-validates every message, and keeps it. The check is the whole command, with a scripted model. opencode and
+validates every message, and keeps it. The check is the whole command, with a mock LLM server. opencode and
 qwen-code are checked once each, and the time is divided by the agent's cold start in that run. The suite is
 all of pytest, with a fresh fake for each test. Everything runs offline, in a network namespace.
 """

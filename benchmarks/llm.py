@@ -80,7 +80,7 @@ def measure(peer, home):
         ),
     }
     seconds = side_by_side({name: partial(start, *command) for name, command in commands.items()}, rounds=5)
-    speed_row("Scripted model: start to first answer", seconds["ours"], "mockllm", seconds["peer"], 2)
+    speed_row("Mock LLM server: start to first answer", seconds["ours"], "mockllm", seconds["peer"], 2)
     with serving(*commands["ours"]) as ours, serving(*commands["peer"]) as theirs:
         for case, request in {
             "one answer, OpenAI Chat": {},
@@ -91,7 +91,7 @@ def measure(peer, home):
             contenders = {"ours": partial(many, ours, **request), "peer": partial(many, theirs, **request)}
             seconds = side_by_side(contenders, rounds=5)
             speed_row(
-                f"Scripted model: {case}",
+                f"Mock LLM server: {case}",
                 seconds["ours"] / REQUESTS,
                 "mockllm",
                 seconds["peer"] / REQUESTS,

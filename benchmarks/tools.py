@@ -1,6 +1,6 @@
 """`init`, `doctor`, `report`, `visual unused` and `ask`, the judge, trials, `evals` and `mcp`.
 
-Each is a whole command, at a usual size and at ten times that. The judge is the scripted model, so that the
+Each is a whole command, at a usual size and at ten times that. The judge is the mock LLM server, so that the
 time is Tiercel's own. The peer of `trials` is `parametrize`, which gives no verdict on the rate.
 """
 

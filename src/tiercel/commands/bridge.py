@@ -15,6 +15,7 @@ from tiercel.ui.js.bundles import FOLDER
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments."""
     parser.add_argument("--types", action="store_true", help="print its TypeScript declarations instead")
     parser.add_argument("-o", "--output", metavar="FILE", type=SCRIPT, help="write it to this file")
     parser.set_defaults(handler=_print)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments."""
     parser.add_argument("--apply", action="store_true", help="write the patch to the tests")
     add_report_options(parser)
     parser.set_defaults(handler=_heal)

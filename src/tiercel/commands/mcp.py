@@ -19,6 +19,7 @@ from tiercel.process.platform import STOP_SIGNALS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments."""
     parser.add_argument(
         "--project", metavar="FOLDER", type=Path, default=Path(), help="where tiercel.toml is (default: here)"
     )

@@ -48,6 +48,7 @@ def _pixels(text: str) -> int:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments."""
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     diff = commands.add_parser("diff", help="count the pixels that differ", description=_DIFF)
     diff.add_argument("expected", metavar="A", type=Path, help="the expected image")

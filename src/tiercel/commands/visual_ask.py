@@ -16,6 +16,7 @@ from tiercel.core.verdicts import LayerResult, Report, Verdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments."""
     parser.description = __doc__
     parser.add_argument("image", metavar="IMAGE", type=Path, help="a PNG or JPEG file")
     parser.add_argument("question", metavar="QUESTION", help="a yes-or-no question")

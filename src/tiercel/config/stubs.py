@@ -10,8 +10,6 @@ from tiercel.config.model import Config
 from tiercel.config.tables import Service
 
 VARIABLE = "TIERCEL_STUB"
-USED = "used_hollow"
-"""The JSON field that says whether a test reached the stub."""
 KINDS = {"service": "services", "agent": "agents", "cli": "programs"}
 
 
