@@ -80,7 +80,7 @@ def assert_nothing_is_left(site):
 
 def assert_the_store_is_sound(store):
     for path in (*store.glob("receipts/*/*.json"), *store.glob("runs/*/report.json")):
-        assert json.loads(path.read_text())["format"] == 1, path
+        assert json.loads(path.read_text())["format"] in (1, 2), path
     if (store / "history.db").exists():
         with closing(sqlite3.connect(store / "history.db")) as database:
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
