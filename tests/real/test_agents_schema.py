@@ -76,7 +76,6 @@ def test_the_structure_is_the_same(key):
         {"more?": object},
         {"_meta?": object},
     ],
-    ids=str,
 )
 def test_a_small_difference_in_structure_is_noticed(change):
     def matches(fields):
