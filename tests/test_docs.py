@@ -6,6 +6,7 @@ line below it must be in its output, with the same numbers. Only spacing and wha
 and `...` stands for any text.
 """
 
+import ast
 import re
 
 import pytest
@@ -114,6 +115,25 @@ def test_links_lead_somewhere(page):
 def test_the_readme_links_to_every_page():
     linked = {ROOT / target for target, _ in LINK.findall(README.read_text())}
     assert set(ROOT.glob("docs/**/*.md")) - linked == set()
+
+
+def test_the_messages_in_troubleshooting_exist():
+    files = [path.read_text() for path in ROOT.glob("src/**/*.py")]
+    texts = [text for source in files for text in _strings(ast.parse(source))]
+    quoted = re.findall(r"^### `(.*)`$", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    patterns = {message: re.compile(".+".join(map(re.escape, message.split("...")))) for message in quoted}
+    assert len(quoted) > 30
+    assert [message for message, pattern in patterns.items() if not any(map(pattern.search, texts))] == []
+
+
+def _strings(module):
+    """Without docstrings, and with "{}" for each value in an f-string."""
+    docstrings = {node.value for node in ast.walk(module) if isinstance(node, ast.Expr)}
+    for node in ast.walk(module):
+        if isinstance(node, ast.JoinedStr):
+            yield "".join(part.value if isinstance(part, ast.Constant) else "{}" for part in node.values)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
+            yield node.value
 
 
 def jargon_in(text):
