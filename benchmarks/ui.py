@@ -24,7 +24,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.ui_work import growth
-from devtools.peers import ROOT
+from devtools.peers import ROOT, debian_packages
 from devtools.timing import row, show, side_by_side, speed_row
 from tests.ui import peers
 from tests.ui.site import Site
@@ -75,10 +75,12 @@ def operations(python: Path, env: dict[str, str]) -> None:
 
 def main() -> None:
     wanted = sys.argv[1:] or ["suites", "operations", "growth"]
+    debian_packages("chromium-driver")  # without it, Selenium would try to download one
     python = peers.drivers() / "python"
     with scratch.folder() as folder:
         switches = [one for one in chromium.arguments(folder, (), headless=True) if "user-data" not in one]
         env = {
+            "SE_OFFLINE": "true",
             **os.environ,
             "TIERCEL_BROWSER": chromium.find_chromium(None),
             "SWITCHES": json.dumps(switches),

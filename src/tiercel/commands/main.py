@@ -95,8 +95,9 @@ def build_parser(loaded: Sequence[str]) -> Parser:
     parser.add_argument("--version", action="version", version=f"tiercel {__version__}")
     parser.set_defaults(handler=None, takes_rest=False)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary)
+    # The other commands' parsers would cost a twentieth of a cached run.
+    for name in [name for name in loaded if name in COMMANDS] or COMMANDS:
+        command = commands.add_parser(name, help=COMMANDS[name])
         if name in loaded:
             module = import_module(f"tiercel.commands.{name}")
             command.description = module.__doc__

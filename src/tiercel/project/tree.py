@@ -232,13 +232,16 @@ class Tree:
         return {path: state for path in paths if (state := seen.get(path) or look(path))}
 
     def _look(self, path: str) -> FileState | None:
-        full = self.absolute(path)
-        if (found := stat_or_none(full)) is None:
-            return None
-        stamp = (found.st_ctime_ns, found.st_mtime_ns, found.st_size, found.st_ino)
-        state = self._settled.get(path)
-        if state is None or state[1] != stamp:
-            state = None if self._is_ours(path, found) else self._hash(path, full, found)
+        if state := self._settled.get(path):  # most files of a cached run, so no call is spent here
+            try:
+                now = os.lstat(path if path[0] == "/" or path[1:3] == ":/" else self._prefix + path)
+                if state[1] == (now.st_ctime_ns, now.st_mtime_ns, now.st_size, now.st_ino):
+                    self._seen[path] = state
+                    return state
+            except OSError:
+                pass
+        found = stat_or_none(full := self.absolute(path))
+        state = self._hash(path, full, found) if found and not self._is_ours(path, found) else None
         if state:
             self._seen[path] = state
         return state

@@ -1,5 +1,7 @@
 """What decides how each language's tools behave, beside the code that they are given."""
 
+from functools import cache
+
 from msgspec import Struct
 
 
@@ -102,6 +104,11 @@ NOT_STEERING = {
 
 def select(names: list[str], wanted: str) -> list[str]:
     """Those of the names that a field lists."""
-    words = wanted.split()
-    whole, starts = set(words), tuple(word[:-1] for word in words if word[-1] == "*")
+    whole, starts = _parsed(wanted)
     return [name for name in names if name in whole or name.startswith(starts)]
+
+
+@cache
+def _parsed(wanted: str) -> tuple[set[str], tuple[str, ...]]:
+    words = wanted.split()
+    return set(words), tuple(word[:-1] for word in words if word[-1] == "*")

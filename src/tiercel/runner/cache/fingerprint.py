@@ -90,10 +90,8 @@ class Fingerprints:
         named, unmatched = self._named_files(implicit)
         files = named | self.tree.snapshot([*implicit.mentions.files, *implicit.settings()])
         built: Snapshot = {}
-        for outputs in filter(
-            None, (self.plan.layers[need].outputs for need in self.plan.with_needs(layer.needs))
-        ):
-            built |= self.tree.outputs(outputs)
+        for need in self.plan.with_needs(layer.needs) if self.order.builders_before(name) else ():
+            built |= self.tree.outputs(outputs) if (outputs := self.plan.layers[need].outputs) else {}
         for path in self.not_its_inputs(name, [*files, *built]):
             files.pop(path, None)
             built.pop(path, None)

@@ -15,6 +15,8 @@ from tiercel.runner.cache.ecosystems import ECOSYSTEMS, EVERY_LAYER, NODE, NOT_S
 from tiercel.runner.cache.mentions import Mentions, interpreter_of
 from tiercel.shell.placeholders import fill
 
+_HOME = os.path.expanduser("~")
+
 
 class Implicit:
     """One layer's implicit inputs, as they are now."""
@@ -76,7 +78,7 @@ class Implicit:
         if RUST in self.recognised:
             found["Rust's toolchain"] = tree.once(installed.rust_toolchains, tree)
         for name in " ".join(one.home for one in (EVERY_LAYER, *self.recognised)).split():
-            found[f"~/{name}"] = installed.files(tree, [os.path.expanduser(f"~/{name}")])
+            found[f"~/{name}"] = tree.once(installed.files, tree, (f"{_HOME}/{name}",))
         return {name: state for name, state in found.items() if state}
 
     @property
