@@ -125,6 +125,12 @@ def test_a_variable_that_a_command_names_or_that_steers_it_counts(project, run, 
     assert reason(project, env={name: "default"}) == f"${name} changed"
 
 
+def test_a_gates_variable_counts_for_a_layer_that_is_not_behind_the_gate(project):
+    layer(project, 'echo "$MODE"', "[gate.live]\nenv = { MODE = 'live' }")
+    is_cached(project, env={"MODE": "a"})
+    assert reason(project, env={"MODE": "b"}) == "$MODE changed"
+
+
 def test_a_gates_secret_need_not_be_there_to_verify(project):
     layer(project, 'test -n "$LOGIN"', "requires = ['live']\n[gate.live]\nsecrets = ['LOGIN']")
     project.write(

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tiercel.config import Config
+from tiercel.config.model import in_dependency_order
 from tiercel.config.tables import Layer
 from tiercel.core import globs
 from tiercel.process import environment, git
@@ -55,8 +56,10 @@ class Implicit:
         return tuple(self._free(self.mentions.variables_in_scripts - self.mentions.variables))
 
     def _free(self, names: set[str]) -> list[str]:
-        # A gate decides by its own variables, and its secret is absent where a release is verified.
-        apart = {name for gate in self._config.gates.values() for name in (*gate.env, *gate.secrets)}
+        # A layer behind a gate is never cached, and the gate's secret is absent where a release is verified.
+        gates = self._config.gates
+        required = in_dependency_order(self.layer.requires, lambda name: gates[name].needs)
+        apart = {name for gate in required for name in (*gates[gate].env, *gates[gate].secrets)}
         free = names - apart - NOT_STEERING - self.layer.env.keys()
         return sorted(name for name in free if not name.startswith("TIERCEL_"))
 
