@@ -70,3 +70,10 @@ def test_a_pattern_means_in_the_page_what_it_means_in_python(ui, show):
     show("<p>保存失败</p><p>café 😀</p>")
     for pattern in (r"^\w+失败$", r"\bcafé\b", r"[😀😁]$", r"é .$", r"\U0001F600", r"^[^\W\d]{,4}$"):
         expect(ui.text(re.compile(pattern))).to_have_count(1, timeout=0)
+
+
+def test_errors_has_a_rejection_from_the_handler_that_has_just_run(ui):
+    ui.set_content("<button onclick=\"(async () => { this.textContent = 'Saved'; null.x })()\">Save</button>")
+    for clicks in range(1, 21):
+        ui.role("button").click()
+        assert len(ui.errors) == clicks

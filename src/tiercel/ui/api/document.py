@@ -16,6 +16,13 @@ from tiercel.ui.state.current_test import Timeout
 
 __tracebackhide__ = True
 
+# An unhandled rejection is reported in a later task. A `toggle` event waits in the same queue.
+_AFTER_QUEUED_REJECTIONS = """() => new Promise((done) => {
+  const details = document.createElementNS("http://www.w3.org/1999/xhtml", "details");
+  details.ontoggle = () => done();
+  details.open = true;
+})"""
+
 
 class Document(Bound):
     """The document of a window or a frame."""
@@ -41,7 +48,8 @@ class Document(Bound):
         """The test's console, once the page has reported everything so far."""
         self._window.target.require("console messages")
         with suppress(UiError):
-            self._read("url")
+            page, _, world = self._subject.waiter("read the console").document()
+            page.finish(world.run(_AFTER_QUEUED_REJECTIONS))
         return self._test.console
 
     def set_content(self, html: str) -> None:
