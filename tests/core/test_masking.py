@@ -6,7 +6,6 @@ import re
 import sys
 import textwrap
 import time
-from functools import cache
 from urllib.parse import quote
 
 import pytest
@@ -15,18 +14,10 @@ from hypothesis import strategies as st
 
 from tiercel.config import load_or_default
 from tiercel.core import secrets
-from tiercel.core.masking.index import Index
 from tiercel.core.verdicts import Check, LayerResult, Verdict
 from tiercel.process import logs
 
 TOKEN = "mq7Zr2Lk9Vw4Xb8Nc3Hd6Jf5Tg1Ys0Pa"
-
-
-@pytest.fixture(autouse=True)
-def no_secrets_yet(monkeypatch):
-    for name, empty in {"_declared": set(), "_unread": [], "_projects": set()}.items():
-        monkeypatch.setattr(secrets, name, empty)
-    monkeypatch.setattr(secrets, "_the_index", cache(Index))
 
 
 def shares_a_run(text, secret, length):
