@@ -119,6 +119,14 @@ def test_a_layer_that_installs_its_own_packages_is_cached(project):
     assert (ran(project), ran(project)) == ({"unit"}, set())
 
 
+@pytest.mark.parametrize(("text", "outputs"), [("#!/usr/bin/env node", "['app.js']"), ("", "[]")])
+def test_a_script_that_a_layer_builds_does_not_change_what_it_is_taken_to_run(project, text, outputs):
+    project.write("src/app", text)
+    project.write(".gitignore", "app.js")
+    project.config(f"[layer.build]\nrun = 'cp src/app app.js'\ninputs = ['src']\noutputs = {outputs}")
+    assert (ran(project), ran(project)) == ({"build"}, set())
+
+
 def test_a_log_in_the_build_folder_spoils_neither_layer(project):
     project.write("a.c")
     project.config("""

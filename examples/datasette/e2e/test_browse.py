@@ -1,4 +1,5 @@
 import pytest
+
 from tiercel import expect
 
 ROWS = "table.rows-and-columns tbody tr"

@@ -2,7 +2,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-
 from build import build
 from plugins.units import feet
 

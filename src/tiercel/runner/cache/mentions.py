@@ -15,6 +15,7 @@ import msgspec
 from tiercel.config import Config
 from tiercel.config.model import in_dependency_order
 from tiercel.config.tables import Layer, Runnable
+from tiercel.core import globs
 from tiercel.project.tree import Tree
 from tiercel.shell.placeholders import Command
 
@@ -32,7 +33,6 @@ _RECIPES = {
     "task": ("Taskfile.yml", "Taskfile.yaml"),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
 }
-_INTERPRETERS = {".sh": "sh", ".bash": "bash", ".py": "python3", ".js": "node", ".mjs": "node"}
 _TABLE_OF_A_CHECK = {"cli": "cli", "acp": "agent", "stress": "stress", "parity": "parity"}
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _LONGEST_SCRIPT = 1 << 18
@@ -49,6 +49,7 @@ class Mentions:
     def __init__(self, config: Config, tree: Tree, layer: Layer) -> None:
         self._tree = tree
         self._root = config.root.as_posix()
+        self._outputs = layer.outputs
         self._read: set[tuple[str, str]] = set()
         self.programs: dict[str, None] = {}
         """Words that may name a program on PATH."""
@@ -127,13 +128,16 @@ class Mentions:
                 self._read_recipe(self._path(place, recipe), place, text)
 
     def _add_file(self, path: str, cwd: str) -> None:
+        if globs.select_all([path], self._outputs):  # it is not there before the first run
+            return
         self.files[path] = None
-        full, suffix = self._tree.absolute(path), posixpath.splitext(path)[1]
-        interpreter = posixpath.basename(self._tree.once(interpreter_of, full)) or _INTERPRETERS.get(suffix)
-        self.scripts.update([path] if interpreter else ())
+        full = self._tree.absolute(path)
+        interpreter = posixpath.basename(self._tree.once(interpreter_of, full))
+        self.scripts.update([path] if interpreter or re.search(_SCRIPT, path) else ())
         if interpreter and not (interpreter.startswith("python") and "{python}" in self.programs):
             self.programs[interpreter] = None
-        if interpreter in _SHELLS and self._is_new(path, ""):
+        is_shell = interpreter in _SHELLS or path.endswith((".sh", ".bash"))
+        if is_shell and self._is_new(path, ""):
             self._read_script(os.fsdecode(start_of(full)), [cwd, posixpath.dirname(path) or "."])
 
     def _read_recipe(self, path: str, place: str, caller: str) -> None:
