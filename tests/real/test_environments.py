@@ -15,7 +15,7 @@ from tiercel.plugin._compat import SUPPORTED
 
 EXERCISES = {
     "argcomplete": "tests/runner/test_run.py::test_shell_completion_offers_layers",
-    "filelock": "tests/services/test_services.py",
+    "filelock": "tests/services/test_up.py",
     "httpx2": "tests/services/test_services.py",
     "msgspec": "tests/config/test_config.py",
     "numpy": "tests/visual/test_screenshots.py",
