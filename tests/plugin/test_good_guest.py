@@ -87,8 +87,8 @@ def test_a_registered_requires_is_a_gate_only_in_a_test_written_for_tiercel(proj
     assert_unchanged(project, code=1)
     configure(project, "layer")
     assert "1 skipped" in project.pytest().stdout
-    project.write("test_a.py", tests.format("lvie"))
-    assert 'There is no gate "lvie". Did you mean "live"?' in project.pytest().stdout
+    project.write("test_a.py", tests.format("liv"))  # another size, or the bytecode would be reused
+    assert 'There is no gate "liv". Did you mean "live"?' in project.pytest().stdout
 
 
 @pytest.mark.parametrize(("config", "gate"), [("elsewhere", "lvie"), ("layer", "online")])

@@ -80,7 +80,9 @@ def test_the_lowest_declared_version_of_every_dependency(project):
     )
     assert lowest.keys() == EXERCISES.keys()
     pins = [f"{name}=={version}" for name, version in lowest.items()]
-    programs = wheel.install(project.outside / "env", *pins, "hypothesis", "click", "pytest-xdist")
+    programs = wheel.install(
+        project.outside / "env", *pins, "hypothesis", "click", "pytest-xdist", "jsonschema-rs"
+    )
     run_own_tests(project, programs, *dict.fromkeys(EXERCISES.values()))
 
 
