@@ -2,14 +2,15 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
 
 from tiercel import __version__
 from tiercel.acp import rules, schema
 from tiercel.acp.connection import AgentError, Call, Connection
 from tiercel.acp.host import INVALID_PARAMS, Host
 from tiercel.acp.launch import Launch
+from tiercel.acp.monitor import FILE_METHODS
 from tiercel.acp.session import Block, Permission, Policy, Session, Timeout, Turn
 from tiercel.acp.traffic import Finding, Findings, Json, Message, dig, tables
 from tiercel.core.errors import Unproven, UsageError, suggest
@@ -27,7 +28,7 @@ class LoginRequired(Unproven):
     """The agent requires a login, so nothing more can be tested."""
 
 
-class AgentClient:
+class AgentClient(AbstractContextManager["AgentClient"]):
     """Starts an agent and talks to it. `login` is the method to authenticate with, if one is required."""
 
     def __init__(
@@ -208,8 +209,8 @@ class AgentClient:
             threading.Thread(target=lambda: send({"id": id, **host.answer(message)}), daemon=True).start()
 
     def _offers(self, method: str) -> bool:
-        keys = {"fs/read_text_file": ("fs", "readTextFile"), "fs/write_text_file": ("fs", "writeTextFile")}
-        return method in self.host.methods and bool(dig(self._offered, *keys.get(method, ("terminal",))))
+        keys = ("fs", FILE_METHODS[method]) if method in FILE_METHODS else ("terminal",)
+        return method in self.host.methods and bool(dig(self._offered, *keys))
 
     def _reply(self, request: Message, answer: Json) -> None:
         self.connection.send({"id": request.body["id"], **answer})
@@ -272,11 +273,8 @@ class AgentClient:
         survivors = [f"{leak.command} (pid {leak.pid})" for leak in (self.exit.leaks if self.exit else ())]
         if self.stayed:
             return "The agent itself kept running"
-        return (
-            f"{count(len(survivors), 'process')} outlived the agent: {'; '.join(survivors)}"
-            if survivors
-            else ""
-        )
+        listed = "; ".join(survivors)
+        return listed and f"{count(len(survivors), 'process')} outlived the agent: {listed}"
 
     def raise_policy_error(self) -> None:
         """Re-raise the exception that a permission function raised on its own thread."""
@@ -287,9 +285,6 @@ class AgentClient:
     def save(self, evidence: Evidence) -> list[str]:
         """Write the transcripts and stderr, and return their paths."""
         return [path for connection in self._connections for path in connection.save(evidence, self.name)]
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

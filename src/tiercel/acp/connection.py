@@ -114,10 +114,8 @@ class Connection:
             message = Message("client", time.monotonic(), body, {})
         else:
             body = {"jsonrpc": "2.0", **body}
-            raw = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(
-                "utf-8", "backslashreplace"
-            )
-            message = Message("client", time.monotonic(), raw, body)
+            text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
+            message = Message("client", time.monotonic(), text.encode("utf-8", "backslashreplace"), body)
         with self.changed:
             self.transcript.append(message)
             self.monitor.sent(message)
@@ -127,13 +125,8 @@ class Connection:
     def call(self, method: str, params: object, *, request_id: int | str | None = None) -> Call:
         """Queue a request, with the next free id by default."""
         with self.changed:
-            request = self.send(
-                {
-                    "id": next(self._ids) if request_id is None else request_id,
-                    "method": method,
-                    "params": params,
-                }
-            )
+            request_id = next(self._ids) if request_id is None else request_id
+            request = self.send({"id": request_id, "method": method, "params": params})
             call = self._calls[id(request)] = Call(self, request)
         return call
 

@@ -5,7 +5,7 @@ stray byte causes one finding and not a timeout.
 """
 
 import json
-from typing import Any, NoReturn
+from typing import Any
 
 from tiercel.acp import rules
 from tiercel.acp.traffic import Findings, Message
@@ -18,11 +18,7 @@ _MOST_TRIES = 20
 _MOST_JOINED = MIB
 
 
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is not JSON")
-
-
-_STRICT = json.JSONDecoder(parse_constant=_refuse)
+_STRICT = json.JSONDecoder(parse_constant=int)  # int() rejects NaN and Infinity
 _LENIENT = json.JSONDecoder(strict=False)
 
 

@@ -13,7 +13,8 @@ from tiercel.acp.tool_monitor import ToolMonitor
 from tiercel.acp.traffic import TURN_UPDATES, Findings, Json, Message, dig, table, tables
 
 _ENVELOPE = frozenset({"jsonrpc", "id", "method", "params", "result", "error", "_meta"})
-_FILE_METHODS = {"fs/read_text_file": "readTextFile", "fs/write_text_file": "writeTextFile"}
+FILE_METHODS = {"fs/read_text_file": "readTextFile", "fs/write_text_file": "writeTextFile"}
+_NEW_SESSION = ("session/new", "session/fork")
 _ALWAYS = (rules.CLEAN_STDOUT, rules.UTF8, rules.ONE_LINE, rules.SCHEMA, rules.NO_EXTRA_KEYS)
 
 
@@ -104,7 +105,7 @@ class Monitor:
     def _check_offered(self, method: str, message: Message) -> None:
         text = f"The agent called {method}, which the client did not offer."
         mode = str(message.params.get("mode"))
-        if method in _FILE_METHODS and not self._offered("fs", _FILE_METHODS[method]):
+        if method in FILE_METHODS and not self._offered("fs", FILE_METHODS[method]):
             self._findings.add(rules.FILES_OFFERED, text, self._hello, message)
         elif method.startswith("terminal/") and not self._offered("terminal"):
             self._findings.add(rules.TERMINALS_OFFERED, text, self._hello, message)
@@ -129,10 +130,8 @@ class Monitor:
             self._tools.update(session, update, message, live=session in self._turns)
 
     def _unknown_session(self, session: str, message: Message) -> None:
-        if any(
-            request.body["method"] in ("session/new", "session/fork")
-            for request in self.pairing.open.values()
-        ):
+        pending = (request.body["method"] for request in self.pairing.open.values())
+        if any(method in _NEW_SESSION for method in pending):
             self._early.setdefault(session, message)
         elif self._turns:
             text = "During a turn, the agent sent an update for a session that does not exist."
@@ -148,7 +147,7 @@ class Monitor:
         self._check_options(result, reply)
         if method == "initialize":
             self._check_logins(request, reply)
-        elif method in ("session/new", "session/fork") and type(session := result.get("sessionId")) is str:
+        elif method in _NEW_SESSION and type(session := result.get("sessionId")) is str:
             self._session_created(session, reply)
         elif method == "session/list" and valid:
             self._check_paths(reply, ({"path": one.get("cwd")} for one in tables(result.get("sessions"))))
@@ -186,15 +185,13 @@ class Monitor:
                     self._findings.add(rules.TERMINAL_LOGIN, text, request, reply)
 
     def _check_options(self, holder: Json, message: Message) -> None:
+        takes_booleans = self._offered("session", "configOptions", "boolean") is not None
         for option in tables(holder.get("configOptions")):
             self._findings.tested |= {rules.OPTION_VALUES, rules.BOOLEAN_OPTIONS}
             name = f'The option "{option.get("id")}"'
             if option.get("currentValue") is None:
                 self._findings.add(rules.OPTION_VALUES, f"{name} has no currentValue.", message)
-            if (
-                option.get("type") == "boolean"
-                and self._offered("session", "configOptions", "boolean") is None
-            ):
+            if option.get("type") == "boolean" and not takes_booleans:
                 text = f"{name} is a boolean, which the client does not support."
                 self._findings.add(rules.BOOLEAN_OPTIONS, text, self._hello, message)
 
@@ -226,7 +223,7 @@ def _places_in_call(call: Json) -> Iterator[Json]:
 
 
 def _places_in_request(method: str, params: Json) -> Iterator[Json]:
-    if method in _FILE_METHODS:
+    if method in FILE_METHODS:
         yield params
     elif method == "terminal/create" and params.get("cwd") is not None:
         yield {"path": params["cwd"]}

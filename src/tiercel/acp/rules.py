@@ -1,6 +1,7 @@
 """The rules that an agent is checked against. Ids match the official test kit where it has the rule."""
 
 from enum import StrEnum
+from functools import partial
 
 from msgspec import Struct
 
@@ -38,22 +39,14 @@ class Rule(Struct, frozen=True):
 RULES: dict[str, Rule] = {}
 
 
-def _add(level: Level, name: str, page: str, text: str, model: bool) -> Rule:
+def _add(level: Level, name: str, page: str, text: str, *, model: bool = False) -> Rule:
     rule = RULES[f"ACP-{name}"] = Rule(f"ACP-{name}", level, page, text, model)
     return rule
 
 
-def _must(name: str, page: str, text: str, *, model: bool = False) -> Rule:
-    return _add(Level.MUST, name, page, text, model)
-
-
-def _should(name: str, page: str, text: str, *, model: bool = False) -> Rule:
-    return _add(Level.SHOULD, name, page, text, model)
-
-
-def _practice(name: str, page: str, text: str, *, model: bool = False) -> Rule:
-    return _add(Level.PRACTICE, name, page, text, model)
-
+_must = partial(_add, Level.MUST)
+_should = partial(_add, Level.SHOULD)
+_practice = partial(_add, Level.PRACTICE)
 
 CLEAN_STDOUT = _must("TRANSPORT-001", "transports", "Stdout contains only protocol messages")
 UTF8 = _must("TRANSPORT-002", "transports", "Stdout is UTF-8")

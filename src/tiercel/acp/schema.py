@@ -53,20 +53,10 @@ _BLOCK = Tagged(
 _CONTENT: _Fields = {"content": _BLOCK}
 _OUTPUT = Tagged("type", content=_CONTENT, diff=_text("path newText oldText??"), terminal=_text("terminalId"))
 _TOOL = _text("toolCallId name??") | _each(object, "rawInput? rawOutput?")
+_KINDS = {"read", "search", "fetch", "edit", "move", "delete", "execute", "think", "switch_mode", "other"}
 _PROGRESS = {"pending", "in_progress", "completed"}
 _TOOL_DETAILS = {
-    "kind?": {
-        "read",
-        "search",
-        "fetch",
-        "edit",
-        "move",
-        "delete",
-        "execute",
-        "think",
-        "switch_mode",
-        "other",
-    },
+    "kind?": _KINDS,
     "status?": _PROGRESS | {"failed"},
     "content?": [_OUTPUT],
     "locations?": [{"path": str, "line??": _COUNT}],

@@ -68,11 +68,9 @@ class Permission:
         self._send({"outcome": "selected", "optionId": option_id})
 
     def _choose(self, *kinds: str) -> None:
-        for kind in kinds:
-            for option in self.options:
-                if option.get("kind") == kind:
-                    return self.select(str(option.get("optionId")))
-        return self.cancel()
+        fitting = (option for kind in kinds for option in self.options if option.get("kind") == kind)
+        option = next(fitting, None)
+        return self.select(str(option.get("optionId"))) if option else self.cancel()
 
     def _send(self, outcome: Json) -> None:
         with self._connection.changed:

@@ -75,10 +75,8 @@ def _run(name: str, table: Agent, launch: Launch, folder: Path, evidence: Eviden
         answer = conversation.get_answer(client, session)
         step = "exit"
         ending = client.close(timeout=10)
-        if client.leftovers() or ending.code:
-            raise AssertionError(
-                f"Stdin was closed. {client.leftovers() or f'The agent ended with {ending}'}."
-            )
+        if wrong := client.leftovers() or (ending.code and f"The agent ended with {ending}"):
+            raise AssertionError(f"Stdin was closed. {wrong}.")
         conversation.assert_valid(client)
         verdict, message = Verdict.PASSED, f"{title} said {mask(answer)[:80]!r}, and left nothing behind."
     except (AssertionError, Unproven) as error:
@@ -86,12 +84,8 @@ def _run(name: str, table: Agent, launch: Launch, folder: Path, evidence: Eviden
         message = f'At the step "{step}": {error}'
     finally:
         client.kill()
-    if (
-        step == "initialize"
-        and isinstance(table.run, str)
-        and client.exit
-        and client.exit.code == platform.COMMAND_NOT_FOUND
-    ):
+    not_found = client.exit and client.exit.code == platform.COMMAND_NOT_FOUND
+    if not_found and step == "initialize" and isinstance(table.run, str):
         return Check(name, absent, f"The agent's command is not on PATH: {client.stderr}")
     paths = () if verdict is Verdict.PASSED else tuple(client.save(evidence))
     return Check(

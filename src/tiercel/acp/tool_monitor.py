@@ -1,16 +1,17 @@
 """Follows each tool call from its announcement to its final status. No I/O."""
 
+from msgspec import Struct
+
 from tiercel.acp import rules
 from tiercel.acp.traffic import Findings, Json, Message
 
 _FINAL = ("completed", "failed")
 
 
-class _Call:
-    def __init__(self, announcement: Message) -> None:
-        self.announcement = announcement
-        self.started = False
-        self.ended = False
+class _Call(Struct):
+    announcement: Message
+    started: bool
+    ended: bool = False
 
 
 class ToolMonitor:
@@ -35,8 +36,7 @@ class ToolMonitor:
                 text = "The agent announced a tool call with the id of one that had ended."
                 self._findings.add(rules.UNIQUE_TOOL_IDS, text, call.announcement, message)
         if not call or (announced and call.ended):
-            call = self._calls[key] = _Call(message)
-            call.started = not announced  # already reported
+            call = self._calls[key] = _Call(message, started=not announced)  # already reported
             if live:
                 self._in_turn.setdefault(session, []).append(call)
         call.started |= status == "in_progress"

@@ -40,6 +40,16 @@ class Message(Struct, frozen=True, gc=False):
         """Its result, or an empty dictionary."""
         return table(self.body.get("result"))
 
+    @property
+    def error_code(self) -> Any:
+        """The code of its error, or None."""
+        return dig(self.body, "error", "code")
+
+    @property
+    def update_kind(self) -> str:
+        """The kind of its session update, such as "plan"."""
+        return str(dig(self.params, "update", "sessionUpdate"))
+
     def show(self, width: int = 300) -> str:
         """One line for a transcript, masked and shortened to `width` bytes."""
         data = mask_bytes(self.raw)  # before truncating, which could split a secret
@@ -70,11 +80,9 @@ def without_split_secrets(messages: Sequence[Message]) -> list[Message]:
     """Mask secrets that are split across chunks, by moving the whole text into the last chunk."""
     pieces: dict[tuple[str, str], dict[int, str]] = {}
     for at, message in enumerate(messages):
-        kind, text = (
-            dig(message.params, "update", *keys) for keys in (["sessionUpdate"], ["content", "text"])
-        )
+        text = dig(message.params, "update", "content", "text")
         if type(text) is str:
-            pieces.setdefault((str(message.params.get("sessionId")), str(kind)), {})[at] = text
+            pieces.setdefault((str(message.params.get("sessionId")), message.update_kind), {})[at] = text
     shown = list(messages)
     for texts in pieces.values():
         if (whole := mask("".join(texts.values()))) != "".join(map(mask, texts.values())):

@@ -136,10 +136,9 @@ def _fake(options: argparse.Namespace) -> int:
     from tiercel.acp.fake.agent import Agent
     from tiercel.acp.fake.client_report import ClientReport
     from tiercel.acp.fake.faults import FAULTS
-    from tiercel.acp.fake.link import Link
     from tiercel.acp.fake.serving import serve
     from tiercel.acp.fake.sessions import Store, default_folder
-    from tiercel.acp.fake.state import Settings
+    from tiercel.acp.fake.state import State
 
     if options.list_faults:
         for name, (rule, text) in FAULTS.items():
@@ -157,7 +156,10 @@ def _fake(options: argparse.Namespace) -> int:
         from tiercel.acp.fake.script import read_script
 
         script = read_script(options.script)
-    settings = Settings(
+    if options.state:
+        os.makedirs(options.state, exist_ok=True)
+    state = State(
+        Store(options.state or default_folder()),
         faults=frozenset(options.fault),
         script=script,
         model_url=options.model_url,
@@ -165,10 +167,8 @@ def _fake(options: argparse.Namespace) -> int:
         login=options.login,
         minimal=options.minimal,
     )
-    if options.state:
-        os.makedirs(options.state, exist_ok=True)
     report = ClientReport(options.report)
-    serve(Agent(settings, Link(settings.faults), report, Store(options.state or default_folder())))
+    serve(Agent(state, report))
     return int(options.strict and report.faults > 0)
 
 

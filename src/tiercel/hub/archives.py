@@ -28,16 +28,8 @@ MOST_ENTRIES = 50_000
 _LONGEST_NAME = 4096
 _LONGEST_ZIP_LIST, _LONGEST_TAR_HEADER = 16 * MIB, MIB
 _UNHASHED = {"node_modules", ".git", ".DS_Store", "__MACOSX"}
-_DAMAGE = (
-    zipfile.BadZipFile,
-    tarfile.TarError,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    OSError,
-    RuntimeError,
-    ValueError,
-)
+_FORMAT_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
+_DAMAGE = (*_FORMAT_ERRORS, EOFError, OSError, RuntimeError, ValueError)
 _Kind = Literal["file", "folder", "link"]
 _TARS = (".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".tar")
 

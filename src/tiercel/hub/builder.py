@@ -62,12 +62,11 @@ def _zip(folder: Path, further: Mapping[str, bytes]) -> bytes:
     if len(files) > MOST_ENTRIES or sum(path.lstat().st_size for path in files) > EXTENSION_LIMIT:
         limit = f"{EXTENSION_LIMIT // MIB} MiB or {MOST_ENTRIES:,} files"
         raise UsageError(f"{shown(folder)}: is past the limit of {limit}. Let its hook install the rest.")
-    refuse_unusable_text(
-        [path.relative_to(folder).as_posix() for path in files], f"{shown(folder)}: a file's name"
-    )
+    names = {path: path.relative_to(folder).as_posix() for path in files}
+    refuse_unusable_text(list(names.values()), f"{shown(folder)}: a file's name")
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        for path in files:
-            info = zipfile.ZipInfo(path.relative_to(folder).as_posix(), _FIXED_TIME)
+        for path, name in names.items():
+            info = zipfile.ZipInfo(name, _FIXED_TIME)
             mode = 0o120777 if path.is_symlink() else 0o100755 if path.stat().st_mode & 0o100 else 0o100644
             info.external_attr = mode << 16
             archive.writestr(

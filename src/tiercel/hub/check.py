@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tiercel.acp.parallel import run_in_parallel
 from tiercel.core.errors import Unproven, UsageError, suggest
 from tiercel.core.files import shown
+from tiercel.core.parallel import in_parallel
 from tiercel.core.verdicts import Check, LayerResult, Leak, Verdict, count
 from tiercel.hub.fetching import is_url
 from tiercel.hub.home import Home
@@ -24,6 +24,7 @@ from tiercel.project.symptoms import field, gist
 TITLE = "hub"
 _UNREACHED = "Not reached"
 _SHOWN = 20
+_AT_ONCE = 4
 _TROUBLE = (Verdict.FAILED, Verdict.UNPROVEN)
 _ApplyBaseline = Callable[[Sequence[Check], Callable[[str], bool]], list[Check]]
 
@@ -57,17 +58,18 @@ def check_hub(
     checks = [_judge_index(index)]
     notes: list[str] = []
     leaks: list[Leak] = []
-    jobs = [
-        partial(_follow, index.listings[name], limits, env) for name in dict.fromkeys(only or index.listings)
-    ]
-    for chain, results in run_in_parallel(jobs, serial=serial):
+    listings = [index.listings[name] for name in dict.fromkeys(only or index.listings)]
+    jobs = [partial(_follow, listing, limits, env) for listing in listings]
+    for chain, results in in_parallel(range(1 if serial else _AT_ONCE), jobs):
         checks += _checks_of(chain, results, evidence)
         notes += [f"warning: {chain.listing.name}: {warning}" for warning in chain.warnings]
         leaks += chain.leaks
     return _layer(checks, notes=tuple(notes), leaks=tuple(leaks))
 
 
-def _follow(listing: Listing, limits: Limits, env: Mapping[str, str]) -> tuple[InstallChain, list[Result]]:
+def _follow(
+    listing: Listing, limits: Limits, env: Mapping[str, str], _worker: int
+) -> tuple[InstallChain, list[Result]]:
     # Each has a HOME of its own, so that what one installs cannot stand in for another.
     with scratch.folder() as folder:
         chain = InstallChain(listing, Home(folder, env), limits)
@@ -82,9 +84,8 @@ def _index_check(verdict: Verdict, message: str, mistakes: Sequence[str] = ()) -
 def _symptoms(link: Link, message: str) -> dict[str, dict[str, int]]:
     """A manifest's message has a line for each mistake, and an agent's for each broken rule."""
     first, *rest = message.split("\n")
-    return field(
-        map(gist, [first, *(one for one in rest if link is Link.MANIFEST or one.startswith("ACP-"))])
-    )
+    more = (one for one in rest if link is Link.MANIFEST or one.startswith("ACP-"))
+    return field(map(gist, [first, *more]))
 
 
 def _judge_index(index: Index) -> Check:
@@ -115,11 +116,8 @@ def _checks_of(chain: InstallChain, results: list[Result], evidence: Evidence) -
     name, last = chain.listing.name, results[-1]
     reached = {result.link: result for result in results}
     failed = last.verdict is Verdict.FAILED
-    unreached = Result(
-        last.link,
-        Verdict.SKIPPED if failed else Verdict.UNPROVEN,
-        f'{_UNREACHED}: the link "{last.link}" {"is broken" if failed else "is unproven"}.',
-    )
+    verdict, word = (Verdict.SKIPPED, "broken") if failed else (Verdict.UNPROVEN, "unproven")
+    unreached = Result(last.link, verdict, f'{_UNREACHED}: the link "{last.link}" is {word}.')
     checks = []
     for link in tuple(Link)[1:]:
         result = reached.get(link, unreached)

@@ -183,7 +183,5 @@ def _agent(data: Any, location: str, where: str) -> Listing:
         return Listing(*facts, manifest=manifest(["uvx", ways.uvx.package], ways.uvx))
     if not ways.binary:
         raise ValueError("its distribution needs npx, uvx or binary")
-    return Listing(
-        *facts,
-        unavailable=f"The agent has no binary for {this_platform()}, only for {', '.join(ways.binary)}.",
-    )
+    why = f"The agent has no binary for {this_platform()}, only for {', '.join(ways.binary)}."
+    return Listing(*facts, unavailable=why)

@@ -1,5 +1,6 @@
 """Installs one extension step by step, from the index to an agent that answers. Each step is a `Link`."""
 
+import json
 import os
 import shlex
 import shutil
@@ -18,17 +19,20 @@ from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB, safe_name, sha256_of, shown
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Leak, Verdict, count
-from tiercel.hub import archives, hooks
+from tiercel.core.waiting import show_duration
+from tiercel.hub import archives
 from tiercel.hub.fetching import fetch, file_name
 from tiercel.hub.home import DOWNLOADERS, Home, command_of
 from tiercel.hub.index import Listing
 from tiercel.hub.links import Broken, Link, NothingToDo, Result
 from tiercel.hub.manifest import FILE_NAME, Adapter, Manifest, read_manifest
 from tiercel.process import scratch
-from tiercel.process.supervised import CannotStart
+from tiercel.process.logs import Log
+from tiercel.process.supervised import CannotStart, Process
 
 EXTENSION_LIMIT, BINARY_LIMIT = 100 * MIB, 1024 * MIB
 TIMEOUT, DOWNLOADING_TIMEOUT = 30, 180
+_HOOK_RUNNER = Path(__file__).with_name("hook.js")
 
 
 class Limits(Struct, frozen=True):
@@ -152,10 +156,8 @@ class InstallChain:
         if self.listing.manifest:
             self._put_in_place(self._unpacked if self.listing.archive else None)
             raise NothingToDo("An agent of the registry has no manifest.")
-        root = next(
-            (one for one in (self._unpacked, self._unpacked / "package") if (one / FILE_NAME).is_file()), None
-        )
-        if root is None:
+        root = self._unpacked if (self._unpacked / FILE_NAME).is_file() else self._unpacked / "package"
+        if not (root / FILE_NAME).is_file():
             raise Broken(f"The archive has no {FILE_NAME}, at its root or in package/.")
         manifest, warnings = read_manifest(root / FILE_NAME)
         if manifest.name != self.listing.name:
@@ -196,7 +198,7 @@ class InstallChain:
     def would_run(self) -> list[str]:
         """The third-party commands that the later steps run."""
         found = [(name, self.manifest and self.manifest.hook(name)) for name in ("onInstall", "onActivate")]
-        commands = [f"{name}: {hooks.describe(hook)}" for name, hook in found if hook]
+        commands = [f"{name}: {hook}" for name, hook in found if hook]
         for adapter in self._adapters():
             if adapter.is_local:
                 line = adapter.default_cli_path or adapter.cli_command
@@ -210,12 +212,31 @@ class InstallChain:
 
     def run_hook(self, name: str) -> str:
         """Run one lifecycle hook, such as onInstall."""
-        if not self.manifest or not (hook := self.manifest.hook(name)):
+        if not (manifest := self.manifest) or not (hook := manifest.hook(name)):
             raise NothingToDo(f"The extension has no {name} hook.")
-        hooks.check_script(hook, self.folder)
+        script = self.folder / (hook.script or "")
+        # Node finds a module without its suffix too.
+        if not hook.shell and not any(os.path.exists(f"{script}{suffix}") for suffix in ("", ".js")):
+            raise Broken(f'The script "{hook.script}" is not in the archive.')
         self._require_consent()
-        self.leaks += hooks.run_hook(name, hook, self.manifest, self.folder, self._home, self._limits.timeout)
-        return f"It ran: {hooks.describe(hook)}"
+        if hook.shell:
+            argv = [self._home.runtime(hook.shell.cli_command), *hook.shell.args]
+        else:
+            context = {"extensionName": manifest.name, "extensionDir": str(self.folder)}
+            given = json.dumps(context | {"version": manifest.version})
+            argv = [self._home.runtime("node"), str(_HOOK_RUNNER), str(script), name, given]
+        timeout, log = min((hook.timeout or 0) / 1000, self._limits.timeout or 86_400), Log()
+        with Process(argv, cwd=self.folder, env=self._home.env) as process:
+            log.follow(process.stdout)
+            ending = process.poll(timeout)
+        log.close()
+        if ending is None or ending.code:
+            how = (
+                f"failed ({ending})" if ending else f"timed out after {show_duration(timeout)}, and was ended"
+            )
+            raise Broken(f"The {name} hook {how}: {hook}\n{log.tail(20)}".rstrip())
+        self.leaks += ending.leaks
+        return f"It ran: {hook}"
 
     def reread(self) -> Manifest:
         """Read the installed manifest again."""

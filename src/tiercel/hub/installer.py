@@ -4,10 +4,9 @@ import json
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import Self
 
 from msgspec import Struct, structs, to_builtins
 
@@ -58,7 +57,7 @@ class _Record(Struct, frozen=True):
     installed: dict[str, Listing]
 
 
-class Installer:
+class Installer(AbstractContextManager["Installer"]):
     """Installs and removes an index's extensions.
 
     Its methods may be called from any thread. Hooks and agents run only with `run_code`.
@@ -94,7 +93,14 @@ class Installer:
         self.chains: dict[str, InstallChain] = {}
         self._installed: dict[str, InstallChain] = {}
         for listing in self._recorded().values():
-            self._recover(InstallChain(listing, self.home, self._limits))
+            chain = self.chains[listing.name] = InstallChain(listing, self.home, self._limits)
+            try:
+                chain.reread()
+                with suppress(NothingToDo):
+                    chain.detect()
+                self._installed[listing.name] = chain
+            except (Broken, Unproven) as error:
+                self._attempts[listing.name] = Status(State.INSTALL_FAILED, str(error), Link.DETECT)
         if not self._record.exists():
             self._save()
 
@@ -104,17 +110,6 @@ class Installer:
         data, where = read_json(self._record), shown(self._record)
         check_format(data.get("format", _FORMAT) if isinstance(data, dict) else _FORMAT, _FORMAT, where)
         return convert(data, _Record, where).installed
-
-    def _recover(self, chain: InstallChain) -> None:
-        name = chain.listing.name
-        self.chains[name] = chain
-        try:
-            chain.reread()
-            with suppress(NothingToDo):
-                chain.detect()
-            self._installed[name] = chain
-        except (Broken, Unproven) as error:
-            self._attempts[name] = Status(State.INSTALL_FAILED, str(error), Link.DETECT)
 
     def refresh(self) -> None:
         """Load the index again. It raises `Broken` or `Unproven` if that cannot be done."""
@@ -164,7 +159,11 @@ class Installer:
         outcome = Status(State.INSTALL_FAILED, "The install was interrupted.")
         try:
             self._on_change(name, Status(State.INSTALLING))
-            outcome = _status_after(tuple(chain.follow(links)))
+            results = tuple(chain.follow(links))
+            if (last := results[-1]).verdict in (Verdict.FAILED, Verdict.UNPROVEN):
+                outcome = Status(State.INSTALL_FAILED, last.message, last.link, results)
+            else:
+                outcome = Status(State.INSTALLED, results=results)
         finally:
             self._settle(name, outcome)
         return outcome
@@ -184,9 +183,8 @@ class Installer:
             self._on_change(name, Status(State.UNINSTALLING))
             for hook in ("onDeactivate", "onUninstall"):
                 try:
-                    chain.run_hook(hook)
-                except NothingToDo:
-                    continue
+                    with suppress(NothingToDo):
+                        chain.run_hook(hook)
                 except (Broken, Unproven) as error:
                     errors.append(str(error))
             scratch.remove(chain.folder)
@@ -234,15 +232,5 @@ class Installer:
         if self._temporary:
             scratch.remove(self.home.folder)
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _status_after(results: tuple[Result, ...]) -> Status:
-    last = results[-1]
-    if last.verdict in (Verdict.FAILED, Verdict.UNPROVEN):
-        return Status(State.INSTALL_FAILED, last.message, last.link, results)
-    return Status(State.INSTALLED, results=results)

@@ -1,6 +1,7 @@
 """Reads and validates an extension's manifest, aion-extension.json."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
@@ -58,6 +59,9 @@ class Hook(Struct, frozen=True):
     timeout: Annotated[float, Meta(gt=0)] | None = None
     """In milliseconds."""
 
+    def __str__(self) -> str:
+        return shlex.join([self.shell.cli_command, *self.shell.args]) if self.shell else f"node {self.script}"
+
 
 class Contributes(Struct, frozen=True, rename="camel"):
     """What an extension adds to the app."""
@@ -78,9 +82,8 @@ class Manifest(Struct, frozen=True, rename="camel"):
         """The named hook, with its default timeout filled in."""
         if (given := self.lifecycle.get(name)) is None:
             return None
-        hook = (
-            Hook(given) if isinstance(given, str) else convert(given, Hook, f"{FILE_NAME}: lifecycle.{name}")
-        )
+        where = f"{FILE_NAME}: lifecycle.{name}"
+        hook = Hook(given) if isinstance(given, str) else convert(given, Hook, where)
         return Hook(hook.script, hook.shell, hook.timeout or _TIMEOUTS[name])
 
 

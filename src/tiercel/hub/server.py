@@ -4,9 +4,8 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from tiercel.core.errors import UsageError, suggest
@@ -18,7 +17,7 @@ from tiercel.hub.manifest import FILE_NAME
 _PIECES = 10
 
 
-class Hub:
+class Hub(AbstractContextManager["Hub"]):
     """Serves the extensions in `folder`; with none there, or with `fake`, the fake extension too.
 
     `slow` is the seconds that each archive takes. `corrupt` and `fail_once` are sets of extensions' names.
@@ -84,9 +83,6 @@ class Hub:
         """Stop serving."""
         self.closing.set()
         self._server.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

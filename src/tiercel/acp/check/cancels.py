@@ -6,11 +6,9 @@ from functools import partial
 
 from tiercel.acp import rules
 from tiercel.acp.check.scenarios import Scenario
-from tiercel.acp.check.tester import Probe, Stub, Tester, probe
-from tiercel.acp.check.tool_calls import Job
+from tiercel.acp.check.tester import Probe, Tester, probe
 from tiercel.acp.rules import Rule
 from tiercel.acp.session import Turn
-from tiercel.acp.traffic import dig
 from tiercel.core.waiting import Deadline
 
 _FEWEST_TRIES, _MOST_TRIES, _TRYING_TIME = 4, 10, 3.0
@@ -34,16 +32,11 @@ def _judge(
     """
     if slow := not tester.soon(lambda: turn.done or tester.client.connection.ended):
         release()
-    with tester.blaming(rule, when=f"Cancelled {moment}"):
-        reply = turn.call.wait(tester.grace)
+    reply = tester.reply_to(turn.call, rule, when=f"Cancelled {moment}", promptly=True)
     if slow and turn.stop_reason == "cancelled":
         text = f"Cancelled {moment}, the agent kept going until its work had finished."
         tester.fail(rules.CANCEL_STOPS_WORK, text, turn.cancellation, reply)
-    ending = (
-        f'ended with "{turn.stop_reason}"'
-        if turn.stop_reason
-        else f"returned error {dig(reply.body, 'error', 'code')}"
-    )
+    ending = f'ended with "{turn.stop_reason}"' if turn.stop_reason else f"returned error {reply.error_code}"
     proof = (turn.call.request, turn.cancellation, reply)
     tester.expect(rule, turn.stop_reason == "cancelled", f"Cancelled {moment}, the turn {ending}.", *proof)
     return turn.stop_reason == "cancelled"
@@ -86,8 +79,7 @@ def straight_after(tester: Tester) -> None:
             valid = _judge(tester, turn, moment, partial(tester.model.release, scenario))
             tester.model.release(scenario)
         else:
-            with tester.blaming(rules.ONE_REPLY, when=f"Cancelled {moment}"):
-                turn.call.wait(tester.run.timeout)
+            tester.reply_to(turn.call, rules.ONE_REPLY, when=f"Cancelled {moment}")
             ended_by_itself = turn.stop_reason not in (None, "cancelled")
             valid = ended_by_itself or _judge(tester, turn, moment)
         slow = _seconds(turn) > tester.grace
@@ -107,8 +99,7 @@ def while_it_speaks(tester: Tester) -> None:
         if turn.done:
             return
         turn.cancel()
-        with tester.blaming(rules.ONE_REPLY, when="Cancelled during the answer"):
-            reply = turn.call.wait(tester.run.timeout)
+        reply = tester.reply_to(turn.call, rules.ONE_REPLY, when="Cancelled during the answer")
         if turn.stop_reason in (None, "cancelled"):
             _judge(tester, turn, "during the answer")
             return
@@ -120,10 +111,8 @@ def while_it_speaks(tester: Tester) -> None:
 
 
 def _until_it_speaks(tester: Tester) -> Turn:
-    turn = tester.session().start(tester.scenario().prompt)
-    tester.client.connection.wait(
-        lambda: turn.text or turn.done, Deadline(tester.run.timeout), "send any text"
-    )
+    turn, deadline = tester.session().start(tester.scenario().prompt), Deadline(tester.run.timeout)
+    tester.client.connection.wait(lambda: turn.text or turn.done, deadline, "send any text")
     return turn
 
 
@@ -145,9 +134,7 @@ def during_a_permission(tester: Tester) -> None:
 @probe(rules.CANCELLED, rules.CANCEL_STOPS_WORK)
 def during_a_tool(tester: Tester) -> None:
     """Cancel while a command runs."""
-    stub = Stub("stay")
-    turn, scenario = tester.play(Job("shell", command=stub.line))
-    tester.reach(turn, scenario, stub.record, "run the command")
+    turn, stub = tester.start_command()
     _judge(tester, turn.cancel(), "during a tool", stub.end)
     stopped = tester.soon(lambda: not stub.is_running(), tester.grace / 2)
     text = f"Cancelled during a tool, the agent left the command running (pid {stub.record()['pid']})."
@@ -165,9 +152,7 @@ def prompt_again(tester: Tester) -> None:
     with tester.blaming(rules.SURVIVES_CANCEL, when="In the turn after a cancel"):
         again = turn.session.prompt(tester.scenario().prompt)
     text = f'The turn after a cancel ended with "{again.stop_reason}".'
-    tester.expect(
-        rules.SURVIVES_CANCEL, again.stop_reason != "cancelled", text, again.call.request, again.call.reply
-    )
+    tester.expect(rules.SURVIVES_CANCEL, again.stop_reason != "cancelled", text, again.call)
 
 
 @probe(rules.CANCEL_REQUEST)
@@ -179,9 +164,8 @@ def cancel_request(tester: Tester) -> None:
     tester.model.release(scenario)  # an agent may ignore it, and then the turn must be able to end
     # An agent that exits here does not support it, so only the rule for unknown notifications applies.
     rule = rules.UNKNOWN_NOTIFICATIONS if tester.client.connection.ended else rules.CANCEL_REQUEST
-    with tester.blaming(rule, when="After $/cancel_request"):
-        reply = turn.call.wait(tester.run.timeout)
-    valid = "result" in reply.body or dig(reply.body, "error", "code") == -32800
+    reply = tester.reply_to(turn.call, rule, when="After $/cancel_request")
+    valid = "result" in reply.body or reply.error_code == -32800
     tester.expect(
         rules.CANCEL_REQUEST, valid, "The agent returned an error other than -32800.", notice, reply
     )

@@ -1,12 +1,11 @@
 """Collects what the probes find for each rule, and turns it into verdicts. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 from tiercel.acp.client import AgentClient
 from tiercel.acp.rules import RULES, Rule
-from tiercel.acp.traffic import Finding, Findings
+from tiercel.acp.traffic import Finding, Json
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.project.symptoms import field
 
@@ -14,6 +13,7 @@ NEEDS_MODEL = (
     "This rule needs the mock LLM server. Point the agent's model at {mock_llm.url} in the run, env or "
     "files of its [agent.NAME] table."
 )
+_Save = Callable[[AgentClient], list[str]]
 _SHOWN = 4
 _RACES = ("Cancelled right after the prompt", "Cancelled during the answer")
 
@@ -25,7 +25,8 @@ class Results:
         self._has_model = has_model
         self._broken: defaultdict[Rule, dict[str, tuple[Finding, AgentClient | None]]] = defaultdict(dict)
         self._notes: dict[Verdict, defaultdict[Rule, list[str]]] = {one: defaultdict(list) for one in Verdict}
-        self._halt: tuple[Verdict, str] | None = None
+        self.halted: tuple[Verdict, str] | None = None
+        """If the check stopped early, the verdict of every rule that was not reached, and why."""
 
     def fail(self, finding: Finding, client: AgentClient | None) -> None:
         """Record a violation. `client` has the transcript that shows it."""
@@ -36,46 +37,23 @@ class Results:
         for rule in rules:
             self._notes[verdict][rule].append(text)
 
-    def absorb(self, findings: Findings, client: AgentClient | None) -> None:
-        """Record what was found in one process's traffic."""
-        for finding in findings.all():
-            self.fail(finding, client)
-        self.note(Verdict.PASSED, findings.tested.copy())
+    def checks(self, save: _Save) -> list[Check]:
+        """One check for each rule. `save` gives the evidence of the client that first saw a violation."""
+        return [self._check(rule, save) for rule in RULES.values()]
 
-    def halt(self, verdict: Verdict, why: str) -> None:
-        """Set the verdict of every rule that was not reached."""
-        self._halt = verdict, why
-
-    @property
-    def was_halted(self) -> bool:
-        """Whether the check stopped before most probes could run."""
-        return self._halt is not None
-
-    def client_of(self, rule: Rule) -> AgentClient | None:
-        """The client that first saw the rule violated."""
-        return next((client for _, client in self._broken[rule].values()), None)
-
-    def checks(self) -> list[Check]:
-        """One check for each rule."""
-        return [self._check(rule) for rule in RULES.values()]
-
-    def _check(self, rule: Rule) -> Check:
+    def _check(self, rule: Rule, save: _Save) -> Check:
         verdict, detail = self._outcome(rule)
-        extra: dict[str, Any] = {
-            "level": rule.level.value,
-            "page": rule.page,
-            "url": rule.url,
-            "rule": rule.text,
-        }
+        extra: Json = {"level": rule.level.value, "page": rule.page, "url": rule.url, "rule": rule.text}
         if verdict is Verdict.FAILED:
             detail = f"{detail}\n{rule.level}: {rule.text}. {rule.url}"
             seen = {finding.symptom for finding, _ in self._broken[rule].values()}
-            extra |= field(
-                {one for one in seen if not one.startswith(_RACES)} or seen
-            )  # races are intermittent
+            steady = {one for one in seen if not one.startswith(_RACES)}  # races are intermittent
+            extra |= field(steady or seen)
         elif verdict is Verdict.PASSED:
             detail = f"{rule.text}. {detail}".rstrip()
-        return Check(rule.id, verdict, detail, advisory=not rule.binding, extra=extra)
+        client = next((client for _, client in self._broken[rule].values()), None)
+        paths = tuple(save(client)) if client else ()
+        return Check(rule.id, verdict, detail, evidence=paths, advisory=not rule.binding, extra=extra)
 
     def _outcome(self, rule: Rule) -> tuple[Verdict, str]:
         if findings := [str(finding) for finding, _ in self._broken[rule].values()]:
@@ -84,10 +62,10 @@ class Results:
         for verdict in (Verdict.UNPROVEN, Verdict.PASSED):
             if texts := self._notes[verdict][rule]:
                 return verdict, " ".join(list(dict.fromkeys(filter(None, texts)))[:_SHOWN])
-        if self._halt and self._halt[0] is Verdict.SKIPPED:
-            return self._halt
+        if self.halted and self.halted[0] is Verdict.SKIPPED:
+            return self.halted
         if rule.needs_model and not self._has_model:
             return Verdict.SKIPPED, NEEDS_MODEL
         if texts := self._notes[Verdict.SKIPPED][rule]:
             return Verdict.SKIPPED, texts[0]
-        return self._halt or (Verdict.SKIPPED, "The agent did nothing that this rule applies to.")
+        return self.halted or (Verdict.SKIPPED, "The agent did nothing that this rule applies to.")

@@ -5,14 +5,10 @@ from tiercel.acp.check.tester import Tester, probe
 from tiercel.acp.client import METHOD_NOT_FOUND
 from tiercel.acp.host import INVALID_PARAMS
 from tiercel.acp.rules import Rule
-from tiercel.acp.traffic import Message, dig
+from tiercel.acp.traffic import Message
 
 _LARGEST_EXACT = 2**53 - 1
 _QUIET = 0.15
-
-
-def _code(reply: Message) -> object:
-    return dig(reply.body, "error", "code")
 
 
 def _round_trip(tester: Tester, request_id: int | str | None = None) -> None:
@@ -31,10 +27,9 @@ def odd_ids(tester: Tester) -> None:
 
 def _unknown(tester: Tester, method: str, rule: Rule) -> None:
     call = tester.client.call(method)
-    with tester.blaming(rule, rules.UNKNOWN_METHOD):
-        reply = call.wait(tester.grace)
+    reply = tester.reply_to(call, rule, rules.UNKNOWN_METHOD, promptly=True)
     text = f"The unknown method {method} did not return error {METHOD_NOT_FOUND}."
-    tester.expect(rules.UNKNOWN_METHOD, _code(reply) == METHOD_NOT_FOUND, text, call.request, reply)
+    tester.expect(rules.UNKNOWN_METHOD, reply.error_code == METHOD_NOT_FOUND, text, call)
 
 
 @probe(rules.CUSTOM_REQUESTS)
@@ -71,10 +66,9 @@ def bad_params(tester: Tester) -> None:
     """Call session/new without its required params."""
     tester.stop_monitoring()
     call = tester.client.call("session/new")
-    with tester.blaming(rules.BAD_PARAMS):
-        reply = call.wait(tester.grace)
+    reply = tester.reply_to(call, rules.BAD_PARAMS, promptly=True)
     text = f"session/new with no params did not return error {INVALID_PARAMS}."
-    tester.expect(rules.BAD_PARAMS, _code(reply) == INVALID_PARAMS, text, call.request, reply)
+    tester.expect(rules.BAD_PARAMS, reply.error_code == INVALID_PARAMS, text, call)
 
 
 def _garbage(tester: Tester, rule: Rule, code: int, *lines: bytes) -> None:
@@ -85,11 +79,10 @@ def _garbage(tester: Tester, rule: Rule, code: int, *lines: bytes) -> None:
         _round_trip(tester)
 
     def errors() -> list[Message]:
-        return [
-            one for one in client.transcript if one.at >= sent[0].at and one.sender == "agent" and _code(one)
-        ]
+        since = (one for one in client.transcript if one.at >= sent[0].at)
+        return [one for one in since if one.sender == "agent" and one.error_code]
 
-    answered = tester.soon(lambda: [_code(one) for one in errors()].count(code) >= len(lines), _QUIET)
+    answered = tester.soon(lambda: [one.error_code for one in errors()].count(code) >= len(lines), _QUIET)
     tester.expect(
         rule, answered, f"The agent did not return error {code} for each invalid line.", *sent, *errors()
     )

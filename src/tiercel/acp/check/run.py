@@ -3,19 +3,18 @@
 import re
 import textwrap
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from tiercel.acp import rules
 from tiercel.acp.check import cancels, rpc, sessions, shutdown, startup, tools, turns
 from tiercel.acp.check.scenarios import ScenarioModel
 from tiercel.acp.check.tester import CheckRun, Probe, Tester
-from tiercel.acp.client import AgentClient
 from tiercel.acp.launch import prepare, uses_model
-from tiercel.acp.parallel import run_in_parallel
 from tiercel.config import Config
 from tiercel.config.acp import Agent
+from tiercel.core.parallel import in_parallel
 from tiercel.core.verdicts import Check, LayerResult, Verdict
 from tiercel.core.waiting import parse_duration
 from tiercel.process import scratch
@@ -33,33 +32,19 @@ GROUPS: tuple[tuple[Probe, ...], ...] = (
         *(sessions.unknown_session, rpc.bad_params, rpc.broken_json, rpc.not_a_request),
     ),
     (
-        *(
-            cancels.straight_after,
-            cancels.before_the_first_byte,
-            cancels.in_mid_stream,
-            cancels.while_it_speaks,
-        ),
+        *(cancels.straight_after, cancels.before_the_first_byte),
+        *(cancels.in_mid_stream, cancels.while_it_speaks),
         *(cancels.during_a_permission, cancels.during_a_tool, cancels.prompt_again, cancels.cancel_request),
         *(cancels.close_when_busy, cancels.listen, shutdown.eof_during_a_tool, startup.future_version),
     ),
     (
-        *(
-            tools.write_twice,
-            tools.read,
-            tools.refusal,
-            tools.relative_path,
-            tools.run_a_command,
-            tools.plan_twice,
-        ),
+        *(tools.write_twice, tools.read, tools.refusal, tools.relative_path),
+        *(tools.run_a_command, tools.plan_twice),
         *(tools.hold_a_permission, tools.ignore_custom_requests, shutdown.sigterm_during_a_tool),
     ),
     (
-        *(
-            turns.offering(turns.EVERYTHING),
-            tools.relative_path,
-            tools.run_a_command,
-            tools.release_terminals,
-        ),
+        turns.offering(turns.EVERYTHING),
+        *(tools.relative_path, tools.run_a_command, tools.release_terminals),
         *(*turns.CONTENT, sessions.mcp_server, shutdown.sigterm_when_idle),
     ),
 )
@@ -96,9 +81,8 @@ def check_agent(
     try:
         if startup.start_up(first):
             testers = [first, *(Tester(run) for _ in GROUPS[1:])]
-            run_in_parallel(
-                [partial(_run_group, *each) for each in zip(testers, GROUPS, strict=True)], serial=serial
-            )
+            jobs = [partial(_run_group, *each) for each in zip(testers, GROUPS, strict=True)]
+            in_parallel(range(1 if serial else len(jobs)), jobs)
         elif first.is_up:
             _run_group(first, _WITHOUT_A_SESSION)
     finally:
@@ -107,29 +91,17 @@ def check_agent(
     if run.longest_line > 1 << 16:
         note = f"The agent's longest line was {run.longest_line // 1000} KB, which is legal."
         run.results.note(Verdict.PASSED, [rules.LONG_LINES], note)
-    checks = _with_evidence(run, evidence)
+    checks = run.results.checks(cache(lambda client: client.save(evidence)))
     unproven = [check for check in checks if check.verdict is Verdict.UNPROVEN and not check.advisory]
     passed = {check.id for check in checks if check.verdict is Verdict.PASSED}
-    return Outcome(
-        checks, run.start_up, run.longest_line, set() if unproven or run.results.was_halted else passed
-    )
+    cleared = set() if unproven or run.results.halted else passed
+    return Outcome(checks, run.start_up, run.longest_line, cleared)
 
 
-def _run_group(tester: Tester, group: Sequence[Probe]) -> None:
+def _run_group(tester: Tester, group: Sequence[Probe], _worker: int = 0) -> None:
     for one in group:
         tester.perform(one)
     tester.stop()
-
-
-def _with_evidence(run: CheckRun, evidence: Evidence) -> list[Check]:
-    saved: dict[AgentClient, list[str]] = {}
-    checks = []
-    for check in run.results.checks():
-        client = run.results.client_of(rules.RULES[check.id])
-        if client and client not in saved:
-            saved[client] = client.save(evidence)
-        checks.append(structs.replace(check, evidence=tuple(saved[client])) if client else check)
-    return checks
 
 
 def summary(layer: LayerResult) -> str:

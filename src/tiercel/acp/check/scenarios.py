@@ -28,15 +28,12 @@ class Scenario:
     def __init__(self, replies: Sequence[Reply] = ()) -> None:
         self.token = f"probe-{os.urandom(4).hex()}"
         self.prompt = f"Reply with one short sentence, and use no tools. ({self.token})"
+        self.answer = f"The answer to {self.token}."
+        """The model's default text, which contains the token."""
         self.replies = replies
         self.requests: list[Request] = []
         self.missing_tool = ""
         """The kind of tool that it needed, if the agent offered none."""
-
-    @property
-    def answer(self) -> str:
-        """The model's default text, which contains the token."""
-        return f"The answer to {self.token}."
 
 
 class ScenarioModel:

@@ -6,8 +6,7 @@ from tiercel.acp.check.shutdown import close_and_judge
 from tiercel.acp.check.tester import Skip, Stub, Tester, probe
 from tiercel.acp.check.turns import READ_ONLY
 from tiercel.acp.session import Session, text_of, updates_in
-from tiercel.acp.traffic import CHUNKS, Message, dig, tables
-from tiercel.core.verdicts import Verdict
+from tiercel.acp.traffic import CHUNKS, Message, tables
 from tiercel.process import scratch
 
 _QUIET = 0.5
@@ -28,9 +27,7 @@ def options(tester: Tester) -> None:
     with tester.blaming(rules.ALL_OPTIONS):
         returned = [one.get("id") for one in tables(call.result(tester.run.timeout).get("configOptions"))]
     lost = [str(one.get("id")) for one in offered if one.get("id") not in returned]
-    tester.expect(
-        rules.ALL_OPTIONS, not lost, f"The result is missing: {', '.join(lost)}.", call.request, call.reply
-    )
+    tester.expect(rules.ALL_OPTIONS, not lost, f"The result is missing: {', '.join(lost)}.", call)
 
 
 @probe(rules.EMPTY_LIST, rules.BAD_CURSOR)
@@ -39,16 +36,13 @@ def listing(tester: Tester) -> None:
     tester.needs("sessionCapabilities", "list")
     tester.session()
     call = tester.client.call("session/list", {"cursor": "not a cursor"})
-    with tester.blaming(rules.BAD_CURSOR):
-        reply = call.wait(tester.run.timeout)
-    tester.expect(
-        rules.BAD_CURSOR, "error" in reply.body, "The agent accepted an invalid cursor.", call.request, reply
-    )
+    reply = tester.reply_to(call, rules.BAD_CURSOR)
+    tester.expect(rules.BAD_CURSOR, "error" in reply.body, "The agent accepted an invalid cursor.", call)
     call = tester.client.call("session/list", {"cwd": str(scratch.new_folder())})
     with tester.blaming(rules.EMPTY_LIST):
         listed = call.result(tester.run.timeout).get("sessions")
     text = "The list is not empty for a folder that has no sessions."
-    tester.expect(rules.EMPTY_LIST, listed == [], text, call.request, call.reply)
+    tester.expect(rules.EMPTY_LIST, listed == [], text, call)
 
 
 @probe(rules.DELETE_ABSENT)
@@ -79,10 +73,9 @@ def unknown_session(tester: Tester) -> None:
     tester.stop_monitoring()
     prompt = [{"type": "text", "text": tester.scenario().prompt}]
     call = tester.client.call("session/prompt", {"sessionId": "nope", "prompt": prompt})
-    with tester.blaming(rules.UNKNOWN_SESSION):
-        reply = call.wait(tester.grace)
+    reply = tester.reply_to(call, rules.UNKNOWN_SESSION, promptly=True)
     text = "The agent accepted a prompt for a session that does not exist."
-    tester.expect(rules.UNKNOWN_SESSION, "error" in reply.body, text, call.request, reply)
+    tester.expect(rules.UNKNOWN_SESSION, "error" in reply.body, text, call)
 
 
 @probe(rules.MCP_ACCEPTED, rules.MCP_CONNECTED)
@@ -95,12 +88,7 @@ def mcp_server(tester: Tester) -> None:
     if not stub.record():  # some connect only when they need the tools
         session.prompt(tester.scenario().prompt)
     text = "The agent never started the MCP server, even during a turn."
-    tester.expect(
-        rules.MCP_CONNECTED,
-        tester.soon(stub.record, tester.grace / 2),
-        text,
-        *session.exchange,
-    )
+    tester.expect(rules.MCP_CONNECTED, tester.soon(stub.record, tester.grace / 2), text, *session.exchange)
 
 
 class _Conversation:
@@ -128,11 +116,8 @@ def restart(tester: Tester) -> None:
     resumed = _Conversation(tester, 1) if client.can("sessionCapabilities", "resume") else None
     close_and_judge(tester, "when idle")
     tester.offer = READ_ONLY  # starting is slow, so the next process also tests another kind of client
-    results = tester.run.results
-    results.note(
-        Verdict.SKIPPED, [rules.LOAD_REPLAYS, rules.LOAD_ORDER], "The agent does not advertise loadSession."
-    )
-    results.note(Verdict.SKIPPED, [rules.RESUME], "The agent does not advertise sessionCapabilities.resume.")
+    tester.skipped("The agent does not advertise loadSession.", rules.LOAD_REPLAYS, rules.LOAD_ORDER)
+    tester.skipped("The agent does not advertise sessionCapabilities.resume.", rules.RESUME)
     if loaded:
         tester.perform(probe(rules.LOAD_ORDER, rules.LOAD_REPLAYS)(lambda _: _load(tester, loaded)))
     if resumed:
@@ -146,7 +131,7 @@ def _load(tester: Tester, before: _Conversation) -> None:
     proof = session.exchange
     if missing := before.missing_from(session.replayed):
         tester.soon(lambda: not before.missing_from(session.messages), _QUIET)
-        late = [one for one in session.messages[len(session.replayed) :] if _is_history(one)]
+        late = [one for one in session.messages[len(session.replayed) :] if one.update_kind in CHUNKS]
         if late:
             tester.fail(
                 rules.LOAD_ORDER, "The agent replayed the conversation after its reply.", *proof, late[0]
@@ -156,13 +141,9 @@ def _load(tester: Tester, before: _Conversation) -> None:
     tester.passed(rules.LOAD_ORDER)
 
 
-def _is_history(message: Message) -> bool:
-    return str(dig(message.params, "update", "sessionUpdate")) in CHUNKS
-
-
 def _resume(tester: Tester, before: Session) -> None:
     client = tester.client
     with tester.blaming(rules.RESUME, when="After a restart with the same HOME"):
         session = client.resume_session(before.id, before.cwd)
-    for message in list(filter(_is_history, session.replayed))[:1]:
+    for message in [one for one in session.replayed if one.update_kind in CHUNKS][:1]:
         tester.fail(rules.RESUME, "The agent replayed the conversation.", session.exchange[0], message)

@@ -31,17 +31,17 @@ def start_up(tester: Tester) -> bool:
         _first_turn(tester, session := _first_session(tester))
         _second_session(tester, session)
     except PrerequisiteFailed as broken:
-        results.halt(Verdict.SKIPPED, f"{broken} failed, and this depends on it.")
+        results.halted = Verdict.SKIPPED, f"{broken} failed, and this depends on it."
     except CannotStart as error:
         results.note(Verdict.UNPROVEN, [rules.HANDSHAKE], str(error))
-        results.halt(Verdict.SKIPPED, "The agent did not start.")
+        results.halted = Verdict.SKIPPED, "The agent did not start."
     except LoginRequired as error:
         tester.passed(rules.LOGIN_CODE)
         results.note(Verdict.UNPROVEN, [rules.STOP_REASON], str(error))
-        results.halt(Verdict.UNPROVEN, "The agent requires a login.")
+        results.halted = Verdict.UNPROVEN, "The agent requires a login."
     except Unproven as error:
         results.note(Verdict.UNPROVEN, [rules.STOP_REASON], str(error))
-        results.halt(Verdict.SKIPPED, f"{rules.STOP_REASON.id} is unproven, and this depends on it.")
+        results.halted = Verdict.SKIPPED, f"{rules.STOP_REASON.id} is unproven, and this depends on it."
     else:
         return True
     return False
@@ -95,9 +95,7 @@ def _first_session(tester: Tester) -> Session:
         _require_our_version(tester)
         raise _break(tester, rules.NEW_SESSION, error) from None
     tester.passed(rules.NEW_SESSION, *[rules.LOGIN_CODE] * (rules.LOGIN_WORKS in client.findings.tested))
-    tester.run.results.note(
-        Verdict.SKIPPED, [rules.LOGIN_CODE, rules.LOGIN_WORKS], "The agent requires no login."
-    )
+    tester.skipped("The agent requires no login.", rules.LOGIN_CODE, rules.LOGIN_WORKS)
     return session
 
 
@@ -147,22 +145,12 @@ def _second_session(tester: Tester, first: Session) -> None:
 def future_version(tester: Tester) -> None:
     """Ask for a protocol version that does not exist."""
     tester.stop_monitoring()  # the agent may now use a later version
+    params = {"protocolVersion": _FUTURE, "clientCapabilities": {}, "clientInfo": CLIENT_INFO}
     # An agent that also supports version 2 requires `info`.
-    params = {
-        "protocolVersion": _FUTURE,
-        "clientCapabilities": {},
-        "clientInfo": CLIENT_INFO,
-        "info": CLIENT_INFO,
-    }
-    call = tester.start().call("initialize", params)
+    call = tester.start().call("initialize", params | {"info": CLIENT_INFO})
     with tester.blaming(rules.OWN_VERSION):
         version = call.result(tester.run.timeout).get("protocolVersion")
     valid = type(version) is int and VERSION <= version < _FUTURE
-    tester.expect(
-        rules.OWN_VERSION,
-        valid,
-        f"Asked for version {_FUTURE}, the agent returned {version!r}.",
-        call.request,
-        call.reply,
-    )
+    text = f"Asked for version {_FUTURE}, the agent returned {version!r}."
+    tester.expect(rules.OWN_VERSION, valid, text, call)
     tester.stop()

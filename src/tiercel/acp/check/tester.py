@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import psutil
@@ -15,7 +16,7 @@ from tiercel.acp.check.results import NEEDS_MODEL, Results
 from tiercel.acp.check.scenarios import Reply, Scenario, ScenarioModel
 from tiercel.acp.check.tool_calls import Job
 from tiercel.acp.client import LOGIN_REQUIRED, AgentClient, LoginRequired
-from tiercel.acp.connection import AgentError
+from tiercel.acp.connection import AgentError, Call
 from tiercel.acp.launch import Launch
 from tiercel.acp.rules import SCHEMA, Rule
 from tiercel.acp.session import Policy, Session, Turn
@@ -143,7 +144,9 @@ class Tester:
     def _absorb(self, client: AgentClient) -> None:
         self.run.longest_line = max(self.run.longest_line, client.connection.framer.longest)
         if self._monitoring:
-            self.run.results.absorb(client.findings, client)
+            for finding in client.findings.all():
+                self.run.results.fail(finding, client)
+            self.passed(*client.findings.tested.copy())
             if unread := client.connection.unread:
                 self.run.results.note(Verdict.UNPROVEN, [SCHEMA], f"{unread}, so the rest was not checked.")
 
@@ -155,28 +158,32 @@ class Tester:
 
     def perform(self, one: Probe) -> None:
         """Run a probe, and record its rules as skipped or unproven if it cannot be set up."""
-        results = self.run.results
         try:
             one.run(self)
         except Skip as why:
-            results.note(Verdict.SKIPPED, one.rules, str(why))
+            self.skipped(str(why), *one.rules)
         except ProbeFailed:
             self.stop()
         except (AssertionError, Unproven) as error:
-            results.note(Verdict.UNPROVEN, one.rules, f"This rule could not be tested. {error}")
+            self.run.results.note(Verdict.UNPROVEN, one.rules, f"This rule could not be tested. {error}")
             self.stop()
         if self._client and self._client.connection.ended:
             self.stop()
 
-    def fail(self, rule: Rule, text: str, *proof: Message | None) -> None:
-        """Record a violation, with the messages that show it."""
-        self.run.results.fail(Finding(rule, text, tuple(filter(None, proof))), self._client)
+    def fail(self, rule: Rule, text: str, *proof: Message | Call | None) -> None:
+        """Record a violation, with the messages that show it. A call stands for its request and its reply."""
+        messages = chain(*((one.request, one.reply) if isinstance(one, Call) else (one,) for one in proof))
+        self.run.results.fail(Finding(rule, text, tuple(filter(None, messages))), self._client)
 
-    def passed(self, *rules: Rule, note: str = "") -> None:
+    def passed(self, *rules: Rule) -> None:
         """Record that the agent followed these rules."""
-        self.run.results.note(Verdict.PASSED, rules, note)
+        self.run.results.note(Verdict.PASSED, rules)
 
-    def expect(self, rule: Rule, holds: object, text: str, *proof: Message | None) -> None:
+    def skipped(self, why: str, *rules: Rule) -> None:
+        """Record that these rules do not apply, unless they turn out to be tested."""
+        self.run.results.note(Verdict.SKIPPED, rules, why)
+
+    def expect(self, rule: Rule, holds: object, text: str, *proof: Message | Call | None) -> None:
         """Pass the rule if `holds` is true, and otherwise fail it with `text`."""
         if holds:
             self.passed(rule)
@@ -197,6 +204,11 @@ class Tester:
                 raise Skip(f"{rules[0].id} failed.") from None
             raise ProbeFailed from None
         self.passed(*rules)
+
+    def reply_to(self, call: Call, *rules: Rule, when: str = "", promptly: bool = False) -> Message:
+        """Wait for a reply, `promptly` only for `grace`, and blame these rules if none comes."""
+        with self.blaming(*rules, when=when):
+            return call.wait(self.grace if promptly else self.run.timeout)
 
     def needs(self, *keys: str) -> None:
         """Skip the probe unless the agent advertises this capability."""
@@ -221,12 +233,10 @@ class Tester:
         """Open a session. All share one folder, since some agents are slow to set up a new one."""
         return self.client.new_session()
 
-    def play(
-        self, *replies: Reply, permissions: Policy = "allow", session: Session | None = None
-    ) -> tuple[Turn, Scenario]:
+    def play(self, *replies: Reply, session: Session | None = None) -> tuple[Turn, Scenario]:
         """Start a turn that needs the mock model."""
         self.model.add(scenario := Scenario(replies))
-        return (session or self.session()).start(scenario.prompt, permissions=permissions), scenario
+        return (session or self.session()).start(scenario.prompt, permissions="allow"), scenario
 
     def reach(self, turn: Turn, scenario: Scenario, moment: Callable[[], object], what: str) -> None:
         """Wait until `moment()` is true, and skip the probe if the turn ends first."""
@@ -243,6 +253,13 @@ class Tester:
                 f"No {scenario.missing_tool} tool was found among those that the agent offers its model. "
                 f"If it has one, name it with tools.{scenario.missing_tool} in its [agent.NAME] table."
             )
+
+    def start_command(self) -> tuple[Turn, Stub]:
+        """Start a turn that runs a command which does not end, and wait until it runs."""
+        stub = Stub("stay")
+        turn, scenario = self.play(Job("shell", command=stub.line))
+        self.reach(turn, scenario, stub.record, "run the command")
+        return turn, stub
 
     def ask_permission(self, name: str, policy: Policy) -> tuple[Turn, Path]:
         """Start a turn that would create a file, and wait until the agent asks for permission."""

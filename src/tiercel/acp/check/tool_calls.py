@@ -76,7 +76,7 @@ def _pick(kind: ToolKind, offered: Sequence[Tool]) -> Tool | None:
         ]
     likely = [tool for tool in fitting if re.search(words, tool.name, re.IGNORECASE)]
     if kind in ("read", "plan"):  # a tool that takes only a path or a list might delete things
-        return min(likely, key=lambda tool: len(tool.name), default=None)
+        fitting = likely
     return min(likely or fitting, key=lambda tool: len(tool.name), default=None)
 
 

@@ -50,8 +50,7 @@ def refusal(tester: Tester) -> None:
     if not tester.run.model:
         raise Skip(NEEDS_MODEL)
     turn, file = tester.ask_permission("refused", "reject")
-    with tester.blaming(rules.ONE_REPLY, when="After a refused permission"):
-        turn.call.wait(tester.run.timeout)
+    tester.reply_to(turn.call, rules.ONE_REPLY, when="After a refused permission")
     permission = turn.permissions[0]
     text = f"The permission was refused, but the agent still wrote {file.name}."
     tester.expect(rules.REFUSAL_HOLDS, not file.exists(), text, permission.request, permission.answer)
@@ -96,9 +95,7 @@ def release_terminals(tester: Tester) -> None:
     if not host.created:
         raise Skip("The agent does not use the client's terminals.")
     if tester.run.model:
-        stub = Stub("stay")
-        turn, scenario = tester.play(Job("shell", command=stub.line))
-        tester.reach(turn, scenario, stub.record, "run the command")
+        turn, _ = tester.start_command()
         turn.cancel()
         tester.soon(lambda: turn.done)
     tester.soon(lambda: not host.unreleased(), _RELEASING)
@@ -113,7 +110,7 @@ def plan_twice(tester: Tester) -> None:
         *(Job("plan", entries=tuple(zip(_TASKS, each, strict=True))) for each in states)
     )
     tester.finish(turn, scenario)
-    plans = [one for one in turn.messages if dig(one.params, "update", "sessionUpdate") == "plan"]
+    plans = [one for one in turn.messages if one.update_kind == "plan"]
     if not plans:
         raise Skip("The agent sends no plan updates.")
     for message in plans:
@@ -150,9 +147,7 @@ def ignore_custom_requests(tester: Tester) -> None:
     turn = session.start(scenario.prompt)
     try:
         tester.reach(turn, scenario, lambda: client.custom_requests[before:], "send a custom request")
-        with tester.blaming(
-            rules.IGNORED_REQUEST, when=f"With no answer to {client.custom_requests[before].body['method']}"
-        ):
-            turn.call.wait(tester.grace)
+        when = f"With no answer to {client.custom_requests[before].body['method']}"
+        tester.reply_to(turn.call, rules.IGNORED_REQUEST, when=when, promptly=True)
     finally:
         client.answers_custom_requests = True

@@ -9,7 +9,7 @@ from tiercel.acp import rules
 from tiercel.acp.check.tester import Probe, Tester, probe
 from tiercel.acp.rules import Rule
 from tiercel.acp.session import Turn, text_of, updates_in
-from tiercel.acp.traffic import Json, Message, dig
+from tiercel.acp.traffic import Json, Message
 
 _LONG = " ".join(f"word{number * 7919 % 100003}" for number in range(21_000))
 _AWKWARD = "Naïve café, 你好, 🦅.\nA second line,\r\nand a third\u2028with a separator."
@@ -90,15 +90,11 @@ def long_lines(tester: Tester) -> None:
 def token_limit(tester: Tester) -> None:
     """Make the model hit its token limit."""
     turn, _ = tester.play({"stop": "length"})
-    reply = turn.call.wait(tester.run.timeout)
+    turn.call.wait(tester.run.timeout)
     ending = turn.stop_reason or "an error"
     text = f'The model hit its token limit, and the turn ended with "{ending}", not "max_tokens".'
     tester.expect(
-        rules.FITTING_REASON,
-        turn.stop_reason in ("max_tokens", "max_turn_requests"),
-        text,
-        turn.call.request,
-        reply,
+        rules.FITTING_REASON, turn.stop_reason in ("max_tokens", "max_turn_requests"), text, turn.call
     )
 
 
@@ -106,14 +102,13 @@ def token_limit(tester: Tester) -> None:
 def model_error(tester: Tester) -> None:
     """Make the model return an error, then prompt again."""
     turn, _ = tester.play({"status": 400, "error": "The request was scripted to fail."})  # not worth a retry
-    with tester.blaming(rules.ONE_REPLY, rules.SURVIVES_ERROR, when="After the model's error"):
-        turn.call.wait(tester.run.timeout)
+    tester.reply_to(turn.call, rules.ONE_REPLY, rules.SURVIVES_ERROR, when="After the model's error")
     with tester.blaming(rules.SURVIVES_ERROR, when="In the turn after the model's error"):
         turn.session.prompt(tester.scenario().prompt)
 
 
 def _spoken(messages: list[Message]) -> list[Message]:
-    return [one for one in messages if dig(one.params, "update", "sessionUpdate") == "agent_message_chunk"]
+    return [one for one in messages if one.update_kind == "agent_message_chunk"]
 
 
 @probe(rules.RIGHT_SESSION)

@@ -9,8 +9,7 @@ from contextlib import suppress
 import psutil
 
 from tiercel import __version__
-from tiercel.acp.fake.link import log
-from tiercel.acp.traffic import Json
+from tiercel.acp.fake.link import Json, log
 
 
 def end(child: "subprocess.Popen[bytes]") -> None:

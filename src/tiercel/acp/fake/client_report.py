@@ -2,11 +2,7 @@
 
 import json
 
-from tiercel.acp.fake.link import OpenRequest, log, masked
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tiercel.acp.traffic import Json
+from tiercel.acp.fake.link import Json, OpenRequest, log, masked
 
 
 class ClientReport:
@@ -27,7 +23,7 @@ class ClientReport:
             with open(self._report, "ab") as file:
                 file.write(json.dumps({"format": 1, "fault": kind, "message": text}).encode() + b"\n")
 
-    def check_params(self, message: "Json") -> str | None:
+    def check_params(self, message: Json) -> str | None:
         """Validate the params of a request or a notification, and return the error, if any."""
         from tiercel.acp import schema
 
@@ -41,7 +37,7 @@ class ClientReport:
             self.add("extra-key", f"In {method}, the spec has no params{extra[0]}. Put it in _meta.")
         return error
 
-    def check_answer(self, request: OpenRequest | None, reply: "Json") -> None:
+    def check_answer(self, request: OpenRequest | None, reply: Json) -> None:
         """Validate the client's reply to a request."""
         from tiercel.acp import schema
 
@@ -58,7 +54,7 @@ class ClientReport:
             elif request.method == "session/request_permission":
                 self._check_choice(request, reply["result"]["outcome"])
 
-    def _check_choice(self, request: OpenRequest, outcome: "Json") -> None:
+    def _check_choice(self, request: OpenRequest, outcome: Json) -> None:
         if outcome["outcome"] == "cancelled":
             return
         if request.cancelled:

@@ -14,8 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from tiercel.acp.traffic import Json
-
+Json = dict[str, "Any"]
 INVALID_PARAMS, INTERNAL, NOT_FOUND = -32602, -32603, -32002
 
 
@@ -30,7 +29,7 @@ class RpcError(Exception):
 class OpenRequest:
     """A request from the fake agent that the client has not answered yet."""
 
-    def __init__(self, method: str, params: "Json") -> None:
+    def __init__(self, method: str, params: Json) -> None:
         self.method, self.params = method, params
         self.answer: Json | None = None
         self.cancelled = False
@@ -59,7 +58,7 @@ class Link:
                 if in_pieces:
                     time.sleep(0.0002)  # otherwise the pieces would reach the client as one
 
-    def encode(self, message: "Json") -> bytes:
+    def encode(self, message: Json) -> bytes:
         """The bytes of a JSON-RPC message, with its newline."""
         indent = 1 if "multi-line" in self._faults else None
         text = json.dumps(
@@ -67,7 +66,7 @@ class Link:
         )
         return text.encode("utf-8", "backslashreplace") + b"\n"
 
-    def update(self, session: str, update: "Json", *, times: int = 1) -> None:
+    def update(self, session: str, update: Json, *, times: int = 1) -> None:
         """Send a session/update notification, `times` times."""
         data = self.encode({"method": "session/update", "params": {"sessionId": session, "update": update}})
         if "bad-utf8" in self._faults:
@@ -78,7 +77,7 @@ class Link:
         else:
             self.write(data * times)
 
-    def reply(self, request_id: object, outcome: "Json | RpcError") -> None:
+    def reply(self, request_id: object, outcome: Json | RpcError) -> None:
         """Send a result or an error."""
         if "wrong-id" in self._faults and type(request_id) is int:
             request_id = str(request_id)
@@ -89,7 +88,7 @@ class Link:
             answer = {"result": outcome}
         self.write(self.encode({"id": request_id, **answer}))
 
-    def ask(self, method: str, params: "Json") -> OpenRequest:
+    def ask(self, method: str, params: Json) -> OpenRequest:
         """Send a request without waiting for the reply."""
         with self.changed:
             number = 0 if "reuse-id" in self._faults and 0 not in self.requests else next(self._ids)
@@ -97,7 +96,7 @@ class Link:
         self.write(self.encode({"id": number, "method": method, "params": params}))
         return request
 
-    def answered(self, reply: "Json") -> OpenRequest | None:
+    def answered(self, reply: Json) -> OpenRequest | None:
         """Deliver the client's reply, and return the request that it answers, if any."""
         with self.changed:
             request = self.requests.pop(reply["id"], None) if type(reply.get("id")) is int else None

@@ -10,10 +10,9 @@ from urllib.parse import urlsplit
 
 from msgspec import ValidationError, convert
 
-from tiercel.acp.fake.link import INTERNAL, RpcError
+from tiercel.acp.fake.link import INTERNAL, Json, RpcError
 from tiercel.acp.fake.script import ScriptStep
-from tiercel.acp.fake.turn import Turn
-from tiercel.acp.traffic import Json
+from tiercel.acp.fake.turn import Turn, chunk_of
 
 _MOST_REQUESTS = 20
 _REASONS = {"length": "max_tokens", "content_filter": "refusal"}
@@ -41,20 +40,10 @@ def _offer(name: str) -> Json:
 def converse(turn: Turn, url: str, perform: Callable[[Turn, ScriptStep], str]) -> str:
     """Let the model answer the prompt, and return the stop reason. `perform` runs its tool calls."""
     roles = {"user_message_chunk": "user", "agent_message_chunk": "assistant"}
-    messages: list[Json] = [
-        *(
-            {"role": roles[one["sessionUpdate"]], "content": one["content"]["text"]}
-            for one in turn.session.history
-        ),
-        {"role": "user", "content": turn.prompt},
-    ]
+    history = [*turn.session.history, chunk_of("user_message", turn.prompt)]
+    messages = [{"role": roles[one["sessionUpdate"]], "content": one["content"]["text"]} for one in history]
     for _ in range(_MOST_REQUESTS):
-        request = {
-            "model": turn.session.values["model"],
-            "messages": messages,
-            "tools": list(map(_offer, _TOOLS)),
-        }
-        answer = _Answer(turn, url, request)
+        answer = _Answer(turn, url, messages)
         turn.in_background(answer.read, answer.abort)
         if not answer.calls:
             return _REASONS.get(answer.finish, "end_turn")
@@ -87,8 +76,8 @@ def _call(perform: Callable[[ScriptStep], str], name: str, arguments: str) -> st
 class _Answer:
     """One streamed response. It uses http.client so that another thread can close the socket."""
 
-    def __init__(self, turn: Turn, url: str, request: Json) -> None:
-        self._turn, self._url, self._request = turn, urlsplit(url), request
+    def __init__(self, turn: Turn, url: str, messages: list[Json]) -> None:
+        self._turn, self._url, self._messages = turn, urlsplit(url), messages
         self._connection = HTTPConnection(self._url.netloc)
         self._aborted = False
         self.text = self.finish = ""
@@ -102,7 +91,8 @@ class _Answer:
 
     def read(self) -> None:
         path = f"{self._url.path.rstrip('/').removesuffix('/v1')}/v1/chat/completions"
-        body = json.dumps({**self._request, "stream": True})
+        model, tools = self._turn.session.values["model"], list(map(_offer, _TOOLS))
+        body = json.dumps({"model": model, "messages": self._messages, "tools": tools, "stream": True})
         try:
             self._connection.request("POST", path, body, {"content-type": "application/json"})
             if self._aborted:

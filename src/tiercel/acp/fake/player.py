@@ -5,10 +5,9 @@ from contextlib import nullcontext
 
 from msgspec import to_builtins
 
-from tiercel.acp.fake.link import INTERNAL, RpcError, log
+from tiercel.acp.fake.link import INTERNAL, Json, RpcError, log
 from tiercel.acp.fake.script import ScriptStep, command_steps, echo_steps
 from tiercel.acp.fake.turn import Cancelled, Turn, chunk_of
-from tiercel.acp.traffic import Json
 from tiercel.core.waiting import parse_duration
 
 
@@ -29,16 +28,16 @@ def play(turn: Turn) -> None:
 
 
 def _answer(turn: Turn) -> str:
-    settings = turn.state.settings
+    state = turn.state
     _misbehave(turn)
-    steps: Iterable[ScriptStep] | None = settings.script.steps_for(turn.prompt) if settings.script else None
+    steps: Iterable[ScriptStep] | None = state.script.steps_for(turn.prompt) if state.script else None
     steps = command_steps(turn.prompt) if steps is None else steps
-    if steps is None and settings.model_url:
+    if steps is None and state.model_url:
         from tiercel.acp.fake.model import converse
 
-        reason = converse(turn, settings.model_url, _perform)
+        reason = converse(turn, state.model_url, _perform)
     else:
-        reason = _follow(turn, echo_steps(turn.prompt, settings.pause) if steps is None else steps)
+        reason = _follow(turn, echo_steps(turn.prompt, state.pause) if steps is None else steps)
     if reason == "max_tokens" and "hides-token-limit" in turn.faults:
         return "end_turn"
     return "done" if "bad-stop-reason" in turn.faults else reason

@@ -6,14 +6,12 @@ import threading
 from contextlib import suppress
 
 from tiercel.acp.fake.agent import Agent
-from tiercel.acp.fake.link import INTERNAL, INVALID_PARAMS, RpcError, die
+from tiercel.acp.fake.link import INTERNAL, INVALID_PARAMS, Json, RpcError, die
 from tiercel.core.errors import Unproven
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from tiercel.acp.traffic import Json
 
 _TITLE = b"\x1b]0;fake agent\x07"
 _LONGEST_LINE = 64 << 20
@@ -101,7 +99,7 @@ def _take(agent: Agent, line: bytes) -> None:
                 agent.link.reply(request_id, RpcError(-32600, "Invalid request"))
 
 
-def _request(agent: Agent, message: "Json") -> None:
+def _request(agent: Agent, message: Json) -> None:
     method, params = message["method"], message.get("params")
     if method.startswith("_") and "ignores-custom-request" in agent.faults:
         return
@@ -120,7 +118,7 @@ def _request(agent: Agent, message: "Json") -> None:
         agent.report.check_params(message)
 
 
-def _validate(agent: Agent, message: "Json") -> None:
+def _validate(agent: Agent, message: Json) -> None:
     method = message["method"]
     if method not in agent.methods:
         if not method.startswith("_"):
@@ -139,7 +137,7 @@ def _is_for(own: object, given: object) -> bool:
     return (type(own), own) == (type(given), given)
 
 
-def _notification(agent: Agent, message: "Json") -> None:
+def _notification(agent: Agent, message: Json) -> None:
     method = message["method"]
     if method not in ("session/cancel", "$/cancel_request"):
         if "dies-on-notification" in agent.faults:

@@ -4,11 +4,7 @@ import json
 import os
 from functools import cached_property
 
-from tiercel.acp.fake.link import masked
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tiercel.acp.traffic import Json
+from tiercel.acp.fake.link import Json, masked
 
 _FORMAT = 1
 
@@ -16,7 +12,7 @@ _FORMAT = 1
 class Session:
     """One conversation and its settings."""
 
-    def __init__(self, id: str, cwd: str, history: "list[Json] | None" = None) -> None:
+    def __init__(self, id: str, cwd: str, history: list[Json] | None = None) -> None:
         self.id, self.cwd = id, cwd
         self.history = history or []
         """The conversation, as the updates that replay it."""

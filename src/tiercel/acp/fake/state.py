@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Collection
 
-from tiercel.acp.fake.link import Link
+from tiercel.acp.fake.link import Json, Link
 from tiercel.acp.fake.sessions import Store
 
 TYPE_CHECKING = False
@@ -11,14 +11,14 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
     from tiercel.acp.fake.script import Script
-    from tiercel.acp.traffic import Json
 
 
-class Settings:
-    """The options of `tiercel acp fake`."""
+class State:
+    """The options of `tiercel acp fake`, and everything else that outlives a turn."""
 
     def __init__(
         self,
+        store: Store,
         *,
         faults: Collection[str],
         script: "Script | None",
@@ -30,13 +30,7 @@ class Settings:
         self.faults, self.script, self.model_url, self.pause = faults, script, model_url, pause
         self.login = login or "login-forgotten" in faults or "login-code" in faults
         self.minimal = minimal
-
-
-class State:
-    """Everything that outlives a turn."""
-
-    def __init__(self, settings: Settings, link: Link, store: Store) -> None:
-        self.settings, self.faults, self.link, self.store = settings, settings.faults, link, store
+        self.link, self.store = Link(faults), store
         self.client: Json | None = None
         """The client's capabilities, once it has sent them."""
         self.children: list[Popen[bytes]] = []

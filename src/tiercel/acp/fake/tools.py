@@ -19,23 +19,14 @@ _OPTIONS = [
 def use(turn: Turn, step: ScriptStep) -> str:
     """Announce a tool call, ask for permission, run it, and return its output."""
     turn.session.tool_calls += 1
-    number = (
-        "1" if "same-tool-id" in turn.faults else f"{len(turn.session.history)}-{turn.session.tool_calls}"
-    )
-    call = {"toolCallId": f"call-{number}", **_describe(turn, step)}
+    number = f"{len(turn.session.history)}-{turn.session.tool_calls}"
+    call_id = "call-1" if "same-tool-id" in turn.faults else f"call-{number}"
+    call = {"toolCallId": call_id, **_describe(turn, step)}
 
     def report(status: str, text: str = "") -> None:
-        content = (
-            {"content": [{"type": "content", "content": {"type": "text", "text": text}}]} if text else {}
-        )
-        turn.update(
-            {
-                "sessionUpdate": "tool_call_update",
-                "toolCallId": call["toolCallId"],
-                "status": status,
-                **content,
-            }
-        )
+        update: Json = {"sessionUpdate": "tool_call_update", "toolCallId": call_id, "status": status}
+        content = [{"type": "content", "content": {"type": "text", "text": text}}]
+        turn.update(update | {"content": content} if text else update)
 
     if "unannounced-tool" not in turn.faults:
         turn.update({"sessionUpdate": "tool_call", "status": "pending", **call})

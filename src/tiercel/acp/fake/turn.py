@@ -4,13 +4,9 @@ import os
 import threading
 from collections.abc import Callable
 
-from tiercel.acp.fake.link import INTERNAL, RpcError, die
+from tiercel.acp.fake.link import INTERNAL, Json, RpcError, die
 from tiercel.acp.fake.sessions import Session
 from tiercel.acp.fake.state import State
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tiercel.acp.traffic import Json
 
 _BATCH = 500
 
@@ -19,7 +15,7 @@ class Cancelled(Exception):
     """The client cancelled the turn."""
 
 
-def chunk_of(kind: str, text: str) -> "Json":
+def chunk_of(kind: str, text: str) -> Json:
     """A text update of a kind such as "agent_message"."""
     return {"sessionUpdate": f"{kind}_chunk", "content": {"type": "text", "text": text}}
 
@@ -27,7 +23,7 @@ def chunk_of(kind: str, text: str) -> "Json":
 class Turn:
     """One prompt, which is answered on its own thread. It is `over` once all its messages are sent."""
 
-    def __init__(self, state: State, session: Session, request_id: object, blocks: "list[Json]") -> None:
+    def __init__(self, state: State, session: Session, request_id: object, blocks: list[Json]) -> None:
         self.state, self.session, self.request_id, self.faults = state, session, request_id, state.faults
         self.prompt = "\n".join(block["text"] for block in blocks if block["type"] == "text")
         self.running, self.over = True, False
@@ -76,7 +72,7 @@ class Turn:
         if outcome[0]:
             raise outcome[0]
 
-    def ask(self, method: str, **params: object) -> "Json":
+    def ask(self, method: str, **params: object) -> Json:
         """Send a request to the client, and return its result."""
         request = self.state.link.ask(method, {"sessionId": self.session.id, **params})
         self.wait(lambda: request.answer)
@@ -85,7 +81,7 @@ class Turn:
             raise RpcError(INTERNAL, f"{method} returned {request.answer.get('error')}")
         return result if isinstance(result := request.answer["result"], dict) else {}
 
-    def update(self, update: "Json", times: int = 1) -> None:
+    def update(self, update: Json, times: int = 1) -> None:
         """Send an update `times` times, in batches so that a cancel can interrupt it."""
         misled = "wrong-session" in self.faults
         name = list(self.state.store.sessions)[-1] if misled else self.session.id
@@ -110,7 +106,7 @@ class Turn:
             if not self._cancelled:
                 self.say(text)
 
-    def finish(self, outcome: "Json | RpcError") -> None:
+    def finish(self, outcome: Json | RpcError) -> None:
         """Store the conversation and reply to the prompt. A cancel overrides `outcome`."""
         self.session.history += [
             chunk_of("user_message", self.prompt),
@@ -131,7 +127,7 @@ class Turn:
             self.over = True
             self.state.link.changed.notify_all()
 
-    def _after_cancel(self) -> "Json | RpcError":
+    def _after_cancel(self) -> Json | RpcError:
         self.session.broken = "broken-after-cancel" in self.faults
         self.state.early_cancels += not self._said
         racing = "cancel-race" in self.faults and not self._said and self.state.early_cancels % 3 == 0
