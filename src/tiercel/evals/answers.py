@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import re
+from base64 import b64encode
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
@@ -104,6 +105,11 @@ class Prompt(Struct, frozen=True):
     text: str
     choices: tuple[str, ...] = CHOICES
     png: bytes | None = None
+
+    @property
+    def base64(self) -> str:
+        """The picture, as text."""
+        return b64encode(self.png or b"").decode()
 
     @property
     def form(self) -> str:

@@ -1,6 +1,5 @@
 """Gets one whole reply from a model, or says why there is none."""
 
-import base64
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,11 +17,11 @@ from tiercel.llm.client import send
 from tiercel.llm.exchange import Exchange
 from tiercel.llm.form import Image, Json, Message, Request, Text
 from tiercel.llm.protocol import Protocol
-from tiercel.llm.protocols import CHAT, MESSAGES, PROTOCOLS
+from tiercel.llm.protocols import CHAT, PROTOCOLS
+from tiercel.llm.protocols.openai import ALTERNATIVES
 from tiercel.llm.reading import read
 
 T = TypeVar("T")
-_ALTERNATIVES = 10
 _IF_SLOW = "If it is only slow, raise [judge] timeout"
 _TOO_LONG = re.compile(r"(?:exceeds|longer than) the (?:available )?context")
 _OUT_OF_TOKENS = "its reply was cut off at {} tokens. Raise [judge] max_tokens"
@@ -40,7 +39,7 @@ def _refusal(exchange: Exchange) -> Unproven:
 
 
 class Endpoint:
-    """A server that speaks one of the three protocols."""
+    """A server that speaks one of `PROTOCOLS`."""
 
     def __init__(self, http: httpx2.Client, settings: Judge, key: str) -> None:
         self._http, self._settings, self._key = http, settings, key
@@ -68,48 +67,25 @@ class Endpoint:
 
     def _send(self, prompt: Prompt) -> Exchange:
         """Some models refuse a temperature, a schema or log probabilities by name. We can do without."""
-        image = (
-            [Image(f"data:image/png;base64,{base64.b64encode(prompt.png).decode()}")] if prompt.png else []
-        )
+        image = [Image(f"data:image/png;base64,{prompt.base64}")] if prompt.png else []
         messages = (
             Message("system", (Text(f"{prompt.system} {prompt.form}"),)),
             Message("user", (*image, Text(prompt.text))),
         )
-        optional = {
-            word: keys for word, keys in self._optional_keys(prompt).items() if word not in self._refused
-        }
+        form = {"name": "answer", "strict": True, "schema": schema_of(prompt.choices)}
+        offered = self._protocol.judge_keys(form) | {"temperature": {"temperature": 0}}
+        optional = {word: keys for word, keys in offered.items() if word not in self._refused}
         extra = {key: value for keys in optional.values() for key, value in keys.items()}
         request = Request(self._settings.model, messages, max_tokens=self._settings.max_tokens, extra=extra)
         body = self._protocol.encode_request(request)
-        if "max_completion_tokens" in self._refused:  # OpenAI's reasoning models know it by this name only
-            body["max_completion_tokens"] = body.pop("max_tokens")
+        newer = self._protocol.newer_keys
+        body |= {key: body.pop(newer[key]) for key in newer if key in self._refused}
         exchange = _send(self._http, self._protocol, body, self._settings, self._key)
-        named = {word for word in optional if word in exchange.response_text}
+        named = {word for word in (*optional, *newer) if word in exchange.response_text} - self._refused
         if named and exchange.status in (400, 403, 422):
             self._refused |= named
             return self._send(prompt)
         return exchange
-
-    def _optional_keys(self, prompt: Prompt) -> dict[str, Json]:
-        """Optional keys of the request, by the word with which a server refuses them."""
-        schema = {"name": "answer", "strict": True, "schema": schema_of(prompt.choices)}
-        optional: dict[str, Json]
-        if self._protocol.name == CHAT.name:
-            optional = {
-                "response_format": {"response_format": {"type": "json_schema", "json_schema": schema}},
-                "logprobs": {"logprobs": True, "top_logprobs": _ALTERNATIVES},
-                "max_completion_tokens": {},
-            }
-        elif self._protocol.name == MESSAGES.name:
-            form = {"type": "json_schema", "schema": schema_of(prompt.choices)}
-            optional = {"output": {"output_config": {"format": form}}}
-        else:
-            optional = {
-                "text.format": {"text": {"format": {"type": "json_schema", **schema}}},
-                "logprobs": {"include": ["message.output_text.logprobs"], "top_logprobs": _ALTERNATIVES},
-                "store": {"store": False},
-            }
-        return optional | {"temperature": {"temperature": 0}}
 
 
 def _logprobs(data: Any) -> Iterator[Any]:
@@ -154,7 +130,7 @@ class Ollama:
         """Send the prompt. Raises `Unproven` unless the model read all of it and finished its reply."""
         if prompt.png and "vision" not in self._model.capabilities:
             raise Unproven("it cannot see pictures, and would invent an answer. Name a vision model")
-        images = {"images": [base64.b64encode(prompt.png).decode()]} if prompt.png else {}
+        images = {"images": [prompt.base64]} if prompt.png else {}
         # Small models lean to yes if they are barred from the "No" that they would write, or told of JSON.
         spellings = [*prompt.choices, *map(str.capitalize, prompt.choices)]
         body = {
@@ -168,7 +144,7 @@ class Ollama:
             "shift": False,
             "format": schema_of(spellings, maxLength=200),
             "logprobs": True,
-            "top_logprobs": _ALTERNATIVES,
+            "top_logprobs": ALTERNATIVES,
             "options": {"temperature": 0, "num_ctx": self._context, "num_predict": self._settings.max_tokens},
             **({"think": False} if "thinking" in self._model.capabilities else {}),
         }

@@ -46,10 +46,8 @@ class Judge:
         if why := subjects.why_unfit(picture):
             return Answer(UNSURE, why, by="pixels")
         name = f"{hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()[:16]}.png"
-        answer = self._decide(
-            Review(question=question, image=name, test=secrets.mask_name(test)),
-            answers.about_picture(png, question),
-        )
+        review = Review(question=question, image=name, test=secrets.mask_name(test))
+        answer = self._decide(review, answers.about_picture(png, question))
         return structs.replace(answer, warnings=answers.weak_spots(question))
 
     def grade(self, text: str, rubric: str, test: str = "") -> Answer:
@@ -57,9 +55,8 @@ class Judge:
         rubric = _stated(rubric, "rubric")
         if text.strip() in ("", "[]", "{}"):  # nothing breaks a rubric such as "It is never rude"
             return Answer(UNSURE, "The text is empty, so the model was not asked.", by="text")
-        return self._decide(
-            Review(question=rubric, text=text, test=secrets.mask_name(test)), answers.about_text(text, rubric)
-        )
+        review = Review(question=rubric, text=text, test=secrets.mask_name(test))
+        return self._decide(review, answers.about_text(text, rubric))
 
     def choose(self, description: str, candidates: Sequence[str]) -> int | None:
         """The index of the candidate that fits the description.
@@ -80,9 +77,6 @@ class Judge:
         else:
             prompt = answers.about_text(secrets.mask_stored(review.text or ""), review.question)
         return self._doubted(self._ask(prompt))
-        return self._doubted(
-            self._ask(answers.about_text(secrets.mask_stored(review.text or ""), review.question))
-        )
 
     def close(self) -> None:
         """Close the connection to the model."""

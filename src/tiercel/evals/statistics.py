@@ -93,19 +93,12 @@ class Rate(Struct, frozen=True):
     def of(cls, rule: Rule, verdicts: Sequence[Verdict]) -> "Rate":
         """The statistics of these trials."""
         n, passes, k = len(verdicts), verdicts.count(Verdict.PASSED), rule.k
-        whole = n == rule.n
+        interval = at_k = hat_k = None
+        if n == rule.n:
+            interval, at_k, hat_k = wilson(passes, n), pass_at_k(passes, n, k), pass_hat_k(passes, n, k)
+        unproven = n - passes - verdicts.count(Verdict.FAILED)
         return cls(
-            n,
-            passes,
-            rule.needed,
-            passes / n,
-            wilson(passes, n) if whole else None,
-            pass_at_k(passes, n, k) if whole else None,
-            pass_hat_k(passes, n, k) if whole else None,
-            k,
-            rule.n,
-            n - passes - verdicts.count(Verdict.FAILED),
-            tuple(verdicts),
+            n, passes, rule.needed, passes / n, interval, at_k, hat_k, k, rule.n, unproven, tuple(verdicts)
         )
 
     @property

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
@@ -25,7 +26,7 @@ _MODELS = {
 }
 
 
-class ScriptedModel:
+class ScriptedModel(AbstractContextManager["ScriptedModel"]):
     """A mock LLM server on loopback, for every protocol. Its methods may be called from any thread."""
 
     def __init__(
@@ -182,9 +183,6 @@ class ScriptedModel:
     def close(self) -> None:
         """Stop the server."""
         self._server.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -6,18 +6,7 @@ from msgspec import Struct, structs
 
 from tiercel.config.llm import Call, Reply, Tokens
 from tiercel.core.waiting import parse_duration
-from tiercel.llm.form import (
-    UNPARSED,
-    Answer,
-    Error,
-    Part,
-    Reasoning,
-    Request,
-    Text,
-    ToolCall,
-    Usage,
-    portable,
-)
+from tiercel.llm.form import UNPARSED, Answer, Error, Reasoning, Request, Text, ToolCall, Usage, portable
 from tiercel.llm.protocol import Chunking, Event, Protocol
 from tiercel.llm.reading import Reading
 from tiercel.llm.script import Line
@@ -63,15 +52,14 @@ def _call(call: Call, default_id: str) -> ToolCall:
 
 def answer_of(reply: Reply, request: Request, number: int) -> Answer:
     """A reply in the common form. `number` counts the server's requests, and makes the ids."""
-    parts: list[Part] = []
-    parts += [Reasoning(reply.reasoning, reply.signature)] if reply.reasoning or reply.signature else []
-    parts += [Text(reply.text)] if reply.text else []
-    parts += [_call(call, f"call_{number}_{at}") for at, call in enumerate(reply.tool_calls, 1)]
+    thoughts = [Reasoning(reply.reasoning, reply.signature)] if reply.reasoning or reply.signature else []
+    texts = [Text(reply.text)] if reply.text else []
+    calls = [_call(call, f"call_{number}_{at}") for at, call in enumerate(reply.tool_calls, 1)]
     asked = sum(len(part.text) for part in request.parts(Text))
     said = len(reply.text + reply.reasoning) + sum(len(dumps(call.arguments)) for call in reply.tool_calls)
     tokens = reply.usage or Tokens(1 + asked // 4, 1 + said // 4)
     return Answer(
-        tuple(parts),
+        (*thoughts, *texts, *calls),
         reply.stop or ("tool_calls" if reply.tool_calls else "end"),
         Usage(tokens.input, tokens.output, tokens.cached, reasoning_tokens=tokens.reasoning),
         id=f"scripted-{number}",

@@ -109,6 +109,15 @@ class Assembled(Struct, frozen=True):
     """For a call whose id or name came more than once: the id and name that the official SDK makes of it."""
 
 
+class Marks(Struct, frozen=True):
+    """What gives a protocol away in a log that does not name it."""
+
+    is_request: Callable[[Json], bool]
+    is_answer: Callable[[Json], bool]
+    in_stream: str
+    """A text that each of its streams contains."""
+
+
 class Protocol(Struct, frozen=True, kw_only=True):
     """The functions that decode, encode and stream one LLM API. Decoders raise `Malformed`."""
 
@@ -134,6 +143,11 @@ class Protocol(Struct, frozen=True, kw_only=True):
     """Why a real provider would refuse a request that decodes well."""
     foreign_stops: tuple[str, ...] = ()
     """Other protocols' stop reasons, which a gateway must not leak into this one."""
+    marks: Marks | None = None
+    judge_keys: Callable[[Json], dict[str, Json]] = lambda _: {}
+    """Optional keys that ask for a reply in a named schema, by the word with which a server refuses them."""
+    newer_keys: dict[str, str] = {}
+    """For each name that some models insist on, the request's key that it replaces."""
 
     def but(self, **changes: Any) -> "Protocol":
         """A dialect of this protocol."""

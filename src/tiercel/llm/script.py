@@ -106,9 +106,9 @@ class Cursor:
     """What is left of a script."""
 
     def __init__(self, lines: Iterable[Line] = ()) -> None:
-        self._lines: list[Line] = []
-        self._uses: list[int] = []
-        self._matching: dict[int, Gist | None] = {}
+        self.lines: list[Line] = []
+        self.uses: list[int] = []
+        self.matching: dict[int, Gist | None] = {}
         """The lines that have a condition, each with the conversation that it waits for, if any."""
         self._in_order: deque[int] = deque()
         for line in lines:
@@ -116,31 +116,31 @@ class Cursor:
 
     def add(self, line: Line) -> None:
         """Append a reply."""
-        number, when = len(self._lines), line.reply.when
-        self._lines.append(line)
-        self._uses.append(0)
+        number, when = len(self.lines), line.reply.when
+        self.lines.append(line)
+        self.uses.append(0)
         if when is None and line.condition is None:
             self._in_order.append(number)
         else:
             recorded = when and when.as_recorded and line.recording
-            self._matching[number] = _gist(recorded.request) if recorded else None
+            self.matching[number] = _gist(recorded.request) if recorded else None
 
     def take(self, protocol: str, request: Request) -> Line | None:
         """Use up the first reply whose condition matches, or else the next one without a condition."""
-        asked = _gist(request) if self._matching else None
+        asked = _gist(request) if self.matching else None
         fitting = (
             number
-            for number, gist in self._matching.items()
-            if gist in (None, asked) and self._lines[number].fits(protocol, request)
+            for number, gist in self.matching.items()
+            if gist in (None, asked) and self.lines[number].fits(protocol, request)
         )
         number = next(chain(fitting, self._in_order), None)
         if number is None:
             return None
-        line = self._lines[number]
-        self._uses[number] += 1
-        if self._uses[number] == line.reply.times and not line.reply.repeat:
-            if number in self._matching:
-                del self._matching[number]
+        line = self.lines[number]
+        self.uses[number] += 1
+        if self.uses[number] == line.reply.times and not line.reply.repeat:
+            if number in self.matching:
+                del self.matching[number]
             else:
                 self._in_order.popleft()
         return line
@@ -148,24 +148,14 @@ class Cursor:
     @property
     def unused(self) -> list[Reply]:
         """The replies that were never given."""
-        return [line.reply for line, uses in zip(self._lines, self._uses, strict=True) if not uses]
-
-    @property
-    def waiting(self) -> list[Line]:
-        """The remaining replies that have a condition."""
-        return [self._lines[number] for number in self._matching]
-
-    @property
-    def spent(self) -> bool:
-        """Whether any reply was given."""
-        return any(self._uses)
+        return [line.reply for line, uses in zip(self.lines, self.uses, strict=True) if not uses]
 
 
 def why_none(*cursors: Cursor) -> str:
     """Explain why no reply matched."""
-    waiting = [line for cursor in cursors for line in cursor.waiting]
+    waiting = [cursor.lines[number] for cursor in cursors for number in cursor.matching]
     if not waiting:
-        spent = any(cursor.spent for cursor in cursors)
+        spent = any(any(cursor.uses) for cursor in cursors)
         return "Every reply is used up; repeat = true keeps one." if spent else "The script is empty."
     conditions = [
         "a function" if one.condition else brief(to_builtins(one.reply.when)) for one in waiting[:5]

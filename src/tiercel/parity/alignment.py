@@ -58,11 +58,8 @@ def align(name: str, old: Body, new: Body, rules: Rules, ignored: list[Place]) -
         case Answer() as before, Answer() as after if bool(before.error) != bool(after.error):
             cause = "hidden-error" if before.error else "refused"
             return [Difference(cause, name, _gist(before), _gist(after))]
-    trees = (
-        _canonical(old, old.form),
-        _canonical(new, _form_without_noise(old, new, wire.ignored) or new.form),
-    )
-    meaning = Diff(*trees, rules, (name,), linked=True)
+    new_form = _form_without_noise(old, new, wire.ignored) or new.form
+    meaning = Diff(_canonical(old, old.form), _canonical(new, new_form), rules, (name,), linked=True)
     ignored += meaning.ignored
     changes = meaning.changes
     if old.protocol != new.protocol:  # what only one of them has a key for cannot be compared

@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, structs
 
 from tiercel.llm.form import (
     Answer,
@@ -123,7 +123,10 @@ def canonical_request(request: Request) -> Json:
 
 def canonical_answer(answer: Answer) -> Json:
     """An answer, without the spelling of its protocol."""
-    usage, error = answer.usage, answer.error
+    usage, error = answer.usage and structs.asdict(answer.usage), answer.error
+    if usage:
+        usage["reasoning_tokens"] = usage["reasoning_tokens"] or 0
+        usage["total_tokens"] = usage["total_tokens"] or usage["input_tokens"] + usage["output_tokens"]
     return {
         "tool_calls": list(map(_part, answer.tool_calls)),
         "text": answer.text,
@@ -131,16 +134,7 @@ def canonical_answer(answer: Answer) -> Json:
         "opaque_reasoning": answer.opaque_reasoning,
         "blocks": [_part(part) for part in answer.parts if isinstance(part, Other | Image | ToolResult)],
         "stop": answer.stop,
-        "usage": usage
-        and {
-            "input_tokens": usage.input_tokens,
-            "output_tokens": usage.output_tokens,
-            "cached_tokens": usage.cached_tokens,
-            "cache_write_tokens": usage.cache_write_tokens,
-            "reasoning_tokens": usage.reasoning_tokens or 0,
-            "total_tokens": usage.total_tokens or usage.input_tokens + usage.output_tokens,
-            EXTRA: usage.extra,
-        },
+        "usage": usage,
         "error": error and {"kind": error.kind, "message": error.message, EXTRA: error.extra},
         "id": answer.id,
         "model": answer.model,

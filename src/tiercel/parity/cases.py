@@ -18,7 +18,7 @@ from tiercel.llm.protocol import Protocol
 from tiercel.llm.script import named_files, read_recording
 from tiercel.llm.wire import Malformed
 from tiercel.parity.corpus import CORPUS, Recipe
-from tiercel.parity.snapshot import TOOL_STEPS, Repair
+from tiercel.parity.snapshot import Repair
 
 _USAGE = Tokens(input=37, output=11)
 """Fixed, and unlike any estimate, so that an invented count shows."""
@@ -35,11 +35,6 @@ class Case(Struct, frozen=True):
     repair: Repair | None = None
     first_reply: Reply | None = None
     """For a round trip: it is given first, and the client sends it back as it got it, with tool results."""
-
-    @property
-    def is_tool_processing(self) -> bool:
-        """Whether it tests the processing of tool calls, and not protocol conversion."""
-        return self.category in TOOL_STEPS
 
 
 def _with_usage(reply: Reply) -> Reply:

@@ -126,18 +126,15 @@ class Collector:
         if outcome.noise:
             self.noise.update(outcome.noise)
         if new.category and judged:
-            self._count_soundness(old, new)
+            group = "tool processing" if new.category in TOOL_STEPS else "protocol conversion"
+            for role, side in (("old", old), ("new", new)):
+                if side:
+                    sound = all(CAUSES[fault.cause].severity == "minor" for _, fault in side.faults)
+                    self.sound[f"{group}: {new.category}", role, sound] += 1
         if outcome.findings:
             self._add_findings(name, outcome.findings, evidence)
         else:
             self.checks.append(Check(name, Verdict.PASSED))
-
-    def _count_soundness(self, old: VersionResult | None, new: VersionResult) -> None:
-        group = "tool processing" if new.category in TOOL_STEPS else "protocol conversion"
-        for role, side in (("old", old), ("new", new)):
-            if side:
-                sound = all(CAUSES[fault.cause].severity == "minor" for _, fault in side.faults)
-                self.sound[f"{group}: {new.category}", role, sound] += 1
 
     def _add_findings(self, name: str, findings: list[Finding], evidence: tuple[str, ...]) -> None:
         """Each cause and path that fails is a check of its own, so a baseline accepts no more than that."""

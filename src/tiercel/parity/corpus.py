@@ -59,7 +59,7 @@ _SAVE = _tool(
     kind={"type": "string", "enum": ["note", "task"]},
     rows={"type": "array", "items": {"type": "object", "properties": {"timestamp": {"type": "number"}}}},
 )
-_PATCH_TOOL = _tool("apply_patch", "Change files.", "patch", patch=_STRING)
+_ADD_A_FILE = _ask("Add a file.", tools=(_tool("apply_patch", "Change files.", "patch", patch=_STRING),))
 _PATCH = "*** Begin Patch\n*** Add File: a.txt\n+hello\n*** End Patch"
 _ORDER = Call("get_order", {"id": 42}, "call_order")
 _WEATHER = Call("get_weather", {"city": "Zürich"}, "call_weather")
@@ -83,6 +83,7 @@ _THINKING: dict[str, Json] = {
     "anthropic-messages": {"thinking": {"type": "enabled", "budget_tokens": 1024}},
     "openai-responses": {"include": ["reasoning.encrypted_content"], "store": False},
 }
+_FUNCTION_TAG = "<function=get_weather>\n<parameter=city>\nZürich\n</parameter>\n</function>"
 _TAGGED = '<tool_call>\n{"name": "get_order", "arguments": {"id": 42}}\n</tool_call>'
 
 
@@ -103,9 +104,13 @@ def _chunking(name: str, *calls: Call, **keys: Any) -> Recipe:
     return Recipe(name, "normalising", _FIND, _calls(*calls, **keys), stream=True)
 
 
-def _choosing(choice: str, reply: Reply) -> Recipe:
-    request = _ask("Find order 42.", tools=_TOOLS, tool_choice=choice)
-    return Recipe(f"tool-choice-{choice.partition(':')[0]}", "parameters", request, reply, stream=False)
+def _choosing(name: str, reply: Reply, **fields: Any) -> Recipe:
+    return Recipe(name, "parameters", _ask("Find order 42.", tools=_TOOLS, **fields), reply, stream=False)
+
+
+def _written_call(name: str, request: Request, reply: Reply, call: Call, text: str = "") -> Recipe:
+    """A case in which the provider writes a call as text."""
+    return Recipe(name, "harvesting", request, reply, Repair((call,), text))
 
 
 def _bad_call(name: str, category: str, call: Call, *repaired: Call, **keys: Any) -> Recipe:
@@ -139,16 +144,10 @@ CORPUS = (
         Reply("Hello.", stop="stop_sequence"),
         needs=frozenset({"stop-sequences"}),
     ),
-    _choosing("required", _calls(_ORDER)),
-    _choosing("tool:get_order", _calls(_ORDER)),
-    _choosing("none", _OK),
-    Recipe(
-        "one-call-at-most",
-        "parameters",
-        _ask("Find order 42.", tools=_TOOLS, parallel_tool_calls=False),
-        _calls(_ORDER),
-        stream=False,
-    ),
+    _choosing("tool-choice-required", _calls(_ORDER), tool_choice="required"),
+    _choosing("tool-choice-tool", _calls(_ORDER), tool_choice="tool:get_order"),
+    _choosing("tool-choice-none", _OK, tool_choice="none"),
+    _choosing("one-call-at-most", _calls(_ORDER), parallel_tool_calls=False),
     Recipe("inline-image", "images", _ask(_user("What is this?", Image(_PNG))), _OK),
     _request_case(
         "image-in-result",
@@ -214,27 +213,9 @@ CORPUS = (
     ),
     _bad_call("blank-arguments", "normalising", Call("ping", "", "call_x"), Call("ping")),
     _bad_call("no-call-id", "normalising", Call("get_order", {"id": 42}, ""), _ORDER),
-    Recipe(
-        "tagged-call",
-        "harvesting",
-        _FIND,
-        Reply(f"Let me look.\n{_TAGGED}"),
-        Repair((_ORDER,), "Let me look."),
-    ),
-    Recipe(
-        "function-tag",
-        "harvesting",
-        _FIND,
-        Reply("<function=get_weather>\n<parameter=city>\nZürich\n</parameter>\n</function>", chunk_size=5),
-        Repair((_WEATHER,), ""),
-    ),
-    Recipe(
-        "patch-block",
-        "harvesting",
-        _ask("Add a file.", tools=(_PATCH_TOOL,)),
-        Reply(_PATCH),
-        Repair((Call("apply_patch", {"patch": _PATCH}),), ""),
-    ),
+    _written_call("tagged-call", _FIND, Reply(f"Let me look.\n{_TAGGED}"), _ORDER, "Let me look."),
+    _written_call("function-tag", _FIND, Reply(_FUNCTION_TAG, chunk_size=5), _WEATHER),
+    _written_call("patch-block", _ADD_A_FILE, Reply(_PATCH), Call("apply_patch", {"patch": _PATCH})),
     Recipe("talk-of-tags", "harvesting", _FIND, Reply("Some models write a `<tool_call>` tag. I do not.")),
     Recipe("stop-despite-call", "governance", _FIND, _calls(_ORDER, stop="end"), Repair((_ORDER,))),
     Recipe("stop-without-call", "governance", _FIND, Reply("Done.", stop="tool_calls"), Repair((), "Done.")),

@@ -85,14 +85,11 @@ def noise_between(
     }
 
 
-def _path(name: str, fault: Fault) -> str:
-    return f"{name}.{fault.path}" if fault.path else name
-
-
 def _by_identity(side: VersionResult | None) -> dict[tuple[str, str, str], Fault]:
     faults: dict[tuple[str, str, str], Fault] = {}
     for name, fault in side.faults if side else ():
-        faults.setdefault((name, _path(name, fault), fault.cause), fault)
+        path = f"{name}.{fault.path}" if fault.path else name
+        faults.setdefault((name, path, fault.cause), fault)
     return faults
 
 

@@ -2,12 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec import Struct
 
 from tiercel.config import Config
 from tiercel.config.llm import Reply
@@ -37,24 +35,18 @@ _KEY_HEADER = re.compile(r"(?i)(?:^|[-_])(?:authorization|(?:api)?key|token|secr
 _PAID = "It may be calling a paid provider, so nothing more was sent."
 
 
-class Harness(Struct, frozen=True):
-    """The mock LLM server, and the services in front of it."""
+class Harness(ExitStack):
+    """The mock LLM server, and the services in front of it. They start on first use, and stop at the end."""
 
-    config: Config
-    table: Parity
-    model: ScriptedModel
-    services: ServiceGroup
-    closing: ExitStack
-
-
-@contextmanager
-def start_harness(config: Config, table: Parity, evidence: Evidence) -> Iterator[Harness]:
-    """Start the mock LLM server. Services start on first use, and all stop at the end."""
-    with ExitStack() as closing:
-        model = closing.enter_context(ScriptedModel(port=table.upstream_port or 0))
-        # Never the enclosing layer's services: those have another model behind them.
-        services = closing.enter_context(ServiceGroup(config, evidence, values={"mock_llm.url": model.url}))
-        yield Harness(config, table, model, services, closing)
+    def __init__(self, config: Config, table: Parity, evidence: Evidence) -> None:
+        super().__init__()
+        self.config, self.table = config, table
+        with ExitStack() as stack:
+            self.model = stack.enter_context(ScriptedModel(port=table.upstream_port or 0))
+            # Never the enclosing layer's services: those have another model behind them.
+            values = {"mock_llm.url": self.model.url}
+            self.services = stack.enter_context(ServiceGroup(config, evidence, values=values))
+            self.push(stack.pop_all())
 
 
 def _connect(harness: Harness, target: str) -> "httpx2.Client":
@@ -85,7 +77,7 @@ class Gateway:
         self.name = f"The {role} gateway ({target})"
         self._model, self._table = harness.model, harness.table
         self._timeout = parse_duration(harness.table.timeout)
-        self._http = harness.closing.enter_context(_connect(harness, target))
+        self._http = harness.enter_context(_connect(harness, target))
         self._key = _key(harness, target)
         service = harness.config.services.get(target)
         self._restarts = service.restart if service and service.run else None

@@ -1,5 +1,6 @@
 """`parity run` and `parity record`."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from msgspec import Struct, structs
 from tiercel.config import Config
 from tiercel.config.parity import Parity
 from tiercel.core.errors import Unproven, UsageError, suggest
-from tiercel.core.files import Replacement, shown
+from tiercel.core.files import Replacement, shown, write_atomically
 from tiercel.core.validation import too_deep
 from tiercel.core.verdicts import Check, Verdict, count
 from tiercel.llm import protocols
@@ -18,8 +19,14 @@ from tiercel.parity.cases import Case, all_cases
 from tiercel.parity.collector import Collector
 from tiercel.parity.diff import Rules
 from tiercel.parity.findings import judge, noise_between
-from tiercel.parity.gateway import Gateway, start_harness
-from tiercel.parity.snapshot import Snapshot, as_json, read_snapshots, without_secrets, write_snapshot
+from tiercel.parity.gateway import Gateway, Harness
+from tiercel.parity.snapshot import (
+    TOOL_STEPS,
+    Snapshot,
+    as_json,
+    read_snapshots,
+    without_secrets,
+)
 from tiercel.parity.version_result import VersionResult, result_of
 from tiercel.process import scratch
 from tiercel.project.evidence import Evidence
@@ -39,7 +46,7 @@ class Selection(Struct, frozen=True):
 
     def judges(self, case: Case) -> bool:
         """Whether the case's group is checked for faults."""
-        return self.tool_processing if case.is_tool_processing else self.conversion
+        return self.tool_processing if case.category in TOOL_STEPS else self.conversion
 
 
 def chosen_cases(table: Parity, root: Path, choice: Selection) -> list[Case]:
@@ -77,15 +84,14 @@ def run(config: Config, table: Parity, choice: Selection, collector: Collector) 
     evidence = Evidence.for_project(config.root)
     twice = len(targets) == 2 and choice.alignment and table.learn_noise
     taken: list[_Taken] = []
-    with start_harness(config, table, evidence) as opened:
+    with Harness(config, table, evidence) as opened:
         try:
             gateways = {role: Gateway(opened, role, target) for role, target in targets.items()}
             for gateway in gateways.values():
                 gateway.probe(_surest(table, cases))
             gateways |= {"again": gateways["old"]} if twice else {}
-            for (
-                case
-            ) in cases:  # both gateways get each case in turn, so that times stay within their tolerance
+            # Both gateways get each case in turn, so that times stay within their tolerance.
+            for case in cases:
                 try:
                     snapshots = {role: gateway.run(case) for role, gateway in gateways.items()}
                     taken.append((case, snapshots, {role: result_of(one) for role, one in snapshots.items()}))
@@ -126,7 +132,7 @@ def record(config: Config, table: Parity, role: str | None, choice: Selection, f
     checks: list[Check] = []
     evidence = Evidence.for_project(config.root)
     with scratch.folder() as staged:
-        with start_harness(config, table, evidence) as opened:
+        with Harness(config, table, evidence) as opened:
             try:
                 gateway = Gateway(opened, role, target)
                 gateway.probe(_surest(table, cases))
@@ -187,6 +193,6 @@ def _record_case(gateway: Gateway, case: Case, path: Path, *, is_last: bool) -> 
     if stored != snapshot and _outline(stored) != _outline(snapshot):
         why = "Masking secrets would change what this snapshot shows. Use keys that occur in no other text."
         return Check(case.name, Verdict.UNPROVEN, why)
-    write_snapshot(path, stored)
+    write_atomically(path, (json.dumps(as_json(stored), indent=1, ensure_ascii=False) + "\n").encode())
     verdict = Verdict.UNPROVEN if side.unserved else Verdict.PASSED
     return Check(case.name, verdict, side.unserved)

@@ -68,13 +68,8 @@ def _system(sent: Request, got: Request) -> Iterator[Fault]:
             )
             yield _fault("system-text", message, text, got.system, path="system")
         elif number == 0:  # a later one has no other place in some protocols
-            yield _fault(
-                "parameter",
-                f"The system text {brief(text)} became the user's.",
-                text,
-                got.system,
-                path="system",
-            )
+            message = f"The system text {brief(text)} became the user's."
+            yield _fault("parameter", message, text, got.system, path="system")
 
 
 def _spoken(request: Request) -> list[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """Reads RouteCodex's `codex-samples` folders, in which each stage of a request is a file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,8 @@ from tiercel.llm.exchange import LIMIT, Exchange
 from tiercel.llm.faults import Fault
 from tiercel.llm.form import Request
 from tiercel.llm.invariants import faults_of
-from tiercel.llm.protocols import CHAT, MESSAGES, PROTOCOLS, RESPONSES
+from tiercel.llm.protocol import Marks
+from tiercel.llm.protocols import CHAT, PROTOCOLS
 from tiercel.llm.reading import read, read_request
 from tiercel.llm.sse import is_stream
 from tiercel.llm.wire import dumps, loads
@@ -48,9 +49,6 @@ _WRAPPER_KEYS = frozenset(
     {*_PAYLOAD_KEYS, "meta", "metadata", "headers", "url", "endpoint"}
     | {"stage", "phase", "requestId", "timestamp", "serverVersion"}
 )
-_ANSWER_KEYS = {"choices": CHAT, "output": RESPONSES, "stop_reason": MESSAGES, "error": CHAT}
-_STREAM_MARKS = {'"message_start"': MESSAGES, '"response.created"': RESPONSES, '"choices"': CHAT}
-_ONLY_ANTHROPIC = re.compile(r'"(?:input_schema|tool_use_id|stop_sequences)":|"type": "(?:tool_use|image)"')
 _ID = r"req[_-]\d+[_-][A-Za-z0-9]+"
 _IN_ITS_NAME = re.compile(rf"(?:^|/)({_ID})_([^/]+)\.json$")
 _IN_ITS_FOLDER = re.compile(rf"(?:^|/)(?:({_ID})|ports/\d+/([^/]+))/([^/]+)\.json$")
@@ -72,22 +70,23 @@ def is_known(stage: str, mapped: Stages) -> bool:
     return stage.removesuffix(".retry") in (*_DIMENSIONS, *named)
 
 
+def _marked(fits: Callable[[Marks], bool], *, chat_last: bool = True) -> str:
+    """The first protocol whose marks fit. Chat's requests and streams have the least to tell them by."""
+    found = [one for one in PROTOCOLS.values() if one.marks and fits(one.marks)]
+    return min(found, key=lambda one: chat_last and one.family == CHAT.name).name if found else ""
+
+
 def _request_protocol(payload: Any) -> str:
     """Plain text messages read alike in two protocols, so Chat stands for both."""
-    if type(payload) is not dict:
-        return ""
-    if "messages" not in payload:
-        return RESPONSES.name if "input" in payload and "model" in payload else ""
-    return MESSAGES.name if "system" in payload or _ONLY_ANTHROPIC.search(dumps(payload)) else CHAT.name
+    return _marked(lambda marks: marks.is_request(payload)) if type(payload) is dict else ""
 
 
 def _answer_protocol(payload: Any) -> str:
     if type(payload) is dict:
-        found = [one for key, one in _ANSWER_KEYS.items() if payload.get(key) is not None]
-    else:
-        stream = payload if type(payload) is str and is_stream(payload) else ""
-        found = [one for mark, one in _STREAM_MARKS.items() if mark in stream]
-    return found[0].name if found else ""
+        name = _marked(lambda marks: marks.is_answer(payload), chat_last=False)
+        return name or ("" if payload.get("error") is None else CHAT.name)
+    streamed = type(payload) is str and is_stream(payload)
+    return _marked(lambda marks: marks.in_stream in payload) if streamed else ""
 
 
 def _unwrapped(data: Any) -> tuple[Any, int]:

@@ -1,6 +1,5 @@
 """What a gateway did with one case: the client's exchange, and the provider's behind it."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from tiercel.config.llm import Call
-from tiercel.core.files import shown, write_atomically
+from tiercel.core.files import shown
 from tiercel.core.formats import is_readable
 from tiercel.core.secrets import mask_data, mask_stored
 from tiercel.core.validation import convert, is_too_deep, read_json
@@ -119,8 +118,3 @@ def without_secrets(snapshot: Snapshot) -> Snapshot:
 def as_json(snapshot: Snapshot) -> dict[str, Any]:
     """The snapshot as it is stored."""
     return {"format": FORMAT, **msgspec.to_builtins(snapshot)}
-
-
-def write_snapshot(path: Path, snapshot: Snapshot) -> None:
-    """Write a snapshot file atomically."""
-    write_atomically(path, (json.dumps(as_json(snapshot), indent=1, ensure_ascii=False) + "\n").encode())

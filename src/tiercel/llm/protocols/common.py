@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tiercel.llm.form import Json, Other, Part, Request, Text, Tool
-from tiercel.llm.wire import NUMBER, Malformed, built, need, take
+from tiercel.llm.wire import NUMBER, Malformed, built, need, opened, take
 
 
 def take_sampling(rest: Json) -> tuple[Any, Any, bool]:
@@ -21,6 +21,16 @@ def take_tool(rest: Json, schema_key: str) -> Tool:
     """Take a tool out of its definition. What is left becomes its `extra`."""
     name, description = need(rest, "name", str), take(rest, "description", str, "")
     return Tool(name, description, take(rest, schema_key, dict), extra=rest)
+
+
+def decode_tools(request: Json, schema_key: str, *function_types: str | None) -> tuple[Tool | Other, ...]:
+    """Take out the tools, whose functions have one of these types and no wrapper."""
+    tools: list[Tool | Other] = []
+    for data in take(request, "tools", list, ()):
+        rest = opened(data, "a tool")
+        is_function = rest.pop("type", None) in function_types
+        tools.append(take_tool(rest, schema_key) if is_function else Other(extra=data))
+    return tuple(tools)
 
 
 def encode_tools(request: Request, encode: Callable[[Tool], Json]) -> list[Json] | None:

@@ -2,8 +2,11 @@
 
 from typing import Any
 
-from tiercel.llm.form import Error, Json, Tool, Usage
-from tiercel.llm.wire import built, close, inner, opened, parse_arguments, take
+from tiercel.llm.form import Error, Json, Tool, ToolCall, Usage
+from tiercel.llm.wire import arguments_text, built, close, inner, opened, parse_arguments, take
+
+ALTERNATIVES = 10
+"""How many other tokens a judge is asked to rate."""
 
 
 def decode_usage(data: Any, reading: str, writing: str) -> Usage | None:
@@ -57,6 +60,11 @@ def encode_error(error: Error, status: int) -> Json:
 def take_arguments(rest: Json, custom: bool) -> Any:
     """Take out a call's arguments: any text for a custom tool, and otherwise JSON."""
     return take(rest, "input", str, "") if custom else parse_arguments(rest.pop("arguments", None))
+
+
+def encode_arguments(call: ToolCall) -> Json:
+    """The reverse of `take_arguments`."""
+    return {"input": call.arguments} if call.freeform else {"arguments": arguments_text(call.arguments)}
 
 
 def encode_function(tool: Tool) -> Json:

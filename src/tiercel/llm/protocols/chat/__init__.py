@@ -1,6 +1,6 @@
 """OpenAI Chat Completions."""
 
-from tiercel.llm.protocol import Protocol
+from tiercel.llm.protocol import Event, Marks, Protocol
 from tiercel.llm.protocols import openai
 from tiercel.llm.protocols.chat import bodies, streams
 
@@ -15,9 +15,15 @@ CHAT = Protocol(
     encode_error=openai.encode_error,
     assemble=streams.assemble,
     stream=streams.stream,
-    error_event=streams.error_event,
+    error_event=lambda error, status: Event("", openai.encode_error(error, status)),
     continued=bodies.continued,
     objections=bodies.objections,
     carries=frozenset({"stop-sequences"}),
     foreign_stops=("end_turn", "tool_use", "max_tokens", "completed"),
+    marks=Marks(lambda body: "messages" in body, lambda body: body.get("choices") is not None, '"choices"'),
+    judge_keys=lambda form: {
+        "response_format": {"response_format": {"type": "json_schema", "json_schema": form}},
+        "logprobs": {"logprobs": True, "top_logprobs": openai.ALTERNATIVES},
+    },
+    newer_keys={"max_completion_tokens": "max_tokens"},  # OpenAI's reasoning models know only this name
 )

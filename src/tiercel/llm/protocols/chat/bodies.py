@@ -19,7 +19,7 @@ from tiercel.llm.form import (
 )
 from tiercel.llm.protocol import CREATED
 from tiercel.llm.protocols import common, openai
-from tiercel.llm.wire import Malformed, arguments_text, built, close, inner, need, opened, take, take_content
+from tiercel.llm.wire import Malformed, built, close, inner, need, opened, take, take_content
 
 COUNTS = ("prompt_tokens", "completion_tokens")
 _STOPS = {"stop": "end", "function_call": "tool_calls", "model_length": "length"}
@@ -163,12 +163,9 @@ def _encode_content(parts: tuple[Part, ...]) -> str | list[Json] | None:
 
 def encode_call(call: ToolCall) -> Json:
     """One entry of `tool_calls`."""
-    if call.freeform:
-        fields = {"type": "custom", "custom": {"name": call.name, "input": call.arguments}}
-    else:
-        function = {"name": call.name, "arguments": arguments_text(call.arguments)}
-        fields = {"type": "function", "function": function}
-    return built({"id": call.id, **fields}, call.extra)
+    kind = "custom" if call.freeform else "function"
+    function = {"name": call.name, **openai.encode_arguments(call)}
+    return built({"id": call.id, "type": kind, kind: function}, call.extra)
 
 
 def encode_message(message: Message) -> Json:
@@ -194,10 +191,6 @@ def _encode_messages(message: Message) -> list[Json]:
     return encoded if results and len(results) == len(message.parts) else [*encoded, encode_message(message)]
 
 
-def _encode_tool(tool: Tool) -> Json:
-    return {"type": "function", "function": openai.encode_function(tool)}
-
-
 def encode_request(request: Request) -> Json:
     """Encode a request. A stream asks for its usage too."""
     choice: Any = request.tool_choice
@@ -206,7 +199,9 @@ def encode_request(request: Request) -> Json:
     fields = {
         "model": request.model,
         "messages": [one for message in request.messages for one in _encode_messages(message)],
-        "tools": common.encode_tools(request, _encode_tool),
+        "tools": common.encode_tools(
+            request, lambda tool: {"type": "function", "function": openai.encode_function(tool)}
+        ),
         "tool_choice": choice,
         "parallel_tool_calls": request.parallel_tool_calls,
         "stop": list(request.stop) or None,

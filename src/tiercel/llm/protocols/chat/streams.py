@@ -5,9 +5,8 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from tiercel.llm.faults import Fault
-from tiercel.llm.form import Answer, Error, Json, Request, ToolCall
+from tiercel.llm.form import Answer, Json, Request, ToolCall
 from tiercel.llm.protocol import DONE, Assembled, Chunking, Event
-from tiercel.llm.protocols import openai
 from tiercel.llm.protocols.chat import bodies
 from tiercel.llm.wire import Malformed, brief, joined, opened, take
 
@@ -249,8 +248,3 @@ def stream(answer: Answer, request: Request, chunking: Chunking) -> Iterator[Eve
     if usage and _wants_usage(request):
         yield Event("", head | {"choices": [], "usage": usage})
     yield Event("", DONE)
-
-
-def error_event(error: Error, status: int) -> Event:
-    """An error in mid-stream."""
-    return Event("", openai.encode_error(error, status))

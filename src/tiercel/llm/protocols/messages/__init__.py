@@ -1,6 +1,6 @@
 """Anthropic Messages."""
 
-from tiercel.llm.protocol import Protocol
+from tiercel.llm.protocol import Event, Marks, Protocol
 from tiercel.llm.protocols.messages import bodies, streams
 
 MESSAGES = Protocol(
@@ -14,10 +14,14 @@ MESSAGES = Protocol(
     encode_error=bodies.encode_error,
     assemble=streams.Blocks.assemble,
     stream=streams.stream,
-    error_event=streams.error_event,
+    error_event=lambda error, status: Event("error", bodies.encode_error(error, status)),
     continued=bodies.continued,
     objections=bodies.objections,
     headers=lambda key: {"x-api-key": key, "anthropic-version": "2023-06-01"},
     carries=frozenset({"stop-sequences", "error-flag", "reasoning", "opaque-reasoning"}),
     foreign_stops=("stop", "tool_calls", "length", "content_filter", "completed"),
+    marks=Marks(bodies.is_request, bodies.is_answer, '"message_start"'),
+    judge_keys=lambda form: {
+        "output": {"output_config": {"format": {"type": "json_schema", "schema": form["schema"]}}}
+    },
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
+from tiercel.llm import wire
 from tiercel.llm.form import (
     UNPARSED,
     Answer,
@@ -42,6 +43,7 @@ _ERRORS = {
     529: "overloaded_error",
 }
 _DEFAULT_MAX_TOKENS = 4096
+_OWN_KEYS = re.compile(r'"(?:input_schema|tool_use_id|stop_sequences)":|"type": "(?:tool_use|image)"')
 
 
 def _decode_block(data: Any) -> Part:
@@ -74,12 +76,6 @@ def _decode_message(data: Any) -> Message:
     return Message(need(rest, "role", str), take_content(rest, "content", _decode_block), extra=rest)
 
 
-def _decode_tool(data: Any) -> Tool | Other:
-    rest = opened(data, "a tool")
-    is_function = rest.pop("type", None) in ("custom", None)
-    return common.take_tool(rest, "input_schema") if is_function else Other(extra=data)
-
-
 def decode_request(body: Any) -> Request:
     """Decode a request body. Its `system` becomes the first message."""
     rest = opened(body, "the request")
@@ -91,7 +87,7 @@ def decode_request(body: Any) -> Request:
     return Request(
         take(rest, "model", str, ""),
         (*messages, *map(_decode_message, need(rest, "messages", list))),
-        tuple(map(_decode_tool, take(rest, "tools", list, ()))),
+        common.decode_tools(rest, "input_schema", "custom", None),
         kind,
         None if serial is None else not serial,
         tuple(take(rest, "stop_sequences", list, ())),
@@ -230,3 +226,13 @@ def continued(request: Json, answer: Json, more: Json) -> Json:
     """The next request: the conversation, the answer's blocks, and the new messages."""
     said = {"role": "assistant", "content": answer["content"]}
     return request | {"messages": [*request["messages"], said, *more["messages"]]}
+
+
+def is_request(body: Json) -> bool:
+    """Whether a body of unknown origin is a request that only this protocol could have."""
+    return "messages" in body and bool("system" in body or _OWN_KEYS.search(wire.dumps(body)))
+
+
+def is_answer(body: Json) -> bool:
+    """Whether a body of unknown origin is an answer of this protocol."""
+    return body.get("stop_reason") is not None and body.get("output") is None

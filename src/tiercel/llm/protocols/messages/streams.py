@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tiercel.llm.form import Answer, Error, Json, Part, Reasoning, Request, Text, ToolCall
+from tiercel.llm.form import Answer, Json, Part, Reasoning, Request, Text, ToolCall
 from tiercel.llm.protocol import Assembled, Assembler, Chunking, Event
 from tiercel.llm.protocols.messages import bodies
 from tiercel.llm.wire import brief, dumps, inner, joined, need, opened, parse_arguments, take
@@ -181,8 +181,3 @@ def stream(answer: Answer, _: Request, chunking: Chunking) -> Iterator[Event]:
         yield _event("content_block_stop", index=index)
     yield _event("message_delta", delta=ending, usage={"output_tokens": body["usage"]["output_tokens"]})
     yield _event("message_stop")
-
-
-def error_event(error: Error, status: int) -> Event:
-    """An error in mid-stream."""
-    return Event("error", bodies.encode_error(error, status))

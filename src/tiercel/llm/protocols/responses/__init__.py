@@ -1,6 +1,6 @@
 """OpenAI Responses."""
 
-from tiercel.llm.protocol import Protocol
+from tiercel.llm.protocol import Marks, Protocol
 from tiercel.llm.protocols import openai
 from tiercel.llm.protocols.responses import bodies, streams
 
@@ -19,4 +19,10 @@ RESPONSES = Protocol(
     continued=bodies.continued,
     carries=frozenset({"reasoning", "opaque-reasoning"}),
     foreign_stops=("stop", "tool_calls", "length", "end_turn", "tool_use", "max_tokens"),
+    marks=Marks(bodies.is_request, lambda body: body.get("output") is not None, '"response.created"'),
+    judge_keys=lambda form: {
+        "text.format": {"text": {"format": {"type": "json_schema", **form}}},
+        "logprobs": {"include": ["message.output_text.logprobs"], "top_logprobs": openai.ALTERNATIVES},
+        "store": {"store": False},
+    },
 )

@@ -14,13 +14,12 @@ from tiercel.llm.form import (
     Reasoning,
     Request,
     Text,
-    Tool,
     ToolCall,
     ToolResult,
 )
 from tiercel.llm.protocol import CREATED
 from tiercel.llm.protocols import common, openai
-from tiercel.llm.wire import Malformed, arguments_text, built, close, inner, need, opened, take, take_content
+from tiercel.llm.wire import Malformed, built, close, inner, need, opened, take, take_content
 
 _COUNTS = ("input_tokens", "output_tokens")
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
@@ -65,12 +64,6 @@ def _decode_item(data: Any) -> Message:
     return Message("user" if kind.endswith(("_output", "_response")) else "assistant", (part,))
 
 
-def _decode_tool(data: Any) -> Tool | Other:
-    rest = opened(data, "a tool")
-    is_function = rest.pop("type", None) == "function"
-    return common.take_tool(rest, "parameters") if is_function else Other(extra=data)
-
-
 def decode_request(body: Any) -> Request:
     """Decode a request body. Its `instructions` become the first message."""
     rest = opened(body, "the request")
@@ -80,7 +73,7 @@ def decode_request(body: Any) -> Request:
     return Request(
         take(rest, "model", str, ""),
         tuple(messages),
-        tuple(map(_decode_tool, take(rest, "tools", list, ()))),
+        common.decode_tools(rest, "parameters", "function"),
         openai.decode_tool_choice(rest),
         take(rest, "parallel_tool_calls", bool),
         (),
@@ -143,9 +136,7 @@ def _encode_item(part: Part) -> Json:
         case ToolCall():
             kind = "custom_tool_call" if part.freeform else "function_call"
             fields = {"type": kind, "call_id": part.id, "name": part.name}
-            fields |= (
-                {"input": part.arguments} if part.freeform else {"arguments": arguments_text(part.arguments)}
-            )
+            fields |= openai.encode_arguments(part)
         case ToolResult():
             output = _encode_content(part.parts, "user") or ""
             fields = {"type": "function_call_output", "call_id": part.call_id, "output": output}
@@ -223,3 +214,8 @@ def encode_answer(answer: Answer) -> Json:
 def continued(request: Json, answer: Json, more: Json) -> Json:
     """The next request: the input, the answer's output, and the new input."""
     return request | {"input": [*request["input"], *answer["output"], *more["input"]]}
+
+
+def is_request(body: Json) -> bool:
+    """Whether a body of unknown origin is a request of this protocol."""
+    return "input" in body and "model" in body and "messages" not in body
