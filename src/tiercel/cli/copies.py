@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from tiercel.core.errors import Unproven
@@ -40,7 +41,8 @@ def copy_folder(source: Path, copy: Path, *, link_dependencies: bool) -> None:
         elif stat.S_ISDIR(facts.st_mode) and path != ours:
             folders.append(name)
             linked = link_dependencies and bool(name) and _is_dependency_folder(path)
-            ahead += [(os.path.join(name, inner), linked) for inner in _names_in(path) if inner != STORE]
+            with suppress(PermissionError):  # the command could not have read it either
+                ahead += [(os.path.join(name, inner), linked) for inner in os.listdir(path) if inner != STORE]
         elif stat.S_ISREG(facts.st_mode):
             files.append(name)
             size += facts.st_size
@@ -58,13 +60,6 @@ def copy_folder(source: Path, copy: Path, *, link_dependencies: bool) -> None:
             os.symlink(target, copy / name)
     for name in filter(None, reversed(folders)):
         shutil.copymode(os.path.join(top, name), copy / name)
-
-
-def _names_in(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except PermissionError:  # the command could not have read it either
-        return []
 
 
 def _link_target(link: str, top: str, copy: str) -> str:

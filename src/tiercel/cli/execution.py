@@ -52,10 +52,6 @@ class Streams:
         self.parts[place].append(chunk)
         self.size += len(chunk)
 
-    def keep_the_ends(self) -> None:
-        """Drop all but the last chunks of each stream."""
-        self.parts = [parts[-16:] for parts in self.parts]
-
     def take(self, place: int) -> bytes:
         """Remove and return one stream's output so far."""
         data, self.parts[place] = b"".join(self.parts[place]), []
@@ -110,7 +106,7 @@ def execute(call: Call, writable: WritableFolders | None = None) -> tuple[Result
             pass
     if streams.size > call.most_output:
         cut_short = f"printed more than the limit of {call.most_output // MIB} MiB"
-        streams.keep_the_ends()
+        streams.parts = [parts[-16:] for parts in streams.parts]  # only the ends
     if dialogue.waiting:
         prompt = dialogue.waiting[0][0]
         unseen = f'never showed the prompt "{prompt if isinstance(prompt, str) else prompt.pattern}"'

@@ -3,17 +3,20 @@
 import socket
 import sys
 import threading
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from tiercel.cli.effects import findings
 from tiercel.cli.execution import Call, execute
 from tiercel.cli.result import Result
 from tiercel.cli.workspace import State, Workspace
+from tiercel.core.verdicts import Check, Verdict
 from tiercel.process.guard.syscalls import HAS_GUARD
-from tiercel.process.supervised import Attempt, CannotStart
+from tiercel.process.supervised import Attempt, CannotStart, find_program
 
 _KNOWN_LEAK = """
 import sys, _socket
@@ -24,6 +27,25 @@ for leak in (lambda: open(sys.argv[1], "w"), lambda: _socket.socket(1).connect("
         pass
 """
 _testing = threading.Lock()
+
+
+def watch_in_copy(
+    words: Sequence[str], folder: Path, env: Mapping[str, str], timeout: float, stdin: bytes | None
+) -> Result:
+    """Run the command under the guard, in a disposable copy of `folder`."""
+    from tiercel.cli.copies import copy_folder
+
+    space = Workspace.take()
+    try:
+        copy_folder(folder, space.cwd, link_dependencies=not why_unguarded())
+        environment = {**space.environment(), **env}
+        # A program such as ../bin/tool lies outside the copy.
+        found = (find_program(words[0], place, environment) for place in (space.cwd, folder))
+        program = next(filter(None, found), words[0])
+        call = Call([program, *words[1:]], words, space.cwd, environment, timeout, stdin)
+        return watch(call, space, space.state())
+    finally:
+        space.release()
 
 
 def why_unguarded() -> str:
@@ -89,3 +111,18 @@ def with_findings(result: Result, attempts: list[Attempt], space: Workspace, bef
     untouched = not why_unguarded() and all(attempt.refused for attempt in attempts)
     after = before if untouched else space.state()
     return replace(result, findings=findings(attempts, result.leaks, before, after, space.shown, doubt()))
+
+
+def as_check(result: Result) -> Check:
+    """Judge a watched call by its effects alone: a command that fails may still have written."""
+    if result.effects:
+        verdict, message = Verdict.FAILED, str(result.findings)
+    elif result.cut_short:
+        verdict, message = Verdict.UNPROVEN, f"{result.cut_short}, so the rest was not seen."
+    elif result.findings.doubt:
+        verdict, message = Verdict.UNPROVEN, f"showed no effects. {result.findings.doubt}"
+    else:
+        verdict, message = Verdict.PASSED, f"wrote nothing and reached nothing ({result.ending})."
+    message = f"{result.command} {message}" + "".join(f"\nIt {note}." for note in result.findings.notes)
+    extra = {"exit_code": result.exit_code, "effects": to_builtins(result.effects[:10_000])}
+    return Check(f"watch:{result.command}", verdict, message, seconds=result.seconds, extra=extra)

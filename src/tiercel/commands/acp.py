@@ -218,9 +218,7 @@ def _check(options: argparse.Namespace) -> int:
             apply_baseline(options, config.root, title, outcome.checks, outcome.covers) + services.checks()
         )
         extra = {"start_up_seconds": round(outcome.start_up, 3), "longest_line": outcome.longest_line}
-        layers.append(
-            LayerResult.of(title, checks, started=started, seconds=time.time() - started, extra=extra)
-        )
+        layers.append(LayerResult.of(title, checks, since=started, extra=extra))
     return finish(Report(tuple(layers)), options, before="\n".join(map(summary, layers)))
 
 
@@ -244,7 +242,5 @@ def _smoke(options: argparse.Namespace) -> int:
             for name in names
         ]
     rows = [f"  {check.verdict:9} {check.id:8} {check.message.splitlines()[0]}" for check in checks]
-    layer = LayerResult.of(
-        "acp smoke", checks + services.checks(), started=started, seconds=time.time() - started
-    )
+    layer = LayerResult.of("acp smoke", checks + services.checks(), since=started)
     return finish(Report((layer,)), options, before="\n".join(rows))

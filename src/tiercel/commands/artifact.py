@@ -9,6 +9,7 @@ import argparse
 import time
 
 from tiercel import config as configuration
+from tiercel.commands.options import subcommands
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.verdicts import LayerResult, Report
@@ -17,18 +18,15 @@ from tiercel.project.evidence import Evidence
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add `check`."""
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    check = commands.add_parser(
-        "check", help="check strings, age, version and deployment", description=__doc__
-    )
+    add_command = subcommands(parser)
+    check = add_command("check", _check, "check strings, age, version and deployment", __doc__)
     check.add_argument("names", nargs="*", metavar="NAME", help="artifacts to check (default: all)")
     add_report_options(check)
     add_baseline_options(check)
-    check.set_defaults(handler=_check)
 
 
 def _check(options: argparse.Namespace) -> int:
-    from tiercel.artifact import check_artifact
+    from tiercel.artifact.checks import check_artifact
     from tiercel.services.group import ServiceGroup
 
     started, config = time.time(), configuration.load()
@@ -42,5 +40,5 @@ def _check(options: argparse.Namespace) -> int:
         for name in names:
             found = check_artifact(config, name, services.values)
             checks += apply_baseline(options, config.root, f"artifact {name}", found)
-    layer = LayerResult.of("artifact", checks, started=started, seconds=time.time() - started)
+    layer = LayerResult.of("artifact", checks, since=started)
     return finish(Report((layer,)), options)

@@ -16,7 +16,7 @@ from tiercel.core.verdicts import LayerResult, Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel audit`, and set its handler."""
+    """Add the arguments of `tiercel audit`."""
     parser.add_argument(
         "layers", nargs="*", metavar="LAYER", help="the layers to audit (default: all that have no outputs)"
     )
@@ -31,10 +31,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         )
     add_report_options(parser)
     add_baseline_options(parser)
-    parser.set_defaults(handler=_audit)
 
 
-def _audit(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel audit`, and return its exit code."""
     from tiercel.runner.audit import audit, was_audited
 
     config = configuration.load()

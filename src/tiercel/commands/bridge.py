@@ -18,10 +18,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's arguments."""
     parser.add_argument("--types", action="store_true", help="print its TypeScript declarations instead")
     parser.add_argument("-o", "--output", metavar="FILE", type=SCRIPT, help="write it to this file")
-    parser.set_defaults(handler=_print)
 
 
-def _print(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel bridge`, and return its exit code."""
     source = FOLDER / ("bridge.d.ts" if options.types else "bridge.js")
     if options.output:
         write_atomically(options.output, source.read_bytes())

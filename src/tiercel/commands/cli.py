@@ -12,7 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tiercel.commands.options import add_env_option, duration, variables
+from msgspec import structs, to_builtins
+
+from tiercel.commands.options import add_env_option, add_repeatable, duration, subcommands, variables
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB
@@ -41,27 +43,19 @@ example:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add `check` and `watch`."""
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    check = commands.add_parser("check", help="check every command of a program", description=_CHECK)
+    add_command = subcommands(parser)
+    check = add_command("check", _check, "check every command of a program", _CHECK)
     check.usage = "%(prog)s [options] [NAME | -- PROGRAM...]"
     check.add_argument("name", metavar="NAME", nargs="?", help="a [cli.NAME] program of tiercel.toml")
-    check.add_argument(
-        "--only",
-        metavar="PATTERN",
-        action="append",
-        default=[],
-        help="only this kind of check, or matching ids",
-    )
+    add_repeatable(check, "--only", "PATTERN", "only this kind of check, or matching ids")
     check.add_argument(
         "--usage-exit", metavar="N", type=int, help="the exit code of a usage error (default: 2)"
     )
     check.add_argument("-j", "--jobs", metavar="N", type=int, help="parallel calls (default: one per core)")
     add_baseline_options(check)
-    check.set_defaults(handler=_check)
-    watch = commands.add_parser("watch", help="report one command's side effects", description=_WATCH)
+    watch = add_command("watch", _watch, "report one command's side effects", _WATCH)
     watch.usage = "%(prog)s [options] -- COMMAND..."
     watch.add_argument("--stdin", metavar="FILE", type=Path, help="use this file as stdin (default: empty)")
-    watch.set_defaults(handler=_watch)
     for command, default in ((check, "60s"), (watch, "5m")):
         command.add_argument(
             "--timeout", metavar="DURATION", type=duration, help=f"limit for each call (default: {default})"
@@ -83,11 +77,9 @@ def _warm_up() -> None:
 
 
 def _input(path: Path) -> bytes:
-    data = bytearray()
     try:
         with path.open("rb") as file:
-            while len(data) <= _MOST_INPUT and (block := file.read(MIB)):
-                data += block
+            data = file.read(_MOST_INPUT + 1)
     except OSError as error:
         raise UsageError(f"--stdin: {path} cannot be read: {error.strerror}.") from None
     if len(data) > _MOST_INPUT:
@@ -95,7 +87,7 @@ def _input(path: Path) -> bytes:
             f"--stdin: {path} is larger than the limit of {_MOST_INPUT // MIB} MiB. "
             "Redirect it in a shell instead: -- sh -c 'COMMAND < FILE'"
         )
-    return bytes(data)
+    return data
 
 
 def _watch(options: argparse.Namespace) -> int:
@@ -105,31 +97,21 @@ def _watch(options: argparse.Namespace) -> int:
         )
     _warm_up()
 
-    from tiercel.cli.watch_command import as_check, watch_in_copy
+    from tiercel.cli.watching import as_check, watch_in_copy
     from tiercel.config import load_or_default
 
     load_or_default()  # so that its gates' secrets are masked
     started, stdin = time.time(), _input(options.stdin) if options.stdin else None
     result = watch_in_copy(options.rest, Path.cwd(), variables(options), options.timeout or 300, stdin)
     check, output = as_check(result), result.streams(40).lstrip("\n")
-    notes = [f"the command ended with {result.ending}, so it may have stopped early"] * bool(
-        result.exit_code and not result.effects
-    )
-    layer = LayerResult.of(
-        "cli watch",
-        [check],
-        started=started,
-        seconds=time.time() - started,
-        output=output,
-        notes=tuple(notes),
-    )
+    layer = LayerResult.of("cli watch", [check], since=started, output=output)
+    if result.exit_code and not result.effects:
+        layer = layer.noted(f"the command ended with {result.ending}, so it may have stopped early")
     shown = [output, check.message] if check.verdict is Verdict.PASSED else [output]
     return finish(Report((layer,)), options, before="\n\n".join(filter(None, shown)))
 
 
 def _subject(options: argparse.Namespace, config: "Config") -> "tuple[str, Program]":
-    from msgspec import structs
-
     from tiercel.cli.launcher import choose_program, name_for
     from tiercel.config.cli import Program, pattern_mistake
 
@@ -158,8 +140,6 @@ def _subject(options: argparse.Namespace, config: "Config") -> "tuple[str, Progr
 
 
 def _with_evidence(outcome: "Outcome", evidence: "Evidence") -> Check:
-    from msgspec import structs
-
     if outcome.check.verdict is Verdict.PASSED or not outcome.calls:
         return outcome.check
     transcripts = "\n".join(call.transcript() for call in outcome.calls)
@@ -169,8 +149,6 @@ def _with_evidence(outcome: "Outcome", evidence: "Evidence") -> Check:
 
 def _check(options: argparse.Namespace) -> int:
     _warm_up()
-
-    from msgspec import to_builtins
 
     from tiercel.cli import watching
     from tiercel.cli.contract import coverage, plan
@@ -203,14 +181,8 @@ def _check(options: argparse.Namespace) -> int:
     )
     if (untested := sum(row.untested for row in contract.rows)) and not options.rest:
         notes.append(f"{count(untested, 'command')} with no test")
-    layer = LayerResult.of(
-        f"cli {name}",
-        [*checks, *services.checks()],
-        started=started,
-        seconds=time.time() - started,
-        notes=tuple(notes),
-        extra={"coverage": to_builtins(contract.rows)},
-    )
+    checks, extra = [*checks, *services.checks()], {"coverage": to_builtins(contract.rows)}
+    layer = LayerResult.of(f"cli {name}", checks, since=started, notes=tuple(notes), extra=extra)
     return finish(
         Report((layer,)), options, before="" if options.json else coverage.as_text(contract.rows, name)
     )

@@ -10,23 +10,21 @@ example:
 import argparse
 
 from tiercel.commands.output import add_report_options, finish
-from tiercel.core.verdicts import Check, ExitCode, LayerResult, Report
+from tiercel.core.verdicts import ExitCode, LayerResult, Report
 from tiercel.setup.doctor import examine
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel doctor`, and set its handler."""
+    """Add the arguments of `tiercel doctor`."""
     add_report_options(parser)
-    parser.set_defaults(handler=_doctor)
 
 
-def _doctor(options: argparse.Namespace) -> ExitCode:
+def main(options: argparse.Namespace) -> ExitCode:
+    """Run `tiercel doctor`, and return its exit code."""
     checks = examine()
     width = max(len(check.id) for check in checks)
-    table = "\n".join(_row(check, width) for check in checks)
-    return finish(Report((LayerResult.of("doctor", checks),)), options, before=table, details=False)
-
-
-def _row(check: Check, width: int) -> str:
-    message = check.message.replace("\n", "\n" + " " * (width + 14))
-    return f"  {check.verdict:9} {check.id:{width}}  {'(advisory) ' * check.advisory}{message}"
+    rows = []
+    for check in checks:
+        message = check.message.replace("\n", "\n" + " " * (width + 14))
+        rows.append(f"  {check.verdict:9} {check.id:{width}}  {'(advisory) ' * check.advisory}{message}")
+    return finish(Report((LayerResult.of("doctor", checks),)), options, before="\n".join(rows), details=False)

@@ -10,12 +10,8 @@ from pathlib import Path
 from tiercel.config import find_config
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    """Set the handler of `tiercel down`, which has no options."""
-    parser.set_defaults(handler=_down)
-
-
-def _down(_: argparse.Namespace) -> int:
+def main(_: argparse.Namespace) -> int:
+    """Run `tiercel down`, and return its exit code."""
     from tiercel.services import daemon
 
     path = find_config()  # not read: a mistake in it must not keep them running

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs, to_builtins
 
 from tiercel.commands.destinations import refuse_input
+from tiercel.commands.options import add_repeatable, subcommands
 from tiercel.commands.output import add_report_options, finish
 from tiercel.config import load_or_default
 from tiercel.core.errors import Unproven, UsageError
@@ -36,14 +37,12 @@ _LONGEST_SHOWN = 600
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add `review`, `agreement`, `add` and `rates`."""
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    add_command = subcommands(parser)
 
     def command(handler: Callable[[argparse.Namespace], int], summary: str, example: str) -> Any:
         name = handler.__name__.strip("_")
         description = f"{summary.capitalize()}.\n\nexample:\n  tiercel evals {name} {example}".rstrip()
-        added = commands.add_parser(name, help=summary, description=description)
-        added.set_defaults(handler=handler)
-        return added
+        return add_command(name, handler, summary, description)
 
     review = command(_review, "list the unsure cases, and save your verdicts", "3f2a9c01b7de yes")
     review.add_argument("id", nargs="?", metavar="ID", help="the case to decide")
@@ -65,7 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--log", type=Path, metavar="FILE", help=f"the log, in JSON Lines (default: {STORE}/failures.jsonl)"
     )
     add.add_argument("--line", type=int, metavar="N", help="take the failure on this line of the log")
-    add.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="set this field")
+    add_repeatable(add, "--set", "NAME=VALUE", "set this field")
 
     add_report_options(command(_rates, "show each test's latest pass rate, and fail if it has dropped", ""))
 

@@ -21,13 +21,13 @@ from tiercel.runner.history.queries import FlakyTest, Trends, trends
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel flaky`, and set its handler."""
+    """Add the arguments of `tiercel flaky`."""
     parser.add_argument("--days", type=float, metavar="N", help="look only at the last N days")
     add_report_options(parser)
-    parser.set_defaults(handler=_flaky)
 
 
-def _flaky(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel flaky`, and return its exit code."""
     config = configuration.load_or_default()
     found = trends(config.root, options.days)
     checks = tuple(_check(config, test) for test in found.flaky)

@@ -29,7 +29,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's arguments."""
     parser.add_argument("--apply", action="store_true", help="write the patch to the tests")
     add_report_options(parser)
-    parser.set_defaults(handler=_heal)
 
 
 def _latest(config: Config) -> dict[str, list["Heal"]]:
@@ -51,7 +50,8 @@ def _latest(config: Config) -> dict[str, list["Heal"]]:
     return tests
 
 
-def _heal(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel heal`, and return its exit code."""
     from tiercel.ui.healing.heals import PATCH
     from tiercel.ui.healing.patching import patch_for
 

@@ -12,6 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tiercel import config as configuration
+from tiercel.commands.options import subcommands
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
 from tiercel.core.verdicts import count
@@ -22,9 +23,9 @@ from tiercel.runner.history.store import History
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel history`, and set its handler."""
-    actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    action = actions.add_parser("import", help="import the results in these files", description=__doc__)
+    """Add the arguments of `tiercel history`."""
+    add_command = subcommands(parser)
+    action = add_command("import", _import, "import the results in these files", __doc__)
     action.add_argument(
         "files", nargs="+", type=Path, metavar="FILE", help="ending in .json, .db, .jsonl or .xml"
     )
@@ -32,7 +33,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--layer", default="imported", metavar="NAME", help="for JUnit: the layer that its tests belong to"
     )
     action.add_argument("--inputs", metavar="ID", help="for JUnit: what the tests ran on, such as the commit")
-    action.set_defaults(handler=_import)
 
 
 def _entries(path: Path, options: argparse.Namespace, notes: list[str]) -> Iterator[importing.Entry]:

@@ -6,18 +6,20 @@ examples:
 """
 
 import argparse
+import sys
 import time
 from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
-from tiercel.commands.options import add_env_option, duration, port, variables
+from tiercel.commands.options import add_env_option, add_repeatable, duration, port, subcommands, variables
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Report
+from tiercel.report.terminal import Screen
 
 _CHECK = """Install each extension of an AionHub index, or each agent of the ACP registry, under a private
 HOME and PATH, and check every step from the download to a first prompt. Hooks and agents are third-party
@@ -36,13 +38,11 @@ example:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add `check` and `serve`."""
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    check = commands.add_parser("check", help="check each extension's install steps", description=_CHECK)
+    add_command = subcommands(parser)
+    check = add_command("check", _check, "check each extension's install steps", _CHECK)
     check.add_argument("index", metavar="INDEX", help="a path or a URL")
     check.add_argument("--yes", action="store_true", help="run the hooks and the agents")
-    check.add_argument(
-        "--only", metavar="NAME", action="append", default=[], help="check only this extension"
-    )
+    add_repeatable(check, "--only", "NAME", "check only this extension")
     check.add_argument(
         "--timeout",
         metavar="DURATION",
@@ -59,8 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_env_option(check)
     add_baseline_options(check)
     add_report_options(check)
-    check.set_defaults(handler=_check)
-    serve = commands.add_parser("serve", help="serve a local hub, to test an installer", description=_SERVE)
+    serve = add_command("serve", _serve, "serve a local hub, to test an installer", _SERVE)
     serve.add_argument(
         "folder", metavar="FOLDER", type=Path, nargs="?", help="an extension, or a folder of them"
     )
@@ -73,16 +72,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         ("--corrupt", "corrupt this extension's archive"),
         ("--fail-once", "return 503 for its first download"),
     ):
-        serve.add_argument(
-            flag,
-            metavar="NAME",
-            nargs="?",
-            const="*",
-            action="append",
-            default=[],
-            help=f"{what} (default: all)",
-        )
-    serve.set_defaults(handler=_serve)
+        add_repeatable(serve, flag, "NAME", f"{what} (default: all)", nargs="?", const="*")
 
 
 def _check(options: argparse.Namespace) -> int:
@@ -105,11 +95,8 @@ def _check(options: argparse.Namespace) -> int:
 
 
 def _serve(options: argparse.Namespace) -> int:
-    import sys
-
     from tiercel.config import load_or_default
     from tiercel.hub.server import Hub
-    from tiercel.report.terminal import Screen
 
     load_or_default()  # it names the secrets
     faults = {"slow": options.slow, "corrupt": options.corrupt, "fail_once": options.fail_once}

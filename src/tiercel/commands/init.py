@@ -25,14 +25,14 @@ from tiercel.setup.proposal import SCHEMA_FILE, render
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel init`, and set its handler."""
+    """Add the arguments of `tiercel init`."""
     parser.add_argument(
         "--force", action="store_true", help=f"replace an existing {FILE_NAME}, and keep a backup"
     )
-    parser.set_defaults(handler=_init)
 
 
-def _init(options: argparse.Namespace) -> ExitCode:
+def main(options: argparse.Namespace) -> ExitCode:
+    """Run `tiercel init`, and return its exit code."""
     root = Path.cwd()
     path = root / FILE_NAME
     if (path.exists() or path.is_symlink()) and not options.force:

@@ -7,7 +7,7 @@ example:
 import argparse
 from pathlib import Path
 
-from tiercel.commands.options import port
+from tiercel.commands.options import add_repeatable, port, subcommands
 from tiercel.commands.output import (
     add_baseline_options,
     add_report_options,
@@ -33,14 +33,7 @@ example:
 
 def add_plugin_option(parser: argparse.ArgumentParser) -> None:
     """Add `--plugin`."""
-    parser.add_argument(
-        "--plugin",
-        metavar="FILE",
-        type=Path,
-        action="append",
-        default=[],
-        help="a Python file that adds rules or protocols",
-    )
+    add_repeatable(parser, "--plugin", "FILE", "a Python file that adds rules or protocols", type=Path)
 
 
 def config_with_plugins(options: argparse.Namespace) -> Config:
@@ -54,8 +47,8 @@ def config_with_plugins(options: argparse.Namespace) -> Config:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add `serve` and `check`."""
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    serve = commands.add_parser("serve", help="run a mock LLM server", description=_SERVE)
+    add_command = subcommands(parser)
+    serve = add_command("serve", _serve, "run a mock LLM server", _SERVE)
     serve.add_argument(
         "files",
         metavar="FILE",
@@ -68,11 +61,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--match", action="store_true", help="replay recordings by matching requests, not in order"
     )
     serve.add_argument("--port", type=port, default=0, help="the port to listen on (default: a free one)")
-    serve.set_defaults(handler=_serve)
-    check = commands.add_parser("check", help="check recorded exchanges", description=_CHECK)
+    check = add_command("check", _check, "check recorded exchanges", _CHECK)
     check.add_argument("files", metavar="FILE", type=Path, nargs="+", help="an exchange, or a folder of them")
     add_baseline_options(check)
-    check.set_defaults(handler=_check)
     for command in (serve, check):
         add_plugin_option(command)
         add_report_options(command)

@@ -1,8 +1,8 @@
 # PYTHON_ARGCOMPLETE_OK
 """The entry point. Only the module of the chosen command is imported.
 
-A command's module has a docstring, which is its help and ends with an example, and
-`configure(parser)`, which sets `handler` to a function from the parsed options to an exit code.
+A command's module has a docstring, which is its help and ends with an example; `configure(parser)`, if it
+has options; and `main(options)`, which returns the exit code. Subcommands each name a `handler` instead.
 Whatever follows `--` is in `options.rest`, for commands that set `takes_rest`.
 """
 
@@ -60,9 +60,7 @@ class Parser(argparse.ArgumentParser):
     """An argument parser that raises `UsageError`, and suggests the nearest spelling."""
 
     def __init__(self, **options: "Any") -> None:
-        super().__init__(
-            **{"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False, **options}
-        )
+        super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **options)
 
     def _check_value(self, action: argparse.Action, value: "Any") -> None:
         """As argparse's own, but with the nearest spelling."""
@@ -101,17 +99,13 @@ def build_parser(loaded: Sequence[str]) -> Parser:
         if name in loaded:
             module = import_module(f"tiercel.commands.{name}")
             command.description = module.__doc__
-            module.configure(command)
+            command.set_defaults(handler=getattr(module, "main", None))
+            if hasattr(module, "configure"):
+                module.configure(command)
     return parser
 
 
-def _split(words: list[str]) -> tuple[list[str], list[str]]:
-    split = words.index("--") if "--" in words else len(words)
-    return words[:split], words[split + 1 :]
-
-
-def _parse(words: list[str]) -> argparse.Namespace:
-    own, rest = _split(words)
+def _parse(own: list[str], rest: list[str]) -> argparse.Namespace:
     if own and not own[0].startswith("-") and own[0] not in COMMANDS:
         raise UsageError(f'tiercel: "{own[0]}" is not a command. {suggest(own[0], COMMANDS)}')
     options = build_parser(own[:1]).parse_args(own, argparse.Namespace(rest=rest))
@@ -122,7 +116,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
     return options
 
 
-def _treat_stop_signals_as_ctrl_c() -> None:
+def on_stop_signals(handler: "Any" = None) -> None:
+    """Handle every signal that asks us to stop; by default, as Ctrl-C."""
     import signal
 
     from tiercel.process.platform import STOP_SIGNALS
@@ -130,7 +125,7 @@ def _treat_stop_signals_as_ctrl_c() -> None:
     for name in STOP_SIGNALS:
         number = getattr(signal, name)
         if name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # nohup keeps its meaning
-            signal.signal(number, signal.default_int_handler)
+            signal.signal(number, signal.default_int_handler if handler is None else handler)
 
 
 def _detach_closed_streams() -> None:
@@ -153,7 +148,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Collecting among the imports, and again at exit, takes a tenth of a cached run.
     gc.set_threshold(50_000)
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    own = _split(words)[0]
+    own = words[: words.index("--")] if "--" in words else words
     options = argparse.Namespace(json=True) if "--json" in own else argparse.Namespace()
     try:
         if any(word.startswith("--junit") for word in own) and {"-h", "--help"}.isdisjoint(own):
@@ -162,8 +157,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
             options.junit = junit_in(own)
             withdraw_old_report(options)
-        options = _parse(words)
-        _treat_stop_signals_as_ctrl_c()
+        options = _parse(own, words[len(own) + 1 :])
+        on_stop_signals()
         return int(options.handler(options))
     except (Exception, KeyboardInterrupt) as error:
         from tiercel.commands.output import give_up

@@ -14,8 +14,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tiercel import config
+from tiercel.commands.main import on_stop_signals
 from tiercel.core.errors import Unproven, UsageError
-from tiercel.process.platform import STOP_SIGNALS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +23,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--project", metavar="FOLDER", type=Path, default=Path(), help="where tiercel.toml is (default: here)"
     )
-    parser.set_defaults(handler=_serve)
 
 
-def _serve(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel mcp`, and return its exit code."""
     if not find_spec("mcp"):
         raise Unproven(
             'tiercel mcp needs the extra "mcp". In a clone of Tiercel, run: pip install ".[mcp]"\n'
@@ -39,9 +39,7 @@ def _serve(options: argparse.Namespace) -> int:
     root = found.parent if found else config.load(options.project).root
     os.chdir(root)
     # An exception would wait for the SDK's read of stdin. The supervisor stops everything we started.
-    for number in (getattr(signal, name) for name in STOP_SIGNALS):
-        if signal.getsignal(number) is signal.default_int_handler:
-            signal.signal(number, signal.SIG_DFL)
+    on_stop_signals(signal.SIG_DFL)
 
     from tiercel.mcp.server import serve
 

@@ -22,16 +22,16 @@ from tiercel.runner.merging import Merge
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel merge`, and set its handler."""
+    """Add the arguments of `tiercel merge`."""
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="one report for each shard")
     parser.add_argument(
         "--save-timings", action="store_true", help=f"write {TIMINGS}, which balances later shards"
     )
     add_report_options(parser)
-    parser.set_defaults(handler=_merge)
 
 
-def _merge(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel merge`, and return its exit code."""
     merge = Merge({shown(path): json_report.read(path) for path in options.files})
     if path := find_config():
         config = read_config(path)

@@ -106,17 +106,13 @@ def _write_junit(report: Report, options: argparse.Namespace) -> None:
 
 def _publish(report: Report, options: argparse.Namespace) -> None:
     if options.json:
-        _print_json(report)
+        # The same JSON, in which a CI runner finds no workflow command.
+        sys.stdout.writelines(piece.replace("##[", "##\\u005b") for piece in json_report.pieces(report))
+        sys.stdout.flush()
     if terminal.on_github():
         from tiercel.report import github
 
         github.publish(report, Path.cwd())
-
-
-def _print_json(report: Report) -> None:
-    # The same JSON, in which a CI runner finds no workflow command.
-    sys.stdout.writelines(piece.replace("##[", "##\\u005b") for piece in json_report.pieces(report))
-    sys.stdout.flush()
 
 
 def give_up(error: BaseException, options: argparse.Namespace) -> ExitCode:

@@ -11,13 +11,14 @@ import argparse
 import shlex
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import structs, to_builtins
 
 from tiercel.commands.llm import add_plugin_option, config_with_plugins
-from tiercel.commands.options import port
+from tiercel.commands.options import add_repeatable, port, subcommands, whole_number
 from tiercel.commands.output import add_baseline_options, add_report_options, apply_baseline, finish
 from tiercel.config import Config
 from tiercel.config.parity import Parity
@@ -45,12 +46,6 @@ _OVERRIDES = ("old", "new", "model", "upstream_port", "time_tolerance", "decimal
 _SKIPS = ("tool-processing", "protocol-conversion", "alignment")
 
 
-def _at_least_one(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f'"{text}" is not a number of 1 or more')
-    return int(text)
-
-
 def _add_gateway_options(parser: argparse.ArgumentParser) -> None:
     for side in ("old", "new"):
         parser.add_argument(
@@ -58,16 +53,13 @@ def _add_gateway_options(parser: argparse.ArgumentParser) -> None:
         )
     parser.add_argument("--model", metavar="NAME", help="the model to ask for")
     parser.add_argument("--upstream-port", metavar="PORT", type=port, help="the mock LLM server's port")
-    parser.add_argument(
-        "--protocol", metavar="NAME", action="append", default=[], help="only this client protocol"
-    )
-    parser.add_argument(
-        "--max-cases", metavar="N", type=_at_least_one, help="only this many, from all categories"
-    )
+    add_repeatable(parser, "--protocol", "NAME", "only this client protocol")
+    cases = whole_number("a number of 1 or more", least=1)
+    parser.add_argument("--max-cases", metavar="N", type=cases, help="only this many, from all categories")
 
 
 def _add_comparing_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--ignore", metavar="KEY", action="append", default=[], help="ignore this key too")
+    add_repeatable(parser, "--ignore", "KEY", "ignore this key too")
     parser.add_argument(
         "--time-tolerance", metavar="DURATION", help="allowed difference in times (default: 5s)"
     )
@@ -77,28 +69,27 @@ def _add_comparing_options(parser: argparse.ArgumentParser) -> None:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add `run`, `record` and `compare`."""
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    run = commands.add_parser("run", help="run the cases through the gateways", description=_RUN)
+    add_command = subcommands(parser)
+    run = add_command("run", _run, "run the cases through the gateways", _RUN)
     _add_gateway_options(run)
     for group in _SKIPS:
         run.add_argument(f"--skip-{group}", action="store_true", help=f"skip {group.replace('-', ' ')}")
     _add_comparing_options(run)
-    record = commands.add_parser("record", help="save what a gateway does", description=_RECORD)
+    record = add_command("record", _record, "save what a gateway does", _RECORD)
     record.add_argument("folder", metavar="FOLDER", type=Path, help="where the snapshots go")
     record.add_argument("--side", choices=("old", "new"), help="which gateway (default: new)")
     _add_gateway_options(record)
-    compare = commands.add_parser("compare", help="compare saved snapshots", description=_COMPARE)
+    compare = add_command("compare", _compare, "compare saved snapshots", _COMPARE)
     compare.add_argument("old_path", metavar="OLD", type=Path, help="a folder, or one file")
     compare.add_argument("new_path", metavar="NEW", type=Path, nargs="?", help="a folder, or one file")
     compare.add_argument(
         "--again", metavar="FOLDER", type=Path, help="a second recording of OLD, to learn noise from"
     )
     _add_comparing_options(compare)
-    for command, handler in ((run, _run), (record, _record), (compare, _compare)):
-        command.add_argument("--case", metavar="NAME", action="append", default=[], help="only this case")
+    for command in (run, record, compare):
+        add_repeatable(command, "--case", "NAME", "only this case")
         add_plugin_option(command)
         add_report_options(command)
-        command.set_defaults(handler=handler)
 
 
 def _settings(options: argparse.Namespace) -> tuple[Config, Parity]:
@@ -170,8 +161,6 @@ def _report(
     whole: bool = True,
 ) -> ExitCode:
     """Unless the run was `whole`, a finding that it did not see may still be there."""
-    from functools import cache
-
     from tiercel.parity import report
 
     proven = cache(lambda: set(collector.proven if whole else ()) - collector.unreadable)
@@ -179,7 +168,7 @@ def _report(
         options, config.root, name, collector.all_checks, lambda key: key.rpartition(": ")[0] in proven()
     )
     fields = report.fields(collector, checks)
-    layer = LayerResult.of(name, checks, started=started, seconds=time.time() - started, extra=fields)
+    layer = LayerResult.of(name, checks, since=started, extra=fields)
     layer = structs.replace(layer, reason=report.summary_line(fields["summary"]))
     before = "" if options.json else report.text(fields, checks)
     return report.exit_code(checks, finish(Report((layer,)), options, before=before, details=False))

@@ -21,8 +21,7 @@ from tiercel.core.verdicts import ExitCode, Report
 from tiercel.project.evidence import REPORT, STORE, open_store
 from tiercel.report import json_report
 from tiercel.report.html.attachments import Attachments
-from tiercel.report.html.content import History, content
-from tiercel.report.html.document import document
+from tiercel.report.html.document import History, document
 from tiercel.report.terminal import Screen
 from tiercel.runner.history.queries import recent_verdicts, trends
 
@@ -31,16 +30,16 @@ _OUR_MARK = b"form-action 'none'; require-trusted-types-for 'script'"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel report`, and set its handler."""
+    """Add the arguments of `tiercel report`."""
     parser.add_argument(
         "source", nargs="?", metavar="RUN|FILE", help="a run's number or folder, or a --json report"
     )
     about = f"the file to write (default: {_PAGE} in the run's folder)"
     parser.add_argument("-o", "--output", metavar="FILE", type=PAGE, help=about)
-    parser.set_defaults(handler=_report)
 
 
-def _report(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel report`, and return its exit code."""
     if options.output and options.source:
         refuse_input(options.output, [options.source])
     try:
@@ -56,7 +55,7 @@ def _withdraw_old_page(options: argparse.Namespace, why: str) -> None:
     output = options.output or root / STORE / _PAGE
     if (options.output or not (options.source or "0").isdecimal()) and has_content(output, _OUR_MARK):
         files = Attachments(root, root / STORE)
-        write_atomically(output, document(content(Report((), (mask(why),)), "No report", files, {}), files))
+        write_atomically(output, document(Report((), (mask(why),)), "No report", files, {}))
 
 
 def _write_page(options: argparse.Namespace) -> int:
@@ -73,7 +72,7 @@ def _write_page(options: argparse.Namespace) -> int:
     except Unproven as error:
         history = {}
         Screen(sys.stderr).text(f"{error} The report has no history.")
-    page = document(content(report, title, files, history), files)
+    page = document(report, title, files, history)
     if not (output := options.output):
         output = (source.parent if is_run else open_store(config.root)) / _PAGE
     write_atomically(output, page)

@@ -9,16 +9,15 @@ examples:
 """
 
 import argparse
-import signal
 from contextlib import closing, suppress
 from pathlib import Path
 
+from tiercel.commands.main import on_stop_signals
 from tiercel.commands.output import add_report_options, people_stream, write_for_machines
 from tiercel.commands.selection import add_selection, make_plan
 from tiercel.config.model import TIMINGS
 from tiercel.core.errors import UsageError
 from tiercel.core.verdicts import ExitCode, Verdict
-from tiercel.process.platform import STOP_SIGNALS
 from tiercel.project.shards import Shard, save_timings
 from tiercel.project.tree import Tree
 from tiercel.report import json_report
@@ -29,7 +28,7 @@ from tiercel.runner.run import Run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel run`, and set its handler."""
+    """Add the arguments of `tiercel run`."""
     add_selection(parser)
     parser.add_argument("--failed", action="store_true", help="rerun the layers and pytest tests that failed")
     parser.add_argument("--no-cache", action="store_true", help="run layers even if their result is cached")
@@ -40,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--save-timings", action="store_true", help=f"write {TIMINGS}, which balances shards")
     add_report_options(parser)
-    parser.set_defaults(handler=_run, takes_rest=True)
+    parser.set_defaults(takes_rest=True)
 
 
 def _unfinished_layers(root: Path) -> list[str]:
@@ -51,7 +50,8 @@ def _unfinished_layers(root: Path) -> list[str]:
     return []
 
 
-def _run(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel run`, and return its exit code."""
     if options.rest and len(options.layers) != 1:
         raise UsageError(
             'tiercel run: arguments after "--" need exactly one layer, as in "tiercel run unit -- -k x".'
@@ -79,9 +79,7 @@ def _run(options: argparse.Namespace) -> int:
     settings = Options(not options.no_cache, options.jobs, arguments, shard)
     run = Run(plan, Tree(plan.config, [options.junit]), settings, progress)
     json_report.begin(run.folder, plan.layers)
-    for number in (getattr(signal, name) for name in STOP_SIGNALS):
-        if signal.getsignal(number) is signal.default_int_handler:
-            signal.signal(number, lambda *_: run.interrupt())
+    on_stop_signals(lambda *_: run.interrupt())
     with closing(progress):
         report = run.execute()
 

@@ -9,12 +9,8 @@ example:
 import argparse
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    """Set the handler of `tiercel schema`, which has no options."""
-    parser.set_defaults(handler=_print_schema)
-
-
-def _print_schema(_: argparse.Namespace) -> int:
+def main(_: argparse.Namespace) -> int:
+    """Run `tiercel schema`, and return its exit code."""
     from tiercel.config.schema import schema_text
 
     print(schema_text(), end="")

@@ -15,15 +15,15 @@ from tiercel.project.evidence import Evidence
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel screenshot`, and set its handler."""
+    """Add the arguments of `tiercel screenshot`."""
     parser.add_argument("name", metavar="SERVICE|HOST", help="a service with a display, or a host with rdp")
     parser.add_argument("file", type=PICTURE, metavar="FILE", help="the PNG to write")
     about = "how long to wait for the desktop to show something (default: 30s)"
     parser.add_argument("--timeout", type=duration, default=30, metavar="DURATION", help=about)
-    parser.set_defaults(handler=_screenshot)
 
 
-def _screenshot(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel screenshot`, and return its exit code."""
     from tiercel.services.group import ServiceGroup
 
     config, name = configuration.load(), options.name

@@ -12,12 +12,11 @@ from tiercel.core.verdicts import Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel status`, and set its handler."""
+    """Add the arguments of `tiercel status`."""
     add_report_options(parser)
-    parser.set_defaults(handler=show_status)
 
 
-def show_status(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
     """Report the state of each service that is up, and return the exit code."""
     from tiercel.services.reuse import status
 

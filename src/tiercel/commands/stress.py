@@ -13,7 +13,6 @@ import argparse
 import os
 import sys
 import time
-from typing import Any
 
 from msgspec import to_builtins
 
@@ -48,7 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--max-p95", metavar="DURATION", type=duration, help="fail if the 95th percentile is above this")
     add_report_options(parser)
-    parser.set_defaults(handler=_stress, takes_rest=True)
+    parser.set_defaults(takes_rest=True)
 
 
 def _target(options: argparse.Namespace, config: Config) -> tuple[str, Stress]:
@@ -61,18 +60,18 @@ def _target(options: argparse.Namespace, config: Config) -> tuple[str, Stress]:
             "A command goes after --."
         )
     table = config.stress[options.name] if options.name else Stress(tuple(options.rest), cwd=os.getcwd())
-    given: dict[str, Any] = {key: getattr(options, key, None) for key in Stress.__struct_fields__}
-    given = {key: value for key, value in given.items() if value is not None}
+    given = {key: one for key in Stress.__struct_fields__ if (one := getattr(options, key, None)) is not None}
     if given.keys() & {"count", "duration"}:  # the command line says how long, whatever the table does
         given = {"count": None, "duration": None, **given}
     name = options.name or os.path.basename(options.rest[0])
     return name, convert({**to_builtins(table), **given}, Stress, "tiercel stress")
 
 
-def _stress(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel stress`, and return its exit code."""
     from tiercel.project.gates import Gates
     from tiercel.services.group import ServiceGroup
-    from tiercel.stress import summary
+    from tiercel.stress import statistics
     from tiercel.stress.load import Load
 
     if evidence.VARIABLE in os.environ:
@@ -87,7 +86,7 @@ def _stress(options: argparse.Namespace) -> int:
     live, interrupted = is_terminal(sys.stderr), False
 
     def show_progress() -> None:
-        line = summary.progress(load.stats, load.planned, load.seconds)
+        line = statistics.progress(load.stats, load.planned, load.seconds)
         print(f"\r\x1b[K{line}" if live else line, end="" if live else "\n", file=sys.stderr, flush=True)
 
     with ServiceGroup(config, evidence.Evidence.for_project(config.root)) as services:
@@ -99,13 +98,10 @@ def _stress(options: argparse.Namespace) -> int:
     if live:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
     stats = load.stats
-    notes = (
-        (f"{count(stats.leftovers, 'process')} outlived their calls, and were stopped",)
-        if stats.leftovers
-        else ()
-    )
-    checks = [*summary.checks(table, stats, load.seconds), *services.checks()]
-    layer = LayerResult.of(f"stress {name}", checks, started=started, seconds=load.seconds, notes=notes)
+    checks = [*statistics.checks(table, stats, load.seconds), *services.checks()]
+    layer = LayerResult.of(f"stress {name}", checks, started=started, seconds=load.seconds)
+    if stats.leftovers:
+        layer = layer.noted(f"{count(stats.leftovers, 'process')} outlived their calls, and were stopped")
     report = Report((layer,), ("Interrupted.",) if interrupted else ())
-    code = finish(report, options, before=summary.as_text(stats, load.planned, load.seconds))
+    code = finish(report, options, before=statistics.as_text(stats, load.planned, load.seconds))
     return ExitCode.INTERRUPTED if interrupted else code

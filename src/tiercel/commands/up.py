@@ -10,20 +10,20 @@ example:
 import argparse
 
 from tiercel import config as configuration
+from tiercel.commands import status
 from tiercel.commands.output import add_report_options
-from tiercel.commands.status import show_status
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel up`, and set its handler."""
+    """Add the arguments of `tiercel up`."""
     parser.add_argument("names", nargs="*", metavar="SERVICE", help="the services to start (default: all)")
     add_report_options(parser)
-    parser.set_defaults(handler=_up)
 
 
-def _up(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel up`, and return its exit code."""
     from tiercel.services import daemon
 
     config = configuration.load()
     daemon.up(config, daemon.services_to_keep(config, options.names))
-    return show_status(options)
+    return status.main(options)

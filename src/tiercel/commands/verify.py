@@ -15,12 +15,12 @@ from tiercel.runner.cache.verify import verify
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments of `tiercel verify`, and set its handler."""
+    """Add the arguments of `tiercel verify`."""
     add_selection(parser)
     add_report_options(parser)
-    parser.set_defaults(handler=_verify)
 
 
-def _verify(options: argparse.Namespace) -> int:
+def main(options: argparse.Namespace) -> int:
+    """Run `tiercel verify`, and return its exit code."""
     plan = make_plan(options)
     return finish(verify(plan, Tree(plan.config, [options.junit])), options)

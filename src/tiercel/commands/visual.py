@@ -7,13 +7,15 @@ example:
 
 import argparse
 import os
+from contextlib import closing, suppress
 from pathlib import Path
 
-from tiercel.commands import visual_ask
 from tiercel.commands.destinations import PICTURE
+from tiercel.commands.options import subcommands, whole_number
 from tiercel.commands.output import add_report_options, finish
 from tiercel.config import load_or_default
 from tiercel.config.healing import COLOR_DISTANCE
+from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
 from tiercel.project.evidence import Evidence
@@ -28,29 +30,28 @@ It exits 1 if there are any.
 
 example:
   tiercel visual unused"""
+_ASK = """Ask the vision model of [judge] a yes-or-no question about an image.
+
+Yes exits 0, no exits 1, and unsure or no answer exits 3.
+
+example:
+  tiercel visual ask page.png "Is there a login form?"
+"""
 
 
 def _distance(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if 0 <= float(text) <= 1:
             return float(text)
-    except ValueError:
-        pass
     raise argparse.ArgumentTypeError(
         f'"{text}" is not from 0 to 1. For a number of pixels, use --allow-pixels'
     )
 
 
-def _pixels(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number of pixels')
-    return int(text)
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's arguments."""
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    diff = commands.add_parser("diff", help="count the pixels that differ", description=_DIFF)
+    add_command = subcommands(parser)
+    diff = add_command("diff", _diff, "count the pixels that differ", _DIFF)
     diff.add_argument("expected", metavar="A", type=Path, help="the expected image")
     diff.add_argument("actual", metavar="B", type=Path, help="the actual image")
     diff.add_argument(
@@ -59,23 +60,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=_distance,
         help=f"how far one pixel's color may differ, from 0 to 1 (default: {COLOR_DISTANCE})",
     )
-    diff.add_argument("--allow-pixels", metavar="N", type=_pixels, help="how many may differ (default: 0)")
+    pixels = whole_number("a whole number of pixels")
+    diff.add_argument("--allow-pixels", metavar="N", type=pixels, help="how many may differ (default: 0)")
     diff.add_argument(
         "-o", "--output", metavar="FILE", type=PICTURE, help="also write the difference as a PNG"
     )
-    add_report_options(diff)
-    diff.set_defaults(handler=_diff)
-    unused = commands.add_parser("unused", help="list unused baselines", description=_UNUSED)
-    add_report_options(unused)
-    unused.set_defaults(handler=_unused)
-    visual_ask.configure(commands.add_parser("ask", help="ask a vision model a yes-or-no question"))
+    unused = add_command("unused", _unused, "list unused baselines", _UNUSED)
+    ask = add_command("ask", _ask, "ask a vision model a yes-or-no question", _ASK)
+    ask.add_argument("image", metavar="IMAGE", type=Path, help="a PNG or JPEG file")
+    ask.add_argument("question", metavar="QUESTION", help="a yes-or-no question")
+    for command in (diff, unused, ask):
+        add_report_options(command)
 
 
 def _diff(options: argparse.Namespace) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start threads that we never use
     import msgspec
 
-    from tiercel.core.errors import UsageError
     from tiercel.visual.difference import compare_files
 
     config = load_or_default()
@@ -115,3 +116,23 @@ def _unused(options: argparse.Namespace) -> int:
     message = "\n".join([f"No test uses {count(len(names), 'baseline')}:", *names]) if names else ""
     check = Check("unused", Verdict.FAILED if names else Verdict.PASSED, message, extra={"unused": names})
     return finish(Report((LayerResult.of("visual", [check]),)), options)
+
+
+def _ask(options: argparse.Namespace) -> int:
+    from tiercel.evals.judge import Judge, as_check
+    from tiercel.services.group import ServiceGroup
+
+    config = load_or_default()
+    evidence = Evidence.for_project(config.root)
+    own = evidence.child("ask")
+    with (
+        ServiceGroup.joining_layer(config, evidence) as services,
+        closing(Judge(config, lambda: services.values)) as judge,
+    ):
+        try:
+            answer = judge.sees(options.image, options.question, own)
+            check = as_check("ask", options.question, answer, evidence=tuple(own.files))
+        except Unproven as error:
+            check = as_check("ask", options.question, error, evidence=tuple(own.files))
+    before = check.message if check.verdict is Verdict.PASSED else ""
+    return finish(Report((LayerResult.of("visual", [check]),)), options, before=before)

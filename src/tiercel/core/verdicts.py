@@ -1,5 +1,6 @@
 """The one result model that every check fills and every report reads."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import IntEnum, StrEnum
@@ -89,10 +90,12 @@ class LayerResult(Struct, frozen=True, omit_defaults=True):
     extra: dict[str, Any] | None = None
 
     @classmethod
-    def of(cls, name: str, checks: Iterable[Check], **more: Any) -> "LayerResult":
-        """A layer whose checks alone decide its verdict."""
+    def of(cls, name: str, checks: Iterable[Check], *, since: float = 0, **more: Any) -> "LayerResult":
+        """A layer whose checks alone decide its verdict. With `since`, it ran from then until now."""
         kept = tuple(checks)
         verdict, reason = judge(kept, noun="check")
+        if since:
+            more |= {"started": since, "seconds": time.time() - since}
         return cls(name, verdict, reason, kept, **more)
 
     def noted(self, note: str) -> "LayerResult":

@@ -4,15 +4,13 @@ import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from msgspec import Struct
-
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import MIB, shown
 from tiercel.core.verdicts import Check, Report, Verdict
 from tiercel.mcp.answers import clipped
 from tiercel.project.evidence import STORE
 from tiercel.report import json_report
-from tiercel.report.terminal import Screen
+from tiercel.report.terminal import TROUBLED, Screen
 from tiercel.ui.healing.heals import FILE, PATCH
 
 _MOST_FAILURES = 20
@@ -21,22 +19,13 @@ _LARGEST_PICTURE = 2 * MIB
 _LARGEST_TEXT = 20 * MIB
 
 
-class Explanation(Struct, frozen=True):
-    """One failure, for the agent."""
-
-    text: str
-    picture: bytes | None
-    """A PNG."""
-
-
 def _failures(report: Report) -> dict[str, Check]:
     """Everything that did not pass, by "LAYER: ID" or "LAYER". Advisory ones come last."""
-    not_passed = (Verdict.FAILED, Verdict.UNPROVEN)
     found: list[tuple[bool, str, Check]] = []
     for layer in report.layers:
-        checks = [check for check in layer.checks if check.verdict in not_passed]
+        checks = [check for check in layer.checks if check.verdict in TROUBLED]
         found += [(layer.advisory or one.advisory, f"{layer.name}: {one.id}", one) for one in checks]
-        if layer.verdict in not_passed:
+        if layer.verdict in TROUBLED:
             message = f"{layer.reason}\n{layer.output}"
             whole = Check(layer.name, layer.verdict, message, evidence=layer.evidence)
             found.append((layer.advisory, layer.name, whole))
@@ -73,17 +62,17 @@ def healed_files(report: Report) -> list[str]:
     return [*filter(None, map(FILE.of, checks))]
 
 
-def explain(root: Path, wanted: str | None) -> Explanation:
-    """One failure of the latest run, by default the first."""
+def explain(root: Path, wanted: str | None) -> tuple[str, bytes | None]:
+    """One failure of the latest run, by default the first: its text, and perhaps a PNG."""
     if not (latest := json_report.latest(root)):
         raise UsageError("There is no report yet. Call run_layers first.")
     report = json_report.read(latest)
     failures = _failures(report)
     if not failures and report.verdict is not Verdict.PASSED:
         why = " ".join(report.doubts) or "No layer proved anything."
-        return Explanation(f"The latest run, {latest.parent.name}, is {report.verdict}. {why}", None)
+        return f"The latest run, {latest.parent.name}, is {report.verdict}. {why}", None
     if not failures:
-        return Explanation(f"Nothing failed in the latest run, {latest.parent.name}.", None)
+        return f"Nothing failed in the latest run, {latest.parent.name}.", None
     names = [wanted] if wanted in failures else [name for name in failures if (wanted or "") in name]
     if not names or not names[0]:
         raise UsageError(f'Nothing like "{wanted}" failed in the last run. {suggest(wanted or "", failures)}')
@@ -92,7 +81,7 @@ def explain(root: Path, wanted: str | None) -> Explanation:
     pictures = [path for path in files if path.suffix == ".png" and path.stat().st_size <= _LARGEST_PICTURE]
     parts = [f"{check.verdict} {names[0]} (run {latest.parent.name})", clipped(check.message, 6000)]
     parts += _excerpts(files)
-    return Explanation("\n\n".join(parts), pictures[0].read_bytes() if pictures else None)
+    return "\n\n".join(parts), pictures[0].read_bytes() if pictures else None
 
 
 def _evidence(root: Path, named: Sequence[str]) -> list[Path]:

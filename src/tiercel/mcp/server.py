@@ -1,6 +1,7 @@
 """The tools. A method's docstring is what the agent reads."""
 
 import inspect
+import sys
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from pathlib import Path
@@ -14,14 +15,19 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from tiercel import __version__, config
-from tiercel.core.errors import TiercelError, UsageError
+from tiercel.core.errors import TiercelError, Unproven, UsageError
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask
+from tiercel.core.text import shorten
 from tiercel.core.verdicts import Report
-from tiercel.mcp import prompts, recording, reports, running, writing
+from tiercel.mcp import prompts, recording, reports, writing
 from tiercel.mcp.actions import Action, Claim, Value
 from tiercel.mcp.answers import clipped
 from tiercel.mcp.exploring import Exploration
+from tiercel.process import environment, scratch
+from tiercel.process.logs import Log
+from tiercel.process.supervised import Process, Stream
+from tiercel.report import json_report
 from tiercel.runner.plan import Plan
 from tiercel.ui.errors import UiError
 
@@ -34,6 +40,9 @@ _TEXT = (
 )
 _VALUE = "For text, contains, value, count, url, title and event (its name). A list is for several elements."
 _NAME = "With role, the exact name. Without, the exact text to find."
+_POLL = 0.25
+_POLLS_PER_REPORT = 8
+_GRACE = 10
 
 
 class Tools:
@@ -64,11 +73,6 @@ class Tools:
         Plan(self._config(), layers, profile)  # which refuses any word that the file does not declare
         return [*layers, *([f"--profile={profile}"] if profile else [])]
 
-    async def _tiercel(self, context: Context, *words: str) -> tuple[int, Report]:
-        return await running.tiercel(
-            self._root, words, lambda seconds, line: context.report_progress(seconds, message=line)
-        )
-
     async def run_layers(
         self, context: Context, layers: Layers = (), profile: Profile = None, failed: bool = False
     ) -> str:
@@ -76,13 +80,13 @@ class Tools:
         the cache. With failed, run only what failed last. It closes an open app."""
         words = [*self._selection(layers, profile), *(["--failed"] if failed else [])]
         await run_sync(self.close_app)  # its services may hold ports or files that the layers need
-        code, report = await self._tiercel(context, "run", *words)
+        code, report = await _tiercel(self._root, context, "run", *words)
         return f"Exit code {code}\n{reports.summary(report, explainable=True)}"
 
     async def verify(self, context: Context, layers: Layers = (), profile: Profile = None) -> str:
         """Run no layer, and say whether the files as they are now have passed, or which layer needs a run.
         Work is done only when this gives exit code 0."""
-        code, report = await self._tiercel(context, "verify", *self._selection(layers, profile))
+        code, report = await _tiercel(self._root, context, "verify", *self._selection(layers, profile))
         return f"Exit code {code}\n{reports.summary(report, explainable=False)}"
 
     async def explain_failure(
@@ -91,8 +95,8 @@ class Tools:
     ) -> list[str | Image]:
         """One failure of the latest run, by default the first: its message, logs, steps and screenshot."""
         self._config()
-        found = await run_sync(reports.explain, self._root, check)
-        return [clipped(found.text), *([Image(data=found.picture, format="png")] if found.picture else [])]
+        text, picture = await run_sync(reports.explain, self._root, check)
+        return [clipped(text), *([Image(data=picture, format="png")] if picture else [])]
 
     def open_app(
         self,
@@ -148,13 +152,13 @@ class Tools:
     async def list_heals(self, context: Context) -> str:
         """The selectors that healed in the tests' latest runs, and the patch that fixes them."""
         self._config()
-        _, report = await self._tiercel(context, "heal")
+        _, report = await _tiercel(self._root, context, "heal")
         return reports.heals(report, "apply_heals would write this patch.")
 
     async def apply_heals(self, context: Context) -> str:
         """Write the patch that list_heals shows into the test files."""
         self._config()
-        _, report = await self._tiercel(context, "heal")
+        _, report = await _tiercel(self._root, context, "heal")
         for file in reports.healed_files(report):
             try:
                 writing.resolve(self._root, file)
@@ -163,8 +167,33 @@ class Tools:
                     f"Nothing was written: {file} is not a test file of the project. "
                     "Make the changes that list_heals shows with your own editor."
                 ) from None
-        _, report = await self._tiercel(context, "heal", "--apply")
+        _, report = await _tiercel(self._root, context, "heal", "--apply")
         return reports.heals(report, "This patch was applied. Call run_layers again.")
+
+
+async def _tiercel(root: Path, context: Context, *words: str) -> tuple[int, Report]:
+    """Run the command in a subprocess, since our stdout belongs to the protocol. Cancelling stops it."""
+    argv = [sys.executable, "-P", "-m", "tiercel", *words, "--json"]
+    log = Log()
+    with scratch.folder() as folder:
+        answer = folder / "report.json"
+        with answer.open("wb") as file:
+            env, output = environment.inherited(), file.fileno()
+            process = Process(argv, cwd=root, env=env, stdout=output, stderr=Stream.PIPE)
+        log.follow(process.stderr)
+        try:
+            polls = 0
+            while not (ended := await run_sync(process.poll, _POLL)):
+                polls += 1
+                if polls % _POLLS_PER_REPORT == 0:
+                    await context.report_progress(polls * _POLL, message=shorten(log.tail(1), 200))
+        finally:
+            with anyio.CancelScope(shield=True):
+                await run_sync(process.stop, _GRACE)
+                log.close()
+        if not answer.stat().st_size:
+            raise Unproven(f"tiercel {words[0]} gave no report ({ended}).\n{log.tail()}")
+        return ended.code, await run_sync(json_report.read, answer)
 
 
 def _served(method: Callable[..., Any], turn: anyio.Lock) -> Callable[..., Awaitable[Any]]:

@@ -81,10 +81,7 @@ def begin(run: Path, layers: Iterable[str] = ()) -> None:
 
 def latest(root: Path) -> Path | None:
     """The latest run's report, or None if there has been no run. Raises `Unfinished`."""
-    pending, reports = (
-        _numbered(root, _PENDING),
-        kept(root),
-    )  # in this order, since one may finish now
+    pending, reports = kept(root, _PENDING), kept(root)  # in this order, since one may finish now
     last = max(reports, default=None)
     if (begun := max(pending, default=0)) > (last or 0):
         layers = []
@@ -102,12 +99,8 @@ def save(report: Report, run: Path) -> None:
     pending.replace(run / REPORT)
 
 
-def kept(root: Path) -> dict[int, Path]:
+def kept(root: Path, name: str = REPORT) -> dict[int, Path]:
     """The reports of a project's runs, by their numbers."""
-    return _numbered(root, REPORT)
-
-
-def _numbered(root: Path, name: str) -> dict[int, Path]:
     paths = (root / STORE / "runs").glob(f"*/{name}")
     return {int(path.parent.name): path for path in paths if path.parent.name.isdecimal()}
 

@@ -12,13 +12,11 @@ from tiercel.config.ui import Ui
 from tiercel.core.errors import Unproven
 from tiercel.core.files import shown
 from tiercel.core.verdicts import Check, Verdict, count
-from tiercel.process.environment import inherited
-from tiercel.process.supervised import find_program
 from tiercel.project.gates import Gates
 from tiercel.setup.detect import propose
 from tiercel.setup.folders import Folder
-from tiercel.setup.requirements import Requirements, how_to_get
-from tiercel.setup.smoke_tests import program_problem, shell_problem, start_browser
+from tiercel.setup.requirements import Requirements, check_own_tool
+from tiercel.setup.smoke_tests import shell_problem, start_browser
 from tiercel.shell.placeholders import names_in
 
 _TAKES_UI = re.compile(r"def \w+\([^)]*\bui\b")
@@ -76,14 +74,8 @@ def _gates(config: Config, gates: Gates) -> Iterator[Check]:
 def _git(config: Config) -> Check:
     needed = any(name.startswith("git.") for name in names_in(config))
     why = "{git.*} needs it" if needed else "it lists a large project's files faster"
-    problem: str | None = f"git is not on PATH; {why}. {how_to_get('git')}"
-    if path := find_program("git", config.root, inherited()):
-        problem = program_problem("git", path, config.root, inherited(), in_shell=False)
-    return (
-        Check("git", Verdict.FAILED, problem, not needed)
-        if problem
-        else Check("git", Verdict.PASSED, str(path))
-    )
+    check = check_own_tool("git", "git", config.root, f"; {why}")
+    return structs.replace(check, advisory=check.verdict is Verdict.FAILED and not needed)
 
 
 def _chromium(config: Config) -> Check:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
@@ -63,10 +64,8 @@ class Folder:
         """These files together. They only give hints, so one that cannot be read gives none."""
         texts = []
         for path in (path for pattern in patterns for path in sorted(self.path.glob(pattern))):
-            try:
+            with suppress(UsageError):
                 texts.append(read_text(path))
-            except UsageError:
-                continue
         return "\n".join(texts)
 
     @cached_property

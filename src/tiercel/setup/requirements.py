@@ -45,20 +45,17 @@ _SOURCES = {
 }
 
 
-def how_to_get(program: str) -> str:
+def _how_to_get(program: str) -> str:
     """One sentence on how to install a program."""
     return _SOURCES.get(program, "Install it, or add its folder to PATH.")
 
 
-def _helpers(title: str, table: Table, root: Path) -> Iterator[Check]:
-    """The programs that Tiercel itself starts on this machine for the table."""
-    remote = getattr(table, "host", None) or getattr(table, "hosts", ())
-    for program in ["ssh"] if remote else ["Xvfb"] if getattr(table, "display", False) else []:
-        path = find_program(program, root, inherited())
-        missing = f"{program} is not on PATH. {how_to_get(program)}"
-        problem = program_problem(program, path, root, inherited(), in_shell=False) if path else missing
-        verdict = Verdict.FAILED if problem else Verdict.PASSED
-        yield Check(f"{title}::{program}", verdict, problem or str(path))
+def check_own_tool(id: str, program: str, root: Path, why: str = "") -> Check:
+    """Check a program that Tiercel itself starts on this machine."""
+    path = find_program(program, root, inherited())
+    missing = f"{program} is not on PATH{why}. {_how_to_get(program)}"
+    problem = program_problem(program, path, root, inherited(), in_shell=False) if path else missing
+    return Check(id, Verdict.FAILED if problem else Verdict.PASSED, problem or str(path))
 
 
 def _commands(table: Table) -> Iterator[list[str]]:
@@ -93,7 +90,9 @@ class Requirements:
     def of(self, title: str, table: Table, *, after_others: bool) -> Iterator[Check]:
         """A check for each requirement. With `after_others`, earlier layers may build what is missing."""
         root = self._config.root
-        yield from _helpers(title, table, root)
+        remote = getattr(table, "host", None) or getattr(table, "hosts", ())
+        if tool := "ssh" if remote else "Xvfb" if getattr(table, "display", False) else "":
+            yield check_own_tool(f"{title}::{tool}", tool, root)
         if getattr(table, "host", None):
             return  # its programs are the host's, and a run checks those
         cwd = root / fill(table.cwd or "", {"root": str(root)})
@@ -145,7 +144,7 @@ class Requirements:
     def _missing(self, program: str, cwd: Path, after_others: bool) -> tuple[Verdict, str]:
         path = cwd / program
         if not os.path.dirname(program):
-            return Verdict.FAILED, f"{program} is not on PATH. {how_to_get(program)}"
+            return Verdict.FAILED, f"{program} is not on PATH. {_how_to_get(program)}"
         if path.is_file():
             return Verdict.FAILED, f'{shown(path)} is not executable. Run "chmod +x {shown(path)}".'
         if builder := self._builder(path):

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 from tiercel.cli.contract.crawler import Command
 from tiercel.cli.contract.guarded_runner import MADE_UP_FILE, MADE_UP_FOLDER
-from tiercel.cli.help import Argument
+from tiercel.cli.help.model import Argument
 
 # Where its name does not tell what a value is, these styles are tried until the command takes one.
 _OTHERWISE = {"word": "tiercel-probe", "number": "1", "file": MADE_UP_FILE, "folder": MADE_UP_FOLDER}
-STYLES = tuple(_OTHERWISE)
 _BY_NAME = (
     (r"\b(?:int|integer|number|num|count|n|float|port|size|limit)\b", "1"),
     (r"\bur[li]\b", "https://tiercel-probe.invalid/"),
@@ -36,7 +35,7 @@ def is_made_up(command: Command, arguments: Sequence[Argument]) -> bool:
     return command.declared.required is None and bool(arguments)
 
 
-def words_for(arguments: Sequence[Argument], style: str = STYLES[0]) -> list[str]:
+def words_for(arguments: Sequence[Argument], style: str = "word") -> list[str]:
     """The arguments as words. Positional ones come first, where no option can swallow them."""
     words: list[str] = []
     for argument in sorted(arguments, key=lambda argument: bool(argument.flag)):
@@ -56,11 +55,12 @@ def valid_calls(command: Command) -> list[list[str]]:
     """The arguments to try, in turn, for a call that should be accepted."""
     if command.declared.example is not None:
         return [list(command.declared.example)]
-    return distinct([words_for(required_of(command), style) for style in STYLES])
+    return calls_with(required_of(command))
 
 
-def distinct(calls: list[list[str]]) -> list[list[str]]:
-    """The calls without duplicates, in order."""
+def calls_with(arguments: Sequence[Argument]) -> list[list[str]]:
+    """The arguments as words in each style, without duplicates."""
+    calls = [words_for(arguments, style) for style in _OTHERWISE]
     return [call for at, call in enumerate(calls) if call not in calls[:at]]
 
 

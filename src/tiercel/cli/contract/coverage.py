@@ -1,14 +1,17 @@
-"""The coverage table: how each command is checked and tested."""
+"""How each command is covered: by checks, by tests, and by the reference docs."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
 from tiercel.cli.calls import Recorded
 from tiercel.cli.contract.crawler import Command
 from tiercel.cli.contract.outcome import CheckBuilder, Outcome, check_id
-from tiercel.cli.help import CommandPath
+from tiercel.cli.help.model import CommandPath, mentions
 from tiercel.config.cli import Program
+from tiercel.core.errors import UsageError
+from tiercel.core.files import read_text
 from tiercel.core.verdicts import Check
 
 
@@ -28,6 +31,21 @@ class Row(Struct, frozen=True):
     def untested(self) -> bool:
         """Whether the command needs a test and has none."""
         return self.needs_test and not (self.test or self.live_test or self.journey)
+
+
+def read_docs(root: Path, patterns: Sequence[str]) -> str:
+    """The text of all matching pages, on one line."""
+    texts: list[str] = []
+    for pattern in patterns:
+        from tiercel.project.listing import files_on_disk
+
+        inside = not Path(pattern).is_absolute() and pattern.strip("./")
+        pages = [root / name for name in files_on_disk(root, pattern)] if inside else []
+        if not pages:
+            raise UsageError(f'tiercel.toml: docs has "{pattern}", which matches no file beside or below it.')
+        texts += map(read_text, pages)
+    # A path may be wrapped over two lines, and Markdown and roff may escape a dash.
+    return " ".join(" ".join(texts).replace("\\-", "-").split())
 
 
 def _path_of(words: Sequence[str], paths: set[CommandPath], starts: set[CommandPath]) -> CommandPath:
@@ -94,3 +112,20 @@ def as_text(rows: Sequence[Row], program: str) -> str:
         lines.append([row.command or program, *cells])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def check_docs(docs: str, where: str, command: Command, program: str) -> Outcome:
+    """Check that the docs name the command and its flags."""
+    check, path = CheckBuilder("docs", command.path), " ".join(command.path)
+    # One word such as "list" is in any prose, so it counts only where it is written as a command.
+    forms = (
+        [path] if " " in path else [f"{program} {path}", f"`{path}", f"# {path}", f"*{path}*", f">{path}<"]
+    )
+    if path and not any(mentions(docs, form) or (not form[-1].isalnum() and form in docs) for form in forms):
+        check.fail("docs lack the command", f'The docs ({where}) do not name the command "{program} {path}"')
+    options = command.page.options if command.page else ()
+    flags = [option.name for option in options if option.name not in ("--help", "-h")]
+    if missing := [flag for flag in dict.fromkeys(flags) if not mentions(docs, flag)]:
+        text = f"The docs ({where}) do not name {', '.join(missing)}"
+        check.fail([f"docs lack {flag}" for flag in missing], text)
+    return check.finish("The docs name the command and its flags.")

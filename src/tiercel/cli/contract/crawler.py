@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 from msgspec import Struct
 
 from tiercel.cli import watching
 from tiercel.cli.contract.guarded_runner import GuardedRunner
 from tiercel.cli.contract.outcome import CheckBuilder, Outcome
-from tiercel.cli.help import CommandPath, Listed, Page, parse_help
+from tiercel.cli.help import parse_help
 from tiercel.cli.help.layout import LONGEST_HELP
-from tiercel.cli.help.model import mentions
-from tiercel.cli.result import Result
+from tiercel.cli.help.model import CommandPath, Listed, Page, mentions
+from tiercel.cli.help.usage import words_of
+from tiercel.cli.result import Result, parse_json
 from tiercel.config.cli import Declared, Program
 from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB
@@ -28,6 +31,24 @@ _SYMFONY_STYLE = re.compile(r"display help for the list command")
 _COMPLAINT = re.compile(
     r"(?im)^.{0,40}\b(?:unknown|unrecognized|invalid|illegal|no such) (?:option|flag|argument)"
 )
+
+
+def _split_all_help(result: Result, root: Page | None) -> dict[CommandPath, Result]:
+    """Each command's help.
+
+    The output is a JSON object from path to text, or pages that each start with a usage.
+    """
+    pages = _pages_in_json(result.stdout) or _pages_in_text(result.stdout, root)
+    pages.pop((), None)
+    if result.exit_code or not pages:
+        raise Unproven(
+            f"all_help: {result.command} gave no help of any command ({result.cut_short or result.ending}). "
+            "It must print a JSON object from path to text, or pages that start with a usage."
+            + result.streams()
+        )
+    return {
+        path: replace(result, stdout_bytes=text.encode(), stderr_bytes=b"") for path, text in pages.items()
+    }
 
 
 class Command(Struct, frozen=True):
@@ -58,9 +79,7 @@ class Crawler:
         """All commands, sorted by path."""
         self._found[()] = root = self._root(self._runners[0])
         if self._table.all_help:
-            from tiercel.cli.contract.all_help import split_help
-
-            self._supplied = split_help(self._runners[0].run(self._table.all_help), root.page)
+            self._supplied = _split_all_help(self._runners[0].run(self._table.all_help), root.page)
         tried: set[CommandPath] = {()}
         ahead = [*self._below(root), *map(Listed, self._supplied if self._table.discover else ())]
         for depth in range(1, max([DEEPEST, *map(len, self.declared)]) + 1):
@@ -219,3 +238,21 @@ class Crawler:
         pages = (found.page for found in self._found.values() if found.page)
         listed = (one.path for page in pages for one in page.commands)
         return bool(path) and path in self.declared and path not in listed
+
+
+def _pages_in_json(text: str) -> dict[CommandPath, str]:
+    with suppress(ValueError):
+        if isinstance(data := parse_json(text), dict):
+            return {tuple(path.split()): page for path, page in data.items() if isinstance(page, str)}
+    return {}
+
+
+def _pages_in_text(text: str, root: Page | None) -> dict[CommandPath, str]:
+    name_length = len(_leading_words(root)) if root else 1
+    pages = re.split(r"(?im)^(?= ?usage\b:?)", text)
+    return {_leading_words(parse_help(page))[name_length:]: page for page in pages}
+
+
+def _leading_words(page: Page) -> CommandPath:
+    program, *rest = words_of(page.usage[0]) if page.usage else [""]
+    return (program, *takewhile(re.compile(r"-m|[a-z][\w:.-]*").fullmatch, rest))

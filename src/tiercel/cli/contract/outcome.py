@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct, to_builtins
 
 from tiercel.cli.effects import Effect
-from tiercel.cli.help import CommandPath
+from tiercel.cli.help.model import CommandPath
 from tiercel.cli.result import Result
 from tiercel.config.cli import Kind
 from tiercel.core.verdicts import Check, Verdict

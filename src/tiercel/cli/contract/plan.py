@@ -10,11 +10,11 @@ from msgspec import Struct, structs
 
 from tiercel.cli import watching
 from tiercel.cli.calls import recorded_calls
-from tiercel.cli.contract import arguments, coverage, docs_check, safety, symptoms, usage_errors
+from tiercel.cli.contract import arguments, coverage, safety, symptoms, usage_errors
 from tiercel.cli.contract.crawler import GIT_USAGE_EXIT, Command, Crawler
 from tiercel.cli.contract.guarded_runner import GuardedRunner
 from tiercel.cli.contract.outcome import Outcome, check_id
-from tiercel.cli.help import CommandPath, Page
+from tiercel.cli.help.model import CommandPath, Page
 from tiercel.cli.launcher import Launcher
 from tiercel.config.cli import KINDS, Kind, Program
 from tiercel.core.parallel import in_parallel
@@ -101,7 +101,7 @@ def check_contract(
     name: str, table: Program, root: Path, values: Values, *, wanted: Callable[[str], bool], jobs: int
 ) -> Contract:
     """Find the program's commands, and run the wanted checks in parallel."""
-    docs = docs_check.read_docs(root, table.docs)
+    docs = coverage.read_docs(root, table.docs)
     runners = [GuardedRunner(partial(Launcher, name, table, root, values)) for _ in range(jobs)]
     crawler = Crawler(table, runners)
     commands = crawler.crawl()
@@ -120,7 +120,7 @@ def check_contract(
     if table.docs:
         documented = (command for command in commands if command.path[-1:] != ("help",))
         outcomes += [
-            docs_check.check_docs(docs, ", ".join(table.docs), command, name) for command in documented
+            coverage.check_docs(docs, ", ".join(table.docs), command, name) for command in documented
         ]
     rows = coverage.coverage(table, commands, (one.check for one in outcomes), recorded_calls(root, name))
     if table.require_tests:

@@ -88,10 +88,9 @@ def _ask_for_json(command: Command, words: Sequence[str]) -> list[str]:
     for option in command.page.options if command.page and not _ASKS_FOR_JSON.search(" ".join(words)) else ():
         if option.name == "--json" and not option.value:
             return [option.name]
-        if option.name in _FORMAT_FLAGS:
-            for choice in option.choices:
-                if choice.lower() == "json":
-                    return [option.name, choice]
+        for choice in option.choices if option.name in _FORMAT_FLAGS else ():
+            if choice.lower() == "json":
+                return [option.name, choice]
     return []
 
 

@@ -7,9 +7,9 @@ from tiercel.cli.contract import arguments
 from tiercel.cli.contract.crawler import Command
 from tiercel.cli.contract.guarded_runner import GuardedRunner
 from tiercel.cli.contract.outcome import CheckBuilder, Outcome
-from tiercel.cli.help import Argument, parse_help
+from tiercel.cli.help import parse_help
 from tiercel.cli.help.layout import plain_lines, take_usage
-from tiercel.cli.help.model import mentions
+from tiercel.cli.help.model import Argument, mentions
 from tiercel.cli.result import Result
 from tiercel.config.cli import Program
 
@@ -85,7 +85,7 @@ def _rejects_a_value(said: str, missing: Argument) -> bool:
 def _leave_out(
     table: Program, command: Command, runner: GuardedRunner, missing: Argument, given: list[Argument]
 ) -> Result:
-    for words in arguments.distinct([arguments.words_for(given, style) for style in arguments.STYLES]):
+    for words in arguments.calls_with(given):
         result = runner.run([*command.path, *words])
         if result.effects or not _rejects_a_value(complaint(result, command), missing):
             break

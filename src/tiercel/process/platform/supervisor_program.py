@@ -71,11 +71,6 @@ def _libc() -> "ctypes.CDLL":
     return ctypes.CDLL(None)
 
 
-def _adopt_orphans() -> None:
-    if sys.platform == "linux":
-        _libc().prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
 class _Parent:
     """Serves one socket and cleans up every process below this one."""
 
@@ -85,7 +80,8 @@ class _Parent:
         self.pid = 0
         self.code: int | None = None
         self.guard: Guard | None = None
-        _adopt_orphans()
+        if sys.platform == "linux":  # adopt orphans
+            _libc().prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self.wake, self.waker = os.pipe()
         os.set_blocking(self.waker, False)
         signal.set_wakeup_fd(self.waker, warn_on_full_buffer=False)

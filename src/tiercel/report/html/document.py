@@ -1,21 +1,110 @@
-"""Puts the content, the style and the script into one file."""
+"""Puts a masked report, its evidence and history, the style and the script into one file."""
 
 import base64
 import hashlib
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from tiercel.core.javascript import bundle
+from tiercel.core.text import printable
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
 from tiercel.report.html.attachments import Attachments
-from tiercel.report.html.content import Content
+from tiercel.report.html.next_steps import next_steps
+from tiercel.report.terminal import TROUBLED, notes_of
 
 FOLDER = Path(__file__).with_name("page")
 _STYLES = ("base", "overview", "evidence")
+_LETTERS: dict[Verdict | None, str] = {None: "-"} | {verdict: verdict[0] for verdict in Verdict}
+_AS_THEY_ARE = ("name", "verdict", "reason", "started", "seconds", "cached", "advisory")
+_SIDES = ("old", "new", "expected")
 
 
-def _script() -> str:
-    return '"use strict"; {' + bundle(FOLDER / "main.js") + "}"
+class History(Struct, frozen=True):
+    """The earlier runs of one layer."""
+
+    runs: Sequence[tuple[float, Mapping[str, Verdict]]] = ()
+    """Oldest first: when each began, and each test's verdict."""
+    flips: Mapping[str, tuple[int, int]] = {}
+    """For each flaky test: how often its verdict flipped, and in how many repeats on the same inputs."""
+
+
+class ShownCheck(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A check as the page gets it. `files` are indexes of attachments."""
+
+    id: str
+    verdict: Verdict
+    message: str = ""
+    advisory: bool = False
+    seconds: float = 0.0
+    gates: tuple[str, ...] = ()
+    files: tuple[int, ...] = ()
+    extra: dict[str, Any] | None = None
+    history: str = ""
+    """A letter for each of the layer's `runs`: the first of its verdict, or "-"."""
+    flips: tuple[int, int] | None = None
+
+
+def _content(
+    report: Report, title: str, files: Attachments, history: Mapping[str, History]
+) -> dict[str, Any]:
+    """Prepare a masked report for the page, and read its evidence into `files`."""
+    for layer in report.layers:  # the evidence of what went wrong gets the room first
+        owners: list[Check | LayerResult] = [layer, *layer.checks]
+        for owner in owners:
+            if owner.verdict in TROUBLED:
+                _files(owner, files)
+    layers = [_layer(layer, files, history.get(layer.name, History())) for layer in report.layers]
+    return {"title": title, "verdict": report.verdict, "steps": next_steps(report), "layers": layers}
+
+
+def _files(owner: Check | LayerResult, files: Attachments) -> tuple[int, ...]:
+    return tuple(map(files.number_of, owner.evidence)) if owner.evidence else ()
+
+
+def _layer(layer: LayerResult, files: Attachments, history: History) -> dict[str, Any]:
+    runs = [verdicts for _, verdicts in history.runs] if history.runs[1:] else []
+    checks = [
+        ShownCheck(
+            check.id,
+            check.verdict,
+            check.message and printable(check.message),
+            check.advisory or layer.advisory,
+            check.seconds,
+            check.gates,
+            _files(check, files),
+            check.extra and _fields(check.extra, files),
+            "".join([_LETTERS[verdicts.get(check.id)] for verdicts in runs]),
+            history.flips.get(check.id),
+        )
+        for check in layer.checks
+    ]
+    return {key: getattr(layer, key) for key in _AS_THEY_ARE} | {
+        "output": printable(layer.output),
+        "notes": notes_of(layer),
+        "files": _files(layer, files),
+        "extra": _fields(layer.extra or {}, files),
+        "runs": [started for started, _ in history.runs],
+        "checks": checks,
+    }
+
+
+def _fields(original: dict[str, Any], files: Attachments) -> dict[str, Any]:
+    """A command's JSON fields, at any depth, with what the page cannot work out by itself."""
+    fields = dict(original)
+    if "cause" in fields:  # as text, since JavaScript would round away a difference between long integers
+        sides = [side for side in _SIDES if side in fields]
+        fields["sides"] = {side: json.dumps(fields.pop(side), indent=2, ensure_ascii=False) for side in sides}
+    if isinstance(picture := fields.get("picture"), str) and picture:
+        fields["picture"] = files.number_of(picture)
+    for key in ("nested", "groups", "heals"):
+        if isinstance(items := fields.get(key), list):
+            fields[key] = [_fields(item, files) if isinstance(item, dict) else item for item in items]
+    return fields
 
 
 def _digest(text: str) -> str:
@@ -28,9 +117,11 @@ def _data(name: str, value: object) -> bytes:
     return b'<script type="application/json" id="%s">%s</script>\n' % (name.encode(), encoded)
 
 
-def document(content: Content, files: Attachments) -> bytes:
-    """The whole HTML file."""
-    style, code = "".join((FOLDER / f"{name}.css").read_text("utf-8") for name in _STYLES), _script()
+def document(report: Report, title: str, files: Attachments, history: Mapping[str, History]) -> bytes:
+    """The whole HTML file, for a masked report."""
+    data = _data("report", _content(report, title, files, history))
+    style = "".join((FOLDER / f"{name}.css").read_text("utf-8") for name in _STYLES)
+    code = '"use strict"; {' + bundle(FOLDER / "main.js") + "}"
     policy = (
         f"default-src 'none'; script-src {_digest(code)}; style-src {_digest(style)}; img-src data:; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
@@ -40,14 +131,12 @@ def document(content: Content, files: Attachments) -> bytes:
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Tiercel: {content.verdict}</title>
+<title>Tiercel: {report.verdict}</title>
 <link rel="icon" href="data:,">
 <style>{style}</style>
 <body>
-<noscript>Verdict: {content.verdict}. The rest of this report needs JavaScript.</noscript>
+<noscript>Verdict: {report.verdict}. The rest of this report needs JavaScript.</noscript>
 """
     # The files come last, so the page works while they load. Each is parsed only when somebody looks at it.
     attached = (_data(f"file-{number}", file) for number, file in enumerate(files.all))
-    return b"".join(
-        [head.encode(), _data("report", content), f"<script>{code}</script>\n".encode(), *attached]
-    )
+    return b"".join([head.encode(), data, f"<script>{code}</script>\n".encode(), *attached])

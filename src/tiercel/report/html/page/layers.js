@@ -2,7 +2,7 @@
 
 import { counted, duration, firstLine, folded, h, hWith, isTroubled, mark, span, tag } from "./dom.js";
 import { showFiles } from "./evidence.js";
-import { hasSummary, layerFields } from "./summaries.js";
+import { hasSummary, layerFields } from "./fields.js";
 import { listing } from "./texts.js";
 
 const ranNow = (layer) => layer.started > 0 && !layer.cached;

@@ -14,8 +14,8 @@ import {
   moment,
   VERDICTS,
 } from "./dom.js";
+import { hasSummary, layerFields } from "./fields.js";
 import { extent, isUnexplained, layerRow } from "./layers.js";
-import { hasSummary, layerFields } from "./summaries.js";
 
 const report = embedded("report");
 const checkList = new CheckList(report.layers);
