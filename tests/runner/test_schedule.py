@@ -11,7 +11,7 @@ def test_every_layer_runs_once_after_its_needs_and_apart_from_its_lock(data, siz
     for name in map(str, range(size)):
         needs = data.draw(st.sets(st.sampled_from(list(layers)))) if layers else ()
         layers[name] = Layer("true", needs=tuple(needs), lock=data.draw(st.sampled_from([None, "x", "y"])))
-    schedule, done = Schedule(layers, jobs), []
+    schedule, done = Schedule(layers, jobs, lambda _: ()), []
     while True:
         while name := schedule.start_next():
             assert set(layers[name].needs) <= set(done)

@@ -16,18 +16,8 @@ from tiercel.process.platform import WINDOWS
 from tiercel.shell.placeholders import names_in
 
 _MOST_TABLES = {"layer": 1000, "service": 100, "gate": 100}
-_PLACEHOLDERS = (
-    "root",
-    "python",
-    "git.commit",
-    "git.short",
-    "git.branch",
-    "home",
-    "results",
-    "path",
-    "n",
-    "input",
-)
+_PLACEHOLDERS = ("home", "results", "path", "n", "input")
+"""Those that only some tables have."""
 _OBVIOUSLY_VALID = (
     r"(?![\s\S]*\b(?:if|then|fi|for|while|until|do|done|case|let)\b)"
     r"""(?:(?:&&|;|>) *(?=[\w{.])|[\w @%+=:,./*?$~\n-]|\{[\w.-]+\}|'[^'{]*'|"[^"{`\\(]*")*+"""
@@ -104,10 +94,12 @@ def _check_shell_lines(config: Config, table: Table) -> None:
 
 def _examples(config: Config, line: str, *, is_local: bool) -> dict[str, str]:
     """Example values for the line's placeholders."""
-    examples = {}
+    from tiercel.process.environment import project_values
+
+    examples, known = {}, {*_PLACEHOLDERS, *project_values(config.root)}
     for name in names_in(line):
         owner, _, field = name.rpartition(".")
-        if name in _PLACEHOLDERS or (field in SERVICE_FIELDS and owner in ("", "mock_llm", *config.services)):
+        if name in known or (field in SERVICE_FIELDS and owner in ("", "mock_llm", *config.services)):
             examples[name] = "1" if field in ("port", "cdp_port", "n", "input") else "text"
     return examples | ({"root": str(config.root)} if is_local else {})
 

@@ -4,6 +4,7 @@ The text under a field is its description in the JSON Schema.
 """
 
 import posixpath
+import re
 from collections.abc import Collection, Iterable
 from datetime import date
 from pathlib import Path
@@ -166,6 +167,11 @@ class Layer(Table, frozen=True):
         """Its `run`, its `tools` and the entries of its `path`."""
         tools = {f"tools[{at}]": tool for at, tool in enumerate(self.tools)}
         return {"run": self.run, **tools, **{f"path.{name}": one for name, one in self.path.items()}}
+
+    def runs_pytest(self) -> bool:
+        """Whether its own command names pytest."""
+        line = self.run if isinstance(self.run, str) else " ".join(self.run or ())
+        return self.pytest is not None or bool(re.search(r"(?<![\w.-])py\.?test(?:\.exe)?(?![\w./-])", line))
 
     def pytest_words(self, root: Path) -> list[str]:
         """Its `pytest` as arguments. Text is split, unless it is a path that exists."""

@@ -10,7 +10,7 @@ from tiercel.config import Config
 from tiercel.config.hosts import Host
 from tiercel.core.errors import Unproven
 from tiercel.core.waiting import parse_duration
-from tiercel.hosts.dialects import BEGINS, Dialect, Posix, Windows
+from tiercel.hosts.dialects import BEGINS, Posix, Windows
 from tiercel.process import environment, scratch
 from tiercel.process.logs import Log
 from tiercel.process.supervised import Process, Stream, capture
@@ -39,7 +39,7 @@ class Connection:
     def __init__(self, config: Config, name: str, *, keep: bool = False) -> None:
         self.name = name
         self.table = config.hosts.get(name, Host())
-        self.dialect: Dialect = Windows() if self.table.os == "windows" else Posix()
+        self.dialect: Posix | Windows = Windows() if self.table.os == "windows" else Posix()
         self.keep = keep
         self.root = ""
         self.numbers = count(1)
@@ -68,15 +68,10 @@ class Connection:
 
     def _connect(self) -> None:
         with self._asking:
-            with suppress(FileNotFoundError):
-                os.unlink(self._folder / _SOCKET)
-            alive = [
-                f"-oServerAliveInterval={max(1, round(self._link_timeout / 4))}",
-                "-oServerAliveCountMax=3",
-            ]
-            master = self._ssh(
-                ["-oControlMaster=yes", "-oControlPersist=no", *alive], self.dialect.entry, Stream.PIPE
-            )
+            (self._folder / _SOCKET).unlink(missing_ok=True)
+            interval = f"-oServerAliveInterval={max(1, round(self._link_timeout / 4))}"
+            options = ["-oControlMaster=yes", "-oControlPersist=no", interval, "-oServerAliveCountMax=3"]
+            master = self._ssh(options, self.dialect.entry, Stream.PIPE)
             self._master, self._errors = master, Log()
             self._answers = open(master.stdout.fileno(), "rb", closefd=False)  # noqa: SIM115
             self._errors.follow(master.stderr)
@@ -140,14 +135,6 @@ class Connection:
     def alive(self) -> bool:
         """Whether ssh is still running. The host is not asked."""
         return self._master.poll() is None
-
-    def why_lost(self) -> str:
-        """Empty if the host answers. A cut link takes until its timeout to tell."""
-        try:
-            self.call("t_beat")
-        except Unproven as error:
-            return str(error)
-        return ""
 
     def _send_heartbeats(self) -> None:
         while not self._closed.wait(min(self._link_timeout / 4, 5)):

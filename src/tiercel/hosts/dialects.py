@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import PurePosixPath, PureWindowsPath
 from subprocess import list2cmdline
-from typing import Protocol
 
 from tiercel.core.errors import Unproven
 from tiercel.shell.commands import CMD, SH, Shell
@@ -26,58 +25,40 @@ _BOOTSTRAP = (
 _LONGEST_TASK_COMMAND = 261
 
 
-class Dialect(Protocol):
-    """What differs between the operating systems of hosts."""
-
-    shell: Shell
-    entry: str
-    """What ssh is asked to run. It must mean the same in any login shell."""
-    announcement: str
-    """Put before a command, it prints BEGINS. Empty where the login shells agree on no way to do that."""
-
-    def library(self) -> bytes:
-        """The supervisor's script, which is the first thing that `entry` reads."""
-
-    def call(self, words: Sequence[str], mark: str = "") -> bytes:
-        """With a mark, the answer ends in a newline, the mark, a space, its status and a newline."""
-
-    def program(self, argv: Sequence[str]) -> list[str]:
-        """A command in the form that `t_run` takes."""
-
-    def is_absolute(self, path: str) -> bool:
-        """Whether the path is absolute on the host."""
-
-
 class Posix:
     """A host with sh."""
 
     shell: Shell = SH
+    path_type = PurePosixPath
     entry = "exec sh -s"
+    """What ssh is asked to run. It must mean the same in any login shell."""
     announcement = f"echo {BEGINS.decode().strip()}; "
+    """Put before a command, it prints BEGINS."""
 
     def library(self) -> bytes:
-        """supervisor.sh, with LF line endings."""
+        """supervisor.sh, with LF line endings. It is the first thing that `entry` reads."""
         return files(__package__).joinpath("supervisor.sh").read_bytes().replace(b"\r\n", b"\n")
 
     def call(self, words: Sequence[str], mark: str = "") -> bytes:
-        """The call as a quoted line of sh."""
+        """The call as a quoted line of sh.
+
+        With a mark, the answer ends in a newline, the mark, a space, its status and a newline.
+        """
         ending = f" </dev/null 2>&1; printf '\\n{mark} %s\\n' $?" if mark else ""
         return os.fsencode(f"{shlex.join(words)}{ending}\n")
 
     def program(self, argv: Sequence[str]) -> list[str]:
-        """The arguments as they are."""
+        """A command in the form that `t_run` takes: the arguments as they are."""
         return list(argv)
-
-    def is_absolute(self, path: str) -> bool:
-        """Whether it starts with a slash."""
-        return PurePosixPath(path).is_absolute()
 
 
 class Windows:
     """A host with Windows PowerShell."""
 
     shell: Shell = CMD
+    path_type = PureWindowsPath
     announcement = ""
+    """Its login shells agree on no way to print BEGINS."""
     entry = " ".join([*_POWERSHELL, "-EncodedCommand", b64encode(_BOOTSTRAP.encode("utf-16-le")).decode()])
 
     def library(self) -> bytes:
@@ -91,10 +72,6 @@ class Windows:
     def program(self, argv: Sequence[str]) -> list[str]:
         """The program, and its arguments as one command line."""
         return [argv[0], CMD.command_line(argv)]
-
-    def is_absolute(self, path: str) -> bool:
-        """Whether it has a drive or a share, and a root."""
-        return PureWindowsPath(path).is_absolute()
 
 
 def encode_words(words: Sequence[str]) -> str:

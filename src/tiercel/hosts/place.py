@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, Protocol
+from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct
 
@@ -11,34 +11,15 @@ from tiercel.config import Config
 from tiercel.core.files import sha256_of
 from tiercel.hosts.ports import free_port, is_open
 from tiercel.process import environment, scratch
-from tiercel.process.supervised import Exit, Process, Stream
+from tiercel.process.supervised import Process, Stream
 from tiercel.shell.commands import NATIVE, Shell
 from tiercel.shell.placeholders import Values
 
+if TYPE_CHECKING:
+    from tiercel.hosts.remote_process import RemoteProcess
 
-class Started(Protocol):
-    """The part of `Process` that works on any machine."""
-
-    @property
-    def pid(self) -> int:
-        """Its process id, or 0 on another machine."""
-
-    @property
-    def stdout(self) -> IO[bytes]:
-        """The pipe from its output."""
-
-    @property
-    def stderr(self) -> IO[bytes]:
-        """The pipe from its error output, if it was given `Stream.PIPE`."""
-
-    def poll(self, timeout: float = 0) -> Exit | None:
-        """How it ended, or None if it is still running after `timeout` seconds."""
-
-    def wait(self) -> Exit:
-        """Wait until it has ended."""
-
-    def ask_to_stop(self, grace: float = 2, *, interrupt: bool = False) -> None:
-        """Signal it to stop, and kill it after `grace` seconds. Does not wait."""
+Started: TypeAlias = "Process | RemoteProcess"
+"""A command on any machine."""
 
 
 class Location(Struct, frozen=True):

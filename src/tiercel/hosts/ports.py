@@ -1,10 +1,7 @@
 """Ports on loopback."""
 
-import os
 import socket
-from collections.abc import Iterator
 
-_BELOW_EPHEMERAL = range(20_000, 32_000)
 _handed_out: set[int] = set()
 
 
@@ -18,14 +15,6 @@ def free_port() -> int:
         if port not in _handed_out:
             _handed_out.add(port)
             return port
-
-
-def random_ports(first: int) -> Iterator[int]:
-    """Candidates for a machine whose kernel we cannot ask for one."""
-    if first >= 1024:
-        yield first
-    while True:
-        yield _BELOW_EPHEMERAL[int.from_bytes(os.urandom(4)) % len(_BELOW_EPHEMERAL)]
 
 
 def is_open(port: int) -> bool:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
+from random import SystemRandom
 from urllib.parse import urlsplit
 
 from tiercel.config import Config
@@ -15,12 +16,14 @@ from tiercel.core.http import is_loopback
 from tiercel.hosts import transfer
 from tiercel.hosts.connection import connect, send
 from tiercel.hosts.place import Location, Place, Started
-from tiercel.hosts.ports import free_port, random_ports
+from tiercel.hosts.ports import free_port
 from tiercel.hosts.remote_process import RemoteProcess
 from tiercel.process import environment, scratch
 from tiercel.process.supervised import Stream
 from tiercel.project.tree import Tree
-from tiercel.shell.placeholders import Values, fill
+from tiercel.shell.placeholders import Values, look_up
+
+_BELOW_EPHEMERAL = range(20_000, 32_000)
 
 
 class RemotePlace(Place):
@@ -45,7 +48,8 @@ class RemotePlace(Place):
 
     def in_work(self, relative: str) -> str:
         """The path of an uploaded file. An absolute path is the host's own."""
-        return relative if self.connection.dialect.is_absolute(relative) else self.path(f"work/{relative}")
+        is_absolute = self.connection.dialect.path_type(relative).is_absolute()
+        return relative if is_absolute else self.path(f"work/{relative}")
 
     def locate(self, name: str) -> Location:
         """A file that is read with `cat`, over this connection."""
@@ -69,10 +73,9 @@ class RemotePlace(Place):
         """The placeholders with the host's paths, and with addresses that are forwarded on first use."""
 
         def there(name: str) -> str:
-            value = fill(f"{{{name}}}", values)
-            return (
-                self.reach(value) if name.endswith("url") or not value else str(self._reach_port(int(value)))
-            )
+            value = look_up(name, values)
+            is_port = value and not name.endswith("url")
+            return str(self._reach_port(int(value))) if is_port else self.reach(value)
 
         addresses = {
             name: partial(there, name) for name in values if name.endswith((".url", ".port", ".cdp_port"))
@@ -95,9 +98,10 @@ class RemotePlace(Place):
     def _unused_port(self, preferred: int) -> int:
         # The same number on every machine keeps one URL valid everywhere, in a browser over there too.
         taken = {there for *_, there in self.connection.forwards}
-        return next(
-            port for port in random_ports(preferred) if port not in taken and not self.listening(port)
-        )
+        port = preferred
+        while port < 1024 or port in taken or self.listening(port):
+            port = SystemRandom().choice(_BELOW_EPHEMERAL)  # we cannot ask the host's kernel for one
+        return port
 
     def _forward(self, direction: str, here: int, there: int) -> int:
         self.connection.forward(direction, here, there)
@@ -189,8 +193,12 @@ class RemotePlace(Place):
         return found[0].decode() if found else None
 
     def why_lost(self) -> str:
-        """Empty if the host answers."""
-        return self.connection.why_lost()
+        """Empty if the host answers. A cut link takes until its timeout to tell."""
+        try:
+            self.connection.call("t_beat")
+        except Unproven as error:
+            return str(error)
+        return ""
 
     def close(self) -> None:
         """Cancel the forwards, and remove the folders on both machines."""

@@ -72,15 +72,11 @@ class RemoteProcess:
                     self._follow(log)
             elif self._session:
                 self._session.wait()
-            code, *lines = (
-                self._connection.call("t_finish", self._name).decode("utf-8", "replace").splitlines()
-            )
+            answer = self._connection.call("t_finish", self._name)
+            code, *lines = answer.decode("utf-8", "replace").splitlines()
             left = (line.strip().partition(" ") for line in lines)
-            leaks = [
-                Leak(int(pid), f"{command} (on {self._connection.name})")
-                for pid, _, command in left
-                if command
-            ]
+            host = self._connection.name
+            leaks = [Leak(int(pid), f"{command} (on {host})") for pid, _, command in left if command]
             self._exit = Exit(int(code), tuple(leaks))
         except Unproven:
             pass  # `Place.why_lost` gives the reason

@@ -196,14 +196,10 @@ class Baseline:
             elif check.verdict is Verdict.FAILED and (self._scope, key) in self._entries:
                 check = self._judged(check, self._entries[self._scope, key])
             result.append(check)
-        return result + [
-            Check(
-                key,
-                Verdict.FAILED,
-                f'Stale baseline entry: there is no such check. Remove "{key}" from {where}.',
-            )
-            for key in sorted(stale - {_key(check.id) for check in checks})
-        ]
+        for key in sorted(stale - {_key(check.id) for check in checks}):
+            message = f'Stale baseline entry: there is no such check. Remove "{key}" from {where}.'
+            result.append(Check(key, Verdict.FAILED, message))
+        return result
 
     def _judged(self, check: Check, lines: Sequence[_Line]) -> Check:
         symptoms, where = symptoms_of(check), shown(self.path)

@@ -40,12 +40,9 @@ def new_run_folder(root: Path) -> Path:
     number = max((int(name) for name in os.listdir(runs) if name.isdecimal()), default=0)
     while True:
         number += 1
-        folder = runs / f"{number:04}"
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        return folder
+        with suppress(FileExistsError):
+            (folder := runs / f"{number:04}").mkdir()
+            return folder
 
 
 def prune(current: Path, limits: "Runs") -> None:
@@ -57,17 +54,15 @@ def prune(current: Path, limits: "Runs") -> None:
     for position, folder in enumerate(sorted(runs, key=lambda folder: -int(folder.name))):
         with suppress(FileNotFoundError):  # another run is pruning too
             age = time.time() - folder.stat().st_mtime
-            room -= _size(folder)
+            room -= sum(os.lstat(path).st_size for path in _files_in(folder))
             if folder == current or (age < _LONGEST_RUN and not (folder / REPORT).exists()):
                 continue
             if room < 0 or position >= MOST_RUNS or age > parse_duration(limits.keep_for):
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _size(folder: Path) -> int:
-    return sum(
-        os.lstat(os.path.join(parent, name)).st_size for parent, _, names in os.walk(folder) for name in names
-    )
+def _files_in(folder: Path | str) -> Iterator[str]:
+    return (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
 
 
 class Evidence:
@@ -150,20 +145,17 @@ def mask_folder(folder: str, handover: secrets.Handover | None = None) -> None:
     if handover:
         secrets.take_over(handover)
     secrets.reread_env_files()
-    for parent, _, names in os.walk(folder):
-        for path in (os.path.join(parent, name) for name in names):
-            if os.path.isfile(path) and not os.path.islink(path):
-                secrets.mask_file(path)
+    for path in _files_in(folder):
+        if os.path.isfile(path) and not os.path.islink(path):
+            secrets.mask_file(path)
 
 
 def _unused(wanted: Path) -> Path:
     """Create an empty file with this name, or with a number after it."""
     path, number = wanted, 1
     while True:
-        try:
+        with suppress(FileExistsError):
             path.touch(exist_ok=False)
-        except FileExistsError:
-            number += 1
-            path = wanted.with_stem(f"{wanted.stem}-{number}")
-        else:
             return path
+        number += 1
+        path = wanted.with_stem(f"{wanted.stem}-{number}")

@@ -142,7 +142,8 @@ _Rule = Callable[[str], bool | None]
 def _walk_unignored(root: str, prefix: str, rules: list[_Rule]) -> Iterator[str]:
     entries = _entries(f"{root}/{prefix}")
     if ".gitignore" in entries and entries[".gitignore"].is_file():
-        rules = [_read_rule(root, prefix), *rules]
+        own = ignore_rule(Path(root, prefix, ".gitignore").read_text("utf-8-sig", "surrogateescape"))
+        rules = [lambda path: own(path[len(prefix) :]), *rules]
     for entry in entries.values():
         is_folder = entry.is_dir(follow_symlinks=False)
         path = f"{prefix}{entry.name}/" if is_folder else prefix + entry.name
@@ -158,11 +159,6 @@ def _walk_unignored(root: str, prefix: str, rules: list[_Rule]) -> Iterator[str]
 
 def _ignored(path: str, rules: list[_Rule]) -> bool:
     return next((said for rule in rules if (said := rule(path)) is not None), False)
-
-
-def _read_rule(root: str, prefix: str) -> _Rule:
-    rule = ignore_rule(Path(root, prefix, ".gitignore").read_text("utf-8-sig", "surrogateescape"))
-    return lambda path: rule(path[len(prefix) :])
 
 
 def ignore_rule(text: str) -> _Rule:

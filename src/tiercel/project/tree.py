@@ -73,9 +73,8 @@ class Tree:
         """Keep the hashes for the next run, and at exit the state in which the reports were left."""
         if self._changed:
             if len(self._settled) > 2 * len(self._seen):
-                gone = [path for path in self._settled if not os.path.exists(self.absolute(path))]
-                for path in gone:
-                    del self._settled[path]
+                kept = (path for path in self._settled if os.path.exists(self.absolute(path)))
+                self._settled = {path: self._settled[path] for path in kept}
             self._write("hashes", (self._settled, self._indexes))
         if self._reports:
             atexit.register(self._remember_reports)
@@ -135,10 +134,8 @@ class Tree:
         followed = set(real_root.parents)  # these would lead in a circle
         waiting = sorted(self._links & found.keys())
         for link in waiting:
-            if (folder := (self._root / link).resolve()) not in followed and real_root not in (
-                folder,
-                *folder.parents,
-            ):
+            folder = (self._root / link).resolve()
+            if folder not in followed and not folder.is_relative_to(real_root):
                 followed.add(folder)
                 inside = self.snapshot(f"{link}/{path}" for path in listing.project_files(folder))
                 waiting += sorted(self._links & inside.keys())
@@ -213,9 +210,8 @@ class Tree:
                 for path in globs.select(sorted(found), pattern, any_depth=True):
                     del found[path]
                 continue
-            files = self.snapshot(globs.select(self.paths, pattern, any_depth=True)) or self.snapshot(
-                listing.files_on_disk(self._root, pattern, deep=False)
-            )
+            files = self.snapshot(globs.select(self.paths, pattern, any_depth=True))
+            files = files or self.snapshot(listing.files_on_disk(self._root, pattern, deep=False))
             found |= files
             unmatched += [] if files else [pattern]
         return found, unmatched

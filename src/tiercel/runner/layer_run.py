@@ -120,7 +120,8 @@ class LayerRun:
             result = result.noted(f"no receipt, since {aftermath.why_no_receipt}")
         elif not self.execution.cancelled:
             self._note_terms(self.execution, aftermath)
-        if missing := self._missing_output():
+        wanted = () if self._why_partial else self._layer.outputs
+        if missing := next((one for one in wanted if one[:1] != "!" and not self._tree.outputs([one])), ""):
             result = _doubted(result, f'its output "{missing}" is missing')
         result = (result.noted(HEALED) if self.execution.healed else result).masked()
         if self._options.shard:
@@ -148,15 +149,12 @@ class LayerRun:
             aftermath.reads,
             read,
         )
-        own = aftermath.without_byproducts(hashes_of(aftermath.after.files) | read)
-        files = sorted(item for item in own.items() if reads.is_in_the_project(item[0]))
+        written = aftermath.byproducts.made | aftermath.byproducts.touched
+        hashes = (hashes_of(aftermath.after.files) | read).items()
+        files = sorted(item for item in hashes if reads.is_in_the_project(item[0]) and item[0] not in written)
         self._circumstances = digest_of(
             [structs.replace(basis, files="", built="").key, files, sorted(gates)]
         )
-
-    def _missing_output(self) -> str:
-        wanted = () if self._why_partial else self._layer.outputs
-        return next((one for one in wanted if one[:1] != "!" and not self._tree.outputs([one])), "")
 
     def facts(self) -> dict[str, object]:
         """Its further JSON fields: its place in the run, and what the history and `merge` need."""

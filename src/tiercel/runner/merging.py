@@ -69,10 +69,8 @@ class Merge:
             checks = _all_checks(parts)
             verdict, reason = judge_tests(checks)
             if worst.verdict in _WORST_FIRST[:2] and verdict is not worst.verdict:
-                verdict, reason = (
-                    min(verdict, worst.verdict, key=_WORST_FIRST.index),
-                    f"shard {record.shard}: {worst.reason}",
-                )
+                verdict = min(verdict, worst.verdict, key=_WORST_FIRST.index)
+                reason = f"shard {record.shard}: {worst.reason}"
             leaks = tuple(leak for _, layer in parts for leak in layer.leaks)
             joined = structs.replace(joined, verdict=verdict, reason=reason, checks=checks, leaks=leaks)
         if joined.verdict is Verdict.PASSED and (gap := self._gap(parts)):
@@ -132,13 +130,11 @@ class Merge:
         all_reads = reduce(or_, (terms.reads for terms in each))
         read = reads.state_of(all_reads, prints, name)
         known = read | hashes_of(here.files)
-        if any(
-            (terms.basis.built, terms.basis.variables) != (basis.built, basis.variables)
-            or not terms.read_hashes.items() <= known.items()
-            for terms in each
-        ) or (read.keys() & set(prints.tree.paths)).difference(
-            here.files, *(one.read_hashes for one in each)
-        ):
+        for terms in each:
+            is_alike = (terms.basis.built, terms.basis.variables) == (basis.built, basis.variables)
+            if not (is_alike and terms.read_hashes.items() <= known.items()):
+                return None
+        if (read.keys() & set(prints.tree.paths)).difference(here.files, *(one.read_hashes for one in each)):
             return None
         return structs.replace(
             each[0],

@@ -1,6 +1,7 @@
 """One `tiercel run`. Each layer's command has a thread; every decision and record is made in this one."""
 
 import threading
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property, partial
 from queue import SimpleQueue
@@ -8,20 +9,24 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec import structs
 
+from tiercel.config import Config
 from tiercel.core.errors import Unproven
-from tiercel.core.verdicts import LayerResult, Report, Verdict
+from tiercel.core.fields import FLAKY
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
 from tiercel.process import git
 from tiercel.project.evidence import new_run_folder
 from tiercel.project.tree import Tree
 from tiercel.runner.cache.fingerprint import Fingerprints
+from tiercel.runner.fields import TRIALS
 from tiercel.runner.layer_run import LayerRun, Options
-from tiercel.runner.notes import notes_on_tests
 from tiercel.runner.plan import Plan
 from tiercel.runner.schedule import Schedule
 
 if TYPE_CHECKING:
     from tiercel.runner.execution.command import Execution
     from tiercel.runner.history.recording import Recorder
+
+_MOST_NAMED = 10
 
 
 class Observer(Protocol):
@@ -45,11 +50,7 @@ class Run:
         self._tree = tree
         self._observer = observer
         prints = Fingerprints(plan, tree)
-        after = {
-            name: [one for one in prints.order.builders_before(name) if one in plan.layers]
-            for name in plan.layers
-        }
-        self._schedule = Schedule(plan.layers, options.jobs, after)
+        self._schedule = Schedule(plan.layers, options.jobs, prints.order.builders_before)
         self._results: dict[str, LayerResult] = {}
         self._events: SimpleQueue[LayerResult | BaseException | None] = SimpleQueue()
         self._cleanup = ExitStack()
@@ -127,10 +128,8 @@ class Run:
 
     def _finish(self, result: LayerResult) -> None:
         name = result.name
-        result = structs.replace(result, extra=(result.extra or {}) | self._layers[name].facts())
-        result = structs.replace(
-            result, notes=(*result.notes, *notes_on_tests(self._plan.config, result.checks))
-        )
+        notes = (*result.notes, *_notes_on_tests(self._plan.config, result.checks))
+        result = structs.replace(result, notes=notes, extra=(result.extra or {}) | self._layers[name].facts())
         if not result.cached:  # a cached result is in the history already
             result = self._recorder.add(result)
         self._results[name] = result
@@ -144,3 +143,20 @@ class Run:
 
         self._cleanup.callback(prune, self.folder, self._plan.config.runs)
         return self._cleanup.enter_context(closing(Recorder(self._plan.config.root, self.folder.name)))
+
+
+def _notes_on_tests(config: Config, checks: Sequence[Check]) -> Iterator[str]:
+    """The lines under a layer's row that change no verdict: ended quarantines, flaky tests, pass rates."""
+    for entry in config.quarantine:
+        if entry.ended and any(entry.covers(check.id) for check in checks):
+            yield f"the quarantine of {entry.test} ended on {entry.until}"
+    lines = []
+    for check in checks:
+        if check.extra and check.verdict is Verdict.PASSED:
+            if FLAKY.of(check):
+                lines.append(f"flaky, and passed only on a retry: {check.id}")
+            if TRIALS.of(check):
+                lines.append(f"{check.id}: {check.message.partition(chr(10))[0]}")
+    yield from lines[:_MOST_NAMED]
+    if lines[_MOST_NAMED:]:
+        yield f"and {len(lines) - _MOST_NAMED} more; --json lists them all"

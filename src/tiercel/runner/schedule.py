@@ -4,7 +4,7 @@ A layer is waiting, then running, then done. It leaves `waiting` only when all t
 its lock is free and there is room. Whether those prerequisites passed is the plan's question.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 
 from tiercel.config.tables import Layer
 
@@ -13,16 +13,11 @@ class Schedule:
     """The state of each layer, with at most `jobs` running at once."""
 
     def __init__(
-        self,
-        layers: Mapping[str, Layer],
-        jobs: int | None = None,
-        after: Mapping[str, Sequence[str]] | None = None,
+        self, layers: Mapping[str, Layer], jobs: int | None, after: Callable[[str], Iterable[str]]
     ) -> None:
-        """`after` has further layers for each to wait for."""
+        """`after` gives further layers for each to wait for, if they are among these."""
         self._layers = layers
-        self._waits = {
-            name: {*layer.needs, *(after[name] if after else ())} for name, layer in layers.items()
-        }
+        self._waits = {name: {*layer.needs, *(layers.keys() & after(name))} for name, layer in layers.items()}
         self._jobs = jobs or len(layers)
         self._done: set[str] = set()
         self.waiting = list(layers)

@@ -129,17 +129,11 @@ def _answer(listener: Listener, group: ServiceGroup, bases: dict[str, dict[str, 
     with suppress(OSError, EOFError), listener.accept() as caller:
         request = caller.recv_bytes()
         group.checks()  # waits until a crash that just happened is reported
-        states = {
-            name: reuse.ServiceStatus(
-                one.address,
-                one.secret,
-                one.pid,
-                bases[name],
-                [crash for crash in group.crashes if crash.service == name],
-            )
-            for name, one in group.running.items()
-            if isinstance(one, RunningService)
-        }
+        states = {}
+        for name, one in group.running.items():
+            if isinstance(one, RunningService):
+                crashes = [crash for crash in group.crashes if crash.service == name]
+                states[name] = reuse.ServiceStatus(one.address, one.secret, one.pid, bases[name], crashes)
         caller.send_bytes(msgspec.json.encode(states))
         return request
     return b""

@@ -25,16 +25,8 @@ class Display:
         place.put({"screen/authority": entry})
         authority = place.path("screen/authority")
         argv = ["Xvfb", "-displayfd", "1", "-screen", "0", "x".join([*geometry.split("x"), "24"][:3])]
-        argv += [
-            "-auth",
-            authority,
-            "-fbdir",
-            place.path("screen"),
-            "-nolisten",
-            "tcp",
-            "-noreset",
-            "-nocursor",
-        ]
+        argv += ["-auth", authority, "-fbdir", place.path("screen")]
+        argv += ["-nolisten", "tcp", "-noreset", "-nocursor"]
         needs_xvfb = f"A display needs Xvfb on {place.host or 'this machine'} (Debian: apt-get install xvfb)."
         try:
             self._process = place.start(argv, place.path(""), place.environment())

@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from tiercel.process.environment import project_values
 from tiercel.project import journal
 from tiercel.project.evidence import STORE, Evidence
 from tiercel.services.handle import UP_FILE, Address, Crash, ServiceHandle, variable_name
+from tiercel.services.probes import join_deployed
 from tiercel.services.running import RunningService
 from tiercel.shell.placeholders import Values
 
@@ -84,16 +85,9 @@ class ServiceGroup:
         """Every placeholder of the project. Using a service's starts it."""
 
     @classmethod
-    def joining_layer(
-        cls,
-        config: Config,
-        evidence: Evidence,
-        *,
-        variables: Mapping[str, str] | None = None,
-        reuse: bool = True,
-    ) -> Self:
+    def joining_layer(cls, config: Config, evidence: Evidence, *, reuse: bool = True) -> Self:
         """A group that uses the services which the enclosing layer, if any, already runs."""
-        group = cls(config, evidence, variables=variables, reuse=reuse)
+        group = cls(config, evidence, reuse=reuse)
         handed = msgspec.json.decode(os.environ.get(HANDED_OVER) or "{}", type=dict[str, list[Address]])
         for root, addresses in handed.items():
             for address in addresses if Path(root).resolve() == config.root.resolve() else ():
@@ -128,8 +122,6 @@ class ServiceGroup:
             raise Unproven(self._failures[name]) from None
 
     def _join(self, name: str, table: Service) -> ServiceHandle:
-        from tiercel.services.deployed import join_deployed
-
         self._deployed_places.append(open_place(self._config, table.host, keep=self._keep))
         self._note_live()
         return join_deployed(name, table, self._config.root, self.values, self._deployed_places[-1])
@@ -158,9 +150,8 @@ class ServiceGroup:
                 if needed != name:
                     self[needed]
             place = open_place(self._config, table.host, keep=self._keep)
-            service = RunningService(
-                name, table, place, self._evidence.path(f"service-{name}.log"), self._crashed
-            )
+            log = self._evidence.path(f"service-{name}.log")
+            service = RunningService(name, table, place, log, self._crashed)
             self._own.append(service)
             if self._cancelled:
                 service.ask_to_stop()
@@ -219,9 +210,9 @@ class ServiceGroup:
         crashes = [*self.crashes, *(crash for reused in self._reused for crash in reused.crashes())]
         return [crash.check() for crash in crashes] + (self._model.checks() if self._model else [])
 
-    def why_lost(self) -> str:
-        """Empty unless one of the services' hosts is unreachable."""
-        places = (*self._deployed_places, *(service.place for service in self._own))
+    def why_lost(self, others: Iterable[Place] = ()) -> str:
+        """Empty unless the host of one of these other places, or of a service, is unreachable."""
+        places = (*others, *self._deployed_places, *(service.place for service in self._own))
         return next(filter(None, (place.why_lost() for place in places)), "")
 
     @property

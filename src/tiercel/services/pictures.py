@@ -4,7 +4,7 @@ import struct
 import time
 from collections.abc import Callable
 
-from PIL import Image
+from PIL import Image, ImageChops
 
 from tiercel.core.errors import Unproven
 from tiercel.core.waiting import Deadline, parse_duration
@@ -28,8 +28,6 @@ def decode_xwd(data: bytes) -> Image.Image:
 
 
 def _moved(before: Image.Image, after: Image.Image) -> bool:
-    from PIL import ImageChops
-
     same = ImageChops.difference(before, after).convert("L").histogram()[0]
     return same < (1 - _MOST_MOVING) * after.width * after.height
 

@@ -3,14 +3,17 @@
 import json
 import re
 import threading
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
-from tiercel.config.tables import Identity
+from tiercel.config.tables import Identity, Service
 from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask
 from tiercel.core.text import shorten, strip_styles
-from tiercel.core.waiting import Deadline
-from tiercel.services.handle import ServiceHandle
+from tiercel.core.waiting import Deadline, parse_duration
+from tiercel.hosts.place import Place
+from tiercel.services.handle import Address, ServiceHandle
 from tiercel.shell.placeholders import Values, fill
 
 _LONGEST_LINE = 1 << 14
@@ -28,15 +31,11 @@ def http_problem(service: ServiceHandle, path: str, deadline: Deadline) -> str:
             return f"GET {path} answered {answer.status_code}" if answer.is_error else ""
     except httpx2.HTTPError as error:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):  # waiting will not fix it
-            raise Unproven(_untrusted(service, error)) from None
+            raise Unproven(
+                f'The certificate of service "{service.name}" is not trusted: {error}\n'
+                'Name the certificate that signed it in "ca", or set insecure = true.'
+            ) from None
         return f"GET {path} failed: {error or type(error).__name__}"
-
-
-def _untrusted(service: ServiceHandle, error: Exception) -> str:
-    return (
-        f'The certificate of service "{service.name}" is not trusted: {error}\n'
-        'Name the certificate that signed it in "ca", or set insecure = true.'
-    )
 
 
 class LineWatch:
@@ -75,11 +74,12 @@ def check_identity(service: ServiceHandle, identity: Identity | None, values: Va
     found: Any = answer.text.strip()
     if identity.field:
         try:
-            found = _at_path(answer.json(), identity.field)
+            found = answer.json()
+            for key in identity.field.split("."):
+                found = found[int(key) if isinstance(found, list) else key]
         except (ValueError, LookupError, TypeError, RecursionError):
-            raise Unproven(
-                f'{unknown} has no JSON field "{identity.field}".\nIt answered: {shorten(mask(found), 300)}'
-            ) from None
+            said = shorten(mask(answer.text.strip()), 300)
+            raise Unproven(f'{unknown} has no JSON field "{identity.field}".\nIt answered: {said}') from None
     actual = found if isinstance(found, str) else json.dumps(found)
     if actual != expected:
         raise Unproven(
@@ -88,7 +88,28 @@ def check_identity(service: ServiceHandle, identity: Identity | None, values: Va
         )
 
 
-def _at_path(data: Any, path: str) -> Any:
-    for key in path.split("."):
-        data = data[int(key) if isinstance(data, list) else key]
-    return data
+def join_deployed(name: str, table: Service, root: Path, values: Values, place: Place) -> ServiceHandle:
+    """A service that is already deployed, once it answers and is the right one.
+
+    On a host, the url is one of that host's loopback, and is forwarded.
+    """
+    url = fill(table.url or "", values).rstrip("/")
+    parts = urlsplit(url)
+    try:
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+    except ValueError as error:
+        raise Unproven(f'Service "{name}" has the url "{url}": {error}.') from None
+    if place.host:
+        port = place.open_port(port)[1]
+        loopback = "localhost" if parts.hostname == "localhost" else "127.0.0.1"
+        url = parts._replace(netloc=f"{loopback}:{port}").geturl()
+    ca = str(root / fill(table.ca, values)) if table.ca else ""
+    service = ServiceHandle(Address(name, url, port, ca=ca, insecure=table.insecure))
+    deadline = Deadline(parse_duration(table.ready.timeout))
+    problem = ""
+    for _ in deadline.attempts(longest_pause=0.5):
+        problem = http_problem(service, fill(table.ready.http or "/", values), deadline)
+        if not problem or (not table.ready.http and " answered " in problem):  # any answer shows an open port
+            check_identity(service, table.identity, values)
+            return service
+    raise Unproven(f'Service "{name}" at {url} was not ready within {deadline}: {problem}.')

@@ -29,10 +29,8 @@ def desktop_of(
             f'Set {rdp.password_variable} to the desktop password of "{rdp.user}" on host "{host}".'
         )
     secrets.add(password)
-    viewer = find_program("xfreerdp3", config.root, os.environ) or find_program(
-        "xfreerdp", config.root, os.environ
-    )
-    if viewer is None:
+    found = (find_program(name, config.root, os.environ) for name in ("xfreerdp3", "xfreerdp"))
+    if not (viewer := next(filter(None, found), None)):
         raise Unproven("A screenshot over RDP needs xfreerdp (Debian: apt-get install freerdp2-x11).")
     with ExitStack() as stack:
         there, here = (stack.enter_context(closing(open_place(config, name))) for name in (host, None))
@@ -40,14 +38,8 @@ def desktop_of(
         domain, _, user = rdp.user.rpartition("\\")
         # ssh has already proved who the host is, so the desktop's own certificate adds nothing.
         argv = [viewer, f"/v:127.0.0.1:{there.open_port(rdp.port)[1]}", f"/u:{user}", f"/d:{domain or '.'}"]
-        argv += [
-            "/from-stdin:force",
-            "/cert:ignore",
-            f"/size:{rdp.size}",
-            "/f",
-            "-clipboard",
-            "/log-level:ERROR",
-        ]
+        argv += ["/from-stdin:force", "/cert:ignore"]
+        argv += [f"/size:{rdp.size}", "/f", "-clipboard", "/log-level:ERROR"]
         env = here.environment(private_home=True)
         display.apply_to(env)
         process = stack.enter_context(Process(argv, cwd=Path(here.path("")), env=env, stdin=Stream.PIPE))

@@ -35,11 +35,6 @@ class ServiceStatus(msgspec.Struct, frozen=True):
     """Hashes of what it was started from."""
     crashes: list[Crash]
 
-    @property
-    def gave_up(self) -> bool:
-        """Whether it crashed and will not be restarted."""
-        return any(crash.final for crash in self.crashes)
-
 
 def ask(root: Path, request: str = "status") -> dict[str, ServiceStatus] | None:
     """None if there is no daemon. Secrets come only this way, so that none is ever in a file."""
@@ -94,7 +89,7 @@ def why_stale(config: Config, name: str, state: ServiceStatus) -> str:
     """Why a run cannot reuse the service; empty if it can."""
     if name not in config.services:
         return "it is no longer in tiercel.toml"
-    if state.gave_up:
+    if any(crash.final for crash in state.crashes):
         return "it crashed, and could not be started again"
     changes = describe_changes(state.basis, basis_of(config, name, Tree(config)))
     return changes or ("it is being restarted" if state.pid is None else "")

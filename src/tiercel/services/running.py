@@ -82,24 +82,15 @@ class RunningService(ServiceHandle):
 
         own = place.view({f"{self.name}.{field}": value for field, value in self.fields().items()})
         short = {field: own[f"{self.name}.{field}"] for field in self.fields()}
-        self._values = {
-            **place.view(values),
-            **own,
-            **short,
-            **({"home": place.path("home")} if table.files else {}),
-        }
-        files = {
-            f"home/{name.removeprefix('~/')}": fill(text, self._values) for name, text in table.files.items()
-        }
-        place.put({name: text.encode() for name, text in files.items()})
+        home = {"home": place.path("home")} if table.files else {}
+        self._values = {**place.view(values), **own, **short, **home}
+        files = {f"home/{name.removeprefix('~/')}": text for name, text in table.files.items()}
+        place.put({name: fill(text, self._values).encode() for name, text in files.items()})
         command = place.shell.replaced_by(table.run) if isinstance(table.run, str) else table.run
         self._argv = to_argv(command, self._values, shell=place.shell, strict=True)
         self._cwd = place.in_work(fill(table.cwd or ".", self._values))
-        self._env = {
-            **place.environment(private_home=bool(table.files)),
-            **variables(place),
-            **self.variables(place),
-        }
+        self._env = place.environment(private_home=bool(table.files))
+        self._env |= {**variables(place), **self.variables(place)}
         if display:
             display.apply_to(self._env)
         self._env |= environment.configured(table.env, self._values)
@@ -152,11 +143,8 @@ class RunningService(ServiceHandle):
 
     def _exit_message(self, ended: Exit, when: str) -> str:
         self._log.drain()
-        hint = (
-            " It put itself in the background; run it in the foreground."
-            if ended.leaks and not ended.code
-            else ""
-        )
+        forked = ended.leaks and not ended.code
+        hint = " It put itself in the background; run it in the foreground." if forked else ""
         return f'Service "{self.name}" died {when}: {ended}.{hint}\n{self.last_output()}'
 
     def _watch(self, process: Started) -> None:

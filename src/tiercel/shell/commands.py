@@ -29,18 +29,6 @@ class Shell:
 
         return prepared(line, values, arguments, strict=strict)
 
-    def code_in(self, words: Sequence[str]) -> range:
-        """Which of a list of arguments make up a line for another shell of this kind."""
-        from tiercel.shell.nested import code_in
-
-        return code_in(words)
-
-    def nested_line(self, line: str, values: Values, arguments: Sequence[str]) -> str:
-        """Fill a line that is an argument of another shell, as after `sh -c`."""
-        from tiercel.shell.lines import for_another_shell
-
-        return for_another_shell(line, values, arguments)
-
     def replaced_by(self, line: str) -> str:
         """The line, such that its last program takes the shell's place, with its pid and its signals."""
         from tiercel.shell.lines import replaced_by
@@ -49,9 +37,10 @@ class Shell:
 
     def wrapper(self, name: str, line: str, values: Values) -> tuple[str, str]:
         """The file name and the text of a program that runs a line with its own arguments added."""
-        from tiercel.shell.lines import wrapper
+        from tiercel.shell.lines import prepared, with_last_word
 
-        return name, f"#!/bin/sh\n{wrapper(line, values)}\n"
+        script = prepared(self.replaced_by(with_last_word(line, '"$@"')), values)
+        return name, f"#!/bin/sh\n{script}\n"
 
 
 class Cmd(Shell):
@@ -89,10 +78,6 @@ class Cmd(Shell):
             line = f"{line.rstrip()} {{args}}"
         return re.sub(PLACEHOLDER + r'|\\[\\"]|"', replace, line)
 
-    def code_in(self, words: Sequence[str]) -> range:
-        """None of the words: nested lines are not recognised."""
-        return range(0)
-
     def replaced_by(self, line: str) -> str:
         """The line unchanged, since cmd.exe has no `exec`."""
         return line
@@ -119,19 +104,19 @@ def fill_words(
     words: Sequence[str], values: Values, arguments: Sequence[str] = (), *, shell: Shell = NATIVE
 ) -> list[str]:
     """Fill a list of arguments. One that is a shell line, as after `sh -c`, is filled as such."""
-    code = shell.code_in(words)
+    from tiercel.shell.nested import code_in
+
+    def filled(some: Sequence[str]) -> list[str]:
+        return [part for word in some for part in (arguments if word == "{args}" else [fill(word, values)])]
+
+    code = range(0) if shell is CMD else code_in(words)  # cmd.exe's nested lines are not recognised
     line = " ".join(words[at] for at in code)
-    if "{" in line and not re.fullmatch(PLACEHOLDER, line):
-        before, after = (
-            [part for word in some for part in _filled_word(word, values, arguments)]
-            for some in (words[: code.start], words[code.stop :])
-        )
-        return [*before, shell.nested_line(line, values, arguments), *after]
-    return [part for word in words for part in _filled_word(word, values, arguments)]
+    if "{" not in line or re.fullmatch(PLACEHOLDER, line):
+        return filled(words)
+    from tiercel.shell.lines import for_another_shell
 
-
-def _filled_word(word: str, values: Values, arguments: Sequence[str]) -> Sequence[str]:
-    return arguments if word == "{args}" else [fill(word, values)]
+    before, after = filled(words[: code.start]), filled(words[code.stop :])
+    return [*before, for_another_shell(line, values, arguments), *after]
 
 
 def to_argv(

@@ -39,11 +39,8 @@ def is_question(command: Command) -> bool:
 def error_codes(command: Command) -> str:
     """A `case` pattern of the exit codes that do not mean "no": an error, a missing program or a signal."""
     name, words = posixpath.basename(command.name), [word.literal for word in command.words]
-    if (
-        command.keyword
-        or name in ("type", "hash", "wait")
-        or words[:2] in (["command", "-v"], ["command", "-V"])
-    ):
+    looks_up = name in ("type", "hash") or words[:2] in (["command", "-v"], ["command", "-V"])
+    if command.keyword or looks_up or name == "wait":
         return ""  # for these, 127 is an answer
     allows_missing_files = name.endswith("grep") and any(
         re.match(r"-[a-zA-Z]*s|--no-m", one) for one in words
@@ -129,9 +126,8 @@ def assertion_in(command: Command, number: int) -> Statement | None:
         return None
     pipeline = statement.pipelines[0]
     has_else = number + 1 == len(command.conditions) < len(command.bodies)
-    if not (pipeline.negated or has_else) or not complains(
-        command.bodies[number + (not pipeline.negated)][-1]
-    ):
+    branch = number + (not pipeline.negated)
+    if not (pipeline.negated or has_else) or not complains(command.bodies[branch][-1]):
         return None
     return replace(statement, pipelines=[replace(pipeline, negated=False)])
 
@@ -146,15 +142,11 @@ def sets_errexit(statement: Statement) -> bool | None:
 
 def killed_by(statement: Statement, line: str) -> set[str]:
     """The variables with the pids that it stops, and "*" if it finds its jobs in another way."""
-    killed: set[str] = set()
-    for command in commands_in(
-        [] if statement.pipelines[0].commands[0].keyword == "function" else [statement]
-    ):
-        if command.name in ("kill", "pkill", "killall") and "-0" not in (
-            one.literal for one in command.words
-        ):
-            killed |= _variables(command, line) or {"*"}
-    return killed
+    if statement.pipelines[0].commands[0].keyword == "function":
+        return set()
+    kills = (one for one in commands_in([statement]) if one.name in ("kill", "pkill", "killall"))
+    real = (one for one in kills if all(word.literal != "-0" for word in one.words))
+    return {name for command in real for name in _variables(command, line) or {"*"}}
 
 
 def waits_for_killed(command: Command, killed: frozenset[str], line: str) -> bool:

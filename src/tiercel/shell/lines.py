@@ -52,10 +52,9 @@ def prepared(line: str, values: Values, arguments: Sequence[str] = (), *, strict
 def problem_with(line: str, values: Values) -> str:
     """Why the line would be refused, or nothing."""
     try:
-        with _refusing(line):
-            Filler(values, ()).fill(line)
-    except RefusedLine as error:
-        return error.detail
+        Filler(values, ()).fill(line)
+    except BadLine as error:
+        return RefusedLine(line, error).detail
     return ""
 
 
@@ -68,11 +67,6 @@ def for_another_shell(line: str, values: Values, arguments: Sequence[str]) -> st
         except BadLine:
             return filler.fill_plainly(line)
     return filler.assignments() + filled
-
-
-def wrapper(line: str, values: Values) -> str:
-    """A script that becomes the line, with its own arguments added."""
-    return prepared(replaced_by(with_last_word(line, '"$@"')), values)
 
 
 def with_last_word(line: str, word: str) -> str:

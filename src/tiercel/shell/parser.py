@@ -105,12 +105,12 @@ class _Parser(WordReader):
                 self._line_breaks()
         return statements
 
-    def _block(self, *closers: str) -> list[Statement]:
-        """At least one statement, and then the closer if there is only one."""
+    def _block(self, closer: str = "") -> list[Statement]:
+        """At least one statement, and then the closer, if one is given."""
         statements = self._statements()
         if not statements:
             raise self._unexpected("a command")
-        for closer in closers:
+        if closer:
             self._expect(closer)
         return statements
 
@@ -157,7 +157,8 @@ class _Parser(WordReader):
     def _simple_word(self, command: Command) -> bool:
         assigns = self.sees(ASSIGNMENT)
         word = self.word()
-        if assigns and self.at == word.start + len(assigns) and self._accept_array():
+        if assigns and self.at == word.start + len(assigns) and self.take(r"\("):
+            self._line_breaks()
             while not self._accept(")"):
                 word.parts += [" ", *self._needed_word().parts]
                 self._line_breaks()
@@ -165,11 +166,6 @@ class _Parser(WordReader):
         if word.end > word.start:
             (command.assignments if assigns and not command.words else command.words).append(word)
         return word.end > word.start
-
-    def _accept_array(self) -> bool:
-        if opened := self.take(r"\("):
-            self._line_breaks()
-        return bool(opened)
 
     def _redirect(self, command: Command) -> bool:
         self._blanks()

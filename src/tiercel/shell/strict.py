@@ -116,11 +116,6 @@ class _Rewriter:
         # The alias reaches code that is parsed later, such as the trap's own.
         return ("alias exit=_tiercel_exit; " if self._has_exit_trap else "") + self._edits.applied()
 
-    def _around(self, node: Node, before: str, after: str, rewrite: Callable[[], None]) -> None:
-        self._edits.insert(node.start, before)
-        rewrite()
-        self._edits.insert(node.end, after)
-
     def _subshell(self, place: _Place) -> _Place:
         return _Place(place.checked, jobs=f"_tiercel_jobs_{next(self._numbers)}")
 
@@ -172,14 +167,13 @@ class _Rewriter:
         return handling.waits_for_killed(command, place.killed, self._edits.text)
 
     def _guard(self, statement: Statement, place: _Place) -> None:
-        def rewrite() -> None:
-            for pipeline in statement.pipelines[:-1]:
-                self._pipeline(pipeline, place.unchecked, _Outcome.HANDLED)
-            self._pipeline(statement.pipelines[-1], place, _Outcome.CHECKED)
-
         # So that the last turn of `for ...; do grep -q bad "$f" && exit 1; done` does not fail the loop.
         before, after = ("{ ", "; :; }") if handling.is_well_if_not_taken(statement) else ("", "")
-        self._around(statement, before, after, rewrite)
+        self._edits.insert(statement.start, before)
+        for pipeline in statement.pipelines[:-1]:
+            self._pipeline(pipeline, place.unchecked, _Outcome.HANDLED)
+        self._pipeline(statement.pipelines[-1], place, _Outcome.CHECKED)
+        self._edits.insert(statement.end, after)
 
     def _background(self, statement: Statement, ampersand: Node, place: _Place) -> None:
         if not self._tracks_jobs:
@@ -205,7 +199,9 @@ class _Rewriter:
                 f"; case $((_tiercel_code = $?)) in (0) {watch and 'set +e'};; "
                 f'(*) _tiercel_failed "$_tiercel_code" {failure};; esac; }}'
             )
-        self._around(pipeline, before, after, lambda: self._pipeline(pipeline, place, _Outcome.CHECKED))
+        self._edits.insert(pipeline.start, before)
+        self._pipeline(pipeline, place, _Outcome.CHECKED)
+        self._edits.insert(pipeline.end, after)
 
     def _watch(self, pipeline: Pipeline) -> str:
         """What makes the shell stop at a failure in code that has no checks of ours."""
@@ -239,8 +235,9 @@ class _Rewriter:
             return
         # We leave from outside the `!`, which in BusyBox would negate a `return` too.
         self._edits.insert(pipeline.start, "{ ")
-        keep = " && _tiercel_code=0 || _tiercel_code=$?; }"
-        self._around(inner, "{ ", keep, lambda: self._pipeline(inner, place.unchecked, outcome))
+        self._edits.insert(inner.start, "{ ")
+        self._pipeline(inner, place.unchecked, outcome)
+        self._edits.insert(inner.end, " && _tiercel_code=0 || _tiercel_code=$?; }")
         failure = f'_tiercel_failed "$_tiercel_code" {self._name(pipeline)}; {place.leaving}'
         self._edits.insert(
             pipeline.end, f"; case $_tiercel_code in ({codes}) {failure};; esac; ! _tiercel_status; }}"
@@ -316,7 +313,7 @@ class _Rewriter:
             place, outcome = replace(place, loops=place.loops + 1), _Outcome.CHECKED
         for statements in command.bodies:
             self._statements(
-                statements, place, _Outcome.CHECKED if outcome is _Outcome.CHECKED else _Outcome.PASSED_ON
+                statements, place, _Outcome.PASSED_ON if outcome is _Outcome.HANDLED else outcome
             )
 
     def _substitute(self, command: Command, place: _Place) -> str:

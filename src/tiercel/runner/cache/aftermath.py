@@ -18,7 +18,6 @@ from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
 from tiercel.runner.cache.mentions import words_in
 from tiercel.runner.cache.probe_notes import ProbeNotes
 from tiercel.runner.cache.reads import Reads
-from tiercel.runner.pytest_probe import runs_pytest
 
 
 class Aftermath:
@@ -54,7 +53,7 @@ class Aftermath:
             found |= Reads(files=tuple(map(notes.relative, checkout.originals)))
         if layer.inputs is not None:
             found |= self._indirect()
-        unwatched = notes.began_late or (runs_pytest(layer) and (notes.is_empty or bool(layer.hosts)))
+        unwatched = notes.began_late or (layer.runs_pytest() and (notes.is_empty or bool(layer.hosts)))
         known = self.after.files
         files = tuple(path for path in found.files if path not in known)
         return structs.replace(found, files=files, everything=unwatched and layer.inputs is not None)
@@ -154,8 +153,3 @@ class Aftermath:
         if self._tree.is_ignored(path) or self._tree.tracked(path):
             return 'If a layer writes such files, name them in its "outputs".'
         return 'If a layer writes such files, name them in its "outputs" or in .gitignore.'
-
-    def without_byproducts(self, hashes: dict[str, str]) -> dict[str, str]:
-        """The hashes of all but the files that the layer itself writes."""
-        apart = self.byproducts.made | self.byproducts.touched
-        return {path: state for path, state in hashes.items() if path not in apart}

@@ -10,6 +10,7 @@ import os
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from posixpath import basename
 
 from tiercel.core.files import safe_name, write_atomically
 from tiercel.project.evidence import STORE
@@ -32,13 +33,9 @@ class Byproducts:
         """Note what happened during a run, and return the changes that are not known to be the layer's."""
         known = {*self.made, *self.touched, *added}
         # People edit these, even twice in a row.
-        unknown = [path for path in changed if path not in known or _is_env_file(path)]
+        unknown = [path for path in changed if path not in known or basename(path).startswith(".env")]
         if changed or self.touched:
             kept = {path for path in self.made if os.path.lexists(self._root / path)}
             self.made, self.touched = kept.union(added), set(changed)
             write_atomically(self._path, json.dumps([sorted(self.made), sorted(self.touched)]).encode())
         return unknown
-
-
-def _is_env_file(path: str) -> bool:
-    return path.rpartition("/")[2].startswith(".env")

@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import Iterable
+from functools import cache, partial
+from pathlib import Path
 
 import msgspec
 
 from tiercel import __version__
-from tiercel.config.tables import Layer
+from tiercel.config.tables import Command, Layer
 from tiercel.core import globs
 from tiercel.core.errors import Unproven
-from tiercel.process.environment import project_values
+from tiercel.core.secrets import mask_name
+from tiercel.process.environment import inherited, project_values
 from tiercel.project.hashes import Snapshot, digest, digest_of
 from tiercel.project.tree import Tree
 from tiercel.runner.cache.implicit import Implicit
 from tiercel.runner.cache.order import Order
-from tiercel.runner.cache.tools import ToolVersions
 from tiercel.runner.plan import Plan
+from tiercel.shell.commands import to_argv
 from tiercel.shell.placeholders import fill, names_in
 
 
@@ -77,7 +80,7 @@ class Fingerprints:
         self.tree = tree
         self.order = Order(plan.config, tree)
         self.keys: dict[str, str] = {}
-        self._tools = ToolVersions(plan.config.root)
+        self._ask = cache(partial(_ask_for_version, plan.config.root))  # each tool is asked once in a run
         # A layer's tests may start any service or read any table, so all count but the other layers'.
         apart = ("layer", "profile", "runs")
         tables = {title: table for title, table in plan.config.tables() if title.split(".")[0] not in apart}
@@ -95,7 +98,7 @@ class Fingerprints:
         for path in self.not_its_inputs(name, [*files, *built]):
             files.pop(path, None)
             built.pop(path, None)
-        versions, no_version = self._tools.of(layer)
+        versions, no_version = self._tool_versions(layer)
         basis = Basis(
             config=digest(self._tables + msgspec.json.encode(layer, order="deterministic")),
             files=digest(manifest(files)),
@@ -120,10 +123,8 @@ class Fingerprints:
 
     def sources(self, taken: Fingerprint) -> str:
         """A hash that two checkouts of one tree agree on: of the config, and of the project's own files."""
-        own = set(self.tree.paths)
-        files = {
-            path: state for path, state in taken.files.items() if path in own and path not in taken.built
-        }
+        own = set(self.tree.paths) - taken.built.keys()
+        files = {path: state for path, state in taken.files.items() if path in own}
         return digest(taken.basis.config.encode() + manifest(files))
 
     def patterns(self, implicit: Implicit) -> list[tuple[str, ...]]:
@@ -138,11 +139,8 @@ class Fingerprints:
         for found, lacking in map(self.tree.matching, self.patterns(implicit)):
             files |= found
             unmatched += [] if layer.inputs is None else lacking
-        uploads = [
-            *layer.upload,
-            *(one for name in implicit.mentions.services for one in services[name].upload),
-        ]
-        return files | self.tree.to_upload(uploads)[0], unmatched
+        of_services = (one for name in implicit.mentions.services for one in services[name].upload)
+        return files | self.tree.to_upload([*layer.upload, *of_services])[0], unmatched
 
     def _variables(self, layer: Layer, implicit: Implicit) -> dict[str, str | None]:
         config = self.plan.config
@@ -155,6 +153,27 @@ class Fingerprints:
             return found | {text: fill(text, project_values(config.root)) for text in used}
         except Unproven:
             return found  # running the layer will say why
+
+    def _tool_versions(self, layer: Layer) -> tuple[dict[str, str], str]:
+        """The hash of what each of a layer's tools prints, or else why one printed no version."""
+        versions = {}
+        for tool in layer.tools:
+            shown = mask_name(tool if isinstance(tool, str) else " ".join(tool))
+            try:
+                versions[f'the output of "{shown}"'] = self._ask(tool, layer.cwd or ".")
+            except Unproven as error:
+                return {}, f'its tool "{shown}" gave no version: {error}'
+        return versions, ""
+
+
+def _ask_for_version(root: Path, command: Command, cwd: str) -> str:
+    from tiercel.process.supervised import capture
+
+    argv = to_argv(command, project_values(root), strict=True)
+    ended, output = capture(argv, cwd=root / cwd, env=inherited())
+    if ended.code:
+        raise Unproven(f"{ended}\n{output}")
+    return digest_of(output)
 
 
 def _unmatched_problem(layer: Layer, pattern: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from tiercel.config import Config
@@ -27,19 +27,14 @@ class Implicit:
         self._tree = tree
         self.layer = layer
         self.mentions = Mentions(config, tree, layer)
-        names = [
-            *self.mentions.programs,
-            *self.mentions.modules,
-            *map(posixpath.basename, self.mentions.files),
-        ]
+        scripts = map(posixpath.basename, self.mentions.files)
+        names = [*self.mentions.programs, *self.mentions.modules, *scripts]
         self.recognised = [one for one in ECOSYSTEMS if select(names, one.programs)]
         # A command that shows no language, such as a compiled test program, may start any.
         self._ecosystems = [EVERY_LAYER, *(self.recognised or ECOSYSTEMS)]
         starts = [globs.fixed_start(pattern) for pattern in layer.inputs or () if pattern[:1] != "!"]
         places = dict.fromkeys([*self.mentions.folders, *starts])
-        self._folders = list(
-            {one: None for place in places for one in tree.once(_upwards, config.root, place)}
-        )
+        self._folders = {one: None for place in places for one in tree.once(_upwards, config.root, place)}
 
     def settings(self) -> list[str]:
         """The lock files, manifests and settings of the folders where the commands work."""
@@ -71,13 +66,11 @@ class Implicit:
         for name, file in self._programs().items():
             found[f'the program "{name}"'] = tree.once(installed.program, tree, file, self._path)
         for site in self.site_folders() if PYTHON in self._ecosystems else ():
-            found[f"the Python packages in {self._shown(site)}"] = tree.once(
-                installed.python_packages, tree, site
-            )
+            shown = site.removeprefix(f"{self._config.root}{os.sep}")
+            found[f"the Python packages in {shown}"] = tree.once(installed.python_packages, tree, site)
         for folder in self._folders if NODE in self._ecosystems else ():
-            found[posixpath.normpath(f"{folder}/node_modules")] = tree.once(
-                installed.node_packages, tree, folder
-            )
+            shown = posixpath.normpath(f"{folder}/node_modules")
+            found[shown] = tree.once(installed.node_packages, tree, folder)
         if RUST in self.recognised:
             found["Rust's toolchain"] = tree.once(installed.rust_toolchains, tree)
         for name in " ".join(one.home for one in (EVERY_LAYER, *self.recognised)).split():
@@ -108,16 +101,12 @@ class Implicit:
         pythons = [
             file for file in programs if os.path.basename(file).startswith("python") and os.path.isabs(file)
         ]
-        if not pythons:
-            pythons = [self._python]
+        pythons = pythons or [self._python]
         pythons += [self._tree.absolute(f"{folder}/.venv/bin/python") for folder in self._folders]
         present = dict.fromkeys(os.path.normpath(python) for python in pythons if os.path.lexists(python))
         return [
             site for python in present for site in self._tree.once(installed.site_folders, self._tree, python)
         ]
-
-    def _shown(self, path: str) -> str:
-        return path.removeprefix(f"{self._config.root}{os.sep}")
 
 
 def values_of(config: Config, names: Iterable[str]) -> dict[str, str]:
@@ -148,10 +137,5 @@ def _upwards(root: Path, place: str) -> list[str]:
 
 def _present(tree: Tree, folder: str, wanted: str) -> Iterable[str]:
     names = tree.names_in(folder)
-    return [
-        posixpath.normpath(f"{folder}/{name}") for name in (*select(names, wanted), *_deeper(names, wanted))
-    ]
-
-
-def _deeper(names: list[str], wanted: str) -> Iterator[str]:
-    return (name for name in wanted.split() if "/" in name and name.partition("/")[0] in names)
+    deeper = (name for name in wanted.split() if "/" in name and name.partition("/")[0] in names)
+    return [posixpath.normpath(f"{folder}/{name}") for name in (*select(names, wanted), *deeper)]

@@ -45,9 +45,8 @@ def _imported_by(tree: Tree, path: str) -> Iterator[str]:
     folder = posixpath.dirname(path) or "."
     if path.endswith(".py"):
         lists = (one or several for one, several in re.findall(_PYTHON_IMPORT, start_of(tree.absolute(path))))
-        for name in {
-            os.fsdecode(part).strip().split(" ")[0] for names in lists for part in names.split(b",")
-        }:
+        parts = (os.fsdecode(part) for names in lists for part in names.split(b","))
+        for name in {part.strip().split(" ")[0] for part in parts}:
             yield from tree.once(_python_package, tree, folder, name.partition(".")[0])
     elif re.search(r"\.[cm]?[jt]sx?$", path):
         for target in re.findall(_RELATIVE_IMPORT, start_of(tree.absolute(path))):
@@ -69,11 +68,8 @@ def workspace_packages(root: Path, folders: Iterable[str]) -> list[str]:
     own = len(waiting)
     for folder in waiting:
         for name in _dependencies(folder):
-            link = next(
-                filter(os.path.exists, (one / "node_modules" / name for one in (folder, *folder.parents))),
-                None,
-            )
-            real = link and link.resolve()
+            links = (one / "node_modules" / name for one in (folder, *folder.parents))
+            real = next((link.resolve() for link in links if os.path.exists(link)), None)
             if real and "node_modules" not in real.parts and real not in waiting:
                 waiting.append(real)
     return [os.path.relpath(one, root.resolve()).replace(os.sep, "/") for one in waiting[own:]]

@@ -169,11 +169,11 @@ def words_in(text: str) -> Iterator[str]:
         yield from filter(None, (single or double for single, double in re.findall(_QUOTED, text)))
 
 
-def start_of(path: str) -> bytes:
+def start_of(path: str, size: int = _LONGEST_SCRIPT) -> bytes:
     """As much of a script as is worth reading; nothing if there is no such file."""
     if os.path.isfile(path):
         with suppress(OSError), open(path, "rb") as file:
-            return file.read(_LONGEST_SCRIPT).removeprefix(b"\xef\xbb\xbf")
+            return file.read(size).removeprefix(b"\xef\xbb\xbf")
     return b""
 
 

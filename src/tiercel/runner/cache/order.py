@@ -25,10 +25,8 @@ class Order:
         for name in reversed(layers) if self._builders else ():
             more = 0
             for other, outputs in self._builders.items():
-                is_free = (
-                    other != name and not self.is_before(name, other) and not self.is_before(other, name)
-                )
-                if is_free and _may_read(tree, layers[name], outputs):
+                is_ordered = other == name or self.is_before(name, other) or self.is_before(other, name)
+                if not is_ordered and _may_read(tree, layers[name], outputs):
                     more |= self._earlier[other] | self._bits[other]
             for follower in layers if more else ():
                 if follower == name or self.is_before(name, follower):

@@ -4,13 +4,13 @@ They cannot be part of the key. The receipt holds their state, and counts only w
 """
 
 import os
-from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import msgspec
 
 from tiercel.core import globs
-from tiercel.project.hashes import Snapshot, describe_changes, digest_of, hashes_of
+from tiercel.project.hashes import Snapshot, digest_of, hashes_of
 from tiercel.runner.cache.fingerprint import Fingerprints
 from tiercel.runner.cache.implicit import values_of
 
@@ -39,13 +39,9 @@ class Reads(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def in_the_project(self) -> "Reads":
         """Without what is installed on this machine."""
-
-        def own(paths: Iterable[str]) -> tuple[str, ...]:
-            return tuple(filter(is_in_the_project, paths))
-
-        return msgspec.structs.replace(
-            self, files=own(self.files), listed=own(self.listed), searched=own(self.searched)
-        )
+        lists = {"files": self.files, "listed": self.listed, "searched": self.searched}
+        own = {field: tuple(filter(is_in_the_project, paths)) for field, paths in lists.items()}
+        return msgspec.structs.replace(self, **own)
 
 
 def is_in_the_project(path: str) -> bool:
@@ -73,10 +69,7 @@ def files_of(reads: Reads, prints: Fingerprints, name: str) -> Snapshot:
 def entries_of(folder: str, prints: Fingerprints, name: str) -> list[str]:
     """The paths in a folder that was listed."""
     paths = [_join(folder, entry) for entry in prints.tree.names_in(folder)]
-    built = [
-        *prints.plan.layers[name].outputs,
-        *(one for more in prints.order.later_outputs(name) for one in more),
-    ]
+    built = chain(prints.plan.layers[name].outputs, *prints.order.later_outputs(name))
     apart = prints.not_its_inputs(name, paths) | set(map(globs.fixed_start, built))
     return [path for path in paths if path not in apart and not prints.tree.is_tiercels(path)]
 
@@ -92,12 +85,6 @@ def state_of(reads: Reads, prints: Fingerprints, name: str) -> dict[str, str]:
         f"${one}": digest_of(value) for one, value in values_of(prints.plan.config, reads.variables).items()
     }
     return hashes_of(files_of(reads, prints, name)) | listings | variables
-
-
-def describe(before: dict[str, str], reads: Reads, prints: Fingerprints, name: str) -> str:
-    """How they differ from their state in a receipt; empty if they do not."""
-    now = state_of(reads, prints, name)
-    return describe_changes(before, now) if now != before else ""
 
 
 def _join(folder: str, entry: str) -> str:

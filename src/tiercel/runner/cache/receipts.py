@@ -6,6 +6,7 @@
 
 from collections.abc import Set
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -93,12 +94,10 @@ class Receipts:
 
     def find(self, key: str, gates: Set[str]) -> Receipt | None:
         """The newest one made with at least these gates open. A failure speaks for any gates."""
-        fitting = (
-            one
-            for one in self.read(key)
-            if gates <= one.terms.gates or one.result.verdict is not Verdict.PASSED
-        )
-        return next(fitting, None)
+        for one in self.read(key):
+            if gates <= one.terms.gates or one.result.verdict is not Verdict.PASSED:
+                return one
+        return None
 
     def withdraw(self, key: str) -> list[Receipt]:
         """Take them out while the layer runs again, so that a kill cannot leave the old pass standing."""
@@ -108,15 +107,10 @@ class Receipts:
 
     def cancel_passes(self, basis: Basis) -> None:
         """After a failure on these files. Whether another variable or program was the cause is not known."""
+        files = attrgetter("config", "files", "built")
         for key in self._keys_newest_first():
             for one in self.read(key)[:1]:
-                theirs = one.terms.basis
-                is_alike = (theirs.config, theirs.files, theirs.built) == (
-                    basis.config,
-                    basis.files,
-                    basis.built,
-                )
-                if is_alike and one.result.verdict is Verdict.PASSED:
+                if files(one.terms.basis) == files(basis) and one.result.verdict is Verdict.PASSED:
                     self.withdraw(key)
 
     def write(self, receipt: Receipt, fingerprint: Fingerprint, earlier: list[Receipt]) -> None:

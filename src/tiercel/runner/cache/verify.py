@@ -36,8 +36,8 @@ def artifact_hashes(plan: Plan, tree: Tree, names: Collection[str]) -> dict[str,
 def why_outdated(prints: Fingerprints, receipt: Receipt) -> str:
     """How what a receipt holds beside its key differs now: what pytest read, the outputs, the artifacts."""
     name, terms = receipt.result.name, receipt.terms
-    if changes := reads.describe(terms.read_hashes, terms.reads, prints, name):
-        return changes
+    if (read := reads.state_of(terms.reads, prints, name)) != terms.read_hashes:
+        return describe_changes(terms.read_hashes, read)
     if receipt.result.verdict is not Verdict.PASSED:
         return ""
     outputs = hashes_of(prints.tree.outputs(prints.plan.layers[name].outputs))
@@ -46,10 +46,8 @@ def why_outdated(prints: Fingerprints, receipt: Receipt) -> str:
 
         # As ctest does, a later layer may leave its log in the build folder.
         config = prints.plan.config
-        later = (
-            Byproducts(config.root, other) for other in config.layers if prints.order.is_before(name, other)
-        )
-        theirs = {path for byproducts in later for path in byproducts.made}
+        later = (other for other in config.layers if prints.order.is_before(name, other))
+        theirs = {path for other in later for path in Byproducts(config.root, other).made}
         if changed := [path for path in differing(terms.outputs, outputs) if path not in theirs]:
             return f"its output {describe_changes(terms.outputs, outputs, changed)}"
     for artifact, now in artifact_hashes(prints.plan, prints.tree, terms.artifacts).items():

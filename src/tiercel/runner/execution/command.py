@@ -4,9 +4,9 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -28,7 +28,7 @@ from tiercel.runner.execution.completeness.assessment import Completeness
 from tiercel.runner.execution.verdict import judge_command, without_its_host
 from tiercel.runner.execution.workspace import Workspace
 from tiercel.runner.plan import Plan
-from tiercel.runner.results import Reading
+from tiercel.runner.results import Reading, read_file
 from tiercel.services.group import ServiceGroup
 from tiercel.services.handle import Crash
 from tiercel.shell.commands import to_argv
@@ -98,7 +98,8 @@ class Execution:
 
     def run(self) -> LayerResult:
         """Start its services and its command, wait, clean up, and return the result."""
-        with self._lock_across_runs(), ExitStack() as cleanup:
+        with ExitStack() as cleanup:
+            self._lock_across_runs(cleanup)
             started, clock = time.time(), time.monotonic()
             seconds = parse_duration(self._layer.timeout)
             timer = _later(seconds, partial(self._time_out, seconds))
@@ -110,9 +111,8 @@ class Execution:
                 except TiercelError as error:
                     verdict, reason = self._halted or (Verdict.UNPROVEN, "")
                     told = str(error).partition("\n")[2] if reason else str(error)
-                    result = LayerResult(
-                        self._name, verdict, f"{reason}\n{told}".strip(), tuple(self._services.checks())
-                    )
+                    checks = tuple(self._services.checks())
+                    result = LayerResult(self._name, verdict, f"{reason}\n{told}".strip(), checks)
                 timer.cancel()
                 if result.verdict is not Verdict.PASSED and not self.cancelled and (lost := self._why_lost()):
                     result = without_its_host(result, lost)
@@ -132,30 +132,25 @@ class Execution:
         )
 
     def _why_lost(self) -> str:
-        places = (workspace.place for workspace in self._workspaces)
-        return next(filter(None, (one.why_lost() for one in places)), "") or self._services.why_lost()
+        return self._services.why_lost(workspace.place for workspace in self._workspaces)
 
-    @contextmanager
-    def _lock_across_runs(self) -> Iterator[None]:
+    def _lock_across_runs(self, cleanup: ExitStack) -> None:
         """The schedule keeps one run's layers apart; this does it for two runs in one project."""
-        with ExitStack() as held:
-            if self._layer.lock is not None:
-                from filelock import FileLock, Timeout
+        if self._layer.lock is not None:
+            from filelock import FileLock, Timeout
 
-                lock = FileLock(self._plan.config.root / STORE / "locks" / safe_name(self._layer.lock))
-                while not (lock.is_locked or self.cancelled):
-                    with suppress(Timeout):
-                        held.enter_context(lock.acquire(timeout=0.1))
-            yield
+            lock = FileLock(self._plan.config.root / STORE / "locks" / safe_name(self._layer.lock))
+            while not (lock.is_locked or self.cancelled):
+                with suppress(Timeout):
+                    cleanup.enter_context(lock.acquire(timeout=0.1))
 
     def _set_up(self, cleanup: ExitStack) -> None:
         layer, config = self._layer, self._plan.config
         main = Workspace(self._plan, self._name, layer.host, self._evidence, cleanup)
         self._workspaces.append(main)
         for name, wrapped in layer.path.items():
-            folder = environment.write_wrapper(
-                Path(main.place.path("bin")), name, wrapped, self._services.values
-            ).parent
+            folder = Path(main.place.path("bin"))
+            environment.write_wrapper(folder, name, wrapped, self._services.values)
             self._variables["PATH"] = f"{folder}{os.pathsep}{environment.inherited()['PATH']}"
         inside_pytest = pytest_layer.services_inside(config, layer)
         for service in config.services_of(layer):
@@ -183,7 +178,11 @@ class Execution:
         argv = to_argv(command, main.values, self._arguments, shell=main.place.shell, strict=True)
         self._log = self._evidence.path("output.log")
         with closing(Log(self._log, echo=self._echo)) as log:
-            process = self._launch(argv, main)
+            with self._guard:
+                if self._halted:
+                    raise Unproven("")
+                process = main.place.start(argv, main.cwd, main.env, stderr=streams.stderr_of(layer))
+                self._process = process
             printed_results = streams.follow(layer, process, log)
             ended = process.wait()
             timer.cancel()
@@ -199,7 +198,9 @@ class Execution:
             reading, last = pytest_layer.read(results_file, fill("{python}", main.values), output)
             self._leaks += last.leaks
             self.share = last.share
-        reading = reading or streams.read_file(layer, results_file)
+        elif layer.results and not reading:
+            is_there = results_file.is_file()
+            reading = read_file(layer.results, results_file) if is_there else Reading([], found=False)
         ended, reading, doubt = self._completeness.assess(ended, reading, folders[0], self._log)
         doubt = doubt or self._heal_doubt
         result = judge_command(
@@ -223,14 +224,6 @@ class Execution:
             with suppress(FileNotFoundError):
                 self.artifacts += (folder / journal.ARTIFACTS).read_text("utf-8").splitlines()
         return folders
-
-    def _launch(self, argv: list[str], workspace: Workspace) -> Started:
-        with self._guard:
-            if self._halted:
-                raise Unproven("")
-            stderr = streams.stderr_of(self._layer)
-            self._process = workspace.place.start(argv, workspace.cwd, workspace.env, stderr=stderr)
-            return self._process
 
 
 def _full_disk(root: Path) -> Path | None:

@@ -3,8 +3,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
-from pathlib import Path
 
 from tiercel.config.tables import Layer, ResultFormat
 from tiercel.core.errors import Unproven
@@ -51,19 +49,11 @@ def follow(layer: Layer, process: Started, log: Log) -> Callable[[], Reading | N
             process.ask_to_stop()
             pending.set_exception(error)
 
+    def outcome() -> Reading:
+        try:
+            return pending.result(_TIME_TO_PARSE)
+        except TimeoutError:
+            raise Unproven("its output never ended: a process outside the run holds it open") from None
+
     threading.Thread(target=read, name="tiercel-results", daemon=True).start()
-    return partial(_outcome, pending)
-
-
-def _outcome(pending: Future[Reading]) -> Reading:
-    try:
-        return pending.result(_TIME_TO_PARSE)
-    except TimeoutError:
-        raise Unproven("its output never ended: a process outside the run holds it open") from None
-
-
-def read_file(layer: Layer, path: Path) -> Reading | None:
-    """The results in the file {results}, or None if the layer declares no format."""
-    if layer.results is None:
-        return None
-    return results.read_file(layer.results, path) if path.is_file() else Reading([], found=False)
+    return outcome

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import starmap
 from pathlib import Path
 
 from msgspec import Struct
@@ -19,6 +20,8 @@ from tiercel.runner.results import read_file
 Entry = tuple[LayerResult, str]
 """A layer's run, and what tells it from all others if its name and start do not."""
 
+_CHECKS = """SELECT name, verdict, ifnull(message, ''), advisory, seconds, ifnull(extra, 'null')
+    FROM results JOIN tests ON id = test WHERE results.layer = ?"""
 _LATEST_SECONDS = 1e11  # larger times are in milliseconds
 
 
@@ -34,14 +37,12 @@ def from_database(path: Path) -> Iterator[Entry]:
             raise UsageError(f"{shown(path)}: is not a Tiercel history database.")
         database.row_factory = sqlite3.Row
         for row in database.execute("SELECT * FROM layers ORDER BY started").fetchall():
-            found = database.execute(
-                "SELECT * FROM results JOIN tests ON id = test WHERE results.layer = ?", [row["id"]]
-            )
+            found = database.execute(_CHECKS, [row["id"]])
             result = LayerResult(
                 row["name"],
                 Verdict(row["verdict"]),
                 row["reason"],
-                tuple(map(_check_of, found)),
+                tuple(starmap(_check_of, found)),
                 row["seconds"],
                 row["started"],
                 advisory=bool(row["advisory"]),
@@ -50,15 +51,8 @@ def from_database(path: Path) -> Iterator[Entry]:
             yield INPUTS.added(result, row["inputs"]), row["identity"]
 
 
-def _check_of(row: sqlite3.Row) -> Check:
-    return Check(
-        row["name"],
-        Verdict(row["verdict"]),
-        row["message"] or "",
-        bool(row["advisory"]),
-        seconds=row["seconds"],
-        extra=json.loads(row["extra"] or "null"),
-    )
+def _check_of(name: str, verdict: str, message: str, advisory: int, seconds: float, extra: str) -> Check:
+    return Check(name, Verdict(verdict), message, bool(advisory), seconds=seconds, extra=json.loads(extra))
 
 
 def from_junit(path: Path, layer: str, inputs: str | None) -> Iterator[Entry]:

@@ -56,10 +56,6 @@ class Recorder:
                 file.write(b"\n")  # a full disk cut the last line
             for check in failures:
                 error = check.message[:LONGEST_MESSAGE] or "failed"
-                entry = {
-                    **shared,
-                    "test": check.id,
-                    "error": error,
-                    "advisory": check.advisory or result.advisory,
-                }
+                advisory = check.advisory or result.advisory
+                entry = {**shared, "test": check.id, "error": error, "advisory": advisory}
                 file.write(f"{json.dumps(entry, ensure_ascii=False)}\n".encode())

@@ -98,7 +98,11 @@ class History:
     def add(self, result: LayerResult, run: str | None, identity: str = "") -> bool:
         """Record one run of a layer. False if it was recorded already."""
         try:
-            with self._transaction() as database:
+            self._connection = self._connection or _connect(self._path)
+            with self._connection as database:
+                database.execute("BEGIN IMMEDIATE")
+                for statement in () if _version(database) else (*_TABLES, f"PRAGMA user_version = {FORMAT}"):
+                    database.execute(statement)
                 return _insert(database, result, run, identity or f"{result.name} {result.started:.3f}")
         except sqlite3.Error as error:
             fix = "To start a new history, move that file away."
@@ -108,16 +112,6 @@ class History:
         """Close the database, if it was ever opened."""
         if self._connection:
             self._connection.close()
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        if self._connection is None:
-            self._connection = _connect(self._path)
-        with self._connection as database:
-            database.execute("BEGIN IMMEDIATE")
-            for statement in () if _version(database) else (*_TABLES, f"PRAGMA user_version = {FORMAT}"):
-                database.execute(statement)
-            yield database
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -150,10 +144,8 @@ def _insert(database: sqlite3.Connection, result: LayerResult, run: str | None, 
         "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?)",
         ((layer, test, *_columns(check)) for test, check in cases),
     )
-    was_troubled = {
-        test
-        for (test,) in database.execute("SELECT id FROM tests WHERE layer = ? AND troubled", [result.name])
-    }
+    troubled = database.execute("SELECT id FROM tests WHERE layer = ? AND troubled", [result.name])
+    was_troubled = {test for (test,) in troubled}
     failures = [(test, check) for test, check in cases if check.verdict is Verdict.FAILED]
     new_failures = sum(test not in was_troubled for test, _ in failures)
     database.execute("UPDATE layers SET new_failures = ? WHERE id = ?", (new_failures, layer))
@@ -197,11 +189,8 @@ def _count_flips(
     row = database.execute(
         "SELECT passed, failed FROM outcomes WHERE layer = ? AND inputs = ?", key
     ).fetchone()
-    last = {
-        test: passed
-        for passed, ids in zip((True, False), row or (), strict=False)
-        for test in json.loads(ids)
-    }
+    had_passed, had_failed = map(json.loads, row or ("[]", "[]"))
+    last = dict.fromkeys(had_passed, True) | dict.fromkeys(had_failed, False)
     changes = []
     for test, check in cases:
         if check.verdict not in (Verdict.PASSED, Verdict.FAILED):

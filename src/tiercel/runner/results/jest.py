@@ -50,11 +50,8 @@ def _read_report(stream: JsonStream, collector: Collector) -> None:
                 stream.value()
         elif (value := stream.value()) is not None and key in _TOTALS:
             fields[key] = value
-    if (
-        isinstance(total := fields.get("numTotalTestSuites"), int)
-        and files < total
-        and "openHandles" in fields
-    ):
+    total = fields.get("numTotalTestSuites")
+    if isinstance(total, int) and files < total and "openHandles" in fields:
         collector.stopped = f"jest stopped after {files} of {total} files"
     if fields.get("wasInterrupted"):
         collector.reject("jest was interrupted")

@@ -197,20 +197,18 @@ class _Document:
         failed = Verdict.FAILED in stated or not case.tags.isdisjoint(_FAILURES)
         retried = not case.tags.isdisjoint(_RETRIES)
         self._failures += failed or retried
+        said, printed = case.said.text, case.printed.text
         if failed and "todo" not in case.tags:
-            verdict, message = Verdict.FAILED, self._message(case.said.text, case.printed.text)
+            verdict, message = Verdict.FAILED, self._message(said, printed)
         elif case.attributes.keys() == {"time"} and not case.tags:  # pytest's, when it is stopped in a test
             self._collector.reject("the run was stopped in the middle of a test")
             return
-        elif case.attributes.get("status") == "notrun" and case.said.text.startswith(_CTEST_COULD_NOT):
-            verdict, message = Verdict.UNPROVEN, self._message(case.said.text, case.printed.text)
+        elif case.attributes.get("status") == "notrun" and said.startswith(_CTEST_COULD_NOT):
+            verdict, message = Verdict.UNPROVEN, self._message(said, printed)
         elif Verdict.SKIPPED in stated or not case.tags.isdisjoint(("skipped", "todo")):
-            verdict, message = Verdict.SKIPPED, self._message(case.said.text.strip() or "skipped")
+            verdict, message = Verdict.SKIPPED, self._message(said.strip() or "skipped")
         elif Verdict.UNPROVEN in stated:
-            verdict, message = (
-                Verdict.UNPROVEN,
-                self._message("It did not run to its end.", case.printed.text),
-            )
+            verdict, message = Verdict.UNPROVEN, self._message("It did not run to its end.", printed)
         else:
             verdict, message = Verdict.PASSED, ""
         owner = case.attributes.get("classname", "").strip()

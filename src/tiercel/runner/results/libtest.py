@@ -141,7 +141,8 @@ class _Binary:
                 if self._agreeing_lines() is not None:
                     return True
         self._listing = False
-        if line in ("failures:", "successes:") and self._may_be_over():
+        may_be_over = not self._lines or len(self._lines) >= self._announced
+        if line in ("failures:", "successes:") and may_be_over:
             self._in_details, self._listing, self._listed = True, line == "failures:", {}
         elif self._in_details and (section := _SECTION.match(line)):
             self._end_section()
@@ -151,9 +152,6 @@ class _Binary:
             return False
         self._output.add(f"{line}\n")
         return False
-
-    def _may_be_over(self) -> bool:
-        return not self._lines or len(self._lines) >= self._announced
 
     def _take_result(self, line: str) -> bool:
         if line in ("ok", "FAILED") and self._torn is not None:

@@ -139,8 +139,7 @@ class _Reader:
         self._end_point()
         if not depth and self._levels and self._levels[0].plan is not None:
             self.end_document()
-        level = self._level(depth)
-        level.plan = planned
+        self._level(depth).plan = planned
 
     def _take_point(self, indent: int, ok: bool, number: str | None, rest: str) -> None:
         depth = indent // 4

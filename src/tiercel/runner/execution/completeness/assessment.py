@@ -12,7 +12,6 @@ from tiercel.config.tables import Layer
 from tiercel.core.files import MIB
 from tiercel.core.text import printable
 from tiercel.process.supervised import Exit
-from tiercel.runner import pytest_probe
 from tiercel.runner.execution.completeness import invocation, narrowing, pytest_progress
 from tiercel.runner.execution.workspace import Workspace
 from tiercel.runner.results import Reading
@@ -33,8 +32,8 @@ class Completeness:
         if workspace.place.host:
             return
         may_be_pytest = not self._runners and narrowing.narrowed_by("pytest", self._undeclared["pytest"], "")
-        if "pytest" in self._runners or pytest_probe.runs_pytest(layer) or may_be_pytest:
-            pytest_probe.offer(Path(workspace.place.path("probe")), workspace.env)
+        if "pytest" in self._runners or layer.runs_pytest() or may_be_pytest:
+            pytest_progress.offer(Path(workspace.place.path("probe")), workspace.env)
         # In a `pytest` layer the plugin handles quarantine, and without results no failure has a name.
         entries = config.quarantine if layer.results == "junit" else ()
         quarantine = [entry.test for entry in entries if not entry.ended]

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from tiercel.config.tables import Layer
 from tiercel.core.files import MIB
+from tiercel.runner.cache.mentions import start_of
 from tiercel.shell.steps import ShellStep, steps
 
 JS_RUNNERS = frozenset(
@@ -80,13 +81,7 @@ def runners_in(calls: Sequence[Call]) -> set[str]:
 
 def text_of(path: Path) -> str:
     """The start of a file, or nothing if it is none."""
-    try:
-        if not path.is_file():
-            return ""
-        with path.open("rb") as file:
-            return file.read(MIB).decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    except (OSError, ValueError):
-        return ""
+    return start_of(str(path), MIB).decode("utf-8", "replace").replace("\r\n", "\n")
 
 
 def _calls(line: str, folder: Path, depth: int) -> list[Call]:
