@@ -32,6 +32,7 @@ sys.meta_path.insert(0, _OwnModules)  # before the first import of our own
 
 from tiercel.plugin import _compat, marks, state  # noqa: E402
 
+_PLAYWRIGHT = "--tiercel-playwright"
 _CHAINS = "tiercel_chains"
 _CHAINS_RECEIVED = pytest.StashKey[list[list[list[int]]]]()
 
@@ -44,9 +45,18 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     add("--tiercel-only", metavar="ID", action="append", default=[], help="set by tiercel run --failed")
     add("--tiercel-shard", metavar="I/N", help="run only this shard of the tests")
     add("--tiercel-update-snapshots", action="store_true", help="update the snapshots of cli.run")
+    add(_PLAYWRIGHT, action="store_true", help="run a pytest-playwright suite on Tiercel's driver")
     _register_fixtures(pluginmanager)
+    if (config := _compat.config_of(pluginmanager)) and _PLAYWRIGHT in _all_arguments(config):
+        import_module(f"{__name__}.playwright").take_over(config)
     if "TIERCEL_NOTES" in os.environ and not pluginmanager.has_plugin("tiercel-probe"):
         pluginmanager.register(import_module(f"{__name__}.probe"), "tiercel-probe")
+
+
+def _all_arguments(config: pytest.Config) -> list[str]:
+    """Before they are parsed: by then, other plugins and conftest.py would have imported Playwright."""
+    added = [*os.environ.get("PYTEST_ADDOPTS", "").split(), *config.getini("addopts")]
+    return [*added, *config.invocation_params.args]
 
 
 def _register_fixtures(plugins: pytest.PytestPluginManager) -> None:

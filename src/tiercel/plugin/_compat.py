@@ -48,6 +48,22 @@ def fixtures_in(holder: object) -> dict[str, str]:
     return {one.name: key for key, one in values if type(one).__name__ == "FixtureFunctionDefinition"}
 
 
+def config_of(plugins: pytest.PytestPluginManager) -> pytest.Config | None:
+    """The config, which `pytest_addoption` is not given. pytest registers it as a plugin."""
+    return plugins.get_plugin("pytestconfig")
+
+
+def option_names(parser: Any) -> set[str]:
+    """The options that are defined so far. Adding one twice is an error, and nothing public lists them."""
+    groups = [*parser._groups, parser._anonymous]
+    return {name for group in groups for option in group.options for name in option.names()}
+
+
+def is_parametrized(metafunc: Any, name: str) -> bool:
+    """Whether a marker or another plugin has given this argument its values. Doing so twice is an error."""
+    return any(name in call.params for call in metafunc._calls)
+
+
 def fixture_definitions(item: pytest.Item) -> dict[str, Sequence[pytest.FixtureDef[object]]]:
     """Those of each fixture that a test uses, nearest last. `fixturenames` does not say whose they are."""
     return getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})

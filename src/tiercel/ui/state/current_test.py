@@ -16,6 +16,7 @@ from tiercel.project.evidence import Evidence
 from tiercel.ui.errors import Crashed
 from tiercel.ui.state.console import Console
 from tiercel.ui.state.events import EventLog
+from tiercel.ui.state.listeners import Listeners
 from tiercel.ui.state.modals import Modals
 from tiercel.ui.state.network import Traffic
 from tiercel.ui.state.routes import Routes
@@ -76,6 +77,7 @@ class CurrentTest:
         self.routes = Routes()
         self.modals = Modals()
         self.events = EventLog()
+        self.listeners = Listeners()
         self._fill, self._began = fill, time.monotonic()
 
     def placeholder(self) -> "CurrentTest":
@@ -115,6 +117,7 @@ class CurrentTest:
         self.steps.append(step)
         try:
             yield step
+            self.listeners.run_due()
         except Exception as error:
             step.error = str(error)
             self.met_crash = self.met_crash or isinstance(error, Crashed)

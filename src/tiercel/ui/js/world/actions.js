@@ -57,7 +57,7 @@ function scrollClear(element, position) {
   if (obstruction(element, pointOn(element, position))) scrollIntoView(element, "center");
 }
 
-export async function point({ steps, kind, token, position, force, checked, align }, isCurrent) {
+async function point({ steps, kind, token, position, force, checked, align }, isCurrent) {
   const needs = { enabled: kind === "click" && !force };
   let element = resolveOne(steps);
   if (element && checked !== undefined && checkedOf(element) === checked) return { value: null };
@@ -100,7 +100,7 @@ function outOfFrame(frame, { x, y, width, height }) {
 }
 
 /** The element's box, or if it is an iframe, where the box `inner` of its document lies. */
-export function measure({ steps, inner }) {
+function measure({ steps, inner }) {
   const element = resolveOne(steps);
   if (!element) return NOTHING;
   if (!isVisible(element)) return { value: null };
@@ -109,7 +109,7 @@ export function measure({ steps, inner }) {
 }
 
 /** Where a point of an iframe's document lies in this one. Input that lands out here has missed. */
-export async function throughFrame({ steps, x, y, kind, token, force }) {
+async function throughFrame({ steps, x, y, kind, token, force }) {
   const frame = resolveOne(steps);
   if (unready(frame, {})) return unready(frame, {});
   const still = force || (await holdsStill(frame, () => frame));
@@ -131,7 +131,7 @@ function takeFocus(element, token) {
   return { value: { element: describe(element), secret: element.type === "password" } };
 }
 
-export function focus({ steps, token }) {
+function focus({ steps, token }) {
   const found = resolveOne(steps);
   const element = found && controlOf(found);
   const problem = unready(element, { visible: false, enabled: true });
@@ -144,7 +144,7 @@ export function focus({ steps, token }) {
   return result;
 }
 
-export function blur({ steps }) {
+function blur({ steps }) {
   const element = resolveOne(steps);
   element?.blur();
   return element ? { value: null } : NOTHING;
@@ -153,7 +153,7 @@ export function blur({ steps }) {
 const TYPED = /^(text|email|number|password|search|tel|url)$/;
 const PICKED = /^(color|date|datetime-local|month|range|time|week)$/;
 
-export function fill({ steps, token, text }) {
+function fill({ steps, token, text }) {
   const found = resolveOne(steps);
   const element = found && controlOf(found);
   const type = element?.localName === "input" ? element.type : "text";
@@ -183,7 +183,7 @@ export function fill({ steps, token, text }) {
   return result;
 }
 
-export function select({ steps, token, wanted }) {
+function select({ steps, token, wanted }) {
   const found = resolveOne(steps);
   const element = found && controlOf(found);
   if (element && element.localName !== "select") throw new Refusal(`${describe(element)} is not a select`);
@@ -208,10 +208,12 @@ export function select({ steps, token, wanted }) {
   return { value: { element: describe(element), inPage: true, chosen: chosen.map((option) => option.value) } };
 }
 
-export async function reveal({ steps }) {
+async function reveal({ steps }) {
   const element = resolveOne(steps);
   if (unready(element, {})) return unready(element, {});
   scrollIntoView(element, "nearest");
   await nextFrame();
   return { value: null };
 }
+
+export const ACTIONS = { blur, fill, focus, measure, point, reveal, select, throughFrame };

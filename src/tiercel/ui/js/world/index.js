@@ -1,6 +1,6 @@
 // The entry of our isolated world, where neither the page's CSP nor its patched globals reach.
 
-import { NOTHING, blur, fill, focus, measure, point, reveal, select, throughFrame } from "./actions.js";
+import { ACTIONS, NOTHING } from "./actions.js";
 import { Refusal, closedRoots, controlOf, describe, report } from "./dom.js";
 import { boxes, freeze, thaw, view } from "./freezing.js";
 import { disarm, makeChange, postGuard } from "./guard.js";
@@ -40,7 +40,7 @@ async function watch(request) {
 }
 
 const OPERATIONS = {
-  blur, fill, focus, hold, measure, point, reveal, select, throughFrame, watch,
+  ...ACTIONS, hold, watch,
   boxes, explain, fitting, freeze, ids, selectorOf, sight, survey, thaw, view,
   frame: async () => ({ value: (await nextFrame()) ?? null }),
 };
