@@ -38,5 +38,13 @@ class Run:
             self.doubts.append(error)
         return error
 
+    def keep_evidence(self) -> str:
+        """Save the evidence of every open context, and return the lines to print under the failure."""
+        from tiercel.ui.driver import keep_evidence
+
+        for ui in self.contexts:
+            ui._test.evidence = self.evidence  # the context may be older than the test
+        return "\n".join(map(keep_evidence, self.contexts))
+
 
 RUN = Run()

@@ -23,20 +23,12 @@ def pytest_configure(config: pytest.Config) -> None:
     RUN.config, RUN.evidence, RUN.services = awake.config, awake.evidence, lambda: awake.services
 
 
-def _evidence() -> str:
-    from tiercel.ui.driver import keep_evidence
-
-    for ui in RUN.contexts:
-        ui._test.evidence = RUN.evidence  # the context may be older than the test
-    return "\n".join(map(keep_evidence, RUN.contexts))
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
     from tiercel.plugin.project import record
 
     RUN.evidence = record(item).evidence
-    record(item).on_failure(_evidence)
+    record(item).on_failure(RUN.keep_evidence)
     return (yield from _judged())
 
 
