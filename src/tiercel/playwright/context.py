@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from tiercel.playwright.page import Page
+from tiercel.playwright.page import Tabs
 from tiercel.playwright.proxy import Proxy
 from tiercel.playwright.run import RUN
 from tiercel.ui.driver import Driver
@@ -10,7 +10,7 @@ from tiercel.ui.driver import Driver
 __tracebackhide__ = True
 
 
-class BrowserContext(Proxy):
+class BrowserContext(Tabs):
     """Its `_inner` is the `ui` of its first tab."""
 
     def __init__(self, driver: Driver, browser: Proxy) -> None:
@@ -18,13 +18,10 @@ class BrowserContext(Proxy):
         super().__init__(self._endings.enter_context(driver.open(RUN.evidence)))
         RUN.contexts.append(self._inner)
         self._endings.callback(RUN.contexts.remove, self._inner)
-        self.browser, self.pages = browser, list[Page]()
-
-    def new_page(self) -> Page:
-        """Open a tab."""
-        self.pages.append(page := Page(self._inner.new_tab() if self.pages else self._inner, self))
-        return page
+        self.browser = browser
+        self._follow()
 
     def close(self) -> None:
         """Close its tabs, and forget all that they stored."""
+        self._closing()
         self._endings.close()

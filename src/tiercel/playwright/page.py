@@ -1,26 +1,164 @@
-"""A tab."""
+"""A tab, and the part of a context that keeps its tabs."""
 
-from typing import Any
+from contextlib import suppress
+from typing import Any, Self
 
+from tiercel.playwright.events import PAGE_MAKERS, Emitter, expecting, page_of
 from tiercel.playwright.locator import Finding
-from tiercel.playwright.proxy import Proxy
+from tiercel.playwright.navigation import Navigating
+from tiercel.playwright.proxy import WRAPPERS, missing
+from tiercel.playwright.screenshots import Photographing
 from tiercel.ui.api.facade import Ui
+from tiercel.ui.api.windows import Windows
+from tiercel.ui.backend.page import Page as Tab
+from tiercel.ui.errors import UiError
+from tiercel.ui.state.console import source_of
 
 __tracebackhide__ = True
 
+_CLOSED = "Target page, context or browser has been closed"
 
-class Page(Finding):
+WRAPPERS[Ui] = lambda ui: page_of(ui._window.page())
+
+
+class Page(Emitter, Navigating, Photographing, Finding):
     """One tab of a context."""
 
-    _same_properties = "url"
-    _same_methods = (
-        "goto reload go_back go_forward wait_for_load_state wait_for_url title content set_content"
-    )
+    _same_properties = "keyboard mouse"
+    _same_methods = "title content set_content set_viewport_size emulate_media"
+    _scope: Tab
+    _owns_context = False
+    video = None
 
-    def __init__(self, inner: Ui, context: Proxy) -> None:
-        super().__init__(inner)
-        self.context = context
+    def __init__(self, tab: Tab, context: "Tabs") -> None:
+        super().__init__(Ui(Windows(context._inner._subject).of(tab)))
+        self.context, self._scope, self._is_closed = context, tab, False
+
+    def __repr__(self) -> str:
+        return f"<Page url={self.url!r}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def evaluate(self, expression: str, arg: object = None) -> Any:
         """Evaluate an expression, or call a function with `arg`."""
         return self._inner.js(expression, arg)
+
+    @property
+    def url(self) -> str:
+        """The latest URL that the browser has reported."""
+        return self._scope.main.url or "about:blank"
+
+    @property
+    def viewport_size(self) -> Any:
+        """The width and height."""
+        return self._inner.js("({width: innerWidth, height: innerHeight})")
+
+    def set_default_timeout(self, timeout: Any) -> None:
+        """It applies to the context's other pages too."""
+        self.context.set_default_timeout(timeout)
+
+    def set_default_navigation_timeout(self, timeout: Any) -> None:
+        """It applies to the context's other pages too."""
+        self.context.set_default_navigation_timeout(timeout)
+
+    expect_console_message = expecting("console")
+    expect_download = expecting("download")
+    expect_file_chooser = expecting("filechooser")
+    expect_popup = expecting("popup")
+
+    def _own(self, log: list[Any]) -> list[Any]:
+        return [one for one in log if source_of(one).page is self._scope and "cleared" not in vars(one)]
+
+    def console_messages(self) -> list[Any]:
+        """The latest messages."""
+        return [one for one in self._own(self._inner.console) if one.type != "pageerror"]
+
+    def page_errors(self) -> list[Any]:
+        """The latest uncaught errors."""
+        return self._own(self._inner.errors)
+
+    def clear_console_messages(self) -> None:
+        """Forget the messages so far. They remain in the evidence."""
+        for one in self._own(self._inner.console):
+            vars(one)["cleared"] = True
+
+    def clear_page_errors(self) -> None:
+        """Forget the errors so far. They remain in the evidence."""
+        for one in self._own(self._inner.errors):
+            vars(one)["cleared"] = True
+
+    def opener(self) -> Any:
+        """The page that opened this popup, while it is open."""
+        page = page_of(self._scope.opener)
+        return None if not page or page.is_closed() else page
+
+    def bring_to_front(self) -> None:
+        """Every page already behaves as if it were in front."""
+
+    def is_closed(self) -> bool:
+        """Whether it has been closed, by the test or by itself."""
+        return self._is_closed or self._scope.closed or self._scope.is_disconnected
+
+    def close(self, *, run_before_unload: bool = False, reason: str = _CLOSED) -> None:
+        """Close it. A context needs its first tab, so that one is only left blank."""
+        if run_before_unload:
+            raise missing("Page.close(run_before_unload=)")
+        if self._owns_context:
+            self.context.close()
+        elif self._scope is self.context._first and not self.is_closed():
+            with self._inner._test.listeners.muted(self._scope), suppress(UiError):
+                self._inner.goto("about:blank")
+        elif not self.is_closed():
+            self._inner.close()
+        self._retire(reason)
+        self._inner._test.listeners.run_due()
+
+    def _retire(self, reason: str) -> None:
+        if not self.is_closed():
+            self._scope.emit("close", self._scope)
+        self._is_closed = True
+        self._inner._window.retire(reason)
+
+
+class Tabs(Emitter):
+    """What a context does with its pages. Its `_inner` is the `ui` of its first tab."""
+
+    def _follow(self) -> None:
+        test = self._inner._test
+        self._first, self._pages = self._inner._window.page(), dict[Tab, Page]()
+        self._later = self._inner._window.browser().popups()
+        test.modals.dismisses_unheard = True
+        PAGE_MAKERS[test] = self._page
+        test.cleanups.callback(PAGE_MAKERS.pop, test)
+
+    def _page(self, tab: Tab) -> Page:
+        return self._pages.get(tab) or self._pages.setdefault(tab, Page(tab, self))
+
+    def _closing(self) -> None:
+        for page in self.pages:
+            page._retire(_CLOSED)
+        self._inner._test.listeners.emit("close", self, self)
+
+    expect_console_message = expecting("console")
+    expect_page = expecting("page")
+
+    @property
+    def pages(self) -> list[Page]:
+        """The open pages, oldest first."""
+        tabs = [self._first, *self._later] if self._first in self._pages else self._later
+        return [page for page in map(self._page, list(tabs)) if not page.is_closed()]
+
+    def new_page(self) -> Page:
+        """Open a tab."""
+        if self._first in self._pages:
+            tab = self._inner.new_tab()._window.page()
+        else:
+            self._inner._window.check_test_is_running()
+            (tab := self._first).announce(None)
+        page = self._page(tab)
+        self._inner._test.listeners.run_due()
+        return page

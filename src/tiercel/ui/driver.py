@@ -62,7 +62,7 @@ class Driver:
         try:
             yield Ui(Subject(Window(self._target, test, self._target.page), addons or Addons()))
         finally:
-            unreported: list[BaseException] = test.routes.errors[:]
+            unreported: list[BaseException] = [*test.listeners.finish(), *test.routes.errors]
             test.routes.errors.clear()
             try:
                 self._target.end(test)

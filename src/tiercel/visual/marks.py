@@ -14,6 +14,7 @@ Box = tuple[float, float, float, float]
 """x, y, width and height."""
 
 FORMAT = 1
+MASK = "#ff00ff"
 _KEY = "tiercel-format"
 _HEADER = 33
 """A PNG's signature and its IHDR chunk."""
@@ -31,12 +32,12 @@ def _drawn(png: bytes, boxes: Iterable[Box], width: float, fill: str | None, out
     return images.png_of(image)
 
 
-def masked(png: bytes, boxes: Iterable[Box], width: float) -> bytes:
+def masked(png: bytes, boxes: Iterable[Box], width: float, color: str = MASK) -> bytes:
     """Paint over the boxes.
 
     `width` is the picture's width in the boxes' units: a dense screen has several pixels to each.
     """
-    return _drawn(png, boxes, width, "#ff00ff", None)
+    return _drawn(png, boxes, width, color, None)
 
 
 def outlined(png: bytes, box: Box, width: float) -> bytes:

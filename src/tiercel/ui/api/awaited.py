@@ -1,5 +1,6 @@
 """What `with ui.expect_...() as result` yields."""
 
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from tiercel.core.errors import UsageError
@@ -8,9 +9,13 @@ T = TypeVar("T")
 
 
 class Awaited(Generic[T]):
-    """After the block, `value` is the result, and the result's attributes can be read directly too."""
+    """After the block, `value` is the result, and the result's attributes can be read directly too.
 
-    def __init__(self) -> None:
+    With `wait`, the result can also be awaited inside the block.
+    """
+
+    def __init__(self, wait: Callable[[], T] | None = None) -> None:
+        self._wait = wait
         self._found: list[T] = []
 
     def __repr__(self) -> str:
@@ -23,6 +28,8 @@ class Awaited(Generic[T]):
     @property
     def value(self) -> T:
         """The result. It is available once the `with` block has ended."""
+        if self._wait and not self._found:
+            self.resolve(self._wait())
         if not self._found:
             raise UsageError("The value is not available until the with block ends. Read it after the block.")
         return self._found[0]

@@ -1,13 +1,14 @@
 """Loads pages, and waits for them."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import get_args
 
 from tiercel.core.text import shorten
 from tiercel.core.waiting import Deadline
 from tiercel.ui.api.assertions import PageAssertions
+from tiercel.ui.api.awaited import Awaited
 from tiercel.ui.api.subject import Bound
 from tiercel.ui.automation.actions import LONGEST_START, pending_requests
 from tiercel.ui.backend.frames import LoadState
@@ -20,6 +21,10 @@ from tiercel.ui.text.patterns import Text
 __tracebackhide__ = True
 
 _STATES = get_args(LoadState)
+
+
+class EndOfHistory(UiError):
+    """There is no page to go back or forward to."""
 
 
 class Navigation(Bound):
@@ -51,6 +56,31 @@ class Navigation(Bound):
         """Wait until the URL matches, as in `to_have_url`, and the page has loaded."""
         PageAssertions(self._subject).to_have_url(url, timeout=timeout)
         self.wait_for_load_state()
+
+    def arrive(
+        self, where: str, is_wanted: Callable[[str], object], state: LoadState, timeout: Timeout
+    ) -> Response | None:
+        """Wait until a document with a wanted URL has reached this state."""
+        response = self._load(f"reach {where}", state, timeout, lambda: lambda: is_wanted(self._frame.url))
+        if self._frame.is_error_page:
+            raise UiError(f"Could not reach {where}: {shorten(self._frame.url, 200)} failed to load.")
+        return response
+
+    @contextmanager
+    def expect_navigation(
+        self, where: str, is_wanted: Callable[[str], object], state: LoadState, timeout: Timeout
+    ) -> Iterator[Awaited[Response | None]]:
+        """Like `arrive`, for a navigation after the block starts. One within a document has no response."""
+        self._doing = f"reach {where}"
+        self._locate()
+        frame, moves, documents = self._frame, self._frame.moves, self._frame.documents
+
+        def wait() -> Response | None:
+            response = self.arrive(where, lambda url: frame.moves > moves and is_wanted(url), state, timeout)
+            return response if frame.documents > documents else None
+
+        yield (awaited := Awaited(wait))
+        _ = awaited.value
 
     def _load(
         self, doing: str, state: LoadState, timeout: Timeout, start: Callable[[], Condition]
@@ -89,7 +119,8 @@ class Navigation(Bound):
 
     def _wait(self, condition: Condition) -> None:
         if not self._page.wait(condition, self._deadline.remaining):
-            raise UiTimeout(f"Could not {self._doing} within {self._deadline}.{pending_requests(self._page)}")
+            seen = f"\n  it is at {shorten(self._frame.url, 200)}{pending_requests(self._page)}"
+            raise UiTimeout(f"Could not {self._doing} within {self._deadline}.{seen}")
 
     def _goto(self, url: str | Path) -> Condition:
         address = self._test.address(url, self._frame.url)
@@ -116,5 +147,5 @@ class Navigation(Bound):
 
     def _traverse(self, distance: int) -> Condition:
         if not (committed := self._page.traverse(distance)):
-            raise UiError(f"Could not {self._doing}: the history has no such page.")
+            raise EndOfHistory(f"Could not {self._doing}: the history has no such page.")
         return committed

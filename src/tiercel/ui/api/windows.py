@@ -30,13 +30,14 @@ class Windows(Bound):
         self._window.target.page()  # this window may have closed, and the main one reconnects
         return self._window.target.browser
 
-    def _of(self, page: Page) -> Subject:
+    def of(self, page: Page) -> Subject:
+        """The window of a back end's page."""
         return Subject(self._window.beside(page), self._subject.addons)
 
     def all(self) -> list[Subject]:
         """All open windows."""
         browser = self._browser()
-        return [self._of(browser.open(window.handle)) for window in browser.windows()]
+        return [self.of(browser.open(window.handle)) for window in browser.windows()]
 
     def find(self, wanted: Text | None, keys: Sequence[str], timeout: Timeout) -> Subject:
         """Wait for the one window that matches in any of these fields."""
@@ -47,12 +48,12 @@ class Windows(Bound):
                 if len(found := matching(windows, wanted, keys)) > 1:
                     raise UiError(f"{len(found)} windows match {show(wanted)}, not one:{listing(found)}")
                 if found:
-                    return self._of(browser.open(found[0].handle))
+                    return self.of(browser.open(found[0].handle))
             raise UiTimeout(f"No window matched {show(wanted)} within {deadline}. Found:{listing(windows)}")
 
     def new_tab(self) -> Subject:
         """Open a blank tab."""
-        return self._of(self._browser().new_tab())
+        return self.of(self._browser().new_tab())
 
     def close(self) -> None:
         """Close a popup, a tab or another of the app's windows."""
@@ -78,22 +79,33 @@ class Windows(Bound):
         next_page = self._next("a popup", self._window.target.browser.popups(), timeout)
 
         def wait() -> Subject:
-            page = next_page()
-            with suppress(Interrupted, DialogOpen):  # it may close itself or open a dialog at once
-                page.wait(page.has_opened, self._test.seconds(timeout))
-            return self._of(page)
+            self.await_opening(page := next_page(), timeout)
+            return self.of(page)
 
         return wait
+
+    def await_opening(self, page: Page, timeout: Timeout = None) -> None:
+        """Wait until a new window has the document that it was opened for."""
+        with suppress(Interrupted, DialogOpen):  # it may close itself or open a dialog at once
+            page.wait(page.has_opened, self._test.seconds(timeout))
+
+    def await_end(self, download: Download, timeout: Timeout = None) -> bool:
+        """Wait until a download has ended, and return whether it succeeded."""
+        seconds = self._test.seconds(timeout, self._test.navigation_timeout)
+        return self._await(f'the download "{download.name}" to finish', lambda: download.succeeded, seconds)
+
+    def finished(self, download: Download, timeout: Timeout = None) -> Download:
+        """The download, once it is complete."""
+        if not self.await_end(download, timeout):
+            raise UiError(f'The download of "{download.name}" from {shorten(download.url, 200)} failed.')
+        return download
 
     @contextmanager
     def expect_download(self, *, timeout: Timeout = None) -> Iterator[Awaited[Download]]:
         """Wait for the download that the `with` block starts, until it is complete."""
         wait = self._next("a download", self._window.browser().accept_downloads(), timeout)
         yield (awaited := Awaited[Download]())
-        download, seconds = wait(), self._test.seconds(timeout, self._test.navigation_timeout)
-        if not self._await(f'the download "{download.name}" to finish', lambda: download.succeeded, seconds):
-            raise UiError(f'The download of "{download.name}" from {shorten(download.url, 200)} failed.')
-        awaited.resolve(download)
+        awaited.resolve(self.finished(wait(), timeout))
 
     @contextmanager
     def expect_file_chooser(self, *, timeout: Timeout = None) -> Iterator[Awaited[FileChooser]]:

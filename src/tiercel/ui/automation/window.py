@@ -37,10 +37,23 @@ class Window:
 
         return Window(self.target, self.test, find)
 
-    def page(self) -> Page:
-        """The current page. It also raises any error from a route handler."""
+    def retire(self, reason: str) -> None:
+        """From now on, every use of this reference fails."""
+
+        def refuse() -> Page:
+            raise UiError(reason)
+
+        self._find = refuse
+
+    def check_test_is_running(self) -> None:
+        """Raise if the window's test has ended."""
         if self.test.over:
             raise UsageError("This ui belongs to a test that has ended. Use the running test's ui fixture.")
+
+    def page(self) -> Page:
+        """The current page. It also calls the handlers that are due, and raises any handler's error."""
+        self.check_test_is_running()
+        self.test.listeners.run_due()
         if self.test.routes.errors:
             raise self.test.routes.errors.pop(0)
         return self._find()
@@ -58,11 +71,13 @@ class Window:
         def has_found() -> bool:
             nonlocal found
             found = look() if found is None else found
-            return found is not None
+            return found is not None or bool(self.test.listeners.error)
 
         while True:
             try:
                 self.page().wait(has_found, deadline.remaining, through_dialogs=through_dialogs)
             except Interrupted:
                 continue
+            if found is None:
+                self.test.listeners.run_due()
             return found

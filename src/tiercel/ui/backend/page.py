@@ -8,12 +8,13 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
-from tiercel.core.waiting import show_duration
+from tiercel.core.waiting import Deadline, show_duration
 from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.frames import Frame, World
 from tiercel.ui.backend.input import Input
 from tiercel.ui.errors import UiTimeout
 from tiercel.ui.js import Json
+from tiercel.ui.state import listeners
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.state.network import Response
 from tiercel.ui.state.pending import Pending
@@ -67,6 +68,7 @@ class Page(ABC):
     input: Input
     lock: AbstractContextManager[object]
     """While it is held, the back end changes no state. It is reentrant."""
+    opener: "Page | None" = None
     closed = crashed = False
     delivered = settled = strays = 0
     """From the input guard: the last token that it let through, the last that the page has finished
@@ -147,17 +149,45 @@ class Page(ABC):
         """Whether it has closed, crashed or been disconnected."""
         return self.closed or self.crashed or self.is_disconnected
 
+    def emit(self, event: str, value: object) -> None:
+        """The back end calls this for each event of this page that `api/events.py` lists."""
+        self.test.listeners.emit(event, value, self)
+
+    def announce(self, opener: "Page | None") -> None:
+        """The back end calls this for each new window."""
+        self.opener = opener
+        self.emit("page", self)
+        if opener:
+            opener.emit("popup", self)
+
+    def attend(self, condition: Condition, seconds: float) -> bool:
+        """Like `idle`, but it also calls this thread's event handlers, before it trusts the condition."""
+        deadline = Deadline(seconds)
+        while True:
+            with self.lock:
+                self.idle(lambda: condition() or listeners.any_due(), deadline.remaining)
+                held = bool(condition())
+            if not listeners.call_due():
+                return held
+            with self.lock:
+                if (held := bool(condition())) or deadline.expired:
+                    return held
+
     def wait(self, condition: Condition, seconds: float, *, through_dialogs: bool = False) -> bool:
-        """Like `idle`, but raises as soon as the page is gone, or a native dialog blocks it."""
-        modals, stops = self.test.modals, not through_dialogs
-        with self.lock:
-            self.idle(lambda: condition() or self.is_gone or (stops and modals.blocking), seconds)
-            if condition():
-                return True
-        self.check_alive()
-        if stops:
-            self.test.modals.check_none_blocking()
-        return False
+        """Like `attend`, but raises as soon as the page is gone, or a native dialog blocks it."""
+        modals, stops, deadline = self.test.modals, not through_dialogs, Deadline(seconds)
+        while True:
+            self.attend(
+                lambda: condition() or self.is_gone or (stops and modals.blocking), deadline.remaining
+            )
+            with self.lock:
+                if condition():
+                    return True
+            self.check_alive()
+            if stops:
+                modals.check_none_blocking()
+            if deadline.expired:
+                return False
 
     def finish(self, pending: P, seconds: float | None = None) -> P:
         """Wait for a command, and raise if it failed. A script's own error is left for `value()`."""
@@ -180,6 +210,8 @@ class Page(ABC):
                 self.settled = message["token"]
             case "events":
                 self.test.events.add(message["events"])
+            case "call" if world:
+                self.emit(f"call {message['name']}", (self, world, message))
             case "modal" if world:
                 answer = partial(world.run, "(value) => __tiercelHooks.answerBridge(value)")
-                self.test.modals.bridge_changed(world, message["modal"], answer)
+                self.test.modals.bridge_changed(world, message["modal"], answer, self)

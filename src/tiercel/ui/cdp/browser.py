@@ -213,6 +213,8 @@ class CdpBrowser(Browser):
             if folder := self.changes.download_folder:
                 download = Download(params["url"], params["suggestedFilename"], folder / params["guid"])
                 self.changes.downloads.append(download)
+                for page in self.pages.values():
+                    page.claim(download, params["frameId"])
         elif method == "Browser.downloadProgress" and params["state"] != "inProgress":
             for download in (one for one in self.changes.downloads if one._file.name == params["guid"]):
                 download.succeeded = params["state"] == "completed"
@@ -229,6 +231,7 @@ class CdpBrowser(Browser):
         elif ours and not parent_id and kind in _WINDOWS and target["targetId"] not in self.pages:
             page = self.pages[target["targetId"]] = CdpPage(self, target["targetId"], id)
             self._sessions[id] = page.session
+            page.announce(self.pages.get(target.get("openerId", "")))
             if len(self.pages) > 1:
                 self.changes.reuse.forbid("there was a second window")
             if target.get("openerId"):

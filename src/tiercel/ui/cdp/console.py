@@ -17,7 +17,7 @@ def _show(value: Wire) -> str:
     if isinstance(value.get("value"), str):
         return str(value["value"])
     preview = value.get("preview")
-    if preview and value.get("subtype") in (None, "array"):
+    if preview and value.get("subtype") in (None, "array") and value.get("className") != "Window":
         more = ["…"] if preview["overflow"] else []
         if value.get("subtype"):
             return f"[{', '.join([*map(_member, preview['properties']), *more])}]"
@@ -35,13 +35,13 @@ def thrown(details: Wire) -> str:
     return re.sub(r"\n    at (.*tiercel:.*|eval \(<anonymous>\)|<anonymous>:1:\d+)(?=\n|$)", "", text)
 
 
-def message(method: str, params: Wire) -> tuple[str, str, str] | None:
-    """The type, text and URL of the console message in this event, if it has one."""
+def message(method: str, params: Wire) -> tuple[str, str, Wire] | None:
+    """The type, text and place of the console message in this event, if it has one."""
     if method == "Runtime.consoleAPICalled":
-        callers = params.get("stackTrace", {}).get("callFrames") or [{"url": ""}]
-        return params["type"], " ".join(map(_show, params["args"])), callers[0]["url"]
+        callers = params.get("stackTrace", {}).get("callFrames") or [{}]
+        return params["type"], " ".join(map(_show, params["args"])), callers[0]
     if method == "Log.entryAdded" and (entry := params["entry"])["source"] != "worker":
-        return entry["level"], entry["text"], entry.get("url", "")
+        return entry["level"], entry["text"], entry
     if method == "Runtime.exceptionThrown":
-        return "pageerror", thrown(details := params["exceptionDetails"]), details.get("url", "")
+        return "pageerror", thrown(details := params["exceptionDetails"]), details
     return None

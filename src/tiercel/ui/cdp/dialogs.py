@@ -18,7 +18,7 @@ def native(session: Session, opening: Wire) -> OpenModal:
         return session.send("Page.handleJavaScriptDialog", answer)
 
     modal = Modal(opening["type"], opening["message"], opening.get("defaultPrompt", ""))
-    return OpenModal(modal, session, deliver)
+    return OpenModal(modal, session, deliver, session.page)
 
 
 def replacement(session: Session, call_frame: str, asked: Wire) -> OpenModal:
@@ -30,4 +30,4 @@ def replacement(session: Session, call_frame: str, asked: Wire) -> OpenModal:
         # If it were sent any sooner, the resume would overtake the answer.
         return session.send("Debugger.evaluateOnCallFrame", call, lambda _: session.send("Debugger.resume"))
 
-    return OpenModal(Modal(asked["type"], asked["message"], asked["preset"]), session, deliver)
+    return OpenModal(Modal(asked["type"], asked["message"], asked["preset"]), session, deliver, session.page)

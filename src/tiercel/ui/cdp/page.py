@@ -2,8 +2,10 @@
 
 import base64
 import json
+import time
 from collections.abc import Callable, Sequence
-from typing import Protocol, cast
+from functools import partial
+from typing import Any, Protocol, cast
 
 import msgspec
 
@@ -20,13 +22,16 @@ from tiercel.ui.cdp.input import MARK, CdpInput
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.errors import Crashed, Interrupted, UiTimeout
 from tiercel.ui.js import bundles
+from tiercel.ui.state.console import Source
 from tiercel.ui.state.current_test import CurrentTest
+from tiercel.ui.state.downloads import Download
 from tiercel.ui.state.network import Response
 
 __tracebackhide__ = True
 
 AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 _BINDING = "__tiercelReport"
+_LOADS = {"Page.loadEventFired": "load", "Page.domContentEventFired": "domcontentloaded"}
 
 
 class Owner(Protocol):
@@ -37,6 +42,13 @@ class Owner(Protocol):
     launched: bool
     replaces_dialogs: bool
     check_process: Callable[[], None]
+
+
+def _logged_value(session: Session, logged: Wire) -> Any:
+    if "objectId" not in logged:
+        return logged.get("value", logged.get("description"))
+    call = {"functionDeclaration": "function () { return this }", "objectId": logged["objectId"]}
+    return session.call("Runtime.callFunctionOn", {**call, "returnByValue": True})["result"].get("value")
 
 
 class CdpPage(Page):
@@ -91,7 +103,15 @@ class CdpPage(Page):
         self.test.modals.forget(lambda one: one.owner is session)
         self._forget_bridge_modals(session)
         reason = "the window was closed" if self.closed else "the frame was detached"
+        if session is self.session:
+            self.emit("close", self)
         self._connection.abandon(session.id, reason)
+
+    def claim(self, download: Download, frame: str) -> None:
+        """Report the download if one of our frames started it. A blank popup leaves it to its opener."""
+        if any(one.id == frame for one in self._frames):
+            download._page = self.opener if self.opener and self.main.is_blank else self
+            download._page.emit("download", download)
 
     @property
     def test(self) -> CurrentTest:
@@ -118,7 +138,7 @@ class CdpPage(Page):
 
     def has_opened(self) -> bool:
         if self.main.is_blank:
-            return self.ready.done and not self._browser.changes.popup_has_url
+            return self.ready.done and not (self.opener and self._browser.changes.popup_has_url)
         return self.ready.done and "domcontentloaded" in self.main.reached
 
     def navigate(self, frame: Frame, url: str, wait: Callable[[Condition], None]) -> LoadAttempt:
@@ -207,10 +227,28 @@ class CdpPage(Page):
             if params["name"] == _BINDING:
                 self._reported(session, params["executionContextId"], json.loads(params["payload"]))
         elif message := console.message(method, params):
-            self.test.console.add(*message)
+            type, text, place = message
+            where = place.get("url", ""), place.get("lineNumber", 0), place.get("columnNumber", 0)
+            values = [partial(_logged_value, session, one) for one in params.get("args", ())]
+            self.emit(*self.test.console.add(type, text, Source(self, *where, time.time() * 1000, values)))
         else:
+            before = list(self._frames) if method in ("Page.frameAttached", "Page.frameDetached") else []
             self._frames.handle(session, method, params)
+            self._report(session, method, params, before)
             self._react(session, method, params)
+
+    def _report(self, session: Session, method: str, params: Wire, before: Sequence[Frame]) -> None:
+        """A frame that only moves to another process is neither attached nor detached."""
+        match method:
+            case "Page.frameAttached" if (frame := self._frames[params["frameId"]]) not in before:
+                self.emit("frameattached", frame)
+            case "Page.frameDetached":
+                for gone in set(before) - set(self._frames):
+                    self.emit("framedetached", gone)
+            case "Page.frameNavigated" | "Page.navigatedWithinDocument":
+                self.emit("framenavigated", self._frames[params.get("frameId") or params["frame"]["id"]])
+            case "Page.loadEventFired" | "Page.domContentEventFired" if session is self.session:
+                self.emit(_LOADS[method], self)
 
     def _react(self, session: Session, method: str, params: Wire) -> None:
         test, changes = self.test, self._browser.changes
@@ -221,12 +259,15 @@ class CdpPage(Page):
                 network.answer_certificate_error(session, params, test.trusts)
             case "Inspector.targetCrashed" if session.kind in DOCUMENTS:
                 self.crashed = True
+                self.emit("crash", self)
             case "Page.windowOpen":
                 changes.popup_has_url = params["url"] not in ("", "about:blank")
             case "Page.fileChooserOpened":
                 node, multiple = params.get("backendNodeId"), params["mode"] == "selectMultiple"
                 found = FileInput(self, CdpElement(session, node), multiple) if node else None
                 changes.file_inputs.append(found)
+                if found:
+                    self.emit("filechooser", found)
             case "Page.javascriptDialogOpening":
                 test.modals.opened(dialogs.native(session, params))
             case "Page.javascriptDialogClosed":

@@ -1,5 +1,6 @@
 """Screenshots and bounding boxes of a page or an element."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +47,19 @@ def _in_window(waiter: Waiter, place: Place, box: Any) -> dict[str, float] | Non
     return dict(box) if box else None
 
 
-def of_element(waiter: Waiter) -> bytes:
+def enclosing(box: dict[str, float]) -> dict[str, float]:
+    """The smallest box of whole pixels around this one, ignoring rounding errors."""
+    x, y = math.floor(box["x"] + 1e-3), math.floor(box["y"] + 1e-3)
+    right, bottom = math.ceil(box["x"] + box["width"] - 1e-3), math.ceil(box["y"] + box["height"] - 1e-3)
+    return {"x": x, "y": y, "width": right - x, "height": bottom - y}
+
+
+def of_element(waiter: Waiter, *, whole_pixels: bool = False) -> bytes:
     """A PNG of the element, after scrolling it into view."""
     place, _ = waiter.until("reveal")
     if not (box := box_in_window(waiter)):
         raise UiError(f"Could not {waiter.doing}: it is not visible.")
+    box = enclosing(box) if whole_pixels else box
     view, _ = place.page.layout()
     x, y, width, height = box["x"], box["y"], box["width"], box["height"]
     fits = min(x, y, view.width - x - width, view.height - y - height) > -1

@@ -43,11 +43,15 @@ class Camera:
         self.waiter, self._masks, self._full_page = waiter, masks, full_page
         self.loading: str | None = None
         self.platform = "linux"
+        self.freezing: Json = {}
+        """The options of `freeze` in `js/world/freezing.js`."""
+        self.whole_pixels, self.mask_color = False, marks.MASK
 
     def _in_every_frame(self, op: str) -> Iterator[Json]:
         page = self.waiter.window.page()
         for frame in page.frames():
-            if frame.isolated and (answer := self.waiter.ask(Place(page, frame, frame.isolated), op, ms=0)):
+            place = frame.isolated and Place(page, frame, frame.isolated)
+            if place and (answer := self.waiter.ask(place, op, ms=0, **self.freezing)):
                 yield answer["value"]
 
     def thaw(self) -> None:
@@ -67,31 +71,40 @@ class Camera:
             self.thaw()
 
     def shoot(self) -> bytes:
-        """Freeze the page and take a screenshot. It sets `loading` to anything that has not loaded yet."""
+        """Freeze the page and take a screenshot."""
+        self.freeze()
+        return marks.stamped(self.capture())
+
+    def freeze(self) -> None:
+        """Freeze every frame, and set `loading` to anything that has not loaded yet."""
         self.waiter.until("reveal" if self.waiter.query.steps else "frame")
         states = list(self._in_every_frame("freeze"))
         loading = filter(None, (state["loading"] for state in states))
         self.loading = next(loading, None if states else "the page")
         if states:
             self.platform = _PLATFORMS.get(states[0]["platform"][:3], "linux")
+
+    def capture(self) -> bytes:
+        """A PNG with the masks applied."""
         if self.waiter.query.steps:
-            picture = capture.of_element(self.waiter)
+            picture = capture.of_element(self.waiter, whole_pixels=self.whole_pixels)
         else:
             picture = capture.of_page(self.waiter, self._full_page)
-        return marks.stamped(self._masked(picture) if self._masks else picture)
+        return self._masked(picture) if self._masks else picture
 
     def _masked(self, picture: bytes) -> bytes:
-        left, top, width = self._view()
+        left, top, width = self.view()
         boxes = [mask for mask in self._masks if not isinstance(mask, Query)]
         for query in (mask for mask in self._masks if isinstance(mask, Query)):
             finder = Waiter(self.waiter.window, query, f"mask {query}", 0)
             found = capture.boxes_in_window(finder)
             boxes += [(box["x"] - left, box["y"] - top, box["width"], box["height"]) for box in found]
-        return marks.masked(picture, boxes, width)
+        return marks.masked(picture, boxes, width, self.mask_color)
 
-    def _view(self) -> tuple[float, float, float]:
+    def view(self) -> tuple[float, float, float]:
         """The screenshot's top left corner in the window, and its width."""
         if self.waiter.query.steps and (box := capture.box_in_window(self.waiter)):
+            box = capture.enclosing(box) if self.whole_pixels else box
             return box["x"], box["y"], box["width"]
         place, view = self.waiter.until("view")
         if not self._full_page:

@@ -1,6 +1,8 @@
 """Console messages and uncaught errors."""
 
 from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from msgspec import Struct
 
@@ -10,7 +12,19 @@ _KEPT = 5000
 _LONGEST_TEXT = 100_000
 
 
-class ConsoleMessage(Struct, frozen=True):
+class Source(Struct, frozen=True):
+    """Where and when a message was logged. Lines and columns count from 0, and `time` is in milliseconds."""
+
+    page: Any = None
+    url: str = ""
+    line: int = 0
+    column: int = 0
+    time: float = 0
+    arguments: Sequence[Callable[[], Any]] = ()
+    """For each value that was logged, a function that reads it from the page."""
+
+
+class ConsoleMessage(Struct, frozen=True, dict=True):
     """One message. `type` is "log", "warning", "error" and so on, or "pageerror" for an uncaught error."""
 
     type: str
@@ -21,7 +35,7 @@ class ConsoleMessage(Struct, frozen=True):
         return f"[{self.type}] {self.text}"
 
 
-class PageError(Struct, frozen=True):
+class PageError(Struct, frozen=True, dict=True):
     """An exception or a promise rejection that the page did not handle."""
 
     message: str
@@ -38,8 +52,19 @@ class Console:
         self.messages: deque[ConsoleMessage] = deque(maxlen=_KEPT)
         self.errors: deque[PageError] = deque(maxlen=_KEPT)
 
-    def add(self, type: str, text: str, url: str) -> None:
-        """Record a message. A "pageerror" is recorded in `errors` too."""
-        if type == "pageerror":
-            self.errors.append(PageError(text.partition("\n    at ")[0], text))
-        self.messages.append(ConsoleMessage(type, shorten(text, _LONGEST_TEXT), url))
+    def add(self, type: str, text: str, source: Source) -> tuple[str, ConsoleMessage | PageError]:
+        """Record a message, and return its event. A "pageerror" is recorded in `errors` too."""
+        message = ConsoleMessage(type, shorten(text, _LONGEST_TEXT), source.url)
+        vars(message)["source"] = source
+        self.messages.append(message)
+        if type != "pageerror":
+            return "console", message
+        error = PageError(text.partition("\n    at ")[0], text)
+        vars(error)["source"] = source
+        self.errors.append(error)
+        return "pageerror", error
+
+
+def source_of(entry: ConsoleMessage | PageError) -> Source:
+    """It is not a field, so that entries compare and print by what they say."""
+    return vars(entry)["source"]  # type: ignore[no-any-return]

@@ -75,9 +75,9 @@ class CurrentTest:
         self.console = Console()
         self.traffic = Traffic()
         self.routes = Routes()
-        self.modals = Modals()
         self.events = EventLog()
         self.listeners = Listeners()
+        self.modals = Modals(self.listeners)
         self._fill, self._began = fill, time.monotonic()
 
     def placeholder(self) -> "CurrentTest":
@@ -120,6 +120,7 @@ class CurrentTest:
             self.listeners.run_due()
         except Exception as error:
             step.error = str(error)
+            self.listeners.reported(error)
             self.met_crash = self.met_crash or isinstance(error, Crashed)
             raise
         finally:

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 from tiercel.core.errors import Unproven
 from tiercel.core.files import Replacement
@@ -18,6 +19,7 @@ class Download:
         self.succeeded: bool | None = None
         """None while it is in progress."""
         self._file = file
+        self._page: Any = None
 
     def __repr__(self) -> str:
         return f"<download {self.name}>"

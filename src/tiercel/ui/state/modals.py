@@ -1,13 +1,15 @@
 """Modals: native dialogs, and those that the app opens through its debug bridge."""
 
 import json
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import Struct
 
-from tiercel.ui.errors import DialogOpen
+from tiercel.ui.errors import DialogOpen, UiError
 from tiercel.ui.js.values import pack, unpack
+from tiercel.ui.state.listeners import Listeners, call_due
 from tiercel.ui.state.pending import Pending
 
 __tracebackhide__ = True
@@ -15,6 +17,7 @@ __tracebackhide__ = True
 _MESSAGE_KEYS = ("message", "text", "msg", "title")
 _PRESET_KEYS = ("defaultValue", "default_value", "default", "defaultText", "value")
 _MOST_FOLLOW_UPS = 10
+_MOST_IN_A_ROW = 1000
 
 
 class Modal(Struct, frozen=True):
@@ -52,6 +55,32 @@ class OpenModal(Struct, frozen=True, eq=False):
     modal: Modal
     owner: object
     deliver: Callable[[Any], Pending]
+    page: Any
+
+
+class Dialog:
+    """What a handler of the "dialog" event gets. The dialog stays open until it is answered."""
+
+    def __init__(self, opened: OpenModal, modals: "Modals") -> None:
+        self._opened, self._modals, modal = opened, modals, opened.modal
+        self.type, self.message, self.default_value = modal.type, modal.message, modal.default_value
+
+    def __repr__(self) -> str:
+        return f"<{self._opened.modal}>"
+
+    def accept(self, prompt_text: str | None = None) -> None:
+        """Press OK. A prompt returns `prompt_text`, or else its default value."""
+        self._answer(True if prompt_text is None else prompt_text)
+
+    def dismiss(self) -> None:
+        """Press Cancel."""
+        self._answer(False)
+
+    def _answer(self, answer: object) -> None:
+        with self._opened.page.lock:
+            if self._opened not in self._modals.open:
+                raise UiError(f"Could not answer {self._opened.modal}: it is already handled.")
+            self._modals.answer(self._opened, answer)
 
 
 class QueuedAnswer(Struct, eq=False):
@@ -65,7 +94,10 @@ class QueuedAnswer(Struct, eq=False):
 class Modals:
     """The modals of one test."""
 
-    def __init__(self) -> None:
+    def __init__(self, listeners: Listeners) -> None:
+        self._listeners, self._opening = listeners, threading.Lock()
+        self.dismisses_unheard = False
+        """Whether a native dialog that nobody listens for is dismissed, rather than left open."""
         self.open: list[OpenModal] = []
         self.queued: list[QueuedAnswer] = []
         self.latest: Modal | None = None
@@ -79,8 +111,14 @@ class Modals:
         return None
 
     def check_none_blocking(self) -> None:
-        """Raise `DialogOpen` if a native dialog is open."""
-        if dialog := self.blocking:
+        """Raise `DialogOpen` if a native dialog is open, and its handlers have left it open."""
+        for _ in range(_MOST_IN_A_ROW):
+            with self._opening:  # or we could see a dialog before its event, or before it is dismissed
+                dialog = self.blocking
+            if not (dialog and call_due()):
+                break
+        if dialog:
+            self._listeners.run_due()
             raise DialogOpen(
                 f"The page is blocked by {dialog}. Answer it with ui.respond(), or expect it with ui.modal()."
             )
@@ -105,13 +143,20 @@ class Modals:
         if self.queued:
             queued = self.queued.pop(0)
             queued.modal, queued.reply = one.modal, self.answer(one, queued.answer)
-        elif one.modal.type == "beforeunload":
-            self.answer(one, True)
-        else:
+            return
+        with self._opening:
             self.open.append(one)
+            is_leaving = one.modal.type == "beforeunload"
+            is_heard = self._listeners.emit("dialog", Dialog(one, self), one.page)
+            if not is_heard and (is_leaving or (one.modal.native and self.dismisses_unheard)):
+                self.answer(one, is_leaving)
 
-    def bridge_changed(self, owner: object, pending: Any, send: Callable[[str], Pending]) -> None:
+    def bridge_changed(
+        self, owner: object, pending: Any, send: Callable[[str], Pending], page: object
+    ) -> None:
         """Record the modal that a document's bridge has now, if any. `send` takes the packed answer."""
         self.forget(lambda one: one.owner is owner)
         if pending is not None:
-            self.opened(OpenModal(Modal.read(unpack(pending)), owner, lambda result: send(pack(result))))
+            self.opened(
+                OpenModal(Modal.read(unpack(pending)), owner, lambda result: send(pack(result)), page)
+            )
