@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager
 from difflib import get_close_matches
 from typing import Any
 
+from msgspec import Struct
+
 from tiercel.core.errors import UsageError
 from tiercel.core.waiting import show_duration
 from tiercel.ui.api.awaited import Awaited
@@ -13,9 +15,11 @@ from tiercel.ui.api.subject import Subject
 from tiercel.ui.api.uploads import FileChooser
 from tiercel.ui.api.windows import Windows
 from tiercel.ui.backend.browser import FileInput
+from tiercel.ui.backend.frames import Frame
 from tiercel.ui.backend.page import Page
 from tiercel.ui.errors import UiError, UiTimeout
 from tiercel.ui.state.current_test import Timeout
+from tiercel.ui.state.downloads import Download
 from tiercel.ui.state.listeners import Handler, Listener
 
 __tracebackhide__ = True
@@ -26,6 +30,13 @@ EVENTS = (
     *("close", "crash", "dialog", "domcontentloaded", "download", "filechooser", "load", "page", "popup"),
     *("frameattached", "framedetached", "framenavigated", *_OF_THE_CONSOLE, *_OF_THE_NETWORK),
 )
+
+
+class FrameInfo(Struct, frozen=True):
+    """The frame that an event is about."""
+
+    url: str
+    is_main: bool
 
 
 class _Relay:
@@ -111,3 +122,18 @@ class Events:
                 stack.callback(test.listeners.remove, test.listeners.add(ending, endings.append, page))
             yield (awaited := Awaited(wait))
             _ = awaited.value
+
+
+def events_of(subject: Subject, as_ui: Callable[[Subject], object]) -> Events:
+    """The main window hears every window, even after the app restarts. Any other hears only itself."""
+    window, windows = subject.window, Windows(subject)
+
+    def present(value: object) -> object:
+        if isinstance(value, Download):
+            windows.await_end(value)
+        elif isinstance(value, Frame):
+            return FrameInfo(value.url, any(value is page.main for page in window.target.pages()))
+        return as_ui(windows.of(value)) if isinstance(value, Page) else value
+
+    page = window.page()
+    return Events(subject, None if page is window.target.page() else page, present)
