@@ -106,6 +106,20 @@ def test_a_tests_parameters_fixtures_and_siblings(request, tmp_path, number):
     assert request.node.name in [child.name for child in _compat.collect(request.node.parent).result]
 
 
+def test_the_config_and_its_options_are_known_before_parsing(project):
+    hooks = """
+        def pytest_addoption(parser, pluginmanager):
+            parser.addoption("--own")
+            names = _compat.option_names(parser)
+            say("--own" in names, "--maxfail" in names, "--other" in names)
+            say(*_compat.config_of(pluginmanager).invocation_params.args)
+        @pytest.hookimpl(trylast=True)
+        def pytest_generate_tests(metafunc):
+            say(_compat.is_parametrized(metafunc, "n"), _compat.is_parametrized(metafunc, "tmp_path"))"""
+    test = "import pytest\n@pytest.mark.parametrize('n', [1])\ndef test_a(n, tmp_path): pass"
+    assert run(project, hooks, test, "-q")[1] == ["True True False", "-p no:tiercel -q", "True False"]
+
+
 def run(project, hooks, tests, *arguments):
     """pytest without our plugin, and the lines that its hooks printed with `say`."""
     top = """

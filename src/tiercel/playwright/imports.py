@@ -15,6 +15,7 @@ from tiercel.playwright.errors import MissingCall
 from tiercel.playwright.run import RUN
 
 _PACKAGES = ("playwright", "pytest_playwright")
+_OUR_OWN = ("Proxy", "Run", "RUN", "Callback")
 _PLAIN_DICTS = """
     Cookie FilePayload FloatRect Geolocation HttpCredentials PdfMargins Position ProxySettings ResourceTiming
     SourceLocation StorageState StorageStateCookie ViewportSize
@@ -52,7 +53,7 @@ def public_names() -> dict[str, Any]:
 class _Module(ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name == "__all__":
-            return list(public_names())
+            return [one for one in public_names() if one not in _OUR_OWN]
         if name.startswith("_"):
             raise AttributeError(name)
         if self.__name__ == "playwright" and name in ("sync_api", "async_api"):

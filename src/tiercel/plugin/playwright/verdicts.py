@@ -5,6 +5,7 @@ from collections.abc import Generator
 
 import pytest
 
+from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import count
 from tiercel.playwright.errors import MissingCall
 from tiercel.playwright.run import RUN
@@ -66,6 +67,8 @@ def pytest_runtest_makereport(
     RUN.doubts.clear()
     if calls := sorted({error.call for error in errors if isinstance(error, MissingCall)}):
         setattr(report, _MISSING, calls)
+    if isinstance(errors[-1], Unproven) and vars(report).pop(_compat.XFAIL_REASON, None) is not None:
+        report.outcome = "failed"  # this is not the failure that xfail expects
     return report
 
 

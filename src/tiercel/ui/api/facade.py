@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from tiercel.core.always_true import NoCheck, must_be_called
 from tiercel.ui.api.awaited import Awaited
@@ -52,6 +52,14 @@ class Scope(Bound, NoCheck):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._query}>"
+
+    if not TYPE_CHECKING:  # or a type checker would accept every name
+
+        def __getattr__(self, name: str) -> Any:
+            from tiercel.ui.api.advice import for_missing
+
+            hint = "" if name.startswith("_") else f" {for_missing(name, type(self), Locator)}"
+            raise AttributeError(f'{type(self).__name__} has no "{name}".{hint}')
 
     def _why_no_check(self) -> str:
         if not (self._query.steps or self._query.frames):  # a window, which a search may fail to find
