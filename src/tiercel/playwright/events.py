@@ -1,6 +1,5 @@
 """Events, and the values that they carry."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +20,6 @@ __tracebackhide__ = True
 PAGE_MAKERS: dict[CurrentTest, Callable[[Tab], Any]] = {}
 """For each open context, what gives the one `Page` of a tab."""
 _OF_A_CONTEXT = {"weberror": "pageerror", "pageload": "load", "pageclose": "close"}
-_NAMED_ERROR = re.compile(r"([A-Z][\w$]*)(?:: (.*))?", re.DOTALL)
 
 
 def page_of(tab: Tab | None) -> Any:
@@ -131,8 +129,9 @@ class ConsoleMessage(_Logged, of=console.ConsoleMessage):
 
 
 def _error(thrown: console.PageError) -> Error:
-    found = _NAMED_ERROR.fullmatch(thrown.message) if thrown.stack != thrown.message else None
-    return Error(found[2] or "", found[1], thrown.stack) if found else Error(thrown.message, "", thrown.stack)
+    name, colon, message = thrown.message.partition(": ")
+    is_named = colon and name.replace(".", "").isidentifier()
+    return Error(message, name, thrown.stack) if is_named else Error(thrown.message, "", thrown.stack)
 
 
 WRAPPERS[console.PageError] = _error

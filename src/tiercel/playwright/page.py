@@ -1,12 +1,15 @@
 """A tab, and the part of a context that keeps its tabs."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from math import inf
+from typing import Any, Self, cast
 
+from tiercel.core.waiting import Deadline
 from tiercel.playwright.events import PAGE_MAKERS, Emitter, expecting, page_of
 from tiercel.playwright.locator import Finding
 from tiercel.playwright.navigation import Navigating
-from tiercel.playwright.proxy import WRAPPERS, missing
+from tiercel.playwright.proxy import WRAPPERS, Callback, missing
 from tiercel.playwright.screenshots import Photographing
 from tiercel.ui.api.facade import Ui
 from tiercel.ui.api.windows import Windows
@@ -19,6 +22,21 @@ __tracebackhide__ = True
 _CLOSED = "Target page, context or browser has been closed"
 
 WRAPPERS[Ui] = lambda ui: page_of(ui._window.page())
+
+
+class _Clearer:
+    """Calls the suite's handler while its locator is visible."""
+
+    def __init__(self, locator: Any, handler: Callable[..., object], times: float, waits: bool) -> None:
+        self.locator, self._handler, self._times, self._waits = locator, Callback(handler), times, waits
+
+    def __call__(self, deadline: Deadline) -> None:
+        inner = self.locator._inner
+        if self._times > 0 and inner.is_visible():
+            self._times -= 1
+            self._handler(self.locator)
+            if self._waits:
+                inner.wait_for(state="hidden", timeout=f"{max(deadline.remaining, 0.001):f}s")
 
 
 class Page(Emitter, Navigating, Photographing, Finding):
@@ -90,6 +108,17 @@ class Page(Emitter, Navigating, Photographing, Finding):
         """Forget the errors so far. They remain in the evidence."""
         for one in self._own(self._inner.errors):
             vars(one)["cleared"] = True
+
+    def add_locator_handler(
+        self, locator: Any, handler: Callable[..., object], *, no_wait_after: bool = False, times: float = inf
+    ) -> None:
+        """Before each action and assertion, call the handler if the locator is visible."""
+        self._inner._window.clearers.append(_Clearer(locator, handler, times, not no_wait_after))
+
+    def remove_locator_handler(self, locator: Any) -> None:
+        """Remove the handlers of an equal locator."""
+        clearers, query = self._inner._window.clearers, str(locator._inner._query)
+        clearers[:] = [one for one in clearers if str(cast(_Clearer, one).locator._inner._query) != query]
 
     def opener(self) -> Any:
         """The page that opened this popup, while it is open."""

@@ -20,6 +20,19 @@ class Window:
 
     def __init__(self, target: Target, test: CurrentTest, find: Callable[[], Page]) -> None:
         self.target, self.test, self._find = target, test, find
+        self.clearers: list[Callable[[Deadline], None]] = []
+        """The test's functions that remove obstacles, such as a cookie banner."""
+        self._is_clearing = False
+
+    def clear_obstacles(self, deadline: Deadline) -> None:
+        """Called before each attempt of an action or an assertion, but not of those that a clearer makes."""
+        if self.clearers and not self._is_clearing:
+            self._is_clearing = True
+            try:
+                for clear in self.clearers[:]:
+                    clear(deadline)
+            finally:
+                self._is_clearing = False
 
     def beside(self, page: Page) -> "Window":
         """A reference to another window of the same browser."""
