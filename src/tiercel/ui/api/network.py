@@ -1,20 +1,25 @@
 """Stubs requests, and waits for them."""
 
 import inspect
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, Literal, TypeVar
 
 from tiercel.core.waiting import Deadline
 from tiercel.ui.api.awaited import Awaited
+from tiercel.ui.api.fetching import Client
 from tiercel.ui.api.subject import Bound
-from tiercel.ui.errors import UiTimeout
+from tiercel.ui.errors import UiError, UiTimeout
+from tiercel.ui.js import bundles
 from tiercel.ui.state.current_test import Timeout
-from tiercel.ui.state.network import Request, Response
+from tiercel.ui.state.network import Request, Response, lower_keys
 from tiercel.ui.state.routes import Handler, Route, Rule
+from tiercel.ui.state.sockets import SocketRule, WebSocketRoute
 from tiercel.ui.text.patterns import UrlPattern, check_url, show, url_matches
 
 __tracebackhide__ = True
+
+_LONGEST_RESTORE = 2.0
 
 Method = str | None
 """An HTTP method, or None for any."""
@@ -36,12 +41,41 @@ class Network(Bound):
     ) -> Rule:
         """Pass matching requests to `handler`, which runs on its own thread. The latest rule wins."""
         check_url(url)
-        routes, rule = self._test.routes, Rule(url, handler, method, times)
-        routes.rules = [*routes.rules, rule]
+        return self.add_rule(Rule(url, handler, method, times))
+
+    def add_rule(self, rule: Rule) -> Rule:
+        """Start applying a rule."""
+        routes = self._test.routes
+        routes.fetch, routes.rules = self._fetch, [*routes.rules, rule]
         if not routes.is_intercepting:
             self._window.browser().intercept_requests()
             routes.is_intercepting = True
         return rule
+
+    def _fetch(self, request: Request, timeout: Timeout, max_redirects: int) -> Response:
+        request.headers.pop("cookie", None)  # the context's are newer, and right for a changed URL
+        seconds = self._test.seconds(timeout, self._test.navigation_timeout)
+        return Client.of(self._window).send(request, seconds, max_redirects)
+
+    def route_web_socket(self, url: UrlPattern, handler: Callable[[WebSocketRoute], object]) -> None:
+        """Pass each matching WebSocket that a page opens from now on to `handler`, instead of the server."""
+        check_url(url)
+        self.add_socket_rule(SocketRule(url, handler))
+
+    def add_socket_rule(self, rule: SocketRule) -> None:
+        """Start applying a rule for WebSockets."""
+        rules = self._test.routes.sockets.rules
+        rules.append(rule)
+        if len(rules) == 1:
+            self._window.browser().add_init_script(bundles.script("sockets.js"), name="sockets")
+            self._test.cleanups.callback(self._restore_sockets)
+
+    def _restore_sockets(self) -> None:
+        """An attached app's documents outlive the test."""
+        for page in (one for one in self._window.target.pages() if not one.launched):
+            for world in filter(None, (frame.own for frame in page.frames())):
+                with suppress(UiError):
+                    page.finish(world.run("() => globalThis.__tiercelSockets?.restore()"), _LONGEST_RESTORE)
 
     def stub(
         self, /, url: UrlPattern, *, method: Method = None, times: int | None = None, **response: Any
@@ -58,6 +92,7 @@ class Network(Bound):
     def set_extra_http_headers(self, headers: dict[str, str]) -> None:
         """Send these headers with every request for the rest of the test."""
         self._window.browser().set_extra_headers(headers)
+        self._test.traffic.extra_headers = lower_keys(headers)
 
     def _log(self, kind: Kind) -> list[Any]:
         self._window.target.require("network requests")

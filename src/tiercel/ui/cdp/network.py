@@ -4,39 +4,69 @@ import base64
 import threading
 from collections.abc import Callable
 from http import HTTPStatus
-from typing import cast
+from typing import Literal, cast
 
 from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.errors import ProtocolError, UiError, UiTimeout
-from tiercel.ui.state.network import Request, Response, Traffic
-from tiercel.ui.state.routes import Headers, Route
+from tiercel.ui.state.network import KEPT, Headers, Request, Response, Traffic, lower_keys
+from tiercel.ui.state.routes import Route
+from tiercel.ui.state.sockets import WebSocket
 
 __tracebackhide__ = True
 
 CANCELLED = "net::ERR_ABORTED"
-_REASONS = (
-    *("Failed", "Aborted", "TimedOut", "AccessDenied", "BlockedByClient", "NameNotResolved"),
-    *("ConnectionRefused", "ConnectionReset", "InternetDisconnected"),
-)
+_LONGEST_LAG = 0.5
+"""How far apart the renderer's and the network's events for one request may be."""
+_WIRE_HEADERS = {"requestWillBeSentExtraInfo": "request", "responseReceivedExtraInfo": "response"}
+_FRAMES = {"webSocketFrameSent": "framesent", "webSocketFrameReceived": "framereceived"}
 
 
 class CdpRequest(Request):
     """A request whose bodies are fetched on demand. A document's request has the id of its load."""
 
-    def __init__(self, session: Session, id: str, described: Wire, resource_type: str) -> None:
-        super().__init__(described["method"], described["url"], described["headers"], resource_type)
-        self._session, self._id = session, id
-        self._post_data: str | None = described.get("postData")
-        self._has_post_data = described.get("hasPostData", False)
+    def __init__(self, session: Session, id: str, event: Wire) -> None:
+        described = event["request"]
+        super().__init__(described["method"], described["url"], described["headers"])
+        self._session, self._id, self._page = session, id, session.page
+        if frame := event.get("frameId"):
+            self._frame = next((one for one in self._page.frames() if one.id == frame), None)
+        self._key = (id, self.method, self.url)
+        self._is_announced = self._was_paused = self._has_wire_headers = False
+        self._describe_body(described)
+
+    def _describe_body(self, described: Wire) -> None:
+        parts = described.get("postDataEntries") or [{}]
+        self._has_body = described.get("hasPostData", False)
+        self._is_body_partial = self._has_body and not all("bytes" in part for part in parts)
+        if self._has_body and not self._is_body_partial:
+            self._body = b"".join(base64.b64decode(part["bytes"]) for part in parts)
 
     @property
-    def post_data(self) -> str | None:
-        if self._post_data is None and self._has_post_data:
+    def resource_type(self) -> str:
+        if self._type == "xhr" and not self._is_announced:  # the Fetch domain calls a fetch() that too
+            self._page.idle(lambda: self._is_announced, _LONGEST_LAG)
+        return self._type
+
+    @property
+    def post_data_buffer(self) -> bytes | None:
+        if self._body is None and self._has_body:
             found = self._fetch("Network.getRequestPostData")
-            data = found["postData"]  # a body that is not UTF-8 gets one character per byte, as in the event
-            self._post_data = base64.b64decode(data).decode("latin-1") if found.get("base64Encoded") else data
-        return self._post_data
+            data = found["postData"]
+            self._body = base64.b64decode(data) if found.get("base64Encoded") else data.encode()
+        return self._body
+
+    def _wire_headers(self, of: Literal["request", "response"]) -> dict[str, str]:
+        page, hop, earlier = self._session.page, 0, self.redirected_from
+        if not self._was_paused:  # or the caller may be the handler that the response is waiting for
+            page.wait(lambda: self.response or self.finished, page.test.navigation_timeout)
+        while isinstance(earlier, CdpRequest):  # redirects share an id
+            hop, earlier = hop + earlier._has_wire_headers, earlier.redirected_from
+
+        def found() -> list[Headers]:
+            return list(page.test.traffic.early.get((self._id, of), ())[hop:])
+
+        return lower_keys(found()[0]) if self._has_wire_headers and page.idle(found, _LONGEST_LAG) else {}
 
     def _response_body(self) -> bytes:
         page = self._session.page
@@ -53,61 +83,122 @@ class CdpRequest(Request):
 
 
 def _entries(headers: Headers | None) -> list[Wire] | None:
-    return None if headers is None else [{"name": key, "value": str(value)} for key, value in headers.items()]
+    if headers is None:
+        return None
+    return [{"name": name, "value": line} for name, value in headers.items() for line in value.split("\n")]
 
 
-def _encoded(body: str | bytes | None) -> str | None:
-    data = body.encode() if isinstance(body, str) else body
-    return None if data is None else base64.b64encode(data).decode()
+def _encoded(body: bytes | None) -> str | None:
+    return None if body is None else base64.b64encode(body).decode()
 
 
 class CdpRoute(Route):
-    """A request that the Fetch domain has paused."""
+    """A request that the Fetch domain has paused, before or after the Network domain has announced it."""
 
     def __init__(self, session: Session, paused: Wire) -> None:
-        id = paused.get("networkId", "")
-        self.request = CdpRequest(session, id, paused["request"], paused["resourceType"])
+        traffic, id = session.page.test.traffic, paused.get("networkId", "")
+        request, known = CdpRequest(session, id, paused), traffic.in_flight.get(id)
+        if isinstance(known, CdpRequest) and known._key == request._key and not known._was_paused:
+            known.headers, request = request.headers, known
+            request._describe_body(paused["request"])
+        else:
+            request._type = paused["resourceType"].lower()
+            _keep_early(traffic, request._key, request)
+        request._was_paused = True
+        super().__init__(request, is_redirect="redirectedRequestId" in paused)
         self._session, self._id = session, paused["requestId"]
 
     def _send(self, method: str, /, **params: object) -> None:
         given = {name: value for name, value in params.items() if value is not None}
         self._session.send(method, {"requestId": self._id, **given})
 
-    def _respond(self, status: int, headers: Headers, body: str | bytes) -> None:
+    def _respond(self, status: int, headers: Headers, body: bytes) -> None:
         phrase = next((known.phrase for known in HTTPStatus if known == status), "Unknown")
         head = {"responseCode": status, "responsePhrase": phrase, "responseHeaders": _entries(headers)}
         self._send("Fetch.fulfillRequest", **head, body=_encoded(body))
 
-    def abort(self, error_code: str = "failed") -> None:
-        reasons = {reason.lower(): reason for reason in _REASONS}
-        if error_code not in reasons:
-            raise ValueError(f'"{error_code}" is not one of {", ".join(reasons)}.')
-        self._send("Fetch.failRequest", errorReason=reasons[error_code])
+    def _refuse(self, reason: str) -> None:
+        self._send("Fetch.failRequest", errorReason=reason)
 
     def _forward(
-        self, url: str | None, method: str | None, headers: Headers | None, body: str | bytes | None
+        self, url: str | None, method: str | None, headers: Headers | None, body: bytes | None
     ) -> None:
         sent = {"headers": _entries(headers), "postData": _encoded(body)}
         self._send("Fetch.continueRequest", url=url, method=method, **sent)
 
 
+def _keep_early(traffic: Traffic, key: object, value: object) -> None:
+    traffic.early[key] = value
+    if len(traffic.early) > 2 * KEPT:
+        del traffic.early[next(iter(traffic.early))]
+
+
 def record(traffic: Traffic, session: Session, method: str, params: Wire) -> None:
     """Apply one event of the Network domain."""
-    id = params.get("requestId", "")
-    request = traffic.in_flight.get(id)
-    if method == "Network.requestWillBeSent":
+    id, event = params.get("requestId", ""), method.removeprefix("Network.")
+    request = cast(CdpRequest | None, traffic.in_flight.get(id))
+    if event == "requestWillBeSent":
         if request and (redirect := params.get("redirectResponse")):
-            traffic.add_response(request, redirect["status"], redirect["headers"])
-            request.finished = True
+            _answer(traffic, request, redirect, params.get("redirectHasExtraInfo", False))
+            _finish(traffic, request, None)
         if not params["request"]["url"].startswith("data:"):
-            traffic.in_flight[id] = CdpRequest(session, id, params["request"], params.get("type", "Other"))
-            traffic.requests.append(traffic.in_flight[id])
-    elif request and method == "Network.responseReceived":
-        traffic.add_response(request, params["response"]["status"], params["response"]["headers"])
-    elif isinstance(request, CdpRequest) and method in ("Network.loadingFinished", "Network.loadingFailed"):
-        request.failure, request.cancelled = params.get("errorText"), params.get("errorText") == CANCELLED
-        request._session, request.finished = session, True
-        del traffic.in_flight[id]
+            _announce(traffic, CdpRequest(session, id, params), params, request)
+    elif request and event == "responseReceived":
+        _answer(traffic, request, params["response"], params.get("hasExtraInfo", False))
+    elif request and event in ("loadingFinished", "loadingFailed"):
+        request._session = session
+        _finish(traffic, request, params.get("errorText"))
+    elif of := _WIRE_HEADERS.get(event):
+        _keep_early(traffic, (id, of), [*traffic.early.get((id, of), ()), params["headers"]])
+    elif event.startswith("webSocket"):
+        _record_socket(session, event, params)
+
+
+def _emit(event: str, request: CdpRequest, value: object) -> None:
+    if request._type != "preflight":  # the browser's own, which a wait for the real request must not take
+        request._page.test.listeners.emit(event, value, request._page)
+
+
+def _announce(traffic: Traffic, request: CdpRequest, params: Wire, earlier: Request | None) -> None:
+    request = traffic.in_flight[request._id] = traffic.early.pop(request._key, request)
+    is_preflight = params.get("initiator", {}).get("type") == "preflight"
+    request._type = "preflight" if is_preflight else params.get("type", "Other").lower()
+    request._is_announced = True
+    if earlier and earlier.finished:
+        earlier.redirected_to, request.redirected_from = request, earlier
+    traffic.requests.append(request)
+    _emit("request", request, request)
+
+
+def _answer(traffic: Traffic, request: CdpRequest, described: Wire, has_wire_headers: bool) -> None:
+    response = Response(request, described["status"], described["headers"], described["statusText"])
+    response.from_service_worker = described.get("fromServiceWorker", False)
+    request.response, request._has_wire_headers = response, has_wire_headers
+    traffic.responses.append(response)
+    _emit("response", request, response)
+
+
+def _finish(traffic: Traffic, request: CdpRequest, failure: str | None) -> None:
+    request.failure, request.cancelled, request.finished = failure, failure == CANCELLED, True
+    del traffic.in_flight[request._id]
+    _emit("requestfailed" if failure else "requestfinished", request, request)
+
+
+def _record_socket(session: Session, event: str, params: Wire) -> None:
+    test, id = session.page.test, params["requestId"]
+    if event == "webSocketCreated":
+        test.routes.sockets.open[id] = WebSocket(params["url"], test.listeners, session.page)
+        test.routes.sockets.open[id]._announce()
+    elif not (socket := test.routes.sockets.open.get(id)):
+        return
+    elif event in _FRAMES:
+        data, is_text = params["response"]["payloadData"], params["response"]["opcode"] == 1
+        socket._emit(_FRAMES[event], data if is_text else base64.b64decode(data))
+    elif event == "webSocketFrameError":
+        socket._emit("socketerror", params["errorMessage"])
+    elif event == "webSocketClosed":
+        del test.routes.sockets.open[id]
+        socket._emit("close", socket)
 
 
 def document_response(traffic: Traffic, loader: str) -> Response | None:

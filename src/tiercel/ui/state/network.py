@@ -1,31 +1,47 @@
 """The requests that a page makes, and their responses."""
 
 import json
-from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
+from tiercel.core.errors import Unproven
 from tiercel.core.text import shorten
 
 __tracebackhide__ = True
 
-_KEPT = 5000
+KEPT = 5000
+
+Headers = Mapping[str, str]
 
 
-def _lower_keys(headers: Mapping[str, str]) -> dict[str, str]:
-    return {name.lower(): value for name, value in headers.items()}
+def lower_keys(headers: Headers) -> dict[str, str]:
+    """The headers with their names in lower case, without those that are None."""
+    return {name.lower(): str(value) for name, value in headers.items() if value is not None}
 
 
-class Request(ABC):
+def as_bytes(body: object) -> bytes:
+    """Text as UTF-8, and anything else but bytes as JSON."""
+    if isinstance(body, bytes):
+        return body
+    return (body if isinstance(body, str) else json.dumps(body)).encode()
+
+
+class Request:
     """An HTTP request. Header names are in lower case, and `failure` is the browser's error, if any."""
 
-    def __init__(self, method: str, url: str, headers: Mapping[str, str], resource_type: str) -> None:
-        self.method, self.url, self.headers = method, url, _lower_keys(headers)
-        self.resource_type = resource_type.lower()
+    def __init__(self, method: str, url: str, headers: Headers, body: bytes | None = None) -> None:
+        self.method, self.url, self.headers = method, url, lower_keys(headers)
         self.response: Response | None = None
         self.failure: str | None = None
         self.finished = self.cancelled = False
+        self.redirected_from: Request | None = None
+        self.redirected_to: Request | None = None
+        self._body, self._type, self._received = body, "other", b""
+        self._is_body_partial = False
+        self._page: Any = None
+        self._frame: Any = None
+        """The back end's page and frame that made it."""
 
     def __repr__(self) -> str:
         return f"{self.method} {shorten(self.url, 300)} ({self.failure or self.status or 'no response yet'})"
@@ -36,28 +52,70 @@ class Request(ABC):
         return self.response.status if self.response else None
 
     @property
-    @abstractmethod
-    def post_data(self) -> str | None:
+    def resource_type(self) -> str:
+        """What the page wants it for, such as "document", "image" or "fetch"."""
+        return self._type
+
+    @property
+    def post_data_buffer(self) -> bytes | None:
         """The request body, if it has one."""
+        return self._body
+
+    @property
+    def post_data(self) -> str | None:
+        """The request body as text. One that is not UTF-8 gets a character for each byte."""
+        body = self.post_data_buffer
+        try:
+            return None if body is None else body.decode()
+        except UnicodeDecodeError as error:
+            return error.object.decode("latin-1")
 
     @property
     def post_data_json(self) -> Any:
         """The request body, parsed as JSON."""
         return json.loads(self.post_data or "null")
 
-    @abstractmethod
-    def _response_body(self) -> bytes: ...
+    def all_headers(self) -> dict[str, str]:
+        """The headers as they were sent. Unlike `headers`, they include cookies."""
+        return self.headers | self._wire_headers("request")
+
+    def _wire_headers(self, of: Literal["request", "response"]) -> dict[str, str]:
+        return {}
+
+    def _response_body(self) -> bytes:
+        return self._received
+
+    def _copy(self, url: str | None, method: str | None, headers: Headers | None, body: object) -> "Request":
+        """One to send again, with any of these parts replaced."""
+        if self._is_body_partial and body is None:
+            raise Unproven(f"Cannot fetch {self!r}: the browser does not reveal the file in its body.")
+        copy = Request(self.method, self.url, self.headers, self.post_data_buffer)
+        copy._change(url, method, headers, body)
+        return copy
+
+    def _change(self, url: str | None, method: str | None, headers: Headers | None, body: object) -> None:
+        self.url, self.method = url or self.url, (method or self.method).upper()
+        if headers is not None:
+            self.headers = lower_keys(headers)
+        if body is not None:
+            self._body, self._is_body_partial = as_bytes(body), False
 
 
 class Response:
-    """An HTTP response. `ok` is true for a 2xx status."""
+    """An HTTP response. `ok` is true for a 2xx status. A repeated header has a line for each value."""
 
-    def __init__(self, request: Request, status: int, headers: Mapping[str, str]) -> None:
-        self.request, self.url, self.headers = request, request.url, _lower_keys(headers)
-        self.status, self.ok = status, 200 <= status < 300
+    def __init__(self, request: Request, status: int, headers: Headers, status_text: str = "") -> None:
+        self.request, self.url, self.headers = request, request.url, lower_keys(headers)
+        self.status, self.status_text, self.ok = status, status_text, 200 <= status < 300
+        self.from_service_worker = False
+        self._names = {name.lower(): name for name in headers}
 
     def __repr__(self) -> str:
         return repr(self.request)
+
+    def all_headers(self) -> dict[str, str]:
+        """The headers as they were received. Unlike `headers`, they include cookies."""
+        return self.headers | self.request._wire_headers("response")
 
     def body(self) -> bytes:
         """Wait for the whole body, and return it. Read it before the page navigates away."""
@@ -76,19 +134,18 @@ class Traffic:
     """The latest requests and responses of one test."""
 
     def __init__(self) -> None:
-        self.requests: deque[Request] = deque(maxlen=_KEPT)
-        self.responses: deque[Response] = deque(maxlen=_KEPT)
+        self.requests: deque[Request] = deque(maxlen=KEPT)
+        self.responses: deque[Response] = deque(maxlen=KEPT)
         self.matched: set[Request | Response] = set()
         """Those that a wait has already returned."""
         self.in_flight: dict[object, Request] = {}
         """The keys are the back end's."""
+        self.early: dict[object, Any] = {}
+        """What the back end has learned about requests that it may not have recorded yet."""
+        self.extra_headers: dict[str, str] | None = None
+        """Those that the test has set, in place of the configured ones."""
 
     @property
     def unanswered(self) -> list[Request]:
         """The requests that are still waiting for a response."""
         return [request for request in self.in_flight.copy().values() if not request.response]
-
-    def add_response(self, request: Request, status: int, headers: Mapping[str, str]) -> None:
-        """Record the response to a request."""
-        request.response = Response(request, status, headers)
-        self.responses.append(request.response)

@@ -1,51 +1,75 @@
 """Request interception: rules that answer a page's requests instead of the server."""
 
-import json as json_module
 import mimetypes
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from functools import partial
+from json import dumps
 from pathlib import Path
 from typing import Any
 
-from tiercel.ui.state.network import Request
+from tiercel.ui.errors import UiError
+from tiercel.ui.state.network import Headers, Request, Response, as_bytes, lower_keys
+from tiercel.ui.state.sockets import Sockets
 from tiercel.ui.text.patterns import UrlPattern, url_matches
 
-Headers = Mapping[str, str]
+__tracebackhide__ = True
+
+_OF_THE_OLD_BODY = ("content-encoding", "content-length", "transfer-encoding")
+_REASONS = """
+    Aborted AccessDenied AddressUnreachable BlockedByClient BlockedByResponse ConnectionAborted ConnectionClosed
+    ConnectionFailed ConnectionRefused ConnectionReset Failed InternetDisconnected NameNotResolved TimedOut
+""".split()  # noqa: SIM905
 
 
 class Route(ABC):
-    """An intercepted request, which is paused until `fulfill`, `abort` or `continue_` is called."""
+    """An intercepted request. It is paused until `fulfill`, `abort`, `continue_` or `fallback` is called."""
 
-    request: Request
+    _routes: "Routes"
+
+    def __init__(self, request: Request, *, is_redirect: bool) -> None:
+        self.request, self._is_redirect = request, is_redirect
+        self._original = (request.url, request.method, request.headers, request._body)
+        self._is_handled = False
+        self._rules: list[Rule] = []
+        """Those that have not had their turn, the next one last."""
 
     def fulfill(
         self,
         *,
-        status: int = 200,
-        body: str | bytes = "",
+        status: int | None = None,
+        body: str | bytes | None = None,
         json: Any = None,
         path: str | Path | None = None,
         headers: Headers | None = None,
         content_type: str | None = None,
+        response: Response | None = None,
     ) -> None:
-        """Respond with `body`, with `json`, or with the file at `path`."""
-        kind = None
-        if json is not None:
-            body, kind = json_module.dumps(json), "application/json"
-        elif path:
-            body, kind = Path(path).read_bytes(), mimetypes.guess_type(path)[0]
-        sent = {"content-type": kind} if (kind := content_type or kind) else {}
+        """Respond with `body`, `json` or the file at `path`. What is not given comes from `response`."""
+        sent = {}
         if origin := self.request.headers.get("origin"):  # a stub for another origin must be readable
             sent |= {"access-control-allow-origin": origin, "access-control-allow-credentials": "true"}
-        self._respond(status, sent | {name.lower(): value for name, value in (headers or {}).items()}, body)
+        if response and not headers:
+            sent |= {key: one for key, one in response.headers.items() if key not in _OF_THE_OLD_BODY}
+        if json is not None:
+            body, sent["content-type"] = dumps(json), "application/json"
+        elif path:
+            body = Path(path).read_bytes()
+            sent |= {"content-type": kind} if (kind := mimetypes.guess_type(path)[0]) else {}
+        elif body is None:
+            body = response.body() if response else b""
+        if data := as_bytes(body):
+            sent["content-length"] = str(len(data))
+        sent |= lower_keys(headers or {}) | ({"content-type": content_type} if content_type else {})
+        self._settle(partial(self._respond, status or (response.status if response else 200), sent, data))
 
-    @abstractmethod
-    def _respond(self, status: int, headers: Headers, body: str | bytes) -> None: ...
-
-    @abstractmethod
     def abort(self, error_code: str = "failed") -> None:
         """Fail the request with a network error, such as "timedout" or "connectionrefused"."""
+        reasons = {reason.lower(): reason for reason in _REASONS}
+        if error_code not in reasons:
+            raise ValueError(f'"{error_code}" is not one of {", ".join(reasons)}.')
+        self._settle(partial(self._refuse, reasons[error_code]))
 
     def continue_(
         self,
@@ -53,14 +77,63 @@ class Route(ABC):
         url: str | None = None,
         method: str | None = None,
         headers: Headers | None = None,
-        post_data: str | bytes | None = None,
+        post_data: object = None,
     ) -> None:
         """Send the request on to the server, with any of these parts replaced."""
-        self._forward(url, method, headers, post_data)
+        self._rules = []
+        self.fallback(url=url, method=method, headers=headers, post_data=post_data)
+
+    def fallback(
+        self,
+        *,
+        url: str | None = None,
+        method: str | None = None,
+        headers: Headers | None = None,
+        post_data: object = None,
+    ) -> None:
+        """Like `continue_`, but an earlier route that matches gets the request first."""
+        self._check_unhandled()
+        self.request._change(url, method, headers, post_data)
+        self._routes.pass_on(self)
+
+    def fetch(
+        self,
+        *,
+        url: str | None = None,
+        method: str | None = None,
+        headers: Headers | None = None,
+        post_data: object = None,
+        max_redirects: int = 20,
+        timeout: float | str | None = None,
+    ) -> Response:
+        """Get the server's response without giving it to the page. `fulfill(response=)` does that."""
+        return self._routes.fetch(self.request._copy(url, method, headers, post_data), timeout, max_redirects)
+
+    def _check_unhandled(self) -> None:
+        if self._is_handled:
+            raise UiError(f"Route is already handled: {self.request!r}. Answer each request only once.")
+
+    def _settle(self, answer: Callable[[], None]) -> None:
+        self._check_unhandled()
+        answer()
+        self._is_handled = True
+
+    def _release(self) -> None:
+        now = (self.request.url, self.request.method, self.request.headers, self.request._body)
+        changes: list[Any] = [
+            None if new == old else new for new, old in zip(now, self._original, strict=True)
+        ]
+        self._settle(partial(self._forward, *changes))
+
+    @abstractmethod
+    def _respond(self, status: int, headers: Headers, body: bytes) -> None: ...
+
+    @abstractmethod
+    def _refuse(self, reason: str) -> None: ...
 
     @abstractmethod
     def _forward(
-        self, url: str | None, method: str | None, headers: Headers | None, body: str | bytes | None
+        self, url: str | None, method: str | None, headers: Headers | None, body: bytes | None
     ) -> None: ...
 
 
@@ -73,6 +146,11 @@ class Rule:
     def __init__(self, url: UrlPattern, handler: Handler, method: str | None, times: int | None) -> None:
         self.url, self.handler = url, handler
         self.requests: list[Request] = []
+        self.page: object = None
+        """The only page of the back end's that it applies to. Such rules come before the others."""
+        self.sees_redirects = self.reports_errors = True
+        self.threads: set[threading.Thread] = set()
+        """Its handlers that are running."""
         self._method, self._times = method.upper() if method else None, times
 
     def matches(self, url: str, method: str) -> bool:
@@ -86,40 +164,58 @@ class Rule:
 class Routes:
     """The rules of one test."""
 
+    fetch: Callable[[Request, float | str | None, int], Response]
+    """Sends a request, given a timeout and the most redirects. It is set along with the first rule."""
+
     def __init__(self) -> None:
         self.rules: list[Rule] = []
         self.is_intercepting = False
         self.errors: list[BaseException] = []
         """What the handlers raised. The test's thread raises it again."""
+        self.sockets = Sockets(self.errors)
+        self._choosing = threading.RLock()
 
     def handle(self, route: Route) -> None:
         """Pass a request to the latest rule that matches it. This never blocks."""
-        request = route.request
-        asked = request.headers.get("access-control-request-method") if request.method == "OPTIONS" else None
+        rules = [one for one in self.rules if one.page in (None, route.request._page)]
+        rules = [one for one in rules if one.sees_redirects or not route._is_redirect]
+        route._routes, route._rules = self, sorted(rules, key=lambda one: one.page is not None)
         try:
-            rules = (one for one in reversed(self.rules) if one.matches(request.url, asked or request.method))
-            rule = next(rules, None)
+            self.pass_on(route)
         except Exception as error:
             self._fail(route, error)
-            return
-        if not rule:
-            route.continue_()
-        elif asked:
-            wanted = request.headers.get("access-control-request-headers", "")
-            allowed = {"access-control-allow-methods": asked, "access-control-allow-headers": wanted}
-            route.fulfill(status=204, headers=allowed)
-        else:
-            rule.requests.append(request)
-            # The handler is the test's code, and may block.
-            threading.Thread(target=self._run, args=(rule, route), name="tiercel-route", daemon=True).start()
+
+    def pass_on(self, route: Route) -> None:
+        """Give the request to the next rule that matches it, or else to the server."""
+        request = route.request
+        asked = request.headers.get("access-control-request-method") if request.method == "OPTIONS" else None
+        with self._choosing:
+            while route._rules:
+                rule = route._rules.pop()
+                if not (rule in self.rules and rule.matches(request.url, asked or request.method)):
+                    continue
+                if asked:
+                    wanted = request.headers.get("access-control-request-headers", "")
+                    allowed = {"access-control-allow-methods": asked, "access-control-allow-headers": wanted}
+                    return route.fulfill(status=204, headers=allowed)
+                rule.requests.append(request)
+                # The handler is the test's code, and may block.
+                thread = threading.Thread(None, self._run, "tiercel-route", (rule, route), daemon=True)
+                rule.threads.add(thread)
+                return thread.start()
+        return route._release()
 
     def _run(self, rule: Rule, route: Route) -> None:
         try:
             rule.handler(route)
         except BaseException as error:  # pytest.fail() raises no Exception
-            self._fail(route, error)
+            self._fail(route, error if rule.reports_errors else None)
+        finally:
+            rule.threads.discard(threading.current_thread())
 
-    def _fail(self, route: Route, error: BaseException) -> None:
-        error.add_note(f"Raised while routing {route.request.method} {route.request.url}")
-        self.errors.append(error)
-        route.abort()
+    def _fail(self, route: Route, error: BaseException | None) -> None:
+        if error:
+            error.add_note(f"Raised while routing {route.request.method} {route.request.url}")
+            self.errors.append(error)
+        if not route._is_handled:
+            route.abort()

@@ -1,0 +1,154 @@
+"""Sends HTTP requests from Python, with the cookies and settings of a browser's context."""
+
+import base64
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from http.cookiejar import http2time  # type: ignore[attr-defined]
+from typing import TYPE_CHECKING, Any, Protocol
+from urllib.parse import urljoin, urlsplit
+
+from msgspec import Struct
+
+from tiercel.core import http
+from tiercel.core.waiting import Deadline
+from tiercel.ui.automation.window import Window
+from tiercel.ui.backend.page import Cookie
+from tiercel.ui.errors import ProtocolError, UiError, UiTimeout
+from tiercel.ui.state.network import Headers, Request, Response, lower_keys
+
+if TYPE_CHECKING:
+    import httpx2
+
+__tracebackhide__ = True
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+class Jar(Protocol):
+    """Where cookies are kept. A page is one."""
+
+    def cookies(self, urls: Sequence[str] | None) -> list[Cookie]: ...
+    def set_cookies(self, cookies: Sequence[Cookie]) -> None: ...
+
+
+def is_within(url: str, domain: str) -> bool:
+    """Whether a cookie's domain covers the URL's host. With a leading dot, it covers subdomains."""
+    host = urlsplit(url).hostname or ""
+    return f".{host}".endswith(domain) if domain.startswith(".") else host == domain
+
+
+def _origin(url: str) -> tuple[str, str]:
+    return urlsplit(url.lower())[:2]
+
+
+def _read_cookie(line: str, url: str) -> Cookie:
+    (name, _, value), *rest = (part.partition("=") for part in line.split(";"))
+    given = {key.strip().lower(): one.strip() for key, _, one in rest}
+    expires, address, path = http2time(given.get("expires", "")), urlsplit(url), given.get("path", "")
+    with suppress(KeyError, ValueError):
+        expires = time.time() + int(given["max-age"])
+    same_site: Any = given.get("samesite", "").title()
+    return Cookie(
+        name.strip(),
+        value.strip(),
+        domain=f".{given['domain'].lstrip('.').lower()}" if given.get("domain") else address.hostname,
+        path=path if path.startswith("/") else address.path.rpartition("/")[0] or "/",
+        expires=None if expires is None else max(expires, 1),
+        http_only="httponly" in given,
+        secure="secure" in given,
+        same_site=same_site if same_site in ("Strict", "Lax", "None") else None,
+    )
+
+
+class Client(Struct, frozen=True):
+    """`credentials` has a username, a password and maybe an origin. `trusts` waives a URL's certificate."""
+
+    jar: Callable[[], Jar]
+    headers: Headers
+    credentials: dict[str, Any] | None
+    trusts: Callable[[str], bool]
+
+    @classmethod
+    def of(cls, window: Window) -> "Client":
+        """One that acts as the user of this window."""
+        test = window.test
+
+        def jar() -> Jar:
+            pages = [] if test.over else [page for page in window.target.pages() if not page.is_gone]
+            return pages[0] if pages else window.page()
+
+        headers = test.traffic.extra_headers or {}
+        return cls(jar, headers, None, test.trusts or (lambda _: False))
+
+    def send(self, request: Request, seconds: float, max_redirects: int) -> Response:
+        """Send a request, and follow redirects. With `max_redirects=0`, a redirect is the response."""
+        deadline, first, login = Deadline(seconds), request, self.credentials or {}
+        request.headers = lower_keys(self.headers) | request.headers
+        for _ in range(max_redirects + 1):
+            may_log_in = login and _origin(login.get("origin") or request.url) == _origin(request.url)
+            response = (
+                None if may_log_in and login.get("send") == "always" else self._exchange(request, deadline)
+            )
+            if not response or (may_log_in and response.status == 401):
+                token = base64.b64encode(f"{login['username']}:{login['password']}".encode()).decode()
+                request.headers["authorization"] = f"Basic {token}"
+                response = self._exchange(request, deadline)
+            if not (max_redirects and response.status in _REDIRECTS and "location" in response.headers):
+                return response
+            request = _redirected(response)
+        raise UiError(f"Max redirect count exceeded: {first!r} led to more than {max_redirects} redirects.")
+
+    def _exchange(self, request: Request, deadline: Deadline) -> Response:
+        import httpx2
+
+        url = request.url
+        sent = {key: one for key, one in request.headers.items() if key != "content-length"}
+        if "cookie" not in sent and (cookies := self.jar().cookies([url])):
+            sent["cookie"] = "; ".join(f"{one.name}={one.value}" for one in cookies)
+        try:
+            insecure = not url.startswith("https:") or self.trusts(url)  # which saves loading certificates
+            with http.client(url, timeout=max(deadline.remaining, 0.001), insecure=insecure) as client:
+                raw = {key: one.encode() for key, one in sent.items()}
+                with client.stream(request.method, url, headers=raw, content=request._body) as answer:
+                    request._received = _read_body(answer, deadline)
+        except httpx2.TimeoutException:
+            raise UiTimeout(f"{request!r} did not finish within {deadline}.") from None
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise UiError(f"Could not fetch {request.method} {url}: {error}") from None
+        return self._note(request, answer)
+
+    def _note(self, request: Request, answer: "httpx2.Response") -> Response:
+        for cookie in (_read_cookie(line, request.url) for line in answer.headers.get_list("set-cookie")):
+            if is_within(request.url, cookie.domain or ""):
+                with suppress(ProtocolError):  # one that the browser would not have taken from the server
+                    self.jar().set_cookies([cookie])
+        names = (name.decode() for name, _ in answer.headers.raw)
+        headers = {name: "\n".join(answer.headers.get_list(name)) for name in names}
+        request.response = Response(request, answer.status_code, headers, answer.reason_phrase)
+        request.finished = True
+        return request.response
+
+
+def _read_body(answer: "httpx2.Response", deadline: Deadline) -> bytes:
+    """The client's timeout is for each read, so an endless stream would never reach it."""
+    body = bytearray()
+    for chunk in answer.iter_bytes():
+        body += chunk
+        if deadline.expired:
+            raise UiTimeout(f"The response from {answer.url} did not end within {deadline}.")
+    return bytes(body)
+
+
+def _redirected(response: Response) -> Request:
+    old, url = response.request, urljoin(response.url, response.headers["location"])
+    dropped = ["cookie", "host", *(["authorization"] if _origin(url) != _origin(old.url) else [])]
+    becomes_get = (
+        old.method != "HEAD" if response.status == 303 else response.status < 303 and old.method == "POST"
+    )
+    headers = {key: one for key, one in old.headers.items() if key not in dropped}
+    if becomes_get:
+        return Request(
+            "GET", url, {key: one for key, one in headers.items() if not key.startswith("content-")}
+        )
+    return Request(old.method, url, headers, old._body)
