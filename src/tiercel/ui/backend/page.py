@@ -212,6 +212,8 @@ class Page(ABC):
                 self.test.events.add(message["events"])
             case "call" if world:
                 self.emit(f"call {message['name']}", (self, world, message))
+            case "socket" if world:
+                self.test.routes.sockets.receive(message, world.run, self)
             case "modal" if world:
                 answer = partial(world.run, "(value) => __tiercelHooks.answerBridge(value)")
                 self.test.modals.bridge_changed(world, message["modal"], answer, self)

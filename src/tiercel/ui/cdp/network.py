@@ -41,6 +41,8 @@ class CdpRequest(Request):
         self._is_body_partial = self._has_body and not all("bytes" in part for part in parts)
         if self._has_body and not self._is_body_partial:
             self._body = b"".join(base64.b64decode(part["bytes"]) for part in parts)
+        elif "postData" in described:
+            self._body = described["postData"].encode()
 
     @property
     def resource_type(self) -> str:

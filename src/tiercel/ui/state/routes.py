@@ -18,8 +18,9 @@ __tracebackhide__ = True
 
 _OF_THE_OLD_BODY = ("content-encoding", "content-length", "transfer-encoding")
 _REASONS = """
-    Aborted AccessDenied AddressUnreachable BlockedByClient BlockedByResponse ConnectionAborted ConnectionClosed
-    ConnectionFailed ConnectionRefused ConnectionReset Failed InternetDisconnected NameNotResolved TimedOut
+    Aborted AccessDenied AddressUnreachable BlockedByClient BlockedByResponse ConnectionAborted
+    ConnectionClosed ConnectionFailed ConnectionRefused ConnectionReset Failed InternetDisconnected
+    NameNotResolved TimedOut
 """.split()  # noqa: SIM905
 
 

@@ -154,7 +154,7 @@ class Sockets:
             if side := route and (route if report["side"] == "page" else route._other):
                 side._hear(report)
             return
-        for rule in sorted(reversed(self.rules), key=lambda one: one.page is None):
+        for rule in sorted(self.rules[::-1], key=lambda one: one.page is None):
             if rule.page in (None, page) and (
                 rule.url(url) if callable(rule.url) else url_matches(rule.url, url)
             ):
