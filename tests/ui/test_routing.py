@@ -8,6 +8,7 @@ from websockets.sync.server import serve
 from tiercel.core.errors import Unproven
 from tiercel.core.waiting import eventually
 from tiercel.ui import UiError, UiTimeout
+from tiercel.ui.api.events import Events
 from tiercel.ui.api.network import Network
 
 GET = "(...all) => fetch(...all).then((it) => it.text())"
@@ -119,7 +120,9 @@ def test_events_leave_out_preflights(ui, site, show):
     show("")
     seen = []
     for event in ("request", "response", "requestfinished", "requestfailed"):
-        ui.on(event, lambda one, event=event: seen.append((event, getattr(one, "request", one).method)))
+        Events(ui._subject, None, lambda one: one).on(
+            event, lambda one, event=event: seen.append((event, getattr(one, "request", one).method))
+        )
     ui.js("(url) => fetch(url, { method: 'PUT' }).catch(String)", f"{site.other}/echo")
     eventually(lambda: ui.title() is not None and seen == [("request", "PUT"), ("requestfailed", "PUT")])
 
@@ -158,7 +161,9 @@ def test_an_error_in_a_web_socket_handler_fails_the_test(ui, show):
 
 def test_a_late_websocket_listener_misses_no_frame(ui, show, echo):
     frames = []
-    ui.on("websocket", lambda ws: [ws.on(name, frames.append) for name in ("framesent", "framereceived")])
+    Events(ui._subject, None, lambda one: one).on(
+        "websocket", lambda ws: [ws.on(name, frames.append) for name in ("framesent", "framereceived")]
+    )
     show("")
     ui.js(f"(url) => ({OPEN})(url).then(() => ws.send(new Uint8Array([7])))", echo)
     eventually(lambda: ui.title() is not None and frames == [b"\7", b"\7\7"])

@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from tiercel.core.waiting import show_duration
+from tiercel.playwright.network import url_test
 from tiercel.playwright.proxy import Proxy, duration
 from tiercel.ui.api.navigation import EndOfHistory, Navigation
-from tiercel.ui.text.patterns import show, url_matches
+from tiercel.ui.text.patterns import show
 
 __tracebackhide__ = True
 
@@ -34,7 +35,7 @@ class Navigating(Proxy):
     def _destination(self, url: Any) -> tuple[str, Callable[[str], object]]:
         if url is None:
             return "another page", lambda _: True
-        return show(url), url if callable(url) else lambda actual: url_matches(url, actual)
+        return show(url), url_test(url, self._inner._test)
 
     def wait_for_url(self, url: Any, *, wait_until: Any = "load", timeout: Any = None) -> None:
         """Wait for a URL that matches a glob, a pattern or a function."""

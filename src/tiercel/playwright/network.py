@@ -92,7 +92,7 @@ class Request(_Message, of=network.Request):
     def frame(self) -> Any:
         """The frame that made it."""
         page = wrap(self._inner._page)
-        return page._frame_of(self._inner._frame) if self._inner._frame else page.main_frame
+        return page.main_frame._of(self._inner._frame) if self._inner._frame else page.main_frame
 
     def is_navigation_request(self) -> bool:
         """Whether it is for a frame's document."""

@@ -9,6 +9,7 @@ from tiercel.core.waiting import Deadline
 from tiercel.playwright.events import PAGE_MAKERS, Emitter, expecting, page_of
 from tiercel.playwright.locator import Finding
 from tiercel.playwright.navigation import Navigating
+from tiercel.playwright.network import PageRouting
 from tiercel.playwright.proxy import WRAPPERS, Callback, missing
 from tiercel.playwright.screenshots import Photographing
 from tiercel.ui.api.facade import Ui
@@ -39,7 +40,7 @@ class _Clearer:
                 inner.wait_for(state="hidden", timeout=f"{max(deadline.remaining, 0.001):f}s")
 
 
-class Page(Emitter, Navigating, Photographing, Finding):
+class Page(PageRouting, Navigating, Photographing, Finding):
     """One tab of a context."""
 
     _same_properties = "keyboard mouse"

@@ -109,7 +109,7 @@ class Client(Struct, frozen=True):
         try:
             insecure = not url.startswith("https:") or self.trusts(url)  # which saves loading certificates
             with http.client(url, timeout=max(deadline.remaining, 0.001), insecure=insecure) as client:
-                raw = {key: one.encode() for key, one in sent.items()}
+                raw = {key.encode(): one.encode() for key, one in sent.items()}
                 with client.stream(request.method, url, headers=raw, content=request._body) as answer:
                     request._received = _read_body(answer, deadline)
         except httpx2.TimeoutException:

@@ -158,7 +158,7 @@ def record(traffic: Traffic, session: Session, method: str, params: Wire) -> Non
 
 def _emit(event: str, request: CdpRequest, value: object) -> None:
     if request._type != "preflight":  # the browser's own, which a wait for the real request must not take
-        request._page.test.listeners.emit(event, value, request._page)
+        request._page.emit(event, value)
 
 
 def _announce(traffic: Traffic, request: CdpRequest, params: Wire, earlier: Request | None) -> None:

@@ -48,7 +48,7 @@ class Route(ABC):
         response: Response | None = None,
     ) -> None:
         """Respond with `body`, `json` or the file at `path`. What is not given comes from `response`."""
-        sent = {}
+        sent: dict[str, str] = {}
         if origin := self.request.headers.get("origin"):  # a stub for another origin must be readable
             sent |= {"access-control-allow-origin": origin, "access-control-allow-credentials": "true"}
         if response and not headers:

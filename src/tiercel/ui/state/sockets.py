@@ -99,7 +99,7 @@ class WebSocketRoute:
 
     def _hear(self, report: Json) -> None:
         if (data := report.get("data")) is not None:
-            if receive := self._on_message or (self._other and self._other.send):
+            if receive := self._on_message or (self._other.send if self._other else None):
                 receive(data if isinstance(data, str) else base64.b64decode(data["base64"]))
             return
         code, reason = report.get("code"), report.get("reason")
@@ -154,7 +154,7 @@ class Sockets:
             if side := route and (route if report["side"] == "page" else route._other):
                 side._hear(report)
             return
-        for rule in sorted(self.rules[::-1], key=lambda one: one.page is None):
+        for rule in sorted(self.rules, key=lambda one: one.page is not None)[::-1]:
             if rule.page in (None, page) and (
                 rule.url(url) if callable(rule.url) else url_matches(rule.url, url)
             ):
