@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from datetime import timedelta
 from functools import wraps
 from opcode import opname
 from typing import Any, ClassVar
@@ -20,7 +21,9 @@ __tracebackhide__ = True
 WRAPPERS: dict[type, Callable[[Any], object]] = {}
 """For each class of `ui`, what makes its proxy. This lets proxies return each other without importing."""
 _NO_TIMEOUT = "24h"
-_WITHOUT_EFFECT = ("no_wait_after",)
+_NO_WAIT = "no_wait_after"
+"""An action always waits for the navigation that it starts, unless its method takes this keyword."""
+_TIME_LIMIT = re.compile(r"(?:within|after) ([\d.]+) (s|min)\b")
 _UNKNOWN_KEYWORD = re.compile(r"unexpected keyword argument '(\w+)'")
 
 
@@ -31,6 +34,8 @@ def missing(call: str) -> MissingCall:
 
 def duration(milliseconds: Any) -> Any:
     """Playwright's timeout as `ui` takes it. One that is already converted stays as it is."""
+    if isinstance(milliseconds, timedelta):
+        milliseconds = milliseconds.total_seconds() * 1000
     if not isinstance(milliseconds, int | float):
         return milliseconds
     return f"{milliseconds:f}ms" if milliseconds > 0 else _NO_TIMEOUT
@@ -70,7 +75,8 @@ class Callback:
             kinds = [one.kind for one in inspect.signature(self.function).parameters.values()]
         except ValueError:  # a built-in
             kinds = [inspect.Parameter.VAR_POSITIONAL]
-        taken = None if inspect.Parameter.VAR_POSITIONAL in kinds else len(kinds)
+        positional = sum(kind < inspect.Parameter.VAR_POSITIONAL for kind in kinds)
+        taken = None if inspect.Parameter.VAR_POSITIONAL in kinds else positional
         return self.function(*map(wrap, values[:taken]))
 
 
@@ -133,9 +139,11 @@ def _reader(name: str) -> Callable[[Proxy], Any]:
 
 
 def _translated(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    ignored = None if _NO_WAIT in method.__code__.co_varnames else _NO_WAIT
+
     @wraps(method)
     def call(self: Proxy, /, *args: Any, **keywords: Any) -> Any:
-        given = {key: one for key, one in keywords.items() if one is not None and key not in _WITHOUT_EFFECT}
+        given = {key: one for key, one in keywords.items() if one is not None and key != ignored}
         if "timeout" in given:
             given["timeout"] = duration(given["timeout"])
         with _errors(self, name, keywords):
@@ -178,7 +186,8 @@ def _errors(proxy: Proxy, name: str, keywords: dict[str, Any]) -> Iterator[None]
             raise
         if not isinstance(error, UiTimeout):
             raise Error(f"{call}: {error}") from None
-        limit = f" {given:g}ms" if isinstance(given := keywords.get("timeout"), int | float) else ""
+        found = _TIME_LIMIT.search(str(error))
+        limit = f" {float(found[1]) * (1000 if found[2] == 's' else 60_000):g}ms" if found else ""
         raise TimeoutError(f"{call}: Timeout{limit} exceeded. {error}") from None
 
 
@@ -186,3 +195,7 @@ class EventInfo(Proxy, of=Awaited):
     """What `with page.expect_...() as info` yields."""
 
     _same_properties = "value"
+
+    def is_done(self) -> bool:
+        """Whether the event has come."""
+        return bool(self._inner._found)

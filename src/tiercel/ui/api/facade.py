@@ -1,7 +1,7 @@
 """`Ui` and `Locator`, which return each other. Each delegates its work to one class for each job."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
@@ -14,6 +14,7 @@ from tiercel.ui.api.document import Document
 from tiercel.ui.api.element_actions import Actions
 from tiercel.ui.api.element_reads import Reads
 from tiercel.ui.api.emulation import Emulation
+from tiercel.ui.api.events import events_of
 from tiercel.ui.api.navigation import Navigation
 from tiercel.ui.api.network import Network
 from tiercel.ui.api.storage import Storage
@@ -313,6 +314,26 @@ class Ui(Scope):
         """Wait for the one window whose title or URL contains this text."""
         keys = ("title", "url") if title_or_url else ("title",) if title else ("url",)
         return Ui(Windows(self._subject).find(title_or_url or title or url, keys, timeout))
+
+    def on(self, event: str, handler: Callable[[Any], object]) -> None:
+        """Call the handler for each later event, such as "console" or "dialog". Its errors fail the test."""
+        events_of(self._subject, Ui).on(event, handler)
+
+    def once(self, event: str, handler: Callable[[Any], object]) -> None:
+        """Like `on`, for the next event only."""
+        events_of(self._subject, Ui).on(event, handler, once=True)
+
+    def off(self, event: str, handler: Callable[[Any], object]) -> None:
+        """Stop calling the handler."""
+        events_of(self._subject, Ui).off(event, handler)
+
+    remove_listener = off
+
+    def expect_event(
+        self, event: str, where: Callable[[Any], object] | None = None, *, timeout: Timeout = None
+    ) -> AbstractContextManager[Awaited[Any]]:
+        """Wait for the first such event after the `with` block starts. For the app's, see `wait_event`."""
+        return events_of(self._subject, Ui).expect(event, where, timeout)
 
     def new_tab(self) -> "Ui":
         """Open another tab with the same cookies and storage."""
