@@ -268,6 +268,7 @@ class Ui(Scope):
     route = _via(Network, Network.route)
     stub = _via(Network, Network.stub)
     unroute = _via(Network, Network.unroute)
+    route_web_socket = _via(Network, Network.route_web_socket)
     set_extra_http_headers = _via(Network, Network.set_extra_http_headers)
     wait_request = _via(Network, Network.wait_request)
     wait_response = _via(Network, Network.wait_response)
