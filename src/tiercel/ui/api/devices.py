@@ -1,14 +1,26 @@
-"""`ui.keyboard` and `ui.mouse`: input for wherever the focus or the pointer is."""
+"""`ui.keyboard`, `ui.mouse` and `ui.touchscreen`: input for wherever the focus or the pointer is."""
 
 from collections.abc import Callable
 from functools import partial
 
+from tiercel.core.errors import UsageError
+from tiercel.core.waiting import parse_duration
 from tiercel.ui.api.subject import Bound
 from tiercel.ui.automation.actions import deliver
 from tiercel.ui.backend.input import Button, Input, Sent
 from tiercel.ui.backend.keys import chord, look_up
+from tiercel.ui.state.current_test import Timeout
 
 __tracebackhide__ = True
+
+_LIKELY_MILLISECONDS = 10
+
+
+def delay_seconds(delay: Timeout) -> float:
+    """A `delay` argument in seconds."""
+    if isinstance(delay, int | float) and delay >= _LIKELY_MILLISECONDS:
+        raise UsageError(f'Delays are in seconds, so {delay} is very long. Write "{delay}ms" or "{delay}s".')
+    return parse_duration(delay) if delay else 0
 
 
 class _Device(Bound):
@@ -25,9 +37,9 @@ class _Device(Bound):
 class Keyboard(_Device):
     """Sends key events to whatever has the focus. Keys have Playwright's names."""
 
-    def press(self, key: str) -> None:
+    def press(self, key: str, *, delay: Timeout = None) -> None:
         """Press and release a key or a combination, such as "Enter" or "Control+Shift+p"."""
-        self._step(f"press {key}", lambda input: input.press(chord(key)))
+        self._step(f"press {key}", lambda input: input.press(chord(key), delay_seconds(delay)))
 
     def down(self, key: str) -> None:
         """Press a key, and hold it until `up`."""
@@ -37,11 +49,11 @@ class Keyboard(_Device):
         """Release a key."""
         self._step(f"release {key}", lambda input: input.keys_up(look_up(key)))
 
-    def type(self, text: str) -> None:
+    def type(self, text: str, *, delay: Timeout = None) -> None:
         """Type text key by key. A character that a US keyboard lacks is inserted."""
         with self._test.step(f"type {len(text)} characters"):
             for character in text:
-                self._send(partial(Input.type, character=character))
+                self._send(partial(Input.type, character=character, delay=delay_seconds(delay)))
 
     def insert_text(self, text: str) -> None:
         """Insert text in one input event, with no key events."""
@@ -61,13 +73,7 @@ class Mouse(_Device):
 
     def move(self, x: float, y: float, *, steps: int = 1) -> None:
         """Move to a position, with this many events along the way."""
-        from_x, from_y = self._window.page().input.position
-        with self._test.step(f"move the mouse to {x:g}, {y:g}"):
-            for share in (step / steps for step in range(1, steps + 1)):
-                self._move(from_x + (x - from_x) * share, from_y + (y - from_y) * share)
-
-    def _move(self, x: float, y: float) -> None:
-        self._send(lambda input: input.move(x, y))
+        self._step(f"move the mouse to {x:g}, {y:g}", lambda input: input.glide(x, y, steps))
 
     def down(self, *, button: Button = "left", click_count: int = 1) -> None:
         """Press a button, and hold it until `up`."""
@@ -77,14 +83,25 @@ class Mouse(_Device):
         """Release a button."""
         self._step(f"release the {button} button", lambda input: input.button_up(button, click_count))
 
-    def click(self, x: float, y: float, *, button: Button = "left", click_count: int = 1) -> None:
+    def click(
+        self, x: float, y: float, *, button: Button = "left", click_count: int = 1, delay: Timeout = None
+    ) -> None:
         """Click at a position, whatever is there."""
-        self._step(f"click at {x:g}, {y:g}", lambda input: input.click(x, y, button, click_count))
+        seconds = delay_seconds(delay)
+        self._step(f"click at {x:g}, {y:g}", lambda input: input.click(x, y, button, click_count, seconds))
 
-    def dblclick(self, x: float, y: float, *, button: Button = "left") -> None:
+    def dblclick(self, x: float, y: float, *, button: Button = "left", delay: Timeout = None) -> None:
         """Double-click at a position."""
-        self.click(x, y, button=button, click_count=2)
+        self.click(x, y, button=button, click_count=2, delay=delay)
 
     def wheel(self, delta_x: float, delta_y: float) -> None:
         """Scroll by this many pixels at the mouse's position."""
         self._step(f"turn the wheel by {delta_x:g}, {delta_y:g}", lambda input: input.wheel(delta_x, delta_y))
+
+
+class Touchscreen(_Device):
+    """Sends touch events."""
+
+    def tap(self, x: float, y: float) -> None:
+        """Tap at a position, whatever is there."""
+        self._step(f"tap at {x:g}, {y:g}", lambda input: input.tap(x, y))

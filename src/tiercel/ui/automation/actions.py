@@ -116,8 +116,9 @@ def _await_all(page: Page, replies: Sent) -> None:
 def with_pointer(
     waiter: Waiter, kind: str | None, send: Callable[[Input, float, float], Sent], **fields: Any
 ) -> bool:
-    """Send mouse input. `kind` names the events to guard. False if the element is already `checked` as
+    """Send pointer input. `kind` names the events to guard. False if the element is already `checked` as
     wanted."""
+    fields["dragging"] = kind in (None, "hover") and bool(waiter.window.page().input.buttons)
     for attempt, _ in enumerate(waiter.tries()):
         token = next(_tokens) if kind else 0
         request = {"kind": kind, "token": token, **fields}
@@ -137,8 +138,14 @@ def with_pointer(
             miss = deliver(place.page, sender, place, token)
         if not miss:
             return True
-        waiter.log = [found, miss]
+        _note_miss(waiter, found, miss)
     raise waiter.timeout()
+
+
+def _note_miss(waiter: Waiter, found: str, miss: str) -> None:
+    waiter.log = [found, miss]
+    if "no longer matched" in miss:  # the next attempts may find no element, which would hide this
+        waiter.notes = [f"an earlier attempt {found}, but {miss}"]
 
 
 def _lift(waiter: Waiter, place: Place, point: Json, request: Json) -> Json:
@@ -158,6 +165,8 @@ def with_focus(waiter: Waiter, op: str, send: Callable[[Input], Sent], **fields:
             _await_first_paint(waiter.window.page())
         token = next(_tokens)
         place, about = waiter.until(op, token=token, **fields)
+        if about.get("needless"):
+            return dict(about)
         sender = partial(_change_in_page, place) if about.get("inPage") else partial(send, place.page.input)
         try:
             miss = deliver(place.page, sender, place, token if "element" in about else 0)
@@ -167,7 +176,7 @@ def with_focus(waiter: Waiter, op: str, send: Callable[[Input], Sent], **fields:
             miss = str(error)  # a retry is safe: any text that arrived is gone with the old document
         if not miss:
             return dict(about)
-        waiter.log = [f"found 1 element: {about['element']}", miss]
+        _note_miss(waiter, f"found 1 element: {about['element']}", miss)
     raise waiter.timeout()
 
 

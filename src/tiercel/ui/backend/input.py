@@ -1,7 +1,7 @@
-"""The mouse and keyboard of one page."""
+"""The mouse, keyboard and touchscreen of one page."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, get_args
 
 from tiercel.ui.backend import unsupported
@@ -12,6 +12,7 @@ Button = Literal["left", "right", "middle"]
 Sent = list[Pending]
 
 _BUTTONS = get_args(Button)
+_MODIFIERS = ("Alt", "Control", "Meta", "Shift")
 
 
 class Input(ABC):
@@ -39,6 +40,10 @@ class Input(ABC):
         """Insert text as a paste would. It replaces any unfinished composition."""
 
     @abstractmethod
+    def pause(self, sent: Sent, seconds: float) -> Sent:
+        """Hold back later input until the page has had `sent`, and then this long. Returns `sent`."""
+
+    @abstractmethod
     def _send_button(self, button: Button, count: int, *, down: bool) -> Sent: ...
 
     @abstractmethod
@@ -47,6 +52,17 @@ class Input(ABC):
     def compose(self, text: str) -> Sent:
         """Show this as an input method's unfinished text, and set `composing`."""
         raise unsupported("input methods")
+
+    def tap(self, x: float, y: float) -> Sent:
+        """Touch the screen, and let go."""
+        raise unsupported("touch input")
+
+    def glide(self, x: float, y: float, steps: int = 1) -> Sent:
+        """Move the mouse in this many events. The browser would merge those that it gets together."""
+        (from_x, from_y), sent = self.position, []
+        for share in (step / steps for step in range(1, steps)):
+            sent += self.pause(self.move(from_x + (x - from_x) * share, from_y + (y - from_y) * share), 0)
+        return sent + self.move(x, y)
 
     def button_down(self, button: Button, count: int = 1) -> Sent:
         """Press a mouse button. `count` is 2 for the second press of a double click."""
@@ -60,12 +76,25 @@ class Input(ABC):
         self.buttons = [one for one in self.buttons if one != button]
         return self._send_button(button, count, down=False)
 
-    def click(self, x: float, y: float, button: Button, count: int, modifiers: Sequence[Key] = ()) -> Sent:
-        """Move the mouse, and click `count` times with the modifiers held down."""
-        sent = self.keys_down(*modifiers) + self.move(x, y)
+    def click(self, x: float, y: float, button: Button, count: int, delay: float = 0, steps: int = 1) -> Sent:
+        """Move the mouse, and click `count` times, with `delay` seconds between the events."""
+        sent = self.glide(x, y, steps)
         for number in range(1, count + 1):
-            sent += self.button_down(button, number) + self.button_up(button, number)
-        return sent + self.keys_up(*reversed(modifiers))
+            sent += self._delayed(self.button_down(button, number), delay)
+            sent += self._delayed(self.button_up(button, number), delay if number < count else 0)
+        return sent
+
+    def _delayed(self, sent: Sent, seconds: float) -> Sent:
+        return self.pause(sent, seconds) if seconds else sent
+
+    def holding(self, modifiers: Sequence[Key] | None, send: Callable[[], Sent]) -> Sent:
+        """Send input with just these modifiers held down, or with None, those that already are."""
+        if modifiers is None:
+            return send()
+        pressed = [key for key in modifiers if key.key not in self.keys]
+        lifted = [LAYOUT[name] for name in _MODIFIERS if name in self.keys and LAYOUT[name] not in modifiers]
+        sent = self.keys_up(*lifted) + self.keys_down(*pressed) + send()
+        return sent + self.keys_up(*reversed(pressed)) + self.keys_down(*lifted)
 
     def keys_down(self, *keys: Key) -> Sent:
         """Press keys, in order, and hold them."""
@@ -83,10 +112,12 @@ class Input(ABC):
             sent += self._send_key(key, down=False)
         return sent
 
-    def press(self, keys: Sequence[Key]) -> Sent:
-        """Press and release a key combination."""
-        return self.keys_down(*keys) + self.keys_up(*reversed(keys))
+    def press(self, keys: Sequence[Key], delay: float = 0) -> Sent:
+        """Press a key combination, and release it after `delay` seconds."""
+        return self._delayed(self.keys_down(*keys), delay) + self.keys_up(*reversed(keys))
 
-    def type(self, character: str) -> Sent:
+    def type(self, character: str, delay: float = 0) -> Sent:
         """Press the character's key, or insert it if a US keyboard has none."""
-        return self.press(chord(character)) if character in LAYOUT else self.insert(character)
+        if character in LAYOUT:
+            return self.press(chord(character), delay)
+        return self._delayed(self.insert(character), delay)

@@ -22,13 +22,20 @@ class Key(Struct, frozen=True):
 _NAMED = {
     "Backspace": 8, "Tab": 9, "Pause": 19, "CapsLock": 20, "Escape": 27, "PageUp": 33, "PageDown": 34,
     "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40,
-    "PrintScreen": 44, "Insert": 45, "Delete": 46, "ContextMenu": 93,
+    "PrintScreen": 44, "Insert": 45, "Delete": 46, "ContextMenu": 93, "NumLock": 144, "ScrollLock": 145,
+    "AltGraph": 225, "AudioVolumeMute": 173, "AudioVolumeDown": 174, "AudioVolumeUp": 175,
+    "MediaTrackNext": 176, "MediaTrackPrevious": 177, "MediaPlayPause": 179,
     **{f"F{number}": 111 + number for number in range(1, 25)},
 }  # fmt: skip
 _PUNCTUATION = {
     "Semicolon": (";:", 186), "Equal": ("=+", 187), "Comma": (",<", 188), "Minus": ("-_", 189),
     "Period": (".>", 190), "Slash": ("/?", 191), "Backquote": ("`~", 192), "BracketLeft": ("[{", 219),
     "Backslash": ("\\|", 220), "BracketRight": ("]}", 221), "Quote": ("'\"", 222), "Space": ("  ", 32),
+}  # fmt: skip
+_NUMPAD = {
+    **{str(digit): (str(digit), 96 + digit) for digit in range(10)},
+    "Multiply": ("*", 106), "Add": ("+", 107), "Subtract": ("-", 109), "Decimal": (".", 110),
+    "Divide": ("/", 111),
 }  # fmt: skip
 
 
@@ -46,10 +53,8 @@ def _layout() -> dict[str, Key]:
     for name, number in {"Shift": 16, "Control": 17, "Alt": 18, "Meta": 91}.items():
         keys[name] = keys[f"{name}Left"] = Key(name, f"{name}Left", number, location=1)
         keys[f"{name}Right"] = Key(name, f"{name}Right", number, location=2)
-    keys |= {
-        f"Numpad{digit}": Key(str(digit), f"Numpad{digit}", 96 + digit, str(digit), location=3)
-        for digit in range(10)
-    }
+    for name, (text, number) in _NUMPAD.items():
+        keys[f"Numpad{name}"] = Key(text, f"Numpad{name}", number, text, location=3)
     keys["Enter"] = keys["\n"] = keys["\r"] = Key("Enter", "Enter", 13, "\r")
     keys["NumpadEnter"] = Key("Enter", "NumpadEnter", 13, "\r", location=3)
     keys["ControlOrMeta"] = keys["Meta" if platform.MACOS else "Control"]

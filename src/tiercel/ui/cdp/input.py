@@ -1,6 +1,7 @@
-"""Mouse, keyboard and input method events."""
+"""Mouse, keyboard, touch and input method events."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from tiercel.process import platform
 from tiercel.ui.backend.input import Button, Input, Sent
@@ -30,6 +31,19 @@ class CdpInput(Input):
         reply = self._session.send(method, params)
         reply.is_input = True
         return [reply]
+
+    def pause(self, sent: Sent, seconds: float) -> Sent:
+        page = self._session.page
+        test = page.test
+        page.idle(lambda: test.modals.blocking or all(one.done for one in sent), test.navigation_timeout)
+        page.idle(lambda: page.is_gone, seconds)
+        return sent
+
+    def tap(self, x: float, y: float) -> Sent:
+        touch = partial(self._send, "Input.dispatchTouchEvent", modifiers=self._modifiers())
+        return touch(type="touchStart", touchPoints=[{"x": x, "y": y}]) + touch(
+            type="touchEnd", touchPoints=[]
+        )
 
     def _mouse(self, type: str, button: str, **more: object) -> Sent:
         (x, y), buttons = self.position, sum(_BUTTONS[name] for name in set(self.buttons))
@@ -76,10 +90,10 @@ class CdpInput(Input):
         key = Key("Process", LAYOUT[text[-1]].code if text[-1:] in LAYOUT else "", _IME_KEY)
         return self._key("rawKeyDown", key) + self._set_composition(text) + self._key("keyUp", key)
 
-    def press(self, keys: Sequence[Key]) -> Sent:
+    def press(self, keys: Sequence[Key], delay: float = 0) -> Sent:
         """During a composition the input method takes the key, and the page sees only key code 229."""
         if (text := self.composing) is None:
-            return super().press(keys)
+            return super().press(keys, delay)
         key = keys[-1]
         sent = self._key("rawKeyDown", Key(key.key, key.code, _IME_KEY))
         if key.key in ("Enter", " "):

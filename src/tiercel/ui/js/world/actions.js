@@ -1,11 +1,12 @@
 // Getting an element ready for real input. Each function returns `{ value }`, or `{ waiting }` with the reason.
+// A `loose` request follows Playwright where it checks less than we do.
 
-import { Refusal, controlOf, describe, elementAt, focusedElement, isEditable, isEnabled, isVisible, isWithin, shapeOf, squeeze } from "./dom.js";
-import { arm, armChange, settleAfterInput } from "./guard.js";
+import { Refusal, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible, isWithin, shapeOf, squeeze } from "./dom.js";
+import { arm, armChange, disarm, settleAfterInput } from "./guard.js";
+import { ALIGNMENTS, hitAt, noteCover, obstruction, pointOn, scrollClear, scrollIfNeeded, scrollIntoView } from "./pointing.js";
 import { checkedOf } from "./probes.js";
 import { resolve, resolveOne } from "./query.js";
-import { inViewport } from "./sight.js";
-import { holdsStill, nextFrame, noteScroll } from "./waiting.js";
+import { holdsStill, nextFrame } from "./waiting.js";
 
 export const NOTHING = { waiting: ["found no element"], absent: true };
 
@@ -19,51 +20,28 @@ function unready(element, { visible = true, enabled = false, editable = false })
   return null;
 }
 
-function pointOn(element, position) {
-  if (position) {
-    const box = shapeOf(element).getBoundingClientRect();
-    return { x: box.x + element.clientLeft + position.x, y: box.y + element.clientTop + position.y };
-  }
-  const box = [...shapeOf(element).getClientRects()].map(inViewport).find((one) => one.width * one.height > 0.99);
-  return box && { x: box.x + box.width / 2, y: box.y + box.height / 2 };
+const CHANGED = "it no longer matched the locator when the input arrived";
+
+/**
+ * Gives a check that the locator still finds the element, since a list may reuse a node for another row.
+ * A field that changes its placeholder on focus is still the same, and so is one whose title became a tooltip.
+ */
+function stillFound(steps, element) {
+  const hints = () => JSON.stringify([element.getAttribute("placeholder"), Boolean(element.getAttribute("title"))]);
+  const before = hints();
+  return () => resolve(steps).includes(element) || hints() !== before;
 }
 
-function obstruction(element, point) {
-  const hit = point && elementAt(point.x, point.y);
-  if (!hit) return "it is outside the window";
-  const target = element.closest("button, a, [role=button], [role=link]") ?? element;
-  const viaLabel = hit.closest("label")?.control === element && !hit.closest("a, button");
-  if (isWithin(hit, target) || viaLabel) return null;
-  if (getComputedStyle(element).pointerEvents === "none") return "it has pointer-events: none";
-  return isWithin(element, hit) ? `it is clipped or inert inside ${describe(hit)}` : `it is covered by ${describe(hit)}`;
-}
-
-// A sticky header or footer covers some of these, and seldom all.
-const ALIGNMENTS = ["center", "end", "start"];
-
-function scrollIntoView(element, block) {
-  const place = () => JSON.stringify(shapeOf(element).getBoundingClientRect());
-  const before = place();
-  const boxed = shapeOf(element) === element ? element : (element.firstElementChild ?? element.parentElement);
-  boxed.scrollIntoView({ block, inline: block, behavior: "instant" });
-  if (place() !== before) noteScroll();
-}
-
-function scrollClear(element, position) {
-  for (const block of ALIGNMENTS) {
-    if (!obstruction(element, pointOn(element, position))) return;
-    scrollIntoView(element, block);
-  }
-  if (obstruction(element, pointOn(element, position))) scrollIntoView(element, "center");
-}
-
-async function point({ steps, kind, token, position, force, checked, align }, isCurrent) {
-  const needs = { enabled: kind === "click" && !force };
+async function point({ steps, kind, token, position, force, checked, align, scroll, trial, dragging, loose }, isCurrent) {
+  const needs = { visible: !(loose && force), enabled: (kind === "click" || kind === "tap") && !force };
+  if (kind === "tap" && !navigator.maxTouchPoints) throw new Refusal("the page has no touchscreen. Set has_touch to true");
   let element = resolveOne(steps);
   if (element && checked !== undefined && checkedOf(element) === checked) return { value: null };
   if (unready(element, needs)) return unready(element, needs);
-  if (align !== undefined) scrollIntoView(element, ALIGNMENTS[align % ALIGNMENTS.length]);
-  scrollClear(element, position);
+  if (scroll !== "none") {
+    if (align !== undefined) scrollIntoView(element, ALIGNMENTS[align % ALIGNMENTS.length]);
+    scrollClear(element, position, { force: loose && force, dragging });
+  }
   const current = () => {
     if (element?.isConnected) return element;
     const found = resolve(steps);
@@ -75,17 +53,25 @@ async function point({ steps, kind, token, position, force, checked, align }, is
   if (!isCurrent() || unready(element, needs)) return unready(element, needs) ?? NOTHING;
   if (!still) return { ...blocked(element, "it is moving"), again: true };
   const at = pointOn(element, position);
-  const problem = force && at ? null : obstruction(element, at);
+  const problem = obstruction(element, at, { force, dragging });
+  if (problem && loose && force) throw new Refusal(element.getClientRects().length ? problem : "it is not visible");
   if (problem) return blocked(element, problem);
+  const [aimedAt, isFound] = [element, stillFound(steps, element)];
   const objection = ({ clientX: x, clientY: y }) => {
     if (force) return null;
     if (!current()) return "it was removed";
+    if (kind !== "hover" && element === aimedAt && !isFound()) return CHANGED;
     return needs.enabled && !isEnabled(element) ? "it is disabled" : obstruction(element, { x, y });
   };
-  // Input over an iframe goes to the iframe's own document, where no guard of ours can know it.
-  const guarded = Boolean(kind) && !elementAt(at.x, at.y)?.matches("iframe, frame, embed, object");
+  // No guard can know of input that goes to an iframe's own document, nor of moves that the browser turns into a drag.
+  const guarded = Boolean(kind) && !trial && !(dragging && kind === "hover") && !hitAt(at).matches("iframe, frame, embed, object");
   if (guarded) arm(kind, token, objection, kind === "click" ? current : null);
   return { value: { ...at, guarded, element: describe(element) } };
+}
+
+function beforeDrag({ steps }) {
+  noteCover(resolve(steps)[0]);
+  return { value: null };
 }
 
 function outOfFrame(frame, { x, y, width, height }) {
@@ -109,39 +95,84 @@ function measure({ steps, inner }) {
 }
 
 /** Where a point of an iframe's document lies in this one. Input that lands out here has missed. */
-async function throughFrame({ steps, x, y, kind, token, force }) {
+async function throughFrame({ steps, x, y, kind, token, force, dragging }) {
   const frame = resolveOne(steps);
   if (unready(frame, {})) return unready(frame, {});
   const still = force || (await holdsStill(frame, () => frame));
   const at = outOfFrame(frame, { x, y, width: 0, height: 0 });
-  const problem = force ? null : still ? obstruction(frame, at) : "it is moving";
+  const problem = force ? null : still ? obstruction(frame, at, { dragging }) : "it is moving";
   if (problem) return { value: { problem: `its frame ${describe(frame)}: ${problem}` } };
   if (kind && kind !== "hover" && !force) arm(kind, token, () => "the input landed outside its frame");
   return { value: at };
 }
 
-function takeFocus(element, token) {
-  element.focus();
+/** In an editor, only the outermost editable element takes the focus. */
+function focusTarget(element) {
+  let target = element;
+  while (target.isContentEditable && !target.matches("input, textarea, select, button") && target.parentElement?.isContentEditable) {
+    target = target.parentElement;
+  }
+  return target;
+}
+
+function takeFocus(steps, found, token) {
+  const [element, isFound] = [controlOf(found), stillFound(steps, found)];
+  focusTarget(element).focus();
   const hasFocus = () => {
     const focused = focusedElement();
     return element.isConnected && (isWithin(focused, element) || (focused?.isContentEditable && isWithin(element, focused)));
   };
   if (!hasFocus()) return blocked(element, "it does not take the focus");
-  if (token) arm("keys", token, () => (hasFocus() ? null : "it lost the focus"));
+  if (token) arm("keys", token, () => (!hasFocus() ? "it lost the focus" : isFound() ? null : CHANGED));
   return { value: { element: describe(element), secret: element.type === "password" } };
 }
 
-function focus({ steps, token }) {
+/** Focusing leaves the caret in front of the text, unless the page puts it somewhere else. */
+function moveCaretToEnd(element, hadFocus) {
+  const selection = element.getRootNode().getSelection?.() ?? getSelection();
+  if (element.matches("input, textarea")) {
+    if (hadFocus) return;
+    if (element.selectionEnd === 0) element.setSelectionRange(element.value.length, element.value.length);
+    // These two have a caret, but do not tell where it is.
+    else if (/^(email|number)$/.test(element.type) && selection.type !== "Range") selection.modify("move", "forward", "documentboundary");
+  } else if (element.isContentEditable) {
+    const inFront = document.createRange();
+    inFront.selectNodeContents(element);
+    const isInside = element.contains(selection.focusNode);
+    if (isInside) inFront.setEnd(selection.focusNode, selection.focusOffset);
+    if (isInside && (hadFocus || !selection.isCollapsed || squeeze(String(inFront)))) return;
+    selection.selectAllChildren(element);
+    selection.collapseToEnd();
+  }
+}
+
+function focus({ steps, token, loose }) {
   const found = resolveOne(steps);
   const element = found && controlOf(found);
-  const problem = unready(element, { visible: false, enabled: true });
+  const problem = unready(element, { visible: false, enabled: !loose });
   if (problem) return problem;
   if (element === document.body || element === document.documentElement) return { value: {} };
-  const hadFocus = element === focusedElement();
-  const result = takeFocus(element, token);
-  const atStart = element.selectionStart === 0 && element.selectionEnd === 0;
-  if (!hadFocus && atStart) element.setSelectionRange(element.value.length, element.value.length);
-  return result;
+  const hadFocus = focusTarget(element) === focusedElement();
+  const result = takeFocus(steps, found, token);
+  if (!loose && !result.waiting) moveCaretToEnd(element, hadFocus);
+  if (loose && token && !hadFocus && element.localName === "input" && element.selectionStart !== null) element.setSelectionRange(0, 0);
+  // The keys then go to whatever has the focus.
+  return loose && result.waiting && element.isConnected ? { value: { secret: focusedElement()?.type === "password" } } : result;
+}
+
+function selectContents(element) {
+  if (element.matches("input, textarea")) element.select();
+  else getSelection().selectAllChildren(element);
+}
+
+function selectText({ steps, force }) {
+  const found = resolveOne(steps);
+  const element = found && controlOf(found);
+  const problem = unready(element, { visible: !force });
+  if (problem) return problem;
+  focusTarget(element).focus();
+  selectContents(element);
+  return { value: null };
 }
 
 function blur({ steps }) {
@@ -153,14 +184,14 @@ function blur({ steps }) {
 const TYPED = /^(text|email|number|password|search|tel|url)$/;
 const PICKED = /^(color|date|datetime-local|month|range|time|week)$/;
 
-function fill({ steps, token, text }) {
+function fill({ steps, token, text, force, loose }) {
   const found = resolveOne(steps);
   const element = found && controlOf(found);
   const type = element?.localName === "input" ? element.type : "text";
   if (element?.localName === "select" || !(TYPED.test(type) || PICKED.test(type))) {
     throw new Refusal(`${describe(element)} takes no text. Use check(), select_option() or set_input_files()`);
   }
-  const problem = unready(element, { enabled: true, editable: true });
+  const problem = unready(element, { visible: !force, enabled: !force, editable: !force });
   if (problem) return problem;
   if (type === "number" && Number.isNaN(Number(text))) throw new Refusal(`${describe(element)} takes only numbers`);
   if (PICKED.test(type)) {
@@ -175,27 +206,30 @@ function fill({ steps, token, text }) {
     });
     return { value: { element: describe(element), inPage: true } };
   }
-  const result = takeFocus(element, token);
-  if (result.waiting) return result;
-  if (element.matches("input, textarea")) element.select();
-  else getSelection().selectAllChildren(element);
+  const result = takeFocus(steps, found, token);
+  if (result.waiting) return force && loose ? { value: { needless: true, secret: type === "password" } } : result;
+  selectContents(element);
+  // In an empty paragraph, the Delete key would pull the next one in.
+  if (!text && focusTarget(element) !== element && !element.textContent) return (disarm(false), { value: { needless: true } });
   if (text) settleAfterInput();
   return result;
 }
 
-function select({ steps, token, wanted }) {
+function select({ steps, token, wanted, force, loose }) {
   const found = resolveOne(steps);
   const element = found && controlOf(found);
   if (element && element.localName !== "select") throw new Refusal(`${describe(element)} is not a select`);
-  const problem = unready(element, { enabled: true });
+  const problem = unready(element, { visible: !force, enabled: !force });
   if (problem) return problem;
-  if (wanted.length > 1 && !element.multiple) throw new Refusal(`${describe(element)} takes only one option`);
+  if (wanted.length > 1 && !element.multiple && !loose) throw new Refusal(`${describe(element)} takes only one option`);
   const options = [...element.options];
-  const chosen = wanted.map(
+  let chosen = wanted.map(
     ({ value, label, index }) =>
       options.find((one) => one.value === value || one.index === index) ??
       options.find((one) => label !== undefined && squeeze(one.label) === squeeze(label)),
   );
+  const inOrder = options.filter((one) => chosen.includes(one));
+  if (loose && inOrder.length && !(element.multiple && chosen.includes(undefined))) chosen = element.multiple ? inOrder : [inOrder[0]];
   if (chosen.includes(undefined)) {
     const labels = options.slice(0, 20).map((one) => JSON.stringify(one.label));
     return blocked(element, `it has no such option, only ${labels.join(", ") || "none"}`);
@@ -208,12 +242,13 @@ function select({ steps, token, wanted }) {
   return { value: { element: describe(element), inPage: true, chosen: chosen.map((option) => option.value) } };
 }
 
-async function reveal({ steps }) {
+async function reveal({ steps, loose }) {
   const element = resolveOne(steps);
-  if (unready(element, {})) return unready(element, {});
-  scrollIntoView(element, "nearest");
+  const problem = unready(element, { visible: !(loose && element?.getClientRects().length) });
+  if (problem) return problem;
+  scrollIfNeeded(element);
   await nextFrame();
   return { value: null };
 }
 
-export const ACTIONS = { blur, fill, focus, measure, point, reveal, select, throughFrame };
+export const ACTIONS = { beforeDrag, blur, fill, focus, measure, point, reveal, select, selectText, throughFrame };

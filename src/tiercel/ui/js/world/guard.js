@@ -6,6 +6,7 @@ import { report } from "./dom.js";
 const POINTER = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
 const EVENTS = {
   click: POINTER,
+  tap: [...POINTER, "touchstart", "touchend"],
   hover: ["pointermove"],
   keys: ["keydown", "keypress", "keyup", "beforeinput", "compositionstart"],
 };
@@ -83,7 +84,7 @@ function inspect(event) {
   }
   if (!guard.miss && guard.element) followPress(guard, event);
   if (guard.miss) {
-    event.preventDefault();
+    if (event.type !== "touchstart") event.preventDefault(); // our listener for it is passive
     event.stopImmediatePropagation();
   }
 }

@@ -1,0 +1,92 @@
+// Where the pointer can reach an element, in the tree as it is drawn.
+
+import { describe, elementAt, isWithin, lineage, shadowOf, shapeOf } from "./dom.js";
+import { inViewport } from "./sight.js";
+import { noteScroll } from "./waiting.js";
+
+const holdsPoint = (box, { x, y }) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom;
+
+/** What an event at the point goes to. For slotted text the browser names the host, but the event starts at the slot. */
+export function hitAt(point) {
+  const hit = elementAt(point.x, point.y);
+  const range = document.createRange();
+  const isTextAtPoint = (node) => {
+    if (node.nodeType !== Node.TEXT_NODE) return false;
+    range.selectNode(node);
+    return [...range.getClientRects()].some((box) => holdsPoint(box, point));
+  };
+  const slots = (hit && shadowOf(hit)?.querySelectorAll("slot")) ?? [];
+  return [...slots].find((slot) => slot.assignedNodes().some(isTextAtPoint)) ?? hit;
+}
+
+export function pointOn(element, position) {
+  if (position) {
+    const box = shapeOf(element).getBoundingClientRect();
+    return { x: box.x + element.clientLeft + position.x, y: box.y + element.clientTop + position.y };
+  }
+  const box = [...shapeOf(element).getClientRects()].map(inViewport).find((one) => one.width * one.height > 0.99);
+  return box && { x: box.x + box.width / 2, y: box.y + box.height / 2 };
+}
+
+const drawnInside = (element, selector) => [...lineage(element)].find((one) => one.matches(selector));
+
+let coverBeforeDrag = null;
+
+/** During a drag, pages put shields and ghosts over the targets. Only what was there before is in the way. */
+export function noteCover(element) {
+  const point = element && pointOn(element);
+  const hit = point && obstruction(element, point) && hitAt(point);
+  coverBeforeDrag = hit && !isWithin(element, hit) ? hit : null;
+}
+
+/** Why input at the point would not reach the element, or null. */
+export function obstruction(element, point, { force, dragging } = {}) {
+  const hit = point && hitAt(point);
+  if (!hit) return "it is outside the window";
+  if (force || (dragging && hit !== coverBeforeDrag)) return null;
+  const target = drawnInside(element, "button, a, [role=button], [role=link]") ?? element;
+  if (isWithin(hit, target) || drawnInside(hit, "label, a, button")?.control === element) return null;
+  if (getComputedStyle(element).pointerEvents === "none") return "it has pointer-events: none";
+  return isWithin(element, hit) ? `it is clipped or inert inside ${describe(hit)}` : `it is covered by ${describe(hit)}`;
+}
+
+// A sticky header or footer covers some of these, and seldom all.
+export const ALIGNMENTS = ["center", "end", "start"];
+
+/** Returns whether it moved by its whole height, and by its whole width. */
+export function scrollIntoView(element, block, inline = block) {
+  const before = shapeOf(element).getBoundingClientRect();
+  const boxed = shapeOf(element) === element ? element : (element.firstElementChild ?? element.parentElement);
+  boxed.scrollIntoView({ block, inline, behavior: "instant" });
+  const { x, y, width, height } = shapeOf(element).getBoundingClientRect();
+  if (x !== before.x || y !== before.y) noteScroll();
+  return [Math.abs(y - before.y) > height, Math.abs(x - before.x) > width];
+}
+
+/** What is partly in view scrolls as little as it can, and what is out of view goes to the middle. */
+export function scrollIfNeeded(element) {
+  const far = scrollIntoView(element, "nearest");
+  if (far.includes(true)) scrollIntoView(element, ...far.map((one) => (one ? "center" : "nearest")));
+}
+
+/** For a position on an element that is larger than the box that scrolls it. */
+function scrollToPosition(element, position) {
+  for (const box of [...lineage(element)].slice(1)) {
+    const view = box === document.scrollingElement ? new DOMRect(0, 0, innerWidth, innerHeight) : box.getBoundingClientRect();
+    const at = pointOn(element, position);
+    if (holdsPoint(view, at)) continue;
+    box.scrollBy({ left: at.x - view.x - view.width / 2, top: at.y - view.y - view.height / 2, behavior: "instant" });
+    noteScroll();
+  }
+}
+
+export function scrollClear(element, position, excuses) {
+  const isBlocked = (excuses) => obstruction(element, pointOn(element, position), excuses);
+  if (!isBlocked()) return;
+  scrollIfNeeded(element);
+  if (position && isBlocked()) scrollToPosition(element, position);
+  for (const block of [...ALIGNMENTS, "center"]) {
+    if (!isBlocked(excuses)) return;
+    scrollIntoView(element, block);
+  }
+}
