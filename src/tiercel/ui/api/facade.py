@@ -9,7 +9,7 @@ from tiercel.core.always_true import NoCheck, must_be_called
 from tiercel.ui.api.awaited import Awaited
 from tiercel.ui.api.bridge import Bridge, Dialogs
 from tiercel.ui.api.clock import Clock
-from tiercel.ui.api.devices import Keyboard, Mouse
+from tiercel.ui.api.devices import Keyboard, Mouse, Touchscreen
 from tiercel.ui.api.document import Document
 from tiercel.ui.api.element_actions import Actions
 from tiercel.ui.api.element_reads import Reads
@@ -198,6 +198,10 @@ class Locator(Scope):
     dblclick = _via(Actions, Actions.dblclick)
     right_click = _via(Actions, Actions.right_click)
     hover = _via(Actions, Actions.hover)
+    tap = _via(Actions, Actions.tap)
+    dispatch_event = _via(Actions, Actions.dispatch_event)
+    select_text = _via(Actions, Actions.select_text)
+    drop = _via(Actions, Actions.drop)
     set_checked = _via(Actions, Actions.set_checked)
     check = _via(Actions, Actions.check)
     uncheck = _via(Actions, Actions.uncheck)
@@ -366,6 +370,11 @@ class Ui(Scope):
     def mouse(self) -> Mouse:
         """Mouse events at positions in the window."""
         return Mouse(self._subject)
+
+    @property
+    def touchscreen(self) -> Touchscreen:
+        """Touch events at positions in the window."""
+        return Touchscreen(self._subject)
 
     @property
     def clock(self) -> Clock:
