@@ -4,7 +4,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-_IMPORT = re.compile(r'^import [^;]*? from "\./([\w.]+)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^import [^;]*? from "(\.\.?/[\w.]+)";\n', re.MULTILINE)
 
 
 @cache
@@ -15,8 +15,8 @@ def bundle(entry: Path) -> str:
     def add(path: Path) -> None:
         source = path.read_text("utf-8")
         for name in _IMPORT.findall(source):
-            if path.with_name(name) not in parts:
-                add(path.with_name(name))
+            if (module := (path.parent / name).resolve()) not in parts:
+                add(module)
         parts[path] = re.sub(r"(?m)^export ", "", _IMPORT.sub("", source))
 
     add(entry)

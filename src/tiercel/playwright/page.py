@@ -7,8 +7,7 @@ from typing import Any, Self, cast
 
 from tiercel.core.waiting import Deadline
 from tiercel.playwright.events import PAGE_MAKERS, Emitter, expecting, page_of
-from tiercel.playwright.locator import Finding
-from tiercel.playwright.navigation import Navigating
+from tiercel.playwright.frame import PageScripts
 from tiercel.playwright.network import PageRouting
 from tiercel.playwright.proxy import WRAPPERS, Callback, missing
 from tiercel.playwright.screenshots import Photographing
@@ -40,11 +39,11 @@ class _Clearer:
                 inner.wait_for(state="hidden", timeout=f"{max(deadline.remaining, 0.001):f}s")
 
 
-class Page(PageRouting, Navigating, Photographing, Finding):
+class Page(PageRouting, Photographing, PageScripts):
     """One tab of a context."""
 
     _same_properties = "keyboard mouse"
-    _same_methods = "title content set_content set_viewport_size emulate_media"
+    _same_methods = "set_viewport_size emulate_media"
     _scope: Tab
     _owns_context = False
     video = None
@@ -61,10 +60,6 @@ class Page(PageRouting, Navigating, Photographing, Finding):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def evaluate(self, expression: str, arg: object = None) -> Any:
-        """Evaluate an expression, or call a function with `arg`."""
-        return self._inner.js(expression, arg)
 
     @property
     def url(self) -> str:

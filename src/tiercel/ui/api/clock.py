@@ -8,8 +8,8 @@ from datetime import datetime
 from msgspec.structs import asdict, replace
 
 from tiercel.core.waiting import parse_duration
-from tiercel.ui.api.subject import Bound
-from tiercel.ui.errors import Interrupted, UiError
+from tiercel.ui.api.subject import Bound, Subject
+from tiercel.ui.errors import Interrupted, JsError, UiError
 from tiercel.ui.js import bundles
 from tiercel.ui.state.current_test import ClockState
 
@@ -19,12 +19,17 @@ Moment = datetime | str | float
 """A datetime, ISO 8601 text, or seconds since 1970."""
 Ticks = float | str
 """Milliseconds, as the page's timers count, or text such as "5m" or "01:30"."""
+_LAST_DATE = 8.64e15
+_ADVANCE = "(ms, jump, quiet) => globalThis.__tiercelClock?.advance(ms, jump, quiet)"
 
 
 def _moment(moment: Moment) -> float:
     if isinstance(moment, str):
         moment = datetime.fromisoformat(moment)
-    return round((moment.timestamp() if isinstance(moment, datetime) else moment) * 1000)
+    milliseconds = round((moment.timestamp() if isinstance(moment, datetime) else moment) * 1000)
+    if abs(milliseconds) > _LAST_DATE:
+        raise ValueError(f"Invalid date: {milliseconds} ms after 1970. A number counts seconds.")
+    return milliseconds
 
 
 def _milliseconds(ticks: Ticks) -> float:
@@ -38,6 +43,11 @@ def _milliseconds(ticks: Ticks) -> float:
 
 class Clock(Bound):
     """Fakes time in every frame and window of the test, across navigations. Any call installs it."""
+
+    def __init__(self, subject: Subject, *, raises: bool = False) -> None:
+        """With `raises`, what a timer throws while the test moves the clock fails that call."""
+        super().__init__(subject)
+        self._raises = raises
 
     def install(self, time: Moment | None = None, *, paused: bool = False) -> None:
         """Start the fake clock, at `time` if given. Call it before the page sets its timers."""
@@ -77,8 +87,10 @@ class Clock(Bound):
     def _advance(self, ms: float, *, jump: bool) -> None:
         state = self._test.clock or self._set()
         with self._test.step(f"advance the clock by {ms:g} ms"):
-            self._in_every_document("(ms, jump) => globalThis.__tiercelClock?.advance(ms, jump)", ms, jump)
+            errors = self._in_every_document(_ADVANCE, ms, jump, self._raises)
             self._set(time=state.now().time + ms)
+            if error := next(filter(None, errors), None):
+                raise JsError(f"A timer threw {error}")
 
     def _set(self, **changes: float | None) -> ClockState:
         test, real = self._test, time.time() * 1000
@@ -88,11 +100,13 @@ class Clock(Bound):
         self._window.browser().add_init_script(bundles.script("clock.js", **asdict(state)), name="clock")
         return state
 
-    def _in_every_document(self, function: str, *values: object) -> None:
+    def _in_every_document(self, function: str, *values: object) -> list[object]:
+        results = []
         for page in self._window.target.pages():
             for world in filter(None, (frame.own for frame in page.frames())):
                 with suppress(Interrupted):  # the next document starts from the clock's state
-                    page.finish(world.run(function, *values)).value()
+                    results.append(page.finish(world.run(function, *values)).value())
+        return results
 
     def _remove(self) -> None:
         with suppress(UiError):

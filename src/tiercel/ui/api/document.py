@@ -8,8 +8,8 @@ from typing import Any
 from tiercel.ui.api.element_reads import Reads
 from tiercel.ui.api.subject import Bound
 from tiercel.ui.automation import script
-from tiercel.ui.backend.frames import World
-from tiercel.ui.errors import DialogOpen, Interrupted, UiError
+from tiercel.ui.backend.frames import LoadState, World
+from tiercel.ui.errors import DialogOpen, UiError
 from tiercel.ui.screenshots import capture
 from tiercel.ui.state.console import Console
 from tiercel.ui.state.current_test import Timeout
@@ -22,6 +22,8 @@ _AFTER_QUEUED_REJECTIONS = """() => new Promise((done) => {
   details.ontoggle = () => done();
   details.open = true;
 })"""
+_WRITE = "(html, until) => __tiercelWorld.write(html, until)"
+_EVENTS = {"commit": "", "domcontentloaded": "DOMContentLoaded", "load": "load"}
 
 
 class Document(Bound):
@@ -52,11 +54,14 @@ class Document(Bound):
             page.finish(world.run(_AFTER_QUEUED_REJECTIONS))
         return self._test.console
 
-    def set_content(self, html: str) -> None:
+    def set_content(self, html: str, *, wait_until: LoadState = "load", timeout: Timeout = None) -> None:
         """Replace the document with this HTML. The URL stays the same."""
         with self._test.step("set the content"):
-            place, _ = self._subject.waiter("set the content").until("frame")
-            place.page.finish(place.world.run("(html) => __tiercelWorld.write(html)", html))
+            if wait_until not in _EVENTS:
+                raise ValueError(f'"{wait_until}" is not one of {", ".join(_EVENTS)}.')
+            place, _ = self._subject.waiter("set the content", timeout).until("frame")
+            reply = place.world.run(_WRITE, html, _EVENTS[wait_until])
+            place.page.finish(reply, self._test.seconds(timeout, self._test.navigation_timeout))
             place.world.searched = False
 
     def js(self, source: str, *args: object, timeout: Timeout = None) -> Any:
@@ -72,14 +77,7 @@ class Document(Bound):
     def wait_for_function(self, source: str, *args: object, timeout: Timeout = None) -> Any:
         """Run a script repeatedly until its value is truthy in JavaScript, and return that value."""
         waiter = self._subject.waiter(f"get a truthy value from {script.title(source)}", timeout)
-        with self._test.step(f"wait for {script.title(source)}"):
-            for _ in waiter.deadline.attempts(longest_pause=0.02):
-                with suppress(Interrupted):
-                    value = script.run(self._subject.waiter(waiter.doing), source, args, None)
-                    if value not in (None, False, "") and value == value:
-                        return value
-                    waiter.log = [f"it last returned {value!r}"]
-            raise waiter.timeout()
+        return script.until_truthy(waiter, source, args)
 
     def add_init_script(self, source: str) -> None:
         """Run this in each later document of the test, before the document's own scripts."""

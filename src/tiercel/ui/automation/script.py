@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from tiercel.core.text import shorten
@@ -16,8 +17,11 @@ from tiercel.ui.state.pending import Pending
 
 __tracebackhide__ = True
 
-_RUN = "(source, plain, values) => __tiercelHooks.runScript(source, plain, values)"
-_RUN_ON_ELEMENT = "function (...args) { return __tiercelHooks.runScript(args[0], args[1], args[2], this) }"
+_RUN = "(source, plain, values, id) => __tiercelHooks.runScript(source, plain, values, id)"
+_RUN_ON_ELEMENT = "function (a, b, c) { return __tiercelHooks.runScript(a, b, c, null, this) }"
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.016
+_LAST_ANSWER = 1.0
+"""A script that starts near the deadline gets this long."""
 _NEEDS_PARSING = re.compile(r"^\s*[{/]|\b(?:await|return|function)\b")
 
 
@@ -58,8 +62,8 @@ class Handle:
         )
 
 
-def _start(page: Page, world: World, source: str, values: Sequence[object]) -> Handle:
-    return Handle(page, world.run(_RUN, *_arguments(source, values), gesture=True), source)
+def _start(page: Page, world: World, source: str, values: Sequence[object], keep: str = "") -> Handle:
+    return Handle(page, world.run(_RUN, *_arguments(source, values), keep, gesture=True), source)
 
 
 def _read_again(page: Page, world: World, source: str, values: Sequence[object]) -> Handle | None:
@@ -76,12 +80,19 @@ def fire(waiter: Waiter, source: str, values: Sequence[object]) -> Handle:
     return _start(page, world, source, values)
 
 
-def run(waiter: Waiter, source: str, values: Sequence[object], timeout: Timeout) -> Any:
-    """Run a script, and return its value. After a navigation, it is repeated only if that is safe."""
+def run(waiter: Waiter, source: str, values: Sequence[object], timeout: Timeout, keep: str = "") -> Any:
+    """Run a script, and return its value. After a navigation, it is repeated only if that is safe.
+
+    With `keep`, the value stays in the page under that id, and the result describes it.
+    """
     interruption: Interrupted | None = None
     for _ in waiter.tries():
         page, frame, world = waiter.document()
-        if not (handle := (_read_again if interruption else _start)(page, world, source, values)):
+        if not interruption:
+            handle = _start(page, world, source, values, keep)
+        elif not keep and (again := _read_again(page, world, source, values)):
+            handle = again
+        else:
             break
         try:
             return handle.result(timeout)
@@ -95,6 +106,28 @@ def run(waiter: Waiter, source: str, values: Sequence[object], timeout: Timeout)
                 break
             raise
     raise interruption or waiter.timeout()
+
+
+def until_truthy(
+    waiter: Waiter, source: str, values: Sequence[object], keep: str = "", interval: float | None = None
+) -> Any:
+    """Run a script until its value is truthy, and return what `run` would. `interval` is in seconds."""
+    pause, deadline = interval or _FIRST_PAUSE, waiter.deadline
+    with waiter.window.test.step(f"wait for {title(source)}"):
+        for _ in waiter.tries():
+            page, _, world = waiter.document()
+            with suppress(Interrupted):
+                handle = _start(page, world, source, values, keep)
+                if not page.wait(lambda: handle.done, max(deadline.remaining, _LAST_ANSWER)):  # noqa: B023
+                    waiter.log = ["it has not finished"]
+                    break
+                value = handle.result()
+                if value["truthy"] if keep else value not in (None, False, "") and value == value:
+                    return value
+                waiter.log = [f"it last returned {value['shown'] if keep else repr(value)}"]
+                page.wait(lambda: False, min(pause, deadline.remaining))
+            pause = interval or min(pause * 1.5, _LONGEST_PAUSE)
+        raise waiter.timeout()
 
 
 def run_on_element(waiter: Waiter, source: str, values: Sequence[object]) -> Any:

@@ -59,7 +59,11 @@ class Frame:
     """The navigation state of a frame, which the back end keeps up to date."""
 
     def __init__(self) -> None:
-        self.url = ""
+        self.page: object = None
+        """The `Page` that it is in."""
+        self.parent: Frame | None = None
+        self.name = self.url = ""
+        self.is_detached = False
         self.is_error_page = False
         """The browser shows its own page, because it could not load `url`."""
         self.documents = 0
@@ -79,6 +83,10 @@ class Frame:
     def is_blank(self) -> bool:
         """Whether it has no real document yet."""
         return self.url in ("", ":", "about:blank")
+
+    def owner(self) -> Element:
+        """The iframe that it is in."""
+        raise unsupported("finding a frame's element")
 
     def stay(self) -> None:
         """Record that no navigation is pending."""

@@ -7,7 +7,7 @@ from tiercel.ui.backend.frames import Element, Frame, World
 from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.connection import Reply
 from tiercel.ui.cdp.session import Session
-from tiercel.ui.errors import ProtocolError
+from tiercel.ui.errors import Interrupted, ProtocolError
 
 __tracebackhide__ = True
 
@@ -31,6 +31,7 @@ def _call(session: Session, function: str, values: Sequence[object], **options: 
 class CdpFrame(Frame):
     """A frame, with the protocol's ids for it and its documents."""
 
+    parent: "CdpFrame | None"
     own: "CdpWorld | None"
     isolated: "CdpWorld | None"
 
@@ -42,6 +43,12 @@ class CdpFrame(Frame):
         self.worlds: list[CdpWorld] = []
         """Those with our name. Some are empty duplicates, so `isolated` is the one that reports in."""
         self.predates_us = False
+
+    def owner(self) -> Element:
+        if not (self.parent and self.parent.own):
+            raise Interrupted("the frame was detached")
+        session = self.parent.own.session
+        return CdpElement(session, session.call("DOM.getFrameOwner", {"frameId": self.id})["backendNodeId"])
 
     def begin(self, loader: str) -> None:
         """Record that this load has committed."""

@@ -20,7 +20,9 @@ class FrameTree:
         self._frames = {main: self.main}
 
     def __getitem__(self, id: str) -> CdpFrame:
-        return self._frames.get(id) or self._frames.setdefault(id, CdpFrame(id))
+        frame = self._frames.get(id) or self._frames.setdefault(id, CdpFrame(id))
+        frame.page = self.main.page
+        return frame
 
     def __iter__(self) -> Iterator[CdpFrame]:
         return iter(list(self._frames.values()))
@@ -55,6 +57,7 @@ class FrameTree:
 
     def handle(self, session: Session, method: str, params: Wire) -> None:
         """Apply one event."""
+        self.main.page = session.page
         if method == "Runtime.executionContextCreated":
             context = params["context"]
             about = context.get("auxData", {})
@@ -71,8 +74,13 @@ class FrameTree:
         frame = self[described["id"]]
         frame.url = described.get("unreachableUrl") or described["url"] + described.get("urlFragment", "")
         frame.is_error_page = bool(described.get("unreachableUrl"))
+        frame.name = described.get("name", "")
+        frame.parent = self._frames.get(described.get("parentId", "")) or frame.parent
         frame.begin(described["loaderId"])
         return frame
+
+    def _attached(self, params: Wire) -> None:
+        self[params["frameId"]].parent = self[params["parentFrameId"]]
 
     def _navigated(self, params: Wire) -> None:
         frame = self._arrived(params["frame"])
@@ -81,6 +89,8 @@ class FrameTree:
         frame.stay()
         if params.get("type") == "BackForwardCacheRestore":
             frame.reached.update(_LOAD_STATES)
+        else:
+            self._remove_children(frame)
 
     def _navigated_within(self, params: Wire) -> None:
         frame = self[params["frameId"]]
@@ -111,13 +121,25 @@ class FrameTree:
                 frame.stay()
 
     def _detached(self, params: Wire) -> None:
-        if params.get("reason") != "swap" and (frame := self._frames.pop(params["frameId"], None)):
-            frame.own = frame.isolated = None
-            frame.reached.update(_LOAD_STATES)
-            frame.stay()
+        if params.get("reason") != "swap" and (frame := self._frames.get(params["frameId"])):
+            self._remove(frame)
+
+    def _remove_children(self, parent: CdpFrame) -> None:
+        """A document that is left for another process does not report that its frames are gone."""
+        for frame in self:
+            if frame.parent is parent:
+                self._remove(frame)
+
+    def _remove(self, frame: CdpFrame) -> None:
+        self._remove_children(frame)
+        del self._frames[frame.id]
+        frame.own, frame.isolated, frame.is_detached = None, None, True
+        frame.reached.update(_LOAD_STATES)
+        frame.stay()
 
 
 _HANDLERS = {
+    "Page.frameAttached": FrameTree._attached,
     "Page.frameDetached": FrameTree._detached,
     "Page.frameNavigated": FrameTree._navigated,
     "Page.frameRequestedNavigation": FrameTree._requested,

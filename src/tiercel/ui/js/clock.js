@@ -41,14 +41,14 @@ function installClock() {
     if (timer) alarm = realLater(() => (timer.due <= ticks() && fire(timer), flow()), Math.min(timer.due - ticks(), 1e9));
   }
 
-  function fire(timer) {
+  function fire(timer, onError = reportError) {
     if (timer.period) timer.due += timer.period;
     else timers.delete(timer.id);
     firing = true;
     try {
       timer.run();
     } catch (error) {
-      reportError(error);
+      onError(error);
     }
     firing = false;
   }
@@ -79,6 +79,7 @@ function installClock() {
     ...Object.fromEntries(names.filter((name) => /^(clear|cancel)/.test(name)).map((name) => [name, cancel(name)])),
   });
   performance.now = ticks;
+  Object.defineProperty(performance, "timeOrigin", { get: () => epoch, configurable: true });
   const formatter = (target, values) => {
     const made = new target(...values);
     const atNow = (method) => ({ value: (date = now()) => method.call(made, date) });
@@ -93,24 +94,27 @@ function installClock() {
       epoch = state.time + (flowing ? real.Date.now() - state.at : 0) - base;
       flow();
     },
-    /** With `jump`, each due timer fires once, as after a laptop's sleep. */
-    async advance(ms, jump) {
+    /** With `jump`, each due timer fires once, as after a laptop's sleep. `quiet` returns the first error instead of reporting it. */
+    async advance(ms, jump, quiet) {
+      let thrown = null;
       stand();
       const end = base + ms;
       if (jump) for (const timer of timers.values()) timer.due = Math.max(timer.due, end);
       for (let timer = earliest(); timer && timer.due <= end; timer = earliest()) {
         base = Math.max(base, timer.due);
-        fire(timer);
+        fire(timer, quiet ? (error) => (thrown ??= `${error?.stack ?? error}`) : reportError);
         await nextTask(); // its promises may set further timers
       }
       base = end;
       flow();
+      return thrown;
     },
     remove() {
       stand();
       Object.assign(globalThis, real);
       Intl.DateTimeFormat = realFormat;
       delete performance.now;
+      delete performance.timeOrigin;
       delete globalThis.__tiercelClock;
       // The app lives on, so its timers do, on real time, and the ids that it holds still cancel them.
       flowing = true;

@@ -17,6 +17,12 @@ _DEEPEST = 100
 """The same limit as for returned values."""
 
 
+class Reference:
+    """Stands for a value that `kept.js` holds in the page."""
+
+    key: str
+
+
 def pack(value: object) -> str:
     """A value as JSON text, because a protocol could drop a key named "__proto__" from an object."""
     return json.dumps(_tagged(value))
@@ -35,6 +41,8 @@ def _tagged(value: object, depth: int = 0) -> Any:
             return value if math.isfinite(value) and text != "-0.0" else {_TAG: "number", "value": text}
         case datetime():
             return {_TAG: "date", "value": round(value.timestamp() * 1000)}
+        case Reference():
+            return {_TAG: "kept", "value": value.key}
         case PurePath():
             return str(value)
         case Mapping():

@@ -1,7 +1,9 @@
 // Runs a test's script in the page's own world. It holds on to the built-ins, which the page may replace.
 
+import { HANDLE_GONE, keptValues, shareNodes } from "../kept.js";
+
 const { eval: evaluate, Array: { isArray }, Object: { keys, is, getPrototypeOf }, Reflect: { apply }, JSON: { parse } } = globalThis;
-const { Date: RealDate, Error: RealError, Map: RealMap, Set: RealSet, SyntaxError: RealSyntaxError } = globalThis;
+const { Date: RealDate, Error: RealError, Map: RealMap, Node: RealNode, Set: RealSet, SyntaxError: RealSyntaxError } = globalThis;
 const AsyncFunction = getPrototypeOf(async () => {}).constructor;
 const tag = (type, value) => ({ __proto__: null, $tiercel: type, value });
 
@@ -40,7 +42,7 @@ function packObject(value, trail, left) {
   if (value instanceof RealDate) return tag("date", pack(+value));
   if (value instanceof RealError) return `${value.stack ?? value}`;
   if (value instanceof RegExp) return `${value}`;
-  if (value instanceof Node) return `<${value.nodeName.toLowerCase()}>`;
+  if (value instanceof RealNode) return `<${value.nodeName.toLowerCase()}>`;
   if (value === globalThis) return "<window>";
   const here = { value, trail, depth: (trail?.depth ?? 0) + 1 };
   if (here.depth > DEEPEST) throw tooMuch(`nested deeper than the limit of ${DEEPEST} levels`);
@@ -68,6 +70,10 @@ function unpack(value) {
   if (value.$tiercel === "number") return +value.value;
   if (value.$tiercel === "bigint") return BigInt(value.value);
   if (value.$tiercel === "date") return new RealDate(value.value);
+  if (value.$tiercel === "kept") {
+    if (!keptValues.has(value.value)) throw new RealError(HANDLE_GONE);
+    return keptValues.get(value.value);
+  }
   const names = keys(value);
   for (let index = 0; index < names.length; index++) value[names[index]] = unpack(value[names[index]]);
   return value;
@@ -90,17 +96,29 @@ function asScript(source) {
   return parses(() => evaluate(`"use strict"; throw 0; ${source}`)) ? source : `(async () => {${source}\n})()`;
 }
 
-const finish = (value) => (typeof value?.then === "function" ? (async () => pack(await value))() : pack(value));
+/** Keep a value for a handle, and describe it. */
+export function keep(id, value) {
+  const isNode = value?.nodeType > 0 && typeof value.cloneNode === "function"; // also another frame's
+  keptValues.set(`${id}.0`, value);
+  if (isNode) shareNodes(id, [value]);
+  const shown = isNode ? `<${value.nodeName.toLowerCase()}>` : Object(value) === value ? value.constructor?.name : String(value);
+  return { isNode, shown: shown ?? "Object", truthy: !!value };
+}
 
-/** A script's result: a function is called first, and the value is packed. */
-export function conclude(result, values, element) {
-  if (typeof result !== "function") return finish(result);
-  return finish(apply(result, undefined, element ? [element, ...unpackText(values)] : unpackText(values)));
+function finish(value, id) {
+  const end = (result) => (id ? keep(id, result) : pack(result));
+  return typeof value?.then === "function" ? (async () => end(await value))() : end(value);
+}
+
+/** A script's result: a function is called first, and the value is packed, or kept under `id`. */
+export function conclude(result, values, id, element) {
+  if (typeof result !== "function") return finish(result, id);
+  return finish(apply(result, undefined, element ? [element, ...unpackText(values)] : unpackText(values)), id);
 }
 
 /** `plain` says that the source has no word that needs `asScript`. `element` is a locator's. */
-export function runScript(source, plain, values, element) {
-  const call = (result) => conclude(result, values, element);
+export function runScript(source, plain, values, id, element) {
+  const call = (result) => conclude(result, values, id, element);
   const result = evaluate(plain ? source : asScript(source));
   return typeof result?.then === "function" ? (async () => call(await result))() : call(result);
 }

@@ -1,12 +1,13 @@
 // The entry of our isolated world, where neither the page's CSP nor its patched globals reach.
 
+import { HANDLE_GONE, keptValues, receiveNodes, releaseKept, shareNodes } from "../kept.js";
 import { ACTIONS, NOTHING } from "./actions.js";
 import { Refusal, closedRoots, controlOf, describe, report } from "./dom.js";
 import { boxes, freeze, thaw, view } from "./freezing.js";
 import { disarm, makeChange, postGuard } from "./guard.js";
 import { explain } from "./misses.js";
 import { observe } from "./probes.js";
-import { resolveOne } from "./query.js";
+import { SEARCHES, resolve, resolveOne } from "./query.js";
 import { fitting, ids, selectorOf, sight, survey } from "./survey.js";
 import { firstPaint, nextChange, nextFrame, watchMotion } from "./waiting.js";
 
@@ -28,6 +29,27 @@ function hold({ steps, purpose }) {
   return { value: { loads: element.hasAttribute("srcdoc") || !/^(about:|javascript:|$)/.test(element.src) } };
 }
 
+/** Make handles for the one element, or for `every` match. */
+function pin({ steps, id, every }) {
+  const elements = every ? resolve(steps) : [resolveOne(steps)].filter(Boolean);
+  if (document.readyState === "loading" && !elements.length) return LOADING;
+  if (!every && !elements.length) return NOTHING;
+  shareNodes(id, elements);
+  return { value: elements.length };
+}
+
+/** The step of a handle. A text node stands for its element. */
+SEARCHES.pinned = (_, { key }) => {
+  const node = keptValues.get(key);
+  if (!node || (node.ownerDocument ?? node) !== document) throw new Refusal(HANDLE_GONE);
+  return [node.nodeType === Node.TEXT_NODE ? node.parentElement : node].filter(Boolean);
+};
+
+/** A handle cannot be found again, so there is nothing to wait for. */
+function checkAttached([step]) {
+  if (step?.attached && keptValues.get(step.key)?.isConnected === false) throw new Refusal("Element is not attached to the DOM");
+}
+
 /** With `changed`, answers once the answer differs from the last one. Absence from a half-parsed document proves nothing. */
 async function watch(request) {
   const seen = observe(request);
@@ -40,7 +62,7 @@ async function watch(request) {
 }
 
 const OPERATIONS = {
-  ...ACTIONS, hold, watch,
+  ...ACTIONS, hold, pin, watch,
   boxes, explain, fitting, freeze, ids, selectorOf, sight, survey, thaw, view,
   frame: async () => ({ value: (await nextFrame()) ?? null }),
 };
@@ -55,6 +77,7 @@ async function run(request) {
     const start = performance.now();
     let result;
     try {
+      checkAttached(request.steps ?? []);
       result = await OPERATIONS[request.op](request, isCurrent);
     } catch (error) {
       if (error instanceof Refusal) return { refusal: error.message };
@@ -84,13 +107,13 @@ function listen() {
   receiveClosedRoots();
 }
 
-function write(html) {
+function write(html, until) {
   document.open(); // it removes every listener
   listen();
-  const loaded = new Promise((resolve) => addEventListener("load", () => resolve(), { once: true }));
+  const loaded = new Promise((resolve) => addEventListener(until, () => resolve(), { once: true }));
   document.write(html);
   document.close();
-  return loaded;
+  return until ? loaded : undefined;
 }
 
 if (globalThis.__tiercelWorld?.document !== document) {
@@ -100,10 +123,12 @@ if (globalThis.__tiercelWorld?.document !== document) {
     firstPaint,
     keepRoot,
     makeChange,
+    releaseKept,
     write,
     take: () => [held, (held = null)][0],
     settle: (expected) => ((latest = null), disarm(expected)),
   };
   listen();
+  receiveNodes();
 }
 report({ kind: "world" });

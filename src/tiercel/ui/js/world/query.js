@@ -102,7 +102,7 @@ function byXpath(scope, { selector }) {
   }
 }
 
-const SEARCHES = {
+export const SEARCHES = {
   attribute: byAttribute,
   css: (scope, { selector }) => selectCss(scope, selector),
   label: byLabel,

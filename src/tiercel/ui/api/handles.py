@@ -1,0 +1,113 @@
+"""References to values that stay in a page, and locators that are pinned to one node or frame."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from tiercel.ui.api.subject import Bound, Subject
+from tiercel.ui.automation import script
+from tiercel.ui.automation.queries import Query, QueryStep
+from tiercel.ui.backend.frames import Frame
+from tiercel.ui.errors import UiError
+from tiercel.ui.js import Json
+from tiercel.ui.js.values import Reference
+from tiercel.ui.state.current_test import Timeout
+
+__tracebackhide__ = True
+
+_ids = map(str, count())
+
+
+def _pinned(frame: Query, key: str, shown: str, *, attached: bool) -> Query:
+    return Query(frame.frames, (QueryStep(shown, {"kind": "pinned", "key": key, "attached": attached}),))
+
+
+class Kept(Bound, Reference):
+    """A value in one document. `shown` is how messages print it."""
+
+    def __init__(self, subject: Subject, key: str, shown: str) -> None:
+        super().__init__(subject)
+        self.key, self.shown = key, shown
+
+    def __repr__(self) -> str:
+        return self.shown
+
+
+class KeptNode(Kept):
+    """A node. Its subject finds just that node, even after it has left the document."""
+
+    def attached(self) -> Subject:
+        """The subject for actions, which fail at once if the node has left the document."""
+        return self._subject.at(_pinned(self._query, self.key, self.shown, attached=True))
+
+
+class Handles(Bound):
+    """Makes and releases the handles of the subject's document."""
+
+    def _node(self, key: str, shown: str) -> KeptNode:
+        return KeptNode(self._subject.at(_pinned(self._query, key, shown, attached=False)), key, shown)
+
+    def _document(self) -> Subject:
+        return self._subject.at(Query(self._query.frames))
+
+    def _kept(self, id: str, about: Json) -> Kept:
+        key, shown = f"{id}.0", about["shown"]
+        return self._node(key, shown) if about["isNode"] else Kept(self._document(), key, shown)
+
+    def one(self, timeout: Timeout = None) -> KeptNode:
+        """Wait for the query's one element."""
+        self._subject.waiter(f"find {self._query}", timeout).until("pin", id=(id := next(_ids)))
+        return self._node(f"{id}.0", str(self._query))
+
+    def all(self) -> list[KeptNode]:
+        """The elements that match now."""
+        waiter, id = self._subject.waiter(f"find {self._query}", heals=False), next(_ids)
+        _, found = waiter.until("pin", id=id, every=True)
+        shown = " >> ".join(step.shown for step in self._query.steps)
+        return [
+            self._node(f"{id}.{at}", shown if found == 1 else f"{shown} >> nth={at}") for at in range(found)
+        ]
+
+    def js(self, source: str, *args: object) -> Kept:
+        """Like `ui.js`, but the value stays in the page."""
+        with self._test.step(f"js {script.title(source)}"):
+            waiter, id = self._document().waiter("run the script"), next(_ids)
+            return self._kept(id, script.run(waiter, source, args, None, keep=id))
+
+    def wait_for_function(
+        self, source: str, *args: object, timeout: Timeout = None, interval: float | None = None
+    ) -> Kept:
+        """Like `ui.wait_for_function`, but the value stays in the page."""
+        waiter, id = (
+            self._subject.waiter(f"get a truthy value from {script.title(source)}", timeout),
+            next(_ids),
+        )
+        return self._kept(id, script.until_truthy(waiter, source, args, keep=id, interval=interval))
+
+    def js_on_all(self, source: str, *args: object) -> Any:
+        """Call a function with the elements that match now, and then `args`."""
+        with self._test.step(f"js on all of {self._query}: {script.title(source)}"):
+            nodes = self.all()
+            try:
+                return script.run(self._document().waiter("run the script"), source, (nodes, *args), None)
+            finally:
+                self.release(nodes)
+
+    def release(self, handles: Sequence[Kept]) -> None:
+        """Let the page forget these values."""
+        keys = [handle.key for handle in handles]
+        with suppress(UiError):  # they are gone with their document
+            if (place := self._document().waiter("release", 0).place(search=False)) and place.frame.own:
+                place.world.run("(keys) => __tiercelWorld.releaseKept(keys)", keys)
+                place.frame.own.run("(keys) => __tiercelHooks.releaseKept(keys)", keys)
+
+    def frame(self) -> Frame:
+        """The frame that the subject is in."""
+        return self._document().waiter("find the frame").document()[1]
+
+    def iframe_of(self, child: Frame) -> KeptNode:
+        """The element of a frame whose parent is the subject's frame."""
+        keep, id = "function (id) { __tiercelHooks.keep(id, this) }", next(_ids)
+        self._window.page().finish(child.owner().run(keep, id)).value()
+        return self._node(f"{id}.0", child.name or child.url)
