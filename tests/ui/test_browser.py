@@ -19,7 +19,6 @@ from tiercel.core.errors import Unproven
 from tiercel.ui.cdp.chromium import find_chromium
 from tiercel.ui.cdp.chromium_process import ChromiumProcess
 from tiercel.ui.errors import Crashed
-from tiercel.ui.state.current_test import CurrentTest
 
 
 def test_finding_a_browser(monkeypatch, tmp_path):
@@ -46,7 +45,7 @@ def test_a_browser_that_does_not_start(drivers, tmp_path):
 
 def test_a_browser_that_does_not_start_is_passed_over_unless_it_is_named(drivers, monkeypatch, tmp_path):
     def launch():
-        return ChromiumProcess(Settings(), tmp_path, CurrentTest(Settings(), str, drivers.evidence))
+        return ChromiumProcess(Settings(), tmp_path)
 
     def install(name, text):
         (tmp_path / name).write_text(text)
@@ -69,10 +68,8 @@ def test_a_browser_that_does_not_start_is_passed_over_unless_it_is_named(drivers
 
 
 def test_without_pipes_it_uses_a_port(drivers, tmp_path):
-    process = ChromiumProcess(
-        Settings(), tmp_path, CurrentTest(Settings(), str, drivers.evidence), pipes=False
-    )
-    assert "Chrome" in process.browser.connection.call("Browser.getVersion")["product"]
+    process = ChromiumProcess(Settings(), tmp_path, pipes=False)
+    assert "Chrome" in process.connection.call("Browser.getVersion")["product"]
     process.close()
 
 

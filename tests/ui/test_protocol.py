@@ -6,10 +6,8 @@ from contextlib import closing
 from urllib.request import ProxyHandler, build_opener
 
 from tiercel.config.ui import Ui
-from tiercel.project.evidence import Evidence
 from tiercel.ui.cdp.chromium_process import ChromiumProcess
 from tiercel.ui.js import bundles
-from tiercel.ui.state.current_test import CurrentTest
 
 # Nothing has taken their place: the successors can name no app's profile, or trust every certificate at once.
 DEPRECATED = {
@@ -21,8 +19,7 @@ DEPRECATED = {
 
 
 def test_the_browser_has_each_command_and_event_that_we_name(tmp_path):
-    visit = CurrentTest(Ui(), str, Evidence.at(tmp_path))
-    with closing(ChromiumProcess(Ui(), tmp_path, visit, pipes=False)) as browser:
+    with closing(ChromiumProcess(Ui(), tmp_path, pipes=False)) as browser:
         port = (browser._folder / "DevToolsActivePort").read_text().split()[0]
         domains = json.load(build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/json/protocol"))[
             "domains"

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from tiercel.config.tables import Duration, Service, Table, Text
+from tiercel.config.tables import Duration, Service, Table, Text, check_names
 
 ColorScheme = Literal["light", "dark"]
 Pixels = Annotated[int, Meta(ge=1, le=10_000)]
@@ -19,6 +19,28 @@ class App(Service, frozen=True):
     """Restart it, with a new {tmp}, for every test."""
 
 
+class Geolocation(Table, frozen=True):
+    """The position that a page is given, once it has the "geolocation" permission."""
+
+    latitude: Annotated[float, Meta(ge=-90, le=90)]
+    """In degrees."""
+    longitude: Annotated[float, Meta(ge=-180, le=180)]
+    """In degrees."""
+    accuracy: Annotated[float, Meta(ge=0)] = 0
+    """In metres."""
+
+
+class HttpCredentials(Table, frozen=True):
+    """The answer to a server that asks for HTTP authentication."""
+
+    username: str
+    """The user's name."""
+    password: str
+    """The user's password."""
+    origin: Text | None = None
+    """The only origin that gets them, or "*" for any. The default is that of base_url, if it is set."""
+
+
 class Ui(Table, frozen=True):
     """The browser or window that the `ui` fixture drives."""
 
@@ -28,10 +50,54 @@ class Ui(Table, frozen=True):
     """How long an action or an assertion waits."""
     navigation_timeout: Duration = "30s"
     """How long a page may take to load, and a script to finish."""
+    slow_mo: Duration | None = None
+    """A pause after each action, for watching a test."""
     viewport: tuple[Pixels, Pixels] | None = None
     """Width and height. A launched browser has [1280, 720]; an app keeps its own."""
     color_scheme: ColorScheme | None = None
     """The value of prefers-color-scheme. A launched browser has "light"; an app keeps its own."""
+    reduced_motion: Literal["reduce", "no-preference"] | None = None
+    """The value of prefers-reduced-motion."""
+    forced_colors: Literal["active", "none"] | None = None
+    """The value of forced-colors."""
+    contrast: Literal["more", "no-preference"] | None = None
+    """The value of prefers-contrast."""
+    device: Text | None = None
+    """A device to emulate, such as "iPhone 15". It gives defaults for `viewport` and the next four keys."""
+    user_agent: Text | None = None
+    """The User-Agent header, and navigator.userAgent."""
+    device_scale_factor: Annotated[float, Meta(gt=0, le=10)] | None = None
+    """The value of devicePixelRatio."""
+    is_mobile: bool | None = None
+    """Lay pages out as a phone does, by their viewport meta tag."""
+    has_touch: bool | None = None
+    """Emulate a touch screen."""
+    screen: tuple[Pixels, Pixels] | None = None
+    """The width and height of window.screen. The default is the viewport's."""
+    no_viewport: bool = False
+    """Let the size of a launched browser's window decide the viewport."""
+    locale: Annotated[str, Meta(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]+)*$")] | None = None
+    """The language, and the format of numbers and dates, such as "de-DE"."""
+    timezone_id: Text | None = None
+    """The time zone, such as "Europe/Berlin"."""
+    geolocation: Geolocation | None = None
+    """The position of the device."""
+    permissions: tuple[Text, ...] = ()
+    """Permissions to grant to every origin, such as "geolocation"."""
+    offline: bool = False
+    """Start without a network."""
+    extra_http_headers: dict[str, str] = {}
+    """Headers to send with every request."""
+    http_credentials: HttpCredentials | None = None
+    """A name and a password for HTTP authentication."""
+    storage_state: Text | None = None
+    """A file from ui.storage_state(), whose cookies and localStorage each test starts with."""
+    ignore_https_errors: bool = False
+    """Accept any certificate. To trust just one service, set its `ca` instead."""
+    java_script_enabled: bool = True
+    """With false, the page's own scripts do not run."""
+    bypass_csp: bool = False
+    """Ignore the page's Content Security Policy."""
     test_id_attribute: Text = "data-testid"
     """The attribute that ui.test_id() looks at."""
     bridge: Text = "__tiercel"
@@ -55,6 +121,10 @@ class Ui(Table, frozen=True):
 
     def check(self, config: Any) -> None:
         """Require the settings that its target needs."""
+        if self.device:
+            from tiercel.config.devices import DEVICES
+
+            check_names("has the device", [self.device], "known device", DEVICES)
         if self.target == "app" and not self.app:
             raise ValueError('has the target "app", but no [ui.app]. Add that table, with its "run".')
         if self.target == "attach" and not self.attach:

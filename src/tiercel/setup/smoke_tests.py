@@ -9,7 +9,6 @@ from tiercel.process import platform, scratch
 from tiercel.process.environment import inherited
 from tiercel.process.start_problems import obstacle
 from tiercel.process.supervised import CannotStart, capture
-from tiercel.project.evidence import Evidence
 from tiercel.shell.commands import to_argv
 
 # Version managers put shims for these on PATH, which fail only when they are run.
@@ -61,10 +60,8 @@ def _bare(env: Mapping[str, str]) -> dict[str, str]:
 
 def start_browser(config: Config) -> str:
     """Says which browser started, and which did not. Raises `Unproven` if none does."""
-    from tiercel.ui.state.current_test import CurrentTest
     from tiercel.ui.targets import try_browser
 
-    with scratch.folder() as folder:
-        program, failures = try_browser(config.root, CurrentTest(config.ui, str, Evidence.at(folder)))
+    program, failures = try_browser(config.root, config.ui)
     note = ", without its sandbox, which does not work as root" if platform.is_root() else ""
     return "\n".join([program + note, *failures])

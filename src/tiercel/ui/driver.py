@@ -1,12 +1,13 @@
 """Gives each test, or each `launch()`, its `ui`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from tiercel.config import Config, load_or_default
+from tiercel.config.devices import DEVICES
 from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import UsageError
 from tiercel.core.secrets import mask
@@ -15,8 +16,10 @@ from tiercel.project.evidence import Evidence
 from tiercel.shell.placeholders import fill
 from tiercel.ui import certificates, failure_evidence, targets
 from tiercel.ui.api.facade import Ui
+from tiercel.ui.api.storage import SavedState, Storage, read_state
 from tiercel.ui.api.subject import Addons, Subject
 from tiercel.ui.automation.window import Window
+from tiercel.ui.backend.browser import Target
 from tiercel.ui.errors import Crashed
 from tiercel.ui.healing.standalone import script_healer
 from tiercel.ui.state.current_test import CurrentTest
@@ -26,10 +29,22 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
+_OF_THE_BROWSER = {"target", "browser", "headless", "args", "attach", "app", "window", "bridge"}
 
-def overridden(config: Config, changes: dict[str, Any], where: str) -> Settings:
-    """The project's `[ui]` with these keys changed, validated like the config file."""
-    settings = convert({**msgspec.to_builtins(config.ui), **changes}, Settings, where)
+
+def _with_device(keys: Mapping[str, Any]) -> dict[str, Any]:
+    return {**DEVICES.get(str(keys.get("device")), {}), **keys}
+
+
+def overridden(
+    config: Config, changes: Mapping[str, Any], where: str, base: Settings | None = None
+) -> Settings:
+    """The project's `[ui]`, or `base`, with these keys changed, validated like the config file."""
+    keys = _with_device(msgspec.to_builtins(base or config.ui)) | _with_device(changes)
+    for name in ("viewport", "screen"):
+        if isinstance(size := keys.get(name), Mapping) and size.keys() == {"width", "height"}:
+            keys[name] = size["width"], size["height"]
+    settings = convert(keys, Settings, where)
     try:
         check_values(settings, "ui")
         settings.check(config)
@@ -42,8 +57,10 @@ class Driver:
     """Owns one browser or app for many tests. `services` is called only if the settings need a service."""
 
     def __init__(self, config: Config, settings: Settings, services: Callable[[], "ServiceGroup"]) -> None:
-        self._settings, self._services = settings, services
-        self._target = targets.choose(settings, config.root, services, self._fill)
+        self._config, self._services = config, services
+        self._settings = overridden(config, {}, "[ui]", settings) if settings.device else settings
+        self._targets = [targets.choose(self._settings, config.root, services, self._fill)]
+        self._idle = self._targets.copy()
         self._has_own_trust = any(one.ca or one.insecure for one in config.services.values())
 
     def _fill(self, text: str) -> str:
@@ -51,37 +68,93 @@ class Driver:
 
     @contextmanager
     def open(
-        self, evidence: Evidence, *, failed: Callable[[], bool] = bool, addons: Addons | None = None
+        self,
+        evidence: Evidence,
+        *,
+        failed: Callable[[], bool] = bool,
+        addons: Addons | None = None,
+        changes: Mapping[str, Any] | None = None,
+        first: CurrentTest | None = None,
     ) -> Iterator[Ui]:
-        """One test's `ui`. A crash that no step noticed is raised at the end, unless the test has
-        `failed`."""
-        test = CurrentTest(self._settings, self._fill, evidence)
-        if self._has_own_trust:
+        """A context, with `changes` to its settings. It is a test's, or a further one of the test `first`.
+
+        A crash that no step noticed is raised at the end, unless the test has `failed`.
+        """
+        settings, state = self._settings_with(changes or {})
+        test, others = CurrentTest(settings, self._fill, evidence), ExitStack()
+        if settings.ignore_https_errors:
+            test.trusts = lambda url: True
+        elif self._has_own_trust:
             test.trusts = lambda url: certificates.is_trusted(self._services(), url)
-        self._target.begin(test)
+
+        def open_context(changes: dict[str, Any]) -> Ui:
+            changes = {"storage_state": None, **changes}  # another user is not signed in as the first
+            opening = self.open(evidence, failed=failed, addons=addons, changes=changes, first=test)
+            other = (ending := others.enter_context(ExitStack())).enter_context(opening)
+            other._test.leave = ending.close
+            return other
+
+        test.open_context = first.open_context if first else open_context
+        if first:
+            test.join(first)
+        if settings.http_credentials:
+            test.passwords.add(settings.http_credentials.password)
+            test.credentials_for(
+                ""
+            )  # starts any service that their origin names, which an event cannot wait for
+        with self._lend(test, failed) as target, others:
+            ui = Ui(Subject(Window(target, test, target.page), addons or Addons()))
+            test.contexts.append(ui)
+            if settings.permissions:
+                ui.grant_permissions(settings.permissions)
+            if state:
+                Storage(ui._subject).restore(state)
+            yield ui
+
+    def _settings_with(self, changes: Mapping[str, Any]) -> tuple[Settings, SavedState | None]:
+        keys, saved, where = dict(changes), self._settings.storage_state, "new_context()"
+        state = keys.pop("storage_state", saved and self._config.root / saved)
+        if shared := sorted(_OF_THE_BROWSER.intersection(keys)):
+            raise UsageError(f'{where}: "{shared[0]}" is for the whole browser. Set it in [ui].')
+        settings = overridden(self._config, keys, where, self._settings) if keys else self._settings
+        return settings, read_state(state) if state else None
+
+    @contextmanager
+    def _lend(self, test: CurrentTest, failed: Callable[[], bool]) -> Iterator[Target]:
+        if not self._idle:
+            self._targets.append(added := self._targets[0].another())
+            self._idle.append(added)
+        (target := self._idle[-1]).begin(test)
+        self._idle.pop()
         try:
-            yield Ui(Subject(Window(self._target, test, self._target.page), addons or Addons()))
+            yield target
         finally:
             unreported: list[BaseException] = [*test.listeners.finish(), *test.routes.errors]
             test.routes.errors.clear()
             try:
-                self._target.end(test)
+                target.end(test)
             except Crashed as crash:
-                unreported += [] if test.met_crash else [crash]
+                unreported += [] if any(one._test.met_crash for one in test.contexts) else [crash]
             finally:
                 test.over = True
+                self._idle.append(target)
                 test.cleanups.close()
         if unreported and not failed():
             raise unreported[0]
 
     def close(self) -> None:
         """Stop the browser, or disconnect from the app."""
-        self._target.close()
+        for target in self._targets:
+            target.close()
 
 
 def keep_evidence(ui: Ui) -> str:
-    """Save the screenshot and logs of a failed test, and return the lines to print under the failure."""
-    return mask(failure_evidence.keep(ui._test, ui._window.target.pages()))
+    """Save the screenshots and logs of a failed test, and return the lines to print under the failure."""
+    kept = (
+        failure_evidence.keep(one._test, [] if one._test.over else one._window.target.pages())
+        for one in ui._test.contexts
+    )
+    return mask("\n".join(filter(None, kept)))
 
 
 @contextmanager

@@ -24,7 +24,7 @@ _SHORTEST_PASSWORD = 8
 
 def keep(test: CurrentTest, pages: Sequence[Page]) -> str:
     """Write the files, and return the lines that go under the failure."""
-    evidence = test.evidence
+    evidence, prefix = test.evidence, test.label.replace(": ", "-").replace(" ", "-")
     lines = [f"Still open: {one.modal}" for one in test.modals.open]
     for page in [page for page in pages if not page.is_gone][:_MOST_WINDOWS]:
         with page.lock:  # nothing is rendered while a native dialog is open
@@ -33,15 +33,18 @@ def keep(test: CurrentTest, pages: Sequence[Page]) -> str:
         lines.append(f"Page: {page.main.url}")
         with suppress(UiError):
             picture = page.screenshot(_LONGEST_SCREENSHOT)
-            lines.append(f"Screenshot: {shown(evidence.write_bytes('page.png', picture))}")
+            lines.append(f"Screenshot: {shown(evidence.write_bytes(f'{prefix}page.png', picture))}")
     without_passwords = _scrubber(test.passwords)
     messages = "".join(f"{one}\n" for one in test.console.messages.copy())
-    console = evidence.write_text("console.txt", without_passwords(messages))
+    console = evidence.write_text(f"{prefix}console.txt", without_passwords(messages))
     for name, data in _records(test):
         text = json.dumps(mask_data(data), indent=2, ensure_ascii=False)
-        evidence.write_text(name, without_passwords(text))
-    lines += [*_likely_causes(test), f"Console, requests and steps: {shown(console.parent)}"]
-    return "\n".join(shorten(without_passwords(line), _LONGEST_LINE) for line in lines)
+        evidence.write_text(prefix + name, without_passwords(text))
+    lines += _likely_causes(test)
+    lines += [] if test.label else [f"Console, requests and steps: {shown(console.parent)}"]
+    return "\n".join(
+        shorten(without_passwords(test.label.capitalize() + one), _LONGEST_LINE) for one in lines
+    )
 
 
 def _scrubber(passwords: Collection[str]) -> Callable[[str], str]:
@@ -66,7 +69,8 @@ def _summary(request: Request) -> dict[str, object]:
 
 def _records(test: CurrentTest) -> Iterator[tuple[str, object]]:
     yield "requests.json", [*map(_summary, test.traffic.requests.copy())]
-    yield "steps.json", to_builtins(list(test.steps))
+    if not test.label:
+        yield "steps.json", to_builtins(list(test.steps))
     if events := test.events.all.copy():
         yield "events.json", to_builtins(list(events))
 

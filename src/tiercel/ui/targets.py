@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from tiercel.config.ui import Ui as Settings
 from tiercel.ui.backend.browser import Target
-from tiercel.ui.state.current_test import CurrentTest
 
 if TYPE_CHECKING:
     from tiercel.services.group import ServiceGroup
@@ -19,9 +18,9 @@ def choose(
     """The browser or app that the settings describe. Nothing starts yet."""
     kind = settings.target or ("attach" if settings.attach else "app" if settings.app else "browser")
     if kind == "browser":
-        from tiercel.ui.cdp.launched import Launched
+        from tiercel.ui.cdp.launched import Launched, SharedProcess
 
-        return Launched(settings, root)
+        return Launched(SharedProcess(settings, root))
     from tiercel.ui.cdp.attached import Attached
     from tiercel.ui.desktop import DesktopApp
 
@@ -31,9 +30,9 @@ def choose(
     return Attached(settings, lambda: fill(settings.attach or ""))
 
 
-def try_browser(root: Path, test: CurrentTest) -> tuple[str, list[str]]:
+def try_browser(root: Path, settings: Settings) -> tuple[str, list[str]]:
     """Start and stop a browser. Returns its program, and why any others did not start."""
     from tiercel.ui.cdp.chromium_process import ChromiumProcess
 
-    with closing(ChromiumProcess(test.settings, root, test)) as process:
+    with closing(ChromiumProcess(settings, root)) as process:
         return process.program, process.failures

@@ -260,6 +260,9 @@ class Ui(Scope):
     set_viewport_size = _via(Emulation, Emulation.set_viewport_size)
     emulate_media = _via(Emulation, Emulation.emulate_media)
     grant_permissions = _via(Emulation, Emulation.grant_permissions)
+    clear_permissions = _via(Emulation, Emulation.clear_permissions)
+    set_geolocation = _via(Emulation, Emulation.set_geolocation)
+    set_offline = _via(Emulation, Emulation.set_offline)
 
     modal = _via(Dialogs, Dialogs.modal)
     wait_modal = _via(Dialogs, Dialogs.wait_modal)
@@ -343,6 +346,11 @@ class Ui(Scope):
     def new_tab(self) -> "Ui":
         """Open another tab with the same cookies and storage."""
         return Ui(Windows(self._subject).new_tab())
+
+    def new_context(self, **settings: Any) -> "Ui":
+        """Another user, with separate cookies and storage, until the test ends. Pass any keys of `[ui]`."""
+        self._window.page()
+        return Ui(self._test.open_context(settings)._subject)
 
     @contextmanager
     def expect_popup(self, *, timeout: Timeout = None) -> Iterator[Awaited["Ui"]]:

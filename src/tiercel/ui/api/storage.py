@@ -108,7 +108,10 @@ class Storage(Bound):
 
     def set_storage_state(self, state: Mapping[str, Any] | str | Path) -> None:
         """Add the cookies and localStorage that `storage_state` returned or saved."""
-        saved = read_state(state)
+        self.restore(read_state(state))
+
+    def restore(self, saved: SavedState) -> None:
+        """Add a state that has been validated."""
         self._set_cookies(saved.cookies)
         for origin in saved.origins:
             with self._at(origin.origin) as there:

@@ -59,7 +59,10 @@ class Windows(Bound):
         """Close a popup, a tab or another of the app's windows."""
         page = self._window.page()
         if page is self._window.target.page():
-            raise UsageError("The main window cannot be closed. It is released when the test ends.")
+            if not self._test.leave:
+                raise UsageError("The main window cannot be closed. It is released when the test ends.")
+            self._test.leave()
+            return
         page.close()
         page.idle(lambda: page.is_gone, self._test.timeout)
 

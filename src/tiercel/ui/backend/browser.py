@@ -1,15 +1,18 @@
 """A browser or an app as a whole: its lifetime, its windows, and settings that apply to all of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import ClassVar, Literal
 
 from msgspec import Struct
 
+from tiercel.config.ui import Geolocation
 from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.frames import Element
 from tiercel.ui.backend.page import Page
 from tiercel.ui.backend.windows import WindowInfo
+from tiercel.ui.js import Json
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.state.downloads import Download
 
@@ -22,6 +25,18 @@ class FileInput(Struct, frozen=True):
     page: Page
     element: Element
     multiple: bool
+
+
+class DevToolsSession(ABC):
+    """A protocol session of the test's own, whose settings and events are separate from ours."""
+
+    @abstractmethod
+    def call(self, method: str, params: Json) -> Json:
+        """Send a command, and wait for its result."""
+
+    @abstractmethod
+    def detach(self) -> None:
+        """End the session, which undoes its settings."""
 
 
 class Browser(ABC):
@@ -43,20 +58,45 @@ class Browser(ABC):
     def popups(self) -> Sequence[Page]:
         """The popups and tabs that have opened during the test."""
 
+    def limited_to(self, page: Page) -> AbstractContextManager[None]:
+        """The viewport, media features and headers set in this block are for one page."""
+        raise unsupported("settings for one page")
+
     def set_viewport(self, width: int, height: int) -> None:
         """Resize the viewport."""
         raise unsupported("setting the viewport size")
 
-    def set_media(self, color_scheme: str | None, reduced_motion: str | None, type: str | None) -> None:
-        """Emulate media features. None leaves one unchanged."""
+    def set_media(self, features: Mapping[str, str], type: str | None) -> None:
+        """Emulate CSS media features by name, and a media type. An empty value ends the emulation."""
         raise unsupported("media emulation")
 
     def grant_permissions(self, names: Sequence[str], origin: str | None) -> None:
         """Grant permissions to one origin, or to all."""
         raise unsupported("granting permissions")
 
-    def add_init_script(self, source: str, *, name: str = "") -> None:
-        """Run a script first in each new document. A named one also runs now, replacing the last."""
+    def clear_permissions(self) -> None:
+        """Take back all that were granted."""
+        raise unsupported("granting permissions")
+
+    def set_geolocation(self, position: Geolocation | None) -> None:
+        """Emulate a position, or with None, that it is unavailable."""
+        raise unsupported("geolocation")
+
+    def set_offline(self, offline: bool) -> None:
+        """Cut the network off, or restore it."""
+        raise unsupported("going offline")
+
+    def version(self) -> str:
+        """The browser's version number."""
+        raise unsupported("reading the browser's version")
+
+    def devtools_session(self, page: Page, on_event: Callable[[str, Json], object]) -> DevToolsSession:
+        """Attach to a page once more. `on_event` must not block."""
+        raise unsupported("the Chrome DevTools Protocol")
+
+    def add_init_script(self, source: str, *, name: str = "", page: Page | None = None) -> Callable[[], None]:
+        """Run a script first in each new document, of one page or of all. A named one also runs now,
+        replacing the last. Returns a function that removes it."""
         raise unsupported("init scripts, which the clock also needs")
 
     def set_extra_headers(self, headers: Mapping[str, str]) -> None:
@@ -77,7 +117,7 @@ class Browser(ABC):
 
 
 class Target(ABC):
-    """A browser that we launch, or an app that we attach to. It lasts for many tests."""
+    """A context of a browser that we launch, or an app that we attach to. It lasts for many tests."""
 
     records: ClassVar[Sequence[Record]] = ()
     """What it records in `CurrentTest`."""
@@ -103,6 +143,10 @@ class Target(ABC):
     @abstractmethod
     def close(self) -> None:
         """Stop a launched browser, or disconnect from an app."""
+
+    def another(self) -> "Target":
+        """An isolated context in the same browser, which can be used at the same time."""
+        raise unsupported("a second context, which needs a browser that Tiercel launches")
 
     def endpoint(self) -> str:
         """An address that another client can connect to."""

@@ -14,6 +14,7 @@ from tiercel.ui.backend.page import Page
 from tiercel.ui.backend.windows import listing, matching
 from tiercel.ui.cdp.browser import CdpBrowser
 from tiercel.ui.cdp.changes import Changes
+from tiercel.ui.cdp.contexts import Contexts
 from tiercel.ui.cdp.transport import SocketTransport
 from tiercel.ui.desktop import DesktopApp
 from tiercel.ui.errors import Crashed, Interrupted, ProtocolError, UiError
@@ -129,9 +130,9 @@ class Attached(Target):
         if not self._is_open or self.browser.connection.closed:
             self.close()
             socket = self._open_socket(address)
-            self.browser = CdpBrowser(socket, self._changes, self._check_app, launched=False)
+            self.browser = Contexts(socket, self._check_app).add(self._changes, launched=False)
             self._is_open = True
-            self.browser.set_up(self._changes.test.navigation_timeout)
+            self.browser.follow_app(self._changes.test.navigation_timeout)
         windows = self.browser.windows()
         known = self._page.handle if self._page else urlsplit(address).path.removeprefix("/devtools/page/")
         found = [one for one in windows if one.handle == known] or matching(windows, self._settings.window)
@@ -143,6 +144,7 @@ class Attached(Target):
             )
         page = self.browser.open(found[0].handle, reload=self._needs_reload)
         self._needs_reload = False
+        self.browser.check_settings(page)
 
         def has_loaded() -> object:  # a window is listed under its URL before it has navigated there
             is_there = not page.main.is_blank or found[0].url == "about:blank"

@@ -1,21 +1,24 @@
-"""One connection's windows, and the settings that apply to all of them."""
+"""One context's windows, and the settings that apply to all of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import cast
 
 from msgspec.structs import replace
 
-from tiercel.core.errors import Unproven
+from tiercel.config.ui import Geolocation
+from tiercel.core.errors import Unproven, UsageError
 from tiercel.process import scratch
-from tiercel.ui.backend.browser import Browser, FileInput
+from tiercel.ui.backend.browser import Browser, DevToolsSession, FileInput
 from tiercel.ui.backend.page import Page
 from tiercel.ui.backend.windows import WindowInfo
 from tiercel.ui.cdp import Wire
-from tiercel.ui.cdp.changes import DOCUMENTS, EVERYTHING, Changes, Override, media, viewport
+from tiercel.ui.cdp import changes as overrides
+from tiercel.ui.cdp.changes import DOCUMENTS, EVERYTHING, NO_SCRIPT, Changes, Override
 from tiercel.ui.cdp.connection import Connection
-from tiercel.ui.cdp.page import AUTO_ATTACH, CdpPage
+from tiercel.ui.cdp.page import CdpPage
 from tiercel.ui.cdp.session import Session
-from tiercel.ui.cdp.transport import Transport
+from tiercel.ui.cdp.user_session import UserSession
 from tiercel.ui.errors import Interrupted, ProtocolError, UiTimeout
 from tiercel.ui.state.downloads import Download
 
@@ -30,10 +33,13 @@ def _switch(method: str, name: str, on: object, off: object, kinds: tuple[str, .
 
 
 class CdpBrowser(Browser):
-    """The browser target. `check_process` raises if the connection ended because a process died."""
+    """A context of a launched browser, or all of an app.
+
+    `check_process` raises if the connection ended because a process died.
+    """
 
     def __init__(
-        self, transport: Transport, changes: Changes, check_process: Callable[[], None], *, launched: bool
+        self, connection: Connection, changes: Changes, check_process: Callable[[], None], *, launched: bool
     ) -> None:
         self.changes, self.launched, self.check_process = changes, launched, check_process
         self.context: str | None = None
@@ -41,14 +47,12 @@ class CdpBrowser(Browser):
         self.pages: dict[str, CdpPage] = {}
         self.replaces_dialogs = False
         self._sessions: dict[str, Session] = {}
-        self.connection = Connection(transport, self._handle)
-        self.connection.start()
+        self._user_sessions: list[UserSession] = []
+        self._only: Page | None = None
+        self.connection = connection
 
-    def set_up(self, seconds: float) -> None:
-        """Start following windows, and find out whether the protocol can answer dialogs."""
-        if self.launched:
-            self.connection.call("Target.setAutoAttach", AUTO_ATTACH, seconds)
-            return
+    def follow_app(self, seconds: float) -> None:
+        """Start following an app's windows, and find out whether the protocol can answer dialogs."""
         self.connection.call("Target.setDiscoverTargets", {"discover": True}, seconds)
         # Only a full browser has contexts. An embedded one leaves dialogs to its app, out of our reach.
         try:
@@ -102,43 +106,90 @@ class CdpBrowser(Browser):
     def popups(self) -> Sequence[Page]:
         return self.changes.popups
 
-    def set_viewport(self, width: int, height: int) -> None:
-        self._emulate("viewport", viewport(width, height), _NO_VIEWPORT)
+    def check_settings(self, page: CdpPage) -> None:
+        """Only the browser knows its time zones, and setting a page up waits for no reply."""
+        if zone := self.changes.configured.get("Emulation.setTimezoneOverride"):
+            try:
+                page.session.call(zone.method, zone.params)
+            except ProtocolError as error:
+                if "Invalid" in str(error):
+                    name, example = page.test.settings.timezone_id, 'Use a name such as "Europe/Berlin".'
+                    raise UsageError(f'timezone_id: "{name}" is not a time zone. {example}') from None
 
-    def set_media(self, color_scheme: str | None, reduced_motion: str | None, type: str | None) -> None:
-        earlier = self.changes.overrides.get("media")
-        self._emulate("media", media(color_scheme, reduced_motion, type, earlier), media(None))
+    @contextmanager
+    def limited_to(self, page: Page) -> Iterator[None]:
+        self._only = page
+        try:
+            yield
+        finally:
+            self._only = None
+
+    def set_viewport(self, width: int, height: int) -> None:
+        self._emulate("viewport", overrides.viewport(self.changes.test.settings, width, height), _NO_VIEWPORT)
+
+    def set_media(self, features: Mapping[str, str], type: str | None) -> None:
+        earlier = self.changes.overrides.get(self._key("media")) or self.changes.overrides.get("media")
+        self._emulate("media", overrides.media(features, type, earlier), overrides.media({}))
+
+    def set_geolocation(self, position: Geolocation | None) -> None:
+        default = Override("Emulation.clearGeolocationOverride", {})
+        self._emulate("geolocation", overrides.geolocation(position), default)
+
+    def set_offline(self, offline: bool) -> None:
+        self._emulate("offline", overrides.offline(offline), overrides.offline(False))
 
     def _emulate(self, key: str, override: Override, default: Override) -> None:
-        earlier = self.changes.overrides.get(key, default)
-        self._override(key, replace(override, undo=earlier.undo or earlier))
+        undo = self.changes.configured.get(key, default)
+        self._override(self._key(key), replace(override, undo=undo, only=self._only))
+
+    def _key(self, key: str) -> str:
+        return f"{key} of {self._only.handle}" if self._only else key
 
     def grant_permissions(self, names: Sequence[str], origin: str | None) -> None:
-        self.changes.reuse.forbid("it granted a permission")
-        if not self.launched:
-            self.changes.test.cleanups.callback(self.connection.send, "Browser.resetPermissions")
+        if not self.changes.granted_permissions:
+            self.changes.granted_permissions = True
+            self.changes.test.cleanups.callback(
+                self.connection.send, "Browser.resetPermissions", self.in_context
+            )
         grant = {"setting": "granted", **self.in_context, **({"origin": origin} if origin else {})}
         for name in names:
+            permission = {"name": "midi", "sysex": True} if name == "midi-sysex" else {"name": name}
             try:
-                self.connection.call("Browser.setPermission", {"permission": {"name": name}, **grant})
+                self.connection.call("Browser.setPermission", {"permission": permission, **grant})
             except ProtocolError as error:
                 if "PermissionDescriptor" in str(error):
                     raise ValueError(f'"{name}" is not a permission that this browser knows.') from None
                 raise Unproven(f'This target cannot grant the permission "{name}" ({error}).') from None
 
-    def add_init_script(self, source: str, *, name: str = "") -> None:
+    def clear_permissions(self) -> None:
+        self.connection.call("Browser.resetPermissions", self.in_context)
+
+    def version(self) -> str:
+        return str(self.connection.call("Browser.getVersion")["product"]).rpartition("/")[2]
+
+    def devtools_session(self, page: Page, on_event: Callable[[str, Wire], object]) -> DevToolsSession:
+        self.changes.sent_raw_commands = True
+        self._user_sessions.append(session := UserSession(page, self.connection, on_event))
+        session.attach()
+        return session
+
+    def add_init_script(self, source: str, *, name: str = "", page: Page | None = None) -> Callable[[], None]:
         script = {"source": source, "runImmediately": bool(name)}
-        key = name or f"script {len(self.changes.overrides)}"
-        self._override(key, Override("Page.addScriptToEvaluateOnNewDocument", script, DOCUMENTS))
+        key = f"{name} of {page.handle}" if name and page else name or f"script {len(self.changes.overrides)}"
+        method = "Page.addScriptToEvaluateOnNewDocument"
+        self._override(key, Override(method, script, DOCUMENTS, NO_SCRIPT, page))
+        return lambda: self._override(key, replace(NO_SCRIPT, undo=NO_SCRIPT))
 
     def set_extra_headers(self, headers: Mapping[str, str]) -> None:
-        self._override("headers", _switch("Network.setExtraHTTPHeaders", "headers", headers, {}))
+        shared = self.changes.overrides.get("headers") if self._only else None
+        merged = {**(shared.params["headers"] if shared else {}), **headers}
+        self._emulate("headers", overrides.headers(merged), overrides.headers({}))
 
     def intercept_requests(self) -> None:
         # A response from the cache is never intercepted.
         self._override("cache", _switch("Network.setCacheDisabled", "cacheDisabled", True, False))
-        patterns, undo = {"patterns": [{"urlPattern": "*"}]}, Override("Fetch.disable", {}, EVERYTHING)
-        self._override("intercept", Override("Fetch.enable", patterns, EVERYTHING, undo))
+        pause = overrides.interception(self.changes.test.settings)
+        self._emulate("intercept", pause, Override("Fetch.disable", {}, EVERYTHING))
 
     def intercept_file_choosers(self) -> Sequence[FileInput | None]:
         switch = _switch("Page.setInterceptFileChooserDialog", "enabled", True, False, DOCUMENTS)
@@ -196,14 +247,17 @@ class CdpBrowser(Browser):
             for session in list(self._sessions):
                 self._detached(session)
 
-    def _handle(self, id: str | None, method: str, params: Wire) -> None:
-        if method == "Target.attachedToTarget":
-            self._attached(id, params["targetInfo"], params["sessionId"])
-        elif method == "Target.detachedFromTarget":
+    def handle(self, id: str | None, method: str, params: Wire) -> None:
+        """Apply an event, if it concerns this context."""
+        if method == "Target.detachedFromTarget":
             self._detached(params["sessionId"])
+        elif session := self._sessions.get(id or ""):
+            if method == "Fetch.authRequired":
+                self._authenticate(session, params)
+            cast(CdpPage, session.page).handle_event(session, method, params)
         elif id:
-            if session := self._sessions.get(id):
-                cast(CdpPage, session.page).handle_event(session, method, params)
+            for one in (one for one in self._user_sessions if one.id == id):
+                one.on_event(method, params)
         elif method == "Target.targetCreated":
             info = params["targetInfo"]
             if info["type"] == "page" and info.get("openerId") in self.pages:
@@ -219,13 +273,25 @@ class CdpBrowser(Browser):
             for download in (one for one in self.changes.downloads if one._file.name == params["guid"]):
                 download.succeeded = params["state"] == "completed"
 
-    def _attached(self, parent_id: str | None, target: Wire, id: str) -> None:
+    def _authenticate(self, session: Session, asked: Wire) -> None:
+        """Credentials are offered once for each request, so wrong ones end in the server's 401."""
+        id, challenge = asked["requestId"], asked["authChallenge"]
+        answer = {"response": "CancelAuth"}
+        known = challenge.get("source") != "Proxy" and self.changes.test.credentials_for(challenge["origin"])
+        if known and id not in self.changes.challenged:
+            self.changes.challenged.add(id)
+            answer = {"response": "ProvideCredentials", "username": known[0], "password": known[1]}
+        session.send("Fetch.continueWithAuth", {"requestId": id, "authChallengeResponse": answer})
+
+    def adopt(self, parent_id: str | None, target: Wire, id: str) -> bool:
+        """Set a new session up, if it is one of this context's."""
         kind, ours = target["type"], not self.launched or target.get("browserContextId") == self.context
-        if kind == "browser":
-            return
         if ours and kind not in ("page", "browser_ui"):
             self.changes.reuse.forbid(f"the page had a separate {kind}")
-        if (parent := self._sessions.get(parent_id or "")) and kind in ("iframe", "worker", "service_worker"):
+        parent = self._sessions.get(parent_id or "")
+        if ours and kind == "shared_worker":  # the browser does not say which page started it
+            parent = next(iter(self._sessions.values()), None)
+        if parent and kind in EVERYTHING and kind != "page":
             self._sessions[id] = Session(parent.page, self.connection, id, kind)
             cast(CdpPage, parent.page).set_up(self._sessions[id])
         elif ours and not parent_id and kind in _WINDOWS and target["targetId"] not in self.pages:
@@ -237,11 +303,13 @@ class CdpBrowser(Browser):
             if target.get("openerId"):
                 self.changes.popups.append(page)
         else:
-            self.connection.send("Runtime.runIfWaitingForDebugger", {}, id)
-            self.connection.send("Target.detachFromTarget", {"sessionId": id}, parent_id)
-            self.connection.abandon(id, "it is not ours")
+            return not parent_id and any(one.claim(target["targetId"], id) for one in self._user_sessions)
+        return True
 
     def _detached(self, id: str) -> None:
+        for ended in [one for one in self._user_sessions if one.id == id]:
+            self._user_sessions.remove(ended)
+            self.connection.abandon(id, "the session has ended")
         if session := self._sessions.pop(id, None):
             page = cast(CdpPage, session.page)
             page.leave(session)

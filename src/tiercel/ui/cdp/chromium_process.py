@@ -11,11 +11,10 @@ from tiercel.process import environment, platform, scratch
 from tiercel.process.logs import Log
 from tiercel.process.supervised import CannotStart, Process
 from tiercel.ui.cdp import chromium
-from tiercel.ui.cdp.browser import CdpBrowser
-from tiercel.ui.cdp.changes import Changes
+from tiercel.ui.cdp.contexts import Contexts
+from tiercel.ui.cdp.page import AUTO_ATTACH
 from tiercel.ui.cdp.transport import PipeTransport, SocketTransport, Transport
 from tiercel.ui.errors import Crashed, UiError
-from tiercel.ui.state.current_test import CurrentTest
 
 __tracebackhide__ = True
 
@@ -33,9 +32,7 @@ class ChromiumProcess:
     """It is controlled through pipes, so it opens no port. On Windows, which cannot pass them, it uses
     one."""
 
-    def __init__(
-        self, settings: Settings, root: Path, test: CurrentTest, *, pipes: bool = not platform.WINDOWS
-    ) -> None:
+    def __init__(self, settings: Settings, root: Path, *, pipes: bool = not platform.WINDOWS) -> None:
         name = settings.browser
         if name and os.path.dirname(name):
             name = str(root / os.path.expanduser(name))
@@ -44,7 +41,7 @@ class ChromiumProcess:
         programs = chromium.candidates(name, headed=not settings.headless)
         for program in sorted(programs, key=lambda program: program not in _started):
             try:
-                self._launch(program, settings, test, pipes)
+                self._launch(program, settings, pipes)
             except Unproven as error:
                 self.failures.append(str(error))
             else:
@@ -53,7 +50,7 @@ class ChromiumProcess:
                 return
         raise Unproven("\n".join(self.failures))
 
-    def _launch(self, program: str, settings: Settings, test: CurrentTest, pipes: bool) -> None:
+    def _launch(self, program: str, settings: Settings, pipes: bool) -> None:
         self._log = Log()
         self._cleanups = ExitStack()
         self._folder = scratch.new_folder()
@@ -61,10 +58,10 @@ class ChromiumProcess:
         argv = [program, *chromium.arguments(self._folder, settings.args, headless=settings.headless)]
         try:
             transport = self._start_with_pipes(argv) if pipes else self._start_with_port(argv)
-            changes = Changes(test, launched=True)
-            self.browser = CdpBrowser(transport, changes, self.check_alive, launched=True)
-            self._cleanups.callback(self.browser.connection.close)
-            self.browser.set_up(_LONGEST_START)
+            self.contexts = Contexts(transport, self.check_alive)
+            self.connection = self.contexts.connection
+            self._cleanups.callback(self.connection.close)
+            self.connection.call("Target.setAutoAttach", AUTO_ATTACH, _LONGEST_START)
         except (UiError, OSError):
             self._process.poll(1)
             self.close()
@@ -109,7 +106,7 @@ class ChromiumProcess:
 
     def check_alive(self) -> None:
         """Raise `Crashed`, with the browser's last output, if the connection has ended."""
-        if closed := self.browser.connection.closed:
+        if closed := self.connection.closed:
             ending = self._process.poll(0.5) or closed
             raise Crashed(f"The browser died: {ending}.\n{self._log.tail(10)}".rstrip())
 

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tiercel.config.ui import Ui as Settings
+from tiercel.core.errors import UsageError
 from tiercel.ui.backend.browser import Target
 from tiercel.ui.backend.page import Page
 from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.browser import CdpBrowser
-from tiercel.ui.cdp.changes import Changes
+from tiercel.ui.cdp.changes import NO_SCRIPT, Changes
 from tiercel.ui.cdp.chromium_process import ChromiumProcess
 from tiercel.ui.cdp.page import CdpPage
 from tiercel.ui.errors import UiError
@@ -30,33 +31,71 @@ _LONGEST_WIPE = 2.0
 _CLEAR_TAB = "() => { try { name = ''; sessionStorage.clear(); localStorage.clear(); } catch {} }"
 
 
-class Launched(Target):
+class SharedProcess:
     """A Chromium process, which starts on first use and again after a crash."""
+
+    def __init__(self, settings: Settings, root: Path) -> None:
+        self.settings, self._root = settings, root
+        self._process: ChromiumProcess | None = None
+        self.users: set[Launched] = set()
+        """The contexts that a test has now."""
+
+    def running(self) -> ChromiumProcess:
+        """The process, started now if necessary."""
+        if self._process and self._process.connection.closed:
+            self.close()
+        self._process = self._process or ChromiumProcess(self.settings, self._root)
+        return self._process
+
+    def close(self) -> None:
+        """Stop it."""
+        if process := self._process:
+            self._process = None
+            process.close()
+
+
+class Launched(Target):
+    """One context at a time in that process."""
 
     records = ("console messages", "network requests")
     browser: CdpBrowser
 
-    def __init__(self, settings: Settings, root: Path) -> None:
-        self._settings, self._root = settings, root
+    def __init__(self, shared: SharedProcess) -> None:
+        self._shared = shared
         self._process: ChromiumProcess | None = None
         self._page: CdpPage | None = None
         self._relay: Relay | None = None
         self._uses = 0
 
+    def another(self) -> Target:
+        return Launched(self._shared)
+
     def begin(self, test: CurrentTest) -> None:
-        if self._process and self.browser.connection.closed:
-            self.close()
-        self._process = self._process or ChromiumProcess(self._settings, self._root, test)
-        browser = self.browser = self._process.browser
-        if self._page and (self._page.is_gone or browser.changes.reuse.forbidden):  # by a late event
+        changes, process = Changes(test, launched=True), self._shared.running()
+        if self._page and (
+            self._page.is_gone
+            or self.browser.changes.reuse.forbidden  # by a late event
+            or self.browser.changes.configured != changes.configured
+            or self._page.test.settings.ignore_https_errors != test.settings.ignore_https_errors
+        ):
             self._discard()
-        browser.hand_over(Changes(test, launched=True))
+        if process is not self._process:
+            self._process, self.browser = process, process.contexts.add(changes, launched=True)
+        else:
+            self.browser.hand_over(changes)
         self._uses += 1
         if not self._page:
+            browser = self.browser
             browser.context = browser.connection.call("Target.createBrowserContext")["browserContextId"]
             refusal = {"behavior": "deny", "eventsEnabled": True, **browser.in_context}
             browser.connection.send("Browser.setDownloadBehavior", refusal)
             self._page, self._uses = browser.new_page(), 1
+            try:
+                browser.check_settings(self._page)
+            except UsageError:
+                self._discard()
+                raise
+        self._shared.users.add(self)
 
     def page(self) -> Page:
         assert self._page
@@ -77,6 +116,7 @@ class Launched(Target):
         return self._relay.url
 
     def end(self, test: CurrentTest) -> None:
+        self._shared.users.discard(self)
         if not (page := self._page):
             return
         is_wiped = False
@@ -94,9 +134,12 @@ class Launched(Target):
     def _is_reusable(self, page: CdpPage) -> bool:
         own, changes = page.main.own, self.browser.changes
         return not (
-            not (own and self._settings.headless)  # a person may have done anything in a headed browser
+            not (
+                own and self._shared.settings.headless
+            )  # a person may have done anything in a headed browser
             or self._uses >= _MOST_USES
             or page.is_gone
+            or not page.test.settings.java_script_enabled
             or page.input.keys
             or page.input.buttons
             or page.test.modals.blocking
@@ -118,11 +161,12 @@ class Launched(Target):
         page.finish(world.call(_CLEAR_TAB, awaitPromise=False), _LONGEST_WIPE)
         if frame.requested or frame.isolated is not world or not self._is_reusable(page):
             return False
-        documents = frame.documents
+        documents, undos = frame.documents, changes.undos() or {}
+        self.browser.undo({key: undo for key, undo in undos.items() if undo is NO_SCRIPT})
         do(("Page.navigate", {"url": "about:blank"}))
         if not page.wait(lambda: frame.documents > documents and "load" in frame.reached, _LONGEST_WIPE):
             return False
-        self.browser.undo(changes.undos())
+        self.browser.undo(undos)
         if page.input.position != (0, 0):  # or the next page would open with something hovered
             page.input.move(-1, -1)
         page.input.position, page.input.composing = (0, 0), None
@@ -147,7 +191,6 @@ class Launched(Target):
             self.browser.connection.send("Target.disposeBrowserContext", context)
 
     def close(self) -> None:
-        if process := self._process:
+        if self._page:
             self._discard()
-            self._process = None
-            process.close()
+        self._shared.close()

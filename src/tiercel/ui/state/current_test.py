@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from msgspec import Struct
@@ -28,6 +29,11 @@ Timeout = float | str | None
 
 _KEPT_STEPS = 2000
 _LIKELY_MILLISECONDS = 1000
+
+
+def _origin(url: str) -> tuple[str, str | None, int]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 
 
 class StepRecord(Struct):
@@ -56,7 +62,10 @@ class ClockState(Struct, frozen=True):
 
 
 class CurrentTest:
-    """Everything that belongs to one test and to no back end. `fill` expands placeholders."""
+    """Everything that belongs to one context of a test and to no back end. `fill` expands placeholders."""
+
+    open_context: Callable[[dict[str, Any]], Any]
+    """Takes keys of `[ui]`, and returns the `Ui` of another context."""
 
     def __init__(self, settings: Settings, fill: Callable[[str], str], evidence: Evidence) -> None:
         self.settings, self.evidence = settings, evidence
@@ -71,6 +80,8 @@ class CurrentTest:
         """What was entered into password fields. It may not have been declared as a secret."""
         self.origins: set[str] = set()
         """The origins of all documents that have loaded."""
+        self.frames_found: set[str] = set()
+        """The iframes that a locator has entered. Only these can be known to be gone."""
         self.clock: ClockState | None = None
         self.console = Console()
         self.traffic = Traffic()
@@ -78,7 +89,27 @@ class CurrentTest:
         self.events = EventLog()
         self.listeners = Listeners()
         self.modals = Modals(self.listeners)
+        self.contexts: list[Any] = []
+        """The `Ui` of each context that the test has opened, the first included."""
+        self.label = ""
+        """Starts the title of each step. The test's first context has none."""
+        self.leave: Callable[[], None] | None = None
+        """Closes the context early, unless it is the test's first."""
         self._fill, self._began = fill, time.monotonic()
+
+    def join(self, first: "CurrentTest") -> None:
+        """Become a further context of that test, with one list of steps for all."""
+        self.contexts, self.steps, self.passwords = first.contexts, first.steps, first.passwords
+        self._began, self.label = first._began, f"context {len(first.contexts) + 1}: "
+
+    def credentials_for(self, url: str) -> tuple[str, str] | None:
+        """The name and the password for HTTP authentication, if this URL may have them."""
+        if not (given := self.settings.http_credentials):
+            return None
+        allowed = self._fill(given.origin or self.settings.base_url or "*")
+        return (
+            (given.username, given.password) if allowed == "*" or _origin(allowed) == _origin(url) else None
+        )
 
     def placeholder(self) -> "CurrentTest":
         """An empty one with the same settings, which absorbs what happens between two tests."""
@@ -113,7 +144,7 @@ class CurrentTest:
     def step(self, title: str) -> Iterator[StepRecord]:
         """Record the block as a step, with its duration and any error."""
         start = time.monotonic()
-        step = StepRecord(title, round(start - self._began, 4))
+        step = StepRecord(self.label + title, round(start - self._began, 4))
         self.steps.append(step)
         try:
             yield step
