@@ -11,6 +11,7 @@ from tiercel.ui.js import bundles
 
 # Nothing has taken their place: the successors can name no app's profile, or trust every certificate at once.
 DEPRECATED = {
+    "Network.emulateNetworkConditions",  # older webviews lack its successors
     "Network.getAllCookies",
     "Security.certificateError",
     "Security.handleCertificateError",

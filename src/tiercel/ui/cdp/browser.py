@@ -258,7 +258,11 @@ class CdpBrowser(Browser):
         elif id:
             for one in (one for one in self._user_sessions if one.id == id):
                 one.on_event(method, params)
-        elif method == "Target.targetCreated":
+        else:
+            self._handle_own(method, params)
+
+    def _handle_own(self, method: str, params: Wire) -> None:
+        if method == "Target.targetCreated":
             info = params["targetInfo"]
             if info["type"] == "page" and info.get("openerId") in self.pages:
                 self.connection.send("Target.attachToTarget", {"targetId": info["targetId"], "flatten": True})
