@@ -19,6 +19,7 @@ from tiercel.ui.cdp.connection import Connection
 from tiercel.ui.cdp.page import CdpPage
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.cdp.user_session import UserSession
+from tiercel.ui.cdp.versions import check_version
 from tiercel.ui.errors import Interrupted, ProtocolError, UiTimeout
 from tiercel.ui.state.downloads import Download
 
@@ -53,6 +54,7 @@ class CdpBrowser(Browser):
 
     def follow_app(self, seconds: float) -> None:
         """Start following an app's windows, and find out whether the protocol can answer dialogs."""
+        check_version(self.connection.call("Browser.getVersion", {}, seconds))
         self.connection.call("Target.setDiscoverTargets", {"discover": True}, seconds)
         # Only a full browser has contexts. An embedded one leaves dialogs to its app, out of our reach.
         try:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from tiercel.core.javascript import bundle
+from tiercel.ui.js.forms import shielded
 
 FOLDER = Path(__file__).parent
 
@@ -11,5 +12,6 @@ FOLDER = Path(__file__).parent
 def script(entry: str, **options: object) -> str:
     """An entry module and its imports as one script, in which `options` is defined."""
     name = entry.partition("/")[0].removesuffix(".js")
-    body = f'"use strict";\n{bundle(FOLDER / entry)}'
+    source = bundle(FOLDER / entry)
+    body = f'"use strict";\n{shielded(source) if name == "world" else source}'
     return f"((options) => {{{body}}})({json.dumps(options)});\n//# sourceURL=tiercel:{name}"

@@ -1,6 +1,6 @@
 // Roles and accessible names, after https://w3c.github.io/html-aam/ and https://w3c.github.io/accname/.
 
-import { drawnIn, shadowOf, squeeze } from "./dom.js";
+import { Refusal, closestDrawn, drawnChildren, drawnIn, selectAll, squeeze } from "./dom.js";
 
 const words = (text) => new Set(text.split(/\s+/));
 
@@ -42,6 +42,10 @@ const SECTIONS = `article, aside, main, nav, section, [role=article], [role=comp
 const LABELLED = "[aria-label], [aria-labelledby]";
 const FOCUSABLE = ":is(a[href], button, input, select, textarea, [tabindex]):not(:disabled)";
 
+export function checkRole(role) {
+  if (!ROLES.has(role)) throw new Refusal(`"${role}" is not an ARIA role, such as button, link, textbox or heading`);
+}
+
 export const mayHaveRole = (role) => [TAGS[role], `[role~=${role} i]`].filter(Boolean).join(",");
 
 function cellRole(cell) {
@@ -61,7 +65,7 @@ function implicitRole(element) {
       return element.hasAttribute("href") ? role : null;
     case "header":
     case "footer":
-      return element.closest(SECTIONS) ? null : role;
+      return closestDrawn(element, SECTIONS) ? null : role;
     case "form":
     case "section":
       return element.matches(LABELLED) ? role : null;
@@ -74,11 +78,14 @@ function implicitRole(element) {
       return element.multiple || element.size > 1 ? "listbox" : "combobox";
     case "li":
       return element.parentElement?.matches("[role=none], [role=presentation]") ? null : role;
+    case "thead":
+    case "tbody":
+    case "tfoot":
     case "tr":
     case "td":
     case "th":
       if (element.closest("table")?.matches("[role=none], [role=presentation]")) return null;
-      return tag === "tr" ? role : cellRole(element);
+      return tag === "td" || tag === "th" ? cellRole(element) : role;
     default:
       return role;
   }
@@ -90,7 +97,7 @@ export function roleOf(element) {
   return said && !overruled ? said : implicitRole(element);
 }
 
-/** Whether assistive technology ignores it. `cache` is valid for one pass over the page. */
+/** Whether assistive technology ignores it, even if it is not inert. `cache` is valid for one pass over the page. */
 export function isHiddenFromAria(element, cache = new Map()) {
   const style = getComputedStyle(element);
   const rendered = style.display === "contents" || element.localName === "area" || element.checkVisibility();
@@ -101,15 +108,30 @@ export function isHiddenFromAria(element, cache = new Map()) {
 function isInHiddenBranch(element, cache) {
   if (!element) return false;
   if (!cache.has(element)) {
-    const hidden = element.getAttribute("aria-hidden") === "true" || getComputedStyle(element).display === "none";
+    const hidden = element.matches("[aria-hidden=true i]") || getComputedStyle(element).display === "none";
     cache.set(element, hidden || isInHiddenBranch(drawnIn(element), cache));
   }
   return cache.get(element);
 }
 
+/** By the attribute or by CSS. A modal dialog escapes an inert ancestor. */
+export function isInert(element) {
+  const { interactivity } = getComputedStyle(element);
+  if (interactivity) return interactivity === "inert";
+  return closestDrawn(element, "[inert], :modal")?.hasAttribute("inert") ?? false;
+}
+
+/** A script can refer to elements that have no id, or that lie outside the shadow tree. */
+const REFLECTED = {
+  "aria-describedby": (element) => element.ariaDescribedByElements,
+  "aria-errormessage": (element) => element.ariaErrorMessageElements,
+  "aria-labelledby": (element) => element.ariaLabelledByElements,
+};
+
 export function referenced(element, attribute) {
-  const ids = element.getAttribute(attribute)?.split(/\s+/) ?? [];
-  return ids.map((id) => element.getRootNode().getElementById(id)).filter(Boolean);
+  const ids = element.getAttribute(attribute);
+  if (ids === "") return [...(REFLECTED[attribute]?.(element) ?? [])];
+  return [...new Set(ids?.split(/\s+/))].map((id) => element.getRootNode().getElementById(id)).filter(Boolean);
 }
 
 /** `element.labels` searches the whole document for each element; this does it once for all. */
@@ -125,25 +147,35 @@ export function labelsOf(element, cache) {
   return cache.get(root).get(element) ?? [];
 }
 
-function generated(element, pseudo) {
+/** Those that may have a label. No selector finds a custom element that belongs to a form, but for its state. */
+export const labelledUnder = (scope) => selectAll(scope, `${LABELLED}, :enabled, :disabled, meter, output, progress`);
+
+export function generated(element, pseudo) {
   const style = getComputedStyle(element, pseudo);
   const content = style.content;
-  if (content === "none" || content === "normal" || style.display === "none") return "";
+  if (content === "none" || content === "normal" || style.display === "none" || style.visibility === "hidden") return "";
   const tokens = content.match(/url\(.*?\)|"(?:[^"\\]|\\.)*"|\//g) ?? [];
   const strings = tokens.slice(tokens.indexOf("/") + 1).filter((token) => token[0] === '"');
   const text = strings.map((token) => token.slice(1, -1).replace(/\\a ?/g, " ").replace(/\\(.)/g, "$1")).join("");
   return style.display === "inline" ? text : ` ${text} `;
 }
 
+export const isInline = (element) =>
+  element.localName === "slot" || (element.localName !== "br" && getComputedStyle(element).display === "inline");
+
+/** A closed <details> draws only its summary. */
+export const spokenChildren = (element) => [
+  ...drawnChildren(element).filter((child) => child.localName === "summary" || !element.matches("details:not([open])")),
+  ...referenced(element, "aria-owns"),
+];
+
 function nameFromContent(element, walk) {
-  const assigned = element.localName === "slot" ? element.assignedNodes() : [];
   let text = "";
-  for (const child of assigned.length ? assigned : (shadowOf(element) ?? element).childNodes) {
+  for (const child of spokenChildren(element)) {
     if (child.nodeType === Node.TEXT_NODE) text += child.data;
     if (child.nodeType !== Node.ELEMENT_NODE || child.matches("script, style, noscript")) continue;
-    const inline = /^(inline|contents)$/.test(getComputedStyle(child).display) && child.localName !== "br";
     const part = nameWithin(child, walk);
-    text += inline ? part : ` ${part} `;
+    text += isInline(child) ? part : ` ${part} `;
   }
   return generated(element, "::before") + text + generated(element, "::after");
 }
@@ -151,17 +183,19 @@ function nameFromContent(element, walk) {
 function valueInName(element, role) {
   if (element.matches("input[type=password]")) return "";
   if (element.localName === "select") return [...element.selectedOptions].map((one) => one.label).join(" ");
+  if (role === "menu") return "";
+  if (role === "listbox") return selectAll(element, "[aria-selected=true]").map((one) => nameOf(one)).join(" ");
   if (role === "textbox" || role === "searchbox" || role === "combobox") return element.value ?? element.textContent;
   if (!/^(slider|spinbutton|progressbar|meter|scrollbar)$/.test(role)) return undefined;
   return element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow") ?? `${element.value ?? ""}`;
 }
 
-const CAPTIONS = { fieldset: "legend", figure: "figcaption", table: "caption", svg: "title" };
+const CAPTIONS = { fieldset: "legend", figure: "figcaption", table: "caption" };
 
 function nameFromMarkup(element, walk) {
   const tag = element.localName;
   const joined = (parts) => parts.map((part) => nameFromSource(part, walk)).join(" ");
-  if (/^(button|input|meter|output|progress|select|textarea)$/.test(tag)) {
+  if (/^(button|input|meter|output|progress|select|textarea)$|-/.test(tag)) {
     const labels = labelsOf(element, walk.labels);
     if (labels.length) return joined(labels);
   }
@@ -171,7 +205,10 @@ function nameFromMarkup(element, walk) {
     return element.alt || element.value || fallback || "";
   }
   if (tag === "input" || tag === "textarea") return element.title || element.placeholder;
-  if (Object.hasOwn(CAPTIONS, tag)) return joined([...element.querySelectorAll(`:scope > ${CAPTIONS[tag]}`)].slice(0, 1));
+  const captionTag = element instanceof SVGElement ? "title" : Object.hasOwn(CAPTIONS, tag) && CAPTIONS[tag];
+  const caption = captionTag && element.querySelector(`:scope > ${captionTag}`);
+  if (caption) return joined([caption]);
+  if (captionTag) return element.getAttribute(tag === "table" ? "summary" : "xlink:title") ?? "";
   if (tag === "optgroup" || tag === "option") return element.getAttribute("label") ?? "";
   return tag === "img" || tag === "area" ? element.alt : "";
 }
@@ -194,16 +231,34 @@ function computeName(element, role, walk, nested) {
   if (value !== undefined) return value;
   const direct = element.getAttribute("aria-label")?.trim() || nameFromMarkup(element, walk);
   if (direct.trim()) return direct;
-  const content = nested || NAMED_BY_CONTENT.has(role) ? nameFromContent(element, walk) : "";
+  const content = nested || NAMED_BY_CONTENT.has(role) || element.localName === "summary" ? nameFromContent(element, walk) : "";
   return content.trim() ? content : (element.getAttribute("title") ?? content);
 }
 
-export function nameOf(element, { hidden = new Map(), labels = new Map(), withHidden = false } = {}) {
+const walkFrom = (subject, { hidden = new Map(), labels = new Map(), withHidden = false } = {}) =>
+  ({ subject, visited: new Set(), hidden, labels, withHidden, referred: false });
+
+export function nameOf(element, caches) {
   const role = roleOf(element);
-  if (NEVER_NAMED.has(role)) return "";
-  const walk = { subject: element, visited: new Set(), hidden, labels, withHidden, referred: false };
-  return squeeze(computeName(element, role, walk, false));
+  return NEVER_NAMED.has(role) ? "" : squeeze(computeName(element, role, walkFrom(element, caches), false));
 }
+
+const textFrom = (element, attribute, caches) =>
+  squeeze(referenced(element, attribute).map((one) => nameFromSource(one, walkFrom(element, caches))).join(" "));
+
+export function descriptionOf(element, caches) {
+  const said = element.getAttribute("aria-description") ?? element.getAttribute("title") ?? "";
+  return textFrom(element, "aria-describedby", caches) || squeeze(said);
+}
+
+/** false, true, "grammar" or "spelling". */
+export function invalidState(element) {
+  const said = element.getAttribute("aria-invalid")?.trim().toLowerCase() || "false";
+  return said === "grammar" || said === "spelling" ? said : said !== "false";
+}
+
+export const errorMessageOf = (element) =>
+  invalidState(element) || element.validity?.valid === false ? textFrom(element, "aria-errormessage") : "";
 
 export function levelOf(element) {
   return Number(element.getAttribute("aria-level") ?? /^h([1-6])$/.exec(element.localName)?.[1]);

@@ -25,6 +25,36 @@ export function isWithin(element, container) {
   return false;
 }
 
+export function closestDrawn(element, selector) {
+  for (const one of lineage(element)) if (one.matches(selector)) return one;
+  return null;
+}
+
+const isElement = (node) => node.nodeType === Node.ELEMENT_NODE;
+const assignedTo = (node) => (node instanceof HTMLSlotElement ? node.assignedNodes() : []);
+
+/** The nodes that are drawn inside it: a host has its shadow tree, and a slot what is assigned to it. */
+export function drawnChildren(node) {
+  const children = assignedTo(node);
+  if (children.length) return children;
+  for (let child = (shadowOf(node) ?? node).firstChild; child; child = child.nextSibling) children.push(child);
+  return children;
+}
+
+/** The element and all that is drawn inside it, but for the branches that `isWanted` rejects. */
+export function drawnNodes(element, isWanted = () => true, nodes = []) {
+  nodes.push(element);
+  for (const child of drawnChildren(element)) if (!isElement(child) || isWanted(child)) drawnNodes(child, isWanted, nodes);
+  return nodes;
+}
+
+/** The elements that are drawn in a part of a shadow tree, but belong to its host. */
+export function slottedInto(scope) {
+  if (!(scope.getRootNode() instanceof ShadowRoot)) return [];
+  const assigned = [scope, ...scope.querySelectorAll("slot")].flatMap(assignedTo).filter(isElement);
+  return assigned.flatMap((one) => [one, ...slottedInto(one)]);
+}
+
 /** `scope`, and then every shadow root below it. */
 export function rootsUnder(scope, roots = []) {
   roots.push(scope);
@@ -38,8 +68,10 @@ export function rootsUnder(scope, roots = []) {
   return roots;
 }
 
-export const selectAll = (scope, selector) =>
-  rootsUnder(scope).flatMap((root) => [...root.querySelectorAll(selector)]);
+export function selectAll(scope, selector) {
+  const below = (top) => rootsUnder(top).flatMap((root) => [...root.querySelectorAll(selector)]);
+  return [...below(scope), ...slottedInto(scope).flatMap((one) => (one.matches(selector) ? [one, ...below(one)] : below(one)))];
+}
 
 export function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
@@ -65,7 +97,7 @@ export const squeeze = (text) =>
 
 const WORDLESS = new Set(["script", "style", "noscript", "head"]);
 
-/** Like textContent, with shadow trees and the captions of input buttons, and without scripts. */
+/** Like textContent, but as it is drawn, with the captions of input buttons, and without scripts. */
 export function textOf(node, cache = new Map()) {
   let text = cache.get(node);
   if (text !== undefined) return text;
@@ -74,31 +106,107 @@ export function textOf(node, cache = new Map()) {
   if (tag === "input") {
     if (node.type === "submit" || node.type === "button" || node.type === "reset") text = node.value;
   } else if (!WORDLESS.has(tag)) {
-    for (let child = node.firstChild; child; child = child.nextSibling) {
+    for (const child of drawnChildren(node)) {
       const type = child.nodeType;
       if (type === Node.TEXT_NODE) text += child.data;
       else if (type === Node.ELEMENT_NODE) text += textOf(child, cache);
     }
-    const root = shadowOf(node);
-    if (root) text += textOf(root, cache);
   }
   cache.set(node, text);
   return text;
 }
 
+/** Like innerText, which leaves out shadow trees and slotted content. Its spacing is not exact. */
+export function renderedTextOf(element) {
+  const style = getComputedStyle(element);
+  const isPlain = rootsUnder(element).length === 1 && !element.matches("slot, :has(slot)");
+  if (isPlain) return element.innerText ?? element.textContent;
+  const parts = drawnChildren(element).map((child) => {
+    if (!isElement(child)) return child.nodeType === Node.TEXT_NODE && style.visibility === "visible" ? child.data : "";
+    const { display } = getComputedStyle(child);
+    if (display !== "contents" && !child.checkVisibility()) return "";
+    return /^(inline|contents)/.test(display) && child.localName !== "br" ? renderedTextOf(child) : `\n${renderedTextOf(child)}\n`;
+  });
+  return parts.join("");
+}
+
+/** The innermost elements that pass `test`, in branches that `mayHold` one. Slotted text belongs to its host. */
+export function innermost(scope, test, mayHold = () => true) {
+  const found = [];
+  const isFilled = (element) => assignedTo(element).length > 0;
+  const visit = (element) => {
+    if (!mayHold(element)) return;
+    const before = found.length;
+    for (const child of drawnChildren(element)) if (isElement(child)) visit(child);
+    if (found.length === before) return void (test(element) && found.push(element));
+    const root = shadowOf(element);
+    if (!root) return;
+    const others = found.splice(before).filter((one) => !isFilled(one) || one.getRootNode() !== root);
+    for (const one of others.length ? others : [element]) found.push(one);
+  };
+  const top = scope === document ? document.documentElement : scope;
+  if (top) visit(top);
+  return found;
+}
+
+const hasArea = (box) => box.width > 0 && box.height > 0;
+
+/** Something with these boxes, which can be measured as an element can. */
+export function shapeFrom(boxesNow) {
+  const around = (one, other) => {
+    const [left, top] = [Math.min(one.left, other.left), Math.min(one.top, other.top)];
+    return new DOMRect(left, top, Math.max(one.right, other.right) - left, Math.max(one.bottom, other.bottom) - top);
+  };
+  const getClientRects = () => boxesNow().filter(hasArea);
+  const whole = (all) => all.reduce(around, all[0] ?? new DOMRect());
+  return { getClientRects, getBoundingClientRect: () => whole(getClientRects()) };
+}
+
+export function linesOf(text) {
+  const range = document.createRange();
+  range.selectNode(text);
+  return [...range.getClientRects()];
+}
+
+/** The boxes of what is visible inside it. */
+export function contentBoxes(element) {
+  const showsText = getComputedStyle(element).visibility === "visible";
+  return drawnChildren(element).flatMap((child) => {
+    if (isElement(child)) return isVisible(child) ? [...shapeOf(child).getClientRects()] : [];
+    return showsText && child.nodeType === Node.TEXT_NODE ? linesOf(child) : [];
+  });
+}
+
+/** The box of an SVG shape leaves out its stroke, so that of a level or upright line has no area. */
+function strokeBoxes(element) {
+  const { stroke, strokeWidth, vectorEffect } = getComputedStyle(element);
+  const { x, y, width, height } = element.getBoundingClientRect();
+  if (stroke === "none" || !(width || height)) return [];
+  const { a, b, c, d } = (vectorEffect === "none" && element.getScreenCTM()) || new DOMMatrix();
+  const thickness = parseFloat(strokeWidth) * (width ? Math.hypot(b, d) : Math.hypot(a, c));
+  return [width ? new DOMRect(x, y - thickness / 2, width, thickness) : new DOMRect(x - thickness / 2, y, thickness, height)];
+}
+
+const isBoxless = (element) => getComputedStyle(element).display === "contents";
+
 /** What draws the element. With `display: contents` that is its contents. */
 export function shapeOf(element) {
-  if (getComputedStyle(element).display !== "contents") return element;
-  const range = document.createRange();
-  range.selectNodeContents(element);
-  return range;
+  if (isBoxless(element)) return shapeFrom(() => contentBoxes(element));
+  if (!element.matches("svg :not(svg, foreignObject *)") || hasArea(element.getBoundingClientRect())) return element;
+  return shapeFrom(() => (element.matches("g, a, switch") ? contentBoxes(element) : strokeBoxes(element)));
+}
+
+/** The nearest element with a box of its own, which can be scrolled to. */
+export function boxOf(element) {
+  if (!isBoxless(element)) return element;
+  const inner = drawnChildren(element).find((child) => isElement(child) && isVisible(child));
+  return inner ? boxOf(inner) : [...lineage(element)].find((one) => !isBoxless(one));
 }
 
 export function isVisible(element) {
-  const shape = shapeOf(element);
-  if (shape === element && !element.checkVisibility()) return false;
-  const box = shape.getBoundingClientRect();
-  return box.width > 0 && box.height > 0 && getComputedStyle(element).visibility === "visible";
+  const { display, visibility } = getComputedStyle(element);
+  if (display !== "contents" && (visibility !== "visible" || !element.checkVisibility())) return false;
+  return hasArea(shapeOf(element).getBoundingClientRect());
 }
 
 export const SURROUNDINGS = 300;
@@ -130,11 +238,11 @@ export function describe(element, withText = false) {
 /** A label stands for its control. */
 export function controlOf(element) {
   if (element.matches("input, textarea, select, button, a") || element.isContentEditable) return element;
-  return element.closest("label")?.control ?? element;
+  return closestDrawn(element, "label")?.control ?? element;
 }
 
 export function isEnabled(element) {
-  const control = element.closest("button, select, [role=button]") ?? controlOf(element);
+  const control = closestDrawn(element, "button, select, [role=button]") ?? controlOf(element);
   if (element.matches(":disabled") || control.matches(":disabled")) return false;
   for (const one of lineage(control)) {
     const said = one.getAttribute("aria-disabled")?.toLowerCase();
@@ -156,7 +264,7 @@ export function checkedState(element) {
   if (element.matches("input[type=checkbox], input[type=radio]")) {
     return element.indeterminate ? "mixed" : element.checked;
   }
-  const said = element.getAttribute("aria-checked");
+  const said = element.getAttribute("aria-checked")?.toLowerCase() ?? null;
   if (said === null && !/checkbox|radio|switch/.test(element.getAttribute("role"))) return undefined;
   return said === "mixed" ? said : said === "true";
 }

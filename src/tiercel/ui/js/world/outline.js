@@ -1,7 +1,7 @@
 // The page as an accessibility tree with references. It is a bundle of its own, loaded only when it is asked for.
 
-import { isHiddenFromAria, levelOf, nameOf, roleOf } from "./aria.js";
-import { checkedState, focusedElement, isEnabled, lineage, shadowOf, squeeze, textOf } from "./dom.js";
+import { isHiddenFromAria, isInert, levelOf, nameOf, roleOf } from "./aria.js";
+import { checkedState, drawnChildren, drawnNodes, focusedElement, isEnabled, lineage, parentOf, squeeze, textOf } from "./dom.js";
 import { resolve } from "./query.js";
 
 const MOST_NODES = 20000;
@@ -19,11 +19,6 @@ const isText = (item) => typeof item === "string";
 function spokenRole(element) {
   const role = element.matches("iframe, frame") ? "iframe" : roleOf(element);
   return role && !UNSAID.test(role) ? role : "";
-}
-
-function drawnChildren(element) {
-  const assigned = element.localName === "slot" ? element.assignedNodes() : [];
-  return assigned.length ? assigned : [...(shadowOf(element) ?? element).childNodes];
 }
 
 function statesOf(element, role) {
@@ -53,7 +48,7 @@ function valueOf(element, role) {
 function gather(element, inText, caches) {
   const style = getComputedStyle(element);
   if (style.display === "none" || element.matches("[aria-hidden=true], script, style, noscript")) return [];
-  const shown = !isHiddenFromAria(element, caches.hidden);
+  const shown = !isHiddenFromAria(element, caches.hidden) && !isInert(element);
   const role = spokenRole(element);
   const folded = element.matches("details:not([open])");
   const children = role === "iframe" || element.localName === "textarea" ? [] : drawnChildren(element);
@@ -117,13 +112,9 @@ function alive(number) {
 
 /** The first few pieces of text in it, one of which may tell it from its siblings. */
 function phrasesOf(element) {
-  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
-  const phrases = [];
-  while (phrases.length < 4 && walker.nextNode()) {
-    const { data, parentElement } = walker.currentNode;
-    if (data.trim() && !parentElement.matches("script, style, button, option, textarea")) phrases.push(tidy(data));
-  }
-  return phrases;
+  const speaks = (node) => node.nodeType === Node.TEXT_NODE && node.data.trim();
+  const texts = drawnNodes(element).filter((node) => speaks(node) && !parentOf(node).matches("script, style, button, option, textarea"));
+  return texts.slice(0, 4).map((node) => tidy(node.data));
 }
 
 /** What a locator could say of the element, and of each thing around it that has a role or a test id. */

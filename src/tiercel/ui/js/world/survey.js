@@ -1,7 +1,7 @@
 // What the healer knows of elements. It never has a field's value: memory is committed.
 
 import { labelsOf, referenced } from "./aria.js";
-import { SURROUNDINGS, beginning, cut, cutLength, isVisible, parentOf, selectAll, squeeze, textOf } from "./dom.js";
+import { SURROUNDINGS, beginning, cut, cutLength, drawnChildren, isVisible, parentOf, selectAll, squeeze, textOf } from "./dom.js";
 import { resolve } from "./query.js";
 
 const INTERACTIVE = "a, button, input, select, textarea, summary, [role], [contenteditable]";
@@ -27,7 +27,7 @@ function wordsOf(node, cache) {
   if (node.nodeType !== Node.ELEMENT_NODE) return node.nodeType === Node.TEXT_NODE ? node.data : "";
   if (node.isContentEditable || node.matches("textarea, select, script, style, noscript, head")) return "";
   if (!cache.has(node)) {
-    const parts = [...node.childNodes].map((child) => wordsOf(child, cache));
+    const parts = drawnChildren(node).map((child) => wordsOf(child, cache));
     cache.set(node, parts.length ? parts.join(" ") : textOf(node) || (node.localName === "img" ? node.alt : ""));
   }
   return cache.get(node);
