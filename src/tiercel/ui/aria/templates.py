@@ -65,9 +65,7 @@ def _items(text: str) -> list[tuple[int, int, str]]:
     for number, line in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
         indent, content = len(line) - len(line.lstrip()), line.strip()
         parts = items[-1][2] if items and indent > items[-1][1] else []
-        if parts and parts[0].endswith((": |", ": >", ": |-", ": >-")):
-            parts.append(content)
-        elif parts and content and content[0] not in "-#":
+        if parts and (content[:1] not in "-#" or parts[0].endswith((": |", ": >", ": |-", ": >-"))):
             parts.append(content)
         elif content and content[0] != "#":
             items.append((number, indent, [content]))

@@ -3,7 +3,7 @@
 import { isVisible, rootsUnder, shapeOf } from "./dom.js";
 import { resolve } from "./query.js";
 
-let noCaret = null;
+let captureSheet = null;
 const halted = new Set();
 
 function halt(animation) {
@@ -20,12 +20,12 @@ function isAwaited(image) {
 }
 
 /** Animations go to their end, or if they have none, to before their start. Says what is still loading. */
-export function freeze() {
-  if (!noCaret) (noCaret = new CSSStyleSheet()).replaceSync("* { caret-color: transparent !important }");
+export function freeze({ animations = true, caret = true, style = "" }) {
+  (captureSheet ??= new CSSStyleSheet()).replaceSync(`${caret ? "* { caret-color: transparent !important }" : ""}\n${style}`);
   const roots = rootsUnder(document);
   for (const root of roots) {
-    if (!root.adoptedStyleSheets.includes(noCaret)) root.adoptedStyleSheets = [...root.adoptedStyleSheets, noCaret];
-    root.getAnimations().forEach(halt);
+    if (!root.adoptedStyleSheets.includes(captureSheet)) root.adoptedStyleSheets = [...root.adoptedStyleSheets, captureSheet];
+    if (animations) root.getAnimations().forEach(halt);
   }
   document.documentElement?.getBoundingClientRect(); // fonts begin to load at layout
   let loading = null;
@@ -37,7 +37,7 @@ export function freeze() {
 
 export function thaw() {
   for (const root of rootsUnder(document)) {
-    if (root.adoptedStyleSheets.includes(noCaret)) root.adoptedStyleSheets = root.adoptedStyleSheets.filter((one) => one !== noCaret);
+    if (root.adoptedStyleSheets.includes(captureSheet)) root.adoptedStyleSheets = root.adoptedStyleSheets.filter((one) => one !== captureSheet);
   }
   for (const animation of halted) animation.play();
   halted.clear();
