@@ -1,6 +1,7 @@
 """WebSockets: those that a page has opened, and routes that stand in for their server."""
 
 import base64
+import inspect
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -159,7 +160,10 @@ class Sockets:
                 rule.url(url) if callable(rule.url) else url_matches(rule.url, url)
             ):
                 route = self._routed[report["id"]] = WebSocketRoute(url, report["protocols"], command, "page")
-                rule.handler(route)
+                if inspect.iscoroutine(result := rule.handler(route)):
+                    import asyncio
+
+                    asyncio.run(result)
                 if not route._other:
                     command("open")
                 return
