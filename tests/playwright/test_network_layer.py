@@ -55,6 +55,15 @@ def test_a_page_route_comes_first_and_stays_in_its_page(page, context, site):
     assert page.evaluate(GET, "/data") == "context"
 
 
+def test_the_headers_of_a_page_add_to_those_of_its_context(page, context, site):
+    Routing(context._inner).set_extra_http_headers({"x-all": "1"})
+    page.set_extra_http_headers({"x-own": "1"})
+    url = f"{site.url}/echo"
+    responses = page.goto(url), context.new_page().goto(url), page.request.get(url)
+    sent = [sorted(name for name in one.json()["headers"] if name.startswith("x-")) for one in responses]
+    assert sent == [["x-all", "x-own"], ["x-all"], ["x-all"]]
+
+
 def test_the_target_of_a_redirect_is_not_routed(page, site):
     page.route("**/target", answer("stub"))
     start = site.serve("/redirect", "", {"location": site.serve("/target", "real")}, 302)
@@ -78,6 +87,7 @@ def test_expect_response(page, site):
     with page.expect_response(lambda one: one.request.method == "POST") as info:
         page.evaluate("fetch('/echo'), fetch('/echo', { method: 'POST', body: new URLSearchParams('a=1') })")
     assert info.value.request.post_data_json == {"a": "1"}
+    assert info.value.frame == page.main_frame
     assert info.value.json()["body"] == "a=1"
     with pytest.raises(TimeoutError), page.expect_request("**/echo", timeout=50):
         page.evaluate(GET, "/echo?query")
@@ -95,7 +105,12 @@ def test_page_request_shares_the_cookies(page, site):
 
 def test_a_request_context_needs_no_browser(playwright, site):
     login = {"username": "ann", "password": "pw", "origin": site.url}
-    site.serve("/private", "", status=lambda it: 200 if it.headers["authorization"] == right else 401)
+    site.serve(
+        "/private",
+        "",
+        {"www-authenticate": "Basic"},
+        lambda it: 200 if it.headers["authorization"] == right else 401,
+    )
     right = f"Basic {base64.b64encode(b'ann:pw').decode()}"
     api = APIRequest().new_context(base_url=site.url, http_credentials=login)
     assert [api.get(url).status for url in ("/private", f"{site.other}/private")] == [200, 401]

@@ -8,8 +8,6 @@ from websockets.sync.server import serve
 from tiercel.core.errors import Unproven
 from tiercel.core.waiting import eventually
 from tiercel.ui import UiError, UiTimeout
-from tiercel.ui.api.events import Events
-from tiercel.ui.api.network import Network
 
 GET = "(...all) => fetch(...all).then((it) => it.text())"
 OPEN = """(url) => {
@@ -114,15 +112,15 @@ def test_all_headers_has_the_cookies_of_each_hop(ui, site):
     first = response.request.redirected_from
     assert [one.all_headers()["set-cookie"] for one in (first.response, response)] == ["a=1", "b=2"]
     assert [one.all_headers().get("cookie") for one in (first, response.request)] == [None, "a=1"]
+    with pytest.raises(UiError, match="was redirected"):
+        first.response.body()
 
 
 def test_events_leave_out_preflights(ui, site, show):
     show("")
     seen = []
     for event in ("request", "response", "requestfinished", "requestfailed"):
-        Events(ui._subject, None, lambda one: one).on(
-            event, lambda one, event=event: seen.append((event, getattr(one, "request", one).method))
-        )
+        ui.on(event, lambda one, event=event: seen.append((event, getattr(one, "request", one).method)))
     ui.js("(url) => fetch(url, { method: 'PUT' }).catch(String)", f"{site.other}/echo")
     eventually(lambda: ui.title() is not None and seen == [("request", "PUT"), ("requestfailed", "PUT")])
 
@@ -133,7 +131,7 @@ def test_a_web_socket_stub_needs_no_server(ui, show):
         ws.on_message(lambda one: ws.close(code=4000, reason="over") if one == "bye" else ws.send(one[::-1]))
 
     show("")
-    Network(ui._subject).route_web_socket("/chat", serve)
+    ui.route_web_socket("/chat", serve)
     ui.js(OPEN, "/chat")
     ui.js("[new Blob([new Uint8Array([1, 255])]), 'abc', 'bye'].forEach((one) => ws.send(one))")
     assert log_of(ui, 4) == ["hello", [255, 1], "cba", "closed 4000 over"]
@@ -141,7 +139,7 @@ def test_a_web_socket_stub_needs_no_server(ui, show):
 
 @pytest.mark.parametrize(("path", "answer"), [("/edited", "AA"), ("/other", "aa")])
 def test_a_web_socket_reaches_the_server_through_its_route_or_without_one(ui, show, echo, path, answer):
-    Network(ui._subject).route_web_socket(
+    ui.route_web_socket(
         "/edited", lambda ws: ws.connect_to_server().on_message(lambda one: ws.send(one.upper()))
     )
     show("")
@@ -152,7 +150,7 @@ def test_a_web_socket_reaches_the_server_through_its_route_or_without_one(ui, sh
 
 def test_an_error_in_a_web_socket_handler_fails_the_test(ui, show):
     show("")
-    Network(ui._subject).route_web_socket("/chat", lambda ws: 1 / 0)
+    ui.route_web_socket("/chat", lambda ws: 1 / 0)
     ui.js("void new WebSocket('/chat')")
     eventually(lambda: ui._test.routes.errors)
     with pytest.raises(ZeroDivisionError):
@@ -161,9 +159,7 @@ def test_an_error_in_a_web_socket_handler_fails_the_test(ui, show):
 
 def test_a_late_websocket_listener_misses_no_frame(ui, show, echo):
     frames = []
-    Events(ui._subject, None, lambda one: one).on(
-        "websocket", lambda ws: [ws.on(name, frames.append) for name in ("framesent", "framereceived")]
-    )
+    ui.on("websocket", lambda ws: [ws.on(name, frames.append) for name in ("framesent", "framereceived")])
     show("")
     ui.js(f"(url) => ({OPEN})(url).then(() => ws.send(new Uint8Array([7])))", echo)
     eventually(lambda: ui.title() is not None and frames == [b"\7", b"\7\7"])

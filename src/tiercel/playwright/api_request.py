@@ -15,7 +15,7 @@ from tiercel.core.http import is_loopback
 from tiercel.core.waiting import parse_duration
 from tiercel.playwright.errors import Error
 from tiercel.playwright.proxy import Proxy, unwrap
-from tiercel.ui.api.fetching import Client, is_within
+from tiercel.ui.api.fetching import Client, is_within, origin_of
 from tiercel.ui.api.storage import SavedState, Storage, read_state
 from tiercel.ui.backend.page import Cookie
 from tiercel.ui.errors import UiError
@@ -126,13 +126,11 @@ class APIRequestContext(Proxy):
     def _prepare(self, url: str, timeout: str | None) -> tuple[Client, str, float]:
         """The client, the absolute URL, and the timeout in seconds."""
         test, client = self._inner._test, Client.of(self._inner._window)
-        earlier = (one.headers.get("user-agent") for one in reversed(test.traffic.requests.copy()))
-        agent = {"user-agent": next(filter(None, earlier), None) or self._inner.js("navigator.userAgent")}
-        return (
-            replace(client, headers=agent | lower_keys(client.headers)),
-            test.address(url),
-            test.seconds(timeout),
-        )
+        if "user-agent" not in client.headers:
+            earlier = (one.headers.get("user-agent") for one in reversed(test.traffic.requests.copy()))
+            agent = next(filter(None, earlier), None) or self._inner.js("navigator.userAgent")
+            client = replace(client, headers={"user-agent": agent, **client.headers})
+        return client, test.address(url), test.seconds(timeout)
 
     def _fetch(
         self,
@@ -232,7 +230,16 @@ class APIRequest(Proxy):
         jar, saved = _Cookies(), read_state(storage_state or {})
         jar.set_cookies(saved.cookies)
         headers = {"user-agent": user_agent} | lower_keys(extra_http_headers or {})
-        made = _Standalone(Client(lambda: jar, headers, http_credentials, lambda _: ignore_https_errors))
+        given = http_credentials or {}
+
+        def login(url: str) -> tuple[str, str] | None:
+            is_meant = given and origin_of(given.get("origin") or url) == origin_of(url)
+            return (given["username"], given["password"]) if is_meant else None
+
+        client = Client(
+            lambda: jar, headers, login, lambda _: ignore_https_errors, given.get("send") != "always"
+        )
+        made = _Standalone(client)
         made._base_url, made._timeout, made._saved = base_url, timeout, saved
         made._fails_on_status, made._max_redirects = fail_on_status_code, max_redirects
         return made

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urljoin
 from tiercel.playwright.api_request import APIRequestContext, APIResponse, folded, listed
 from tiercel.playwright.errors import Error
 from tiercel.playwright.events import Emitter, _Value, expecting
-from tiercel.playwright.proxy import Callback, Proxy, unwrap, wrap
+from tiercel.playwright.proxy import Callback, Proxy, unwrap
 from tiercel.ui.api.awaited import Awaited
 from tiercel.ui.api.network import Network
 from tiercel.ui.errors import UiTimeout
@@ -91,8 +91,7 @@ class Request(_Message, of=network.Request):
     @property
     def frame(self) -> Any:
         """The frame that made it."""
-        page = wrap(self._inner._page)
-        return page.main_frame._of(self._inner._frame) if self._inner._frame else page.main_frame
+        return self._inner._frame or self._inner._page.main
 
     def is_navigation_request(self) -> bool:
         """Whether it is for a frame's document."""
@@ -246,7 +245,10 @@ class Routing(Emitter):
 
     def set_extra_http_headers(self, headers: dict[str, str]) -> None:
         """Send these headers with every request."""
-        self._inner.set_extra_http_headers(headers)
+        if not self._scope:
+            return self._inner.set_extra_http_headers(headers)
+        with (browser := self._inner._window.browser()).limited_to(self._scope):
+            return browser.set_extra_headers(headers)
 
     @property
     def request(self) -> APIRequestContext:

@@ -38,7 +38,8 @@ def is_within(url: str, domain: str) -> bool:
     return f".{host}".endswith(domain) if domain.startswith(".") else host == domain
 
 
-def _origin(url: str) -> tuple[str, str]:
+def origin_of(url: str) -> tuple[str, str]:
+    """The scheme, and the host with its port."""
     return urlsplit(url.lower())[:2]
 
 
@@ -62,36 +63,38 @@ def _read_cookie(line: str, url: str) -> Cookie:
 
 
 class Client(Struct, frozen=True):
-    """`credentials` has a username, a password and maybe an origin. `trusts` waives a URL's certificate."""
+    """`login` gives the name and password for a URL, and `trusts` waives the check of its certificate."""
 
     jar: Callable[[], Jar]
     headers: Headers
-    credentials: dict[str, Any] | None
+    login: Callable[[str], tuple[str, str] | None]
     trusts: Callable[[str], bool]
+    awaits_challenge: bool = True
 
     @classmethod
     def of(cls, window: Window) -> "Client":
         """One that acts as the user of this window."""
-        test = window.test
+        test, settings = window.test, window.test.settings
 
         def jar() -> Jar:
             pages = [] if test.over else [page for page in window.target.pages() if not page.is_gone]
             return pages[0] if pages else window.page()
 
-        headers = test.traffic.extra_headers or {}
-        return cls(jar, headers, None, test.trusts or (lambda _: False))
+        headers = {"user-agent": settings.user_agent} if settings.user_agent else {}
+        extra = (
+            settings.extra_http_headers if test.traffic.extra_headers is None else test.traffic.extra_headers
+        )
+        return cls(jar, headers | lower_keys(extra), test.credentials_for, test.trusts or (lambda _: False))
 
     def send(self, request: Request, seconds: float, max_redirects: int) -> Response:
         """Send a request, and follow redirects. With `max_redirects=0`, a redirect is the response."""
-        deadline, first, login = Deadline(seconds), request, self.credentials or {}
+        deadline, first = Deadline(seconds), request
         request.headers = lower_keys(self.headers) | request.headers
         for _ in range(max_redirects + 1):
-            may_log_in = login and _origin(login.get("origin") or request.url) == _origin(request.url)
-            response = (
-                None if may_log_in and login.get("send") == "always" else self._exchange(request, deadline)
-            )
-            if not response or (may_log_in and response.status == 401):
-                token = base64.b64encode(f"{login['username']}:{login['password']}".encode()).decode()
+            login = self.login(request.url)
+            response = self._exchange(request, deadline) if self.awaits_challenge or not login else None
+            if not response or (login and response.status == 401 and "www-authenticate" in response.headers):
+                token = base64.b64encode(":".join(login or ()).encode()).decode()
                 request.headers["authorization"] = f"Basic {token}"
                 response = self._exchange(request, deadline)
             if not (max_redirects and response.status in _REDIRECTS and "location" in response.headers):
@@ -142,7 +145,7 @@ def _read_body(answer: "httpx2.Response", deadline: Deadline) -> bytes:
 
 def _redirected(response: Response) -> Request:
     old, url = response.request, urljoin(response.url, response.headers["location"])
-    dropped = ["cookie", "host", *(["authorization"] if _origin(url) != _origin(old.url) else [])]
+    dropped = ["cookie", "host", *(["authorization"] if origin_of(url) != origin_of(old.url) else [])]
     becomes_get = (
         old.method != "HEAD" if response.status == 303 else response.status < 303 and old.method == "POST"
     )

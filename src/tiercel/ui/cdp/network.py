@@ -72,6 +72,8 @@ class CdpRequest(Request):
 
     def _response_body(self) -> bytes:
         page = self._session.page
+        if self.redirected_to:  # or the browser would give the body of the last hop
+            raise UiError(f"{self!r} was redirected, so it has no body.")
         if not page.wait(lambda: self.finished, page.test.navigation_timeout):
             raise UiTimeout(f"The body of {self!r} has not finished loading.")
         found = self._fetch("Network.getResponseBody")
