@@ -42,7 +42,7 @@ class _Clearer:
 class Page(PageRouting, Photographing, PageScripts):
     """One tab of a context."""
 
-    _same_properties = "keyboard mouse"
+    _same_properties = "keyboard mouse touchscreen"
     _same_methods = "set_viewport_size emulate_media"
     _scope: Tab
     _owns_context = False

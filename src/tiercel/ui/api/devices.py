@@ -1,6 +1,8 @@
 """`ui.keyboard`, `ui.mouse` and `ui.touchscreen`: input for wherever the focus or the pointer is."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from tiercel.core.errors import UsageError
@@ -9,7 +11,7 @@ from tiercel.ui.api.subject import Bound
 from tiercel.ui.automation.actions import deliver
 from tiercel.ui.backend.input import Button, Input, Sent
 from tiercel.ui.backend.keys import chord, look_up
-from tiercel.ui.state.current_test import Timeout
+from tiercel.ui.state.current_test import CurrentTest, StepRecord, Timeout
 
 __tracebackhide__ = True
 
@@ -23,6 +25,15 @@ def delay_seconds(delay: Timeout) -> float:
     return parse_duration(delay) if delay else 0
 
 
+@contextmanager
+def input_step(test: CurrentTest, title: str) -> Iterator[StepRecord]:
+    """A step, followed by the pause that `[ui] slow_mo` asks for."""
+    with test.step(title) as step:
+        yield step
+    if test.settings.slow_mo:
+        time.sleep(parse_duration(test.settings.slow_mo))
+
+
 class _Device(Bound):
     def _send(self, send: Callable[[Input], Sent]) -> None:
         page = self._window.page()
@@ -30,7 +41,7 @@ class _Device(Bound):
         deliver(page, partial(send, page.input))
 
     def _step(self, title: str, send: Callable[[Input], Sent]) -> None:
-        with self._test.step(title):
+        with input_step(self._test, title):
             self._send(send)
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Literal, TypedDict, Unpack
 
-from tiercel.ui.api.devices import Keyboard, Mouse, delay_seconds
+from tiercel.ui.api.devices import Keyboard, Mouse, delay_seconds, input_step
 from tiercel.ui.api.subject import Bound
 from tiercel.ui.api.uploads import FileChooser, Files, payloads, synthetic
 from tiercel.ui.automation import actions, script
@@ -50,7 +50,7 @@ class Actions(Bound):
     @contextmanager
     def _acting(self, verb: str, timeout: Timeout) -> Iterator[Waiter]:
         waiter = self._subject.waiter(f"{verb} {self._query}", timeout, acts=True)
-        with self._test.step(waiter.doing):
+        with input_step(self._test, waiter.doing):
             yield waiter
 
     def _point(
@@ -137,11 +137,14 @@ class Actions(Bound):
         source_position: Offset | None = None,
         target_position: Offset | None = None,
         steps: int = 5,
-        **aim: Unpack[Aim],
+        force: bool = False,
+        trial: bool = False,
+        scroll: Literal["auto", "none"] = "auto",
+        timeout: Timeout = None,
     ) -> None:
         """Drag the element onto another locator with the mouse. This works for HTML and custom drag and
         drop."""
-        mouse = Mouse(self._subject)
+        mouse, aim = Mouse(self._subject), Aim(force=force, trial=trial, scroll=scroll)
 
         def grab(input: Input, x: float, y: float) -> Sent:
             input.buttons.clear()  # left over from an attempt that missed
@@ -151,12 +154,12 @@ class Actions(Bound):
             # A drop needs a dragover after the dragenter.
             return input.pause(input.glide(x, y, steps), 0) + input.move(x, y)
 
-        with self._acting("drag", aim.get("timeout")) as waiter:
-            drop = partial(target._subject.waiter, f"drop on {target._query}", aim.get("timeout"), acts=True)
+        with self._acting("drag", timeout) as waiter:
+            drop = partial(target._subject.waiter, f"drop on {target._query}", timeout, acts=True)
             if place := (early := drop()).place():
                 early.ask(place, "beforeDrag")
             self._point(waiter, "click", grab, aim | {"position": source_position})
-            if aim.get("trial"):
+            if trial:
                 self._point(drop(), None, carry, aim | {"position": target_position})
                 return
             try:
@@ -192,7 +195,7 @@ class Actions(Bound):
             return input.insert(value) if value else input.press(chord("Delete"))
 
         waiter = self._subject.waiter(f"fill {self._query}", timeout, acts=True)
-        with self._test.step(waiter.doing) as step:
+        with input_step(self._test, waiter.doing) as step:
             about = actions.with_focus(waiter, "fill", send, text=value, force=force, loose=self._loose)
             if about.get("secret"):
                 self._test.passwords.add(value)

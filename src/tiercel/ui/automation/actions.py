@@ -39,7 +39,9 @@ def deliver(page: Page, send: Callable[[], Sent], place: Place | None = None, to
     try:
         try:
             page.input.guarded = token > 0
-            _await_all(page, send())
+            sent = send()
+            page.input.guarded = False  # an event handler may send input of its own during the wait
+            _await_all(page, sent)
         finally:
             page.input.guarded = False
             # These replies also arrive after the news of any navigation that the input requested.
@@ -49,6 +51,8 @@ def deliver(page: Page, send: Callable[[], Sent], place: Place | None = None, to
         misses = [verdict.value() for verdict in reversed(verdicts)]
         if miss := next(filter(None, misses), None):
             return str(miss)
+        if token and page.strays > strays and page.delivered != token:  # a handler's step ended the guard
+            return "the press was blocked"
         was_left = token and verdicts and verdicts[0].error and not worlds[0].is_detached
         if place and was_left and _missed_its_document(place, token, strays):
             return "the page navigated before the input reached it"
