@@ -119,14 +119,18 @@ class ElementHandle(JSHandle, Querying, of=KeptNode):
 
     def content_frame(self) -> Any:
         """The frame inside it, or None if it is not an iframe."""
-        return self._inner._subject.waiter("find the frame").element()[1].frame
+        place, element, _ = self._inner._subject.waiter("find the frame").element()
+        return None if element.frame is place.frame else element.frame  # <html> has its own frame
 
     def wait_for_element_state(self, state: str, *, timeout: Any = None) -> None:
         """Wait for this state. A node that has left the document counts as hidden."""
-        if state not in ("visible", "hidden", "enabled", "disabled", "editable"):
-            raise missing(f"ElementHandle.wait_for_element_state({state!r})")
         subject = self._inner._subject if state == "hidden" else self._inner.attached()
-        getattr(expect(facade.Locator(subject)), f"to_be_{state}")(timeout=timeout)
+        if state == "stable":
+            subject.waiter(f"see {self} stop moving", timeout).until("still")
+        elif state in ("visible", "hidden", "enabled", "disabled", "editable"):
+            getattr(expect(facade.Locator(subject)), f"to_be_{state}")(timeout=timeout)
+        else:
+            raise ValueError(f"{state!r} is not a state of an element.")
 
 
 def _locator(subject: Subject) -> Any:

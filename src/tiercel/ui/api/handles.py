@@ -16,7 +16,7 @@ from tiercel.ui.state.current_test import Timeout
 
 __tracebackhide__ = True
 
-_ids = map(str, count())
+_ids = count(1)
 
 
 def _pinned(frame: Query, key: str, shown: str, *, attached: bool) -> Query:
@@ -51,7 +51,7 @@ class Handles(Bound):
     def _document(self) -> Subject:
         return self._subject.at(Query(self._query.frames))
 
-    def _kept(self, id: str, about: Json) -> Kept:
+    def _kept(self, id: int, about: Json) -> Kept:
         key, shown = f"{id}.0", about["shown"]
         return self._node(key, shown) if about["isNode"] else Kept(self._document(), key, shown)
 

@@ -62,7 +62,7 @@ class Handle:
         )
 
 
-def _start(page: Page, world: World, source: str, values: Sequence[object], keep: str = "") -> Handle:
+def _start(page: Page, world: World, source: str, values: Sequence[object], keep: int = 0) -> Handle:
     return Handle(page, world.run(_RUN, *_arguments(source, values), keep, gesture=True), source)
 
 
@@ -80,7 +80,7 @@ def fire(waiter: Waiter, source: str, values: Sequence[object]) -> Handle:
     return _start(page, world, source, values)
 
 
-def run(waiter: Waiter, source: str, values: Sequence[object], timeout: Timeout, keep: str = "") -> Any:
+def run(waiter: Waiter, source: str, values: Sequence[object], timeout: Timeout, keep: int = 0) -> Any:
     """Run a script, and return its value. After a navigation, it is repeated only if that is safe.
 
     With `keep`, the value stays in the page under that id, and the result describes it.
@@ -109,7 +109,7 @@ def run(waiter: Waiter, source: str, values: Sequence[object], timeout: Timeout,
 
 
 def until_truthy(
-    waiter: Waiter, source: str, values: Sequence[object], keep: str = "", interval: float | None = None
+    waiter: Waiter, source: str, values: Sequence[object], keep: int = 0, interval: float | None = None
 ) -> Any:
     """Run a script until its value is truthy, and return what `run` would. `interval` is in seconds."""
     pause, deadline = interval or _FIRST_PAUSE, waiter.deadline

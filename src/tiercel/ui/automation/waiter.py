@@ -130,6 +130,8 @@ class Waiter:
     def until(self, op: str, **fields: Any) -> tuple[Place, Any]:
         """Repeat an operation of `js/world/index.js` until it succeeds."""
         for _ in self.tries():
+            if self.acts and not fields.get("force"):
+                self.window.clear_obstacles(self.deadline)
             if (place := self.place()) and (answer := self.ask(place, op, **fields)):
                 return place, answer["value"]
         raise self.timeout()
@@ -141,11 +143,15 @@ class Waiter:
                 return place.page, place.frame, own
         raise self.timeout()
 
-    def watch(self, probe: str, argument: str | None = None, *, every: bool = False) -> Iterator[Seen]:
+    def watch(
+        self, probe: str, argument: str | None = None, *, every: bool = False, clears: bool = True
+    ) -> Iterator[Seen]:
         """What the page shows now, and again whenever that changes, until the deadline."""
         answered: World | None = None
         request = {"probe": probe, "argument": argument, "every": every}
         for _ in self.tries():
+            if clears and not self.acts:
+                self.window.clear_obstacles(self.deadline)
             if not (place := self.place(search=bool(self.query.steps))):
                 if self.absent and self.query.steps:
                     yield Seen(0, 0 if probe == "count" else [] if every else None)
@@ -159,7 +165,7 @@ class Waiter:
 
     def glance(self, probe: str, *, every: bool = False) -> Any:
         """The probe's first value."""
-        for seen in self.watch(probe, every=every):
+        for seen in self.watch(probe, every=every, clears=False):
             return seen.value
         raise self.timeout()
 

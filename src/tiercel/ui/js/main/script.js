@@ -96,12 +96,21 @@ function asScript(source) {
   return parses(() => evaluate(`"use strict"; throw 0; ${source}`)) ? source : `(async () => {${source}\n})()`;
 }
 
+/** Unlike `instanceof`, this knows another frame's nodes. */
+function isAnyNode(value) {
+  try {
+    return apply(RealNode.prototype.isSameNode, value, [value]);
+  } catch {
+    return false;
+  }
+}
+
 /** Keep a value for a handle, and describe it. */
 export function keep(id, value) {
-  const isNode = value?.nodeType > 0 && typeof value.cloneNode === "function"; // also another frame's
+  const isNode = isAnyNode(value);
   keptValues.set(`${id}.0`, value);
   if (isNode) shareNodes(id, [value]);
-  const shown = isNode ? `<${value.nodeName.toLowerCase()}>` : Object(value) === value ? value.constructor?.name : String(value);
+  const shown = isNode ? `<${value.nodeName}>`.toLowerCase() : Object(value) === value ? value.constructor?.name : String(value);
   return { isNode, shown: shown ?? "Object", truthy: !!value };
 }
 

@@ -9,7 +9,7 @@ import { explain } from "./misses.js";
 import { observe } from "./probes.js";
 import { SEARCHES, resolve, resolveOne } from "./query.js";
 import { fitting, ids, selectorOf, sight, survey } from "./survey.js";
-import { firstPaint, nextChange, nextFrame, watchMotion } from "./waiting.js";
+import { firstPaint, holdsStill, nextChange, nextFrame, watchMotion } from "./waiting.js";
 
 const LOADING = { waiting: ["the page is still loading"] };
 
@@ -38,6 +38,12 @@ function pin({ steps, id, every }) {
   return { value: elements.length };
 }
 
+async function still({ steps }) {
+  const element = resolveOne(steps);
+  if (!element) return NOTHING;
+  return (await holdsStill(element, () => resolveOne(steps))) ? { value: null } : { waiting: ["it is moving"], again: true };
+}
+
 /** The step of a handle. A text node stands for its element. */
 SEARCHES.pinned = (_, { key }) => {
   const node = keptValues.get(key);
@@ -62,7 +68,7 @@ async function watch(request) {
 }
 
 const OPERATIONS = {
-  ...ACTIONS, hold, pin, watch,
+  ...ACTIONS, hold, pin, still, watch,
   boxes, explain, fitting, freeze, ids, selectorOf, sight, survey, thaw, view,
   frame: async () => ({ value: (await nextFrame()) ?? null }),
 };
