@@ -148,7 +148,7 @@ def _translated(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
             given["timeout"] = duration(given["timeout"])
         with _errors(self, name, keywords):
             result = method(self, *args, **given)
-        if isinstance(result, AbstractContextManager) and not isinstance(result, Proxy):
+        if name.startswith("expect_"):
             return _block(result, lambda: _errors(self, name, keywords))
         return wrap(result)
 
