@@ -181,13 +181,16 @@ export function contentBoxes(element) {
 function strokeBoxes(element) {
   const { stroke, strokeWidth, vectorEffect } = getComputedStyle(element);
   const { x, y, width, height } = element.getBoundingClientRect();
-  if (stroke === "none" || !(width || height)) return [];
+  if (stroke === "none" || !(width || height) || !element.matches("line, path, polyline, polygon, use")) return [];
   const { a, b, c, d } = (vectorEffect === "none" && element.getScreenCTM()) || new DOMMatrix();
   const thickness = parseFloat(strokeWidth) * (width ? Math.hypot(b, d) : Math.hypot(a, c));
   return [width ? new DOMRect(x, y - thickness / 2, width, thickness) : new DOMRect(x - thickness / 2, y, thickness, height)];
 }
 
-const isBoxless = (element) => getComputedStyle(element).display === "contents";
+export const isBoxless = (element) => getComputedStyle(element).display === "contents";
+
+/** The element whose box holds this one's text. */
+export const holderOf = (element) => (isBoxless(element) ? holderOf(drawnIn(element)) : element);
 
 /** What draws the element. With `display: contents` that is its contents. */
 export function shapeOf(element) {
@@ -200,7 +203,7 @@ export function shapeOf(element) {
 export function boxOf(element) {
   if (!isBoxless(element)) return element;
   const inner = drawnChildren(element).find((child) => isElement(child) && isVisible(child));
-  return inner ? boxOf(inner) : [...lineage(element)].find((one) => !isBoxless(one));
+  return inner ? boxOf(inner) : holderOf(element);
 }
 
 export function isVisible(element) {

@@ -1,7 +1,7 @@
 // Whether a person could see an element, which is more than its having a box.
 
-import { contentBoxes, describe, drawnIn, drawnNodes, isVisible, isWithin, lineage, linesOf, rootsUnder, selectAll, shapeFrom, shapeOf } from "./dom.js";
-import { stacker } from "./stacking.js";
+import { contentBoxes, describe, drawnIn, drawnNodes, holderOf, isBoxless, isVisible, isWithin, lineage, linesOf, rootsUnder, selectAll, shapeFrom, shapeOf } from "./dom.js";
+import { isClippedAt, stacker } from "./stacking.js";
 
 const FAINTEST = 0.05;
 const THINNEST_COVER = 0.25;
@@ -10,6 +10,8 @@ const MOST_TEXTS = 20;
 const GRID = [0.1, 0.3, 0.5, 0.7, 0.9];
 const PICTURES = "img, svg, video, canvas, iframe, embed, object, input, textarea, select, progress, meter";
 const PSEUDOS = ["::before", "::after"];
+
+const isWords = (node) => node.nodeType === Node.TEXT_NODE && node.data.trim() !== "";
 
 function opacityOf(element) {
   let opacity = 1;
@@ -99,14 +101,17 @@ export function inViewport(box) {
   return new DOMRect(left, top, Math.max(width, 0), Math.max(height, 0));
 }
 
-/** `judge(behind)` has the last word on a shape that is in plain sight. */
-function obstacle(element, shape, judge) {
+/** For a shape that is text, `blends(behind)` has the last word once it is in plain sight. */
+function obstacle(element, shape, blends) {
   const box = inViewport(shape.getBoundingClientRect());
   if (!box.width || !box.height) return "is outside the window";
   const [stackAt, covers, clear] = [stacker(), [], []];
+  const holder = drawnNodes(element, isBoxless).some(isWords) && holderOf(element);
   for (const [x, y] of GRID.flatMap((across) => GRID.map((down) => [across, down]))) {
-    const stack = stackAt(box.x + x * box.width, box.y + y * box.height);
-    const depth = stack.findIndex((one) => isWithin(one, element));
+    const point = [box.x + x * box.width, box.y + y * box.height];
+    const stack = stackAt(...point);
+    const depth = stack.findIndex((one) => isWithin(one, element) || one === holder);
+    if (depth < 0 && blends && !isClippedAt(element, ...point)) return ""; // it overflows, where no hit test finds it
     if (depth < 0) continue;
     const cover = stack.slice(0, depth).find((one) => paintOver(element, one) * opacityOf(one) >= THINNEST_COVER);
     if (cover) covers.push(cover);
@@ -116,13 +121,13 @@ function obstacle(element, shape, judge) {
   const modal = !clear.length && selectAll(document, ":modal").at(-1);
   if (modal && !isWithin(element, modal)) return `is covered by ${describe(modal)}`;
   if (!clear.length || (box.width <= 1 && box.height <= 1)) return "is clipped away";
-  return judge && clear.every(judge) ? "has the colour of its background" : "";
+  return blends && clear.every(blends) ? "has the colour of its background" : "";
 }
 
-function lastingObstacle(element, shape, judge) {
-  if (!obstacle(element, shape, judge)) return "";
+function lastingObstacle(element, shape, blends) {
+  if (!obstacle(element, shape, blends)) return "";
   const scrollBack = scrollTo(element, shape);
-  const reason = obstacle(element, shape, judge);
+  const reason = obstacle(element, shape, blends);
   scrollBack();
   return reason;
 }
@@ -131,7 +136,7 @@ function lastingObstacle(element, shape, judge) {
 function whyIllegible(text) {
   const parent = drawnIn(text);
   const style = getComputedStyle(parent);
-  const holder = [...lineage(parent)].find((one) => getComputedStyle(one).display !== "contents");
+  const holder = holderOf(parent);
   const isPlain = style.textShadow === "none" && !parseFloat(style.webkitTextStrokeWidth);
   const isStencil = [...lineage(parent)].some((one) => getComputedStyle(one).backgroundClip.includes("text"));
   if (opacityOf(parent) * (isPlain && !isStencil ? alphaOf(style.webkitTextFillColor) : 1) < FAINTEST) return "is transparent";
@@ -141,18 +146,17 @@ function whyIllegible(text) {
     const shown = Math.min(line?.right, holder.getBoundingClientRect().right) - line?.left; // an ellipsis may cut it short
     return line ? [new DOMRect(line.x, line.y, shown > 1 ? shown : line.width, line.height)] : [];
   };
-  const judge = isPlain && !isStencil && ((behind) => blendsIn(parent, behind));
-  return lastingObstacle(holder, shapeFrom(firstLine), judge);
+  return lastingObstacle(parent, shapeFrom(firstLine), (behind) => isPlain && !isStencil && blendsIn(parent, behind));
 }
 
 /** An element that shows only text is seen if some of that can be read. Text for screen readers does not count. */
 function whyNoneLegible(element) {
   const isDrawn = (one) => {
     const { width, height } = one.getBoundingClientRect();
-    return getComputedStyle(one).display === "contents" || (one.checkVisibility() && !(width === 1 && height === 1));
+    return isBoxless(one) || (one.checkVisibility() && !(width === 1 && height === 1));
   };
   const nodes = drawnNodes(element, isDrawn);
-  const isText = (one) => one.nodeType === Node.TEXT_NODE && one.data.trim() && getComputedStyle(drawnIn(one)).visibility === "visible";
+  const isText = (one) => isWords(one) && getComputedStyle(drawnIn(one)).visibility === "visible";
   const reasons = [];
   for (const text of nodes.filter(isText)) {
     reasons.push(text.parentNode instanceof SVGElement ? "" : whyIllegible(text));

@@ -5,11 +5,13 @@ import { drawnChildren, drawnNodes, isVisible, lineage, selectAll, shadowOf, sha
 /** A shadow root's hits include those of the trees around it, which tells where its own come among them. */
 function hitsAt(x, y) {
   const stack = [...new Set(document.elementsFromPoint(x, y))];
+  const first = document.elementFromPoint(x, y); // only this one hits text that overflows its element
+  if (first && !stack.includes(first)) stack.unshift(first);
   const asked = new Set();
   for (let host; (host = stack.find((one) => shadowOf(one) && !asked.has(one))); asked.add(host)) {
     const hits = shadowOf(host).elementsFromPoint(x, y);
     let at = stack.indexOf(host);
-    stack.splice(at, 1);
+    if (hits.includes(host)) stack.splice(at, 1);
     for (const hit of hits) {
       if (stack.includes(hit)) at = stack.indexOf(hit) + 1;
       else stack.splice(at++, 0, hit);
@@ -20,7 +22,7 @@ function hitsAt(x, y) {
 
 const isWithinBox = (box, x, y) => x >= box.left && x < box.right && y >= box.top && y < box.bottom;
 
-function isClippedAt(element, x, y) {
+export function isClippedAt(element, x, y) {
   let escapes = "";
   for (const one of lineage(element)) {
     const { position, transform, overflowX, overflowY, display, clipPath } = getComputedStyle(one);
