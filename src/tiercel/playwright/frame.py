@@ -9,7 +9,7 @@ from tiercel.playwright.handles import ACTIONS, READS, Querying, lend
 from tiercel.playwright.locator import Finding
 from tiercel.playwright.navigation import Navigating
 from tiercel.playwright.network import url_test
-from tiercel.playwright.proxy import WRAPPERS, wrap
+from tiercel.playwright.proxy import WRAPPERS, missing, wrap
 from tiercel.playwright.scripts import ContextScripts, argument, file_text
 from tiercel.ui.api import facade
 from tiercel.ui.api.handles import Handles
@@ -40,15 +40,17 @@ class FrameCalls(Navigating, Finding, Querying):
 
     def set_content(self, html: str, *, wait_until: str = "load", timeout: Any = None) -> None:
         """Replace the document."""
+        if wait_until == "networkidle":
+            raise missing('set_content(wait_until="networkidle")')
         self._inner.set_content(html, wait_until=wait_until, timeout=timeout)
 
     def evaluate(self, expression: str, arg: object = None) -> Any:
         """Evaluate an expression, or call a function with `arg`."""
-        return self._inner.js(expression, argument(arg))
+        return Handles(self._inner._subject).copy(expression, argument(arg))
 
     def evaluate_handle(self, expression: str, arg: object = None) -> Any:
         """Like `evaluate`, but the value stays in the page."""
-        return Handles(self._inner._subject).js(expression, argument(arg))
+        return Handles(self._inner._subject).keep(expression, argument(arg))
 
     def wait_for_function(
         self, expression: str, *, arg: object = None, polling: float | str = "raf", timeout: Any = None
@@ -63,12 +65,12 @@ class FrameCalls(Navigating, Finding, Querying):
     ) -> Any:
         """Add a script, and wait until it has loaded."""
         source = {"src": url} if url else {"text": _content(path, content)}
-        return Handles(self._inner._subject).js(_ADD_TAG, "script", {"type": type, **source})
+        return Handles(self._inner._subject).keep(_ADD_TAG, "script", {"type": type, **source})
 
     def add_style_tag(self, *, url: str = "", path: str | Path = "", content: str = "") -> Any:
         """Add a style sheet, and wait until it has loaded."""
         properties = {"rel": "stylesheet", "href": url} if url else {"textContent": _content(path, content)}
-        return Handles(self._inner._subject).js(_ADD_TAG, "link" if url else "style", properties)
+        return Handles(self._inner._subject).keep(_ADD_TAG, "link" if url else "style", properties)
 
 
 def _content(path: str | Path, content: str) -> str:
@@ -160,7 +162,7 @@ class PageScripts(FrameCalls, ContextScripts):
     @property
     def frames(self) -> list[Frame]:
         """All frames, the main one first."""
-        return [*map(self._of, self._scope.frames())]
+        return [self._of(one) for one in self._scope.frames() if one.parent or one is self._scope.main]
 
     def frame(self, name: str | None = None, *, url: Any = None) -> Frame | None:
         """The first frame with this name or URL."""

@@ -7,10 +7,8 @@ from tiercel.playwright.locator import Locator
 from tiercel.playwright.proxy import Proxy, missing
 from tiercel.playwright.scripts import argument
 from tiercel.ui.api import facade
-from tiercel.ui.api.document import Document
 from tiercel.ui.api.handles import Handles, Kept, KeptNode
 from tiercel.ui.api.subject import Subject
-from tiercel.ui.automation.queries import Query
 from tiercel.ui.expect import expect
 
 __tracebackhide__ = True
@@ -60,7 +58,7 @@ class Querying(Proxy):
 
     def eval_on_selector_all(self, selector: str, expression: str, arg: object = None) -> Any:
         """Call a function with the elements that match now."""
-        return Handles(self._locate(selector)._inner._subject).js_on_all(expression, argument(arg))
+        return Handles(self._locate(selector)._inner._subject).copy_from_all(expression, argument(arg))
 
     def wait_for_selector(
         self, selector: str, *, state: str = "visible", strict: bool = False, timeout: Any = None
@@ -76,12 +74,11 @@ class JSHandle(Proxy, of=Kept):
 
     def evaluate(self, expression: str, arg: object = None) -> Any:
         """Call a function with the value and `arg`."""
-        document = self._inner._subject.at(Query(self._inner._query.frames))
-        return Document(document).js(expression, self._inner, argument(arg))
+        return Handles(self._inner._subject).of_document().copy(expression, self._inner, argument(arg))
 
     def evaluate_handle(self, expression: str, arg: object = None) -> Any:
         """Like `evaluate`, but the result stays in the page."""
-        return Handles(self._inner._subject).js(expression, self._inner, argument(arg))
+        return Handles(self._inner._subject).of_document().keep(expression, self._inner, argument(arg))
 
     def json_value(self) -> Any:
         """A copy of the value."""

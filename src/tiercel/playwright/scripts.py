@@ -1,11 +1,14 @@
 """The calls that run the suite's scripts, for locators, pages and contexts to inherit."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from tiercel.playwright.proxy import Proxy
+from tiercel.playwright.proxy import Callback, Proxy, wrap
 from tiercel.ui.api.clock import Clock
+from tiercel.ui.api.exposed import Exposed
 from tiercel.ui.api.handles import Handles
+from tiercel.ui.backend.frames import Frame
 from tiercel.ui.backend.page import Page
 
 __tracebackhide__ = True
@@ -37,16 +40,15 @@ class Scripted(Proxy):
 
     def evaluate(self, expression: str, arg: object = None, *, timeout: Any = None) -> Any:
         """Call a function with the element and `arg`."""
-        return self._inner.js(expression, argument(arg), timeout=timeout)
+        return Handles(self._inner._subject).copy(expression, argument(arg), timeout=timeout)
 
     def evaluate_all(self, expression: str, arg: object = None) -> Any:
         """Call a function with all elements that match now, and `arg`."""
-        return Handles(self._inner._subject).js_on_all(expression, argument(arg))
+        return Handles(self._inner._subject).copy_from_all(expression, argument(arg))
 
     def evaluate_handle(self, expression: str, arg: object = None, *, timeout: Any = None) -> Any:
         """Like `evaluate`, but the value stays in the page."""
-        handles = Handles(self._inner._subject)
-        return handles.js(expression, handles.one(timeout), argument(arg))
+        return Handles(self._inner._subject).keep(expression, argument(arg), timeout=timeout)
 
     def element_handle(self, *, timeout: Any = None) -> Any:
         """Wait for the one element."""
@@ -84,3 +86,27 @@ class ContextScripts(Proxy):
     def clock(self) -> Any:
         """The context's clock."""
         return Clock(self._inner._subject, raises=True)
+
+    def add_init_script(self, script: str | None = None, *, path: str | Path | None = None) -> Disposable:
+        """Run a script first in each later document."""
+        if not isinstance(source := file_text(path) if path else script, str):
+            raise ValueError("Either path or script parameter must be specified.")
+        return Disposable(self._inner._window.browser().add_init_script(source, page=self._only_page()))
+
+    def expose_function(self, name: str, callback: Callable[..., Any]) -> Disposable:
+        """Let the page call the function as `window[name]`."""
+        return self._expose(name, lambda _, *values: Callback(callback)(*values))
+
+    def expose_binding(self, name: str, callback: Callable[..., Any]) -> Disposable:
+        """Like `expose_function`. The first argument says who called."""
+
+        def call(caller: Frame, *values: object) -> Any:
+            frame = wrap(caller)
+            source = {"frame": frame, "page": frame.page, "context": frame.page.context}
+            return Callback(callback)(source, *values)
+
+        return self._expose(name, call)
+
+    def _expose(self, name: str, call: Callable[..., Any]) -> Disposable:
+        exposed = Exposed(self._inner._subject)
+        return Disposable(exposed.add(name, lambda *values: argument(call(*values)), self._only_page()))

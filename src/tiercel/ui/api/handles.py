@@ -43,13 +43,17 @@ class KeptNode(Kept):
 
 
 class Handles(Bound):
-    """Makes and releases the handles of the subject's document."""
+    """Runs scripts on the subject, and makes and releases handles."""
 
     def _node(self, key: str, shown: str) -> KeptNode:
         return KeptNode(self._subject.at(_pinned(self._query, key, shown, attached=False)), key, shown)
 
     def _document(self) -> Subject:
         return self._subject.at(Query(self._query.frames))
+
+    def of_document(self) -> "Handles":
+        """Its scripts get no element."""
+        return Handles(self._document())
 
     def _kept(self, id: int, about: Json) -> Kept:
         key, shown = f"{id}.0", about["shown"]
@@ -69,11 +73,21 @@ class Handles(Bound):
             self._node(f"{id}.{at}", shown if found == 1 else f"{shown} >> nth={at}") for at in range(found)
         ]
 
-    def js(self, source: str, *args: object) -> Kept:
-        """Like `ui.js`, but the value stays in the page."""
-        with self._test.step(f"js {script.title(source)}"):
-            waiter, id = self._document().waiter("run the script"), next(_ids)
-            return self._kept(id, script.run(waiter, source, args, None, keep=id))
+    def _run(self, source: str, args: Sequence[object], form: int, timeout: Timeout) -> Any:
+        about = f" on {self._query}:" if self._query.steps else ""
+        with self._test.step(f"js{about} {script.title(source)}"):
+            if about:
+                waiter = self._subject.waiter(f"run a script on {self._query}", timeout)
+                return script.run_on_element(waiter, source, args, form)
+            return script.run(self._subject.waiter("run the script"), source, args, None, form)
+
+    def copy(self, source: str, *args: object, timeout: Timeout = None) -> Any:
+        """Like `js` of a `ui` or a locator, but the value's objects may point at each other."""
+        return self._run(source, args, script.GRAPH, timeout)
+
+    def keep(self, source: str, *args: object, timeout: Timeout = None) -> Kept:
+        """Like `copy`, but the value stays in the page."""
+        return self._kept(id := next(_ids), self._run(source, args, id, timeout))
 
     def wait_for_function(
         self, source: str, *args: object, timeout: Timeout = None, interval: float | None = None
@@ -83,16 +97,15 @@ class Handles(Bound):
             self._subject.waiter(f"get a truthy value from {script.title(source)}", timeout),
             next(_ids),
         )
-        return self._kept(id, script.until_truthy(waiter, source, args, keep=id, interval=interval))
+        return self._kept(id, script.until_truthy(waiter, source, args, id, interval))
 
-    def js_on_all(self, source: str, *args: object) -> Any:
-        """Call a function with the elements that match now, and then `args`."""
-        with self._test.step(f"js on all of {self._query}: {script.title(source)}"):
-            nodes = self.all()
-            try:
-                return script.run(self._document().waiter("run the script"), source, (nodes, *args), None)
-            finally:
-                self.release(nodes)
+    def copy_from_all(self, source: str, *args: object) -> Any:
+        """Like `copy`, with a list of the elements that match now."""
+        nodes = self.all()
+        try:
+            return self.of_document().copy(source, nodes, *args)
+        finally:
+            self.release(nodes)
 
     def release(self, handles: Sequence[Kept]) -> None:
         """Let the page forget these values."""

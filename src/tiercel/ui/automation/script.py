@@ -17,8 +17,11 @@ from tiercel.ui.state.pending import Pending
 
 __tracebackhide__ = True
 
-_RUN = "(source, plain, values, id) => __tiercelHooks.runScript(source, plain, values, id)"
-_RUN_ON_ELEMENT = "function (a, b, c) { return __tiercelHooks.runScript(a, b, c, null, this) }"
+_RUN = "(source, plain, values, form) => __tiercelHooks.runScript(source, plain, values, form)"
+_RUN_ON_ELEMENT = "function (a, b, c, d) { return __tiercelHooks.runScript(a, b, c, d, this) }"
+TREE, GRAPH = 0, -1
+"""The forms of a result. A graph has its cycles and shared objects. Any other form is the id of a handle:
+the value stays in the page, and the result describes it."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.016
 _LAST_ANSWER = 1.0
 """A script that starts near the deadline gets this long."""
@@ -62,8 +65,8 @@ class Handle:
         )
 
 
-def _start(page: Page, world: World, source: str, values: Sequence[object], keep: int = 0) -> Handle:
-    return Handle(page, world.run(_RUN, *_arguments(source, values), keep, gesture=True), source)
+def _start(page: Page, world: World, source: str, values: Sequence[object], form: int = TREE) -> Handle:
+    return Handle(page, world.run(_RUN, *_arguments(source, values), form, gesture=True), source)
 
 
 def _read_again(page: Page, world: World, source: str, values: Sequence[object]) -> Handle | None:
@@ -80,17 +83,14 @@ def fire(waiter: Waiter, source: str, values: Sequence[object]) -> Handle:
     return _start(page, world, source, values)
 
 
-def run(waiter: Waiter, source: str, values: Sequence[object], timeout: Timeout, keep: int = 0) -> Any:
-    """Run a script, and return its value. After a navigation, it is repeated only if that is safe.
-
-    With `keep`, the value stays in the page under that id, and the result describes it.
-    """
+def run(waiter: Waiter, source: str, values: Sequence[object], timeout: Timeout, form: int = TREE) -> Any:
+    """Run a script, and return its value. After a navigation, it is repeated only if that is safe."""
     interruption: Interrupted | None = None
     for _ in waiter.tries():
         page, frame, world = waiter.document()
         if not interruption:
-            handle = _start(page, world, source, values, keep)
-        elif not keep and (again := _read_again(page, world, source, values)):
+            handle = _start(page, world, source, values, form)
+        elif form <= TREE and (again := _read_again(page, world, source, values)):
             handle = again
         else:
             break
@@ -109,7 +109,7 @@ def run(waiter: Waiter, source: str, values: Sequence[object], timeout: Timeout,
 
 
 def until_truthy(
-    waiter: Waiter, source: str, values: Sequence[object], keep: int = 0, interval: float | None = None
+    waiter: Waiter, source: str, values: Sequence[object], form: int = TREE, interval: float | None = None
 ) -> Any:
     """Run a script until its value is truthy, and return what `run` would. `interval` is in seconds."""
     pause, deadline = interval or _FIRST_PAUSE, waiter.deadline
@@ -117,20 +117,21 @@ def until_truthy(
         for _ in waiter.tries():
             page, _, world = waiter.document()
             with suppress(Interrupted):
-                handle = _start(page, world, source, values, keep)
+                handle = _start(page, world, source, values, form)
                 if not page.wait(lambda: handle.done, max(deadline.remaining, _LAST_ANSWER)):  # noqa: B023
                     waiter.log = ["it has not finished"]
                     break
                 value = handle.result()
-                if value["truthy"] if keep else value not in (None, False, "") and value == value:
+                if value["truthy"] if form else value not in (None, False, "") and value == value:
                     return value
-                waiter.log = [f"it last returned {value['shown'] if keep else repr(value)}"]
+                waiter.log = [f"it last returned {value['shown'] if form else repr(value)}"]
                 page.wait(lambda: False, min(pause, deadline.remaining))
             pause = interval or min(pause * 1.5, _LONGEST_PAUSE)
         raise waiter.timeout()
 
 
-def run_on_element(waiter: Waiter, source: str, values: Sequence[object]) -> Any:
+def run_on_element(waiter: Waiter, source: str, values: Sequence[object], form: int = TREE) -> Any:
     """Call a function with the query's element as its first argument."""
     place, element, _ = waiter.element()
-    return Handle(place.page, element.run(_RUN_ON_ELEMENT, *_arguments(source, values)), source).result()
+    reply = element.run(_RUN_ON_ELEMENT, *_arguments(source, values), form)
+    return Handle(place.page, reply, source).result()

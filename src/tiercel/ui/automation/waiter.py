@@ -53,6 +53,8 @@ class Seen(Struct, frozen=True):
     value: Any = None
     element: str = ""
     secret: bool = False
+    unknown_frame: bool = False
+    """Its iframe is missing, and this test has never found it. So nothing is known of what it holds."""
 
 
 class Healing(Protocol):
@@ -83,6 +85,7 @@ class Waiter:
         self.notes: list[str] = []
         """The healer's lines for the error message, if the wait fails."""
         self._pages: set[str] = set()
+        self._unknown_frame = False
         self._healer, self._prepared = healer, False
 
     @property
@@ -154,7 +157,8 @@ class Waiter:
                 self.window.clear_obstacles(self.deadline)
             if not (place := self.place(search=bool(self.query.steps))):
                 if self.absent and self.query.steps:
-                    yield Seen(0, 0 if probe == "count" else [] if every else None)
+                    nothing: Any = 0 if probe == "count" else [] if every else None
+                    yield Seen(0, nothing, unknown_frame=self._unknown_frame)
                 continue
             if answer := self.ask(place, "watch", **request, changed=place.world is answered):
                 answered, self.log = place.world, []
@@ -220,13 +224,15 @@ class Waiter:
 
     def _descend(self, place: Place, path: queries.Steps) -> Place | None:
         held = self.ask(place, "hold", steps=queries.wire(path), ms=0, purpose="frame")
+        shown, found = queries.show(path), self.window.test.frames_found
         if not held:
-            self.log = [f"found no frame {queries.show(path)}"]
+            self.log, self._unknown_frame = [f"found no frame {shown}"], shown not in found
             return None
+        found.add(shown)
         frame = place.world.element(_TAKE).frame
         if frame and not (frame.is_blank and held["value"]["loads"]):
             return self._enter(place.page, frame, place)
-        self.log = [f"the frame {queries.show(path)} has not loaded"]
+        self.log = [f"the frame {shown} has not loaded"]
         return None
 
     def element(self, purpose: str = "") -> tuple[Place, Element, Json]:

@@ -103,7 +103,9 @@ function installClock() {
       for (let timer = earliest(); timer && timer.due <= end; timer = earliest()) {
         base = Math.max(base, timer.due);
         fire(timer, quiet ? (error) => (thrown ??= `${error?.stack ?? error}`) : reportError);
-        await nextTask(); // its promises may set further timers
+        firing = true; // its promises may set further timers
+        await nextTask();
+        firing = false;
       }
       base = end;
       flow();

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import PurePath
 from typing import Any
@@ -53,10 +53,10 @@ def _tagged(value: object, depth: int = 0) -> Any:
     raise TypeError(f"A {type(value).__name__} cannot be passed to a page's script.{hint}")
 
 
-def unpack(value: Any) -> Any:
-    """The Python value for what a script returned."""
+def unpack(value: Any, places: Sequence[Any] = ()) -> Any:
+    """The Python value for what a script returned. `places` are the objects of a graph."""
     if isinstance(value, list):
-        return [unpack(item) for item in value]
+        return [unpack(item, places) for item in value]
     if isinstance(value, float) and value.is_integer() and abs(value) <= _LARGEST_EXACT_FLOAT:
         return int(value)  # a protocol may send whole numbers past 32 bits as floats
     if not isinstance(value, dict):
@@ -68,7 +68,29 @@ def unpack(value: Any) -> Any:
             return int(value["value"])
         case "date":
             return None if isinstance(value["value"], dict) else _date(value["value"])
-    return {key: unpack(item) for key, item in value.items()}
+        case "graph":
+            return _graph(*value["value"])
+        case "place":
+            return places[value["value"]]
+    return {key: unpack(item, places) for key, item in value.items()}
+
+
+def _graph(root: Any, table: list[Any]) -> Any:
+    """Every object exists before any is filled. An entry that is no list or record came from `toJSON`."""
+    places: list[Any] = [[] if isinstance(entry, list) else {} for entry in table]
+    for index in sorted(range(len(table)), key=lambda index: _is_container(table[index])):
+        members = unpack(table[index], places)
+        if not _is_container(table[index]):
+            places[index] = members
+        elif isinstance(members, list):
+            places[index] += members
+        else:
+            places[index] |= members
+    return unpack(root, places)
+
+
+def _is_container(entry: object) -> bool:
+    return isinstance(entry, list) or (isinstance(entry, dict) and _TAG not in entry)
 
 
 def _date(milliseconds: float) -> datetime:

@@ -42,8 +42,22 @@ function packObject(value, trail, left) {
   if (value instanceof RealDate) return tag("date", pack(+value));
   if (value instanceof RealError) return `${value.stack ?? value}`;
   if (value instanceof RegExp) return `${value}`;
-  if (value instanceof RealNode) return `<${value.nodeName.toLowerCase()}>`;
-  if (value === globalThis) return "<window>";
+  if (value.window === value) return "<window>";
+  if (value instanceof RealNode || (!(value instanceof Object) && isAnyNode(value))) return nodeTag(value);
+  if (!left.places) return packMembers(value, trail, left);
+  if (!left.places.has(value)) left.places.set(value, left.places.size);
+  return tag("place", left.places.get(value));
+}
+
+/** Each object once, in a flat table. So objects may point at each other, to any depth. */
+function packGraph(value) {
+  const [left, table] = [{ values: MOST_VALUES, places: new RealMap() }, []];
+  const root = packValue(value, null, left);
+  left.places.forEach((place, object) => (table[place] = packMembers(object, null, left)));
+  return tag("graph", [root, table]);
+}
+
+function packMembers(value, trail, left) {
   const here = { value, trail, depth: (trail?.depth ?? 0) + 1 };
   if (here.depth > DEEPEST) throw tooMuch(`nested deeper than the limit of ${DEEPEST} levels`);
   const listed = value instanceof RealSet || value instanceof NodeList || value instanceof HTMLCollection;
@@ -96,6 +110,8 @@ function asScript(source) {
   return parses(() => evaluate(`"use strict"; throw 0; ${source}`)) ? source : `(async () => {${source}\n})()`;
 }
 
+const nodeTag = (node) => `<${Reflect.get(RealNode.prototype, "nodeName", node).toLowerCase()}>`;
+
 /** Unlike `instanceof`, this knows another frame's nodes. */
 function isAnyNode(value) {
   try {
@@ -110,24 +126,25 @@ export function keep(id, value) {
   const isNode = isAnyNode(value);
   keptValues.set(`${id}.0`, value);
   if (isNode) shareNodes(id, [value]);
-  const shown = isNode ? `<${value.nodeName}>`.toLowerCase() : Object(value) === value ? value.constructor?.name : String(value);
+  const shown = isNode ? nodeTag(value) : Object(value) !== value ? String(value) : getPrototypeOf(value)?.constructor?.name;
   return { isNode, shown: shown ?? "Object", truthy: !!value };
 }
 
-function finish(value, id) {
-  const end = (result) => (id ? keep(id, result) : pack(result));
+/** `form` is 0 for a tree, -1 for a graph, or the id of a handle. */
+function finish(value, form) {
+  const end = (result) => (form > 0 ? keep(form, result) : form ? packGraph(result) : pack(result));
   return typeof value?.then === "function" ? (async () => end(await value))() : end(value);
 }
 
-/** A script's result: a function is called first, and the value is packed, or kept under `id`. */
-export function conclude(result, values, id, element) {
-  if (typeof result !== "function") return finish(result, id);
-  return finish(apply(result, undefined, element ? [element, ...unpackText(values)] : unpackText(values)), id);
+/** A script's result: a function is called first, and the value is packed or kept. */
+export function conclude(result, values, form, element) {
+  if (typeof result !== "function") return finish(result, form);
+  return finish(apply(result, undefined, element ? [element, ...unpackText(values)] : unpackText(values)), form);
 }
 
 /** `plain` says that the source has no word that needs `asScript`. `element` is a locator's. */
-export function runScript(source, plain, values, id, element) {
-  const call = (result) => conclude(result, values, id, element);
+export function runScript(source, plain, values, form, element) {
+  const call = (result) => conclude(result, values, form, element);
   const result = evaluate(plain ? source : asScript(source));
   return typeof result?.then === "function" ? (async () => call(await result))() : call(result);
 }
