@@ -6,6 +6,7 @@ from math import inf
 from typing import Any, Self, cast
 
 from tiercel.core.waiting import Deadline
+from tiercel.playwright.emulation import PageEmulation
 from tiercel.playwright.events import PAGE_MAKERS, Emitter, expecting, page_of
 from tiercel.playwright.frame import PageScripts
 from tiercel.playwright.network import PageRouting
@@ -39,11 +40,10 @@ class _Clearer:
                 inner.wait_for(state="hidden", timeout=f"{max(deadline.remaining, 0.001):f}s")
 
 
-class Page(PageRouting, Photographing, PageScripts):
+class Page(PageEmulation, PageRouting, Photographing, PageScripts):
     """One tab of a context."""
 
     _same_properties = "keyboard mouse touchscreen"
-    _same_methods = "set_viewport_size emulate_media"
     _scope: Tab
     _owns_context = False
     video = None
@@ -65,11 +65,6 @@ class Page(PageRouting, Photographing, PageScripts):
     def url(self) -> str:
         """The latest URL that the browser has reported."""
         return self._scope.main.url or "about:blank"
-
-    @property
-    def viewport_size(self) -> Any:
-        """The width and height."""
-        return self._inner.js("({width: innerWidth, height: innerHeight})")
 
     def set_default_timeout(self, timeout: Any) -> None:
         """It applies to the context's other pages too."""

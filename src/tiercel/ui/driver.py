@@ -97,11 +97,8 @@ class Driver:
         test.open_context = first.open_context if first else open_context
         if first:
             test.join(first)
-        if settings.http_credentials:
-            test.passwords.add(settings.http_credentials.password)
-            test.credentials_for(
-                ""
-            )  # starts any service that their origin names, which an event cannot wait for
+        if test.login:  # read now, because it may start a service, which the back end cannot wait for
+            test.passwords.add(test.login["password"])
         with self._lend(test, failed) as target, others:
             ui = Ui(Subject(Window(target, test, target.page), addons or Addons()))
             test.contexts.append(ui)
@@ -109,6 +106,8 @@ class Driver:
                 ui.grant_permissions(settings.permissions)
             if state:
                 Storage(ui._subject).restore(state)
+                for log in (test.traffic.requests, test.traffic.responses):
+                    log.clear()
             yield ui
 
     def _settings_with(self, changes: Mapping[str, Any]) -> tuple[Settings, SavedState | None]:

@@ -84,5 +84,7 @@ def _likely_causes(test: CurrentTest) -> Iterator[str]:
         and not one.url.endswith("/favicon.ico")
     ]
     errors = [error.message for error in test.console.errors.copy()]
-    for heading, found in (("Failed request", failed), ("Uncaught in the page", errors)):
+    causes = {"Failed request": failed, "Uncaught in the page": errors}
+    causes["Raised in a route handler"] = [*map(repr, test.routes.errors)]
+    for heading, found in causes.items():
         yield from (f"{heading}: {one}" for one in list(dict.fromkeys(found))[-_MOST_CAUSES:])

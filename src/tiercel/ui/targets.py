@@ -30,6 +30,13 @@ def choose(
     return Attached(settings, lambda: fill(settings.attach or ""))
 
 
+def find_browser(brand: str, configured: str | None = None) -> str:
+    """The installed "chrome" or "edge", or with no brand, the browser that would be tried first."""
+    from tiercel.ui.cdp import chromium
+
+    return chromium.find_brand(brand) if brand else chromium.find_chromium(configured)
+
+
 def try_browser(root: Path, settings: Settings) -> tuple[str, list[str]]:
     """Start and stop a browser. Returns its program, and why any others did not start."""
     from tiercel.ui.cdp.chromium_process import ChromiumProcess

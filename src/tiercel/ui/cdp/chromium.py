@@ -29,6 +29,14 @@ def find_chromium(configured: str | None, *, headed: bool = False) -> str:
     return candidates(configured, headed=headed)[0]
 
 
+def find_brand(brand: str) -> str:
+    """The path of "chrome" or "edge"."""
+    for name in _BROWSERS:
+        if brand in name.lower() and (found := shutil.which(os.path.expandvars(name))):
+            return found
+    raise Unproven(f"{brand.capitalize()} was asked for, but is not installed.")
+
+
 def candidates(configured: str | None, *, headed: bool) -> list[str]:
     """The browsers' paths, best first. If the user named one, there is no fallback."""
     for source, name in (("[ui] browser", configured), (VARIABLE, os.environ.get(VARIABLE))):
