@@ -39,8 +39,6 @@ class HttpCredentials(Table, frozen=True):
     """The user's password."""
     origin: Text | None = None
     """The only origin that gets them, or "*" for any. The default is that of base_url, if it is set."""
-    send: Literal["unauthorized", "always"] = "unauthorized"
-    """With "always", requests that the test itself sends have them from the start."""
 
 
 class Ui(Table, frozen=True):

@@ -104,6 +104,8 @@ class Browser(Proxy):
         settings = {name: None if value in ("null", "") else value for name, value in settings.items()}
         if login := settings.get("http_credentials"):
             given = {key: one for key, one in login.items() if one is not None}
+            if given.pop("send", None) == "always":
+                raise missing('Browser.new_context(http_credentials={"send": "always"})')
             settings["http_credentials"] = {"origin": "*"} | given
         if isinstance(state := settings.get("storage_state"), str | Path):
             state = settings["storage_state"] = read_json(Path(state))

@@ -97,8 +97,9 @@ class Driver:
         test.open_context = first.open_context if first else open_context
         if first:
             test.join(first)
-        if test.login:  # read now, because it may start a service, which the back end cannot wait for
-            test.passwords.add(test.login["password"])
+        if settings.http_credentials:
+            test.passwords.add(settings.http_credentials.password)
+            test.credentials_for("")  # it may start a service, which the back end cannot wait for
         with self._lend(test, failed) as target, others:
             ui = Ui(Subject(Window(target, test, target.page), addons or Addons()))
             test.contexts.append(ui)

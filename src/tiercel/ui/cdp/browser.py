@@ -283,12 +283,13 @@ class CdpBrowser(Browser):
         """Credentials are offered once for each request, so wrong ones end in the server's 401."""
         id, challenge = asked["requestId"], asked["authChallenge"]
         answer = {"response": "CancelAuth"}
-        known = challenge.get("source") != "Proxy" and self.changes.test.login_for(challenge["origin"])
+        known = challenge.get("source") != "Proxy" and self.changes.test.credentials_for(challenge["origin"])
         if known and id not in self.changes.challenged:
             self.changes.challenged.add(id)
             answer = {
                 "response": "ProvideCredentials",
-                **{key: known[key] for key in ("username", "password")},
+                "username": known[0],
+                "password": known[1],
             }
         session.send("Fetch.continueWithAuth", {"requestId": id, "authChallengeResponse": answer})
 

@@ -14,6 +14,7 @@ from tiercel.ui.cdp import chromium
 from tiercel.ui.cdp.contexts import Contexts
 from tiercel.ui.cdp.page import AUTO_ATTACH
 from tiercel.ui.cdp.transport import PipeTransport, SocketTransport, Transport
+from tiercel.ui.cdp.versions import check_version
 from tiercel.ui.errors import Crashed, UiError
 
 __tracebackhide__ = True
@@ -61,7 +62,8 @@ class ChromiumProcess:
             self.contexts = Contexts(transport, self.check_alive)
             self.connection = self.contexts.connection
             self._cleanups.callback(self.connection.close)
-            self.connection.call("Target.setAutoAttach", AUTO_ATTACH, _LONGEST_START)
+            self.connection.send("Target.setAutoAttach", AUTO_ATTACH)
+            check_version(self.connection.call("Browser.getVersion", {}, _LONGEST_START))
         except (UiError, OSError):
             self._process.poll(1)
             self.close()

@@ -4,13 +4,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from msgspec import Struct
-from msgspec.structs import asdict
 
 from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import UsageError
@@ -104,18 +102,13 @@ class CurrentTest:
         self.contexts, self.steps, self.passwords = first.contexts, first.steps, first.passwords
         self._began, self.label = first._began, f"context {len(first.contexts) + 1}: "
 
-    @cached_property
-    def login(self) -> dict[str, Any] | None:
-        """`http_credentials`, with the one `origin` that may have them, or None for any."""
+    def credentials_for(self, url: str) -> tuple[str, str] | None:
+        """The name and the password for HTTP authentication, if this URL may have them."""
         if not (given := self.settings.http_credentials):
             return None
-        origin = self._fill(given.origin or self.settings.base_url or "*")
-        return asdict(given) | {"origin": None if origin == "*" else origin}
-
-    def login_for(self, url: str) -> dict[str, Any] | None:
-        """The same, if this URL may have them."""
-        login = self.login
-        return login if login and _origin(login["origin"] or url) == _origin(url) else None
+        allowed = self._fill(given.origin or self.settings.base_url or "*")
+        is_allowed = allowed == "*" or _origin(allowed) == _origin(url)
+        return (given.username, given.password) if is_allowed else None
 
     def placeholder(self) -> "CurrentTest":
         """An empty one with the same settings, which absorbs what happens between two tests."""
