@@ -1,0 +1,1 @@
+"""Other projects' Playwright suites, unedited, under Playwright and under `--tiercel-playwright`."""

@@ -1,0 +1,47 @@
+"""A pytest plugin for the suite's own environment. It writes a JSON line for each report, as it comes."""
+
+import json
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--record", help="the file to write")
+    parser.addoption("--without-fixture", help="deselect the tests that use this fixture")
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(Recorder(config.getoption("record")))
+
+
+def pytest_collection_modifyitems(config, items):
+    fixture = config.getoption("without_fixture")
+    config.hook.pytest_deselected(items=[item for item in items if fixture in item.fixturenames])
+    items[:] = [item for item in items if fixture not in item.fixturenames]
+
+
+class Recorder:
+    def __init__(self, path):
+        self.path = path
+
+    def write(self, report):
+        crash = getattr(report.longrepr, "reprcrash", None)
+        last_line = report.longreprtext.rpartition("\n")[2]
+        line = {
+            "test": report.nodeid,
+            "when": report.when,
+            "outcome": report.outcome,
+            "error": crash.message if crash else last_line,
+            "seconds": getattr(report, "duration", 0),
+            "missing_calls": getattr(report, "tiercel_missing_calls", []),
+        }
+        with open(self.path, "a") as file:
+            print(json.dumps(line), file=file)
+
+    def pytest_collectreport(self, report):
+        if not report.passed:
+            self.write(report)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report):
+        self.write(report)
