@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections import Counter
+from dataclasses import replace
 
 from devtools.peers import Unavailable
 from devtools.playwright_suites import running
@@ -16,6 +17,7 @@ def main() -> int:
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("words", nargs="*", help="only the files whose paths contain one of these")
     parser.add_argument("--all", action="store_true", help="choose among all files, not just the selection")
+    parser.add_argument("--unaided", action="store_true", help="give Tiercel's run no plugin of its own")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--baseline", action="store_true", help="only run Playwright, and retry what failed")
     mode.add_argument(
@@ -23,7 +25,7 @@ def main() -> int:
     )
     parser.add_argument("-k", help="pytest's -k, for --under")
     given = parser.parse_intermixed_args()
-    suite = SUITES[given.suite]
+    suite = replace(SUITES[given.suite], aid=None) if given.unaided else SUITES[given.suite]
     files = running.selection(suite, whole=given.all)
     files = [file for file in files if any(word in file for word in given.words or [""])]
     if not files:
@@ -36,7 +38,7 @@ def main() -> int:
         print(dict(Counter(result.outcome for result in baseline(suite, files, retry=True).values())))
         return 0
     comparison = compare(suite, files)
-    problems = [] if given.words or given.all else comparison.problems()
+    problems = [] if given.words or given.all or given.unaided else comparison.problems()
     print(comparison.report(), *problems, sep="\n\n")
     return bool(problems)
 

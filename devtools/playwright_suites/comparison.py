@@ -59,6 +59,8 @@ class Comparison:
             f"{self.suite.name}: {len(expected)} of {len(self.theirs)} tests pass under Playwright. "
             f"{len(expected) - len(lost)} of those pass under Tiercel ({self.rate:.1%})."
         ]
+        if self.suite.aid:
+            lines.append(f"Under Tiercel, {self.suite.aid[1]}. --unaided gives the rate without that.")
         calls = Counter(call for result in self.ours.values() for call in result.missing_calls)
         in_file, lost_in_file = (Counter(map(file_of, tests)) for tests in (expected, lost))
         sections = {

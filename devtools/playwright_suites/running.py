@@ -97,6 +97,8 @@ def run(suite: Suite, driver: Driver, arguments: Sequence[str]) -> Run:
         path.append(playwright(suite))
     if driver == "Playwright":
         env["PLAYWRIGHT_BROWSERS_PATH"] = str(path[-1] / "browsers")
+    elif suite.aid:
+        arguments = [f"-p{suite.aid[0]}", *arguments]
     env["PYTHONPATH"] = os.pathsep.join(map(str, path))
     with tempfile.TemporaryDirectory() as name:
         home, copy, record = (Path(name, part) for part in ("home", "suite", "record.jsonl"))

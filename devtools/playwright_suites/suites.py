@@ -26,6 +26,8 @@ class Suite:
     playwright: tuple[str, ...] = ("playwright==1.66.1", "pytest-playwright==0.10.0")
     beside_playwright: bool = False
     """Whether Playwright is installed in Tiercel's run too."""
+    aid: tuple[str, str] | None = None
+    """A plugin that only Tiercel's run gets, and what the report says about it."""
     required_rate: float = 0.95
     required_tests: int = 60
     """How many must pass under Playwright, so that the rate means something."""
@@ -56,8 +58,8 @@ def _shiny_files(files: list[Path]) -> list[Path]:
 
 
 def _formset_files(files: list[Path]) -> list[Path]:
-    """Every file but one, whose 153 near-identical cases would outweigh the rest."""
-    return [file for file in files if file.name != "test_e2e_fields.py"]
+    """Every file but those that fill the database before each test, which takes seconds."""
+    return [file for file in files if b"def django_db_setup" not in file.read_bytes()]
 
 
 def _gated_files(files: list[Path]) -> list[Path]:
@@ -160,6 +162,10 @@ PLAYWRIGHT_PYTHON = Suite(
     _gated_files,
     options=("--browser=chromium", "--timeout=20", "--capture=fd", "-pprivate_helper"),
     playwright=("playwright==1.62.0",),
+    aid=(
+        "loopless_server",
+        "two helpers of the test server are replaced, as they need Playwright's asyncio loop",
+    ),
     required_rate=0.9,
     required_tests=300,
 )
