@@ -143,7 +143,7 @@ FORMSET = Suite(
     ),
     "testapp/tests/test_e2e_*.py",
     _formset_files,
-    playwright=("playwright==1.66.1",),
+    required_tests=180,
 )
 PLAYWRIGHT_PYTHON = Suite(
     "playwright-python",
