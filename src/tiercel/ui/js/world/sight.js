@@ -159,7 +159,7 @@ function whyNoneLegible(element) {
   const isText = (one) => isWords(one) && getComputedStyle(drawnIn(one)).visibility === "visible";
   const reasons = [];
   for (const text of nodes.filter(isText)) {
-    reasons.push(text.parentNode instanceof SVGElement ? "" : whyIllegible(text));
+    reasons.push(drawnIn(text).closest(PICTURES) ? "" : whyIllegible(text));
     if (!reasons.at(-1) || reasons.length > MOST_TEXTS) return "";
   }
   const isOrnament = (one) => isPictorial(one) || (one !== element && paintOf(one) && !one.textContent.trim());
