@@ -16,8 +16,8 @@ MEMBERS = """
     getRootNode hasAttribute id innerHTML innerText isConnected isContentEditable lastChild lastElementChild
     localName matches nextElementSibling nextSibling nodeName nodeType offsetHeight offsetWidth outerHTML
     ownerDocument parentElement parentNode previousElementSibling previousSibling querySelector
-    querySelectorAll scrollBy scrollIntoView scrollIntoViewIfNeeded scrollLeft scrollTo scrollTop shadowRoot
-    style tagName textContent title
+    querySelectorAll removeEventListener scrollBy scrollIntoView scrollIntoViewIfNeeded scrollLeft scrollTo
+    scrollTop shadowRoot style tagName textContent title
 """
 _USE = re.compile(rf"(?<=[\w)\]?\s])\.({'|'.join(MEMBERS.split())})\b")
 

@@ -209,7 +209,8 @@ export function boxOf(element) {
 export function isVisible(element) {
   const { display, visibility } = getComputedStyle(element);
   if (display !== "contents" && (visibility !== "visible" || !element.checkVisibility())) return false;
-  return hasArea(shapeOf(element).getBoundingClientRect());
+  const shape = display === "contents" || element instanceof SVGElement ? shapeOf(element) : element;
+  return hasArea(shape.getBoundingClientRect());
 }
 
 export const SURROUNDINGS = 300;
