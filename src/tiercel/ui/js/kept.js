@@ -12,11 +12,15 @@ export const HANDLE_GONE = "the handle was disposed, or belongs to another frame
  * and it keeps its listeners through `document.open()`.
  */
 export function shareNodes(id, nodes) {
-  nodes.forEach((node, index) => announce(new NodeCarrier("tiercel:node", { relatedTarget: node, detail: id, which: index })));
+  for (const node of nodes) announce(new NodeCarrier("tiercel:node", { relatedTarget: node, detail: id }));
 }
 
 export function receiveNodes() {
-  bothWorlds.addEventListener("tiercel:node", ({ detail, which, relatedTarget }) => keptValues.set(`${detail}.${which}`, relatedTarget));
+  let [id, index] = [0, 0];
+  bothWorlds.addEventListener("tiercel:node", ({ detail, relatedTarget }) => {
+    [id, index] = [detail, detail === id ? index + 1 : 0];
+    keptValues.set(`${id}.${index}`, relatedTarget);
+  });
 }
 
 export const releaseKept = (keys) => keys.forEach((key) => keptValues.delete(key));
