@@ -36,6 +36,16 @@ def test_slotted_text_of_another_component_covers(ui, show):
         ui.role("button").click(timeout=0)
 
 
+@pytest.mark.parametrize("attribute", ["inert", "style=pointer-events:none"])
+def test_slotted_text_is_no_way_into_a_button_that_takes_no_input(ui, show, attribute):
+    show(
+        "<style>x-a { display: block }</style>"
+        + component(BUTTON.replace("onclick", f"{attribute} onclick"), "Save")
+    )
+    with pytest.raises(UiTimeout, match=r"inert|pointer-events"):
+        ui.find("button").click(timeout=0)
+
+
 def test_input_follows_the_locator_when_nodes_swap_rows(ui, show):
     row = "<p><b>{}</b><button onclick=note(previousSibling.textContent)>Delete</button><input></p>"
     show(f"""{row.format("A")}{row.format("B")}<script>const swap = () => {{

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tiercel.playwright.proxy import Proxy, duration, wrap
+from tiercel.playwright.scripts import argument
 from tiercel.ui.api import devices, uploads
 from tiercel.ui.api.element_actions import Actions
 from tiercel.ui.errors import UiError
@@ -44,7 +45,7 @@ class Acting(Proxy):
     """The actions that locators and element handles share."""
 
     _same_methods = """
-        blur check clear click dblclick dispatch_event drop fill focus hover press scroll_into_view_if_needed
+        blur check clear click dblclick drop fill focus hover press scroll_into_view_if_needed
         select_text set_checked tap type uncheck
     """
 
@@ -61,6 +62,10 @@ class Acting(Proxy):
     def press_sequentially(self, text: str, **options: Any) -> None:
         """Type text key by key."""
         self._call("type", text, **options)
+
+    def dispatch_event(self, type: str, event_init: object = None, **options: Any) -> None:
+        """Dispatch an untrusted event, whose properties may be handles."""
+        self._call("dispatch_event", type, argument(event_init), **options)
 
     def drag_to(self, target: Proxy, *, steps: int = 1, **options: Any) -> None:
         """Drag the element onto another, without passing over what lies between."""

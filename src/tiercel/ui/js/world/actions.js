@@ -22,6 +22,16 @@ function unready(element, { visible = true, enabled = false, editable = false })
 
 const CHANGED = "it no longer matched the locator when the input arrived";
 
+/** For the guard, which must not throw. The next attempt reports the refusal. */
+function foundNow(steps) {
+  try {
+    return resolve(steps);
+  } catch (error) {
+    if (error instanceof Refusal) return [];
+    throw error;
+  }
+}
+
 /**
  * Gives a check that the locator still finds the element, since a list may reuse a node for another row.
  * A field that changes its placeholder on focus is still the same, and so is one whose title became a tooltip.
@@ -29,7 +39,7 @@ const CHANGED = "it no longer matched the locator when the input arrived";
 function stillFound(steps, element) {
   const hints = () => JSON.stringify([element.getAttribute("placeholder"), Boolean(element.getAttribute("title"))]);
   const before = hints();
-  return () => resolve(steps).includes(element) || hints() !== before;
+  return () => foundNow(steps).includes(element) || hints() !== before;
 }
 
 async function point({ steps, kind, token, position, force, checked, align, scroll, trial, dragging, loose }, isCurrent) {
@@ -44,7 +54,7 @@ async function point({ steps, kind, token, position, force, checked, align, scro
   }
   const current = () => {
     if (element?.isConnected) return element;
-    const found = resolve(steps);
+    const found = foundNow(steps);
     return (element = found.length === 1 ? found[0] : undefined);
   };
   let waited = false;

@@ -1,6 +1,6 @@
 // Where the pointer can reach an element, in the tree as it is drawn.
 
-import { describe, elementAt, isWithin, lineage, shadowOf, shapeOf } from "./dom.js";
+import { boxOf, closestDrawn, describe, elementAt, isWithin, lineage, linesOf, shadowOf, shapeOf } from "./dom.js";
 import { inViewport } from "./sight.js";
 import { noteScroll } from "./waiting.js";
 
@@ -9,14 +9,13 @@ const holdsPoint = (box, { x, y }) => x >= box.left && x <= box.right && y >= bo
 /** What an event at the point goes to. For slotted text the browser names the host, but the event starts at the slot. */
 export function hitAt(point) {
   const hit = elementAt(point.x, point.y);
-  const range = document.createRange();
-  const isTextAtPoint = (node) => {
-    if (node.nodeType !== Node.TEXT_NODE) return false;
-    range.selectNode(node);
-    return [...range.getClientRects()].some((box) => holdsPoint(box, point));
-  };
-  const slots = (hit && shadowOf(hit)?.querySelectorAll("slot")) ?? [];
-  return [...slots].find((slot) => slot.assignedNodes().some(isTextAtPoint)) ?? hit;
+  const root = hit && shadowOf(hit);
+  const isTextAtPoint = (node) => node.nodeType === Node.TEXT_NODE && linesOf(node).some((box) => holdsPoint(box, point));
+  const slot = root && [...root.querySelectorAll("slot")].find((one) => one.assignedNodes().some(isTextAtPoint));
+  if (!slot) return hit;
+  // The host itself is also hit where what holds the slot is inert, or lets the pointer through.
+  const holder = [...lineage(slot)].find((one) => getComputedStyle(one).display !== "contents");
+  return root.elementsFromPoint(point.x, point.y).includes(holder) ? slot : hit;
 }
 
 export function pointOn(element, position) {
@@ -27,8 +26,6 @@ export function pointOn(element, position) {
   const box = [...shapeOf(element).getClientRects()].map(inViewport).find((one) => one.width * one.height > 0.99);
   return box && { x: box.x + box.width / 2, y: box.y + box.height / 2 };
 }
-
-const drawnInside = (element, selector) => [...lineage(element)].find((one) => one.matches(selector));
 
 let coverBeforeDrag = null;
 
@@ -44,8 +41,8 @@ export function obstruction(element, point, { force, dragging } = {}) {
   const hit = point && hitAt(point);
   if (!hit) return "it is outside the window";
   if (force || (dragging && hit !== coverBeforeDrag)) return null;
-  const target = drawnInside(element, "button, a, [role=button], [role=link]") ?? element;
-  if (isWithin(hit, target) || drawnInside(hit, "label, a, button")?.control === element) return null;
+  const target = closestDrawn(element, "button, a, [role=button], [role=link]") ?? element;
+  if (isWithin(hit, target) || closestDrawn(hit, "label, a, button")?.control === element) return null;
   if (getComputedStyle(element).pointerEvents === "none") return "it has pointer-events: none";
   return isWithin(element, hit) ? `it is clipped or inert inside ${describe(hit)}` : `it is covered by ${describe(hit)}`;
 }
@@ -56,8 +53,7 @@ export const ALIGNMENTS = ["center", "end", "start"];
 /** Returns whether it moved by its whole height, and by its whole width. */
 export function scrollIntoView(element, block, inline = block) {
   const before = shapeOf(element).getBoundingClientRect();
-  const boxed = shapeOf(element) === element ? element : (element.firstElementChild ?? element.parentElement);
-  boxed.scrollIntoView({ block, inline, behavior: "instant" });
+  boxOf(element).scrollIntoView({ block, inline, behavior: "instant" });
   const { x, y, width, height } = shapeOf(element).getBoundingClientRect();
   if (x !== before.x || y !== before.y) noteScroll();
   return [Math.abs(y - before.y) > height, Math.abs(x - before.x) > width];
