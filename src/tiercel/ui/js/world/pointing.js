@@ -15,7 +15,7 @@ export function hitAt(point) {
   if (!slot) return hit;
   // The host itself is also hit where what holds the slot is inert, or lets the pointer through.
   const holder = [...lineage(slot)].find((one) => getComputedStyle(one).display !== "contents");
-  return root.elementsFromPoint(point.x, point.y).includes(holder) ? slot : hit;
+  return holder.getRootNode().elementsFromPoint(point.x, point.y).includes(holder) ? slot : hit;
 }
 
 export function pointOn(element, position) {
