@@ -6,9 +6,8 @@ from urllib.parse import urljoin
 
 import pytest
 
-from tiercel.playwright.api_request import APIRequest
 from tiercel.playwright.errors import Error, TimeoutError
-from tiercel.playwright.network import Routing, url_test
+from tiercel.playwright.network import url_test
 
 GET = "(url) => fetch(url).then((it) => it.text())"
 
@@ -47,7 +46,7 @@ def test_a_page_route_comes_first_and_stays_in_its_page(page, context, site):
         one.goto(site.page(""))
     page.route("**/data", own := answer("page"))
     page.route("**/data", later := answer("later"))
-    Routing(context._inner).route("**/data", answer("context"))
+    context.route("**/data", answer("context"))
     page.unroute("**/data", later)
     assert [one.evaluate(GET, "/data") for one in (page, other)] == ["page", "context"]
     page.unroute("**/data", own)
@@ -56,7 +55,7 @@ def test_a_page_route_comes_first_and_stays_in_its_page(page, context, site):
 
 
 def test_the_headers_of_a_page_add_to_those_of_its_context(page, context, site):
-    Routing(context._inner).set_extra_http_headers({"x-all": "1"})
+    context.set_extra_http_headers({"x-all": "1"})
     page.set_extra_http_headers({"x-own": "1"})
     url = f"{site.url}/echo"
     responses = page.goto(url), context.new_page().goto(url), page.request.get(url)
@@ -112,10 +111,19 @@ def test_a_request_context_needs_no_browser(playwright, site):
         lambda it: 200 if it.headers["authorization"] == right else 401,
     )
     right = f"Basic {base64.b64encode(b'ann:pw').decode()}"
-    api = APIRequest().new_context(base_url=site.url, http_credentials=login)
+    api = playwright.request.new_context(base_url=site.url, http_credentials=login)
     assert [api.get(url).status for url in ("/private", f"{site.other}/private")] == [200, 401]
     api.get(site.serve("/login", "", {"set-cookie": "user=ann"}))
     sent = [api.get(f"{origin}/echo").json()["headers"].get("cookie") for origin in (site.url, site.other)]
     assert sent == ["user=ann", None]
     with pytest.raises(Error, match="404 Not Found"):
         api.get("/absent", fail_on_status_code=True)
+
+
+def test_a_context_has_a_network_without_a_page(page, context, site):
+    page.close()
+    context.route("**/data", answer("stub"))
+    context.request.get(site.serve("/login", "", {"set-cookie": "user=ann"}))
+    later = context.new_page()
+    assert later.goto(f"{site.url}/data").text() == "stub"
+    assert later.evaluate("document.cookie") == "user=ann"

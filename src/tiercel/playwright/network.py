@@ -4,13 +4,14 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any
 from urllib.parse import parse_qsl, urljoin
 
 from tiercel.playwright.api_request import APIRequestContext, APIResponse, folded, listed
 from tiercel.playwright.errors import Error
 from tiercel.playwright.events import Emitter, _Value, expecting
 from tiercel.playwright.proxy import Callback, Proxy, unwrap
+from tiercel.playwright.scripts import Disposable
 from tiercel.ui.api.awaited import Awaited
 from tiercel.ui.api.network import Network
 from tiercel.ui.errors import UiTimeout
@@ -120,7 +121,23 @@ class Response(_Message, of=network.Response):
 
     def finished(self) -> None:
         """Wait for the whole body."""
-        _wait(self._inner.request, lambda: self._inner.request.finished)
+        request = self._inner.request
+        _wait(request, lambda: request.finished)
+        if request.failure:
+            raise Error(f"The connection was closed before {request!r} had finished.")
+
+    def server_addr(self) -> Any:
+        """The server's IP address and port, if it came from one."""
+        address = self._inner._address
+        return address and {"ipAddress": address[0], "port": address[1]}
+
+    def http_version(self) -> Any:
+        """Such as "HTTP/1.1"."""
+        return {"h2": "HTTP/2.0", "h3": "HTTP/3.0"}.get(self._inner._protocol, self._inner._protocol.upper())
+
+    def security_details(self) -> Any:
+        """The certificate and the TLS version, if there are any."""
+        return self._inner._security
 
 
 class Route(Proxy, of=routes.Route):
@@ -193,20 +210,6 @@ class _Rule(routes.Rule):
         self.pattern, self.function, self.page, self.sees_redirects = pattern, function, owner._scope, False
 
 
-class _Undo(Proxy):
-    """Its `_inner` removes a route."""
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._inner()
-
-    def dispose(self) -> None:
-        """Remove the route."""
-        self._inner()
-
-
 class Routing(Emitter):
     """What a page and a context can do to the network."""
 
@@ -220,10 +223,10 @@ class Routing(Emitter):
         routes.rules = [one for one in routes.rules if one not in gone]
         return gone
 
-    def route(self, url: Any, handler: Any, *, times: int | None = None) -> _Undo:
+    def route(self, url: Any, handler: Any, *, times: int | None = None) -> Disposable:
         """Pass matching requests to `handler`, but not those that a redirect makes."""
         rule = Network(self._inner._subject).add_rule(_Rule(self, url, handler, times))
-        return _Undo(lambda: self._remove(lambda one: one is rule))
+        return Disposable(lambda: self._remove(lambda one: one is rule))
 
     def unroute(self, url: Any, handler: Any = None) -> None:
         """Remove the routes for this pattern, or only the one with this handler."""
@@ -245,10 +248,7 @@ class Routing(Emitter):
 
     def set_extra_http_headers(self, headers: dict[str, str]) -> None:
         """Send these headers with every request."""
-        if not self._scope:
-            return self._inner.set_extra_http_headers(headers)
-        with (browser := self._inner._window.browser()).limited_to(self._scope):
-            return browser.set_extra_headers(headers)
+        self._inner.set_extra_http_headers(headers)
 
     @property
     def request(self) -> APIRequestContext:
@@ -276,5 +276,5 @@ class PageRouting(Routing):
 
     def requests(self) -> list[Any]:
         """The page's latest requests."""
-        own = [one for one in self._inner.requests if one._page is self._scope and one._type != "preflight"]
+        own = [one for one in self._inner.requests if one._owner is self._scope and one._type != "preflight"]
         return own[-_KEPT_REQUESTS:]

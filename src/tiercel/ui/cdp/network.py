@@ -19,6 +19,7 @@ CANCELLED = "net::ERR_ABORTED"
 _LONGEST_LAG = 0.5
 """How far apart the renderer's and the network's events for one request may be."""
 _WIRE_HEADERS = {"requestWillBeSentExtraInfo": "request", "responseReceivedExtraInfo": "response"}
+_SECURITY = ("issuer", "protocol", "subjectName", "validFrom", "validTo")
 _FRAMES = {"webSocketFrameSent": "framesent", "webSocketFrameReceived": "framereceived"}
 
 
@@ -29,6 +30,7 @@ class CdpRequest(Request):
         described = event["request"]
         super().__init__(described["method"], described["url"], described["headers"])
         self._session, self._id, self._page = session, id, session.page
+        self._owner = None if session.kind.endswith("_worker") else session.page
         if frame := event.get("frameId"):
             self._frame = next((one for one in self._page.frames() if one.id == frame), None)
         self._key = (id, self.method, self.url)
@@ -61,7 +63,9 @@ class CdpRequest(Request):
     def _wire_headers(self, of: Literal["request", "response"]) -> dict[str, str]:
         page, hop, earlier = self._session.page, 0, self.redirected_from
         if not self._was_paused:  # or the caller may be the handler that the response is waiting for
-            page.wait(lambda: self.response or self.finished, page.test.navigation_timeout)
+            page.wait(
+                lambda: self.response or self.finished or self._was_paused, page.test.navigation_timeout
+            )
         while isinstance(earlier, CdpRequest):  # redirects share an id
             hop, earlier = hop + earlier._has_wire_headers, earlier.redirected_from
 
@@ -160,7 +164,7 @@ def record(traffic: Traffic, session: Session, method: str, params: Wire) -> Non
 
 def _emit(event: str, request: CdpRequest, value: object) -> None:
     if request._type != "preflight":  # the browser's own, which a wait for the real request must not take
-        request._page.emit(event, value)
+        request._page.test.listeners.emit(event, value, request._owner)
 
 
 def _announce(traffic: Traffic, request: CdpRequest, params: Wire, earlier: Request | None) -> None:
@@ -177,6 +181,11 @@ def _announce(traffic: Traffic, request: CdpRequest, params: Wire, earlier: Requ
 def _answer(traffic: Traffic, request: CdpRequest, described: Wire, has_wire_headers: bool) -> None:
     response = Response(request, described["status"], described["headers"], described["statusText"])
     response.from_service_worker = described.get("fromServiceWorker", False)
+    response._protocol = described.get("protocol", "")
+    if "remoteIPAddress" in described:
+        response._address = described["remoteIPAddress"], described["remotePort"]
+    if security := described.get("securityDetails"):
+        response._security = {key: security[key] for key in _SECURITY}
     request.response, request._has_wire_headers = response, has_wire_headers
     traffic.responses.append(response)
     _emit("response", request, response)

@@ -42,6 +42,8 @@ class Request:
         self._page: Any = None
         self._frame: Any = None
         """The back end's page and frame that made it."""
+        self._owner: object = None
+        """The page whose routes and listeners get it. A service worker's requests are only the context's."""
 
     def __repr__(self) -> str:
         return f"{self.method} {shorten(self.url, 300)} ({self.failure or self.status or 'no response yet'})"
@@ -108,6 +110,9 @@ class Response:
         self.request, self.url, self.headers = request, request.url, lower_keys(headers)
         self.status, self.status_text, self.ok = status, status_text, 200 <= status < 300
         self.from_service_worker = False
+        self._address: tuple[str, int] | None = None
+        self._protocol = "http/1.1"
+        self._security: dict[str, object] | None = None
         self._names = {name.lower(): name for name in headers}
 
     def __repr__(self) -> str:

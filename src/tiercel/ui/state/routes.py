@@ -178,7 +178,7 @@ class Routes:
 
     def handle(self, route: Route) -> None:
         """Pass a request to the latest rule that matches it. This never blocks."""
-        rules = [one for one in self.rules if one.page in (None, route.request._page)]
+        rules = [one for one in self.rules if one.page in (None, route.request._owner)]
         rules = [one for one in rules if one.sees_redirects or not route._is_redirect]
         route._routes, route._rules = self, sorted(rules, key=lambda one: one.page is not None)
         try:
