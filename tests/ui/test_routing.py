@@ -5,6 +5,8 @@ import threading
 import pytest
 from websockets.sync.server import serve
 
+from tests.ui.test_attach import shell_at
+from tiercel.config.tables import Service
 from tiercel.core.errors import Unproven
 from tiercel.core.waiting import eventually
 from tiercel.ui import UiError, UiTimeout
@@ -163,3 +165,14 @@ def test_a_late_websocket_listener_misses_no_frame(ui, show, echo):
     show("")
     ui.js(f"(url) => ({OPEN})(url).then(() => ws.send(new Uint8Array([7])))", echo)
     eventually(lambda: ui.title() is not None and frames == [b"\7", b"\7\7"])
+
+
+def test_an_attached_app_gets_its_own_web_socket_back(drivers, site):
+    command = (*shell_at(site.page("")), "--remote-debugging-port={port}")
+    driver = drivers.make(attach=str(drivers.services.start("app", Service(command)).port))
+    is_native = "`${WebSocket}`.includes('[native code]')"
+    with driver.open(drivers.evidence) as ui:
+        ui.route_web_socket("/chat", lambda ws: None)
+        assert not ui.js(is_native)
+    with driver.open(drivers.evidence) as ui:
+        assert ui.js(is_native)
