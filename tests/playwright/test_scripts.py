@@ -78,6 +78,7 @@ def test_a_result_may_have_cycles_and_other_windows(page, site):
     )
     assert ring[-1]["next"] is ring[0]
     assert (ring[0]["next"]["at"], ring[0]["url"]) == (1, "http://a/")
+    assert page.evaluate("({ get odd() { throw 1 }, plain: 2 })") == {"plain": 2}
     page.goto(site.page("<iframe sandbox srcdoc=x></iframe>"))
     assert page.evaluate("frames[0]") == page.evaluate_handle("frames[0]").json_value() == "<window>"
 
@@ -109,6 +110,11 @@ def test_frames(page, site):
     with pytest.raises(Error, match="not attached"):
         frame.is_hidden("p")
     assert (page.frames, frame.is_detached()) == ([main], True)
+
+
+def test_handles_in_a_frame_whose_scripts_are_turned_off(page, site):
+    page.goto(site.page("<iframe sandbox srcdoc='<p>one<p>two'></iframe>"))
+    assert page.frames[1].eval_on_selector_all("p", "all => all.map(p => p.textContent)") == ["one", "two"]
 
 
 def test_tags(page, site):

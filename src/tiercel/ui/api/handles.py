@@ -7,7 +7,7 @@ from typing import Any
 
 from tiercel.ui.api.subject import Bound, Subject
 from tiercel.ui.automation import script
-from tiercel.ui.automation.queries import Query, QueryStep
+from tiercel.ui.automation.queries import Query, QueryStep, show
 from tiercel.ui.backend.frames import Frame
 from tiercel.ui.errors import UiError
 from tiercel.ui.js import Json
@@ -17,6 +17,7 @@ from tiercel.ui.state.current_test import Timeout
 __tracebackhide__ = True
 
 _ids = count(1)
+_ADOPT = "function (key) { __tiercelHooks.keptValues.set(key, this) }"
 
 
 def _pinned(frame: Query, key: str, shown: str, *, attached: bool) -> Query:
@@ -59,19 +60,23 @@ class Handles(Bound):
         key, shown = f"{id}.0", about["shown"]
         return self._node(key, shown) if about["isNode"] else Kept(self._document(), key, shown)
 
+    def _pin(self, timeout: Timeout, *, every: bool) -> list[KeptNode]:
+        waiter, id = self._subject.waiter(f"find {self._query}", timeout, heals=not every), next(_ids)
+        place, found = waiter.until("pin", id=id, every=every)
+        shown, several = show(self._query.steps), found["count"] > 1
+        nodes = [self._node(f"{id}.{at}", shown + f" >> nth={at}" * several) for at in range(found["count"])]
+        for node in () if found["shared"] else nodes:
+            _, element, _ = node._subject.waiter(waiter.doing).element()
+            place.page.finish(element.run(_ADOPT, node.key))
+        return nodes
+
     def one(self, timeout: Timeout = None) -> KeptNode:
         """Wait for the query's one element."""
-        self._subject.waiter(f"find {self._query}", timeout).until("pin", id=(id := next(_ids)))
-        return self._node(f"{id}.0", str(self._query))
+        return self._pin(timeout, every=False)[0]
 
     def all(self) -> list[KeptNode]:
         """The elements that match now."""
-        waiter, id = self._subject.waiter(f"find {self._query}", heals=False), next(_ids)
-        _, found = waiter.until("pin", id=id, every=True)
-        shown = " >> ".join(step.shown for step in self._query.steps)
-        return [
-            self._node(f"{id}.{at}", shown if found == 1 else f"{shown} >> nth={at}") for at in range(found)
-        ]
+        return self._pin(None, every=True)
 
     def _run(self, source: str, args: Sequence[object], form: int, timeout: Timeout) -> Any:
         about = f" on {self._query}:" if self._query.steps else ""

@@ -1,6 +1,6 @@
 // The entry of what we add to the page's own world. `options` comes from the driver.
 
-import { receiveNodes, releaseKept } from "../kept.js";
+import { keptValues, receiveNodes, releaseKept } from "../kept.js";
 import { answerBridge, askBridge, drainBridge, followBridge } from "./adapter.js";
 import { answerCall, expose } from "./exposed.js";
 import { reportLastingCalls, shareClosedRoots, standInForDialogs } from "./hooks.js";
@@ -8,7 +8,7 @@ import { conclude, keep, runScript } from "./script.js";
 
 if (!globalThis.__tiercelHooks) {
   const value = Object.freeze({
-    conclude, keep, releaseKept, runScript, answerCall, expose, answerBridge, askBridge, drainBridge, followBridge,
+    conclude, keep, keptValues, releaseKept, runScript, answerCall, expose, answerBridge, askBridge, drainBridge, followBridge,
   });
   Object.defineProperty(globalThis, "__tiercelHooks", { value });
   shareClosedRoots();

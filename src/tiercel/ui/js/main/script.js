@@ -73,7 +73,16 @@ function packMembers(value, trail, left) {
   }
   const names = keys(value);
   if (!names.length && typeof value.toJSON === "function") return packValue(value.toJSON(), here, left);
-  for (let index = 0; index < names.length; index++) record[names[index]] = packValue(value[names[index]], here, left);
+  for (let index = 0; index < names.length; index++) {
+    let member;
+    try {
+      member = value[names[index]];
+    } catch (error) {
+      if (left.places) continue; // a graph reaches getters that the script never meant to read
+      throw error;
+    }
+    record[names[index]] = packValue(member, here, left);
+  }
   return record;
 }
 

@@ -34,8 +34,7 @@ function pin({ steps, id, every }) {
   const elements = every ? resolve(steps) : [resolveOne(steps)].filter(Boolean);
   if (document.readyState === "loading" && !elements.length) return LOADING;
   if (!every && !elements.length) return NOTHING;
-  shareNodes(id, elements);
-  return { value: elements.length };
+  return { value: { count: elements.length, shared: shareNodes(id, elements) } };
 }
 
 async function still({ steps }) {
