@@ -9,7 +9,7 @@ def test_set_content_waits_only_as_long_as_it_is_told_to(ui, site):
     ui.goto(site.page(""))
     html = "<p>Hello</p><img src='/slow?delay=10'>"
     ui.set_content(html, wait_until="domcontentloaded")
-    assert ui.js("[document.readyState, document.body.innerText.trim()]") == ["interactive", "Hello"]
+    assert ui.js("[document.images[0].complete, document.body.innerText.trim()]") == [False, "Hello"]
     with pytest.raises(UiTimeout):
         ui.set_content(html, timeout=0.1)
 

@@ -98,11 +98,8 @@ class Handles(Bound):
         self, source: str, *args: object, timeout: Timeout = None, interval: float | None = None
     ) -> Kept:
         """Like `ui.wait_for_function`, but the value stays in the page."""
-        waiter, id = (
-            self._subject.waiter(f"get a truthy value from {script.title(source)}", timeout),
-            next(_ids),
-        )
-        return self._kept(id, script.until_truthy(waiter, source, args, id, interval))
+        waiter = self._subject.waiter(f"get a truthy value from {script.title(source)}", timeout)
+        return self._kept(id := next(_ids), script.until_truthy(waiter, source, args, id, interval))
 
     def copy_from_all(self, source: str, *args: object) -> Any:
         """Like `copy`, with a list of the elements that match now."""
