@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from tiercel.playwright.errors import Error
 from tiercel.playwright.proxy import WRAPPERS, Callback, Proxy, missing, unwrap, wrap
-from tiercel.ui.api.events import EVENTS, Events
+from tiercel.ui.api.events import CONTEXT_CLOSE, EVENTS, Events
 from tiercel.ui.api.windows import Windows
 from tiercel.ui.backend.page import Page as Tab
 from tiercel.ui.state import console, downloads, modals
@@ -19,7 +19,7 @@ __tracebackhide__ = True
 
 PAGE_MAKERS: dict[CurrentTest, Callable[[Tab], Any]] = {}
 """For each open context, what gives the one `Page` of a tab."""
-_OF_A_CONTEXT = {"weberror": "pageerror", "pageload": "load", "pageclose": "close"}
+_OF_A_CONTEXT = {"weberror": "pageerror", "pageload": "load", "pageclose": "close", "close": CONTEXT_CLOSE}
 
 
 def page_of(tab: Tab | None) -> Any:
@@ -40,12 +40,10 @@ class Emitter(Proxy):
 
     def _events(self, event: str) -> tuple[Events, str]:
         name = event if self._scope else _OF_A_CONTEXT.get(event, event)
-        if name not in EVENTS:
+        if name == event and event not in EVENTS:
             raise missing(f'{type(self).__name__}.on("{event}")')
         present = WebError if event == "weberror" else lambda value: value
-        # A context's own "close" is emitted with the context in the place of a page.
-        scope: Any = self if event == "close" and not self._scope else self._scope
-        return Events(self._inner._subject, scope, present), name
+        return Events(self._inner._subject, self._scope, present), name
 
     def on(self, event: str, f: Callable[..., object]) -> None:
         """Call `f` for each later event."""
@@ -106,6 +104,9 @@ class _Logged(_Value):
 
 
 class _LoggedArgument(Proxy):
+    def __repr__(self) -> str:
+        return str(self._inner())
+
     def json_value(self) -> Any:
         """The value as it is now."""
         return self._inner()

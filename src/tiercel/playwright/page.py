@@ -1,7 +1,6 @@
 """A tab, and the part of a context that keeps its tabs."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from math import inf
 from typing import Any, Self, cast
 
@@ -12,10 +11,10 @@ from tiercel.playwright.frame import PageScripts
 from tiercel.playwright.network import PageRouting
 from tiercel.playwright.proxy import WRAPPERS, Callback, missing
 from tiercel.playwright.screenshots import Photographing
+from tiercel.ui.api.events import CONTEXT_CLOSE
 from tiercel.ui.api.facade import Ui
 from tiercel.ui.api.windows import Windows
 from tiercel.ui.backend.page import Page as Tab
-from tiercel.ui.errors import UiError
 from tiercel.ui.state.console import source_of
 
 __tracebackhide__ = True
@@ -130,8 +129,7 @@ class Page(PageEmulation, PageRouting, Photographing, PageScripts):
         if self._owns_context:
             self.context.close()
         elif self._scope is self.context._first and not self.is_closed():
-            with self._inner._test.listeners.muted(self._scope), suppress(UiError):
-                self._inner.goto("about:blank")
+            Windows(self._inner._subject).blank()
         elif not self.is_closed():
             self._inner.close()
         self._retire(reason)
@@ -161,7 +159,7 @@ class Tabs(Emitter):
     def _closing(self) -> None:
         for page in self.pages:
             page._retire(_CLOSED)
-        self._inner._test.listeners.emit("close", self, self)
+        self._inner._test.listeners.emit(CONTEXT_CLOSE, self)
 
     expect_console_message = expecting("console")
     expect_page = expecting("page")

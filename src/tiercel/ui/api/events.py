@@ -30,6 +30,8 @@ EVENTS = (
     *("close", "crash", "dialog", "domcontentloaded", "download", "filechooser", "load", "page", "popup"),
     *("frameattached", "framedetached", "framenavigated", *_OF_THE_CONSOLE, *_OF_THE_NETWORK),
 )
+CONTEXT_CLOSE = "contextclose"
+"""For a caller that closes a context and emits this itself."""
 
 
 class FrameInfo(Struct, frozen=True):
@@ -58,7 +60,7 @@ class Events:
 
     def on(self, event: str, handler: Handler, *, once: bool = False) -> Listener:
         """Call the handler for each later event."""
-        if event not in EVENTS:
+        if event not in (*EVENTS, CONTEXT_CLOSE):
             nearest = "".join(f' Did you mean "{one}"?' for one in get_close_matches(event, EVENTS, 1))
             raise UsageError(f'There is no event "{event}".{nearest} The events are: {", ".join(EVENTS)}.')
         if not callable(handler) or inspect.iscoroutinefunction(handler):

@@ -8,6 +8,7 @@ from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.text import shorten
 from tiercel.core.waiting import Deadline, show_duration
 from tiercel.ui.api.awaited import Awaited
+from tiercel.ui.api.navigation import Navigation
 from tiercel.ui.api.subject import Bound, Subject
 from tiercel.ui.api.uploads import FileChooser
 from tiercel.ui.backend.browser import Browser
@@ -21,6 +22,7 @@ from tiercel.ui.text.patterns import Text, show
 __tracebackhide__ = True
 
 T = TypeVar("T")
+_LONGEST_UNLOAD = 5
 
 
 class Windows(Bound):
@@ -65,6 +67,15 @@ class Windows(Bound):
             return
         page.close()
         page.idle(lambda: page.is_gone, self._test.timeout)
+
+    def blank(self) -> None:
+        """Unload a window that cannot be closed. No handler hears of it, and no dialog can prevent it."""
+        page, modals = self._window.page(), self._test.modals
+        with self._test.listeners.muted(page), suppress(UiError):
+            with page.lock:
+                for one in [one for one in modals.open if one.page is page]:
+                    modals.answer(one, False)
+            Navigation(self._subject).goto("about:blank", timeout=_LONGEST_UNLOAD)
 
     def _await(self, what: str, look: Callable[[], T | None], seconds: float) -> T:
         with self._test.step(f"wait for {what}"):

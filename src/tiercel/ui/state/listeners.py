@@ -26,6 +26,7 @@ class Listener(Struct, eq=False):
     once: bool
     owner: "Listeners"
     queue: "deque[tuple[Listener, object]]"
+    thread: threading.Thread
     is_running: bool = False
 
 
@@ -87,10 +88,12 @@ class Listeners:
         self.error: BaseException | None = None
         """The first error of a handler, until a step has raised it."""
         self._muted: object = self
+        self._home = _thread.due
+        """It takes over from a thread that has ended, such as a route handler's."""
 
     def add(self, event: str, handler: Handler, page: object = None, *, once: bool = False) -> Listener:
         """Listen, on the calling thread."""
-        listener = Listener(event, handler, page, once, self, _thread.due)
+        listener = Listener(event, handler, page, once, self, _thread.due, threading.current_thread())
         self.all = [*self.all, listener]
         return listener
 
@@ -104,7 +107,7 @@ class Listeners:
         if not found or page is self._muted:
             return False
         for listener in found:
-            listener.queue.append((listener, value))
+            (listener.queue if listener.thread.is_alive() else self._home).append((listener, value))
         return True
 
     @contextmanager
