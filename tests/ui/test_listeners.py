@@ -48,17 +48,21 @@ def test_handlers_that_use_the_page_get_their_events_in_order(ui):
 def test_a_handlers_error_ends_a_wait(ui, show):
     show("")
     ui.on("pageerror", fail)
+    ui.js("onmessage = () => { throw new Error('late') }")
+    ui._window.page().main.own.run("() => postMessage('')")
     with pytest.raises(pytest.fail.Exception, match="the handler objects") as caught:
-        ui.js("void setTimeout(() => { throw new Error('late') }, 30)")
         expect(ui.find("#never")).to_be_visible(timeout=20)
     assert caught.value.__notes__ == ['Raised by a handler of the "pageerror" event']
 
 
 def test_an_event_after_the_last_step_still_fails_the_test_and_not_the_next(visit):
-    with pytest.raises(pytest.fail.Exception, match="the handler objects"), visit() as ui:
+    def log_late(ui):
         ui.on("console", fail)
-        ui.js("void setTimeout(() => console.log('late'), 50)")
-        ui._window.page().idle(lambda: ui._test.console.messages, 5)
+        ui._window.page().main.own.run("() => console.log('late')")
+        ui._window.target.page().idle(lambda: ui._test.console.messages, 5)
+
+    with pytest.raises(pytest.fail.Exception, match="the handler objects"), visit() as ui:
+        log_late(ui)
     with visit() as ui:
         ui.js("console.log('unheard')")
 

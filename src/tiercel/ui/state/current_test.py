@@ -148,7 +148,7 @@ class CurrentTest:
         try:
             yield step
             self.listeners.run_due()
-        except Exception as error:
+        except BaseException as error:  # a handler may call pytest.fail()
             step.error = str(error)
             self.listeners.reported(error)
             self.met_crash = self.met_crash or isinstance(error, Crashed)
