@@ -60,7 +60,7 @@ def test_a_popup_is_one_page_everywhere(page, context, site):
         page.evaluate("(url) => void open(url)", url := site.page(""))
     assert context.pages == [page, popup.value] == [popup.value.opener(), opened.value]
     assert popup.value.url == url
-    with pytest.raises(Error, match="closed before"), popup.value.expect_event("dialog"):
+    with pytest.raises(Error, match="window was closed"), popup.value.expect_event("dialog"):
         popup.value.close()
     assert context.pages == [page]
 

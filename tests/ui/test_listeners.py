@@ -48,7 +48,7 @@ def test_handlers_that_use_the_page_get_their_events_in_order(ui):
 def test_a_handlers_error_ends_a_wait(ui, show):
     show("")
     ui.on("pageerror", fail)
-    ui.js("onmessage = () => { throw new Error('late') }")
+    ui.js("void (onmessage = () => { throw new Error() })")
     ui._window.page().main.own.run("() => postMessage('')")
     with pytest.raises(pytest.fail.Exception, match="the handler objects") as caught:
         expect(ui.find("#never")).to_be_visible(timeout=20)
