@@ -65,6 +65,24 @@ def test_a_popup_is_one_page_everywhere(page, context, site):
     assert context.pages == [page]
 
 
+def test_a_new_tab_is_announced_once_it_has_its_url(page, context, site):
+    url = site.page("") + "?delay=0.1"
+    page.goto(site.page(f"<a href={url}>here</a> <a href={url} target=_blank>there</a>"))
+    page.get_by_text("there").click()
+    popup = page.wait_for_event("popup")
+    with context.expect_page() as info:
+        page.get_by_text("here", exact=True).click(modifiers=["ControlOrMeta"])
+    assert context.pages == [page, popup, info.value]
+    assert popup.url == info.value.url == url
+
+
+def test_a_url_that_loads_no_document_has_no_response(page, site):
+    assert page.goto(url := site.page("")).ok
+    assert page.goto(f"{url}#part") is None
+    with pytest.raises(Error, match="Download is starting"):
+        page.goto(site.serve("/file", "hello", {"content-disposition": "attachment"}))
+
+
 def test_closing_the_first_page_unloads_it_and_leaves_the_context_usable(page, context, site):
     seen = []
     page.goto(site.page("<script>localStorage.kept = 1; onpagehide = () => localStorage.left = 1</script>"))
@@ -83,6 +101,7 @@ def test_a_download(page, tmp_path):
     with page.expect_download() as info:
         page.locator("a").click()
     info.value.save_as(path := tmp_path / "new" / info.value.suggested_filename)
+    assert info.value.path().read_text() == "hello"
     assert (path.read_text(), info.value.failure(), info.value.page) == ("hello", None, page)
 
 

@@ -16,17 +16,28 @@ __tracebackhide__ = True
 class Navigating(Proxy):
     """What a page and a frame share. Its `_inner` is a `Ui`."""
 
-    _same_methods = "goto reload"
+    _same_methods = "reload"
+
+    def _move(self, how: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        """A move within the document has no response, and neither has one past the end of the history."""
+        navigation, response = Navigation(self._inner._subject), None
+        with suppress(EndOfHistory):
+            response = how(navigation, *args, **options)
+        if navigation.started_download:
+            raise ValueError("Download is starting")
+        return response if navigation.changed_document else None
+
+    def goto(self, url: str, **options: Any) -> Any:
+        """Open a URL, and return the response."""
+        return self._move(Navigation.goto, url, **options)
 
     def go_back(self, **options: Any) -> Any:
-        """The previous page's response, or None if there is no such page."""
-        with suppress(EndOfHistory):
-            return self._inner.go_back(**options)
+        """Go to the previous page, and return its response."""
+        return self._move(Navigation.go_back, **options)
 
     def go_forward(self, **options: Any) -> Any:
-        """The next page's response, or None if there is no such page."""
-        with suppress(EndOfHistory):
-            return self._inner.go_forward(**options)
+        """Go to the next page, and return its response."""
+        return self._move(Navigation.go_forward, **options)
 
     def wait_for_load_state(self, state: Any = None, *, timeout: Any = None) -> None:
         """Wait until the document has reached this state."""

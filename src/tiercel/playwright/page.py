@@ -45,6 +45,7 @@ class Page(PageEmulation, PageRouting, Photographing, PageScripts):
     _same_properties = "keyboard mouse touchscreen"
     _scope: Tab
     _owns_context = False
+    _last_url = ""
     video = None
 
     def __init__(self, tab: Tab, context: "Tabs") -> None:
@@ -63,7 +64,7 @@ class Page(PageEmulation, PageRouting, Photographing, PageScripts):
     @property
     def url(self) -> str:
         """The latest URL that the browser has reported."""
-        return self._scope.main.url or "about:blank"
+        return self._last_url or self._scope.main.url or "about:blank"
 
     def set_default_timeout(self, timeout: Any) -> None:
         """It applies to the context's other pages too."""
@@ -126,6 +127,7 @@ class Page(PageEmulation, PageRouting, Photographing, PageScripts):
         """Close it. A context needs its first tab, so that one is only left blank."""
         if run_before_unload:
             raise missing("Page.close(run_before_unload=)")
+        self._last_url = self.url
         if self._owns_context:
             self.context.close()
         elif self._scope is self.context._first and not self.is_closed():
@@ -148,7 +150,6 @@ class Tabs(Emitter):
     def _follow(self) -> None:
         test = self._inner._test
         self._first, self._pages = self._inner._window.page(), dict[Tab, Page]()
-        self._later = self._inner._window.browser().popups()
         test.modals.dismisses_unheard = True
         PAGE_MAKERS[test] = self._page
         test.cleanups.callback(PAGE_MAKERS.pop, test)
@@ -167,8 +168,9 @@ class Tabs(Emitter):
     @property
     def pages(self) -> list[Page]:
         """The open pages, oldest first."""
-        tabs = [self._first, *self._later] if self._first in self._pages else self._later
-        return [page for page in map(self._page, list(tabs)) if not page.is_closed()]
+        tabs = [] if self._inner._test.over else self._inner._window.target.pages()
+        pages = [self._page(tab) for tab in tabs if tab is not self._first or tab in self._pages]
+        return [page for page in pages if not page.is_closed()]
 
     def new_page(self) -> Page:
         """Open a tab."""
@@ -176,7 +178,7 @@ class Tabs(Emitter):
             tab = self._inner.new_tab()._window.page()
         else:
             self._inner._window.check_test_is_running()
-            (tab := self._first).announce(None)
+            (tab := self._first).announce()
         page = self._page(tab)
         self._inner._test.listeners.run_due()
         return page

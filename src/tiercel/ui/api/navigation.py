@@ -30,6 +30,9 @@ class EndOfHistory(UiError):
 class Navigation(Bound):
     """One navigation of a window or a frame."""
 
+    started_download = False
+    changed_document = False
+
     def goto(
         self, url: str | Path, *, wait_until: LoadState = "load", timeout: Timeout = None
     ) -> Response | None:
@@ -98,6 +101,7 @@ class Navigation(Bound):
             self._doing = doing
             self._deadline = Deadline(self._test.seconds(timeout, self._test.navigation_timeout))
             self._locate()
+            documents = self._frame.documents
             with suppress(DialogOpen):  # the page opened a dialog as it loaded, which the test will answer
                 try:
                     committed = start()
@@ -107,7 +111,8 @@ class Navigation(Bound):
                         raise
                     self._locate()  # some webviews drop the connection when they navigate
                     self._wait(has_loaded)
-            return self._page.response(self._frame)
+            self.changed_document = self._frame.documents != documents
+            return None if self.started_download else self._page.response(self._frame)
 
     def _locate(self) -> None:
         if self._query.frames:
@@ -127,6 +132,7 @@ class Navigation(Bound):
         while True:
             moves, attempt = self._frame.moves, self._page.navigate(self._frame, address, self._wait)
             if not attempt.error:
+                self.started_download = attempt.is_download
                 return attempt.committed
             if not (attempt.cancelled and self._was_overtaken(moves)):
                 raise UiError(f"Could not {self._doing}: {attempt.error}.")

@@ -55,6 +55,7 @@ class LoadAttempt(Struct, frozen=True):
     committed: Condition
     error: str = ""
     cancelled: bool = False
+    is_download: bool = False
 
 
 class Page(ABC):
@@ -153,12 +154,11 @@ class Page(ABC):
         """The back end calls this for each event of this page that `api/events.py` lists."""
         self.test.listeners.emit(event, value, self)
 
-    def announce(self, opener: "Page | None") -> None:
-        """The back end calls this for each new window."""
-        self.opener = opener
+    def announce(self) -> None:
+        """The back end calls this for each new window, once it has reached the URL that it was opened for."""
         self.emit("page", self)
-        if opener:
-            opener.emit("popup", self)
+        if self.opener:
+            self.opener.emit("popup", self)
 
     def attend(self, condition: Condition, seconds: float) -> bool:
         """Like `idle`, but it also calls this thread's event handlers, before it trusts the condition."""

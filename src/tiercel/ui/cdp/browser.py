@@ -307,7 +307,7 @@ class CdpBrowser(Browser):
         elif ours and not parent_id and kind in _WINDOWS and target["targetId"] not in self.pages:
             page = self.pages[target["targetId"]] = CdpPage(self, target["targetId"], id)
             self._sessions[id] = page.session
-            page.announce(self.pages.get(target.get("openerId", "")))
+            page.opened(self.pages.get(target.get("openerId", "")), target["url"])
             if len(self.pages) > 1:
                 self.changes.reuse.forbid("there was a second window")
             if target.get("openerId"):

@@ -31,6 +31,7 @@ __tracebackhide__ = True
 
 AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 _BINDING = "__tiercelReport"
+_FIRST_SIGNS = ("Page.frameNavigated", "Network.loadingFailed", "Page.javascriptDialogOpening")
 _LOADS = {"Page.loadEventFired": "load", "Page.domContentEventFired": "domcontentloaded"}
 
 
@@ -64,6 +65,7 @@ class CdpPage(Page):
         self.session = Session(self, self._connection, session, "page")
         self.input = CdpInput(self.session)
         self._asked: Wire = {}
+        self._awaits_url = False
         self.ready = self.set_up(self.session)
 
     def set_up(self, session: Session) -> Reply:
@@ -95,6 +97,18 @@ class CdpPage(Page):
             override.apply(session, key)
         return send("Runtime.runIfWaitingForDebugger")
 
+    def opened(self, opener: Page | None, url: str) -> None:
+        """Announce a new window now, or when its first navigation ends. We may have missed that in an app."""
+        self.opener = opener
+        self._awaits_url = self.launched and (self._browser.changes.popup_has_url if opener else not url)
+        if not self._awaits_url:
+            self.announce()
+
+    def _arrive(self) -> None:
+        if self._awaits_url:
+            self._awaits_url = False
+            self.announce()
+
     def leave(self, session: Session) -> None:
         """Forget a session that has ended, and fail its pending commands."""
         session.is_detached = True
@@ -104,6 +118,7 @@ class CdpPage(Page):
         self._forget_bridge_modals(session)
         reason = "the window was closed" if self.closed else "the frame was detached"
         if session is self.session:
+            self._arrive()
             self.emit("close", self)
         self._connection.abandon(session.id, reason)
 
@@ -138,7 +153,9 @@ class CdpPage(Page):
 
     def has_opened(self) -> bool:
         if self.main.is_blank:
-            return self.ready.done and not (self.opener and self._browser.changes.popup_has_url)
+            return self.ready.done and not (
+                self._awaits_url if self.launched else self._browser.changes.popup_has_url
+            )
         return self.ready.done and "domcontentloaded" in self.main.reached
 
     def navigate(self, frame: Frame, url: str, wait: Callable[[Condition], None]) -> LoadAttempt:
@@ -148,7 +165,7 @@ class CdpPage(Page):
         wait(lambda: reply.done)
         result = self.finish(reply).result
         if result.get("isDownload"):
-            return LoadAttempt(lambda: True)
+            return LoadAttempt(lambda: True, is_download=True)
         loader, error = result.get("loaderId"), result.get("errorText", "")
         return LoadAttempt(
             lambda: loader in frame.loaders if loader else frame.moves > moves,
@@ -221,6 +238,8 @@ class CdpPage(Page):
     def handle_event(self, session: Session, method: str, params: Wire) -> None:
         """Apply one event from any of the page's sessions."""
         self._browser.changes.reuse.note(method, params)
+        if method in _FIRST_SIGNS:
+            self._arrive()
         if method.startswith("Network."):
             network.record(self.test.traffic, session, method, params)
         elif method == "Runtime.bindingCalled":
@@ -261,7 +280,7 @@ class CdpPage(Page):
                 self.crashed = True
                 self.emit("crash", self)
             case "Page.windowOpen":
-                changes.popup_has_url = params["url"] not in ("", "about:blank")
+                changes.popup_has_url = params["url"].partition(":")[0] not in ("", "about", "javascript")
             case "Page.fileChooserOpened":
                 node, multiple = params.get("backendNodeId"), params["mode"] == "selectMultiple"
                 found = FileInput(self, CdpElement(session, node), multiple) if node else None
