@@ -15,7 +15,7 @@ from tiercel.ui.backend.frames import Frame, World
 from tiercel.ui.backend.page import Condition, Cookie, LoadAttempt, Page, Rect
 from tiercel.ui.cdp import Wire, console, dialogs, network
 from tiercel.ui.cdp.changes import DOCUMENTS, Changes
-from tiercel.ui.cdp.connection import Connection, Reply
+from tiercel.ui.cdp.connection import Connection, Reply, Then
 from tiercel.ui.cdp.documents import CdpElement, CdpFrame, CdpWorld
 from tiercel.ui.cdp.frames import WORLD, FrameTree
 from tiercel.ui.cdp.input import MARK, CdpInput
@@ -83,11 +83,7 @@ class CdpPage(Page):
             if self.test.trusts:
                 send("Security.enable")
                 send("Security.setOverrideCertificateErrors", {"override": True})
-            isolated = bundles.script("world/index.js", mark=MARK if self.launched else None)
-            options = {"launched": self.launched, "standInDialogs": browser.replaces_dialogs}
-            own = bundles.script("main/index.js", bridge=self.test.settings.bridge, **options)
-            for script in ({"source": isolated, "worldName": WORLD}, {"source": own}):
-                send("Page.addScriptToEvaluateOnNewDocument", {**script, "runImmediately": True})
+            self._inject(session)
             send("Emulation.setFocusEmulationEnabled", {"enabled": True})
             send("Target.setAutoAttach", AUTO_ATTACH)
         else:
@@ -108,6 +104,21 @@ class CdpPage(Page):
         if self._awaits_url:
             self._awaits_url = False
             self.announce()
+
+    def _inject(self, session: Session, then: Then = None) -> None:
+        isolated = bundles.script("world/index.js", mark=MARK if self.launched else None)
+        options = {"launched": self.launched, "standInDialogs": self._browser.replaces_dialogs}
+        own = bundles.script("main/index.js", bridge=self.test.settings.bridge, **options)
+        for script in ({"source": isolated, "worldName": WORLD}, {"source": own}):
+            session.send("Page.addScriptToEvaluateOnNewDocument", {**script, "runImmediately": True}, then)
+
+    def _revive(self, session: Session) -> None:
+        """Documents from the back/forward cache run no scripts anew, and may be older than our connection."""
+        session.send("Page.getFrameTree", {}, lambda got: self._frames.describe(got["frameTree"]))
+        session.send("Page.setLifecycleEventsEnabled", {"enabled": True})
+        for method in ("Runtime.removeBinding", "Runtime.addBinding"):
+            session.send(method, {"name": _BINDING})
+        self._inject(session, lambda added: session.send("Page.removeScriptToEvaluateOnNewDocument", added))
 
     def leave(self, session: Session) -> None:
         """Forget a session that has ended, and fail its pending commands."""
@@ -255,6 +266,8 @@ class CdpPage(Page):
             self._frames.handle(session, method, params)
             self._report(session, method, params, before)
             self._react(session, method, params)
+            if params.get("type") == "BackForwardCacheRestore":
+                self._revive(session)
 
     def _report(self, session: Session, method: str, params: Wire, before: Sequence[Frame]) -> None:
         """A frame that only moves to another process is neither attached nor detached."""
