@@ -7,7 +7,8 @@ from tiercel.ui import UiTimeout
 
 PAGE = """<title> My  page </title><p id=text class="a b" lang=en style="color: red"> Hello,
   <b>world</b> </p><ul><li>one<li>two<li>three</ul><input id=field value=abc><input id=fixed readonly>
-<input id=yes type=checkbox checked><input id=no type=checkbox><button id=off disabled>Off</button>
+<input id=yes type=checkbox checked>
+<input id=no type=checkbox aria-invalid=true aria-errormessage=low><button id=off disabled title=Why>Off</button>
 <select multiple><option selected>x<option>y<option selected>z</select><p id=hidden hidden>h</p>
 <div style="height: 2000px"></div><p id=low>low</p><script>field.focus()</script>"""
 
@@ -33,6 +34,14 @@ CLAIMS = [
     ("to_have_css", ("#text", "color", "rgb(255, 0, 0)"), ("#low", "color", "red"), "rgb(0, 0, 0)"),
     ("to_have_role", ("#yes", "checkbox"), ("#off", "link"), 'it is "button"'),
     ("to_have_accessible_name", ("#off", "Off"), ("#off", "On"), 'it is "Off"'),
+    ("to_have_js_property", ("#yes", "checked", True), ("#yes", "checked", 1), "it is true"),
+    ("to_have_js_property", ("#text", "style.color", "red"), ("#text", "typo.color", None), "it has none"),
+    ("to_have_class", ("ul, #text", ["a b", ""]), ("ul, #text", ["a b"]), 'it is ["a b", null]'),
+    ("to_contain_class", ("#text", ["b"]), ("#text", ["a", "b"]), 'it is ["a b"]'),
+    ("to_have_accessible_description", ("#off", "Why"), ("#field", "Why"), 'it is ""'),
+    ("to_have_accessible_error_message", ("#no", "low"), ("#yes", "low"), 'it is ""'),
+    ("to_match_aria_snapshot", ("#off", '- button "Off"'), ("#off", "- link"), '- button "Off" [disabled]'),
+    ("to_match_aria_snapshot", (None, "- list"), (None, "- table"), "- listitem: one"),
     ("to_have_count", ("li", 3), ("li", 0), "found 3"),
     ("to_be_attached", ("#hidden",), ("#missing",), "found no element"),
     ("to_be_visible", ("#low",), ("#hidden",), "it is not visible"),

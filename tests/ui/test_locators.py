@@ -50,7 +50,6 @@ def test_a_timeout_says_what_it_last_saw(ui, show):
     [
         (lambda ui: ui.find("p[").count() + ui.find("p >").count(), "is not a valid CSS selector"),
         (lambda ui: ui.find("").count(), "is not a valid CSS selector"),
-        (lambda ui: ui.find("p:has-text('x')").click(), r"Use \.filter\(\)"),
         (lambda ui: expect(ui.role("buton")).to_have_count(0), '"buton" is not an ARIA role'),
         (lambda ui: ui.find("p").fill("x"), "is not an input"),
         (lambda ui: ui.find("p").check(), "is not a checkbox"),

@@ -1,24 +1,188 @@
-"""`expect`."""
+"""`expect`. A failure has Tiercel's message, and then the phrases of Playwright's that suites match on."""
 
-from typing import Any
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
 
-from tiercel.playwright.proxy import Proxy, duration
-from tiercel.ui.expect import expect as ui_expect
+from tiercel.core.always_true import NoCheck, must_be_called
+from tiercel.core.text import shorten
+from tiercel.playwright.errors import Error
+from tiercel.playwright.proxy import Proxy
+from tiercel.playwright.run import RUN
+from tiercel.ui.api import assertions, facade
+from tiercel.ui.errors import UiError, UiTimeout
 
 __tracebackhide__ = True
 
+_DEFAULT_TIMEOUT = 5000
+_LONGEST_SHOWN = 500
+_OPPOSITES = {
+    "attached": "detached",
+    "checked": "unchecked",
+    "editable": "readonly",
+    "enabled": "disabled",
+    "visible": "hidden",
+}
+_CAPITALS = {"css": "CSS", "id": "ID", "js property": "JS Property", "value": "Value", "values": "Values"}
+_POSITIONAL = """
+    name value values expected count role description error_message title_or_reg_exp url_or_reg_exp
+""".split()  # noqa: SIM905
+_WITH_A_NAME = ("to_have_attribute", "to_have_css", "to_have_js_property")
 
-class LocatorAssertions(Proxy):
-    """What `expect` returns."""
 
+class _Assertions(Proxy, NoCheck):
     _asserts = True
+    _about: ClassVar[str]
+    _timeout: float = _DEFAULT_TIMEOUT
+    _message = ""
+    _is_soft = False
 
-    def __getattr__(self, name: str) -> Any:
-        return lambda *args, timeout=5000, **keywords: self._call(
-            name, *args, timeout=duration(timeout or 5000), **keywords
-        )
+    def __init_subclass__(cls, checks: type | None = None) -> None:
+        for name in (one for one in dir(checks) if one.startswith("to_")):
+            setattr(cls, name, _assertion(name))
+            setattr(cls, f"not_{name}", _assertion(f"not_{name}"))
+        super().__init_subclass__()
+        for name in [one for one in vars(cls) if one.startswith(("to_", "not_to_"))]:
+            setattr(cls, name, must_be_called(getattr(cls, name)))
+
+    def _why_no_check(self) -> str:
+        return assertions.UNFINISHED
+
+    @contextmanager
+    def _softened(self) -> Iterator[None]:
+        try:
+            yield
+        except UiError as error:
+            if not self._is_soft:
+                raise
+            RUN.soft_failures.append(error)
+
+    def _phrases(self, name: str, wanted: tuple[Any, ...], options: dict[str, Any], seen: Any) -> str:
+        negation, _, claim = name.replace("_", " ").partition("to ")
+        verb, _, what = claim.partition(" ")
+        what = _OPPOSITES[what] if options.get(what) is False else _CAPITALS.get(what, what)
+        claim = f"be {what}" if verb == "be" else "be" if what in ("title", "url") else f"{verb} {what}"
+        about = self._about + {"title": " title", "url": " URL"}.get(what, "")
+        expected, actual = "".join(f" '{one}'" for one in wanted), seen and seen.value
+        if seen and seen.secret:
+            expected, actual = "", "a password"
+        elif name.endswith("snapshot"):
+            expected, actual = "", "see above"
+        elif isinstance(actual, bool) and name.endswith(("visible", "hidden")):
+            actual = "visible" if actual else "hidden"
+        said = f"{about} expected {negation}to {claim}{expected}"
+        if self._message and expected:
+            said = f"Expected value:{expected}"
+        timeout = options["timeout"]
+        limit = f"{float(timeout[:-2]):g}ms" if timeout.endswith("ms") else timeout
+        lines = (f'Expect "{name}" with timeout {limit}: {said}', f"Actual value: {actual}")
+        return "".join(f"\n{shorten(line, _LONGEST_SHOWN)}" for line in lines)
 
 
-def expect(actual: Proxy, message: str | None = None) -> LocatorAssertions:
-    """Assertions that wait until they hold."""
-    return LocatorAssertions(ui_expect(actual._inner, message or ""))
+def _meant(wanted: Any, name: str, ignore_case: bool | None) -> Any:
+    """An expected value as `ui` takes it. Empty text is a likely mistake there, but the claim is true."""
+    if type(wanted) in (list, tuple):
+        return [_meant(one, name, ignore_case) for one in wanted]
+    if isinstance(wanted, re.Pattern) and ignore_case is False:
+        return re.compile(wanted.pattern, wanted.flags & ~re.IGNORECASE)
+    is_empty = isinstance(wanted, str) and not wanted.strip()
+    return re.compile("") if is_empty and name == "to_contain_text" else wanted
+
+
+def _assertion(name: str) -> Callable[..., None]:
+    plain = name.removeprefix("not_")
+
+    def check(self: _Assertions, /, *args: Any, **keywords: Any) -> None:
+        keywords.setdefault("timeout", f"{self._timeout:f}ms")
+        args += tuple(keywords.pop(key) for key in _POSITIONAL if key in keywords)
+        if plain == "to_have_js_property" and len(args) == 1:
+            args += (None,)  # as a keyword, it has been dropped
+        if plain == "to_have_role" and args and not isinstance(args[0], str):
+            raise Error('"role" argument in to_have_role must be a string')
+        given = _meant(args, plain, keywords.get("ignore_case"))
+        with self._softened():
+            try:
+                self._call(name, *given, **keywords)
+            except UiTimeout as error:
+                wanted = args[1:] if plain in _WITH_A_NAME else args
+                raise UiTimeout(f"{error}{self._phrases(name, wanted, keywords, error.seen)}") from None
+
+    check.__name__ = name
+    return check
+
+
+class PageAssertions(_Assertions, checks=assertions.PageAssertions):
+    """What `expect(page)` returns."""
+
+    _about = "Page"
+
+
+class LocatorAssertions(_Assertions, checks=assertions.LocatorAssertions):
+    """What `expect(locator)` returns."""
+
+    _about = "Locator"
+
+
+class APIResponseAssertions(_Assertions):
+    """What `expect(response)` returns."""
+
+    def to_be_ok(self) -> None:
+        """Assert that the status is from 200 to 299."""
+        self._check(True)
+
+    def not_to_be_ok(self) -> None:
+        """Assert that the status is not from 200 to 299."""
+        self._check(False)
+
+    def _check(self, wanted: bool) -> None:
+        response = self._inner
+        if response.ok == wanted:
+            return
+        lines = [
+            *filter(None, [self._message]),
+            f"Expected the status {'not ' * (not wanted)}to be from 200 to 299.",
+            f"  → {getattr(response, '_method', 'GET')} {response.url}",
+            f"  ← {response.status} {response.status_text}",
+        ]
+        if re.search("^text/|json|xml", response.headers.get("content-type", "")):
+            lines.append(f"Response Text: {shorten(response.body().decode(errors='replace'), 1000)}")
+        with self._softened():
+            raise UiError("\n".join(lines))
+
+
+class Expect:
+    """Makes assertions that wait until they hold."""
+
+    _timeout: float = _DEFAULT_TIMEOUT
+
+    def __call__(self, actual: Any, message: str | None = None) -> Any:
+        return self._about(actual, message or "", is_soft=False)
+
+    def soft(self, actual: Any, message: str | None = None) -> Any:
+        """A failure of these assertions lets the test go on, and fails it at its end."""
+        return self._about(actual, message or "", is_soft=True)
+
+    def set_options(self, timeout: Any = ...) -> None:
+        """Set the default timeout of assertions, in milliseconds."""
+        if timeout is not ...:
+            self._timeout = timeout or _DEFAULT_TIMEOUT
+
+    def _about(self, actual: Any, message: str, is_soft: bool) -> _Assertions:
+        inner = getattr(actual, "_inner", None)
+        made: _Assertions
+        if isinstance(inner, facade.Locator):
+            made = LocatorAssertions(assertions.LocatorAssertions(inner._subject, message))
+        elif isinstance(inner, facade.Ui):
+            made = PageAssertions(assertions.PageAssertions(inner._subject, message))
+        elif isinstance(actual, Proxy) and hasattr(type(actual), "ok"):
+            made = APIResponseAssertions(actual)
+        else:
+            raise ValueError(
+                f"Unsupported type: {type(actual)}. expect() takes a locator, a page or a response."
+            )
+        made._timeout, made._message, made._is_soft = self._timeout, message, is_soft
+        return made
+
+
+expect = Expect()

@@ -1,6 +1,8 @@
 """What can go wrong in a page. Each of these fails a test; a target that lacks a feature raises
 `Unproven`."""
 
+from typing import Any
+
 from tiercel.core.secrets import mask
 from tiercel.ui.text.cuts import finish_cuts
 
@@ -14,6 +16,17 @@ class UiError(AssertionError):
 
 class UiTimeout(UiError):
     """A wait timed out. The message says what it last saw."""
+
+    seen: Any = None
+    """For an assertion, the last `Seen` of its wait."""
+
+
+class UnsupportedSelector(UiError):
+    """The selector is valid in Playwright, but has a `part` that we lack."""
+
+    def __init__(self, part: str) -> None:
+        super().__init__(f"Selectors with {part} are not supported. Use CSS, role(), text() or filter().")
+        self.part = part
 
 
 class JsError(UiError):

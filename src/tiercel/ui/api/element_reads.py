@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, cast, get_args
 
-from tiercel.ui.api.assertions import LocatorAssertions
+from tiercel.ui.api.assertions import LocatorAssertions, results
 from tiercel.ui.api.subject import Bound
 from tiercel.ui.automation import script
 from tiercel.ui.automation.waiter import NOTHING, Waiter
@@ -88,6 +88,12 @@ class Reads(Bound):
         """The attribute's value, or None if the element does not have it."""
         return cast(str | None, self._read("attribute", timeout, name))
 
+    def aria_snapshot(self, *, depth: int | None = None, timeout: Timeout = None) -> str:
+        """The accessibility tree as text, in the form that `to_match_aria_snapshot` takes."""
+        from tiercel.ui.aria import snapshots
+
+        return snapshots.render(self._read("aria" if self._query.steps else "pageAria", timeout), depth)
+
     def bounding_box(self, *, timeout: Timeout = None) -> dict[str, float] | None:
         """The element's x, y, width and height in the window, or None if it is not visible."""
         return capture.box_in_window(self._waiter("measure", timeout))
@@ -96,6 +102,17 @@ class Reads(Bound):
         """Call a function with the element and then `args`, as `ui.js` does."""
         with self._test.step(f"js on {self._query}: {script.title(function)}"):
             return script.run_on_element(self._waiter("run a script on", timeout), function, args)
+
+    def wait_for_function(self, function: str, *args: object, timeout: Timeout = None) -> None:
+        """Wait until a function of the element and then `args` returns a truthy value."""
+        waiter = self._waiter(f"get a truthy value from {script.title(function)} on", timeout)
+        truth = f"async (...args) => Boolean(await ({function.rstrip().removesuffix(';')}\n)(...args))"
+        with self._test.step(f"wait on {self._query} for {script.title(function)}"):
+            for seen in results(waiter, truth, *args):
+                if seen.value:
+                    return
+                waiter.log = waiter.log or ([] if seen.count else [NOTHING])
+            raise waiter.timeout()
 
     def screenshot(self, path: str | Path | None = None, *, timeout: Timeout = None) -> bytes:
         """Take a PNG of the element, and save it to `path` if that is given."""

@@ -47,4 +47,6 @@ class Miss(Struct, frozen=True):
 
         scores = {name: likeness(name) for name in self.names}
         ranked = sorted(scores, key=lambda name: -scores[name])[:_NEAREST]
-        return [name for name in ranked if step["kind"] != "text" or scores[name] >= _LEAST_ALIKE]
+        return [
+            name for name in ranked if step["kind"] not in ("text", "ownText") or scores[name] >= _LEAST_ALIKE
+        ]

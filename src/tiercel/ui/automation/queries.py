@@ -5,6 +5,7 @@ import sys
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tiercel.ui.automation import selectors
 from tiercel.ui.js import Json
 from tiercel.ui.text import patterns
 from tiercel.ui.text.patterns import Text
@@ -26,6 +27,8 @@ class QueryStep(Struct, frozen=True):
     wire: Json
     """What `js/world/query.js` reads."""
     origin: Origin | None = None
+    parts: "tuple[QueryStep, ...]" = ()
+    """For a selector with `>>`, the steps that a query takes in its place."""
 
 
 Steps = tuple[QueryStep, ...]
@@ -44,7 +47,7 @@ class Query(Struct, frozen=True):
 
     def then(self, *steps: QueryStep) -> "Query":
         """The same query with more steps."""
-        return Query(self.frames, (*self.steps, *steps))
+        return Query(self.frames, (*self.steps, *(part for one in steps for part in one.parts or [one])))
 
     def inside(self) -> "Query":
         """The document of the iframe that this query finds."""
@@ -66,16 +69,15 @@ def wire(steps: Steps) -> list[Json]:
 
 
 def selector(text: str) -> QueryStep:
-    """A CSS selector, or one that starts with "xpath=", "//", ".." or "text="."""
+    """A selector: CSS, XPath, or a form such as "text=", or several of them joined by `>>`."""
     if not isinstance(text, str):
         raise TypeError(f"A selector is text, not {text!r}.")
-    if text.startswith("text="):
-        wanted = text.removeprefix("text=")
-        quoted = len(wanted) > 1 and wanted[0] == wanted[-1] and wanted[0] in "\"'"
-        return by_text("text", wanted[1:-1] if quoted else wanted, quoted)
-    if text.startswith(("xpath=", "//", "(//", "..")):
-        return QueryStep(text, {"kind": "xpath", "selector": text.removeprefix("xpath=")})
-    return QueryStep(text, {"kind": "css", "selector": text.removeprefix("css=")})
+    steps = tuple(QueryStep(*part) for part in selectors.parse(text))
+    return replace(_within(steps), parts=steps) if steps[1:] else steps[0]
+
+
+def _within(steps: Steps) -> QueryStep:
+    return QueryStep(f"({show(steps)})", {"kind": "within", "steps": wire(steps)})
 
 
 def healable(text: str, description: str) -> QueryStep:
@@ -107,13 +109,24 @@ def by_attribute(name: str, text: Text, exact: bool) -> QueryStep:
     return QueryStep(f"{name}={patterns.show(text)}", {"kind": "attribute", "name": name, "match": match})
 
 
-def by_role(role: str, name: Text | None, exact: bool, with_hidden: bool, **states: object) -> QueryStep:
-    """Matches by ARIA role, accessible name and states."""
+def by_role(
+    role: str,
+    name: Text | None,
+    exact: bool,
+    with_hidden: bool,
+    description: Text | None = None,
+    /,
+    **states: object,
+) -> QueryStep:
+    """Matches by ARIA role, accessible name and description, and states."""
     given = {state: value for state, value in states.items() if value is not None}
     words = [f"role={role}", *([] if name is None else [patterns.show(name)])]
     words += [f"{state}={value}" for state, value in given.items()]
     match = None if name is None else patterns.for_page(name, exact)
     fields = {"role": role.lower(), "name": match, "states": given, "withHidden": with_hidden}
+    if description is not None:
+        words.append(f"description={patterns.show(description)}")
+        fields["description"] = patterns.for_page(description, exact)
     return QueryStep(" ".join(words), {"kind": "role", **fields})
 
 
@@ -123,9 +136,20 @@ def having_text(text: Text, wanted: bool) -> QueryStep:
     return QueryStep(shown, {"kind": "hasText", "match": patterns.for_page(text, False), "wanted": wanted})
 
 
+def _check_frames(own: Query, other: Query, is_relative: bool) -> None:
+    """A locator that is only followed from another's elements may also start from the page."""
+    if [*map(wire, other.frames)] != [*map(wire, own.frames)] and (other.frames or not is_relative):
+        raise ValueError(f"{own} and {other} are in different frames, so they cannot be combined.")
+
+
+def inside(own: Query, other: Query) -> QueryStep:
+    """Follows another locator from each element in turn, so that its `nth` counts within each."""
+    _check_frames(own, other, is_relative=True)
+    return _within(other.steps)
+
+
 def combined(kind: str, shown: str, own: Query, other: Query, wanted: bool = True) -> QueryStep:
     """Joins or filters by another locator, which must be in the same frame."""
-    if other.frames != own.frames:
-        raise ValueError(f"{own} and {other} are in different frames, so they cannot be combined.")
+    _check_frames(own, other, is_relative=kind == "has")
     fields = {"kind": kind, "steps": wire(other.steps), "wanted": wanted}
     return QueryStep(f"{shown}=({show(other.steps)})", fields)

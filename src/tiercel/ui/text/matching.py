@@ -1,7 +1,8 @@
 """Compares what a page shows with what a test expects."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from tiercel.ui.text.patterns import Text, squeeze
 
@@ -25,12 +26,15 @@ def reads(wanted: Text, found: str, *, part: bool = False, ignore_case: bool = F
     return wanted in found if part else wanted == found
 
 
-def all_read(wanted: Sequence[Text], found: Sequence[str], *, part: bool, ignore_case: bool) -> bool:
-    """Match one to one, or with `part`, match some of the elements in this order."""
-    if not part and len(wanted) != len(found):
-        return False
+def pairs(holds: Callable[[Any, Any], object], wanted: Sequence[Any], found: Sequence[Any]) -> bool:
+    """Match one to one."""
+    return len(wanted) == len(found) and all(map(holds, wanted, found))
+
+
+def some_in_order(holds: Callable[[Any, Any], object], wanted: Sequence[Any], found: Sequence[Any]) -> bool:
+    """Match some of what was found, in this order."""
     rest = iter(found)
-    return all(any(reads(one, text, part=part, ignore_case=ignore_case) for text in rest) for one in wanted)
+    return all(any(holds(one, other) for other in rest) for one in wanted)
 
 
 def check_text(wanted: object) -> None:

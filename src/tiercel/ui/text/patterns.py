@@ -28,7 +28,7 @@ def show(text: object) -> str:
         return f"/{text.pattern}/"
     if isinstance(text, list | tuple):
         return f"[{', '.join(map(show, text))}]"
-    if isinstance(text, str):
+    if text is None or isinstance(text, str | bool):
         return json.dumps(text, ensure_ascii=False)
     return getattr(text, "__name__", str(text))
 

@@ -12,9 +12,9 @@ _WORD = r"\p{L}\p{N}_"
 _EDGE = rf"(?<=[{_WORD}])(?![{_WORD}])|(?<![{_WORD}])(?=[{_WORD}])"
 _UNICODE = {"w": f"[{_WORD}]", "W": f"[^{_WORD}]", "d": r"\p{Nd}", "D": r"\P{Nd}"}
 _UNICODE |= {"b": f"(?:{_EDGE})", "B": f"(?!{_EDGE})"}
-_END = "(?!.)"
-"""The page's text is one line. With "$", Chromium misses a set that ends in an emoji."""
-_ANCHORS = {r"\A": "^", r"\Z": _END, r"\z": _END, "$": _END, "(?P<": "(?<"}
+_END = r"(?![\s\S])"
+"""With "$", Chromium misses a set that ends in an emoji."""
+_ANCHORS = {r"\A": r"(?<![\s\S])", r"\Z": _END, r"\z": _END, "(?P<": "(?<"}
 _ESCAPE = r"\\(?:N\{[^}]*\}|U\w{8}|u\w{4}|x\w{2}|0[0-7]{0,2}|[1-3][0-7]{2}|.)"
 _MEMBER = re.compile(rf"({_ESCAPE}|.)(?:-({_ESCAPE}|.))?", re.DOTALL)
 _TOKEN = re.compile(
@@ -48,7 +48,9 @@ def _member(member: str, is_ascii: bool) -> str:
     return _WORD if member == r"\w" and not is_ascii else _escape(member, is_ascii)
 
 
-def _translate(token: re.Match[str], is_ascii: bool) -> str:
+def _translate(token: re.Match[str], is_ascii: bool, is_multiline: bool) -> str:
+    if token[0] == "$":
+        return r"(?![^\n])" if is_multiline else _END
     if token["members"]:
         spans = (filter(None, span) for span in _MEMBER.findall(token["members"]))
         members = ("-".join(_member(end, is_ascii) for end in span) for span in spans)
@@ -66,7 +68,8 @@ def for_page(pattern: re.Pattern[str]) -> dict[str, object]:
     """The JavaScript pattern and flags. The page rejects what has no equivalent, such as an atomic group."""
     if pattern.flags & re.VERBOSE:
         raise ValueError("A locator's pattern runs in the page, which has no re.VERBOSE.")
-    source = _TOKEN.sub(partial(_translate, is_ascii=bool(pattern.flags & re.ASCII)), pattern.pattern)
+    is_ascii, is_multiline = bool(pattern.flags & re.ASCII), bool(pattern.flags & re.MULTILINE)
+    source = _TOKEN.sub(partial(_translate, is_ascii=is_ascii, is_multiline=is_multiline), pattern.pattern)
     flags = "".join(letter for flag, letter in _FLAGS.items() if pattern.flags & flag)
     # Only "v" allows a set within a set, and older webviews lack it.
     return {"pattern": source, "flags": flags + ("v" if r"\W" in pattern.pattern else "u")}

@@ -12,6 +12,7 @@ const ANY = { text: "" };
 const NAMES = {
   attribute: (find, { name }) => find({ match: ANY }).map((one) => one.getAttribute(name)),
   label: (find) => find({ match: ANY }).flatMap(labelTexts()),
+  ownText: (find) => find({ kind: "text", match: ANY }).map((one) => textOf(one)),
   role(find, { name }) {
     const caches = { hidden: new Map(), labels: new Map() };
     return name ? find({ name: null }).map((one) => nameOf(one, caches)) : [];

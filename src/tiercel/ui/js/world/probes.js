@@ -1,9 +1,11 @@
 // What the driver can ask about a page. The driver, not the page, judges the answers.
 
-import { nameOf, roleOf } from "./aria.js";
-import { Refusal, checkedState, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible, textOf } from "./dom.js";
+import { descriptionOf, errorMessageOf, nameOf, roleOf } from "./aria.js";
+import { Refusal, checkedState, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible } from "./dom.js";
+import { renderedTextOf, textOf } from "./dom.js";
 import { resolve, resolveOne } from "./query.js";
 import { whyUnseen } from "./sight.js";
+import { snapshotOf } from "./snapshot.js";
 
 function field(element, selector, what) {
   const control = controlOf(element);
@@ -18,32 +20,38 @@ export function checkedOf(element) {
 }
 
 /** Only an observer knows what scrolling boxes and outer frames leave of it. */
-function reachesViewport(element) {
+function shareInViewport(element) {
   return new Promise((resolve) => {
-    const observer = new IntersectionObserver(([{ intersectionRect: part }]) => {
+    const observer = new IntersectionObserver(([{ intersectionRect: part, intersectionRatio: share }]) => {
       observer.disconnect();
-      resolve(part.width > 0 && part.height > 0);
+      resolve(part.width > 0 && part.height > 0 ? share : 0);
     });
     observer.observe(element);
   });
 }
 
 const OF_ONE = {
+  aria: snapshotOf,
   attached: () => true,
   attribute: (element, name) => element.getAttribute(name),
   checked: checkedOf,
-  css(element, name) {
+  css(element, argument) {
+    const [name, pseudo] = argument.split(/(?=::)/);
+    if (pseudo && !CSS.supports(`selector(${pseudo})`)) throw new Refusal(`"${pseudo}" is not a pseudo-element`);
     if (!CSS.supports(name, "inherit")) throw new Refusal(`"${name}" is not a CSS property, such as background-color`);
-    return getComputedStyle(element).getPropertyValue(name);
+    return getComputedStyle(element, pseudo).getPropertyValue(name);
   },
+  description: (element) => descriptionOf(element),
   editable: (element) => isEditable(controlOf(element)),
   empty: (element) => !(element.matches("input, textarea") ? element.value : textOf(element).trim()),
   enabled: isEnabled,
+  errorMessage: errorMessageOf,
   focused: (element) => element === focusedElement() || element === element.getRootNode().activeElement,
   html: (element) => element.innerHTML,
-  inViewport: reachesViewport,
+  inViewport: shareInViewport,
   innerText: (element) => element.innerText ?? element.textContent,
   name: (element) => nameOf(element),
+  renderedText: renderedTextOf,
   role: roleOf,
   text: (element) => textOf(element),
   textContent: (element) => element.textContent,
@@ -55,12 +63,13 @@ const OF_ONE = {
 
 const OF_DOCUMENT = {
   content: () => (document.doctype ? `<!DOCTYPE ${document.doctype.name}>` : "") + document.documentElement.outerHTML,
+  pageAria: (roles) => snapshotOf(document.body ?? document.documentElement, roles),
   title: () => document.title,
   url: () => location.href,
 };
 
 export function observe({ steps, probe, argument, every }) {
-  if (probe in OF_DOCUMENT) return { count: 1, value: OF_DOCUMENT[probe]() };
+  if (probe in OF_DOCUMENT) return { count: 1, value: OF_DOCUMENT[probe](argument) };
   if (every) {
     const elements = resolve(steps);
     const value = probe === "count" ? elements.length : elements.map((one) => OF_ONE[probe](one, argument));
@@ -68,6 +77,7 @@ export function observe({ steps, probe, argument, every }) {
   }
   const element = resolveOne(steps);
   if (!element) return { count: 0, value: null };
-  const secret = probe === "value" && controlOf(element).type === "password";
+  const readsValue = probe === "value" || (probe === "attached" && argument === "value");
+  const secret = readsValue && controlOf(element).type === "password";
   return { count: 1, value: OF_ONE[probe](element, argument), element: describe(element), secret };
 }

@@ -1,48 +1,24 @@
 // From a locator's steps to the elements that it matches now.
 
-import { ROLES, isHiddenFromAria, labelsOf, levelOf, mayHaveRole, nameOf, referenced, roleOf } from "./aria.js";
+import { checkRole, descriptionOf, isHiddenFromAria, isInert, labelledUnder, labelsOf, levelOf } from "./aria.js";
+import { mayHaveRole, nameOf, referenced, roleOf } from "./aria.js";
 import { selectCss } from "./css.js";
-import { Refusal, checkedState, describe, isEnabled, isVisible, selectAll, shadowOf, squeeze, textOf } from "./dom.js";
-
-function matcher({ text, exact, pattern, flags }) {
-  if (pattern !== undefined) {
-    const expression = compile(pattern, flags);
-    return (found) => expression.test(squeeze(found));
-  }
-  const wanted = squeeze(text);
-  const lower = wanted.toLowerCase();
-  return exact ? (found) => squeeze(found) === wanted : (found) => squeeze(found).toLowerCase().includes(lower);
-}
-
-function compile(pattern, flags) {
-  try {
-    return new RegExp(pattern, flags);
-  } catch (error) {
-    throw new Refusal(`the page cannot use this pattern: ${error.message}`);
-  }
-}
+import { Refusal, checkedState, describe, innermost, isEnabled, isVisible, selectAll, textOf } from "./dom.js";
+import { hasTextRun, matcher } from "./texts.js";
 
 /** The innermost elements with this text. */
 function byText(scope, { match }) {
   const cache = new Map();
   const matches = matcher(match);
   const mayHold = match.pattern === undefined ? matcher({ text: match.text }) : () => true;
-  const found = [];
-  const visit = (element) => {
-    const text = textOf(element, cache);
-    if (!text || !mayHold(text)) return false;
-    let inChild = false;
-    for (const parent of [element, shadowOf(element)]) {
-      for (let child = parent?.firstElementChild; child; child = child.nextElementSibling) {
-        inChild = visit(child) || inChild;
-      }
-    }
-    if (inChild) return true;
-    return matches(text) && found.push(element) > 0;
-  };
-  const top = scope === document ? document.documentElement : scope;
-  if (top) visit(top);
-  return found;
+  const holds = (element) => textOf(element, cache) && mayHold(textOf(element, cache));
+  return innermost(scope, (element) => matches(textOf(element, cache)), holds);
+}
+
+function byOwnText(scope, { match }) {
+  const [matches, cache] = [matcher(match), new Map()];
+  const candidates = [...(scope === document ? [] : [scope]), ...selectAll(scope, "*")];
+  return candidates.filter((element) => hasTextRun(element, matches, cache));
 }
 
 const ariaFlag = (element, name) => ({ true: true, false: false, mixed: "mixed" })[element.getAttribute(name)];
@@ -55,17 +31,18 @@ const ROLE_STATES = {
   selected: (element) => element.selected ?? ariaFlag(element, "aria-selected") ?? false,
 };
 
-function byRole(scope, { role, name, states, withHidden }, labels) {
-  if (!ROLES.has(role)) throw new Refusal(`"${role}" is not an ARIA role, such as button, link, textbox or heading`);
+function byRole(scope, { role, name, description, states, withHidden, withInert }, labels) {
+  checkRole(role);
   const caches = { hidden: new Map(), labels, withHidden };
-  const named = name && matcher(name);
+  const [named, described] = [name && matcher(name), description && matcher(description)];
   const wanted = Object.entries(states);
   return selectAll(scope, mayHaveRole(role)).filter(
     (element) =>
       roleOf(element) === role &&
       wanted.every(([state, value]) => ROLE_STATES[state](element) === value) &&
       (!named || named(nameOf(element, caches))) &&
-      (withHidden || !isHiddenFromAria(element, caches.hidden)),
+      (!described || described(descriptionOf(element, caches))) &&
+      (withHidden || (!isHiddenFromAria(element, caches.hidden) && (withInert || !isInert(element)))),
   );
 }
 
@@ -82,8 +59,7 @@ export function labelTexts(labels = new Map()) {
 
 function byLabel(scope, { match }, labels) {
   const [matches, textsOf] = [matcher(match), labelTexts(labels)];
-  const candidates = "[aria-label], [aria-labelledby], button, input, meter, output, progress, select, textarea";
-  return selectAll(scope, candidates).filter((element) => textsOf(element).some(matches));
+  return labelledUnder(scope, labels).filter((element) => textsOf(element).some(matches));
 }
 
 function byAttribute(scope, { name, match }) {
@@ -93,21 +69,27 @@ function byAttribute(scope, { name, match }) {
 
 function byXpath(scope, { selector }) {
   const path = scope !== document && selector.startsWith("/") ? `.${selector}` : selector;
+  const refusal = () => new Refusal(`${JSON.stringify(selector)} is not an XPath that selects elements`);
+  let result;
   try {
-    const result = document.evaluate(path, scope, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
-    const nodes = Array.from({ length: result.snapshotLength }, (_, index) => result.snapshotItem(index));
-    return nodes.filter((node) => node.nodeType === Node.ELEMENT_NODE);
+    result = document.evaluate(path, scope, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
   } catch {
-    throw new Refusal(`${JSON.stringify(selector)} is not an XPath that selects elements`);
+    throw refusal();
   }
+  const nodes = Array.from({ length: result.snapshotLength }, (_, index) => result.snapshotItem(index));
+  const elements = nodes.filter((node) => node instanceof Element);
+  if (!elements.length && nodes.some((node) => node !== document)) throw refusal();
+  return elements;
 }
 
 export const SEARCHES = {
   attribute: byAttribute,
   css: (scope, { selector }) => selectCss(scope, selector),
   label: byLabel,
+  ownText: byOwnText,
   role: byRole,
   text: byText,
+  within: (scope, { steps }, labels) => resolve(steps, scope, labels),
   xpath: byXpath,
 };
 
@@ -128,16 +110,27 @@ const REFINEMENTS = {
   visible: (elements, { wanted }) => elements.filter((element) => isVisible(element) === wanted),
 };
 
+function follow(step, elements, scope, labels) {
+  const search = SEARCHES[step.kind];
+  if (!search) return REFINEMENTS[step.kind](elements, step, scope, labels);
+  if (elements.length === 1) return search(elements[0], step, labels);
+  return [...new Set(elements.flatMap((element) => search(element, step, labels)))];
+}
+
 /** `labels` is shared by all scopes, or each row of a table would read the labels of the whole page. */
 export function resolve(steps, scope = document, labels = new Map()) {
   let elements = [scope];
   for (const step of steps) {
-    const search = SEARCHES[step.kind];
-    if (!search) elements = REFINEMENTS[step.kind](elements, step, scope, labels);
-    else if (elements.length === 1) elements = search(elements[0], step, labels);
-    else elements = [...new Set(elements.flatMap((element) => search(element, step, labels)))];
+    if (scope === document && (step.steps || !elements.length)) refuseIfInvalid(step);
+    elements = follow(step, elements, scope, labels);
   }
   return elements;
+}
+
+/** With nothing to look in, a mistake would go unseen. So the step is tried on an empty element. */
+function refuseIfInvalid(step) {
+  if (step.steps) step.steps.forEach(refuseIfInvalid);
+  else follow(step, [document.createElement("div")], document, new Map());
 }
 
 /** The one element, or undefined. Two are an error: a guess between them could pass for the wrong reason. */
@@ -147,5 +140,5 @@ export function resolveOne(steps) {
   const lines = elements.slice(0, 10).map((element, index) => `\n  ${index + 1}. ${describe(element, true)}`);
   const more = elements.length > 10 ? "\n  ..." : "";
   const hint = "\nNarrow it with exact=True or .filter(), or choose with .first or .nth()";
-  throw new Refusal(`it matches ${elements.length} elements, and must match one:${lines.join("")}${more}${hint}`);
+  throw new Refusal(`it matches ${elements.length} elements, and must match one (a strict mode violation):${lines.join("")}${more}${hint}`);
 }
