@@ -24,7 +24,7 @@ def baseline(suite: Suite, files: Sequence[str], *, retry: bool = False) -> dict
     """
     peers = (suite.source(), running.environment(suite), running.playwright(suite))
     browser = subprocess.check_output([running.BROWSER, "--version"], text=True)
-    recipe = (peers[0].name, suite.requirements[0], suite.playwright, browser)
+    recipe = (peers[0].name, suite.requirements.split()[0], suite.playwright, browser)
     store = installed(f"{suite.name}-baseline", recipe, lambda folder: None) / "results.json"
     with FileLock(store.with_suffix(".lock")):
         stored = json.loads(store.read_text()) if store.exists() else {}

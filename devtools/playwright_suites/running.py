@@ -48,7 +48,7 @@ def environment(suite: Suite) -> Path:
     This copy of Tiercel gives the entry point. A run puts the checkout's code before it.
     """
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    wanted = (*suite.requirements, "pytest==9.2.0", "pytest-timeout==2.4.0", "requests")
+    wanted = (*suite.requirements.split(), "pytest==9.2.0", "pytest-timeout==2.4.0", "requests")
 
     def install(folder: Path) -> None:
         subprocess.run([*UV, "venv", "--python", sys.executable, folder], check=True)
