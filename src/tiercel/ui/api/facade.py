@@ -80,8 +80,8 @@ class Scope(Bound, NoCheck):
         has: "Locator | None" = None,
         has_not: "Locator | None" = None,
     ) -> "Locator":
-        """Locate elements by CSS, which pierces shadow roots, or by XPath. A `description` lets the
-        selector heal."""
+        """Locate elements by CSS, which pierces shadow roots, by XPath, or by forms such as `text=`,
+        joined by `>>`. A `description` lets the selector heal."""
         found = self._then(queries.healable(selector, description))
         return found.filter(has_text=has_text, has_not_text=has_not_text, has=has, has_not=has_not)
 
@@ -98,11 +98,12 @@ class Scope(Bound, NoCheck):
         pressed: bool | None = None,
         selected: bool | None = None,
         include_hidden: bool = False,
+        description: Text | None = None,
     ) -> "Locator":
         """Locate elements by ARIA role, accessible name and state."""
         states = {"checked": checked, "disabled": disabled, "expanded": expanded, "pressed": pressed}
         more = {"level": level, "selected": selected}
-        return self._then(queries.by_role(role, name, exact, include_hidden, **more, **states))
+        return self._then(queries.by_role(role, name, exact, include_hidden, description, **more, **states))
 
     def text(self, text: Text, *, exact: bool = False) -> "Locator":
         """Locate the innermost elements that have this text."""
@@ -234,6 +235,8 @@ class Locator(Scope):
     bounding_box = _via(Reads, Reads.bounding_box)
     js = evaluate = _via(Reads, Reads.js)
     screenshot = _via(Reads, Reads.screenshot)
+    aria_snapshot = _via(Reads, Reads.aria_snapshot)
+    wait_for_function = _via(Reads, Reads.wait_for_function)
     wait_for = _via(Reads, Reads.wait_for)
 
 
@@ -256,6 +259,7 @@ class Ui(Scope):
     add_init_script = _via(Document, Document.add_init_script)
     cdp = _via(Document, Document.cdp)
     screenshot = _via(Document, Document.screenshot)
+    aria_snapshot = _via(Reads, Reads.aria_snapshot)
 
     set_viewport_size = _via(Emulation, Emulation.set_viewport_size)
     emulate_media = _via(Emulation, Emulation.emulate_media)
