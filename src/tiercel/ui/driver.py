@@ -82,6 +82,7 @@ class Driver:
         """
         settings, state = self._settings_with(changes or {})
         test, others = CurrentTest(settings, self._fill, evidence), ExitStack()
+        test.has_trusted_services = self._has_own_trust
         if settings.ignore_https_errors:
             test.trusts = lambda url: True
         elif self._has_own_trust:

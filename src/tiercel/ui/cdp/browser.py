@@ -14,10 +14,11 @@ from tiercel.ui.backend.page import Page
 from tiercel.ui.backend.windows import WindowInfo
 from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp import changes as overrides
-from tiercel.ui.cdp.changes import DOCUMENTS, EVERYTHING, NO_SCRIPT, Changes, Override
+from tiercel.ui.cdp.changes import DETACHED_WORKERS, DOCUMENTS, EVERYTHING, NO_SCRIPT, Changes, Override
 from tiercel.ui.cdp.connection import Connection
 from tiercel.ui.cdp.page import CdpPage
 from tiercel.ui.cdp.session import Session
+from tiercel.ui.cdp.trust import CheckedSession
 from tiercel.ui.cdp.user_session import UserSession
 from tiercel.ui.cdp.versions import check_version
 from tiercel.ui.errors import Interrupted, ProtocolError, UiTimeout
@@ -256,6 +257,8 @@ class CdpBrowser(Browser):
         elif session := self._sessions.get(id or ""):
             if method == "Fetch.authRequired":
                 self._authenticate(session, params)
+            elif method == "Fetch.requestPaused" and isinstance(session, CheckedSession):
+                session.paused[params["requestId"]] = params["request"]["url"]
             cast(CdpPage, session.page).handle_event(session, method, params)
         elif id:
             for one in (one for one in self._user_sessions if one.id == id):
@@ -299,10 +302,15 @@ class CdpBrowser(Browser):
         if ours and kind not in ("page", "browser_ui"):
             self.changes.reuse.forbid(f"the page had a separate {kind}")
         parent = self._sessions.get(parent_id or "")
-        if ours and kind == "shared_worker":  # the browser does not say which page started it
-            parent = next(iter(self._sessions.values()), None)
+        if self.launched and kind in DETACHED_WORKERS:  # a page's own session with one ends when it navigates
+            parent = next(iter(self._sessions.values()), None) if ours and not parent_id else None
         if parent and kind in EVERYTHING and kind != "page":
-            self._sessions[id] = Session(parent.page, self.connection, id, kind)
+            test = self.changes.test
+            if self.launched and test.has_trusted_services and test.trusts and kind in DETACHED_WORKERS:
+                (checked := CheckedSession(parent.page, self.connection, id, kind)).guard(test.trusts)
+                self._sessions[id] = checked
+            else:
+                self._sessions[id] = Session(parent.page, self.connection, id, kind)
             cast(CdpPage, parent.page).set_up(self._sessions[id])
         elif ours and not parent_id and kind in _WINDOWS and target["targetId"] not in self.pages:
             page = self.pages[target["targetId"]] = CdpPage(self, target["targetId"], id)

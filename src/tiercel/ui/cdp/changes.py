@@ -111,7 +111,7 @@ def _configured(settings: Settings, launched: bool) -> Iterator[tuple[str, Overr
     if settings.user_agent or settings.locale:
         agent = {"userAgent": settings.user_agent or "", "acceptLanguage": settings.locale or ""}
         yield "agent", Override("Emulation.setUserAgentOverride", agent, DOCUMENTS)
-        yield "workers' agent", Override("Network.setUserAgentOverride", agent, DETACHED_WORKERS)
+        yield "workers' agent", Override("Network.setUserAgentOverride", agent, ("worker", *DETACHED_WORKERS))
     for method, name, value in (
         ("Emulation.setLocaleOverride", "locale", settings.locale),
         ("Emulation.setTimezoneOverride", "timezoneId", settings.timezone_id),

@@ -33,6 +33,8 @@ class ChromiumProcess:
     """It is controlled through pipes, so it opens no port. On Windows, which cannot pass them, it uses
     one."""
 
+    has_been_used = False
+
     def __init__(self, settings: Settings, root: Path, *, pipes: bool = not platform.WINDOWS) -> None:
         name = settings.browser
         if name and os.path.dirname(name):

@@ -29,6 +29,11 @@ _MOST_USES = 50
 """After this many, the tab gets a new process, which keeps memory flat."""
 _LONGEST_WIPE = 2.0
 _CLEAR_TAB = "() => { try { name = ''; sessionStorage.clear(); localStorage.clear(); } catch {} }"
+_CLEAR_CLIPBOARD = """
+  document.oncopy = (event) => (event.clipboardData.setData("text/plain", ""), false);
+  document.execCommand("copy");
+  document.oncopy = null;
+"""
 
 
 class SharedProcess:
@@ -72,6 +77,8 @@ class Launched(Target):
 
     def begin(self, test: CurrentTest) -> None:
         changes, process = Changes(test, launched=True), self._shared.running()
+        if test.has_trusted_services and not process.has_been_used:  # see trust.py
+            process.connection.call("Security.setIgnoreCertificateErrors", {"ignore": True})
         if self._page and (
             self._page.is_gone
             or self.browser.changes.reuse.forbidden  # by a late event
@@ -95,6 +102,10 @@ class Launched(Target):
             except UsageError:
                 self._discard()
                 raise
+        # All contexts share a clipboard. A headed browser's is the user's own, which is not ours to empty.
+        if process.has_been_used and not self._shared.users and self._shared.settings.headless:
+            self._page.session.call("Runtime.evaluate", {"expression": _CLEAR_CLIPBOARD, "userGesture": True})
+        process.has_been_used = True
         self._shared.users.add(self)
 
     def page(self) -> Page:
@@ -158,12 +169,18 @@ class Launched(Target):
             return False
         # From here on the page can write nothing more, not even as it unloads.
         do(("Emulation.setScriptExecutionDisabled", {"value": True}))
+        asked = page.session.send("Page.getNavigationHistory")
         page.finish(world.call(_CLEAR_TAB, awaitPromise=False), _LONGEST_WIPE)
         if frame.requested or frame.isolated is not world or not self._is_reusable(page):
             return False
         documents, undos = frame.documents, changes.undos() or {}
         self.browser.undo({key: undo for key, undo in undos.items() if undo is NO_SCRIPT})
-        do(("Page.navigate", {"url": "about:blank"}))
+        # Only the tab's first about:blank may reach localhost. A new one fails the local network check.
+        history = page.finish(asked, _LONGEST_WIPE).result
+        first, has_moved = history["entries"][0], history["currentIndex"]
+        if first["url"] != "about:blank" or (has_moved and frame.url.startswith("about:")):
+            return False
+        do(("Page.navigateToHistoryEntry", {"entryId": first["id"]}) if has_moved else ("Page.reload", {}))
         if not page.wait(lambda: frame.documents > documents and "load" in frame.reached, _LONGEST_WIPE):
             return False
         self.browser.undo(undos)
@@ -175,6 +192,7 @@ class Launched(Target):
             *(("Storage.clearDataForOrigin", origin) for origin in origins),
             ("Network.clearBrowserCache", {}),
             ("Network.clearBrowserCookies", {}),
+            ("Runtime.evaluate", {"expression": "history.replaceState(null, '')"}),
             ("Page.resetNavigationHistory", {}),
             ("Runtime.discardConsoleEntries", {}),
             ("Emulation.setScriptExecutionDisabled", {"value": False}),

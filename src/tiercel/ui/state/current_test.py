@@ -72,7 +72,7 @@ class CurrentTest:
         self.timeout = parse_duration(settings.timeout)
         self.navigation_timeout = parse_duration(settings.navigation_timeout)
         self.cleanups = ExitStack()
-        self.over = self.met_crash = False
+        self.over = self.met_crash = self.has_trusted_services = False
         self.trusts: Callable[[str], bool] | None = None
         """Decides whether to accept an unknown certificate at a URL."""
         self.steps: deque[StepRecord] = deque(maxlen=_KEPT_STEPS)
@@ -113,7 +113,7 @@ class CurrentTest:
     def placeholder(self) -> "CurrentTest":
         """An empty one with the same settings, which absorbs what happens between two tests."""
         idle = CurrentTest(self.settings, self._fill, self.evidence)
-        idle.trusts = self.trusts
+        idle.trusts, idle.has_trusted_services = self.trusts, self.has_trusted_services
         return idle
 
     def seconds(self, timeout: Timeout, default: float | None = None) -> float:
