@@ -70,9 +70,15 @@ def test_settings_apply_and_do_not_reach_the_next_test(driver, site, tmp_path):
         "origins": [{"origin": site.url, "localStorage": [{"name": "a", "value": "2"}]}],
     }
     settings = {
-        "device": "iPhone 13", "locale": "de-DE", "timezone_id": "Asia/Tokyo", "bypass_csp": True,
-        "reduced_motion": "reduce", "forced_colors": "active", "extra_http_headers": {"x-team": "red"},
-        "geolocation": {"latitude": 52, "longitude": 13}, "permissions": ["geolocation"],
+        "device": "iPhone 13",
+        "locale": "de-DE",
+        "timezone_id": "Asia/Tokyo",
+        "bypass_csp": True,
+        "reduced_motion": "reduce",
+        "forced_colors": "active",
+        "extra_http_headers": {"x-team": "red"},
+        "geolocation": {"latitude": 52, "longitude": 13},
+        "permissions": ["geolocation"],
         "storage_state": state,
     }
     seen = []
@@ -82,9 +88,18 @@ def test_settings_apply_and_do_not_reach_the_next_test(driver, site, tmp_path):
             ui.goto(page)
             seen.append(ui.js(LOOK))
     assert seen[1] == {
-        "width": 390, "scale": 3, "touch": True, "iphone": True, "language": True, "number": "1.000,5",
-        "zone": True, "media": ["prefers-reduced-motion", "forced-colors"], "position": 52,
-        "header": "red", "inline": True, "stored": ["a=1", "2"],
+        "width": 390,
+        "scale": 3,
+        "touch": True,
+        "iphone": True,
+        "language": True,
+        "number": "1.000,5",
+        "zone": True,
+        "media": ["prefers-reduced-motion", "forced-colors"],
+        "position": 52,
+        "header": "red",
+        "inline": True,
+        "stored": ["a=1", "2"],
     }
     assert not [key for key in seen[0] if seen[0][key] == seen[1][key]]
     assert seen[3] == seen[0] == seen[2] | {key: seen[0][key] for key in ("language", "number")}

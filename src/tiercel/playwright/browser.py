@@ -100,17 +100,17 @@ class Browser(Proxy):
         settings = {name: options.pop(name) for name in _SETTINGS.split() if name in options}
         if blocks_workers := options.get("service_workers") == "block":
             del options["service_workers"]
-        _refuse("Browser.new_context", options)
+        _refuse("new_context", options)
         settings = {name: None if value in ("null", "") else value for name, value in settings.items()}
         if login := settings.get("http_credentials"):
             given = {key: one for key, one in login.items() if one is not None}
             if given.pop("send", None) == "always":
-                raise missing('Browser.new_context(http_credentials={"send": "always"})')
+                raise missing('new_context(http_credentials={"send": "always"})')
             settings["http_credentials"] = {"origin": "*"} | given
         if isinstance(state := settings.get("storage_state"), str | Path):
             state = settings["storage_state"] = read_json(Path(state))
         if state and any(origin.get("indexedDB") for origin in state.get("origins", ())):
-            raise missing("Browser.new_context(storage_state=) with IndexedDB")
+            raise missing("new_context(storage_state=) with IndexedDB")
         context = BrowserContext(
             self._inner, self, settings | self.browser_type._playwright.selectors._settings
         )
