@@ -27,6 +27,17 @@ def test_a_selector_with_no_match(page):
         page.wait_for_selector("p", timeout=20)
 
 
+def test_scripts_on_a_locator(page):
+    page.set_content(ROWS)
+    rows = page.locator("p")
+    assert rows.page is page
+    assert rows.evaluate_all("(all, last) => all.indexOf(last)", rows.last.element_handle()) == 1
+    assert rows.first.evaluate_handle("p => p.nextSibling").text_content() == "two"
+    rows.element_handles()[0].wait_for_element_state("stable")
+    with pytest.raises(Error, match="2 elements"):
+        rows.evaluate("p => p.id")
+
+
 def test_a_handle_stays_with_its_node(page):
     page.set_content(ROWS)
     first = page.query_selector("p")
