@@ -36,7 +36,7 @@ class _Clearer:
             self._times -= 1
             self._handler(self.locator)
             if self._waits:
-                inner.wait_for(state="hidden", timeout=f"{max(deadline.remaining, 0.001):f}s")
+                inner.wait_for(state="hidden", timeout=f"{deadline.seconds:f}s")
 
 
 class Page(PageEmulation, PageRouting, Photographing, PageScripts):
@@ -118,6 +118,11 @@ class Page(PageEmulation, PageRouting, Photographing, PageScripts):
 
     def bring_to_front(self) -> None:
         """Every page already behaves as if it were in front."""
+
+    def pause(self) -> None:
+        """Without a window there is nothing to pause for. We have no inspector to open."""
+        if not self._inner._test.settings.headless:
+            raise missing("Page.pause")
 
     def is_closed(self) -> bool:
         """Whether it has been closed, by the test or by itself."""
