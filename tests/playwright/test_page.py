@@ -137,6 +137,7 @@ def test_screenshot_options(page, tmp_path):
     page.set_content("""<style>body { margin: 0 } @keyframes fade { to { background: blue } }</style>
         <div style='margin: 10.3px; width: 20.4px; height: 20px; background: red'></div>""")
     box, clip = page.locator("div"), {"x": 20, "y": 20, "width": 5000, "height": 2}
+    assert picture(box.screenshot()).size == (21, 21)
     assert (cut := picture(page.screenshot(clip=clip))).size == (1260, 2)
     assert cut.getpixel((0, 0)) == RED
     assert picture(page.screenshot(clip=clip, style="div { opacity: 0 }")).getpixel((0, 0)) == WHITE
@@ -144,7 +145,7 @@ def test_screenshot_options(page, tmp_path):
     box.evaluate("(box) => box.style.animation = 'fade 1000s steps(1) forwards'")
     assert picture(page.screenshot(clip=clip)).getpixel((0, 0)) == RED
     assert picture(page.screenshot(clip=clip, animations="disabled")).getpixel((0, 0)) == (0, 0, 255)
-    assert picture(page.screenshot(path=tmp_path / "box.jpg")).format == "JPEG"
+    assert picture(box.screenshot(path=tmp_path / "box.jpg")).format == "JPEG"
     with pytest.raises(Error, match="unsupported for a PNG"):
         page.screenshot(quality=5)
     with pytest.raises(MissingCall, match="omit_background"):
