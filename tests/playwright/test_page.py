@@ -150,3 +150,8 @@ def test_screenshot_options(page, tmp_path):
         page.screenshot(quality=5)
     with pytest.raises(MissingCall, match="omit_background"):
         page.screenshot(omit_background=True)
+
+
+def test_the_aria_snapshot_of_a_page(page):
+    page.set_content("<button>Save</button>")
+    assert page.aria_snapshot() == '- button "Save"'

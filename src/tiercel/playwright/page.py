@@ -11,6 +11,7 @@ from tiercel.playwright.frame import PageScripts
 from tiercel.playwright.network import PageRouting
 from tiercel.playwright.proxy import WRAPPERS, Callback, missing
 from tiercel.playwright.screenshots import Photographing
+from tiercel.ui.api.element_reads import Reads
 from tiercel.ui.api.events import CONTEXT_CLOSE
 from tiercel.ui.api.facade import Ui
 from tiercel.ui.api.windows import Windows
@@ -110,6 +111,10 @@ class Page(PageEmulation, PageRouting, Photographing, PageScripts):
         """Remove the handlers of an equal locator."""
         clearers, query = self._inner._window.clearers, str(locator._inner._query)
         clearers[:] = [one for one in clearers if str(cast(_Clearer, one).locator._inner._query) != query]
+
+    def aria_snapshot(self, **options: Any) -> str:
+        """The page's accessibility tree, as YAML."""
+        return Reads(self._inner._subject).aria_snapshot(**options)
 
     def opener(self) -> Any:
         """The page that opened this popup, while it is open."""
