@@ -102,6 +102,8 @@ class Browser(Proxy):
             del options["service_workers"]
         _refuse("new_context", options)
         settings = {name: None if value in ("null", "") else value for name, value in settings.items()}
+        if settings.get("color_scheme") == "no-preference":
+            settings["color_scheme"] = "light"
         if login := settings.get("http_credentials"):
             given = {key: one for key, one in login.items() if one is not None}
             if given.pop("send", None) == "always":

@@ -71,6 +71,8 @@ class CurrentTest:
         self.settings, self.evidence = settings, evidence
         self.timeout = parse_duration(settings.timeout)
         self.navigation_timeout = parse_duration(settings.navigation_timeout)
+        self.load_timeout: float | None = None
+        """Replaces `navigation_timeout` for navigations alone."""
         self.cleanups = ExitStack()
         self.over = self.met_crash = self.has_trusted_services = False
         self.trusts: Callable[[str], bool] | None = None
