@@ -1,0 +1,57 @@
+import re
+
+import pytest
+
+from tiercel import expect
+from tiercel.ui import UiTimeout
+from tiercel.ui.api.element_reads import Reads
+
+
+def test_absence_needs_an_iframe_that_is_or_was_there(ui):
+    ui.set_content("<iframe id=pay srcdoc='<p class=error>Declined'></iframe>")
+    error = expect(ui.frame("#pya").find(".error"))
+    for claim in (error.to_be_hidden, error.not_to_be_attached, lambda **it: error.to_have_count(0, **it)):
+        with pytest.raises(UiTimeout, match="found no frame #pya"):
+            claim(timeout=0)
+    expect(ui.frame("#pay").find(".error")).to_be_visible()
+    ui.js("pay.remove()")
+    expect(ui.frame("#pay").find(".error")).to_be_hidden()
+
+
+def test_no_elements_prove_no_negated_list(ui):
+    missing = expect(ui.find("li"))
+    missing.to_have_text([])
+    for claim in (missing.not_to_have_text, missing.not_to_contain_text, missing.not_to_have_class):
+        with pytest.raises(UiTimeout, match=r"found 0|it is \[\]"):
+            claim(["error"], timeout=0)
+
+
+def test_a_property_is_awaited_in_the_pages_own_world(ui):
+    ui.js("setTimeout(() => document.body.append(document.createElement('p')), 30)")
+    ui.js("setTimeout(() => (document.querySelector('p').state = { rows: [1.0], ok: true }), 90)")
+    expect(ui.find("p")).to_have_js_property("state", {"ok": True, "rows": (1.0,)})
+    reads = Reads(ui.find("p")._subject)
+    reads.wait_for_function("(p, count) => p.state.rows.length === count", 1)
+    with pytest.raises(UiTimeout):
+        reads.wait_for_function("(p) => p.state.missing", timeout=0)
+    with pytest.raises(UiTimeout, match="found no element"):
+        expect(ui.find("b")).not_to_have_js_property("state", 1, timeout=0)
+
+
+def test_each_option_decides_the_verdict(ui, show):
+    show("""<style>body { margin: 0 } p { margin: 0; height: 400vh } p::before { content: "x" }</style>
+      <p lang=EN></p><input type=checkbox title=All><script>$('input').indeterminate = true</script>""")
+    tall, box = expect(ui.find("p")), expect(ui.find("input"))
+    for claim, arguments, option in [
+        (tall.not_to_be_in_viewport, (), {"ratio": 0.3}),
+        (tall.to_have_css, ("content", '"x"'), {"pseudo": "before"}),
+        (tall.to_have_attribute, ("lang", "en"), {"ignore_case": True}),
+        (box.to_have_accessible_name, ("all",), {"ignore_case": True}),
+        (box.to_be_checked, (), {"indeterminate": True}),
+        (expect(ui).to_have_url, (ui.url.replace("page", "PAGE"),), {"ignore_case": True}),
+        (expect(ui).to_have_url, (re.compile("PAGE"),), {"ignore_case": True}),
+    ]:
+        claim(*arguments, **option)
+        with pytest.raises(UiTimeout):
+            claim(*arguments, timeout=0)
+    tall.to_be_in_viewport(ratio=0.25)
