@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tiercel import expect
-from tiercel.ui import UiTimeout
+from tiercel.ui import UiError, UiTimeout
 from tiercel.ui.api.element_reads import Reads
 
 
@@ -55,3 +55,11 @@ def test_each_option_decides_the_verdict(ui, show):
         with pytest.raises(UiTimeout):
             claim(*arguments, timeout=0)
     tall.to_be_in_viewport(ratio=0.25)
+
+
+def test_a_negation_does_not_pass_on_a_misspelt_role_or_an_element_without_a_box(ui):
+    ui.set_content("<p style='display: contents'><b>Words</b></p>")
+    with pytest.raises(UiError, match="not an ARIA role"):
+        expect(ui.find("p")).not_to_have_role("buton")
+    with pytest.raises(UiTimeout):
+        expect(ui.find("p")).not_to_be_in_viewport(timeout=0)

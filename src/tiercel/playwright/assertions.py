@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from tiercel.core.always_true import NoCheck, must_be_called
 from tiercel.core.text import shorten
+from tiercel.playwright.api_request import APIResponse
 from tiercel.playwright.errors import Error
 from tiercel.playwright.proxy import Proxy
 from tiercel.playwright.run import RUN
@@ -142,7 +143,7 @@ class APIResponseAssertions(_Assertions):
         lines = [
             *filter(None, [self._message]),
             f"Expected the status {'not ' * (not wanted)}to be from 200 to 299.",
-            f"  → {getattr(response, '_method', 'GET')} {response.url}",
+            f"  → {response._inner.request.method} {response.url}",
             f"  ← {response.status} {response.status_text}",
         ]
         if re.search("^text/|json|xml", response.headers.get("content-type", "")):
@@ -175,7 +176,7 @@ class Expect:
             made = LocatorAssertions(assertions.LocatorAssertions(inner._subject, message))
         elif isinstance(inner, facade.Ui):
             made = PageAssertions(assertions.PageAssertions(inner._subject, message))
-        elif isinstance(actual, Proxy) and hasattr(type(actual), "ok"):
+        elif isinstance(actual, APIResponse):
             made = APIResponseAssertions(actual)
         else:
             raise ValueError(

@@ -346,7 +346,7 @@ class LocatorAssertions(ScreenshotAssertions):
 
     def to_have_role(self, role: str, *, timeout: Timeout = None) -> None:
         """Assert the element's ARIA role, explicit or implicit."""
-        self._equal("the role", "role", role, timeout)
+        self._equal("the role", "role", role, timeout, role if isinstance(role, str) else None)
 
     def to_have_accessible_name(
         self, name: Text, *, ignore_case: bool = False, timeout: Timeout = None

@@ -1,8 +1,8 @@
 // What the driver can ask about a page. The driver, not the page, judges the answers.
 
-import { descriptionOf, errorMessageOf, nameOf, roleOf } from "./aria.js";
+import { checkRole, descriptionOf, errorMessageOf, nameOf, roleOf } from "./aria.js";
 import { Refusal, checkedState, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible } from "./dom.js";
-import { renderedTextOf, textOf } from "./dom.js";
+import { boxOf, renderedTextOf, textOf } from "./dom.js";
 import { resolve, resolveOne } from "./query.js";
 import { whyUnseen } from "./sight.js";
 import { snapshotOf } from "./snapshot.js";
@@ -26,7 +26,7 @@ function shareInViewport(element) {
       observer.disconnect();
       resolve(part.width > 0 && part.height > 0 ? share : 0);
     });
-    observer.observe(element);
+    observer.observe(isVisible(element) ? boxOf(element) : element);
   });
 }
 
@@ -52,7 +52,10 @@ const OF_ONE = {
   innerText: (element) => element.innerText ?? element.textContent,
   name: (element) => nameOf(element),
   renderedText: renderedTextOf,
-  role: roleOf,
+  role(element, wanted) {
+    if (wanted) checkRole(wanted); // a negation would always pass on a misspelt one
+    return roleOf(element);
+  },
   text: (element) => textOf(element),
   textContent: (element) => element.textContent,
   unseen: whyUnseen,

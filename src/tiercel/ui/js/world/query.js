@@ -133,6 +133,8 @@ function refuseIfInvalid(step) {
   else follow(step, [document.createElement("div")], document, new Map());
 }
 
+export class Ambiguity extends Refusal {}
+
 /** The one element, or undefined. Two are an error: a guess between them could pass for the wrong reason. */
 export function resolveOne(steps) {
   const elements = resolve(steps);
@@ -140,5 +142,5 @@ export function resolveOne(steps) {
   const lines = elements.slice(0, 10).map((element, index) => `\n  ${index + 1}. ${describe(element, true)}`);
   const more = elements.length > 10 ? "\n  ..." : "";
   const hint = "\nNarrow it with exact=True or .filter(), or choose with .first or .nth()";
-  throw new Refusal(`it matches ${elements.length} elements, and must match one (a strict mode violation):${lines.join("")}${more}${hint}`);
+  throw new Ambiguity(`it matches ${elements.length} elements, and must match one (a strict mode violation):${lines.join("")}${more}${hint}`);
 }
