@@ -99,7 +99,8 @@ class Navigation(Bound):
             if state == "networkidle":
                 self._window.target.require("network requests")
             self._doing = doing
-            self._deadline = Deadline(self._test.seconds(timeout, self._test.navigation_timeout))
+            limit = self._test.load_timeout or self._test.navigation_timeout
+            self._deadline = Deadline(self._test.seconds(timeout, limit))
             self._locate()
             documents = self._frame.documents
             with suppress(DialogOpen):  # the page opened a dialog as it loaded, which the test will answer
