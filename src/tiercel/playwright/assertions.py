@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 from tiercel.core.always_true import NoCheck, must_be_called
 from tiercel.core.text import shorten
 from tiercel.playwright.api_request import APIResponse
-from tiercel.playwright.errors import Error
 from tiercel.playwright.proxy import Proxy
 from tiercel.playwright.run import RUN
 from tiercel.ui.api import assertions, facade
@@ -70,6 +69,8 @@ class _Assertions(Proxy, NoCheck):
             expected, actual = "", "a password"
         elif name.endswith("snapshot"):
             expected, actual = "", "see above"
+        elif name.endswith("js_property"):
+            actual = actual[0] if actual else None
         elif isinstance(actual, bool) and name.endswith(("visible", "hidden")):
             actual = "visible" if actual else "hidden"
         said = f"{about} expected {negation}to {claim}{expected}"
@@ -99,8 +100,6 @@ def _assertion(name: str) -> Callable[..., None]:
         args += tuple(keywords.pop(key) for key in _POSITIONAL if key in keywords)
         if plain == "to_have_js_property" and len(args) == 1:
             args += (None,)  # as a keyword, it has been dropped
-        if plain == "to_have_role" and args and not isinstance(args[0], str):
-            raise Error('"role" argument in to_have_role must be a string')
         given = _meant(args, plain, keywords.get("ignore_case"))
         with self._softened():
             try:

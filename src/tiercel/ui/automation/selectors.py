@@ -12,7 +12,7 @@ from tiercel.ui.js import Json
 __tracebackhide__ = True
 
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
-_PATTERN = r"/(?P<pattern>.+)/(?P<flags>[a-z]*)"
+_PATTERN = r"/(?P<pattern>.+)/(?P<flags>[^/]*)"
 _PART = re.compile(
     # In text that does not start with a quote, a quote is a character like any other.
     rf"""\s*text\s*=\s*+(?!["'])(?:\\.|(?!>>).)*+|(?:\\.|{_QUOTED}|["'].*|(?!>>).)*+""",
@@ -79,6 +79,8 @@ def _attribute(name: str, body: str) -> Json:
 def _text(body: str) -> Json:
     if found := re.fullmatch(_PATTERN, body, re.DOTALL):
         return {"kind": "text", "match": found.groupdict()}
+    if re.fullmatch(rf"(?:{_QUOTED})\s*[is]", body):
+        raise ValueError("quoted text takes no flag. To ignore case, leave out the quotes")
     kind = "ownText" if _is_quoted(body) else "text"
     return {"kind": kind, "match": {"text": _unquoted(body), "exact": _is_quoted(body)}}
 
@@ -117,7 +119,7 @@ def _role(body: str) -> Json:
             break
         start = found.end()
     if rest := body[start:]:
-        raise ValueError(f'a role takes conditions such as [name="Save"] and [checked], not {rest[:100]}')
+        raise ValueError(f"a role takes conditions such as [name=Save], not {shorten(rest, 100)}")
     return {**step, "withHidden": states.pop("include-hidden", False), "states": states}
 
 
