@@ -36,10 +36,13 @@ def test_a_pages_settings_are_its_own(context, page, site):
     assert other.evaluate(look) == [1280, False, ["x-all"]]
 
 
-def test_the_default_timeout_is_in_milliseconds(page):
+def test_the_default_timeout_is_in_milliseconds(page, site):
     page.set_default_timeout(50)
     with pytest.raises(TimeoutError, match="Timeout 50ms"):
         page.locator("nav").click()
+    assert page.evaluate("new Promise((done) => setTimeout(done, 100, 1))") == 1
+    with pytest.raises(TimeoutError, match="Timeout 50ms"):
+        page.goto(f"{site.url}/echo?delay=2")
 
 
 def test_a_session_of_the_suites_own(context, page):

@@ -107,12 +107,14 @@ def test_settings_apply_and_do_not_reach_the_next_test(driver, site, tmp_path):
 
 def test_offline_ends_with_the_test(visit, site):
     look = "[navigator.onLine, await fetch('/echo').then(() => true, () => false)]"
+    seen = []
     for _ in range(2):
         with visit() as ui:
             ui.goto(site.page(""))
-            assert ui.js(look) == [True, True]
+            seen.append(ui.js(look))  # a machine with only loopback is never online
             ui.set_offline(True)
             assert ui.js(look) == [False, False]
+    assert seen == [[seen[0][0], True]] * 2
 
 
 def test_a_page_without_javascript_can_be_used(ui, site):
@@ -129,17 +131,24 @@ def test_a_page_without_javascript_can_be_used(ui, site):
 
 
 def test_credentials_go_only_to_their_origin(ui, site):
-    right = "Basic " + base64.b64encode(b"ada:secret").decode()
-    site.serve(
-        "/in",
-        "",
-        {"www-authenticate": "Basic"},
-        lambda it: 200 if it.headers["authorization"] == right else 401,
-    )
+    right, headers = "Basic " + base64.b64encode(b"ada:secret").decode(), {"x": "1"}
+
+    def admit(request):
+        headers.pop("www-authenticate", None)
+        if request.headers["authorization"] == right:
+            return 200
+        headers["www-authenticate"] = "Basic"
+        return 401
+
+    site.serve("/in", "", headers, admit)
     ada = ui.new_context(base_url=site.url, http_credentials={"username": "ada", "password": "secret"})
     eve = ui.new_context(http_credentials={"username": "ada", "password": "guess"})
     assert [ada.goto("/in").status, ada.goto(f"{site.other}/in").status] == [200, 401]
     assert eve.goto(f"{site.url}/in").status == 401
+    for password, status in (("secret", 200), ("guess", 401)):  # the browser remembers a right one
+        user = ui.new_context(http_credentials={"username": "ada", "password": password})
+        assert user.goto(f"{site.url}/in").status == status
+        user.close()
 
 
 @pytest.mark.parametrize(

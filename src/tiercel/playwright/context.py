@@ -109,12 +109,12 @@ class BrowserContext(Tabs, Routing, ContextScripts):
         test = self._inner._test
         test.timeout = test.seconds(duration(timeout))
         if not self._has_navigation_timeout:
-            test.navigation_timeout = test.timeout
+            test.load_timeout = test.timeout
 
     def set_default_navigation_timeout(self, timeout: float) -> None:
         """For navigations."""
         test, self._has_navigation_timeout = self._inner._test, True
-        test.navigation_timeout = test.seconds(duration(timeout))
+        test.load_timeout = test.seconds(duration(timeout))
 
     def cookies(self, urls: str | list[str] | None = None) -> list[Any]:
         """All cookies, or those for these URLs."""

@@ -285,6 +285,7 @@ class CdpBrowser(Browser):
     def _authenticate(self, session: Session, asked: Wire) -> None:
         """Credentials are offered once for each request, so wrong ones end in the server's 401."""
         id, challenge = asked["requestId"], asked["authChallenge"]
+        self.changes.reuse.forbid("a server asked for a password")
         answer = {"response": "CancelAuth"}
         known = challenge.get("source") != "Proxy" and self.changes.test.credentials_for(challenge["origin"])
         if known and id not in self.changes.challenged:
