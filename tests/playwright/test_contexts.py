@@ -62,3 +62,13 @@ def test_an_option_that_we_lack_is_unproven(browser, context, option):
     with pytest.raises(MissingCall, match=next(iter(option))):
         browser.new_context(**option)
     assert RUN.doubts
+
+
+def test_each_new_page_is_announced_once(context, site):
+    announced = []
+    context.on("page", announced.append)
+    pages = [context.new_page(), context.new_page()]
+    assert announced == pages
+    for page in pages:
+        page.goto(site.page(""))
+    assert announced == pages

@@ -50,6 +50,8 @@ class CdpBrowser(Browser):
         self.replaces_dialogs = False
         self._sessions: dict[str, Session] = {}
         self._user_sessions: list[UserSession] = []
+        self._creating = ""
+        """The URL of the page that we are opening. The browser may report it without one."""
         self._only: Page | None = None
         self.connection = connection
 
@@ -96,7 +98,11 @@ class CdpBrowser(Browser):
 
     def new_page(self) -> CdpPage:
         """Open a blank page in the test's context."""
-        created = self.connection.call("Target.createTarget", {"url": "about:blank", **self.in_context})
+        self._creating = "about:blank"
+        try:
+            created = self.connection.call("Target.createTarget", {"url": self._creating, **self.in_context})
+        finally:
+            self._creating = ""
         return self.open(created["targetId"])
 
     def new_tab(self) -> Page:
@@ -316,7 +322,7 @@ class CdpBrowser(Browser):
         elif ours and not parent_id and kind in _WINDOWS and target["targetId"] not in self.pages:
             page = self.pages[target["targetId"]] = CdpPage(self, target["targetId"], id)
             self._sessions[id] = page.session
-            page.opened(self.pages.get(target.get("openerId", "")), target["url"])
+            page.opened(self.pages.get(target.get("openerId", "")), target["url"] or self._creating)
             if len(self.pages) > 1:
                 self.changes.reuse.forbid("there was a second window")
             if target.get("openerId"):
