@@ -127,3 +127,11 @@ def test_a_filter_may_start_from_the_page_or_from_the_same_frame(ui):
     expect(paragraphs.filter(has=ui.frame("#f").find("b"))).to_have_count(1)
     with pytest.raises(ValueError, match="different frames"):
         paragraphs.or_(ui.find("b"))
+
+
+def test_two_matches_are_no_error_while_one_replaces_the_other(ui):
+    ui.set_content("<p>Old</p><p>New</p>")
+    with pytest.raises(UiError, match="matches 2 elements"):
+        expect(ui.find("p")).to_have_text("New")
+    ui.js("setTimeout(() => document.querySelector('p').remove(), 50)")
+    expect(ui.find("p")).to_have_text("New")

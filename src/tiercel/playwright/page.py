@@ -127,7 +127,7 @@ class Page(PageEmulation, PageRouting, Photographing, PageScripts):
     def pause(self) -> None:
         """Without a window there is nothing to pause for. We have no inspector to open."""
         if not self._inner._test.settings.headless:
-            raise missing("Page.pause")
+            raise missing("Page.pause() in a headed browser")
 
     def is_closed(self) -> bool:
         """Whether it has been closed, by the test or by itself."""

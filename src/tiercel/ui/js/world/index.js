@@ -7,11 +7,13 @@ import { boxes, freeze, thaw, view } from "./freezing.js";
 import { disarm, makeChange, postGuard } from "./guard.js";
 import { explain } from "./misses.js";
 import { observe } from "./probes.js";
-import { SEARCHES, resolve, resolveOne } from "./query.js";
+import { Ambiguity, SEARCHES, resolve, resolveOne } from "./query.js";
 import { fitting, ids, selectorOf, sight, survey } from "./survey.js";
 import { firstPaint, holdsStill, nextChange, nextFrame, watchMotion } from "./waiting.js";
 
 const LOADING = { waiting: ["the page is still loading"] };
+
+const HANDOVER_MS = 250; // an app may show an element beside its replacement for a moment
 
 let held = null;
 let latest = null;
@@ -77,6 +79,7 @@ async function run(request) {
   latest = request;
   const isCurrent = () => latest === request;
   const end = performance.now() + request.ms;
+  let settled;
   disarm(false);
   for (;;) {
     const start = performance.now();
@@ -85,8 +88,11 @@ async function run(request) {
       checkAttached(request.steps ?? []);
       result = await OPERATIONS[request.op](request, isCurrent);
     } catch (error) {
-      if (error instanceof Refusal) return { refusal: error.message };
-      throw error;
+      if (!(error instanceof Refusal)) throw error;
+      const left = error instanceof Ambiguity && request.ms > 0 ? (settled ??= start + HANDOVER_MS) - start : 0;
+      if (left > 0) await nextChange(left, performance.now() - start);
+      if (left > 0 && isCurrent()) continue;
+      return { refusal: error.message };
     }
     const now = performance.now();
     if (!result.waiting || now >= end) return result;
