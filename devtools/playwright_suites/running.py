@@ -92,7 +92,7 @@ def run(suite: Suite, driver: Driver, arguments: Sequence[str]) -> Run:
         debian_packages("chromium-headless-shell")
     source, programs = suite.source(), environment(suite) / "bin"
     path = [PLUGINS, ROOT / "src"]
-    env = {"PATH": f"{programs}:/usr/bin:/bin", "TIERCEL_BROWSER": BROWSER}
+    env = {"PATH": f"{programs}:/usr/bin:/bin", "TIERCEL_BROWSER": BROWSER, **suite.env}
     if driver == "Playwright" or suite.beside_playwright:
         path.append(playwright(suite))
     if driver == "Playwright":

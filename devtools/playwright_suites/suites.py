@@ -23,6 +23,7 @@ class Suite:
     folder: str = "."
     """Where pytest starts."""
     options: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
     playwright: tuple[str, ...] = ("playwright==1.66.1", "pytest-playwright==0.10.0")
     beside_playwright: bool = False
     """Whether Playwright is installed in Tiercel's run too."""
@@ -85,12 +86,15 @@ STREAMLIT = Suite(
     """
     streamlit==1.39.0 pytest-xdist==3.9.0 plotly==5.24.1 vega-datasets==0.9.0 pixelmatch==0.4.0
     matplotlib==3.11.2
+    graphviz==0.21
     """,
     "**/*_test.py",
     _streamlit_files,
     folder="e2e_playwright",
     # Its reference images match only the browser and fonts of Streamlit's own CI.
     options=("--browser=chromium", "--without-fixture=assert_snapshot"),
+    # With an address of its own, it does not ask the internet for one.
+    env={"STREAMLIT_BROWSER_SERVER_ADDRESS": "localhost", "STREAMLIT_BROWSER_GATHER_USAGE_STATS": "false"},
     beside_playwright=True,
 )
 SHINY = Suite(
