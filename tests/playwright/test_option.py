@@ -1,5 +1,7 @@
 """`--tiercel-playwright` stands in for pytest-playwright: its imports, fixtures, options and test ids."""
 
+import re
+
 import pytest
 
 HELLO = """
@@ -148,3 +150,21 @@ def test_an_installed_playwright_is_replaced(project, suite, order):
     test = "from playwright.sync_api import Page\ndef test_a(browser_name): assert browser_name == 'webkit'"
     outcome = suite(test, *order, "--browser", "webkit", env={"PYTHONPATH": "site"})
     assert "test_a[webkit] PASSED" in outcome.text, outcome
+
+
+def test_a_failure_shows_only_the_contexts_that_the_test_used(suite, site):
+    outcome = suite(
+        f"""
+        pages = {{}}
+
+        def test_leaves_them_open(browser):
+            for name in ("idle", "used"):
+                pages[name] = browser.new_page()
+                pages[name].goto("{site.url}/" + name)
+
+        def test_fails(browser):
+            browser.new_page().goto("{site.url}/new")
+            assert pages["used"].evaluate("0")
+        """
+    )
+    assert re.findall(r"Page: \S+/(\w+)", outcome.text) == ["used", "new"]

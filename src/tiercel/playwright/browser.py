@@ -152,6 +152,7 @@ class Browser(Proxy):
             with ExitStack() as endings:
                 endings.callback(self._inner.close)
                 for context in self._contexts:
+                    context._inner._test.is_last = True
                     endings.callback(context.close)
             self._emit("disconnected", self)
 

@@ -28,7 +28,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
     from tiercel.plugin.project import record
 
-    RUN.evidence = record(item).evidence
+    RUN.begin(record(item).evidence)
     record(item).on_failure(RUN.keep_evidence)
     return (yield from _judged())
 

@@ -63,6 +63,8 @@ def candidates(configured: str | None, *, headed: bool) -> list[str]:
 _DISABLED_FEATURES = (
     # A document that reuses its frame loads sooner. One in the back/forward cache would outlive its test.
     *("RenderDocument", "BackForwardCache", "PaintHolding"),
+    # With this, input overtakes the tasks that earlier input has queued, such as `selectionchange`.
+    "DeferRendererTasksAfterInput",
     # These show prompts, change pages or make connections on their own.
     *("HttpsUpgrades", "MediaRouter", "OptimizationHints", "Translate", "AutofillServerCommunication"),
     *("PasswordLeakDetection", "NetworkTimeServiceQuerying", "GlobalMediaControls"),

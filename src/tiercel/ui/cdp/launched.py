@@ -145,9 +145,9 @@ class Launched(Target):
     def _is_reusable(self, page: CdpPage) -> bool:
         own, changes = page.main.own, self.browser.changes
         return not (
-            not (
-                own and self._shared.settings.headless
-            )  # a person may have done anything in a headed browser
+            not own
+            or not self._shared.settings.headless  # a person may have done anything there
+            or page.test.is_last
             or self._uses >= _MOST_USES
             or page.is_gone
             or not page.test.settings.java_script_enabled

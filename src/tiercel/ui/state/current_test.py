@@ -75,6 +75,8 @@ class CurrentTest:
         """Replaces `navigation_timeout` for navigations alone."""
         self.cleanups = ExitStack()
         self.over = self.met_crash = self.has_trusted_services = False
+        self.is_last = False
+        """Whether the browser closes next, so that nothing needs to be reset."""
         self.trusts: Callable[[str], bool] | None = None
         """Decides whether to accept an unknown certificate at a URL."""
         self.steps: deque[StepRecord] = deque(maxlen=_KEPT_STEPS)
