@@ -7,7 +7,8 @@ def test_a_selection_is_announced_before_the_next_press(ui):
         document.querySelector("button").onmousedown = (event) => (event.preventDefault(), log.push("press"));
         var log = []</script>""")
     for end in (1, 2, 3, 4, 5) * 3:
-        ui.find("p").press("a")
+        ui.find("p").press("End")
+        ui.keyboard.press("a")
         select = (
             "(p, end) => { log = []; getSelection().setBaseAndExtent(p.firstChild, 0, p.firstChild, end) }"
         )
