@@ -93,8 +93,12 @@ STREAMLIT = Suite(
     folder="e2e_playwright",
     # Its reference images match only the browser and fonts of Streamlit's own CI.
     options=("--browser=chromium", "--without-fixture=assert_snapshot"),
-    # With an address of its own, it does not ask the internet for one.
-    env={"STREAMLIT_BROWSER_SERVER_ADDRESS": "localhost", "STREAMLIT_BROWSER_GATHER_USAGE_STATS": "false"},
+    # Without an address and a map token, it would ask the internet for them.
+    env={
+        "STREAMLIT_BROWSER_SERVER_ADDRESS": "localhost",
+        "STREAMLIT_BROWSER_GATHER_USAGE_STATS": "false",
+        "STREAMLIT_MAPBOX_TOKEN": "none",
+    },
     beside_playwright=True,
 )
 SHINY = Suite(

@@ -1,6 +1,7 @@
 """A pytest plugin for the suite's own environment. It writes a JSON line for each report, as it comes."""
 
 import json
+import re
 
 import pytest
 
@@ -26,12 +27,12 @@ class Recorder:
 
     def write(self, report):
         crash = getattr(report.longrepr, "reprcrash", None)
-        last_line = report.longreprtext.rpartition("\n")[2]
+        marked = "\n".join(re.findall(r"^E +(.*)", report.longreprtext, re.MULTILINE))
         line = {
             "test": report.nodeid,
             "when": report.when,
             "outcome": report.outcome,
-            "error": crash.message if crash else last_line,
+            "error": crash.message if crash else marked or report.longreprtext,
             "seconds": getattr(report, "duration", 0),
             "missing_calls": getattr(report, "tiercel_missing_calls", []),
         }
