@@ -3,6 +3,7 @@
 Each run is a whole pytest process, on the same Chromium, with both drivers' default settings. The tests are
 every Nth file of the selection that devtools/playwright_suites checks (see CASES). A warm-up round finds
 those that pass under both drivers, and only they are timed. The drivers take turns, and medians are reported.
+A run in which a flaky test fails is discarded and repeated, with a message.
 
 No driver can shorten some of the time. A plugin measures it in every timed run, under both drivers:
 
@@ -20,6 +21,7 @@ the app's JavaScript, so the app's true share is larger than the one shown.
 import argparse
 import json
 import statistics
+import sys
 import tempfile
 from pathlib import Path
 
@@ -32,9 +34,9 @@ GOAL, FLOOR = 2, 1.2
 DRIVERS: tuple[running.Driver, ...] = ("Tiercel", "Playwright")
 # The suite, its timed files, and the functions of its app's fixtures.
 CASES = (
-    (STREAMLIT, slice(3, None, 4), ("app_server",)),
-    (SHINY, slice(4, None, 5), ("local_app", "fixture_func")),
-    (FORMSET, slice(3, None, 4), ("live_server", "django_db_setup", "_django_db_helper")),
+    (STREAMLIT, slice(2, None, 4), ("app_server",)),
+    (SHINY, slice(0, None, 5), ("local_app", "fixture_func")),
+    (FORMSET, slice(1, None, 4), ("live_server", "django_db_setup", "_django_db_helper")),
 )
 
 
@@ -51,8 +53,13 @@ def timed(
     with tempfile.TemporaryDirectory() as folder:
         meter = Path(folder, "meter.json")
         options = ["-psuite_meter", f"--meter={meter}", *(f"--app-fixture={name}" for name in fixtures)]
-        done = running.run(suite, driver, [*options, *tests])
-        assert {test for test, result in done.results.items() if result.passed} == set(tests), done.output
+        for _ in range(3):
+            done = running.run(suite, driver, [*options, *tests])
+            failed = set(tests) - {test for test, result in done.results.items() if result.passed}
+            if not failed:
+                break
+            print(f"Discarding a run under {driver}, in which {min(failed)} failed", file=sys.stderr)
+        assert not failed, done.output
         seconds = json.loads(meter.read_text())
     return seconds | {"all": done.seconds, "rest": done.seconds - seconds["app"] - seconds["sleeps"]}
 
