@@ -99,6 +99,14 @@ def test_a_call_that_we_lack_is_unproven_however_the_test_handles_it(project):
         @pytest.fixture(scope="module")
         def printed(browser): browser.new_page().pdf()
 
+        @pytest.fixture(scope="module")
+        def forgiving(browser):
+            try: return browser.new_page().pdf()
+            except Exception: return b""
+
+        def test_forgiving_1(forgiving): pass
+        def test_forgiving_2(forgiving): pass
+        def test_private(page): page._impl_obj
         def test_plain(page): page.pdf()
         def test_keyword(page): page.goto("about:blank", teleport=True)
         def test_caught(page):
@@ -117,13 +125,13 @@ def test_a_call_that_we_lack_is_unproven_however_the_test_handles_it(project):
     outcome = project.tiercel("run", "--json")
     verdicts = {id.partition("::")[2]: check["verdict"] for id, check in outcome.checks.items()}
     assert verdicts.pop("test_probing[chromium]") == "passed"
-    assert ([*verdicts.values()], outcome.code) == (["unproven"] * 8, 3), verdicts
+    assert ([*verdicts.values()], outcome.code) == (["unproven"] * 11, 3), verdicts
     assert (
         "Playwright's Page.goto(teleport=)" in outcome.checks["test_a.py::test_keyword[chromium]"]["message"]
     )
     summary = project.pytest("--tiercel-playwright").text
-    assert "8 tests unproven: Playwright calls that Tiercel does not support" in summary
-    assert "6  Page.pdf" in summary
+    assert "11 tests unproven: Playwright calls that Tiercel does not support" in summary
+    assert "8  Page.pdf" in summary
 
 
 def test_another_engine_is_unproven(suite):

@@ -84,7 +84,7 @@ def _completed(cookies: list[dict[str, Any]]) -> list[dict[str, Any]]:
 class BrowserContext(Tabs, Routing, ContextScripts):
     """Its `_inner` is the `ui` of its first tab. It may last for many tests."""
 
-    _same_methods = "add_cookies grant_permissions clear_permissions set_geolocation set_offline"
+    _same_methods = "grant_permissions clear_permissions set_geolocation set_offline"
     _has_navigation_timeout = False
 
     def __init__(self, driver: Driver, browser: Any, settings: dict[str, Any]) -> None:
@@ -119,6 +119,12 @@ class BrowserContext(Tabs, Routing, ContextScripts):
     def cookies(self, urls: str | list[str] | None = None) -> list[Any]:
         """All cookies, or those for these URLs."""
         return _completed(self._inner.cookies(urls or None))
+
+    def add_cookies(self, cookies: list[dict[str, Any]]) -> None:
+        """Unlike in `ui`, nothing is taken from the current page."""
+        if not all(one.get("url") or (one.get("domain") and one.get("path")) for one in cookies):
+            raise ValueError("Cookie should have a url or a domain/path pair.")
+        self._inner.add_cookies(cookies)
 
     def clear_cookies(self, *, name: Any = None, domain: Any = None, path: Any = None) -> None:
         """Delete the cookies that match every given string or pattern."""

@@ -111,7 +111,7 @@ class Proxy:
                 setattr(cls, name, property(_translated(name, member.fget)))
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
+        if name.startswith("_") and name != "_impl_obj":
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         caller, error = sys._getframe(1), MissingCall(f"{type(self).__name__}.{name}")
         is_probe = "CALL" in opname[caller.f_code.co_code[caller.f_lasti]]  # hasattr() is no use of it

@@ -15,13 +15,31 @@ __tracebackhide__ = True
 
 _MISSING = "tiercel_missing_calls"
 """The attribute of a report that names them, also from an xdist worker."""
+_DOUBTED = pytest.StashKey[dict[object, list[Unproven]]]()
+"""What each live fixture caught during its setup. It concerns every test that shares the fixture."""
 
 
 def pytest_configure(config: pytest.Config) -> None:
     from tiercel.plugin.project import project
 
-    awake = project(config)
+    awake, config.stash[_DOUBTED] = project(config), {}
     RUN.config, RUN.evidence, RUN.services = awake.config, awake.evidence, lambda: awake.services
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_fixture_setup(
+    fixturedef: pytest.FixtureDef[object], request: pytest.FixtureRequest
+) -> Generator[None, object, object]:
+    earlier = len(RUN.doubts)
+    value = yield
+    request.config.stash[_DOUBTED][fixturedef] = RUN.doubts[earlier:]
+    return value
+
+
+def pytest_fixture_post_finalizer(
+    fixturedef: pytest.FixtureDef[object], request: pytest.FixtureRequest
+) -> None:
+    request.config.stash[_DOUBTED].pop(fixturedef, None)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -30,6 +48,8 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
 
     RUN.begin(record(item).evidence)
     record(item).on_failure(RUN.keep_evidence)
+    used = [one for found in _compat.fixture_definitions(item).values() for one in found]
+    RUN.doubts += [doubt for fixture in used for doubt in item.config.stash[_DOUBTED].get(fixture, ())]
     return (yield from _judged())
 
 
