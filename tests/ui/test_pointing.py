@@ -5,6 +5,7 @@ import pytest
 from tiercel import expect
 from tiercel.core.errors import UsageError
 from tiercel.ui import UiError, UiTimeout
+from tiercel.ui.automation import actions
 
 
 def component(inner, light, mode="open", tag="x-a"):
@@ -64,6 +65,20 @@ def test_a_row_that_is_gone_gets_no_click(ui, show):
     with pytest.raises(UiTimeout, match="no longer matched the locator"):
         ui.text("Delete A").click(timeout=0.2)
     assert ui.js("log") == []
+
+
+def test_a_select_that_comes_to_stand_for_another_row_is_left_alone(ui, show, monkeypatch):
+    show("<select name=a><option>1<option>2</select>")
+    change = actions._change_in_page
+
+    def late(place):
+        place.page.finish(place.world.run("() => { document.querySelector('select').name = 'b' }"))
+        return change(place)
+
+    monkeypatch.setattr(actions, "_change_in_page", late)
+    with pytest.raises(UiTimeout, match="no longer matched the locator"):
+        ui.find("[name=a]").select_option("2", timeout=0)
+    assert ui.find("select").input_value() == "1"
 
 
 def test_what_only_reacts_to_the_pointer_or_the_focus_is_still_the_same(ui, show):

@@ -191,6 +191,11 @@ function blur({ steps }) {
   return element ? { value: null } : NOTHING;
 }
 
+function whyChanged(steps, found, parts) {
+  const isFound = stillFound(steps, found);
+  return () => (!parts.every((one) => one.isConnected) ? "it was removed" : isFound() ? null : CHANGED);
+}
+
 const TYPED = /^(text|email|number|password|search|tel|url)$/;
 const PICKED = /^(color|date|datetime-local|month|range|time|week)$/;
 
@@ -210,7 +215,7 @@ function fill({ steps, token, text, force, loose }) {
     if (trial.value !== (type === "color" ? text.toLowerCase() : text).trim()) {
       throw new Refusal(`${describe(element)} does not take the value ${JSON.stringify(text)}`);
     }
-    armChange(token, element, () => {
+    armChange(token, element, whyChanged(steps, found, [element]), () => {
       element.focus();
       element.value = trial.value;
     });
@@ -245,10 +250,10 @@ function select({ steps, token, wanted, force, loose }) {
     return blocked(element, `it has no such option, only ${labels.join(", ") || "none"}`);
   }
   if (chosen.some((one) => one.matches(":disabled"))) return blocked(element, "the option is disabled");
-  armChange(token, element, () => {
+  armChange(token, element, whyChanged(steps, found, [element, ...chosen]), () => {
     element.selectedIndex = -1;
     for (const option of chosen) option.selected = true;
-  }, chosen);
+  });
   return { value: { element: describe(element), inPage: true, chosen: chosen.map((option) => option.value) } };
 }
 

@@ -45,16 +45,14 @@ export function settleAfterInput() {
 }
 
 /** Pickers are drawn outside the page, beyond the reach of input, so `makeChange` does their part. */
-export function armChange(token, element, change, parts = []) {
-  armed = { kind: "change", token, element, change, parts };
+export function armChange(token, element, objection, change) {
+  armed = { kind: "change", token, element, objection, change };
 }
 
 export function makeChange() {
-  const { token, element, change, parts } = armed;
-  if (![element, ...parts].every((one) => one.isConnected)) {
-    armed.miss = "it was removed";
-    return;
-  }
+  const { token, element, objection, change } = armed;
+  armed.miss = objection();
+  if (armed.miss) return;
   armed.passed = true;
   report({ kind: "input", token });
   change();
