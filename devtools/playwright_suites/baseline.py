@@ -22,9 +22,8 @@ def baseline(suite: Suite, files: Sequence[str], *, retry: bool = False) -> dict
 
     With `retry`, so is one that failed in an earlier run.
     """
-    peers = (suite.source(), running.environment(suite), running.playwright(suite))
-    browser = subprocess.check_output([running.BROWSER, "--version"], text=True)
-    recipe = (peers[0].name, suite.requirements.split()[0], suite.playwright, browser)
+    browser = subprocess.check_output([running.browser(), "--version"], text=True)
+    recipe = (suite.requirements.split(), suite.options, suite.env, suite.playwright, browser)
     store = installed(f"{suite.name}-baseline", recipe, lambda folder: None) / "results.json"
     with FileLock(store.with_suffix(".lock")):
         stored = json.loads(store.read_text()) if store.exists() else {}

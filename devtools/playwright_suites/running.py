@@ -42,6 +42,12 @@ class Run:
     seconds: float
 
 
+def browser() -> str:
+    if not os.path.exists(BROWSER):
+        debian_packages("chromium-headless-shell")
+    return BROWSER
+
+
 def environment(suite: Suite) -> Path:
     """The suite's packages and Tiercel, without Playwright.
 
@@ -88,11 +94,9 @@ def selection(suite: Suite, *, whole: bool = False) -> list[str]:
 
 def run(suite: Suite, driver: Driver, arguments: Sequence[str]) -> Run:
     """`arguments` are pytest's: files, test ids and options. Tests marked xfail are left out."""
-    if not os.path.exists(BROWSER):
-        debian_packages("chromium-headless-shell")
     source, programs = suite.source(), environment(suite) / "bin"
     path = [PLUGINS, ROOT / "src"]
-    env = {"PATH": f"{programs}:/usr/bin:/bin", "TIERCEL_BROWSER": BROWSER, **suite.env}
+    env = {"PATH": f"{programs}:/usr/bin:/bin", "TIERCEL_BROWSER": browser(), **suite.env}
     if driver == "Playwright" or suite.beside_playwright:
         path.append(playwright(suite))
     if driver == "Playwright":
