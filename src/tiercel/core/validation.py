@@ -17,6 +17,8 @@ from tiercel.core.secrets import mask
 from tiercel.core.text import shorten
 from tiercel.core.waiting import parse_duration
 
+__tracebackhide__ = True
+
 T = TypeVar("T")
 Place = tuple[str | int, ...]
 
@@ -25,6 +27,8 @@ DEEPEST = 200
 _ENDLESS_KEY = (
     rf"""(?m)(?:^|[{{,])[ \t\[]*+(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){{{DEEPEST}}}"""
 )
+_PRIVATE_KEY = "(?i)credentials|password|headers|cookies"
+"""A value of the wrong type under such a key is not repeated. Nothing has declared it as a secret yet."""
 _TYPE_WORDS = {
     "str": "text in quotes",
     "int": "a whole number",
@@ -150,7 +154,8 @@ def _mistakes(value: Any, kind: types.Type, place: Place) -> Iterator[str]:
     match fitting:
         case []:
             wanted = " or ".join(dict.fromkeys(filter(None, map(_TYPE_WORDS.get, map(_json_type, options)))))
-            yield f"{_title(place)} must be {wanted}, but is {_found(value)}."
+            is_private = any(re.search(_PRIVATE_KEY, str(key)) for key in place)
+            yield f"{_title(place)} must be {wanted}{'' if is_private else f', but is {_found(value)}'}."
         case [types.StructType() as record]:
             yield from _record_mistakes(value, record, place)
         case [types.DictType(value_type=inner)]:

@@ -15,11 +15,11 @@ from tiercel.core.http import is_loopback
 from tiercel.core.waiting import parse_duration
 from tiercel.playwright.errors import Error
 from tiercel.playwright.proxy import Proxy, unwrap
-from tiercel.ui.api.fetching import Client, is_within, origin_of
+from tiercel.ui.api.fetching import Client, is_within
 from tiercel.ui.api.storage import SavedState, Storage, read_state
 from tiercel.ui.backend.page import Cookie
 from tiercel.ui.errors import UiError
-from tiercel.ui.state.network import Request, Response, as_bytes, lower_keys
+from tiercel.ui.state.network import Request, Response, as_bytes, lower_keys, origin_of
 
 __tracebackhide__ = True
 

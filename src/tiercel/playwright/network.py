@@ -1,7 +1,6 @@
 """Requests, responses and routes."""
 
 import re
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -208,6 +207,7 @@ class _Rule(routes.Rule):
         url = url_test(pattern, owner._inner._test)
         super().__init__(url, lambda route: Callback(function)(route, route.request), None, times or None)
         self.pattern, self.function, self.page, self.sees_redirects = pattern, function, owner._scope, False
+        self.is_lenient = True
 
 
 class Routing(Emitter):
@@ -234,10 +234,11 @@ class Routing(Emitter):
 
     def unroute_all(self, *, behavior: str = "default") -> None:
         """Remove all routes. `behavior` is for the handlers that are still running."""
-        for rule in self._remove(lambda _: True):
+        test, gone = self._inner._test, self._remove(lambda _: True)
+        for rule in gone:
             rule.reports_errors = behavior != "ignoreErrors"
-            for thread in rule.threads - {threading.current_thread()} if behavior == "wait" else ():
-                thread.join(self._inner._test.navigation_timeout)
+        if behavior == "wait":
+            test.routes.wait(lambda rule, _: rule in gone, test.navigation_timeout)
 
     def route_web_socket(self, url: Any, handler: Any) -> None:
         """Pass matching WebSockets to `handler`."""

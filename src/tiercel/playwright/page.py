@@ -137,6 +137,7 @@ class Page(PageEmulation, PageRouting, Photographing, PageScripts):
         """Close it. A context needs its first tab, so that one is only left blank."""
         if run_before_unload:
             raise missing("Page.close(run_before_unload=)")
+        self._scope.catch_up()
         self._last_url = self.url
         if self._owns_context:
             self.context.close()
@@ -168,6 +169,9 @@ class Tabs(Emitter):
         return self._pages.get(tab) or self._pages.setdefault(tab, Page(tab, self))
 
     def _closing(self) -> None:
+        for page in self.pages:
+            page._scope.catch_up()
+        self._inner._test.routes.settle(self._inner._test.timeout)
         for page in self.pages:
             page._retire(_CLOSED)
         self._inner._test.listeners.emit(CONTEXT_CLOSE, self)

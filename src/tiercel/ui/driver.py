@@ -61,6 +61,8 @@ class Driver:
         self._settings = overridden(config, {}, "[ui]", settings) if settings.device else settings
         self._targets = [targets.choose(self._settings, config.root, services, self._fill)]
         self._idle = self._targets.copy()
+        self._late_errors: list[list[BaseException]] = []
+        """For each test that has ended, what the handlers that it did not wait for have raised since."""
         self._has_own_trust = any(one.ca or one.insecure for one in config.services.values())
 
     def _fill(self, text: str) -> str:
@@ -129,9 +131,13 @@ class Driver:
         self._idle.pop()
         try:
             yield target
+            if not failed():
+                for page in target.pages():
+                    page.catch_up()
+                test.routes.settle(test.timeout)
         finally:
-            unreported: list[BaseException] = [*test.listeners.finish(), *test.routes.errors]
-            test.routes.errors.clear()
+            unreported = test.listeners.finish()
+            test.routes.close()
             try:
                 target.end(test)
             except Crashed as crash:
@@ -140,13 +146,26 @@ class Driver:
                 test.over = True
                 self._idle.append(target)
                 test.cleanups.close()
+        while test.routes.errors:
+            unreported.append(test.routes.errors.pop(0))
+        if (test.routes.is_intercepting or test.routes.sockets.rules) and not failed():
+            self._late_errors.append(test.routes.errors)
         if unreported and not failed():
             raise unreported[0]
+        if not failed():
+            self._raise_late_error()
+
+    def _raise_late_error(self) -> None:
+        for errors in filter(None, self._late_errors):
+            error, errors[:] = errors[0], []
+            error.add_note("It belongs to an earlier test, which ended while the handler was running.")
+            raise error
 
     def close(self) -> None:
-        """Stop the browser, or disconnect from the app."""
+        """Stop the browser, or disconnect from the app. It raises the error of a handler that ended late."""
         for target in self._targets:
             target.close()
+        self._raise_late_error()
 
 
 def keep_evidence(ui: Ui) -> str:

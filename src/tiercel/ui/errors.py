@@ -45,6 +45,14 @@ class ProtocolError(UiError):
     """The browser rejected a command."""
 
 
+class Unreachable(UiError):
+    """A request that was sent from Python got no whole response."""
+
+
+class Offline(Unreachable):
+    """The context has no network, so the request was not sent."""
+
+
 class Interrupted(UiError):
     """The document, window or connection was lost, so a command may or may not have run."""
 

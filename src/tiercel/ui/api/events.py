@@ -47,8 +47,8 @@ class _Relay:
     def __init__(self, function: Handler, prepare: Callable[[Any], object]) -> None:
         self.function, self._prepare = function, prepare
 
-    def __call__(self, value: object) -> None:
-        self.function(self._prepare(value))
+    def __call__(self, value: object) -> object:
+        return self.function(self._prepare(value))
 
 
 class Events:

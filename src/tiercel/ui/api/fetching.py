@@ -14,8 +14,8 @@ from tiercel.core import http
 from tiercel.core.waiting import Deadline
 from tiercel.ui.automation.window import Window
 from tiercel.ui.backend.page import Cookie
-from tiercel.ui.errors import ProtocolError, UiError, UiTimeout
-from tiercel.ui.state.network import Headers, Request, Response, lower_keys
+from tiercel.ui.errors import ProtocolError, UiError, UiTimeout, Unreachable
+from tiercel.ui.state.network import Headers, Request, Response, lower_keys, origin_of
 
 if TYPE_CHECKING:
     import httpx2
@@ -36,11 +36,6 @@ def is_within(url: str, domain: str) -> bool:
     """Whether a cookie's domain covers the URL's host. With a leading dot, it covers subdomains."""
     host = urlsplit(url).hostname or ""
     return f".{host}".endswith(domain) if domain.startswith(".") else host == domain
-
-
-def origin_of(url: str) -> tuple[str, str]:
-    """The scheme, and the host with its port."""
-    return urlsplit(url.lower())[:2]
 
 
 def _read_cookie(line: str, url: str) -> Cookie:
@@ -70,6 +65,10 @@ class Client(Struct, frozen=True):
     login: Callable[[str], tuple[str, str] | None]
     trusts: Callable[[str], bool]
     awaits_challenge: bool = True
+    withheld: frozenset[str] = frozenset()
+    """The names of the cookies not to send."""
+    keeps_last_cookies: bool = True
+    """Whether to store the cookies of the last response. Those of a redirect are always stored."""
 
     @classmethod
     def of(cls, window: Window) -> "Client":
@@ -94,11 +93,16 @@ class Client(Struct, frozen=True):
             login = self.login(request.url)
             response = self._exchange(request, deadline) if self.awaits_challenge or not login else None
             if not response or (login and response.status == 401 and "www-authenticate" in response.headers):
+                if response:
+                    self._store_cookies(response)
                 token = base64.b64encode(":".join(login or ()).encode()).decode()
                 request.headers["authorization"] = f"Basic {token}"
                 response = self._exchange(request, deadline)
             if not (max_redirects and response.status in _REDIRECTS and "location" in response.headers):
+                if self.keeps_last_cookies:
+                    self._store_cookies(response)
                 return response
+            self._store_cookies(response)
             request = _redirected(response)
         raise UiError(f"Max redirect count exceeded: {first!r} led to more than {max_redirects} redirects.")
 
@@ -107,8 +111,9 @@ class Client(Struct, frozen=True):
 
         url = request.url
         sent = {key: one for key, one in request.headers.items() if key != "content-length"}
-        if "cookie" not in sent and (cookies := self.jar().cookies([url])):
-            sent["cookie"] = "; ".join(f"{one.name}={one.value}" for one in cookies)
+        cookies = [] if "cookie" in sent else self.jar().cookies([url])
+        if pairs := [f"{one.name}={one.value}" for one in cookies if one.name not in self.withheld]:
+            sent["cookie"] = "; ".join(pairs)
         try:
             insecure = not url.startswith("https:") or self.trusts(url)  # which saves loading certificates
             with http.client(url, timeout=max(deadline.remaining, 0.001), insecure=insecure) as client:
@@ -118,19 +123,18 @@ class Client(Struct, frozen=True):
         except httpx2.TimeoutException:
             raise UiTimeout(f"{request!r} did not finish within {deadline}.") from None
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise UiError(f"Could not fetch {request.method} {url}: {error}") from None
-        return self._note(request, answer)
-
-    def _note(self, request: Request, answer: "httpx2.Response") -> Response:
-        for cookie in (_read_cookie(line, request.url) for line in answer.headers.get_list("set-cookie")):
-            if is_within(request.url, cookie.domain or ""):
-                with suppress(ProtocolError):  # one that the browser would not have taken from the server
-                    self.jar().set_cookies([cookie])
+            raise Unreachable(f"Could not fetch {request.method} {url}: {error}") from None
         names = (name.decode() for name, _ in answer.headers.raw)
         headers = {name: "\n".join(answer.headers.get_list(name)) for name in names}
         request.response = Response(request, answer.status_code, headers, answer.reason_phrase)
         request.finished = True
         return request.response
+
+    def _store_cookies(self, response: Response) -> None:
+        for line in filter(None, response.headers.get("set-cookie", "").split("\n")):
+            if is_within(response.url, (cookie := _read_cookie(line, response.url)).domain or ""):
+                with suppress(ProtocolError):  # one that the browser would not have taken from the server
+                    self.jar().set_cookies([cookie])
 
 
 def _read_body(answer: "httpx2.Response", deadline: Deadline) -> bytes:

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Literal, TypeVar
 
+from msgspec.structs import replace
+
 from tiercel.core.waiting import Deadline
 from tiercel.ui.api.awaited import Awaited
 from tiercel.ui.api.fetching import Client
 from tiercel.ui.api.subject import Bound
-from tiercel.ui.errors import UiError, UiTimeout
+from tiercel.ui.errors import Offline, UiError, UiTimeout
 from tiercel.ui.js import bundles
 from tiercel.ui.state.current_test import Timeout
 from tiercel.ui.state.network import Request, Response, lower_keys
@@ -52,10 +54,16 @@ class Network(Bound):
             routes.is_intercepting = True
         return rule
 
-    def _fetch(self, request: Request, timeout: Timeout, max_redirects: int) -> Response:
+    def _fetch(self, route: Route, request: Request, timeout: Timeout, max_redirects: int) -> Response:
+        test, client, (url, _, headers, _) = self._test, Client.of(self._window), route._original
+        if test.settings.offline if test.traffic.is_offline is None else test.traffic.is_offline:
+            raise Offline(f"Could not fetch {request.method} {request.url}: the context is offline.")
         request.headers.pop("cookie", None)  # the context's are newer, and right for a changed URL
-        seconds = self._test.seconds(timeout, self._test.navigation_timeout)
-        return Client.of(self._window).send(request, seconds, max_redirects)
+        # The browser has applied SameSite and `credentials`. It does so again when it gets the response.
+        sent = {pair.partition("=")[0].strip() for pair in headers.get("cookie", "").split(";")}
+        withheld = frozenset(one.name for one in client.jar().cookies([url])) - sent
+        client = replace(client, withheld=withheld, keeps_last_cookies=route._is_lenient)
+        return client.send(request, test.seconds(timeout, test.navigation_timeout), max_redirects)
 
     def route_web_socket(self, url: UrlPattern, handler: Callable[[WebSocketRoute], object]) -> None:
         """Pass each matching WebSocket that a page opens from now on to `handler`, instead of the server."""

@@ -24,6 +24,9 @@ __tracebackhide__ = True
 P = TypeVar("P", bound=Pending)
 Condition = Callable[[], object]
 
+_NEXT_TASK = "() => new Promise((done) => setTimeout(done))"
+_LONGEST_TASK = 1.0
+
 
 class Rect(Struct, frozen=True):
     """A rectangle in CSS pixels."""
@@ -172,6 +175,16 @@ class Page(ABC):
             with self.lock:
                 if (held := bool(condition())) or deadline.expired:
                     return held
+
+    def catch_up(self) -> None:
+        """Before it closes, let handlers hear of the last step. A rejection is reported a task later."""
+        test = self.test
+        if (test.listeners.all or test.routes.sockets.rules) and test.settings.java_script_enabled:
+            with self.lock:
+                turns = [one.isolated.run(_NEXT_TASK) for one in self.frames() if one.isolated]
+            self.attend(
+                lambda: all(one.done for one in turns) or self.is_gone or test.modals.blocking, _LONGEST_TASK
+            )
 
     def wait(self, condition: Condition, seconds: float, *, through_dialogs: bool = False) -> bool:
         """Like `attend`, but raises as soon as the page is gone, or a native dialog blocks it."""

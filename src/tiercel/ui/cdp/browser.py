@@ -146,6 +146,7 @@ class CdpBrowser(Browser):
 
     def set_offline(self, offline: bool) -> None:
         self._emulate("offline", overrides.offline(offline), overrides.offline(False))
+        self.changes.test.traffic.is_offline = offline
 
     def _emulate(self, key: str, override: Override, default: Override) -> None:
         undo = self.changes.configured.get(key, default)

@@ -4,6 +4,7 @@ The back end emits from any thread. A handler runs later, on the thread that add
 That thread has one queue for all of its contexts: while it waits for one user, it serves the others too.
 """
 
+import inspect
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -41,6 +42,14 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
+def complete(result: object) -> None:
+    """Take what a handler returned. An `async` one has not run yet, and would check nothing."""
+    if inspect.iscoroutine(result):
+        import asyncio
+
+        asyncio.run(result)
+
+
 def any_due() -> bool:
     """Whether events are waiting for this thread."""
     return bool(_thread.due)
@@ -67,7 +76,7 @@ def _call(listener: Listener, value: object) -> None:
     listener.is_running = True
     _thread.depth += 1
     try:
-        listener.handler(value)
+        complete(listener.handler(value))
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # pytest.fail() raises no Exception

@@ -4,6 +4,7 @@ import json
 from collections import deque
 from collections.abc import Mapping
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from tiercel.core.errors import Unproven
 from tiercel.core.text import shorten
@@ -18,6 +19,11 @@ Headers = Mapping[str, str]
 def lower_keys(headers: Headers) -> dict[str, str]:
     """The headers with their names in lower case, without those that are None."""
     return {name.lower(): str(value) for name, value in headers.items() if value is not None}
+
+
+def origin_of(url: str) -> tuple[str, str]:
+    """The scheme, and the host with its port."""
+    return urlsplit(url.lower())[:2]
 
 
 def as_bytes(body: object) -> bytes:
@@ -149,6 +155,8 @@ class Traffic:
         """What the back end has learned about requests that it may not have recorded yet."""
         self.extra_headers: dict[str, str] | None = None
         """Those that the test has set, in place of the configured ones."""
+        self.is_offline: bool | None = None
+        """What the test has set, in place of the configured state."""
 
     @property
     def unanswered(self) -> list[Request]:

@@ -9,13 +9,17 @@ from json import dumps
 from pathlib import Path
 from typing import Any
 
-from tiercel.ui.errors import UiError
-from tiercel.ui.state.network import Headers, Request, Response, as_bytes, lower_keys
+from tiercel.core.errors import UsageError
+from tiercel.ui.errors import Interrupted, Offline, UiError, Unreachable
+from tiercel.ui.state.listeners import complete
+from tiercel.ui.state.network import Headers, Request, Response, as_bytes, lower_keys, origin_of
 from tiercel.ui.state.sockets import Sockets
 from tiercel.ui.text.patterns import UrlPattern, url_matches
 
 __tracebackhide__ = True
 
+_GRACE = 1.0
+"""How long the end of a test waits for a handler that may be holding its request back on purpose."""
 _OF_THE_OLD_BODY = ("content-encoding", "content-length", "transfer-encoding")
 _REASONS = """
     Aborted AccessDenied AddressUnreachable BlockedByClient BlockedByResponse ConnectionAborted
@@ -32,7 +36,9 @@ class Route(ABC):
     def __init__(self, request: Request, *, is_redirect: bool) -> None:
         self.request, self._is_redirect = request, is_redirect
         self._original = (request.url, request.method, request.headers, request._body)
-        self._is_handled = False
+        self._is_handled = self._is_lenient = False
+        self._fetched: list[Response] = []
+        """What the request's own server has answered."""
         self._rules: list[Rule] = []
         """Those that have not had their turn, the next one last."""
 
@@ -49,7 +55,8 @@ class Route(ABC):
     ) -> None:
         """Respond with `body`, `json` or the file at `path`. What is not given comes from `response`."""
         sent: dict[str, str] = {}
-        if origin := self.request.headers.get("origin"):  # a stub for another origin must be readable
+        is_stub = self._is_lenient or response not in self._fetched
+        if is_stub and (origin := self.request.headers.get("origin")):  # or another origin could not read it
             sent |= {"access-control-allow-origin": origin, "access-control-allow-credentials": "true"}
         if response and not headers:
             sent |= {key: one for key, one in response.headers.items() if key not in _OF_THE_OLD_BODY}
@@ -108,7 +115,11 @@ class Route(ABC):
         timeout: float | str | None = None,
     ) -> Response:
         """Get the server's response without giving it to the page. `fulfill(response=)` does that."""
-        return self._routes.fetch(self.request._copy(url, method, headers, post_data), timeout, max_redirects)
+        request = self.request._copy(url, method, headers, post_data)
+        response = self._routes.fetch(self, request, timeout, max_redirects)
+        if origin_of(request.url) == origin_of(self._original[0]):
+            self._fetched.append(response)
+        return response
 
     def _check_unhandled(self) -> None:
         if self._is_handled:
@@ -150,8 +161,8 @@ class Rule:
         self.page: object = None
         """The only page of the back end's that it applies to. Such rules come before the others."""
         self.sees_redirects = self.reports_errors = True
-        self.threads: set[threading.Thread] = set()
-        """Its handlers that are running."""
+        self.is_lenient = False
+        """As in Playwright: a fetched response gets CORS headers, and sets its cookies at once."""
         self._method, self._times = method.upper() if method else None, times
 
     def matches(self, url: str, method: str) -> bool:
@@ -165,16 +176,19 @@ class Rule:
 class Routes:
     """The rules of one test."""
 
-    fetch: Callable[[Request, float | str | None, int], Response]
-    """Sends a request, given a timeout and the most redirects. It is set along with the first rule."""
+    fetch: Callable[[Route, Request, float | str | None, int], Response]
+    """Sends a route's request, given a timeout and the most redirects. It is set with the first rule."""
 
     def __init__(self) -> None:
         self.rules: list[Rule] = []
         self.is_intercepting = False
         self.errors: list[BaseException] = []
         """What the handlers raised. The test's thread raises it again."""
-        self.sockets = Sockets(self.errors)
-        self._choosing = threading.RLock()
+        self.sockets = Sockets(self._keep)
+        self._running: dict[threading.Thread, tuple[Rule, Route]] = {}
+        self._excused: tuple[type[Exception], ...] = (Offline,)
+        """The errors that fail only the request."""
+        self._choosing = threading.Condition()
 
     def handle(self, route: Route) -> None:
         """Pass a request to the latest rule that matches it. This never blocks."""
@@ -202,21 +216,52 @@ class Routes:
                 rule.requests.append(request)
                 # The handler is the test's code, and may block.
                 thread = threading.Thread(None, self._run, "tiercel-route", (rule, route), daemon=True)
-                rule.threads.add(thread)
+                self._running[thread], route._is_lenient = (rule, route), rule.is_lenient
                 return thread.start()
         return route._release()
 
+    def wait(self, is_meant: Callable[[Rule, Route], bool], seconds: float) -> None:
+        """Wait for these handlers to return, except the one that is calling."""
+        own = threading.current_thread()
+        with self._choosing:
+            running = self._running.items()
+            self._choosing.wait_for(
+                lambda: not any(is_meant(*job) for by, job in running if by is not own), seconds
+            )
+
+    def settle(self, seconds: float) -> None:
+        """Let the handlers that are running finish. Only the first call waits."""
+        if Unreachable in self._excused:
+            return
+        self._excused = (Unreachable, Interrupted)  # the test's servers may have stopped before its ui
+        self.sockets.wait(_GRACE)
+        with self._choosing:
+            begun = {route for _, route in self._running.values()}
+        self.wait(lambda _, route: route in begun, _GRACE)
+        self.wait(lambda _, route: route in begun and route._is_handled, seconds)
+
+    def close(self) -> None:
+        """The context is going, so a handler can no longer expect any call on it to work."""
+        self._excused = (UiError, UsageError)
+
     def _run(self, rule: Rule, route: Route) -> None:
         try:
-            rule.handler(route)
+            complete(rule.handler(route))
         except BaseException as error:  # pytest.fail() raises no Exception
             self._fail(route, error if rule.reports_errors else None)
         finally:
-            rule.threads.discard(threading.current_thread())
+            with self._choosing:
+                del self._running[threading.current_thread()]
+                self._choosing.notify_all()
+
+    def _keep(self, error: BaseException, what: str) -> None:
+        translated = error.__context__ if error.__suppress_context__ else None
+        if not any(isinstance(one, self._excused) for one in (error, translated)):
+            error.add_note(f"Raised while routing {what}")
+            self.errors.append(error)
 
     def _fail(self, route: Route, error: BaseException | None) -> None:
         if error:
-            error.add_note(f"Raised while routing {route.request.method} {route.request.url}")
-            self.errors.append(error)
+            self._keep(error, f"{route.request.method} {route.request.url}")
         if not route._is_handled:
-            route.abort()
+            route.abort("internetdisconnected" if isinstance(error, Offline) else "failed")

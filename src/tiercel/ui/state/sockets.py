@@ -1,7 +1,6 @@
 """WebSockets: those that a page has opened, and routes that stand in for their server."""
 
 import base64
-import inspect
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 
 from tiercel.ui.errors import UiError
 from tiercel.ui.js import Json
-from tiercel.ui.state.listeners import Handler, Listeners
+from tiercel.ui.state.listeners import Handler, Listeners, complete
 from tiercel.ui.text.patterns import UrlPattern, url_matches
 
 __tracebackhide__ = True
@@ -56,7 +55,7 @@ class WebSocket:
     def _call(self, emitted: tuple[str, object]) -> None:
         self.closed = emitted[0] == "close"
         for handler in [one for event, one in self._handlers if event == emitted[0]]:
-            handler(emitted[1])
+            complete(handler(emitted[1]))
 
 
 class WebSocketRoute:
@@ -101,11 +100,11 @@ class WebSocketRoute:
     def _hear(self, report: Json) -> None:
         if (data := report.get("data")) is not None:
             if receive := self._on_message or (self._other.send if self._other else None):
-                receive(data if isinstance(data, str) else base64.b64decode(data["base64"]))
+                complete(receive(data if isinstance(data, str) else base64.b64decode(data["base64"])))
             return
         code, reason = report.get("code"), report.get("reason")
         if self._on_close:
-            self._on_close(code, reason)
+            complete(self._on_close(code, reason))
         if not (self._on_close and self._other):
             self._command("close", (self._other or self)._side, code, reason, report.get("wasClean", True))
 
@@ -119,13 +118,13 @@ class SocketRule(NamedTuple):
 
 
 class Sockets:
-    """The WebSockets of one test. Routes' handlers run in order, on one thread, and add to `errors`."""
+    """The WebSockets of one test. Routes' handlers run in order, on one thread, and `keep` gets errors."""
 
-    def __init__(self, errors: list[BaseException]) -> None:
+    def __init__(self, keep: Callable[[BaseException, str], None]) -> None:
         self.rules: list[SocketRule] = []
         self.open: dict[object, WebSocket] = {}
         """The keys are the back end's."""
-        self._errors = errors
+        self._keep = keep
         self._routed: dict[str, WebSocketRoute] = {}
         self._jobs: deque[Callable[[], None]] = deque()
         self._lock = threading.Lock()
@@ -137,13 +136,20 @@ class Sockets:
             if len(self._jobs) == 1:
                 threading.Thread(target=self._work, name="tiercel-sockets", daemon=True).start()
 
+    def wait(self, seconds: float) -> None:
+        """Wait until the reports so far have been handled."""
+        with self._lock:
+            if not self._jobs:
+                return
+            self._jobs.append((done := threading.Event()).set)
+        done.wait(seconds)
+
     def _work(self) -> None:
         while True:
             try:
                 self._jobs[0]()
             except BaseException as error:  # pytest.fail() raises no Exception
-                error.add_note("Raised while routing a WebSocket")
-                self._errors.append(error)
+                self._keep(error, "a WebSocket")
             with self._lock:
                 self._jobs.popleft()
                 if not self._jobs:
@@ -160,10 +166,7 @@ class Sockets:
                 rule.url(url) if callable(rule.url) else url_matches(rule.url, url)
             ):
                 route = self._routed[report["id"]] = WebSocketRoute(url, report["protocols"], command, "page")
-                if inspect.iscoroutine(result := rule.handler(route)):
-                    import asyncio
-
-                    asyncio.run(result)
+                complete(rule.handler(route))
                 if not route._other:
                     command("open")
                 return
