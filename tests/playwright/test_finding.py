@@ -61,6 +61,7 @@ def test_arguments_by_keyword(page):
     it = expect(page.locator("p"))
     it.to_have_attribute(value="en", name="lang", timeout=None)
     it.to_have_js_property(name="onclick", value=None)
+    it.not_to_have_js_property("setLater", 1)
     it.to_contain_text(expected="")
     with pytest.raises(AssertionError):
         expect(page.locator("b")).to_contain_text("", timeout=1)

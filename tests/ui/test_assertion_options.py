@@ -63,3 +63,37 @@ def test_a_negation_does_not_pass_on_a_misspelt_role_or_an_element_without_a_box
         expect(ui.find("p")).not_to_have_role("buton")
     with pytest.raises(UiTimeout):
         expect(ui.find("p")).not_to_be_in_viewport(timeout=0)
+
+
+def test_a_property_that_cannot_be_compared_proves_nothing(ui):
+    ui.set_content("<input type=checkbox checked onclick='1'>")
+    box = expect(ui.find("input"))
+    for claim, name, value, found in [
+        (box.not_to_have_js_property, "cheked", True, "it has none"),
+        (box.not_to_have_js_property, "validity.vaild", True, "it has none"),
+        (box.to_have_js_property, "validity", {}, "ValidityState"),
+        (box.to_have_js_property, "onclick", None, "Function"),
+    ]:
+        with pytest.raises(UiTimeout, match=found):
+            claim(name, value, timeout=0)
+    box.not_to_have_js_property("dataset.state", "busy")
+    box.not_to_have_js_property("form.id", "cart")
+    box.to_have_js_property("dataset", {})
+    box.to_have_js_property("validity.valid", True)
+
+
+def test_a_selector_with_an_open_quote_is_refused(ui):
+    ui.set_content("""<p title="it's">"Milk" isn't here</p>""")
+    for selector in ("text='Milk", 'data-testid="milk', '[data-testid="milk]', "p >> text=\"Milk'"):
+        with pytest.raises(AssertionError, match="a quote is not closed"):
+            expect(ui.find(selector)).to_have_count(0)
+    for selector in ('text="Milk" isn\'t', "text=isn't", '[title="it\'s"]', r"[title=it\'s]"):
+        expect(ui.find(selector)).to_have_count(1)
+
+
+def test_an_empty_string_in_an_aria_template_matches_only_nothing(ui):
+    for template in ('- heading ""', '- textbox "Name": ""', '- link:\n  - /url: ""'):
+        ui.set_content("<h1>Hi</h1><input aria-label=Name value=Bob><a href=/>Home</a>")
+        expect(ui).not_to_match_aria_snapshot(template, timeout=0)
+        ui.set_content("<h1></h1><input aria-label=Name><a href=''>Home</a>")
+        expect(ui).to_match_aria_snapshot(template, timeout=0)

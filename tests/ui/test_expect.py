@@ -35,7 +35,7 @@ CLAIMS = [
     ("to_have_role", ("#yes", "checkbox"), ("#off", "link"), 'it is "button"'),
     ("to_have_accessible_name", ("#off", "Off"), ("#off", "On"), 'it is "Off"'),
     ("to_have_js_property", ("#yes", "checked", True), ("#yes", "checked", 1), "it is true"),
-    ("to_have_js_property", ("#text", "style.color", "red"), ("#text", "typo.color", None), "it has none"),
+    ("to_have_js_property", ("#text", "style.color", "red"), ("#text", "dataset.color", None), "it has none"),
     ("to_have_class", ("ul, #text", ["a b", ""]), ("ul, #text", ["a b"]), 'it is ["a b", null]'),
     ("to_contain_class", ("#text", ["b"]), ("#text", ["a", "b"]), 'it is ["a b"]'),
     ("to_have_accessible_description", ("#off", "Why"), ("#field", "Why"), 'it is ""'),

@@ -172,3 +172,25 @@ def test_an_old_webview_is_unproven():
     check_version({"jsVersion": "11.8.172.18"})
     with pytest.raises(Unproven, match="too old: it is based on Chromium 102, and Tiercel needs 118"):
         check_version({"jsVersion": "10.2.154.15", "userAgent": "Chrome/200"})
+
+
+def test_a_component_is_disabled_with_the_controls_that_it_stands_for(ui):
+    button = host("<button disabled><slot></slot></button>", "Pay")
+    wanted = {
+        button: False,
+        host(button.replace("Pay", "<slot></slot>"), "Pay"): False,
+        host("<label><input type=checkbox disabled><slot></slot></label>", "Pay"): False,
+        host("<b>Name</b><input disabled>", attributes="disabled"): False,
+        host("<button><slot></slot></button>", "Pay", attributes="disabled=false"): True,
+        host("<slot></slot><button disabled>Undo</button>", "A card"): True,
+        host("<canvas></canvas><button disabled></button>"): True,
+        host("<slot></slot>", "<button disabled>A tooltip's target</button>"): True,
+    }
+    found = {}
+    for html in wanted:
+        ui.set_content(html)
+        found[html] = ui.find("x-host").first.is_enabled()
+    assert found == wanted
+    ui.set_content(button)
+    with pytest.raises(UiTimeout, match="it is disabled"):
+        ui.text("Pay").click(timeout=0)

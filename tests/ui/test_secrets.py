@@ -2,11 +2,14 @@
 
 import json
 import re
+from contextlib import ExitStack
 
 import pytest
 
+from tiercel import expect
 from tiercel.ui.codegen.outline import Outline
 from tiercel.ui.driver import keep_evidence
+from tiercel.ui.text.passwords import masked_until, without_passwords
 
 SECRET = "Zq7head \"Zq7\\mid' Zq7ö密 Zq7tail"
 LONG = "Zq7" * 40
@@ -131,3 +134,28 @@ def test_a_password_that_nobody_declared_stays_out_of_evidence_and_outlines(ui, 
     told += [keep_evidence(ui), *(path.read_text() for path in tmp_path.glob("evidence/*.[jt]*"))]
     assert json.loads((tmp_path / "evidence/requests.json").read_text())[-1]["url"]
     assert [text for text in told if "Zq7" in text] == []
+
+
+@pytest.mark.parametrize("password", ['Zq7 "hunter"&2', "Zq7x", "Zq7"])
+def test_a_password_is_in_no_message_or_step_wherever_the_page_puts_it(ui, password):
+    ui.set_content("""<input type=password oninput="this.setAttribute('value', this.value);
+        document.title = p.copy = p.textContent = this.value"><p id=p></p>""")
+    field, copy = ui.find("input"), ui.find("p")
+    field.fill(password)
+    expect(copy).to_have_text(password)
+    for fail in [
+        lambda: expect(field).to_have_attribute("value", "", timeout=0),
+        lambda: expect(copy).to_have_js_property("copy", "", timeout=0),
+        lambda: expect(ui).not_to_have_title(password, timeout=0),
+        lambda: ui.role("button", name=password).inner_text(timeout=0),
+    ]:
+        with pytest.raises(AssertionError, match=r"\*\*\*") as raised:
+            fail()
+        assert "Zq7" not in f"{raised.value} {ui.steps}"
+
+
+def test_a_password_is_masked_until_its_test_ends_and_a_short_one_only_as_a_word():
+    with ExitStack() as end:
+        (passwords := masked_until(end)).update(["pass", "1"])
+        assert without_passwords('1 bypass: pass, "1"') == '1 bypass: ***, "***"'
+    assert without_passwords("pass") == "pass" != without_passwords("pass", passwords)

@@ -12,6 +12,7 @@ from tiercel.playwright.proxy import Proxy
 from tiercel.playwright.run import RUN
 from tiercel.ui.api import assertions, facade
 from tiercel.ui.errors import UiError, UiTimeout
+from tiercel.ui.text.passwords import mask_all
 
 __tracebackhide__ = True
 
@@ -78,8 +79,8 @@ class _Assertions(Proxy, NoCheck):
             said = f"Expected value:{expected}"
         timeout = options["timeout"]
         limit = f"{float(timeout[:-2]):g}ms" if timeout.endswith("ms") else timeout
-        lines = (f'Expect "{name}" with timeout {limit}: {said}', f"Actual value: {actual}")
-        return "".join(f"\n{shorten(line, _LONGEST_SHOWN)}" for line in lines)
+        lines = (f'Expect "{name}" with timeout {limit}: {said}', f"Actual value: {mask_all(str(actual))}")
+        return "".join(f"\n{shorten(mask_all(line), _LONGEST_SHOWN)}" for line in lines)
 
 
 def _meant(wanted: Any, name: str, ignore_case: bool | None) -> Any:
@@ -110,6 +111,10 @@ def _assertion(name: str) -> Callable[..., None]:
 
     check.__name__ = name
     return check
+
+
+class _LooseAssertions(assertions.LocatorAssertions):
+    _loose = True
 
 
 class PageAssertions(_Assertions, checks=assertions.PageAssertions):
@@ -172,7 +177,7 @@ class Expect:
         inner = getattr(actual, "_inner", None)
         made: _Assertions
         if isinstance(inner, facade.Locator):
-            made = LocatorAssertions(assertions.LocatorAssertions(inner._subject, message))
+            made = LocatorAssertions(_LooseAssertions(inner._subject, message))
         elif isinstance(inner, facade.Ui):
             made = PageAssertions(assertions.PageAssertions(inner._subject, message))
         elif isinstance(actual, APIResponse):

@@ -3,15 +3,15 @@
 
 from typing import Any
 
-from tiercel.core.secrets import mask
 from tiercel.ui.text.cuts import finish_cuts
+from tiercel.ui.text.passwords import mask_all
 
 
 class UiError(AssertionError):
-    """A step could not be done. Secrets in the message are masked."""
+    """A step could not be done. Secrets and passwords in the message are masked."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(mask(finish_cuts(message)))
+        super().__init__(mask_all(finish_cuts(message)))
 
 
 class UiTimeout(UiError):

@@ -1,25 +1,25 @@
 """The evidence that is saved when a test fails."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec import to_builtins
 
 from tiercel.core.files import shown
-from tiercel.core.masking.escapes import EscapedForms, encode
-from tiercel.core.secrets import MASK, mask, mask_data
+from tiercel.core.secrets import mask, mask_data
 from tiercel.core.text import shorten
 from tiercel.ui.backend.page import Page
 from tiercel.ui.errors import UiError
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.state.network import Request
+from tiercel.ui.text import passwords
 
 _LONGEST_SCREENSHOT = 5.0
 _MOST_WINDOWS = 5
 _MOST_CAUSES = 3
 _LONGEST_LINE = 1000
-_SHORTEST_PASSWORD = 8
 
 
 def keep(test: CurrentTest, pages: Sequence[Page]) -> str:
@@ -34,31 +34,17 @@ def keep(test: CurrentTest, pages: Sequence[Page]) -> str:
         with suppress(UiError):
             picture = page.screenshot(_LONGEST_SCREENSHOT)
             lines.append(f"Screenshot: {shown(evidence.write_bytes(f'{prefix}page.png', picture))}")
-    without_passwords = _scrubber(test.passwords)
+    without_passwords = partial(passwords.without_passwords, others=test.passwords)
     messages = "".join(f"{one}\n" for one in test.console.messages.copy())
     console = evidence.write_text(f"{prefix}console.txt", without_passwords(messages))
     for name, data in _records(test):
-        text = json.dumps(mask_data(data), indent=2, ensure_ascii=False)
-        evidence.write_text(prefix + name, without_passwords(text))
+        text = json.dumps(mask_data(mask_data(data), without_passwords), indent=2, ensure_ascii=False)
+        evidence.write_text(prefix + name, text)
     lines += _likely_causes(test)
     lines += [] if test.label else [f"Console, requests and steps: {shown(console.parent)}"]
     return "\n".join(
         shorten(without_passwords(test.label.capitalize() + one), _LONGEST_LINE) for one in lines
     )
-
-
-def _scrubber(passwords: Collection[str]) -> Callable[[str], str]:
-    """Used only for this test's evidence, because a test's password may be a common word."""
-    long = [one for one in passwords if len(one) >= _SHORTEST_PASSWORD]
-    forms = [*map(EscapedForms, sorted(long, key=len, reverse=True))]
-
-    def scrub(text: str) -> str:
-        data = encode(text)
-        for form in forms:
-            data = form.replace(data, MASK.encode())
-        return data.decode()
-
-    return scrub
 
 
 def _summary(request: Request) -> dict[str, object]:

@@ -23,6 +23,7 @@ from tiercel.ui.js.values import pack, unpack
 from tiercel.ui.state.current_test import Timeout
 from tiercel.ui.text import matching
 from tiercel.ui.text.cuts import finish_cuts
+from tiercel.ui.text.passwords import mask_all
 from tiercel.ui.text.patterns import Text, as_written, check_url, show, url_matches
 
 if TYPE_CHECKING:
@@ -37,11 +38,18 @@ _LONGEST_SHOWN, _LONGEST_SNAPSHOT = 500, 20_000
 UNFINISHED = "expect() checks nothing until an assertion is called, as in expect(...).to_be_visible()."
 _POLL = 0.025
 _PROPERTY = """(element, path) => {
-  const names = path.split("."), last = names.pop();
-  const holder = names.reduce((one, name) => one?.[name], element);
-  return holder != null && last in Object(holder) ? [holder[last]] : [];
+  const isData = (one) => / (Object|Array|DOMStringMap|Null|Undefined)]/.test({}.toString.call(one));
+  let value = element;
+  for (const name of path.split(".")) {
+    if (value == null || !(name in Object(value))) return isData(value) ? [] : null;
+    value = value[name];
+  }
+  const isEmpty = Object(value) === value && !Object.keys(value).length && !value.toJSON && !value.forEach;
+  const isOpaque = typeof value === "function" || (isEmpty && !isData(value) && !(value instanceof Node));
+  return [isOpaque ? {}.toString.call(value) : value];
 }"""
-"""Returns a list, which is empty if there is no such property."""
+"""Returns a list, which is empty if data lacks the key, or null if a DOM object lacks the property. What
+would be copied as null or {}, such as a function or `validity`, is named instead."""
 
 
 def results(waiter: Waiter, function: str, *args: object, argument: str | None = None) -> Iterator[Seen]:
@@ -59,6 +67,9 @@ def results(waiter: Waiter, function: str, *args: object, argument: str | None =
 
 class Assertions(Bound, NoCheck):
     """Each assertion retries until it passes or its timeout runs out."""
+
+    _loose = False
+    """Whether to follow Playwright where it checks less than we do."""
 
     def __init__(self, subject: Subject, message: str = "", *, negated: bool = False) -> None:
         super().__init__(subject)
@@ -129,7 +140,7 @@ class Assertions(Bound, NoCheck):
         if not (seen.count or every):
             return [NOTHING]
         told = "its value is a password" if seen.secret else finish_cuts(tell(seen.value))
-        told = shorten(told, _LONGEST_SNAPSHOT if "\n" in told else _LONGEST_SHOWN)
+        told = shorten(told, _LONGEST_SNAPSHOT if "\n" in told else _LONGEST_SHOWN, masker=mask_all)
         return [f"found 1 element: {seen.element}", told] if seen.element else [told]
 
 
@@ -335,10 +346,15 @@ class LocatorAssertions(ScreenshotAssertions):
         """Assert a property of the element as the page's scripts see it. `name` may be a dotted path."""
         spelt = partial(json.dumps, sort_keys=True, default=str)  # unlike ==, it tells True from 1
         wanted = unpack(json.loads(pack(value)))
+
+        def holds(found: list[object] | None) -> bool:
+            may_be_misspelt = found is None and self._negated and not self._loose
+            return may_be_misspelt or spelt(found) == spelt([wanted])
+
         self._expect(
             f"have the property {name} with" + " null" * (value is None),
             lambda waiter: results(waiter, _PROPERTY, name, argument=name),
-            lambda found: spelt(found) == spelt([wanted]),
+            holds,
             timeout,
             wanted=wanted,
             tell=lambda found: f"it is {show(found[0])}" if found else "it has none",

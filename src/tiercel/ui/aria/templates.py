@@ -33,7 +33,7 @@ class Template(Struct):
     """What one node must have. What it leaves out may be anything."""
 
     role: str
-    name: str | re.Pattern[str] = ""
+    name: str | re.Pattern[str] | None = None
     states: dict[str, State] = {}
     properties: dict[str, str] = {}
     mode: str = ""
@@ -93,7 +93,7 @@ def _add(parent: Template, line: str) -> Template:
     if not (item := _ITEM.fullmatch(line)):
         raise ValueError('expected an item such as - button "Save"')
     key, value = _unquoted(item["key"]), _unquoted(item["value"] or "")
-    text = Template("text", value)
+    text = Template("text", value or None)  # Playwright's generator writes - text: "" for any text
     if key == "/children" and value in _MODES:
         parent.mode = value
     elif key in ("/url", "/placeholder"):
@@ -104,16 +104,19 @@ def _add(parent: Template, line: str) -> Template:
         parent.children.append(text)
     else:
         parent.children.append(element := _element(key))
-        if not value:
+        if item["value"] is None:
             return element
-        element.children.append(text)
+        if value:
+            element.children.append(text)
+        else:
+            element.mode = "equal"
     return text
 
 
 def _element(key: str) -> Template:
     if not (parts := _KEY.fullmatch(key)):
         raise ValueError('expected a role, then a "name" or a /pattern/, then states such as [checked]')
-    name = squeeze(re.sub(r"\\(.)", r"\1", (parts["name"] or "")[1:-1]))
+    name = parts["name"] and squeeze(re.sub(r"\\(.)", r"\1", parts["name"][1:-1]))
     element = Template(parts["role"], _pattern(parts["pattern"]) if parts["pattern"] else name)
     for written in re.findall(r"\[(.*?)\]", parts["states"]):
         state, _, value = map(str.strip, written.partition("="))
@@ -159,7 +162,11 @@ def _fits(template: Template, node: Node, mode: str) -> bool:
     if isinstance(name, str) and node.role == "text":
         return _reads(name, node.name)
     return (
-        (name in ("", node.name) if isinstance(name, str) else bool(node.name and name.search(node.name)))
+        (
+            bool(node.name and name.search(node.name))
+            if isinstance(name, re.Pattern)
+            else name in (None, node.name)
+        )
         and template.states.items() <= node.states.items()
         and all(_reads(value, node.properties.get(key, "")) for key, value in template.properties.items())
         and _has_children(template, node, mode)
@@ -168,7 +175,7 @@ def _fits(template: Template, node: Node, mode: str) -> bool:
 
 def _reads(wanted: str, found: str) -> bool:
     """Text between slashes may be a pattern, or a path such as /docs/."""
-    if not wanted or found in (wanted, squeeze(wanted)):
+    if found in (wanted, squeeze(wanted)):
         return True
     with suppress(re.error):
         return bool(found and re.fullmatch("/.+/", wanted) and _pattern(wanted[1:-1]).search(found))

@@ -14,6 +14,7 @@ from tiercel.ui.errors import Interrupted, JsError, NeverRan, UiTimeout
 from tiercel.ui.js.values import pack, unpack
 from tiercel.ui.state.current_test import Timeout
 from tiercel.ui.state.pending import Pending
+from tiercel.ui.text.passwords import mask_all
 
 __tracebackhide__ = True
 
@@ -30,7 +31,7 @@ _NEEDS_PARSING = re.compile(r"^\s*[{/]|\b(?:await|return|function)\b")
 
 def title(source: str) -> str:
     """The start of a script, on one line."""
-    return " ".join(shorten(source, 100).split())
+    return " ".join(shorten(source, 100, masker=mask_all).split())
 
 
 def _arguments(source: str, values: Sequence[object]) -> tuple[str, bool, Any]:

@@ -66,13 +66,21 @@ def _unquoted(text: str) -> str:
     return re.sub(r"(?s)\\(.)", r"\1", text[1:-1]) if _is_quoted(text) else text
 
 
+def _check_closed(text: str) -> None:
+    """With a stray quote it would match nothing, and so pass every assertion of absence."""
+    if len(text) > 1 and text[0] in "\"'" and not re.match(_QUOTED, text, re.DOTALL):
+        raise ValueError("a quote is not closed")
+
+
 def _css(body: str) -> Json:
+    _check_closed(re.sub(rf"""(?s)\A(?:\\.|{_QUOTED}|[^"'])*+""", "", body))
     if other := next(filter(None, _OTHER_PSEUDO_CLASSES.findall(body)), None):
         raise UnsupportedSelector(f"{other}()")
     return {"kind": "css", "selector": body}
 
 
 def _attribute(name: str, body: str) -> Json:
+    _check_closed(body)
     return {"kind": "css", "selector": f"[{name}={json.dumps(_unquoted(body), ensure_ascii=False)}]"}
 
 
@@ -81,6 +89,7 @@ def _text(body: str) -> Json:
         return {"kind": "text", "match": found.groupdict()}
     if re.fullmatch(rf"(?:{_QUOTED})\s*[is]", body):
         raise ValueError("quoted text takes no flag. To ignore case, leave out the quotes")
+    _check_closed(body)
     kind = "ownText" if _is_quoted(body) else "text"
     return {"kind": kind, "match": {"text": _unquoted(body), "exact": _is_quoted(body)}}
 

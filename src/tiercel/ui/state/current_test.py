@@ -21,6 +21,7 @@ from tiercel.ui.state.listeners import Listeners
 from tiercel.ui.state.modals import Modals
 from tiercel.ui.state.network import Traffic
 from tiercel.ui.state.routes import Routes
+from tiercel.ui.text.passwords import masked_until, without_passwords
 
 __tracebackhide__ = True
 
@@ -80,7 +81,7 @@ class CurrentTest:
         self.trusts: Callable[[str], bool] | None = None
         """Decides whether to accept an unknown certificate at a URL."""
         self.steps: deque[StepRecord] = deque(maxlen=_KEPT_STEPS)
-        self.passwords: set[str] = set()
+        self.passwords = masked_until(self.cleanups)
         """What was entered into password fields. It may not have been declared as a secret."""
         self.origins: set[str] = set()
         """The origins of all documents that have loaded."""
@@ -153,9 +154,10 @@ class CurrentTest:
             yield step
             self.listeners.run_due()
         except BaseException as error:  # a handler may call pytest.fail()
-            step.error = str(error)
+            step.error = without_passwords(str(error))
             self.listeners.reported(error)
             self.met_crash = self.met_crash or isinstance(error, Crashed)
             raise
         finally:
+            step.title, step.text = without_passwords(step.title), step.text and without_passwords(step.text)
             step.seconds = round(time.monotonic() - start, 4)

@@ -245,9 +245,21 @@ export function controlOf(element) {
   return closestDrawn(element, "label")?.control ?? element;
 }
 
+export const isWords = (node) => node.nodeType === Node.TEXT_NODE && node.data.trim() !== "";
+
+/** A component stands for the controls in its shadow tree, unless it shows something else, as a card does. */
+function wrapsDisabled(host) {
+  const nodes = drawnNodes(host, (one) => isBoxless(one) || one.checkVisibility()).slice(1);
+  const controls = nodes.filter((one) => isElement(one) && one.matches(":enabled, :disabled, :any-link, [aria-disabled]"));
+  if (controls.every((one) => one.getRootNode() === host.getRootNode()) || controls.some(isEnabled)) return false;
+  const holders = nodes.filter(isWords).map(drawnIn);
+  return host.hasAttribute("disabled") || (holders.length > 0 && holders.every((one) => one !== host && !isEnabled(one)));
+}
+
 export function isEnabled(element) {
   const control = closestDrawn(element, "button, select, [role=button]") ?? controlOf(element);
   if (element.matches(":disabled") || control.matches(":disabled")) return false;
+  if (shadowOf(element) && wrapsDisabled(element)) return false;
   for (const one of lineage(control)) {
     const said = one.getAttribute("aria-disabled")?.toLowerCase();
     if (said === "true" || said === "false") return said === "false";

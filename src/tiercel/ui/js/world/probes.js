@@ -6,6 +6,7 @@ import { boxOf, renderedTextOf, textOf } from "./dom.js";
 import { resolve, resolveOne } from "./query.js";
 import { whyUnseen } from "./sight.js";
 import { snapshotOf } from "./snapshot.js";
+import { matcher } from "./texts.js";
 
 function field(element, selector, what) {
   const control = controlOf(element);
@@ -58,7 +59,10 @@ const OF_ONE = {
   },
   text: (element) => textOf(element),
   textContent: (element) => element.textContent,
-  unseen: whyUnseen,
+  unseen(element, _, steps) {
+    const search = steps.findLast(({ kind }) => kind !== "nth" && kind !== "visible");
+    return whyUnseen(element, /^(text|ownText)$/.test(search?.kind) && matcher(search.match));
+  },
   value: (element) => field(element, "input, textarea, select, output", "an input, a textarea or a select").value,
   values: (element) => [...field(element, "select", "a select").selectedOptions].map((option) => option.value),
   visible: isVisible,
@@ -67,6 +71,7 @@ const OF_ONE = {
 const OF_DOCUMENT = {
   content: () => (document.doctype ? `<!DOCTYPE ${document.doctype.name}>` : "") + document.documentElement.outerHTML,
   pageAria: (roles) => snapshotOf(document.body ?? document.documentElement, roles),
+  inPassword: () => focusedElement()?.type === "password",
   title: () => document.title,
   url: () => location.href,
 };
@@ -82,5 +87,5 @@ export function observe({ steps, probe, argument, every }) {
   if (!element) return { count: 0, value: null };
   const readsValue = probe === "value" || (probe === "attached" && argument === "value");
   const secret = readsValue && controlOf(element).type === "password";
-  return { count: 1, value: OF_ONE[probe](element, argument), element: describe(element), secret };
+  return { count: 1, value: OF_ONE[probe](element, argument, steps), element: describe(element), secret };
 }

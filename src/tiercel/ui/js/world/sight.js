@@ -1,17 +1,17 @@
 // Whether a person could see an element, which is more than its having a box.
 
-import { contentBoxes, describe, drawnIn, drawnNodes, holderOf, isBoxless, isVisible, isWithin, lineage, linesOf, rootsUnder, selectAll, shapeFrom, shapeOf } from "./dom.js";
+import { contentBoxes, describe, drawnIn, drawnNodes, holderOf, isBoxless, isVisible, isWithin, isWords, lineage, linesOf, rootsUnder, selectAll, shapeFrom, shapeOf } from "./dom.js";
 import { isClippedAt, stacker } from "./stacking.js";
 
 const FAINTEST = 0.05;
 const THINNEST_COVER = 0.25;
 const LEAST_CONTRAST = 6; // of 255, in any channel
 const MOST_TEXTS = 20;
+const MOST_MARKS = 8;
 const GRID = [0.1, 0.3, 0.5, 0.7, 0.9];
 const PICTURES = "img, svg, video, canvas, iframe, embed, object, input, textarea, select, progress, meter";
+const MARKS = "circle, ellipse, line, path, polygon, polyline, rect, text, tspan, textPath, use, image, foreignObject";
 const PSEUDOS = ["::before", "::after"];
-
-const isWords = (node) => node.nodeType === Node.TEXT_NODE && node.data.trim() !== "";
 
 function opacityOf(element) {
   let opacity = 1;
@@ -32,6 +32,30 @@ function backdropOf(element, pseudo) {
 }
 
 const paintOf = (element) => Math.max(...[null, ...PSEUDOS].map((pseudo) => backdropOf(element, pseudo)));
+
+const isInSvg = (element) => element instanceof SVGElement && element.ownerSVGElement !== null;
+
+/** How strongly an SVG mark is painted with its "fill" or its "stroke". */
+function inkOf(mark, part) {
+  const style = getComputedStyle(mark);
+  const isBare = part === "fill" ? mark.localName === "line" : !parseFloat(style.strokeWidth);
+  return isBare || style[part] === "none" ? 0 : alphaOf(style[part]) * style[`${part}Opacity`] * opacityOf(mark);
+}
+
+/** Whether it is an SVG mark that may leave a trace. What it refers to or embeds has paint of its own. */
+function isInked(mark) {
+  if (!(mark instanceof SVGElement) || !mark.matches(MARKS) || !isVisible(mark)) return false;
+  const { marker, filter } = getComputedStyle(mark);
+  if (mark.matches("use, image, foreignObject") || marker !== "none" || filter !== "none") return true;
+  return Math.max(inkOf(mark, "fill"), inkOf(mark, "stroke")) >= FAINTEST;
+}
+
+/** Points along the outline of an SVG shape, which a grid over its box would miss. */
+function traced(mark) {
+  const [length, matrix, count] = [mark.getTotalLength(), mark.getScreenCTM(), GRID.length ** 2];
+  const points = Array.from({ length: count }, (_, index) => mark.getPointAtLength((length * (index + 0.5)) / count));
+  return points.map((one) => one.matrixTransform(matrix)).map(({ x, y }) => [x, y]);
+}
 
 /** An ancestor lies on top through its ::before or ::after, or else because the element is behind it. */
 function paintOver(element, cover) {
@@ -57,21 +81,22 @@ function mix(colors) {
 }
 
 /** Whether its text is known to have the colour of what lies `behind` it, which is listed from the top down. */
-function blendsIn(holder, behind) {
+function blendsIn(holder, color, behind) {
+  if (matchMedia("(forced-colors: active)").matches) return false; // the colours in use are not the computed ones
   const layers = [...new Set([...behind.filter((one) => one.localName !== "html"), document.body, document.documentElement])];
   const colors = [];
   for (const one of layers.filter(Boolean)) {
     const style = getComputedStyle(one);
     const isAltered = style.filter !== "none" || style.backdropFilter !== "none" || style.mixBlendMode !== "normal";
-    if (isPictorial(one) || isAltered || style.boxShadow.includes("inset")) return false;
+    const isImage = one instanceof SVGElement ? !isWithin(holder, one) || style.backgroundImage !== "none" : isPictorial(one);
+    if (isImage || isAltered || style.boxShadow.includes("inset")) return false;
     if (opacityOf(one) < opacityOf(holder) && alphaOf(style.backgroundColor)) return false;
     colors.unshift(style.backgroundColor);
     if (alphaOf(style.backgroundColor) === 1) break;
   }
-  const scheme = getComputedStyle(document.documentElement).colorScheme;
-  const isDark = scheme.includes("dark") && (!scheme.includes("light") || matchMedia("(prefers-color-scheme: dark)").matches);
-  if (window === top) colors.unshift(isDark ? "#121212" : "white"); // behind a frame lies another document
-  const [bare, inked] = [mix(colors), mix([...colors, getComputedStyle(holder).webkitTextFillColor])];
+  const canvas = getComputedStyle(document.documentElement, "::before").floodColor; // see withAllSolid
+  if (window === top) colors.unshift(canvas); // behind a frame lies another document
+  const [bare, inked] = [mix(colors), mix([...colors, color])];
   return bare[3] === 255 && bare.every((channel, index) => Math.abs(channel - inked[index]) < LEAST_CONTRAST);
 }
 
@@ -107,13 +132,27 @@ function obstacle(element, shape, blends) {
   if (!box.width || !box.height) return "is outside the window";
   const [stackAt, covers, clear] = [stacker(), [], []];
   const holder = drawnNodes(element, isBoxless).some(isWords) && holderOf(element);
-  for (const [x, y] of GRID.flatMap((across) => GRID.map((down) => [across, down]))) {
-    const point = [box.x + x * box.width, box.y + y * box.height];
+  function* points() {
+    for (const across of GRID) for (const down of GRID) yield [box.x + across * box.width, box.y + down * box.height];
+    if (!isInSvg(element) || blends) return;
+    const lines = drawnNodes(element).filter((one) => one instanceof SVGGeometryElement && !inkOf(one, "fill") && isInked(one));
+    yield* lines.slice(0, MOST_MARKS).flatMap(traced);
+    // Any other thin mark crosses the diagonal of its box.
+    const step = 0.5 / Math.max(box.width, box.height);
+    for (let at = 0; at < 1 && !clear.length && !covers.length; at += step) yield [box.x + at * box.width, box.y + at * box.height];
+  }
+  // Charts overlap their marks on purpose, so only the inside of an opaque one is a cover.
+  const hides = (one, x, y) =>
+    one instanceof SVGGeometryElement &&
+    inkOf(one, "fill") === 1 &&
+    !getComputedStyle(one).fill.startsWith("url") &&
+    [-2, 2].every((across) => [-2, 2].every((down) => stackAt(x + across, y + down).includes(one)));
+  for (const point of points()) {
     const stack = stackAt(...point);
     const depth = stack.findIndex((one) => isWithin(one, element) || one === holder);
     if (depth < 0 && blends && !isClippedAt(element, ...point)) return ""; // it overflows, where no hit test finds it
     if (depth < 0) continue;
-    const cover = stack.slice(0, depth).find((one) => paintOver(element, one) * opacityOf(one) >= THINNEST_COVER);
+    const cover = stack.slice(0, depth).find((one) => paintOver(element, one) * opacityOf(one) >= THINNEST_COVER || hides(one, ...point));
     if (cover) covers.push(cover);
     else clear.push(stack.slice(depth));
   }
@@ -137,39 +176,75 @@ function whyIllegible(text) {
   const parent = drawnIn(text);
   const style = getComputedStyle(parent);
   const holder = holderOf(parent);
-  const isPlain = style.textShadow === "none" && !parseFloat(style.webkitTextStrokeWidth);
+  const isSvg = isInSvg(parent) && parent.localName !== "foreignObject";
+  const color = isSvg ? style.fill : style.webkitTextFillColor;
+  const isOutlined = isSvg ? inkOf(parent, "stroke") : parseFloat(style.webkitTextStrokeWidth);
+  const isPlain = style.textShadow === "none" && !isOutlined && !/^(url|context)/.test(color);
   const isStencil = [...lineage(parent)].some((one) => getComputedStyle(one).backgroundClip.includes("text"));
-  if (opacityOf(parent) * (isPlain && !isStencil ? alphaOf(style.webkitTextFillColor) : 1) < FAINTEST) return "is transparent";
-  if (parseFloat(style.fontSize) < 1) return "has no size";
+  const strength = isSvg ? Number(isInked(parent)) : opacityOf(parent) * (isPlain && !isStencil ? alphaOf(color) : 1);
+  if (strength < FAINTEST) return "is transparent";
+  if (parseFloat(style.fontSize) < 1 && !isSvg) return "has no size";
   const firstLine = () => {
     const [line] = linesOf(text).filter((one) => one.width > 0);
     const shown = Math.min(line?.right, holder.getBoundingClientRect().right) - line?.left; // an ellipsis may cut it short
     return line ? [new DOMRect(line.x, line.y, shown > 1 ? shown : line.width, line.height)] : [];
   };
-  return lastingObstacle(parent, shapeFrom(firstLine), (behind) => isPlain && !isStencil && blendsIn(parent, behind));
+  return lastingObstacle(parent, shapeFrom(firstLine), (behind) => isPlain && !isStencil && blendsIn(parent, color, behind));
 }
 
-/** An element that shows only text is seen if some of that can be read. Text for screen readers does not count. */
-function whyNoneLegible(element) {
+function isTextDrawn(text) {
+  const parent = drawnIn(text);
+  const holder = holderOf(parent);
+  const isShut = holder.matches("details:not([open])") && !parent.closest("summary");
+  if (isShut && getComputedStyle(holder, "::details-content").contentVisibility !== "visible") return false;
+  return getComputedStyle(parent).visibility === "visible" && getComputedStyle(holder).contentVisibility !== "hidden";
+}
+
+/** The shortest run of these text nodes that still `matches`. */
+function matchedAmong(texts, matches) {
+  const holds = (some) => some.length > 0 && matches(some.map((one) => one.data).join(""));
+  if (texts.length > MOST_TEXTS ** 2 || !holds(texts)) return [];
+  while (holds(texts.slice(0, -1))) texts = texts.slice(0, -1);
+  while (holds(texts.slice(1))) texts = texts.slice(1);
+  return texts;
+}
+
+/** Whether its box shows at all, as a swatch or a spinner does. */
+function isDecorated(element) {
+  const { borderWidth, boxShadow, outlineStyle, display } = getComputedStyle(element);
+  return paintOf(element) || /[1-9]/.test(borderWidth) || boxShadow !== "none" || outlineStyle !== "none" || display === "list-item";
+}
+
+/**
+ * An element that shows only text is seen if some of that can be read. Text for screen readers does not count.
+ * If a locator found it by its text, then only the text that `matches` counts.
+ */
+function whyNoneLegible(element, matches) {
   const isDrawn = (one) => {
     const { width, height } = one.getBoundingClientRect();
     return isBoxless(one) || (one.checkVisibility() && !(width === 1 && height === 1));
   };
   const nodes = drawnNodes(element, isDrawn);
-  const isText = (one) => isWords(one) && getComputedStyle(drawnIn(one)).visibility === "visible";
-  const reasons = [];
-  for (const text of nodes.filter(isText)) {
-    reasons.push(drawnIn(text).closest(PICTURES) ? "" : whyIllegible(text));
+  const texts = drawnNodes(element, (one) => !one.matches("script, style, noscript")).filter((one) => one.nodeType === Node.TEXT_NODE);
+  const matched = matches ? matchedAmong(texts, matches) : [];
+  const [words, drawn, reasons] = [(matched.length ? matched : texts).filter(isWords), new Set(nodes), []];
+  for (const text of words.filter((one) => drawn.has(one) && isTextDrawn(one))) {
+    reasons.push(drawnIn(text).closest(`:is(${PICTURES}):not(svg)`) ? "" : whyIllegible(text));
     if (!reasons.at(-1) || reasons.length > MOST_TEXTS) return "";
   }
-  const isOrnament = (one) => isPictorial(one) || (one !== element && paintOf(one) && !one.textContent.trim());
-  return nodes.some((one) => one.nodeType === Node.ELEMENT_NODE && isOrnament(one)) ? "" : (reasons[0] ?? "");
+  if (!words.length) return "";
+  const boxes = nodes.filter((one) => one.nodeType === Node.ELEMENT_NODE && getComputedStyle(one).visibility === "visible");
+  const isOrnament = (one) =>
+    isPictorial(one) || (isInked(one) && !one.matches("text, text *")) || (one !== element && paintOf(one) && !one.textContent.trim());
+  if (reasons.length) return boxes.some(isOrnament) ? "" : reasons[0];
+  return !matched.length && boxes.some((one) => isOrnament(one) || isDecorated(one)) ? "" : "is not drawn";
 }
 
 /** Hit testing tells what lies where, once nothing opts out of it. An adopted sheet causes no mutation. */
 function withAllSolid(look) {
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync("*, ::before, ::after { pointer-events: auto !important; interactivity: auto !important }");
+  sheet.replaceSync(`*, ::before, ::after { pointer-events: auto !important; interactivity: auto !important }
+    :root::before { flood-color: Canvas !important }`); // the page's colour in whatever scheme is in use
   const roots = rootsUnder(document);
   for (const root of roots) root.adoptedStyleSheets.push(sheet);
   try {
@@ -180,15 +255,15 @@ function withAllSolid(look) {
 }
 
 /** Why it cannot be seen, or "". */
-export function whyUnseen(element) {
+export function whyUnseen(element, matches) {
   const overflow = shapeFrom(() => (element.checkVisibility() ? contentBoxes(element) : []));
   const shape = isVisible(element) ? shapeOf(element) : overflow;
   if (!shape.getClientRects().length) return "it is not visible";
-  if (opacityOf(element) < FAINTEST) return "it is transparent";
+  if (opacityOf(element) < FAINTEST || (isInSvg(element) && !drawnNodes(element).some(isInked))) return "it is transparent";
   return withAllSolid(() => {
     const reason = lastingObstacle(element, shape);
     if (reason) return `it ${reason}`;
-    const illegible = whyNoneLegible(element);
+    const illegible = whyNoneLegible(element, matches);
     return illegible && (illegible === "is transparent" ? "it is transparent" : `its text ${illegible}`);
   });
 }
