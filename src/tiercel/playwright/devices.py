@@ -27,8 +27,14 @@ _PHRASES = {
 """For a reason of ours, the words that suites look for in an error."""
 
 
-def _with_delay(keywords: dict[str, Any]) -> dict[str, Any]:
-    return keywords | {"delay": duration(keywords["delay"])} if keywords.get("delay") else keywords
+def _act(job: object, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    delay = {"delay": duration(keywords["delay"])} if keywords.get("delay") else {}
+    try:
+        return Proxy(job)._call(name, *args, **keywords | delay)
+    except (UiError, ValueError) as error:
+        if phrase := next((theirs for ours, theirs in _PHRASES.items() if ours in str(error)), None):
+            error.args = (f"{error}\n  ({phrase})",)
+        raise
 
 
 def _require_files(files: uploads.Files) -> None:
@@ -52,12 +58,7 @@ class Acting(Proxy):
     def _call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
         if name not in vars(Actions):
             return super()._call(name, *args, **keywords)
-        try:
-            return Proxy(_LooseActions(self._inner._subject))._call(name, *args, **_with_delay(keywords))
-        except (UiError, ValueError) as error:
-            if phrase := next((theirs for ours, theirs in _PHRASES.items() if ours in str(error)), None):
-                error.args = (f"{error}\n  ({phrase})",)
-            raise
+        return _act(_LooseActions(self._inner._subject), name, args, keywords)
 
     def press_sequentially(self, text: str, **options: Any) -> None:
         """Type text key by key."""
@@ -88,13 +89,16 @@ class Acting(Proxy):
 
 class _Device(Proxy):
     def _call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
-        return super()._call(name, *args, **_with_delay(keywords))
+        return _act(self._inner, name, args, keywords)
 
 
 class Keyboard(_Device, of=devices.Keyboard):
     """Keys for whatever has the focus."""
 
     _same_methods = "down up press type insert_text"
+
+    def __init__(self, inner: devices.Keyboard) -> None:
+        super().__init__(devices.LooseKeyboard(inner._subject))
 
 
 class Mouse(_Device, of=devices.Mouse):

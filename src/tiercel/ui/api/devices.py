@@ -48,23 +48,27 @@ class _Device(Bound):
 class Keyboard(_Device):
     """Sends key events to whatever has the focus. Keys have Playwright's names."""
 
+    _loose = False
+
     def press(self, key: str, *, delay: Timeout = None) -> None:
         """Press and release a key or a combination, such as "Enter" or "Control+Shift+p"."""
-        self._step(f"press {key}", lambda input: input.press(chord(key), delay_seconds(delay)))
+        self._step(f"press {key}", lambda input: input.press(chord(key, self._loose), delay_seconds(delay)))
 
     def down(self, key: str) -> None:
         """Press a key, and hold it until `up`."""
-        self._step(f"hold {key}", lambda input: input.keys_down(look_up(key)))
+        self._step(f"hold {key}", lambda input: input.keys_down(look_up(key, self._loose)))
 
     def up(self, key: str) -> None:
         """Release a key."""
-        self._step(f"release {key}", lambda input: input.keys_up(look_up(key)))
+        self._step(f"release {key}", lambda input: input.keys_up(look_up(key, self._loose)))
 
     def type(self, text: str, *, delay: Timeout = None) -> None:
         """Type text key by key. A character that a US keyboard lacks is inserted."""
         with self._test.step(f"type {len(text)} characters"):
             for character in text:
-                self._send(partial(Input.type, character=character, delay=delay_seconds(delay)))
+                self._send(
+                    partial(Input.type, character=character, delay=delay_seconds(delay), loose=self._loose)
+                )
 
     def insert_text(self, text: str) -> None:
         """Insert text in one input event, with no key events."""
@@ -77,6 +81,12 @@ class Keyboard(_Device):
     def commit(self, text: str | None = None) -> None:
         """End the composition with this text, or by default with the composed text."""
         self._step("commit", lambda input: input.insert(input.composing or "" if text is None else text))
+
+
+class LooseKeyboard(Keyboard):
+    """A keyboard with exactly Playwright's keys."""
+
+    _loose = True
 
 
 class Mouse(_Device):

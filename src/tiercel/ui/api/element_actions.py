@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Literal, TypedDict, Unpack
 
-from tiercel.ui.api.devices import Keyboard, Mouse, delay_seconds, input_step
+from tiercel.ui.api.devices import Keyboard, LooseKeyboard, Mouse, delay_seconds, input_step
 from tiercel.ui.api.subject import Bound
 from tiercel.ui.api.uploads import FileChooser, Files, payloads, synthetic
 from tiercel.ui.automation import actions, script
@@ -24,6 +24,8 @@ Options = str | Sequence[str] | None
 
 _DRAG_START = 5
 """A drag begins once the mouse has moved this many pixels."""
+_APPROACH = 4
+"""By default a drag jumps to this many pixels from its target, and goes on pixel by pixel."""
 
 
 class Aim(TypedDict, total=False):
@@ -64,7 +66,7 @@ class Actions(Bound):
         if unknown := aim.keys() - Aim.__optional_keys__:
             raise TypeError(f"The action got an unexpected keyword argument '{min(unknown)}'")
         names = aim.get("modifiers")
-        modifiers = None if names is None else [*map(look_up, names)]
+        modifiers = None if names is None else [look_up(name, self._loose) for name in names]
 
         def modified(input: Input, x: float, y: float) -> Sent:
             return input.holding(
@@ -136,7 +138,7 @@ class Actions(Bound):
         *,
         source_position: Offset | None = None,
         target_position: Offset | None = None,
-        steps: int = 5,
+        steps: int | None = None,
         force: bool = False,
         trial: bool = False,
         scroll: Literal["auto", "none"] = "auto",
@@ -151,8 +153,11 @@ class Actions(Bound):
             return input.move(x, y) + input.button_down("left")
 
         def carry(input: Input, x: float, y: float) -> Sent:
+            # Some libraries need several moves. Make them at the target: a sortable list that is crossed on
+            # the way starts to reorder, and ignores the target meanwhile.
+            sent = [] if steps else input.pause(input.move(x - _APPROACH, y), 0)
             # A drop needs a dragover after the dragenter.
-            return input.pause(input.glide(x, y, steps), 0) + input.move(x, y)
+            return sent + input.pause(input.glide(x, y, steps or _APPROACH), 0) + input.move(x, y)
 
         with self._acting("drag", timeout) as waiter:
             drop = partial(target._subject.waiter, f"drop on {target._query}", timeout, acts=True)
@@ -209,17 +214,17 @@ class Actions(Bound):
     def press(self, key: str, *, delay: Timeout = None, timeout: Timeout = None) -> None:
         """Focus the element, and press a key or a combination, such as "Enter" or "Control+Shift+p"."""
         with self._acting(f"press {key} in", timeout) as waiter:
-            keys, seconds = chord(key), delay_seconds(delay)
+            keys, seconds = chord(key, self._loose), delay_seconds(delay)
             actions.with_focus(waiter, "focus", lambda input: input.press(keys, seconds), loose=self._loose)
 
     def type(self, text: str, *, delay: Timeout = None, timeout: Timeout = None) -> None:
         """Focus the element, and type text key by key. Existing text stays."""
         with self._acting("type in", timeout) as waiter:
             if text:
-                send = partial(Input.type, character=text[0], delay=delay_seconds(delay))
+                send = partial(Input.type, character=text[0], delay=delay_seconds(delay), loose=self._loose)
                 if actions.with_focus(waiter, "focus", send, loose=self._loose).get("secret"):
                     self._test.passwords.add(text)
-                Keyboard(self._subject).type(text[1:], delay=delay)
+                (LooseKeyboard if self._loose else Keyboard)(self._subject).type(text[1:], delay=delay)
 
     def compose(self, text: str, *, keys: str = "", commit: bool = True, timeout: Timeout = None) -> None:
         """Enter text through an input method: show `keys` one by one, then `text`, and `commit` it."""
@@ -266,6 +271,8 @@ class Actions(Bound):
     def set_input_files(self, files: Files, *, timeout: Timeout = None) -> None:
         """Select files in a file input, which may be hidden. An empty list clears it."""
         with self._acting("upload to", timeout) as waiter:
+            if not self._loose:
+                waiter.until("usable", needs={"enabled": True})
             place, element, about = waiter.element("files")
             FileChooser(FileInput(place.page, element, about["multiple"])).set_files(files)
 

@@ -35,6 +35,9 @@ def deliver(page: Page, send: Callable[[], Sent], place: Place | None = None, to
         return "the page was navigating"
     if not token:
         _await_first_paint(page)
+        if not page.launched and worlds:  # there, input can overtake the page's queued tasks
+            queued = worlds[0].run("() => __tiercelWorld.queuedTasks()")
+            page.wait(lambda: queued.done, _LONGEST_REPORT)
     strays, verdicts = page.strays, []
     try:
         try:
@@ -132,24 +135,31 @@ def with_pointer(
             return False
         if not point["guarded"]:
             token, request["kind"] = 0, None
-        found = f"found 1 element: {point['element']}"
+        found, mouse = f"found 1 element: {point['element']}", place.page.input
+        position, buttons = mouse.position, list(mouse.buttons)
         outside = _lift(waiter, place, point, request)
         if "problem" in outside:
             deliver(place.page, list, place)
             miss = outside["problem"]
         else:
-            sender = partial(send, place.page.input, outside["x"], outside["y"])
+            sender = partial(send, mouse, outside["x"], outside["y"])
             miss = deliver(place.page, sender, place, token)
         if not miss:
             return True
-        _note_miss(waiter, found, miss)
+        if _note_miss(waiter, found, miss):  # put the mouse back where it was while the element matched
+            mouse.buttons, moved = buttons, mouse.position != position
+            fields["backedOff"] = moved or kind == "tap"
+            if moved:
+                deliver(place.page, partial(mouse.move, *position))
     raise waiter.timeout()
 
 
-def _note_miss(waiter: Waiter, found: str, miss: str) -> None:
+def _note_miss(waiter: Waiter, found: str, miss: str) -> bool:
+    """Returns whether the element changed, which the pointer or the focus may have caused."""
     waiter.log = [found, miss]
-    if "no longer matched" in miss:  # the next attempts may find no element, which would hide this
+    if changed := "no longer matched" in miss:  # the next attempts may find no element, which would hide this
         waiter.notes = [f"an earlier attempt {found}, but {miss}"]
+    return changed
 
 
 def _lift(waiter: Waiter, place: Place, point: Json, request: Json) -> Json:
@@ -167,6 +177,8 @@ def with_focus(waiter: Waiter, op: str, send: Callable[[Input], Sent], **fields:
     for _ in waiter.tries():
         if op == "focus":  # a guard cannot tell a key that was dropped from one that the browser took
             _await_first_paint(waiter.window.page())
+        if not (fields.get("loose") or fields.get("force") or _frames_take_input(waiter)):
+            continue
         token = next(_tokens)
         place, about = waiter.until(op, token=token, **fields)
         if about.get("needless"):
@@ -180,8 +192,18 @@ def with_focus(waiter: Waiter, op: str, send: Callable[[Input], Sent], **fields:
             miss = str(error)  # a retry is safe: any text that arrived is gone with the old document
         if not miss:
             return dict(about)
-        _note_miss(waiter, f"found 1 element: {about['element']}", miss)
+        if _note_miss(waiter, f"found 1 element: {about['element']}", miss):
+            fields["backedOff"] = True
     raise waiter.timeout()
+
+
+def _frames_take_input(waiter: Waiter) -> bool:
+    """A script can focus a field in an inert iframe, but a user cannot."""
+    if not waiter.query.frames:
+        return True
+    place, _ = waiter.until("usable", needs={})
+    around = waiter.frames_around(place)
+    return all(waiter.ask(outer, "usable", steps=path, needs={"reachable": True}) for outer, path in around)
 
 
 def _change_in_page(place: Place) -> Sent:

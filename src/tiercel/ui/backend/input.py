@@ -47,7 +47,7 @@ class Input(ABC):
     def _send_button(self, button: Button, count: int, *, down: bool) -> Sent: ...
 
     @abstractmethod
-    def _send_key(self, key: Key, *, down: bool) -> Sent: ...
+    def _send_key(self, key: Key, *, down: bool, repeated: bool = False) -> Sent: ...
 
     def compose(self, text: str) -> Sent:
         """Show this as an input method's unfinished text, and set `composing`."""
@@ -96,12 +96,15 @@ class Input(ABC):
         sent = self.keys_up(*lifted) + self.keys_down(*pressed) + send()
         return sent + self.keys_up(*reversed(pressed)) + self.keys_down(*lifted)
 
+    def _as_held(self, key: Key) -> Key:
+        return key.shifted if key.shifted and "Shift" in self.keys else key
+
     def keys_down(self, *keys: Key) -> Sent:
         """Press keys, in order, and hold them."""
         sent = []
         for key in keys:
             self.keys.append(key.key)
-            sent += self._send_key(key, down=True)
+            sent += self._send_key(self._as_held(key), down=True, repeated=self.keys.count(key.key) > 1)
         return sent
 
     def keys_up(self, *keys: Key) -> Sent:
@@ -109,15 +112,15 @@ class Input(ABC):
         sent = []
         for key in keys:
             self.keys = [one for one in self.keys if one != key.key]
-            sent += self._send_key(key, down=False)
+            sent += self._send_key(self._as_held(key), down=False)
         return sent
 
     def press(self, keys: Sequence[Key], delay: float = 0) -> Sent:
         """Press a key combination, and release it after `delay` seconds."""
         return self._delayed(self.keys_down(*keys), delay) + self.keys_up(*reversed(keys))
 
-    def type(self, character: str, delay: float = 0) -> Sent:
+    def type(self, character: str, delay: float = 0, loose: bool = False) -> Sent:
         """Press the character's key, or insert it if a US keyboard has none."""
         if character in LAYOUT:
-            return self.press(chord(character), delay)
+            return self.press(chord(character, loose), delay)
         return self._delayed(self.insert(character), delay)

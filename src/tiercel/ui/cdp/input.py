@@ -62,21 +62,19 @@ class CdpInput(Input):
         return self._mouse("mousePressed" if down else "mouseReleased", button, clickCount=count, twist=twist)
 
     def _key(self, type: str, key: Key, **more: object) -> Sent:
-        name = key.shifted if key.shifted and "Shift" in self.keys else key.key
         more |= {"windowsVirtualKeyCode": key.number, "modifiers": self._modifiers()}
         more |= {"location": key.location, "isKeypad": key.location == 3}
-        return self._send("Input.dispatchKeyEvent", type=type, key=name, code=key.code, **more)
+        return self._send("Input.dispatchKeyEvent", type=type, key=key.key, code=key.code, **more)
 
-    def _send_key(self, key: Key, *, down: bool) -> Sent:
+    def _send_key(self, key: Key, *, down: bool, repeated: bool = False) -> Sent:
         if not down:
             return self._key("keyUp", key)
-        held, repeated = self._modifiers(), self.keys.count(key.key) > 1
+        held = self._modifiers()
         if held & ~_MODIFIERS["Shift"] or not key.text:
             command = _META_COMMANDS.get(key.code) if held == _MODIFIERS["Meta"] else None
             menu = [command] if command and platform.MACOS else []
             return self._key("rawKeyDown", key, autoRepeat=repeated, commands=menu)
-        text = key.shifted if held and key.shifted else key.text
-        return self._key("keyDown", key, text=text, unmodifiedText=text, autoRepeat=repeated)
+        return self._key("keyDown", key, text=key.text, unmodifiedText=key.text, autoRepeat=repeated)
 
     def insert(self, text: str) -> Sent:
         self.composing = None

@@ -1,22 +1,34 @@
 // Getting an element ready for real input. Each function returns `{ value }`, or `{ waiting }` with the reason.
 // A `loose` request follows Playwright where it checks less than we do.
 
-import { Refusal, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible, isWithin, shapeOf, squeeze } from "./dom.js";
+import { isInert } from "./aria.js";
+import {
+  Refusal, closestDrawn, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible, isWithin, selectAll, shapeOf, squeeze,
+} from "./dom.js";
 import { arm, armChange, disarm, settleAfterInput } from "./guard.js";
-import { ALIGNMENTS, hitAt, noteCover, obstruction, pointOn, scrollClear, scrollIfNeeded, scrollIntoView } from "./pointing.js";
+import { ALIGNMENTS, hitAt, noteCover, obstruction, onScreen, pointOn, scrollClear, scrollIfNeeded, scrollIntoView } from "./pointing.js";
 import { checkedOf } from "./probes.js";
 import { resolve, resolveOne } from "./query.js";
-import { holdsStill, nextFrame } from "./waiting.js";
+import { holdsStill, nextFrame, queuedTasks } from "./waiting.js";
 
 export const NOTHING = { waiting: ["found no element"], absent: true };
 
 const blocked = (element, reason) => ({ waiting: [`found 1 element: ${describe(element)}`, reason] });
 
-function unready(element, { visible = true, enabled = false, editable = false }) {
+/** Of several modal dialogs, only the top one can have the focus. */
+function isBehindModal(element) {
+  const modals = selectAll(document, "dialog[open]").filter((one) => one.matches(":modal"));
+  if (!modals.length) return false;
+  const top = closestDrawn(focusedElement(), "dialog:modal");
+  return !(top ? [top] : modals).some((one) => isWithin(element, one));
+}
+
+function unready(element, { visible = true, enabled = false, editable = false, reachable = false }) {
   if (!element) return NOTHING;
   if (visible && !isVisible(element)) return blocked(element, "it is not visible");
   if (enabled && !isEnabled(element)) return blocked(element, "it is disabled");
   if (editable && !isEditable(element)) return blocked(element, "it is read-only");
+  if (reachable && (isInert(element) || isBehindModal(element))) return blocked(element, "it is inert, or behind a modal dialog");
   return null;
 }
 
@@ -32,17 +44,26 @@ function foundNow(steps) {
   }
 }
 
+let changed = null; // the last element that stopped matching as input arrived
+
 /**
  * Gives a check that the locator still finds the element, since a list may reuse a node for another row.
- * A field that changes its placeholder on focus is still the same, and so is one whose title became a tooltip.
+ *
+ * After such a miss the driver takes the pointer or the focus back, and says that it has `backedOff`. If the same node
+ * then matches again, it only reacts to them, as "Following" turns into "Unfollow". A hint may also go for good.
  */
-function stillFound(steps, element) {
-  const hints = () => JSON.stringify([element.getAttribute("placeholder"), Boolean(element.getAttribute("title"))]);
-  const before = hints();
-  return () => foundNow(steps).includes(element) || hints() !== before;
+function stillFound({ steps, backedOff }, element) {
+  const hints = () => ["placeholder", "title"].filter((name) => element.getAttribute(name)).length;
+  const [before, reacts] = [hints(), backedOff && element === changed];
+  return () => {
+    if (reacts || foundNow(steps).includes(element) || hints() < before) return true;
+    changed = element;
+    return false;
+  };
 }
 
-async function point({ steps, kind, token, position, force, checked, align, scroll, trial, dragging, loose }, isCurrent) {
+async function point(request, isCurrent) {
+  const { steps, kind, token, position, force, checked, align, scroll, trial, dragging, loose } = request;
   const needs = { visible: !(loose && force), enabled: (kind === "click" || kind === "tap") && !force };
   if (kind === "tap" && !navigator.maxTouchPoints) throw new Refusal("the page has no touchscreen. Set has_touch to true");
   let element = resolveOne(steps);
@@ -66,7 +87,7 @@ async function point({ steps, kind, token, position, force, checked, align, scro
   const problem = obstruction(element, at, { force, dragging });
   if (problem && loose && force) throw new Refusal(element.getClientRects().length ? problem : "it is not visible");
   if (problem) return blocked(element, problem);
-  const [aimedAt, isFound] = [element, stillFound(steps, element)];
+  const [aimedAt, isFound] = [element, stillFound(request, element)];
   const objection = ({ clientX: x, clientY: y }) => {
     if (force) return null;
     if (!current()) return "it was removed";
@@ -76,7 +97,12 @@ async function point({ steps, kind, token, position, force, checked, align, scro
   // No guard can know of input that goes to an iframe's own document, nor of moves that the browser turns into a drag.
   const guarded = Boolean(kind) && !trial && !(dragging && kind === "hover") && !hitAt(at).matches("iframe, frame, embed, object");
   if (guarded) arm(kind, token, objection, kind === "click" ? current : null);
-  return { value: { ...at, guarded, element: describe(element) } };
+  return { value: { ...onScreen(at), guarded, element: describe(element) } };
+}
+
+function usable({ steps, needs }) {
+  const found = resolveOne(steps);
+  return unready(found && controlOf(found), { visible: false, ...needs }) ?? { value: null };
 }
 
 function beforeDrag({ steps }) {
@@ -113,7 +139,7 @@ async function throughFrame({ steps, x, y, kind, token, force, dragging }) {
   const problem = force ? null : still ? obstruction(frame, at, { dragging }) : "it is moving";
   if (problem) return { value: { problem: `its frame ${describe(frame)}: ${problem}` } };
   if (kind && kind !== "hover" && !force) arm(kind, token, () => "the input landed outside its frame");
-  return { value: at };
+  return { value: onScreen(at) };
 }
 
 /** In an editor, only the outermost editable element takes the focus. */
@@ -125,15 +151,21 @@ function focusTarget(element) {
   return target;
 }
 
-function takeFocus(steps, found, token) {
-  const [element, isFound] = [controlOf(found), stillFound(steps, found)];
+/** The locator's element, once the focus is back off one that changed when it got it. */
+function findField({ steps, backedOff }) {
+  if (backedOff && changed && !foundNow(steps).includes(changed)) focusTarget(controlOf(changed)).blur();
+  return resolveOne(steps);
+}
+
+function takeFocus(request, found) {
+  const [element, isFound] = [controlOf(found), stillFound(request, found)];
   focusTarget(element).focus();
   const hasFocus = () => {
     const focused = focusedElement();
     return element.isConnected && (isWithin(focused, element) || (focused?.isContentEditable && isWithin(element, focused)));
   };
   if (!hasFocus()) return blocked(element, "it does not take the focus");
-  if (token) arm("keys", token, () => (!hasFocus() ? "it lost the focus" : isFound() ? null : CHANGED));
+  if (request.token) arm("keys", request.token, () => (!hasFocus() ? "it lost the focus" : isFound() ? null : CHANGED));
   return { value: { element: describe(element), secret: element.type === "password" } };
 }
 
@@ -156,14 +188,15 @@ function moveCaretToEnd(element, hadFocus) {
   }
 }
 
-function focus({ steps, token, loose }) {
-  const found = resolveOne(steps);
+function focus(request) {
+  const { token, loose } = request;
+  const found = findField(request);
   const element = found && controlOf(found);
   const problem = unready(element, { visible: false, enabled: !loose });
   if (problem) return problem;
   if (element === document.body || element === document.documentElement) return { value: {} };
   const hadFocus = focusTarget(element) === focusedElement();
-  const result = takeFocus(steps, found, token);
+  const result = takeFocus(request, found);
   if (!loose && !result.waiting) moveCaretToEnd(element, hadFocus);
   if (loose && token && !hadFocus && element.localName === "input" && element.selectionStart !== null) element.setSelectionRange(0, 0);
   // The keys then go to whatever has the focus.
@@ -192,21 +225,22 @@ function blur({ steps }) {
 }
 
 function whyChanged(steps, found, parts) {
-  const isFound = stillFound(steps, found);
+  const isFound = stillFound({ steps }, found);
   return () => (!parts.every((one) => one.isConnected) ? "it was removed" : isFound() ? null : CHANGED);
 }
 
 const TYPED = /^(text|email|number|password|search|tel|url)$/;
 const PICKED = /^(color|date|datetime-local|month|range|time|week)$/;
 
-function fill({ steps, token, text, force, loose }) {
-  const found = resolveOne(steps);
+function fill(request) {
+  const { steps, token, text, force, loose } = request;
+  const found = findField(request);
   const element = found && controlOf(found);
   const type = element?.localName === "input" ? element.type : "text";
   if (element?.localName === "select" || !(TYPED.test(type) || PICKED.test(type))) {
     throw new Refusal(`${describe(element)} takes no text. Use check(), select_option() or set_input_files()`);
   }
-  const problem = unready(element, { visible: !force, enabled: !force, editable: !force });
+  const problem = unready(element, { visible: !force, enabled: !force, editable: !force, reachable: !force && !loose && PICKED.test(type) });
   if (problem) return problem;
   if (type === "number" && Number.isNaN(Number(text))) throw new Refusal(`${describe(element)} takes only numbers`);
   if (PICKED.test(type)) {
@@ -221,7 +255,7 @@ function fill({ steps, token, text, force, loose }) {
     });
     return { value: { element: describe(element), inPage: true } };
   }
-  const result = takeFocus(steps, found, token);
+  const result = takeFocus(request, found);
   if (result.waiting) return force && loose ? { value: { needless: true, secret: type === "password" } } : result;
   selectContents(element);
   // In an empty paragraph, the Delete key would pull the next one in.
@@ -234,7 +268,7 @@ function select({ steps, token, wanted, force, loose }) {
   const found = resolveOne(steps);
   const element = found && controlOf(found);
   if (element && element.localName !== "select") throw new Refusal(`${describe(element)} is not a select`);
-  const problem = unready(element, { visible: !force, enabled: !force });
+  const problem = unready(element, { visible: !force, enabled: !force, reachable: !force && !loose });
   if (problem) return problem;
   if (wanted.length > 1 && !element.multiple && !loose) throw new Refusal(`${describe(element)} takes only one option`);
   const options = [...element.options];
@@ -266,4 +300,19 @@ async function reveal({ steps, loose }) {
   return { value: null };
 }
 
-export const ACTIONS = { beforeDrag, blur, fill, focus, measure, point, reveal, select, selectText, throughFrame };
+/**
+ * Input can overtake queued tasks. An editor learns of the selection that we gave it in one, and in a browser that
+ * we did not launch, those of earlier steps may still be waiting.
+ */
+const inTurn = (action) => async (request, isCurrent) => {
+  const isAttached = !options.mark;
+  if (isAttached) await queuedTasks();
+  const result = isCurrent() ? await action(request, isCurrent) : NOTHING;
+  if (isAttached || (action !== point && focusedElement()?.isContentEditable)) await queuedTasks();
+  return result;
+};
+
+export const ACTIONS = {
+  beforeDrag, blur, measure, reveal, select, selectText, throughFrame, usable,
+  fill: inTurn(fill), focus: inTurn(focus), point: inTurn(point),
+};

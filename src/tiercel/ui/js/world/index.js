@@ -9,7 +9,7 @@ import { explain } from "./misses.js";
 import { observe } from "./probes.js";
 import { Ambiguity, SEARCHES, resolve, resolveOne } from "./query.js";
 import { fitting, ids, selectorOf, sight, survey } from "./survey.js";
-import { firstPaint, holdsStill, nextChange, nextFrame, watchMotion } from "./waiting.js";
+import { firstPaint, holdsStill, nextChange, nextFrame, queuedTasks, watchMotion } from "./waiting.js";
 
 const LOADING = { waiting: ["the page is still loading"] };
 
@@ -134,6 +134,7 @@ if (globalThis.__tiercelWorld?.document !== document) {
     firstPaint,
     keepRoot,
     makeChange,
+    queuedTasks,
     releaseKept,
     write,
     take: () => [held, (held = null)][0],

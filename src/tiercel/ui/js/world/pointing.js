@@ -1,10 +1,24 @@
 // Where the pointer can reach an element, in the tree as it is drawn.
 
 import { boxOf, closestDrawn, describe, elementAt, isWithin, lineage, linesOf, shadowOf, shapeOf } from "./dom.js";
-import { inViewport } from "./sight.js";
 import { noteScroll } from "./waiting.js";
 
 const holdsPoint = (box, { x, y }) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom;
+
+/** On a phone, the screen may show only a part of the window. */
+function shown() {
+  const { offsetLeft, offsetTop, width, height } = visualViewport;
+  return window === top ? new DOMRect(offsetLeft, offsetTop, width, height) : new DOMRect(0, 0, innerWidth, innerHeight);
+}
+
+function shownPart(box) {
+  const view = shown();
+  const [x, y] = [Math.max(box.left, view.left), Math.max(box.top, view.top)];
+  return new DOMRect(x, y, Math.max(Math.min(box.right, view.right) - x, 0), Math.max(Math.min(box.bottom, view.bottom) - y, 0));
+}
+
+/** Where input has to go to reach this point of the document. */
+export const onScreen = ({ x, y }) => ({ x: x - shown().x, y: y - shown().y });
 
 /** What an event at the point goes to. For slotted text the browser names the host, but the event starts at the slot. */
 export function hitAt(point) {
@@ -23,7 +37,7 @@ export function pointOn(element, position) {
     const box = shapeOf(element).getBoundingClientRect();
     return { x: box.x + element.clientLeft + position.x, y: box.y + element.clientTop + position.y };
   }
-  const box = [...shapeOf(element).getClientRects()].map(inViewport).find((one) => one.width * one.height > 0.99);
+  const box = [...shapeOf(element).getClientRects()].map(shownPart).find((one) => one.width * one.height > 0.99);
   return box && { x: box.x + box.width / 2, y: box.y + box.height / 2 };
 }
 
@@ -38,7 +52,7 @@ export function noteCover(element) {
 
 /** Why input at the point would not reach the element, or null. */
 export function obstruction(element, point, { force, dragging } = {}) {
-  const hit = point && hitAt(point);
+  const hit = point && holdsPoint(shown(), point) && hitAt(point);
   if (!hit) return "it is outside the window";
   if (force || (dragging && hit !== coverBeforeDrag)) return null;
   const target = closestDrawn(element, "button, a, [role=button], [role=link]") ?? element;
@@ -68,7 +82,7 @@ export function scrollIfNeeded(element) {
 /** For a position on an element that is larger than the box that scrolls it. */
 function scrollToPosition(element, position) {
   for (const box of [...lineage(element)].slice(1)) {
-    const view = box === document.scrollingElement ? new DOMRect(0, 0, innerWidth, innerHeight) : box.getBoundingClientRect();
+    const view = box === document.scrollingElement ? shown() : box.getBoundingClientRect();
     const at = pointOn(element, position);
     if (holdsPoint(view, at)) continue;
     box.scrollBy({ left: at.x - view.x - view.width / 2, top: at.y - view.y - view.height / 2, behavior: "instant" });

@@ -52,6 +52,16 @@ export function nextFrame() {
   });
 }
 
+/** Resolves after the tasks that the page has already queued. Unlike a timer, it is not slowed in a hidden window. */
+export function queuedTasks() {
+  const { port1, port2 } = new MessageChannel();
+  return new Promise((resolve) => {
+    port1.addEventListener("message", () => resolve(port1.close()));
+    port1.start();
+    port2.postMessage(null);
+  });
+}
+
 /** Chromium holds back a new document's first frames until they have content, or for half a second. */
 export async function firstPaint() {
   const painted = () => performance.getEntriesByName("first-contentful-paint").length > 0;
