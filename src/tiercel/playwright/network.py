@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from json import dumps
 from typing import Any
 from urllib.parse import parse_qsl, urljoin
 
@@ -16,6 +17,7 @@ from tiercel.ui.api.network import Network
 from tiercel.ui.errors import UiTimeout
 from tiercel.ui.state import network, routes, sockets
 from tiercel.ui.state.current_test import CurrentTest
+from tiercel.ui.state.turns import Turns
 
 __tracebackhide__ = True
 
@@ -143,7 +145,18 @@ class Route(Proxy, of=routes.Route):
     """An intercepted request."""
 
     _same_properties = "request"
-    _same_methods = "abort continue_ fallback fulfill"
+    _same_methods = "abort continue_ fallback"
+
+    def fulfill(self, *, json: Any = None, **options: Any) -> None:
+        """Respond. Unlike in `ui`, JSON is written as `JSON.stringify` would."""
+        if json is not None:
+            if "body" in options:
+                raise Error("Can specify either body or json parameters")
+            text = dumps(json, ensure_ascii=False, separators=(",", ":"))
+            options["body"] = text.encode(errors="backslashreplace")
+            if "content-type" not in network.lower_keys(options.get("headers", {})):
+                options.setdefault("content_type", "application/json")
+        self._call("fulfill", **options)
 
     def fetch(self, **options: Any) -> APIResponse:
         """The server's response, which the page has not got yet."""
@@ -202,12 +215,19 @@ class WebSocket(_Value, of=sockets.WebSocket):
             return info.value
 
 
+def _turns(test: CurrentTest) -> Turns:
+    if not (turns := test.routes.sockets.turns):
+        turns = test.routes.sockets.turns = Turns(test.listeners)
+        test.cleanups.callback(turns.end)
+    return turns
+
+
 class _Rule(routes.Rule):
     def __init__(self, owner: "Routing", pattern: Any, function: Any, times: int | None) -> None:
         url = url_test(pattern, owner._inner._test)
         super().__init__(url, lambda route: Callback(function)(route, route.request), None, times or None)
         self.pattern, self.function, self.page, self.sees_redirects = pattern, function, owner._scope, False
-        self.is_lenient = True
+        self.is_lenient, self.turns = True, _turns(owner._inner._test)
 
 
 class Routing(Emitter):
@@ -242,6 +262,7 @@ class Routing(Emitter):
 
     def route_web_socket(self, url: Any, handler: Any) -> None:
         """Pass matching WebSockets to `handler`."""
+        _turns(self._inner._test)
         rule = sockets.SocketRule(
             url_test(url, self._inner._test, of_socket=True), unwrap(handler), self._scope
         )

@@ -16,6 +16,7 @@ from tiercel.ui.automation.window import Window
 from tiercel.ui.backend.page import Cookie
 from tiercel.ui.errors import ProtocolError, UiError, UiTimeout, Unreachable
 from tiercel.ui.state.network import Headers, Request, Response, lower_keys, origin_of
+from tiercel.ui.state.turns import waiting
 
 if TYPE_CHECKING:
     import httpx2
@@ -118,7 +119,10 @@ class Client(Struct, frozen=True):
             insecure = not url.startswith("https:") or self.trusts(url)  # which saves loading certificates
             with http.client(url, timeout=max(deadline.remaining, 0.001), insecure=insecure) as client:
                 raw = {key.encode(): one.encode() for key, one in sent.items()}
-                with client.stream(request.method, url, headers=raw, content=request._body) as answer:
+                with (
+                    waiting(),
+                    client.stream(request.method, url, headers=raw, content=request._body) as answer,
+                ):
                     request._received = _read_body(answer, deadline)
         except httpx2.TimeoutException:
             raise UiTimeout(f"{request!r} did not finish within {deadline}.") from None

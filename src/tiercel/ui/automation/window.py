@@ -60,6 +60,8 @@ class Window:
 
     def check_test_is_running(self) -> None:
         """Raise if the window's test has ended."""
+        if self.test.over and not all(one._test.over for one in self.test.contexts):
+            raise UsageError("This context has been closed. Open another with new_context().")
         if self.test.over:
             raise UsageError("This ui belongs to a test that has ended. Use the running test's ui fixture.")
 

@@ -18,6 +18,7 @@ from tiercel.ui.state import listeners
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.state.network import Response
 from tiercel.ui.state.pending import Pending
+from tiercel.ui.state.turns import TURN, waiting
 
 __tracebackhide__ = True
 
@@ -97,6 +98,10 @@ class Page(ABC):
         """Keep the state up to date until the condition holds. False if time runs out. It never raises."""
 
     @abstractmethod
+    def wake(self) -> None:
+        """Make the threads that are in `idle` check their conditions."""
+
+    @abstractmethod
     def check_alive(self) -> None:
         """Raise `Crashed` or `Interrupted` if the page is gone."""
 
@@ -167,7 +172,7 @@ class Page(ABC):
         """Like `idle`, but it also calls this thread's event handlers, before it trusts the condition."""
         deadline = Deadline(seconds)
         while True:
-            with self.lock:
+            with waiting(self.wake), self.lock:
                 self.idle(lambda: condition() or listeners.any_due(), deadline.remaining)
                 held = bool(condition())
             if not listeners.call_due():
@@ -179,11 +184,12 @@ class Page(ABC):
     def catch_up(self) -> None:
         """Before it closes, let handlers hear of the last step. A rejection is reported a task later."""
         test = self.test
-        if (test.listeners.all or test.routes.sockets.rules) and test.settings.java_script_enabled:
+        is_heard = any(one.event != TURN for one in test.listeners.all)
+        if (is_heard or test.routes.sockets.rules) and test.settings.java_script_enabled:
             with self.lock:
-                turns = [one.isolated.run(_NEXT_TASK) for one in self.frames() if one.isolated]
+                tasks = [one.isolated.run(_NEXT_TASK) for one in self.frames() if one.isolated]
             self.attend(
-                lambda: all(one.done for one in turns) or self.is_gone or test.modals.blocking, _LONGEST_TASK
+                lambda: all(one.done for one in tasks) or self.is_gone or test.modals.blocking, _LONGEST_TASK
             )
 
     def wait(self, condition: Condition, seconds: float, *, through_dialogs: bool = False) -> bool:

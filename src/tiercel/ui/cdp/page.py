@@ -153,6 +153,10 @@ class CdpPage(Page):
     def idle(self, condition: Condition, seconds: float) -> bool:
         return self._connection.wait(condition, seconds)
 
+    def wake(self) -> None:
+        with self._connection.changed:
+            self._connection.changed.notify_all()
+
     def check_alive(self) -> None:
         if self.crashed:
             raise Crashed(f"The page crashed, at {self.main.url}.")

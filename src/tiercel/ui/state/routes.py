@@ -4,6 +4,7 @@ import mimetypes
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from functools import partial
 from json import dumps
 from pathlib import Path
@@ -14,6 +15,7 @@ from tiercel.ui.errors import Interrupted, Offline, UiError, Unreachable
 from tiercel.ui.state.listeners import complete
 from tiercel.ui.state.network import Headers, Request, Response, as_bytes, lower_keys, origin_of
 from tiercel.ui.state.sockets import Sockets
+from tiercel.ui.state.turns import Turn, Turns, wait_for_handlers
 from tiercel.ui.text.patterns import UrlPattern, url_matches
 
 __tracebackhide__ = True
@@ -67,6 +69,8 @@ class Route(ABC):
             sent |= {"content-type": kind} if (kind := mimetypes.guess_type(path)[0]) else {}
         elif body is None:
             body = response.body() if response else b""
+        elif not isinstance(body, str | bytes):
+            raise TypeError(f"body must be text or bytes, not {type(body).__name__}. For JSON, use json=.")
         if data := as_bytes(body):
             sent["content-length"] = str(len(data))
         sent |= lower_keys(headers or {}) | ({"content-type": content_type} if content_type else {})
@@ -161,6 +165,8 @@ class Rule:
         self.page: object = None
         """The only page of the back end's that it applies to. Such rules come before the others."""
         self.sees_redirects = self.reports_errors = True
+        self.turns: Turns | None = None
+        """Without them, its handlers run whenever a request comes."""
         self.is_lenient = False
         """As in Playwright: a fetched response gets CORS headers, and sets its cookies at once."""
         self._method, self._times = method.upper() if method else None, times
@@ -188,7 +194,7 @@ class Routes:
         self._running: dict[threading.Thread, tuple[Rule, Route]] = {}
         self._excused: tuple[type[Exception], ...] = (Offline,)
         """The errors that fail only the request."""
-        self._choosing = threading.Condition()
+        self._choosing = threading.RLock()
 
     def handle(self, route: Route) -> None:
         """Pass a request to the latest rule that matches it. This never blocks."""
@@ -215,7 +221,8 @@ class Routes:
                     return route.fulfill(status=204, headers=allowed)
                 rule.requests.append(request)
                 # The handler is the test's code, and may block.
-                thread = threading.Thread(None, self._run, "tiercel-route", (rule, route), daemon=True)
+                job = rule, route, rule.turns and rule.turns.ask()
+                thread = threading.Thread(None, self._run, "tiercel-route", job, daemon=True)
                 self._running[thread], route._is_lenient = (rule, route), rule.is_lenient
                 return thread.start()
         return route._release()
@@ -223,11 +230,10 @@ class Routes:
     def wait(self, is_meant: Callable[[Rule, Route], bool], seconds: float) -> None:
         """Wait for these handlers to return, except the one that is calling."""
         own = threading.current_thread()
-        with self._choosing:
-            running = self._running.items()
-            self._choosing.wait_for(
-                lambda: not any(is_meant(*job) for by, job in running if by is not own), seconds
-            )
+        wait_for_handlers(
+            lambda: not any(is_meant(*job) for by, job in self._running.copy().items() if by is not own),
+            seconds,
+        )
 
     def settle(self, seconds: float) -> None:
         """Let the handlers that are running finish. Only the first call waits."""
@@ -235,8 +241,7 @@ class Routes:
             return
         self._excused = (Unreachable, Interrupted)  # the test's servers may have stopped before its ui
         self.sockets.wait(_GRACE)
-        with self._choosing:
-            begun = {route for _, route in self._running.values()}
+        begun = {route for _, route in self._running.copy().values()}
         self.wait(lambda _, route: route in begun, _GRACE)
         self.wait(lambda _, route: route in begun and route._is_handled, seconds)
 
@@ -244,15 +249,15 @@ class Routes:
         """The context is going, so a handler can no longer expect any call on it to work."""
         self._excused = (UiError, UsageError)
 
-    def _run(self, rule: Rule, route: Route) -> None:
+    def _run(self, rule: Rule, route: Route, turn: Turn | None) -> None:
         try:
-            complete(rule.handler(route))
-        except BaseException as error:  # pytest.fail() raises no Exception
-            self._fail(route, error if rule.reports_errors else None)
+            with suppress(Interrupted), turn or nullcontext():  # the turn may never come
+                try:
+                    complete(rule.handler(route))
+                except BaseException as error:  # pytest.fail() raises no Exception
+                    self._fail(route, error if rule.reports_errors else None)
         finally:
-            with self._choosing:
-                del self._running[threading.current_thread()]
-                self._choosing.notify_all()
+            del self._running[threading.current_thread()]
 
     def _keep(self, error: BaseException, what: str) -> None:
         translated = error.__context__ if error.__suppress_context__ else None

@@ -4,6 +4,7 @@ import base64
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from tiercel.ui.errors import UiError
 from tiercel.ui.js import Json
 from tiercel.ui.state.listeners import Handler, Listeners, complete
+from tiercel.ui.state.turns import Turns, wait_for_handlers
 from tiercel.ui.text.patterns import UrlPattern, url_matches
 
 __tracebackhide__ = True
@@ -124,6 +126,7 @@ class Sockets:
         self.rules: list[SocketRule] = []
         self.open: dict[object, WebSocket] = {}
         """The keys are the back end's."""
+        self.turns: Turns | None = None
         self._keep = keep
         self._routed: dict[str, WebSocketRoute] = {}
         self._jobs: deque[Callable[[], None]] = deque()
@@ -142,12 +145,13 @@ class Sockets:
             if not self._jobs:
                 return
             self._jobs.append((done := threading.Event()).set)
-        done.wait(seconds)
+        wait_for_handlers(done.is_set, seconds)
 
     def _work(self) -> None:
         while True:
             try:
-                self._jobs[0]()
+                with self.turns.ask() if self.turns else nullcontext():
+                    self._jobs[0]()
             except BaseException as error:  # pytest.fail() raises no Exception
                 self._keep(error, "a WebSocket")
             with self._lock:
