@@ -77,3 +77,12 @@ def test_json_is_compact_and_a_body_is_no_dict(page, site):
     page.evaluate("fetch('/dict').catch(String)")
     with pytest.raises(TypeError, match="use json="):
         page.title()
+
+
+def test_a_download_is_saved_into_a_file_that_is_open(page, tmp_path):
+    page.set_content("<a download=f.txt href='data:text/plain,abc'>get</a>")
+    with page.expect_download() as info:
+        page.click("a")
+    with (tmp_path / "saved").open("w+b") as file:
+        info.value.save_as(file.name)
+        assert file.read() == b"abc"

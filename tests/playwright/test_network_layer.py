@@ -1,6 +1,5 @@
 import base64
 import re
-import threading
 from types import SimpleNamespace
 from urllib.parse import urljoin
 
@@ -70,13 +69,12 @@ def test_the_target_of_a_redirect_is_not_routed(page, site):
 
 
 def test_unroute_all_can_ignore_the_errors_of_running_handlers(page, site):
-    started, release = threading.Event(), threading.Event()
     page.goto(site.page(""))
-    page.route("**/slow", lambda: (started.set(), release.wait(10), 1 / 0))
+    page.route("**/slow", lambda: (page.wait_for_function("window.started = true, window.released"), 1 / 0))
     page.evaluate("() => { window.result = fetch('/slow').catch(String) }")
-    assert started.wait(10)
+    page.wait_for_function("window.started")
     page.unroute_all(behavior="ignoreErrors")
-    release.set()
+    page.evaluate("window.released = true")
     assert "Failed to fetch" in page.evaluate("result")
     assert page.evaluate("1") == 1
 

@@ -37,7 +37,7 @@ def test_a_second_user_shares_only_the_list_of_steps(ui, site, tmp_path):
     kept = {path.name for path in (tmp_path / "evidence").iterdir()}
     assert kept >= {"page.png", "context-2-page.png", "context-2-console.txt", "steps.json"}
     other.close()
-    with pytest.raises(UsageError, match="has ended"):
+    with pytest.raises(UsageError, match="has been closed"):
         other.goto(page)
     assert ui.js(look) == ["", 0]
 

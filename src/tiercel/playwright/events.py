@@ -1,5 +1,6 @@
 """Events, and the values that they carry."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -184,8 +185,10 @@ class Download(_Value, of=downloads.Download):
         return self._windows.finished(self._inner).path()
 
     def save_as(self, path: str | Path) -> None:
-        """Copy the file, once it is complete."""
-        self._windows.finished(self._inner).save_as(path)
+        """Copy the file, once it is complete. It writes in place, since suites may hold the target open."""
+        source = self.path()
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, path)
 
     def failure(self) -> str | None:
         """Why it failed, if it did."""
