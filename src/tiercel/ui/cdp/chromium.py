@@ -84,7 +84,8 @@ _HEADLESS_SWITCHES = (
     # Compositing in software is several times as fast as on an emulated GPU. WebGL still uses the latter.
     *("disable-gpu-compositing", "enable-unsafe-swiftshader"),
     # Without a screen, the page is told that it has no mouse.
-    "blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+    "blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4,"
+    "selectionClipboardBufferAvailable=false",  # all contexts would share it, and nothing can empty it
 )
 
 
