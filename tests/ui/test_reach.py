@@ -4,7 +4,7 @@ import pytest
 
 from tests.ui.test_attach import shell_at
 from tiercel.config.tables import Service
-from tiercel.ui import UiTimeout
+from tiercel.ui import UiError, UiTimeout
 
 LATER = "const later = (change) => { const { port1, port2 } = new MessageChannel(); port1.onmessage = change; port2.postMessage(0) }"
 
@@ -54,16 +54,16 @@ def test_input_reaches_what_lies_beyond_the_screen_of_a_phone(ui, site):
 def test_input_waits_its_turn_in_an_attached_browser(drivers, site):
     home = site.page("""<p contenteditable>hello world</p><button>Bold</button><script>
       document.onselectionchange = () => note("selection")
-      onkeydown = $("button").onmousedown = (event) => (note("press"), event.key === "a")</script>""")
+      onkeydown = $("button").onmousedown = (event) => (note("press"), ["a", "End"].includes(event.key))</script>""")
     command = [one.replace("DeferRendererTasksAfterInput,", "") for one in shell_at(home)]
     app = drivers.services.start("app", Service((*command, "--remote-debugging-port={port}")))
     select = (
         "(end) => { log = []; getSelection().setBaseAndExtent($('p').firstChild, 0, $('p').firstChild, end) }"
     )
     with drivers.make(attach=str(app.port)).open(drivers.evidence) as ui:
-        for press in (ui.role("button").click, lambda: ui.keyboard.press("b")) * 6:
-            ui.find("p").js("(p) => getSelection().collapse(p, 1)")
-            ui.find("p").press("a")
+        for press in (ui.role("button").click, lambda: ui.keyboard.press("b")) * 12:
+            ui.find("p").press("End")
+            ui.keyboard.press("a")
             ui.js(select, 3)
             press()
             assert ui.js("log")[-2:] == ["selection", "press"]
@@ -113,6 +113,16 @@ def test_a_disabled_file_input_takes_nothing(ui, show):
     show("<input type=file disabled>")
     with pytest.raises(UiTimeout, match="it is disabled"):
         ui.find("input").set_input_files({"name": "a", "buffer": b"a"}, timeout=0)
+
+
+@pytest.mark.parametrize("way", ["type", "insert_text", "host"])
+def test_a_password_is_masked_however_it_is_entered(ui, show, way):
+    show("<x-a><template shadowrootmode=open shadowrootdelegatesfocus><input type=password></template></x-a>")
+    ui.find("x-a").focus()
+    (ui.find("x-a").type if way == "host" else getattr(ui.keyboard, way))("hunter2hunter2")
+    with pytest.raises(UiError, match="Error: not ") as failure:
+        ui.find("input").js("(it) => { throw Error('not ' + it.value) }")
+    assert "hunter2" not in str(failure.value)
 
 
 def test_a_drag_does_not_cross_what_lies_between(ui, show):

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from tiercel.core.errors import UsageError
 from tiercel.core.waiting import parse_duration
 from tiercel.ui.api.subject import Bound
 from tiercel.ui.automation.actions import deliver
+from tiercel.ui.automation.queries import Query
 from tiercel.ui.backend.input import Button, Input, Sent
 from tiercel.ui.backend.keys import chord, look_up
+from tiercel.ui.errors import UiError
 from tiercel.ui.state.current_test import CurrentTest, StepRecord, Timeout
 
 __tracebackhide__ = True
@@ -64,14 +66,24 @@ class Keyboard(_Device):
 
     def type(self, text: str, *, delay: Timeout = None) -> None:
         """Type text key by key. A character that a US keyboard lacks is inserted."""
+        self._note_password(text)
+        self._type(text, delay)
+
+    def _type(self, text: str, delay: Timeout) -> None:
         with self._test.step(f"type {len(text)} characters"):
             for character in text:
                 self._send(
                     partial(Input.type, character=character, delay=delay_seconds(delay), loose=self._loose)
                 )
 
+    def _note_password(self, text: str) -> None:
+        with suppress(UiError):  # sending the input reports what is wrong with the page
+            if self._subject.at(Query()).waiter("type", 0, heals=False).glance("inPassword"):
+                self._test.passwords.add(text)
+
     def insert_text(self, text: str) -> None:
         """Insert text in one input event, with no key events."""
+        self._note_password(text)
         self._step(f"insert {len(text)} characters", lambda input: input.insert(text))
 
     def compose(self, text: str) -> None:

@@ -224,7 +224,7 @@ class Actions(Bound):
                 send = partial(Input.type, character=text[0], delay=delay_seconds(delay), loose=self._loose)
                 if actions.with_focus(waiter, "focus", send, loose=self._loose).get("secret"):
                     self._test.passwords.add(text)
-                (LooseKeyboard if self._loose else Keyboard)(self._subject).type(text[1:], delay=delay)
+                (LooseKeyboard if self._loose else Keyboard)(self._subject)._type(text[1:], delay)
 
     def compose(self, text: str, *, keys: str = "", commit: bool = True, timeout: Timeout = None) -> None:
         """Enter text through an input method: show `keys` one by one, then `text`, and `commit` it."""

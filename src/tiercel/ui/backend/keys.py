@@ -73,14 +73,13 @@ def _as_in_playwright(keys: dict[str, Key]) -> dict[str, Key]:
     return keys
 
 
+_ALIASES = {"Ctrl": "Control", "Cmd": "Meta", "Esc": "Escape"}
 _KEYS = _layout()
 _LOOSE = _as_in_playwright(_KEYS)
 LAYOUT = {
     **_KEYS,
     **{f"F{number}": Key(f"F{number}", f"F{number}", 111 + number) for number in range(13, 25)},
-    "Ctrl": _KEYS["Control"],
-    "Cmd": _KEYS["Meta"],
-    "Esc": _KEYS["Escape"],
+    **{alias: _KEYS[name] for alias, name in _ALIASES.items()},
 }
 
 
@@ -92,7 +91,7 @@ def look_up(name: str, loose: bool = False) -> Key:
     if len(name) == 1 and not loose:
         return Key(name, "", 0, name)
     known = {one.lower(): one for one in layout if len(one) > 1}
-    near = known.get(name.lower())
+    near = known.get(name.lower()) or _ALIASES.get(name)
     hint = f'Did you mean "{near}"?' if near else suggest(name, known.values())
     raise ValueError(f'"{name}" is not a key. To enter text, use type() or fill(). {hint}')
 

@@ -35,8 +35,8 @@ class CdpInput(Input):
     def pause(self, sent: Sent, seconds: float) -> Sent:
         page = self._session.page
         test = page.test
-        page.idle(lambda: test.modals.blocking or all(one.done for one in sent), test.navigation_timeout)
-        page.idle(lambda: page.is_gone, seconds)
+        page.attend(lambda: test.modals.blocking or all(one.done for one in sent), test.navigation_timeout)
+        page.attend(lambda: page.is_gone, seconds)
         return sent
 
     def tap(self, x: float, y: float) -> Sent:

@@ -166,7 +166,7 @@ function takeFocus(request, found) {
   };
   if (!hasFocus()) return blocked(element, "it does not take the focus");
   if (request.token) arm("keys", request.token, () => (!hasFocus() ? "it lost the focus" : isFound() ? null : CHANGED));
-  return { value: { element: describe(element), secret: element.type === "password" } };
+  return { value: { element: describe(element), secret: focusedElement().type === "password" } };
 }
 
 /** Focusing leaves the caret in front of the text, unless the page puts it somewhere else. */
