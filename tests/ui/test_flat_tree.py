@@ -194,3 +194,12 @@ def test_a_component_is_disabled_with_the_controls_that_it_stands_for(ui):
     ui.set_content(button)
     with pytest.raises(UiTimeout, match="it is disabled"):
         ui.text("Pay").click(timeout=0)
+
+
+def test_a_component_is_checked_with_the_one_box_that_it_wraps(ui):
+    box = "<input type=checkbox>"
+    ui.set_content(host(box, attributes="aria-label=Agree style='display: inline-flex'") + host(box * 2))
+    ui.label("Agree").check()
+    assert ui.label("Agree").find("input").is_checked()
+    with pytest.raises(AssertionError, match="is not a checkbox"):
+        ui.find("x-host").last.is_checked()

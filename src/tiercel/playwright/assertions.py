@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, ClassVar
+from urllib.parse import urljoin
 
 from tiercel.core.always_true import NoCheck, must_be_called
 from tiercel.core.text import shorten
@@ -12,7 +14,10 @@ from tiercel.playwright.proxy import Proxy
 from tiercel.playwright.run import RUN
 from tiercel.ui.api import assertions, facade
 from tiercel.ui.errors import UiError, UiTimeout
+from tiercel.ui.state.current_test import Timeout
+from tiercel.ui.text import matching
 from tiercel.ui.text.passwords import mask_all
+from tiercel.ui.text.patterns import Text
 
 __tracebackhide__ = True
 
@@ -97,6 +102,8 @@ def _assertion(name: str) -> Callable[..., None]:
     plain = name.removeprefix("not_")
 
     def check(self: _Assertions, /, *args: Any, **keywords: Any) -> None:
+        if name == "not_to_be_checked" and keywords.keys() - {"timeout"}:
+            raise TypeError("not_to_be_checked() takes only a timeout.")
         keywords.setdefault("timeout", f"{self._timeout:f}ms")
         args += tuple(keywords.pop(key) for key in _POSITIONAL if key in keywords)
         if plain == "to_have_js_property" and len(args) == 1:
@@ -113,8 +120,19 @@ def _assertion(name: str) -> Callable[..., None]:
     return check
 
 
-class _LooseAssertions(assertions.LocatorAssertions):
-    _loose = True
+class _OfLocator(assertions.LocatorAssertions):
+    _like_playwright = True
+
+
+class _OfPage(assertions.PageAssertions):
+    _like_playwright = True
+
+    def to_have_url(self, url: Text, *, ignore_case: bool = False, timeout: Timeout = None) -> None:
+        """Text is the whole URL as the browser spells it, and is relative only to a base URL."""
+        base = self._test.settings.base_url and self._test.address("")
+        whole = urljoin(base, url) if base and isinstance(url, str) else url
+        holds = partial(matching.equals, whole, ignore_case=ignore_case)
+        self._expect("have the URL", "url", holds, timeout, wanted=whole)
 
 
 class PageAssertions(_Assertions, checks=assertions.PageAssertions):
@@ -177,9 +195,9 @@ class Expect:
         inner = getattr(actual, "_inner", None)
         made: _Assertions
         if isinstance(inner, facade.Locator):
-            made = LocatorAssertions(_LooseAssertions(inner._subject, message))
+            made = LocatorAssertions(_OfLocator(inner._subject, message))
         elif isinstance(inner, facade.Ui):
-            made = PageAssertions(assertions.PageAssertions(inner._subject, message))
+            made = PageAssertions(_OfPage(inner._subject, message))
         elif isinstance(actual, APIResponse):
             made = APIResponseAssertions(actual)
         else:

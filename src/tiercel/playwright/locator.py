@@ -16,12 +16,11 @@ from tiercel.ui.errors import UiError, UnsupportedSelector
 __tracebackhide__ = True
 
 
-def _with_inert(step: queries.QueryStep) -> queries.QueryStep:
-    """Playwright finds a role also in an inert part of the page, as behind a modal."""
-    for one in step.parts or [step]:
-        if one.wire["kind"] == "role":
-            one.wire["withInert"] = True
-    return step
+def _by_playwrights_rules(found: facade.Locator) -> facade.Locator:
+    """Patterns and attributes are compared as written, and roles are found in inert parts of the page too."""
+    for step in found._query.steps:
+        step.wire["likePlaywright"] = True
+    return found
 
 
 class Finding(Proxy):
@@ -34,7 +33,7 @@ class Finding(Proxy):
         if isinstance(selector, Locator):
             return scope._then(queries.inside(scope._query, selector._inner._query))
         try:
-            return scope._then(_with_inert(queries.selector(selector)))
+            return _by_playwrights_rules(scope._then(queries.selector(selector)))
         except UnsupportedSelector as error:
             raise missing(f"selector {error.part}") from None
 
@@ -57,7 +56,7 @@ class Finding(Proxy):
         for state in states.keys() - {"checked", "disabled", "expanded", "level", "pressed", "selected"}:
             raise missing(f"get_by_role({state}=)")
         step = queries.by_role(role, name, exact, include_hidden, description, **states)
-        return self._inner._then(_with_inert(step))
+        return self._inner._then(step)
 
     def frame_locator(self, selector: str) -> "FrameLocator":
         """The inside of an iframe."""
@@ -73,6 +72,9 @@ class Locator(Finding, Acting, Scripted, Photographing, of=facade.Locator):
         inner_text input_value text_content is_checked is_disabled is_editable is_enabled wait_for
     """
     description: str | None = None
+
+    def __init__(self, inner: facade.Locator) -> None:
+        super().__init__(_by_playwrights_rules(inner))
 
     def __repr__(self) -> str:
         return _spelt(self, self._inner)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from tiercel.core.waiting import show_duration
 from tiercel.playwright.network import url_test
@@ -28,7 +29,10 @@ class Navigating(Proxy):
         return response if navigation.changed_document else None
 
     def goto(self, url: str, **options: Any) -> Any:
-        """Open a URL, and return the response."""
+        """Open a URL, and return the response. Only a base URL completes a relative one."""
+        is_whole = urlsplit(url).scheme or url.startswith(("localhost", "127.0.0.1"))
+        if not (is_whole or self._inner._test.settings.base_url):
+            raise ValueError(f'Cannot navigate to invalid URL "{url}". Add http://, or set base_url.')
         return self._move(Navigation.goto, url, **options)
 
     def go_back(self, **options: Any) -> Any:

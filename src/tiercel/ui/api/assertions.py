@@ -68,8 +68,8 @@ def results(waiter: Waiter, function: str, *args: object, argument: str | None =
 class Assertions(Bound, NoCheck):
     """Each assertion retries until it passes or its timeout runs out."""
 
-    _loose = False
-    """Whether to follow Playwright where it checks less than we do."""
+    _like_playwright = False
+    """Whether to follow Playwright's rules where they differ from ours."""
 
     def __init__(self, subject: Subject, message: str = "", *, negated: bool = False) -> None:
         super().__init__(subject)
@@ -133,6 +133,9 @@ class Assertions(Bound, NoCheck):
             step.title += "" if wanted is None or last.secret else f" {show(wanted)}"
             if waiter.restarted and is_denial:
                 raise UiError(f"Expected {claim}, but the app restarted meanwhile, so that proves nothing.")
+
+    def _reads(self, wanted: Text, found: str, **options: bool) -> bool:
+        return matching.reads(wanted, found, as_written=self._like_playwright, **options)
 
     def _findings(self, seen: Seen | None, tell: Callable[[Any], str], every: bool) -> list[str]:
         if not seen or seen.unknown_frame:
@@ -210,7 +213,7 @@ class PageAssertions(ScreenshotAssertions):
 
     def to_have_title(self, title: Text, *, timeout: Timeout = None) -> None:
         """Assert that the document has this title, ignoring spacing."""
-        self._expect("have the title", "title", partial(matching.reads, title), timeout, wanted=title)
+        self._expect("have the title", "title", partial(self._reads, title), timeout, wanted=title)
 
     def to_have_url(self, url: Text, *, ignore_case: bool = False, timeout: Timeout = None) -> None:
         """Assert that the URL matches an absolute URL, a relative one, a glob with `*`, or a pattern."""
@@ -234,7 +237,7 @@ class LocatorAssertions(ScreenshotAssertions):
 
     def _text(self, wanted: Any, part: bool, ignore_case: bool, inner: bool, timeout: Timeout) -> None:
         every = isinstance(wanted, list | tuple)
-        reads = partial(matching.reads, part=part, ignore_case=ignore_case)
+        reads = partial(self._reads, part=part, ignore_case=ignore_case)
         each = matching.some_in_order if part else matching.pairs
         holds = partial(each, reads, wanted) if every else partial(reads, wanted)
 
@@ -327,7 +330,7 @@ class LocatorAssertions(ScreenshotAssertions):
     def to_have_class(self, expected: Text | Sequence[Text], *, timeout: Timeout = None) -> None:
         """Assert the whole `class` attribute, or with a list, that of each element. For one class among
         others, use `to_contain_class`."""
-        self._classes("have", matching.reads, expected, timeout)
+        self._classes("have", matching.equals if self._like_playwright else matching.reads, expected, timeout)
 
     def to_contain_class(self, expected: str | Sequence[str], *, timeout: Timeout = None) -> None:
         """Assert that the element has each of these space-separated classes. A list is for each element."""
@@ -348,7 +351,7 @@ class LocatorAssertions(ScreenshotAssertions):
         wanted = unpack(json.loads(pack(value)))
 
         def holds(found: list[object] | None) -> bool:
-            may_be_misspelt = found is None and self._negated and not self._loose
+            may_be_misspelt = found is None and self._negated and not self._like_playwright
             return may_be_misspelt or spelt(found) == spelt([wanted])
 
         self._expect(

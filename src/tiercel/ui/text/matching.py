@@ -16,10 +16,14 @@ def equals(wanted: Text, found: str | None, ignore_case: bool = False) -> bool:
     return bool(re.search(wanted.pattern, found, wanted.flags | (re.IGNORECASE if ignore_case else 0)))
 
 
-def reads(wanted: Text, found: str, *, part: bool = False, ignore_case: bool = False) -> bool:
-    """Like `equals`, but ignores spacing."""
+def reads(
+    wanted: Text, found: str, *, part: bool = False, ignore_case: bool = False, as_written: bool = False
+) -> bool:
+    """Like `equals`, but ignores spacing. With `as_written`, a pattern does not."""
     if not isinstance(wanted, str):
-        return equals(wanted, found, ignore_case) or equals(wanted, squeeze(found), ignore_case)
+        return any(
+            equals(wanted, one, ignore_case) for one in (found, found if as_written else squeeze(found))
+        )
     wanted, found = squeeze(wanted), squeeze(found)
     if ignore_case:
         wanted, found = wanted.casefold(), found.casefold()

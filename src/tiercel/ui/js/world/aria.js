@@ -260,6 +260,7 @@ export function invalidState(element) {
 export const errorMessageOf = (element) =>
   invalidState(element) || element.validity?.valid === false ? textFrom(element, "aria-errormessage") : "";
 
-export function levelOf(element) {
-  return Number(element.getAttribute("aria-level") ?? /^h([1-6])$/.exec(element.localName)?.[1]);
+export function levelOf(element, prefersTag = false) {
+  const ofTag = /^h([1-6])$/.exec(element.localName)?.[1];
+  return Number((prefersTag && ofTag) || (element.getAttribute("aria-level") ?? ofTag));
 }

@@ -20,8 +20,8 @@ function cssStrings(text, most) {
 }
 
 function textTest(has, match) {
-  const matches = matcher(match);
-  return { test: (element, pass) => has(element, matches, pass.texts) };
+  const [matches, matchesAsWritten] = [matcher(match), matcher(match, true)];
+  return { test: (element, pass) => has(element, pass.asWritten ? matchesAsWritten : matches, pass.texts) };
 }
 
 /** As in CSS, the ancestors that its argument names may be outside the scope. */
@@ -141,8 +141,8 @@ const endsChain = (element, chain, pass) => matchesChain(element, chain, chain.l
 /** Whether it goes from the scope to a sibling, and so looks outside the scope. */
 const goesBeside = (chain) => /[+~]/.test(chain[chain[0].isScope ? 1 : 0]?.combinator);
 
-function selectParsed(list, scope, { texts }) {
-  const pass = { scope, edge: scope, texts, results: new Map() };
+function selectParsed(list, scope, { texts, asWritten }) {
+  const pass = { scope, edge: scope, texts, asWritten, results: new Map() };
   const outside = scope !== document && list.some(goesBeside) && scope.parentNode;
   if (list.isNative && !outside && rootsUnder(scope).length === 1 && !slottedInto(scope).length) {
     const spelt = list.map((chain) => chain.map(({ combinator, whole }) => `${combinator} ${whole}`).join(" "));
@@ -160,7 +160,7 @@ function selectParsed(list, scope, { texts }) {
 
 const parsedCss = new Map();
 
-export function selectCss(scope, selector) {
+export function selectCss(scope, selector, asWritten) {
   if (parsedCss.size > 1000) parsedCss.clear();
   let list;
   try {
@@ -170,5 +170,5 @@ export function selectCss(scope, selector) {
     const hint = error instanceof SyntaxError ? `: ${error.message}` : "";
     throw new Refusal(`${JSON.stringify(selector)} is not a valid CSS selector${hint}`);
   }
-  return selectParsed(list, scope, { texts: new Map() });
+  return selectParsed(list, scope, { texts: new Map(), asWritten });
 }

@@ -275,6 +275,12 @@ export function isEditable(element) {
   return isEnabled(element) && !readOnly && element.getAttribute("contenteditable") !== "false";
 }
 
+/** The one checkbox, radio button or switch that a component wraps. */
+export function checkableIn(host) {
+  const found = [...(shadowOf(host)?.querySelectorAll("input, [role]") ?? [])].filter((one) => checkedState(one) !== undefined);
+  return found.length === 1 ? found[0] : host;
+}
+
 /** true, false, "mixed", or undefined for what cannot be checked. */
 export function checkedState(element) {
   if (element.matches("input[type=checkbox], input[type=radio]")) {

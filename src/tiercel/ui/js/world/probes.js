@@ -1,7 +1,7 @@
 // What the driver can ask about a page. The driver, not the page, judges the answers.
 
 import { checkRole, descriptionOf, errorMessageOf, nameOf, roleOf } from "./aria.js";
-import { Refusal, checkedState, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible } from "./dom.js";
+import { Refusal, checkableIn, checkedState, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible } from "./dom.js";
 import { boxOf, renderedTextOf, textOf } from "./dom.js";
 import { resolve, resolveOne } from "./query.js";
 import { whyUnseen } from "./sight.js";
@@ -15,7 +15,7 @@ function field(element, selector, what) {
 }
 
 export function checkedOf(element) {
-  const state = checkedState(element) ?? checkedState(controlOf(element));
+  const state = checkedState(element) ?? checkedState(controlOf(element)) ?? checkedState(checkableIn(controlOf(element)));
   if (state === undefined) throw new Refusal(`${describe(element)} is not a checkbox, a radio button or a switch`);
   return state;
 }

@@ -4,12 +4,13 @@ import { checkRole, descriptionOf, isHiddenFromAria, isInert, labelledUnder, lab
 import { mayHaveRole, nameOf, referenced, roleOf } from "./aria.js";
 import { selectCss } from "./css.js";
 import { Refusal, checkedState, describe, innermost, isEnabled, isVisible, selectAll, textOf } from "./dom.js";
+import { checkStates } from "./snapshot.js";
 import { hasTextRun, matcher } from "./texts.js";
 
 /** The innermost elements with this text. */
-function byText(scope, { match }) {
+function byText(scope, { match, likePlaywright }) {
   const cache = new Map();
-  const matches = matcher(match);
+  const matches = matcher(match, likePlaywright);
   const mayHold = match.pattern === undefined ? matcher({ text: match.text }) : () => true;
   const holds = (element) => textOf(element, cache) && mayHold(textOf(element, cache));
   return innermost(scope, (element) => matches(textOf(element, cache)), holds);
@@ -31,18 +32,19 @@ const ROLE_STATES = {
   selected: (element) => element.selected ?? ariaFlag(element, "aria-selected") ?? false,
 };
 
-function byRole(scope, { role, name, description, states, withHidden, withInert }, labels) {
+function byRole(scope, { role, name, description, states, withHidden, likePlaywright }, labels) {
   checkRole(role);
+  if (likePlaywright) checkStates(role, states);
   const caches = { hidden: new Map(), labels, withHidden };
   const [named, described] = [name && matcher(name), description && matcher(description)];
   const wanted = Object.entries(states);
   return selectAll(scope, mayHaveRole(role)).filter(
     (element) =>
       roleOf(element) === role &&
-      wanted.every(([state, value]) => ROLE_STATES[state](element) === value) &&
+      wanted.every(([state, value]) => ROLE_STATES[state](element, likePlaywright) === value) &&
       (!named || named(nameOf(element, caches))) &&
       (!described || described(descriptionOf(element, caches))) &&
-      (withHidden || (!isHiddenFromAria(element, caches.hidden) && (withInert || !isInert(element)))),
+      (withHidden || (!isHiddenFromAria(element, caches.hidden) && (likePlaywright || !isInert(element)))),
   );
 }
 
@@ -57,13 +59,14 @@ export function labelTexts(labels = new Map()) {
   };
 }
 
-function byLabel(scope, { match }, labels) {
-  const [matches, textsOf] = [matcher(match), labelTexts(labels)];
+function byLabel(scope, { match, likePlaywright }, labels) {
+  const [matches, textsOf] = [matcher(match, likePlaywright), labelTexts(labels)];
   return labelledUnder(scope, labels).filter((element) => textsOf(element).some(matches));
 }
 
-function byAttribute(scope, { name, match }) {
-  const matches = matcher(match);
+function byAttribute(scope, { name, match, likePlaywright }) {
+  const asWritten = (found) => (match.exact ? found === match.text : found.toLowerCase().includes(match.text.toLowerCase()));
+  const matches = likePlaywright && match.pattern === undefined ? asWritten : matcher(match, likePlaywright);
   return selectAll(scope, `[${CSS.escape(name)}]`).filter((element) => matches(element.getAttribute(name)));
 }
 
@@ -84,7 +87,7 @@ function byXpath(scope, { selector }) {
 
 export const SEARCHES = {
   attribute: byAttribute,
-  css: (scope, { selector }) => selectCss(scope, selector),
+  css: (scope, { selector, likePlaywright }) => selectCss(scope, selector, likePlaywright),
   label: byLabel,
   ownText: byOwnText,
   role: byRole,
@@ -101,8 +104,8 @@ const REFINEMENTS = {
     return elements.filter((element) => others.has(element));
   },
   has: (elements, { steps, wanted }, _, labels) => elements.filter((one) => resolve(steps, one, labels).length > 0 === wanted),
-  hasText(elements, { match, wanted }) {
-    const [matches, cache] = [matcher(match), new Map()];
+  hasText(elements, { match, wanted, likePlaywright }) {
+    const [matches, cache] = [matcher(match, likePlaywright), new Map()];
     return elements.filter((element) => matches(textOf(element, cache)) === wanted);
   },
   nth: (elements, { index }) => [elements.at(index)].filter(Boolean),

@@ -1,7 +1,7 @@
 // The accessibility tree for aria snapshots, as rows with a depth. aria/snapshots.py prints them.
 
 import { checkRole, generated, invalidState, isHiddenFromAria, isInert, isInline, levelOf, nameOf, roleOf, spokenChildren } from "./aria.js";
-import { checkedState, isEnabled, selectAll, squeeze } from "./dom.js";
+import { Refusal, checkedState, isEnabled, selectAll, squeeze } from "./dom.js";
 
 const FIELD_ROLES = "checkbox combobox columnheader gridcell listbox radiogroup rowheader searchbox spinbutton switch textbox tree";
 const ITEM_ROLES = "application button link menuitem menuitemcheckbox menuitemradio row tab treeitem";
@@ -16,7 +16,7 @@ const SNAPSHOT_STATES = Object.entries({
   checked: ["checkbox menuitemcheckbox menuitemradio option radio switch treeitem", (one) => checkedState(one) ?? false],
   disabled: [
     `${FIELD_ROLES} ${ITEM_ROLES} grid group menu menubar option radio scrollbar separator slider tablist toolbar treegrid`,
-    (one) => !isEnabled(one),
+    (one) => !one.matches("fieldset:not([aria-disabled])") && !isEnabled(one), // its controls have the state
   ],
   expanded: [`${ITEM_ROLES} checkbox columnheader combobox gridcell listbox rowheader switch`, (one) => saidState(one, "expanded")],
   invalid: [`${FIELD_ROLES} application slider`, invalidState],
@@ -25,6 +25,15 @@ const SNAPSHOT_STATES = Object.entries({
   required: [`${FIELD_ROLES} treegrid`, (one) => one.matches(":required") || saidState(one, "required") || false],
   selected: ["columnheader gridcell option row rowheader tab treeitem", (one) => one.selected ?? (saidState(one, "selected") || false)],
 });
+
+/** Refuses a state that the role cannot have. Anything can be disabled. */
+export function checkStates(role, states) {
+  for (const [state, [roles]] of SNAPSHOT_STATES) {
+    if (state in states && state !== "disabled" && !roles.split(" ").includes(role)) {
+      throw new Refusal(`"${state}" attribute is only supported for roles: ${roles.replaceAll(" ", ", ")}`);
+    }
+  }
+}
 
 function snapshotRow(element, role, caches) {
   const name = role === "iframe" ? "" : nameOf(element, caches).toWellFormed();

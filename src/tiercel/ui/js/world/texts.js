@@ -2,11 +2,11 @@
 
 import { Refusal, innermost, shadowOf, squeeze, textOf } from "./dom.js";
 
-/** A pattern may match the text as it is written, or with its spacing normalized. */
-export function matcher({ text, exact, pattern, flags }) {
+/** A pattern may match the text as it is written, or, unless `asWritten` is set, with its spacing normalized. */
+export function matcher({ text, exact, pattern, flags }, asWritten = false) {
   if (pattern !== undefined) {
     const expression = compile(pattern, flags);
-    return (found) => squeeze(found).search(expression) >= 0 || found.search(expression) >= 0;
+    return (found) => found.search(expression) >= 0 || (!asWritten && squeeze(found).search(expression) >= 0);
   }
   const wanted = squeeze(text);
   const lower = wanted.toLowerCase();
