@@ -51,3 +51,11 @@ def test_a_typed_password_is_not_the_actual_value(page):
     with pytest.raises(AssertionError) as raised:
         expect(page.locator("p")).not_to_have_text("Zq7", timeout=1)
     assert "Zq7" not in str(raised.value)
+
+
+def test_assertions_refuse_what_playwright_refuses(page):
+    page.set_content("<select><option>a</select>")
+    with pytest.raises(AssertionError, match=r"is not a select\[multiple]"):
+        expect(page.locator("select")).to_have_values(["a"])
+    with pytest.raises(Error, match="must be a string"):
+        expect(page.locator("select")).to_have_role(re.compile("combobox"))

@@ -10,6 +10,7 @@ from urllib.parse import urljoin
 from tiercel.core.always_true import NoCheck, must_be_called
 from tiercel.core.text import shorten
 from tiercel.playwright.api_request import APIResponse
+from tiercel.playwright.errors import Error
 from tiercel.playwright.proxy import Proxy
 from tiercel.playwright.run import RUN
 from tiercel.ui.api import assertions, facade
@@ -34,6 +35,11 @@ _CAPITALS = {"css": "CSS", "id": "ID", "js property": "JS Property", "value": "V
 _POSITIONAL = """
     name value values expected count role description error_message title_or_reg_exp url_or_reg_exp
 """.split()  # noqa: SIM905
+_PHRASES = {
+    "is not a select[multiple]": "Error: Not a select element with a multiple attribute",
+    "either checked or indeterminate": "Can't assert indeterminate and checked at the same time",
+}
+"""For a refusal of ours, the words that suites look for in an AssertionError."""
 _WITH_A_NAME = ("to_have_attribute", "to_have_css", "to_have_js_property")
 
 
@@ -106,6 +112,8 @@ def _assertion(name: str) -> Callable[..., None]:
             raise TypeError("not_to_be_checked() takes only a timeout.")
         keywords.setdefault("timeout", f"{self._timeout:f}ms")
         args += tuple(keywords.pop(key) for key in _POSITIONAL if key in keywords)
+        if plain == "to_have_role" and any(isinstance(one, re.Pattern) for one in args):
+            raise Error('The "role" argument in to_have_role must be a string.')
         if plain == "to_have_js_property" and len(args) == 1:
             args += (None,)  # as a keyword, it has been dropped
         given = _meant(args, plain, keywords.get("ignore_case"))
@@ -115,6 +123,10 @@ def _assertion(name: str) -> Callable[..., None]:
             except UiTimeout as error:
                 wanted = args[1:] if plain in _WITH_A_NAME else args
                 raise UiTimeout(f"{error}{self._phrases(name, wanted, keywords, error.seen)}") from None
+            except (UiError, ValueError) as error:
+                if phrase := next((theirs for ours, theirs in _PHRASES.items() if ours in str(error)), None):
+                    raise UiError(f"{error}\n  ({phrase})") from None
+                raise
 
     check.__name__ = name
     return check

@@ -311,7 +311,8 @@ class LocatorAssertions(ScreenshotAssertions):
         if not isinstance(values, list | tuple):
             raise TypeError(f"to_have_values() takes a list, not {values!r}.")
         holds = partial(matching.pairs, matching.equals, values)
-        self._expect("have the values", "values", holds, timeout, wanted=values)
+        kind = "select[multiple]" if self._like_playwright else "select"
+        self._expect("have the values", "values", holds, timeout, wanted=values, argument=kind)
 
     def to_have_attribute(
         self, name: str, value: Text | None = None, *, ignore_case: bool = False, timeout: Timeout = None
@@ -337,7 +338,8 @@ class LocatorAssertions(ScreenshotAssertions):
         for names in expected if isinstance(expected, list | tuple) else [expected]:
             if not isinstance(names, str):
                 raise TypeError(f"to_contain_class() takes text, not {names!r}. Use to_have_class().")
-            matching.check_part(names)
+            if not self._like_playwright:
+                matching.check_part(names)
         self._classes("contain", lambda names, found: {*names.split()} <= {*found.split()}, expected, timeout)
 
     def to_have_css(self, name: str, value: Text, *, pseudo: str = "", timeout: Timeout = None) -> None:

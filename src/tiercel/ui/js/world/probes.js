@@ -64,7 +64,7 @@ const OF_ONE = {
     return whyUnseen(element, /^(text|ownText)$/.test(search?.kind) && matcher(search.match));
   },
   value: (element) => field(element, "input, textarea, select, output", "an input, a textarea or a select").value,
-  values: (element) => [...field(element, "select", "a select").selectedOptions].map((option) => option.value),
+  values: (element, kind) => [...field(element, kind, `a ${kind}`).selectedOptions].map((option) => option.value),
   visible: isVisible,
 };
 
