@@ -115,20 +115,23 @@ def run(suite: Suite, driver: Driver, arguments: Sequence[str]) -> Run:
             *("-q", "-m", "not xfail", "--continue-on-collection-errors", *suite.options, *arguments),
         ]
         start = time.perf_counter()
-        done = subprocess.run(
-            isolated(command, home=home, env=env),
-            cwd=copy / suite.folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
+        output, size = "", -1
+        # A timeout may end pytest. Then the next process goes on after that test.
+        while size < (size := record.stat().st_size) and not record.with_suffix(".finished").exists():
+            output += subprocess.run(
+                isolated(command, home=home, env=env),
+                cwd=copy / suite.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+            ).stdout
         seconds = time.perf_counter() - start
         reports = [json.loads(line) for line in record.read_text().splitlines()]
     if not reports:
-        raise RuntimeError(f"{suite.name} did not start under {driver}:\n{done.stdout}")
-    return Run(results_of(reports), done.stdout, seconds)
+        raise RuntimeError(f"{suite.name} did not start under {driver}:\n{output}")
+    return Run(results_of(reports), output, seconds)
 
 
 def results_of(reports: list[dict]) -> dict[str, Result]:

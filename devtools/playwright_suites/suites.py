@@ -146,7 +146,14 @@ PLAYWRIGHT_PYTHON = Suite(
     """,
     "tests/sync/test_*.py",
     _gated_files,
-    options=("--browser=chromium", "--timeout=20", "--capture=fd", "-pprivate_helper"),
+    # Playwright hangs for good after a timeout by signal, so a timeout ends the process.
+    options=(
+        "--browser=chromium",
+        "--timeout=20",
+        "--timeout-method=thread",
+        "--capture=fd",
+        "-pprivate_helper",
+    ),
     playwright=("playwright==1.62.0",),
     aid=(
         "loopless_server",

@@ -1,7 +1,11 @@
-"""A pytest plugin for the suite's own environment. It writes a JSON line for each report, as it comes."""
+"""A pytest plugin for the suite's own environment. It writes a JSON line for each report, as it comes.
+
+Tests that the file already has are left out, so that a run which was cut short can go on.
+"""
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -23,7 +27,17 @@ def pytest_collection_modifyitems(config, items):
 
 class Recorder:
     def __init__(self, path):
-        self.path = path
+        self.path = Path(path)
+
+    def pytest_collection_modifyitems(self, items):
+        started = {json.loads(line)["test"] for line in self.path.read_text().splitlines()}
+        items[:] = [item for item in items if item.nodeid not in started]
+
+    def pytest_runtest_logstart(self, nodeid, location):
+        self.write(pytest.TestReport(nodeid, location, {}, "passed", None, "start"))
+
+    def pytest_unconfigure(self):
+        self.path.with_suffix(".finished").touch()
 
     def write(self, report):
         crash = getattr(report.longrepr, "reprcrash", None)
