@@ -1,5 +1,7 @@
 """Input never overtakes what earlier steps have queued in the page."""
 
+import pytest
+
 
 def test_a_selection_is_announced_before_the_next_press(ui):
     ui.set_content("""<p contenteditable>hello world</p><button>Bold</button><script>
@@ -15,3 +17,12 @@ def test_a_selection_is_announced_before_the_next_press(ui):
         ui.find("p").js(select, end)
         ui.role("button").click()
         assert ui.js("log") == ["selection", "press"]
+
+
+@pytest.mark.parametrize("fault", ["setTimeout(() => nope())", "(async () => nope())()"])
+def test_a_listener_has_heard_of_a_deferred_error_when_the_click_returns(ui, fault):
+    ui.on("pageerror", (errors := []).append)
+    ui.set_content(f'<button onclick="{fault}">Save</button>')
+    for clicks in range(1, 11):
+        ui.role("button").click()
+        assert len(errors) == clicks

@@ -10,10 +10,11 @@ from tiercel.core.waiting import parse_duration
 from tiercel.ui.api.subject import Bound
 from tiercel.ui.automation.actions import deliver
 from tiercel.ui.automation.queries import Query
+from tiercel.ui.automation.window import Window
 from tiercel.ui.backend.input import Button, Input, Sent
 from tiercel.ui.backend.keys import chord, look_up
 from tiercel.ui.errors import UiError
-from tiercel.ui.state.current_test import CurrentTest, StepRecord, Timeout
+from tiercel.ui.state.current_test import StepRecord, Timeout
 
 __tracebackhide__ = True
 
@@ -28,10 +29,15 @@ def delay_seconds(delay: Timeout) -> float:
 
 
 @contextmanager
-def input_step(test: CurrentTest, title: str) -> Iterator[StepRecord]:
+def input_step(window: Window, title: str) -> Iterator[StepRecord]:
     """A step, followed by the pause that `[ui] slow_mo` asks for."""
+    test = window.test
     with test.step(title) as step:
         yield step
+        # `assert errors == []` may come next, and the page may have left its error for the next task.
+        if any(one.event in ("console", "pageerror") for one in test.listeners.all):
+            for page in window.target.pages():
+                page.catch_up()
     if test.settings.slow_mo:
         time.sleep(parse_duration(test.settings.slow_mo))
 
@@ -43,7 +49,7 @@ class _Device(Bound):
         deliver(page, partial(send, page.input))
 
     def _step(self, title: str, send: Callable[[Input], Sent]) -> None:
-        with input_step(self._test, title):
+        with input_step(self._window, title):
             self._send(send)
 
 

@@ -52,7 +52,7 @@ class Actions(Bound):
     @contextmanager
     def _acting(self, verb: str, timeout: Timeout) -> Iterator[Waiter]:
         waiter = self._subject.waiter(f"{verb} {self._query}", timeout, acts=True)
-        with input_step(self._test, waiter.doing):
+        with input_step(self._window, waiter.doing):
             yield waiter
 
     def _point(
@@ -200,7 +200,7 @@ class Actions(Bound):
             return input.insert(value) if value else input.press(chord("Delete"))
 
         waiter = self._subject.waiter(f"fill {self._query}", timeout, acts=True)
-        with input_step(self._test, waiter.doing) as step:
+        with input_step(self._window, waiter.doing) as step:
             about = actions.with_focus(waiter, "fill", send, text=value, force=force, loose=self._loose)
             if about.get("secret"):
                 self._test.passwords.add(value)

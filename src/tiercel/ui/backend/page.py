@@ -182,7 +182,7 @@ class Page(ABC):
                     return held
 
     def catch_up(self) -> None:
-        """Before it closes, let handlers hear of the last step. A rejection is reported a task later."""
+        """Let handlers hear of the last step. A rejection is reported a task later."""
         test = self.test
         is_heard = any(one.event != TURN for one in test.listeners.all)
         if (is_heard or test.routes.sockets.rules) and test.settings.java_script_enabled:
