@@ -33,6 +33,12 @@ def test_a_failure_has_our_message_and_evidence_and_nothing_is_left(project, sui
     assert (project.processes(), list(project.temp.glob("tiercel*/*"))) == ([], [])
 
 
+def test_a_timeout_points_at_the_tests_own_line(suite):
+    outcome = suite("def test_a(page):\n    page.click('#save', timeout=1)", "--tb=short")
+    assert re.findall(r"(?m)^(\S+):\d+: in", outcome.text) == ["test_suite.py"]
+    assert ".click: Timeout 1ms exceeded. Could not click #save" in outcome.text
+
+
 def test_the_option_works_from_a_config_file_and_in_workers(project):
     project.write("pytest.ini", "[pytest]\naddopts = --tiercel-playwright --browser chromium")
     project.write("conftest.py", "from playwright.sync_api import *")

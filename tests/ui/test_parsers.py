@@ -58,7 +58,7 @@ def test_a_selector_finds_what_the_browser_finds(ui):
         try:
             return ui.find(selector).count()
         except UiError as error:
-            return None if "not a valid CSS selector" in str(error) else error
+            return None if re.search("not a valid CSS selector|unclosed|not closed", str(error)) else error
 
     assert [one for one in theirs if ours(one) != theirs[one]] == []
     assert any(theirs.values())

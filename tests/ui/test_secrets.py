@@ -56,7 +56,7 @@ SCENES = """
         ui.js("(text) => { setTimeout(() => { throw Error(text) }); fetch(`/${text}?${text}`) }", secrets[0])
         print(*Outline(ui).read(), sep="\\n")
         for step in (
-            *(lambda at=at: ui.find(f"#b{at}, #field").click() for at in range(len(spoken(secrets)))),
+            *(lambda at=at: ui.find(f"#b{at}, #field").click(timeout=0) for at in range(len(spoken(secrets)))),
             lambda: expect(ui.find("#field")).to_have_value("other", timeout=0),
             lambda: expect(ui.find("p")).to_have_text([], timeout=0),
             lambda: ui.role("button", "missing").click(timeout=0),

@@ -3,8 +3,8 @@
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from functools import wraps
 from opcode import opname
@@ -146,49 +146,50 @@ def _translated(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
         given = {key: one for key, one in keywords.items() if one is not None and key != ignored}
         if "timeout" in given:
             given["timeout"] = duration(given["timeout"])
-        with _errors(self, name, keywords):
+        with (translating := _Translating(self, name, keywords)):
             result = method(self, *args, **given)
-        if name.startswith("expect_"):
-            return _block(result, lambda: _errors(self, name, keywords))
-        return wrap(result)
+        return _Block(result, translating) if name.startswith("expect_") else wrap(result)
 
     return call
 
 
-@contextmanager
-def _block(inner: AbstractContextManager[Any], errors: Callable[[], Any]) -> Iterator[Any]:
+class _Block:
     """Translates the errors of entering and leaving, but not those of the suite's code in between."""
-    with errors():
-        value = inner.__enter__()
-    try:
-        yield wrap(value)
-    except BaseException as error:
-        inner.__exit__(type(error), error, error.__traceback__)
-        raise
-    with errors():
-        inner.__exit__(None, None, None)
+
+    def __init__(self, inner: AbstractContextManager[Any], translating: "_Translating") -> None:
+        self._inner, self._translating = inner, translating
+
+    def __enter__(self) -> Any:
+        with self._translating:
+            return wrap(self._inner.__enter__())
+
+    def __exit__(self, *raised: Any) -> None:
+        with self._translating:
+            self._inner.__exit__(*raised)
 
 
-@contextmanager
-def _errors(proxy: Proxy, name: str, keywords: dict[str, Any]) -> Iterator[None]:
-    call = f"{type(proxy).__name__}.{name}"
-    try:
-        yield
-    except Unproven as error:
-        RUN.doubt(error)
-        raise
-    except TypeError as error:
-        if (found := _UNKNOWN_KEYWORD.search(str(error))) and found[1] in keywords:
-            raise missing(f"{call}({found[1]}=)") from None
-        raise
-    except (UiError, UsageError, ValueError) as error:
-        if proxy._asserts:
-            raise
-        if not isinstance(error, UiTimeout):
+class _Translating:
+    """Turns the errors of one call into Playwright's. A generator would add a frame to each traceback."""
+
+    def __init__(self, proxy: Proxy, name: str, keywords: dict[str, Any]) -> None:
+        self._proxy, self._name, self._keywords = proxy, name, keywords
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        call = f"{type(self._proxy).__name__}.{self._name}"
+        if isinstance(error, Unproven):
+            RUN.doubt(error)
+        elif isinstance(error, TypeError):
+            if (found := _UNKNOWN_KEYWORD.search(str(error))) and found[1] in self._keywords:
+                raise missing(f"{call}({found[1]}=)") from None
+        elif isinstance(error, UiTimeout) and not self._proxy._asserts:
+            found = _TIME_LIMIT.search(str(error))
+            limit = f" {float(found[1]) * (1000 if found[2] == 's' else 60_000):g}ms" if found else ""
+            raise TimeoutError(f"{call}: Timeout{limit} exceeded. {error}") from None
+        elif isinstance(error, UiError | UsageError | ValueError) and not self._proxy._asserts:
             raise Error(f"{call}: {error}") from None
-        found = _TIME_LIMIT.search(str(error))
-        limit = f" {float(found[1]) * (1000 if found[2] == 's' else 60_000):g}ms" if found else ""
-        raise TimeoutError(f"{call}: Timeout{limit} exceeded. {error}") from None
 
 
 class EventInfo(Proxy, of=Awaited):
