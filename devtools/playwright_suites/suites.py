@@ -161,6 +161,11 @@ PLAYWRIGHT_PYTHON = Suite(
     ),
     required_rate=0.9,
     required_tests=300,
+    only_here={
+        "tests/sync/test_launcher.py::test_browser_type_executable_path_should_work[chromium]": (
+            "It checks that the browser's file exists. Playwright's own download is not installed."
+        )
+    },
 )
 PROJECTS = (STREAMLIT, SHINY, FORMSET)
 SUITES = {suite.name: suite for suite in (*PROJECTS, PLAYWRIGHT_PYTHON)}

@@ -197,7 +197,10 @@ class BrowserType(Proxy):
             raise ValueError(f"The executable doesn't exist at {executable_path}.")
         if program := (str(Path(executable_path).absolute()) if executable_path else program):
             changes["browser"] = program
-        return Browser(self, changes | ({"slow_mo": duration(slow_mo)} if slow_mo else {}))
+        browser = Browser(self, changes | ({"slow_mo": duration(slow_mo)} if slow_mo else {}))
+        if any(one.startswith("--remote-debugging-port") for one in args):  # another client comes first
+            browser.new_context().close()
+        return browser
 
     def launch_persistent_context(self, user_data_dir: str | Path, **options: Any) -> BrowserContext:
         """Only with "", for a temporary profile."""

@@ -4,13 +4,13 @@ import base64
 import threading
 from collections import deque
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tiercel.ui.errors import UiError
+from tiercel.ui.errors import Interrupted, UiError
 from tiercel.ui.js import Json
 from tiercel.ui.state.listeners import Handler, Listeners, complete
 from tiercel.ui.state.turns import Turns, wait_for_handlers
@@ -20,6 +20,7 @@ __tracebackhide__ = True
 
 Message = str | bytes
 _EVENTS = ("framesent", "framereceived", "socketerror", "close")
+_JOBS_IN_A_TURN = 100
 _COMMAND = "(...values) => __tiercelSockets(...values)"
 
 
@@ -137,7 +138,10 @@ class Sockets:
         with self._lock:
             self._jobs.append(partial(self._apply, report, partial(run, _COMMAND, report["id"]), page))
             if len(self._jobs) == 1:
-                threading.Thread(target=self._work, name="tiercel-sockets", daemon=True).start()
+                threading.Thread(None, self._work, "tiercel-sockets", (self._ask(),), daemon=True).start()
+
+    def _ask(self) -> AbstractContextManager[None]:
+        return self.turns.ask() if self.turns else nullcontext()
 
     def wait(self, seconds: float) -> None:
         """Wait until the reports so far have been handled."""
@@ -147,17 +151,24 @@ class Sockets:
             self._jobs.append((done := threading.Event()).set)
         wait_for_handlers(done.is_set, seconds)
 
-    def _work(self) -> None:
-        while True:
-            try:
-                with self.turns.ask() if self.turns else nullcontext():
-                    self._jobs[0]()
-            except BaseException as error:  # pytest.fail() raises no Exception
-                self._keep(error, "a WebSocket")
-            with self._lock:
-                self._jobs.popleft()
-                if not self._jobs:
-                    return
+    def _work(self, turn: AbstractContextManager[None]) -> None:
+        """Turns are asked for early, so what a call makes the page send is handled before it returns."""
+        with suppress(Interrupted):  # the context has closed
+            while True:
+                with turn:
+                    if not all(self._do_next() for _ in range(_JOBS_IN_A_TURN)):
+                        return
+                    turn = self._ask()
+
+    def _do_next(self) -> bool:
+        """Whether more jobs remain."""
+        try:
+            self._jobs[0]()
+        except BaseException as error:  # pytest.fail() raises no Exception
+            self._keep(error, "a WebSocket")
+        with self._lock:
+            self._jobs.popleft()
+            return bool(self._jobs)
 
     def _apply(self, report: Json, command: Callable[..., object], page: object) -> None:
         if not (url := report.get("url")):
