@@ -81,6 +81,7 @@ REFUSED = {
     "p:not(b": "close its parenthesis",
     ":nth-match(p, 0)": "counts from 1",
     "p::before": "a pseudo-element is not an element",
+    "visible=true": "needs a selector before it",
     "p >> ": "not a valid CSS selector",
     "#missing >> p[": "not a valid CSS selector",
     "text=/(/": "cannot use this pattern",

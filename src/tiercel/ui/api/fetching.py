@@ -4,7 +4,6 @@ import base64
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from http.cookiejar import http2time  # type: ignore[attr-defined]
 from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import urljoin, urlsplit
 
@@ -40,6 +39,8 @@ def is_within(url: str, domain: str) -> bool:
 
 
 def _read_cookie(line: str, url: str) -> Cookie:
+    from http.cookiejar import http2time  # type: ignore[attr-defined]
+
     (name, _, value), *rest = (part.partition("=") for part in line.split(";"))
     given = {key.strip().lower(): one.strip() for key, _, one in rest}
     expires, address, path = http2time(given.get("expires", "")), urlsplit(url), given.get("path", "")

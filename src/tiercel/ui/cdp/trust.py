@@ -5,26 +5,33 @@ those, or accept all. So it accepts all, and each of their HTTPS requests is pau
 """
 
 import socket
-import ssl
 import threading
 from collections.abc import Callable
 from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.connection import Reply, Then
 from tiercel.ui.cdp.session import Session
 
+if TYPE_CHECKING:
+    import ssl
+
 _LONGEST_HANDSHAKE = 5
 
 
 @cache
-def _roots() -> ssl.SSLContext:
+def _roots() -> "ssl.SSLContext":
+    import ssl
+
     return ssl.create_default_context()
 
 
 def _is_unverifiable(url: str) -> bool:
     """Other failures are left for the browser to meet and report."""
+    import ssl
+
     parts = urlsplit(url)
     try:
         with socket.create_connection((parts.hostname, parts.port or 443), _LONGEST_HANDSHAKE) as plain:

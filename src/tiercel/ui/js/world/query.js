@@ -122,6 +122,7 @@ function follow(step, elements, scope, labels) {
 
 /** `labels` is shared by all scopes, or each row of a table would read the labels of the whole page. */
 export function resolve(steps, scope = document, labels = new Map()) {
+  if (scope === document && ["nth", "visible"].includes(steps[0]?.kind)) throw new Refusal(`${steps[0].kind}= needs a selector before it`);
   let elements = [scope];
   for (const step of steps) {
     if (scope === document && (step.steps || !elements.length)) refuseIfInvalid(step);
