@@ -38,3 +38,16 @@ def test_what_a_call_sends_to_a_routed_socket_is_handled_before_it_returns(page,
     page.evaluate("new Promise((done) => ((window.ws = new WebSocket('/chat')).onopen = () => done()))")
     page.evaluate("for (const text of 'abcd') ws.send(text)")
     assert heard == [*"abcd"]
+
+
+def test_a_click_need_not_wait_for_its_navigation(page, site):
+    held = []
+    page.goto(site.page("<a href=/held>Next</a>"))
+    page.route("**/held", lambda route: held.append(route))
+    with page.expect_request("**/held"):
+        page.click("a", no_wait_after=True)
+    while not held:
+        page.wait_for_timeout(5)
+    held[0].fulfill(body="<title>Released</title>", content_type="text/html")
+    page.wait_for_url("**/held")
+    assert page.title() == "Released"

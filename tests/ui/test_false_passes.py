@@ -77,3 +77,25 @@ def test_errors_has_a_rejection_from_the_handler_that_has_just_run(ui):
     for clicks in range(1, 21):
         ui.role("button").click()
         assert len(ui.errors) == clicks
+
+
+@pytest.mark.parametrize(
+    "slot",
+    [
+        "<p %s><slot></slot></p>",
+        "<x-b><template shadowrootmode=open><p %s><slot></slot></p></template><slot></slot></x-b>",
+    ],
+)
+@pytest.mark.parametrize("hiding", ["", "hidden", "style=visibility:hidden"])
+def test_text_in_a_hidden_slot_is_not_visible_although_its_host_is(ui, slot, hiding):
+    ui.set_content(f"<x-a><template shadowrootmode=open>Title{slot % hiding}</template>Saved</x-a>")
+    assert [ui.text(text).is_visible() for text in ("Title", "Saved")] == [True, not hiding]
+
+
+def test_a_picker_is_not_filled_in_a_row_that_its_focus_gave_to_another(ui):
+    ui.set_content("""<p><b>Milk</b><input type=date></p><p><b>Eggs</b><input type=date></p><script>
+        const swap = () => document.querySelectorAll("b").forEach((one, at) => (one.textContent = ["Eggs", "Milk"][at]));
+        addEventListener("focusin", swap, { once: true })</script>""")
+    milk, eggs = (ui.find("p", has_text=name).find("input") for name in ("Milk", "Eggs"))
+    milk.fill("2030-01-02")
+    assert (milk.input_value(), eggs.input_value()) == ("2030-01-02", "")

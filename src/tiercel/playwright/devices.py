@@ -51,14 +51,30 @@ class Acting(Proxy):
     """The actions that locators and element handles share."""
 
     _same_methods = """
-        blur check clear click dblclick drop fill focus hover press scroll_into_view_if_needed
-        select_text set_checked tap type uncheck
+        blur check clear dblclick drop fill focus hover scroll_into_view_if_needed select_text set_checked tap
+        type uncheck
     """
 
     def _call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
         if name not in vars(Actions):
             return super()._call(name, *args, **keywords)
         return _act(_LooseActions(self._inner._subject), name, args, keywords)
+
+    def _leaving(self, name: str, no_wait_after: bool, *args: Any, **options: Any) -> None:
+        test = self._inner._test
+        before, test.follows_input = test.follows_input, not no_wait_after
+        try:
+            self._call(name, *args, **options)
+        finally:
+            test.follows_input = before
+
+    def click(self, *, no_wait_after: bool = False, **options: Any) -> None:
+        """Click, and wait for a navigation that this starts, unless `no_wait_after`."""
+        self._leaving("click", no_wait_after, **options)
+
+    def press(self, key: str, *, no_wait_after: bool = False, **options: Any) -> None:
+        """Press a key, and wait as `click` does."""
+        self._leaving("press", no_wait_after, key, **options)
 
     def press_sequentially(self, text: str, **options: Any) -> None:
         """Type text key by key."""

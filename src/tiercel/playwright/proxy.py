@@ -22,7 +22,7 @@ WRAPPERS: dict[type, Callable[[Any], object]] = {}
 """For each class of `ui`, what makes its proxy. This lets proxies return each other without importing."""
 _NO_TIMEOUT = "24h"
 _NO_WAIT = "no_wait_after"
-"""An action always waits for the navigation that it starts, unless its method takes this keyword."""
+"""Playwright accepts it everywhere, but it has an effect only on the methods that name it."""
 _TIME_LIMIT = re.compile(r"(?:within|after) ([\d.]+) (s|min)\b")
 _UNKNOWN_KEYWORD = re.compile(r"unexpected keyword argument '(\w+)'")
 

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 from tiercel.ui.automation.waiter import Place, Waiter
-from tiercel.ui.backend.frames import Frame
+from tiercel.ui.backend.frames import Frame, World
 from tiercel.ui.backend.input import Input, Sent
 from tiercel.ui.backend.page import Page
 from tiercel.ui.errors import DialogOpen, Interrupted, UiTimeout
@@ -35,9 +35,7 @@ def deliver(page: Page, send: Callable[[], Sent], place: Place | None = None, to
         return "the page was navigating"
     if not token:
         _await_first_paint(page)
-        if not page.launched and worlds:  # there, input can overtake the page's queued tasks
-            queued = worlds[0].run("() => __tiercelWorld.queuedTasks()")
-            page.wait(lambda: queued.done, _LONGEST_REPORT)
+        _await_queued_tasks(page, worlds)
     strays, verdicts = page.strays, []
     try:
         try:
@@ -50,6 +48,8 @@ def deliver(page: Page, send: Callable[[], Sent], place: Place | None = None, to
             # These replies also arrive after the news of any navigation that the input requested.
             if not (token and page.settled == token):
                 verdicts = [world.run(_SETTLE, token > 0 and world is worlds[0]) for world in worlds]
+        if not page.test.follows_input and _has_left(page, frames, token, verdicts):
+            return None
         _await_all(page, verdicts)
         misses = [verdict.value() for verdict in reversed(verdicts)]
         if miss := next(filter(None, misses), None):
@@ -59,7 +59,7 @@ def deliver(page: Page, send: Callable[[], Sent], place: Place | None = None, to
         was_left = token and verdicts and verdicts[0].error and not worlds[0].is_detached
         if place and was_left and _missed_its_document(place, token, strays):
             return "the page navigated before the input reached it"
-        for frame, before in zip(frames, documents, strict=True):
+        for frame, before in zip(frames, documents, strict=True) if page.test.follows_input else ():
             _follow(page, frame, before)
     except (DialogOpen, Interrupted) as error:
         # Input that opens a dialog has done its work. So has input that closes its window.
@@ -71,9 +71,26 @@ def deliver(page: Page, send: Callable[[], Sent], place: Place | None = None, to
     return None
 
 
+def _await_queued_tasks(page: Page, worlds: list[World]) -> None:
+    """In a browser that we did not launch, input can overtake them."""
+    if not page.launched and worlds:
+        queued = worlds[0].run("() => __tiercelWorld.queuedTasks()")
+        page.wait(lambda: queued.done, _LONGEST_REPORT)
+
+
+def _has_left(page: Page, frames: list[Frame], token: int, verdicts: Sent) -> bool:
+    """Whether the input arrived and began a navigation, which holds back the guard's answer."""
+
+    def is_leaving() -> bool:
+        return page.delivered == token and any(frame.requested for frame in frames)
+
+    page.wait(lambda: is_leaving() or all(one.done for one in verdicts), page.test.navigation_timeout)
+    return is_leaving()
+
+
 def _follow(page: Page, frame: Frame, documents: int) -> None:
     """Wait for a navigation that input has triggered, so that the next step sees the new document."""
-    seconds = page.test.navigation_timeout
+    seconds = page.test.load_timeout or page.test.navigation_timeout
     if frame.requested and not page.wait(lambda: frame.leaving or not frame.requested, LONGEST_START):
         frame.stay()
     if not page.wait(lambda: not frame.leaving, seconds):

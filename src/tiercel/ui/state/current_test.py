@@ -76,6 +76,8 @@ class CurrentTest:
         """Replaces `navigation_timeout` for navigations alone."""
         self.cleanups = ExitStack()
         self.over = self.met_crash = self.has_trusted_services = False
+        self.follows_input = True
+        """Whether an action waits for the navigation that it starts."""
         self.is_last = False
         """Whether the browser closes next, so that nothing needs to be reset."""
         self.trusts: Callable[[str], bool] | None = None

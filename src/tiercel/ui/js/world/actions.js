@@ -224,8 +224,8 @@ function blur({ steps }) {
   return element ? { value: null } : NOTHING;
 }
 
-function whyChanged(steps, found, parts) {
-  const isFound = stillFound({ steps }, found);
+function whyChanged(request, found, parts) {
+  const isFound = stillFound(request, found);
   return () => (!parts.every((one) => one.isConnected) ? "it was removed" : isFound() ? null : CHANGED);
 }
 
@@ -233,7 +233,7 @@ const TYPED = /^(text|email|number|password|search|tel|url)$/;
 const PICKED = /^(color|date|datetime-local|month|range|time|week)$/;
 
 function fill(request) {
-  const { steps, token, text, force, loose } = request;
+  const { token, text, force, loose } = request;
   const found = findField(request);
   const element = found && controlOf(found);
   const type = element?.localName === "input" ? element.type : "text";
@@ -249,10 +249,8 @@ function fill(request) {
     if (trial.value !== (type === "color" ? text.toLowerCase() : text).trim()) {
       throw new Refusal(`${describe(element)} does not take the value ${JSON.stringify(text)}`);
     }
-    armChange(token, element, whyChanged(steps, found, [element]), () => {
-      element.focus();
-      element.value = trial.value;
-    });
+    armChange(token, element, whyChanged(request, found, [element]), () => (element.value = trial.value));
+    element.focus(); // the page may react to this too, so it comes before the check
     return { value: { element: describe(element), inPage: true } };
   }
   const result = takeFocus(request, found);
@@ -284,7 +282,7 @@ function select({ steps, token, wanted, force, loose }) {
     return blocked(element, `it has no such option, only ${labels.join(", ") || "none"}`);
   }
   if (chosen.some((one) => one.matches(":disabled"))) return blocked(element, "the option is disabled");
-  armChange(token, element, whyChanged(steps, found, [element, ...chosen]), () => {
+  armChange(token, element, whyChanged({ steps }, found, [element, ...chosen]), () => {
     element.selectedIndex = -1;
     for (const option of chosen) option.selected = true;
   });

@@ -4,7 +4,7 @@ import { checkRole, descriptionOf, errorMessageOf, nameOf, roleOf } from "./aria
 import { Refusal, checkableIn, checkedState, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible } from "./dom.js";
 import { boxOf, renderedTextOf, textOf } from "./dom.js";
 import { resolve, resolveOne } from "./query.js";
-import { whyUnseen } from "./sight.js";
+import { isInHiddenSlot, whyUnseen } from "./sight.js";
 import { snapshotOf } from "./snapshot.js";
 import { matcher } from "./texts.js";
 
@@ -29,6 +29,12 @@ function shareInViewport(element) {
     });
     observer.observe(isVisible(element) ? boxOf(element) : element);
   });
+}
+
+/** The matcher of a locator that finds its element by text. */
+function soughtText(steps) {
+  const search = steps.findLast(({ kind }) => kind !== "nth" && kind !== "visible");
+  return /^(text|ownText)$/.test(search?.kind) && matcher(search.match);
 }
 
 const OF_ONE = {
@@ -59,13 +65,10 @@ const OF_ONE = {
   },
   text: (element) => textOf(element),
   textContent: (element) => element.textContent,
-  unseen(element, _, steps) {
-    const search = steps.findLast(({ kind }) => kind !== "nth" && kind !== "visible");
-    return whyUnseen(element, /^(text|ownText)$/.test(search?.kind) && matcher(search.match));
-  },
+  unseen: (element, _, steps) => whyUnseen(element, soughtText(steps)),
   value: (element) => field(element, "input, textarea, select, output", "an input, a textarea or a select").value,
   values: (element, kind) => [...field(element, kind, `a ${kind}`).selectedOptions].map((option) => option.value),
-  visible: isVisible,
+  visible: (element, _, steps = []) => isVisible(element) && !(soughtText(steps) && isInHiddenSlot(element, soughtText(steps))),
 };
 
 const OF_DOCUMENT = {

@@ -1,6 +1,9 @@
 // Whether a person could see an element, which is more than its having a box.
 
-import { contentBoxes, describe, drawnIn, drawnNodes, holderOf, isBoxless, isVisible, isWithin, isWords, lineage, linesOf, rootsUnder, selectAll, shapeFrom, shapeOf } from "./dom.js";
+import {
+  contentBoxes, describe, drawnIn, drawnNodes, holderOf, isBoxless, isVisible, isWithin, isWords, lineage, linesOf, rootsUnder, selectAll,
+  shadowOf, shapeFrom, shapeOf,
+} from "./dom.js";
 import { isClippedAt, stacker } from "./stacking.js";
 
 const FAINTEST = 0.05;
@@ -219,13 +222,21 @@ function isDecorated(element) {
  * An element that shows only text is seen if some of that can be read. Text for screen readers does not count.
  * If a locator found it by its text, then only the text that `matches` counts.
  */
+const textsIn = (element) => drawnNodes(element, (one) => !one.matches("script, style, noscript")).filter((one) => one.nodeType === Node.TEXT_NODE);
+
+/** Bare slotted text is found as its host, which may be visible while the slot is not. */
+export function isInHiddenSlot(element, matches) {
+  const words = shadowOf(element) ? matchedAmong(textsIn(element), matches).filter(isWords) : [];
+  return words.length > 0 && !words.some((one) => holderOf(drawnIn(one)).checkVisibility() && isTextDrawn(one));
+}
+
 function whyNoneLegible(element, matches) {
   const isDrawn = (one) => {
     const { width, height } = one.getBoundingClientRect();
     return isBoxless(one) || (one.checkVisibility() && !(width === 1 && height === 1));
   };
   const nodes = drawnNodes(element, isDrawn);
-  const texts = drawnNodes(element, (one) => !one.matches("script, style, noscript")).filter((one) => one.nodeType === Node.TEXT_NODE);
+  const texts = textsIn(element);
   const matched = matches ? matchedAmong(texts, matches) : [];
   const [words, drawn, reasons] = [(matched.length ? matched : texts).filter(isWords), new Set(nodes), []];
   for (const text of words.filter((one) => drawn.has(one) && isTextDrawn(one))) {
