@@ -41,6 +41,7 @@ def fixture(folder: Path, tests: int) -> float:
 
 
 def heal_command(folder: Path, selectors: int) -> float:
+    (folder := folder / f"heal{selectors}").mkdir()  # apart from the heals of the other cases
     (folder / "tiercel.toml").touch()
     tests = (f'def test_{at}(ui):\n    ui.find("#save{at}").click()\n' for at in range(selectors))
     (folder / "test_old.py").write_text("".join(tests))

@@ -16,6 +16,8 @@ class PageEmulation(Proxy):
 
     def set_viewport_size(self, viewport_size: dict[str, int]) -> None:
         """Resize the viewport."""
+        if viewport_size == vars(self).get("_viewport") and not self._inner._window.page().is_gone:
+            return  # a resize waits for a frame
         with self._alone():
             self._inner.set_viewport_size(viewport_size)
         self._viewport = dict(viewport_size)

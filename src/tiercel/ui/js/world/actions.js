@@ -293,8 +293,10 @@ async function reveal({ steps, loose }) {
   const element = resolveOne(steps);
   const problem = unready(element, { visible: !(loose && element?.getClientRects().length) });
   if (problem) return problem;
+  const place = () => JSON.stringify(shapeOf(element).getBoundingClientRect());
+  const before = place();
   scrollIfNeeded(element);
-  await nextFrame();
+  if (place() !== before || window !== top) await nextFrame(); // scroll listeners run with it
   return { value: null };
 }
 
