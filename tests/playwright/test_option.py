@@ -1,6 +1,7 @@
 """`--tiercel-playwright` stands in for pytest-playwright: its imports, fixtures, options and test ids."""
 
 import re
+import sys
 
 import pytest
 
@@ -21,6 +22,18 @@ def test_without_the_option_nothing_changes(project):
     assert "fixture 'page' not found" in outcome.text
     assert "1 failed, 1 passed, 1 error" in outcome.text
     assert "unrecognized arguments: --headed" in project.pytest("--headed").text
+
+
+def test_the_plugin_loads_before_any_config_file_too(project):
+    project.write("test_a.py", "def test_a(): pass")
+    main = "import pytest; pytest.main(plugins=['tiercel'])"
+    assert "1 passed" in project.run(sys.executable, "-c", main).text
+
+
+def test_an_option_that_is_read_too_late_is_refused(project):
+    project.write("options", "--tiercel-playwright")
+    outcome = project.pytest("@options")
+    assert (outcome.code, "Pass it to pytest directly" in outcome.text) == (4, True)
 
 
 def test_a_failure_has_our_message_and_evidence_and_nothing_is_left(project, suite):

@@ -8,6 +8,7 @@ It wakes when there is a tiercel.toml, or when a test uses one of our fixtures o
 import os
 import sys
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
@@ -55,8 +56,10 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
 
 def _all_arguments(config: pytest.Config) -> list[str]:
     """Before they are parsed: by then, other plugins and conftest.py would have imported Playwright."""
-    added = [*os.environ.get("PYTEST_ADDOPTS", "").split(), *config.getini("addopts")]
-    return [*added, *config.invocation_params.args]
+    arguments = [*os.environ.get("PYTEST_ADDOPTS", "").split(), *config.invocation_params.args]
+    with suppress(ValueError):  # pytest.main(plugins=...) loads a plugin before any config file
+        arguments += config.getini("addopts")
+    return arguments
 
 
 def _register_fixtures(plugins: pytest.PytestPluginManager) -> None:
@@ -73,6 +76,12 @@ def _register_fixtures(plugins: pytest.PytestPluginManager) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    if config.option.tiercel_playwright and not config.pluginmanager.has_plugin(
+        f"{__name__}.playwright.options"
+    ):
+        raise pytest.UsageError(
+            f"{_PLAYWRIGHT} was read too late to take effect. Pass it to pytest directly."
+        )
     if channel := getattr(config, "workerinput", {}).pop(_CHAINS, None):
         config.stash[state.TO_CONTROLLER] = channel
     folders = (folder for start in state.search_starts(config) for folder in (start, *start.parents))
