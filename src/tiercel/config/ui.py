@@ -52,6 +52,8 @@ class Ui(Table, frozen=True):
     """How long a page may take to load, and a script to finish."""
     slow_mo: Duration | None = None
     """A pause after each action, for watching a test."""
+    trace: bool = True
+    """Record the page at each step, for the report of a failed test."""
     viewport: tuple[Pixels, Pixels] | None = None
     """Width and height. A launched browser has [1280, 720]; an app keeps its own."""
     color_scheme: ColorScheme | None = None

@@ -48,6 +48,16 @@ class Field(Generic[T]):
         )
 
 
+class FailedAttempt(msgspec.Struct, frozen=True):
+    """A run of a test that was retried. Its `evidence` is among the check's too."""
+
+    message: str
+    evidence: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+
+FAILED_ATTEMPTS = Field("failed_attempts", tuple[FailedAttempt, ...])
+"""Of a check: the attempts before its last one, oldest first."""
 FLAKY = Field("flaky", bool)
 """Of a check: it passed only on a retry."""
 KNOWN = Field("known", bool)

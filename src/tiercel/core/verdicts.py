@@ -115,12 +115,27 @@ class LayerResult(Struct, frozen=True, omit_defaults=True):
         )
 
 
+class Origin(Struct, frozen=True):
+    """What a report is about: the command, and the state of the project when it ran."""
+
+    command: str
+    started: float
+    """Unix time."""
+    commit: str | None = None
+    clean: bool | None = None
+    """Whether the files were those of the commit. None outside git."""
+    profile: str | None = None
+    left_out: tuple[str, ...] = ()
+    """The project's layers that `tiercel run` was not asked for."""
+
+
 class Report(Struct, frozen=True):
     """The results of one run or command."""
 
     layers: tuple[LayerResult, ...]
     doubts: tuple[str, ...] = ()
     """Why the run as a whole is unproven although no layer is, such as a required gate that is closed."""
+    origin: Origin | None = None
 
     @property
     def verdict(self) -> Verdict:

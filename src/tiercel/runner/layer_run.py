@@ -23,6 +23,7 @@ from tiercel.runner.history.roster import with_lost_tests
 if TYPE_CHECKING:
     from tiercel.runner.cache.aftermath import Aftermath
     from tiercel.runner.execution.command import Execution
+    from tiercel.runner.execution.spares import Spares
 
 _MOST_CHANGED = 200
 
@@ -35,6 +36,8 @@ class Options(Struct, frozen=True):
     arguments: dict[str, list[str]] = {}
     """For the layers that run only in part."""
     shard: Shard | None = None
+    spares: "Spares | None" = None
+    """Under `--watch`, the pytest processes that have been started ahead."""
 
 
 class LayerRun:

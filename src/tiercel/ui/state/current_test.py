@@ -46,6 +46,8 @@ class StepRecord(Struct):
     error: str | None = None
     text: str | None = None
     """What was entered, unless the field is for a password."""
+    number: int = 0
+    """Counts from 1, across the test's contexts."""
 
 
 class ClockState(Struct, frozen=True):
@@ -102,7 +104,14 @@ class CurrentTest:
         """Starts the title of each step. The test's first context has none."""
         self.leave: Callable[[], None] | None = None
         """Closes the context early, unless it is the test's first."""
+        self.left_pages: deque[Any] = deque()
+        """What documents recorded for the trace before they went away."""
         self._fill, self._began = fill, time.monotonic()
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds since the test began."""
+        return time.monotonic() - self._began
 
     def join(self, first: "CurrentTest") -> None:
         """Become a further context of that test, with one list of steps for all."""
@@ -150,7 +159,8 @@ class CurrentTest:
     def step(self, title: str) -> Iterator[StepRecord]:
         """Record the block as a step, with its duration and any error."""
         start = time.monotonic()
-        step = StepRecord(self.label + title, round(start - self._began, 4))
+        number = self.steps[-1].number + 1 if self.steps else 1
+        step = StepRecord(self.label + title, round(start - self._began, 4), number=number)
         self.steps.append(step)
         try:
             yield step
