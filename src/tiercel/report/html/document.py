@@ -5,11 +5,13 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from tiercel.core.fields import FAILED_ATTEMPTS, FailedAttempt
 from tiercel.core.javascript import bundle
 from tiercel.core.text import printable
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
@@ -18,7 +20,8 @@ from tiercel.report.html.next_steps import next_steps
 from tiercel.report.terminal import TROUBLED, notes_of
 
 FOLDER = Path(__file__).with_name("page")
-_STYLES = ("base", "overview", "evidence")
+_FIRST_STYLES = ("base", "overview")
+"""The other styles follow by name, and may override these."""
 _LETTERS: dict[Verdict | None, str] = {None: "-"} | {verdict: verdict[0] for verdict in Verdict}
 _AS_THEY_ARE = ("name", "verdict", "reason", "started", "seconds", "cached", "advisory")
 _SIDES = ("old", "new", "expected")
@@ -62,7 +65,7 @@ def _content(
     return {"title": title, "verdict": report.verdict, "steps": next_steps(report), "layers": layers}
 
 
-def _files(owner: Check | LayerResult, files: Attachments) -> tuple[int, ...]:
+def _files(owner: Check | LayerResult | FailedAttempt, files: Attachments) -> tuple[int, ...]:
     return tuple(map(files.number_of, owner.evidence)) if owner.evidence else ()
 
 
@@ -101,6 +104,11 @@ def _fields(original: dict[str, Any], files: Attachments) -> dict[str, Any]:
         fields["sides"] = {side: json.dumps(fields.pop(side), indent=2, ensure_ascii=False) for side in sides}
     if isinstance(picture := fields.get("picture"), str) and picture:
         fields["picture"] = files.number_of(picture)
+    if attempts := FAILED_ATTEMPTS.of(SimpleNamespace(extra=original)):
+        fields[FAILED_ATTEMPTS.name] = [
+            {"message": printable(one.message), "seconds": one.seconds, "files": _files(one, files)}
+            for one in attempts
+        ]
     for key in ("nested", "groups", "heals"):
         if isinstance(items := fields.get(key), list):
             fields[key] = [_fields(item, files) if isinstance(item, dict) else item for item in items]
@@ -120,11 +128,12 @@ def _data(name: str, value: object) -> bytes:
 def document(report: Report, title: str, files: Attachments, history: Mapping[str, History]) -> bytes:
     """The whole HTML file, for a masked report."""
     data = _data("report", _content(report, title, files, history))
-    style = "".join((FOLDER / f"{name}.css").read_text("utf-8") for name in _STYLES)
+    sheets = sorted(FOLDER.glob("*.css"), key=lambda sheet: (sheet.stem not in _FIRST_STYLES, sheet.name))
+    style = "".join(sheet.read_text("utf-8") for sheet in sheets)
     code = '"use strict"; {' + bundle(FOLDER / "main.js") + "}"
     policy = (
         f"default-src 'none'; script-src {_digest(code)}; style-src {_digest(style)}; img-src data:; "
-        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+        "font-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
     head = f"""<!doctype html>
 <html lang="en">

@@ -31,7 +31,7 @@ function checkBody({ check, layer }) {
     message && listing(brief),
     brief !== message && folded("part", "Full message", () => listing(message)),
     showFields(extra, CHECK_VIEWS),
-    showFiles(files, pictures),
+    showFiles(files, pictures, check),
     pastRuns(check, layer),
   );
   return body.children.length ? body : h("p.note", "This check has no message or evidence.");
@@ -64,6 +64,7 @@ export class CheckList {
     this.entries = layers.flatMap((layer) =>
       layer.checks.map((check) => ({ check, layer, rank: rank(check) })),
     );
+    for (const { check, layer } of this.entries) check.place = { layer: layer.name, check: check.id };
     this.entries.sort((one, other) => one.rank - other.rank);
     const update = () => this.update();
     const option = (value, text) => hWith("option", { value }, text);

@@ -138,6 +138,7 @@ export const CHECK_VIEWS = [
   [["trials"], trials],
   [["percentiles", "calls", "failed", "retries", "per_second", "errors"], stress],
   [["flaky"], () => h("p.note", "This test passed only on a retry.")],
+  [["failed_attempts"], () => null], // shown with the evidence
 ];
 
 export function pastRuns(check, layer) {
