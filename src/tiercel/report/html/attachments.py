@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -38,7 +39,7 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
 class Attachments:
     """Reads each file once. Those that are asked for first get the room."""
 
-    def __init__(self, root: Path, beside: Path) -> None:
+    def __init__(self, root: Path, beside: Path, page_folder: Path | None = None) -> None:
         self._root, self._beside = root.resolve(), beside.resolve()
         self._runs = self._root / STORE / "runs"
         self._numbers: dict[str, int] = {}
@@ -51,6 +52,12 @@ class Attachments:
             self._numbers[path] = len(self.all)
             self.all.append(self._read(path))
         return self._numbers[path]
+
+    def share_out(self, failures: Sequence[Sequence[str]]) -> None:
+        """Read the evidence of what went wrong, before any other."""
+        for paths in failures:
+            for path in paths:
+                self.number_of(path)
 
     def _read(self, path: str) -> Attachment:
         name = printable(mask_name(path.removeprefix(f"{self._root}{os.sep}")))

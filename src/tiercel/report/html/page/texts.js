@@ -20,6 +20,8 @@ export function listing(text) {
   return scroller("pre", lines.length > MOST_TINTED_LINES ? text : lines.map(tinted));
 }
 
+export const logListing = (text) => listing(text);
+
 function gist(body) {
   const update = body.params?.update;
   const detail = update ?? body.error ?? body.params ?? body.result;
