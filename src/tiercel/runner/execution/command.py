@@ -6,9 +6,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -34,22 +35,41 @@ from tiercel.services.handle import Crash
 from tiercel.shell.commands import to_argv
 from tiercel.shell.placeholders import fill
 
+if TYPE_CHECKING:
+    from tiercel.runner.execution.spares import Spares
+
 _TIME_FOR_TEARDOWN = 2.0
 _NEARLY_FULL = 4 * MIB
 
 
 class Execution:
-    """One run of one layer's command, which another thread can cancel."""
+    """One run of one layer's command, which another thread can cancel.
 
-    def __init__(self, plan: Plan, name: str, arguments: Sequence[str], folder: Evidence, echo: Echo) -> None:
+    `aside` is entered while a debugger has the terminal.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        name: str,
+        arguments: Sequence[str],
+        folder: Evidence,
+        echo: Echo,
+        *,
+        spares: "Spares | None" = None,
+        aside: Callable[[], AbstractContextManager[object]] = nullcontext,
+        group: Callable[..., ServiceGroup] = ServiceGroup,
+    ) -> None:
         self._plan = plan
+        self._spares = spares
+        self._aside = aside
         self._name = name
         self._layer = plan.layers[name]
         self._arguments = arguments
         self._evidence = folder
         self._echo = echo
         self._variables = plan.gates.variables(plan.gates.open)
-        self._services = ServiceGroup(plan.config, folder, variables=self._variables, on_crash=self._crashed)
+        self._services = group(plan.config, folder, variables=self._variables, on_crash=self._crashed)
         self._workspaces: list[Workspace] = []
         """The one where its command runs, and then those of its `hosts`."""
         self._guard = threading.RLock()
@@ -60,6 +80,8 @@ class Execution:
         self.cancelled = False
         self.live = bool(self._layer.requires)
         self.healed = False
+        self.debugged = False
+        """Whether a test stopped for a person, who may have changed anything."""
         self.artifacts: list[str] = []
         self.share: Share | None = None
         self.reads: list[bytes] = []

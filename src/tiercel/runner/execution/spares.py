@@ -2,7 +2,7 @@
 
 
 class Spares:
-    """Lasts for a whole `--watch`. A layer's execution takes its spare if that still fits, and orders the next."""
+    """Lasts for a whole `--watch`."""
 
     def refill(self) -> None:
         """Start a spare for each layer that has used its own. Call it when a run has ended."""
