@@ -1,4 +1,4 @@
-"""Tiercel: layered end-to-end testing.
+"""Tiercel: layered end-to-end testing. PYTEST_DONT_REWRITE
 
 Every pytest run on the machine imports this file, so the public names load on first use.
 """

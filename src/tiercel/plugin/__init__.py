@@ -44,6 +44,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     add("--tiercel-results", metavar="FILE", help="write each verdict here (set by tiercel run)")
     add("--tiercel-service", metavar="NAME", action="append", default=[], help="start this service first")
     add("--tiercel-only", metavar="ID", action="append", default=[], help="set by tiercel run --failed")
+    add("--tiercel-first", metavar="ID", action="append", default=[], help="set by tiercel run --watch")
     add("--tiercel-shard", metavar="I/N", help="run only this shard of the tests")
     add("--tiercel-update-snapshots", action="store_true", help="update the snapshots of cli.run")
     add(_PLAYWRIGHT, action="store_true", help="run a pytest-playwright suite on Tiercel's driver")
@@ -52,6 +53,9 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         import_module(f"{__name__}.playwright").take_over(config)
     if "TIERCEL_NOTES" in os.environ and not pluginmanager.has_plugin("tiercel-probe"):
         pluginmanager.register(import_module(f"{__name__}.probe"), "tiercel-probe")
+    if os.path.exists(os.path.join(os.environ.get("TIERCEL_NOTES") or os.devnull, "spare")):
+        sys.meta_path.insert(0, sys.meta_path.pop(sys.meta_path.index(_OwnModules)))  # ahead of pytest's
+        pluginmanager.register(import_module(f"{__name__}.spare"))
 
 
 def _all_arguments(config: pytest.Config) -> list[str]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from traceback import walk_tb
 from typing import Any
 
@@ -169,6 +170,27 @@ def report_maker(config: pytest.Config, plugin: object) -> Callable[..., pytest.
 def logged_reports(terminal: pytest.TerminalReporter) -> Iterator[object]:
     """All reports so far, also those of xdist's workers. The public way is a hook for every test."""
     return (report for group in terminal.stats.values() for report in group)
+
+
+@contextmanager
+def rewriting(packages: Sequence[str]) -> Iterator[set[str]]:
+    """Rewrite these packages' asserts before any session has begun. It gives the names that are marked."""
+    from _pytest.assertion import install_importhook
+    from _pytest.config import get_config
+
+    config: Any = get_config()
+    config._inicfg = config.inicfg = {}
+    hook = install_importhook(config)
+    hook.mark_rewrite(*packages)
+    try:
+        yield hook._must_rewrite
+    finally:
+        sys.meta_path.remove(hook)
+
+
+def is_rewritten(module: object) -> bool:
+    """Whether pytest has rewritten a module's asserts. Only its loader tells."""
+    return is_built_in(type(getattr(module, "__loader__", None)).__module__)
 
 
 # pytest-xdist

@@ -120,6 +120,11 @@ def project_values(root: Path) -> Values:
     }
 
 
+def forget_git() -> None:
+    """Have {git.*} ask again, since there may be a new commit."""
+    _ask_git.cache_clear()
+
+
 @cache
 def _ask_git(root: Path, *arguments: str) -> str:
     from tiercel.process import git

@@ -1,15 +1,22 @@
 """The one module that chooses a back end. Each is imported only when it is used."""
 
+import os
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from tiercel.config.ui import Ui as Settings
 from tiercel.ui.backend.browser import Target
 
 if TYPE_CHECKING:
     from tiercel.services.group import ServiceGroup
+
+first_browser = b""
+"""The settings of the first browser that this process chose, for `prepare` in another process."""
+_prepared: dict[tuple[bytes, Path], Target] = {}
 
 
 def choose(
@@ -20,7 +27,13 @@ def choose(
     if kind == "browser":
         from tiercel.ui.cdp.launched import Launched, SharedProcess
 
-        return Launched(SharedProcess(settings, root))
+        global first_browser
+        key = msgspec.json.encode(settings)
+        # A window would be in the way, and a file that the browser reads as it starts may yet change.
+        names_a_file = any(os.sep in one or "/" in one for one in settings.args)
+        if settings.headless and not names_a_file and not settings.http_credentials:
+            first_browser = first_browser or key
+        return _prepared.pop((key, root), None) or Launched(SharedProcess(settings, root))
     from tiercel.ui.cdp.attached import Attached
     from tiercel.ui.desktop import DesktopApp
 
@@ -30,11 +43,19 @@ def choose(
     return Attached(settings, lambda: fill(settings.attach or ""))
 
 
-def find_browser(brand: str, configured: str | None = None) -> str:
+def prepare(settings: bytes, root: Path) -> str:
+    """Open a browser now, for the first `choose` with these settings. Returns its program."""
+    from tiercel.ui.cdp.prepared import Prepared
+
+    _prepared[settings, root] = browser = Prepared(msgspec.json.decode(settings, type=Settings), root)
+    return browser.program
+
+
+def find_browser(brand: str, configured: str | None = None, *, headed: bool = False) -> str:
     """The installed "chrome" or "edge", or with no brand, the browser that would be tried first."""
     from tiercel.ui.cdp import chromium
 
-    return chromium.find_brand(brand) if brand else chromium.find_chromium(configured)
+    return chromium.find_brand(brand) if brand else chromium.find_chromium(configured, headed=headed)
 
 
 def try_browser(root: Path, settings: Settings) -> tuple[str, list[str]]:

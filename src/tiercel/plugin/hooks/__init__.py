@@ -2,13 +2,14 @@
 
 import pytest
 
-from tiercel.plugin.hooks import hangs, masked_ids, masking, outcomes, prerequisites, reporting
+from tiercel.plugin.hooks import hangs, masked_ids, masking, outcomes, pausing, prerequisites, reporting
 
 
 def register(config: pytest.Config) -> None:
     """Add them to pytest. The order matters: a later plugin's hooks run first."""
     plugins = config.pluginmanager
-    plugins.register(hangs.HangWatch(config), "tiercel.hangs")
+    plugins.register(watch := hangs.HangWatch(config), "tiercel.hangs")
+    plugins.register(pausing.Pausing(config, watch), "tiercel.pausing")
     plugins.register(prerequisites, "tiercel.prerequisites")
     plugins.register(outcomes, "tiercel.outcomes")
     plugins.register(masking.OutputMasking(), "tiercel.masking")

@@ -5,9 +5,10 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
-from collections.abc import Generator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -32,6 +33,8 @@ class HangWatch:
         self._is_for_all = bool(config.option.tiercel_timeout) or awake.config.pytest != Pytest()
         self._may_dump = not _pytest_dumps_stacks(config)
         self._in_test_code = False
+        self._item: pytest.Item | None = None
+        self._quiet_until = 0.0
         stacks = journal.note_path(journal.STACKS)
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
         # A copy of stderr, because pytest's capture is lost when the process ends abruptly.
@@ -45,6 +48,7 @@ class HangWatch:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        self._item, self._quiet_until = item, 0
         is_ours = self._is_for_all or marks.written_for_tiercel(item)
         if not self._enabled or not is_ours or _has_own_timeout(item):
             return (yield)
@@ -69,13 +73,25 @@ class HangWatch:
         self._enabled = False
         faulthandler.cancel_dump_traceback_later()
 
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """No timeout fires in this block, and the test has its whole time again after it."""
+        self._quiet_until = float("inf")
+        faulthandler.cancel_dump_traceback_later()
+        if self._item and (cancel := getattr(self._item.config.hook, "pytest_timeout_cancel_timer", None)):
+            cancel(item=self._item)
+        try:
+            yield
+        finally:
+            self._quiet_until = time.monotonic() + self._seconds
+
     def _arm_last_resort(self) -> None:
         if self._may_dump:
             faulthandler.dump_traceback_later(self._seconds + _GRACE, exit=True, file=self._stacks)
 
     def _interrupt(self, first: bool) -> None:
         __tracebackhide__ = True
-        if not self._enabled:
+        if not self._enabled or time.monotonic() < self._quiet_until:
             return
         if first:  # teardown gets its own time; a test that swallows the interruption gets no more
             self._arm_last_resort()

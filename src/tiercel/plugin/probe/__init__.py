@@ -4,4 +4,4 @@ The runner copies this package and `_compat` into the project's environment, und
 imports only the standard library, pytest and, relatively, those. It works from Python 3.8 and pytest 6 on.
 """
 
-pytest_plugins = [f"{__name__}.reads", f"{__name__}.progress"]
+pytest_plugins = [f"{__name__}.reads", f"{__name__}.progress", f"{__name__}.debugging"]

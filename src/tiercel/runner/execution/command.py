@@ -4,12 +4,12 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import structs
 
@@ -24,7 +24,7 @@ from tiercel.process.supervised import Exit
 from tiercel.project import journal
 from tiercel.project.evidence import STORE, Evidence
 from tiercel.project.shards import Share
-from tiercel.runner.execution import pytest_layer, streams
+from tiercel.runner.execution import prompts, pytest_layer, streams
 from tiercel.runner.execution.completeness.assessment import Completeness
 from tiercel.runner.execution.verdict import judge_command, without_its_host
 from tiercel.runner.execution.workspace import Workspace
@@ -37,6 +37,8 @@ from tiercel.shell.placeholders import fill
 
 if TYPE_CHECKING:
     from tiercel.runner.execution.spares import Spares
+
+P = TypeVar("P", bound=Started)
 
 _TIME_FOR_TEARDOWN = 2.0
 _NEARLY_FULL = 4 * MIB
@@ -76,7 +78,7 @@ class Execution:
         self._process: Started | None = None
         self._halted: tuple[Verdict, str] | None = None
         self._leaks: list[Leak] = []
-        self._heal_doubt = ""
+        self._doubt = ""
         self.cancelled = False
         self.live = bool(self._layer.requires)
         self.healed = False
@@ -124,7 +126,7 @@ class Execution:
             self._lock_across_runs(cleanup)
             started, clock = time.time(), time.monotonic()
             seconds = parse_duration(self._layer.timeout)
-            timer = _later(seconds, partial(self._time_out, seconds))
+            timer = _Countdown(seconds, partial(self._time_out, seconds))
             with self._services:
                 try:
                     self._set_up(cleanup)
@@ -193,24 +195,50 @@ class Execution:
             with ThreadPoolExecutor(len(layer.hosts), "tiercel-host") as pool:
                 main.env |= xdist_hosts.gateways(layer, list(pool.map(prepare, layer.hosts)))
 
-    def _run_command(self, timer: threading.Timer) -> tuple[Exit, Reading | None, str]:
+    def _run_command(self, timer: "_Countdown") -> tuple[Exit, Reading | None, str]:
         """How it ended, the results that it printed, and the end of its output."""
         layer, main = self._layer, self._workspaces[0]
         command = layer.run or pytest_layer.command(self._plan.config, layer, self._arguments)
         argv = to_argv(command, main.values, self._arguments, shell=main.place.shell, strict=True)
         self._log = self._evidence.path("output.log")
-        with closing(Log(self._log, echo=self._echo)) as log:
-            with self._guard:
-                if self._halted:
-                    raise Unproven("")
-                process = main.place.start(argv, main.cwd, main.env, stderr=streams.stderr_of(layer))
-                self._process = process
+        with closing(Log(self._log, echo=self._echo)) as log, ExitStack() as running:
+            process = None
+            if not main.place.host:
+                notes = Path(main.place.path(""))
+                running.enter_context(prompts.offered(notes, asked=timer.stopped, lent=self._aside))
+                process = self._from_a_spare(argv, notes / journal.SPARE, running)
+            stderr = streams.stderr_of(layer)
+            process = process or self._adopt(
+                lambda: main.place.start(argv, main.cwd, main.env, stderr=stderr)
+            )
             printed_results = streams.follow(layer, process, log)
             ended = process.wait()
             timer.cancel()
             reading = printed_results()
         self._leaks += ended.leaks
         return ended, reading, log.tail()
+
+    def _adopt(self, start: Callable[[], P]) -> P:
+        with self._guard:
+            if self._halted:
+                raise Unproven("")
+            self._process = process = start()
+        return process
+
+    def _from_a_spare(self, argv: list[str], recipe: Path, running: ExitStack) -> "Started | None":
+        """Under `--watch`, run the command in the layer's spare if it can be, and order the next."""
+        main, spares = self._workspaces[0], self._spares
+        if not spares or self._layer.pytest is None or self._layer.hosts:
+            return None
+        from tiercel.runner.execution.spares import Setting, hand_over
+
+        setting = Setting.of(argv[0], main.cwd, main.env)
+        recipe.touch()
+        running.callback(spares.order, self._name, setting, recipe)
+        if spare := spares.take(self._name, setting):
+            running.enter_context(spare)
+            return spare if hand_over(self._adopt(lambda: spare), argv, main.env) else None
+        return None
 
     def _judge(self, ended: Exit, reading: Reading | None, output: str) -> LayerResult:
         layer, main = self._layer, self._workspaces[0]
@@ -224,7 +252,7 @@ class Execution:
             is_there = results_file.is_file()
             reading = read_file(layer.results, results_file) if is_there else Reading([], found=False)
         ended, reading, doubt = self._completeness.assess(ended, reading, folders[0], self._log)
-        doubt = doubt or self._heal_doubt
+        doubt = doubt or self._doubt
         result = judge_command(
             self._name, ended, reading, output, self._services.checks(), self._halted, self.share, doubt
         )
@@ -242,10 +270,36 @@ class Execution:
             self.reads += [note.read_bytes() for note in folder.glob("reads-*")]
             with suppress(FileNotFoundError):
                 why = (folder / journal.HEALED).read_text("utf-8").partition("\n")[0]
-                self.healed, self._heal_doubt = True, self._heal_doubt or why
+                self.healed, self._doubt = True, self._doubt or why
+            with suppress(FileNotFoundError):
+                why = (folder / journal.DEBUGGED).read_text("utf-8").partition("\n")[0]
+                self.debugged, self._doubt = True, self._doubt or why
             with suppress(FileNotFoundError):
                 self.artifacts += (folder / journal.ARTIFACTS).read_text("utf-8").splitlines()
         return folders
+
+
+class _Countdown:
+    """A layer's timeout, which stands still while a person has the terminal."""
+
+    def __init__(self, seconds: float, action: Callable[[], object]) -> None:
+        self._end, self._is_cancelled = time.monotonic() + seconds, False
+        self._action = lambda: self._is_cancelled or action()
+        self._timer = _later(seconds, self._action)
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        self._timer.cancel()
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        self._timer.cancel()
+        left = self._end - time.monotonic()
+        try:
+            yield
+        finally:
+            self._end = time.monotonic() + left
+            self._timer = _later(0 if self._is_cancelled else left, self._action)
 
 
 def _full_disk(root: Path) -> Path | None:

@@ -56,7 +56,7 @@ def command(config: Config, layer: Layer, arguments: Sequence[str]) -> list[str]
     ]
     if layer.hosts:  # a worker that is lost with its host cannot be replaced
         ours += ["-p", "tiercel.plugin.remote_workers", "--max-worker-restart=0"]
-    elif layer.workers:
+    elif layer.workers and {"--pdb", "--trace"}.isdisjoint([*words, *arguments]):  # xdist refuses those
         ours.append(f"--numprocesses={layer.workers}")
     return ["{python}", "-m", "pytest", "--tb=short", *ours, *words]
 
