@@ -32,7 +32,7 @@ def test_a_bare_breakpoint_reaches_the_terminal_and_earns_no_receipt(project, la
 
 def test_no_timeout_fires_at_the_prompt_and_the_layers_goes_on_afterwards(project):
     project.config(LAYER + "timeout = '4s'\n[pytest]\ntimeout = '1s'")
-    project.write("test_it.py", "import threading\ndef test_it(): breakpoint(); threading.Event().wait()")
+    project.write("test_it.py", "import threading\ndef test_it():\n breakpoint()\n threading.Event().wait()")
     with run(project) as terminal:
         terminal.answer("threading.Event().wait(4) or 'still' + ' here'")
         shown = terminal.answer("continue")
@@ -49,7 +49,7 @@ def test_pdb_shows_the_failure_and_runs_without_workers(project):
         assert "assert 41 == 42" in terminal.answer("p total * 2")
         assert "82" in terminal.answer("continue")
         assert terminal.finish() == 1
-    assert "1 of 1 test failed" in terminal.text
+    assert "1 of 1 failed" in terminal.text
 
 
 def test_trace_stops_at_the_start_and_at_a_breakpoint_set_there(project):
@@ -128,7 +128,7 @@ def test_in_ci_a_breakpoint_that_the_test_swallows_is_no_pass(project):
 def test_without_a_terminal_pdb_reports_as_usual_and_trace_is_refused(project):
     project.config(LAYER)
     project.write("test_it.py", "def test_it(): assert 1 == 2")
-    assert "1 of 1 test failed" in project.tiercel("run", "e2e", "--", "--pdb").text
+    assert "1 of 1 failed" in project.tiercel("run", "e2e", "--", "--pdb").text
     assert "--trace needs a terminal" in project.tiercel("run", "e2e", "--", "--trace").text
 
 
