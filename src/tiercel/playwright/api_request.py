@@ -15,6 +15,7 @@ from tiercel.core.http import is_loopback
 from tiercel.core.waiting import parse_duration
 from tiercel.playwright.errors import Error
 from tiercel.playwright.proxy import Proxy, unwrap
+from tiercel.project.running import RunningTest
 from tiercel.ui.api.fetching import Client, is_within
 from tiercel.ui.api.storage import SavedState, Storage, read_state
 from tiercel.ui.backend.page import Cookie
@@ -130,7 +131,8 @@ class APIRequestContext(Proxy):
             earlier = (one.headers.get("user-agent") for one in reversed(test.traffic.requests.copy()))
             agent = next(filter(None, earlier), None) or self._inner.js("navigator.userAgent")
             client = replace(client, headers={"user-agent": agent, **client.headers})
-        return client, test.address(url), test.seconds(timeout)
+        self._inner._subject.use()
+        return replace(client, note=test.traffic.own.append), test.address(url), test.seconds(timeout)
 
     def _fetch(
         self,
@@ -201,7 +203,9 @@ class _Standalone(APIRequestContext):
         return json.loads(msgspec.json.encode(state))
 
     def _prepare(self, url: str, timeout: str | None) -> tuple[Client, str, float]:
-        return self._inner, urljoin(self._base_url, url), parse_duration(timeout or self._timeout)
+        running = RunningTest.now
+        client = replace(self._inner, note=running.requests.append) if running else self._inner
+        return client, urljoin(self._base_url, url), parse_duration(timeout or self._timeout)
 
 
 _Standalone.__name__ = "APIRequestContext"  # in messages

@@ -19,6 +19,7 @@ from tiercel.ui.state.current_test import Timeout
 from tiercel.ui.text import matching
 from tiercel.ui.text.passwords import mask_all
 from tiercel.ui.text.patterns import Text
+from tiercel.ui.trace import scene
 
 __tracebackhide__ = True
 
@@ -68,6 +69,8 @@ class _Assertions(Proxy, NoCheck):
         except UiError as error:
             if not self._is_soft:
                 raise
+            if not RUN.soft_failures:  # the test goes on, and so does the page
+                scene.of(self._inner._test, error, may_dismiss=False)
             RUN.soft_failures.append(error)
 
     def _phrases(self, name: str, wanted: tuple[Any, ...], options: dict[str, Any], seen: Any) -> str:

@@ -17,6 +17,7 @@ from tiercel.ui.api.facade import Ui
 from tiercel.ui.api.windows import Windows
 from tiercel.ui.backend.page import Page as Tab
 from tiercel.ui.state.console import source_of
+from tiercel.ui.trace import scene
 
 __tracebackhide__ = True
 
@@ -169,6 +170,7 @@ class Tabs(Emitter):
         return self._pages.get(tab) or self._pages.setdefault(tab, Page(tab, self))
 
     def _closing(self) -> None:
+        scene.notice(self._inner._test)
         for page in self.pages:
             page._scope.catch_up()
         self._inner._test.routes.settle(self._inner._test.timeout)

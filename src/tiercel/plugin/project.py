@@ -15,6 +15,7 @@ from tiercel.config import Config, find_config, read_config
 from tiercel.config.stubs import Stub
 from tiercel.core import secrets
 from tiercel.core.errors import TiercelError, UsageError
+from tiercel.core.fields import FailedAttempt
 from tiercel.core.verdicts import Check, Leak, Verdict
 from tiercel.core.waiting import parse_duration
 from tiercel.plugin import _compat, marks, state
@@ -128,6 +129,14 @@ class Attempt:
     def __init__(self, item: pytest.Item) -> None:
         awake = project(item.config)
         self.evidence: Evidence = awake.evidence.child(item.nodeid.rpartition("/")[2])
+        before = item.stash.get(ATTEMPT, None)
+        self.number: int = before.number + 1 if before else 1
+        if self.number > 1:
+            self.evidence = self.evidence.child(f"attempt-{self.number}")
+        self.earlier: tuple[FailedAttempt, ...] = ()
+        """The failed attempts that this one is a retry of. Trials are no retries."""
+        if before and before.failed and state.REPEATED not in item.stash:
+            self.earlier = (*before.earlier, before.as_failed())
         self.extra: dict[str, Any] = {}
         """JSON fields for the test's check."""
         self.advisory = bool(awake.config.quarantine_of(item.nodeid) or marks.ours(item, "advisory"))
@@ -150,6 +159,10 @@ class Attempt:
     def failed(self) -> bool:
         """Whether the verdict so far is failed or unproven."""
         return self.verdict in (Verdict.FAILED, Verdict.UNPROVEN)
+
+    def as_failed(self) -> FailedAttempt:
+        """What a later attempt's check keeps of it."""
+        return FailedAttempt("\n\n".join(self.messages), tuple(self.evidence.files), self.seconds)
 
     def on_failure(self, callback: Callable[[], str | None]) -> None:
         """Call this when setup or the body fails, before any teardown, and add its text to the failure."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -10,11 +11,11 @@ from tiercel.config import Config, load_or_default
 from tiercel.config.devices import DEVICES
 from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import UsageError
-from tiercel.core.secrets import mask
 from tiercel.core.validation import check_values, convert
 from tiercel.project.evidence import Evidence
+from tiercel.project.running import RunningTest
 from tiercel.shell.placeholders import fill
-from tiercel.ui import certificates, failure_evidence, targets
+from tiercel.ui import certificates, targets
 from tiercel.ui.api.facade import Ui
 from tiercel.ui.api.storage import SavedState, Storage, read_state
 from tiercel.ui.api.subject import Addons, Subject
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
 __tracebackhide__ = True
 
 _OF_THE_BROWSER = {"target", "browser", "headless", "args", "attach", "app", "window", "bridge"}
+_NO_FAILURES = ("KeyboardInterrupt", "SystemExit", "GeneratorExit", "Skipped", "SkipTest", "XFailed")
+_numbers = count(1)
+"""Of the steps of all contexts that may come to share a trace."""
 
 
 def _with_device(keys: Mapping[str, Any]) -> dict[str, Any]:
@@ -100,18 +104,23 @@ class Driver:
         test.open_context = first.open_context if first else open_context
         if first:
             test.join(first)
+        elif RunningTest.now and RunningTest.now.evidence is evidence:
+            test.numbers, test.on_use = _numbers, _join_running_test
         if settings.http_credentials:
             test.passwords.add(settings.http_credentials.password)
             test.credentials_for("")  # it may start a service, which the back end cannot wait for
         with self._lend(test, failed) as target, others:
             ui = Ui(Subject(Window(target, test, target.page), addons or Addons()))
             test.contexts.append(ui)
+            test.window = ui._window
+            ui._subject.use()
             if settings.permissions:
                 ui.grant_permissions(settings.permissions)
             if state:
                 Storage(ui._subject).restore(state)
                 for log in (test.traffic.requests, test.traffic.responses):
                     log.clear()
+                test.history.entries.clear()
             yield ui
 
     def _settings_with(self, changes: Mapping[str, Any]) -> tuple[Settings, SavedState | None]:
@@ -168,13 +177,26 @@ class Driver:
         self._raise_late_error()
 
 
-def keep_evidence(ui: Ui) -> str:
-    """Save the screenshots and logs of a failed test, and return the lines to print under the failure."""
-    kept = (
-        failure_evidence.keep(one._test, [] if one._test.over else one._window.target.pages())
-        for one in ui._test.contexts
-    )
-    return mask("\n".join(filter(None, kept)))
+def _join_running_test(test: CurrentTest) -> None:
+    """A context may outlive the test that opened it. It is evidence for each test that uses it."""
+    if running := RunningTest.now:
+        running.contexts[test], running.explain = None, _explain
+
+
+def _explain(running: RunningTest) -> str:
+    from tiercel.ui import failure_evidence
+
+    return failure_evidence.keep(running)
+
+
+def keep_evidence(ui: Ui, error: BaseException | None = None) -> str:
+    """Save the trace, screenshots and logs of a failure, and return the lines to print under it."""
+    if ui._test.on_use:  # the plugin does it, for all of the test's contexts at once
+        return ""
+    running = RunningTest(ui._test.evidence, "")
+    running.began, running.error = 0, error
+    running.contexts = dict.fromkeys(one._test for one in ui._test.contexts)
+    return _explain(running)
 
 
 @contextmanager
@@ -189,12 +211,26 @@ def launch(**settings: Any) -> Iterator[Ui]:
         services = stack.enter_context(ServiceGroup.joining_layer(config, evidence))
         driver = Driver(config, overridden(config, settings, "launch()"), lambda: services)
         stack.callback(driver.close)
-        ui = stack.enter_context(driver.open(evidence.child("ui"), addons=addons))
+        own = RunningTest.now.evidence if RunningTest.now else evidence.child("ui")
+        ui = stack.enter_context(driver.open(own, addons=addons))
         try:
             yield ui
-        except AssertionError as error:
-            error.add_note(keep_evidence(ui))
+        except BaseException as error:
+            if type(error).__name__ not in _NO_FAILURES:
+                _keep_before_closing(ui, error)
             raise
+
+
+def _keep_before_closing(ui: Ui, error: BaseException) -> None:
+    from tiercel.ui.trace import scene
+
+    try:
+        for one in ui._test.contexts:
+            scene.of(one._test, error)
+        if lines := keep_evidence(ui, error):
+            error.add_note(lines)
+    except Exception as problem:  # the script's own failure matters more
+        error.add_note(f"Some evidence could not be saved: {problem}")
 
 
 def attach(address: str | int, **settings: Any) -> AbstractContextManager[Ui]:

@@ -1,76 +1,145 @@
 """The evidence that is saved when a test fails."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import partial
+from pathlib import Path
 
-from msgspec import to_builtins
+import msgspec
+from msgspec.structs import replace
 
 from tiercel.core.files import shown
-from tiercel.core.secrets import mask, mask_data
-from tiercel.core.text import shorten
-from tiercel.ui.backend.page import Page
-from tiercel.ui.errors import UiError
-from tiercel.ui.state.current_test import CurrentTest
+from tiercel.core.secrets import mask_data
+from tiercel.core.text import printable, shorten
+from tiercel.project.running import RunningTest
+from tiercel.ui.aria.excerpts import excerpt
+from tiercel.ui.state.current_test import KEPT_STEPS, CurrentTest, StepRecord
 from tiercel.ui.state.network import Request
-from tiercel.ui.text import passwords
+from tiercel.ui.trace import causes, pages, scene, steps
+from tiercel.ui.trace.events import Events
+from tiercel.ui.trace.format import FORMAT, NAME, Event, Trace
+from tiercel.ui.trace.masking import Masker, credentials_in
 
-_LONGEST_SCREENSHOT = 5.0
-_MOST_WINDOWS = 5
-_MOST_CAUSES = 3
 _LONGEST_LINE = 1000
+_MOST_CONTEXTS = 10
+_MOST_ROUTE_ERRORS = 3
 
 
-def keep(test: CurrentTest, pages: Sequence[Page]) -> str:
+def keep(running: RunningTest) -> str:
     """Write the files, and return the lines that go under the failure."""
-    evidence, prefix = test.evidence, test.label.replace(": ", "-").replace(" ", "-")
-    lines = [f"Still open: {one.modal}" for one in test.modals.open]
-    for page in [page for page in pages if not page.is_gone][:_MOST_WINDOWS]:
-        with page.lock:  # nothing is rendered while a native dialog is open
-            if native := [one for one in test.modals.open if one.modal.native]:
-                test.modals.dismiss(native)
-        lines.append(f"Page: {page.main.url}")
-        with suppress(UiError):
-            picture = page.screenshot(_LONGEST_SCREENSHOT)
-            lines.append(f"Screenshot: {shown(evidence.write_bytes(f'{prefix}page.png', picture))}")
-    without_passwords = partial(passwords.without_passwords, others=test.passwords)
-    messages = "".join(f"{one}\n" for one in test.console.messages.copy())
-    console = evidence.write_text(f"{prefix}console.txt", without_passwords(messages))
-    for name, data in _records(test):
-        text = json.dumps(mask_data(mask_data(data), without_passwords), indent=2, ensure_ascii=False)
-        evidence.write_text(prefix + name, text)
-    lines += _likely_causes(test)
-    lines += [] if test.label else [f"Console, requests and steps: {shown(console.parent)}"]
-    return "\n".join(
-        shorten(without_passwords(test.label.capitalize() + one), _LONGEST_LINE) for one in lines
-    )
+    tests: list[CurrentTest] = list(running.contexts)
+    tests = sorted(tests, key=lambda one: -one.history.used_at)[:_MOST_CONTEXTS]
+    scenes = {test: scene.of(test, running.error) for test in tests}
+    tests.sort(key=lambda one: (not scenes[one].windows, -scenes[one].used_at))
+    passwords = {one for test in running.contexts for one in test.passwords}
+    passwords.update(vars(one).get("password", "") for test in tests for one in test.steps if one.error)
+    passwords.update(credentials_in(one for test in tests for one in test.traffic.everything()))
+    began = max(running.began, min(test._began for test in running.contexts))
+    labels = {test: (test.label, test._began) for test in running.contexts}
+    try:
+        for number, test in enumerate(running.contexts, 1):
+            test.label, test._began = f"context {number}: " if number > 1 else "", began
+            test.passwords |= passwords
+        return _Failure(running, scenes, began, Masker(passwords)).write(tests)
+    finally:
+        for test, before in labels.items():  # it may outlive the test
+            test.label, test._began = before
 
 
-def _summary(request: Request) -> dict[str, object]:
-    """No headers or bodies: they hold cookies and passwords that nobody has declared as secrets."""
-    sent = {"method": request.method, "url": shorten(request.url, 2000), "type": request.resource_type}
-    return {**sent, "status": request.status, "failure": request.failure}
+class _Failure:
+    def __init__(
+        self, running: RunningTest, scenes: dict[CurrentTest, scene.Scene], began: float, mask: Masker
+    ) -> None:
+        self._running, self._scenes, self._began, self._mask = running, scenes, began, mask
+        self._evidence, self._time = running.evidence, min(one.time for one in scenes.values())
+
+    def write(self, tests: Sequence[CurrentTest]) -> str:
+        """The context in which the test failed comes first."""
+        lines = [line for test in tests for line in self._windows(test, tests[0])]
+        for test in tests:
+            self._logs(test)
+        records = self._steps(tests[0])
+        self._json("steps.json", msgspec.to_builtins(records))
+        trace = self._trace(tests, records)
+        path = self._evidence.write_bytes(NAME, msgspec.json.encode(trace))
+        lines += causes.lines(trace.events, self._time - self._began)
+        raised = [f"Raised in a route handler: {one!r}" for test in tests for one in test.routes.errors]
+        lines += [*map(self._mask, dict.fromkeys(raised))][-_MOST_ROUTE_ERRORS:]
+        lines += self._tree(self._scenes[tests[0]])
+        lines.append(f"Trace, console and requests: {shown(path.parent)}")
+        return "\n".join(shorten(printable(one), _LONGEST_LINE) for one in lines)
+
+    def _windows(self, test: CurrentTest, failed: CurrentTest) -> Iterator[str]:
+        label, seen = test.label.capitalize(), self._scenes[test]
+        yield from (f"{label}Still open: {self._mask(one)}" for one in seen.modals)
+        for url, picture in seen.windows:
+            yield f"{label}Page: {self._mask.cut(url, _LONGEST_LINE)}"
+            if picture:
+                prefix = "" if test is failed else _prefix(test) or "context-1-"
+                yield f"{label}Screenshot: {shown(self._evidence.write_bytes(f'{prefix}page.png', picture))}"
+
+    def _logs(self, test: CurrentTest) -> None:
+        messages = "".join(f"{one}\n" for one in test.console.messages.copy())
+        self._evidence.write_text(f"{_prefix(test)}console.txt", self._mask(messages))
+        self._json(f"{_prefix(test)}requests.json", [*map(self._summary, test.traffic.requests.copy())])
+        if events := test.events.all.copy():
+            self._json(f"{_prefix(test)}events.json", msgspec.to_builtins(list(events)))
+
+    def _summary(self, request: Request) -> dict[str, object]:
+        sent = {"method": request.method, "url": self._mask.cut(request.url, 2000), "type": request._type}
+        return {**sent, "status": request.status, "failure": request.failure}
+
+    def _json(self, name: str, data: object) -> Path:
+        masked = mask_data(data, self._mask)
+        return self._evidence.write_text(name, json.dumps(masked, indent=2, ensure_ascii=False))
+
+    def _steps(self, failed: CurrentTest) -> list[StepRecord]:
+        error, found = self._running.error, []
+        for step in {one.number: one for test in self._running.contexts for one in test.steps}.values():
+            if vars(step)["clock"] >= self._began and (test := vars(step)["context"]()):
+                title = test.label + re.sub(r"^context \d+: ", "", step.title)
+                found.append(copy := replace(step, title=title))
+                vars(copy).update(vars(step))
+        if error and not any(steps.is_failure(one, error) for one in found):
+            found.append(steps.step_for(error, self._running.file, next(failed.numbers), self._time))
+        for step in found:
+            step.at = round(vars(step)["clock"] - self._began, 4)
+        return sorted(found, key=lambda one: vars(one)["clock"])[-KEPT_STEPS:]
+
+    def _trace(self, tests: Sequence[CurrentTest], records: Sequence[StepRecord]) -> Trace:
+        views = pages.capture([(test, scene.open_pages(test)) for test in tests])
+        gathered = Events(self._began, self._mask)
+        events = [event for test in tests for event in gathered.of(test)]
+        events += [gathered.requested(one) for one in self._running.requests]
+        for one in views.glimpses:
+            at, context = one.at, one.context.removesuffix(": ")
+            if one.text:
+                text = self._mask(one.text)
+                events.append(Event("flash", at, text, context=context, seconds=one.seconds, view=one.view))
+            else:
+                _attach_view(events, one)
+        notes = [*dict.fromkeys(gathered.notes), *views.notes]
+        if len(records) == KEPT_STEPS:
+            notes.append(f"Only the latest {KEPT_STEPS} steps are kept.")
+        if len(self._running.contexts) > len(tests):
+            notes.append(f"Only the latest {len(tests)} contexts have their pages and events.")
+        traced = steps.traced(records, self._running.error, self._running.file, views, self._mask)
+        return Trace(FORMAT, traced, sorted(events, key=lambda one: one.at), views.pages, notes)
+
+    def _tree(self, seen: scene.Scene) -> list[str]:
+        last = re.sub(r"^\w+[= ]", "", seen.query.steps[-1].shown) if seen.query.steps else ""
+        wanted = " ".join(re.findall(r"\w+", last))
+        lines = excerpt(seen.tree, seen.target, wanted, self._mask)
+        return ["Accessibility tree:", *(f"  {one}" for one in lines)] if lines else []
 
 
-def _records(test: CurrentTest) -> Iterator[tuple[str, object]]:
-    yield "requests.json", [*map(_summary, test.traffic.requests.copy())]
-    if not test.label:
-        yield "steps.json", to_builtins(list(test.steps))
-    if events := test.events.all.copy():
-        yield "events.json", to_builtins(list(events))
+def _prefix(test: CurrentTest) -> str:
+    return test.label.replace(": ", "-").replace(" ", "-")
 
 
-def _likely_causes(test: CurrentTest) -> Iterator[str]:
-    """Failed requests and uncaught errors, for a reader who has only the log."""
-    failed = [
-        f"{one.method} {mask(one.url).partition('?')[0]} ({cause})"
-        for one in test.traffic.requests.copy()
-        if (cause := one.status if (one.status or 0) >= 400 else not one.cancelled and one.failure)
-        and not one.url.endswith("/favicon.ico")
-    ]
-    errors = [error.message for error in test.console.errors.copy()]
-    causes = {"Failed request": failed, "Uncaught in the page": errors}
-    causes["Raised in a route handler"] = [*map(repr, test.routes.errors)]
-    for heading, found in causes.items():
-        yield from (f"{heading}: {one}" for one in list(dict.fromkeys(found))[-_MOST_CAUSES:])
+def _attach_view(events: list[Event], glimpse: pages.Glimpse) -> None:
+    """The page just before it navigated belongs to the nearest navigation."""
+    context = glimpse.context.removesuffix(": ")
+    free = [one for one in events if one.kind == "navigation" and one.context == context and one.view is None]
+    if nearest := min(free, key=lambda one: abs(one.at - glimpse.at), default=None):
+        events[events.index(nearest)] = replace(nearest, view=glimpse.view)

@@ -1,11 +1,13 @@
 """Turns pytest's reports into verdicts, in the process that ran the test."""
 
 from collections.abc import Generator
+from functools import partial
 
 import msgspec
 import pytest
 
 from tiercel.core.errors import TiercelError
+from tiercel.core.fields import FAILED_ATTEMPTS
 from tiercel.core.files import shown
 from tiercel.core.secrets import mask
 from tiercel.core.text import shorten
@@ -13,6 +15,7 @@ from tiercel.core.verdicts import Check, Verdict
 from tiercel.plugin import _compat
 from tiercel.plugin.hooks.masking import mask_report
 from tiercel.plugin.project import Attempt, project, record
+from tiercel.project.running import RunningTest
 
 CHECKS = "tiercel_checks"
 """The attribute of a teardown report that carries the test's checks, also from an xdist worker."""
@@ -20,6 +23,13 @@ CHECKS = "tiercel_checks"
 _SEVERITY = (Verdict.PASSED, Verdict.SKIPPED, Verdict.UNPROVEN, Verdict.FAILED)
 _LONGEST_SECTION = 4000
 _LONGEST_MESSAGE = 20_000
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
+    """The innermost wrapper, so the attempt has begun."""
+    RunningTest.now = RunningTest(record(item).evidence, str(item.path))
+    return (yield)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -68,6 +78,7 @@ def pytest_runtest_makereport(
         report.outcome = "skipped"
         setattr(report, _compat.XFAIL_REASON, f"advisory: {attempt.messages[-1].partition(chr(10))[0]}")
     if report.when == "teardown":
+        RunningTest.now = None
         _conclude(item, attempt, report)
     mask_report(report)
     return report
@@ -92,6 +103,11 @@ def _note_failure(
     elif isinstance(error, TiercelError):
         verdict, headline = Verdict.UNPROVEN, ""
         report.longrepr = str(error)
+    if report.when == "teardown":  # their fixtures have ended
+        attempt.explainers.clear()
+    if (running := RunningTest.now) and running.explain and not attempt.failed:
+        running.error = error
+        attempt.explainers.insert(0, partial(running.explain, running))
     if explanation := "\n".join(filter(None, _explanations(item, attempt, report))):
         _compat.add_to_failure(report, "evidence", explanation)
     _note(attempt, verdict, _failure_text(report, headline))
@@ -106,7 +122,7 @@ def _failure_text(report: pytest.TestReport, headline: str) -> str:
 
 
 def _explanations(item: pytest.Item, attempt: Attempt, report: pytest.TestReport) -> Generator[str | None]:
-    while attempt.explainers and report.when != "teardown":
+    while attempt.explainers:
         try:
             yield attempt.explainers.pop(0)()
         except Exception as error:  # the test's own failure matters more
@@ -126,12 +142,15 @@ def _skip_reason(report: pytest.TestReport) -> str:
 
 
 def _conclude(item: pytest.Item, attempt: Attempt, report: pytest.TestReport) -> None:
+    if attempt.earlier:
+        attempt.extra |= FAILED_ATTEMPTS.entry(attempt.earlier)
+    earlier_files = [file for one in attempt.earlier for file in one.evidence]
     own = Check(
         item.nodeid,
         attempt.verdict,
         "\n\n".join(attempt.messages),
         attempt.advisory,
-        tuple(attempt.evidence.files),
+        tuple(dict.fromkeys(attempt.evidence.files + earlier_files)),
         attempt.seconds,
         attempt.gates,
         attempt.extra or None,

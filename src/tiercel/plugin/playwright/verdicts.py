@@ -46,8 +46,7 @@ def pytest_fixture_post_finalizer(
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
     from tiercel.plugin.project import record
 
-    RUN.begin(record(item).evidence)
-    record(item).on_failure(RUN.keep_evidence)
+    RUN.evidence = record(item).evidence
     used = [one for found in _compat.fixture_definitions(item).values() for one in found]
     RUN.doubts += [doubt for fixture in used for doubt in item.config.stash[_DOUBTED].get(fixture, ())]
     return (yield from _judged())

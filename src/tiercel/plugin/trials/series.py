@@ -84,6 +84,9 @@ class Series:
         _compat.forget_output(item)  # each trial's message has its own output
         setup = self._report("setup", Verdict.PASSED)
         call = self._report("call", verdict, message)
+        if verdict is Verdict.PASSED:  # or its message has them
+            failed = [one.attempt for one in self.trials if one.attempt.failed and one.attempt.evidence.files]
+            joined.earlier = tuple(one.as_failed() for one in failed[:_MOST_SHOWN])
         if joined.verdict is verdict:
             joined.messages = [message]
         dirty = [

@@ -201,6 +201,8 @@ class Actions(Bound):
 
         waiter = self._subject.waiter(f"fill {self._query}", timeout, acts=True)
         with input_step(self._window, waiter.doing) as step:
+            if "password" in str(self._query).lower():  # if it is not found, nothing else tells us
+                vars(step)["password"] = value
             about = actions.with_focus(waiter, "fill", send, text=value, force=force, loose=self._loose)
             if about.get("secret"):
                 self._test.passwords.add(value)

@@ -51,6 +51,8 @@ class Scope(Bound, NoCheck):
     Text matches as a substring, ignoring case and spacing, unless it is `exact` or a compiled pattern.
     """
 
+    _uses_the_page = False
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._query}>"
 

@@ -71,6 +71,8 @@ class Client(Struct, frozen=True):
     """The names of the cookies not to send."""
     keeps_last_cookies: bool = True
     """Whether to store the cookies of the last response. Those of a redirect are always stored."""
+    note: Callable[[Request], None] = lambda request: None
+    """Gets a record of each exchange, for a trace."""
 
     @classmethod
     def of(cls, window: Window) -> "Client":
@@ -109,6 +111,20 @@ class Client(Struct, frozen=True):
         raise UiError(f"Max redirect count exceeded: {first!r} led to more than {max_redirects} redirects.")
 
     def _exchange(self, request: Request, deadline: Deadline) -> Response:
+        self.note(record := Request(request.method, request.url, request.headers, request._body))
+        try:
+            response = self._transfer(request, deadline)
+            record.response = Response(record, response.status, response.headers)
+            if response.status >= 400 or "json" in response.headers.get("content-type", ""):
+                record._keep(request._received)
+            return response
+        except UiError as error:
+            record.failure = str(error)
+            raise
+        finally:
+            record._ended = time.monotonic()
+
+    def _transfer(self, request: Request, deadline: Deadline) -> Response:
         import httpx2
 
         url = request.url

@@ -1,6 +1,8 @@
 """What a `Ui` or a `Locator` refers to, which it passes to the objects that do its work."""
 
+import sys
 from collections.abc import Callable
+from time import monotonic
 
 from msgspec import Struct
 
@@ -41,10 +43,26 @@ class Subject(Struct, frozen=True):
             healer.note_count(waiter)
         return waiter
 
+    def use(self) -> None:
+        """Note where the test is looking. If it is cleaning up after an error, keep the scene first."""
+        test = self.window.test
+        if sys.exception():
+            from tiercel.ui.trace import scene
+
+            scene.notice(test)
+        history = test.history
+        history.window, history.query, history.used_at = self.window, self.query, monotonic()
+        if test.on_use:
+            test.on_use(test)
+
 
 class Bound:
     """The base of every object that works on one subject."""
 
+    _uses_the_page = True
+
     def __init__(self, subject: Subject) -> None:
         self._subject, self._window, self._query = subject, subject.window, subject.query
         self._test = subject.window.test
+        if self._uses_the_page:
+            subject.use()

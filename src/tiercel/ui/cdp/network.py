@@ -4,12 +4,14 @@ import base64
 import threading
 from collections.abc import Callable
 from http import HTTPStatus
+from time import monotonic
 from typing import Literal, cast
 
 from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.errors import ProtocolError, UiError, UiTimeout
-from tiercel.ui.state.network import KEPT, Headers, Request, Response, Traffic, lower_keys
+from tiercel.ui.state.network import KEPT, LONGEST_KEPT_BODY, Headers, Request, Response, Traffic, lower_keys
+from tiercel.ui.state.pending import Pending
 from tiercel.ui.state.routes import Route
 from tiercel.ui.state.sockets import WebSocket
 
@@ -35,6 +37,7 @@ class CdpRequest(Request):
             self._frame = next((one for one in self._page.frames() if one.id == frame), None)
         self._key = (id, self.method, self.url)
         self._is_announced = self._was_paused = self._has_wire_headers = False
+        self._size, self._stream = 0, b""
         self._describe_body(described)
 
     def _describe_body(self, described: Wire) -> None:
@@ -80,14 +83,34 @@ class CdpRequest(Request):
             raise UiError(f"{self!r} was redirected, so it has no body.")
         if not page.wait(lambda: self.finished, page.test.navigation_timeout):
             raise UiTimeout(f"The body of {self!r} has not finished loading.")
-        found = self._fetch("Network.getResponseBody")
-        return base64.b64decode(found["body"]) if found["base64Encoded"] else found["body"].encode()
+        return _decoded(self._fetch("Network.getResponseBody"))
+
+    def _keep_body(self) -> Pending | None:
+        if self._kept or self.redirected_to or self._size > LONGEST_KEPT_BODY or self._session.is_detached:
+            return None
+        asked = {"requestId": self._id}
+        return self._session.send("Network.getResponseBody", asked, lambda got: self._keep(_decoded(got)))
+
+    def _stream_body(self) -> None:
+        """A body that the page never reads may never finish, and a navigation discards it."""
+        if _is_telling(self):
+            self._session.send("Network.streamResourceContent", {"requestId": self._id}, self._streamed)
+
+    def _streamed(self, part: Wire) -> None:
+        if data := part.get("bufferedData") or part.get("data"):
+            self._stream = (self._stream + base64.b64decode(data))[:LONGEST_KEPT_BODY]
+            self._keep(self._stream)
 
     def _fetch(self, method: str) -> Wire:
         try:
             return self._session.call(method, {"requestId": self._id})
         except ProtocolError:
             raise UiError(f"The body of {self!r} is gone. Read it before the page navigates.") from None
+
+
+def _decoded(found: Wire) -> bytes:
+    body: str = found["body"]
+    return base64.b64decode(body) if found["base64Encoded"] else body.encode(errors="replace")
 
 
 def _entries(headers: Headers | None) -> list[Wire] | None:
@@ -153,13 +176,30 @@ def record(traffic: Traffic, session: Session, method: str, params: Wire) -> Non
             _announce(traffic, CdpRequest(session, id, params), params, request)
     elif request and event == "responseReceived":
         _answer(traffic, request, params["response"], params.get("hasExtraInfo", False))
+        request._stream_body()
+    elif request and event == "dataReceived":
+        request._size += params["dataLength"]
+        request._streamed(params)
     elif request and event in ("loadingFinished", "loadingFailed"):
         request._session = session
+        cors, rule = params.get("corsErrorStatus"), params.get("blockedReason")
+        request._blocked = f"by CORS: {cors['corsError']}" if cors else f"by {rule}" if rule else ""
+        if _is_telling(request):
+            request._keep_body()
         _finish(traffic, request, params.get("errorText"))
+    elif request and event == "eventSourceMessageReceived":
+        session.page.test.history.add("socket", "received", params["data"], request.url)
     elif of := _WIRE_HEADERS.get(event):
         _keep_early(traffic, (id, of), [*traffic.early.get((id, of), ()), params["headers"]])
     elif event.startswith("webSocket"):
         _record_socket(session, event, params)
+
+
+def _is_telling(request: CdpRequest) -> bool:
+    """Whether its body may explain a failure. GraphQL reports errors with status 200."""
+    if (request.status or 0) >= 400:
+        return request._type not in ("image", "other", "font")
+    return request.method == "POST" and "graphql" in request.url.lower()
 
 
 def _emit(event: str, request: CdpRequest, value: object) -> None:
@@ -193,6 +233,7 @@ def _answer(traffic: Traffic, request: CdpRequest, described: Wire, has_wire_hea
 
 def _finish(traffic: Traffic, request: CdpRequest, failure: str | None) -> None:
     request.failure, request.cancelled, request.finished = failure, failure == CANCELLED, True
+    request._ended = monotonic()
     del traffic.in_flight[request._id]
     _emit("requestfailed" if failure else "requestfinished", request, request)
 

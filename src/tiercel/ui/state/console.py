@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from time import monotonic
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tiercel.core.text import shorten
 
@@ -22,6 +23,7 @@ class Source(Struct, frozen=True):
     time: float = 0
     arguments: Sequence[Callable[[], Any]] = ()
     """For each value that was logged, a function that reads it from the page."""
+    clock: float = field(default_factory=monotonic)
 
 
 class ConsoleMessage(Struct, frozen=True, dict=True):

@@ -1,9 +1,11 @@
 """One test's settings and records."""
 
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -17,6 +19,7 @@ from tiercel.project.evidence import Evidence
 from tiercel.ui.errors import Crashed
 from tiercel.ui.state.console import Console
 from tiercel.ui.state.events import EventLog
+from tiercel.ui.state.history import callers
 from tiercel.ui.state.listeners import Listeners
 from tiercel.ui.state.modals import Modals
 from tiercel.ui.state.network import Traffic
@@ -28,7 +31,7 @@ __tracebackhide__ = True
 Timeout = float | str | None
 """Seconds, or text such as "500ms". None is the configured default."""
 
-_KEPT_STEPS = 2000
+KEPT_STEPS = 2000
 _LIKELY_MILLISECONDS = 1000
 
 
@@ -37,7 +40,7 @@ def _origin(url: str) -> tuple[str, str | None, int]:
     return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 
 
-class StepRecord(Struct):
+class StepRecord(Struct, dict=True):
     """One action or assertion. `at` counts seconds from the start of the test."""
 
     title: str
@@ -47,7 +50,7 @@ class StepRecord(Struct):
     text: str | None = None
     """What was entered, unless the field is for a password."""
     number: int = 0
-    """Counts from 1, across the test's contexts."""
+    """It rises, and no two steps of a test have the same."""
 
 
 class ClockState(Struct, frozen=True):
@@ -69,6 +72,8 @@ class CurrentTest:
 
     open_context: Callable[[dict[str, Any]], Any]
     """Takes keys of `[ui]`, and returns the `Ui` of another context."""
+    window: Any
+    """Its first window."""
 
     def __init__(self, settings: Settings, fill: Callable[[str], str], evidence: Evidence) -> None:
         self.settings, self.evidence = settings, evidence
@@ -84,7 +89,7 @@ class CurrentTest:
         """Whether the browser closes next, so that nothing needs to be reset."""
         self.trusts: Callable[[str], bool] | None = None
         """Decides whether to accept an unknown certificate at a URL."""
-        self.steps: deque[StepRecord] = deque(maxlen=_KEPT_STEPS)
+        self.steps: deque[StepRecord] = deque(maxlen=KEPT_STEPS)
         self.passwords = masked_until(self.cleanups)
         """What was entered into password fields. It may not have been declared as a secret."""
         self.origins: set[str] = set()
@@ -94,9 +99,13 @@ class CurrentTest:
         self.clock: ClockState | None = None
         self.console = Console()
         self.traffic = Traffic()
-        self.routes = Routes()
-        self.events = EventLog()
         self.listeners = Listeners()
+        self.history = self.listeners.history
+        self.routes = Routes(self.history)
+        self.events = EventLog(self.history)
+        self.numbers = count(1)
+        self.on_use: Callable[[CurrentTest], None] | None = None
+        """Called whenever the test turns to this context."""
         self.modals = Modals(self.listeners)
         self.contexts: list[Any] = []
         """The `Ui` of each context that the test has opened, the first included."""
@@ -116,6 +125,7 @@ class CurrentTest:
     def join(self, first: "CurrentTest") -> None:
         """Become a further context of that test, with one list of steps for all."""
         self.contexts, self.steps, self.passwords = first.contexts, first.steps, first.passwords
+        self.numbers, self.on_use = first.numbers, first.on_use
         self._began, self.label = first._began, f"context {len(first.contexts) + 1}: "
 
     def credentials_for(self, url: str) -> tuple[str, str] | None:
@@ -159,14 +169,14 @@ class CurrentTest:
     def step(self, title: str) -> Iterator[StepRecord]:
         """Record the block as a step, with its duration and any error."""
         start = time.monotonic()
-        number = self.steps[-1].number + 1 if self.steps else 1
-        step = StepRecord(self.label + title, round(start - self._began, 4), number=number)
+        step = StepRecord(self.label + title, round(start - self._began, 4), number=next(self.numbers))
+        vars(step).update(callers=callers(), clock=start, context=weakref.ref(self))  # for a trace
         self.steps.append(step)
         try:
             yield step
             self.listeners.run_due()
         except BaseException as error:  # a handler may call pytest.fail()
-            step.error = without_passwords(str(error))
+            step.error, vars(step)["raised"] = without_passwords(str(error)), error
             self.listeners.reported(error)
             self.met_crash = self.met_crash or isinstance(error, Crashed)
             raise

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from tiercel.ui.js.values import unpack
+from tiercel.ui.state.history import History
 
 _KEPT = 10_000
 _NAME_KEYS = ("name", "type", "event", "kind")
@@ -37,7 +38,8 @@ class Event(Struct, frozen=True):
 class EventLog:
     """The latest events of one test."""
 
-    def __init__(self) -> None:
+    def __init__(self, history: History) -> None:
+        self._history = history
         self.all: deque[Event] = deque(maxlen=_KEPT)
         self._unmatched: deque[Event] = deque(maxlen=_KEPT)
 
@@ -46,6 +48,8 @@ class EventLog:
         events = [Event.read(entry) for entry in unpack(packed)]
         self.all += events
         self._unmatched += events
+        for event in events:
+            self._history.add("bridge", event.name, event.data)
 
     def take(self, name: str, where: Callable[[Any], object] | None) -> Event | None:
         """The oldest matching event that no earlier wait has taken."""

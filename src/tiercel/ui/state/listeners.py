@@ -13,6 +13,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from tiercel.ui.state.history import History
+
 __tracebackhide__ = True
 
 Handler = Callable[[Any], object]
@@ -93,6 +95,7 @@ class Listeners:
     """The listeners of one context."""
 
     def __init__(self) -> None:
+        self.history = History()
         self.all: list[Listener] = []
         self.error: BaseException | None = None
         """The first error of a handler, until a step has raised it."""
@@ -110,8 +113,10 @@ class Listeners:
         """Stop listening, also to the events that are still queued."""
         self.all = [one for one in self.all if one is not listener]
 
-    def emit(self, event: str, value: object, page: object = None) -> bool:
+    def emit(self, event: str, value: Any, page: object = None) -> bool:
         """Queue the event for those who listen now. False if nobody does."""
+        if event == "framenavigated":
+            self.history.add("navigation", "frame" if value.parent else "", value.url)
         found = [one for one in self.all if one.event == event and one.page in (None, page)]
         if not found or page is self._muted:
             return False

@@ -140,6 +140,7 @@ class Modals:
     def opened(self, one: OpenModal) -> None:
         """Record a new modal, and answer it if an answer is queued."""
         self.latest = one.modal
+        self._listeners.history.add("dialog", one.modal.type, one.modal.message)
         if self.queued:
             queued = self.queued.pop(0)
             queued.modal, queued.reply = one.modal, self.answer(one, queued.answer)

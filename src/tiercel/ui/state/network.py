@@ -3,15 +3,18 @@
 import json
 from collections import deque
 from collections.abc import Mapping
+from time import monotonic
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from tiercel.core.errors import Unproven
 from tiercel.core.text import shorten
+from tiercel.ui.state.pending import Pending
 
 __tracebackhide__ = True
 
 KEPT = 5000
+LONGEST_KEPT_BODY = 256 * 1024
 
 Headers = Mapping[str, str]
 
@@ -45,6 +48,10 @@ class Request:
         self.redirected_to: Request | None = None
         self._body, self._type, self._received = body, "other", b""
         self._is_body_partial = False
+        self._began, self._blocked = monotonic(), ""
+        self._ended: float | None = None
+        self._kept: bytes | None = None
+        """The start of the response's body, if a trace may need it."""
         self._page: Any = None
         self._frame: Any = None
         """The back end's page and frame that made it."""
@@ -92,6 +99,13 @@ class Request:
 
     def _response_body(self) -> bytes:
         return self._received
+
+    def _keep(self, body: bytes) -> None:
+        self._kept = body[:LONGEST_KEPT_BODY]
+
+    def _keep_body(self) -> Pending | None:
+        """Start fetching the response's body for a trace, if the browser still has it."""
+        return None
 
     def _copy(self, url: str | None, method: str | None, headers: Headers | None, body: object) -> "Request":
         """One to send again, with any of these parts replaced."""
@@ -147,6 +161,8 @@ class Traffic:
     def __init__(self) -> None:
         self.requests: deque[Request] = deque(maxlen=KEPT)
         self.responses: deque[Response] = deque(maxlen=KEPT)
+        self.own: deque[Request] = deque(maxlen=KEPT)
+        """Those that the test itself sent with the context's cookies."""
         self.matched: set[Request | Response] = set()
         """Those that a wait has already returned."""
         self.in_flight: dict[object, Request] = {}
@@ -157,6 +173,10 @@ class Traffic:
         """Those that the test has set, in place of the configured ones."""
         self.is_offline: bool | None = None
         """What the test has set, in place of the configured state."""
+
+    def everything(self) -> list[Request]:
+        """The page's requests and the test's, in order."""
+        return sorted([*self.requests.copy(), *self.own.copy()], key=lambda one: one._began)
 
     @property
     def unanswered(self) -> list[Request]:

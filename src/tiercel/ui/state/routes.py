@@ -12,6 +12,7 @@ from typing import Any
 
 from tiercel.core.errors import UsageError
 from tiercel.ui.errors import Interrupted, Offline, UiError, Unreachable
+from tiercel.ui.state.history import History
 from tiercel.ui.state.listeners import complete
 from tiercel.ui.state.network import Headers, Request, Response, as_bytes, lower_keys, origin_of
 from tiercel.ui.state.sockets import Sockets
@@ -74,7 +75,10 @@ class Route(ABC):
         if data := as_bytes(body):
             sent["content-length"] = str(len(data))
         sent |= lower_keys(headers or {}) | ({"content-type": content_type} if content_type else {})
-        self._settle(partial(self._respond, status or (response.status if response else 200), sent, data))
+        status = status or (response.status if response else 200)
+        self._settle(partial(self._respond, status, sent, data))
+        if status >= 400 or "json" in sent.get("content-type", ""):
+            self.request._keep(data)
 
     def abort(self, error_code: str = "failed") -> None:
         """Fail the request with a network error, such as "timedout" or "connectionrefused"."""
@@ -185,12 +189,12 @@ class Routes:
     fetch: Callable[[Route, Request, float | str | None, int], Response]
     """Sends a route's request, given a timeout and the most redirects. It is set with the first rule."""
 
-    def __init__(self) -> None:
+    def __init__(self, history: History | None = None) -> None:
         self.rules: list[Rule] = []
         self.is_intercepting = False
         self.errors: list[BaseException] = []
         """What the handlers raised. The test's thread raises it again."""
-        self.sockets = Sockets(self._keep)
+        self.sockets = Sockets(self._keep, history or History())
         self._running: dict[threading.Thread, tuple[Rule, Route]] = {}
         self._excused: tuple[type[Exception], ...] = (Offline,)
         """The errors that fail only the request."""

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from tiercel.ui.errors import Interrupted, UiError
 from tiercel.ui.js import Json
+from tiercel.ui.state.history import History
 from tiercel.ui.state.listeners import Handler, Listeners, complete
 from tiercel.ui.state.turns import Turns, wait_for_handlers
 from tiercel.ui.text.patterns import UrlPattern, url_matches
@@ -19,7 +20,8 @@ from tiercel.ui.text.patterns import UrlPattern, url_matches
 __tracebackhide__ = True
 
 Message = str | bytes
-_EVENTS = ("framesent", "framereceived", "socketerror", "close")
+_EVENTS = {"framesent": "sent", "framereceived": "received", "socketerror": "error", "close": "closed"}
+"""Each with its label in a trace."""
 _JOBS_IN_A_TURN = 100
 _COMMAND = "(...values) => __tiercelSockets(...values)"
 
@@ -47,12 +49,14 @@ class WebSocket:
     def _announce(self) -> None:
         """Its events join the queue of whoever listens for it, so a handler that they add misses none."""
         listeners = self._listeners
+        listeners.history.add("socket", "opened", url=self.url)
         if first := next((one for one in listeners.all if one.event == "websocket"), None):
             own = replace(first, event="socket", handler=self._call, page=self, once=False, is_running=False)
             listeners.all = [*listeners.all, own]
             listeners.emit("websocket", self, self._page)
 
     def _emit(self, event: str, value: object) -> None:
+        self._listeners.history.add("socket", _EVENTS[event], "" if value is self else value, self.url)
         self._listeners.emit("socket", (event, value), self)
 
     def _call(self, emitted: tuple[str, object]) -> None:
@@ -123,12 +127,12 @@ class SocketRule(NamedTuple):
 class Sockets:
     """The WebSockets of one test. Routes' handlers run in order, on one thread, and `keep` gets errors."""
 
-    def __init__(self, keep: Callable[[BaseException, str], None]) -> None:
+    def __init__(self, keep: Callable[[BaseException, str], None], history: History) -> None:
         self.rules: list[SocketRule] = []
         self.open: dict[object, WebSocket] = {}
         """The keys are the back end's."""
         self.turns: Turns | None = None
-        self._keep = keep
+        self._keep, self._history = keep, history
         self._routed: dict[str, WebSocketRoute] = {}
         self._jobs: deque[Callable[[], None]] = deque()
         self._lock = threading.Lock()
@@ -170,16 +174,27 @@ class Sockets:
             self._jobs.popleft()
             return bool(self._jobs)
 
+    def _noted(self, url: str, command: Callable[..., object], name: str, *values: object) -> None:
+        if name == "open":
+            self._history.add("socket", "opened", "by a route", url)
+        elif name == "send" and values[0] == "page":
+            self._history.add("socket", "received", values[1], url)
+        command(name, *values)
+
     def _apply(self, report: Json, command: Callable[..., object], page: object) -> None:
         if not (url := report.get("url")):
             route = self._routed.get(report["id"])
             if side := route and (route if report["side"] == "page" else route._other):
+                if side is route and not route._other:  # or the real socket has it
+                    data = report.get("data")
+                    self._history.add("socket", "closed" if data is None else "sent", data, side.url)
                 side._hear(report)
             return
         for rule in sorted(self.rules, key=lambda one: one.page is not None)[::-1]:
             if rule.page in (None, page) and (
                 rule.url(url) if callable(rule.url) else url_matches(rule.url, url)
             ):
+                command = partial(self._noted, url, command)
                 route = self._routed[report["id"]] = WebSocketRoute(url, report["protocols"], command, "page")
                 complete(rule.handler(route))
                 if not route._other:

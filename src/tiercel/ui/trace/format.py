@@ -55,7 +55,9 @@ class Event(Struct, frozen=True, omit_defaults=True):
     seconds: float | None = None
     """How long a request took, or a flash lasted. None for a request that has not finished."""
     body: str | None = None
-    """Of a failed response."""
+    """Of a failed response, or of one whose JSON carries errors."""
+    sent: str | None = None
+    """The JSON or form that such a request sent."""
     view: int | None = None
     """The page during a flash, or just before it navigated."""
 
