@@ -14,6 +14,7 @@ from tiercel.playwright.errors import Error
 from tiercel.playwright.proxy import Proxy
 from tiercel.playwright.run import RUN
 from tiercel.ui.api import assertions, facade
+from tiercel.ui.api.subject import Bound
 from tiercel.ui.errors import UiError, UiTimeout
 from tiercel.ui.state.current_test import Timeout
 from tiercel.ui.text import matching
@@ -69,7 +70,7 @@ class _Assertions(Proxy, NoCheck):
         except UiError as error:
             if not self._is_soft:
                 raise
-            if not RUN.soft_failures:  # the test goes on, and so does the page
+            if not RUN.soft_failures and isinstance(self._inner, Bound):  # the page will move on
                 scene.of(self._inner._test, error, may_dismiss=False)
             RUN.soft_failures.append(error)
 

@@ -69,8 +69,8 @@ def notice(test: CurrentTest) -> None:
 def of(test: CurrentTest, error: BaseException | None, *, may_dismiss: bool = True) -> Scene:
     """The scene that was kept for this error, or else the present one."""
     history = test.history
-    scene: Scene
-    for scene in history.scenes:
+    kept: list[Scene] = [*history.scenes]
+    for scene in kept:
         if any(one is scene.error for one in chain(error)):
             return scene
     modals = [str(one.modal) for one in test.modals.open]
