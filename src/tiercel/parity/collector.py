@@ -67,7 +67,7 @@ class Group:
         self.cases: list[str] = []
         self.failures: list[tuple[Check, str, dict[str, Any]]] = []
         """Each failed check, with its case and the JSON of its first finding."""
-        order = _KINDS.index(first.kind), SEVERITIES.index(first.severity), [*CAUSES].index(first.cause)
+        order = SEVERITIES.index(first.severity), _KINDS.index(first.kind), [*CAUSES].index(first.cause)
         self.rank = first.severity == "minor", first.kind == "fix", *order
 
 
@@ -155,7 +155,7 @@ class Collector:
 
     @property
     def groups(self) -> list[Group]:
-        """In report order: regressions, worst first; then shared faults, fixes and minor findings."""
+        """Worst first: by severity, then by kind. Fixes and minor findings are last."""
         return sorted(self._groups.values(), key=lambda group: (group.rank, -len(group.cases)))
 
     @property

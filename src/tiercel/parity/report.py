@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, get_args
 
 from tiercel.config.parity import Dimension
@@ -152,14 +153,15 @@ def _some(names: list[str], most: int) -> str:
 
 
 def _groups(groups: list[dict[str, Any]]) -> Iterator[str]:
-    for section, heading in _HEADINGS.items():
-        if inside := [group for group in groups if _section(group) == section]:
-            most = _MOST_OTHERS if section in ("minor", "known") else _MOST_GROUPS
-            yield heading
-            for group in inside[:most]:
-                yield from _described(group)
-            yield from (f"  {line}" for line in _more(inside, most))
-            yield ""
+    """The groups come worst first, so a heading recurs where another kind has a worse finding."""
+    last = {"fix": 1, "known": 2, "minor": 3}
+    for section, run in groupby(sorted(groups, key=lambda group: last.get(_section(group), 0)), _section):
+        inside, most = list(run), _MOST_OTHERS if section in ("minor", "known") else _MOST_GROUPS
+        yield _HEADINGS[section]
+        for group in inside[:most]:
+            yield from _described(group)
+        yield from (f"  {line}" for line in _more(inside, most))
+        yield ""
 
 
 def _others(checks: list[Check]) -> Iterator[str]:
