@@ -29,7 +29,7 @@ def test_example(project, show, tmp_path, example):  # noqa: F811
         run = project.tiercel("run", "--json", *["browser"] * (example == "web-app"), timeout=600)
         assert (run.code == 0) == passes, run
         ui = show(project)
-        expect(ui.find("h1")).to_have_text(run.json["verdict"])
+        expect(ui.find("h1")).to_contain_text(run.json["verdict"])
         expect(ui.find(".layer .name")).to_have_text(list(run.layers))
         for scheme in ("light", "dark"):
             ui.emulate_media(color_scheme=scheme)

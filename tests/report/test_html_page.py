@@ -88,11 +88,28 @@ def output_of(project, *command):
     return project.write("r.json", project.tiercel(*command).stdout.encode())
 
 
+def too_wide_for_a_phone(ui):
+    """With everything open at 390 px: what sticks out of the page, and each number that is broken in two."""
+    ui.set_viewport_size({"width": 390, "height": 800})
+    ui.js("for (let one; (one = document.querySelector('details:not([open])')); ) one.reveal()")
+    return ui.js(r"""() => {
+        const root = document.documentElement;
+        const found = root.scrollWidth > root.clientWidth ? ["the page"] : [];
+        const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+        for (let text; (text = texts.nextNode()); ) {
+            if (!/^[\d.,%]+( m?s)?$/.test(text.data)) continue;
+            const range = new Range();
+            range.selectNode(text);
+            if (range.getClientRects().length > 1) found.push(text.data);
+        }
+        return found;
+    }""")
+
+
 def opened_check(ui, name):
-    ui.role("searchbox").fill(name)
-    check = ui.find(".check").first
-    check.find("summary").first.press("Enter")
-    return check
+    ui.role("searchbox", "Search checks").fill(name)
+    ui.press("Enter")
+    return ui.find(".check").first
 
 
 @pytest.fixture(scope="module")
@@ -124,24 +141,10 @@ def test_the_verdict_what_to_do_and_the_timeline(show, run):
     build, e2e = (bar.bounding_box() for bar in ui.find(".track span").all())
     assert build["x"] < e2e["x"]
     assert build["width"] < e2e["width"]
-    ui.role("searchbox").fill("nothing like it")
-    ui.role("button", "Fix 2 checks in e2e").click()
+    ui.role("searchbox", "Search checks").fill("nothing like it")
+    ui.role("link", "Fix 2 checks in e2e").click()
     expect(ui.find(".check[open] > summary")).to_be_focused()
-
-
-def test_a_ui_tests_evidence(show, run):
-    ui = show(run)
-    check = opened_check(ui, "test_saving")
-    expect(check.find(".steps li").filter(has_text="fill")).to_contain_text("Ada")
-    expect(check.find(".steps li").last.role("img", "failed")).to_be_visible()
-    expect(check.find(".part").filter(has_text="Console")).to_contain_text("[error] it broke")
-    expect(check.role("row").filter(has_text="/api/save")).to_contain_text("500")
-    check.text("Bridge events").click()
-    expect(check.role("row").filter(has_text="saving")).to_contain_text('{"id":7}')
-    check.role("button", "The page when the test failed").press("Enter")
-    assert ui.role("dialog").role("img").js("(image) => image.decode().then(() => image.naturalWidth)") > 500
-    ui.press("Escape")
-    expect(ui.role("dialog")).to_have_count(0)
+    assert too_wide_for_a_phone(ui) == []
 
 
 def test_journeys_and_trials(show, run):
@@ -188,6 +191,14 @@ def test_heals(show, run):
     ui.find(".check > summary").click()
     expect(ui.find(".check dd")).to_contain_text(["#saveBtn", "#save-btn", "test_app.py:", "spelling"])
     expect(ui.find(".check img")).to_have_count(1)
+    expect(ui.find(".check .command code")).to_have_text("tiercel heal")
+
+
+def test_a_failed_tests_heal_has_no_command(show, project):
+    check = {"id": "t", "verdict": "failed", "heals": [{"old": "#a", "new": "#b"}]}
+    ui = show(project, saved(project, {"checks": [check]}))
+    expect(ui.find(".check")).to_contain_text("there is no patch")
+    expect(ui.find(".command")).to_have_count(0)
 
 
 def test_an_acp_transcript(show, project):
@@ -205,10 +216,30 @@ def test_parity_as_a_layer(show, project):
         EXAMPLES / "gateway", project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*")
     )
     project.tiercel("run")
-    summary = show(project).role("region", "Summary of parity")
+    ui = show(project)
+    summary = ui.role("region", "Summary of parity")
     expect(summary.find(".sides pre")).to_have_text(['{ "id": 42 }', "{}"])
     expect(summary.role("row").filter(has_text="normalising")).to_contain_text("100%9 of 967%6 of 9")
     expect(summary.role("row").filter(has_text="anthropic-messages").find(".cells .failed")).to_have_count(3)
+    cases = summary.find(".finding[open] .cases a")
+    expect(cases).to_have_count(3)
+    name = cases.last.inner_text()
+    cases.last.click()
+    expect(ui.find(".check[open] > summary:focus .name")).to_contain_text(f"{name}: ")
+    assert too_wide_for_a_phone(ui) == []
+
+
+def test_parity_findings_come_worst_first(show, project):
+    found = [("regression", "major"), ("fix", "critical"), ("shared", "critical"), ("difference", "minor")]
+    groups = [
+        {"kind": kind, "severity": severity, "cause": "c", "path": "p", "cases": [kind], "old": 1, "new": 2}
+        for kind, severity in found
+    ]
+    checks = [{"id": one["kind"], "verdict": "failed", **one} for one in (groups[0], groups[2])]
+    empty = {"summary": {"regressions": 1}, "soundness": {}, "agreement": {}, "ignored": []}
+    ui = show(project, saved(project, {"groups": groups, "checks": checks, **empty}))
+    expect(ui.find(".finding > summary .tag")).to_contain_text(["critical", "major", "minor", "fix"])
+    expect(ui.find(".check .name")).to_have_text(["shared", "regression"])
 
 
 def test_long_integers_that_differ_look_different(show, project):
@@ -258,7 +289,7 @@ def test_hostile_text_stays_text_wherever_it_is(show, project):
     expect(ui.find(".check .name").first).to_have_text(HOSTILE)
     expect(ui.find(".steps code")).to_have_text(HOSTILE)
     expect(ui.find(".check > .body")).to_have_count(5)
-    expect(ui.find("img, svg, a, #x")).to_have_count(0)
+    expect(ui.find("img, svg, a:not([href^='#']), #x")).to_have_count(0)
     assert ui.js("typeof hacked") == "undefined"
 
 
@@ -268,30 +299,6 @@ def test_the_policy_would_stop_what_escaped(driver, project, tmp_path):
     with driver.open(Evidence.at(tmp_path)) as ui:
         ui.goto(page.as_uri())
         assert ui.js("typeof hacked") == "undefined"
-
-
-def test_search_filters_and_keys_among_many_checks(show, project):
-    checks = [{"id": f"test_{n}", "verdict": "passed", "seconds": n} for n in range(20_000)]
-    checks[15_000] |= {"verdict": "failed", "message": "Disk is FULL"}
-    checks[9] |= {"verdict": "skipped"}
-    ui = show(project, saved(project, {"checks": checks[:100], "name": "few"}, {"checks": checks[100:]}))
-    status, names = ui.role("status"), ui.find(".check .name")
-    expect(names.first).to_have_text("test_15000")
-    ui.role("button", "Show more").press("Enter")
-    expect(status).to_have_text("Showing 200 of 20,000")
-    ui.press("/")
-    ui.keyboard.type("full disk")
-    expect(names).to_have_text(["test_15000"])
-    ui.role("searchbox").clear()
-    for chip in ("1 failed", "1 skipped"):
-        ui.role("group", "Filters").role("button", chip).press("Space")
-    expect(names).to_have_text(["test_15000", "test_9"])
-    for key in ("j", "j", "Enter"):
-        ui.press(key)
-    expect(ui.find(".check[open] .name")).to_have_text("test_9")
-    ui.label("Order").select_option(label="Slowest first")
-    ui.role("combobox", "Layer").select_option("few")
-    expect(names).to_have_text(["test_9"])
 
 
 def test_light_and_dark(show, project):

@@ -4,6 +4,7 @@ import html
 import os
 import re
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,9 @@ from tiercel.core.files import MIB
 from tiercel.core.text import GAP, printable, shorten
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
 from tiercel.project.evidence import VARIABLE
+from tiercel.report import overview
 from tiercel.report.html.next_steps import NextStep, next_steps
+from tiercel.report.html.remedies import Remedies, layers_in
 from tiercel.report.terminal import TROUBLED, Screen, on_github, show_time, without_workflow_commands
 
 SUMMARY_LIMIT = MIB
@@ -26,6 +29,8 @@ _MOST_PLACES = 50
 _LONGEST_TEXT = 4000
 _CUT_SHORT = b"\nMore was left out. `tiercel report` has it all.\n"
 _MARKS = {Verdict.PASSED: "✅", Verdict.FAILED: "❌", Verdict.SKIPPED: "⏭️", Verdict.UNPROVEN: "⚠️"}
+_DATE = "%Y-%m-%d %H:%M UTC"
+_PARTLY = "🟡"
 _PLACE = re.compile(r'File "([^"\n]+)", line (\d{1,7})|(?<![\w./\\@-])([\w./\\@-]+):(\d{1,7})\b')
 _NOT_OURS = frozenset({"node_modules", "site-packages", ".tiercel"})
 
@@ -45,7 +50,7 @@ def publish(report: Report, root: Path) -> None:
         screen.write_raw(line)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
-            _append(Path(path), _summary(report, troubles))
+            _append(Path(path), _summary(report, troubles, Remedies(report, layers_in(root))))
         except OSError as error:  # the verdict stands
             screen.text(f"{path}: the job summary cannot be written: {error.strerror}.")
 
@@ -124,12 +129,16 @@ def _code(text: str, tag: str = "code") -> str:
     return f"<{tag}>{html.escape(_excerpt(text)).replace(chr(10), '&#10;')}</{tag}>" if text else ""
 
 
-def _summary(report: Report, troubles: Sequence[Trouble]) -> Iterator[str]:
+def _summary(report: Report, troubles: Sequence[Trouble], remedies: Remedies) -> Iterator[str]:
     """Blocks, the most useful first, each of which is whole by itself."""
-    yield f"\n## {_MARKS[report.verdict]} Tiercel: {report.verdict}\n\n"
-    if steps := next_steps(report):
+    is_partial_pass = report.verdict is Verdict.PASSED and overview.scope(report)
+    mark = _PARTLY if is_partial_pass else _MARKS[report.verdict]
+    yield f"\n## {mark} Tiercel: {overview.heading(report)}\n\n"
+    yield f"<p>{'<br />'.join(_overview(report))}</p>\n\n"
+    if steps := next_steps(report, remedies):
         yield f"<ol>{''.join(map(_item, steps))}</ol>\n\n"
     rows = "".join(map(_row, report.layers))
+    rows += "".join(_cells(overview.NOT_RUN, _code(name), "", "") for name in overview.left_out(report))
     yield f"<table><tr><th>Verdict</th><th>Layer</th><th>Reason</th><th>Time</th></tr>{rows}</table>\n\n"
     if notes := [f"{layer.name}: {note}" for layer in report.layers for note in layer.notes]:
         yield f"<ul>{''.join(f'<li>{_code(note)}</li>' for note in notes[:_MOST_DETAILS])}</ul>\n\n"
@@ -140,18 +149,33 @@ def _summary(report: Report, troubles: Sequence[Trouble]) -> Iterator[str]:
         yield f"And {len(troubles) - _MOST_DETAILS} more. `tiercel report` has them all.\n"
 
 
+def _overview(report: Report) -> Iterator[str]:
+    if scope := overview.scope(report):
+        yield f"<b>Ran {_code(scope)}</b>"
+    if origin := report.origin:
+        facts = [f"{label} {_code(value)}" for label, value in overview.circumstances(report)]
+        yield " · ".join([_code(origin.command), *facts, time.strftime(_DATE, time.gmtime(origin.started))])
+    for title, kinds in overview.tallies(report).items():
+        if kinds:
+            yield f"{title}: {', '.join(f'{number:,} {kind}' for kind, number in kinds.items())}"
+
+
 def _item(step: NextStep) -> str:
     lines = "\n".join(filter(None, [step.check, step.detail, step.command and f"$ {step.command}"]))
     return f"<li>{_code(step.title)}{_code(lines, 'pre')}</li>"
 
 
 def _row(layer: LayerResult) -> str:
-    cells = (
-        f"{_MARKS[layer.verdict]} {layer.verdict}{' (advisory)' * layer.advisory}",
+    partly = " (partial)" if overview.PARTIAL.of(layer) else ""
+    return _cells(
+        f"{_MARKS[layer.verdict]} {layer.verdict}{' (advisory)' * layer.advisory}{partly}",
         _code(layer.name),
         _code(layer.reason.partition("\n")[0]),
         show_time(layer),
     )
+
+
+def _cells(*cells: str) -> str:
     return f"<tr><td>{'</td><td>'.join(cells)}</td></tr>"
 
 

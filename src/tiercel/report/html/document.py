@@ -15,8 +15,10 @@ from tiercel.core.fields import FAILED_ATTEMPTS, FailedAttempt
 from tiercel.core.javascript import bundle
 from tiercel.core.text import printable
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.report import overview
 from tiercel.report.html.attachments import Attachments
 from tiercel.report.html.next_steps import next_steps
+from tiercel.report.html.remedies import Remedies, has_patch, layers_in, outdated
 from tiercel.report.terminal import TROUBLED, notes_of
 
 FOLDER = Path(__file__).with_name("page")
@@ -50,49 +52,71 @@ class ShownCheck(Struct, frozen=True, omit_defaults=True, gc=False):
     history: str = ""
     """A letter for each of the layer's `runs`: the first of its verdict, or "-"."""
     flips: tuple[int, int] | None = None
+    kind: str | None = None
+    """What it is counted and filtered as, unless that is its verdict."""
+    accept: str = ""
+    """The command that accepts its new screenshots or snapshots."""
+    has_patch: bool = False
 
 
 def _content(
     report: Report, title: str, files: Attachments, history: Mapping[str, History]
 ) -> dict[str, Any]:
     """Prepare a masked report for the page, and read its evidence into `files`."""
-    for layer in report.layers:  # the evidence of what went wrong gets the room first
-        owners: list[Check | LayerResult] = [layer, *layer.checks]
-        for owner in owners:
-            if owner.verdict in TROUBLED:
-                _files(owner, files)
-    layers = [_layer(layer, files, history.get(layer.name, History())) for layer in report.layers]
-    return {"title": title, "verdict": report.verdict, "steps": next_steps(report), "layers": layers}
+    owners: list[Check | LayerResult] = [*report.layers]
+    owners += (check for layer in report.layers for check in layer.checks)
+    failures = [owner for owner in owners if owner.verdict in TROUBLED]
+    retried = [owner for owner in owners if owner.verdict not in TROUBLED and FAILED_ATTEMPTS.of(owner)]
+    files.share_out([owner.evidence for owner in (*failures, *retried)])
+    remedies, origin = Remedies(report, layers_in()), report.origin
+    return {
+        "title": title,
+        "verdict": report.verdict,
+        "heading": overview.heading(report),
+        "scope": overview.scope(report),
+        "command": origin and printable(origin.command),
+        "started": origin and origin.started,
+        "circumstances": overview.circumstances(report),
+        "tallies": overview.tallies(report),
+        "left_out": overview.left_out(report),
+        "steps": next_steps(report, remedies),
+        "layers": [_layer(one, files, history.get(one.name, History()), remedies) for one in report.layers],
+    }
 
 
 def _files(owner: Check | LayerResult | FailedAttempt, files: Attachments) -> tuple[int, ...]:
     return tuple(map(files.number_of, owner.evidence)) if owner.evidence else ()
 
 
-def _layer(layer: LayerResult, files: Attachments, history: History) -> dict[str, Any]:
+def _layer(layer: LayerResult, files: Attachments, history: History, remedies: Remedies) -> dict[str, Any]:
     runs = [verdicts for _, verdicts in history.runs] if history.runs[1:] else []
-    checks = [
-        ShownCheck(
+
+    def shown(check: Check) -> ShownCheck:
+        advisory = check.advisory or layer.advisory
+        kind, noun = overview.kind_of(check.verdict, advisory), outdated(check)
+        return ShownCheck(
             check.id,
             check.verdict,
             check.message and printable(check.message),
-            check.advisory or layer.advisory,
+            advisory,
             check.seconds,
             check.gates,
             _files(check, files),
             check.extra and _fields(check.extra, files),
             "".join([_LETTERS[verdicts.get(check.id)] for verdicts in runs]),
             history.flips.get(check.id),
+            None if kind == check.verdict else kind,
+            noun and remedies.update(layer, noun, [check]),
+            has_patch(check),
         )
-        for check in layer.checks
-    ]
+
     return {key: getattr(layer, key) for key in _AS_THEY_ARE} | {
         "output": printable(layer.output),
         "notes": notes_of(layer),
         "files": _files(layer, files),
         "extra": _fields(layer.extra or {}, files),
         "runs": [started for started, _ in history.runs],
-        "checks": checks,
+        "checks": list(map(shown, layer.checks)),
     }
 
 
@@ -140,11 +164,11 @@ def document(report: Report, title: str, files: Attachments, history: Mapping[st
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Tiercel: {report.verdict}</title>
+<title>Tiercel: {overview.heading(report)}</title>
 <link rel="icon" href="data:,">
 <style>{style}</style>
 <body>
-<noscript>Verdict: {report.verdict}. The rest of this report needs JavaScript.</noscript>
+<noscript>Verdict: {overview.heading(report)}. The rest of this report needs JavaScript.</noscript>
 """
     # The files come last, so the page works while they load. Each is parsed only when somebody looks at it.
     attached = (_data(f"file-{number}", file) for number, file in enumerate(files.all))

@@ -1,19 +1,19 @@
 """What to do about a report, most urgent first. No I/O."""
 
 import re
-import shlex
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec import Struct
 
-from tiercel.core.fields import FLAKY, GATES, Field
+from tiercel.core.fields import FLAKY, GATES
 from tiercel.core.text import shorten
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
+from tiercel.report.html.remedies import HEALS, Remedies, has_patch, outdated
+from tiercel.report.overview import ADVISORY, PARTIAL, kind_of, left_out, scope
 from tiercel.report.terminal import TROUBLED, is_configured
 
-_HEALS = Field("heals", list[object])
 _LONGEST_LINE = 300
+_MOST_NAMED = 3
 
 
 class NextStep(Struct, frozen=True, omit_defaults=True):
@@ -33,31 +33,67 @@ def headline(message: str) -> str:
     return shorten(line, _LONGEST_LINE, "…")
 
 
-def next_steps(report: Report) -> list[NextStep]:
-    """Blocking layers first, then doubts about the run, then warnings."""
+def next_steps(report: Report, remedies: Remedies | None = None) -> list[NextStep]:
+    """Blocking layers first, then doubts about the run, what is left to run, and warnings."""
+    remedies = remedies or Remedies(report, {})
     blocking = [layer for layer in report.layers if layer.verdict in TROUBLED and not layer.advisory]
     blocking.sort(key=lambda layer: layer.verdict is not Verdict.FAILED)
-    steps = [
-        *map(_fix, blocking),
-        *(NextStep("Find out why the run is unproven", doubt) for doubt in report.doubts),
-    ]
+    steps = [step for layer in blocking for step in (_fix(layer, remedies), *_accept(layer, remedies))]
+    steps += (NextStep("Find out why the run is unproven", doubt) for doubt in report.doubts)
     if report.verdict is Verdict.UNPROVEN and not steps:
         steps.append(NextStep("Find out why nothing ran", "Nothing passed or failed.", "tiercel doctor"))
-    steps += _cautions(report)
-    if report.verdict is Verdict.PASSED and any(map(is_configured, report.layers)):
+    steps += (*_left_to_run(report, remedies), *_cautions(report))
+    if _would_verify(report) and not remedies.is_verify:
         detail = "This checks that the current files are the ones that passed."
-        steps.append(NextStep("Verify before you release", detail, "tiercel verify"))
+        steps.append(NextStep("Verify before you release", detail, remedies.verify))
     return steps
 
 
-def _fix(layer: LayerResult) -> NextStep:
+def _would_verify(report: Report) -> bool:
+    is_whole_pass = report.verdict is Verdict.PASSED and not scope(report)
+    checks = (check for layer in report.layers for check in layer.checks)
+    return is_whole_pass and any(map(is_configured, report.layers)) and not any(map(HEALS.of, checks))
+
+
+def _fix(layer: LayerResult, remedies: Remedies) -> NextStep:
     culprits = [check for check in layer.checks if check.verdict is layer.verdict and not check.advisory]
-    again = shlex.join(["tiercel", "run", layer.name]) if is_configured(layer) else ""
     what = f"{count(len(culprits), 'check')} in {layer.name}" if culprits else layer.name
     title = f"Fix {what}" if layer.verdict is Verdict.FAILED else f"Find out why {what} proved nothing"
     if not culprits:
-        return NextStep(title, headline(layer.reason), again, layer.name)
-    return NextStep(title, headline(culprits[0].message), again, layer.name, culprits[0].id)
+        return NextStep(title, headline(layer.reason), remedies.again(layer), layer.name)
+    return NextStep(title, headline(culprits[0].message), remedies.again(layer), layer.name, culprits[0].id)
+
+
+def _accept(layer: LayerResult, remedies: Remedies) -> Iterator[NextStep]:
+    """The other way to make a layer pass, for a change that was intended."""
+    for noun in ("screenshot", "snapshot"):
+        if tests := [check for check in layer.checks if outdated(check) == noun]:
+            # Beyond a partial run's own tests, it would accept changes that nobody has seen.
+            named = tests if PARTIAL.of(layer) or len(tests) <= _MOST_NAMED else []
+            command = remedies.update(layer, noun, named)
+            how = "" if command else f" Run pytest with --tiercel-update-{noun}s, and commit the files."
+            title = f"Or accept the new {noun}s of {count(len(tests), 'test')} in {layer.name}"
+            yield NextStep(title, f"Look at them first.{how}", command, layer.name, tests[0].id)
+    has_failures = any(check.verdict is Verdict.FAILED and not check.advisory for check in layer.checks)
+    if has_failures and (command := remedies.update_baseline(layer)):
+        detail = "This accepts each of its failures as known, and removes stale entries."
+        yield NextStep(f"Or update the baseline of {layer.name}", detail, command)
+
+
+def _left_to_run(report: Report, remedies: Remedies) -> Iterator[NextStep]:
+    narrowed = [layer for layer in report.layers if PARTIAL.of(layer)]
+    in_part = [layer.name for layer in narrowed if is_configured(layer)]
+    sentences = [
+        f"{label}: {', '.join(names)}."
+        for label, names in (
+            ("Not run", left_out(report)),
+            ("Run only in part", [one.name for one in narrowed]),
+        )
+        if names
+    ]
+    if sentences:
+        names = [*in_part, *left_out(report)]
+        yield NextStep("Run the rest", " ".join(sentences), remedies.run(*names) if names else "")
 
 
 def _cautions(report: Report) -> Iterator[NextStep]:
@@ -70,14 +106,14 @@ def _cautions(report: Report) -> Iterator[NextStep]:
             detail, command = rest or (headline(check.message), "")
             yield NextStep(title.format(count(len(found), noun)), detail, command, layer.name, check.id)
 
-    def having(field: Field[Any]) -> list[tuple[LayerResult, Check]]:
-        return [(layer, check) for layer, check in marked if field.of(check)]
-
-    healed = "A selector found nothing, and a similar element was used."
-    yield from step(having(_HEALS), "Review the healed selectors in {}", "test", healed, "tiercel heal")
-    yield from step(having(FLAKY), "Fix {}", "flaky test", "It passed only on a retry.", "tiercel flaky")
+    healed = [(layer, check) for layer, check in marked if has_patch(check)]
+    detail = "A selector found nothing, and a similar element was used."
+    yield from step(healed, "Review the healed selectors in {}", "test", detail, "tiercel heal")
+    flaky = [(layer, check) for layer, check in marked if FLAKY.of(check)]
+    command = "tiercel flaky" if any(is_configured(layer) for layer, _ in flaky) else ""
+    yield from step(flaky, "Fix {}", "flaky test", "It passed only on a retry.", command)
     advice = [
-        (layer, one) for layer, one in marked if one.verdict in TROUBLED and (one.advisory or layer.advisory)
+        (its, one) for its, one in marked if kind_of(one.verdict, one.advisory or its.advisory) == ADVISORY
     ]
     yield from step(advice, "Review {} that did not pass", "advisory check")
     for layer in report.layers:

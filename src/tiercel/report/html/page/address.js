@@ -1,46 +1,82 @@
 // The view, kept in the address after its "#": it can be linked to, and survives Back, Forward and a reload.
 
-const readAddress = () => new URLSearchParams(location.hash.slice(1));
-const addressWatchers = new Set();
-let addressNow = readAddress();
-
-addEventListener("popstate", () => {
-  addressNow = readAddress();
-  // The list first, which may build a check's views; then those views.
-  for (const watcher of addressWatchers) watcher();
-});
+import { hWith } from "./dom.js";
 
 /** The names that say how the checks are listed. All others say what is open. */
-export const FILTERS = ["search", "only", "in", "order"];
+const FILTERS = ["search", "only", "in", "order"];
+const PLACE = ["layer", "check", "nth"];
+
+const addressWatchers = new Set();
+const readAddress = () => new URLSearchParams(location.hash.slice(1));
+let addressNow = readAddress();
+let lastBurst;
 
 export const addressed = (name) => addressNow.get(name) ?? "";
-/** Call `watcher` after Back, Forward, or a link within the report. */
+/** Call `watcher` after Back, Forward, or a link within the report, with `{ isLink, placeBefore }`. */
 export const watchAddress = (watcher) => addressWatchers.add(watcher);
 
-function addressWith(changes) {
-  const pairs = Object.entries({ ...Object.fromEntries(addressNow), ...changes });
-  return new URLSearchParams(pairs.filter(([, value]) => (value ?? "") !== ""));
-}
+/** A place is `{ layer }` or `{ layer, check }`, with `nth` among checks of the same name. */
+export const addressedPlace = () => Object.fromEntries(PLACE.map((name) => [name, addressed(name)]));
+export const isSamePlace = (one, other) => PLACE.every((name) => (one[name] ?? "") === (other[name] ?? ""));
+export const isAt = (place) => isSamePlace(place, addressedPlace());
 
-/** Record a change that the page has made. With `replace`, it is not a step for Back. */
-export function recordInAddress(changes, { replace = false } = {}) {
-  const next = addressWith(changes);
+const encoded = (values) =>
+  new URLSearchParams(Object.entries(values).filter(([, one]) => (one ?? "") !== ""));
+
+// The page scrolls to a place by itself. The browser's old position is from when other rows were open.
+const claimScrolling = () => (history.scrollRestoration = addressed("layer") ? "manual" : "auto");
+claimScrolling();
+
+function setAddress(values, replace) {
+  const next = encoded(values);
   if (String(next) === String(addressNow)) return;
   addressNow = next;
   try {
     history[replace ? "replaceState" : "pushState"](null, "", `#${next}`);
+    claimScrolling();
   } catch {
     // Safari refuses more than 100 changes in 10 seconds. The next one catches up.
   }
 }
 
-/** Whether the address names this place: `{ layer }`, or `{ layer, check }`. */
-export const isAt = (place) => ["layer", "check", "nth"].every((name) => addressed(name) === (place[name] ?? ""));
+function travel(change, isLink) {
+  const placeBefore = addressedPlace();
+  change();
+  lastBurst = undefined;
+  for (const watcher of addressWatchers) watcher({ isLink, placeBefore });
+}
+
+addEventListener("popstate", () => travel(() => (addressNow = readAddress()), false));
+
+/** Record a change that the page has made. Changes in a row of the same `burst` are one step for Back. */
+export function recordInAddress(changes, { replace = false, burst } = {}) {
+  const isSameBurst = burst !== undefined && burst === lastBurst;
+  setAddress({ ...Object.fromEntries(addressNow), ...changes }, replace || isSameBurst);
+  lastBurst = burst;
+}
 
 /** The changes that leave the open place for this one, and keep the filters. */
 export function moveTo(place) {
   const left = [...addressNow.keys()].filter((name) => !FILTERS.includes(name));
   return { ...Object.fromEntries(left.map((name) => [name, ""])), ...place };
+}
+
+/** Make the address follow a disclosure that the user opens or closes. */
+export function addressable(details, place) {
+  details.firstChild.addEventListener("click", () => {
+    if (!details.open || isAt(place)) recordInAddress(moveTo(details.open ? {} : place));
+  });
+  return details;
+}
+
+/** A link to another view of this report. `view` is the whole address. */
+export function linkTo(spec, view, ...children) {
+  const click = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    travel(() => setAddress(view, false), true);
+  };
+  return hWith(spec, { href: `#${encoded(view)}`, click }, children);
 }
 
 /**
@@ -50,9 +86,7 @@ export function moveTo(place) {
 export function viewState(check, name) {
   const isHere = () => isAt(check.place);
   const get = () => (isHere() ? addressed(name) : "");
-  return {
-    get,
-    set: (value) => recordInAddress({ ...(!isHere() && moveTo(check.place)), [name]: value }, { replace: isHere() }),
-    watch: (watcher) => watchAddress(() => isHere() && watcher(get())),
-  };
+  const set = (value) =>
+    recordInAddress({ ...(!isHere() && moveTo(check.place)), [name]: value }, { replace: isHere() });
+  return { get, set, watch: (watcher) => watchAddress(() => isHere() && watcher(get())) };
 }

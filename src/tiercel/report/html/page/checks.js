@@ -1,17 +1,16 @@
-// The list of checks, with search and filters. It draws one page at a time, however many there are.
+// The list of checks. It draws one page at a time, however many there are.
 
-import { duration, figure, firstLine, folded, h, hWith, isTroubled, mark, tag, VERDICTS } from "./dom.js";
+import { addressable, isSamePlace, linkTo, moveTo, recordInAddress } from "./address.js";
+import { command, duration, figure, firstLine, folded, h, hWith, isTroubled, mark, tag } from "./dom.js";
 import { showFiles } from "./evidence.js";
 import { CHECK_VIEWS, pastRuns, showFields } from "./fields.js";
+import { Filters, kindOf, TRAITS } from "./filters.js";
+import { gravity } from "./parity.js";
 import { listing } from "./texts.js";
 
 const PAGE = 100;
 const LINES_BEFORE_AN_ERROR = 6;
-const TRAITS = {
-  advisory: (check) => check.advisory,
-  flaky: (check) => check.flips || check.extra?.flaky,
-  healed: (check) => check.extra?.heals?.length,
-};
+const RANKS = ["failed", "unproven", "advisory", "doubtful", "passed", "skipped"];
 
 /** Of pytest's message, what leaves room for the evidence: no list of files, and no long traceback. */
 function withoutNoise(message) {
@@ -26,15 +25,17 @@ function checkBody({ check, layer }) {
   const { message = "", extra = {}, files = [] } = check;
   const pictures = Array.isArray(extra.heals) ? extra.heals.map((heal) => heal?.picture) : [];
   const brief = files.length && !extra.trials ? withoutNoise(message) : message;
-  const body = h(
+  return h(
     "div.stack",
     message && listing(brief),
     brief !== message && folded("part", "Full message", () => listing(message)),
-    showFields(extra, CHECK_VIEWS),
+    showFields(extra, CHECK_VIEWS, check),
     showFiles(files, pictures, check),
+    check.accept && h("p.offer", "If the change is intended:", command(check.accept)),
     pastRuns(check, layer),
+    !message && !files.length && !check.extra && h("p.note", "This check has no message or evidence."),
+    h("p.note", linkTo("a", check.place, "Link to this check")),
   );
-  return body.children.length ? body : h("p.note", "This check has no message or evidence.");
 }
 
 function checkRow(entry, withLayer) {
@@ -45,131 +46,117 @@ function checkRow(entry, withLayer) {
     mark(check.verdict),
     h("span.grow", h("span.name", check.id), check.message && h("span.gist", firstLine(check.message))),
     rate?.n > 0 && tag(`${rate.passes} of ${rate.n} trials`),
-    traits.map((name) => tag(name, name === "advisory" ? "skipped" : "unproven")),
+    check.advisory && tag("advisory"),
+    traits.map((name) => tag(name, "unproven")),
     (check.gates ?? []).map((gate) => tag(`gate ${gate}`)),
     withLayer && h("span.faint", layer.name),
     h("span.time", check.seconds ? duration(check.seconds) : ""),
   ];
-  return folded(`check.${check.verdict}`, summary, () => checkBody(entry));
+  const row = folded(`check.${check.verdict}`, summary, () => checkBody(entry));
+  return addressable(row, check.place);
 }
 
 function rank(check) {
-  if (isTroubled(check)) return VERDICTS.indexOf(check.verdict) + (check.advisory ? 2 : 0);
-  return TRAITS.healed(check) || TRAITS.flaky(check) ? 4 : check.verdict === "skipped" ? 6 : 5;
+  const isDoubtful = !isTroubled(check) && Object.values(TRAITS).some((test) => test(check));
+  return RANKS.indexOf(isDoubtful ? "doubtful" : kindOf(check));
+}
+
+/** Gives each check its `place` in the address. Names can repeat, or be empty. */
+function entriesOf(layers) {
+  const seen = new Map();
+  return layers.flatMap((layer) =>
+    layer.checks.map((check) => {
+      const name = `${layer.name}\n${check.id}`;
+      const nth = seen.set(name, (seen.get(name) ?? 0) + 1).get(name);
+      check.place = { layer: layer.name, check: check.id, nth: nth > 1 || !check.id ? String(nth) : "" };
+      return { check, layer, rank: rank(check), gravity: gravity(check.extra) };
+    }),
+  );
 }
 
 export class CheckList {
-  constructor(layers) {
+  constructor(layers, kinds) {
     this.withLayers = layers.length > 1;
-    this.entries = layers.flatMap((layer) =>
-      layer.checks.map((check) => ({ check, layer, rank: rank(check) })),
-    );
-    for (const { check, layer } of this.entries) check.place = { layer: layer.name, check: check.id };
-    this.entries.sort((one, other) => one.rank - other.rank);
-    const update = () => this.update();
-    const option = (value, text) => hWith("option", { value }, text);
-    const names = layers
-      .filter((layer) => layer.checks.length)
-      .map((layer) => option(layer.name, layer.name));
-    this.search = hWith("input", {
-      type: "search",
-      placeholder: "Search names and messages  ( / )",
-      "aria-label": "Search checks",
-      input: update,
+    this.entries = entriesOf(layers);
+    this.filters = new Filters(this.entries, kinds, () => this.update());
+    this.entries.sort((one, other) => one.rank - other.rank || one.gravity - other.gravity);
+    this.filters.search.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault(); // or the key would go on to close the row that gets the focus
+      this.openFirstMatch();
     });
-    const select = (label, ...options) => hWith("select", { "aria-label": label, change: update }, options);
-    this.layer = select("Layer", option("", "All layers"), names);
-    this.layer.hidden = names.length < 2;
-    this.order = select("Order", option("", "Failures first"), option("slow", "Slowest first"));
-    this.verdicts = this.chips(VERDICTS.map((verdict) => [verdict, (check) => check.verdict === verdict]));
-    this.traits = this.chips(Object.entries(TRAITS));
     this.rows = h("div.card.rows");
     this.status = hWith("span.faint", { role: "status" });
-    const showMore = () => this.extend()[0].firstChild.focus();
-    this.more = hWith("button", { type: "button", click: showMore }, "Show more");
-    const chips = hWith(
-      "div.chips",
-      { role: "group", "aria-label": "Filters" },
-      [...this.verdicts, ...this.traits].map((chip) => chip.element),
-    );
-    this.element = h(
-      "div",
-      h("div.toolbar", this.search, chips, this.layer, this.order),
-      this.rows,
-      h("p.more", this.status, this.more),
-    );
-    this.update();
-    if (this.entries.length && (isTroubled(this.entries[0].check) || this.entries.length <= 2))
-      this.rows.firstChild.reveal();
+    this.more = hWith("button", { type: "button", click: () => this.focus(this.limit) }, "Show more");
+    const foot = h("p.more", this.status, this.more, this.filters.clear);
+    this.element = h("div", this.filters.element, this.rows, foot);
   }
 
-  chips(tests) {
-    const chip = ([name, test]) => {
-      const number = this.entries.filter(({ check }) => test(check)).length;
-      const toggle = () => {
-        element.ariaPressed = String(element.ariaPressed !== "true");
-        this.update();
-      };
-      const attributes = { type: "button", "aria-pressed": "false", click: toggle };
-      const element = hWith(`button.chip.${name}`, attributes, h("b", figure(number)), ` ${name}`);
-      return number ? [{ element, test }] : [];
-    };
-    return tests.flatMap(chip);
+  /** Rows are kept once made, so that a filter leaves an open one as it is. */
+  rowOf(entry) {
+    return (entry.row ??= checkRow(entry, this.withLayers));
+  }
+
+  rowAt(place) {
+    const entry = this.entries.find(({ check }) => isSamePlace(check.place, place));
+    return entry && this.rowOf(entry);
+  }
+
+  /** The worst check of this name. */
+  placeOf(layer, id) {
+    return this.entries.find((entry) => entry.layer.name === layer && entry.check.id === id).check.place;
+  }
+
+  openTheWorst() {
+    const [worst] = this.entries;
+    if (worst && (isTroubled(worst.check) || this.entries.length <= 2)) this.rowOf(worst).reveal();
+  }
+
+  openFirstMatch() {
+    const [first] = this.matches;
+    if (!first) return;
+    recordInAddress(moveTo(first.check.place));
+    this.rowOf(first).reveal();
+    this.focus(0);
   }
 
   update() {
-    const terms = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const groups = [this.verdicts, this.traits].map((chips) =>
-      chips.filter((chip) => chip.element.ariaPressed === "true"),
-    );
-    const layer = this.layer.value;
-    const text = (entry) =>
-      (entry.text ??= `${entry.layer.name} ${entry.check.id} ${entry.check.message ?? ""}`.toLowerCase());
-    this.matches = this.entries.filter(
-      (entry) =>
-        (!layer || entry.layer.name === layer) &&
-        groups.every((chips) => !chips.length || chips.some((chip) => chip.test(entry.check))) &&
-        terms.every((term) => text(entry).includes(term)),
-    );
-    if (this.order.value)
-      this.matches.sort((one, other) => (other.check.seconds ?? 0) - (one.check.seconds ?? 0));
-    this.rows.replaceChildren();
-    this.extend();
+    this.matches = this.filters.apply(this.entries);
+    [this.limit, this.visited] = [PAGE, new Set()];
+    this.draw();
   }
 
-  extend() {
-    const [from, total] = [this.rows.children.length, this.matches.length];
-    const added = this.matches.slice(from, from + PAGE).map((entry) => checkRow(entry, this.withLayers));
-    this.rows.append(...added);
-    this.more.hidden = from + PAGE >= total;
-    this.status.textContent = total
-      ? `Showing ${figure(from + added.length)} of ${figure(total)}`
-      : "No checks match.";
-    return added;
-  }
-
-  /** Clear all filters except this layer, and open one of its checks. */
-  show(layer, id) {
-    for (const { element } of [...this.verdicts, ...this.traits]) element.ariaPressed = "false";
-    [this.search.value, this.order.value, this.layer.value] = ["", "", layer];
-    this.update();
-    const isWanted = ({ check }) => check.id === id;
-    const position = () => Math.max(0, this.matches.findIndex(isWanted));
-    if (position() >= PAGE) {
-      this.search.value = id;
-      this.update();
+  /** The first `limit` matches, and any later one that is open or was reached by a key. */
+  draw() {
+    const isShown = (entry, index) => index < this.limit || entry.row?.open || this.visited.has(entry);
+    const wanted = new Set(this.matches.filter(isShown).map((entry) => this.rowOf(entry)));
+    // A row that is moved loses its focus, what it has scrolled and its frames; so the others move around it.
+    const stays = (row) => wanted.has(row) && (row.open || row.contains(document.activeElement));
+    for (const row of Array.from(this.rows.children)) if (!stays(row)) row.remove();
+    let next = this.rows.firstChild;
+    for (const row of wanted) {
+      if (row === next) next = row.nextSibling;
+      else this.rows.insertBefore(row, next);
     }
-    while (this.rows.children.length <= position() && !this.more.hidden) this.extend();
-    const row = this.rows.children[position()];
-    if (id !== undefined) row.reveal();
-    row.scrollIntoView();
-    row.firstChild.focus({ preventScroll: true });
+    const total = this.matches.length;
+    this.more.hidden = wanted.size >= total;
+    this.status.textContent = total
+      ? `Showing ${figure(wanted.size)} of ${figure(total)}`
+      : "No checks match.";
   }
 
-  /** Move the focus to the next or the last row. */
+  focus(index) {
+    const entry = this.matches[index];
+    if (!entry) return;
+    if (index === this.limit) this.limit += PAGE;
+    this.visited.add(entry);
+    if (!entry.row?.isConnected || index === this.limit - PAGE) this.draw();
+    entry.row.firstChild.focus();
+  }
+
+  /** Move the focus to the next or the previous match. */
   move(step) {
     const current = document.activeElement.closest(".check");
-    const next = current ? current[step > 0 ? "nextSibling" : "previousSibling"] : this.rows.firstChild;
-    next?.firstChild.focus();
+    this.focus(current ? this.matches.findIndex((entry) => entry.row === current) + step : 0);
   }
 }

@@ -23,8 +23,9 @@ import {
   VERDICTS,
   words,
 } from "./dom.js";
+import { finding, parity } from "./parity.js";
 import { picture } from "./pictures.js";
-import { listing, sideBySide } from "./texts.js";
+import { listing } from "./texts.js";
 
 function plainValue(value) {
   if (typeof value !== "object" || value === null) return String(value);
@@ -55,22 +56,7 @@ export function showFields(fields, views, ...context) {
   return [shown, pairs.length > 0 && definitions("dl.facts", pairs)];
 }
 
-function finding(found) {
-  const isEmpty = found.sides.old === "null" && found.sides.new === "null";
-  return [
-    !isEmpty && sideBySide(found.sides, found.right),
-    found.suggestion && found.kind !== "fix" && h("p", h("b", "Suggestion: "), found.suggestion),
-    h("p", command(found.replay)),
-  ];
-}
-
-function severityTag({ kind, severity, known }) {
-  const verdict = kind === "fix" ? "passed" : known || severity === "minor" ? "skipped" : "failed";
-  const noun = kind === "shared" ? "failure in both versions" : kind;
-  return tag(kind === "fix" ? kind : `${known ? "known" : severity} ${noun}`, verdict);
-}
-
-function heals({ heals: all }) {
+function heals({ heals: all }, check) {
   const heal = (one) => {
     const pairs = [
       ["was", h("del", one.old)],
@@ -82,7 +68,10 @@ function heals({ heals: all }) {
     const file = Number.isInteger(one.picture) && attachment(one.picture);
     return h("div.pair", definitions("dl.facts", known), file && picture(file, "The element that was used"));
   };
-  return panel("Healed selectors", all.map(heal), h("p", command("tiercel heal")));
+  const next = check.has_patch
+    ? h("p", command("tiercel heal"))
+    : h("p.note", "The test did not pass with this replacement, so there is no patch to apply.");
+  return panel("Healed selectors", all.map(heal), next);
 }
 
 function trials({ trials: rate }) {
@@ -131,12 +120,19 @@ function rule({ rule: text, level, url, page }) {
   return h("p", tag(level), " ", text, " ", link);
 }
 
+/** The message says which of them are known, and which are new. */
+function symptoms({ symptoms: all }) {
+  const lines = Object.entries(all).map(([text, times]) => (times > 1 ? `${text} (${times} times)` : text));
+  return folded("part", "Symptoms, as a baseline lists them", () => listing(lines.join("\n")));
+}
+
 export const CHECK_VIEWS = [
   [["rule", "level", "url", "page"], rule],
   [["sides", "case", "kind", "severity", "cause", "dimension", "path", "right", "replay"], finding],
-  [["heals"], heals],
+  [["heals", "awaits_patch"], heals],
   [["trials"], trials],
   [["percentiles", "calls", "failed", "retries", "per_second", "errors"], stress],
+  [["symptoms", "new_symptoms", "known", "any_symptom"], symptoms],
   [["flaky"], () => h("p.note", "This test passed only on a retry.")],
   [["failed_attempts"], () => null], // shown with the evidence
 ];
@@ -158,80 +154,7 @@ export function pastRuns(check, layer) {
   return isWorthShowing && panel("History, oldest first", h("p.marks", runs), flips && h("p.note", flips));
 }
 
-// A layer's fields: parity's matrix, command coverage, what the history says.
-
-function rateCell(good, total) {
-  if (!total) return h("span.faint", "not compared");
-  const share = good / total;
-  return h("span.rated", meter(share), h("b", percent(share)), h("span.faint", `${good} of ${total}`));
-}
-
-/** A case's id is "protocol/name", and each of its failures adds ": cause". */
-function protocolMatrix(checks) {
-  const protocols = new Map();
-  for (const { id, verdict } of checks) {
-    const [, protocol, name] = /^(?:.*::)?([\w.-]+)\/([^:]+)/.exec(id) ?? [];
-    if (!protocol) continue;
-    if (!protocols.has(protocol)) protocols.set(protocol, new Map());
-    if (protocols.get(protocol).get(name) !== "failed") protocols.get(protocol).set(name, verdict);
-  }
-  const cell = ([name, verdict]) => hWith(`span.${verdict}`, { title: `${name}: ${verdict}` });
-  const row = ([protocol, cases]) => [
-    h("span.rated", protocol),
-    rateCell([...cases.values()].filter((verdict) => verdict === "passed").length, cases.size),
-    h("span.cells", [...cases].slice(0, 1000).map(cell)),
-  ];
-  const rows = [...protocols].map(row);
-  return rows.length > 0 && panel("Protocols", table(["Protocol", "Passed", "Cases"], rows));
-}
-
-function parity({ summary, groups, soundness, agreement, ignored }, layer) {
-  const tones = {
-    regressions: "failed",
-    differences: "failed",
-    faults: "failed",
-    fixes: "passed",
-    unproven: "unproven",
-  };
-  const totals = ["cases", ...Object.keys(tones), "minor", "known"].filter(
-    (key) => summary[key] || key === "regressions",
-  );
-  const group = (found, index) => {
-    const heading = [
-      severityTag(found),
-      h("span.grow", `${found.cause} at `, h("code", found.path)),
-      h("span.faint", counted(found.cases.length, "case")),
-    ];
-    const body = [h("p", found.message), finding(found)];
-    return folded("part", heading, () => body, index === 0);
-  };
-  const roles = [...new Set(Object.values(soundness).flatMap(Object.keys))];
-  const sound = Object.entries(soundness).map(([name, sides]) => [
-    name,
-    ...roles.map((role) => rateCell(sides[role]?.sound, sides[role]?.total)),
-  ]);
-  const agreed = Object.entries(agreement).map(([name, rate]) => [
-    words(name),
-    rateCell(rate.agreed, rate.total),
-  ]);
-  const ignoredPaths = ignored.map(({ path, times, why }) => [h("code", path), figure(times), why]);
-  const noun = (key) => (summary[key] === 1 ? key.replace(/(?<=x)es$|s$/, "") : key);
-  const total = (key) => [noun(key), figure(summary[key]), summary[key] ? tones[key] : ""];
-  return [
-    tiles(totals.map(total)),
-    groups.length > 0 && panel("Differences", groups.map(group)),
-    protocolMatrix(layer.checks),
-    h(
-      "div.pair.uneven",
-      sound.length > 0 && panel("Cases without a fault", table(["Category", ...roles], sound)),
-      agreed.length > 0 && panel("Agreement between the versions", table(["Stage", "Agreed"], agreed)),
-    ),
-    ignoredPaths.length > 0 &&
-      folded("part", `Ignored: ${counted(ignoredPaths.length, "path")}`, () =>
-        table(["Path", "Times", "Why"], ignoredPaths),
-      ),
-  ];
-}
+// A layer's fields: command coverage, what the history says.
 
 function coverage({ coverage: rows }) {
   const columns = ["help", "missing_argument", "dry_run", "test", "live_test", "journey"];

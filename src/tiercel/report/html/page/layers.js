@@ -1,12 +1,13 @@
 // The layers as a timeline, with their gates.
 
+import { addressable, linkTo } from "./address.js";
 import { counted, duration, firstLine, folded, h, hWith, isTroubled, mark, span, tag } from "./dom.js";
 import { showFiles } from "./evidence.js";
 import { hasSummary, layerFields } from "./fields.js";
-import { listing } from "./texts.js";
+import { listing, logListing } from "./texts.js";
 
 const ranNow = (layer) => layer.started > 0 && !layer.cached;
-export const isUnexplained = (layer) =>
+const isUnexplained = (layer) =>
   isTroubled(layer) && !layer.advisory && !layer.checks.some((check) => isTroubled(check) && !check.advisory);
 
 /** When the run began, and how long it took. */
@@ -17,22 +18,21 @@ export function extent(layers) {
   return { began, seconds: Math.max(...ran.map((layer) => layer.started + layer.seconds)) - began };
 }
 
-function layerBody(layer, checks) {
-  const click = () => checks.show(layer.name);
+function layerBody(layer) {
   const label = `Show its ${counted(layer.checks.length, "check")}`;
   const body = h(
     "div.stack",
     layer.reason.includes("\n") && listing(layer.reason),
     layer.notes.map((note) => h("p.note", note)),
-    layer.output && listing(layer.output),
+    layer.output && logListing(layer.output, layer.reason),
     !hasSummary(layer.extra) && layerFields(layer.extra, layer),
     showFiles(layer.files),
-    layer.checks.length > 0 && h("p", hWith("button", { type: "button", click }, label)),
+    layer.checks.length > 0 && h("p", linkTo("a.link", { in: layer.name }, label)),
   );
   return body.children.length ? body : h("p.note", layer.reason || "No further details.");
 }
 
-export function layerRow(layer, { began, seconds }, checks) {
+export function layerRow(layer, { began, seconds }) {
   const { needs, gates, partial } = layer.extra;
   const place = { left: span((layer.started - began) / seconds), width: span(layer.seconds / seconds) };
   const summary = [
@@ -44,7 +44,8 @@ export function layerRow(layer, { began, seconds }, checks) {
     ),
     h(
       "span.reason",
-      h("span", firstLine(layer.reason)),
+      // Without the word, "unit failed" would read as this layer's own result.
+      h("span", layer.verdict === "skipped" && "skipped: ", firstLine(layer.reason)),
       Object.entries(gates ?? {}).map(([gate, isOpen]) =>
         tag(`gate ${gate} ${isOpen ? "open" : "closed"}`, isOpen ? "passed" : "unproven"),
       ),
@@ -56,5 +57,9 @@ export function layerRow(layer, { began, seconds }, checks) {
     h("span.time", layer.cached ? "cached" : layer.seconds ? duration(layer.seconds) : ""),
   ];
   const open = isUnexplained(layer) && Boolean(layer.output);
-  return folded(`layer.${layer.verdict}`, summary, () => layerBody(layer, checks), open);
+  const row = folded(`layer.${layer.verdict}`, summary, () => layerBody(layer), open);
+  return addressable(row, { layer: layer.name });
 }
+
+export const leftOutRow = (name) =>
+  h("div.left-out.not-run", h("span.mark"), h("span.title.name", name), h("span.reason", "not run"));

@@ -1,80 +1,61 @@
 // The page: the verdict and what to do next, the layers, their summaries, the checks.
 
+import { addressed, addressedPlace, isSamePlace, linkTo, watchAddress } from "./address.js";
+import { banner, pageTitle } from "./banner.js";
 import { CheckList } from "./checks.js";
-import {
-  command,
-  counted,
-  duration,
-  embedded,
-  figure,
-  h,
-  hWith,
-  isTroubled,
-  mark,
-  moment,
-  VERDICTS,
-} from "./dom.js";
+import { command, embedded, h, hWith } from "./dom.js";
 import { hasSummary, layerFields } from "./fields.js";
-import { extent, isUnexplained, layerRow } from "./layers.js";
+import { extent, layerRow, leftOutRow } from "./layers.js";
 
 const report = embedded("report");
-const checkList = new CheckList(report.layers);
+const checkList = new CheckList(report.layers, report.tallies.Checks);
 const whole = extent(report.layers);
-const layerRows = new Map(report.layers.map((layer) => [layer, layerRow(layer, whole, checkList)]));
+const layerRows = report.layers.map((layer) => layerRow(layer, whole));
+const lostLink = hWith("p.lost", { role: "alert", hidden: "" });
 
-function switchTheme() {
-  const { style } = document.documentElement;
-  const isDark = style.colorScheme
-    ? style.colorScheme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  style.colorScheme = isDark ? "light" : "dark";
+function rowAt(place) {
+  if (place.check || place.nth) return checkList.rowAt(place);
+  return layerRows[report.layers.findIndex((layer) => layer.name === place.layer)];
 }
 
-function banner() {
-  const kinds = checkList.entries.map(({ check }) =>
-    check.advisory && isTroubled(check) ? "advisory" : check.verdict,
-  );
-  // Layers that no check explains are counted too, or a red run could show nothing but green.
-  const alone = report.layers.filter(isUnexplained).map((layer) => layer.verdict);
-  const tally = (all, label) =>
-    [...VERDICTS, "advisory"].map((kind) => {
-      const number = all.filter((one) => one === kind).length;
-      return { kind, number, label: label(kind, number) };
-    });
-  const ofLayers = tally(alone, (kind, number) => `${kind} layer${number > 1 ? "s" : ""}`);
-  const present = [...ofLayers, ...tally(kinds, (kind) => kind)].filter(({ number }) => number);
-  const facts = [counted(report.layers.length, "layer"), counted(checkList.entries.length, "check")];
-  if (whole.began) facts.push(duration(whole.seconds), moment(whole.began));
-  const count = ({ kind, number, label }) => h(`span.${kind}`, h("b", figure(number)), label);
-  const share = ({ kind, number }) => hWith(`span.${kind}`, { style: { "flex-grow": number } });
-  const themeSwitch = hWith("button", { type: "button", click: switchTheme }, "Light / dark");
-  const heading = h("div.grow", h("h1", report.verdict), h("p", facts.join(" · ")));
-  return h(
-    `header.${report.verdict}`,
-    h("div.brand", h("b", "Tiercel"), h("span.grow", report.title), themeSwitch),
-    h("div.verdict", mark(report.verdict), heading, h("div.counts", present.map(count))),
-    h("div.shares", present.map(share)),
-  );
+/** Show what the address says. Back and Forward also close what they leave. */
+function followAddress({ isLink, placeBefore }) {
+  const place = addressedPlace();
+  const hasMoved = !isSamePlace(place, placeBefore);
+  const left = hasMoved && !isLink && placeBefore.layer && rowAt(placeBefore);
+  if (left) left.open = false;
+  const row = place.layer ? rowAt(place) : undefined;
+  row?.reveal();
+  checkList.update();
+  lostLink.hidden = Boolean(row || !place.layer);
+  lostLink.textContent = `The link leads to ${place.check || place.layer}, which is not in this report.`;
+  const target = row ?? (isLink && checkList.element);
+  if (target && (hasMoved || isLink)) bringIntoView(target, row?.firstChild);
 }
 
-function nextStep({ title, detail, command: line, layer: name, check }) {
-  const click = () => {
-    if (check !== undefined) return checkList.show(name, check);
-    const row = layerRows.get(report.layers.find((layer) => layer.name === name));
-    row.reveal();
-    return row.firstChild.focus();
+function bringIntoView(target, focused) {
+  const bring = () => {
+    target.scrollIntoView();
+    focused?.focus({ preventScroll: true });
   };
-  const heading = name === undefined ? h("b", title) : hWith("button.link", { type: "button", click }, title);
+  // Until then the open rows have no bodies.
+  if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", bring);
+  else bring();
+}
+
+function nextStep({ title, detail, command: line, layer, check }) {
+  const place = check === undefined ? { layer } : checkList.placeOf(layer, check);
+  const heading = layer === undefined ? h("b", title) : linkTo("a.link", place, title);
   return h("li", h("div.grow", heading, detail && h("p", detail)), line && command(line));
 }
 
 const region = (title, ...children) => hWith("section", { "aria-label": title }, h("h2", title), children);
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[type=search], select"))
-    return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
+  if (event.target.closest("input[type=search], select, dialog")) return;
   const action = {
-    "/": () => checkList.search.focus(),
+    "/": () => checkList.filters.search.focus(),
     j: () => checkList.move(1),
     k: () => checkList.move(-1),
   }[event.key];
@@ -88,16 +69,20 @@ const key = (name) => h("kbd", name);
 const summaryOf = (layer) =>
   region(`Summary of ${layer.name}`, h("div.card.padded.stack", layerFields(layer.extra, layer)));
 
-document.title = `${report.verdict}: ${report.title}`;
+document.title = pageTitle(report);
 document.addEventListener("keydown", onKey);
 document.body.append(
-  banner(),
+  banner(report, whole),
   h(
     "main",
+    lostLink,
     report.steps.length > 0 && region("What to do next", h("ol.card.next", report.steps.map(nextStep))),
-    layerRows.size > 0 && region("Layers", h("div.card.rows", [...layerRows.values()])),
+    layerRows.length > 0 && region("Layers", h("div.card.rows", layerRows, report.left_out.map(leftOutRow))),
     report.layers.filter((layer) => hasSummary(layer.extra)).map(summaryOf),
     checkList.entries.length > 0 && region("Checks", checkList.element),
   ),
   h("footer", key("/"), " search ", key("j"), key("k"), " next and previous check ", key("Enter"), " open"),
 );
+if (!addressed("check") && !addressed("nth")) checkList.openTheWorst();
+followAddress({ isLink: false, placeBefore: {} });
+watchAddress(followAddress);

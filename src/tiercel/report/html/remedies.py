@@ -1,0 +1,86 @@
+"""The commands that a report offers. Where it cannot tell that one would work, it gives "" instead."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tiercel.config import load_or_default
+from tiercel.config.tables import Layer
+from tiercel.core.errors import UsageError
+from tiercel.core.fields import Field
+from tiercel.core.secrets import MASK
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.report.terminal import TROUBLED, is_configured
+
+HEALS = Field("heals", list[object])
+_AWAITS_PATCH = Field("awaits_patch", bool)
+_UPDATE = re.compile(r"[Rr]un pytest with --tiercel-update-(screenshot|snapshot)s")
+_PYTEST = re.compile(r"(\S*(python[\d.]*|\{python\}) -m |uv run )?(\S*/)?pytest( |$)")
+_HAS_A_BASELINE = re.compile(r"tiercel ((cli|artifact|acp|hub|llm) check|parity (run|compare)|audit)( |$)")
+
+
+def layers_in(folder: Path | None = None) -> Mapping[str, Layer]:
+    """The project's layers. A report must not fail for a broken config."""
+    with suppress(UsageError):
+        return load_or_default(folder).layers
+    return {}
+
+
+def has_patch(check: Check) -> bool:
+    """Whether `tiercel heal` has something for it. It trusts no heal of a test that went on to fail."""
+    return bool(HEALS.of(check) and (check.verdict is Verdict.PASSED or _AWAITS_PATCH.of(check)))
+
+
+def outdated(check: Check) -> str:
+    """What it failed for the want of: a new "screenshot", a new "snapshot", or ""."""
+    found = check.verdict in TROUBLED and _UPDATE.search(check.message)
+    return found[1] if found else ""
+
+
+class Remedies:
+    """The commands for one report. `layers` are those of the project's config."""
+
+    def __init__(self, report: Report, layers: Mapping[str, Layer]) -> None:
+        self._layers = layers
+        self._profile = (
+            ["--profile", report.origin.profile] if report.origin and report.origin.profile else []
+        )
+        self.verify = shlex.join(["tiercel", "verify", *self._profile])
+        line = report.origin.command if report.origin else ""
+        self.original = "" if MASK in line or line.endswith("…") else line
+        """The command that made the report, unless a secret or its end is missing."""
+        self.is_verify = bool(re.match(r"tiercel verify( |$)", self.original))
+
+    def run(self, *names: str) -> str:
+        """Runs these layers, with the gates that the report's profile requires."""
+        return shlex.join(["tiercel", "run", *names, *self._profile])
+
+    def again(self, layer: LayerResult) -> str:
+        """Runs a layer, or a standalone command, again."""
+        return self.run(layer.name) if is_configured(layer) or self.is_verify else self.original
+
+    def update(self, layer: LayerResult, noun: str, tests: Sequence[Check]) -> str:
+        """Accepts the screenshots or the snapshots of these tests, or with none, of all."""
+        only = [f"--tiercel-only={test.id}" for test in tests]
+        return self._with(layer, _PYTEST, [f"--tiercel-update-{noun}s", *only])
+
+    def update_baseline(self, layer: LayerResult) -> str:
+        """Records today's failures as known, if the command has a baseline."""
+        return self._with(layer, _HAS_A_BASELINE, ["--update-baseline"])
+
+    def _with(self, layer: LayerResult, program: re.Pattern[str], options: list[str]) -> str:
+        """The layer's command with more options, if they would reach that program, on this machine."""
+        if not is_configured(layer):
+            with suppress(ValueError):
+                words = shlex.split(self.original)
+                end = words.index("--") if "--" in words else len(words)
+                kept = [word for word in words[:end] if not word.startswith("--tiercel-only=")]
+                added = [option for option in options if option not in kept]
+                return shlex.join([*kept, *added, *words[end:]]) if program.match(self.original) else ""
+        elif (table := self._layers.get(layer.name)) and not table.host:
+            line = table.run if isinstance(table.run, str) else " ".join(table.run or ["pytest"])
+            if program.match(line) and not re.search(r"[;&|<>#\n]| -- ", line.strip()):
+                return f"{self.run(layer.name)} -- {shlex.join(options)}"
+        return ""
