@@ -152,7 +152,7 @@ def _check(options: argparse.Namespace) -> int:
 
     from tiercel.cli import watching
     from tiercel.cli.contract import coverage, plan
-    from tiercel.config import find_config, load_or_default
+    from tiercel.config import load_or_default
     from tiercel.project.evidence import Evidence
     from tiercel.services.group import ServiceGroup
 
@@ -165,9 +165,7 @@ def _check(options: argparse.Namespace) -> int:
         contract = run(wanted=wanted)
         if options.update_baseline:
             contract = plan.without_random_names(contract, run)
-    # With no project there is no place for evidence, and the messages hold the facts.
-    keep = find_config() is not None
-    checks = [_with_evidence(outcome, evidence) if keep else outcome.check for outcome in contract.outcomes]
+    checks = [_with_evidence(outcome, evidence) for outcome in contract.outcomes]
     notes = []
     if watching.why_unguarded():
         notes.append(f"only declared commands were run, since {watching.why_unguarded()}")

@@ -38,9 +38,9 @@ def _latest(config: Config) -> dict[str, list["Heal"]]:
 
     root = config.root
     tests, noted = heals.read(root), heals.path(root)
-    reports = sorted(json_report.kept(root).values(), key=lambda path: path.stat().st_mtime)
-    if reports and not (noted.exists() and noted.stat().st_mtime > reports[-1].stat().st_mtime):
-        for layer in json_report.read(reports[-1]).layers:
+    report = json_report.latest_of_layers(root)
+    if report and not (noted.exists() and noted.stat().st_mtime > report.stat().st_mtime):
+        for layer in json_report.read(report).layers:
             is_remote = layer.name in config.layers and config.layers[layer.name].host
             for check in layer.checks if not layer.cached else ():
                 has_passed = check.verdict is Verdict.PASSED or heals.AWAITS_PATCH.of(check)

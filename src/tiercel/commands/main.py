@@ -3,7 +3,8 @@
 
 A command's module has a docstring, which is its help and ends with an example; `configure(parser)`, if it
 has options; and `main(options)`, which returns the exit code. Subcommands each name a `handler` instead.
-Whatever follows `--` is in `options.rest`, for commands that set `takes_rest`.
+Whatever follows `--` is in `options.rest`, for commands that set `takes_rest`. A command that checks
+something is named in `storing.py`, and has its run in `options.stored`.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from tiercel import __version__
+from tiercel.commands.storing import Storing
 from tiercel.core.errors import UsageError, suggest
 
 TYPE_CHECKING = False
@@ -108,7 +110,7 @@ def build_parser(loaded: Sequence[str]) -> Parser:
 def _parse(own: list[str], rest: list[str]) -> argparse.Namespace:
     if own and not own[0].startswith("-") and own[0] not in COMMANDS:
         raise UsageError(f'tiercel: "{own[0]}" is not a command. {suggest(own[0], COMMANDS)}')
-    options = build_parser(own[:1]).parse_args(own, argparse.Namespace(rest=rest))
+    options = build_parser(own[:1]).parse_args(own, argparse.Namespace(rest=rest, stored=None))
     if rest and not options.takes_rest:
         raise UsageError(
             f'tiercel {own[0]}: does not take "-- {" ".join(rest)}". See "tiercel {own[0]} --help".'
@@ -150,6 +152,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     own = words[: words.index("--")] if "--" in words else words
     options = argparse.Namespace(json=True) if "--json" in own else argparse.Namespace()
+    options.stored = None
+    storing = Storing(words)
     try:
         if any(word.startswith("--junit") for word in own) and {"-h", "--help"}.isdisjoint(own):
             from tiercel.commands.destinations import junit_in
@@ -159,11 +163,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
             withdraw_old_report(options)
         options = _parse(own, words[len(own) + 1 :])
         on_stop_signals()
+        storing.before_handler(options)
         return int(options.handler(options))
     except (Exception, KeyboardInterrupt) as error:
         from tiercel.commands.output import give_up
 
+        storing.before_giving_up(options)
         return give_up(error, options)
     finally:
+        if options.stored:
+            options.stored.close()
         _detach_closed_streams()
         gc.freeze()

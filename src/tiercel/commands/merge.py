@@ -14,7 +14,7 @@ from tiercel.commands.output import add_report_options, finish
 from tiercel.config import find_config, read_config
 from tiercel.config.model import TIMINGS
 from tiercel.core.files import shown
-from tiercel.project.evidence import new_run_folder
+from tiercel.project.evidence import COMMAND, new_run_folder
 from tiercel.project.shards import save_timings
 from tiercel.project.tree import Tree
 from tiercel.report import json_report
@@ -35,12 +35,11 @@ def main(options: argparse.Namespace) -> int:
     merge = Merge({shown(path): json_report.read(path) for path in options.files})
     if path := find_config():
         config = read_config(path)
-        run = new_run_folder(config.root)
-        json_report.begin(run)
+        if run := options.stored.folder:
+            (run / COMMAND).unlink()  # receipts will point to it
         tree = Tree(config, [*options.files, options.junit])
-        merge.record(config, tree, run)
+        merge.record(config, tree, run or new_run_folder(config.root))
         tree.save_cache()
-        json_report.save(merge.report(), run)
     if options.save_timings:
         save_timings(path.parent if path else Path.cwd(), merge.report())
-    return finish(merge.report(), options)
+    return finish(merge.report(options.stored.start.origin()), options)

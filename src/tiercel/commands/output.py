@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
+from msgspec import structs
+
 from tiercel.commands.destinations import JUNIT, has_content
 from tiercel.core.errors import TiercelError, UsageError
 from tiercel.core.fields import KNOWN
@@ -70,17 +72,17 @@ def people_stream(options: argparse.Namespace) -> TextIO:
 def finish(
     report: Report, options: argparse.Namespace, *, before: str = "", details: bool = True
 ) -> ExitCode:
-    """Mask and show a standalone command's report. `before` is the command's own text, such as a table."""
-    masked = Report(
-        tuple(_with_baseline_note(layer).masked() for layer in report.layers), tuple(map(mask, report.doubts))
-    )
+    """Mask, store and show a standalone command's report. `before` is its own text, such as a table."""
+    masked = structs.replace(report, layers=tuple(map(_with_baseline_note, report.layers))).masked()
+    if stored := options.stored:
+        masked = stored.save(masked)
     if not options.json:
         screen = terminal.Screen(sys.stdout, [layer.name for layer in masked.layers])
         if before:
             screen.text(mask(before).rstrip("\n") + "\n")
         if details:
             screen.details(masked)
-        screen.summary(masked)
+        screen.summary(masked, hint=stored.hint if stored and masked.exit_code else "")
     write_for_machines(masked, options)
     return masked.exit_code
 
@@ -136,7 +138,8 @@ def give_up(error: BaseException, options: argparse.Namespace) -> ExitCode:
         message = "".join([*format_exception(error), "This is a bug in Tiercel, not in your project."])
     with suppress(OSError):  # the terminal or the disk may be what failed
         terminal.Screen(sys.stderr).text(mask(message))
+    report = options.stored.give_up(message) if options.stored else Report((), (mask(message),))
     for write in [_write_junit, *([_publish] if hasattr(options, "json") else [])]:
         with suppress(OSError):
-            write(Report((), (mask(message),)), options)
+            write(report, options)
     return code

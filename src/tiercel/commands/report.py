@@ -1,6 +1,7 @@
 """Write an HTML report of a run, as one file that opens offline, and print its path.
 
-With no argument, report the last run. The exit code is 0 once the file is written, whatever the verdict.
+With no argument, report the latest run: that of "tiercel run", of any other checking command, or of plain
+pytest. The exit code is 0 once the file is written, whatever the verdict.
 
 examples:
   tiercel report
@@ -10,10 +11,12 @@ examples:
 
 import argparse
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from tiercel.commands.destinations import PAGE, has_content, refuse_input
-from tiercel.config import find_config, load_or_default
+from tiercel.config import load_or_default
 from tiercel.core.errors import TiercelError, Unproven, UsageError
 from tiercel.core.files import shown, write_atomically
 from tiercel.core.secrets import mask
@@ -22,6 +25,7 @@ from tiercel.project.evidence import REPORT, STORE, open_store
 from tiercel.report import json_report
 from tiercel.report.html.attachments import Attachments
 from tiercel.report.html.document import History, document
+from tiercel.report.stored import nearest_root
 from tiercel.report.terminal import Screen
 from tiercel.runner.history.queries import recent_verdicts, trends
 
@@ -51,7 +55,7 @@ def main(options: argparse.Namespace) -> int:
 
 def _withdraw_old_page(options: argparse.Namespace, why: str) -> None:
     """Replace an earlier page, which CI would otherwise upload as this run's."""
-    root = config.parent if (config := find_config()) else Path.cwd()
+    root = nearest_root()
     output = options.output or root / STORE / _PAGE
     if (options.output or not (options.source or "0").isdecimal()) and has_content(output, _OUR_MARK):
         files = Attachments(root, root / STORE)
@@ -63,21 +67,31 @@ def _write_page(options: argparse.Namespace) -> int:
     runs = config.root / STORE / "runs"
     source = _source(options.source, config.root).resolve()
     is_run = source.name == REPORT and source.parent.parent == runs.resolve()
+    is_run = is_run and source.parent.name.isdecimal()
     title = mask(f"{config.root.name} · run {source.parent.name}" if is_run else source.name)
-    files = Attachments(config.root, source.parent)
-    read = json_report.read(source)
-    report = Report(tuple(layer.masked() for layer in read.layers), tuple(map(mask, read.doubts)))
+    report = json_report.read(source).masked()
+    Screen(sys.stderr).text(_described(f"run {int(source.parent.name)}" if is_run else title, report, source))
     try:
         history = _history(config.root, report)
     except Unproven as error:
         history = {}
         Screen(sys.stderr).text(f"{error} The report has no history.")
-    page = document(report, title, files, history)
     if not (output := options.output):
         output = (source.parent if is_run else open_store(config.root)) / _PAGE
-    write_atomically(output, page)
+    files = Attachments(config.root, source.parent, output.parent)
+    write_atomically(output, document(report, title, files, history))
     Screen(sys.stdout).text(shown(output))
     return ExitCode.PASSED
+
+
+def _described(name: str, report: Report, source: Path) -> str:
+    """Which command it was, and when. An earlier release's report does not say."""
+    when = "an unknown time"
+    with suppress(OverflowError, ValueError, OSError):
+        moment = report.origin.started if report.origin else source.stat().st_mtime
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+    command = f" ({report.origin.command})" if report.origin else ""
+    return f"Showing {name}{command} of {when}: {report.verdict}{report.scope and f', {report.scope}'}."
 
 
 def _source(given: str | None, root: Path) -> Path:

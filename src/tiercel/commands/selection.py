@@ -20,4 +20,6 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
 
 def make_plan(options: argparse.Namespace) -> Plan:
     """The plan for the selected layers and profile."""
-    return Plan(config.load(), options.layers, options.profile)
+    plan = Plan(config.load(), options.layers, options.profile)
+    plan.note_start([options.junit])
+    return plan

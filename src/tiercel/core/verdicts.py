@@ -146,6 +146,17 @@ class Report(Struct, frozen=True):
         return Verdict.UNPROVEN if self.doubts and verdict is Verdict.PASSED else verdict
 
     @property
+    def scope(self) -> str:
+        """Such as "1 of 5 layers" if some were left out, and otherwise empty."""
+        left_out = len(self.origin.left_out) if self.origin else 0
+        return f"{len(self.layers)} of {count(len(self.layers) + left_out, 'layer')}" if left_out else ""
+
+    def masked(self) -> "Report":
+        """A copy without secrets, in its layers too."""
+        origin = self.origin and structs.replace(self.origin, command=mask(self.origin.command))
+        return Report(tuple(layer.masked() for layer in self.layers), tuple(map(mask, self.doubts)), origin)
+
+    @property
     def exit_code(self) -> ExitCode:
         """The exit code for its verdict."""
         return ExitCode[self.verdict.name]

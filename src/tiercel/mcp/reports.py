@@ -38,7 +38,7 @@ def summary(report: Report, *, explainable: bool) -> str:
     screen = Screen(text, [layer.name for layer in report.layers])
     if not explainable:
         screen.details(report)
-    screen.summary(report)
+    screen.summary(report, hint="")
     failures = _failures(report) if explainable else {}
     if failures:
         screen.text("\nexplain_failure has the message and evidence of each of these:")

@@ -1,5 +1,6 @@
 """What the sleeping plugin shares with the awake one. Every pytest run loads this, so it stays light."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -21,5 +22,12 @@ REPEATED = pytest.StashKey[bool]()
 
 def search_starts(config: pytest.Config) -> list[Path]:
     """Where the search for tiercel.toml begins: at the first test path, then where pytest was called."""
-    here = config.invocation_params.dir
-    return [*(here / argument.partition("::")[0] for argument in config.args[:1]), here]
+    here, given = config.invocation_params.dir, getattr(config, "args", [])  # none if parsing failed
+    return [*(here / argument.partition("::")[0] for argument in given[:1]), here]
+
+
+def project_root(config: pytest.Config) -> Path | None:
+    """The folder of the tiercel.toml that the search finds, if any."""
+    folders = (folder for start in search_starts(config) for folder in (start, *start.parents))
+    found = next((folder for folder in folders if os.path.isfile(folder / "tiercel.toml")), None)
+    return found and Path(os.path.abspath(found))

@@ -18,10 +18,19 @@ if TYPE_CHECKING:
 
 STORE = ".tiercel"
 REPORT = "report.json"
+PENDING = f"{REPORT}.part"
+"""In the folder of a run that has begun, until it becomes the report."""
+COMMAND = "command"
+"""In the folder of a run that is not of layers: the name of its command."""
+RUN = "TIERCEL_RUN"
+"""Set while a checking command or plain pytest runs: its folder."""
 VARIABLE = "TIERCEL_EVIDENCE"
 """Set for every layer: the folder in which it may leave evidence."""
 MOST_RUNS = 200
 _LONGEST_RUN = 86400
+
+current_runs: dict[Path, Callable[[], Path | None]] = {}
+"""By project, what gives the folder of this process's own run."""
 
 
 def open_store(root: Path) -> Path:
@@ -45,20 +54,53 @@ def new_run_folder(root: Path) -> Path:
             return folder
 
 
+def enclosing_run(root: Path) -> Path | None:
+    """The folder of this project's run that is still going and started this process, if any."""
+    runs = root / STORE / "runs"
+    for name in (VARIABLE, RUN):
+        if (given := Path(os.environ.get(name, ""))).is_absolute():
+            for folder in (given, *given.parents):
+                with suppress(OSError):
+                    if (folder / PENDING).exists() and folder.parent.samefile(runs):
+                        return folder
+    return None
+
+
+def is_of_layers(run: Path) -> bool:
+    """Whether it is a run of `tiercel run` or `tiercel merge`, to which receipts may point."""
+    return not (run / COMMAND).exists() and ((run / PENDING).exists() or (run / REPORT).exists())
+
+
 def prune(current: Path, limits: "Runs") -> None:
-    """Keep the current run, any that may still be going, and the newest that fit within the limits."""
+    """Keep the current run, any that may still be going, and the newest that fit within the limits.
+
+    Other commands share half of the room at most, and never remove a run of layers.
+    """
+    numbered = [folder for folder in current.parent.iterdir() if folder.name.isdecimal()]
+    runs = sorted(numbered, key=lambda folder: -int(folder.name))
+    of_layers = {folder: None for folder in runs if is_of_layers(folder)}
+    room = limits.max_megabytes * 1e6
+    room -= _keep_newest([folder for folder in runs if folder not in of_layers], room / 2, current, limits)
+    if current in of_layers:
+        _keep_newest(list(of_layers), room, current, limits)
+
+
+def _keep_newest(runs: list[Path], room: float, current: Path, limits: "Runs") -> float:
+    """Returns how much of the room they take."""
     import shutil
 
-    runs = [folder for folder in current.parent.iterdir() if folder.name.isdecimal()]
-    room = limits.max_megabytes * 1e6
-    for position, folder in enumerate(sorted(runs, key=lambda folder: -int(folder.name))):
+    seen = kept = 0
+    for position, folder in enumerate(runs):
         with suppress(FileNotFoundError):  # another run is pruning too
             age = time.time() - folder.stat().st_mtime
-            room -= sum(os.lstat(path).st_size for path in _files_in(folder))
-            if folder == current or (age < _LONGEST_RUN and not (folder / REPORT).exists()):
-                continue
-            if room < 0 or position >= MOST_RUNS or age > parse_duration(limits.keep_for):
+            seen += (size := sum(os.lstat(path).st_size for path in _files_in(folder)))
+            is_in_use = folder == current or (age < _LONGEST_RUN and not (folder / REPORT).exists())
+            fits = seen <= room and position < MOST_RUNS and age <= parse_duration(limits.keep_for)
+            if is_in_use or fits:
+                kept += size
+            else:
                 shutil.rmtree(folder, ignore_errors=True)
+    return min(kept, room)
 
 
 def _files_in(folder: Path | str) -> Iterator[str]:
@@ -80,17 +122,25 @@ class Evidence:
 
     @classmethod
     def for_project(cls, root: Path) -> "Evidence":
-        """The enclosing layer's folder, or else a new run's."""
-        inherited = os.environ.get(VARIABLE)
+        """The enclosing layer's or run's folder, or else a new one. It is temporary if none can be made."""
+        if inherited := os.environ.get(VARIABLE):
+            return cls.at(Path(inherited))
+        outer = enclosing_run(root)
 
-        def new_run() -> Path:
+        def locate() -> Path:
             from tiercel.config import load_or_default
+            from tiercel.process import scratch
 
-            folder = new_run_folder(root)
+            if root in current_runs:
+                return current_runs[root]() or scratch.new_folder()
+            try:
+                folder = new_run_folder(root)
+            except OSError:
+                return scratch.new_folder()
             prune(folder, load_or_default(root).runs)
             return folder
 
-        return cls.at(Path(inherited)) if inherited else cls(new_run)
+        return cls.at(outer) if outer else cls(locate)
 
     @property
     def folder(self) -> Path:

@@ -1,12 +1,13 @@
 """JUnit XML for CI servers. A reader that counts failures and errors reaches the same verdict as we do."""
 
 import re
+import time
 from collections import Counter
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from tiercel.core.text import strip_styles
-from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, judge
+from tiercel.core.verdicts import Check, LayerResult, Origin, Report, Verdict, judge
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TAGS = {Verdict.FAILED: "failure", Verdict.UNPROVEN: "error", Verdict.SKIPPED: "skipped"}
@@ -22,6 +23,8 @@ def write(report: Report, path: Path) -> None:
         layers.append(LayerResult("tiercel", report.verdict, " ".join(report.doubts) or "nothing was proven"))
     for layer in layers:
         suite = SubElement(root, "testsuite", name=_text(layer.name), time=f"{layer.seconds:.3f}")
+        if report.origin:
+            _add_origin(suite, report.origin)
         for check in _cases(layer):
             _add_case(suite, layer, check)
         if layer.notes:
@@ -30,6 +33,22 @@ def write(report: Report, path: Path) -> None:
     _add_counts(root)
     path.parent.mkdir(parents=True, exist_ok=True)
     ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
+
+
+def _add_origin(suite: Element, origin: Origin) -> None:
+    """In each suite, since JUnit's schemas allow properties nowhere above it."""
+    facts = {
+        "command": origin.command,
+        "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(origin.started)),
+        "commit": origin.commit,
+        "clean": None if origin.clean is None else str(origin.clean).lower(),
+        "profile": origin.profile,
+        "left_out": ", ".join(origin.left_out),
+    }
+    properties = SubElement(suite, "properties")
+    for name, value in facts.items():
+        if value:
+            SubElement(properties, "property", name=f"tiercel.{name}", value=_text(value))
 
 
 def _cases(layer: LayerResult) -> tuple[Check, ...]:

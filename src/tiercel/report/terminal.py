@@ -54,6 +54,15 @@ def is_configured(layer: LayerResult) -> bool:
     return layer.cached or NEEDS.of(layer) is not None
 
 
+def hint_at_report(source: str = "") -> str:
+    """The line that follows a failure. `source` is needed if its run is not the latest of this folder."""
+    if source:
+        from shlex import quote
+
+        source = f" {quote(source)}"
+    return f"For the details and the evidence, run: tiercel report{source}"
+
+
 def _is_known(check: Check) -> bool:
     return check.advisory and bool(KNOWN.of(check))
 
@@ -133,10 +142,12 @@ class Screen:
         lines += [f"Evidence: {shown(path)}" for path in evidence]
         self.text("".join(f"    {line}".rstrip() + "\n" for line in lines))
 
-    def summary(self, report: Report, *, rows: bool = True) -> None:
-        """Print each layer's row, the notes, and the verdict."""
+    def summary(self, report: Report, *, rows: bool = True, hint: str = hint_at_report()) -> None:
+        """Print each layer's row, the notes, the hint if something did not pass, and the verdict."""
         for layer in report.layers if rows else ():
             self.write(self.row(layer))
         notes = [f"{layer.name}: {note}" for layer in report.layers for note in notes_of(layer)]
         self.text("".join(f"\n{note}" for note in (*notes, *report.doubts)))
-        self.write(f"Verdict: {self._paint(report.verdict)}")
+        if hint and report.verdict in TROUBLED:
+            self.text(hint)
+        self.write(f"Verdict: {self._paint(report.verdict)}{report.scope and f' ({report.scope})'}")

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from tiercel.config import Config
 from tiercel.core.errors import UsageError
-from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
+from tiercel.core.verdicts import Check, LayerResult, Origin, Report, Verdict, count
 from tiercel.project.hashes import hashes_of
 from tiercel.project.shards import hash_of
 from tiercel.project.tree import Tree
@@ -47,6 +47,7 @@ class Merge:
             raise UsageError(
                 f"The reports are of {min(counts)} and of {max(counts)} shards. Give those of one run."
             )
+        self._origins = [report.origin for report in reports.values() if report.origin]
         self._count = max(counts, default=0)
         self._doubts = [doubt for report in reports.values() for doubt in report.doubts]
         self._doubts += [
@@ -147,9 +148,22 @@ class Merge:
             read_hashes=read,
         )
 
-    def report(self) -> Report:
-        """The joined report."""
-        return Report(tuple(self._results.values()), tuple(dict.fromkeys(self._doubts)))
+    def report(self, origin: Origin | None = None) -> Report:
+        """The joined report. Its origin has this command, and what all the shards say of their checkouts."""
+        if origin:
+            shards = self._origins
+            commits, profiles = {one.commit for one in shards}, {one.profile for one in shards}
+            commit = commits.pop() if len(commits) == 1 else None
+            origin = structs.replace(
+                origin,
+                commit=commit,
+                clean=all(one.clean for one in shards) if commit else None,
+                profile=profiles.pop() if len(profiles) == 1 else None,
+                left_out=tuple(
+                    {name: None for one in shards for name in one.left_out if name not in self._results}
+                ),
+            )
+        return Report(tuple(self._results.values()), tuple(dict.fromkeys(self._doubts)), origin)
 
 
 def _are_of_one_tree(records: Sequence[ShardRecord]) -> bool:

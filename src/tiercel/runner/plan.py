@@ -1,6 +1,8 @@
 """The layers that a run requires, in dependency order, and their gates."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from tiercel.config import Config
 from tiercel.config.model import in_dependency_order
@@ -8,6 +10,7 @@ from tiercel.config.tables import Profile
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.verdicts import LayerResult, Report, Verdict
 from tiercel.project.gates import Gates
+from tiercel.project.origin import Start
 
 
 class Plan:
@@ -31,6 +34,14 @@ class Plan:
         self.layers = {
             name: config.layers[name] for name in self.with_needs(names or chosen.layers or config.layers)
         }
+        self.start: Start | None = None
+
+    def note_start(self, reports: Iterable[Path | None] = ()) -> None:
+        """Note the time and ask git, for the origin of the next report. The run writes `reports`."""
+        self.start = self.start or self._start(reports)
+
+    def _start(self, reports: Iterable[Path | None] = ()) -> Start:
+        return Start(self.config.root, ["tiercel", *sys.argv[1:]], reports)
 
     def with_needs(self, names: Iterable[str]) -> list[str]:
         """These layers and all their prerequisites, each after those that it needs."""
@@ -67,4 +78,7 @@ class Plan:
                     if self.layers[need].advisory
                     and results[need].verdict in (Verdict.FAILED, Verdict.UNPROVEN)
                 ]
-        return Report(tuple(results[name] for name in self.layers), tuple(found))
+        start, self.start = self.start or self._start(), None
+        left_out = [name for name in self.config.layers if name not in self.layers]
+        origin = start.origin(self.profile, left_out, {"run", "verify", self.profile or "", *self.layers})
+        return Report(tuple(results[name] for name in self.layers), tuple(found), origin)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from tiercel.core.errors import Unproven
+from tiercel.report import json_report
 from tiercel.runner.history.queries import failed_last
 from tiercel.runner.plan import Plan
 
@@ -14,11 +15,13 @@ def what_failed(plan: Plan, unfinished: Iterable[str] = ()) -> tuple[Plan, dict[
 
     The layers that a killed run left `unfinished` run whole.
     """
+    unfinished = json_report.unfinished_layers(plan.config.root)
     troubled = failed_last(plan.config.root) | {name: [name] for name in unfinished}
     failed = {name: tests for name, tests in troubled.items() if name in plan.layers}
     if not failed:
         raise Unproven("Nothing failed last time, so nothing was run.")
     narrowed = Plan(plan.config, list(failed), plan.profile)
+    narrowed.start = plan.start
     needed = {need for layer in narrowed.layers.values() for need in layer.needs}  # these must pass whole
     return narrowed, {
         name: [f"--tiercel-only={test}" for test in tests]

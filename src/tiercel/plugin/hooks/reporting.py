@@ -1,4 +1,4 @@
-"""Gathers the verdicts of all workers: for the runner's journal, the summary and `--lf`."""
+"""Gathers the verdicts of all workers: for the runner's journal or the stored run, the summary and `--lf`."""
 
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from tiercel.core.fields import BLOCKED_BY, FLAKY
 from tiercel.core.secrets import mask, mask_name
 from tiercel.core.verdicts import Check, Leak, Verdict
 from tiercel.plugin import _compat
+from tiercel.plugin.hooks import storing
 from tiercel.plugin.hooks.ordering import SHARE
 from tiercel.plugin.hooks.outcomes import CHECKS
 from tiercel.plugin.project import project
@@ -30,9 +31,18 @@ class Reporter:
         self._blocked: list[str] = []
         self._advice: list[Check] = []
         self._leaks: list[Leak] = []
+        self._storing = storing.Storing(config) if storing.is_a_run(config) else None
+        if self._storing:
+            config.pluginmanager.register(self._storing, storing.NAME)
         self._write(Entry(format=journal.FORMAT))
+        terminal = config.pluginmanager.get_plugin("terminalreporter")
+        for report in _compat.logged_reports(terminal) if terminal else ():  # from before the plugin woke
+            if isinstance(report, pytest.CollectReport):
+                self.pytest_collectreport(report)
 
     def _write(self, entry: Entry) -> None:
+        if self._storing:
+            self._storing.checks += entry.checks
         if self._journal:
             self._journal.write(msgspec.json.encode(entry) + b"\n")
 
@@ -79,6 +89,8 @@ class Reporter:
         self._leaks = [Leak(leak.pid, mask(leak.command)) for leak in project(session.config).close()]
         not_run = max(0, session.testscollected - self._finished)
         self._write(Entry(leaks=tuple(self._leaks), not_run=not_run, share=project(session.config).share))
+        if self._storing:
+            self._storing.finish(session, not_run, self._leaks)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         lines = [

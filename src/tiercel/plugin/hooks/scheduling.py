@@ -32,6 +32,6 @@ def keep_together(config: pytest.Config, chains: list[list[int]]) -> None:
         first = {name: names[0] for names in groups for name in names}
         return lambda test: first.get(group_of(test), group_of(test))
 
-    if _ARRANGED not in config.stash:
+    if chains and _ARRANGED not in config.stash:
         config.stash[_ARRANGED] = True
         _compat.regroup(config, group)
