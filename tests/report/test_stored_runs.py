@@ -102,6 +102,15 @@ def test_plain_pytest_is_one_run_with_its_evidence(project, has_config, options)
     assert not list(project.root.glob(".tiercel/runs/0001/.*"))
 
 
+def test_tests_from_before_the_plugin_woke_are_in_the_report(project):
+    project.write(
+        "test_a.py", "def test_a(): 1 / 0\ndef test_b(request): request.getfixturevalue('services')"
+    )
+    project.pytest()
+    checks = latest(project)["layers"][0]["checks"]
+    assert [(one["id"][-1], one["verdict"]) for one in checks] == [("a", "failed"), ("b", "passed")]
+
+
 def test_the_sleeping_plugin_stores_nothing(project):
     project.write("test_a.py", "def test_a(): assert False")
     for options in ((), ("--no-such-option",)):

@@ -52,8 +52,8 @@ def expected_in(node: pytest.Collector) -> list[str]:
 
 
 def any_ours(item: pytest.Item) -> bool:
-    """Whether the test has a marker that is meant for Tiercel."""
-    return any(
+    """Whether the test has one of Tiercel's fixtures, or a marker that is meant for it."""
+    return _has_our_fixture(item) or any(
         ours(item, mark.name.removeprefix(PREFIX)) for mark in item.iter_markers() if mark.name in NAMES
     )
 
@@ -174,13 +174,17 @@ def _imports_tiercel(path: Path) -> bool:
 
 
 def _uses_tiercel(item: pytest.Item) -> bool:
+    return _has_our_fixture(item) or _imports_tiercel(item.path)
+
+
+def _has_our_fixture(item: pytest.Item) -> bool:
     for name, definitions in _compat.fixture_definitions(item).items():
         for definition in reversed(definitions):
             if str(getattr(definition.func, "__module__", "")).startswith("tiercel.plugin."):
                 return True
             if name not in definition.argnames:  # it replaces those before it, and does not build on them
                 break
-    return _imports_tiercel(item.path)
+    return False
 
 
 def _is_strict(config: pytest.Config) -> bool:

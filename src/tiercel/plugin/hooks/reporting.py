@@ -36,9 +36,18 @@ class Reporter:
             config.pluginmanager.register(self._storing, storing.NAME)
         self._write(Entry(format=journal.FORMAT))
         terminal = config.pluginmanager.get_plugin("terminalreporter")
-        for report in _compat.logged_reports(terminal) if terminal else ():  # from before the plugin woke
-            if isinstance(report, pytest.CollectReport):
-                self.pytest_collectreport(report)
+        for report in _compat.logged_reports(terminal) if terminal else ():
+            self._catch_up(report)
+
+    def _catch_up(self, report: object) -> None:
+        """With a report from before the plugin woke, which can be as late as in a test's body."""
+        if isinstance(report, pytest.CollectReport):
+            self.pytest_collectreport(report)
+        elif isinstance(report, pytest.TestReport):
+            self._finished += report.when == "teardown"
+            if report.failed or report.skipped or (report.passed and report.when == "call"):
+                check = Check(report.nodeid, Verdict(report.outcome), report.longreprtext)
+                self._write(Entry(checks=(check.masked(),)))
 
     def _write(self, entry: Entry) -> None:
         if self._storing:
