@@ -1,7 +1,7 @@
 """Lists a project's files, as sorted relative paths with "/" between folders."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ TOOL_CACHES = {
 }
 LITTER = (".DS_Store", ".idea", ".swp", "~", ".coverage", ".eslintcache", ".nyc_output", ".tsbuildinfo")
 """The ends of the names of what editors and tools write for themselves, at any time."""
+_SWAP_ENDS = (".swp", ".swo", ".swx", "~", "___jb_tmp___", "___jb_old___")
 _MARKS_OF_A_CACHE = {"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"}
 _BUILDS_INTO_TARGET = ("Cargo.toml", "pom.xml", FILE_NAME, "target/CACHEDIR.TAG")
 
@@ -30,13 +31,24 @@ def project_files(root: Path) -> list[str]:
     return sorted(from_git if from_git and is_known else _walk_unignored(str(root), "", []))
 
 
+def swap_files(paths: Iterable[str]) -> Iterator[str]:
+    """Those that an editor keeps beside an open file."""
+    return (path for path in paths if path.endswith(_SWAP_ENDS) or ("#" in path and _is_emacs_file(path)))
+
+
+def _is_emacs_file(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return name.startswith(".#") or name[0] == name[-1] == "#"
+
+
 def names_in(folder: str) -> list[str]:
     """What a folder holds, sorted, without tools' caches."""
     try:
         names = os.listdir(folder)
     except OSError:
         return []
-    return sorted(name for name in names if name not in TOOL_CACHES and not name.endswith(LITTER))
+    apart = TOOL_CACHES.union(swap_files(names))
+    return sorted(name for name in names if name not in apart and not name.endswith(LITTER))
 
 
 def walk(

@@ -76,7 +76,9 @@ class Tree:
                 kept = (path for path in self._settled if os.path.exists(self.absolute(path)))
                 self._settled = {path: self._settled[path] for path in kept}
             self._write("hashes", (self._settled, self._indexes))
+            self._changed = False
         if self._reports:
+            atexit.unregister(self._remember_reports)
             atexit.register(self._remember_reports)
 
     def _remember_reports(self) -> None:
@@ -123,6 +125,7 @@ class Tree:
         apart = self.untracked(
             path for patterns in self._outputs for path in globs.select_all(paths, patterns)
         )
+        apart |= self.untracked(listing.swap_files(paths))
         return [
             path for path in paths if path not in apart and not (LOCATOR_MEMORY in path and _is_memory(path))
         ]
@@ -199,6 +202,8 @@ class Tree:
 
     def _walk(self, start: str, named: frozenset[str], taken_away: tuple[str, ...]) -> list[str]:
         files, caches = listing.walk(self._root, start, named, taken_away)
+        if apart := self.untracked(path for path in listing.swap_files(files) if path != start):
+            files = [path for path in files if path not in apart]
         return sorted([*files, *(path for cache in caches for path in self.tracked(cache))])
 
     def to_upload(self, patterns: Sequence[str]) -> tuple[Snapshot, list[str]]:

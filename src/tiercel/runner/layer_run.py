@@ -1,6 +1,7 @@
 """One layer's part in a run: a cache hit, or a command and the receipt that it earns."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +44,8 @@ class Options(Struct, frozen=True):
 class LayerRun:
     """`examine` comes first. Then `cached` gives its result, or else `begin` and `conclude` do."""
 
+    goes_first = False
+
     def __init__(self, prints: Fingerprints, name: str, options: Options, run: Path) -> None:
         self._prints = prints
         self._plan = prints.plan
@@ -57,6 +60,7 @@ class LayerRun:
         self._sources: set[str] = set()
         self._changed: list[str] = []
         self._circumstances: str | None = None
+        self._aftermath: Aftermath | None = None
         self.execution: Execution | None = None
 
     @property
@@ -70,9 +74,21 @@ class LayerRun:
             return "it ran with arguments"
         return f'it is only shard {self._shard}; "tiercel merge" gives one' if self._shard else ""
 
+    @property
+    def _why_not_repeatable(self) -> str:
+        is_debugged = self.execution and self.execution.debugged
+        return "a debugger or a pause was used" if is_debugged else ""
+
+    def _arguments(self) -> list[str]:
+        shard = [f"--tiercel-shard={self._shard}"] if self._shard else []
+        return [*self._options.arguments.get(self._name, ()), *shard]
+
     def examine(self) -> None:
         """Note all that its verdict will rest on."""
         self._before = self._prints.take(self._name)
+        self._check_fingerprint()
+
+    def _check_fingerprint(self) -> None:
         if self._before.problem:
             raise Unproven(self._before.problem)
         if self._options.shard:
@@ -94,12 +110,12 @@ class LayerRun:
         self._terms = receipt.terms
         return as_cached(self._plan, receipt)
 
-    def begin(self, echo: Callable[[bytes], Any]) -> "Execution":
-        """Its command, ready to run."""
+    def begin(
+        self, echo: Callable[[bytes], Any], aside: Callable[[], AbstractContextManager[object]], **more: Any
+    ) -> "Execution":
+        """Its command, ready to run. The arguments are `Execution`'s."""
         from tiercel.runner.execution.command import Execution
 
-        arguments = [*self._options.arguments.get(self._name, ())]
-        arguments += [f"--tiercel-shard={self._shard}"] if self._shard else []
         if last := self._receipts.latest():
             terms = last[0].terms
             now = hashes_of(self._before.files) | reads.state_of(terms.reads, self._prints, self._name)
@@ -107,7 +123,7 @@ class LayerRun:
         self._withdrawn = [] if self._why_partial else self._receipts.withdraw(self._before.basis.key)
         evidence = Evidence.at(self._run).child(self._name)
         self._started = time_on_disk(self._run)
-        self.execution = Execution(self._plan, self._name, arguments, evidence, echo)
+        self.execution = Execution(self._plan, self._name, self._arguments(), evidence, echo, spares=self._options.spares, aside=aside, **more)
         return self.execution
 
     def conclude(self, result: LayerResult) -> LayerResult:
@@ -116,11 +132,11 @@ class LayerRun:
 
         assert self.execution
         aftermath = Aftermath(self._prints, self._name, self._before, self.execution.reads, self._started)
-        after = aftermath.after
+        self._aftermath, after = aftermath, aftermath.after
         if aftermath.doubt:
             result = _doubted(result, aftermath.doubt)
-        elif aftermath.why_no_receipt:
-            result = result.noted(f"no receipt, since {aftermath.why_no_receipt}")
+        elif why := aftermath.why_no_receipt or self._why_not_repeatable:
+            result = result if self._why_partial else result.noted(f"no receipt, since {why}")
         elif not self.execution.cancelled:
             self._note_terms(self.execution, aftermath)
         wanted = () if self._why_partial else self._layer.outputs
@@ -172,6 +188,10 @@ class LayerRun:
             record = ShardRecord(shard, terms, self.share, tuple(sorted(self._sources)))
             facts |= SHARD.entry(record)
         return facts
+
+    def reported(self, result: LayerResult) -> LayerResult:
+        """What the report shows for its result, once that is in the history."""
+        return result
 
 
 def _doubted(result: LayerResult, reason: str) -> LayerResult:

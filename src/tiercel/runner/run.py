@@ -1,9 +1,10 @@
 """One `tiercel run`. Each layer's command has a thread; every decision and record is made in this one."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import cached_property, partial
+from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Protocol
 
@@ -41,49 +42,71 @@ class Observer(Protocol):
     def finished(self, result: LayerResult) -> None:
         """A layer has its result, whether or not its command ran."""
 
+    def aside(self) -> AbstractContextManager[object]:
+        """While a debugger has the terminal. Entered from any thread."""
+
 
 class Run:
     """Runs a plan's layers in parallel, and records their results."""
 
-    def __init__(self, plan: Plan, tree: Tree, options: Options, observer: Observer) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        tree: Tree,
+        options: Options,
+        observer: Observer,
+        layer_run: Callable[[Fingerprints, str, Options, Path], LayerRun] = LayerRun,
+    ) -> None:
         self._plan = plan
         self._tree = tree
         self._observer = observer
-        prints = Fingerprints(plan, tree)
-        self._schedule = Schedule(plan.layers, options.jobs, prints.order.builders_before)
+        self.prints = prints = Fingerprints(plan, tree)
         self._results: dict[str, LayerResult] = {}
-        self._events: SimpleQueue[LayerResult | BaseException | None] = SimpleQueue()
+        self._events: SimpleQueue[LayerResult | BaseException | Callable[[], None]] = SimpleQueue()
         self._cleanup = ExitStack()
         self.interrupted = False
         self.folder = new_run_folder(plan.config.root)
-        self._layers = {name: LayerRun(prints, name, options, self.folder) for name in plan.layers}
+        self._layers = {name: layer_run(prints, name, options, self.folder) for name in plan.layers}
+        first = plan.with_needs(name for name, layer in self._layers.items() if layer.goes_first)
+        in_order = {name: plan.layers[name] for name in (*first, *plan.layers)}
+        self._schedule = Schedule(in_order, options.jobs, prints.order.builders_before)
 
     def interrupt(self) -> None:
         """Safe in a signal handler."""
         self.interrupted = True
         git.interrupt()
-        self._events.put(None)
+        self.call_soon(self._cancel)
+
+    def call_soon(self, action: Callable[[], None]) -> None:
+        """From any thread: call this in the run's own, unless the run has ended."""
+        self._events.put(action)
+
+    def _cancel(self) -> None:
+        for name in self._schedule.running:
+            if execution := self._layers[name].execution:
+                execution.cancel()
 
     def execute(self) -> Report:
-        """Run every layer, and return the report."""
-        with self._cleanup:
-            self._start_what_can()
-            while self._schedule.running:
-                event = self._events.get()
-                if isinstance(event, BaseException):
-                    raise event
-                if event is None:
-                    for name in self._schedule.running:
-                        if execution := self._layers[name].execution:
-                            execution.cancel()
-                else:
-                    self._tree.refresh()
-                    self._finish(self._concluded(event))
-                    self._start_what_can()
-            self._tree.save_cache()
+        """Run every layer, and return the report. `close` comes afterwards."""
+        self._start_what_can()
+        while self._schedule.running:
+            event = self._events.get()
+            if isinstance(event, BaseException):
+                raise event
+            if isinstance(event, LayerResult):
+                self._tree.refresh()
+                self._finish(self._concluded(event))
+                self._start_what_can()
+            else:
+                event()
         closed = self._plan.gates.why_closed(sorted(self._plan.gates.required))
         doubts = [f'Profile "{self._plan.profile}" requires its gates, but {closed}.'] if closed else []
         return self._plan.report(self._results, ["Interrupted."] if self.interrupted else doubts)
+
+    def close(self) -> None:
+        """The housekeeping, which no verdict needs to wait for."""
+        with self._cleanup:
+            self._tree.save_cache()
 
     def _start_what_can(self) -> None:
         while (name := self._schedule.start_next()) is not None:
@@ -108,7 +131,7 @@ class Run:
             return self._plan.result(name, Verdict.SKIPPED, "interrupted")
         if result := layer.cached():
             return result
-        execution = layer.begin(partial(self._observer.printed, name))
+        execution = layer.begin(partial(self._observer.printed, name), self._observer.aside)
         self._observer.started(name)
         threading.Thread(target=self._work, args=(execution,), name=f"tiercel-{name}", daemon=True).start()
         return None
@@ -132,7 +155,7 @@ class Run:
         result = structs.replace(result, notes=notes, extra=(result.extra or {}) | self._layers[name].facts())
         if not result.cached:  # a cached result is in the history already
             result = self._recorder.add(result)
-        self._results[name] = result
+        self._results[name] = result = self._layers[name].reported(result)
         self._schedule.finish(name)
         self._observer.finished(result)
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from msgspec import structs
+
 from tiercel.config.tables import Service
 from tiercel.core import secrets
 from tiercel.core.errors import Unproven
@@ -27,6 +29,17 @@ _RESET_RESTARTS_AFTER = 60
 """Seconds without a crash after which earlier crashes no longer count towards the limit."""
 
 
+class _ServiceLog(Log):
+    def continue_in(self, path: Path) -> None:
+        """Finish the file, and append to this one from now on."""
+        with self._lock:
+            threads, self._threads = self._threads, []  # their streams go on
+            self.close()
+            self._threads, self._late_size = threads, 0
+            self._size = self._size if path == self.path else 0
+            self.path, self._file = path, path.open("ab", buffering=0)
+
+
 class RunningService(ServiceHandle):
     """A service that this process runs. It owns its place, and has an address only after `start`."""
 
@@ -37,7 +50,7 @@ class RunningService(ServiceHandle):
         self.table = table
         self.place = place
         self.leaks: list[Leak] = []
-        self._log = Log(log, unmasked=None if place.host else Path(place.path(UNMASKED_LOG)))
+        self._log = _ServiceLog(log, unmasked=None if place.host else Path(place.path(UNMASKED_LOG)))
         self._on_crash = on_crash
         self._resources = ExitStack()
         self._resources.enter_context(closing(place))
@@ -52,6 +65,12 @@ class RunningService(ServiceHandle):
     def pid(self) -> int | None:
         """None while it is not ready, and 0 on another host."""
         return self._ready.pid if self._ready and self._ready.poll() is None else None
+
+    def hand_over(self, log: Path, on_crash: Callable[[Crash], None]) -> None:
+        """Send its further output and its crashes to its next user."""
+        self._on_crash = on_crash
+        self._log.continue_in(log)
+        self.address = structs.replace(self.address, log=str(log))
 
     def last_output(self) -> str:
         """The end of its log, as a sentence for a message."""

@@ -32,6 +32,8 @@ def arrange(session: pytest.Session) -> None:
     selected = [
         item for _, items in by_file for item in sorted(items, key=lambda one: bool(marks.gates(one)))
     ]
+    if first := set(session.config.option.tiercel_first):
+        selected.sort(key=lambda item: mask_name(item.nodeid) not in first)
     if has_chains := any(marks.ours(item, "depends") for item in selected):
         selected = _Chains(selected).in_order()
     if awake.shard:

@@ -15,7 +15,6 @@ from tiercel.runner.cache.byproducts import Byproducts
 from tiercel.runner.cache.checkouts import Checkout
 from tiercel.runner.cache.ecosystems import PYTHON
 from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
-from tiercel.runner.cache.mentions import words_in
 from tiercel.runner.cache.probe_notes import ProbeNotes
 from tiercel.runner.cache.reads import Reads
 
@@ -32,18 +31,20 @@ class Aftermath:
         self._layer = prints.plan.layers[name]
         self._before = before
         self._started = started
-        self._notes = ProbeNotes(prints.plan.config, notes, started)
+        self.notes = ProbeNotes(prints.plan.config, notes, started)
         self.after = prints.take(name)
         self.byproducts = Byproducts(prints.plan.config.root, name)
         self.doubt = ""
         """Why the run proves nothing."""
         self.why_no_receipt = ""
         """Why its verdict cannot be reused."""
+        self.changed: list[str] = []
+        """The inputs that were written to while it ran."""
         self.reads = self._find_reads()
         self._compare()
 
     def _find_reads(self) -> Reads:
-        layer, implicit, notes = self._layer, self._before.implicit, self._notes
+        layer, implicit, notes = self._layer, self._before.implicit, self.notes
         found = notes.reads() | Reads(variables=implicit.variables_in_scripts())
         if PYTHON in implicit.recognised or not notes.is_empty:
             checkout = Checkout(self._prints.plan.config.root, list(implicit.mentions.folders))
@@ -60,12 +61,10 @@ class Aftermath:
 
     def _indirect(self) -> Reads:
         tree, config, mentions = self._tree, self._prints.plan.config, self.after.implicit.mentions
-        commands = [*self._notes.commands, *((".", ["-m", module]) for module in mentions.modules)]
-        for service in map(config.services.__getitem__, mentions.services):
-            line = service.run if isinstance(service.run, str) else " ".join(service.run or ())
-            commands.append((service.cwd or ".", list(words_in(line.replace("{root}/", "")))))
+        commands = [*self.notes.commands, *((".", ["-m", module]) for module in mentions.modules)]
+        commands += (indirect.command_of(config.services[name]) for name in mentions.services)
         given = {path for cwd, words in commands for path in indirect.given_to(tree, cwd, words)}
-        scripts = mentions.scripts.difference(map(self._notes.relative, self._notes.modules))
+        scripts = mentions.scripts.difference(map(self.notes.relative, self.notes.modules))
         # A process may as well have written what it was given.
         untouched = (path for path, state in tree.snapshot(given).items() if state[1][0] <= self._started)
         packages = indirect.workspace_packages(config.root, mentions.folders)
@@ -81,6 +80,7 @@ class Aftermath:
         for path in self._touched_reads():
             changed.append(path)
             before[path], after[path] = "then", "now"
+        self.changed = changed
         if not changed:
             self.byproducts.learn((), ())
             return
@@ -113,7 +113,7 @@ class Aftermath:
         }
         for path in (path for folder in self.reads.listed for path in reads.entries_of(folder, prints, name)):
             full = self._tree.absolute(path)
-            if path not in self._notes.written and not os.path.isdir(full) and (found := stat_or_none(full)):
+            if path not in self.notes.written and not os.path.isdir(full) and (found := stat_or_none(full)):
                 times[path] = found.st_ctime_ns
         seen = self._before.files.keys() | self.after.files.keys()
         return sorted(path for path, changed in times.items() if changed > self._started and path not in seen)

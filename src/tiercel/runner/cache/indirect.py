@@ -11,13 +11,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tiercel.config.tables import Service
 from tiercel.core import globs
 from tiercel.project.tree import Tree
-from tiercel.runner.cache.mentions import start_of
+from tiercel.runner.cache.mentions import start_of, words_in
 
 _PYTHON_IMPORT = rb"(?m)(?:^|;)[ \t]*(?:from (\w+)|import ([\w., ]+))"
 _RELATIVE_IMPORT = rb"""(?:from|import|require)[ (]*["'](\.\.?/[^"'\n]*)"""
 _JS_ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", ".jsx", ".tsx", ".json", "/index.js", "/index.ts")
+
+
+def command_of(service: Service) -> tuple[str, list[str]]:
+    """A service's folder and words, for `given_to`."""
+    line = service.run if isinstance(service.run, str) else " ".join(service.run or ())
+    return service.cwd or ".", list(words_in(line.replace("{root}/", "")))
 
 
 def given_to(tree: Tree, cwd: str, words: Sequence[str]) -> Iterator[str]:

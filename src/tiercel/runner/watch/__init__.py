@@ -1,0 +1,1 @@
+"""`tiercel run --watch`. File events only wake it up: what runs is decided from content, as in the cache."""

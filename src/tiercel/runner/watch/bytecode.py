@@ -1,0 +1,32 @@
+"""Python and pytest trust compiled code whose source has the same size, and the same time in whole seconds."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from tiercel.project.hashes import stat_or_none
+
+_MARGIN_NS = 2_000_000_000
+"""The old source may have been read before the edit, and its bytecode written after it."""
+
+
+def remove_doubtful(sources: Iterable[str]) -> None:
+    """Remove the bytecode that may be older than these files. Their paths are absolute."""
+    changed: dict[str, dict[str, int]] = {}
+    for source in sources:
+        if source.endswith(".py") and (found := stat_or_none(real := os.path.realpath(source))):
+            for folder, name in map(os.path.split, {source, real}):
+                changed.setdefault(_cache_of(folder), {})[name[:-3]] = found.st_ctime_ns
+    for cache, times in changed.items():
+        with suppress(OSError), os.scandir(cache) as entries:
+            for entry in entries:
+                when = times.get(entry.name.partition(".")[0])
+                with suppress(OSError):
+                    if when and entry.name.endswith(".pyc") and entry.stat().st_mtime_ns < when + _MARGIN_NS:
+                        os.unlink(entry)
+
+
+def _cache_of(folder: str) -> str:
+    if prefix := os.environ.get("PYTHONPYCACHEPREFIX"):
+        return os.path.join(prefix, os.path.splitdrive(folder)[1].lstrip("/\\"))
+    return os.path.join(folder, "__pycache__")

@@ -1,0 +1,62 @@
+"""Hears from the operating system which of the project's files were written to."""
+
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import watchfiles
+
+from tiercel.project import listing
+
+_QUIET_MS = 5
+"""An editor's save is several events. It has ended when none has come for so long."""
+_LONGEST_BURST_MS = 200
+_FIRST_RETRY = 0.1
+
+
+class FileEvents:
+    """Calls `heard` from a thread, with paths relative to the project. It may miss some."""
+
+    def __init__(self, root: Path, heard: Callable[[set[str]], None]) -> None:
+        self._root = os.path.join(os.path.realpath(root), "")
+        self._heard = heard
+        self._stop = threading.Event()
+        self.problem = ""
+        """Why it hears nothing at present."""
+        self._thread = threading.Thread(target=self._listen, name="tiercel-watch", daemon=True)
+        self._thread.start()
+
+    def _listen(self) -> None:
+        delay = _FIRST_RETRY
+        while not self._stop.is_set():
+            try:
+                self._listen_until_error()
+            except (OSError, RuntimeError) as error:  # too many folders, or one vanished, or an odd name
+                self.problem = str(error) if delay > _FIRST_RETRY else ""
+                self._stop.wait(delay)
+                delay = min(delay * 4, 60)
+
+    def _listen_until_error(self) -> None:
+        batches = watchfiles.watch(
+            self._root,
+            watch_filter=None,
+            debounce=_LONGEST_BURST_MS,
+            step=_QUIET_MS,
+            stop_event=self._stop,
+            rust_timeout=100,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        for number, batch in enumerate(batches):
+            self.problem = ""
+            paths = (path.removeprefix(self._root).replace(os.sep, "/") for _, path in batch)
+            wanted = {path for path in paths if listing.TOOL_CACHES.isdisjoint(path.split("/"))}
+            wanted -= set(listing.swap_files(wanted))
+            if wanted or not number:  # what changed before it began to listen must be looked for
+                self._heard(wanted)
+
+    def close(self) -> None:
+        """Stop listening."""
+        self._stop.set()
+        self._thread.join()

@@ -1,0 +1,51 @@
+"""What a layer's result and a running service rest on, as hashes under names that a person can read."""
+
+from collections.abc import Collection
+
+from tiercel.config.tables import Layer
+from tiercel.project.hashes import digest_of, hashes_of
+from tiercel.runner.cache import indirect, reads
+from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
+from tiercel.runner.cache.implicit import Implicit
+from tiercel.runner.cache.reads import Reads
+from tiercel.services.reuse import basis_of
+
+State = dict[str, str]
+CONFIGURATION = "the configuration"
+
+
+def inputs_of(prints: Fingerprints, name: str, taken: Fingerprint, read: Reads) -> State:
+    """All that is in the layer's cache key but its prerequisites' keys, and what it has read."""
+    basis = taken.basis
+    settings = {CONFIGURATION: digest_of([basis.config, taken.problem])} | _gates(prints)
+    files = hashes_of(taken.files) | reads.state_of(read, prints, name)
+    return files | basis.variables | basis.toolchain | settings
+
+
+def outputs_of(prints: Fingerprints, name: str) -> State:
+    """What the layer has built."""
+    files = prints.tree.outputs(prints.plan.layers[name].outputs)
+    return {f"the output {path}": state[0] for path, state in files.items()}
+
+
+def service_basis(prints: Fingerprints, name: str, layer: Fingerprint, tests: Collection[str]) -> State:
+    """What `tiercel up` compares, and the implicit inputs of the service's command."""
+    config, tree = prints.plan.config, prints.tree
+    table = config.services[name]
+    implicit = Implicit(config, tree, Layer(run=table.run, cwd=table.cwd, inputs=table.inputs))
+    given = [*implicit.mentions.files, *indirect.given_to(tree, *indirect.command_of(table))]
+    files = tree.snapshot([*indirect.with_imports(tree, given), *implicit.settings()]) | layer.built
+    if not table.inputs:  # the layer's may name ignored files
+        files |= layer.named
+    basis = basis_of(config, name, tree) | hashes_of(files) | implicit.toolchain() | _gates(prints)
+    basis[CONFIGURATION] = digest_of(config.hosts.get(table.host or ""))
+    declared = tree.matching(table.inputs)[0]
+    for path in ("tiercel.toml", *tests):
+        if path not in declared and path not in implicit.mentions.files:
+            basis.pop(path, None)
+    return basis
+
+
+def _gates(prints: Fingerprints) -> State:
+    gates = prints.plan.gates
+    return {"a gate": digest_of([sorted(gates.open), sorted(gates.variables(gates.open).items())])}
