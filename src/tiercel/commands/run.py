@@ -38,7 +38,9 @@ _NOT_WITH_WATCH = {
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `tiercel run`."""
     add_selection(parser)
-    parser.add_argument("--watch", action="store_true", help="keep running, and rerun what each change affects")
+    parser.add_argument(
+        "--watch", action="store_true", help="keep running, and rerun what each change affects"
+    )
     parser.add_argument("--failed", action="store_true", help="rerun the layers and pytest tests that failed")
     parser.add_argument("--no-cache", action="store_true", help="run layers even if their result is cached")
     parser.add_argument("-j", "--jobs", type=int, metavar="N", help="run at most N layers at once")
@@ -72,7 +74,9 @@ def main(options: argparse.Namespace) -> int:
             'tiercel run: --shard cannot take arguments after "--". Put them in the layer\'s "pytest".'
         )
     if options.watch and (other := next((one for one in _NOT_WITH_WATCH if vars(options)[one]), None)):
-        raise UsageError(f"tiercel run: --watch cannot be used with --{other.replace('_', '-')}. {_NOT_WITH_WATCH[other]}")
+        raise UsageError(
+            f"tiercel run: --watch cannot be used with --{other.replace('_', '-')}. {_NOT_WITH_WATCH[other]}"
+        )
     plan = make_plan(options)
     arguments = {options.layers[0]: options.rest} if options.rest else {}
     if options.failed:

@@ -137,7 +137,9 @@ class Watch:
             if key and key in "\n\rafr":
                 return self._obey(key)
             rest = cost / _BUSY_SHARE if is_stirred else max(_SHORTEST_POLL, cost / _IDLE_SHARE)
-            if (began := time.monotonic()) - looked >= rest or any(map(self._session.is_an_input, paths or ())):
+            if (began := time.monotonic()) - looked >= rest or any(
+                map(self._session.is_an_input, paths or ())
+            ):
                 if changes := self._look():
                     self._say(f"\n{changes}")
                     return Again.NOTHING

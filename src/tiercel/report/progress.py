@@ -39,7 +39,7 @@ class PlainProgress:
     def aside(self) -> Iterator[None]:
         """Hold lines back while a debugger has the terminal."""
         with self._lock:
-            self._held = held = []
+            self._held = held = list[str]()
         try:
             yield
         finally:

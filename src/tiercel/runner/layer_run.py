@@ -123,7 +123,16 @@ class LayerRun:
         self._withdrawn = [] if self._why_partial else self._receipts.withdraw(self._before.basis.key)
         evidence = Evidence.at(self._run).child(self._name)
         self._started = time_on_disk(self._run)
-        self.execution = Execution(self._plan, self._name, self._arguments(), evidence, echo, spares=self._options.spares, aside=aside, **more)
+        self.execution = Execution(
+            self._plan,
+            self._name,
+            self._arguments(),
+            evidence,
+            echo,
+            spares=self._options.spares,
+            aside=aside,
+            **more,
+        )
         return self.execution
 
     def conclude(self, result: LayerResult) -> LayerResult:

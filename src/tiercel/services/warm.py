@@ -85,7 +85,7 @@ class WarmServices:
 
 
 class WarmGroup(ServiceGroup):
-    """One layer's services in one round. It takes those whose `bases` are unchanged, and leaves all running."""
+    """One layer's services in one round. It takes those whose `bases` are unchanged, and keeps its own."""
 
     def __init__(
         self,

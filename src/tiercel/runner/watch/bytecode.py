@@ -1,4 +1,4 @@
-"""Python and pytest trust compiled code whose source has the same size, and the same time in whole seconds."""
+"""Python and pytest trust compiled code whose source has the same size and time, in whole seconds."""
 
 import os
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Single key presses on the terminal. They are read only between rounds, so that a debugger gets its input."""
+"""Single key presses. They are read only between rounds, so that a debugger gets its input."""
 
 import os
 import sys

@@ -135,9 +135,15 @@ class WatchedLayer(LayerRun):
 
     def _choose_part(self) -> Part | None:
         suite, arguments = self._known.suite, super()._arguments()
-        if not suite or self._again is Again.ALL or not narrowing.may_narrow(self._root, self._layer, arguments):
+        if (
+            not suite
+            or self._again is Again.ALL
+            or not narrowing.may_narrow(self._root, self._layer, arguments)
+        ):
             return None
-        failed = suite.by_file(one for one in suite.checks if is_troubled(one) and self._again is Again.FAILED)
+        failed = suite.by_file(
+            one for one in suite.checks if is_troubled(one) and self._again is Again.FAILED
+        )
         files = frozenset({*self._changes, *suite.owed, *failed})
         if not 0 < len(files) <= _MOST_NAMED:
             return None
@@ -145,7 +151,9 @@ class WatchedLayer(LayerRun):
             return Part(suite, files, tuple(self._failed) if len(self._failed) <= _MOST_NAMED else ())
         assert self.state
         modules = [path for path in (*self._known.modules, *suite.files) if path.endswith(".py")]
-        of_services = [self._tree.matching(one)[0] for one in self._prints.patterns(self._before.implicit)[1:]]
+        of_services = [
+            self._tree.matching(one)[0] for one in self._prints.patterns(self._before.implicit)[1:]
+        ]
         for path in self._changes | suite.owed:
             if (
                 path not in self.state
@@ -209,7 +217,11 @@ class WatchedLayer(LayerRun):
         known = self._known
         if self.state is None:
             names = [check.id for check in known.troubled] or ["the layer"]
-            return result.noted(f"not passed since it failed: {', '.join(names[:10])}") if self.goes_first else result
+            return (
+                result.noted(f"not passed since it failed: {', '.join(names[:10])}")
+                if self.goes_first
+                else result
+            )
         if self._is_reused:
             assert known.result
             notes = (note for note in known.result.notes if note.startswith("no receipt"))

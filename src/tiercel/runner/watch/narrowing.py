@@ -76,7 +76,9 @@ class Part(Struct, frozen=True):
 
     def arguments(self, root: Path, layer: Layer) -> list[str]:
         """For pytest, in the order of a whole run."""
-        ordered = [path for path in self.suite.files | dict.fromkeys(sorted(self.files)) if path in self.files]
+        ordered = [
+            path for path in self.suite.files | dict.fromkeys(sorted(self.files)) if path in self.files
+        ]
         paths = (os.path.relpath(root / path, root / (layer.cwd or "")) for path in ordered)
         words = [os.path.join(".", path) if path[0] in "-@" else path for path in paths]
         return [*words, *(f"--tiercel-only={test}" for test in self.only)]

@@ -33,7 +33,7 @@ _ROUNDS_LATER = 5
 
 
 class Session:
-    """One `--watch` of the named layers. A round is `prepare`, `begin` and `settle`; `look` is for between."""
+    """One `--watch` of the named layers. A round is `prepare`, `begin` and `settle`; `look` is between."""
 
     def __init__(
         self, plan: Plan, names: Sequence[str], options: Options, reports: Sequence[Path | None]
