@@ -14,7 +14,9 @@ import pytest
 
 from tiercel.core.waiting import Deadline
 
-TAKES_THE_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.executable, [sys.executable, *sys.argv[1:]])"
+TAKES_THE_TERMINAL = (
+    "import os, sys; os.login_tty(0); os.execv(sys.executable, [sys.executable, *sys.argv[1:]])"
+)
 NOTES_EACH_TEST = """
     import os, pytest
     @pytest.fixture(autouse=True)
@@ -181,7 +183,11 @@ def test_what_failed_runs_first_and_stays_red_while_other_files_run(project, wat
     assert "no receipt, since it ran only tests/test_a.py" in shown
     (layer,) = watcher.report["layers"]
     assert layer["partial"]
-    assert [check["id"].partition("::")[2] for check in layer["checks"]] == ["test_renamed", "test_two", "test_three"]
+    assert [check["id"].partition("::")[2] for check in layer["checks"]] == [
+        "test_renamed",
+        "test_two",
+        "test_three",
+    ]
 
     shown = watcher.save("tests/test_a.py", "def test_renamed(: pass")
     assert "SyntaxError" in shown
@@ -266,7 +272,9 @@ def test_the_last_word_is_about_a_file_that_changed_after_the_layer_read_it(proj
         ("grep -q tidy src/a || echo tidy >> src/a", "", "passed", 2),
     ],
 )
-def test_a_layer_that_writes_into_the_project_comes_to_rest(project, watch, writes, ignored, verdict, most_runs):
+def test_a_layer_that_writes_into_the_project_comes_to_rest(
+    project, watch, writes, ignored, verdict, most_runs
+):
     project.config(f'[layer.writer]\n{noting("writer", writes)}\ninputs = ["src"]')
     project.write("src/a", "1\n")
     project.write(".gitignore", ignored)
@@ -285,7 +293,9 @@ def test_the_config_is_reloaded_and_a_broken_one_leaves_no_green_report(project,
     watcher.round()
     assert 'Did you mean "inputs"' in watcher.save("tiercel.toml", first.replace("inputs", "imputs"))
     assert watcher.report["verdict"] == "unproven"
-    assert "matches no file" in watcher.save("tiercel.toml", f'{first}[layer.b]\n{noting("b")}\ninputs = ["../b"]')
+    assert "matches no file" in watcher.save(
+        "tiercel.toml", f'{first}[layer.b]\n{noting("b")}\ninputs = ["../b"]'
+    )
     assert "Verdict: passed" in watcher.save("../b", "")  # outside the project, where there are no events
     assert watcher.ran() == ["a", "b"]
 
@@ -303,7 +313,12 @@ def with_servers(project, api_inputs='inputs = ["api.txt"]'):
         pytest = "tests"
         services = ["front"]
     """)
-    for name, text in {"server.py": SERVER, "answers.py": "WORD = 'old'", "api.txt": "", "front.txt": ""}.items():
+    for name, text in {
+        "server.py": SERVER,
+        "answers.py": "WORD = 'old'",
+        "api.txt": "",
+        "front.txt": "",
+    }.items():
         project.write(name, text)
     project.write("tests/test_api.py", asking("first"))
 
@@ -350,7 +365,10 @@ def test_services_stay_up_until_their_inputs_change_or_they_die(project, watch):
     assert 'restarted service "api": it died' in shown
     assert "Verdict: passed" in shown
 
-    shown = watcher.save("tests/test_api.py", asking("last", f"os.kill({watcher.ran()[0]}, 9); services['front'].http.get('/')"))
+    shown = watcher.save(
+        "tests/test_api.py",
+        asking("last", f"os.kill({watcher.ran()[0]}, 9); services['front'].http.get('/')"),
+    )
     assert "failed e2e: service:api" in shown
 
 
