@@ -33,7 +33,7 @@ def test_failed_requests_and_uncaught_errors_go_under_the_failure(ui, show, site
     ui.route("/down", lambda route: route.abort("connectionrefused"))
     show("<script src=/app.js?token=1></script><script src=/down></script><script>start()</script>")
     assert keep_evidence(ui).splitlines()[2:-1] == [
-        f"Failed request: GET {site.url}/app.js (404)",
+        f"Failed request: GET {site.url}/app.js (404): not found",
         f"Failed request: GET {site.url}/down (net::ERR_CONNECTION_REFUSED)",
         "Uncaught in the page: ReferenceError: start is not defined",
     ]

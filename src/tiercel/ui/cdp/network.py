@@ -6,6 +6,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 from time import monotonic
 from typing import Literal, cast
+from weakref import WeakSet
 
 from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.session import Session
@@ -23,6 +24,9 @@ _LONGEST_LAG = 0.5
 _WIRE_HEADERS = {"requestWillBeSentExtraInfo": "request", "responseReceivedExtraInfo": "response"}
 _SECURITY = ("issuer", "protocol", "subjectName", "validFrom", "validTo")
 _FRAMES = {"webSocketFrameSent": "framesent", "webSocketFrameReceived": "framereceived"}
+_DURABLE = {"maxTotalBufferSize": 16 * LONGEST_KEPT_BODY, "maxResourceBufferSize": LONGEST_KEPT_BODY}
+_keeping = WeakSet[Session]()
+"""Those whose latest small bodies outlast a navigation. An older browser refuses, and loses a few."""
 
 
 class CdpRequest(Request):
@@ -208,6 +212,9 @@ def _emit(event: str, request: CdpRequest, value: object) -> None:
 
 
 def _announce(traffic: Traffic, request: CdpRequest, params: Wire, earlier: Request | None) -> None:
+    if (session := request._page.session) not in _keeping:
+        _keeping.add(session)
+        session.send("Network.configureDurableMessages", _DURABLE)
     request = traffic.in_flight[request._id] = traffic.early.pop(request._key, request)
     is_preflight = params.get("initiator", {}).get("type") == "preflight"
     request._type = "preflight" if is_preflight else params.get("type", "Other").lower()

@@ -55,7 +55,7 @@ def callers() -> Callers:
     frame: FrameType | None = sys._getframe(2)
     while frame and len(found) < _DEEPEST:
         module = frame.f_globals.get("__name__", "")
-        if module == "pluggy._callers":
+        if module.startswith("pluggy."):
             break
         if not module.startswith("tiercel."):  # finding a line number is the slow part
             found.append((frame.f_code, frame.f_lineno))

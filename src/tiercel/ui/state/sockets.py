@@ -179,15 +179,16 @@ class Sockets:
             self._history.add("socket", "opened", "by a route", url)
         elif name == "send" and values[0] == "page":
             self._history.add("socket", "received", values[1], url)
+        elif name == "close" and values[0] == "page":
+            self._history.add("socket", "closed", " ".join(map(str, filter(None, values[1:3]))), url)
         command(name, *values)
 
     def _apply(self, report: Json, command: Callable[..., object], page: object) -> None:
         if not (url := report.get("url")):
             route = self._routed.get(report["id"])
             if side := route and (route if report["side"] == "page" else route._other):
-                if side is route and not route._other:  # or the real socket has it
-                    data = report.get("data")
-                    self._history.add("socket", "closed" if data is None else "sent", data, side.url)
+                if side is route and not route._other and "data" in report:  # or the real socket has it
+                    self._history.add("socket", "sent", report["data"], side.url)
                 side._hear(report)
             return
         for rule in sorted(self.rules, key=lambda one: one.page is not None)[::-1]:

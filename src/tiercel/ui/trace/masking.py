@@ -29,6 +29,7 @@ _PAIRS = (
     r"""(?:^|(?<=[?&#;"'\s]))([\w.%\[\]-]{1,64})=([^\s&#;"'<>\\]*)""",
     r"(?:(?<=\{)|(?<=, ))(\w{1,64}): ([^\s,}]+)(?=[,}])",  # an object in the console
 )
+_LITERALS = (r"""[?&]([\w.-]{1,64})=([^\s&#"'{]*)""", r"""(\w{1,64})["']?\s*[=:]\s*["']([^"']*)(?=["'])""")
 _JWT = re.compile(r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
 _DECODER = json.JSONDecoder()
 
@@ -107,8 +108,15 @@ class Masker:
         self._passwords = set(passwords)
 
     def known(self, text: str) -> str:
-        """For source code and the test's own words, where `token=token` is no secret."""
+        """Without the values that are known to be secret."""
         return without_passwords(mask(text), self._passwords)
+
+    def code(self, text: str) -> str:
+        """For source code, where `token="abc"` is a secret and `token=token` is none."""
+        text = self.known(text)
+        for pattern in _LITERALS:
+            text = re.sub(pattern, _without_value, text)
+        return _JWT.sub(MASK, text)
 
     def __call__(self, text: str) -> str:
         """For what the page or a server said."""

@@ -111,6 +111,8 @@ def _read_tree(scene: Scene, window: Window) -> None:
 
 def _fetch_bodies(test: CurrentTest, page: Page) -> None:
     """A JSON answer may carry errors whatever its status. Only a failing test pays for looking."""
-    answers = [one for one in test.traffic.responses.copy() if "json" in one.headers.get("content-type", "")]
-    asked = [pending for one in answers[-_MOST_BODIES:] if (pending := one.request._keep_body())]
+    answers = test.traffic.responses.copy()
+    failed = [one for one in answers if one.status >= 400][-_MOST_BODIES:]
+    data = [one for one in answers if one.ok and "json" in one.headers.get("content-type", "")]
+    asked = [pending for one in failed + data[-_MOST_BODIES:] if (pending := one.request._keep_body())]
     page.idle(lambda: all(one.done for one in asked), _LONGEST_BODY_WAIT)

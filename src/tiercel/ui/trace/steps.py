@@ -42,10 +42,10 @@ def traced(
         is_code = bool(lines) and step.title == lines[-1].code
         found.append(
             Step(
-                shorten(mask.known(step.title) if is_code else mask(step.title), _LONGEST_LINE),
+                shorten(mask.code(step.title) if is_code else mask(step.title), _LONGEST_LINE),
                 step.at,
                 step.seconds,
-                tuple(replace(one, code=shorten(mask.known(one.code), _LONGEST_LINE)) for one in lines),
+                tuple(replace(one, code=shorten(mask.code(one.code), _LONGEST_LINE)) for one in lines),
                 None if step.error is None else mask.cut(step.error, _LONGEST_ERROR),
                 failed,
                 step.text and mask.known(step.text),
