@@ -126,9 +126,9 @@ class Page(PageEmulation, PageRouting, Photographing, PageScripts):
         """Every page already behaves as if it were in front."""
 
     def pause(self) -> None:
-        """Without a window there is nothing to pause for. We have no inspector to open."""
+        """Wait for Enter in the terminal. Without a window there is nothing to pause for."""
         if not self._inner._test.settings.headless:
-            raise missing("Page.pause() in a headed browser")
+            self._inner.pause()
 
     def is_closed(self) -> bool:
         """Whether it has been closed, by the test or by itself."""

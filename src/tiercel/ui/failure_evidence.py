@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -18,7 +17,7 @@ from tiercel.ui.state.network import Request
 from tiercel.ui.trace import causes, pages, scene, steps
 from tiercel.ui.trace.events import Events
 from tiercel.ui.trace.format import FORMAT, NAME, Event, Trace
-from tiercel.ui.trace.masking import Masker, credentials_in
+from tiercel.ui.trace.masking import Masker, credentials_in, without_json_credentials
 
 _LONGEST_LINE = 1000
 _MOST_CONTEXTS = 10
@@ -89,9 +88,9 @@ class _Failure:
         sent = {"method": request.method, "url": self._mask.cut(request.url, 2000), "type": request._type}
         return {**sent, "status": request.status, "failure": request.failure}
 
-    def _json(self, name: str, data: object) -> Path:
-        masked = mask_data(data, self._mask)
-        return self._evidence.write_text(name, json.dumps(masked, indent=2, ensure_ascii=False))
+    def _json(self, name: str, data: object) -> None:
+        text = json.dumps(mask_data(data, self._mask), indent=2, ensure_ascii=False)
+        self._evidence.write_text(name, without_json_credentials(text))
 
     def _steps(self, failed: CurrentTest) -> list[StepRecord]:
         error, found = self._running.error, []

@@ -135,6 +135,8 @@ def new_context(
 
     with ExitStack() as endings:
         yield create
+        for context in contexts:  # which saves wiping a tab that no test will use
+            context._inner._test.is_last = request.node is request.session.items[-1]
         failed, option = record(request.node).failed, request.config.getoption
         if option("--screenshot") == "on" or (failed and option("--screenshot") == "only-on-failure"):
             for number, tab in enumerate((tab for context in contexts for tab in context.pages), 1):

@@ -28,7 +28,7 @@ _INSTEAD = {
     "unroute_all": "ui.unroute(url)",
     "request": "an HTTP client such as httpx, with ui.cookies()",
     "new_cdp_session pdf": "ui.cdp(method, params)",
-    "pause highlight": "pytest --tiercel-headed and breakpoint()",
+    "highlight": "ui.pause()",
     "video tracing": "the evidence that Tiercel saves when a test fails",
 }
 INSTEAD = {name: advice for names, advice in _INSTEAD.items() for name in names.split()}

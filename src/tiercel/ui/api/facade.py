@@ -317,6 +317,12 @@ class Ui(Scope):
         """Set the timeout of actions and assertions for the rest of this test."""
         self._test.timeout = self._test.seconds(timeout)
 
+    def pause(self) -> None:
+        """Hold the visible browser until you press Enter in the terminal."""
+        from tiercel.ui.api.pausing import pause
+
+        pause(self._window)
+
     def window(
         self,
         title_or_url: Text | None = None,

@@ -13,11 +13,12 @@ _MOST_ANCESTORS = 3
 _MOST_COMPARED = 2000
 _LONGEST_LINE = 160
 _LEAST_ALIKE = 0.5
-_NOTICE = re.compile(r"\s*- '?(?:(?:alert|alertdialog|dialog|status)\b.|.*\[invalid)")
+_NOTICE = re.compile(r"\s*- '?(?:(?:alert|alertdialog|dialog)\b|status\b.|.*\[invalid)")
 
 
 def _lines(rows: object) -> list[str]:
-    return [one for one in snapshots.render(rows).split("\n") if one and not one.lstrip().startswith("- /")]
+    lines = snapshots.render(rows).split("\n")
+    return [one.removesuffix(":") for one in lines if one and not one.lstrip().startswith("- /")]
 
 
 def _depth(line: str) -> int:
@@ -25,8 +26,8 @@ def _depth(line: str) -> int:
 
 
 def _nearest(lines: list[str], target: str, wanted: str) -> int | None:
-    bare = [line.strip().removesuffix(":") for line in lines]
-    if (target := target.removesuffix(":")) in bare:
+    bare = [line.strip() for line in lines]
+    if target in bare:
         return bare.index(target)
     matcher = SequenceMatcher(b=wanted.casefold()[:_LONGEST_LINE])
 
@@ -52,7 +53,7 @@ def excerpt(page: object, target: object, wanted: str, mask: Callable[[str], str
     lines = _lines(page)
     at = _nearest(lines, next(iter(_lines(target)), ""), wanted)
     if at is None:
-        at = _BEFORE + next((index for index, line in enumerate(lines) if line.strip() == "- main:"), 0)
+        at = _BEFORE + next((index for index, line in enumerate(lines) if line.strip() == "- main"), 0)
     first = max(0, min(at - _BEFORE, len(lines) - _BEFORE - _AFTER - 1))
     chosen = {*range(first, min(len(lines), at + _AFTER + 1))}
     chosen.update(_ancestors(lines, first) if lines else ())

@@ -38,7 +38,8 @@ def failed_body(request: Request) -> str | None:
     if request.response.status < 400:
         return text if _carries_errors(_parsed(text)) else None
     if "html" in request.response.headers.get("content-type", "") and text.lstrip().startswith("<"):
-        return re.sub(r"\s*\n\s*", "\n", re.sub(r"[ \t]+", " ", unescape(_MARKUP.sub(" ", text)))).strip()
+        lines = (" ".join(one.split()) for one in unescape(_MARKUP.sub(" ", text)).splitlines())
+        return "\n".join(filter(None, lines))
     return text
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -34,6 +35,7 @@ _JWT = re.compile(r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
 _DECODER = json.JSONDecoder()
 
 
+@lru_cache(maxsize=1024)
 def _words(key: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", unquote(key)).strip("_").lower()
 
@@ -54,7 +56,7 @@ def _blanked(value: Any, keeps_sentences: bool) -> Any:
     return value if value is None or isinstance(value, bool) or value in _ABSENT or is_sentence else MASK
 
 
-def _without_json_credentials(text: str) -> str:
+def without_json_credentials(text: str) -> str:
     """It need not be whole JSON: a frame may have a prefix, and a long body has been cut."""
     parts, done, complaints = [], 0, _COMPLAINTS.search(text)
     for key in _JSON_KEY.finditer(text):
@@ -65,7 +67,7 @@ def _without_json_credentials(text: str) -> str:
             value, end = _DECODER.raw_decode(text, key.end())
             blank = _blanked(value, bool(complaints and complaints.end() <= key.start()))
         except (ValueError, RecursionError):
-            value, blank, end = None, MASK, len(text)
+            value, blank, end = None, MASK, text.find("\n", key.end()) % (len(text) + 1)  # or the very end
         if _is_credential(key[1], value):
             parts += [text[done : key.end()], json.dumps(blank, ensure_ascii=False)]
             done = end
@@ -79,7 +81,7 @@ def _without_value(pair: re.Match[str]) -> str:
 
 def without_credentials(text: str) -> str:
     """The text without the values of keys such as "token", in JSON, queries and forms."""
-    text = _without_json_credentials(text)
+    text = without_json_credentials(text)
     for pattern in _PAIRS:
         text = re.sub(pattern, _without_value, text)
     return _JWT.sub(MASK, text)
