@@ -18,7 +18,7 @@ from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
 from tiercel.report import overview
 from tiercel.report.html.attachments import Attachments
 from tiercel.report.html.next_steps import next_steps
-from tiercel.report.html.remedies import Remedies, has_patch, layers_in, outdated
+from tiercel.report.html.remedies import Remedies, has_patch, layers_in, update_for
 from tiercel.report.terminal import TROUBLED, notes_of
 
 FOLDER = Path(__file__).with_name("page")
@@ -93,7 +93,7 @@ def _layer(layer: LayerResult, files: Attachments, history: History, remedies: R
 
     def shown(check: Check) -> ShownCheck:
         advisory = check.advisory or layer.advisory
-        kind, noun = overview.kind_of(check.verdict, advisory), outdated(check)
+        kind, update = overview.kind_of(check.verdict, advisory), update_for(check)
         return ShownCheck(
             check.id,
             check.verdict,
@@ -106,7 +106,7 @@ def _layer(layer: LayerResult, files: Attachments, history: History, remedies: R
             "".join([_LETTERS[verdicts.get(check.id)] for verdicts in runs]),
             history.flips.get(check.id),
             None if kind == check.verdict else kind,
-            noun and remedies.update(layer, noun, [check]),
+            remedies.accept_only(layer, update, [check]) if update else "",
             has_patch(check),
         )
 

@@ -8,12 +8,11 @@ from msgspec import Struct
 from tiercel.core.fields import FLAKY, GATES
 from tiercel.core.text import shorten
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
-from tiercel.report.html.remedies import HEALS, Remedies, has_patch, outdated
+from tiercel.report.html.remedies import HEALS, UPDATES, Remedies, has_patch, update_for
 from tiercel.report.overview import ADVISORY, PARTIAL, kind_of, left_out, scope
 from tiercel.report.terminal import TROUBLED, is_configured
 
 _LONGEST_LINE = 300
-_MOST_NAMED = 3
 
 
 class NextStep(Struct, frozen=True, omit_defaults=True):
@@ -66,13 +65,11 @@ def _fix(layer: LayerResult, remedies: Remedies) -> NextStep:
 
 def _accept(layer: LayerResult, remedies: Remedies) -> Iterator[NextStep]:
     """The other way to make a layer pass, for a change that was intended."""
-    for noun in ("screenshot", "snapshot"):
-        if tests := [check for check in layer.checks if outdated(check) == noun]:
-            # Beyond a partial run's own tests, it would accept changes that nobody has seen.
-            named = tests if PARTIAL.of(layer) or len(tests) <= _MOST_NAMED else []
-            command = remedies.update(layer, noun, named)
-            how = "" if command else f" Run pytest with --tiercel-update-{noun}s, and commit the files."
-            title = f"Or accept the new {noun}s of {count(len(tests), 'test')} in {layer.name}"
+    for update in UPDATES:
+        if tests := [check for check in layer.checks if update_for(check) is update]:
+            command = remedies.accept(layer, update, tests)
+            how = "" if command else f" Then run {update.program} with {update.option}."
+            title = f"Or accept the new {update.noun}s of {count(len(tests), 'test')} in {layer.name}"
             yield NextStep(title, f"Look at them first.{how}", command, layer.name, tests[0].id)
     has_failures = any(check.verdict is Verdict.FAILED and not check.advisory for check in layer.checks)
     if has_failures and (command := remedies.update_baseline(layer)):

@@ -6,19 +6,49 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import Struct
+
 from tiercel.config import load_or_default
 from tiercel.config.tables import Layer
 from tiercel.core.errors import UsageError
 from tiercel.core.fields import Field
 from tiercel.core.secrets import MASK
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.report.overview import PARTIAL
 from tiercel.report.terminal import TROUBLED, is_configured
 
 HEALS = Field("heals", list[object])
 _AWAITS_PATCH = Field("awaits_patch", bool)
-_UPDATE = re.compile(r"[Rr]un pytest with --tiercel-update-(screenshot|snapshot)s")
-_PYTEST = re.compile(r"(\S*(python[\d.]*|\{python\}) -m |uv run )?(\S*/)?pytest( |$)")
-_HAS_A_BASELINE = re.compile(r"tiercel ((cli|artifact|acp|hub|llm) check|parity (run|compare)|audit)( |$)")
+_MOST_NAMED = 3
+_PROGRAMS = {
+    "pytest": r"(\S*(python[\d.]*|\{python\}) -m |uv run )?(\S*/)?pytest",
+    "playwright test": r"(npx|bunx|pnpm|yarn)( exec| -\S+)* playwright test",
+}
+_HAS_A_BASELINE = r"tiercel ((cli|artifact|acp|hub|llm) check|parity (run|compare)|audit)"
+
+
+class Update(Struct, frozen=True):
+    """A kind of stored file that tests compare with, and how to rewrite it."""
+
+    noun: str
+    program: str
+    option: str
+    sign: str
+    """A pattern in the message of a test whose file differs, or is missing."""
+
+
+UPDATES = (
+    Update(
+        "screenshot", "pytest", "--tiercel-update-screenshots", "pytest with --tiercel-update-screenshots"
+    ),
+    Update("snapshot", "pytest", "--tiercel-update-snapshots", "pytest with --tiercel-update-snapshots"),
+    Update(
+        "snapshot",
+        "playwright test",
+        "--update-snapshots",
+        r"(?m)^Error: (A snapshot doesn't exist|expect\(\w+\)\.to(HaveScreenshot|Match(Aria)?Snapshot)\()",
+    ),
+)
 
 
 def layers_in(folder: Path | None = None) -> Mapping[str, Layer]:
@@ -33,10 +63,10 @@ def has_patch(check: Check) -> bool:
     return bool(HEALS.of(check) and (check.verdict is Verdict.PASSED or _AWAITS_PATCH.of(check)))
 
 
-def outdated(check: Check) -> str:
-    """What it failed for the want of: a new "screenshot", a new "snapshot", or ""."""
-    found = check.verdict in TROUBLED and _UPDATE.search(check.message)
-    return found[1] if found else ""
+def update_for(check: Check) -> Update | None:
+    """What would make it pass, if the change that it saw was intended."""
+    fitting = (update for update in UPDATES if re.search(update.sign, check.message))
+    return next(fitting, None) if check.verdict in TROUBLED else None
 
 
 class Remedies:
@@ -61,26 +91,34 @@ class Remedies:
         """Runs a layer, or a standalone command, again."""
         return self.run(layer.name) if is_configured(layer) or self.is_verify else self.original
 
-    def update(self, layer: LayerResult, noun: str, tests: Sequence[Check]) -> str:
-        """Accepts the screenshots or the snapshots of these tests, or with none, of all."""
-        only = [f"--tiercel-only={test.id}" for test in tests]
-        return self._with(layer, _PYTEST, [f"--tiercel-update-{noun}s", *only])
+    def accept(self, layer: LayerResult, update: Update, tests: Sequence[Check]) -> str:
+        """Rewrites the files of these tests, which are all that need it. It names no more than it must."""
+        # Beyond a partial run's own tests, it would accept changes that nobody has seen.
+        if PARTIAL.of(layer) or (update.program == "pytest" and len(tests) <= _MOST_NAMED):
+            return self.accept_only(layer, update, tests)
+        return self._with(layer, _PROGRAMS[update.program], [update.option])
+
+    def accept_only(self, layer: LayerResult, update: Update, tests: Sequence[Check]) -> str:
+        """Rewrites the files of these tests, and of no other."""
+        options = [update.option, *(f"--tiercel-only={test.id}" for test in tests)]
+        return self._with(layer, _PROGRAMS["pytest"], options) if update.program == "pytest" else ""
 
     def update_baseline(self, layer: LayerResult) -> str:
         """Records today's failures as known, if the command has a baseline."""
         return self._with(layer, _HAS_A_BASELINE, ["--update-baseline"])
 
-    def _with(self, layer: LayerResult, program: re.Pattern[str], options: list[str]) -> str:
+    def _with(self, layer: LayerResult, program: str, options: list[str]) -> str:
         """The layer's command with more options, if they would reach that program, on this machine."""
+        starts_it = re.compile(f"(?:{program})( |$)").match
         if not is_configured(layer):
             with suppress(ValueError):
                 words = shlex.split(self.original)
                 end = words.index("--") if "--" in words else len(words)
                 kept = [word for word in words[:end] if not word.startswith("--tiercel-only=")]
                 added = [option for option in options if option not in kept]
-                return shlex.join([*kept, *added, *words[end:]]) if program.match(self.original) else ""
+                return shlex.join([*kept, *added, *words[end:]]) if starts_it(self.original) else ""
         elif (table := self._layers.get(layer.name)) and not table.host:
             line = table.run if isinstance(table.run, str) else " ".join(table.run or ["pytest"])
-            if program.match(line) and not re.search(r"[;&|<>#\n]| -- ", line.strip()):
+            if starts_it(line) and not re.search(r"[;&|<>#\n]| -- ", line.strip()):
                 return f"{self.run(layer.name)} -- {shlex.join(options)}"
         return ""
