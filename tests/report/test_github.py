@@ -2,17 +2,30 @@
 
 import json
 import re
-from html.parser import HTMLParser
+from xml.etree import ElementTree
 
+import cmarkgfm
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.core.text import printable
+from tiercel.core.verdicts import Check, LayerResult, Origin, Report, Verdict
 from tiercel.report import github
 from tiercel.report.terminal import without_workflow_commands
 
 HOSTILE = "x\n::stop-commands::x\r::add-mask::e\n\u00a0 ::error::a\nsee ##[error]b %0A\n\n</pre><h1>@team ```"
+MARKDOWN = "**a** | b |\n---|---\n\n![x](http://a.test/x) www.a.test ~~c~~ [^1] &lt; <img src=x>\n- [ ] d"
+
+
+def rendered(markdown):
+    """The page that GitHub's own renderer makes. Read as XML, so that an element left open is an error."""
+    html = cmarkgfm.github_flavored_markdown_to_html(markdown, cmarkgfm.Options.CMARK_OPT_UNSAFE)
+    return ElementTree.fromstring(f"<main>{html}</main>")
+
+
+def texts(page, path):
+    return ["".join(element.itertext()) for element in page.findall(path)]
 
 
 def commands(text):
@@ -29,8 +42,8 @@ def publish(project, monkeypatch, capsys):
     monkeypatch.setenv("GITHUB_WORKSPACE", str(project.root))
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
 
-    def run(*checks):
-        github.publish(Report((LayerResult.of("unit", checks),)), project.root)
+    def run(*checks, name="unit", origin=None):
+        github.publish(Report((LayerResult.of(name, checks, notes=(name,)),), origin=origin), project.root)
         return capsys.readouterr().err.splitlines(), summary.read_text("utf-8")
 
     return run
@@ -95,15 +108,46 @@ def test_places(project, publish, id, message, place):
     assert line.startswith(f"::error {place}title=")
 
 
-def test_captured_text_stays_text_in_the_summary(publish):
-    (line,), summary = publish(Check(HOSTILE, Verdict.FAILED, HOSTILE))
+@pytest.mark.parametrize(
+    "text", [HOSTILE, MARKDOWN, "a\r\n\r\n# b\x0c\u2028\n    c", "</details></table><!--"]
+)
+def test_captured_text_stays_text_in_the_rendered_summary(publish, text):
+    origin = Origin(text, 0, text, False, text, (text,))
+    check = Check(text, Verdict.FAILED, text)
+    _, plain = publish(
+        Check("t", Verdict.FAILED, "m"), name="n", origin=Origin("c", 0, "c", False, "p", ("l",))
+    )
+    _, both = publish(check, name=text, origin=origin)
+    expected, page = rendered(plain), rendered(both.removeprefix(plain))
+    assert [one.tag for one in page.iter()] == [one.tag for one in expected.iter()]
+    assert texts(page, "details/pre") == [printable(text)]
+    # GitHub makes links of mentions and addresses everywhere but in code.
+    for element in (*page.iter("code"), *page.iter("pre")):
+        element.text = ""
+    assert not re.search("@|http|<|#", "".join(page.itertext()))
+
+
+def test_an_annotation_keeps_its_percent_signs(publish):
+    (line,), _ = publish(Check(HOSTILE, Verdict.FAILED, HOSTILE))
     assert "%250A" in line
-    tags, parser = set(), HTMLParser()
-    parser.handle_starttag = lambda tag, _: tags.add(tag)
-    parser.feed(summary)
-    assert tags == {"ol", "li", "code", "pre", "table", "tr", "th", "td", "details", "summary"}
-    # A line that starts with one of these is raw HTML to Markdown, as far as the next blank line.
-    assert all(re.match("## |<ol>|<table>|<details>|$", one) for one in summary.split("\n"))
+
+
+def test_the_rendered_summary_of_a_partial_run_and_of_a_failed_one(project):
+    project.config('[layer.lint]\nrun = "true"\n[layer.unit]\nrun = "echo boom; exit 1"')
+    project.commit()
+    summary = project.outside / "summary.md"
+    env = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
+    project.tiercel("run", "lint", env=env)
+    project.tiercel("run", env=env)
+    page = rendered(summary.read_text("utf-8"))
+    assert [one.tag for one in page] == ["h2", "p", "ol", "table"] * 2 + ["details"]
+    assert texts(page, "h2") == ["🟡 Tiercel: partial run passed", "❌ Tiercel: failed"]
+    commit = project.run("git", "rev-parse", "HEAD").stdout[:10]
+    assert texts(page, "p[1]/code") == ["tiercel run lint", commit, "clean"]
+    assert re.fullmatch(r"Ran 1 of 2 layers.* UTCLayers: 1 passed, 1 not run", texts(page, "p")[0])
+    assert texts(page, "ol[1]/li/pre") == ["Not run: unit.\n$ tiercel run unit"]
+    assert texts(page, "table/tr/td[1]") == ["✅ passed", "not run", "✅ passed", "❌ failed"]
+    assert texts(page, "details/pre") == ["exit 1\nboom"]
 
 
 def test_limits(project, publish):
@@ -112,7 +156,7 @@ def test_limits(project, publish):
     _, summary = publish(*many)
     assert len(lines) == 10
     assert len(summary.encode()) <= github.SUMMARY_LIMIT
-    assert summary.endswith("`tiercel report` has it all.\n")
+    assert texts(rendered(summary), "*")[-1] == "More was left out. tiercel report has it all."
 
 
 def test_a_summary_that_cannot_be_written_changes_no_verdict(project):

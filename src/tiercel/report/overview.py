@@ -40,8 +40,7 @@ def tallies(report: Report) -> dict[str, dict[str, int]]:
 
 def scope(report: Report) -> str:
     """How a partial run falls short of a whole one, such as "1 of 5 layers". It is "" for a whole run."""
-    ran, missing = len(report.layers), len(left_out(report))
-    parts = [f"{ran} of {count(ran + missing, 'layer')}"] if missing else []
+    parts = [report.scope] if report.scope else []
     if narrowed := [layer.name for layer in report.layers if PARTIAL.of(layer)]:
         parts.append(f"only part of {count(len(narrowed), 'layer') if narrowed[1:] else narrowed[0]}")
     return ", ".join(parts)

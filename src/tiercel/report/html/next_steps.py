@@ -91,6 +91,11 @@ def _left_to_run(report: Report, remedies: Remedies) -> Iterator[NextStep]:
     if sentences:
         names = [*in_part, *left_out(report)]
         yield NextStep("Run the rest", " ".join(sentences), remedies.run(*names) if names else "")
+    is_standalone = (
+        remedies.original and not remedies.is_verify and not any(map(is_configured, report.layers))
+    )
+    if is_standalone and remedies.has_layers and report.verdict is Verdict.PASSED:
+        yield NextStep("Run the project's layers", "This report covers one command only.", remedies.run())
 
 
 def _cautions(report: Report) -> Iterator[NextStep]:

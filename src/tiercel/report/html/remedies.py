@@ -22,7 +22,7 @@ _AWAITS_PATCH = Field("awaits_patch", bool)
 _MOST_NAMED = 3
 _PROGRAMS = {
     "pytest": r"(\S*(python[\d.]*|\{python\}) -m |uv run )?(\S*/)?pytest",
-    "playwright test": r"(npx|bunx|pnpm|yarn)( exec| -\S+)* playwright test",
+    "playwright test": r"(npx|npm|bunx|pnpm|yarn)( exec| -\S+)* playwright test",
 }
 _HAS_A_BASELINE = r"tiercel ((cli|artifact|acp|hub|llm) check|parity (run|compare)|audit)"
 
@@ -74,6 +74,7 @@ class Remedies:
 
     def __init__(self, report: Report, layers: Mapping[str, Layer]) -> None:
         self._layers = layers
+        self.has_layers = bool(layers)
         self._profile = (
             ["--profile", report.origin.profile] if report.origin and report.origin.profile else []
         )
@@ -119,6 +120,8 @@ class Remedies:
                 return shlex.join([*kept, *added, *words[end:]]) if starts_it(self.original) else ""
         elif (table := self._layers.get(layer.name)) and not table.host:
             line = table.run if isinstance(table.run, str) else " ".join(table.run or ["pytest"])
-            if starts_it(line) and not re.search(r"[;&|<>#\n]| -- ", line.strip()):
+            if (start := starts_it(line)) and not re.search(
+                r"[;&|<>#\n]|(^| )-- ", line[start.end() :].strip()
+            ):
                 return f"{self.run(layer.name)} -- {shlex.join(options)}"
         return ""
