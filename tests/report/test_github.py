@@ -145,7 +145,7 @@ def test_the_rendered_summary_of_a_partial_run_and_of_a_failed_one(project):
     commit = project.run("git", "rev-parse", "HEAD").stdout[:10]
     assert texts(page, "p[1]/code") == ["tiercel run lint", commit, "clean"]
     assert re.fullmatch(r"Ran 1 of 2 layers.* UTCLayers: 1 passed, 1 not run", texts(page, "p")[0])
-    assert texts(page, "ol[1]/li/pre") == ["Not run: unit.\n$ tiercel run unit"]
+    assert texts(page, "ol[1]/li/pre") == ["Not run: unit.\n$ tiercel run"]
     assert texts(page, "table/tr/td[1]") == ["✅ passed", "not run", "✅ passed", "❌ failed"]
     assert texts(page, "details/pre") == ["exit 1\nboom"]
 

@@ -71,7 +71,7 @@ def test_a_partial_run_does_not_look_like_a_whole_pass(view, project):
     expect(ui.find(".origin > *")).to_contain_text(facts)
     expect(ui).to_have_title(re.compile(rf"^partial run passed \(1 of 5 layers\): .*{commit}.*clean.*quick"))
     expect(ui.find(".left-out .name")).to_have_text(["unit", "js", "build", "e2e"])
-    expect(ui.find(".next code")).to_have_text("tiercel run unit js build e2e --profile quick")
+    expect(ui.find(".next li").first).to_contain_text("Not run: unit, js, build, e2e.")
 
     project.write("new.txt")
     project.tiercel("run")

@@ -66,11 +66,17 @@ def test_the_baseline_is_updated(project, command):
 
 
 def test_after_a_partial_run_the_rest_is_run_and_only_then_verified(project):
-    project.config('[layer.lint]\nrun = "true"\n[layer.unit]\nrun = "true"')
-    project.tiercel("run", "lint", "--", "x")
-    assert offered(project) == {"Run the rest": "tiercel run lint unit"}
-    shell(project, "tiercel run lint unit")
+    project.config(
+        '[layer.lint]\nrun = "true"\n[layer.unit]\nrun = "true"\n[profile.lint]\nlayers = ["lint"]'
+    )
+    project.tiercel("run", "--profile", "lint")
     assert shell(project, offered(project)["Verify before you release"]).code == 0
+    project.tiercel("run", "lint", "--", "x")
+    (step,) = page(project)["steps"]
+    assert step["detail"] == "Not run: unit. Run only in part: lint."
+    shell(project, step["command"])
+    (verify,) = offered(project).values()
+    assert (verify, shell(project, verify).code) == ("tiercel verify", 0)
 
 
 def test_a_test_that_passed_on_a_retry_is_listed_by_the_command_offered(project):

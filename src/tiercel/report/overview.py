@@ -55,6 +55,6 @@ def circumstances(report: Report) -> list[tuple[str, str]]:
     """The commit, the state of the files and the profile, each as a label and its value."""
     if not (origin := report.origin):
         return []
-    tree = {True: "clean", False: "uncommitted changes", None: ""}[origin.clean]
+    tree = {True: "clean", False: "has uncommitted changes", None: ""}[origin.clean]
     pairs = [("commit", (origin.commit or "")[:10]), ("tree", tree), ("profile", origin.profile or "")]
     return [(label, value) for label, value in pairs if value]

@@ -9,7 +9,7 @@ from tiercel.core.fields import FLAKY, GATES
 from tiercel.core.text import shorten
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
 from tiercel.report.html.remedies import HEALS, UPDATES, Remedies, has_patch, update_for
-from tiercel.report.overview import ADVISORY, PARTIAL, kind_of, left_out, scope
+from tiercel.report.overview import ADVISORY, PARTIAL, kind_of, left_out
 from tiercel.report.terminal import TROUBLED, is_configured
 
 _LONGEST_LINE = 300
@@ -42,16 +42,17 @@ def next_steps(report: Report, remedies: Remedies | None = None) -> list[NextSte
     if report.verdict is Verdict.UNPROVEN and not steps:
         steps.append(NextStep("Find out why nothing ran", "Nothing passed or failed.", "tiercel doctor"))
     steps += (*_left_to_run(report, remedies), *_cautions(report))
-    if _would_verify(report) and not remedies.is_verify:
+    if _would_verify(report, remedies):
         detail = "This checks that the current files are the ones that passed."
         steps.append(NextStep("Verify before you release", detail, remedies.verify))
     return steps
 
 
-def _would_verify(report: Report) -> bool:
-    is_whole_pass = report.verdict is Verdict.PASSED and not scope(report)
-    checks = (check for layer in report.layers for check in layer.checks)
-    return is_whole_pass and any(map(is_configured, report.layers)) and not any(map(HEALS.of, checks))
+def _would_verify(report: Report, remedies: Remedies) -> bool:
+    if report.verdict is not Verdict.PASSED or remedies.is_verify or any(map(PARTIAL.of, report.layers)):
+        return False
+    is_whole = any(map(is_configured, report.layers)) and (not left_out(report) or remedies.is_whole_profile)
+    return is_whole and not any(HEALS.of(check) for layer in report.layers for check in layer.checks)
 
 
 def _fix(layer: LayerResult, remedies: Remedies) -> NextStep:
@@ -78,24 +79,17 @@ def _accept(layer: LayerResult, remedies: Remedies) -> Iterator[NextStep]:
 
 
 def _left_to_run(report: Report, remedies: Remedies) -> Iterator[NextStep]:
-    narrowed = [layer for layer in report.layers if PARTIAL.of(layer)]
-    in_part = [layer.name for layer in narrowed if is_configured(layer)]
-    sentences = [
-        f"{label}: {', '.join(names)}."
-        for label, names in (
-            ("Not run", left_out(report)),
-            ("Run only in part", [one.name for one in narrowed]),
-        )
-        if names
-    ]
-    if sentences:
-        names = [*in_part, *left_out(report)]
-        yield NextStep("Run the rest", " ".join(sentences), remedies.run(*names) if names else "")
-    is_standalone = (
-        remedies.original and not remedies.is_verify and not any(map(is_configured, report.layers))
-    )
-    if is_standalone and remedies.has_layers and report.verdict is Verdict.PASSED:
-        yield NextStep("Run the project's layers", "This report covers one command only.", remedies.run())
+    """Its command runs everything: one that named only the rest would make another partial run."""
+    narrowed = [layer.name for layer in report.layers if PARTIAL.of(layer)]
+    lists = {"Not run": left_out(report), "Run only in part": narrowed}
+    detail = " ".join(f"{label}: {', '.join(names)}." for label, names in lists.items() if names)
+    if remedies.is_verify or any(map(is_configured, report.layers)):
+        if detail:
+            yield NextStep("Run the rest", detail, "tiercel run")
+    elif remedies.original and remedies.has_layers and report.verdict is Verdict.PASSED:
+        yield NextStep("Run the project's layers", "This report covers one command only.", "tiercel run")
+    elif detail:
+        yield NextStep("Run the rest", detail)
 
 
 def _cautions(report: Report) -> Iterator[NextStep]:

@@ -83,14 +83,12 @@ class Remedies:
         self.original = "" if MASK in line or line.endswith("…") else line
         """The command that made the report, unless a secret or its end is missing."""
         self.is_verify = bool(re.match(r"tiercel verify( |$)", self.original))
-
-    def run(self, *names: str) -> str:
-        """Runs these layers, with the gates that the report's profile requires."""
-        return shlex.join(["tiercel", "run", *names, *self._profile])
+        others = re.sub(r" (-p|--profile) \S+", "", line).split()[2:]
+        self.is_whole_profile = bool(self._profile) and not {"--failed", *layers}.intersection(others)
 
     def again(self, layer: LayerResult) -> str:
         """Runs a layer, or a standalone command, again."""
-        return self.run(layer.name) if is_configured(layer) or self.is_verify else self.original
+        return self._run(layer) if is_configured(layer) or self.is_verify else self.original
 
     def accept(self, layer: LayerResult, update: Update, tests: Sequence[Check]) -> str:
         """Rewrites the files of these tests, which are all that need it. It names no more than it must."""
@@ -108,6 +106,9 @@ class Remedies:
         """Records today's failures as known, if the command has a baseline."""
         return self._with(layer, _HAS_A_BASELINE, ["--update-baseline"])
 
+    def _run(self, layer: LayerResult) -> str:
+        return shlex.join(["tiercel", "run", layer.name, *self._profile])  # a profile may require gates
+
     def _with(self, layer: LayerResult, program: str, options: list[str]) -> str:
         """The layer's command with more options, if they would reach that program, on this machine."""
         starts_it = re.compile(f"(?:{program})( |$)").match
@@ -123,5 +124,5 @@ class Remedies:
             if (start := starts_it(line)) and not re.search(
                 r"[;&|<>#\n]|(^| )-- ", line[start.end() :].strip()
             ):
-                return f"{self.run(layer.name)} -- {shlex.join(options)}"
+                return f"{self._run(layer)} -- {shlex.join(options)}"
         return ""

@@ -46,7 +46,11 @@ function bringIntoView(target, focused) {
 function nextStep({ title, detail, command: line, layer, check }) {
   const place = check === undefined ? { layer } : checkList.placeOf(layer, check);
   const heading = layer === undefined ? h("b", title) : linkTo("a.link", place, title);
-  return h("li", h("div.grow", heading, detail && h("p", detail)), line && command(line));
+  return h(
+    "li",
+    h("div.grow", heading, check && h("span.gist", check), detail && h("p", detail)),
+    line && command(line),
+  );
 }
 
 const region = (title, ...children) => hWith("section", { "aria-label": title }, h("h2", title), children);
