@@ -57,7 +57,7 @@ def test_the_sound_fake_passes_every_rule(project):
     outcome = project.tiercel("acp", "check", "--json")
     assert outcome.code == 0
     assert len(with_verdict(outcome, "passed")) == len(RULES), outcome
-    assert not (project.root / ".tiercel").exists()
+    assert {path.name for path in project.root.glob(".tiercel/runs/*/*")} == {"command", "report.json"}
 
 
 def test_what_is_legal_is_not_reported(project):

@@ -160,7 +160,7 @@ def test_each_fault_is_found_with_no_config(project, tool):
     assert {*sound, "dry-run:dry-sound", "confirmation:risky-sound"} <= outcome.checks.keys()
     assert "missing-argument:no-arguments" not in outcome.checks
     assert "tried to remove" in outcome.checks["confirmation:risky-sound"]["message"]
-    assert not (project.root / ".tiercel").exists()
+    assert "(tiercel cli check --json " in project.tiercel("report").stderr
 
 
 def test_what_the_config_declares(project, tool):

@@ -9,6 +9,7 @@ import pytest
 from tests.conftest import BIN
 from tests.mcp.client import connect
 from tiercel import eventually
+from tiercel.mcp import reports
 
 CONFIG = """
 [gate.live]
@@ -116,3 +117,32 @@ def test_without_the_sdk_help_works_and_serving_says_what_to_install(project):
 def test_it_needs_a_project(project):
     assert "no tiercel.toml" in project.tiercel("mcp").stderr
     assert project.tiercel("mcp", "--project", "absent").code == 4
+
+
+def test_a_failed_ui_test_is_explained_by_the_useful_part_of_its_trace(project):
+    project.config("[service.web]\nrun = '{python} -m http.server {port} --bind 127.0.0.1'")
+    project.write(
+        "index.html",
+        """<button onclick="fetch('/orders', {method: 'POST'}).then(() => done.hidden = false)">Save</button>
+        <p id=done hidden>Answered</p>
+        <script>for (let n = 0; n < 300; n++) console.log("noise " + n)</script>"""
+        + "<div>filler</div>" * 3000,
+    )
+    project.write(
+        "test_ui.py",
+        """
+        from tiercel import expect
+        def test_saves(ui):
+            ui.goto("/")
+            ui.click("button")
+            expect(ui.locator("#done")).to_be_visible()
+            assert ui.locator("#done").text_content() == "Saved"
+        """,
+    )
+    assert project.pytest().code == 1
+    text, picture = reports.explain(project.root, "test_saves")
+    trace = text.partition("trace.json\n")[2].partition("\n\n")[0]
+    for part in ("(test_ui.py:5)", "! request: POST", "501", "Unsupported method", "test_ui.py:7: assert"):
+        assert part in trace, text
+    assert ("filler" in trace, trace.count("noise") <= 10, len(text) < 12_000) == (False, True, True), text
+    assert picture.startswith(b"\x89PNG")

@@ -96,7 +96,7 @@ def test_plain_pytest_is_one_run_with_its_evidence(project, has_config, options)
     outcome = project.pytest(*options.split())
     assert HINT in outcome.stdout.splitlines(), outcome
     (layer,) = latest(project)["layers"]
-    assert (layer["reason"], runs(project)) == ("2 of 3 failed", ["0001"])
+    assert (layer["reason"], layer["partial"], runs(project)) == ("2 of 3 failed", False, ["0001"])
     files = [path for check in layer["checks"] for path in check["evidence"]]
     assert ["/runs/0001/" in path for path in files] == [True, True]
     assert not list(project.root.glob(".tiercel/runs/0001/.*"))
@@ -106,8 +106,10 @@ def test_tests_from_before_the_plugin_woke_are_in_the_report(project):
     project.write(
         "test_a.py", "def test_a(): 1 / 0\ndef test_b(request): request.getfixturevalue('services')"
     )
-    project.pytest()
-    checks = latest(project)["layers"][0]["checks"]
+    project.pytest("test_a.py")
+    (layer,) = latest(project)["layers"]
+    assert layer["partial"]
+    checks = layer["checks"]
     assert [(one["id"][-1], one["verdict"]) for one in checks] == [("a", "failed"), ("b", "passed")]
 
 

@@ -27,7 +27,7 @@ def test_only_a_test_that_uses_the_service_and_still_passes_is_named(project, li
     project.config(f"{SERVICE}[layer.e2e]\npytest = '.'\n{listed}")
     outcome = project.tiercel("audit", "--json")
     assert (outcome.code, named(outcome), len(outcome.checks)) == (1, ["test_status_only"], 2)
-    assert sorted(path.name for path in (project.root / ".tiercel").iterdir()) == [".gitignore", "runs"]
+    assert {path.name for path in (project.root / ".tiercel").iterdir()} == {".gitignore", "latest", "runs"}
     assert project.tiercel("audit", "--update-baseline").code == 0
     assert project.processes() == []
 

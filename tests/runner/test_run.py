@@ -44,17 +44,18 @@ def test_nothing_starts_behind_a_failure_and_its_output_comes_last(project):
         run = ["true"]
     """)
     outcome = project.tiercel("run")
-    ending = [" ".join(line.split()) for line in outcome.stdout.splitlines()[-10:]]
+    ending = [" ".join(line.split()) for line in outcome.stdout.splitlines()[-11:]]
     assert outcome.code == 1
     assert ending[:3] == [
         "failed unit: exit 101",
         "the cause",
         "Evidence: .tiercel/runs/0001/unit/output.log",
     ]
-    assert ending[-4:] == [
+    assert ending[-5:] == [
         "skipped build unit failed",
         "skipped e2e build was skipped",
         "",
+        "For the details and the evidence, run: tiercel report",
         "Verdict: failed",
     ]
     assert "\x1b" not in outcome.stdout

@@ -25,7 +25,7 @@ from tiercel.project.evidence import REPORT, STORE, open_store
 from tiercel.report import json_report
 from tiercel.report.html.attachments import Attachments
 from tiercel.report.html.document import History, document
-from tiercel.report.stored import nearest_root
+from tiercel.report.stored import is_in_use, nearest_root
 from tiercel.report.terminal import Screen
 from tiercel.runner.history.queries import recent_verdicts, trends
 
@@ -100,7 +100,8 @@ def _source(given: str | None, root: Path) -> Path:
     if not given and (latest := json_report.latest(root)):
         return latest
     if not (given and (kept := json_report.kept(root))):
-        raise Unproven('There is no run to report. Use "tiercel run" first, or name a --json report.')
+        why = "" if is_in_use(root) else " Without a tiercel.toml, a check that passes is not stored."
+        raise Unproven(f'There is no run to report. Use "tiercel run" first, or name a --json report.{why}')
     if int(given) not in kept:
         numbers = ", ".join(map(str, sorted(kept)[-5:]))
         raise UsageError(f"There is no run {given}; it may have been pruned. The latest are: {numbers}.")

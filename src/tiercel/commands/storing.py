@@ -34,7 +34,9 @@ class Storing:
 
     def _open(self, options: argparse.Namespace) -> None:
         if self._name:
-            from tiercel.report.stored import StoredRun, nearest_root
+            from tiercel.report.stored import StoredRun, is_in_use, nearest_root
 
+            if self._name == "cli watch" and not is_in_use(nearest_root()):
+                return  # it is for trying a command without touching the folder
             name, words = f"tiercel {self._name}", ["tiercel", *self._words]
             options.stored = StoredRun(nearest_root(), name, words, [getattr(options, "junit", None)])

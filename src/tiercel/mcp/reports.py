@@ -8,15 +8,19 @@ from tiercel.core.errors import UsageError, suggest
 from tiercel.core.files import MIB, shown
 from tiercel.core.verdicts import Check, Report, Verdict
 from tiercel.mcp.answers import clipped
+from tiercel.mcp.timeline import timeline
 from tiercel.project.evidence import STORE
 from tiercel.report import json_report
 from tiercel.report.terminal import TROUBLED, Screen
 from tiercel.ui.healing.heals import FILE, PATCH
+from tiercel.ui.trace import format as trace
 
 _MOST_FAILURES = 20
 _MOST_FILES = 6
 _LARGEST_PICTURE = 2 * MIB
 _LARGEST_TEXT = 20 * MIB
+_LARGEST_TRACE = 100 * MIB
+_IN_A_TRACE = ("steps.json", "requests.json", "console.txt", "events.json")
 
 
 def _failures(report: Report) -> dict[str, Check]:
@@ -68,18 +72,19 @@ def explain(root: Path, wanted: str | None) -> tuple[str, bytes | None]:
         raise UsageError("There is no report yet. Call run_layers first.")
     report = json_report.read(latest)
     failures = _failures(report)
+    run = latest.parent.name + (f" ({clipped(report.origin.command, 200)})" if report.origin else "")
     if not failures and report.verdict is not Verdict.PASSED:
         why = " ".join(report.doubts) or "No layer proved anything."
-        return f"The latest run, {latest.parent.name}, is {report.verdict}. {why}", None
+        return f"The latest run, {run}, is {report.verdict}. {why}", None
     if not failures:
-        return f"Nothing failed in the latest run, {latest.parent.name}.", None
+        return f"Nothing failed in the latest run, {run}.", None
     names = [wanted] if wanted in failures else [name for name in failures if (wanted or "") in name]
     if not names or not names[0]:
-        raise UsageError(f'Nothing like "{wanted}" failed in the last run. {suggest(wanted or "", failures)}')
+        raise UsageError(f'Nothing like "{wanted}" failed in run {run}. {suggest(wanted or "", failures)}')
     check = failures[names[0]]
     files = _evidence(root, check.evidence)
     pictures = [path for path in files if path.suffix == ".png" and path.stat().st_size <= _LARGEST_PICTURE]
-    parts = [f"{check.verdict} {names[0]} (run {latest.parent.name})", clipped(check.message, 6000)]
+    parts = [f"{check.verdict} {names[0]}, in run {run}", clipped(check.message, 6000)]
     parts += _excerpts(files)
     return "\n\n".join(parts), pictures[0].read_bytes() if pictures else None
 
@@ -92,7 +97,16 @@ def _evidence(root: Path, named: Sequence[str]) -> list[Path]:
 
 
 def _excerpts(files: Sequence[Path]) -> Iterator[str]:
-    for index, path in enumerate(files[: _MOST_FILES * 5]):
-        data = path.read_bytes() if index < _MOST_FILES and path.stat().st_size <= _LARGEST_TEXT else b""
+    """The last attempt's trace comes first, and replaces the files whose content it has."""
+    traces = [
+        path for path in files if path.suffix == ".json" and path.name.startswith(Path(trace.NAME).stem)
+    ]
+    for path in traces[-1:]:
+        if path.stat().st_size <= _LARGEST_TRACE and (lines := timeline(path.read_bytes())):
+            yield f"Evidence {shown(path)}\n{lines}"
+            files = [one for one in files if one not in traces and not one.name.endswith(_IN_A_TRACE)]
+    texts = [path for path in files if path.suffix != ".png"][:_MOST_FILES]
+    for path in files[: _MOST_FILES * 5]:
+        data = path.read_bytes() if path in texts and path.stat().st_size <= _LARGEST_TEXT else b""
         excerpt = "" if b"\0" in data else clipped(data.decode("utf-8", "replace"), 1800)
         yield f"Evidence {shown(path)}\n{excerpt}".rstrip()

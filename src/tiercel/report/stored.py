@@ -25,10 +25,15 @@ def nearest_root(start: Path | None = None) -> Path:
     return path.parent if (path := find_config(start)) else Path(os.path.abspath(start or "."))
 
 
+def is_in_use(root: Path) -> bool:
+    """Whether it is a project's folder, or Tiercel has stored something there before."""
+    return os.path.exists(root / FILE_NAME) or os.path.exists(root / evidence.STORE)
+
+
 class StoredRun:
     """One command's run. Inside a layer or another run it stores nothing, and it never fails a check.
 
-    With neither a tiercel.toml nor a .tiercel, it waits until there is evidence or a failure to keep.
+    In a folder that is not in use, it waits until there is evidence or a failure to keep.
     """
 
     def __init__(
@@ -42,7 +47,7 @@ class StoredRun:
         self.start = Start(root, words, reports)
         if not self._is_inner:
             evidence.current_runs[root] = lambda: self.folder
-            if (root / FILE_NAME).exists() or (root / evidence.STORE).exists():
+            if is_in_use(root):
                 self.folder  # noqa: B018 (from here on, a kill leaves no earlier run as the latest)
 
     @cached_property

@@ -15,12 +15,14 @@ from tiercel.plugin.project import project
 from tiercel.plugin.state import TO_CONTROLLER
 from tiercel.project import evidence
 from tiercel.report.stored import StoredRun
+from tiercel.runner.fields import PARTIAL
 
 NAME = "tiercel.storing"
 _QUERIES = (
     *("collectonly", "showfixtures", "show_fixtures_per_test", "setuponly", "setupplan"),
     *("cacheshow", "help", "markers", "version"),
 )
+_SELECTIONS = ("keyword", "markexpr", "deselect", "lf", "stepwise", "tiercel_shard", "tiercel_only")
 _USUAL_ENDS = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
@@ -50,6 +52,9 @@ class Storing:
         self._leaks: tuple[Leak, ...] = ()
         self._not_run = 0
         self._why_stopped = ""
+        self._is_partial = config.args_source is pytest.Config.ArgsSource.ARGS or any(
+            getattr(config.option, name, None) for name in _SELECTIONS
+        )
 
     def finish(self, session: pytest.Session, not_run: int, leaks: Sequence[Leak]) -> None:
         """The tests are over. Another plugin may still change the exit code."""
@@ -84,7 +89,7 @@ class Storing:
                 verdict, reason = Verdict.UNPROVEN, f"{count(self._not_run, 'selected test')} did not finish"
             elif code == pytest.ExitCode.TESTS_FAILED and verdict is Verdict.PASSED:
                 verdict, reason = Verdict.FAILED, "exit 1, although no test failed"
-        return structs.replace(layer, verdict=verdict, reason=reason)
+        return structs.replace(layer, verdict=verdict, reason=reason, extra=PARTIAL.entry(self._is_partial))
 
 
 def join_controller(config: pytest.Config) -> None:
