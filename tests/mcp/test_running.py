@@ -132,8 +132,8 @@ def test_a_failed_ui_test_is_explained_by_the_useful_part_of_its_trace(project):
         "test_ui.py",
         """
         from tiercel import expect
-        def test_saves(ui):
-            ui.goto("/")
+        def test_saves(ui, services):
+            ui.goto(services["web"].url)
             ui.click("button")
             expect(ui.locator("#done")).to_be_visible()
             assert ui.locator("#done").text_content() == "Saved"
