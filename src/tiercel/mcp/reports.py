@@ -71,13 +71,16 @@ def explain(root: Path, wanted: str | None) -> tuple[str, bytes | None]:
     if not (latest := json_report.latest(root)):
         raise UsageError("There is no report yet. Call run_layers first.")
     report = json_report.read(latest)
+    if wanted and not _has(report, wanted) and (of_layers := json_report.latest_of_layers(root)):
+        # The agent may have run another check by itself since `run_layers` named this failure.
+        latest, report = of_layers, json_report.read(of_layers)
     failures = _failures(report)
     run = latest.parent.name + (f" ({clipped(report.origin.command, 200)})" if report.origin else "")
     if not failures and report.verdict is not Verdict.PASSED:
         why = " ".join(report.doubts) or "No layer proved anything."
-        return f"The latest run, {run}, is {report.verdict}. {why}", None
+        return f"Run {run} is {report.verdict}. {why}", None
     if not failures:
-        return f"Nothing failed in the latest run, {run}.", None
+        return f"Nothing failed in run {run}.", None
     names = [wanted] if wanted in failures else [name for name in failures if (wanted or "") in name]
     if not names or not names[0]:
         raise UsageError(f'Nothing like "{wanted}" failed in run {run}. {suggest(wanted or "", failures)}')
@@ -87,6 +90,11 @@ def explain(root: Path, wanted: str | None) -> tuple[str, bytes | None]:
     parts = [f"{check.verdict} {names[0]}, in run {run}", clipped(check.message, 6000)]
     parts += _excerpts(files)
     return "\n\n".join(parts), pictures[0].read_bytes() if pictures else None
+
+
+def _has(report: Report, wanted: str) -> bool:
+    names = (f"{layer.name}: {check.id}" for layer in report.layers for check in layer.checks)
+    return any(wanted in name for name in (*_failures(report), *names))
 
 
 def _evidence(root: Path, named: Sequence[str]) -> list[Path]:
