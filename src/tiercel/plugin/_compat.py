@@ -179,7 +179,7 @@ def rewriting(packages: Sequence[str]) -> Iterator[set[str]]:
     from _pytest.config import get_config
 
     config: Any = get_config()
-    config._inicfg = config.inicfg = {}
+    vars(config).update(inicfg={}, _inicfg={})  # no config file has been read; the name changed in 9.0
     hook = install_importhook(config)
     hook.mark_rewrite(*packages)
     try:

@@ -90,10 +90,11 @@ def _is_shadowed(folders: Iterable[str]) -> bool:
     """Whether the project has a module with the name of one that is loaded."""
     for folder in filter(os.path.isdir, folders):
         for name in os.listdir(folder):
-            module, _, kind = name.partition(".")
-            is_one = module in sys.modules and module != "__main__"
-            if is_one and (kind == "py" or os.path.exists(os.path.join(folder, name, "__init__.py"))):
-                return True
+            module = name.removesuffix(".py")
+            if module in sys.modules and module != "__main__":
+                file = os.path.join(folder, name, *(["__init__.py"] if module == name else []))
+                if os.path.isfile(file) and file != _file_of(sys.modules[module]):
+                    return True
     return False
 
 

@@ -204,8 +204,8 @@ class Execution:
         with closing(Log(self._log, echo=self._echo)) as log, ExitStack() as running:
             process = None
             if not main.place.host:
-                notes = Path(main.place.path(""))
-                running.enter_context(prompts.offered(notes, asked=timer.stopped, lent=self._aside))
+                notes, asked = Path(main.place.path("")), partial(self._wait_for_a_person, timer)
+                running.enter_context(prompts.offered(notes, asked=asked, lent=self._aside))
                 process = self._from_a_spare(argv, notes / journal.SPARE, running)
             stderr = streams.stderr_of(layer)
             process = process or self._adopt(
@@ -217,6 +217,10 @@ class Execution:
             reading = printed_results()
         self._leaks += ended.leaks
         return ended, reading, log.tail()
+
+    def _wait_for_a_person(self, timer: "_Countdown") -> AbstractContextManager[None]:
+        self.debugged = True
+        return timer.stopped()
 
     def _adopt(self, start: Callable[[], P]) -> P:
         with self._guard:
