@@ -24,8 +24,8 @@ from tiercel.project import journal
 
 _STANDARD = (os.path.dirname(os.__file__) + os.sep, os.path.join(sys.base_prefix, "DLLs", ""))
 _OURS = str(Path(__file__).parents[1]) + os.sep
-_ALWAYS = ("pdb", "faulthandler", "uuid")
-"""pytest or the probe imports these in every run."""
+_ALWAYS = ("pdb", "faulthandler", "uuid", "tomllib", "email.parser", "encodings.utf_8_sig")
+"""Every run imports these inside a function."""
 _PATCH_THREADS = ("gevent", "eventlet")
 
 _loaded: list[str] = []

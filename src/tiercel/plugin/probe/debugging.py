@@ -1,4 +1,7 @@
-"""Gives pytest's debugger the terminal of `tiercel run`. The runner's `prompts` is what lends it."""
+"""Gives pytest's debugger the terminal of `tiercel run`. The runner's `prompts` is what lends it.
+
+PYTEST_DONT_REWRITE
+"""
 
 from __future__ import annotations
 

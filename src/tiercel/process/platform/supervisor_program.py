@@ -231,6 +231,8 @@ class _Reaper(_Parent):
                 return
             if kill_at is not None and time.monotonic() >= kill_at:
                 self.signal_group(signal.SIGKILL)
+                # They are about to go, and a search for survivors would take longer than that.
+                self.wait_for(lambda: not (self.reap() and self.signal_group(0)), _LAST_GRACE)
                 kill_at = None
                 continue
             match self.listen(None if kill_at is None else min(0.05, max(0, kill_at - time.monotonic())))[0]:
