@@ -280,3 +280,17 @@ def test_a_remote_worker_gets_no_copy_and_needs_no_connection_back(project):
     )
     assert (outcome.code, said) == (0, ["StatusDB"]), outcome
     assert not [path for path in project.root.iterdir() if (path / "test_a.py").exists()]
+
+
+def test_a_module_can_be_rewritten_before_any_session(project):
+    project.write("library.py", "def check(one): assert one == 2")
+    script = """if True:
+        from tiercel.plugin import _compat
+        with _compat.rewriting(["library"]) as marked:
+            import library
+        print(marked, _compat.is_rewritten(library), _compat.is_rewritten(_compat))
+        library.check(1)
+    """
+    outcome = project.run("python", "-c", script)
+    assert outcome.stdout == "{'library'} True False\n"
+    assert "assert 1 == 2" in outcome.stderr
