@@ -17,7 +17,7 @@ def test_it({page}):
     def answer(route):
         with pathlib.Path(os.environ["OUTSIDE"], "served").open("a") as file:
             file.write("x")
-        route.fulfill(body="<script>setInterval(() => fetch('/tick'), 100)</script>", content_type="text/html")
+        route.fulfill(body="<script>setInterval(() => fetch(1), 100)</script>", content_type="text/html")
 
     {page}.route("**/*", answer)
     {page}.goto("http://localhost/")

@@ -39,7 +39,7 @@ class Terminal:
 
     def expect(self, text):
         """Wait for this, and return all that has come since the last call."""
-        deadline = time.monotonic() + 90
+        deadline = time.monotonic() + 40
         while (at := self._seen.find(text.encode(), self._read_to)) < 0:
             assert self.read(deadline - time.monotonic()), f"no {text!r} in:\n{self.text}"
         start, self._read_to = self._read_to, at + len(text.encode())

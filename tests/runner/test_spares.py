@@ -2,6 +2,8 @@
 
 import json
 import os
+import uuid
+from pathlib import Path
 
 import psutil
 
@@ -118,7 +120,7 @@ def test_a_new_module_of_the_project_takes_the_place_of_a_loaded_one(project):
     with Watch(project, value="getattr(__import__('uuid'), 'mine', 0)") as watch:
         watch.result()
         watch.spare()
-        project.write("uuid.py", "import os\nmine = 1\nclass uuid4: hex = os.urandom(8).hex()")
+        project.write("uuid.py", f"{Path(uuid.__file__).read_text()}\nmine = 1")
         assert watch.result()[1]["value"] == 1
 
 
@@ -131,17 +133,18 @@ def test_a_changed_environment_gets_a_new_process(project):
 
 def test_the_browser_is_open_unless_the_project_changes_its_environment_and_goes_with_a_kill(project):
     conftest = """
-        import builtins, os, psutil
-        family = psutil.Process().children(recursive=True)
-        builtins.browsers = [one for one in family if "--headless" in one.cmdline()]
+        import builtins, os, threading
+        builtins.browsers = [one for one in threading.enumerate() if one.name == "tiercel-cdp"]
     """
     project.write("conftest.py", conftest)
-    value = "[any(one.is_running() for one in browsers), ui.js('new Date(0).getTimezoneOffset()')]"
+    value = (
+        "[any(one.join(0.2) or one.is_alive() for one in browsers), ui.js('new Date(0).getTimezoneOffset()')]"
+    )
     with Watch(project, "ui", value, env={"TZ": "UTC"}) as watch:
         assert watch.result()[1]["value"] == [False, 0]
         assert watch.again()[1]["value"] == [True, 0]
         assert "left" not in watch.shown
-        project.write("conftest.py", conftest + "    os.environ['TZ'] = 'Asia/Tokyo'\n")
+        project.write("conftest.py", conftest + "    os.environ['TZ'] = 'Asia/Tokyo'")
         assert watch.result()[1]["value"] == [False, -540]
         spare = watch.spare()
         eventually(lambda: len(spare.children(recursive=True)) > 3, timeout=60)
@@ -150,7 +153,7 @@ def test_the_browser_is_open_unless_the_project_changes_its_environment_and_goes
 
 def test_a_spare_masks_the_secret_of_a_service_and_reports_a_leak(project):
     leak = "__import__('subprocess').Popen(['sleep', '321']).pid"
-    service = "services = ['api']\n[service.api]\nrun = 'sleep 600 {secret}x 2>/dev/null || sleep 600'"
+    service = "services = ['api']\n[service.api]\nrun = 'python -m http.server -b 127.0.0.1 {port}'\nenv.KEY = '{secret}'"
     value = (
         f"[{leak}, __import__('tiercel.core.secrets').core.secrets.mask(os.environ['TIERCEL_API_SECRET'])]"
     )

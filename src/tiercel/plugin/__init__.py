@@ -49,13 +49,21 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     add("--tiercel-update-snapshots", action="store_true", help="update the snapshots of cli.run")
     add(_PLAYWRIGHT, action="store_true", help="run a pytest-playwright suite on Tiercel's driver")
     _register_fixtures(pluginmanager)
-    if (config := _compat.config_of(pluginmanager)) and _PLAYWRIGHT in _all_arguments(config):
+    if config := _compat.config_of(pluginmanager):
+        config.add_cleanup(lambda: _store_a_failed_start(config))
+    if config and _PLAYWRIGHT in _all_arguments(config):
         import_module(f"{__name__}.playwright").take_over(config)
     if "TIERCEL_NOTES" in os.environ and not pluginmanager.has_plugin("tiercel-probe"):
         pluginmanager.register(import_module(f"{__name__}.probe"), "tiercel-probe")
     if os.path.exists(os.path.join(os.environ.get("TIERCEL_NOTES") or os.devnull, "spare")):
         sys.meta_path.insert(0, sys.meta_path.pop(sys.meta_path.index(_OwnModules)))  # ahead of pytest's
         pluginmanager.register(import_module(f"{__name__}.spare"))
+
+
+def _store_a_failed_start(config: pytest.Config) -> None:
+    """In a project the plugin always wakes, unless pytest ends first."""
+    if not config.pluginmanager.has_plugin(state.PROJECT) and (root := state.project_root(config)):
+        import_module(f"{__name__}.failed_start").store(config, root)
 
 
 def _all_arguments(config: pytest.Config) -> list[str]:
@@ -88,9 +96,8 @@ def pytest_configure(config: pytest.Config) -> None:
         )
     if channel := getattr(config, "workerinput", {}).pop(_CHAINS, None):
         config.stash[state.TO_CONTROLLER] = channel
-    folders = (folder for start in state.search_starts(config) for folder in (start, *start.parents))
     is_asked = any(config.getoption(f"tiercel_{one}") for one in ("results", "timeout", "service", "shard"))
-    if is_asked or any(os.path.isfile(folder / "tiercel.toml") for folder in folders):
+    if is_asked or config.option.tiercel_playwright or state.project_root(config):
         from tiercel.plugin.project import project
 
         marks.register(config, marks.NAMES)
@@ -127,8 +134,10 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     plugins = session.config.pluginmanager
     if plugins.has_plugin(state.PROJECT) or any(map(marks.any_ours, session.items)):
         from tiercel.plugin.hooks.ordering import arrange
+        from tiercel.plugin.hooks.storing import join_controller
 
         arrange(session)
+        join_controller(session.config)
         if any(map(marks.trials, session.items)) and not plugins.has_plugin("tiercel.trials"):
             from tiercel.plugin.trials.protocol import Trials
 
@@ -164,5 +173,7 @@ def pytest_configure_node(node: Any) -> None:
 def pytest_xdist_node_collection_finished(node: Any) -> None:
     if received := node.config.stash.get(_CHAINS_RECEIVED, None):
         from tiercel.plugin.hooks.scheduling import keep_together
+        from tiercel.plugin.hooks.storing import wake_controller
 
+        wake_controller(node)
         keep_together(node.config, received[0])

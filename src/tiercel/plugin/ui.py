@@ -70,5 +70,4 @@ def ui(request: pytest.FixtureRequest) -> Iterator["Ui"]:
         current = [ui]
         attempt.on_failure(lambda: keep_evidence(current[0]))
         yield ui
-        ui._test.is_last = request.node is request.session.items[-1]
         current.clear()  # the callback lasts as long as the session, and would keep the test's records alive
