@@ -5,6 +5,7 @@ import os
 import pty
 import select
 import signal
+import socket
 import subprocess
 import sys
 import textwrap
@@ -245,11 +246,11 @@ def test_an_edit_cancels_tests_that_are_running_on_the_old_files(project, watch)
     assert "Verdict: failed" in shown
 
 
-@pytest.mark.parametrize("name", ["answer", "ignored"])
+@pytest.mark.parametrize("name", ["answer", "ignored", "ignored-new"])
 def test_the_last_word_is_about_a_file_that_changed_after_the_layer_read_it(project, watch, name):
-    then = 'cat answer ignored > "$OUTSIDE/read"; read -r _ < "$OUTSIDE/go"; ! grep -q bad "$OUTSIDE/read"'
+    then = 'cat answer ignored* > "$OUTSIDE/read"; read -r _ < "$OUTSIDE/go"; ! grep -q bad "$OUTSIDE/read"'
     project.config(f'[layer.slow]\n{noting("slow", then)}\ninputs = ["*"]')
-    project.write(".gitignore", "ignored")
+    project.write(".gitignore", "ignored*")
     for one in ("answer", "ignored"):
         project.write(one, "good")
     os.mkfifo(go := project.outside / "go")
@@ -386,8 +387,6 @@ def test_a_service_without_inputs_restarts_for_all_but_tests_and_nothing_is_left
 
 
 def test_two_layers_take_turns_with_a_fixed_port(project, watch):
-    import socket
-
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     layer = 'run = "true"\nservices = ["site"]\n'

@@ -11,7 +11,6 @@ examples:
 
 import argparse
 from contextlib import closing
-from pathlib import Path
 
 from tiercel.commands.main import on_stop_signals
 from tiercel.commands.output import add_report_options, people_stream, write_for_machines
@@ -53,14 +52,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(takes_rest=True)
 
 
-def _unfinished_layers(root: Path) -> list[str]:
-    try:
-        json_report.latest(root)
-    except json_report.Unfinished as run:
-        return run.layers
-    return []
-
-
 def main(options: argparse.Namespace) -> int:
     """Run `tiercel run`, and return its exit code."""
     if options.rest and len(options.layers) != 1:
@@ -84,7 +75,7 @@ def main(options: argparse.Namespace) -> int:
 
         if options.rest or options.shard:
             raise UsageError('tiercel run: --failed cannot be used with --shard or arguments after "--".')
-        plan, arguments = what_failed(plan, _unfinished_layers(plan.config.root))
+        plan, arguments = what_failed(plan)
     screen = Screen(people_stream(options), list(plan.layers))
     shard = Shard.parse(options.shard) if options.shard else None
     settings = Options(not options.no_cache, options.jobs, arguments, shard)

@@ -1,6 +1,7 @@
 """The loop of `tiercel run --watch`: run a round, show it, and wait for a change or a key."""
 
 import argparse
+import sys
 import time
 from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
@@ -13,6 +14,7 @@ from tiercel.core.errors import TiercelError
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import ExitCode, Report
 from tiercel.project.evidence import new_run_folder
+from tiercel.project.origin import Start
 from tiercel.report import json_report
 from tiercel.report.progress import progress_on, show_outcome
 from tiercel.report.terminal import Screen
@@ -101,12 +103,13 @@ class Watch:
 
     def _give_up(self, error: TiercelError) -> str:
         """The last round's report must not stand for these files."""
-        report = Report((), (mask(str(error)),))
+        report = Report((), (mask(str(error)),), Start(self._root, ["tiercel", *sys.argv[1:]]).origin())
         json_report.save(report, new_run_folder(self._root))
         write_for_machines(report, self._options)
         self._code = report.exit_code
         self._session.abandon_round()
-        show_outcome(self._screen, report, has_rows=False)
+        with suppress(OSError):
+            self._screen.summary(report, hint="")
         return ""
 
     def _after(self, why: str) -> Again | None:

@@ -105,6 +105,7 @@ class Run:
 
     def close(self) -> None:
         """The housekeeping, which no verdict needs to wait for."""
+        self._cancel()  # what an error has left running
         with self._cleanup:
             self._tree.save_cache()
 

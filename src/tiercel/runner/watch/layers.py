@@ -60,6 +60,8 @@ class Memory:
         self.services = WarmServices()
         self.written: set[str] = set()
         """The inputs that the layers themselves are known to write."""
+        self.made: set[str] = set()
+        """The ignored inputs that first appeared while a layer ran."""
         self.compiled: dict[str, object] = {}
         """The version of each Python file for which no stale bytecode is left."""
 
@@ -103,7 +105,9 @@ class WatchedLayer(LayerRun):
         if self._known.result and not self._changes:
             self._is_reused = True
             return structs.replace(self._known.result, cached=True, seconds=0.0, leaks=(), notes=())
-        hit = None if self.goes_first else super().cached()
+        # The cache takes an ignored file that appears during a run for the layer's, but it may be a person's.
+        is_in_doubt = _IN_DOUBT in self._known.state.values()
+        hit = None if self.goes_first or is_in_doubt else super().cached()
         self._is_complete = bool(hit and narrowing.is_complete(hit))
         return hit
 
@@ -247,6 +251,7 @@ class WatchedLayer(LayerRun):
                 after = states.inputs_of(prints, name, aftermath.after, now.reads)
             now.state = after | dict.fromkeys(changed, _IN_DOUBT)
             self._memory.written |= changed & aftermath.notes.written
+            self._memory.made |= aftermath.byproducts.made
             self._memory.services.distrust(name, changed)
         else:
             now.reads = self._terms.reads if self._terms else known.reads

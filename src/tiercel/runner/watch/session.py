@@ -27,7 +27,7 @@ from tiercel.runner.watch.states import State
 
 _MOST_CANCELLED = 2
 # A file that changes in so many rounds in a row, and never between them, is taken to be written by a layer.
-_ROUNDS_IF_IGNORED = 2
+_ROUNDS_IF_MADE = 2
 _ROUNDS_AT_FIRST = 3
 _ROUNDS_LATER = 5
 
@@ -126,6 +126,8 @@ class Session:
             self._text, self._is_broken = text, True
             config = read_config(self._root / FILE_NAME)
         plan = Plan(config, self._names, self.plan.profile)
+        plan.start, self.plan.start = self.plan.start, None
+        plan.note_start(self._reports)
         if config != self.plan.config:
             self._tree = Tree(config, self._reports)
             self._memory.services.keep_only(plan.layers)
@@ -153,9 +155,11 @@ class Session:
         what = describe_changes(then, now, sorted(unexpected))
         sources = list(filter(self._is_source, unexpected))
         limit = _ROUNDS_LATER if self._was_ever_calm else _ROUNDS_AT_FIRST
+        if not sources and (unexpected & then.keys()) <= self._memory.made:
+            limit = _ROUNDS_IF_MADE
         self.restless = self.restless + 1 if unexpected else 0
         self._was_ever_calm |= not unexpected
-        if gives_up := self.restless >= (limit if sources else _ROUNDS_IF_IGNORED):
+        if gives_up := self.restless >= limit:
             self._memory.written |= unexpected
             self.restless, self._unsettled = 0, {}
         self._accept(changed & self._memory.written)
