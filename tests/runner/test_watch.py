@@ -427,3 +427,16 @@ def test_options_that_make_no_sense_are_refused(project, other):
     outcome = project.tiercel("run", "--watch", *other)
     assert outcome.code == 4
     assert f"--watch cannot be used with {other[0]}" in outcome.stderr
+
+
+def test_a_change_without_an_event_is_found_before_the_verdict(project, watch):
+    project.config(f'[layer.a]\n{noting("a", "grep -q good ../b")}\ninputs = ["a", "../b"]')
+    project.write("a", "1")
+    project.write("../b", "good")
+    watcher = watch()
+    watcher.round()
+    for text in ("2", "1"):  # the second is a cache hit, for as long as ../b is taken to be unchanged
+        project.write("../b", "bad" if text == "1" else "good")
+        (project.root / "a").write_text(text)
+        shown = watcher.round()
+    assert "Verdict: failed" in shown

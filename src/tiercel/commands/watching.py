@@ -3,6 +3,7 @@
 import argparse
 import sys
 import time
+from collections.abc import Collection
 from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 
@@ -49,6 +50,8 @@ class Watch:
         self._run: Run | None = None
         self._code = ExitCode.UNPROVEN
         self._interrupted = False
+        self._cost = 0.0
+        """How many seconds it last took to find that nothing had changed."""
 
     def run(self) -> int:
         """Watch until "q" or a signal."""
@@ -124,39 +127,38 @@ class Watch:
             self._say(f"Watching for changes.{_KEYS if pressed else ''}")
             return self._wait(pressed or str)
 
-    def _look(self) -> str:
+    def _look(self, heard: Collection[str] = ()) -> str:
         try:
-            return self._session.look()
+            return self._session.look(heard)
         except TiercelError as error:
             return str(error)
 
     def _wait(self, pressed: Pressed) -> Again | None:
-        looked, cost, is_stirred, problem = time.monotonic(), 0.0, False, ""
+        looked, heard, problem = time.monotonic(), set[str](), ""
         while not self._interrupted:
-            paths = self._heard()
-            is_stirred |= paths is not None
+            heard |= (paths := self._heard())
             if (key := pressed()) == "q":
                 return None
             if key and key in "\n\rafr":
                 return self._obey(key)
-            rest = cost / _BUSY_SHARE if is_stirred else max(_SHORTEST_POLL, cost / _IDLE_SHARE)
-            if (began := time.monotonic()) - looked >= rest or any(
-                map(self._session.is_an_input, paths or ())
-            ):
-                if changes := self._look():
+            is_urgent = any(map(self._session.is_an_input, paths))
+            rest = self._cost / _BUSY_SHARE if heard else max(_SHORTEST_POLL, self._cost / _IDLE_SHARE)
+            if is_urgent or time.monotonic() - looked >= rest:
+                began = time.monotonic()
+                if changes := self._look(heard):
                     self._say(f"\n{changes}")
                     return Again.NOTHING
-                looked, is_stirred = time.monotonic(), False
-                cost = looked - began
+                looked, heard = time.monotonic(), set()
+                self._cost = looked - began
             if self._files.problem and not problem:
                 problem = self._files.problem
                 self._say(f"Changes take a few seconds to notice, since there are no file events: {problem}")
         return None
 
-    def _heard(self) -> set[str] | None:
-        paths = None
+    def _heard(self) -> set[str]:
+        paths: set[str] = set()
         with suppress(Empty):
-            paths = self._events.get(timeout=_KEY_DELAY)
+            paths |= self._events.get(timeout=_KEY_DELAY)
             while True:
                 paths |= self._events.get_nowait()
         return paths

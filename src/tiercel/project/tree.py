@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -55,7 +55,8 @@ class Tree:
         self._changed = False
         self._links: set[str] = set()
         self._seen: Snapshot = {}
-        self._known: dict[object, Any] = {}
+        self._known: dict[tuple[object, object], Any] = {}
+        self.is_guessed = False
         for path in self._reports:
             self._settled.pop(path, None)
 
@@ -93,7 +94,17 @@ class Tree:
 
     def refresh(self) -> None:
         """Forget what was seen, since a command may have changed it."""
-        self._seen, self._known = {}, {}
+        self._seen, self._known, self.is_guessed = {}, {}, False
+
+    def refresh_edited(self, paths: Collection[str]) -> None:
+        """A quicker `refresh`, which guesses that only the content of these files has changed."""
+        seen = self._seen
+        lists = (listing.project_files, self._list, self._walk)
+        known = {key: found for key, found in self._known.items() if key[0] in lists}
+        were_there = [seen.pop(path, None) for path in paths]
+        self.refresh()
+        if paths and all(were_there) and all(map(os.path.isfile, map(self.absolute, paths))):
+            self._seen, self._known, self.is_guessed = seen, known, True
 
     def once(self, compute: Callable[..., T], *arguments: object) -> T:
         """`compute(*arguments)`, remembered until `refresh`."""

@@ -88,6 +88,12 @@ class Fingerprints:
 
     def take(self, name: str) -> Fingerprint:
         """The layer's inputs as they are now. Its key is remembered for the layers that need it."""
+        needs = tuple((need, self.keys[need]) for need in self.plan.layers[name].needs)
+        taken = self.tree.once(self._take, name, needs)
+        self.keys[name] = taken.basis.key
+        return taken
+
+    def _take(self, name: str, needs: Iterable[tuple[str, str]]) -> Fingerprint:
         layer = self.plan.layers[name]
         implicit = Implicit(self.plan.config, self.tree, layer)
         named, unmatched = self._named_files(implicit)
@@ -104,10 +110,9 @@ class Fingerprints:
             files=digest(manifest(files)),
             built=digest(manifest(built)),
             variables={name: digest_of(value) for name, value in self._variables(layer, implicit).items()},
-            needs={need: self.keys[need] for need in layer.needs},
+            needs=dict(needs),
             toolchain=implicit.toolchain() | versions,
         )
-        self.keys[name] = basis.key
         problem = _unmatched_problem(layer, unmatched[0]) if unmatched else no_version
         return Fingerprint(basis, files | built, named, built, implicit, problem)
 

@@ -53,8 +53,8 @@ class FileEvents:
             paths = (path.removeprefix(self._root).replace(os.sep, "/") for _, path in batch)
             wanted = {path for path in paths if listing.TOOL_CACHES.isdisjoint(path.split("/"))}
             wanted -= set(listing.swap_files(wanted))
-            if wanted or not number:  # what changed before it began to listen must be looked for
-                self._heard(wanted)
+            if wanted or not number:  # anything may have changed before it began to listen
+                self._heard(wanted if number else wanted | {"."})
 
     def close(self) -> None:
         """Stop listening."""

@@ -75,9 +75,12 @@ class Session:
         """So far as the last round knows."""
         return path == FILE_NAME or any(path in known.state for known in self._memory.layers.values())
 
-    def look(self) -> str:
-        """Between rounds: what has changed that needs a round; empty if nothing has."""
-        self._tree.refresh()
+    def look(self, heard: Collection[str] = ()) -> str:
+        """Between rounds: what has changed that needs a round; empty if nothing has.
+
+        If all that was `heard` is edits, it looks only at those. `settle` finds what that has missed.
+        """
+        self._tree.refresh_edited(() if any(path.endswith(".gitignore") for path in heard) else heard)
         environment.forget_git()
         if self._read_config() != self._text:
             self.restless = 0
@@ -148,6 +151,8 @@ class Session:
 
     def settle(self) -> tuple[str, str]:
         """After a round: why another must follow at once, and why its verdict is in doubt if none does."""
+        if self._tree.is_guessed:
+            self._tree.refresh()
         then, now = self._differences()
         changed = then.keys() | now.keys()
         unexpected = changed - self._memory.written
