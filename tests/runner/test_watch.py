@@ -437,6 +437,5 @@ def test_a_change_without_an_event_is_found_before_the_verdict(project, watch):
     watcher.round()
     for text in ("2", "1"):  # the second is a cache hit, for as long as ../b is taken to be unchanged
         project.write("../b", "bad" if text == "1" else "good")
-        (project.root / "a").write_text(text)
-        shown = watcher.round()
+        shown = watcher.save("a", text)
     assert "Verdict: failed" in shown
