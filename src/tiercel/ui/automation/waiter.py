@@ -14,6 +14,7 @@ from tiercel.ui.automation.queries import Query
 from tiercel.ui.automation.window import Window
 from tiercel.ui.backend.frames import Element, Frame, World
 from tiercel.ui.backend.page import Page
+from tiercel.ui.backend.recording import running_step
 from tiercel.ui.errors import Interrupted, ProtocolError, UiError, UiTimeout
 from tiercel.ui.js import Json
 from tiercel.ui.state.current_test import Timeout
@@ -250,6 +251,8 @@ class Waiter:
         page, world = place.page, place.world
         ms = min(self.deadline.remaining, _SLICE if world.searched else _PAUSE) * 1000
         request = {"op": op, "steps": queries.wire(self.query.steps), "ms": ms, **fields}
+        if page.test.settings.trace:
+            request |= {"step": running_step(page.test), "aims": "steps" not in fields}
         reply = world.run("(request) => __tiercelWorld.run(request)", request)
         try:
             if not page.wait(lambda: reply.done, self.deadline.remaining + _GRACE):

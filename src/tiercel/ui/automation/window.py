@@ -7,6 +7,7 @@ from tiercel.core.errors import UsageError
 from tiercel.core.waiting import Deadline
 from tiercel.ui.backend.browser import Browser, Target
 from tiercel.ui.backend.page import Page
+from tiercel.ui.backend.recording import note_window
 from tiercel.ui.errors import Interrupted, UiError
 from tiercel.ui.state.current_test import CurrentTest
 
@@ -71,7 +72,8 @@ class Window:
         self.test.listeners.run_due()
         if self.test.routes.errors:
             raise self.test.routes.errors.pop(0)
-        return self._find()
+        note_window(self.test, page := self._find())
+        return page
 
     def browser(self) -> Browser:
         """The browser that the window is in. It raises as `page` does."""

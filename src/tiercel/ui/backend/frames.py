@@ -32,6 +32,8 @@ class World(ABC):
     searched = False
     """Whether `reveal_closed_roots` has run since the document last could have gained one."""
     painted = False
+    copying: Pending | None = None
+    """A request for the trace that went unanswered, so that another would only wait again."""
 
     @abstractmethod
     def run(self, function: str, *values: object, gesture: bool = False) -> Pending:

@@ -133,6 +133,10 @@ class Page(ABC):
     def screenshot(self, seconds: float, clip: Rect | None = None, *, beyond: bool = False) -> bytes:
         """A PNG of the viewport, or of `clip` within the document. `beyond` if it is not all in view."""
 
+    def resource(self, url: str, seconds: float) -> bytes | None:
+        """A style sheet, image or font that the browser still has. It never raises."""
+        return None
+
     def cookies(self, urls: Sequence[str] | None) -> list[Cookie]:
         """All cookies, or those that would be sent to these URLs."""
         raise unsupported("reading cookies")

@@ -61,6 +61,12 @@ def whole_address(address: str) -> str:
     )
 
 
+def _tell_documents(page: Page, function: str) -> None:
+    for frame in page.frames():
+        if world := frame.isolated:
+            world.run(function)
+
+
 class Attached(Target):
     """A connection to an app's debugging port. It reconnects when the app restarts."""
 
@@ -90,6 +96,8 @@ class Attached(Target):
         with suppress(UiError):
             if own := page.main.own:
                 page.finish(own.run(_DRAIN_BRIDGE), _LONGEST_TRY)
+        if test.settings.trace:
+            _tell_documents(page, "() => __tiercelWorld.startRecording()")
         if not is_new:
             self._hand_over(test)
 
@@ -194,6 +202,7 @@ class Attached(Target):
             replies.append(self.browser.connection.send("Target.closeTarget", {"targetId": popup.handle}))
         if own := page.main.own:
             replies.append(own.run(_DRAIN_BRIDGE))
+        _tell_documents(page, "() => __tiercelWorld.stopRecording()")
         page.wait(lambda: all(reply.done for reply in replies), _LONGEST_TRY, through_dialogs=True)
 
     def close(self) -> None:

@@ -31,6 +31,10 @@ class FrameTree:
         """The page's own world with this id, if there is one."""
         return next((one.own for one in self if one.own and one.own.is_among(session, id)), None)
 
+    def holder(self, session: Session, id: int) -> CdpFrame | None:
+        """The frame whose isolated world has this id, if there is one."""
+        return next((one for one in self if one.isolated and one.isolated.is_among(session, id)), None)
+
     def describe(self, tree: Wire) -> None:
         """Record the frames that existed before we attached."""
         frame = self._arrived(tree["frame"])

@@ -28,7 +28,10 @@ __tracebackhide__ = True
 _MOST_USES = 50
 """After this many, the tab gets a new process, which keeps memory flat."""
 _LONGEST_WIPE = 2.0
-_CLEAR_TAB = "() => { try { name = ''; sessionStorage.clear(); localStorage.clear(); } catch {} }"
+_CLEAR_TAB = """() => {
+  __tiercelWorld.stopRecording();
+  try { name = ''; sessionStorage.clear(); localStorage.clear(); } catch {}
+}"""
 _CLEAR_CLIPBOARD = """
   document.oncopy = (event) => (event.clipboardData.setData("text/plain", ""), false);
   document.execCommand("copy");

@@ -10,6 +10,7 @@ from typing import Any, Protocol, cast
 import msgspec
 
 from tiercel.core.waiting import Deadline
+from tiercel.ui.backend import recording
 from tiercel.ui.backend.browser import FileInput
 from tiercel.ui.backend.frames import Frame, World
 from tiercel.ui.backend.page import Condition, Cookie, LoadAttempt, Page, Rect
@@ -106,9 +107,10 @@ class CdpPage(Page):
             self.announce()
 
     def _inject(self, session: Session, then: Then = None) -> None:
-        isolated = bundles.script("world/index.js", mark=MARK if self.launched else None)
+        mark, trace = MARK if self.launched else None, self.test.settings.trace
+        isolated = bundles.script("world/index.js", mark=mark, trace=trace)
         options = {"launched": self.launched, "standInDialogs": self._browser.replaces_dialogs}
-        own = bundles.script("main/index.js", bridge=self.test.settings.bridge, **options)
+        own = bundles.script("main/index.js", bridge=self.test.settings.bridge, trace=trace, **options)
         for script in ({"source": isolated, "worldName": WORLD}, {"source": own}):
             session.send("Page.addScriptToEvaluateOnNewDocument", {**script, "runImmediately": True}, then)
 
@@ -175,6 +177,7 @@ class CdpPage(Page):
 
     def navigate(self, frame: Frame, url: str, wait: Callable[[Condition], None]) -> LoadAttempt:
         assert isinstance(frame, CdpFrame)
+        recording.hand_over(self)
         moves, session = frame.moves, frame.own.session if frame.own else self.session
         reply = session.send("Page.navigate", {"url": url, "frameId": frame.id})
         wait(lambda: reply.done)
@@ -189,6 +192,7 @@ class CdpPage(Page):
         )
 
     def reload(self) -> None:
+        recording.hand_over(self)
         self.session.send("Page.reload")
 
     def traverse(self, distance: int) -> Condition | None:
@@ -196,6 +200,7 @@ class CdpPage(Page):
         index = history["currentIndex"] + distance
         if not 0 <= index < len(history["entries"]):
             return None
+        recording.hand_over(self)
         moves = {frame.id: frame.moves for frame in self._frames}
         self.session.call("Page.navigateToHistoryEntry", {"entryId": history["entries"][index]["id"]})
         return lambda: any(frame.moves > moves.get(frame.id, 0) for frame in self._frames)
@@ -225,6 +230,18 @@ class CdpPage(Page):
         self.wait(lambda: reply.done or self.main.documents != documents, seconds)
         return reply
 
+    def resource(self, url: str, seconds: float) -> bytes | None:
+        with self.lock:
+            frames = [(one.id, one.own.session) for one in self._frames if one.own]
+            asked = [
+                session.send("Page.getResourceContent", {"frameId": id, "url": url}) for id, session in frames
+            ]
+        self.idle(lambda: all(one.done for one in asked), seconds)
+        for found in (one.result for one in asked if one.result.get("content")):
+            text: str = found["content"]
+            return base64.b64decode(text) if found["base64Encoded"] else text.encode(errors="replace")
+        return None
+
     def cookies(self, urls: Sequence[str] | None) -> list[Cookie]:
         if urls is None:  # deprecated, but Storage.getCookies cannot name the profile of an app's window
             found = self.session.call("Network.getAllCookies")
@@ -239,6 +256,7 @@ class CdpPage(Page):
         self.session.call("Network.clearBrowserCookies")
 
     def close(self) -> None:
+        recording.hand_over(self)
         self._connection.call("Target.closeTarget", {"targetId": self.handle})
 
     def devtools_for_user(self, method: str, params: Wire, world: Callable[[], World | None]) -> Wire:
@@ -327,6 +345,9 @@ class CdpPage(Page):
             self._frames.world_reported(session, world)
         elif message["kind"] == "lasting":
             self._browser.changes.reuse.forbid(f"the page called {message['call']}")
+        elif message["kind"] == "left":
+            if frame := self._frames.holder(session, world):
+                recording.keep(self.test, recording.Copy(frame, frame.documents, message["copy"]))
         elif message["kind"] == "dialog":
             self._asked = message
         else:

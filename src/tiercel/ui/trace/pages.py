@@ -1,9 +1,11 @@
 """The captured pages of a trace. `report/html/page/replay.js` draws them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec import Struct, field
 
+from tiercel.ui.backend import recording
 from tiercel.ui.backend.page import Page
 from tiercel.ui.state.current_test import CurrentTest
 
@@ -14,12 +16,18 @@ class View(Struct, frozen=True, omit_defaults=True):
     url: str
     width: int
     height: int
+    root: int = 0
+    """The index of its document in `Pages.nodes`."""
 
 
 class Pages(Struct, frozen=True):
     """All the views of a trace, and what they share."""
 
     views: list[View] = field(default_factory=list)
+    nodes: list[Any] = field(default_factory=list)
+    """As `page_nodes.py` describes them."""
+    assets: list[str] = field(default_factory=list)
+    """Images and fonts, as data URLs."""
 
 
 class Glimpse(Struct, frozen=True):
@@ -42,6 +50,20 @@ class Captured(Struct, frozen=True):
     notes: list[str] = []
 
 
+def salvage(test: CurrentTest, pages: Sequence[Page]) -> None:
+    """Save what a later `capture` needs of these windows, which may close before it. It never raises."""
+    from tiercel.ui.trace.page_assets import save_resources
+
+    if test.settings.trace:
+        copies = recording.copy_now(pages)
+        for copy in copies:
+            recording.keep(test, copy)
+        save_resources(test, [page for page in pages if any(one.frame is page.main for one in copies)])
+
+
 def capture(contexts: Sequence[tuple[CurrentTest, Sequence[Page]]]) -> Captured:
     """What each context's windows have shown during the test. It never raises for a page that is gone."""
-    return Captured()
+    from tiercel.ui.trace.page_views import Views
+
+    traced = [(test, pages) for test, pages in contexts if test.settings.trace]
+    return Views(traced).captured() if traced else Captured()

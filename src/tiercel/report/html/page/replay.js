@@ -1,11 +1,160 @@
 // Draws a captured page in a sandboxed iframe, where it runs no script and fetches nothing.
+// `pages.nodes` is as ui/trace/page_nodes.py describes it. Styles go through the CSSOM, which the report's CSP allows.
 
 import { hWith } from "./dom.js";
 
-/** An iframe of the view's own size. `drawn(document, target)` is called once it has been attached and filled. */
+const NAMESPACES = { svg: "http://www.w3.org/2000/svg", math: "http://www.w3.org/1998/Math/MathML" };
+const XHTML = "http://www.w3.org/1999/xhtml";
+const DEEPEST_NODE = 500;
+const LIVE_ATTRIBUTE = /^(on.*|src|srcset|srcdoc|imagesrcset|poster|data|code|codebase|background|ping|attributionsrc|http-equiv|autofocus|autoplay|sandbox|allow|csp|loading)$/i;
+
+/** Whether the attribute could fetch or run something. A link keeps its address, since styles select by it. */
+const isLive = (tag, name, value) =>
+  LIVE_ATTRIBUTE.test(name) || (/href$/i.test(name) && tag !== "a" && (tag === "link" || tag === "base" || !value.startsWith("#")));
+
+function attempt(change) {
+  try {
+    return change();
+  } catch {
+    return null; // a name that only a parser accepts, or a state that the element cannot have
+  }
+}
+
+/** An empty `srcdoc` gives a document in standards mode, and none at all gives one in quirks mode. */
+function prepareFrame(frame, [, , , state]) {
+  frame.setAttribute("sandbox", "allow-same-origin");
+  if (!state?.quirks) frame.srcdoc = globalThis.trustedTypes?.emptyHTML ?? "";
+}
+
+class Redrawing {
+  sheets = new Map();
+  afterwards = [];
+  scrolled = [];
+  loads = [];
+  targets = [];
+  inner = [];
+
+  constructor(pages, page, dark) {
+    Object.assign(this, { pages, page, dark });
+  }
+
+  withAssets(css) {
+    return css.replace(/url\(asset:(\d+)\)/g, (_, number) => `url("${this.pages.assets[number]}")`);
+  }
+
+  /** No custom element is defined here, and the reader's colour scheme is not the test's. */
+  sheet(index, media = "") {
+    const key = `${index} ${media}`;
+    const scheme = (text) => text.replace(/\(\s*prefers-color-scheme\s*:\s*(\w+)\s*\)/g, (_, name) => ((name === "dark") === this.dark ? "(min-width: 0)" : "(max-width: 0)"));
+    if (!this.sheets.has(key)) {
+      this.sheets.set(key, new this.page.defaultView.CSSStyleSheet({ media: scheme(media) }));
+      this.sheets.get(key).replaceSync(this.withAssets(scheme(this.pages.nodes[index]).replace(/(?<!\\):defined\b/g, ":nth-child(n)")));
+    }
+    return this.sheets.get(key);
+  }
+
+  fillRoot(root, [, , children, state], depth) {
+    const sheets = [];
+    for (const child of children) this.add(root, child, sheets, depth);
+    root.adoptedStyleSheets = [...sheets, ...(state?.styles ?? []).map((one) => this.sheet(one))];
+  }
+
+  add(parent, index, sheets, depth) {
+    const node = this.pages.nodes[index];
+    if (typeof node === "string") return attempt(() => parent.append(node));
+    if (depth > DEEPEST_NODE) return null;
+    const [name, attributes, children, state = {}] = node;
+    if (name === "#shadow") return attempt(() => this.fillRoot(parent.attachShadow({ mode: "open" }), node, depth + 1));
+    const [tag, space] = name.split(" ").reverse();
+    const element = attempt(() => this.page.createElementNS(NAMESPACES[space] ?? XHTML, tag)) ?? this.page.createElementNS(XHTML, "span");
+    for (const [key, value] of Object.entries(attributes)) attempt(() => this.setAttribute(element, tag, key, value));
+    for (const one of state.styles ?? []) sheets.push(this.sheet(one, attributes.media));
+    for (const child of children) this.add(element, child, sheets, depth + 1);
+    attempt(() => this.restore(element, tag, state));
+    return attempt(() => Node.prototype.appendChild.call(parent, element));
+  }
+
+  setAttribute(element, tag, name, value) {
+    if (name === "style") element.style.cssText = this.withAssets(value);
+    else if (isLive(tag, name, value)) element.setAttribute(`data-captured-${name.replace(":", "-")}`, value);
+    else if (name === "xlink:href") element.setAttributeNS("http://www.w3.org/1999/xlink", name, value);
+    else element.setAttribute(name, value);
+  }
+
+  restore(element, tag, state) {
+    const picture = this.pages.assets?.[state.asset];
+    if (state.target) this.targets.push([element, state.target]);
+    if (state.left || state.top) this.scrolled.push([element, state]);
+    if (state.layer === "popover") this.afterwards.push(() => element.showPopover());
+    if (state.layer === "modal") this.afterwards.push(() => (element.removeAttribute("open"), element.showModal()));
+    if ("value" in state) element.value = state.value;
+    if ("checked" in state) Object.assign(element, { checked: state.checked === true, indeterminate: state.checked === "mixed" });
+    if ("selected" in state) {
+      element.selectedIndex = -1;
+      for (const index of state.selected.split(",")) if (element.options[index]) element.options[index].selected = true;
+    }
+    if (tag === "canvas") drawCanvas(element, state.box, picture);
+    else if (picture && tag !== "use") element.setAttribute({ video: "poster", image: "href" }[tag] ?? "src", picture);
+    if (picture && tag === "img") this.loads.push(element.decode());
+    if (tag === "iframe" || tag === "frame") this.nest(element, state.frame);
+  }
+
+  nest(frame, root) {
+    if (root === undefined) return;
+    prepareFrame(frame, this.pages.nodes[root]);
+    const filled = new Promise((resolve) => frame.addEventListener("load", () => resolve(fillFrame(frame, this.pages, root)), { once: true }));
+    this.afterwards.push(() => frame.contentWindow && this.loads.push(filled.then((targets) => this.inner.push(...targets))));
+  }
+}
+
+/** Where scripts are off, a canvas is no picture, unless a style makes it one. */
+function drawCanvas(canvas, box, picture) {
+  const [width, height] = box ?? [canvas.width, canvas.height];
+  const content = picture ? `url("${picture}")` : "linear-gradient(#8882, #8882)";
+  Object.assign(canvas.style, { content, width: `${width}px`, height: `${height}px` });
+}
+
+/** Unlike scrollIntoView, it leaves the report itself where it is. */
+function scrollToTarget(target) {
+  const page = target.ownerDocument;
+  for (let one = target; (one = one.assignedSlot ?? one.parentElement ?? one.parentNode?.host); ) {
+    const [box, isPage] = [target.getBoundingClientRect(), one === page.scrollingElement];
+    const { top, bottom } = isPage ? { top: 0, bottom: page.defaultView.innerHeight } : one.getBoundingClientRect();
+    if (box.height && (box.bottom <= top || box.top >= bottom)) one.scrollBy({ top: box.top - (top + bottom) / 2, behavior: "instant" });
+  }
+}
+
+/** Resolves to the targets, each with the point of its click or `true`, once all is in its place. */
+async function fillFrame(frame, pages, root) {
+  const [page, node] = [frame.contentDocument, pages.nodes[root]];
+  const drawing = new Redrawing(pages, page, Boolean(node[3]?.dark));
+  for (const type of ["click", "auxclick", "submit", "dragstart"]) page.addEventListener(type, (event) => event.preventDefault(), true);
+  page.replaceChildren();
+  drawing.fillRoot(page, node, 0);
+  const focused = document.activeElement;
+  drawing.afterwards.forEach(attempt);
+  if (document.activeElement !== focused) focused?.focus({ preventScroll: true }); // a dialog takes it
+  const settle = () => {
+    for (const animation of page.getAnimations()) attempt(() => animation.finish());
+    for (const [box, { left = 0, top = 0 } = {}] of [...drawing.scrolled, [page.defaultView, node[3]]]) attempt(() => box.scrollTo({ left, top, behavior: "instant" }));
+  };
+  settle();
+  await Promise.allSettled([...drawing.loads, page.fonts.ready]);
+  settle();
+  const [target, point] = drawing.targets[0] ?? [];
+  if (target && !point.length) attempt(() => scrollToTarget(target));
+  return [...drawing.targets, ...drawing.inner];
+}
+
+/** An iframe of the view's own size. `drawn(document, target, { point, others })` is called once it is attached and filled. */
 export function drawView(pages, index, drawn) {
-  const { width, height } = pages.views[index];
-  const load = () => drawn?.(frame.contentDocument, null);
-  const frame = hWith("iframe", { sandbox: "allow-same-origin", title: "Captured page", width, height, load });
+  const { width, height, root = 0 } = pages.views[index];
+  const load = async () => {
+    const page = frame.contentDocument;
+    const [[target = null, point] = [], ...others] = page ? await fillFrame(frame, pages, root) : [];
+    if (page && page === frame.contentDocument) drawn?.(page, target, { point: point?.length ? point : null, others: others.map(([one]) => one) });
+  };
+  const frame = hWith("iframe", { title: "Captured page", width, height, load });
+  prepareFrame(frame, pages.nodes[root]);
   return frame;
 }

@@ -32,6 +32,12 @@ export function shareClosedRoots() {
   });
 }
 
+/** What a window reports as it closes is lost, so the trace has to hear of it before. */
+export function announceClosing() {
+  const [Signal, dispatch] = [Event, dispatchEvent.bind(globalThis)];
+  wrap(globalThis, "close", (close) => (dispatch(new Signal("tiercel:closing")), close()));
+}
+
 const LASTING = {
   Clipboard: ["read", "readText"],
   Document: ["requestStorageAccess"],

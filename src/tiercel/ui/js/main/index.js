@@ -3,7 +3,7 @@
 import { keptValues, receiveNodes, releaseKept } from "../kept.js";
 import { answerBridge, askBridge, drainBridge, followBridge } from "./adapter.js";
 import { answerCall, expose } from "./exposed.js";
-import { reportLastingCalls, shareClosedRoots, standInForDialogs } from "./hooks.js";
+import { announceClosing, reportLastingCalls, shareClosedRoots, standInForDialogs } from "./hooks.js";
 import { conclude, keep, runScript } from "./script.js";
 
 if (!globalThis.__tiercelHooks) {
@@ -13,6 +13,7 @@ if (!globalThis.__tiercelHooks) {
   Object.defineProperty(globalThis, "__tiercelHooks", { value });
   shareClosedRoots();
   receiveNodes();
+  if (options.trace) announceClosing();
   if (options.launched) reportLastingCalls();
   if (options.standInDialogs) standInForDialogs();
 }

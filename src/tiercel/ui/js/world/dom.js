@@ -5,7 +5,14 @@ export class Refusal extends Error {}
 
 export const closedRoots = (globalThis.__tiercelRoots ??= new WeakMap()); // shared with bundles loaded later
 
-export const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element);
+/** Hears of each shadow root that anything comes across. */
+export const rootWatcher = { found() {} };
+
+export function shadowOf(element) {
+  const root = element.shadowRoot ?? closedRoots.get(element);
+  if (root) rootWatcher.found(root);
+  return root;
+}
 
 export const parentOf = (node) => node.parentElement ?? node.parentNode?.host ?? null;
 

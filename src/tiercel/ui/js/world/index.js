@@ -2,12 +2,14 @@
 
 import { HANDLE_GONE, keptValues, receiveNodes, releaseKept, shareNodes } from "../kept.js";
 import { ACTIONS, NOTHING } from "./actions.js";
-import { Refusal, closedRoots, controlOf, describe, report } from "./dom.js";
+import { copyPage, handOver, recordDocument } from "./copying.js";
+import { Refusal, closedRoots, controlOf, describe, report, rootWatcher } from "./dom.js";
 import { boxes, freeze, thaw, view } from "./freezing.js";
 import { disarm, makeChange, postGuard } from "./guard.js";
 import { explain } from "./misses.js";
 import { observe } from "./probes.js";
-import { Ambiguity, SEARCHES, resolve, resolveOne } from "./query.js";
+import { Ambiguity, SEARCHES, lastResolved, resolve, resolveOne } from "./query.js";
+import { markStep, markTargets, startRecording, stopRecording } from "./recording.js";
 import { fitting, ids, selectorOf, sight, survey } from "./survey.js";
 import { firstPaint, holdsStill, nextChange, nextFrame, queuedTasks, watchMotion } from "./waiting.js";
 
@@ -74,12 +76,19 @@ const OPERATIONS = {
   frame: async () => ({ value: (await nextFrame()) ?? null }),
 };
 
+/** Tell the trace what the request's own locator has found. */
+function noteAttempt(mark, { op, steps, aims }, result) {
+  if (!mark || !aims || !steps.length || lastResolved.steps !== steps) return;
+  markTargets(mark, lastResolved.elements, /^(point|fill|focus|select)$/.test(op) && result?.value);
+}
+
 /** Try an operation until it succeeds, `ms` have passed, or a newer request takes its place. */
 async function run(request) {
   latest = request;
   const isCurrent = () => latest === request;
   const end = performance.now() + request.ms;
   let settled;
+  const mark = request.step && markStep(request.step);
   disarm(false);
   for (;;) {
     const start = performance.now();
@@ -93,6 +102,8 @@ async function run(request) {
       if (left > 0) await nextChange(left, performance.now() - start);
       if (left > 0 && isCurrent()) continue;
       return { refusal: error.message };
+    } finally {
+      noteAttempt(mark, request, result);
     }
     const now = performance.now();
     if (!result.waiting || now >= end) return result;
@@ -110,12 +121,14 @@ function receiveClosedRoots() {
 
 function keepRoot(root) {
   closedRoots.set(root.host, root);
+  rootWatcher.found(root);
 }
 
 function listen() {
   postGuard();
   watchMotion();
   receiveClosedRoots();
+  if (options.trace) recordDocument();
 }
 
 function write(html, until) {
@@ -131,11 +144,15 @@ if (globalThis.__tiercelWorld?.document !== document) {
   globalThis.__tiercelWorld = {
     document,
     run,
+    copyPage,
     firstPaint,
+    handOver,
     keepRoot,
     makeChange,
     queuedTasks,
     releaseKept,
+    startRecording,
+    stopRecording,
     write,
     take: () => [held, (held = null)][0],
     settle: (expected) => ((latest = null), disarm(expected)),

@@ -120,6 +120,8 @@ function follow(step, elements, scope, labels) {
   return [...new Set(elements.flatMap((element) => search(element, step, labels)))];
 }
 
+export const lastResolved = { steps: null, elements: [] };
+
 /** `labels` is shared by all scopes, or each row of a table would read the labels of the whole page. */
 export function resolve(steps, scope = document, labels = new Map()) {
   if (scope === document && ["nth", "visible"].includes(steps[0]?.kind)) throw new Refusal(`${steps[0].kind}= needs a selector before it`);
@@ -128,6 +130,7 @@ export function resolve(steps, scope = document, labels = new Map()) {
     if (scope === document && (step.steps || !elements.length)) refuseIfInvalid(step);
     elements = follow(step, elements, scope, labels);
   }
+  if (scope === document) Object.assign(lastResolved, { steps, elements });
   return elements;
 }
 

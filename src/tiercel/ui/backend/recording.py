@@ -1,0 +1,96 @@
+"""What is kept for the trace while a test runs. Nothing here is parsed unless the test fails."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from msgspec import Struct
+
+from tiercel.core.waiting import Deadline
+from tiercel.ui.backend.frames import Frame
+from tiercel.ui.errors import UiError
+from tiercel.ui.state.current_test import CurrentTest
+
+if TYPE_CHECKING:
+    from tiercel.ui.backend.page import Page
+
+_MOST_COPIES, _MOST_CHARACTERS = 200, 32 << 20
+_LONGEST_HANDOVER, _LONGEST_COPY = 0.5, 3.0
+_MOST_STEPS = 2000
+
+
+class Copy(Struct, frozen=True):
+    """What `js/world/copying.js` wrote of a frame's `ordinal`th document."""
+
+    frame: Frame
+    ordinal: int
+    text: str
+
+
+class Records(Struct):
+    """What one context has beside its `left_pages`."""
+
+    windows: dict[int, str] = {}
+    """The handle of each step's window, by the step's number."""
+    resources: dict[str, bytes | None] = {}
+    """What was saved of styles, images and fonts, by URL."""
+
+
+_records: WeakKeyDictionary[CurrentTest, Records] = WeakKeyDictionary()
+
+
+def records(test: CurrentTest) -> Records:
+    """They last as long as the test's object."""
+    return _records.get(test) or _records.setdefault(test, Records())
+
+
+def copy_now(pages: Sequence["Page"]) -> list[Copy]:
+    """Full copies of the documents of these windows, without those that do not answer in time."""
+    asked = [
+        (page, frame, frame.documents, world.run("() => __tiercelWorld.copyPage(true)"))
+        for page in pages
+        for frame in page.frames()
+        if (world := frame.isolated) and not page.is_gone and not (world.copying and not world.copying.done)
+    ]
+    copies, deadline = [], Deadline(_LONGEST_COPY)
+    for page, frame, ordinal, reply in asked:
+        page.idle(lambda: reply.done or page.is_gone or page.test.modals.blocking, deadline.remaining)  # noqa: B023
+        if not reply.done and frame.isolated:
+            frame.isolated.copying = reply
+        with suppress(UiError):
+            copies += [Copy(frame, ordinal, reply.value())] if reply.done and not reply.error else []
+    return copies
+
+
+def keep(test: CurrentTest, copy: Copy) -> None:
+    """Keep the copy of a document that is going away, in place of an earlier one of it."""
+    copies = test.left_pages
+    for earlier in [one for one in copies if one.frame is copy.frame and one.ordinal == copy.ordinal]:
+        copies.remove(earlier)
+    copies.append(copy)
+    while len(copies) > _MOST_COPIES or sum(len(one.text) for one in copies) > _MOST_CHARACTERS:
+        copies.popleft()
+
+
+def hand_over(page: "Page") -> None:
+    """Have the window's documents send their copies, before we make them go away."""
+    if page.test.settings.trace and not page.is_gone and not page.test.modals.blocking:
+        with page.lock:
+            worlds = [one.isolated for one in page.frames() if one.isolated and not one.is_blank]
+            asked = [world.run("() => __tiercelWorld.handOver()") for world in worlds]
+        page.idle(lambda: all(one.done for one in asked), _LONGEST_HANDOVER)
+
+
+def running_step(test: CurrentTest) -> int:
+    """The number of the step in progress, or 0."""
+    return test.steps[-1].number if test.steps and not test.steps[-1].seconds else 0
+
+
+def note_window(test: CurrentTest, page: "Page") -> None:
+    """The step in progress uses this window."""
+    if step := running_step(test):
+        windows = records(test).windows
+        windows[step] = page.handle
+        if len(windows) > _MOST_STEPS:
+            del windows[next(iter(windows))]

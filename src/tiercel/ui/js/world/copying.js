@@ -1,0 +1,208 @@
+// One copy of the document with its undo log, as trace/page_history.py reads it. Passwords and tokens stay here.
+
+import { report, shadowOf } from "./dom.js";
+import { listenForStates, passwordFields, sampleScroll, sampleStates, startRecording, tape, wallClock } from "./recording.js";
+import { queuedTasks } from "./waiting.js";
+
+const MOST_NODES = 150_000;
+const LONGEST_STRING = 2_000_000;
+const MOST_PIXELS = 16_000_000;
+const TOKEN_NAME = /csrf|xsrf|token|nonce|secret|passw/i;
+const PREFIXES = { "http://www.w3.org/2000/svg": "svg ", "http://www.w3.org/1998/Math/MathML": "math " };
+
+/** The attribute that holds this element's secret, if it has one. */
+function secretAttribute(element, tag = element.localName) {
+  if (tag === "meta") return TOKEN_NAME.test(`${element.name} ${element.getAttribute("property")}`) && "content";
+  if (tag !== "input") return false;
+  const isSecret = passwordFields.has(element) || /^(password|hidden)$/.test(element.type) || /password/.test(element.autocomplete);
+  return isSecret && "value";
+}
+
+function rulesOf(sheet) {
+  try {
+    return Array.from(sheet.cssRules, (rule) => rule.cssText).join("\n");
+  } catch {
+    return "";
+  }
+}
+
+/** Its text is the better copy, unless a script has added rules or removed some. */
+function isRewritten(style, isFinal) {
+  const text = style.textContent;
+  if (!text.trim()) return true;
+  if (!isFinal || text.includes("@import")) return false;
+  const written = new CSSStyleSheet();
+  written.replaceSync(text);
+  return written.cssRules.length !== style.sheet.cssRules.length;
+}
+
+function indexAmongFrames(inner, outer) {
+  for (let index = 0; inner && index < outer.length; index++) if (outer[index] === inner) return index;
+  return -1;
+}
+
+class PageCopy {
+  ids = new Map();
+  queue = [];
+  sheets = new Map();
+  secrets = new Set();
+  pixels = 0;
+
+  /** Only the `isFinal` copy, of a test that has failed, may be slow. */
+  constructor(isFinal) {
+    this.isFinal = isFinal;
+  }
+
+  idOf(node) {
+    let id = this.ids.get(node);
+    if (id === undefined) this.ids.set(node, (id = this.queue.push(node) - 1));
+    return id;
+  }
+
+  hide(element, value) {
+    const isToken = element.type === "hidden" || element.localName === "meta";
+    if (value?.length >= 8 && (!isToken || TOKEN_NAME.test(element.name))) this.secrets.add(value);
+    return value && "***";
+  }
+
+  sheetOf(sheet) {
+    if (!this.sheets.has(sheet)) this.sheets.set(sheet, [this.sheets.size, rulesOf(sheet)]);
+    return this.sheets.get(sheet)[0];
+  }
+
+  picture(canvas) {
+    const box = [canvas.clientWidth, canvas.clientHeight];
+    try {
+      const fits = (this.pixels += canvas.width * canvas.height) <= MOST_PIXELS;
+      return { box, source: fits ? canvas.toDataURL("image/webp", 0.8) : null };
+    } catch {
+      return { box }; // it has drawn another origin's image
+    }
+  }
+
+  extras(element, tag) {
+    switch (tag) {
+      case "img":
+        return { source: element.currentSrc };
+      case "link":
+        return element.sheet && { source: element.sheet.href, off: element.sheet.disabled };
+      case "style":
+        return element.sheet && { off: element.sheet.disabled, sheets: isRewritten(element, this.isFinal) ? [this.sheetOf(element.sheet)] : null };
+      case "iframe":
+      case "frame":
+        return { index: indexAmongFrames(element.contentWindow, window) };
+      case "canvas":
+        return this.isFinal && element.isConnected && this.picture(element);
+    }
+  }
+
+  childrenOf(node) {
+    const children = [];
+    for (let child = node.firstChild; child && this.queue.length < MOST_NODES; child = child.nextSibling) children.push(this.idOf(child));
+    return children;
+  }
+
+  element(element) {
+    const tag = element.localName;
+    const [attributes, state] = [{}, { ...tape.states.get(element), ...this.extras(element, tag) }];
+    for (const name of Element.prototype.getAttributeNames.call(element)) attributes[name] = element.getAttribute(name) ?? "";
+    const secret = secretAttribute(element, tag);
+    if (secret && attributes[secret]) attributes[secret] = this.hide(element, attributes[secret]);
+    if (secret && state.value) state.value = this.hide(element, state.value);
+    const children = tag === "script" || (tag === "noscript" && !element.firstElementChild) ? [] : this.childrenOf(element);
+    const root = shadowOf(element);
+    if (root) state.shadow = this.idOf(root);
+    return [(element instanceof HTMLElement ? "" : (PREFIXES[element.namespaceURI] ?? "")) + tag, attributes, children, state];
+  }
+
+  node(node) {
+    const type = node.nodeType;
+    if (type === Node.TEXT_NODE) return node.data;
+    if (type === Node.ELEMENT_NODE) return this.element(node);
+    if (!node.adoptedStyleSheets) return null;
+    const sheets = node.adoptedStyleSheets.filter((one) => !one.disabled).map((one) => this.sheetOf(one));
+    return [node === document ? "#document" : "#shadow", {}, this.childrenOf(node), { ...tape.states.get(node), sheets }];
+  }
+
+  change(at, record) {
+    const { type, target, oldValue: old } = record;
+    const [id, ids] = [this.idOf(target), (nodes) => Array.from(nodes, (one) => this.idOf(one))];
+    if (type === "characterData") return ["text", at, id, old];
+    if (type === "state") return [type, at, id, record.key, record.key === "value" && secretAttribute(target) ? this.hide(target, old) : old];
+    if (type === "attributes") {
+      const name = record.attributeName;
+      return ["attribute", at, id, record.attributeNamespace?.endsWith("xlink") ? `xlink:${name}` : name, secretAttribute(target) === name ? this.hide(target, old) : old];
+    }
+    if (target.localName === "script") return ["children", at, id, [], [], null];
+    return ["children", at, id, ids(record.addedNodes), ids(record.removedNodes), record.previousSibling && this.idOf(record.previousSibling)];
+  }
+
+  /** The same value may be elsewhere too, as in the field that shows a password. */
+  write(data) {
+    const text = JSON.stringify(data);
+    const secrets = [...this.secrets].filter((one) => text.includes(JSON.stringify(one).slice(1, -1))).sort((one, other) => other.length - one.length);
+    if (!secrets.length && text.length < LONGEST_STRING) return text;
+    const clean = (value) => (value.length > LONGEST_STRING ? "" : secrets.reduce((left, one) => left.replaceAll(one, "***"), value));
+    const kept = new Set([data.nodes, data.changes].flatMap((rows) => rows.filter(Array.isArray)));
+    return JSON.stringify(data, function (key, value) {
+      return typeof value !== "string" || (key === "0" && kept.has(this)) ? value : clean(value);
+    });
+  }
+}
+
+let firstBase;
+let handedOver = -1;
+
+export function copyPage(isFinal) {
+  startRecording();
+  sampleStates(wallClock(), Infinity);
+  if (isFinal) sampleScroll([document]);
+  handedOver = tape.version; // or a poorer copy would replace this one
+  const copy = new PageCopy(isFinal);
+  copy.idOf(document);
+  const nodes = [];
+  const catchUp = () => {
+    while (nodes.length < copy.queue.length) nodes.push(copy.node(copy.queue[nodes.length]));
+  };
+  catchUp();
+  const changes = tape.batches.flatMap(({ at, records }) => records.map((one) => copy.change(at, one)));
+  const marks = tape.marks.map((one) => ({ ...one, targets: one.targets.map((target) => copy.idOf(target)) }));
+  catchUp();
+  return copy.write({
+    nodes, changes, marks,
+    sheets: Array.from(copy.sheets.values(), ([, text]) => text),
+    url: location.href,
+    base: firstBase ?? document.baseURI,
+    index: indexAmongFrames(window, parent),
+    quirks: document.compatMode === "BackCompat",
+    dark: matchMedia("(prefers-color-scheme: dark)").matches,
+    partial: nodes.length >= MOST_NODES,
+    born: tape.born,
+    cut: tape.cutAt,
+    now: wallClock(),
+  });
+}
+
+/** The document may be about to go. */
+export function handOver() {
+  if (!tape.isOn || (location.href === "about:blank" && !document.body?.firstChild)) return;
+  sampleStates();
+  if (handedOver === tape.version) return;
+  report({ kind: "left", copy: copyPage(false) });
+}
+
+function onParsed() {
+  firstBase ??= document.baseURI;
+  startRecording(); // any earlier, each node that is parsed would be a change
+}
+
+// What `pagehide` reports is lost if the next document has another process. So the copy is made while that one is being fetched.
+const onNavigate = ({ destination }) => destination.sameDocument || queuedTasks().then(handOver);
+
+export function recordDocument() {
+  if (document.readyState === "loading") document.addEventListener("readystatechange", onParsed, { once: true });
+  else onParsed();
+  listenForStates(document);
+  for (const type of ["pagehide", "tiercel:closing"]) addEventListener(type, handOver, true);
+  globalThis.navigation?.addEventListener("navigate", onNavigate);
+}

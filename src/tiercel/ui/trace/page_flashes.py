@@ -1,0 +1,153 @@
+"""Finds the text that a document showed only between two steps' views, such as an error toast."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from tiercel.ui.trace.page_history import DOCUMENT, Change, Element, History
+
+_NOTICE = re.compile(r"alert|toast|snack|notif|notice|flash|error|danger|warn|invalid|fail", re.IGNORECASE)
+_PROGRESS = re.compile(
+    r"\W*(please wait|(load|sav|runn|connect|send|process|submitt|search)ing\b).{0,20}", re.IGNORECASE
+)
+_HIDING_STYLE = re.compile(r"display:\s*none|visibility:\s*hidden")
+_HIDING_CLASSES = {"hidden", "hide", "d-none", "is-hidden", "invisible"}
+_SWITCHES = ("class", "style", "hidden", "open")
+_LONGEST, _SHORTEST_MS, _MOST_REPEATS = 500, 30, 3
+
+
+class Flash(Struct):
+    """`text` was there from `since` to just before `until`."""
+
+    text: str
+    until: float
+    is_notice: bool
+    holder: int
+    since: float = 0
+    switch: tuple[str, str | None] | None = None
+    """The attribute that may have hidden it, with its value afterwards."""
+
+
+def _is_hidden(node: Element) -> bool:
+    given = node.attributes
+    return (
+        "hidden" in given
+        or (node.tag == "dialog" and "open" not in given)
+        or node.tag in ("select", "datalist", "textarea")
+        or bool(_HIDING_STYLE.search(given.get("style", "")))
+        or not _HIDING_CLASSES.isdisjoint(given.get("class", "").split())
+    )
+
+
+def _is_notice(node: object) -> bool:
+    if not isinstance(node, Element) or node.tag in ("html", "body"):
+        return False
+    said = " ".join(node.attributes.get(name, "") for name in ("role", "class", "id", "data-testid"))
+    return (
+        "aria-live" in node.attributes
+        or node.attributes.get("role") == "status"
+        or bool(_NOTICE.search(said))
+    )
+
+
+def _shown(history: History, id: int, until: float) -> Flash | None:
+    parts, length = [], 0
+    for one in history.texts(id, _is_hidden):
+        parts.append(one)
+        if (length := length + len(history.nodes[one].strip())) > _LONGEST:
+            return None
+    text = " ".join("".join(history.nodes[one] for one in parts).split())
+    if not re.search(r"[^\W\d_]{2}", text) or _PROGRESS.fullmatch(text):
+        return None
+    around = list(history.lineage(id))
+    nodes = [history.nodes[one] for one in around[1:]]
+    if around[-1] != DOCUMENT or any(_is_hidden(one) or one.tag in ("head", "style") for one in nodes):
+        return None
+    near = {one for part in parts for one in list(history.lineage(part))[:5]}
+    return Flash(
+        text, until, any(_is_notice(history.nodes[one]) for one in near), history.parents.get(id, id)
+    )
+
+
+def _began_with(change: Change) -> list[int]:
+    kind, _, id, *rest = change
+    return rest[0] if kind == "children" else [id] if kind == "text" else []
+
+
+def _left_behind(history: History, moments: Sequence[float]) -> Iterator[tuple[int, Flash]]:
+    """What came after the last view went away with its document."""
+    for change in history.changes:
+        if bisect_left(moments, change[1]) == bisect_left(moments, history.now):
+            for id in _began_with(change):
+                if flash := _shown(history, id, history.now + 0.01):
+                    yield id, flash
+
+
+def _brief(history: History, moments: Sequence[float]) -> Iterator[Flash]:
+    """Going backwards, a flash opens where its text is taken away, and closes where that came."""
+    opened = {} if history.is_live else dict(_left_behind(history, moments))
+    switched: dict[tuple[int, str], Flash] = {}
+    while history.changes and history.changes[-1][1] >= moments[0]:
+        kind, at, id, *rest = change = history.changes[-1]
+        node = history.nodes[id]
+        is_switch = kind == "attribute" and rest[0] in _SWITCHES
+        after = node.attributes.get(rest[0]) if is_switch else None
+        history.undo()
+        ended = [opened.pop(one) for one in _began_with(change) if one in opened]
+        if kind == "children" and opened:  # it came inside something larger
+            ended += [
+                opened.pop(one)
+                for one in list(opened)[-50:]
+                if not set(rest[0]).isdisjoint(history.lineage(one))
+            ]
+        if is_switch and (flash := switched.get((id, rest[0]))):
+            if flash.switch and (flash.switch[1] or "").strip() == (rest[1] or "").strip():
+                ended.append(switched.pop((id, rest[0])))
+        elif is_switch and _is_notice(node) and (flash := _shown(history, id, at)):
+            flash.switch, switched[id, rest[0]] = (rest[0], after), flash
+        for flash in ended:
+            flash.since = at
+            if bisect_left(moments, at) == bisect_left(moments, flash.until):
+                yield flash
+        for one in rest[1] if kind == "children" else [id] if kind == "text" else ():
+            if flash := _shown(history, one, at):
+                opened[one] = flash
+
+
+def flashes(history: History, moments: Sequence[float]) -> list[Flash]:
+    """Those between the sorted `moments`, without tickers, spinners, and text that was only redrawn."""
+    last, before = (History(history.copy, is_live=history.is_live) for _ in range(2))
+    found = [one for one in _brief(last, moments) if one.is_notice or one.until - one.since >= _SHORTEST_MS]
+    shapes = Counter(re.sub(r"\d+", "", text) for text in {one.text for one in found})
+    holders = Counter(holder for holder, _ in {(one.holder, one.text) for one in found})
+    kept: dict[str, Flash] = {}
+    texts: dict[float, str] = {}
+    for flash in sorted(found, key=lambda one: -one.until):
+        is_ticker = holders[flash.holder] > _MOST_REPEATS and not flash.is_notice
+        if is_ticker or shapes[re.sub(r"\d+", "", flash.text)] >= _MOST_REPEATS or flash.text in kept:
+            continue
+        position = bisect_left(moments, flash.until)
+        neighbours = [
+            one
+            for one in moments[max(position - 1, 0) : position + 1]
+            if history.born <= one and (one <= history.now or history.is_live)
+        ]
+        for moment in reversed(neighbours):
+            if moment not in texts:
+                before.wind_back(moment)
+                texts[moment] = " ".join(
+                    "".join(before.nodes[one] for one in before.texts(DOCUMENT, _is_hidden)).split()
+                )
+        if flash.switch or not any(flash.text in texts[one] for one in neighbours):
+            kept[flash.text] = flash
+    return [
+        one
+        for one in kept.values()
+        if not any(
+            one is not other and one.text in other.text and other.since <= one.since < other.until
+            for other in kept.values()
+        )
+    ]

@@ -1,0 +1,162 @@
+"""The masked nodes of all views, in one flat list in which equal subtrees are one.
+
+A node is a string, or `[tag, attributes, children, state]` with the indexes of earlier nodes as its children.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from tiercel.core.secrets import MASK, mask, mask_stored
+from tiercel.ui.text.passwords import without_passwords
+from tiercel.ui.trace.page_assets import Assets, absolute
+from tiercel.ui.trace.page_history import DOCUMENT, Element, History
+
+MOST_BYTES = 5 << 20
+_LONGEST_TEXT, _LONGEST_STYLE = 100_000, 2 << 20
+_AS_THEY_ARE = ("left", "top", "checked", "selected", "layer", "quirks", "dark", "box", "target", "frame")
+_SOURCES = {
+    "img": "src",
+    "input": "src",
+    "video": "poster",
+    "svg image": "href",
+    "canvas": "",
+    "svg use": "href",
+}
+_TYPES = re.compile("password|hidden|submit|text|email|search|button")
+
+
+def masker(passwords: Iterable[str]) -> Callable[[str], str]:
+    """A function that masks secrets and these passwords, and remembers its answers."""
+    return cache(lambda text: without_passwords(mask(text), passwords) if text.strip() else text)
+
+
+def _hidden_spans(text: str, masked: str) -> Iterable[tuple[int, int]]:
+    """Where `text` has what `masked` has not."""
+    first, *rest = masked.split(MASK)
+    at = len(first)
+    for number, kept in enumerate(rest, 1):
+        end = len(text) - len(kept) if number == len(rest) else text.find(kept, at + 1)
+        if kept or number == len(rest):
+            end = len(text) if end < 0 else end
+            yield at, end
+            at = end + len(kept)
+
+
+class Nodes:
+    """Adds documents, as they are at the moment, to `all`."""
+
+    def __init__(self, assets: Assets, passwords: set[str], hide: Callable[[str], str]) -> None:
+        self.all: list[Any] = []
+        self.size = 0
+        self._assets, self._passwords, self._hide = assets, passwords, hide
+        self._indexes: dict[bytes, int] = {}
+        self._name = cache(lambda name: mask_stored(name.encode(errors="replace").decode(), by_shape=False))
+        self._whole: set[int] = set()
+
+    def _add(self, node: Any) -> int:
+        key = msgspec.json.encode(node)
+        if key not in self._indexes:
+            self._indexes[key] = len(self.all)
+            self.all.append(node)
+            self.size += len(key) + 1
+        return self._indexes[key]
+
+    def _text(self, text: str, longest: int = _LONGEST_TEXT) -> str:
+        return self._hide(text)[:longest]
+
+    def document(self, history: History) -> int:
+        """The index of the document's node."""
+        self._hide_split_secrets(history)
+        return self._draw(history)
+
+    def _hide_split_secrets(self, history: History) -> None:
+        """Highlighting puts the parts of a secret into several text nodes."""
+        ids = list(history.texts(DOCUMENT)) if DOCUMENT not in history.drawn else []
+        text = "".join([history.nodes[id] for id in ids]).encode(errors="replace").decode()
+        if hash(text) in self._whole:
+            return
+        masked = without_passwords(mask_stored(text, by_shape=False), self._passwords)
+        if masked == text:
+            self._whole.add(hash(text))
+            return
+        spans, end = list(_hidden_spans(text, masked)), len(text)
+        for id in reversed(ids):
+            part = history.nodes[id]
+            start = end - len(part)
+            while spans and spans[-1][1] > start:
+                low, high = spans[-1]
+                part = part[: max(low - start, 0)] + (MASK if low >= start else "") + part[high - start :]
+                if low < start:
+                    break
+                spans.pop()
+            if part != history.nodes[id]:
+                history.nodes[id] = part
+                history.touch(id)
+            end = start
+
+    def _draw(self, history: History) -> int:
+        drawn, unread, entered = history.drawn, [DOCUMENT], set()
+        while unread:
+            node = history.nodes[id := unread[-1]]
+            if id in drawn:
+                unread.pop()
+            elif not isinstance(node, Element):
+                is_style = history.nodes[history.parents[id]].tag.endswith("style")
+                drawn[id] = self._add(self._text(node)) if node and not is_style else None
+            elif id not in entered:
+                entered.add(id)
+                unread += [one for one in node.inside() if one not in entered]
+            else:
+                children = [index for one in node.inside() if (index := drawn.get(one)) is not None]
+                attributes, state = self._attributes(history, node), self._state(history, node)
+                drawn[id] = self._add(
+                    [self._name(node.tag), attributes, children, *([state] if state else [])]
+                )
+        index = drawn[DOCUMENT]
+        assert index is not None
+        return index
+
+    def _attributes(self, history: History, node: Element) -> dict[str, str]:
+        kept = {}
+        for name, value in node.attributes.items():
+            if name == "style" and "(" in value:
+                value = self._assets.style(value, history.base)
+            elif name in ("srcdoc", "nonce") or value.startswith("data:"):
+                value = ""
+            is_plain = name == "type" and _TYPES.fullmatch(value)
+            kept[self._name(name)] = value if is_plain else self._text(value)
+        return kept
+
+    def _state(self, history: History, node: Element) -> dict[str, Any]:
+        given, attributes = node.state, node.attributes
+        state = {key: given[key] for key in _AS_THEY_ARE if given.get(key) is not None} if given else {}
+        if given.get("value") is not None:
+            state["value"] = self._text(given["value"])
+        if (name := _SOURCES.get(node.tag)) is not None:
+            source = given.get("source") or attributes.get(name) or attributes.get(f"xlink:{name}") or "#"
+            if not source.startswith("#"):
+                state["asset"] = self._assets.number(
+                    absolute(history.base, source).partition("#")[0]
+                    if node.tag == "svg use"
+                    else absolute(history.base, source)
+                )
+        if styles := [] if given.get("off") else self._styles(history, node):
+            state["styles"] = [self._add(self._text(one, _LONGEST_STYLE)) for one in styles]
+        return state
+
+    def _styles(self, history: History, node: Element) -> list[str]:
+        if sheets := node.state.get("sheets"):
+            return [self._assets.style(history.sheets[one], history.base) for one in sheets]
+        if node.tag in ("style", "svg style") and node.attributes.get("type", "") in ("", "text/css"):
+            parts = [history.nodes[one] for one in node.children]
+            return [self._assets.style("".join(one for one in parts if isinstance(one, str)), history.base)]
+        if node.tag == "link" and "disabled" not in node.attributes:
+            relations = node.attributes.get("rel", "").lower().split()
+            if "stylesheet" in relations and "alternate" not in relations:
+                url = node.state.get("source") or node.attributes.get("href", "")
+                return [self._assets.sheet(absolute(history.base, url))]
+        return []
