@@ -49,6 +49,7 @@ class Views:
         self._labels: dict[Frame, str] = {}
         self._began = (time.time() - self._tests[0].elapsed) * 1000
         answering = self._collect(contexts)
+        self._mains = {_window(frame): frame for frame in self._documents if not frame.parent}
         self._marks = {
             history: {mark.step: mark for mark in history.marks if mark.at >= self._began}
             for histories in self._documents.values()
@@ -113,6 +114,9 @@ class Views:
             acted = max((one.acted for one in marks[step.number] if one.acted), default=starts[position])
             following = bisect_left(times, step.at + step.seconds - 0.0002, position + 1)
             after = max(starts[following], acted) if following < len(steps) else inf
+            if (main := self._mains.get(window)) and not self._document(main, after):  # it was closed since
+                ended = self._document(main, self._began + (step.at + step.seconds) * 1000)
+                after = ended.now if ended else after
             yield step.number, Moment(acted, window, step.number, True), Moment(after, window, step.number)
 
     def _glimpses(self, times: Sequence[float]) -> Iterator[tuple[Moment, History, Flash | None]]:
@@ -131,13 +135,15 @@ class Views:
                 history,
                 flash,
             )
-        left = [
-            one
-            for one in self._marks
-            if not (one.is_live or one.frame.parent) and one.copy.ordinal < one.frame.documents
-        ]
+        left = [one for main in self._mains.values() for one in self._documents[main] if self._was_left(one)]
         for history in sorted(left, key=lambda one: one.now)[-_MOST_DEPARTURES:]:
             yield Moment(history.now, _window(history.frame)), history, None
+
+    def _was_left(self, history: History) -> bool:
+        """Whether it navigated, other than to be reset."""
+        frame = history.frame
+        is_reset = frame.is_blank and history is self._documents[frame][-1]
+        return history.copy.ordinal < frame.documents and not is_reset
 
     def _inner(self, outer: History, at: float) -> Iterator[tuple[int, History | None]]:
         """Each iframe's document. Only its address and its place among the frames tell which that is."""
@@ -183,12 +189,10 @@ class Views:
 
     def _rebuild(self, moments: list[Moment]) -> None:
         """The latest first, since documents can only be wound back, and since those matter most."""
-        mains = {_window(frame): frame for frame in self._documents if not frame.parent}
         deadline = Deadline(_LONGEST_REBUILD)
         for moment in sorted(moments, key=lambda one: -one.time):
-            if moment.window not in mains or not (
-                history := self._document(mains[moment.window], moment.time)
-            ):
+            main = self._mains.get(moment.window)
+            if not (history := main and self._document(main, moment.time)):
                 continue
             count, root = len(self._nodes.all), self._root(history, moment)
             if self._nodes.size > MOST_BYTES or (deadline.expired and self._views):
