@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from websockets.sync.server import serve
 
+from tests.ui import redrawn
 from tiercel import expect
 from tiercel.ui import UiTimeout
 from tiercel.ui.driver import keep_evidence
@@ -273,6 +274,7 @@ def test_each_failure_has_its_own_page_and_one_trace(project, site):
             assert "Uncaught in the page: ReferenceError" in check["message"]
             continue
         assert colour(files["page.png"]) == RED, name
+        assert redrawn.text(trace.pages, failure.after) == "Red", name
         (told,) = check.get("failed_attempts", [check])
         assert ('heading "Red"' in told["message"], str(files["page.png"]) in told["evidence"]) == (
             True,

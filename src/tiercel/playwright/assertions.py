@@ -71,7 +71,7 @@ class _Assertions(Proxy, NoCheck):
             if not self._is_soft:
                 raise
             if not RUN.soft_failures and isinstance(self._inner, Bound):  # the page will move on
-                scene.of(self._inner._test, error, may_dismiss=False)
+                scene.of(self._inner._test, error, goes_on=True)
             RUN.soft_failures.append(error)
 
     def _phrases(self, name: str, wanted: tuple[Any, ...], options: dict[str, Any], seen: Any) -> str:

@@ -222,11 +222,12 @@ def launch(**settings: Any) -> Iterator[Ui]:
 
 
 def _keep_before_closing(ui: Ui, error: BaseException) -> None:
-    from tiercel.ui.trace import scene
+    from tiercel.ui.trace import pages, scene
 
     try:
         for one in ui._test.contexts:
             scene.of(one._test, error)
+            pages.salvage(one._test, scene.open_pages(one._test))
         if lines := keep_evidence(ui, error):
             error.add_note(lines)
     except Exception as problem:  # the script's own failure matters more

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -34,7 +35,7 @@ def keep(running: RunningTest) -> str:
     passwords.update(vars(one).get("password", "") for test in tests for one in test.steps if one.error)
     passwords.update(credentials_in(one for test in tests for one in test.traffic.everything()))
     began = max(running.began, min(test._began for test in running.contexts))
-    labels = {test: (test.label, test._began) for test in running.contexts}
+    labels = {test: (test.label, test._began, test.steps) for test in running.contexts}
     try:
         for number, test in enumerate(running.contexts, 1):
             test.label, test._began = f"context {number}: " if number > 1 else "", began
@@ -42,7 +43,7 @@ def keep(running: RunningTest) -> str:
         return _Failure(running, scenes, began, Masker(passwords)).write(tests)
     finally:
         for test, before in labels.items():  # it may outlive the test
-            test.label, test._began = before
+            test.label, test._began, test.steps = before
 
 
 class _Failure:
@@ -100,12 +101,15 @@ class _Failure:
                 found.append(copy := replace(step, title=title))
                 vars(copy).update(vars(step))
         if error and not any(steps.is_failure(one, error) for one in found):
-            found.append(steps.step_for(error, self._running.file, next(failed.numbers), self._time))
+            number = self._scenes[failed].number
+            found.append(steps.step_for(error, self._running.file, number, self._time))
         for step in found:
             step.at = round(vars(step)["clock"] - self._began, 4)
         return sorted(found, key=lambda one: vars(one)["clock"])[-KEPT_STEPS:]
 
     def _trace(self, tests: Sequence[CurrentTest], records: Sequence[StepRecord]) -> Trace:
+        for test in tests:
+            test.steps = deque(records)
         views = pages.capture([(test, scene.open_pages(test)) for test in tests])
         gathered = Events(self._began, self._mask)
         events = [event for test in tests for event in gathered.of(test)]
@@ -117,11 +121,12 @@ class _Failure:
                 events.append(Event("flash", at, text, context=context, seconds=one.seconds, view=one.view))
             else:
                 _attach_view(events, one)
-        notes = [*dict.fromkeys(gathered.notes), *views.notes]
+        notes = [*dict.fromkeys(gathered.notes), *map(self._mask, views.notes)]
         if len(records) == KEPT_STEPS:
             notes.append(f"Only the latest {KEPT_STEPS} steps are kept.")
         if len(self._running.contexts) > len(tests):
             notes.append(f"Only the latest {len(tests)} contexts have their pages and events.")
+        views.pages.views[:] = [replace(one, url=self._mask(one.url)) for one in views.pages.views]
         traced = steps.traced(records, self._running.error, self._running.file, views, self._mask)
         return Trace(FORMAT, traced, sorted(events, key=lambda one: one.at), views.pages, notes)
 

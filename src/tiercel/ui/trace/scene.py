@@ -12,9 +12,11 @@ from tiercel.ui.automation.queries import Query
 from tiercel.ui.automation.waiter import Waiter
 from tiercel.ui.automation.window import Window
 from tiercel.ui.backend.page import Page
+from tiercel.ui.backend.recording import records
 from tiercel.ui.errors import UiError
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.trace import source
+from tiercel.ui.trace.pages import salvage
 
 _LONGEST_SCREENSHOT = 5.0
 _MOST_WINDOWS = 5
@@ -27,6 +29,8 @@ class Scene(Struct):
 
     error: BaseException | None
     time: float
+    number: int
+    """For the failure, if it was no step's. It comes before those of the cleanup."""
     used_at: float
     """When the test had last used this context."""
     query: Query
@@ -63,23 +67,26 @@ def notice(test: CurrentTest) -> None:
     error = sys.exception()
     if error and not isinstance(error, GeneratorExit | KeyboardInterrupt) and source.may_go_on(error):
         for one in test.contexts:
-            of(one._test, error, may_dismiss=False)
+            with suppress(Exception):  # the test's cleanup matters more
+                of(one._test, error, goes_on=True)
 
 
-def of(test: CurrentTest, error: BaseException | None, *, may_dismiss: bool = True) -> Scene:
-    """The scene that was kept for this error, or else the present one."""
+def of(test: CurrentTest, error: BaseException | None, *, goes_on: bool = False) -> Scene:
+    """The scene that was kept for this error, or else the present one. The test `goes_on`, or has ended."""
     history = test.history
     kept: list[Scene] = [*history.scenes]
     for scene in kept:
         if any(one is scene.error for one in chain(error)):
             return scene
     modals = [str(one.modal) for one in test.modals.open]
-    scene = Scene(error, monotonic(), history.used_at, history.query or Query(), modals)
+    scene = Scene(error, monotonic(), next(test.numbers), history.used_at, history.query or Query(), modals)
     history.scenes.append(scene)  # first, since handlers run while we wait
     pages = open_pages(test)
+    if pages:
+        records(test).windows[scene.number] = pages[0].handle
     for page in pages[:_MOST_WINDOWS]:
         with page.lock:  # nothing is rendered while a native dialog is open
-            if may_dismiss and (native := [one for one in test.modals.open if one.modal.native]):
+            if not goes_on and (native := [one for one in test.modals.open if one.modal.native]):
                 test.modals.dismiss(native)
         picture = None
         with suppress(UiError):
@@ -88,6 +95,8 @@ def of(test: CurrentTest, error: BaseException | None, *, may_dismiss: bool = Tr
     if scene.windows and scene.windows[0][1]:  # or else it is stuck
         _read_tree(scene, Window(test.window.target, test, lambda: pages[0]))
         _fetch_bodies(test, pages[0])
+    if goes_on:
+        salvage(test, pages)
     return scene
 
 
