@@ -14,7 +14,7 @@ from tiercel.playwright.page import Page, Tabs
 from tiercel.playwright.proxy import Callback, Proxy, duration, missing
 from tiercel.playwright.run import RUN
 from tiercel.playwright.scripts import ContextScripts
-from tiercel.ui.driver import Driver
+from tiercel.ui.driver import Driver, keep_pages
 
 __tracebackhide__ = True
 
@@ -166,3 +166,5 @@ class BrowserContext(Tabs, Routing, ContextScripts):
         if not self.is_closed():
             with self._endings:
                 self._closing()
+                if RUN.contexts[1:]:  # the test may go on in another
+                    keep_pages(self._inner)

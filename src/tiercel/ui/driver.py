@@ -21,6 +21,7 @@ from tiercel.ui.api.storage import SavedState, Storage, read_state
 from tiercel.ui.api.subject import Addons, Subject
 from tiercel.ui.automation.window import Window
 from tiercel.ui.backend.browser import Target
+from tiercel.ui.backend.recording import hand_over
 from tiercel.ui.errors import Crashed
 from tiercel.ui.healing.standalone import script_healer
 from tiercel.ui.state.current_test import CurrentTest
@@ -98,7 +99,12 @@ class Driver:
             changes = {"storage_state": None, **changes}  # another user is not signed in as the first
             opening = self.open(evidence, failed=failed, addons=addons, changes=changes, first=test)
             other = (ending := others.enter_context(ExitStack())).enter_context(opening)
-            other._test.leave = ending.close
+
+            def leave() -> None:
+                keep_pages(other)
+                ending.close()
+
+            other._test.leave = leave
             return other
 
         test.open_context = first.open_context if first else open_context
@@ -189,6 +195,17 @@ def _explain(running: RunningTest) -> str:
     return failure_evidence.keep(running)
 
 
+def mark_last(ui: Ui) -> None:
+    """No test comes after this one, so its tab need not be wiped."""
+    ui._test.is_last = True
+
+
+def keep_pages(ui: Ui) -> None:
+    """Call it before closing a context of a test that may yet fail."""
+    for page in ui._window.target.pages():
+        hand_over(page)
+
+
 def keep_evidence(ui: Ui, error: BaseException | None = None) -> str:
     """Save the trace, screenshots and logs of a failure, and return the lines to print under it."""
     if ui._test.on_use:  # the plugin does it, for all of the test's contexts at once
@@ -219,6 +236,8 @@ def launch(**settings: Any) -> Iterator[Ui]:
             if type(error).__name__ not in _NO_FAILURES:
                 _keep_before_closing(ui, error)
             raise
+        if RunningTest.now:
+            keep_pages(ui)
 
 
 def _keep_before_closing(ui: Ui, error: BaseException) -> None:

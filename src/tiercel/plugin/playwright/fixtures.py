@@ -10,6 +10,7 @@ import pytest
 
 from tiercel.playwright.errors import Error
 from tiercel.playwright.imports import public_names
+from tiercel.playwright.run import RUN
 
 Arguments = dict[str, Any]
 _for_the_run = pytest.fixture(scope="session")
@@ -124,6 +125,7 @@ def new_context(
 ) -> Iterator[Callable[..., Any]]:
     """A function that opens a context, which closes when the test ends."""
     from tiercel.plugin.project import record
+    from tiercel.ui.driver import mark_last
 
     marker = request.node.get_closest_marker("browser_context_args")
     settings, contexts = browser_context_args | dict(marker.kwargs if marker else {}), []
@@ -135,8 +137,8 @@ def new_context(
 
     with ExitStack() as endings:
         yield create
-        for context in contexts:  # which saves wiping a tab that no test will use
-            context._inner._test.is_last = request.node is request.session.items[-1]
+        for ui in RUN.contexts if request.node is request.session.items[-1] else ():
+            mark_last(ui)
         failed, option = record(request.node).failed, request.config.getoption
         if option("--screenshot") == "on" or (failed and option("--screenshot") == "only-on-failure"):
             for number, tab in enumerate((tab for context in contexts for tab in context.pages), 1):
