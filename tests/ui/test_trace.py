@@ -247,6 +247,9 @@ TESTS = """
         tries.append(1)
         assert len(tries) == 2, "failing"
 
+    def test_api(playwright):
+        assert playwright.request.new_context().post(API, data={"password": "Zq7-hunter"}).ok, "failing"
+
     @pytest.fixture
     def strict(ui):
         yield ui
@@ -262,14 +265,17 @@ def test_each_failure_has_its_own_page_and_one_trace(project, site):
     project.write("tiercel.toml", '[layer.e2e]\npytest = "test_it.py --tiercel-playwright -n 1"')
     project.write("test_it.py", f"{TESTS}\n    API = {api!r}\n")
     checks = json.loads(project.tiercel("run", "--json").stdout)["layers"][0]["checks"]
-    assert [one["verdict"] for one in checks] == ["failed"] * 5 + ["passed"] * 2 + ["failed"]
+    assert [one["verdict"] for one in checks] == ["failed"] * 5 + ["passed"] * 2 + ["failed"] * 2
     for check in checks:
-        name = check["id"].partition("::test_")[2]
+        name = check["id"].partition("::test_")[2].partition("[")[0]
         files = {path.name: path for path in map(project.root.joinpath, check["evidence"])}
         assert [one for one in files if one.startswith("trace")] == ["trace.json"], name
         trace = read(files["trace.json"])
         (failure,) = [one for one in trace.steps if one.is_failure]
         assert "failing" in failure.source[0].code, name
+        if name == "api":
+            assert '/api/login (401): {"detail": "*** is wrong"}' in check["message"]
+            continue
         if name == "teardown":
             assert "Uncaught in the page: ReferenceError" in check["message"]
             continue

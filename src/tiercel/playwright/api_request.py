@@ -15,10 +15,10 @@ from tiercel.core.http import is_loopback
 from tiercel.core.waiting import parse_duration
 from tiercel.playwright.errors import Error
 from tiercel.playwright.proxy import Proxy, unwrap
-from tiercel.project.running import RunningTest
 from tiercel.ui.api.fetching import Client, is_within
 from tiercel.ui.api.storage import SavedState, Storage, read_state
 from tiercel.ui.backend.page import Cookie
+from tiercel.ui.driver import note_request
 from tiercel.ui.errors import UiError
 from tiercel.ui.state.network import Request, Response, as_bytes, lower_keys, origin_of
 
@@ -203,8 +203,7 @@ class _Standalone(APIRequestContext):
         return json.loads(msgspec.json.encode(state))
 
     def _prepare(self, url: str, timeout: str | None) -> tuple[Client, str, float]:
-        running = RunningTest.now
-        client = replace(self._inner, note=running.requests.append) if running else self._inner
+        client = replace(self._inner, note=note_request)
         return client, urljoin(self._base_url, url), parse_duration(timeout or self._timeout)
 
 

@@ -25,6 +25,7 @@ from tiercel.ui.backend.recording import hand_over
 from tiercel.ui.errors import Crashed
 from tiercel.ui.healing.standalone import script_healer
 from tiercel.ui.state.current_test import CurrentTest
+from tiercel.ui.state.network import Request
 
 if TYPE_CHECKING:
     from tiercel.services.group import ServiceGroup
@@ -187,6 +188,13 @@ def _join_running_test(test: CurrentTest) -> None:
     """A context may outlive the test that opened it. It is evidence for each test that uses it."""
     if running := RunningTest.now:
         running.contexts[test], running.explain = None, _explain
+
+
+def note_request(request: Request) -> None:
+    """Keep a request that belongs to no context for the running test's trace."""
+    if running := RunningTest.now:
+        running.requests.append(request)
+        running.explain = _explain
 
 
 def _explain(running: RunningTest) -> str:

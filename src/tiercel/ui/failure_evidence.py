@@ -4,6 +4,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from time import monotonic
 
 import msgspec
 from msgspec.structs import replace
@@ -33,8 +34,9 @@ def keep(running: RunningTest) -> str:
     tests.sort(key=lambda one: (not scenes[one].windows, -scenes[one].used_at))
     passwords = {one for test in running.contexts for one in test.passwords}
     passwords.update(vars(one).get("password", "") for test in tests for one in test.steps if one.error)
-    passwords.update(credentials_in(one for test in tests for one in test.traffic.everything()))
-    began = max(running.began, min(test._began for test in running.contexts))
+    sent = (one for test in tests for one in test.traffic.everything())
+    passwords.update(credentials_in([*running.requests, *sent]))
+    began = max(running.began, min(one._began for one in [*running.contexts, *running.requests]))
     labels = {test: (test.label, test._began, test.steps) for test in running.contexts}
     try:
         for number, test in enumerate(running.contexts, 1):
@@ -51,21 +53,22 @@ class _Failure:
         self, running: RunningTest, scenes: dict[CurrentTest, scene.Scene], began: float, mask: Masker
     ) -> None:
         self._running, self._scenes, self._began, self._mask = running, scenes, began, mask
-        self._evidence, self._time = running.evidence, min(one.time for one in scenes.values())
+        self._evidence = running.evidence
+        self._time = min((one.time for one in scenes.values()), default=monotonic())
 
     def write(self, tests: Sequence[CurrentTest]) -> str:
-        """The context in which the test failed comes first."""
+        """The context in which the test failed comes first. A test of an API may have none."""
         lines = [line for test in tests for line in self._windows(test, tests[0])]
         for test in tests:
             self._logs(test)
-        records = self._steps(tests[0])
+        records = self._steps(self._scenes[tests[0]].number if tests else 1)
         self._json("steps.json", msgspec.to_builtins(records))
         trace = self._trace(tests, records)
         path = self._evidence.write_bytes(NAME, msgspec.json.encode(trace))
         lines += causes.lines(trace.events, self._time - self._began)
         raised = [f"Raised in a route handler: {one!r}" for test in tests for one in test.routes.errors]
         lines += [*map(self._mask, dict.fromkeys(raised))][-_MOST_ROUTE_ERRORS:]
-        lines += self._tree(self._scenes[tests[0]])
+        lines += self._tree(self._scenes[tests[0]]) if tests else []
         lines.append(f"Trace, console and requests: {shown(path.parent)}")
         return "\n".join(shorten(printable(one), _LONGEST_LINE) for one in lines)
 
@@ -93,7 +96,7 @@ class _Failure:
         text = json.dumps(mask_data(data, self._mask), indent=2, ensure_ascii=False)
         self._evidence.write_text(name, without_json_credentials(text))
 
-    def _steps(self, failed: CurrentTest) -> list[StepRecord]:
+    def _steps(self, number: int) -> list[StepRecord]:
         error, found = self._running.error, []
         for step in {one.number: one for test in self._running.contexts for one in test.steps}.values():
             if vars(step)["clock"] >= self._began and (test := vars(step)["context"]()):
@@ -101,7 +104,6 @@ class _Failure:
                 found.append(copy := replace(step, title=title))
                 vars(copy).update(vars(step))
         if error and not any(steps.is_failure(one, error) for one in found):
-            number = self._scenes[failed].number
             found.append(steps.step_for(error, self._running.file, number, self._time))
         for step in found:
             step.at = round(vars(step)["clock"] - self._began, 4)
@@ -113,7 +115,7 @@ class _Failure:
         views = pages.capture([(test, scene.open_pages(test)) for test in tests])
         gathered = Events(self._began, self._mask)
         events = [event for test in tests for event in gathered.of(test)]
-        events += [gathered.requested(one) for one in self._running.requests]
+        events += [gathered.requested(one) for one in self._running.requests if one._began >= self._began]
         for one in views.glimpses:
             at, context = one.at, one.context.removesuffix(": ")
             if one.text:

@@ -5,9 +5,9 @@ import linecache
 import os
 import sysconfig
 from functools import lru_cache
+from pathlib import Path
 from traceback import walk_tb
 
-import tiercel
 from tiercel.core.files import shown
 from tiercel.ui.state.history import Callers
 from tiercel.ui.trace.format import SourceLine
@@ -16,7 +16,7 @@ _MOST_LINES = 8
 _LONGEST_STATEMENT = 6
 _PACKAGES = {"site-packages", "dist-packages"}
 _RUNNERS = {"_pytest", "pytest", "pluggy", "xdist", "execnet", "anyio", "pytest_asyncio", "pytest_bdd"}
-_OURS, _PYTHONS = os.path.dirname(tiercel.__file__) + os.sep, sysconfig.get_path("stdlib") + os.sep
+_OURS, _PYTHONS = str(Path(__file__).parents[2]) + os.sep, sysconfig.get_path("stdlib") + os.sep
 
 
 def is_the_users(file: str) -> bool:
