@@ -2,18 +2,22 @@
 
 import { h, hWith } from "./dom.js";
 
+/** Show something at its full size, over the page. */
+export function enlarged(caption, content) {
+  const close = hWith("button", { type: "button" }, "Close");
+  const events = { click: () => dialog.close(), close: () => dialog.remove() };
+  const heading = h("p", close, h("span.faint", caption));
+  const dialog = hWith("dialog.zoom", { "aria-label": caption, ...events }, heading, content);
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
 export function picture(file, caption) {
   if (!file.image) return h("p.note", `${file.path}: ${file.note ?? "This file is not an image."}`);
   const image = () => hWith("img", { src: file.image, alt: caption });
-  const zoom = () => {
-    const close = hWith("button", { type: "button" }, "Close");
-    const events = { click: () => dialog.close(), close: () => dialog.remove() };
-    const dialog = hWith("dialog.zoom", { "aria-label": caption, ...events }, close, image());
-    document.body.append(dialog);
-    dialog.showModal();
-  };
-  const enlarge = hWith("button", { type: "button", click: zoom, title: "Enlarge" }, image());
-  return h("figure.picture", enlarge, h("figcaption", caption));
+  const click = () => enlarged(caption, image());
+  const enlarge = hWith("button", { type: "button", click, title: "Enlarge" }, image());
+  return h("figure.picture", enlarge, h("figcaption", caption, file.note && `. ${file.note}`));
 }
 
 export function comparison(expected, actual, difference) {
@@ -41,5 +45,8 @@ export function comparison(expected, actual, difference) {
     stage,
     h("figcaption", "Expected on the left, actual on the right. Drag, or use the arrow keys."),
   );
-  return h("div.pair", slider, difference && picture(difference, "Differences, in red"));
+  return [
+    h("div.pair", slider, difference && picture(difference, "Differences, in red")),
+    h("div.thumbnails", picture(expected, "Expected"), picture(actual, "Actual")),
+  ];
 }

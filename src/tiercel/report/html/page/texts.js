@@ -1,6 +1,8 @@
 // Captured text: messages, logs, transcripts, journeys, and two values side by side.
 
+import { pointedAt, quotedMessages } from "./clues.js";
 import { folded, h, mark, orElse, panel, scroller, tag } from "./dom.js";
+import { openedAt } from "./lists.js";
 
 const MOST_TINTED_LINES = 3000;
 const MOST_CELLS_TO_ALIGN = 1e6;
@@ -11,16 +13,23 @@ const TINTS = [
   [/^-{3,} |^_ _ |^\[\.\.\.\]$/, "faint"],
 ];
 
-export function listing(text) {
-  const lines = text.trimEnd().split("\n");
-  const tinted = (line) => {
-    const tint = TINTS.find(([pattern]) => pattern.test(line));
-    return tint ? h(`span.${tint[1]}`, `${line}\n`) : `${line}\n`;
-  };
-  return scroller("pre", lines.length > MOST_TINTED_LINES ? text : lines.map(tinted));
+function tintedLine(line) {
+  const tint = TINTS.find(([pattern]) => pattern.test(line));
+  return tint ? h(`span.${tint[1]}`, `${line}\n`) : `${line}\n`;
 }
 
-export const logListing = (text) => listing(text);
+const tintedLines = (lines) => (lines.length > MOST_TINTED_LINES ? `${lines.join("\n")}\n` : lines.map(tintedLine));
+
+export const listing = (text) => scroller("pre", tintedLines(text.trimEnd().split("\n")));
+
+/** A listing that opens at the line that `message` points at, or else at its end. See `pointedAt`. */
+export function logListing(text, message, options) {
+  const lines = text.trimEnd().split("\n");
+  const { index } = pointedAt(lines, message, options) ?? {};
+  if (index === undefined) return openedAt(listing(text));
+  const line = h("span.pointed", tintedLine(lines[index]));
+  return openedAt(scroller("pre", tintedLines(lines.slice(0, index)), line, tintedLines(lines.slice(index + 1))), line);
+}
 
 function gist(body) {
   const update = body.params?.update;
@@ -28,10 +37,12 @@ function gist(body) {
   return update?.content?.text ?? update?.title ?? body.error?.message ?? JSON.stringify(detail) ?? "";
 }
 
-/** ACP, a message a line: seconds, an arrow, and JSON. */
-export function transcript(text) {
+/** ACP, a message a line: seconds, an arrow, and JSON. It opens at the one that `about` quotes. */
+export function transcript(text, about) {
+  const lines = text.split("\n").filter(Boolean);
+  const quoted = quotedMessages(lines, about);
   const asked = new Map();
-  const message = (line) => {
+  const message = (line, index) => {
     const [, at, arrow, raw] = /^ *([\d.]+) (->|<-) (.*)$/s.exec(line) ?? [];
     if (!at) return h("p.note", line);
     const [sender, other] = arrow === "->" ? ["client", "agent"] : ["agent", "client"];
@@ -48,9 +59,12 @@ export function transcript(text) {
       h("span.gist", String(body ? gist(body) : raw).slice(0, 300)),
     ];
     // The line as it was sent: parsing it again would hide a repeated key or round a long number.
-    return folded(`message.${sender}`, summary, () => listing(raw));
+    const spec = `message.${sender}${quoted.all.has(index) ? ".pointed" : ""}`;
+    return folded(spec, summary, () => listing(raw), index === quoted.index);
   };
-  return scroller("div.transcript", text.split("\n").filter(Boolean).map(message));
+  const rows = lines.map(message);
+  const start = rows[quoted.index] ?? rows.findLast((row) => row.querySelector("b.bad"));
+  return openedAt(scroller("div.transcript", rows), start);
 }
 
 /** journey-report.md: headings, fenced blocks and plain lines. */
