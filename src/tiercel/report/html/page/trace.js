@@ -24,8 +24,8 @@ function traceParts(trace, screenshot, address) {
     list.element.focus({ preventScroll: true });
     viewer.scrollIntoView({ block: "nearest" });
   };
-  const follow = (number) =>
-    select(steps[number - 1] ? number - 1 : failure >= 0 ? failure : Math.max(0, steps.length - 1));
+  const usual = failure >= 0 ? steps.findIndex((step) => step.is_failure) : Math.max(0, steps.length - 1);
+  const follow = (number) => select(steps[number - 1] ? number - 1 : usual);
 
   const pages = new PagePane(trace, screenshot);
   const events = new EventPane(trace, showEvent);

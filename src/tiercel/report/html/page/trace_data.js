@@ -21,7 +21,7 @@ async function unpackedPages({ pages, strings: places = [] }) {
   return restored(await unpacked(pages));
 }
 
-/** Adds `failure`, the failing step's index or -1; to each event its `step`; to each step its `problems`. */
+/** Adds `failure`, the last failing step's index or -1; to each event its `step`; to each step its `problems`. */
 export async function loadTrace(file) {
   const [trace, pages] = await Promise.all([unpacked(file.trace), file.pages && unpackedPages(file)]);
   const { steps, events } = trace;
@@ -33,7 +33,7 @@ export async function loadTrace(file) {
     if (event.is_problem && steps.length && !isEcho(event)) steps[index].problems++;
   }
   if (file.note) trace.notes.push(file.note);
-  return { ...trace, pages, failure: steps.findIndex((step) => step.is_failure) };
+  return { ...trace, pages, failure: steps.findLastIndex((step) => step.is_failure) };
 }
 
 /** The browser's own console line about a failed request, which has an event already. */

@@ -26,12 +26,14 @@ export function eventTag(event) {
 export const eventHeadline = (event) => [event.label && h("b", `${event.label} `), firstLine(event.text)];
 
 /** Whatever the headline has no room for. */
-export function eventDetails({ text, body, failure, url }) {
+export function eventDetails({ text, body, sent, failure, url }) {
   const readable = readableBody(text);
+  const more = readable === text && text.length > 0 ? text.trimStart().slice(firstLine(text).length).replace(/^\n/, "") : readable;
   return [
-    readable.trim() !== firstLine(text).trim() && scroller("pre", readable),
+    more.trim() && scroller("pre", more),
     failure && h("p.bad", failure),
     body && scroller("pre", readableBody(body)),
+    sent && h("p.note.sent", "Sent: ", h("code", sent)),
     url && h("p.note", url),
   ];
 }
@@ -88,7 +90,7 @@ export class EventPane {
   count() {
     const [terms, kind] = [this.search.value.toLowerCase().split(/\s+/), this.kind.value];
     const searched = (one) =>
-      (one.searched ??= [one.label, one.text, one.status, one.failure, one.body, one.url, one.context].join(" ").toLowerCase());
+      (one.searched ??= [one.label, one.text, one.status, one.failure, one.body, one.sent, one.url, one.context].join(" ").toLowerCase());
     const isKind = (one) => !kind || (kind === "problem" ? one.is_problem : one.kind === kind);
     const isWanted = (one) => isKind(one) && terms.every((term) => !term || searched(one).includes(term));
     const lists = [eventsOfStep(this.trace, this.step), this.trace.events].map((all) => all.filter(isWanted));

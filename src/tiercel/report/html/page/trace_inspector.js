@@ -11,14 +11,15 @@ const LONGEST_IN_TREE = 80;
 const isElementNode = (node) => memberOf(node, "nodeType") === Node.ELEMENT_NODE;
 const isTextNode = (node) => memberOf(node, "nodeType") === Node.TEXT_NODE;
 const clipped = (text, size) => (text.length > size ? `${text.slice(0, size)}…` : text);
+/** As the page had them: `replay.js` renames those that could fetch or run something. */
 const attributesOf = (element) =>
-  [...memberOf(element, "attributes")].filter(({ name }) => !name.startsWith("data-tiercel"));
+  [...memberOf(element, "attributes")].map(({ name, value }) => ({ name: name.replace(/^data-captured-/, ""), value }));
 
 function nodesUnder(node) {
   const inner = memberOf(node, "contentDocument");
   const nodes = [memberOf(node, "shadowRoot"), ...memberOf(inner ?? node, "childNodes")];
   const isShown = (one) => (isTextNode(one) ? one.data.trim() : isElementNode(one) || memberOf(one, "host"));
-  return nodes.filter((one) => one && isShown(one));
+  return nodes.filter((one) => one && isShown(one) && memberOf(one, "localName") !== "tiercel-mark");
 }
 
 function nodeAbove(node) {

@@ -38,9 +38,7 @@ export class Screen {
     this.scale = 1;
     this.frame = drawView(pages, index, (page, target) => {
       Object.assign(this, { document: page, target });
-      this.outline("target", target);
       memberOf(page, "addEventListener")("scroll", () => this.placeOutlines(), true);
-      memberOf(page, "fonts").ready.then(() => this.placeOutlines());
       drawn?.(this);
     });
     this.frame.tabIndex = -1;
