@@ -41,7 +41,9 @@ def test_a_run_from_before_traces_opens_at_the_offending_lines(show, project):
         "events.json": json.dumps([{"name": "saving", "data": {"id": 7}}]),
         "service-api.log": "\n".join(among_others("KeyError: 'old'", "KeyError: 'cart'", "0 errors")),
     }
-    message = "E   No.\nFailed request: GET http://app.test/save (500)\nUncaught in the page: the cart is empty"
+    message = (
+        "E   No.\nFailed request: GET http://app.test/save (500)\nUncaught in the page: the cart is empty"
+    )
     ui = show(project, failure(project, files, message=message))
     expect(ui.find(".steps li")).to_contain_text("Ada")
     expect(ui.find(".pointed")).to_contain_text(["the cart is empty", "/save", "KeyError: 'cart'"])
@@ -71,7 +73,9 @@ def test_playwrights_files(show, project, tmp_path):
         return (tmp_path / "made.zip").read_bytes()
 
     Image.new("RGB", (1500, 900)).save(tmp_path / "made.png")
-    files = {f"home-{side}.png": (tmp_path / "made.png").read_bytes() for side in ("expected", "actual", "diff")}
+    files = {
+        f"home-{side}.png": (tmp_path / "made.png").read_bytes() for side in ("expected", "actual", "diff")
+    }
     files |= {
         "it's #1/trace.zip": zipped("test.trace", "{}"),
         "py/trace.zip": zipped("trace.trace", '{"type":"context-options","sdkLanguage":"python"}'),

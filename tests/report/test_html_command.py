@@ -113,16 +113,16 @@ class TestAttachments:
         assert "Left out" in read(run / ("x" * 5000)).note
 
     def test_limits(self, project, monkeypatch):
-        monkeypatch.setattr(attachments, "ROOM", 1000)
+        monkeypatch.setattr(attachments, "ROOM", 1_000_000)
         files = Attachments(project.root, project.root)
         project.write("big.png", b"\x89PNG\r\n\x1a\n" + bytes(attachments.LARGEST_IMAGE))
         project.write("long.log", "first\n" + "line\n" * attachments.LONGEST_TEXT + "last\n")
-        project.write("late.log", "late")
-        big, long, late = (files.all[files.number_of(name)] for name in ("big.png", "long.log", "late.log"))
+        project.write("late.png", b"\x89PNG\r\n\x1a\n" + bytes(500_000))
+        big, long, late = (files.all[files.number_of(name)] for name in ("big.png", "long.log", "late.png"))
         assert (big.image, "larger than 8 MiB" in big.note) == (None, True)
         assert re.fullmatch(r"(?s)first\n.*\[\.\.\.\].*last\n", long.text)
         assert len(long.text) < attachments.LONGEST_TEXT
-        assert (late.text, "at most" in late.note) == (None, True)
+        assert (late.image, "at most" in late.note) == (None, True)
 
     def test_a_cut_leaves_no_half_of_a_secret(self, project, read):
         from tiercel.core import secrets

@@ -124,7 +124,9 @@ def test_it_opens_at_the_failure_with_the_causes_in_view(show, run):
     expect(steps.filter(has=ui.role("img", "failed"))).to_have_count(1)
     expect(steps.filter(has_text="Accept cookies").role("img", "caught")).to_be_visible()
     expect(trace.role("group", "After the failure").role("option")).to_contain_text(["about:blank"])
-    expect(steps.filter(has_text="fill").find(".frame")).to_contain_text(["Checkout(ui).pay(", ".fill(email)"])
+    expect(steps.filter(has_text="fill").find(".frame")).to_contain_text(
+        ["Checkout(ui).pay(", ".fill(email)"]
+    )
     gateway.role("button", "Step").click()
     expect(selected(trace).role("img", "problem")).to_be_visible()
     expect(trace.find(".event").filter(has_text="/api/stock")).to_contain_text("502")

@@ -85,7 +85,8 @@ class Attachments:
         """Give each failure an equal share for its most telling evidence, then the rest to the first ones."""
         failures = [paths for paths in failures if paths]
         for position, paths in enumerate(failures):
-            others = self._room - self._room // (len(failures) - position)
+            # A quarter is kept back, so that at least the first failures are complete.
+            others = self._room - (self._room - ROOM // 4) // (len(failures) - position)
             for path in sorted(paths, key=_rank):
                 if path not in self._numbers:
                     self._add(path, self._room - others, with_pages=False)

@@ -34,10 +34,14 @@ function textOfHtml(html) {
     .replace(/&(#?\w+);/g, character);
   const lines = text.split("\n").map((line) => line.trim());
   // A page's title and its heading often say the same.
-  return lines.filter(Boolean).filter((line, index, all) => line !== all[index - 1]).join("\n");
+  return lines
+    .filter(Boolean)
+    .filter((line, index, all) => line !== all[index - 1])
+    .join("\n");
 }
 
-export const isHtmlBody = (body) => /^\s*<(!doctype html|!--|html|head|body|title|h1|div|p|pre)\b/i.test(body);
+export const isHtmlBody = (body) =>
+  /^\s*<(!doctype html|!--|html|head|body|title|h1|div|p|pre)\b/i.test(body);
 
 export function readableBody(body) {
   if (/^\s*(\{\s*"|\[\s*[{["])/.test(body)) return indentedJson(body);

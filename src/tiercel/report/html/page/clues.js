@@ -1,20 +1,28 @@
 // Finds the line of a log that a check's message points at.
 
 const MOST_CLUES = 200;
-const LOOKS_WRONG = /\b(error|exception|traceback|fatal|panic(ked)?|fail(ed|ure)?)\b|\w(Error|Exception)\b|" 5\d\d\b/i;
+const LOOKS_WRONG =
+  /\b(error|exception|traceback|fatal|panic(ked)?|fail(ed|ure)?)\b|\w(Error|Exception)\b|" 5\d\d\b/i;
 const SAYS_NONE = /\b(0|no) (errors?|fail(ed|ures?))\b|\.\.\. ok$|\bPASSED\b/gi;
 
 /** Its lines, with and without a label such as "Uncaught in the page:", its quotations and its URLs. */
 function cluesIn(message) {
   const said = message.slice(Math.max(0, message.search(/^E {2}/m))); // not the test's source
-  const lines = said.split("\n").map((line) => line.replace(/^E {2}/, "").trim().slice(0, 300));
+  const lines = said.split("\n").map((line) =>
+    line
+      .replace(/^E {2}/, "")
+      .trim()
+      .slice(0, 300),
+  );
   const parts = (line) => [
     line,
     line.replace(/^[\w .]+: /, ""),
     ...[...line.matchAll(/"([^"]+)"|'([^']+)'/g)].map((found) => found[1] ?? found[2]),
     ...(line.match(/\bhttps?:\/\/[^\s"')]+/g) ?? []),
   ];
-  return [...new Set(lines.flatMap(parts))].filter((clue) => clue.length >= 8 && /\w/.test(clue)).slice(0, MOST_CLUES);
+  return [...new Set(lines.flatMap(parts))]
+    .filter((clue) => clue.length >= 8 && /\w/.test(clue))
+    .slice(0, MOST_CLUES);
 }
 
 /**

@@ -2,7 +2,22 @@
 
 import { viewState } from "./address.js";
 import { pointedAt } from "./clues.js";
-import { attachment, command, counted, duration, firstLine, folded, h, hWith, mark, orElse, panel, scroller, table, tag } from "./dom.js";
+import {
+  attachment,
+  command,
+  counted,
+  duration,
+  firstLine,
+  folded,
+  h,
+  hWith,
+  mark,
+  orElse,
+  panel,
+  scroller,
+  table,
+  tag,
+} from "./dom.js";
 import { openedAt } from "./lists.js";
 import { comparison, picture } from "./pictures.js";
 import { journey, listing, logListing, transcript } from "./texts.js";
@@ -16,7 +31,8 @@ const folderOf = (file) => file.path.slice(0, -nameOf(file).length);
 const nameOf = (file) => file.path.split(/[\\/]/).at(-1);
 const lineCount = (text) => (text.trim() ? text.trimEnd().split("\n").length : 0);
 
-const titled = (title, name) => title + (/^context-(\d+)-/.exec(name)?.[1].replace(/^/, " of context ") ?? "");
+const titled = (title, name) =>
+  title + (/^context-(\d+)-/.exec(name)?.[1].replace(/^/, " of context ") ?? "");
 
 function part(title, size, build, { bad = 0, open = false } = {}) {
   const summary = [h("span", title), h("span.faint", size), bad > 0 && tag(`${bad} failed`, "failed")];
@@ -75,7 +91,8 @@ const FILE_VIEWS = [
   [/^journey-report(-\d+)?\.md$/, journey],
   [
     /-transcript(-\w+)?\.txt$/,
-    (text, name, message) => part(name, counted(lineCount(text), "message"), () => transcript(text, message), { open: true }),
+    (text, name, message) =>
+      part(name, counted(lineCount(text), "message"), () => transcript(text, message), { open: true }),
   ],
 ];
 
@@ -93,8 +110,17 @@ function textFile(file, message) {
 const fileNote = (file) => h("p.note", file.path, file.note && `: ${file.note}`);
 
 function linkedFile(file) {
-  const link = hWith("a", { href: file.link, target: "_blank", rel: "noreferrer", title: file.path }, nameOf(file));
-  return h("p.linked", h("b", file.command ? "Playwright trace" : "Video"), link, file.command && command(file.command));
+  const link = hWith(
+    "a",
+    { href: file.link, target: "_blank", rel: "noreferrer", title: file.path },
+    nameOf(file),
+  );
+  return h(
+    "p.linked",
+    h("b", file.command ? "Playwright trace" : "Video"),
+    link,
+    file.command && command(file.command),
+  );
 }
 
 function showFile(file, message) {
@@ -130,19 +156,24 @@ function showEvidence(numbers, message, addressOf) {
     const isBeside = (file) => folderOf(file) === folderOf(trace);
     takeAll((file) => isBeside(file) && ALSO_IN_A_TRACE.test(nameOf(file)));
     const isAlone = all.filter(isBeside).length === 1;
-    const screenshot = isAlone && take((file) => isBeside(file) && file.image && SCREENSHOT_NAME.test(nameOf(file)));
+    const screenshot =
+      isAlone && take((file) => isBeside(file) && file.image && SCREENSHOT_NAME.test(nameOf(file)));
     const build = () => traceViewer(trace, screenshot, address);
     const address = addressOf(index ? `step${index + 1}` : "step");
     return index ? part("Another trace", trace.path, build, { open: Boolean(address?.get()) }) : build();
   };
-  const differences = files.filter((file) => file.image && /expected(-\d+)?\.png$/.test(file.path)).map(difference);
+  const differences = files
+    .filter((file) => file.image && /expected(-\d+)?\.png$/.test(file.path))
+    .map(difference);
   const traces = takeAll((file) => file.trace).map(viewer);
   const unusable = takeAll((file) => TRACE_NAME.test(nameOf(file)) && file.text === undefined).map(fileNote);
   const steps = take((file) => nameOf(file) === "steps.json");
   const page = !traces.length && take((file) => /^(page|test-failed-1)\.png$/.test(nameOf(file)));
   const screenshot = page && panel("Screenshot", picture(page, "The page when the test failed"));
   const visit = (steps || page) && h("div.pair", steps && showFile(steps), screenshot);
-  const others = takeAll((file) => file.image && SCREENSHOT_NAME.test(nameOf(file))).map((file) => showFile(file));
+  const others = takeAll((file) => file.image && SCREENSHOT_NAME.test(nameOf(file))).map((file) =>
+    showFile(file),
+  );
   const story = take((file) => nameOf(file) === "journey-report.md");
   return [
     differences,
@@ -176,6 +207,16 @@ function failedAttempts(check, addressOf) {
 export function showFiles(numbers, shownElsewhere = [], check = {}) {
   const addressOf = (name) => (check.place ? viewState(check, name) : undefined);
   const attempts = orElse(() => failedAttempts(check, addressOf));
-  const taken = [...shownElsewhere, ...(attempts ? check.extra.failed_attempts.flatMap((one) => one.files) : [])];
-  return [showEvidence(numbers.filter((number) => !taken.includes(number)), check.message, addressOf), attempts];
+  const taken = [
+    ...shownElsewhere,
+    ...(attempts ? check.extra.failed_attempts.flatMap((one) => one.files) : []),
+  ];
+  return [
+    showEvidence(
+      numbers.filter((number) => !taken.includes(number)),
+      check.message,
+      addressOf,
+    ),
+    attempts,
+  ];
 }

@@ -6,7 +6,7 @@ const ROWS_AT_ONCE = 200;
 let optionsNamed = 0;
 
 /** Scroll `box`, and nothing around it, until `row` is in view. */
-export function bringIntoView(box, row) {
+export function scrollToRow(box, row) {
   const [outer, inner] = [box.getBoundingClientRect(), row.getBoundingClientRect()];
   if (inner.top < outer.top || inner.bottom > outer.bottom)
     box.scrollTop += inner.top - outer.top - Math.max(0, outer.height - inner.height) / 2;
@@ -17,7 +17,7 @@ export function openedAt(box, row) {
   const observer = new ResizeObserver(() => {
     if (!box.clientHeight) return;
     observer.disconnect();
-    if (row) bringIntoView(box, row);
+    if (row) scrollToRow(box, row);
     else box.scrollTop = box.scrollHeight;
   });
   observer.observe(box);
@@ -59,7 +59,7 @@ export function markSelected(box, row) {
   row.id ||= `option-${++optionsNamed}`;
   row.setAttribute("aria-selected", "true");
   box.setAttribute("aria-activedescendant", row.id);
-  bringIntoView(box, row);
+  scrollToRow(box, row);
 }
 
 /** A key handler for such a list. `position()` gives [the selected index, the number of rows]. */

@@ -18,7 +18,8 @@ function tintedLine(line) {
   return tint ? h(`span.${tint[1]}`, `${line}\n`) : `${line}\n`;
 }
 
-const tintedLines = (lines) => (lines.length > MOST_TINTED_LINES ? `${lines.join("\n")}\n` : lines.map(tintedLine));
+const tintedLines = (lines) =>
+  lines.length > MOST_TINTED_LINES ? `${lines.join("\n")}\n` : lines.map(tintedLine);
 
 export const listing = (text) => scroller("pre", tintedLines(text.trimEnd().split("\n")));
 
@@ -28,7 +29,10 @@ export function logListing(text, message, options) {
   const { index } = pointedAt(lines, message, options) ?? {};
   if (index === undefined) return openedAt(listing(text));
   const line = h("span.pointed", tintedLine(lines[index]));
-  return openedAt(scroller("pre", tintedLines(lines.slice(0, index)), line, tintedLines(lines.slice(index + 1))), line);
+  return openedAt(
+    scroller("pre", tintedLines(lines.slice(0, index)), line, tintedLines(lines.slice(index + 1))),
+    line,
+  );
 }
 
 function gist(body) {

@@ -11,7 +11,9 @@ function traceParts(trace, screenshot, address) {
   const { steps, failure } = trace;
   const select = (index, event) => {
     if (steps.length) list.select(index);
-    summary.replaceChildren(h("div", steps.length ? stepSummary(trace, index) : h("p.note", "The test took no steps.")));
+    summary.replaceChildren(
+      h("div", steps.length ? stepSummary(trace, index) : h("p.note", "The test took no steps.")),
+    );
     pages.select(steps[index], event);
     events.select(index);
   };
@@ -29,10 +31,25 @@ function traceParts(trace, screenshot, address) {
 
   const pages = new PagePane(trace, screenshot);
   const events = new EventPane(trace, showEvent);
-  const list = new StepList(trace, choose, { ArrowLeft: () => pages.move(-1), ArrowRight: () => pages.move(1) });
+  const list = new StepList(trace, choose, {
+    ArrowLeft: () => pages.move(-1),
+    ArrowRight: () => pages.move(1),
+  });
   const summary = hWith("section.step-summary", { "aria-label": "Selected step" });
-  const keys = h("p.note.keys", h("kbd", "↑"), h("kbd", "↓"), " step ", h("kbd", "←"), h("kbd", "→"), " before, after");
-  const viewer = h("div.viewer", h("div.step-column", list.element, keys), h("div.moment", summary, pages.element, events.element));
+  const keys = h(
+    "p.note.keys",
+    h("kbd", "↑"),
+    h("kbd", "↓"),
+    " step ",
+    h("kbd", "←"),
+    h("kbd", "→"),
+    " before, after",
+  );
+  const viewer = h(
+    "div.viewer",
+    h("div.step-column", list.element, keys),
+    h("div.moment", summary, pages.element, events.element),
+  );
   follow(address?.get());
   address?.watch((number) => viewer.isConnected && follow(number));
   return [causesPanel(trace, showEvent), viewer, trace.notes.map((note) => h("p.note", note))];

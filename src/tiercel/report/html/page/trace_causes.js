@@ -10,7 +10,11 @@ const MOST_CAUSES = 50;
 
 /** Lower is likelier. A missing image or font is seldom why a test failed. */
 function causeRank(event) {
-  if (event.kind === "request" && /\.(png|jpe?g|gif|svg|webp|avif|ico|woff2?|ttf|map)([?#]|$)/.test(event.text)) return 3;
+  if (
+    event.kind === "request" &&
+    /\.(png|jpe?g|gif|svg|webp|avif|ico|woff2?|ttf|map)([?#]|$)/.test(event.text)
+  )
+    return 3;
   if (event.kind === "flash" && /^\s*\p{L}+ing\b.{0,30}(…|\.\.\.)\s*$/u.test(event.text)) return 2; // "Saving…"
   return event.kind === "console" || isUnanswered(event) ? 1 : 0;
 }
@@ -40,13 +44,28 @@ function causeCard(trace, { event, times }, show, withPage) {
   );
   const page = withPage && event.kind === "flash" && hasView(trace, event.view);
   const opener = { type: "button", "aria-label": "Show the page at that moment", click: () => show(event) };
-  const thumbnail = page && h("div.thumbnail", new Screen(trace.pages, event.view, { tallest: 150 }).element, hWith("button", opener));
-  return h(event.is_problem ? "li.cause.failed" : "li.cause.unproven", heading, eventDetails(event), thumbnail);
+  const thumbnail =
+    page &&
+    h(
+      "div.thumbnail",
+      new Screen(trace.pages, event.view, { tallest: 150 }).element,
+      hWith("button", opener),
+    );
+  return h(
+    event.is_problem ? "li.cause.failed" : "li.cause.unproven",
+    heading,
+    eventDetails(event),
+    thumbnail,
+  );
 }
 
 export function causesPanel(trace, show) {
   const causes = likelyCauses(trace);
-  const cards = (some, withPages) => h("ul.causes", some.map((cause) => causeCard(trace, cause, show, withPages)));
+  const cards = (some, withPages) =>
+    h(
+      "ul.causes",
+      some.map((cause) => causeCard(trace, cause, show, withPages)),
+    );
   const rest = causes.slice(CAUSES_IN_VIEW, MOST_CAUSES);
   return (
     causes.length > 0 &&
@@ -55,7 +74,8 @@ export function causesPanel(trace, show) {
       { "aria-label": "Likely causes" },
       h("h3", "Likely causes"),
       cards(causes.slice(0, CAUSES_IN_VIEW), true),
-      rest.length > 0 && folded("part", counted(rest.length, "more possible cause"), () => cards(rest, false)),
+      rest.length > 0 &&
+        folded("part", counted(rest.length, "more possible cause"), () => cards(rest, false)),
     )
   );
 }

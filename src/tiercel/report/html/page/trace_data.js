@@ -10,7 +10,9 @@ async function unpacked(packed) {
 }
 
 async function unpackedPages({ pages, strings: places = [] }) {
-  const holders = new Map([...new Set(places.map(([number]) => number))].map((one) => [one, attachment(one)]));
+  const holders = new Map(
+    [...new Set(places.map(([number]) => number))].map((one) => [one, attachment(one)]),
+  );
   const strings = await Promise.all(places.map(([number, key]) => unpacked(holders.get(number).holds[key])));
   const restored = (value) => {
     if (typeof value !== "object" || value === null) return value;

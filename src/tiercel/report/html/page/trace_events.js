@@ -28,7 +28,10 @@ export const eventHeadline = (event) => [event.label && h("b", `${event.label} `
 /** Whatever the headline has no room for. */
 export function eventDetails({ text, body, sent, failure, url }) {
   const readable = readableBody(text);
-  const more = readable === text && text.length > 0 ? text.trimStart().slice(firstLine(text).length).replace(/^\n/, "") : readable;
+  const more =
+    readable === text && text.length > 0
+      ? text.trimStart().slice(firstLine(text).length).replace(/^\n/, "")
+      : readable;
   return [
     more.trim() && scroller("pre", more),
     failure && h("p.bad", failure),
@@ -66,8 +69,15 @@ export class EventPane {
     const scope = (showsAll) => hWith("button", { type: "button", click: () => this.update(showsAll) });
     this.scopes = [scope(false), scope(true)];
     const input = () => this.update(true);
-    this.search = hWith("input", { type: "search", placeholder: "Search all events", "aria-label": "Search events", input });
-    const kinds = Object.entries(EVENT_KINDS).filter(([kind]) => trace.events.some((one) => one.kind === kind));
+    this.search = hWith("input", {
+      type: "search",
+      placeholder: "Search all events",
+      "aria-label": "Search events",
+      input,
+    });
+    const kinds = Object.entries(EVENT_KINDS).filter(([kind]) =>
+      trace.events.some((one) => one.kind === kind),
+    );
     const options = [["", "All kinds"], ["problem", "Problems"], ...kinds];
     this.kind = hWith(
       "select",
@@ -90,7 +100,18 @@ export class EventPane {
   count() {
     const [terms, kind] = [this.search.value.toLowerCase().split(/\s+/), this.kind.value];
     const searched = (one) =>
-      (one.searched ??= [one.label, one.text, one.status, one.failure, one.body, one.sent, one.url, one.context].join(" ").toLowerCase());
+      (one.searched ??= [
+        one.label,
+        one.text,
+        one.status,
+        one.failure,
+        one.body,
+        one.sent,
+        one.url,
+        one.context,
+      ]
+        .join(" ")
+        .toLowerCase());
     const isKind = (one) => !kind || (kind === "problem" ? one.is_problem : one.kind === kind);
     const isWanted = (one) => isKind(one) && terms.every((term) => !term || searched(one).includes(term));
     const lists = [eventsOfStep(this.trace, this.step), this.trace.events].map((all) => all.filter(isWanted));
@@ -109,7 +130,10 @@ export class EventPane {
     const found = events.findIndex(isStart);
     const start = found < 0 && showsAll && !isSearch ? events.length - 1 : Math.max(0, found);
     const row = (event) => eventRow(this.trace, event, this.show, isSearch && events.length === 1);
-    const nothing = isSearch || this.kind.value ? "No event matches." : "No console message, request or other event.";
-    this.list.replaceChildren(events.length ? longList("div", events, row, start) : h("p.note.empty", nothing));
+    const nothing =
+      isSearch || this.kind.value ? "No event matches." : "No console message, request or other event.";
+    this.list.replaceChildren(
+      events.length ? longList("div", events, row, start) : h("p.note.empty", nothing),
+    );
   }
 }

@@ -13,7 +13,10 @@ const isTextNode = (node) => memberOf(node, "nodeType") === Node.TEXT_NODE;
 const clipped = (text, size) => (text.length > size ? `${text.slice(0, size)}…` : text);
 /** As the page had them: `replay.js` renames those that could fetch or run something. */
 const attributesOf = (element) =>
-  [...memberOf(element, "attributes")].map(({ name, value }) => ({ name: name.replace(/^data-captured-/, ""), value }));
+  [...memberOf(element, "attributes")].map(({ name, value }) => ({
+    name: name.replace(/^data-captured-/, ""),
+    value,
+  }));
 
 function nodesUnder(node) {
   const inner = memberOf(node, "contentDocument");
@@ -30,7 +33,11 @@ function nodeAbove(node) {
 function nodeLabel(node, onlyText) {
   if (isTextNode(node)) return clipped(node.data.trim(), LONGEST_IN_TREE);
   if (!isElementNode(node)) return h("span.faint", "#shadow-root");
-  const attribute = ({ name, value }) => [" ", h("i", name), value && `="${clipped(value, LONGEST_IN_TREE)}"`];
+  const attribute = ({ name, value }) => [
+    " ",
+    h("i", name),
+    value && `="${clipped(value, LONGEST_IN_TREE)}"`,
+  ];
   const name = h("b", memberOf(node, "localName"));
   return ["<", name, attributesOf(node).map(attribute), ">", onlyText && nodeLabel(onlyText)];
 }
@@ -39,7 +46,9 @@ function elementFacts(element) {
   const style = windowOf(element).getComputedStyle(element);
   const box = memberOf(element, "getBoundingClientRect")();
   const [x, y, width, height] = [box.x, box.y, box.width, box.height].map(Math.round);
-  const state = ["value", "checked"].map((name) => [name, memberOf(element, name)]).filter(([, value]) => value);
+  const state = ["value", "checked"]
+    .map((name) => [name, memberOf(element, name)])
+    .filter(([, value]) => value);
   const facts = (title, pairs) => pairs.length > 0 && [h("h4", title), definitions("dl.facts", pairs)];
   return [
     facts("Element", [
@@ -47,8 +56,14 @@ function elementFacts(element) {
       ["box", `${width} × ${height} at ${x}, ${y}`],
       ...state.map(([name, value]) => [name, String(value)]),
     ]),
-    facts("Attributes", attributesOf(element).map(({ name, value }) => [name, clipped(value, 1000)])),
-    facts("Computed styles", INSPECTED_STYLES.map((name) => [name, style.getPropertyValue(name)])),
+    facts(
+      "Attributes",
+      attributesOf(element).map(({ name, value }) => [name, clipped(value, 1000)]),
+    ),
+    facts(
+      "Computed styles",
+      INSPECTED_STYLES.map((name) => [name, style.getPropertyValue(name)]),
+    ),
   ];
 }
 
@@ -59,11 +74,15 @@ export class Inspector {
     this.root = memberOf(screen.document, "documentElement");
     this.open = new Set([this.root, memberOf(screen.document, "body")]);
     const index = () => this.rows.findIndex(({ node }) => node === this.selected);
-    const keydown = listKeys(() => [index(), this.rows.length], (at) => this.select(this.rows[at].node), {
-      ArrowRight: () => this.toggle(this.selected, true),
-      ArrowLeft: () => this.closeOrLeave(),
-      Enter: () => this.toggle(this.selected),
-    });
+    const keydown = listKeys(
+      () => [index(), this.rows.length],
+      (at) => this.select(this.rows[at].node),
+      {
+        ArrowRight: () => this.toggle(this.selected, true),
+        ArrowLeft: () => this.closeOrLeave(),
+        Enter: () => this.toggle(this.selected),
+      },
+    );
     this.tree = hWith("div.tree", { role: "tree", "aria-label": "DOM", tabindex: 0, keydown });
     this.facts = scroller("div.node-facts");
     this.element = hWith("section.inspector", { "aria-label": "Inspector" }, this.tree, this.facts);
@@ -87,7 +106,11 @@ export class Inspector {
   /** The picker covers the page, so it passes the wheel on. */
   scrollPage(event) {
     event.preventDefault();
-    for (let node = this.screen.elementUnder(event); node && node !== this.screen.frame; node = nodeAbove(node)) {
+    for (
+      let node = this.screen.elementUnder(event);
+      node && node !== this.screen.frame;
+      node = nodeAbove(node)
+    ) {
       const top = memberOf(node, "scrollTop");
       memberOf(node, "scrollBy")?.({ top: event.deltaY, left: event.deltaX, behavior: "instant" });
       if (memberOf(node, "scrollTop") !== top) return;
@@ -95,7 +118,7 @@ export class Inspector {
   }
 
   reveal(node) {
-    for (let above = node; above !== this.root; ) this.open.add((above = nodeAbove(above)));
+    for (let above = node; above !== this.root;) this.open.add((above = nodeAbove(above)));
     this.draw();
     this.select(node);
   }
@@ -107,7 +130,8 @@ export class Inspector {
   }
 
   closeOrLeave() {
-    if (this.tree.querySelector("[aria-selected=true][aria-expanded=true]")) this.toggle(this.selected, false);
+    if (this.tree.querySelector("[aria-selected=true][aria-expanded=true]"))
+      this.toggle(this.selected, false);
     else if (this.selected !== this.root) this.select(nodeAbove(this.selected));
   }
 
@@ -126,7 +150,13 @@ export class Inspector {
       if (isOpen) for (const child of under) add(child, level + 1);
     };
     add(this.root, 1);
-    this.tree.replaceChildren(hWith("div", { role: "none" }, this.rows.map(({ row }) => row)));
+    this.tree.replaceChildren(
+      hWith(
+        "div",
+        { role: "none" },
+        this.rows.map(({ row }) => row),
+      ),
+    );
   }
 
   select(node) {
@@ -137,6 +167,8 @@ export class Inspector {
     let element = node;
     while (!isElementNode(element)) element = nodeAbove(element);
     this.screen.outline("picked", element);
-    this.facts.replaceChildren(h("div", isTextNode(node) && h("pre", node.data.trim()), elementFacts(element)));
+    this.facts.replaceChildren(
+      h("div", isTextNode(node) && h("pre", node.data.trim()), elementFacts(element)),
+    );
   }
 }

@@ -52,10 +52,14 @@ export class PagePane {
     for (const { button } of this.choices) button.setAttribute("aria-pressed", button === choice?.button);
     this.address.textContent = this.address.title = view?.url ?? "";
     const drawn = (screen) => screen === this.screen && this.setInspecting(this.isInspecting);
-    this.screen = view && orElse(() => new Screen(this.trace.pages, choice.view, { tallest: TALLEST_PAGE, drawn }));
+    this.screen =
+      view && orElse(() => new Screen(this.trace.pages, choice.view, { tallest: TALLEST_PAGE, drawn }));
     this.inspect.hidden = this.enlarge.hidden = !this.screen;
     this.setInspecting(this.isInspecting);
-    const missing = h("p.note.empty", view ? "This page is damaged." : "The trace has no page for this step.");
+    const missing = h(
+      "p.note.empty",
+      view ? "This page is damaged." : "The trace has no page for this step.",
+    );
     const shot = choice && !view && picture(this.screenshot, "The page when the test failed");
     this.stage.replaceChildren(this.screen?.element ?? (shot || missing));
   }

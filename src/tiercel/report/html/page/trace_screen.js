@@ -56,14 +56,15 @@ export class Screen {
   outline(kind, element) {
     this.outlines.get(kind)?.shape.remove();
     this.outlines.delete(kind);
-    if (element) this.outlines.set(kind, { element, shape: this.element.appendChild(h(`div.outline.${kind}`)) });
+    if (element)
+      this.outlines.set(kind, { element, shape: this.element.appendChild(h(`div.outline.${kind}`)) });
     this.placeOutlines();
   }
 
   placeOutlines() {
     for (const { element, shape } of this.outlines.values()) {
       let { x: left, y: top, width, height } = memberOf(element, "getBoundingClientRect")();
-      for (let frame = element; (frame = windowOf(frame)?.frameElement) && frame !== this.frame; ) {
+      for (let frame = element; (frame = windowOf(frame)?.frameElement) && frame !== this.frame;) {
         const [x, y] = contentOrigin(frame);
         [left, top] = [left + x, top + y];
       }

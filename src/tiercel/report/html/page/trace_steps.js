@@ -7,14 +7,22 @@ const isCaught = (step) => Boolean(step.error) && !step.is_failure;
 
 function stepMark(step) {
   if (!isCaught(step)) return mark(step.is_failure ? "failed" : "passed");
-  return hWith("span.mark.skipped", { role: "img", "aria-label": "caught", title: "The test caught this error" });
+  return hWith("span.mark.skipped", {
+    role: "img",
+    "aria-label": "caught",
+    title: "The test caught this error",
+  });
 }
 
 const stepTitle = (step) => [step.title, step.text !== undefined && [" ", h("q", step.text)]];
 
 function stepRow(step, isAfterFailure) {
   const frame = ({ file, line, code }, depth) =>
-    h(depth ? "div.frame.inner" : "div.frame", h("span", `${file.split(/[\\/]/).at(-1)}:${line}`), ` ${code}`);
+    h(
+      depth ? "div.frame.inner" : "div.frame",
+      h("span", `${file.split(/[\\/]/).at(-1)}:${line}`),
+      ` ${code}`,
+    );
   const problems = counted(step.problems, "problem");
   return hWith(
     `div.step${step.is_failure ? ".failure" : ""}${isAfterFailure ? ".afterwards" : ""}`,
@@ -22,7 +30,12 @@ function stepRow(step, isAfterFailure) {
     stepMark(step),
     h("code", stepTitle(step)),
     isCaught(step) && tag("caught"),
-    step.problems > 0 && hWith("span.tag.unproven", { role: "img", "aria-label": problems, title: problems }, `! ${step.problems}`),
+    step.problems > 0 &&
+      hWith(
+        "span.tag.unproven",
+        { role: "img", "aria-label": problems, title: problems },
+        `! ${step.problems}`,
+      ),
     h("span.faint", duration(step.seconds)),
     h("div.frames", (step.source ?? []).map(frame)),
   );
@@ -34,13 +47,20 @@ export class StepList {
     this.rows = steps.map((step, index) => stepRow(step, failure >= 0 && index > failure));
     const cut = failure < 0 ? steps.length : failure + 1;
     const later = this.rows.slice(cut);
-    const click = ({ target }) => target.closest(".step") && choose(this.rows.indexOf(target.closest(".step")));
+    const click = ({ target }) =>
+      target.closest(".step") && choose(this.rows.indexOf(target.closest(".step")));
     const keydown = listKeys(() => [this.index, steps.length], choose, keys);
     this.element = hWith(
       "div.step-list",
       { role: "listbox", "aria-label": "Steps", tabindex: 0, click, keydown },
       this.rows.slice(0, cut),
-      later.length > 0 && hWith("div", { role: "group", "aria-label": "After the failure" }, h("h4", "After the failure"), later),
+      later.length > 0 &&
+        hWith(
+          "div",
+          { role: "group", "aria-label": "After the failure" },
+          h("h4", "After the failure"),
+          later,
+        ),
     );
   }
 
