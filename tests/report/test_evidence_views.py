@@ -1,5 +1,7 @@
 """How the report shows evidence other than a trace, in a real browser."""
 
+# ruff: noqa: F811  (the imported fixtures)
+
 import json
 import shlex
 import zipfile

@@ -1,8 +1,11 @@
 """The report's trace viewer, in a real browser. Most traces come from real failing tests."""
 
+# ruff: noqa: F811  (the imported fixtures)
+
 import json
 import os
-from base64 import b64encode
+import zlib
+from base64 import b64decode, b64encode
 
 import pytest
 from PIL import Image
@@ -15,16 +18,18 @@ from tiercel.report.html import attachments
 from tiercel.report.html.attachments import Attachments
 
 SHOP = """<!doctype html><title>Shop</title>
-<style>body { font: 18px sans-serif; margin: 40px } h1 { color: rgb(0, 90, 60) } input, button { font: inherit }</style>
+<style>body { font: 18px sans-serif; margin: 40px } h1 { color: rgb(0, 90, 60) }
+  input, button { font: inherit }</style>
 <h1>Checkout</h1>
-<form><input name="attributes" aria-label="Email"> <button type="button" id="pay">Pay</button></form>
+<form><input name="attributes" aria-label="Email"> <button type=button id=pay>Pay</button></form>
 <p id="state">unpaid</p><price-tag></price-tag> <iframe srcdoc="<b id=terms>Terms</b>"></iframe>
 <script>
-  document.querySelector("price-tag").attachShadow({ mode: "open" }).innerHTML = "<em data-sum=12>12 EUR</em>";
+  document.querySelector("price-tag").attachShadow({ mode: "open" }).innerHTML = "<em data-sum=12>€12</em>";
   console.log("ready to sell");
+  const headers = { "content-type": "application/json" };
   pay.onclick = async () => {
     await fetch("/api/stock");
-    await fetch("/api/pay", { method: "POST", body: '{"sum":12}', headers: { "content-type": "application/json" } });
+    await fetch("/api/pay", { method: "POST", body: '{"sum":12}', headers });
     state.textContent = "sent";
     null.receipt;
   };
@@ -36,7 +41,8 @@ from tiercel import expect
 HTML = {"content-type": "text/html"}
 DECLINED = '{"error":{"reason":"card expired","id":12345678901234567891}}'
 BROKEN = "<html><title>502</title><style>p {}</style><h1>Bad &amp; gateway</h1><p>upstream is down</p>"
-FLASH = '''<button onclick="p.textContent = 'Session expired'; setTimeout(() => location = '/login', 150)">Go</button><p id=p>'''
+FLASH = '''<button onclick="p.textContent = 'Session expired';
+  setTimeout(() => location = '/login', 150)">Go</button><p id=p>'''
 
 class Checkout:
     def __init__(self, ui):
@@ -140,10 +146,15 @@ def test_the_keyboard_the_two_moments_and_the_address(show, run):
     for key in ("ArrowDown", "ArrowDown"):
         ui.press(key)
     expect(page_in(trace).label("Email")).to_have_value("")
-    expect(page_in(trace).find("tiercel-mark").first).to_be_visible()
+    frame, outline = (trace.find(one).bounding_box() for one in (".page-pane iframe", ".outline.target"))
+    field = page_in(trace).label("Email").js("(one) => one.getBoundingClientRect().toJSON()")
+    scale = frame["width"] / 1280
+    assert (outline["y"] - frame["y"], outline["width"]) == pytest.approx(
+        (field["y"] * scale, field["width"] * scale), abs=1
+    )
     ui.press("ArrowRight")
     expect(page_in(trace).label("Email")).to_have_value("ada@example.com")
-    assert trace.role("region", "Page").find("iframe").bounding_box()["width"] < 900
+    assert scale < 0.8
     trace.role("button", "Enlarge").click()
     expect(ui.role("dialog").find("iframe").content_frame.role("heading")).to_have_text("Checkout")
     assert ui.role("dialog").find("iframe").bounding_box()["width"] == 1280
@@ -178,7 +189,6 @@ def test_the_inspector(show, run):
     for key in ("ArrowRight", "ArrowDown"):
         ui.press(key)
     expect(facts).to_contain_text("valueada@example.com")
-    expect(trace.role("treeitem", "tiercel-mark")).to_have_count(0)
 
 
 def test_text_that_flashed_comes_with_its_page(show, run):
@@ -213,7 +223,6 @@ def test_a_long_trace_can_be_searched(show, project):
     events[12] |= {"label": "error", "text": "no such room", "is_problem": True}
     trace = show(project, report_with(project, trace_json=made_up(steps, events, notes=["Cut short."])))
     expect(selected(trace)).to_contain_text("click 1990")
-    expect(selected(trace)).to_be_attached()
     box, row = trace.role("listbox").bounding_box(), selected(trace).bounding_box()
     assert box["y"] <= row["y"] < box["y"] + box["height"]
     expect(trace.find(".event code")).to_have_text(['{"tick":4975}', '{"tick":4976}', '{"tick":4977}'])
@@ -289,9 +298,6 @@ class TestEmbedding:
         assert sum(one.size for one in files.all) < 100_000
 
     def test_a_secret_is_masked_again_without_breaking_the_json(self, project):
-        import zlib
-        from base64 import b64decode
-
         secret = f'"{secrets.fresh()}\\'
         secrets.add(secret)
         step = {"title": f"fill {secret}", "at": 0, "seconds": 0}

@@ -22,7 +22,7 @@ function nodesUnder(node) {
   const inner = memberOf(node, "contentDocument");
   const nodes = [memberOf(node, "shadowRoot"), ...memberOf(inner ?? node, "childNodes")];
   const isShown = (one) => (isTextNode(one) ? one.data.trim() : isElementNode(one) || memberOf(one, "host"));
-  return nodes.filter((one) => one && isShown(one) && memberOf(one, "localName") !== "tiercel-mark");
+  return nodes.filter((one) => one && isShown(one));
 }
 
 function nodeAbove(node) {
@@ -88,7 +88,7 @@ export class Inspector {
     this.element = hWith("section.inspector", { "aria-label": "Inspector" }, this.tree, this.facts);
     this.picker = hWith("div.picker", {
       pointermove: (event) => screen.outline("hovered", screen.elementUnder(event)),
-      pointerleave: () => screen.outline("hovered", null),
+      pointerleave: () => screen.outline("hovered"),
       click: (event) => this.reveal(screen.elementUnder(event) ?? this.root),
       wheel: (event) => this.scrollPage(event),
     });
@@ -100,7 +100,7 @@ export class Inspector {
   close() {
     this.element.remove();
     this.picker.remove();
-    for (const kind of ["hovered", "picked"]) this.screen.outline(kind, null);
+    for (const kind of ["hovered", "picked"]) this.screen.outline(kind);
   }
 
   /** The picker covers the page, so it passes the wheel on. */

@@ -1,6 +1,6 @@
 // One captured page, scaled to fit, with outlines over its elements.
 
-import { h, hWith } from "./dom.js";
+import { h, hWith, span } from "./dom.js";
 import { drawView } from "./replay.js";
 
 /** A DOM member of a captured node, even where a form's field or a named image hides it. */
@@ -36,8 +36,9 @@ export class Screen {
     const { width, height } = pages.views[index];
     this.outlines = new Map();
     this.scale = 1;
-    this.frame = drawView(pages, index, (page, target) => {
+    this.frame = drawView(pages, index, (page, target, marks = { others: [] }) => {
       Object.assign(this, { document: page, target });
+      this.markTargets(marks);
       memberOf(page, "addEventListener")("scroll", () => this.placeOutlines(), true);
       drawn?.(this);
     });
@@ -52,17 +53,26 @@ export class Screen {
     }).observe(this.element);
   }
 
-  /** Draw the outline of this kind around an element, or with null remove it. */
-  outline(kind, element) {
-    this.outlines.get(kind)?.shape.remove();
-    this.outlines.delete(kind);
-    if (element)
-      this.outlines.set(kind, { element, shape: this.element.appendChild(h(`div.outline.${kind}`)) });
+  /** Draw the outlines of this kind around these elements, in place of any earlier ones. */
+  outline(kind, ...elements) {
+    for (const { shape } of this.outlines.get(kind) ?? []) shape.remove();
+    const drawn = (element) => ({ element, shape: this.element.appendChild(h(`div.outline.${kind}`)) });
+    this.outlines.set(kind, elements.filter(Boolean).map(drawn));
     this.placeOutlines();
   }
 
+  /** `point` is where the target was clicked, in its own document. */
+  markTargets({ point, others }) {
+    this.outline("other", ...others);
+    this.outline("target", this.target);
+    if (!point) return;
+    const { x, y, width, height } = memberOf(this.target, "getBoundingClientRect")();
+    const style = { left: span((point[0] - x) / width), top: span((point[1] - y) / height) };
+    this.outlines.get("target")[0].shape.append(hWith("span", { style }));
+  }
+
   placeOutlines() {
-    for (const { element, shape } of this.outlines.values()) {
+    for (const { element, shape } of [...this.outlines.values()].flat()) {
       let { x: left, y: top, width, height } = memberOf(element, "getBoundingClientRect")();
       for (let frame = element; (frame = windowOf(frame)?.frameElement) && frame !== this.frame;) {
         const [x, y] = contentOrigin(frame);
