@@ -121,9 +121,9 @@ def test_it_opens_at_the_failure_with_the_causes_in_view(show, run):
     expect(page_in(trace).find("#state")).to_have_text("sent")
     error, declined, gateway = (trace.find(".cause").nth(index) for index in range(3))
     expect(error).to_contain_text("receipt")
-    assert '    "id": 12345678901234567891\n' in declined.find("pre").inner_text()
+    assert '    "id": 12345678901234567891\n' in declined.find("pre").js("(one) => one.textContent")
     expect(declined).to_contain_text('Sent: {"sum":')
-    assert gateway.find("pre").inner_text() == "502\nBad & gateway\nupstream is down"
+    assert gateway.find("pre").js("(one) => one.textContent") == "502\nBad & gateway\nupstream is down"
     expect(trace.find(".cause")).to_have_count(3)
 
     steps = trace.role("listbox").role("option")
