@@ -24,7 +24,7 @@ SHOP = """<!doctype html><title>Shop</title>
 <form><input name="attributes" aria-label="Email"> <button type=button id=pay>Pay</button></form>
 <p id="state">unpaid</p><price-tag></price-tag> <iframe srcdoc="<b id=terms>Terms</b>"></iframe>
 <script>
-  document.querySelector("price-tag").attachShadow({ mode: "open" }).innerHTML = "<em data-sum=12>€12</em>";
+  document.querySelector("price-tag").attachShadow({ mode: "open" }).innerHTML = "<em data-sum=12>$12</em>";
   console.log("ready to sell");
   const headers = { "content-type": "application/json" };
   pay.onclick = async () => {
@@ -123,7 +123,7 @@ def test_it_opens_at_the_failure_with_the_causes_in_view(show, run):
     expect(error).to_contain_text("receipt")
     assert '    "id": 12345678901234567891\n' in declined.find("pre").js("(one) => one.textContent")
     expect(declined).to_contain_text('Sent: {"sum":')
-    assert gateway.find("pre").js("(one) => one.textContent") == "502\nBad & gateway\nupstream is down"
+    expect(gateway.find("pre")).to_have_text("502 Bad & gateway upstream is down")
     expect(trace.find(".cause")).to_have_count(3)
 
     steps = trace.role("listbox").role("option")
@@ -242,7 +242,7 @@ def test_hostile_text_stays_text(show, project):
     texts = dict.fromkeys(("text", "label", "context", "url", "failure", "body", "sent"), HOSTILE)
     kinds = ("console", "pageerror", "request", "socket", "navigation", "dialog", "bridge", "flash")
     events = [texts | {"kind": kind, "at": 0, "is_problem": True, "view": 99} for kind in kinds]
-    events[2]["body"] = f"<html>&#x110000;&constructor;&lt;img src=x onerror=hacked=1&gt;{HOSTILE}"
+    events[2]["body"] = json.dumps({HOSTILE: [HOSTILE]})[:-9]
     pages = {"views": [{"url": HOSTILE, "width": HOSTILE, "root": HOSTILE}]}
     trace = made_up([step | {"after": 0}], events, notes=[HOSTILE], pages=pages)
     ui = show(project, report_with(project, trace_json=trace))

@@ -48,7 +48,7 @@ function causeCard(trace, { event, times }, show, withPage) {
     page &&
     h(
       "div.thumbnail",
-      new Screen(trace.pages, event.view, { tallest: 150 }).element,
+      new Screen(trace.pages, event.view, { tallest: 200 }).element,
       hWith("button", opener),
     );
   return h(

@@ -1,6 +1,6 @@
 // A trace's console messages, requests, frames and other events: those of one step, or all, with a search.
 
-import { isHtmlBody, readableBody } from "./bodies.js";
+import { readableBody } from "./bodies.js";
 import { duration, figure, firstLine, folded, h, hWith, scroller, tag } from "./dom.js";
 import { longList } from "./lists.js";
 import { eventsOfStep, hasView, isUnanswered } from "./trace_data.js";
@@ -37,7 +37,7 @@ export function eventDetails({ text, body, sent, failure, url }) {
     failure && h("p.bad", failure),
     body && scroller("pre", readableBody(body)),
     sent && h("p.note.sent", "Sent: ", h("code", sent)),
-    url && h("p.note", url),
+    url && !text.includes(url) && h("p.note", url),
   ];
 }
 
@@ -56,7 +56,6 @@ function eventRow(trace, event, show, isOpen) {
   const viewer = hWith("button.link", { type: "button", click: () => show(event) }, "Show the page then");
   const body = () => [
     eventDetails(event),
-    isHtmlBody(event.body ?? "") && folded("part", "HTML source", () => scroller("pre", event.body)),
     h("p", hasView(trace, event.view) ? viewer : stepLink(trace, event, show)),
   ];
   return folded(event.is_problem ? "event.problem" : "event", summary, body, isOpen);

@@ -11,12 +11,12 @@ const LONGEST_IN_TREE = 80;
 const isElementNode = (node) => memberOf(node, "nodeType") === Node.ELEMENT_NODE;
 const isTextNode = (node) => memberOf(node, "nodeType") === Node.TEXT_NODE;
 const clipped = (text, size) => (text.length > size ? `${text.slice(0, size)}…` : text);
-/** As the page had them: `replay.js` renames those that could fetch or run something. */
+
+/** As the page had them: `replay.js` renames those that could fetch or run something, and adds two. */
 const attributesOf = (element) =>
-  [...memberOf(element, "attributes")].map(({ name, value }) => ({
-    name: name.replace(/^data-captured-/, ""),
-    value,
-  }));
+  [...memberOf(element, "attributes")]
+    .filter(({ name }) => name !== "sandbox" && name !== "srcdoc")
+    .map(({ name, value }) => ({ name: name.replace(/^data-captured-/, ""), value }));
 
 function nodesUnder(node) {
   const inner = memberOf(node, "contentDocument");

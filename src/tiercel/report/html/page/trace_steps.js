@@ -36,7 +36,7 @@ function stepRow(step, isAfterFailure) {
         { role: "img", "aria-label": problems, title: problems },
         `! ${step.problems}`,
       ),
-    h("span.faint", duration(step.seconds)),
+    step.seconds > 0 && h("span.faint", duration(step.seconds)),
     h("div.frames", (step.source ?? []).map(frame)),
   );
 }
@@ -74,8 +74,9 @@ export class StepList {
 export function stepSummary({ steps }, index) {
   const step = steps[index];
   const frame = ({ file, line, function: name, code }) =>
-    h("li", h("code", code), " ", h("span.faint", `${file}:${line} in ${name}`));
-  const timing = `Step ${index + 1} of ${steps.length} · at ${step.at.toFixed(2)} s · took ${duration(step.seconds)}`;
+    h("li", code !== step.title && [h("code", code), " "], h("span.faint", `${file}:${line} in ${name}`));
+  const took = step.seconds > 0 ? ` · took ${duration(step.seconds)}` : "";
+  const timing = `Step ${index + 1} of ${steps.length} · at ${step.at.toFixed(2)} s${took}`;
   return [
     h("div.heading", stepMark(step), h("code.grow.strong", stepTitle(step)), h("span.faint", timing)),
     step.source?.length > 0 && h("ol.source", step.source.map(frame)),
