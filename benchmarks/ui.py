@@ -2,7 +2,7 @@
 
 Suites: whole pytest runs of the same 20 tests (a load, 4 fills, 3 clicks and 5 waits each; each click calls
 an API that answers at once, or after 100 ms), taking turns. Tiercel and "Playwright" have their default
-settings. "Tuned Playwright" has Tiercel's browser switches and one page for all tests, which it clears by
+settings, so Tiercel records its trace and Playwright records none. "Tuned Playwright" has Tiercel's browser switches and one page for all tests, which it clears by
 hand, so it gives up isolation.
 
 Operations: medians, from a process for each driver that runs `ui_work/operations.py`. A "busy" page has a
@@ -35,24 +35,41 @@ WORK = Path(__file__).with_name("ui_work")
 
 
 def suites(python: Path, env: dict[str, str], folder: Path) -> None:
-    shutil.copy(WORK / "suite.py", folder / "test_suite.py")
     quiet = ["-q", *(f"-pno:{plugin}" for plugin in ("hypothesispytest", "anyio", "xdist", "cacheprovider"))]
 
-    def run(interpreter: Path | str, driver: str, url: str) -> None:
+    for name, config in (("traced", ""), ("untraced", "ui.trace = false")):
+        (folder / name).mkdir()
+        (folder / name / "tiercel.toml").write_text(config)
+        shutil.copy(WORK / "suite.py", folder / name / "test_suite.py")
+
+    def run(url: str, interpreter: Path | str, driver: str, *options: str, where: str = "traced") -> None:
         variables = {**env, "DRIVER": driver, "APP": url}
-        command = [interpreter, "-m", "pytest", *quiet]
-        done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
+        command = [interpreter, "-m", "pytest", *quiet, *options]
+        done = subprocess.run(command, cwd=folder / where, env=variables, capture_output=True, text=True)
         assert "20 passed" in done.stdout, done.stdout + done.stderr
 
     with Site() as site:
         site.serve("/api", lambda request: request.body)
         app = site.serve("/", (WORK / "app.html").read_text())
-        for case, delay, target, rounds in (("an instant API", 0, 2, 1), ("a 100 ms API", 0.1, 1.8, 1)):
-            drivers = {"tiercel": sys.executable, "playwright": python, "tuned": python}
-            runs = {name: partial(run, one, name, f"{app}#{delay}") for name, one in drivers.items()}
+        for api, delay, rounds in (("an instant API", 0, 5), ("a 100 ms API", 0.1, 3)):
+            case, suite = f"20 tests, {api}", partial(run, f"{app}#{delay}")
+            runs = {
+                "Tiercel": partial(suite, sys.executable, "tiercel"),
+                "untraced": partial(suite, sys.executable, "tiercel", where="untraced"),
+                "Playwright": partial(suite, python, "playwright"),
+                "tuned Playwright": partial(suite, python, "tuned"),
+                "Playwright, tracing": partial(suite, python, "playwright", "--tracing=retain-on-failure"),
+            }
             took = side_by_side(runs, rounds)
-            speed_row(f"20 tests, {case}", took["tiercel"], "Playwright", took["playwright"], target)
-            speed_row(f"20 tests, {case}", took["tiercel"], "tuned Playwright", took["tuned"])
+            ours, untraced = took.pop("Tiercel"), took.pop("untraced")
+            for peer, seconds in took.items():
+                speed_row(case, ours, peer, seconds, 2 if peer == "Playwright" else None)
+            row(
+                f"{case}: the trace's cost",
+                show(ours),
+                f"no trace {show(untraced)}",
+                f"{ours / untraced - 1:+.1%}",
+            )
 
 
 def operations(python: Path, env: dict[str, str]) -> None:

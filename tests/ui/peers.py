@@ -53,3 +53,8 @@ def example_packages():
 
 def linters():
     return npm_packages("ui-lint", "oxlint@1.16.0", "typescript@5.9.3")  # these run on Debian's Node 18
+
+
+def notebook():
+    versions = ("notebook==7.4.5", "jupyterlab==4.4.7", "jupyter-server==2.17.0", "ipykernel==6.30.1")
+    return python_env("notebook", *versions)
