@@ -2,8 +2,8 @@
 
 Suites: whole pytest runs of the same 20 tests (a load, 4 fills, 3 clicks and 5 waits each; each click calls
 an API that answers at once, or after 100 ms), taking turns. Tiercel and "Playwright" have their default
-settings, so Tiercel records its trace and Playwright records none. "Tuned Playwright" has Tiercel's browser switches and one page for all tests, which it clears by
-hand, so it gives up isolation.
+settings, so Tiercel records its trace and Playwright records none. "Tuned Playwright" has Tiercel's browser
+switches and one page for all tests, which it clears by hand, so it gives up isolation.
 
 Operations: medians, from a process for each driver that runs `ui_work/operations.py`. A "busy" page has a
 timer and an animation running. The lag is from a change of the DOM to the return of the waiting call.

@@ -116,14 +116,16 @@ def break_app(project, pattern, old, new):
         installed / package, project.root / "app" / package, ignore=shutil.ignore_patterns("*.map")
     )
     [file] = (project.root / "app").glob(pattern)
-    assert old in (text := file.read_text())
+    text = file.read_text()
+    assert old in text
     file.write_text(text.replace(old, new, 1))
 
 
 @peers.isolated_with(peers.notebook)
 def test_the_sound_app_passes_and_leaves_no_trace(project):
     prepare(project)
-    assert (ran := project.tiercel("run")).code == 0, ran
+    ran = project.tiercel("run")
+    assert ran.code == 0, ran
     assert not list(project.root.glob(".tiercel/**/trace.json"))
 
 
@@ -133,8 +135,9 @@ def test_the_report_shows_the_cause(project, tmp_path, name):
     test, *edit, cause = BREAKAGES[name]
     prepare(project)
     break_app(project, *edit)
-    assert (ran := project.tiercel("run", "e2e", "--", "-k", test)).code == 1, ran
-    assert project.tiercel("report", "-o", page := tmp_path / "report.html").code == 0
+    ran, page = project.tiercel("run", "e2e", "--", "-k", test), tmp_path / "report.html"
+    assert ran.code == 1, ran
+    assert project.tiercel("report", "-o", page).code == 0
     assert "correct-horse" not in "".join(one.read_text() for one in project.root.glob(".tiercel/**/*.json"))
     shutil.rmtree(project.root)
     with Drivers(tmp_path) as drivers, drivers.make().open(drivers.evidence) as ui:
