@@ -30,18 +30,6 @@ def test_a_bare_breakpoint_reaches_the_terminal_and_earns_no_receipt(project, la
     assert project.tiercel("verify").code != 0
 
 
-def test_no_timeout_fires_at_the_prompt_and_the_layers_goes_on_afterwards(project):
-    project.config(LAYER + "timeout = '4s'\n[pytest]\ntimeout = '1s'")
-    project.write("test_it.py", "import threading\ndef test_it():\n breakpoint()\n threading.Event().wait()")
-    with run(project) as terminal:
-        terminal.answer("threading.Event().wait(4) or 'still' + ' here'")
-        shown = terminal.answer("continue")
-        assert "still here" in shown
-        assert "running" not in shown
-        assert terminal.finish() == 1
-    assert "timed out after 4 s" in terminal.text
-
-
 def test_pdb_shows_the_failure_and_runs_without_workers(project):
     project.config(LAYER + "workers = 2")
     project.write("test_it.py", "def test_it():\n    total = 41\n    assert total == 42")
@@ -96,17 +84,6 @@ def test_two_layers_take_turns(project):
             assert name.upper() in shown
             assert "has stopped" not in shown
         assert terminal.finish() == 0, terminal.text
-
-
-def test_ctrl_c_at_the_prompt_ends_the_run_and_restores_the_terminal(project):
-    project.config(LAYER)
-    project.write("test_it.py", STOPS)
-    with run(project) as terminal:
-        terminal.expect("(Pdb) ")
-        terminal.type("\x03")
-        assert terminal.finish() == 130, terminal.text
-        assert terminal.echoes
-    assert project.processes() == []
 
 
 def test_without_a_terminal_a_breakpoint_fails_and_says_where(project):

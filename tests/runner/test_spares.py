@@ -124,6 +124,14 @@ def test_a_new_module_of_the_project_takes_the_place_of_a_loaded_one(project):
         assert watch.result()[1]["value"] == 1
 
 
+def test_no_library_is_loaded_before_the_project_can_prepare_for_it(project):
+    value = "['numpy' in sys.modules, bool(__import__('tiercel.visual.metric')), 'numpy' in sys.modules]"
+    with Watch(project, value=value) as watch:
+        watch.result()
+        ahead, seen = watch.again()
+        assert (ahead, seen["value"]) == (True, [False, True, True])
+
+
 def test_a_changed_environment_gets_a_new_process(project):
     with Watch(project, value="sys.flags.utf8_mode", config="env.PYTHONUTF8 = '0'") as watch:
         assert watch.result()[1]["value"] == 0
@@ -153,7 +161,8 @@ def test_the_browser_is_open_unless_the_project_changes_its_environment_and_goes
 
 def test_a_spare_masks_the_secret_of_a_service_and_reports_a_leak(project):
     leak = "__import__('subprocess').Popen(['sleep', '321']).pid"
-    service = "services = ['api']\n[service.api]\nrun = 'python -m http.server -b 127.0.0.1 {port}'\nenv.KEY = '{secret}'"
+    service = "services = ['api']\n[service.api]\nenv.KEY = '{secret}'\n"
+    service += "run = 'python -m http.server -b 127.0.0.1 {port}'"
     value = (
         f"[{leak}, __import__('tiercel.core.secrets').core.secrets.mask(os.environ['TIERCEL_API_SECRET'])]"
     )

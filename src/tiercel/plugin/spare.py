@@ -81,8 +81,13 @@ def _load(recipe: Recipe) -> set[str]:
             import_module(name)
         is_loading = False
         _rewritten.extend(marked)
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("numpy", None)  # it reads variables on import, which conftest.py may yet set
     for name in (*_ALWAYS, *recipe.modules):
-        import_module(name)
+        with suppress(ImportError):
+            import_module(name)
+    if modules["numpy"] is None:
+        del modules["numpy"]
     return {path for path in opened if "__pycache__" not in path and not path.startswith(("/proc", "/dev"))}
 
 

@@ -62,7 +62,7 @@ def ui(request: pytest.FixtureRequest) -> Iterator["Ui"]:
     """A browser tab that is isolated from other tests, or the window of the app that [ui] names."""
     from tiercel.plugin.project import record
     from tiercel.plugin.ui_addons import addons_for
-    from tiercel.ui.driver import keep_evidence
+    from tiercel.ui.driver import keep_evidence, mark_last
 
     __tracebackhide__ = True
     attempt, addons = record(request.node), addons_for(request.node)
@@ -70,4 +70,6 @@ def ui(request: pytest.FixtureRequest) -> Iterator["Ui"]:
         current = [ui]
         attempt.on_failure(lambda: keep_evidence(current[0]))
         yield ui
+        if request.node is request.session.items[-1]:
+            mark_last(ui)
         current.clear()  # the callback lasts as long as the session, and would keep the test's records alive

@@ -1,0 +1,32 @@
+"""A spare in an environment as users have it: Tiercel from its wheel, beside popular plugins."""
+
+import re
+
+import pytest
+
+from devtools import wheel
+from tests.runner.test_spares import Watch
+from tiercel.plugin._compat import SUPPORTED
+
+PLUGINS = ("pytest-cov==7.0.0", "pytest-asyncio==1.3.0", "pytest-mock==3.15.1", "pytest-timeout==2.4.0")
+
+
+@pytest.mark.parametrize("version", SUPPORTED["pytest"])
+def test_plugins_work_and_warn_of_nothing(project, version):
+    programs = wheel.install(project.outside / "venv", f"pytest=={version}", *PLUGINS)
+    project.write("pytest.ini", "[pytest]\naddopts = --cov=app --timeout=60\nfilterwarnings = error")
+    project.write(".gitignore", ".coverage*")
+    project.write("app.py", "def used():\n    return 1\n\ndef unused():\n    return 2\n")
+    value = "[__import__('app').used(), mocker.patch('app.unused', return_value=3)(), ui.js('2 + 2')]"
+    env = {"VIRTUAL_ENV": str(programs.parent)}
+    with Watch(project, "mocker, ui", value, env=env) as watch:
+        (_, cold), (ahead, warm) = watch.result(), watch.again()
+        assert ahead
+        assert cold["value"] == [1, 3, 4]
+        for name in ("value", "plugins", "path", "env", "main"):
+            assert warm[name] == cold[name]
+    logs = [path.read_text() for path in project.root.glob(".tiercel/runs/*/e2e/output.log")]
+    assert len(logs) >= 2
+    for log in logs:
+        assert re.search(r"app\.py +4 +1 +75%", log), log
+        assert "1 passed in" in log
