@@ -142,7 +142,7 @@ def test_a_changed_environment_gets_a_new_process(project):
 def test_the_browser_is_open_unless_the_project_changes_its_environment_and_goes_with_a_kill(project):
     conftest = """
         import builtins, os, threading
-        builtins.browsers = [one for one in threading.enumerate() if one.name == "tiercel-cdp"]
+        builtins.browsers = [one for one in threading.enumerate() if one.name == "tiercel-wire"]
     """
     project.write("conftest.py", conftest)
     value = (

@@ -15,10 +15,10 @@ from tiercel.ui.backend.windows import listing, matching
 from tiercel.ui.cdp.browser import CdpBrowser
 from tiercel.ui.cdp.changes import Changes
 from tiercel.ui.cdp.contexts import Contexts
-from tiercel.ui.cdp.transport import SocketTransport
 from tiercel.ui.desktop import DesktopApp
 from tiercel.ui.errors import Crashed, Interrupted, ProtocolError, UiError
 from tiercel.ui.state.current_test import CurrentTest
+from tiercel.ui.wire.transport import SocketTransport
 
 __tracebackhide__ = True
 

@@ -12,7 +12,6 @@ from tiercel.process import scratch
 from tiercel.ui.backend.browser import Browser, DevToolsSession, FileInput
 from tiercel.ui.backend.page import Page
 from tiercel.ui.backend.windows import WindowInfo
-from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp import changes as overrides
 from tiercel.ui.cdp.changes import DETACHED_WORKERS, DOCUMENTS, EVERYTHING, NO_SCRIPT, Changes, Override
 from tiercel.ui.cdp.connection import Connection
@@ -23,6 +22,7 @@ from tiercel.ui.cdp.user_session import UserSession
 from tiercel.ui.cdp.versions import check_version
 from tiercel.ui.errors import Interrupted, ProtocolError, UiTimeout
 from tiercel.ui.state.downloads import Download
+from tiercel.ui.wire import Wire
 
 __tracebackhide__ = True
 

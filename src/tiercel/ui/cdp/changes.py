@@ -10,12 +10,12 @@ from tiercel.config.ui import Geolocation
 from tiercel.config.ui import Ui as Settings
 from tiercel.ui.backend.browser import FileInput
 from tiercel.ui.backend.page import Page
-from tiercel.ui.cdp import Wire
-from tiercel.ui.cdp.connection import Reply
 from tiercel.ui.cdp.reuse import ReuseCheck
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.state.downloads import Download
+from tiercel.ui.wire import Wire
+from tiercel.ui.wire.connection import Reply
 
 DOCUMENTS = ("page", "iframe")
 DETACHED_WORKERS = ("service_worker", "shared_worker")

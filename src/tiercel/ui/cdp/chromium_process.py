@@ -13,9 +13,9 @@ from tiercel.process.supervised import CannotStart, Process
 from tiercel.ui.cdp import chromium
 from tiercel.ui.cdp.contexts import Contexts
 from tiercel.ui.cdp.page import AUTO_ATTACH
-from tiercel.ui.cdp.transport import PipeTransport, SocketTransport, Transport
 from tiercel.ui.cdp.versions import check_version
 from tiercel.ui.errors import Crashed, UiError
+from tiercel.ui.wire.transport import PipeTransport, SocketTransport, Transport
 
 __tracebackhide__ = True
 

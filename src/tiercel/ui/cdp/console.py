@@ -2,7 +2,7 @@
 
 import re
 
-from tiercel.ui.cdp import Wire
+from tiercel.ui.wire import Wire
 
 _SHORTEST_ELIDED = 50
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import cast
 
-from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.browser import CdpBrowser
 from tiercel.ui.cdp.changes import Changes
 from tiercel.ui.cdp.connection import Connection
 from tiercel.ui.cdp.documents import CdpFrame
-from tiercel.ui.cdp.transport import Transport
+from tiercel.ui.wire import Wire
+from tiercel.ui.wire.transport import Transport
 
 
 class Contexts:

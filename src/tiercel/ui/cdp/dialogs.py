@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from tiercel.ui.cdp import Wire
-from tiercel.ui.cdp.connection import Reply
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.state.modals import Modal, OpenModal
+from tiercel.ui.wire import Wire
+from tiercel.ui.wire.connection import Reply
 
 
 def native(session: Session, opening: Wire) -> OpenModal:

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 from tiercel.ui.backend.frames import Element, Frame, World
-from tiercel.ui.cdp import Wire
-from tiercel.ui.cdp.connection import Reply
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.errors import Interrupted, ProtocolError
+from tiercel.ui.wire import Wire
+from tiercel.ui.wire.connection import Reply
 
 __tracebackhide__ = True
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import get_args
 
 from tiercel.ui.backend.frames import LoadState
-from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.documents import CdpFrame, CdpWorld
 from tiercel.ui.cdp.session import Session
+from tiercel.ui.wire import Wire
 
 WORLD = "tiercel"
 _LOAD_STATES = get_args(LoadState)

@@ -12,13 +12,13 @@ from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import UsageError
 from tiercel.ui.backend.browser import Target
 from tiercel.ui.backend.page import Page
-from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.browser import CdpBrowser
 from tiercel.ui.cdp.changes import NO_SCRIPT, Changes
 from tiercel.ui.cdp.chromium_process import ChromiumProcess
 from tiercel.ui.cdp.page import CdpPage
 from tiercel.ui.errors import UiError
 from tiercel.ui.state.current_test import CurrentTest
+from tiercel.ui.wire import Wire
 
 if TYPE_CHECKING:
     from tiercel.ui.cdp.relay import Relay

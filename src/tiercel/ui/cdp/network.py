@@ -8,13 +8,13 @@ from time import monotonic
 from typing import Literal, cast
 from weakref import WeakSet
 
-from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.errors import ProtocolError, UiError, UiTimeout
 from tiercel.ui.state.network import KEPT, LONGEST_KEPT_BODY, Headers, Request, Response, Traffic, lower_keys
 from tiercel.ui.state.pending import Pending
 from tiercel.ui.state.routes import Route
 from tiercel.ui.state.sockets import WebSocket
+from tiercel.ui.wire import Wire
 
 __tracebackhide__ = True
 

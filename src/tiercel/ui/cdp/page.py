@@ -14,9 +14,9 @@ from tiercel.ui.backend import recording
 from tiercel.ui.backend.browser import FileInput
 from tiercel.ui.backend.frames import Frame, World
 from tiercel.ui.backend.page import Condition, Cookie, LoadAttempt, Page, Rect
-from tiercel.ui.cdp import Wire, console, dialogs, network
+from tiercel.ui.cdp import console, dialogs, network
 from tiercel.ui.cdp.changes import DOCUMENTS, Changes
-from tiercel.ui.cdp.connection import Connection, Reply, Then
+from tiercel.ui.cdp.connection import Connection
 from tiercel.ui.cdp.documents import CdpElement, CdpFrame, CdpWorld
 from tiercel.ui.cdp.frames import WORLD, FrameTree
 from tiercel.ui.cdp.input import MARK, CdpInput
@@ -27,6 +27,8 @@ from tiercel.ui.state.console import Source
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.state.downloads import Download
 from tiercel.ui.state.network import Response
+from tiercel.ui.wire import Wire
+from tiercel.ui.wire.connection import Reply, Then
 
 __tracebackhide__ = True
 

@@ -14,9 +14,9 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 from websockets.sync.server import ServerConnection, serve
 
-from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.connection import Connection
-from tiercel.ui.cdp.transport import SOCKET_OPTIONS
+from tiercel.ui.wire import Wire
+from tiercel.ui.wire.transport import SOCKET_OPTIONS
 
 
 class Relay:

@@ -6,7 +6,7 @@ document. Anything else that can outlive a document forbids reuse, and the next 
 
 from urllib.parse import urlsplit
 
-from tiercel.ui.cdp import Wire
+from tiercel.ui.wire import Wire
 
 _REMEMBERED_HEADERS = {
     *("strict-transport-security", "alt-svc", "accept-ch", "critical-ch", "origin-agent-cluster"),

@@ -1,8 +1,9 @@
 """A protocol session: the channel to a page, or to one of its out-of-process frames or workers."""
 
 from tiercel.ui.backend.page import Page
-from tiercel.ui.cdp import Wire
-from tiercel.ui.cdp.connection import Connection, Reply, Then
+from tiercel.ui.cdp.connection import Connection
+from tiercel.ui.wire import Wire
+from tiercel.ui.wire.connection import Reply, Then
 
 __tracebackhide__ = True
 

@@ -11,9 +11,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from tiercel.ui.cdp import Wire
-from tiercel.ui.cdp.connection import Reply, Then
 from tiercel.ui.cdp.session import Session
+from tiercel.ui.wire import Wire
+from tiercel.ui.wire.connection import Reply, Then
 
 if TYPE_CHECKING:
     import ssl

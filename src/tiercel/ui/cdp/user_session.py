@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from tiercel.ui.backend.browser import DevToolsSession
 from tiercel.ui.backend.page import Page
-from tiercel.ui.cdp import Wire
 from tiercel.ui.cdp.connection import Connection
 from tiercel.ui.errors import Interrupted, UiError
+from tiercel.ui.wire import Wire
 
 __tracebackhide__ = True
 

@@ -3,7 +3,7 @@
 import re
 
 from tiercel.core.errors import Unproven
-from tiercel.ui.cdp import Wire
+from tiercel.ui.wire import Wire
 
 OLDEST = 118
 
