@@ -1,10 +1,34 @@
 import pytest
 
+from tests.ui import engines
 from tests.ui.site import Site
 from tiercel.config import Config
 from tiercel.project.evidence import Evidence
 from tiercel.services.group import ServiceGroup
 from tiercel.ui.driver import Driver, overridden
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--engine-results", metavar="FILE", help="write each ui test's result on its engine here"
+    )
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(engines.OnEngine(config))
+
+
+@pytest.fixture(scope="session")
+def engine(pytestconfig):
+    """The name of the engine under test."""
+    return engines.chosen(pytestconfig)
+
+
+@pytest.fixture
+def project(project, engine):
+    if engine != "chromium":
+        project.env["TIERCEL_BROWSER"] = engine
+    return project
 
 
 class Drivers:

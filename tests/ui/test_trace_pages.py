@@ -4,8 +4,8 @@ import msgspec
 import pytest
 
 from tests.ui.redrawn import captured, draw, elements, number, text
-from tiercel.core import secrets
 from tiercel import expect
+from tiercel.core import secrets
 from tiercel.ui.errors import UiError
 from tiercel.ui.trace.pages import salvage
 

@@ -1,9 +1,12 @@
 """The `[ui]` table."""
 
+import os
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
+from tiercel.config.engines import VARIABLE, Engine, Programs, chosen_program, engines_in, program_in
 from tiercel.config.tables import Duration, Service, Table, Text, check_names
 
 ColorScheme = Literal["light", "dark"]
@@ -104,22 +107,49 @@ class Ui(Table, frozen=True):
     """The attribute that ui.test_id() looks at."""
     bridge: Text = "__tiercel"
     """The global name of the app's debug bridge."""
-    target: Literal["browser", "app", "attach"] | None = None
-    """What to drive. The default is `attach` if it is set, else `app` if it is set, else a browser."""
-    browser: Text | None = None
-    """The Chromium, Chrome or Edge to launch: a path, or a name on PATH."""
+    target: Literal["browser", "app", "attach", "webdriver"] | None = None
+    """What to drive. By default, the first of `attach`, `app` and `webdriver` that is set, or a browser."""
+    browser: Text | Annotated[tuple[Engine, ...], Meta(min_length=1)] | None = None
+    """The engine to launch, a list of engines to run each test on, or a browser's path or name on PATH.
+    The default is $TIERCEL_BROWSER, or else Chromium."""
+    programs: Programs = Programs()
+    """The program for each engine."""
     headless: bool = True
     """With false, the launched browser shows its window."""
     args: tuple[str, ...] = ()
     """Extra arguments for the launched browser."""
     attach: Text | None = None
     """The debugging address of something that is already running, such as "127.0.0.1:9222"."""
+    webdriver: Text | None = None
+    """The URL of a W3C WebDriver server that is already running, such as "http://127.0.0.1:4444"."""
+    capabilities: dict[str, Any] = {}
+    """What to ask that server for, such as { browserName = "safari" }."""
     app: App | None = None
     """A desktop app to start."""
     window: Text | None = None
     """Part of the title or URL of the app's window, if it has several."""
     reconnect_timeout: Duration = "10s"
     """How long to wait for the app's window, at first and after the connection drops."""
+
+    @property
+    def kind(self) -> str:
+        """`target`, or its default."""
+        given = (name for name in ("attach", "app", "webdriver") if getattr(self, name))
+        return self.target or next(given, "browser")
+
+    @property
+    def engines(self) -> tuple[Engine, ...]:
+        """Those to launch, if the target is a browser. Outside pytest, only the first is used."""
+        browser = self.browser or os.environ.get(VARIABLE) or "chromium"
+        return engines_in(browser) if isinstance(browser, str) else tuple(dict.fromkeys(browser))
+
+    def on(self, engine: Engine) -> "Ui":
+        """These settings, for one engine."""
+        return self if program_in(self.browser, engine) else structs.replace(self, browser=(engine,))
+
+    def program(self, name: str, root: Path) -> str | None:
+        """The path that the user chose for a key of `programs`, if any. Unproven if it is missing."""
+        return chosen_program(name, self.programs, self.browser, root)
 
     def check(self, config: Any) -> None:
         """Require the settings that its target needs."""
@@ -131,5 +161,9 @@ class Ui(Table, frozen=True):
             raise ValueError('has the target "app", but no [ui.app]. Add that table, with its "run".')
         if self.target == "attach" and not self.attach:
             raise ValueError('has the target "attach", but no address. Add attach = "127.0.0.1:9222".')
+        if self.target == "webdriver" and not self.webdriver:
+            raise ValueError(
+                'has the target "webdriver", but no URL. Add webdriver = "http://127.0.0.1:4444".'
+            )
         if self.app and not self.app.run:
             raise ValueError('app needs "run". For an app that is already running, use attach.')

@@ -17,11 +17,18 @@ _DRIVER = pytest.StashKey["Driver"]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("tiercel")
+    group.addoption(
+        "--tiercel-browser",
+        metavar="ENGINE",
+        action="append",
+        default=[],
+        help="the engine of ui's browser: chromium, firefox or webkit. Repeat it, or use commas, for several",
+    )
     group.addoption("--tiercel-headed", action="store_true", help="show the window of ui's browser")
     group.addoption(
         "--tiercel-target",
         metavar="TARGET",
-        help="what ui drives: browser, app, attach, or a debugging address such as 127.0.0.1:9222",
+        help="what ui drives: browser, app, attach, webdriver, or a debugging address such as 127.0.0.1:9222",
     )
     group.addoption(
         "--tiercel-update-screenshots",
@@ -43,6 +50,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 
 def _driver(config: pytest.Config) -> "Driver":
+    from tiercel.config.engines import parse_engines
     from tiercel.plugin.project import project
     from tiercel.ui.driver import Driver, overridden
 
@@ -52,6 +60,8 @@ def _driver(config: pytest.Config) -> "Driver":
         if target:
             changes |= {"target": target} if target.isalpha() else {"target": "attach", "attach": target}
         settings = overridden(awake.config, changes, "--tiercel-target") if changes else awake.config.ui
+        if named := config.option.tiercel_browser:
+            settings = settings.on(parse_engines(named)[0])
         config.stash[_DRIVER] = Driver(awake.config, settings, lambda: awake.services)
         awake.at_exit(config.stash[_DRIVER].close)
     return config.stash[_DRIVER]

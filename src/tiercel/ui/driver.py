@@ -32,7 +32,10 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-_OF_THE_BROWSER = {"target", "browser", "headless", "args", "attach", "app", "window", "bridge"}
+_OF_THE_BROWSER = {
+    *("target", "browser", "programs", "headless", "args", "bridge"),
+    *("attach", "app", "window", "webdriver", "capabilities"),
+}
 _NO_FAILURES = ("KeyboardInterrupt", "SystemExit", "GeneratorExit", "Skipped", "SkipTest", "XFailed")
 _numbers = count(1)
 """Of the steps of all contexts that may come to share a trace."""

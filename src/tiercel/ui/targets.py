@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from tiercel.config.ui import Ui as Settings
+from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.browser import Target
 
 if TYPE_CHECKING:
@@ -23,21 +24,47 @@ def choose(
     settings: Settings, root: Path, services: Callable[[], "ServiceGroup"], fill: Callable[[str], str]
 ) -> Target:
     """The browser or app that the settings describe. Nothing starts yet."""
-    kind = settings.target or ("attach" if settings.attach else "app" if settings.app else "browser")
-    if kind == "browser":
-        from tiercel.ui.cdp.launched import Launched, SharedProcess
+    if settings.kind == "browser":
+        return _LAUNCHERS[settings.engines[0]](settings, root)
+    if settings.kind == "webdriver":
+        return _at_webdriver(settings, root, fill)
+    return _app(settings, root, services, fill)
 
-        global first_browser
-        key = msgspec.json.encode(settings)
-        # A window would be in the way, and a file that the browser reads as it starts may yet change.
-        names_a_file = any(os.sep in one or "/" in one for one in settings.args)
-        if settings.headless and not names_a_file and not settings.http_credentials:
-            first_browser = first_browser or key
-        return _prepared.pop((key, root), None) or Launched(SharedProcess(settings, root))
+
+def _chromium(settings: Settings, root: Path) -> Target:
+    from tiercel.ui.cdp.launched import Launched, SharedProcess
+
+    global first_browser
+    key = msgspec.json.encode(settings)
+    # A window would be in the way, and a file that the browser reads as it starts may yet change.
+    names_a_file = any(os.sep in one or "/" in one for one in settings.args)
+    if settings.headless and not names_a_file and not settings.http_credentials:
+        first_browser = first_browser or key
+    return _prepared.pop((key, root), None) or Launched(SharedProcess(settings, root))
+
+
+def _firefox(settings: Settings, root: Path) -> Target:
+    raise unsupported("Firefox")
+
+
+def _webkit(settings: Settings, root: Path) -> Target:
+    raise unsupported("WebKit")
+
+
+_LAUNCHERS = {"chromium": _chromium, "firefox": _firefox, "webkit": _webkit}
+
+
+def _at_webdriver(settings: Settings, root: Path, fill: Callable[[str], str]) -> Target:
+    raise unsupported("WebDriver servers")
+
+
+def _app(
+    settings: Settings, root: Path, services: Callable[[], "ServiceGroup"], fill: Callable[[str], str]
+) -> Target:
     from tiercel.ui.cdp.attached import Attached
     from tiercel.ui.desktop import DesktopApp
 
-    if kind == "app" and settings.app:
+    if settings.kind == "app" and settings.app:
         app = DesktopApp(settings.app, services())
         return Attached(settings, lambda: app.url, app)
     return Attached(settings, lambda: fill(settings.attach or ""))

@@ -5,10 +5,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from tiercel.config.engines import VARIABLE, Programs, chosen_program
 from tiercel.core.errors import Unproven
 from tiercel.process import platform
-
-VARIABLE = "TIERCEL_BROWSER"
 
 # The headless shell starts in less than half the time of the full browser, but cannot show a window.
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell", "headless_shell")
@@ -26,7 +25,7 @@ _BROWSERS = (
 
 def find_chromium(configured: str | None, *, headed: bool = False) -> str:
     """The path of the first browser to try."""
-    return candidates(configured, headed=headed)[0]
+    return candidates(chosen_program("chromium", Programs(), configured, Path()), headed=headed)[0]
 
 
 def find_brand(brand: str) -> str:
@@ -37,16 +36,10 @@ def find_brand(brand: str) -> str:
     raise Unproven(f"{brand.capitalize()} was asked for, but is not installed.")
 
 
-def candidates(configured: str | None, *, headed: bool) -> list[str]:
+def candidates(chosen: str | None, *, headed: bool) -> list[str]:
     """The browsers' paths, best first. If the user named one, there is no fallback."""
-    for source, name in (("[ui] browser", configured), (VARIABLE, os.environ.get(VARIABLE))):
-        if name:
-            if found := shutil.which(os.path.expanduser(name)):
-                return [found]
-            raise Unproven(
-                f'{source} is "{name}", which is neither an executable file nor on PATH. '
-                "Install that browser, or name another Chromium, Chrome or Edge."
-            )
+    if chosen := chosen or chosen_program("chromium", Programs(), None, Path()):
+        return [chosen]
     files: dict[str, str] = {}
     for name in _BROWSERS if headed else (*_SHELLS, *_BROWSERS):
         if found := shutil.which(os.path.expandvars(name)):

@@ -36,12 +36,9 @@ class ChromiumProcess:
     has_been_used = False
 
     def __init__(self, settings: Settings, root: Path, *, pipes: bool = not platform.WINDOWS) -> None:
-        name = settings.browser
-        if name and os.path.dirname(name):
-            name = str(root / os.path.expanduser(name))
         self.failures: list[str] = []
         """Why each browser that was tried before this one did not start."""
-        programs = chromium.candidates(name, headed=not settings.headless)
+        programs = chromium.candidates(settings.program("chromium", root), headed=not settings.headless)
         for program in sorted(programs, key=lambda program: program not in _started):
             try:
                 self._launch(program, settings, pipes)

@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from tiercel.config.engines import VARIABLES
 from tiercel.config.ui import Ui as Settings
 from tiercel.process import environment
 from tiercel.project.evidence import Evidence
@@ -16,9 +17,7 @@ _NOT_THE_BROWSERS = ("TIERCEL_", "PYTEST_", "PYTHONPATH")
 def _environment() -> dict[str, str]:
     given = environment.inherited().items()
     return {
-        name: value
-        for name, value in given
-        if name == "TIERCEL_BROWSER" or not name.startswith(_NOT_THE_BROWSERS)
+        name: value for name, value in given if name in VARIABLES or not name.startswith(_NOT_THE_BROWSERS)
     }
 
 
