@@ -19,6 +19,8 @@ from tiercel.ui.cdp import chromium
 from tiercel.ui.errors import Crashed
 from tiercel.ui.js.bundles import FOLDER
 
+pytestmark = pytest.mark.chromium_only("attaching over the Chrome DevTools Protocol")
+
 
 def shell_at(url):
     switches = [one for one in chromium.arguments("{tmp}", (), headless=True) if one != "--no-startup-window"]

@@ -21,6 +21,7 @@ from tiercel.ui.cdp.chromium_process import ChromiumProcess
 from tiercel.ui.errors import Crashed
 
 
+@pytest.mark.chromium_only("finding and starting Chromium")
 def test_finding_a_browser(monkeypatch, tmp_path):
     monkeypatch.delenv("TIERCEL_BROWSER", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
@@ -36,6 +37,7 @@ def test_finding_a_browser(monkeypatch, tmp_path):
         find_chromium("missing")
 
 
+@pytest.mark.chromium_only("finding and starting Chromium")
 def test_a_browser_that_does_not_start(drivers, tmp_path):
     (tmp_path / "broken").write_text("#!/bin/sh\necho No usable sandbox >&2; exit 1")
     (tmp_path / "broken").chmod(0o755)
@@ -43,6 +45,7 @@ def test_a_browser_that_does_not_start(drivers, tmp_path):
         drivers.make(browser="./broken").open(drivers.evidence).__enter__()
 
 
+@pytest.mark.chromium_only("finding and starting Chromium")
 def test_a_browser_that_does_not_start_is_passed_over_unless_it_is_named(drivers, monkeypatch, tmp_path):
     def launch():
         return ChromiumProcess(Settings(), tmp_path)
@@ -67,6 +70,7 @@ def test_a_browser_that_does_not_start_is_passed_over_unless_it_is_named(drivers
         launch()
 
 
+@pytest.mark.chromium_only("finding and starting Chromium")
 def test_without_pipes_it_uses_a_port(drivers, tmp_path):
     process = ChromiumProcess(Settings(), tmp_path, pipes=False)
     assert "Chrome" in process.connection.call("Browser.getVersion")["product"]
@@ -107,6 +111,7 @@ def test_a_page_that_hangs_fails_its_test_and_not_the_next(visit):
         assert ui.js("1") == 1
 
 
+@pytest.mark.chromium_only("the Chrome DevTools Protocol")
 def test_another_client_joins_at_the_endpoint(ui, show):
     show("<title>Shared</title>")
     with connect(ui.endpoint, proxy=None) as client:

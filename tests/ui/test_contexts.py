@@ -245,6 +245,7 @@ def test_workers_reach_a_trusted_server_and_no_other(drivers, secure, monkeypatc
             ui.goto(secure.other)
 
 
+@pytest.mark.chromium_only("attaching over the Chrome DevTools Protocol")
 def test_an_attached_page_is_usable_after_the_back_forward_cache(drivers, site):
     button = "<button onclick='note(1)'>Go</button>"
     frames = "".join(

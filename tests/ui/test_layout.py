@@ -52,6 +52,7 @@ OPTIONAL = {
 
 
 @pytest.mark.parametrize("feature", OPTIONAL)
+@pytest.mark.chromium_only("it takes a feature out of the Chromium back end")
 def test_a_feature_that_the_back_end_lacks_is_unproven(ui, monkeypatch, feature):
     implementation, default, use = OPTIONAL[feature]
     monkeypatch.setattr(implementation, default.__name__, default)
@@ -60,6 +61,7 @@ def test_a_feature_that_the_back_end_lacks_is_unproven(ui, monkeypatch, feature)
 
 
 @pytest.mark.parametrize("record", ["console", "errors", "requests"])
+@pytest.mark.chromium_only("it takes a feature out of the Chromium back end")
 def test_a_record_that_the_back_end_does_not_keep_is_unproven_not_empty(ui, monkeypatch, record):
     assert getattr(ui, record) == []
     monkeypatch.setattr(Launched, "records", ())

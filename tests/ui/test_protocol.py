@@ -5,6 +5,8 @@ import re
 from contextlib import closing
 from urllib.request import ProxyHandler, build_opener
 
+import pytest
+
 from tiercel.config.ui import Ui
 from tiercel.ui.cdp.chromium_process import ChromiumProcess
 from tiercel.ui.js import bundles
@@ -19,6 +21,7 @@ DEPRECATED = {
 }
 
 
+@pytest.mark.chromium_only("the Chrome DevTools Protocol")
 def test_the_browser_has_each_command_and_event_that_we_name(tmp_path):
     with closing(ChromiumProcess(Ui(), tmp_path, pipes=False)) as browser:
         port = (browser._folder / "DevToolsActivePort").read_text().split()[0]

@@ -51,6 +51,7 @@ def test_input_reaches_what_lies_beyond_the_screen_of_a_phone(ui, site):
     assert phone.js("log") == [1, 1, 2]
 
 
+@pytest.mark.chromium_only("attaching over the Chrome DevTools Protocol")
 def test_input_waits_its_turn_in_an_attached_browser(drivers, site):
     home = site.page("""<p contenteditable>hello world</p><button>Bold</button><script>
       document.onselectionchange = () => note("selection")

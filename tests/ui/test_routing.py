@@ -167,6 +167,7 @@ def test_a_late_websocket_listener_misses_no_frame(ui, show, echo):
     eventually(lambda: ui.title() is not None and frames == [b"\7", b"\7\7"])
 
 
+@pytest.mark.chromium_only("attaching over the Chrome DevTools Protocol")
 def test_an_attached_app_gets_its_own_web_socket_back(drivers, site):
     command = (*shell_at(site.page("")), "--remote-debugging-port={port}")
     driver = drivers.make(attach=str(drivers.services.start("app", Service(command)).port))

@@ -135,6 +135,7 @@ def test_wait_for_function(ui, show):
         ui.wait_for_function("0", timeout=0.05)
 
 
+@pytest.mark.chromium_only("the Chrome DevTools Protocol")
 def test_cdp_sends_any_command(ui):
     assert "Chrome" in ui.cdp("Browser.getVersion")["product"]
     ui.cdp("Emulation.setTimezoneOverride", timezoneId="Asia/Tokyo")
