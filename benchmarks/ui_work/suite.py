@@ -14,6 +14,9 @@ if DRIVER == "tiercel":
     def page(ui):
         return ui
 
+elif DRIVER == "selenium":
+    from selenium_page import expect, only_page, page
+
 else:
     from playwright.sync_api import expect
 

@@ -4,7 +4,7 @@ import inspect
 import json
 
 from devtools.isolation import is_isolated, rerun_isolated
-from devtools.peers import ROOT, debian_packages, npm_packages, python_env
+from devtools.peers import ROOT, conda_env, debian_packages, npm_packages, python_env
 
 PLAYWRIGHT = ("playwright==1.66.1", "pytest-playwright==0.10.0")
 DJANGO = "django==5.2.20"
@@ -28,6 +28,10 @@ def isolated_with(*installs, cases=()):
 def drivers():
     """The `bin` folder of an environment with Playwright and Selenium."""
     return python_env("ui-drivers", *PLAYWRIGHT, "selenium==4.51.0")
+
+
+def geckodriver():
+    return conda_env("geckodriver", "geckodriver=0.37.1") / "geckodriver"
 
 
 def django():

@@ -24,8 +24,6 @@ class Programs(Table, frozen=True):
     """Firefox. The default is $TIERCEL_FIREFOX."""
     webkit: Text | None = None
     """WebKitGTK's MiniBrowser. The default is $TIERCEL_WEBKIT."""
-    webkit_driver: Text | None = None
-    """WebKitWebDriver, which Tauri apps need too. The default is $TIERCEL_WEBKIT_DRIVER."""
 
 
 VARIABLES = (VARIABLE, *(f"TIERCEL_{name.upper()}" for name in Programs.__struct_fields__))
