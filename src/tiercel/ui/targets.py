@@ -32,7 +32,7 @@ def choose(
 
 
 def _chromium(settings: Settings, root: Path) -> Target:
-    from tiercel.ui.cdp.launched import Launched, SharedProcess
+    from tiercel.ui.cdp.launched import Launched, chromium_process
 
     global first_browser
     key = msgspec.json.encode(settings)
@@ -40,7 +40,7 @@ def _chromium(settings: Settings, root: Path) -> Target:
     names_a_file = any(os.sep in one or "/" in one for one in settings.args)
     if settings.headless and not names_a_file and not settings.http_credentials:
         first_browser = first_browser or key
-    return _prepared.pop((key, root), None) or Launched(SharedProcess(settings, root))
+    return _prepared.pop((key, root), None) or Launched(chromium_process(settings, root))
 
 
 def _firefox(settings: Settings, root: Path) -> Target:

@@ -1,13 +1,14 @@
 """Frames, the JavaScript worlds of their documents, and references to elements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from typing import Generic, Literal, TypeVar, get_args
 
 from tiercel.ui.backend import unsupported
 from tiercel.ui.state.pending import Pending
 
 LoadState = Literal["commit", "domcontentloaded", "load", "networkidle"]
+LOAD_STATES = get_args(LoadState)
 
 
 class Element(ABC):
@@ -32,6 +33,8 @@ class World(ABC):
     searched = False
     """Whether `reveal_closed_roots` has run since the document last could have gained one."""
     painted = False
+    hides_members = True
+    """Whether a form's fields hide its members here, as `js/forms.py` explains."""
     copying: Pending | None = None
     """A request for the trace that went unanswered, so that another would only wait again."""
 
@@ -60,7 +63,9 @@ class World(ABC):
 class Frame:
     """The navigation state of a frame, which the back end keeps up to date."""
 
-    def __init__(self) -> None:
+    def __init__(self, id: str = "") -> None:
+        self.id = id
+        """The back end's name for it."""
         self.page: object = None
         """The `Page` that it is in."""
         self.parent: Frame | None = None
@@ -93,3 +98,31 @@ class Frame:
     def stay(self) -> None:
         """Record that no navigation is pending."""
         self.requested = self.leaving = False
+
+
+F = TypeVar("F", bound=Frame)
+
+
+class FrameTree(Generic[F]):
+    """The frames of one page, by their ids."""
+
+    def __init__(self, main: F) -> None:
+        self.main = main
+        self._frames = {main.id: main}
+
+    def __iter__(self) -> Iterator[F]:
+        return iter(list(self._frames.values()))
+
+    def remove_children(self, parent: F) -> None:
+        """A document that is left may not report that its frames are gone."""
+        for frame in self:
+            if frame.parent is parent:
+                self.remove(frame)
+
+    def remove(self, frame: F) -> None:
+        """Forget the frame and those inside it. Nobody is left waiting for them."""
+        self.remove_children(frame)
+        del self._frames[frame.id]
+        frame.own, frame.isolated, frame.is_detached = None, None, True
+        frame.reached.update(LOAD_STATES)
+        frame.stay()

@@ -323,7 +323,9 @@ class CdpBrowser(Browser):
         elif ours and not parent_id and kind in _WINDOWS and target["targetId"] not in self.pages:
             page = self.pages[target["targetId"]] = CdpPage(self, target["targetId"], id)
             self._sessions[id] = page.session
-            page.opened(self.pages.get(target.get("openerId", "")), target["url"] or self._creating)
+            opener = self.pages.get(target.get("openerId", ""))
+            has_url = self.changes.popup_has_url if opener else not (target["url"] or self._creating)
+            page.opened(opener, awaits_url=self.launched and has_url)  # in an app, we may have missed it
             if len(self.pages) > 1:
                 self.changes.reuse.forbid("there was a second window")
             if target.get("openerId"):

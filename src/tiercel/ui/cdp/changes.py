@@ -10,7 +10,7 @@ from tiercel.config.ui import Geolocation
 from tiercel.config.ui import Ui as Settings
 from tiercel.ui.backend.browser import FileInput
 from tiercel.ui.backend.page import Page
-from tiercel.ui.cdp.reuse import ReuseCheck
+from tiercel.ui.backend.reuse import ReuseCheck
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.state.downloads import Download
@@ -150,6 +150,16 @@ class Changes:
         self.file_inputs: list[FileInput | None] = []
         self.downloads: list[Download] = []
         self.download_folder: Path | None = None
+
+    def note(self, method: str, params: Wire) -> None:
+        """Tell `reuse` of an event that concerns it."""
+        if method == "Runtime.executionContextCreated":
+            if params["context"].get("auxData", {}).get("isDefault"):
+                self.reuse.note_document(params["context"]["origin"])
+        elif method == "Network.responseReceivedExtraInfo":
+            self.reuse.note_response(params["headers"])
+        elif method == "Network.requestWillBeSent":
+            self.reuse.note_request(params["request"]["method"], params["request"]["url"])
 
     def undos(self) -> dict[str, Override] | None:
         """The commands that undo the test's overrides, or None if one of them cannot be undone."""

@@ -1,12 +1,10 @@
 """One connection, which all contexts of a browser share."""
 
 from collections.abc import Callable
-from typing import cast
 
 from tiercel.ui.cdp.browser import CdpBrowser
 from tiercel.ui.cdp.changes import Changes
 from tiercel.ui.cdp.connection import Connection
-from tiercel.ui.cdp.documents import CdpFrame
 from tiercel.ui.wire import Wire
 from tiercel.ui.wire.transport import Transport
 
@@ -43,4 +41,4 @@ class Contexts:
 
 
 def _has_frame(context: CdpBrowser, id: str) -> bool:
-    return any(cast(CdpFrame, frame).id == id for page in context.pages.values() for frame in page.frames())
+    return any(page.frame(id) for page in context.pages.values())

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from tiercel.ui.cdp.session import Session
-from tiercel.ui.state.modals import Modal, OpenModal
+from tiercel.ui.state.modals import Modal, OpenModal, native_answer
 from tiercel.ui.wire import Wire
 from tiercel.ui.wire.connection import Reply
 
@@ -13,9 +13,8 @@ def native(session: Session, opening: Wire) -> OpenModal:
     """A dialog that the browser has opened."""
 
     def deliver(result: Any) -> Reply:
-        accept = result is not None and result is not False
-        answer = {"accept": accept, "promptText": str(result) if accept else ""}
-        return session.send("Page.handleJavaScriptDialog", answer)
+        accept, text = native_answer(result)
+        return session.send("Page.handleJavaScriptDialog", {"accept": accept, "promptText": text})
 
     modal = Modal(opening["type"], opening["message"], opening.get("defaultPrompt", ""))
     return OpenModal(modal, session, deliver, session.page)

@@ -36,8 +36,7 @@ class CdpFrame(Frame):
     isolated: "CdpWorld | None"
 
     def __init__(self, id: str) -> None:
-        super().__init__()
-        self.id = id
+        super().__init__(id)
         self.loaders: deque[str] = deque(maxlen=32)
         """The ids of the latest document loads."""
         self.worlds: list[CdpWorld] = []

@@ -1,31 +1,20 @@
 """Keeps a page's frames up to date from the protocol's events. There is no I/O here."""
 
-from collections.abc import Iterator
-from typing import get_args
-
-from tiercel.ui.backend.frames import LoadState
+from tiercel.ui.backend.frames import LOAD_STATES, FrameTree
 from tiercel.ui.cdp.documents import CdpFrame, CdpWorld
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.wire import Wire
 
 WORLD = "tiercel"
-_LOAD_STATES = get_args(LoadState)
 
 
-class FrameTree:
+class CdpFrames(FrameTree[CdpFrame]):
     """The frames of one page, in all of its processes."""
-
-    def __init__(self, main: str) -> None:
-        self.main = CdpFrame(main)
-        self._frames = {main: self.main}
 
     def __getitem__(self, id: str) -> CdpFrame:
         frame = self._frames.get(id) or self._frames.setdefault(id, CdpFrame(id))
         frame.page = self.main.page
         return frame
-
-    def __iter__(self) -> Iterator[CdpFrame]:
-        return iter(list(self._frames.values()))
 
     def own_world(self, session: Session, id: int) -> CdpWorld | None:
         """The page's own world with this id, if there is one."""
@@ -92,9 +81,9 @@ class FrameTree:
         frame.predates_us = False
         frame.stay()
         if params.get("type") == "BackForwardCacheRestore":
-            frame.reached.update(_LOAD_STATES)
+            frame.reached.update(LOAD_STATES)
         else:
-            self._remove_children(frame)
+            self.remove_children(frame)
 
     def _navigated_within(self, params: Wire) -> None:
         frame = self[params["frameId"]]
@@ -107,7 +96,7 @@ class FrameTree:
         frame, name = self[params["frameId"]], params["name"].lower()
         if name == "init":
             frame.begin(params["loaderId"])
-        elif name in _LOAD_STATES and params["loaderId"] in list(frame.loaders)[-1:]:
+        elif name in LOAD_STATES and params["loaderId"] in list(frame.loaders)[-1:]:
             frame.reached.add(name)
 
     def _requested(self, params: Wire) -> None:
@@ -126,30 +115,17 @@ class FrameTree:
 
     def _detached(self, params: Wire) -> None:
         if params.get("reason") != "swap" and (frame := self._frames.get(params["frameId"])):
-            self._remove(frame)
-
-    def _remove_children(self, parent: CdpFrame) -> None:
-        """A document that is left for another process does not report that its frames are gone."""
-        for frame in self:
-            if frame.parent is parent:
-                self._remove(frame)
-
-    def _remove(self, frame: CdpFrame) -> None:
-        self._remove_children(frame)
-        del self._frames[frame.id]
-        frame.own, frame.isolated, frame.is_detached = None, None, True
-        frame.reached.update(_LOAD_STATES)
-        frame.stay()
+            self.remove(frame)
 
 
 _HANDLERS = {
-    "Page.frameAttached": FrameTree._attached,
-    "Page.frameDetached": FrameTree._detached,
-    "Page.frameNavigated": FrameTree._navigated,
-    "Page.frameRequestedNavigation": FrameTree._requested,
-    "Page.frameStartedLoading": FrameTree._started,
-    "Page.frameStartedNavigating": FrameTree._started,
-    "Page.frameStoppedLoading": FrameTree._stopped,
-    "Page.lifecycleEvent": FrameTree._lifecycle,
-    "Page.navigatedWithinDocument": FrameTree._navigated_within,
+    "Page.frameAttached": CdpFrames._attached,
+    "Page.frameDetached": CdpFrames._detached,
+    "Page.frameNavigated": CdpFrames._navigated,
+    "Page.frameRequestedNavigation": CdpFrames._requested,
+    "Page.frameStartedLoading": CdpFrames._started,
+    "Page.frameStartedNavigating": CdpFrames._started,
+    "Page.frameStoppedLoading": CdpFrames._stopped,
+    "Page.lifecycleEvent": CdpFrames._lifecycle,
+    "Page.navigatedWithinDocument": CdpFrames._navigated_within,
 }

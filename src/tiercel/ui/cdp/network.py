@@ -3,16 +3,14 @@
 import base64
 import threading
 from collections.abc import Callable
-from http import HTTPStatus
-from time import monotonic
 from typing import Literal, cast
 from weakref import WeakSet
 
 from tiercel.ui.cdp.session import Session
-from tiercel.ui.errors import ProtocolError, UiError, UiTimeout
+from tiercel.ui.errors import ProtocolError, UiError
 from tiercel.ui.state.network import KEPT, LONGEST_KEPT_BODY, Headers, Request, Response, Traffic, lower_keys
 from tiercel.ui.state.pending import Pending
-from tiercel.ui.state.routes import Route
+from tiercel.ui.state.routes import Route, phrase
 from tiercel.ui.state.sockets import WebSocket
 from tiercel.ui.wire import Wire
 
@@ -82,11 +80,7 @@ class CdpRequest(Request):
         return lower_keys(found()[0]) if self._has_wire_headers and page.idle(found, _LONGEST_LAG) else {}
 
     def _response_body(self) -> bytes:
-        page = self._session.page
-        if self.redirected_to:  # or the browser would give the body of the last hop
-            raise UiError(f"{self!r} was redirected, so it has no body.")
-        if not page.wait(lambda: self.finished, page.test.navigation_timeout):
-            raise UiTimeout(f"The body of {self!r} has not finished loading.")
+        self._await_body()
         return _decoded(self._fetch("Network.getResponseBody"))
 
     def _keep_body(self) -> Pending | None:
@@ -97,7 +91,7 @@ class CdpRequest(Request):
 
     def _stream_body(self) -> None:
         """A body that the page never reads may never finish, and a navigation discards it."""
-        if _is_telling(self):
+        if self._is_telling():
             self._session.send("Network.streamResourceContent", {"requestId": self._id}, self._streamed)
 
     def _streamed(self, part: Wire) -> None:
@@ -148,8 +142,11 @@ class CdpRoute(Route):
         self._session.send(method, {"requestId": self._id, **given})
 
     def _respond(self, status: int, headers: Headers, body: bytes) -> None:
-        phrase = next((known.phrase for known in HTTPStatus if known == status), "Unknown")
-        head = {"responseCode": status, "responsePhrase": phrase, "responseHeaders": _entries(headers)}
+        head = {
+            "responseCode": status,
+            "responsePhrase": phrase(status),
+            "responseHeaders": _entries(headers),
+        }
         self._send("Fetch.fulfillRequest", **head, body=_encoded(body))
 
     def _refuse(self, reason: str) -> None:
@@ -175,7 +172,7 @@ def record(traffic: Traffic, session: Session, method: str, params: Wire) -> Non
     if event == "requestWillBeSent":
         if request and (redirect := params.get("redirectResponse")):
             _answer(traffic, request, redirect, params.get("redirectHasExtraInfo", False))
-            _finish(traffic, request, None)
+            traffic.finish(id, None)
         if not params["request"]["url"].startswith("data:"):
             _announce(traffic, CdpRequest(session, id, params), params, request)
     elif request and event == "responseReceived":
@@ -188,9 +185,10 @@ def record(traffic: Traffic, session: Session, method: str, params: Wire) -> Non
         request._session = session
         cors, rule = params.get("corsErrorStatus"), params.get("blockedReason")
         request._blocked = f"by CORS: {cors['corsError']}" if cors else f"by {rule}" if rule else ""
-        if _is_telling(request):
+        if request._is_telling():
             request._keep_body()
-        _finish(traffic, request, params.get("errorText"))
+        failure = params.get("errorText")
+        traffic.finish(id, failure, cancelled=failure == CANCELLED)
     elif request and event == "eventSourceMessageReceived":
         session.page.test.history.add("socket", "received", params["data"], request.url)
     elif of := _WIRE_HEADERS.get(event):
@@ -199,30 +197,15 @@ def record(traffic: Traffic, session: Session, method: str, params: Wire) -> Non
         _record_socket(session, event, params)
 
 
-def _is_telling(request: CdpRequest) -> bool:
-    """Whether its body may explain a failure. GraphQL reports errors with status 200."""
-    if (request.status or 0) >= 400:
-        return request._type not in ("image", "other", "font")
-    return request.method == "POST" and "graphql" in request.url.lower()
-
-
-def _emit(event: str, request: CdpRequest, value: object) -> None:
-    if request._type != "preflight":  # the browser's own, which a wait for the real request must not take
-        request._page.test.listeners.emit(event, value, request._owner)
-
-
 def _announce(traffic: Traffic, request: CdpRequest, params: Wire, earlier: Request | None) -> None:
     if (session := request._page.session) not in _keeping:
         _keeping.add(session)
         session.send("Network.configureDurableMessages", _DURABLE)
-    request = traffic.in_flight[request._id] = traffic.early.pop(request._key, request)
+    request = traffic.early.pop(request._key, request)
     is_preflight = params.get("initiator", {}).get("type") == "preflight"
     request._type = "preflight" if is_preflight else params.get("type", "Other").lower()
     request._is_announced = True
-    if earlier and earlier.finished:
-        earlier.redirected_to, request.redirected_from = request, earlier
-    traffic.requests.append(request)
-    _emit("request", request, request)
+    traffic.announce(request._id, request, earlier)
 
 
 def _answer(traffic: Traffic, request: CdpRequest, described: Wire, has_wire_headers: bool) -> None:
@@ -233,16 +216,8 @@ def _answer(traffic: Traffic, request: CdpRequest, described: Wire, has_wire_hea
         response._address = described["remoteIPAddress"], described["remotePort"]
     if security := described.get("securityDetails"):
         response._security = {key: security[key] for key in _SECURITY}
-    request.response, request._has_wire_headers = response, has_wire_headers
-    traffic.responses.append(response)
-    _emit("response", request, response)
-
-
-def _finish(traffic: Traffic, request: CdpRequest, failure: str | None) -> None:
-    request.failure, request.cancelled, request.finished = failure, failure == CANCELLED, True
-    request._ended = monotonic()
-    del traffic.in_flight[request._id]
-    _emit("requestfailed" if failure else "requestfinished", request, request)
+    request._has_wire_headers = has_wire_headers
+    traffic.answer(response)
 
 
 def _record_socket(session: Session, event: str, params: Wire) -> None:

@@ -13,22 +13,22 @@ from tiercel.core.waiting import Deadline
 from tiercel.ui.backend import recording
 from tiercel.ui.backend.browser import FileInput
 from tiercel.ui.backend.frames import Frame, World
-from tiercel.ui.backend.page import Condition, Cookie, LoadAttempt, Page, Rect
+from tiercel.ui.backend.page import Condition, Cookie, LoadAttempt, Rect
 from tiercel.ui.cdp import console, dialogs, network
 from tiercel.ui.cdp.changes import DOCUMENTS, Changes
 from tiercel.ui.cdp.connection import Connection
 from tiercel.ui.cdp.documents import CdpElement, CdpFrame, CdpWorld
-from tiercel.ui.cdp.frames import WORLD, FrameTree
+from tiercel.ui.cdp.frames import WORLD, CdpFrames
 from tiercel.ui.cdp.input import MARK, CdpInput
 from tiercel.ui.cdp.session import Session
-from tiercel.ui.errors import Crashed, Interrupted, UiTimeout
+from tiercel.ui.errors import UiTimeout
 from tiercel.ui.js import bundles
 from tiercel.ui.state.console import Source
 from tiercel.ui.state.current_test import CurrentTest
-from tiercel.ui.state.downloads import Download
 from tiercel.ui.state.network import Response
 from tiercel.ui.wire import Wire
 from tiercel.ui.wire.connection import Reply, Then
+from tiercel.ui.wire.page import ConnectedPage
 
 __tracebackhide__ = True
 
@@ -55,20 +55,19 @@ def _logged_value(session: Session, logged: Wire) -> Any:
     return session.call("Runtime.callFunctionOn", {**call, "returnByValue": True})["result"].get("value")
 
 
-class CdpPage(Page):
+class CdpPage(ConnectedPage):
     """A page target."""
 
     main: CdpFrame
 
     def __init__(self, browser: Owner, target: str, session: str) -> None:
-        self._browser, self._connection = browser, browser.connection
-        self.handle, self.launched, self.lock = target, browser.launched, browser.connection.changed
-        self._frames = FrameTree(target)
+        super().__init__(browser.connection, browser.check_process)
+        self._browser, self.handle, self.launched = browser, target, browser.launched
+        self._frames = CdpFrames(CdpFrame(target))
         self.main = self._frames.main
-        self.session = Session(self, self._connection, session, "page")
+        self.session = Session(self, browser.connection, session, "page")
         self.input = CdpInput(self.session)
         self._asked: Wire = {}
-        self._awaits_url = False
         self.ready = self.set_up(self.session)
 
     def set_up(self, session: Session) -> Reply:
@@ -95,18 +94,6 @@ class CdpPage(Page):
         for key, override in browser.changes.overrides.items():
             override.apply(session, key)
         return send("Runtime.runIfWaitingForDebugger")
-
-    def opened(self, opener: Page | None, url: str) -> None:
-        """Announce a new window now, or when its first navigation ends. We may have missed that in an app."""
-        self.opener = opener
-        self._awaits_url = self.launched and (self._browser.changes.popup_has_url if opener else not url)
-        if not self._awaits_url:
-            self.announce()
-
-    def _arrive(self) -> None:
-        if self._awaits_url:
-            self._awaits_url = False
-            self.announce()
 
     def _inject(self, session: Session, then: Then = None) -> None:
         mark, trace = MARK if self.launched else None, self.test.settings.trace
@@ -137,38 +124,12 @@ class CdpPage(Page):
             self.emit("close", self)
         self._connection.abandon(session.id, reason)
 
-    def claim(self, download: Download, frame: str) -> None:
-        """Report the download if one of our frames started it. A blank popup leaves it to its opener."""
-        if any(one.id == frame for one in self._frames):
-            download._page = self.opener if self.opener and self.main.is_blank else self
-            download._page.emit("download", download)
-
     @property
     def test(self) -> CurrentTest:
         return self._browser.changes.test
 
-    @property
-    def is_disconnected(self) -> bool:
-        return self._connection.closed is not None
-
     def frames(self) -> Sequence[Frame]:
         return list(self._frames)
-
-    def idle(self, condition: Condition, seconds: float) -> bool:
-        return self._connection.wait(condition, seconds)
-
-    def wake(self) -> None:
-        with self._connection.changed:
-            self._connection.changed.notify_all()
-
-    def check_alive(self) -> None:
-        if self.crashed:
-            raise Crashed(f"The page crashed, at {self.main.url}.")
-        if self._connection.closed:
-            self._browser.check_process()
-            raise Interrupted(self._connection.closed)
-        if self.closed:
-            raise Interrupted("the window was closed")
 
     def has_opened(self) -> bool:
         if self.main.is_blank:
@@ -272,7 +233,7 @@ class CdpPage(Page):
 
     def handle_event(self, session: Session, method: str, params: Wire) -> None:
         """Apply one event from any of the page's sessions."""
-        self._browser.changes.reuse.note(method, params)
+        self._browser.changes.note(method, params)
         if method in _FIRST_SIGNS:
             self._arrive()
         if method.startswith("Network."):

@@ -8,7 +8,7 @@ from tiercel.config.engines import VARIABLES
 from tiercel.config.ui import Ui as Settings
 from tiercel.process import environment
 from tiercel.project.evidence import Evidence
-from tiercel.ui.cdp.launched import Launched, SharedProcess
+from tiercel.ui.cdp.launched import Launched, chromium_process
 from tiercel.ui.state.current_test import CurrentTest
 
 _NOT_THE_BROWSERS = ("TIERCEL_", "PYTEST_", "PYTHONPATH")
@@ -25,7 +25,7 @@ class Prepared(Launched):
     """Its first test gets the browser and the tab only if they are what it would have opened itself."""
 
     def __init__(self, settings: Settings, root: Path) -> None:
-        super().__init__(SharedProcess(settings, root))
+        super().__init__(chromium_process(settings, root))
         self._opened_in: dict[str, str] | None = _environment()
         super().begin(CurrentTest(settings, str, Evidence.at(root)))
         self._shared.users.clear()

@@ -9,9 +9,9 @@ from tiercel.ui.js.forms import shielded
 FOLDER = Path(__file__).parent
 
 
-def script(entry: str, **options: object) -> str:
-    """An entry module and its imports as one script, in which `options` is defined."""
+def script(entry: str, shield: bool = True, **options: object) -> str:
+    """An entry module and its imports as one script, in which `options` is defined. See forms.py for `shield`."""
     name = entry.partition("/")[0].removesuffix(".js")
     source = bundle(FOLDER / entry)
-    body = f'"use strict";\n{shielded(source) if name == "world" else source}'
+    body = f'"use strict";\n{shielded(source) if shield and name == "world" else source}'
     return f"((options) => {{{body}}})({json.dumps(options)});\n//# sourceURL=tiercel:{name}"

@@ -49,6 +49,12 @@ class Modal(Struct, frozen=True):
         return cls(first("type", "kind") or "modal", first(*_MESSAGE_KEYS), first(*_PRESET_KEYS), False)
 
 
+def native_answer(result: Any) -> tuple[bool, str]:
+    """Whether to accept a native dialog, and what to type in, so that the page's call returns `result`."""
+    accept = result is not None and result is not False
+    return accept, str(result) if accept else ""
+
+
 class OpenModal(Struct, frozen=True, eq=False):
     """A modal that is waiting for its answer. The back end uses `owner` to tell when it has gone."""
 

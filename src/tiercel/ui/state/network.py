@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from tiercel.core.errors import Unproven
 from tiercel.core.text import shorten
+from tiercel.ui.errors import UiError, UiTimeout
 from tiercel.ui.state.pending import Pending
 
 __tracebackhide__ = True
@@ -107,6 +108,22 @@ class Request:
         """Start fetching the response's body for a trace, if the browser still has it."""
         return None
 
+    def _is_telling(self) -> bool:
+        """Whether its response's body may explain a failure. GraphQL reports errors with status 200."""
+        if (self.status or 0) >= 400:
+            return self._type not in ("image", "other", "font")
+        return self.method == "POST" and "graphql" in self.url.lower()
+
+    def _await_body(self) -> None:
+        if self.redirected_to:  # or the browser would give the body of the last hop
+            raise UiError(f"{self!r} was redirected, so it has no body.")
+        if not self._page.wait(lambda: self.finished, self._page.test.navigation_timeout):
+            raise UiTimeout(f"The body of {self!r} has not finished loading.")
+
+    def _emit(self, event: str, value: object) -> None:
+        if self._type != "preflight":  # the browser's own, which a wait for the real request must not take
+            self._page.test.listeners.emit(event, value, self._owner)
+
     def _copy(self, url: str | None, method: str | None, headers: Headers | None, body: object) -> "Request":
         """One to send again, with any of these parts replaced."""
         if self._is_body_partial and body is None:
@@ -173,6 +190,27 @@ class Traffic:
         """Those that the test has set, in place of the configured ones."""
         self.is_offline: bool | None = None
         """What the test has set, in place of the configured state."""
+
+    def announce(self, key: object, request: Request, earlier: Request | None) -> None:
+        """Record a page's request, which follows `earlier` if that was redirected."""
+        self.in_flight[key] = request
+        if earlier and earlier.finished:
+            earlier.redirected_to, request.redirected_from = request, earlier
+        self.requests.append(request)
+        request._emit("request", request)
+
+    def answer(self, response: Response) -> None:
+        """Record the head of a response."""
+        response.request.response = response
+        self.responses.append(response)
+        response.request._emit("response", response)
+
+    def finish(self, key: object, failure: str | None, *, cancelled: bool = False) -> None:
+        """Record the end of the request that was announced with this key."""
+        request = self.in_flight.pop(key)
+        request.failure, request.cancelled, request.finished = failure, cancelled, True
+        request._ended = monotonic()
+        request._emit("requestfailed" if failure else "requestfinished", request)
 
     def everything(self) -> list[Request]:
         """The page's requests and the test's, in order."""

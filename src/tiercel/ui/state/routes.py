@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from functools import partial
+from http import HTTPStatus
 from json import dumps
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,11 @@ _REASONS = """
     ConnectionClosed ConnectionFailed ConnectionRefused ConnectionReset Failed InternetDisconnected
     NameNotResolved TimedOut
 """.split()  # noqa: SIM905
+
+
+def phrase(status: int) -> str:
+    """The words that follow a status code in a response."""
+    return next((known.phrase for known in HTTPStatus if known == status), "Unknown")
 
 
 class Route(ABC):

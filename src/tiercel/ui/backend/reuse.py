@@ -4,9 +4,8 @@ Wiping covers the cookies and the HTTP cache of every origin, and all storage of
 document. Anything else that can outlive a document forbids reuse, and the next test gets a new context.
 """
 
+from collections.abc import Iterable
 from urllib.parse import urlsplit
-
-from tiercel.ui.wire import Wire
 
 _REMEMBERED_HEADERS = {
     *("strict-transport-security", "alt-svc", "accept-ch", "critical-ch", "origin-agent-cluster"),
@@ -29,21 +28,22 @@ class ReuseCheck:
         """Rule out reuse."""
         self.forbidden = self.forbidden or reason
 
-    def note(self, method: str, params: Wire) -> None:
-        """Apply one event."""
-        if method == "Runtime.executionContextCreated":
-            context = params["context"]
-            if context.get("auxData", {}).get("isDefault") and context["origin"] not in _OPAQUE:
-                self.origins.add(context["origin"])
-        elif method == "Network.responseReceivedExtraInfo":
-            for name in _REMEMBERED_HEADERS.intersection(map(str.lower, params["headers"])):
-                self.forbid(f"a response had the header {name}")
-        elif method == "Network.requestWillBeSent":
-            request = params["request"]
-            if request["method"] == "OPTIONS":
-                self.forbid("there was a CORS preflight")
-            elif "@" in request["url"][:300] and "@" in urlsplit(request["url"]).netloc:
-                self.forbid("an address had a user name")
+    def note_document(self, origin: str) -> None:
+        """A document of this origin has started."""
+        if origin not in _OPAQUE:
+            self.origins.add(origin)
+
+    def note_request(self, method: str, url: str) -> None:
+        """A request is about to be sent."""
+        if method == "OPTIONS":
+            self.forbid("there was a CORS preflight")
+        elif "@" in url[:300] and "@" in urlsplit(url).netloc:
+            self.forbid("an address had a user name")
+
+    def note_response(self, header_names: Iterable[str]) -> None:
+        """A response has arrived."""
+        for name in _REMEMBERED_HEADERS.intersection(map(str.lower, header_names)):
+            self.forbid(f"a response had the header {name}")
 
     def obstacle(self, last_origin: str, unanswered: int) -> str | None:
         """Why the tab cannot be wiped, given the origin that it ended on. None if it can."""
