@@ -13,6 +13,7 @@ from tiercel.ui.api.subject import Bound
 from tiercel.ui.automation.actions import LONGEST_START, pending_requests
 from tiercel.ui.backend.frames import LoadState
 from tiercel.ui.backend.page import Condition
+from tiercel.ui.backend.recording import hand_over
 from tiercel.ui.errors import DialogOpen, Interrupted, UiError, UiTimeout
 from tiercel.ui.state.current_test import Timeout
 from tiercel.ui.state.network import Response
@@ -130,6 +131,7 @@ class Navigation(Bound):
 
     def _goto(self, url: str | Path) -> Condition:
         address = self._test.address(url, self._frame.url)
+        hand_over(self._page)
         while True:
             moves, attempt = self._frame.moves, self._page.navigate(self._frame, address, self._wait)
             if not attempt.error:
@@ -146,6 +148,7 @@ class Navigation(Bound):
 
     def _reload(self) -> Condition:
         frame, documents = self._frame, self._frame.documents
+        hand_over(self._page)
         if self._query.frames and frame.own:
             frame.own.run("() => location.reload()")
         else:
@@ -153,6 +156,7 @@ class Navigation(Bound):
         return lambda: frame.documents > documents
 
     def _traverse(self, distance: int) -> Condition:
+        hand_over(self._page)
         if not (committed := self._page.traverse(distance)):
             raise EndOfHistory(f"Could not {self._doing}: the history has no such page.")
         return committed

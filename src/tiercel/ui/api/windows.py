@@ -13,6 +13,7 @@ from tiercel.ui.api.subject import Bound, Subject
 from tiercel.ui.api.uploads import FileChooser
 from tiercel.ui.backend.browser import Browser
 from tiercel.ui.backend.page import Page
+from tiercel.ui.backend.recording import hand_over
 from tiercel.ui.backend.windows import listing, matching
 from tiercel.ui.errors import DialogOpen, Interrupted, UiError, UiTimeout
 from tiercel.ui.state.current_test import Timeout
@@ -65,6 +66,7 @@ class Windows(Bound):
                 raise UsageError("The main window cannot be closed. It is released when the test ends.")
             self._test.leave()
             return
+        hand_over(page)
         page.close()
         page.idle(lambda: page.is_gone, self._test.timeout)
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec import Meta, Struct
 
 from tiercel.core.waiting import Deadline, show_duration
-from tiercel.ui.backend import unsupported
+from tiercel.ui.backend import recording, unsupported
 from tiercel.ui.backend.frames import Frame, World
 from tiercel.ui.backend.input import Input
 from tiercel.ui.errors import UiTimeout
@@ -223,7 +223,7 @@ class Page(ABC):
         return pending
 
     def receive(self, message: Json, world: World | None) -> None:
-        """The back end calls this for each report from our scripts, with the own world that sent it."""
+        """The back end calls this for each report from our scripts, with its document's own world."""
         match message["kind"]:
             case "stray":
                 self.strays += 1
@@ -231,6 +231,9 @@ class Page(ABC):
                 self.delivered = message["token"]
             case "settled":
                 self.settled = message["token"]
+            case "left" if world:
+                for frame in (one for one in self.frames() if one.own is world):
+                    recording.keep(self.test, recording.Copy(frame, frame.documents, message["copy"]))
             case "events":
                 self.test.events.add(message["events"])
             case "call" if world:

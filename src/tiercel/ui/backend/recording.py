@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 
 from tiercel.core.waiting import Deadline
+from tiercel.project.running import RunningTest
 from tiercel.ui.backend.frames import Frame
 from tiercel.ui.errors import UiError
 from tiercel.ui.state.current_test import CurrentTest
@@ -75,11 +76,22 @@ def keep(test: CurrentTest, copy: Copy) -> None:
 
 def hand_over(page: "Page") -> None:
     """Have the window's documents send their copies, before we make them go away."""
-    if page.test.settings.trace and not page.is_gone and not page.test.modals.blocking:
-        with page.lock:
-            worlds = [one.isolated for one in page.frames() if one.isolated and not one.is_blank]
-            asked = [world.run("() => __tiercelWorld.handOver()") for world in worlds]
+    if not page.test.settings.trace or page.is_gone or page.test.modals.blocking:
+        return
+    with page.lock:
+        worlds = [one.isolated for one in page.frames() if one.isolated and not one.is_blank]
+    if _is_left_over(page.test):
+        for world in worlds:
+            world.run("() => __tiercelWorld.stopRecording()")
+    else:
+        asked = [world.run("() => __tiercelWorld.handOver()") for world in worlds]
         page.idle(lambda: all(one.done for one in asked), _LONGEST_HANDOVER)
+
+
+def _is_left_over(test: CurrentTest) -> bool:
+    """Whether the context shows only what an earlier test did, which is in no later trace."""
+    finished = next((one for one in reversed(test.steps) if one.seconds), None)
+    return bool(finished and RunningTest.now and vars(finished)["clock"] < RunningTest.now.began)
 
 
 def running_step(test: CurrentTest) -> int:

@@ -10,7 +10,6 @@ from typing import Any, Protocol, cast
 import msgspec
 
 from tiercel.core.waiting import Deadline
-from tiercel.ui.backend import recording
 from tiercel.ui.backend.browser import FileInput
 from tiercel.ui.backend.frames import Frame, World
 from tiercel.ui.backend.page import Condition, Cookie, LoadAttempt, Rect
@@ -140,7 +139,6 @@ class CdpPage(ConnectedPage):
 
     def navigate(self, frame: Frame, url: str, wait: Callable[[Condition], None]) -> LoadAttempt:
         assert isinstance(frame, CdpFrame)
-        recording.hand_over(self)
         moves, session = frame.moves, frame.own.session if frame.own else self.session
         reply = session.send("Page.navigate", {"url": url, "frameId": frame.id})
         wait(lambda: reply.done)
@@ -155,7 +153,6 @@ class CdpPage(ConnectedPage):
         )
 
     def reload(self) -> None:
-        recording.hand_over(self)
         self.session.send("Page.reload")
 
     def traverse(self, distance: int) -> Condition | None:
@@ -163,7 +160,6 @@ class CdpPage(ConnectedPage):
         index = history["currentIndex"] + distance
         if not 0 <= index < len(history["entries"]):
             return None
-        recording.hand_over(self)
         moves = {frame.id: frame.moves for frame in self._frames}
         self.session.call("Page.navigateToHistoryEntry", {"entryId": history["entries"][index]["id"]})
         return lambda: any(frame.moves > moves.get(frame.id, 0) for frame in self._frames)
@@ -219,7 +215,6 @@ class CdpPage(ConnectedPage):
         self.session.call("Network.clearBrowserCookies")
 
     def close(self) -> None:
-        recording.hand_over(self)
         self._connection.call("Target.closeTarget", {"targetId": self.handle})
 
     def devtools_for_user(self, method: str, params: Wire, world: Callable[[], World | None]) -> Wire:
@@ -310,7 +305,7 @@ class CdpPage(ConnectedPage):
             self._browser.changes.reuse.forbid(f"the page called {message['call']}")
         elif message["kind"] == "left":
             if frame := self._frames.holder(session, world):
-                recording.keep(self.test, recording.Copy(frame, frame.documents, message["copy"]))
+                self.receive(message, frame.own)
         elif message["kind"] == "dialog":
             self._asked = message
         else:
