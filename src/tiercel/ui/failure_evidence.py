@@ -20,6 +20,7 @@ from tiercel.ui.trace import causes, pages, scene, steps
 from tiercel.ui.trace.events import Events
 from tiercel.ui.trace.format import FORMAT, NAME, Event, Trace
 from tiercel.ui.trace.masking import Masker, credentials_in, without_json_credentials
+from tiercel.ui.trace.page_format import Glimpse
 
 _LONGEST_LINE = 1000
 _MOST_CONTEXTS = 10
@@ -143,7 +144,7 @@ def _prefix(test: CurrentTest) -> str:
     return test.label.replace(": ", "-").replace(" ", "-")
 
 
-def _attach_view(events: list[Event], glimpse: pages.Glimpse) -> None:
+def _attach_view(events: list[Event], glimpse: Glimpse) -> None:
     """The page just before it navigated belongs to the nearest navigation."""
     context = glimpse.context.removesuffix(": ")
     free = [one for one in events if one.kind == "navigation" and one.context == context and one.view is None]

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec import Meta, Struct
 
 from tiercel.core.waiting import Deadline, show_duration
-from tiercel.ui.backend import recording, unsupported
+from tiercel.ui.backend import copies, unsupported
 from tiercel.ui.backend.frames import Frame, World
 from tiercel.ui.backend.input import Input
 from tiercel.ui.errors import UiTimeout
@@ -233,7 +233,7 @@ class Page(ABC):
                 self.settled = message["token"]
             case "left" if world:
                 for frame in (one for one in self.frames() if one.own is world):
-                    recording.keep(self.test, recording.Copy(frame, frame.documents, message["copy"]))
+                    copies.keep(self.test, copies.Copy(frame, frame.documents, message["copy"]))
             case "events":
                 self.test.events.add(message["events"])
             case "call" if world:

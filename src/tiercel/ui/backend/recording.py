@@ -2,31 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
 from tiercel.core.waiting import Deadline
 from tiercel.project.running import RunningTest
-from tiercel.ui.backend.frames import Frame
+from tiercel.ui.backend.copies import Copy
+from tiercel.ui.backend.page import Page
 from tiercel.ui.errors import UiError
 from tiercel.ui.state.current_test import CurrentTest
 
-if TYPE_CHECKING:
-    from tiercel.ui.backend.page import Page
-
-_MOST_COPIES, _MOST_CHARACTERS = 200, 32 << 20
 _LONGEST_HANDOVER, _LONGEST_COPY = 0.5, 3.0
 _MOST_STEPS = 2000
-
-
-class Copy(Struct, frozen=True):
-    """What `js/world/copying.js` wrote of a frame's `ordinal`th document."""
-
-    frame: Frame
-    ordinal: int
-    text: str
 
 
 class Records(Struct):
@@ -46,7 +34,7 @@ def records(test: CurrentTest) -> Records:
     return _records.get(test) or _records.setdefault(test, Records())
 
 
-def copy_now(pages: Sequence["Page"]) -> list[Copy]:
+def copy_now(pages: Sequence[Page]) -> list[Copy]:
     """Full copies of the documents of these windows, without those that do not answer in time."""
     asked = [
         (page, frame, frame.documents, world.run("() => __tiercelWorld.copyPage(true)"))
@@ -64,17 +52,7 @@ def copy_now(pages: Sequence["Page"]) -> list[Copy]:
     return copies
 
 
-def keep(test: CurrentTest, copy: Copy) -> None:
-    """Keep the copy of a document that is going away, in place of an earlier one of it."""
-    copies = test.left_pages
-    for earlier in [one for one in copies if one.frame is copy.frame and one.ordinal == copy.ordinal]:
-        copies.remove(earlier)
-    copies.append(copy)
-    while len(copies) > _MOST_COPIES or sum(len(one.text) for one in copies) > _MOST_CHARACTERS:
-        copies.popleft()
-
-
-def hand_over(page: "Page") -> None:
+def hand_over(page: Page) -> None:
     """Have the window's documents send their copies, before we make them go away."""
     if not page.test.settings.trace or page.is_gone or page.test.modals.blocking:
         return
@@ -99,7 +77,7 @@ def running_step(test: CurrentTest) -> int:
     return test.steps[-1].number if test.steps and not test.steps[-1].seconds else 0
 
 
-def note_window(test: CurrentTest, page: "Page") -> None:
+def note_window(test: CurrentTest, page: Page) -> None:
     """The step in progress uses this window."""
     if step := running_step(test):
         windows = records(test).windows

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tiercel.ui.trace.pages import Pages
+from tiercel.ui.trace.page_format import Pages
 
 NAME = "trace.json"
 FORMAT = 1

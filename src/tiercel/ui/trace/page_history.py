@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, convert
 
-from tiercel.ui.backend.recording import Copy
+from tiercel.ui.backend.copies import Copy
 
 Change = list[Any]
 """Its kind, its time, its node, and then what `js/world/copying.js` gives for that kind."""

@@ -17,9 +17,9 @@ from tiercel.ui.backend.recording import copy_now, records
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.trace.page_assets import Assets, absolute
 from tiercel.ui.trace.page_flashes import Flash, flashes
+from tiercel.ui.trace.page_format import Captured, Glimpse, Pages, View
 from tiercel.ui.trace.page_history import DOCUMENT, History, Mark
 from tiercel.ui.trace.page_nodes import MOST_BYTES, Nodes, masker
-from tiercel.ui.trace.pages import Captured, Glimpse, Pages, View
 
 _MOST_STEPS, _MOST_FLASHES, _MOST_DEPARTURES = 200, 8, 20
 _LONGEST_REBUILD = 10.0

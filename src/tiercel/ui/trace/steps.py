@@ -10,7 +10,7 @@ from tiercel.ui.state.current_test import StepRecord
 from tiercel.ui.trace import source
 from tiercel.ui.trace.format import Step
 from tiercel.ui.trace.masking import Masker
-from tiercel.ui.trace.pages import Captured
+from tiercel.ui.trace.page_format import Captured
 from tiercel.ui.trace.scene import chain
 
 _LONGEST_LINE, _LONGEST_ERROR = 500, 4000
