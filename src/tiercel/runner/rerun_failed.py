@@ -1,7 +1,5 @@
 """Chooses what `tiercel run --failed` runs."""
 
-from collections.abc import Iterable
-
 from tiercel.core.errors import Unproven
 from tiercel.report import json_report
 from tiercel.runner.history.queries import failed_last
@@ -10,10 +8,10 @@ from tiercel.runner.plan import Plan
 _MOST_NAMED = 200
 
 
-def what_failed(plan: Plan, unfinished: Iterable[str] = ()) -> tuple[Plan, dict[str, list[str]]]:
+def what_failed(plan: Plan) -> tuple[Plan, dict[str, list[str]]]:
     """Those of the plan's layers that failed last, and the arguments that narrow each pytest layer.
 
-    The layers that a killed run left `unfinished` run whole.
+    The layers that a killed run left unfinished run whole.
     """
     unfinished = json_report.unfinished_layers(plan.config.root)
     troubled = failed_last(plan.config.root) | {name: [name] for name in unfinished}
