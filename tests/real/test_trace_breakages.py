@@ -84,7 +84,7 @@ BREAKAGES = {
         "notebook/app.py",
         'self.render_template("notebooks.html"',
         'self.render_template("notebook.html"',
-        "TemplateNotFound: notebook.html",
+        "TemplateNotFound: 'notebook.html' not found",
     ),
     "a WebSocket is refused": (
         "test_notebook",

@@ -46,3 +46,9 @@ def test_known_failures_take_one_line_and_hide_no_other():
         "a: 2 known failures in the baseline; --json lists each.",
         "failed a: new\n    today",
     ]
+
+
+def test_evidence_is_listed_unless_the_message_names_it_or_its_folder():
+    check = Check("t", Verdict.FAILED, "See a/1.png\nTrace: b", evidence=("a/1.png", "a/2.png", "b/c.json"))
+    Screen(stream := io.StringIO()).details(Report((LayerResult.of("a", [check]),)))
+    assert "    See a/1.png\n    Trace: b\n    Evidence: a/2.png\n\n" in stream.getvalue()

@@ -121,7 +121,7 @@ class Screen:
     def _check(self, layer: LayerResult, check: Check) -> None:
         advice = " (advisory)" if check.advisory or layer.advisory else ""
         self.write(f"{self._paint(check.verdict)}{advice} {printable(f'{layer.name}: {check.id}')}")
-        self._body(check.message, [path for path in check.evidence if shown(path) not in check.message])
+        self._body(check.message, [path for path in check.evidence if not _is_named(path, check.message)])
 
     def _layer(self, layer: LayerResult, *, with_output: bool) -> None:
         heading, _, more = layer.reason.partition("\n")
@@ -151,3 +151,8 @@ class Screen:
         if hint and report.verdict in TROUBLED:
             self.text(hint)
         self.write(f"Verdict: {self._paint(report.verdict)}{report.scope and f' ({report.scope})'}")
+
+
+def _is_named(path: str, message: str) -> bool:
+    """Whether the message points to this file already, or to its folder."""
+    return shown(path) in message or f": {shown(os.path.dirname(path))}\n" in f"{message}\n"
