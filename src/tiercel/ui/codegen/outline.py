@@ -92,11 +92,12 @@ class Outline:
 
     def _ask(self, frame: CallChain, operation: str, **request: object) -> Any:
         scope: Ui = follow(self._ui, frame)
-        bundle = bundles.script("world/outline.js", testId=scope._test.settings.test_id_attribute)
-        function = f"(request) => {{ {bundle}\nreturn __tiercelOutline.{operation}(request) }}"
+        test_id = scope._test.settings.test_id_attribute
         waiter = scope._subject.waiter("read the page", _FRAME_TIMEOUT if frame else None)
         for _ in waiter.tries():
             if place := waiter.place():
+                bundle = bundles.script("world/outline.js", place.world.hides_members, testId=test_id)
+                function = f"(request) => {{ {bundle}\nreturn __tiercelOutline.{operation}(request) }}"
                 with suppress(Interrupted):
                     return place.page.finish(place.world.run(function, request)).value()
                 waiter.await_successor(place.page, place.frame, place.world)

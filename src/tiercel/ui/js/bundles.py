@@ -10,7 +10,7 @@ FOLDER = Path(__file__).parent
 
 
 def script(entry: str, shield: bool = True, **options: object) -> str:
-    """An entry module and its imports as one script, in which `options` is defined. See forms.py for `shield`."""
+    """An entry module and its imports as one script, with `options` defined. forms.py explains `shield`."""
     name = entry.partition("/")[0].removesuffix(".js")
     source = bundle(FOLDER / entry)
     body = f'"use strict";\n{shielded(source) if shield and name == "world" else source}'
