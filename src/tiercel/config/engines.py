@@ -13,6 +13,12 @@ Engine = Literal["chromium", "firefox", "webkit"]
 ENGINES: tuple[Engine, ...] = get_args(Engine)
 VARIABLE = "TIERCEL_BROWSER"
 """The default of `[ui] browser`."""
+ENGINE_OF = {
+    **dict.fromkeys(("chrome", "chromium", "chrome-headless-shell", "msedge", "microsoftedge"), "chromium"),
+    **dict.fromkeys(("safari", "minibrowser", "epiphany"), "webkit"),
+    "firefox": "firefox",
+}
+"""By WebDriver's `browserName`, in lower case."""
 
 
 class Programs(Table, frozen=True):

@@ -6,7 +6,15 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, structs
 
-from tiercel.config.engines import VARIABLE, Engine, Programs, chosen_program, engines_in, program_in
+from tiercel.config.engines import (
+    ENGINE_OF,
+    VARIABLE,
+    Engine,
+    Programs,
+    chosen_program,
+    engines_in,
+    program_in,
+)
 from tiercel.config.tables import Duration, Service, Table, Text, check_names
 
 ColorScheme = Literal["light", "dark"]
@@ -142,6 +150,20 @@ class Ui(Table, frozen=True):
         """Those to launch, if the target is a browser. Outside pytest, only the first is used."""
         browser = self.browser or os.environ.get(VARIABLE) or "chromium"
         return engines_in(browser) if isinstance(browser, str) else tuple(dict.fromkeys(browser))
+
+    @property
+    def engine(self) -> str:
+        """That of the target. For a WebDriver server it follows `browserName`, and may be "unknown"."""
+        if self.kind == "webdriver":
+            return ENGINE_OF.get(str(self.capabilities.get("browserName")).lower(), "unknown")
+        return self.engines[0] if self.kind == "browser" else "chromium"
+
+    @property
+    def renderer(self) -> str:
+        """Names the set of screenshot baselines. Chromium's has no name."""
+        if self.kind == "webdriver":
+            return f"webdriver-{self.engine}"
+        return "" if self.engine == "chromium" else self.engine
 
     def on(self, engine: Engine) -> "Ui":
         """These settings, for one engine."""

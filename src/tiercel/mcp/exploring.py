@@ -48,7 +48,7 @@ class Exploration:
         self._refused: list[str] = []
         self._told = {"errors": 0, "events": 0, "requests": 0}
         settings = config.ui
-        is_window = settings.target != "browser" and bool(settings.app or settings.attach)
+        is_window = settings.kind in ("app", "attach")
         if service is None and not (settings.base_url or is_window):
             service = self._only_service()
         with ExitStack() as stack:

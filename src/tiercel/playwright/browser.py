@@ -8,6 +8,7 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from tiercel.config.devices import DEVICES
+from tiercel.config.engines import ENGINES, Engine
 from tiercel.core.validation import read_json
 from tiercel.playwright.api_request import APIRequest
 from tiercel.playwright.context import BrowserContext
@@ -63,7 +64,7 @@ class Browser(Proxy):
     """Its `_inner` is a `Driver`. The process starts with the first context."""
 
     def __init__(self, browser_type: "BrowserType", changes: dict[str, Any]) -> None:
-        settings = overridden(RUN.config, changes | {"timeout": "30s"}, "launch()")
+        settings = overridden(RUN.config, changes | {"timeout": "30s"}, "launch()").on(browser_type.name)
         super().__init__(Driver(RUN.config, settings, RUN.services))
         self.browser_type, self._is_connected = browser_type, True
         self._contexts: list[BrowserContext] = []
@@ -160,22 +161,22 @@ class Browser(Proxy):
 class BrowserType(Proxy):
     """An engine. Its `_inner` is its name."""
 
-    def __init__(self, name: str, playwright: "Playwright") -> None:
+    def __init__(self, name: Engine, playwright: "Playwright") -> None:
         super().__init__(name)
         self.name, self._playwright = name, playwright
 
     def _program(self, call: str, channel: str = "chromium") -> str | None:
         """The installed browser of that brand. None if any will do."""
-        if self.name != "chromium":
-            raise missing(f"{self.name}.{call}")
+        if self.name != "chromium" and (channel != "chromium" or call == "connect_over_cdp"):
+            raise missing(f"{self.name}.{call}" + f'(channel="{channel}")' * (channel != "chromium"))
         if channel not in _CHANNELS:
             raise missing(f'BrowserType.{call}(channel="{channel}")')
-        return (brand := _CHANNELS[channel]) and targets.find_browser(brand)
+        return (brand := _CHANNELS[channel]) and targets.find_brand(brand)
 
     @property
     def executable_path(self) -> str:
         """The browser that `launch` tries first."""
-        return self._program("executable_path") or targets.find_browser("", RUN.config.ui.browser)
+        return targets.find_browser(RUN.config.ui.on(self.name), RUN.config.root)
 
     def launch(
         self,
@@ -196,7 +197,7 @@ class BrowserType(Proxy):
         if executable_path and not Path(executable_path).is_file():
             raise ValueError(f"The executable doesn't exist at {executable_path}.")
         if program := (str(Path(executable_path).absolute()) if executable_path else program):
-            changes["browser"] = program
+            changes["programs"] = {self.name: program}
         browser = Browser(self, changes | ({"slow_mo": duration(slow_mo)} if slow_mo else {}))
         if any(one.startswith("--remote-debugging-port") for one in args):  # another client comes first
             browser.new_context().close()
@@ -231,9 +232,7 @@ class Playwright(Proxy):
     def __init__(self) -> None:
         super().__init__("<Playwright>")
         self._endings, self.selectors, self.request = ExitStack(), Selectors(), APIRequest()
-        self.chromium, self.firefox, self.webkit = (
-            BrowserType(name, self) for name in ("chromium", "firefox", "webkit")
-        )
+        self.chromium, self.firefox, self.webkit = (BrowserType(name, self) for name in ENGINES)
         self.devices = _Devices()
         for name, device in DEVICES.items():
             size = dict(zip(("width", "height"), device["viewport"], strict=True))

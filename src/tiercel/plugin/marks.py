@@ -23,6 +23,8 @@ MARKERS = {
     "depends": "(*tests): Tiercel runs these tests first, and skips this one unless they passed",
     "advisory": ": Tiercel reports the test's verdict, but never changes the exit code for it",
     "trials": "(n, passes=m): Tiercel runs the test n times, and passes it if at least m trials do",
+    "only_browser": "(*engines, reason=...): Tiercel skips the test on all other browser engines",
+    "skip_browser": "(*engines, reason=...): Tiercel skips the test on these browser engines",
 }
 PREFIX = "tiercel_"
 LONG_NAMES = [PREFIX + name for name in MARKERS]
@@ -105,6 +107,10 @@ def written_for_tiercel(item: pytest.Item) -> bool:
 def _is_ours(item: pytest.Item, mark: pytest.Mark) -> bool:
     if mark.name in ("requires", "depends") and (mark.kwargs or not mark.args):
         return False
+    if mark.name.endswith("_browser"):  # pytest-playwright's mean the same, for its own fixtures
+        names_engines = all(one in ("chromium", "firefox", "webkit") for one in mark.args or [""])
+        has_ui = state.ENGINE in getattr(item, "fixturenames", ())
+        return has_ui and (names_engines or not _is_claimed(item, mark.name))
     if _is_claimed(item, mark.name):  # a project may also register our markers, to run without Tiercel
         return _is_unmistakable(item, mark) and (mark.name == "trials" or written_for_tiercel(item))
     # A strict project has no unregistered marker of its own.

@@ -12,6 +12,8 @@ RATES = "tiercel_rates"
 """The attribute of a report that carries the lines of the `trials` summary, also from an xdist worker."""
 UI_OUTCOMES = "tiercel_ui"
 """The attribute of a teardown report that carries its test's heals, sightings and baselines."""
+ENGINE = "_tiercel_engine"
+"""The fixture that a run on several engines parametrizes."""
 CHILDREN = pytest.StashKey[list[pytest.Item | pytest.Collector]]()
 """All that a collector found, before `-k`, a node id or `--lf` chose among it."""
 TO_CONTROLLER = pytest.StashKey[Any]()

@@ -1,18 +1,18 @@
 """The `ui` fixture."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
 import pytest
 
 from tiercel.plugin import _compat
-from tiercel.plugin.state import UI_OUTCOMES
+from tiercel.plugin.state import ENGINE, UI_OUTCOMES
 
 if TYPE_CHECKING:
     from tiercel.ui.api.facade import Ui
     from tiercel.ui.driver import Driver
 
-_DRIVER = pytest.StashKey["Driver"]()
+_DRIVERS = pytest.StashKey[dict[str | None, "Driver"]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -49,26 +49,44 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
         session.config.pluginmanager.register(Summary(session, reports))
 
 
-def _driver(config: pytest.Config) -> "Driver":
-    from tiercel.config.engines import parse_engines
-    from tiercel.plugin.project import project
-    from tiercel.ui.driver import Driver, overridden
+def pytest_configure(config: pytest.Config) -> None:
+    if config.option.tiercel_browser:
+        from tiercel.plugin.engines import asked_for
 
-    if _DRIVER not in config.stash:
-        awake, target = project(config), config.option.tiercel_target
-        changes: dict[str, object] = {"headless": False} if config.option.tiercel_headed else {}
-        if target:
-            changes |= {"target": target} if target.isalpha() else {"target": "attach", "attach": target}
-        settings = overridden(awake.config, changes, "--tiercel-target") if changes else awake.config.ui
-        if named := config.option.tiercel_browser:
-            settings = settings.on(parse_engines(named)[0])
-        config.stash[_DRIVER] = Driver(awake.config, settings, lambda: awake.services)
-        awake.at_exit(config.stash[_DRIVER].close)
-    return config.stash[_DRIVER]
+        asked_for(config)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None, None, None]:
+    """The outermost wrapper, so that the engine is the last part of an id."""
+    yield
+    if ENGINE in metafunc.fixturenames:  # so `ui` is ours
+        from tiercel.plugin.engines import of_run
+
+        if len(engines := of_run(metafunc.config)) > 1:
+            metafunc.parametrize(ENGINE, engines, indirect=True, scope="session")
+
+
+@pytest.fixture(scope="session")
+def _tiercel_engine() -> None:
+    """Its scope makes pytest run all tests on one engine before the next."""
+
+
+def _driver(item: pytest.Item) -> "Driver":
+    from tiercel.plugin import engines
+    from tiercel.plugin.project import project
+    from tiercel.ui.driver import Driver
+
+    drivers, engine = item.config.stash.setdefault(_DRIVERS, {}), engines.of_test(item)
+    if engine not in drivers:
+        awake = project(item.config)
+        drivers[engine] = Driver(awake.config, engines.settings_for(item), lambda: awake.services)
+        awake.at_exit(drivers[engine].close)
+    return drivers[engine]
 
 
 @pytest.fixture
-def ui(request: pytest.FixtureRequest) -> Iterator["Ui"]:
+def ui(request: pytest.FixtureRequest, _tiercel_engine: None) -> Iterator["Ui"]:
     """A browser tab that is isolated from other tests, or the window of the app that [ui] names."""
     from tiercel.plugin.project import record
     from tiercel.plugin.ui_addons import addons_for
@@ -76,7 +94,7 @@ def ui(request: pytest.FixtureRequest) -> Iterator["Ui"]:
 
     __tracebackhide__ = True
     attempt, addons = record(request.node), addons_for(request.node)
-    with _driver(request.config).open(attempt.evidence, failed=lambda: attempt.failed, addons=addons) as ui:
+    with _driver(request.node).open(attempt.evidence, failed=lambda: attempt.failed, addons=addons) as ui:
         current = [ui]
         attempt.on_failure(lambda: keep_evidence(current[0]))
         yield ui

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import Check, Verdict
+from tiercel.plugin import engines
 from tiercel.plugin.hooks.outcomes import CHECKS
 from tiercel.plugin.project import project, record
 from tiercel.plugin.state import CHILDREN, UI_OUTCOMES
@@ -43,6 +44,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     keys: tuple[Key, ...] = ()
     baselines: tuple[str, ...] = ()
     updates: dict[str, bytes] = {}
+    renderer: str = ""
 
 
 class _Collector:
@@ -96,7 +98,8 @@ class _Collector:
             report=report,
         )
         update = item.config.option.tiercel_update_screenshots
-        baselines = Baselines(config.screenshots, item.path, item.location[2], update=update)
+        name, renderer = engines.name_on_any(item), engines.settings_for(item).renderer
+        baselines = Baselines(config.screenshots, item.path, name, update=update, renderer=renderer)
         addons = Addons(healer if config.healing.enabled else None, baselines, advise)
         item.stash[_PROVIDED] = addons, healed
         return addons
@@ -152,7 +155,7 @@ def _tests_in(node: pytest.Item | pytest.Collector) -> list[pytest.Item] | None:
 
 def _rosters(session: pytest.Session) -> Rosters:
     return {
-        _relative(file.path, session.config): {test.nodeid: test.location[2] for test in tests}
+        _relative(file.path, session.config): {test.nodeid: engines.name_on_any(test) for test in tests}
         for file in {
             item.getparent(pytest.Module) for item in session.items if isinstance(item, pytest.Function)
         }
@@ -173,6 +176,7 @@ def _outcome(item: pytest.Item, passed: bool, addons: Addons, healed: list[Heal]
         tuple(addons.healer.keys) if addons.healer else (),
         tuple(map(relative, addons.baselines.used)),
         {relative(path): picture for path, picture in addons.baselines.updates.items()},
+        addons.baselines.renderer,
     )
 
 

@@ -47,7 +47,10 @@ class Summary:
         passed -= {report.nodeid for report in reports if not report.passed}
         passed -= {test for test, outcomes in self._tests.items() if not all(one.passed for one in outcomes)}
         return {
-            self._base / file: {name: test in passed for test, name in roster.items()}
+            self._base / file: {
+                **dict.fromkeys(roster.values(), True),
+                **{name: False for test, name in roster.items() if test not in passed},  # on any engine
+            }
             for file, roster in rosters.items()
             if roster.keys() <= finished
         }
@@ -73,9 +76,9 @@ class Summary:
             file: {self._base / name for outcome in outcomes for name in outcome.baselines}
             for file, outcomes in self._files.items()
         }
-        unused = {}
+        unused, renderers = {}, {one.renderer for outcomes in self._files.values() for one in outcomes}
         for file, passed in self._passed.items():
-            unused[str(file)] = [str(path) for path in baselines.unused(file, passed, used.get(file, ()))]
+            unused[str(file)] = [*map(str, baselines.unused(file, passed, used.get(file, ()), renderers))]
             yield from (f"No test uses the baseline {shown(path)}" for path in unused[str(file)])
         baselines.note_unused(self._root, unused, {str(path) for paths in used.values() for path in paths})
 

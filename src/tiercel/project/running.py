@@ -5,6 +5,7 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
+from tiercel.config.engines import Engine
 from tiercel.project.evidence import Evidence
 
 
@@ -15,6 +16,8 @@ class RunningTest:
 
     def __init__(self, evidence: Evidence, file: str) -> None:
         self.evidence, self.file, self.began = evidence, file, monotonic()
+        self.engine: Engine | None = None
+        """The browser engine that pytest chose for it, if any."""
         self.error: BaseException | None = None
         """What failed it."""
         self.contexts: dict[Any, None] = {}

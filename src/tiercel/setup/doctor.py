@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from tiercel.config import FILE_NAME, Config, find_config, read_config
+from tiercel.config.engines import ENGINES
 from tiercel.config.tables import Layer, Runnable, Service
 from tiercel.config.ui import Ui
 from tiercel.core.errors import Unproven
@@ -18,8 +19,10 @@ from tiercel.setup.folders import Folder
 from tiercel.setup.requirements import Requirements, check_own_tool
 from tiercel.setup.smoke_tests import shell_problem, start_browser
 from tiercel.shell.placeholders import names_in
+from tiercel.ui.errors import UiError
 
 _TAKES_UI = re.compile(r"def \w+\([^)]*\bui\b")
+_ASKS_FOR_ENGINES = re.compile(r"--tiercel-browser\W+([\w,]+)")
 _OWN_UI = re.compile(r"def ui\((?![^)]*\bui\b)")
 
 
@@ -29,7 +32,7 @@ def examine() -> list[Check]:
     gates = Gates(config)
     if problem := shell_problem(config.root):  # every other check would only repeat it
         return [about_config, Check("shell", Verdict.FAILED, f"No command can be started. {problem}")]
-    return [about_config, *_tables(config, gates), *_gates(config, gates), _git(config), _chromium(config)]
+    return [about_config, *_tables(config, gates), *_gates(config, gates), _git(config), *_browsers(config)]
 
 
 def _config() -> tuple[Config, Check]:
@@ -78,15 +81,21 @@ def _git(config: Config) -> Check:
     return structs.replace(check, advisory=check.verdict is Verdict.FAILED and not needed)
 
 
-def _chromium(config: Config) -> Check:
-    ui = config.ui
-    if ui.target != "browser" and (ui.attach or ui.app):
-        return Check("chromium", Verdict.SKIPPED, "not needed: [ui] drives an app")
-    try:
-        return Check("chromium", Verdict.PASSED, start_browser(config))
-    except Unproven as error:
-        sources = [
-            folder.text("test_*.py", "*_test.py", "conftest.py") for folder in Folder(config.root).walk()
-        ]
-        needed = ui != Ui() or (any(map(_TAKES_UI.search, sources)) and not any(map(_OWN_UI.search, sources)))
-        return Check("chromium", Verdict.FAILED, str(error), advisory=not needed)
+def _browsers(config: Config) -> Iterator[Check]:
+    ui, commands = config.ui, str([(layer.pytest, layer.run) for layer in config.layers.values()])
+    words = re.findall(r"\w+", " ".join(_ASKS_FOR_ENGINES.findall(commands)))
+    asked = [engine for engine in ENGINES if engine in words]
+    if ui.kind != "browser" and not asked:
+        what = "a WebDriver server" if ui.kind == "webdriver" else "an app"
+        yield Check("chromium", Verdict.SKIPPED, f"not needed: [ui] drives {what}")
+    for engine in dict.fromkeys([*(ui.engines if ui.kind == "browser" else ()), *asked]):
+        try:
+            yield Check(engine, Verdict.PASSED, start_browser(config, engine))
+        except (Unproven, UiError) as error:
+            needed = engine in asked or ui != Ui() or _tests_use_ui(config.root)
+            yield Check(engine, Verdict.FAILED, str(error), advisory=not needed)
+
+
+def _tests_use_ui(root: Path) -> bool:
+    sources = [folder.text("test_*.py", "*_test.py", "conftest.py") for folder in Folder(root).walk()]
+    return any(map(_TAKES_UI.search, sources)) and not any(map(_OWN_UI.search, sources))

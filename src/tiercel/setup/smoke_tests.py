@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tiercel.config import Config
+from tiercel.config.engines import Engine
 from tiercel.process import platform, scratch
 from tiercel.process.environment import inherited
 from tiercel.process.start_problems import obstacle
@@ -58,10 +59,11 @@ def _bare(env: Mapping[str, str]) -> dict[str, str]:
     return {**kept, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
-def start_browser(config: Config) -> str:
+def start_browser(config: Config, engine: Engine) -> str:
     """Says which browser started, and which did not. Raises `Unproven` if none does."""
     from tiercel.ui.targets import try_browser
 
-    program, failures = try_browser(config.root, config.ui)
-    note = ", without its sandbox, which does not work as root" if platform.is_root() else ""
+    program, failures = try_browser(config.ui.on(engine), config.root)
+    is_bare = engine == "chromium" and platform.is_root()
+    note = ", without its sandbox, which does not work as root" if is_bare else ""
     return "\n".join([program + note, *failures])

@@ -15,7 +15,7 @@ from tiercel.core.validation import check_values, convert
 from tiercel.project.evidence import Evidence
 from tiercel.project.running import RunningTest
 from tiercel.shell.placeholders import fill
-from tiercel.ui import certificates, targets
+from tiercel.ui import certificates, programs, targets
 from tiercel.ui.api.facade import Ui
 from tiercel.ui.api.storage import SavedState, Storage, read_state
 from tiercel.ui.api.subject import Addons, Subject
@@ -70,6 +70,7 @@ class Driver:
         self._settings = overridden(config, {}, "[ui]", settings) if settings.device else settings
         self._targets = [targets.choose(self._settings, config.root, services, self._fill)]
         self._idle = self._targets.copy()
+        self._has_begun = False
         self._late_errors: list[list[BaseException]] = []
         """For each test that has ended, what the handlers that it did not wait for have raised since."""
         self._has_own_trust = any(one.ca or one.insecure for one in config.services.values())
@@ -148,6 +149,9 @@ class Driver:
             self._idle.append(added)
         (target := self._idle[-1]).begin(test)
         self._idle.pop()
+        if not self._has_begun and self._settings.kind == "browser":
+            self._has_begun = True
+            programs.note_running()
         try:
             yield target
             if not failed():
@@ -237,7 +241,10 @@ def launch(**settings: Any) -> Iterator[Ui]:
     with ExitStack() as stack:
         addons = Addons(stack.enter_context(script_healer(config)))
         services = stack.enter_context(ServiceGroup.joining_layer(config, evidence))
-        driver = Driver(config, overridden(config, settings, "launch()"), lambda: services)
+        chosen = overridden(config, settings, "launch()")
+        if RunningTest.now and RunningTest.now.engine and "browser" not in settings:
+            chosen = chosen.on(RunningTest.now.engine)
+        driver = Driver(config, chosen, lambda: services)
         stack.callback(driver.close)
         own = RunningTest.now.evidence if RunningTest.now else evidence.child("ui")
         ui = stack.enter_context(driver.open(own, addons=addons))

@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from tiercel.config.ui import Ui as Settings
+from tiercel.process import scratch
+from tiercel.project.evidence import Evidence
 from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.browser import Target
+from tiercel.ui.state.current_test import CurrentTest
 
 if TYPE_CHECKING:
     from tiercel.services.group import ServiceGroup
@@ -78,16 +81,27 @@ def prepare(settings: bytes, root: Path) -> str:
     return browser.program
 
 
-def find_browser(brand: str, configured: str | None = None, *, headed: bool = False) -> str:
-    """The installed "chrome" or "edge", or with no brand, the browser that would be tried first."""
+def find_brand(brand: str) -> str:
+    """The installed "chrome" or "edge"."""
     from tiercel.ui.cdp import chromium
 
-    return chromium.find_brand(brand) if brand else chromium.find_chromium(configured, headed=headed)
+    return chromium.find_brand(brand)
 
 
-def try_browser(root: Path, settings: Settings) -> tuple[str, list[str]]:
+def find_browser(settings: Settings, root: Path, *, headed: bool = False) -> str:
+    """The program that would be tried first. Nothing starts."""
+    from tiercel.ui.cdp.chromium import candidates
+
+    return candidates(settings.program("chromium", root), headed=headed)[0]
+
+
+def try_browser(settings: Settings, root: Path) -> tuple[str, list[str]]:
     """Start and stop a browser. Returns its program, and why any others did not start."""
-    from tiercel.ui.cdp.chromium_process import ChromiumProcess
+    if settings.engine == "chromium":
+        from tiercel.ui.cdp.chromium_process import ChromiumProcess
 
-    with closing(ChromiumProcess(settings, root)) as process:
-        return process.program, process.failures
+        with closing(ChromiumProcess(settings, root)) as process:
+            return process.program, process.failures
+    with scratch.folder() as folder, closing(_LAUNCHERS[settings.engine](settings, root)) as target:
+        target.begin(CurrentTest(settings, str, Evidence.at(folder)))
+    return find_browser(settings, root), []

@@ -11,7 +11,7 @@ from msgspec import to_builtins
 
 from tiercel.core.errors import suggest
 from tiercel.core.secrets import mask_name
-from tiercel.plugin import _compat, marks
+from tiercel.plugin import _compat, engines, marks
 from tiercel.plugin.hooks.scheduling import merged
 from tiercel.plugin.project import project
 from tiercel.plugin.state import CHILDREN, TO_CONTROLLER
@@ -101,6 +101,7 @@ class _Chains:
                 for name in mark.args
                 for test in self._resolve(item, getattr(name, "__name__", str(name)))
                 if node is item or test.nodeid != item.nodeid  # a class may depend on one of its own tests
+                if len({engines.of_test(item), engines.of_test(test)} - {None}) < 2
             ]
             item.stash[PREREQUISITES] = list(dict.fromkeys(found))
         return item.stash[PREREQUISITES]

@@ -12,7 +12,7 @@ from tiercel.core.files import shown
 from tiercel.core.secrets import mask
 from tiercel.core.text import shorten
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.plugin import _compat
+from tiercel.plugin import _compat, engines
 from tiercel.plugin.hooks.masking import mask_report
 from tiercel.plugin.project import Attempt, project, record
 from tiercel.project.running import RunningTest
@@ -29,6 +29,7 @@ _LONGEST_MESSAGE = 20_000
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
     """The innermost wrapper, so the attempt has begun."""
     RunningTest.now = RunningTest(record(item).evidence, str(item.path))
+    RunningTest.now.engine = engines.of_test(item) or next(iter(engines.asked_for(item.config)), None)
     return (yield)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from tiercel.core.errors import Unproven
+from tiercel.plugin import engines
 from tiercel.plugin.hooks.hangs import HangWatch
 from tiercel.plugin.project import project
 from tiercel.process import platform
@@ -47,7 +48,9 @@ class Pausing:
             from tiercel.ui.targets import find_browser
 
             with suppress(Unproven):
-                find_browser("", project(session.config).config.ui.browser, headed=True)
+                own = project(session.config).config
+                for engine in engines.of_run(session.config):
+                    find_browser(own.ui.on(engine), own.root, headed=True)
                 session.config.option.tiercel_headed = True
 
 

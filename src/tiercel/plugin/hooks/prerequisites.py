@@ -1,4 +1,4 @@
-"""Decides, just before its setup, whether a test may run: its gates, and its prerequisites."""
+"""Decides, just before its setup, whether a test may run: its engine, its gates, and its prerequisites."""
 
 from collections.abc import Generator
 
@@ -7,7 +7,7 @@ import pytest
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.fields import BLOCKED_BY
 from tiercel.core.verdicts import Verdict
-from tiercel.plugin import _compat, marks
+from tiercel.plugin import _compat, engines, marks
 from tiercel.plugin.hooks.ordering import PREREQUISITES
 from tiercel.plugin.project import ATTEMPT, Attempt, project
 from tiercel.project import journal
@@ -31,7 +31,11 @@ def pytest_runtest_setup_begins(item: pytest.Item) -> Generator[None, None, None
 def pytest_runtest_setup(item: pytest.Item) -> None:
     """Not a wrapper: one that raises keeps other plugins' wrappers from making what their teardown needs."""
     attempt = item.stash[ATTEMPT]
-    if reason := _closed_gates(item, attempt) or _unmet_prerequisite(item, attempt):
+    if (
+        reason := engines.why_not_here(item)
+        or _closed_gates(item, attempt)
+        or _unmet_prerequisite(item, attempt)
+    ):
         raise _compat.skip_at_test(reason)
     project(item.config).start_wanted_services()
 

@@ -11,6 +11,7 @@ import pytest
 from tiercel.playwright.errors import Error
 from tiercel.playwright.imports import public_names
 from tiercel.playwright.run import RUN
+from tiercel.plugin.playwright.options import chosen_engines
 
 Arguments = dict[str, Any]
 _for_the_run = pytest.fixture(scope="session")
@@ -26,7 +27,7 @@ def playwright() -> Iterator[Any]:
 @_for_the_run
 def browser_name(request: pytest.FixtureRequest) -> Any:
     """The engine that the test runs on."""
-    return getattr(request, "param", None) or (request.config.getoption("--browser") or ["chromium"])[0]
+    return getattr(request, "param", None) or chosen_engines(request.config)[0]
 
 
 @_for_the_run

@@ -1,17 +1,17 @@
 """pytest-playwright's command-line options, markers and test ids."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from itertools import pairwise
 from typing import Any
 
 import pytest
 
-from tiercel.plugin import _compat
+from tiercel.config.engines import ENGINES
+from tiercel.plugin import _compat, engines
 
-_ENGINES = ["chromium", "firefox", "webkit"]
 _IGNORED = {"default": "off", "help": "accepted, but Tiercel saves its own evidence of a failure"}
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "--browser": {"action": "append", "default": [], "choices": _ENGINES, "help": "the engine to test"},
+    "--browser": {"action": "append", "default": [], "choices": ENGINES, "help": "the engine to test"},
     "--browser-channel": {"help": "chrome, msedge or chromium: the installed browser to launch"},
     "--headed": {"action": "store_true", "help": "show the browser's window"},
     "--slowmo": {"type": int, "default": 0, "help": "pause for this many milliseconds after each action"},
@@ -58,13 +58,17 @@ def pytest_configure(config: pytest.Config) -> None:
         config.addinivalue_line("markers", line)
 
 
+def chosen_engines(config: pytest.Config) -> Sequence[str]:
+    """Those of --browser, or else those that `ui` would have."""
+    return config.getoption("--browser") or engines.of_run(config) or ["chromium"]
+
+
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     names = metafunc.fixturenames
     if "browser_name" not in names and _NEED_A_BROWSER.intersection(names):
         names.append("browser_name")
     if "browser_name" in names and not _compat.is_parametrized(metafunc, "browser_name"):
-        engines = metafunc.config.getoption("--browser") or ["chromium"]
-        metafunc.parametrize("browser_name", engines, scope="session", indirect=True)
+        metafunc.parametrize("browser_name", chosen_engines(metafunc.config), scope="session", indirect=True)
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:

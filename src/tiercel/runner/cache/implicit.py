@@ -5,11 +5,12 @@ import posixpath
 from collections.abc import Iterable
 from pathlib import Path
 
-from tiercel.config import Config
+from tiercel.config import Config, engines
 from tiercel.config.model import in_dependency_order
 from tiercel.config.tables import Layer
 from tiercel.core import globs
 from tiercel.process import environment, git
+from tiercel.project.hashes import digest_of
 from tiercel.project.tree import Tree
 from tiercel.runner.cache import installed
 from tiercel.runner.cache.ecosystems import ECOSYSTEMS, EVERY_LAYER, NODE, NOT_STEERING, PYTHON, RUST, select
@@ -68,6 +69,8 @@ class Implicit:
         for site in self.site_folders() if PYTHON in self._ecosystems else ():
             shown = site.removeprefix(f"{self._config.root}{os.sep}")
             found[f"the Python packages in {shown}"] = tree.once(installed.python_packages, tree, site)
+        for name in engines.VARIABLES if PYTHON in self._ecosystems else ():  # they choose the browser
+            found[f"${name}"] = digest_of(value) if (value := os.environ.get(name)) else ""
         for folder in self._folders if NODE in self._ecosystems else ():
             shown = posixpath.normpath(f"{folder}/node_modules")
             found[shown] = tree.once(installed.node_packages, tree, folder)

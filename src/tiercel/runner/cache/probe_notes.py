@@ -80,6 +80,6 @@ class ProbeNotes:
             return False
         if not os.path.isabs(relative):
             return True
-        found = None if path.startswith(_ALWAYS_CHANGING) else stat_or_none(path)
+        found = None if f"{path}/".startswith(_ALWAYS_CHANGING) else stat_or_none(path)
         is_temporary = os.path.join(os.path.realpath(path), "").startswith(self._temporary)
         return found is not None and not (is_temporary and found.st_ctime_ns > self._started)

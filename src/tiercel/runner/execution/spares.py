@@ -12,6 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from tiercel.config.engines import VARIABLES
 from tiercel.process import scratch
 from tiercel.process.supervised import CannotStart, Process, Stream
 from tiercel.project import journal
@@ -31,9 +32,7 @@ class Setting(Struct, frozen=True):
     def of(cls, python: str, cwd: str, env: Mapping[str, str]) -> "Setting":
         """Without what is new in each run: Tiercel's variables, and the probe's place on the path."""
         lasting = {
-            name: value
-            for name, value in env.items()
-            if not name.startswith("TIERCEL_") or name == "TIERCEL_BROWSER"
+            name: value for name, value in env.items() if not name.startswith("TIERCEL_") or name in VARIABLES
         }
         path = lasting.pop("PYTHONPATH", "").split(os.pathsep)
         if others := [one for one in path if one != os.path.join(env[journal.NOTES], "probe")]:

@@ -429,6 +429,11 @@ class Ui(Scope):
         return list(self._test.steps)
 
     @property
+    def engine(self) -> str:
+        """The browser's or the app's engine: "chromium", "firefox" or "webkit"."""
+        return self._test.settings.engine
+
+    @property
     def endpoint(self) -> str:
         """An address for another client, such as Playwright's `connect_over_cdp`."""
         return self._window.target.endpoint()

@@ -27,8 +27,10 @@ def folder_for(test_file: Path) -> Path:
 class Baselines:
     """One test's baselines. It writes nothing: `updates` are sent to the machine that has the project."""
 
-    def __init__(self, settings: Screenshots, test_file: Path, test: str, *, update: bool) -> None:
-        self.settings, self.update = settings, update
+    def __init__(
+        self, settings: Screenshots, test_file: Path, test: str, *, update: bool, renderer: str = ""
+    ) -> None:
+        self.settings, self.update, self.renderer = settings, update, renderer
         self.used: set[Path] = set()
         self.updates: dict[Path, bytes] = {}
         self._test_file, self._test = test_file, test
@@ -39,17 +41,22 @@ class Baselines:
         self._unnamed += not name
         stem = safe_name(name.removesuffix(".png")) if name else str(self._unnamed)
         folder = folder_for(self._test_file) / safe_name(self._test)
-        path = folder / f"{stem}.{self.settings.platform or platform}.png"
+        kind = f"{self.settings.platform or platform}+{self.renderer}".removesuffix("+")
+        path = folder / f"{stem}.{kind}.png"
         self.used.add(path)
         return path
 
 
-def unused(test_file: Path, passed: Mapping[str, bool], used: Collection[Path]) -> Iterator[Path]:
-    """The unused baselines, after a run of the whole file. Those of a test that did not pass count as
-    used."""
+def unused(
+    test_file: Path, passed: Mapping[str, bool], used: Collection[Path], renderers: Collection[str]
+) -> Iterator[Path]:
+    """The unused baselines of these renderers, after a run of the whole file on them. Those of a test that
+    did not pass count as used."""
     folders = {safe_name(test): has_passed for test, has_passed in passed.items()}
     platforms = {path.suffixes[-2] for path in used}
     for path in sorted(folder_for(test_file).glob("*/*.*.png")):
+        if path.suffixes[-2].partition("+")[2] not in renderers:
+            continue
         has_passed = folders.get(path.parent.name)
         is_ours = not platforms or path.suffixes[-2] in platforms
         if has_passed is None or (has_passed and is_ours and path not in used):
