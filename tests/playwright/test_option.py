@@ -153,11 +153,11 @@ def test_a_call_that_we_lack_is_unproven_however_the_test_handles_it(project):
     assert "8  Page.pdf" in summary
 
 
-def test_another_engine_is_unproven(suite):
-    outcome = suite(HELLO % "Hello", "--browser", "chromium", "--browser", "firefox")
+def test_each_engine_has_its_own_browser(suite):
+    engines = ("--browser", "chromium", "--browser", "firefox")
+    outcome = suite(HELLO % "Hello", *engines, env={"TIERCEL_FIREFOX": "absent"})
     assert "test_hello[chromium] PASSED" in outcome.text
     assert "test_hello[firefox] ERROR" in outcome.text
-    assert "1 test unproven" in outcome.text
 
 
 @pytest.mark.parametrize("order", [("-p", "tiercel"), ("-p", "playwright")])

@@ -58,9 +58,8 @@ def test_a_wrong_option(project, options, said):
 
 
 def test_markers_a_missing_browser_and_a_test_that_cannot_be_repeated(project):
-    project.config(
-        '[layer.e2e]\npytest = "."\n[ui]\nbrowser = ["chromium", "firefox"]\nprograms.firefox = "absent"'
-    )
+    table = '[ui]\nbrowser = ["chromium", "firefox"]\nprograms.firefox = "absent"'
+    project.config(f'[layer.e2e]\npytest = "."\n{table}')
     project.write(
         "test_it.py",
         """
@@ -106,10 +105,10 @@ def test_the_cache_sees_the_variable_and_the_program_behind_a_script(project):
     env = {"TIERCEL_BROWSER": str(script)}
     assert project.tiercel("run", env=env).code == 0
     assert project.tiercel("verify", env=env).code == 0
-    assert "$TIERCEL_BROWSER" in project.tiercel("run", "--dry-run", env={"TIERCEL_BROWSER": "webkit"}).text
+    assert "$TIERCEL_BROWSER" in project.tiercel("verify", env={"TIERCEL_BROWSER": "webkit"}).text
     with real.open("ab") as updated:
         updated.write(b"new")
-    assert "real changed" in project.tiercel("run", "--dry-run", env=env).text
+    assert "real changed" in project.tiercel("verify", env=env).text
 
 
 @pytest.mark.parametrize(

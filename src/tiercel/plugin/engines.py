@@ -75,7 +75,7 @@ def why_not_here(item: pytest.Item) -> str:
                 named = parse_engines(map(str, mark.args or [""]))
             except ValueError as error:
                 raise UsageError(f"{mark.name}: {error}") from None
-            engine = of_test(item) or next(iter(of_run(item.config)), settings_of(item.config).engine)
+            engine = of_test(item) or (of_run(item.config) or [settings_of(item.config).engine])[0]
             if (engine in named) is not wanted:
                 rule = f"only for {', '.join(named)}" if wanted else f"not for {engine}"
                 return f"{rule}: {mark.kwargs.get('reason', '')}".removesuffix(": ")

@@ -107,7 +107,10 @@ def written_for_tiercel(item: pytest.Item) -> bool:
 def _is_ours(item: pytest.Item, mark: pytest.Mark) -> bool:
     if mark.name in ("requires", "depends") and (mark.kwargs or not mark.args):
         return False
-    if mark.name.endswith("_browser"):  # pytest-playwright's mean the same, for its own fixtures
+    if mark.name in (
+        "only_browser",
+        "skip_browser",
+    ):  # pytest-playwright's mean the same, for its own fixtures
         names_engines = all(one in ("chromium", "firefox", "webkit") for one in mark.args or [""])
         has_ui = state.ENGINE in getattr(item, "fixturenames", ())
         return has_ui and (names_engines or not _is_claimed(item, mark.name))

@@ -31,11 +31,8 @@ def pytest_runtest_setup_begins(item: pytest.Item) -> Generator[None, None, None
 def pytest_runtest_setup(item: pytest.Item) -> None:
     """Not a wrapper: one that raises keeps other plugins' wrappers from making what their teardown needs."""
     attempt = item.stash[ATTEMPT]
-    if (
-        reason := engines.why_not_here(item)
-        or _closed_gates(item, attempt)
-        or _unmet_prerequisite(item, attempt)
-    ):
+    reason = engines.why_not_here(item) or _closed_gates(item, attempt)
+    if reason := reason or _unmet_prerequisite(item, attempt):
         raise _compat.skip_at_test(reason)
     project(item.config).start_wanted_services()
 
