@@ -4,7 +4,7 @@ import base64
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 from urllib.parse import urljoin, urlsplit
 
 from msgspec import Struct
@@ -12,6 +12,7 @@ from msgspec import Struct
 from tiercel.core import http
 from tiercel.core.waiting import Deadline
 from tiercel.ui.automation.window import Window
+from tiercel.ui.backend.cookies import read_cookie
 from tiercel.ui.backend.page import Cookie
 from tiercel.ui.errors import ProtocolError, UiError, UiTimeout, Unreachable
 from tiercel.ui.state.network import Headers, Request, Response, lower_keys, origin_of
@@ -36,27 +37,6 @@ def is_within(url: str, domain: str) -> bool:
     """Whether a cookie's domain covers the URL's host. With a leading dot, it covers subdomains."""
     host = urlsplit(url).hostname or ""
     return f".{host}".endswith(domain) if domain.startswith(".") else host == domain
-
-
-def _read_cookie(line: str, url: str) -> Cookie:
-    from http.cookiejar import http2time  # type: ignore[attr-defined]
-
-    (name, _, value), *rest = (part.partition("=") for part in line.split(";"))
-    given = {key.strip().lower(): one.strip() for key, _, one in rest}
-    expires, address, path = http2time(given.get("expires", "")), urlsplit(url), given.get("path", "")
-    with suppress(KeyError, ValueError):
-        expires = time.time() + int(given["max-age"])
-    same_site: Any = given.get("samesite", "").title()
-    return Cookie(
-        name.strip(),
-        value.strip(),
-        domain=f".{given['domain'].lstrip('.').lower()}" if given.get("domain") else address.hostname,
-        path=path if path.startswith("/") else address.path.rpartition("/")[0] or "/",
-        expires=None if expires is None else max(expires, 1),
-        http_only="httponly" in given,
-        secure="secure" in given,
-        same_site=same_site if same_site in ("Strict", "Lax", "None") else None,
-    )
 
 
 class Client(Struct, frozen=True):
@@ -153,7 +133,7 @@ class Client(Struct, frozen=True):
 
     def _store_cookies(self, response: Response) -> None:
         for line in filter(None, response.headers.get("set-cookie", "").split("\n")):
-            if is_within(response.url, (cookie := _read_cookie(line, response.url)).domain or ""):
+            if is_within(response.url, (cookie := read_cookie(line, response.url)).domain or ""):
                 with suppress(ProtocolError):  # one that the browser would not have taken from the server
                     self.jar().set_cookies([cookie])
 

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 
 from tiercel.config.ui import Geolocation
+from tiercel.config.ui import Ui as Settings
 from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.frames import Element
 from tiercel.ui.backend.page import Page
@@ -17,6 +18,17 @@ from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.state.downloads import Download
 
 Record = Literal["console messages", "network requests"]
+
+
+def configured_media(settings: Settings, *, launched: bool) -> dict[str, str]:
+    """The CSS media features to emulate. A launched browser never depends on the machine's theme."""
+    features = {
+        "prefers-color-scheme": settings.color_scheme or ("light" if launched else None),
+        "prefers-reduced-motion": settings.reduced_motion,
+        "prefers-contrast": settings.contrast,
+        "forced-colors": settings.forced_colors,
+    }
+    return {name: value for name, value in features.items() if value}
 
 
 class FileInput(Struct, frozen=True):

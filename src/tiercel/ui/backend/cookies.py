@@ -1,10 +1,35 @@
 """The rules of cookies, for protocols that know them only by domain and path. There is no I/O here."""
 
+import time
+from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
 from tiercel.ui.backend.page import Cookie
+
+
+def read_cookie(line: str, url: str) -> Cookie:
+    """The cookie that a Set-Cookie header from this URL sets."""
+    from http.cookiejar import http2time  # type: ignore[attr-defined]
+
+    (name, _, value), *rest = (part.partition("=") for part in line.split(";"))
+    given = {key.strip().lower(): one.strip() for key, _, one in rest}
+    expires, address, path = http2time(given.get("expires", "")), urlsplit(url), given.get("path", "")
+    with suppress(KeyError, ValueError):
+        expires = time.time() + int(given["max-age"])
+    same_site: Any = given.get("samesite", "").title()
+    return Cookie(
+        name.strip(),
+        value.strip(),
+        domain=f".{given['domain'].lstrip('.').lower()}" if given.get("domain") else address.hostname,
+        path=path if path.startswith("/") else address.path.rpartition("/")[0] or "/",
+        expires=None if expires is None else max(expires, 1),
+        http_only="httponly" in given,
+        secure="secure" in given,
+        same_site=same_site if same_site in ("Strict", "Lax", "None") else None,
+    )
 
 
 def scoped(cookie: Cookie) -> Cookie:

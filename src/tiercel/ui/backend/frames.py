@@ -9,6 +9,10 @@ from tiercel.ui.state.pending import Pending
 
 LoadState = Literal["commit", "domcontentloaded", "load", "networkidle"]
 LOAD_STATES = get_args(LoadState)
+CLEAR_FILES = """function () {
+  this.value = "";
+  for (const type of ["input", "change"]) this.dispatchEvent(new Event(type, { bubbles: true }));
+}"""
 
 
 class Element(ABC):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.keys import LAYOUT, Key, chord
@@ -18,7 +18,8 @@ _MODIFIERS = ("Alt", "Control", "Meta", "Shift")
 class Input(ABC):
     """Sends trusted input events without waiting, and tracks what is held down."""
 
-    def __init__(self) -> None:
+    def __init__(self, page: Any) -> None:
+        self._page = page
         self.position = (0.0, 0.0)
         self.buttons: list[Button] = []
         self.keys: list[str] = []
@@ -40,14 +41,17 @@ class Input(ABC):
         """Insert text as a paste would. It replaces any unfinished composition."""
 
     @abstractmethod
-    def pause(self, sent: Sent, seconds: float) -> Sent:
-        """Hold back later input until the page has had `sent`, and then this long. Returns `sent`."""
-
-    @abstractmethod
     def _send_button(self, button: Button, count: int, *, down: bool) -> Sent: ...
 
     @abstractmethod
     def _send_key(self, key: Key, *, down: bool, repeated: bool = False) -> Sent: ...
+
+    def pause(self, sent: Sent, seconds: float) -> Sent:
+        """Hold back later input until the page has had `sent`, and then this long. Returns `sent`."""
+        page, test = self._page, self._page.test
+        page.attend(lambda: test.modals.blocking or all(one.done for one in sent), test.navigation_timeout)
+        page.attend(lambda: page.is_gone, seconds)
+        return sent
 
     def compose(self, text: str) -> Sent:
         """Show this as an input method's unfinished text, and set `composing`."""

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from tiercel.config.ui import Geolocation
 from tiercel.config.ui import Ui as Settings
-from tiercel.ui.backend.browser import FileInput
+from tiercel.ui.backend.browser import FileInput, configured_media
 from tiercel.ui.backend.page import Page
 from tiercel.ui.backend.reuse import ReuseCheck
 from tiercel.ui.cdp.session import Session
@@ -100,13 +100,7 @@ def _configured(settings: Settings, launched: bool) -> Iterator[tuple[str, Overr
     is_emulated = launched or settings.viewport or settings.device_scale_factor or settings.is_mobile
     if is_emulated and not settings.no_viewport:
         yield "viewport", viewport(settings, *settings.viewport or (_VIEWPORT if launched else (0, 0)))
-    features = {
-        "prefers-color-scheme": settings.color_scheme or ("light" if launched else None),
-        "prefers-reduced-motion": settings.reduced_motion,
-        "prefers-contrast": settings.contrast,
-        "forced-colors": settings.forced_colors,
-    }
-    if given := {name: value for name, value in features.items() if value}:
+    if given := configured_media(settings, launched=launched):
         yield "media", media(given)
     if settings.user_agent or settings.locale:
         agent = {"userAgent": settings.user_agent or "", "acceptLanguage": settings.locale or ""}

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
-from tiercel.ui.backend.frames import Element, Frame, World
+from tiercel.ui.backend.frames import CLEAR_FILES, Element, Frame, World
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.errors import Interrupted, ProtocolError
 from tiercel.ui.wire import Wire
@@ -15,10 +15,6 @@ _GROUP = {"objectGroup": "tiercel-roots"}
 _CLOSED = 'shadowrootmode="closed"'
 _LEVELS = 40
 """The protocol limits a message's depth, so a deep tree is read in parts."""
-_CLEAR_FILES = """function () {
-  this.value = "";
-  for (const type of ["input", "change"]) this.dispatchEvent(new Event(type, { bubbles: true }));
-}"""
 
 
 def _call(session: Session, function: str, values: Sequence[object], **options: object) -> Reply:
@@ -73,7 +69,7 @@ class CdpElement(Element):
 
     def set_files(self, paths: Sequence[str]) -> Reply:
         if not paths:  # the protocol ignores an empty list
-            return _call(self._session, _CLEAR_FILES, (), objectId=self._resolve())
+            return _call(self._session, CLEAR_FILES, (), objectId=self._resolve())
         return self._session.send("DOM.setFileInputFiles", {**self._node, "files": paths})
 
 

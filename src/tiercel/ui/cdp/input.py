@@ -21,7 +21,7 @@ class CdpInput(Input):
     """The input of one page."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session.page)
         self._session = session
 
     def _modifiers(self) -> int:
@@ -31,13 +31,6 @@ class CdpInput(Input):
         reply = self._session.send(method, params)
         reply.is_input = True
         return [reply]
-
-    def pause(self, sent: Sent, seconds: float) -> Sent:
-        page = self._session.page
-        test = page.test
-        page.attend(lambda: test.modals.blocking or all(one.done for one in sent), test.navigation_timeout)
-        page.attend(lambda: page.is_gone, seconds)
-        return sent
 
     def tap(self, x: float, y: float) -> Sent:
         touch = partial(self._send, "Input.dispatchTouchEvent", modifiers=self._modifiers())
