@@ -5,16 +5,16 @@ ACTIVE := VIRTUAL_ENV="$(CURDIR)/.venv" PATH="$(BIN):$$PATH"
 COMPILE := $(BIN)/python -m compileall -q src
 NEED := sh devtools/need.sh
 
-.PHONY: demo test test-real lint bench pins browser tools
+.PHONY: demo test test-real lint bench pins browser engines tools
 
 demo: .venv/installed browser
 	cd examples/datasette && $(ACTIVE) tiercel run
 
-test: .venv/installed browser tools
+test: .venv/installed browser engines tools
 	@$(COMPILE)
 	$(ACTIVE) python -m pytest -n auto
 
-test-real: .venv/installed browser tools
+test-real: .venv/installed browser engines tools
 	@$(COMPILE)
 	$(ACTIVE) python -m pytest tests/real
 
@@ -45,6 +45,9 @@ browser: .venv/installed
 	@$(ACTIVE) python -c "from tiercel.ui.cdp.chromium import find_chromium; find_chromium(None)" 2>/dev/null || { \
 		echo "Chromium is missing, and will be installed now."; \
 		sh devtools/apt-install.sh chromium-headless-shell fonts-dejavu-core; }
+
+engines:
+	@$(NEED) firefox-esr:firefox-esr WebKitWebDriver:webkit2gtk-driver Xvfb:xvfb
 
 # The tests run real test runners and compile small programs.
 tools:

@@ -43,6 +43,10 @@ def is_isolated() -> bool:
     return INSIDE in os.environ and _has_only_loopback()
 
 
+def can_isolate() -> bool:
+    return subprocess.run([*_UNSHARE, "true"], capture_output=True).returncode == 0
+
+
 def rerun_isolated(request) -> bool:
     """Run the calling test again in isolation, and fail as it does. True if that is done; False inside.
 
@@ -53,7 +57,7 @@ def rerun_isolated(request) -> bool:
     """
     if is_isolated():
         return False
-    if subprocess.run([*_UNSHARE, "true"], capture_output=True).returncode:
+    if not can_isolate():
         import pytest
 
         pytest.skip("this system refuses a network namespace, as containers and chroots do")

@@ -3,11 +3,11 @@
 import json
 import os
 import re
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from devtools.engines import counts
 from tests.conftest import Project
 from tiercel.config.engines import parse_engines
 from tiercel.core.errors import Unproven
@@ -24,11 +24,6 @@ def chosen(config):
     if others:
         raise pytest.UsageError("The tests of ui run on one engine at a time.")
     return first
-
-
-def counts(results):
-    """Of the tests that use a browser, how many ended in each way."""
-    return Counter(one["result"] for one in results.values() if one["uses_browser"])
 
 
 class OnEngine:
