@@ -1,12 +1,9 @@
 """Captures a test's pages, and draws them again under the report's content security policy."""
 
-import base64
-import hashlib
-
 import msgspec
 
 from tiercel.core.javascript import bundle
-from tiercel.report.html.document import FOLDER
+from tiercel.report.html.document import FOLDER, policy
 from tiercel.ui.trace.pages import capture
 
 _DRAW = """
@@ -46,13 +43,8 @@ def text(pages, view):
 def stage(site):
     """The address of a page in which `draw(pages, index)` sets `page`, `target`, `point` and `others`."""
     code = '"use strict"; {' + bundle(FOLDER / "replay.js") + _DRAW + "}"
-    digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
-    policy = (
-        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'none'; img-src data:; font-src data:; "
-        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
-    )
     html = f"<!doctype html><link rel=icon href=data:,><body><script>{code}</script>"
-    return site.serve("/stage", html, {"content-security-policy": policy})
+    return site.serve("/stage", html, {"content-security-policy": policy(code, "")})
 
 
 def draw(ui, site, pages, view):

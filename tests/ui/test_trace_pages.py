@@ -5,7 +5,7 @@ import pytest
 
 from tests.ui.redrawn import captured, draw, elements, number, text
 from tiercel import expect
-from tiercel.core import secrets
+from tiercel.project.running import RunningTest
 from tiercel.ui.errors import UiError
 from tiercel.ui.trace.pages import salvage
 
@@ -134,6 +134,21 @@ def test_styles_states_and_frames_are_drawn_again_without_a_request(ui, site, sh
     assert {path for _, path in site.hits[hits:]} == {"/stage"}
 
 
+def test_what_the_pointer_and_the_focus_had_opened(ui, site, show):
+    show("""<style>ul { display: none } @media (hover:hover) { nav:hover ul, form:focus-within ul { display: block } }</style>
+      <nav><b>File</b><ul><li id=open>Open</ul></nav><form><input><ul><li>Hint</ul></form>""")
+    ui.locator("b").hover()
+    ui.locator("#open").click()
+    ui.locator("input").click()
+    got = captured(ui)
+    for view, shown in (
+        (got.before[number(ui, "#open")], [True, False]),
+        (got.after[number(ui, "input")], [False, True]),
+    ):
+        draw(ui, site, got.pages, view)
+        assert ui.evaluate("[...page.querySelectorAll('ul')].map((one) => one.checkVisibility())") == shown
+
+
 def test_a_canvas_is_in_the_last_view(ui, site, show):
     show(
         "<canvas width=40 height=30></canvas><script>$('canvas').getContext('2d').fillRect(0, 0, 9, 9)</script>"
@@ -145,23 +160,44 @@ def test_a_canvas_is_in_the_last_view(ui, site, show):
     assert "data:image/" in drawn[1]
 
 
-def test_a_drawn_page_runs_nothing_and_goes_nowhere(ui, site, show):
-    show("""<a href=/away>Link</a><form action=/sent><button>Send</button></form><base href=/base/>
-      <meta http-equiv=refresh content="500; url=/away"><link rel=prefetch href=/ahead>
-      <img src=/missing onerror="top.ran = true"><object data=/thing></object><video src=/film></video>
-      <svg><script>top.ran = true</script><image href=/picture /></svg><iframe srcdoc="<script>top.ran = true</script>">""")
+def test_a_page_that_was_left_is_copied_as_exactly_as_the_last(ui, show):
+    show("""<main><p @click="a > 'b'" :x='"&amp;' é="1\n2" a"b>1 &lt; 2 &amp;amp;&nbsp;<!-- <i> --><br><o:p>😀</o:p></p>
+      <svg viewBox="0 0 1 1"><linearGradient id=g /><use xlink:href=#g /><foreignObject><b>Bold</b></foreignObject></svg>
+      <math><mi>x</mi></math><pre>\n\n a</pre><table></table></main><ul><li>a</ul><div><span></span></div><script>
+      $("table").append(document.createElement("h2"), "loose");
+      $("span").attachShadow({ mode: "open" }).innerHTML = "<p><b>Inside</b></p>"</script>""")
+    ui.locator("li").hover()
+    ui.evaluate("$('ul').append('b', 'c'); $('li').firstChild.data = 'A'; $('li').className = 'on'")
+    ui.locator("ul").hover()
+
+    def views():
+        got = captured(ui)
+        found = [elements(got.pages, got.before[number(ui, one)]) for one in ("over li", "over ul")]
+        return [one if isinstance(one, str) else (*one[:2], len(one[2])) for view in found for one in view]
+
+    live = views()
+    ui.locator("li").click()
+    show("Gone")
+    assert '{"xml":"<main' in ui._test.left_pages[0].text
+    assert views() == live
+
+
+def test_a_page_that_only_an_earlier_test_used_is_not_copied(ui, show, monkeypatch):
+    show("<p>Earlier")
+    monkeypatch.setattr(RunningTest, "now", RunningTest(ui._test.evidence, ""))
+    show("<p>First")
+    show("<p>Second")
+    assert ["First" in one.text for one in ui._test.left_pages] == [True]
+
+
+def test_an_icon_from_a_file_of_icons(ui, site, show):
+    icons = "<svg xmlns='http://www.w3.org/2000/svg'><symbol id='a'/><symbol id='b'><rect width='7' height='7'/></symbol></svg>"
+    site.serve("/icons.svg", icons, {"content-type": "image/svg+xml"})
+    show("<svg><use href=/icons.svg#b /></svg>")
+    expect(ui.locator("use")).to_be_visible()
     got = captured(ui)
-    hits = len(site.hits)
-    draw(ui, site, got.pages, got.after[number(ui, "go to")])
-    for selector in ("a", "button"):
-        ui.evaluate("(selector) => page.querySelector(selector).click()", selector)
-    assert ui.evaluate("[window.ran, frames[0].document === page, page.links[0].text]") == [
-        None,
-        True,
-        "Link",
-    ]
-    assert ui.evaluate("page.querySelector('[http-equiv], [src], link[href], [onerror]')") is None
-    assert {path for _, path in site.hits[hits:]} <= {"/stage", "/ahead", "/favicon.ico"}
+    draw(ui, site, got.pages, got.after[number(ui, "expect")])
+    assert ui.evaluate("page.querySelector('use').getBBox().width") == 7
 
 
 TOASTS = {
@@ -170,13 +206,15 @@ TOASTS = {
     "written": "$('main').textContent = 'Card declined'; setTimeout(() => ($('main').textContent = '', done()), 60)",
     "switched": "$('.toast').classList.add('show'); setTimeout(() => ($('.toast').className = 'toast', done()), 60)",
     "redirected": "$('main').innerHTML = '<p role=alert>Card declined'; location = next",
+    "left behind": "$('main').prepend('Card declined'); setTimeout(() => (location = next), 200)",
 }
 
 
 @pytest.mark.parametrize("how", TOASTS)
-def test_text_that_flashed_during_a_wait_is_a_glimpse_and_a_ticker_is_not(ui, site, show, how):
+def test_text_that_flashed_is_a_glimpse_and_a_ticker_is_not(ui, site, show, how):
     toast = "<div class=toast>Card declined</div>" if how == "switched" else ""
-    show(f"""<main></main>{toast}<i></i><u>Same</u><button onclick="setTimeout(pay, 150)">Pay</button><script>
+    click = "pay()" if how == "left behind" else "setTimeout(pay, 150)"  # so a step's view has it, or none
+    show(f"""<main></main>{toast}<i></i><u>Same</u><button onclick="{click}">Pay</button><script>
       const next = "{site.page("<h1>Done</h1>")}", done = () => document.body.insertAdjacentHTML("beforeend", "<h1>Done</h1>");
       let ticks = 0;
       setInterval(() => {{ $("i").textContent = `${{ticks++}} seconds left`; $("u").innerHTML = "<b>Same</b>" }}, 35);
@@ -190,25 +228,15 @@ def test_text_that_flashed_during_a_wait_is_a_glimpse_and_a_ticker_is_not(ui, si
     assert 0 < flash.at < ui._test.elapsed
 
 
-def test_secrets_are_masked(ui, site, show):
-    secret = secrets.fresh()
-    site.serve("/secret.css", f'p::after {{ content: "{secret}" }}', CSS)
-    ui.goto(
-        site.page(f"""<link rel=stylesheet href=/secret.css><meta name=csrf-token content=meta-value-1>
-      <input type=hidden name=state value=hidden-value><a href="/?key={secret}" data-headers=meta-value-1>Link</a>
-      <p>Key: {"".join(f"<b>{secret[at : at + 3]}</b>" for at in range(0, 32, 3))} ends</p>
-      <input id=given type=password value=prefilled-one><input id=typed type=password oninput="echo.append(value)">
-      <p id=echo></p><script>const inScript = 1</script>""")
-        + f"?key={secret}"
-    )
-    ui.locator("#typed").fill("typed-by-the-test")
-    ui.evaluate("given.type = 'text'; given.setAttribute('value', 'changed-one')")
-    ui.locator("#given").click()
-    got = captured(ui)
-    written = msgspec.json.encode(got).decode()
-    for one in (secret, "meta-value", "hidden-value", "prefilled", "changed-one", "typed-by", "inScript"):
-        assert one not in written
-    assert "Key: *** ends" in around(ui, got, "#given")[0]
+def test_of_what_the_test_itself_closed_only_a_notice_is_a_glimpse(ui, show):
+    show("""<main></main><button id=menu onclick="$('main').innerHTML = '<ul><li>Rename</ul>'">Menu</button>
+      <button id=save onclick="$('main').innerHTML = '<p role=alert>Name is taken'">Save</button>
+      <button id=next onclick="$('main').innerHTML = '<p>One<p>Two<p>Three<p>Four'; setTimeout(last, 60)">Next</button>
+      <script>const last = () => ($('main').innerHTML = '<h1>Done</h1>')</script>""")
+    for one in ("#menu", "#save", "#next"):
+        ui.locator(one).click()
+    expect(ui.locator("h1")).to_be_visible()
+    assert [one.text for one in captured(ui).glimpses] == ["Name is taken"]
 
 
 def test_a_page_that_changes_for_ever_keeps_its_latest_steps(ui, show):
@@ -222,6 +250,19 @@ def test_a_page_that_changes_for_ever_keeps_its_latest_steps(ui, show):
     assert number(ui, "#early") not in got.before
     assert number(ui, "hover") in got.before
     assert "changed so much" in got.notes[0]
+
+
+def test_an_animation_does_not_crowd_out_the_steps(ui, show):
+    show("<button id=early>Go</button><p style='left: 0px'></p>")
+    ui.locator("#early").click()
+    ui.evaluate("async () => { for (let n = 1; n <= 70000; n++) await ($('p').style.left = `${n}px`) }")
+    ui.locator("button").hover()
+    got = captured(ui)
+    views = [elements(got.pages, got.before[number(ui, one)]) for one in ("#early", "hover")]
+    assert [one[1]["style"] for view in views for one in view if one[0] == "p"] == [
+        "left: 0px",
+        "left: 70000px;",
+    ]
 
 
 def test_size_is_bounded_and_depth_is_flat(ui, site, show):

@@ -149,20 +149,24 @@ def _data(name: str, value: object) -> bytes:
     return b'<script type="application/json" id="%s">%s</script>\n' % (name.encode(), encoded)
 
 
+def policy(code: str, style: str) -> str:
+    """The content security policy. Captured pages inherit it, so that they can fetch nothing."""
+    return (
+        f"default-src 'none'; script-src {_digest(code)}; style-src {_digest(style)}; img-src data:; "
+        "font-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+
+
 def document(report: Report, title: str, files: Attachments, history: Mapping[str, History]) -> bytes:
     """The whole HTML file, for a masked report."""
     data = _data("report", _content(report, title, files, history))
     sheets = sorted(FOLDER.glob("*.css"), key=lambda sheet: (sheet.stem not in _FIRST_STYLES, sheet.name))
     style = "".join(sheet.read_text("utf-8") for sheet in sheets)
     code = '"use strict"; {' + bundle(FOLDER / "main.js") + "}"
-    policy = (
-        f"default-src 'none'; script-src {_digest(code)}; style-src {_digest(style)}; img-src data:; "
-        "font-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
-    )
     head = f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta http-equiv="Content-Security-Policy" content="{policy(code, style)}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Tiercel: {overview.heading(report)}</title>
 <link rel="icon" href="data:,">

@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import unquote_to_bytes, urljoin
 
+from tiercel.core.errors import Unproven
 from tiercel.core.waiting import Deadline
 from tiercel.ui.backend.page import Page
 from tiercel.ui.backend.recording import records
+from tiercel.ui.errors import UiError
 from tiercel.ui.state.current_test import CurrentTest
 
 MOST_BYTES, LARGEST = 3 << 20, 1 << 20
@@ -42,8 +44,16 @@ def _address(token: str) -> str:
 
 
 def _ask(pages: Sequence[Page], url: str, deadline: Deadline) -> bytes | None:
-    found = (page.resource(url, deadline.remaining) for page in pages if not deadline.expired)
-    return next(filter(None, found), None)
+    for page in pages:
+        if not deadline.expired and (body := page.resource(url, deadline.remaining)):
+            return body
+        # A browser drops a font's file once it has decoded it, but still has the response.
+        loads = [one for one in page.test.traffic.requests.copy() if one.url == url and one.status == 200]
+        for request in reversed(loads[-3:]):
+            with suppress(UiError, Unproven):
+                if request.finished and request._page is page and not deadline.expired:
+                    return request._response_body()
+    return None
 
 
 def save_resources(test: CurrentTest, pages: Sequence[Page]) -> None:
@@ -75,7 +85,8 @@ class Assets:
         self._bodies: dict[str, bytes | None] = {url: body for url, body in saved.items() if body}
         self._styles: dict[tuple[str, str], str] = {}
 
-    def _body(self, url: str) -> bytes | None:
+    def body(self, url: str) -> bytes | None:
+        """What is at the URL, not yet masked."""
         if (url := url if url.startswith("data:") else url.partition("#")[0]) not in self._bodies:
             self._bodies[url] = self._read(url) if url else None
         return self._bodies[url]
@@ -92,7 +103,7 @@ class Assets:
     def number(self, url: str) -> int | None:
         """The index of an image or a font, unless it is lost or there is no room."""
         if url not in self._numbers:
-            self._numbers[url] = self._add(body) if (body := self._body(url)) else None
+            self._numbers[url] = self._add(body) if (body := self.body(url)) else None
         return self._numbers[url]
 
     def _add(self, body: bytes) -> int | None:
@@ -112,7 +123,7 @@ class Assets:
 
     def sheet(self, url: str, depth: int = 0) -> str:
         """The style sheet at a URL, as `style` gives it."""
-        if (body := self._body(url)) is None:
+        if (body := self.body(url)) is None:
             self.lost_sheets.add(url)
         return self.style((body or b"").decode("utf-8-sig", "replace"), url, depth)
 

@@ -1,4 +1,7 @@
-"""Finds the text that a document showed only between two steps' views, such as an error toast."""
+"""Finds the text that a document showed and then took away by itself, such as an error toast.
+
+What goes away after the test's next action, as a menu does, counts only if it is marked as a notice.
+"""
 
 import re
 from bisect import bisect_left
@@ -7,7 +10,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from tiercel.ui.trace.page_history import DOCUMENT, Change, Element, History
+from tiercel.ui.trace.page_history import DOCUMENT, Change, History
+from tiercel.ui.trace.page_markup import Element
 
 _NOTICE = re.compile(r"alert|toast|snack|notif|notice|flash|error|danger|warn|invalid|fail", re.IGNORECASE)
 _PROGRESS = re.compile(
@@ -17,6 +21,7 @@ _HIDING_STYLE = re.compile(r"display:\s*none|visibility:\s*hidden")
 _HIDING_CLASSES = {"hidden", "hide", "d-none", "is-hidden", "invisible"}
 _SWITCHES = ("class", "style", "hidden", "open")
 _LONGEST, _SHORTEST_MS, _MOST_REPEATS = 500, 30, 3
+_RECENT_ACTIONS = 4
 
 
 class Flash(Struct):
@@ -77,20 +82,29 @@ def _began_with(change: Change) -> list[int]:
     return rest[0] if kind == "children" else [id] if kind == "text" else []
 
 
-def _left_behind(history: History, moments: Sequence[float]) -> Iterator[tuple[int, Flash]]:
-    """What came after the last view went away with its document."""
+def recently(actions: Sequence[float]) -> float:
+    """When the last few actions began."""
+    return actions[max(len(actions) - 1 - _RECENT_ACTIONS, 0)]
+
+
+def _outlives_an_action(flash: Flash, actions: Sequence[float]) -> bool:
+    return bisect_left(actions, flash.since) != bisect_left(actions, flash.until)
+
+
+def _left_behind(history: History, actions: Sequence[float]) -> Iterator[tuple[int, Flash]]:
+    """What went away with its document."""
+    earliest = min(recently(actions), actions[max(bisect_left(actions, history.now) - 1, 0)])
     for change in history.changes:
-        if bisect_left(moments, change[1]) == bisect_left(moments, history.now):
-            for id in _began_with(change):
-                if flash := _shown(history, id, history.now + 0.01):
-                    yield id, flash
+        for id in _began_with(change) if change[1] >= earliest else ():
+            if flash := _shown(history, id, history.now + 0.01):
+                yield id, flash
 
 
-def _brief(history: History, moments: Sequence[float]) -> Iterator[Flash]:
+def _brief(history: History, actions: Sequence[float]) -> Iterator[Flash]:
     """Going backwards, a flash opens where its text is taken away, and closes where that came."""
-    opened = {} if history.is_live else dict(_left_behind(history, moments))
+    opened = {} if history.is_live else dict(_left_behind(history, actions))
     switched: dict[tuple[int, str], Flash] = {}
-    while history.changes and history.changes[-1][1] >= moments[0]:
+    while history.changes and history.changes[-1][1] >= actions[0]:
         kind, at, id, *rest = change = history.changes[-1]
         node = history.nodes[id]
         is_switch = kind == "attribute" and rest[0] in _SWITCHES
@@ -110,17 +124,19 @@ def _brief(history: History, moments: Sequence[float]) -> Iterator[Flash]:
             flash.switch, switched[id, rest[0]] = (rest[0], after), flash
         for flash in ended:
             flash.since = at
-            if bisect_left(moments, at) == bisect_left(moments, flash.until):
+            if not _outlives_an_action(flash, actions) or (flash.is_notice and at >= recently(actions)):
                 yield flash
         for one in rest[1] if kind == "children" else [id] if kind == "text" else ():
             if flash := _shown(history, one, at):
                 opened[one] = flash
 
 
-def flashes(history: History, moments: Sequence[float]) -> list[Flash]:
-    """Those between the sorted `moments`, without tickers, spinners, and text that was only redrawn."""
+def flashes(history: History, actions: Sequence[float]) -> list[Flash]:
+    """Without tickers, spinners, whole views, and text that was only redrawn. `actions` are sorted times."""
     last, before = (History(history.copy, is_live=history.is_live) for _ in range(2))
-    found = [one for one in _brief(last, moments) if one.is_notice or one.until - one.since >= _SHORTEST_MS]
+    found = [one for one in _brief(last, actions) if one.is_notice or one.until - one.since >= _SHORTEST_MS]
+    together = Counter(until for until, _ in {(one.until, one.text) for one in found})
+    found = [one for one in found if one.is_notice or together[one.until] <= _MOST_REPEATS]
     shapes = Counter(re.sub(r"\d+", "", text) for text in {one.text for one in found})
     holders = Counter(holder for holder, _ in {(one.holder, one.text) for one in found})
     kept: dict[str, Flash] = {}
@@ -129,10 +145,11 @@ def flashes(history: History, moments: Sequence[float]) -> list[Flash]:
         is_ticker = holders[flash.holder] > _MOST_REPEATS and not flash.is_notice
         if is_ticker or shapes[re.sub(r"\d+", "", flash.text)] >= _MOST_REPEATS or flash.text in kept:
             continue
-        position = bisect_left(moments, flash.until)
+        position = bisect_left(actions, flash.until)
+        first = position if _outlives_an_action(flash, actions) else max(position - 1, 0)
         neighbours = [
             one
-            for one in moments[max(position - 1, 0) : position + 1]
+            for one in actions[first : position + 1]
             if history.born <= one and (one <= history.now or history.is_live)
         ]
         for moment in reversed(neighbours):

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct, convert
 
 from tiercel.ui.backend.copies import Copy
+from tiercel.ui.trace.page_markup import Element, read_nodes
 
 Change = list[Any]
 """Its kind, its time, its node, and then what `js/world/copying.js` gives for that kind."""
@@ -25,26 +26,14 @@ class Mark(Struct, frozen=True):
     point: list[float] | None = None
 
 
-class Element(Struct, gc=False):
-    """An element, a shadow root or a document. `state` is what no attribute shows."""
-
-    tag: str
-    attributes: dict[str, str]
-    children: list[int]
-    state: dict[str, Any]
-
-    def inside(self) -> list[int]:
-        """Its shadow root, and then its children."""
-        return [self.state["shadow"], *self.children] if "shadow" in self.state else self.children
-
-
 class History:
     """`nodes` are as they were at the time last given to `wind_back`. A string is a text node."""
 
     def __init__(self, copy: Copy, *, is_live: bool = False) -> None:
         data = json.loads(copy.text)
         self.copy, self.frame, self.is_live = copy, copy.frame, is_live
-        self.nodes: list[Any] = [Element(*one) if isinstance(one, list) else one for one in data["nodes"]]
+        self.nodes = read_nodes(data["nodes"])
+        self.secrets: list[str] = data["secrets"]
         self.changes: list[Change] = data["changes"]
         self.marks = convert(data["marks"], list[Mark])
         self.sheets: list[str] = data["sheets"]

@@ -4,20 +4,26 @@ A node is a string, or `[tag, attributes, children, state]` with the indexes of 
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import Any
+from urllib.parse import unquote
+from xml.etree import ElementTree
 
 import msgspec
 
+from tiercel.core.masking.escapes import EscapedForms
 from tiercel.core.secrets import MASK, mask, mask_stored
 from tiercel.ui.text.passwords import without_passwords
+from tiercel.ui.trace.masking import without_credentials
 from tiercel.ui.trace.page_assets import Assets, absolute
-from tiercel.ui.trace.page_history import DOCUMENT, Element, History
+from tiercel.ui.trace.page_history import DOCUMENT, History
+from tiercel.ui.trace.page_markup import Element
 
 MOST_BYTES = 5 << 20
 _LONGEST_TEXT, _LONGEST_STYLE = 100_000, 2 << 20
-_AS_THEY_ARE = ("left", "top", "checked", "selected", "layer", "quirks", "dark", "box", "target", "frame")
+_AS_THEY_ARE = "left top checked selected layer hover focus quirks dark box target frame".split()  # noqa: SIM905
 _SOURCES = {
     "img": "src",
     "input": "src",
@@ -26,12 +32,30 @@ _SOURCES = {
     "canvas": "",
     "svg use": "href",
 }
+_MAY_HOLD_A_KEY = re.compile(r'=|":|eyJ')
 _TYPES = re.compile("password|hidden|submit|text|email|search|button")
 
 
-def masker(passwords: Iterable[str]) -> Callable[[str], str]:
-    """A function that masks secrets and these passwords, and remembers its answers."""
-    return cache(lambda text: without_passwords(mask(text), passwords) if text.strip() else text)
+class Hider:
+    """Masks secrets and these passwords, and remembers its answers. Pages have very many short texts."""
+
+    def __init__(self, passwords: Iterable[str]) -> None:
+        self._anchors = {one: EscapedForms(one).anchor.decode(errors="replace") for one in passwords}
+        self.known = cache(lambda text: self._without_passwords(mask(text)) if text.strip() else text)
+        """For styles, where a name such as "token" means nothing."""
+        self.text = cache(self._text)
+        """Also without the values of keys such as "token", as in a link's address."""
+
+    def _without_passwords(self, text: str) -> str:
+        return without_passwords(text, [one for one, anchor in self._anchors.items() if anchor in text])
+
+    def _text(self, text: str) -> str:
+        text = self.known(text)
+        return without_credentials(text) if _MAY_HOLD_A_KEY.search(text) else text
+
+    def joined(self, text: str) -> str:
+        """For all the texts of a page in a row, in which anything could have a credential's shape."""
+        return self._without_passwords(mask_stored(text, by_shape=False))
 
 
 def _hidden_spans(text: str, masked: str) -> Iterable[tuple[int, int]]:
@@ -49,12 +73,14 @@ def _hidden_spans(text: str, masked: str) -> Iterable[tuple[int, int]]:
 class Nodes:
     """Adds documents, as they are at the moment, to `all`."""
 
-    def __init__(self, assets: Assets, passwords: set[str], hide: Callable[[str], str]) -> None:
+    def __init__(self, assets: Assets, hide: Hider) -> None:
         self.all: list[Any] = []
         self.size = 0
-        self._assets, self._passwords, self._hide = assets, passwords, hide
+        self._assets, self._hide = assets, hide
         self._indexes: dict[bytes, int] = {}
         self._name = cache(lambda name: mask_stored(name.encode(errors="replace").decode(), by_shape=False))
+        self._sprite = cache(lambda url: ElementTree.fromstring(assets.body(url) or b""))
+        self._icon = cache(self._read_icon)
         self._whole: set[int] = set()
 
     def _add(self, node: Any) -> int:
@@ -65,8 +91,8 @@ class Nodes:
             self.size += len(key) + 1
         return self._indexes[key]
 
-    def _text(self, text: str, longest: int = _LONGEST_TEXT) -> str:
-        return self._hide(text)[:longest]
+    def _text(self, text: str) -> str:
+        return self._hide.text(text)[:_LONGEST_TEXT]
 
     def document(self, history: History) -> int:
         """The index of the document's node."""
@@ -79,7 +105,7 @@ class Nodes:
         text = "".join([history.nodes[id] for id in ids]).encode(errors="replace").decode()
         if hash(text) in self._whole:
             return
-        masked = without_passwords(mask_stored(text, by_shape=False), self._passwords)
+        masked = self._hide.joined(text)
         if masked == text:
             self._whole.add(hash(text))
             return
@@ -139,14 +165,27 @@ class Nodes:
         if (name := _SOURCES.get(node.tag)) is not None:
             source = given.get("source") or attributes.get(name) or attributes.get(f"xlink:{name}") or "#"
             if not source.startswith("#"):
-                state["asset"] = self._assets.number(
-                    absolute(history.base, source).partition("#")[0]
-                    if node.tag == "svg use"
-                    else absolute(history.base, source)
-                )
+                key, find = ("icon", self._icon) if node.tag == "svg use" else ("asset", self._assets.number)
+                state[key] = find(absolute(history.base, source))
         if styles := [] if given.get("off") else self._styles(history, node):
-            state["styles"] = [self._add(self._text(one, _LONGEST_STYLE)) for one in styles]
+            state["styles"] = [self._add(self._hide.known(one)[:_LONGEST_STYLE]) for one in styles]
         return state
+
+    def _read_icon(self, url: str) -> int | None:
+        """The element that a `use` takes from a file of icons."""
+        with suppress(ElementTree.ParseError, RecursionError, ValueError):
+            for one in self._sprite(url.partition("#")[0]).iter():
+                if one.get("id") == unquote(url.partition("#")[2]):
+                    return self._add_svg(one)
+        return None
+
+    def _add_svg(self, element: ElementTree.Element) -> int:
+        def local(name: str) -> str:
+            return self._name(name.rpartition("}")[2])
+
+        attributes = {local(name): self._text(value) for name, value in element.items()}
+        children = [self._add_svg(one) for one in element]
+        return self._add([f"svg {local(element.tag)}", attributes, children])
 
     def _styles(self, history: History, node: Element) -> list[str]:
         if sheets := node.state.get("sheets"):

@@ -1,5 +1,6 @@
 """Chooses the moments of a failed test that its trace shows, and rebuilds each window as it was then."""
 
+import re
 import time
 from bisect import bisect_left
 from collections import defaultdict
@@ -16,14 +17,15 @@ from tiercel.ui.backend.page import Page
 from tiercel.ui.backend.recording import copy_now, records
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.trace.page_assets import Assets, absolute
-from tiercel.ui.trace.page_flashes import Flash, flashes
+from tiercel.ui.trace.page_flashes import Flash, flashes, recently
 from tiercel.ui.trace.page_format import Captured, Glimpse, Pages, View
 from tiercel.ui.trace.page_history import DOCUMENT, History, Mark
-from tiercel.ui.trace.page_nodes import MOST_BYTES, Nodes, masker
+from tiercel.ui.trace.page_nodes import MOST_BYTES, Hider, Nodes
 
 _MOST_STEPS, _MOST_FLASHES, _MOST_DEPARTURES = 200, 8, 20
 _LONGEST_REBUILD = 10.0
 _SAME_CLOCK_MS = 50
+_PASSIVE = re.compile(r"(context \d+: )?(expect|wait|screenshot|read|ask) ?")
 
 
 class Moment(Struct, eq=False):
@@ -56,10 +58,11 @@ class Views:
             for history in histories
         }
         passwords = set().union(*(test.passwords for test in self._tests))
-        self._hide = masker(passwords)
+        hider = Hider(passwords.union(*(history.secrets for history in self._marks)))
+        self._hide = hider.text
         saved = {url: body for test in self._tests for url, body in records(test).resources.items()}
-        self._assets = Assets(answering, saved, self._hide)
-        self._nodes = Nodes(self._assets, passwords, self._hide)
+        self._assets = Assets(answering, saved, hider.known)
+        self._nodes = Nodes(self._assets, hider)
         self._views: dict[View, int] = {}
 
     def _collect(self, contexts: Sequence[tuple[CurrentTest, Sequence[Page]]]) -> list[Page]:
@@ -119,22 +122,21 @@ class Views:
                 after = ended.now if ended else after
             yield step.number, Moment(acted, window, step.number, True), Moment(after, window, step.number)
 
-    def _glimpses(self, times: Sequence[float]) -> Iterator[tuple[Moment, History, Flash | None]]:
-        found = (
-            [(history, flash) for history in self._marks for flash in flashes(history, times)]
-            if times
-            else []
-        )
-        found.sort(key=lambda one: (one[1].is_notice, one[1].until))
+    def _actions(self, befores: Sequence[Moment]) -> list[float]:
+        """When the test did something, rather than look or wait. The list ends with infinity."""
+        marks = [mark for of_document in self._marks.values() for mark in of_document.values()]
+        looked = {one.step for one in marks} | {
+            one.number for one in self._all_steps if _PASSIVE.match(one.title)
+        }
+        others = (one.time for one in befores if one.step not in looked)
+        return sorted({self._began, *(one.acted for one in marks if one.acted), *others, inf})
+
+    def _glimpses(self, actions: Sequence[float]) -> Iterator[tuple[Moment, History, Flash | None]]:
+        found = [(history, flash) for history in self._marks for flash in flashes(history, actions)]
+        found.sort(key=lambda one: (one[1].until > recently(actions), one[1].is_notice, one[1].until))
         for history, flash in found[-_MOST_FLASHES:]:
-            yield (
-                Moment(
-                    max((flash.since + flash.until) / 2, flash.until - 1 if flash.switch is None else 0),
-                    _window(history.frame),
-                ),
-                history,
-                flash,
-            )
+            at = max((flash.since + flash.until) / 2, flash.until - 1 if flash.switch is None else 0)
+            yield Moment(at, _window(history.frame)), history, flash
         left = [one for main in self._mains.values() for one in self._documents[main] if self._was_left(one)]
         for history in sorted(left, key=lambda one: one.now)[-_MOST_DEPARTURES:]:
             yield Moment(history.now, _window(history.frame)), history, None
@@ -225,7 +227,7 @@ class Views:
         """All views, and what each is of."""
         steps = list(self._steps())
         moments = [moment for _, *pair in steps for moment in pair]
-        glimpsed = list(self._glimpses(sorted({one.time for one in moments})))
+        glimpsed = list(self._glimpses(self._actions([before for _, before, _ in steps])))
         self._rebuild([*moments, *(moment for moment, _, _ in glimpsed)])
         glimpses = [
             Glimpse(

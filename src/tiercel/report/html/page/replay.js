@@ -6,6 +6,7 @@ import { hWith } from "./dom.js";
 const NAMESPACES = { svg: "http://www.w3.org/2000/svg", math: "http://www.w3.org/1998/Math/MathML" };
 const XHTML = "http://www.w3.org/1999/xhtml";
 const DEEPEST_NODE = 500;
+const USER_STATE = /(?<!\\|\(\s*(?:any-)?hover\s*):(hover|focus|focus-visible|focus-within)(?![\w-])/g;
 const LIVE_ATTRIBUTE = /^(on.*|src|srcset|srcdoc|imagesrcset|poster|data|code|codebase|background|ping|attributionsrc|http-equiv|autofocus|autoplay|sandbox|allow|csp|loading)$/i;
 
 /** Whether the attribute could fetch or run something. A link keeps its address, since styles select by it. */
@@ -33,6 +34,7 @@ class Redrawing {
   loads = [];
   targets = [];
   inner = [];
+  icons = 0;
 
   constructor(pages, page, dark) {
     Object.assign(this, { pages, page, dark });
@@ -42,13 +44,14 @@ class Redrawing {
     return css.replace(/url\(asset:(\d+)\)/g, (_, number) => `url("${this.pages.assets[number]}")`);
   }
 
-  /** No custom element is defined here, and the reader's colour scheme is not the test's. */
+  /** No custom element is defined here, and the reader's colour scheme, pointer and focus are not the test's. */
   sheet(index, media = "") {
     const key = `${index} ${media}`;
     const scheme = (text) => text.replace(/\(\s*prefers-color-scheme\s*:\s*(\w+)\s*\)/g, (_, name) => ((name === "dark") === this.dark ? "(min-width: 0)" : "(max-width: 0)"));
     if (!this.sheets.has(key)) {
       this.sheets.set(key, new this.page.defaultView.CSSStyleSheet({ media: scheme(media) }));
-      this.sheets.get(key).replaceSync(this.withAssets(scheme(this.pages.nodes[index]).replace(/(?<!\\):defined\b/g, ":nth-child(n)")));
+      const css = scheme(this.pages.nodes[index]).replace(/(?<!\\):defined\b/g, ":nth-child(n)");
+      this.sheets.get(key).replaceSync(this.withAssets(css.replace(USER_STATE, "[data-user-state-$1]")));
     }
     return this.sheets.get(key);
   }
@@ -85,6 +88,8 @@ class Redrawing {
     const picture = this.pages.assets?.[state.asset];
     if (state.target) this.targets.push([element, state.target]);
     if (state.left || state.top) this.scrolled.push([element, state]);
+    if (state.hover) this.afterwards.push(() => markAround(element, "hover"));
+    if (state.focus) this.afterwards.push(() => markFocus(element, state.focus));
     if (state.layer === "popover") this.afterwards.push(() => element.showPopover());
     if (state.layer === "modal") this.afterwards.push(() => (element.removeAttribute("open"), element.showModal()));
     if ("value" in state) element.value = state.value;
@@ -94,9 +99,16 @@ class Redrawing {
       for (const index of state.selected.split(",")) if (element.options[index]) element.options[index].selected = true;
     }
     if (tag === "canvas") drawCanvas(element, state.box, picture);
-    else if (picture && tag !== "use") element.setAttribute({ video: "poster", image: "href" }[tag] ?? "src", picture);
+    else if (picture) element.setAttribute({ video: "poster", image: "href" }[tag] ?? "src", picture);
     if (picture && tag === "img") this.loads.push(element.decode());
+    if (this.pages.nodes[state.icon]) this.placeIcon(element, state.icon);
     if (tag === "iframe" || tag === "frame") this.nest(element, state.frame);
+  }
+
+  /** It came from another file. The children of a `use` are not drawn, but can be referred to. */
+  placeIcon(use, index) {
+    const icon = this.add(use, index, [], DEEPEST_NODE - 20);
+    use.setAttribute("href", `#${(icon.id = `captured-icon-${this.icons++}`)}`);
   }
 
   nest(frame, root) {
@@ -105,6 +117,18 @@ class Redrawing {
     const filled = new Promise((resolve) => frame.addEventListener("load", () => resolve(fillFrame(frame, this.pages, root)), { once: true }));
     this.afterwards.push(() => frame.contentWindow && this.loads.push(filled.then((targets) => this.inner.push(...targets))));
   }
+}
+
+const holderOf = (element) => element.assignedSlot ?? element.parentElement ?? element.parentNode?.host;
+
+function markAround(element, state) {
+  for (let one = element; one; one = holderOf(one)) one.setAttribute(`data-user-state-${state}`, "");
+}
+
+function markFocus(element, how) {
+  markAround(element, "focus-within");
+  for (let one = element; one; one = one.getRootNode().host) one.setAttribute("data-user-state-focus", "");
+  if (how === "visible") element.setAttribute("data-user-state-focus-visible", "");
 }
 
 /** Where scripts are off, a canvas is no picture, unless a style makes it one. */
@@ -117,7 +141,7 @@ function drawCanvas(canvas, box, picture) {
 /** Unlike scrollIntoView, it leaves the report itself where it is. */
 function scrollToTarget(target) {
   const page = target.ownerDocument;
-  for (let one = target; (one = one.assignedSlot ?? one.parentElement ?? one.parentNode?.host); ) {
+  for (let one = target; (one = holderOf(one)); ) {
     const [box, isPage] = [target.getBoundingClientRect(), one === page.scrollingElement];
     const { top, bottom } = isPage ? { top: 0, bottom: page.defaultView.innerHeight } : one.getBoundingClientRect();
     if (box.height && (box.bottom <= top || box.top >= bottom)) one.scrollBy({ top: box.top - (top + bottom) / 2, behavior: "instant" });

@@ -15,7 +15,7 @@ const clipped = (text, size) => (text.length > size ? `${text.slice(0, size)}…
 /** As the page had them: `replay.js` renames those that could fetch or run something, and adds two. */
 const attributesOf = (element) =>
   [...memberOf(element, "attributes")]
-    .filter(({ name }) => name !== "sandbox" && name !== "srcdoc")
+    .filter(({ name }) => !/^(sandbox$|srcdoc$|data-user-state-)/.test(name))
     .map(({ name, value }) => ({ name: name.replace(/^data-captured-/, ""), value }));
 
 function nodesUnder(node) {

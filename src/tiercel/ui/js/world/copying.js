@@ -1,11 +1,13 @@
-// One copy of the document with its undo log, as trace/page_history.py reads it. Passwords and tokens stay here.
+// One copy of the document with its undo log, as trace/page_history.py reads it.
 
-import { report, shadowOf } from "./dom.js";
-import { listenForStates, passwordFields, sampleScroll, sampleStates, startRecording, tape, wallClock } from "./recording.js";
+import { parentOf, report, rootsUnder, shadowOf } from "./dom.js";
+import { STATEFUL, listenForStates, liveRoots, passwordFields, sampleScroll, sampleStates, startRecording, tape, wallClock } from "./recording.js";
 import { queuedTasks } from "./waiting.js";
 
 const MOST_NODES = 150_000;
 const LONGEST_STRING = 2_000_000;
+const MOST_MARKUP = 4_000_000;
+const BEYOND_MARKUP = `${STATEFUL}, img, link, style, iframe, frame, meta, script, noscript, template`;
 const MOST_PIXELS = 16_000_000;
 const TOKEN_NAME = /csrf|xsrf|token|nonce|secret|passw/i;
 const PREFIXES = { "http://www.w3.org/2000/svg": "svg ", "http://www.w3.org/1998/Math/MathML": "math " };
@@ -46,11 +48,26 @@ class PageCopy {
   queue = [];
   sheets = new Map();
   secrets = new Set();
+  opened = new Set();
   pixels = 0;
 
   /** Only the `isFinal` copy, of a test that has failed, may be slow. */
   constructor(isFinal) {
     this.isFinal = isFinal;
+    this.markupLeft = isFinal ? 0 : MOST_MARKUP;
+  }
+
+  /** What these nodes are in cannot be written as markup, where nothing has an id. */
+  openAround(nodes) {
+    for (let one of nodes) while ((one = one.host ?? parentOf(one)) && !this.opened.has(one)) this.opened.add(one);
+  }
+
+  /** The browser writes a subtree many times as fast as we can. Unlike HTML, XML keeps any tree's shape. */
+  markup(element) {
+    if (this.markupLeft <= 0 || this.opened.has(element) || tape.states.has(element)) return null;
+    if (element.matches(BEYOND_MARKUP) || element.querySelector(BEYOND_MARKUP)) return null;
+    const xml = (this.serializer ??= new XMLSerializer()).serializeToString(element);
+    return (this.markupLeft -= xml.length) > 0 ? { xml } : null;
   }
 
   idOf(node) {
@@ -118,7 +135,7 @@ class PageCopy {
   node(node) {
     const type = node.nodeType;
     if (type === Node.TEXT_NODE) return node.data;
-    if (type === Node.ELEMENT_NODE) return this.element(node);
+    if (type === Node.ELEMENT_NODE) return this.markup(node) ?? this.element(node);
     if (!node.adoptedStyleSheets) return null;
     const sheets = node.adoptedStyleSheets.filter((one) => !one.disabled).map((one) => this.sheetOf(one));
     return [node === document ? "#document" : "#shadow", {}, this.childrenOf(node), { ...tape.states.get(node), sheets }];
@@ -136,18 +153,12 @@ class PageCopy {
     if (target.localName === "script") return ["children", at, id, [], [], null];
     return ["children", at, id, ids(record.addedNodes), ids(record.removedNodes), record.previousSibling && this.idOf(record.previousSibling)];
   }
+}
 
-  /** The same value may be elsewhere too, as in the field that shows a password. */
-  write(data) {
-    const text = JSON.stringify(data);
-    const secrets = [...this.secrets].filter((one) => text.includes(JSON.stringify(one).slice(1, -1))).sort((one, other) => other.length - one.length);
-    if (!secrets.length && text.length < LONGEST_STRING) return text;
-    const clean = (value) => (value.length > LONGEST_STRING ? "" : secrets.reduce((left, one) => left.replaceAll(one, "***"), value));
-    const kept = new Set([data.nodes, data.changes].flatMap((rows) => rows.filter(Array.isArray)));
-    return JSON.stringify(data, function (key, value) {
-      return typeof value !== "string" || (key === "0" && kept.has(this)) ? value : clean(value);
-    });
-  }
+function withoutLongStrings(data) {
+  const text = JSON.stringify(data);
+  if (text.length < LONGEST_STRING) return text;
+  return JSON.stringify(data, (key, value) => (typeof value === "string" && key !== "xml" && value.length > LONGEST_STRING ? "" : value));
 }
 
 let firstBase;
@@ -155,21 +166,20 @@ let handedOver = -1;
 
 export function copyPage(isFinal) {
   startRecording();
+  rootsUnder(document);
   sampleStates(wallClock(), Infinity);
   if (isFinal) sampleScroll([document]);
   handedOver = tape.version; // or a poorer copy would replace this one
   const copy = new PageCopy(isFinal);
   copy.idOf(document);
-  const nodes = [];
-  const catchUp = () => {
-    while (nodes.length < copy.queue.length) nodes.push(copy.node(copy.queue[nodes.length]));
-  };
-  catchUp();
   const changes = tape.batches.flatMap(({ at, records }) => records.map((one) => copy.change(at, one)));
   const marks = tape.marks.map((one) => ({ ...one, targets: one.targets.map((target) => copy.idOf(target)) }));
-  catchUp();
-  return copy.write({
+  copy.openAround([...copy.queue, ...liveRoots()]);
+  const nodes = [];
+  while (nodes.length < copy.queue.length) nodes.push(copy.node(copy.queue[nodes.length]));
+  return withoutLongStrings({
     nodes, changes, marks,
+    secrets: [...copy.secrets], // the same value may be elsewhere too, as in the field that shows a password
     sheets: Array.from(copy.sheets.values(), ([, text]) => text),
     url: location.href,
     base: firstBase ?? document.baseURI,

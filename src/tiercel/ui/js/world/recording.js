@@ -1,10 +1,12 @@
 // The document's undo log, for the trace. While a test passes it only grows: copying.js reads it.
 
-import { rootWatcher, rootsUnder } from "./dom.js";
+import { focusedElement, rootWatcher, rootsUnder } from "./dom.js";
 
 const CHANGES = { subtree: true, childList: true, attributeOldValue: true, characterDataOldValue: true };
-const STATEFUL = "input, textarea, select, dialog, [popover]";
+export const STATEFUL = "input, textarea, select, dialog, [popover]";
 const HEAVIEST_LOG = 60_000; // about one for each change, and for each element that only the log keeps alive
+const MOST_WATCHED = 400; // removed elements: each slows every later call of the observer
+const LONGEST_FRAME_MS = 40;
 const MOST_FIELDS = 1000;
 const MOST_STEPS = 500;
 const MOST_TARGETS = 20;
@@ -19,47 +21,86 @@ const recorder = new MutationObserver((records) => addBatch(records));
 let tapedRoots = new Set();
 let seenRoots = new WeakSet();
 let tapeWeight = 0;
+let watched = [];
+let pointed = null;
+const holders = { hover: null, focus: null };
+let fields = null; // until the next change of the tree
 
-function addBatch(records, at = wallClock()) {
+/** What a removed node keeps alive. */
+function weightOf(node) {
+  if (node.nodeType !== Node.ELEMENT_NODE) return 1 + (node.length >> 8);
+  if (node.isConnected) return 1;
+  let weight = 4;
+  for (const root of tapedRoots.size > 1 ? rootsUnder(node) : [node]) {
+    const markup = root.outerHTML ?? root.innerHTML;
+    weight += markup.length >> 6;
+    if (!markup.includes("<canvas")) continue;
+    for (const one of [root, ...root.querySelectorAll("canvas")]) weight += one.localName === "canvas" ? (one.width * one.height) >> 9 : 0;
+  }
+  return weight;
+}
+
+/** Whether it only moves again what has just moved. The earlier batch then undoes both. */
+function isNextFrame(records, at) {
+  const last = tape.batches.at(-1);
+  if (last?.version !== tape.version || last.records.length !== records.length || at - last.until > LONGEST_FRAME_MS) return false;
+  const repeats = ({ attributeName: name, target }, index) =>
+    target === last.records[index].target && name === last.records[index].attributeName && (name === "style" || (name && target instanceof SVGElement));
+  return records.every(repeats);
+}
+
+function addBatch(records, at) {
   if (!records.length) return;
-  const batch = { at, records, removed: [], weight: records.length };
+  at ??= wallClock();
+  if (isNextFrame(records, at)) return void (tape.batches.at(-1).until = at);
+  let weight = records.length;
   for (const record of records) {
     if (record.type !== "childList") {
       const old = record.oldValue;
       if (old === "password") passwordFields.add(record.target);
-      batch.weight += (old?.length ?? 0) >> 8;
+      if (record.attributeName === "popover") fields = null;
+      weight += old?.length >> 8;
       continue;
     }
+    fields = null;
     const nodes = record.removedNodes;
-    for (let index = nodes.length; index--; ) {
+    const count = nodes.length;
+    if (count > HEAVIEST_LOG / 8) weight += HEAVIEST_LOG;
+    for (let index = 0; index < count && weight <= HEAVIEST_LOG; index++) {
       const node = nodes[index];
-      if (node.nodeType !== Node.ELEMENT_NODE) batch.weight += 1 + (node.length >> 8);
-      else if (!node.isConnected) {
-        recorder.observe(node, CHANGES); // the page may change it, and put it back
-        batch.removed.push(node);
-        batch.weight += 4 + (node.firstElementChild ? node.querySelectorAll("*").length : 0);
-      }
+      weight += weightOf(node);
+      if (watched.length > MOST_WATCHED || node.nodeType !== Node.ELEMENT_NODE || node.isConnected) continue;
+      recorder.observe(node, CHANGES); // the page may change it, and put it back
+      watched.push(node);
     }
   }
-  tape.batches.push(batch);
-  tape.version++;
-  if ((tapeWeight += batch.weight) > HEAVIEST_LOG) dropOldest();
+  tape.batches.push({ at, until: at, records, weight, version: ++tape.version });
+  if ((tapeWeight += weight) > HEAVIEST_LOG) dropOldest();
+  else if (watched.length > MOST_WATCHED) watchOnly(watched.slice(-MOST_WATCHED / 4));
 }
 
 function dropOldest() {
   let count = 0;
   while (tapeWeight > HEAVIEST_LOG / 2) tapeWeight -= tape.batches[count++].weight;
-  tape.cutAt = tape.batches.splice(0, count).at(-1).at;
-  recorder.disconnect();
-  for (const node of [...liveRoots(), ...tape.batches.flatMap((one) => one.removed)]) recorder.observe(node, CHANGES);
+  tape.cutAt = tape.batches.splice(0, count).at(-1).until;
+  for (const mark of tape.marks) if (mark.at < tape.cutAt) mark.targets = mark.targets.filter((one) => one.isConnected);
+  watchOnly([]);
 }
 
-function* liveRoots() {
+function watchOnly(removed) {
+  watched = removed;
+  recorder.disconnect();
+  for (const node of [...liveRoots(), ...removed]) recorder.observe(node, CHANGES);
+}
+
+export function liveRoots() {
+  const roots = [];
   for (const reference of tapedRoots) {
     const root = reference.deref();
-    if (root) yield root;
+    if (root) roots.push(root);
     else tapedRoots.delete(reference);
   }
+  return roots;
 }
 
 /** Note what no attribute shows, such as a field's value. Null is the default. */
@@ -67,10 +108,10 @@ function noteStates(nodes, read, at = wallClock()) {
   const records = [];
   for (const target of nodes) {
     let known = tape.states.get(target);
-    if (!known) tape.states.set(target, (known = {}));
     const now = read(target);
     for (const key in now) {
-      if ((known[key] ?? null) === now[key]) continue;
+      if ((known?.[key] ?? null) === now[key]) continue;
+      if (!known) tape.states.set(target, (known = {}));
       records.push({ type: "state", target, key, oldValue: known[key] ?? null });
       known[key] = now[key];
     }
@@ -92,28 +133,41 @@ function fieldState(element) {
 const scrollState = (node) => (node === document ? { left: scrollX || null, top: scrollY || null } : { left: node.scrollLeft || null, top: node.scrollTop || null });
 const windowState = () => (window === top ? { url: location.href, width: innerWidth, height: innerHeight } : {});
 
+const readState = (node) => (node === document ? windowState() : fieldState(node));
+
+/** One element at a time has the pointer, and one the focus. */
+function noteHolder(key, element, at) {
+  if (holders[key] === element) return;
+  const value = key === "focus" && element?.matches(":focus-visible") ? "visible" : true;
+  noteStates([holders[key], element].filter(Boolean), (one) => ({ [key]: one === element ? value : null }), at);
+  holders[key] = element;
+}
+
 /** A script changes these without any event. */
 export function sampleStates(at = wallClock(), most = MOST_FIELDS) {
-  const fields = [];
-  for (const root of liveRoots()) {
-    const found = root.querySelectorAll(STATEFUL);
-    for (let index = 0; index < found.length && fields.length < most; index++) fields.push(found[index]);
-  }
-  noteStates(fields, fieldState, at);
-  noteStates([document], windowState, at);
+  addBatch(recorder.takeRecords(), at);
+  fields ??= liveRoots().map((root) => root.querySelectorAll(STATEFUL));
+  const nodes = [document];
+  for (const found of fields) for (let index = 0; index < found.length && nodes.length <= most; index++) nodes.push(found[index]);
+  noteStates(nodes, readState, at);
+  const focused = focusedElement();
+  noteHolder("focus", focused === document.body ? null : focused, at);
+  noteHolder("hover", pointed, at);
 }
 
 export const sampleScroll = (nodes, at) => noteStates(nodes, scrollState, at);
 
 function noteEvent(event) {
-  const [node] = event.composedPath();
   if (!tape.isOn) return;
-  if (event.type === "scroll") sampleScroll([node]);
+  const [node] = event.composedPath();
+  if (event.type === "pointerover") pointed = node;
+  else if (event.type === "scroll") sampleScroll([node]);
   else if (node.matches?.(STATEFUL)) noteStates([node], fieldState);
 }
 
 function recordRoot(root) {
-  if (!tape.isOn || seenRoots.has(root)) return;
+  if (!tape.isOn || seenRoots.has(root) || !root.isConnected) return;
+  fields = null;
   seenRoots.add(root);
   tapedRoots.add(new WeakRef(root));
   recorder.observe(root, CHANGES);
@@ -121,7 +175,7 @@ function recordRoot(root) {
 }
 
 export function listenForStates(root) {
-  for (const type of ["input", "scroll", "toggle"]) root.addEventListener(type, noteEvent, { capture: true, passive: true });
+  for (const type of ["input", "pointerover", "scroll", "toggle"]) root.addEventListener(type, noteEvent, { capture: true, passive: true });
 }
 
 export function startRecording() {
@@ -129,12 +183,12 @@ export function startRecording() {
   tape.isOn = true;
   tape.version++;
   rootWatcher.found = recordRoot;
-  rootsUnder(document).forEach(recordRoot);
+  recordRoot(document); // each search of the page finds the others
 }
 
 export function stopRecording() {
   recorder.disconnect();
-  [tapedRoots, seenRoots, tapeWeight] = [new Set(), new WeakSet(), 0];
+  [tapedRoots, seenRoots, tapeWeight, watched, fields] = [new Set(), new WeakSet(), 0, [], null];
   Object.assign(tape, { batches: [], marks: [], isOn: false });
 }
 
@@ -155,6 +209,7 @@ export function markTargets(mark, elements, ready) {
   if (elements.length) mark.targets = elements.slice(0, MOST_TARGETS);
   if (!ready) return;
   mark.acted = wallClock();
+  tape.version++;
   mark.point = ready.x === undefined ? null : [ready.x, ready.y];
   const around = [document]; // their scroll events are yet to come
   for (let one = elements[0]; (one = one?.assignedSlot ?? one?.parentElement ?? one?.parentNode?.host); ) around.push(one);
