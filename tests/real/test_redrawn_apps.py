@@ -19,7 +19,7 @@ from tiercel import expect
 from tiercel.config.tables import Service
 
 MOST_DIFFERENT = 0.001
-"""A fallback font changes 0.5% of the pixels, and a focus ring less than this."""
+"""Of the pixels. A fallback font or a missing focus ring changes more, and a caret less."""
 STREAMLIT_APP = """
 import streamlit as st
 

@@ -37,7 +37,8 @@ class Redrawing {
   icons = 0;
 
   constructor(pages, page, dark) {
-    Object.assign(this, { pages, page, dark });
+    Object.assign(this, { pages, page, dark, focusRing: new page.defaultView.CSSStyleSheet() });
+    this.focusRing.replaceSync("@layer { [data-user-state-focus-visible] { outline: auto 1px -webkit-focus-ring-color } }");
   }
 
   withAssets(css) {
@@ -57,7 +58,7 @@ class Redrawing {
   }
 
   fillRoot(root, [, , children, state], depth) {
-    const sheets = [];
+    const sheets = [this.focusRing];
     for (const child of children) this.add(root, child, sheets, depth);
     root.adoptedStyleSheets = [...sheets, ...(state?.styles ?? []).map((one) => this.sheet(one))];
   }
