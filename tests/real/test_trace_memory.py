@@ -5,12 +5,12 @@ import pytest
 from tests.ui.conftest import Drivers
 from tests.ui.site import Site
 
-ROWS = "Array.from({ length: COUNT }, (_, row) => `<tr><td>${row}<td><b>${n}</b>`).join('')"
+ROWS = "const rows = Array.from({ length: 20000 }, (_, row) => `<tr><td>${row}<td>${n}`).join('')"
 CHANGES = {
-    "rows": f"$('tbody').innerHTML = {ROWS.replace('COUNT', '20000')}",
-    "a table that held a target": f"$('main').innerHTML = `<div><p>Go</p><table hidden>${{{ROWS.replace('COUNT', '10000')}}}`",
+    "rows": "$('tbody').innerHTML = rows",
+    "a table that held a target": "$('main').innerHTML = `<div><p>Go</p><table hidden>${rows}`",
     "shadow roots": "$('main').innerHTML = '<p>Go</p><div hidden></div>';"
-    f"$('main div').attachShadow({{ mode: 'open' }}).innerHTML = '<table>' + {ROWS.replace('COUNT', '10000')}",
+    "$('main div').attachShadow({ mode: 'open' }).innerHTML = `<table>${rows}`",
     "a ticker": "for (let tick = 0; tick < 20000; tick++) await ($('tbody').innerHTML = `<tr><td>${tick}`)",
     "attributes": "for (let tick = 0; tick < 40000; tick++) await ($('tbody').className = `at-${tick}`)",
 }
@@ -25,7 +25,7 @@ def test_memory_stops_growing(tmp_path, kind):
     ):
         ui.goto(site.page("<main><p>Go</p></main><table hidden><tbody></table>"))
         for step in range(10):
-            ui.evaluate(f"async (n) => {{ {CHANGES[kind]} }}", step)
+            ui.evaluate(f"async (n) => {{ {ROWS}; {CHANGES[kind]} }}", step)
             ui.locator("p").hover()
         ui.cdp("HeapProfiler.collectGarbage")
         shown = ui.evaluate("document.querySelectorAll('*').length * 1.5")
