@@ -6,12 +6,11 @@ FOLDER has an ENGINE-results.json for each engine. By default, they are those of
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from devtools.isolation import can_isolate, is_isolated, isolated
@@ -24,13 +23,18 @@ RESULTS = PEERS / "engine-results"
 Results = Mapping[str, Mapping[str, object]]
 
 
+def on_loopback(argv: Sequence[object], home: Path, **variables: str) -> list[str]:
+    """The command with these variables, and with only loopback where the system allows that."""
+    if can_isolate() and not is_isolated():
+        return isolated(argv, home=home, env={"TIERCEL_PEERS": str(PEERS), **variables})
+    return ["env", *(f"{name}={value}" for name, value in variables.items()), *map(str, argv)]
+
+
 def run_pytest(*arguments: object, **variables: str) -> subprocess.CompletedProcess[str]:
-    """With only loopback, where the system allows that."""
-    argv = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *map(str, arguments)]
+    argv = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments]
     with tempfile.TemporaryDirectory() as home:
-        if can_isolate() and not is_isolated():
-            argv = isolated(argv, home=Path(home), env={"TIERCEL_PEERS": str(PEERS), **variables})
-        return subprocess.run(argv, cwd=ROOT, env=os.environ | variables, capture_output=True, text=True)
+        command = on_loopback(argv, Path(home), **variables)
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
 
 def read(folder: Path) -> dict[str, Results]:
@@ -48,9 +52,9 @@ def rate(results: Results) -> float:
     return found["passed"] / (found.total() - found["chromium"])
 
 
-def _table(heading: str, rows: Mapping[str, list[object]]) -> Iterator[str]:
+def _table(heading: str, rows: Mapping[str, list[str]]) -> Iterator[str]:
     yield f"| {heading} | {' | '.join(NAMES.values())} |\n|---|---|---|---|"
-    yield from (f"| {name} | {' | '.join(map(str, cells))} |" for name, cells in rows.items())
+    yield from (f"| {name} | {' | '.join(cells)} |" for name, cells in rows.items())
 
 
 def features(runs: Mapping[str, Results]) -> str:
@@ -83,9 +87,7 @@ def totals(runs: Mapping[str, Results]) -> str:
         "chromium": "Not run: they test Chromium's own machinery, such as CDP",
     }
     found = [counts(results) for results in runs.values()]
-    rows: dict[str, list[object]] = {
-        title: [one[result] for one in found] for result, title in titles.items()
-    }
+    rows = {title: [str(one[result]) for one in found] for result, title in titles.items()}
     rows["Passed, of those that ran"] = [f"{rate(results):.1%}" for results in runs.values()]
     return "\n".join(_table("Tiercel's own tests that use a browser", rows))
 
