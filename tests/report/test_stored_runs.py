@@ -113,6 +113,16 @@ def test_tests_from_before_the_plugin_woke_are_in_the_report(project):
     assert [(one["id"][-1], one["verdict"]) for one in checks] == [("a", "failed"), ("b", "passed")]
 
 
+@pytest.mark.parametrize(("folder", "words"), [(".", ["--ignore=test_bad.py"]), ("sub", [])])
+def test_a_pytest_that_leaves_a_file_out_is_partial(project, folder, words):
+    for name in ("tiercel.toml", "pytest.ini"):
+        project.write(name)
+    project.write("test_bad.py", "def test_bad(): 1 / 0")
+    project.write("sub/test_good.py", "def test_good(): pass")
+    assert project.pytest(*words, cwd=project.root / folder).code == 0
+    assert "passed, only part of pytest." in project.tiercel("report").stderr
+
+
 def test_the_sleeping_plugin_stores_nothing(project):
     project.write("test_a.py", "def test_a(): assert False")
     for options in ((), ("--no-such-option",)):

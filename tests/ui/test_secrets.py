@@ -159,3 +159,34 @@ def test_a_password_is_masked_until_its_test_ends_and_a_short_one_only_as_a_word
         (passwords := masked_until(end)).update(["pass", "1"])
         assert without_passwords('1 bypass: pass, "1"') == '1 bypass: ***, "***"'
     assert without_passwords("pass") == "pass" != without_passwords("pass", passwords)
+
+
+SIGNING_IN = """
+    from tiercel import eventually
+
+    def sign_in(ui, services, password):
+        ui.goto(services["site"].url)
+        ui.find("input").fill(password)
+        with ui.expect_request("**/*word=*"):
+            ui.press("Enter")
+        eventually(lambda: password in services["site"].log)  # the test itself must still see it
+        assert ui.title() == password
+
+    def test_it(ui, services):
+        sign_in(ui, services, "Zq7" + "wombatRiver")
+"""
+
+
+@pytest.mark.parametrize("command", ["pytest", "pytest -n1", "run"])
+def test_a_typed_password_stays_out_of_tracebacks_and_stored_logs(project, command):
+    project.config("""
+        service.site.run = "{python} -m http.server {port} --bind 127.0.0.1"
+        layer.e2e = { pytest = "test_it.py", services = ["site"] }""")
+    project.write("index.html", "<form><input type=password name=word></form>")
+    project.write("test_it.py", SIGNING_IN)
+    ran = project.tiercel("run") if command == "run" else project.pytest(*command.split()[1:])
+    assert "assert '' == '***'" in ran.stdout, ran
+    assert command == "run" or "test_it - AssertionError" in ran.stdout
+    stored = [path.read_bytes() for path in project.root.glob(".tiercel/**/*") if path.is_file()]
+    assert any(b"GET /?word=****" in one for one in stored)
+    assert [one for one in (ran.stdout.encode(), *stored) if b"Zq7wombat" in one] == []

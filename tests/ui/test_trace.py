@@ -292,3 +292,54 @@ def test_each_failure_has_its_own_page_and_one_trace(project, site):
         if name == "playwright":
             assert [one.body for one in of_kind(trace, "request")] == ['{"detail": "*** is wrong"}']
             assert "Zq7" not in str(trace)
+
+
+LATER_FAILURES = """
+    import pytest
+    from tiercel import expect
+
+    RED = "<body style='background: red'><h1>Red</h1>"
+    BLUE = "data:text/html,<body style='background: blue'><h1>Blue</h1>"
+
+    def test_cleanup_fails_too(ui):
+        ui.set_content(RED)
+        try:
+            assert ui.find("li").count() == 1
+        finally:
+            ui.goto(BLUE)
+            ui.text("Delete").click(timeout=0)
+
+    @pytest.fixture
+    def cleanup(ui):
+        yield
+        ui.goto("data:text/html," + RED)
+        ui.text("Delete").click(timeout=0)
+
+    def test_teardown(ui, cleanup):
+        ui.goto(BLUE)
+
+    def test_subtests(ui, subtests):
+        for url in ("data:text/html," + RED, BLUE):
+            with subtests.test():
+                ui.goto(url)
+                expect(ui).to_have_title("Shop", timeout=0)
+"""
+
+
+def test_a_failure_in_cleanup_code_or_a_later_subtest_hides_no_other(project):
+    project.write("tiercel.toml", '[layer.e2e]\npytest = "test_it.py"')
+    project.write("test_it.py", LATER_FAILURES)
+    checks = json.loads(project.tiercel("run", "--json").stdout)["layers"][0]["checks"]
+
+    def failures(check, suffix=""):
+        files = {path.name: path for path in map(project.root.joinpath, check["evidence"])}
+        trace = read(files[f"trace{suffix}.json"])
+        pages = [redrawn.text(trace.pages, one.after) for one in trace.steps if one.error and one.is_failure]
+        assert len(pages) == sum(bool(one.error) for one in trace.steps)
+        return colour(files[f"page{suffix}.png"]), pages
+
+    cleanup, teardown, subtests = checks
+    assert failures(cleanup) == (RED, ["Red", "Blue"])
+    assert "where 0 = count()" in cleanup["message"]
+    assert failures(teardown) == failures(subtests) == (RED, ["Red"])
+    assert failures(subtests, "-2") == (BLUE, ["Blue"])

@@ -25,6 +25,7 @@ from tiercel.project.evidence import REPORT, STORE, open_store
 from tiercel.report import json_report
 from tiercel.report.html.attachments import Attachments
 from tiercel.report.html.document import History, document
+from tiercel.report.overview import scope
 from tiercel.report.stored import is_in_use, nearest_root
 from tiercel.report.terminal import Screen
 from tiercel.runner.history.queries import recent_verdicts, trends
@@ -91,7 +92,7 @@ def _described(name: str, report: Report, source: Path) -> str:
         moment = report.origin.started if report.origin else source.stat().st_mtime
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
     command = f" ({report.origin.command})" if report.origin else ""
-    return f"Showing {name}{command} of {when}: {report.verdict}{report.scope and f', {report.scope}'}."
+    return f"Showing {name}{command} of {when}: {', '.join(filter(None, (report.verdict, scope(report))))}."
 
 
 def _source(given: str | None, root: Path) -> Path:

@@ -56,6 +56,9 @@ def _asserts_in(file: str) -> list["ast.Assert"]:
 
 
 class _Uncalled(partial[Any]):
+    def __repr__(self) -> str:
+        return self.func.__name__  # as pytest shows any other method
+
     def __bool__(self) -> bool:
         raise TypeError(
             f"{self.func.__name__} is a method, so it is always true. Call it: {self.func.__name__}()."

@@ -180,6 +180,11 @@ def mask(text: str) -> str:
     return _text(mask_bytes(_bytes(text))) if text else text
 
 
+def without(text: str, index: "Index") -> str:
+    """The text without the values of another index."""
+    return _text(_replaced(data := _bytes(text), index.every_trace(data)))
+
+
 @cache
 def tagged(secret: str) -> str:
     """A mask that tells secrets apart. Its tag is short and slow to compute, so it gives none away."""

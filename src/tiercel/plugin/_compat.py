@@ -97,7 +97,7 @@ def skip_at_test(reason: str) -> BaseException:
     return pytest.skip.Exception(reason, _use_item_location=True)
 
 
-def crash_message(report: pytest.TestReport) -> str:
+def crash_message(report: pytest.TestReport | pytest.CollectReport) -> str:
     """The first line of the exception's message. A report has no public field for it."""
     crash = getattr(report.longrepr, "reprcrash", None)
     return str(crash.message).partition("\n")[0] if crash else ""

@@ -1,6 +1,7 @@
 """The `ui` fixture."""
 
 from collections.abc import Generator, Iterator
+from time import monotonic
 from typing import TYPE_CHECKING
 
 import pytest
@@ -90,14 +91,18 @@ def ui(request: pytest.FixtureRequest, _tiercel_engine: None) -> Iterator["Ui"]:
     """A browser tab that is isolated from other tests, or the window of the app that [ui] names."""
     from tiercel.plugin.project import record
     from tiercel.plugin.ui_addons import addons_for
-    from tiercel.ui.driver import keep_evidence, mark_last
+    from tiercel.ui.driver import keep_evidence, keep_teardown, mark_last
 
     __tracebackhide__ = True
     attempt, addons = record(request.node), addons_for(request.node)
     with _driver(request.node).open(attempt.evidence, failed=lambda: attempt.failed, addons=addons) as ui:
         current = [ui]
         attempt.on_failure(lambda: keep_evidence(current[0]))
+        passed_at: list[float] = []
+        attempt.after_call.append(lambda: passed_at.append(monotonic()))
         yield ui
+        if passed_at and not attempt.failed:
+            keep_teardown(ui, *passed_at)
         if request.node is request.session.items[-1]:
             mark_last(ui)
         current.clear()  # the callback lasts as long as the session, and would keep the test's records alive

@@ -221,6 +221,17 @@ def keep_pages(ui: Ui) -> None:
         hand_over(page)
 
 
+def keep_teardown(ui: Ui, since: float) -> None:
+    """pytest reports a fixture's failed teardown only when the context has closed too."""
+    test = ui._test
+    if test.history.used_at > since:
+        last = vars(test.steps[-1]) if test.steps else {}
+        if "raised" in last and last["clock"] > since:
+            _keep_before_closing(ui, last["raised"])
+        else:
+            keep_pages(ui)
+
+
 def keep_evidence(ui: Ui, error: BaseException | None = None) -> str:
     """Save the trace, screenshots and logs of a failure, and return the lines to print under it."""
     if ui._test.on_use:  # the plugin does it, for all of the test's contexts at once

@@ -31,6 +31,7 @@ def keep(running: RunningTest) -> str:
     """Write the files, and return the lines that go under the failure."""
     tests: list[CurrentTest] = list(running.contexts)
     tests = sorted(tests, key=lambda one: -one.history.used_at)[:_MOST_CONTEXTS]
+    running.error = scene.with_origin(running.error, tests)
     scenes = {test: scene.of(test, running.error) for test in tests}
     tests.sort(key=lambda one: (not scenes[one].windows, -scenes[one].used_at))
     passwords = {one for test in running.contexts for one in test.passwords}
@@ -47,6 +48,7 @@ def keep(running: RunningTest) -> str:
     finally:
         for test, before in labels.items():  # it may outlive the test
             test.label, test._began, test.steps = before
+        running.began = monotonic()  # a later subtest's trace starts here
 
 
 class _Failure:
@@ -62,7 +64,7 @@ class _Failure:
         lines = [line for test in tests for line in self._windows(test, tests[0])]
         for test in tests:
             self._logs(test)
-        records = self._steps(self._scenes[tests[0]].number if tests else 1)
+        records = self._steps(self._scenes[tests[0]] if tests else None)
         self._json("steps.json", msgspec.to_builtins(records))
         trace = self._trace(tests, records)
         path = self._evidence.write_bytes(NAME, msgspec.json.encode(trace))
@@ -97,8 +99,8 @@ class _Failure:
         text = json.dumps(mask_data(data, self._mask), indent=2, ensure_ascii=False)
         self._evidence.write_text(name, without_json_credentials(text))
 
-    def _steps(self, number: int) -> list[StepRecord]:
-        error, found = self._running.error, []
+    def _steps(self, seen: scene.Scene | None) -> list[StepRecord]:
+        error, number, found = (seen and seen.error) or self._running.error, seen.number if seen else 1, []
         for step in {one.number: one for test in self._running.contexts for one in test.steps}.values():
             if vars(step)["clock"] >= self._began and (test := vars(step)["context"]()):
                 title = test.label + re.sub(r"^context \d+: ", "", step.title)

@@ -13,19 +13,24 @@ from typing import Any
 
 import pytest
 
+from tiercel.core import passwords
 from tiercel.core.secrets import MASK, mask, mask_bytes, mask_name
-from tiercel.plugin._compat import XFAIL_REASON
+from tiercel.plugin._compat import XFAIL_REASON, crash_message
+
+PASSWORDS = "tiercel_passwords"
+"""In a worker's output: those that its tests typed."""
 
 _JUNIT_IDS = ("classname", "name", "file", "line", "time")
 
 
 def mask_report(report: pytest.TestReport | pytest.CollectReport) -> None:
     """Mask all that a report says, before another plugin prints or stores it."""
-    report.sections = [(title, mask(text)) for title, text in report.sections]
+    report.sections = [(title, passwords.mask(text)) for title, text in report.sections]
     if isinstance(report.longrepr, tuple):
-        report.longrepr = (*report.longrepr[:2], mask(report.longrepr[2]))
-    elif report.longrepr:
-        report.longrepr = _masked(report.longrepr)
+        report.longrepr = (*report.longrepr[:2], passwords.mask(report.longrepr[2]))
+    elif report.longrepr and (masked := _masked(report.longrepr)) is not report.longrepr:
+        # Of a plain text, pytest's summary shows the first line.
+        report.longrepr = f"{passwords.mask(crash_message(report))}\n\n{masked}".lstrip("\n")
     if isinstance(report, pytest.TestReport):
         report.user_properties = [(name, _masked(value)) for name, value in report.user_properties]
     if reason := getattr(report, XFAIL_REASON, ""):
@@ -34,7 +39,7 @@ def mask_report(report: pytest.TestReport | pytest.CollectReport) -> None:
 
 def _masked(value: Any) -> Any:
     """The value itself, unless its text has a secret."""
-    return masked if (masked := mask(text := str(value))) != text else value
+    return masked if (masked := passwords.mask(text := str(value))) != text else value
 
 
 def _mask_junit(path: Path) -> None:
@@ -111,6 +116,7 @@ class OutputMasking:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        getattr(session.config, "workeroutput", {})[PASSWORDS] = list(passwords.typed)
         given = os.path.expanduser(os.path.expandvars(session.config.getoption("xmlpath", None) or ""))
         path = session.config.invocation_params.dir / given
         if path.is_file() and not hasattr(session.config, "workerinput"):  # not a pipe, nor /dev/null

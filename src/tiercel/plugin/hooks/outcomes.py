@@ -9,7 +9,7 @@ import pytest
 from tiercel.core.errors import TiercelError
 from tiercel.core.fields import FAILED_ATTEMPTS
 from tiercel.core.files import shown
-from tiercel.core.secrets import mask
+from tiercel.core.passwords import mask
 from tiercel.core.text import shorten
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.plugin import _compat, engines
@@ -23,6 +23,7 @@ CHECKS = "tiercel_checks"
 _SEVERITY = (Verdict.PASSED, Verdict.SKIPPED, Verdict.UNPROVEN, Verdict.FAILED)
 _LONGEST_SECTION = 4000
 _LONGEST_MESSAGE = 20_000
+_MOST_TRACES = 5
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
@@ -106,7 +107,8 @@ def _note_failure(
         report.longrepr = str(error)
     if report.when == "teardown":  # their fixtures have ended
         attempt.explainers.clear()
-    if (running := RunningTest.now) and running.explain and not attempt.failed:
+    is_another = error and report.when == "call" and len(attempt.messages) < _MOST_TRACES  # after a subtest
+    if (running := RunningTest.now) and running.explain and (is_another or not attempt.failed):
         running.error = error
         attempt.explainers.insert(0, partial(running.explain, running))
     if explanation := "\n".join(filter(None, _explanations(item, attempt, report))):

@@ -6,11 +6,13 @@ from typing import Any
 import msgspec
 import pytest
 
+from tiercel.core import passwords
 from tiercel.core.fields import BLOCKED_BY, FLAKY
 from tiercel.core.secrets import mask, mask_name
 from tiercel.core.verdicts import Check, Leak, Verdict
 from tiercel.plugin import _compat
 from tiercel.plugin.hooks import storing
+from tiercel.plugin.hooks.masking import PASSWORDS
 from tiercel.plugin.hooks.ordering import SHARE
 from tiercel.plugin.hooks.outcomes import CHECKS
 from tiercel.plugin.project import project
@@ -85,7 +87,10 @@ class Reporter:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        if share := getattr(node, "workeroutput", {}).get(SHARE):
+        output = getattr(node, "workeroutput", {})
+        for password in output.get(PASSWORDS, ()):
+            passwords.add(password)
+        if share := output.get(SHARE):
             project(node.config).share = msgspec.convert(share, Share)
 
     @pytest.hookimpl(trylast=True)
@@ -96,6 +101,8 @@ class Reporter:
             failed = cache.get(_compat.LAST_FAILED, {})
             cache.set(_compat.LAST_FAILED, failed | dict.fromkeys(self._blocked, True))
         self._leaks = [Leak(leak.pid, mask(leak.command)) for leak in project(session.config).close()]
+        if passwords.typed:
+            passwords.blank_out(project(session.config).evidence.folder.rglob("*.log"))
         not_run = max(0, session.testscollected - self._finished)
         self._write(Entry(leaks=tuple(self._leaks), not_run=not_run, share=project(session.config).share))
         if self._storing:

@@ -39,6 +39,17 @@ def open_run(config: pytest.Config, root: Path) -> StoredRun:
     return StoredRun(root, "pytest", ["pytest", *map(str, config.invocation_params.args)])
 
 
+def _is_partial(config: pytest.Config) -> bool:
+    """What the project's own `addopts` ignores is no part of its suite."""
+    given = [*map(str, config.invocation_params.args), *os.environ.get("PYTEST_ADDOPTS", "").split()]
+    return (
+        config.args_source is pytest.Config.ArgsSource.ARGS
+        or config.invocation_params.dir not in (config.rootpath, project(config).config.root)
+        or any(word.startswith("--ignore") for word in given)
+        or any(getattr(config.option, name, None) for name in _SELECTIONS)
+    )
+
+
 class Storing:
     """Runs in the one process that sees every report, whose `Reporter` hands it the results."""
 
@@ -52,9 +63,7 @@ class Storing:
         self._leaks: tuple[Leak, ...] = ()
         self._not_run = 0
         self._why_stopped = ""
-        self._is_partial = config.args_source is pytest.Config.ArgsSource.ARGS or any(
-            getattr(config.option, name, None) for name in _SELECTIONS
-        )
+        self._is_partial = _is_partial(config)
 
     def finish(self, session: pytest.Session, not_run: int, leaks: Sequence[Leak]) -> None:
         """The tests are over. Another plugin may still change the exit code."""

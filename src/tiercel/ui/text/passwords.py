@@ -1,13 +1,14 @@
 """Keeps what was entered into password fields out of messages.
 
-They are not declared as secrets, because a test's password may be a common word. So each is masked only in
-what `ui` writes, and only until its test ends.
+They are not declared as secrets, because a test's password may be a common word. So each is masked in what
+`ui` writes until its test ends, and only a distinctive one elsewhere (`core/passwords.py`).
 """
 
 from collections.abc import Iterable
 from contextlib import ExitStack
 from weakref import WeakValueDictionary
 
+from tiercel.core import passwords
 from tiercel.core.masking.escapes import EscapedForms, encode
 from tiercel.core.secrets import MASK, mask
 
@@ -15,12 +16,18 @@ _SHORTEST_INSIDE_A_WORD, _SHORTEST_UNQUOTED = 8, 4
 _of_tests: WeakValueDictionary[int, set[str]] = WeakValueDictionary()
 
 
+class _Entered(set[str]):
+    def add(self, password: str) -> None:
+        super().add(password)
+        passwords.add(password)
+
+
 def masked_until(end: ExitStack) -> set[str]:
     """An empty set for one test's passwords."""
-    passwords: set[str] = set()
-    _of_tests[id(passwords)] = passwords
-    end.callback(_of_tests.pop, id(passwords), None)
-    return passwords
+    entered = _Entered()
+    _of_tests[id(entered)] = entered
+    end.callback(_of_tests.pop, id(entered), None)
+    return entered
 
 
 def _stands_out(password: str, neighbour: bytes) -> bool:

@@ -1,7 +1,7 @@
 """The windows of a context at the moment of a failure, before cleanup code changes them."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from time import monotonic
 from typing import Any
@@ -21,6 +21,7 @@ from tiercel.ui.trace.pages import salvage
 _LONGEST_SCREENSHOT = 5.0
 _MOST_WINDOWS = 5
 _MOST_BODIES = 20
+_DEEPEST_CLEANUP = 5
 _LONGEST_BODY_WAIT = 0.5
 
 
@@ -50,6 +51,17 @@ def chain(error: BaseException | None) -> Iterator[BaseException]:
         earlier = one.__cause__ or (one.__context__ if one.__suppress_context__ else None)
         more = one.exceptions if isinstance(one, BaseExceptionGroup) else [earlier] if earlier else []
         seen += [other for other in more if not any(other is known for known in seen)]
+
+
+def with_origin(error: BaseException | None, tests: Iterable[CurrentTest]) -> BaseException | None:
+    """The error, together with an earlier one whose cleanup code raised it."""
+    noticed = [scene.error for test in tests for scene in test.history.scenes]
+    earlier = error
+    for _ in range(_DEEPEST_CLEANUP):
+        earlier = earlier and earlier.__context__
+        if error and earlier and any(earlier is one for one in noticed):
+            return BaseExceptionGroup("", [earlier, error])
+    return error
 
 
 def open_pages(test: CurrentTest) -> list[Page]:

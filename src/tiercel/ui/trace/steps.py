@@ -34,7 +34,7 @@ def step_for(error: BaseException, test_file: str, number: int, clock: float) ->
 def traced(
     steps: Sequence[StepRecord], error: BaseException | None, test_file: str, views: Captured, mask: Masker
 ) -> list[Step]:
-    """Masked, with their source lines and views. A failure without a view shows the page before it."""
+    """Masked, with their source lines and views. A failure between steps may show the page before it."""
     found, latest = [], None
     for step in steps:
         lines = source.lines(vars(step)["callers"], test_file)
@@ -50,7 +50,7 @@ def traced(
                 failed,
                 step.text and mask.known(step.text),
                 views.before.get(step.number),
-                latest if failed and after is None else after,
+                latest if is_code and after is None else after,
             )
         )
         latest = latest if after is None else after

@@ -43,7 +43,8 @@ function stepRow(step, isAfterFailure) {
 
 export class StepList {
   /** `choose(index)` is called for the user's choice. `keys` has handlers for other keys. */
-  constructor({ steps, failure }, choose, keys) {
+  constructor({ steps }, choose, keys) {
+    const failure = steps.findIndex((step) => step.is_failure);
     this.rows = steps.map((step, index) => stepRow(step, failure >= 0 && index > failure));
     const cut = failure < 0 ? steps.length : failure + 1;
     const later = this.rows.slice(cut);
