@@ -47,7 +47,9 @@ def _chromium(settings: Settings, root: Path) -> Target:
 
 
 def _firefox(settings: Settings, root: Path) -> Target:
-    raise unsupported("Firefox")
+    from tiercel.ui.bidi.launched import Launched, firefox_process
+
+    return Launched(firefox_process(settings, root))
 
 
 def _webkit(settings: Settings, root: Path) -> Target:

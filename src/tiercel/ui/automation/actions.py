@@ -34,6 +34,7 @@ def deliver(page: Page, send: Callable[[], Sent], place: Place | None = None, to
         _follow(page, leaving, leaving.documents)  # input could be lost between the two documents
         return "the page was navigating"
     if not token:
+        page.bring_to_front()
         _await_first_paint(page)
         _await_queued_tasks(page, worlds)
     strays, verdicts = page.strays, []
@@ -142,6 +143,7 @@ def with_pointer(
 ) -> bool:
     """Send pointer input. `kind` names the events to guard. False if the element is already `checked` as
     wanted."""
+    waiter.window.page().bring_to_front()
     fields["dragging"] = kind in (None, "hover") and bool(waiter.window.page().input.buttons)
     for attempt, _ in enumerate(waiter.tries()):
         token = next(_tokens) if kind else 0
@@ -191,6 +193,7 @@ def _lift(waiter: Waiter, place: Place, point: Json, request: Json) -> Json:
 
 def with_focus(waiter: Waiter, op: str, send: Callable[[Input], Sent], **fields: Any) -> Json:
     """Focus the element and send input. Returns the page's description of the element."""
+    waiter.window.page().bring_to_front()
     for _ in waiter.tries():
         if op == "focus":  # a guard cannot tell a key that was dropped from one that the browser took
             _await_first_paint(waiter.window.page())

@@ -121,6 +121,9 @@ class Page(ABC):
     def traverse(self, distance: int) -> Condition | None:
         """Start moving through the history. Returns a check that it has, or None at either end."""
 
+    def bring_to_front(self) -> None:  # noqa: B027
+        """Called before input, for a browser in which only one window at a time has the focus."""
+
     def response(self, frame: Frame) -> Response | None:
         """The response for the frame's document, if it is known."""
         return None

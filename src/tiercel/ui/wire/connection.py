@@ -35,6 +35,10 @@ class Reply(Pending):
     def value(self) -> Any:
         return self.result
 
+    def end(self, error: UiError | None) -> None:
+        """The connection calls this once, while it holds `changed`."""
+        self.error, self.done = error, True
+
 
 class Connection(ABC):
     """Sends commands over a transport, and passes events to `on_event` with their session's id. Each
@@ -103,7 +107,7 @@ class Connection(ABC):
             for number, reply in self._pending.copy().items():
                 if self.closed or reply.session == session:
                     del self._pending[number]
-                    reply.error, reply.done = Interrupted(reason), True
+                    reply.end(Interrupted(reason))
             self.changed.notify_all()
 
     def _read(self) -> None:
@@ -127,12 +131,12 @@ class Connection(ABC):
             self._on_event(session, message.get("method", ""), message.get("params", {}))
         elif reply := self._pending.pop(message["id"], None):
             if "error" in message:
-                reply.error = self._error(reply.name, message)
+                reply.end(self._error(reply.name, message))
             else:
                 reply.result = message.get("result", {})
                 if reply.then:
                     reply.then(reply.result)
-            reply.done = True
+                reply.end(None)
 
     def close(self) -> None:
         """Close the transport. The reading thread then fails whatever is pending."""

@@ -89,10 +89,19 @@ function inspect(event) {
 
 let stray = null;
 
-/** The driver marks guarded presses. Where no guard expects one, it was meant for another document. */
+let takesAnyPress = !options.announcesPresses;
+
+export function expectPresses() {
+  takesAnyPress = true;
+}
+
+/**
+ * Where no guard expects a guarded press, it was meant for another document. The driver marks those presses,
+ * or if it cannot, it announces the others.
+ */
 function strayGuard(event) {
   if (event.type === "pointerdown") {
-    stray = options.mark && event.twist === options.mark ? { kind: "click", miss: "stray" } : null;
+    stray = !takesAnyPress || (options.mark && event.twist === options.mark) ? { kind: "click", miss: "stray" } : null;
     if (stray) report({ kind: "stray" });
   }
   return stray;

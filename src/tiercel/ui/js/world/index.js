@@ -5,7 +5,7 @@ import { ACTIONS, NOTHING } from "./actions.js";
 import { copyPage, handOver, recordDocument } from "./copying.js";
 import { Refusal, closedRoots, controlOf, describe, report, rootWatcher } from "./dom.js";
 import { boxes, freeze, thaw, view } from "./freezing.js";
-import { disarm, makeChange, postGuard } from "./guard.js";
+import { disarm, expectPresses, makeChange, postGuard } from "./guard.js";
 import { explain } from "./misses.js";
 import { observe } from "./probes.js";
 import { Ambiguity, SEARCHES, lastResolved, resolve, resolveOne } from "./query.js";
@@ -145,6 +145,7 @@ if (globalThis.__tiercelWorld?.document !== document) {
     document,
     run,
     copyPage,
+    expectPresses,
     firstPaint,
     handOver,
     keepRoot,

@@ -1,0 +1,5 @@
+// What Firefox needs in our isolated world.
+
+import { greet } from "./channel.js";
+
+greet("isolated");
