@@ -22,7 +22,7 @@ else:
 
     @pytest.fixture(scope="session")
     def browser_type_launch_args():
-        switches = json.loads(os.environ["SWITCHES"]) if DRIVER == "tuned" else []
+        switches = json.loads(os.environ["SWITCHES"]) if DRIVER in ("tuned", "switched") else []
         return {"executable_path": os.environ["TIERCEL_BROWSER"], "args": switches}
 
 

@@ -1,5 +1,6 @@
 """`tiercel run --watch`, driven by real edits. A round's output ends at its "Watching" line."""
 
+import itertools
 import json
 import os
 import pty
@@ -9,6 +10,7 @@ import socket
 import subprocess
 import sys
 import textwrap
+import threading
 
 import psutil
 import pytest
@@ -218,6 +220,39 @@ def test_a_test_file_that_others_rest_on_reruns_the_whole_layer(project, watch):
     assert "Verdict: passed" in shown
 
 
+def test_a_module_with_doctests_is_not_taken_for_a_test_file(project, watch):
+    project.config('[layer.unit]\npytest = ". --doctest-modules"')
+    project.write("app/__init__.py", '""">>> 1\n1"""\nN = 1')
+    project.write("test_a.py", "import app\ndef test_n(): assert app.N == 1")
+    watcher = watch()
+    assert "Verdict: passed" in watcher.round()
+    assert "Verdict: failed" in watcher.save("app/__init__.py", '""">>> 1\n1"""\nN = 2')
+
+
+def test_a_test_that_lists_processes_does_not_make_them_an_input(project, watch):
+    with_tests(project, test_a="import psutil\ndef test_pids(): assert psutil.pids()")
+    watcher = watch()
+    assert "Verdict: passed" in watcher.round()
+    assert project.tiercel("verify").code == 0  # this process is a new entry of /proc
+
+
+def test_an_input_that_never_stops_changing_does_not_hide_the_verdict(project, watch):
+    def change():
+        while not over.wait(0.01):
+            (project.root / "clock").write_text(str(next(numbers)))
+
+    project.config(
+        '[layer.a]\nrun = "cp clock $OUTSIDE; while cmp -s clock $OUTSIDE/clock; do :; done; false"'
+    )
+    project.write("clock")
+    over, numbers = threading.Event(), itertools.count()
+    threading.Thread(target=change).start()
+    try:
+        assert "clock changed during the run" in watch().until("Verdict: failed")
+    finally:
+        over.set()
+
+
 def test_an_edit_of_the_same_size_and_time_is_not_hidden_by_bytecode(project, watch):
     def edit(name, text):
         (draft := project.outside / "draft").write_text(text)
@@ -379,7 +414,7 @@ def test_a_service_without_inputs_restarts_for_all_but_tests_and_nothing_is_left
     watcher = watch()
     watcher.round()
     assert "restarted" not in watcher.save("tests/test_api.py", asking("second"))
-    assert 'restarted service "api": notes.txt was added' in watcher.save("notes.txt", "")
+    assert 'restarted service "api": ab_test.py was added' in watcher.save("ab_test.py", "")
     watcher.process.send_signal(stop)
     assert watcher.process.wait(60) == code
     eventually(lambda: not project.processes())

@@ -31,6 +31,8 @@ _KEYS = " Enter: run all, f: run failed, r: restart services, q: quit."
 _KEY_DELAY = 0.05
 _PAUSE = 0.25
 """For each restless round after the first. An edit in this time is a person's, since no layer is running."""
+_MOST_HIDDEN = 5
+"""Rounds in a row whose outcome is not shown. An input may never stop changing."""
 _SHORTEST_POLL = 2.0
 _IDLE_SHARE = 0.02
 """Of the time, at most, goes to looking for changes that no event has announced."""
@@ -50,6 +52,7 @@ class Watch:
         self._run: Run | None = None
         self._code = ExitCode.UNPROVEN
         self._interrupted = False
+        self._hidden = 0
         self._cost = 0.0
         """How many seconds it last took to find that nothing had changed."""
 
@@ -100,7 +103,8 @@ class Watch:
             json_report.save(report, run.folder)
             write_for_machines(report, self._options)
             self._code = report.exit_code
-            if not why:
+            self._hidden = self._hidden + 1 if why and self._hidden < _MOST_HIDDEN else 0
+            if not self._hidden:
                 show_outcome(screen, report, has_rows=progress.leaves_rows)
         return why
 

@@ -52,9 +52,13 @@ def _file_of(module: object) -> str:
     return ""
 
 
+def _is_installed(file: str) -> bool:
+    return any(f"{os.sep}{kind}-packages{os.sep}" in file for kind in ("site", "dist"))
+
+
 def _is_library(file: str, root: str) -> bool:
     is_ours = file.startswith(_OURS) and not Path(file).is_relative_to(root)
-    return is_ours or f"-packages{os.sep}" in file or file.startswith(_STANDARD)
+    return is_ours or _is_installed(file) or file.startswith(_STANDARD)
 
 
 def _stamps(paths: Iterable[str]) -> dict[str, tuple[float, ...]]:
@@ -167,7 +171,7 @@ def pytest_unconfigure(config: pytest.Config) -> None:
     root, loaded = project(config).config.root, dict(sys.modules)
     entries = (one for _, dist in config.pluginmanager.list_plugin_distinfo() for one in dist.entry_points)
     names = dict.fromkeys(one.module for one in entries if one.group == "pytest11")
-    plugins = [name for name in names if f"-packages{os.sep}" in _file_of(loaded.get(name))]
+    plugins = [name for name in names if _is_installed(_file_of(loaded.get(name)))]
     targets = loaded.get("tiercel.ui.targets")
     recipe = Recipe(
         str(root),

@@ -12,7 +12,7 @@ from tiercel.config.tables import Service
 from tiercel.core.errors import Unproven
 from tiercel.core.files import shown
 from tiercel.project.evidence import Evidence
-from tiercel.project.hashes import describe_changes
+from tiercel.project.hashes import describe_changes, differing
 from tiercel.services import probes
 from tiercel.services.group import ServiceGroup
 from tiercel.services.handle import Crash, ServiceHandle
@@ -21,6 +21,8 @@ from tiercel.shell.placeholders import names_in
 
 Basis = Mapping[str, str]
 """Hashes of what a service is made from."""
+UNUSED = "unused"
+"""In a basis, in place of the hash of a file that has turned out to be no part of the service."""
 
 
 class _Idle(Struct):
@@ -34,7 +36,10 @@ class _Idle(Struct):
     def why_stale(self, basis: Basis | None) -> str:
         if self.crashes or self.service.pid is None:
             return "it died"
-        return "it is no longer needed" if basis is None else describe_changes(self.basis, basis)
+        if basis is None:
+            return "it is no longer needed"
+        changed = [key for key in differing(self.basis, basis) if basis.get(key) != UNUSED]
+        return describe_changes(self.basis, basis, changed)
 
 
 class WarmServices:

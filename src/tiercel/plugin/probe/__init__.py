@@ -4,4 +4,11 @@ The runner copies this package and `_compat` into the project's environment, und
 imports only the standard library, pytest and, relatively, those. It works from Python 3.8 and pytest 6 on.
 """
 
-pytest_plugins = [f"{__name__}.reads", f"{__name__}.progress", f"{__name__}.debugging"]
+from importlib import import_module
+from typing import Any
+
+
+def pytest_addoption(pluginmanager: Any) -> None:
+    # For each name in `pytest_plugins`, pytest would read the entry points of every installed package.
+    for name in ("reads", "progress", "debugging"):
+        pluginmanager.register(import_module(f"{__name__}.{name}"))

@@ -1,7 +1,4 @@
-"""Gives pytest's debugger the terminal of `tiercel run`. The runner's `prompts` is what lends it.
-
-PYTEST_DONT_REWRITE
-"""
+"""Gives pytest's debugger the terminal of `tiercel run`. The runner's `prompts` is what lends it."""
 
 from __future__ import annotations
 

@@ -62,6 +62,8 @@ class Memory:
         """The inputs that the layers themselves are known to write."""
         self.made: set[str] = set()
         """The ignored inputs that first appeared while a layer ran."""
+        self.test_files: set[str] = set()
+        """Those in which pytest has found tests. A name is no proof, as with an app's ab_test.py."""
         self.compiled: dict[str, object] = {}
         """The version of each Python file for which no stale bytecode is left."""
 
@@ -119,15 +121,10 @@ class WatchedLayer(LayerRun):
         self._remove_stale_bytecode()
         config = self._plan.config
         names = [name for name in config.services_of(self._layer) if config.services[name].run]
-        tests = self._test_files() if names else ()
+        tests = self._memory.test_files
         bases = {name: states.service_basis(self._prints, name, self._before, tests) for name in names}
         group = partial(WarmGroup, self._memory.services, self._name, bases, self._warm)
         return super().begin(echo, aside, group=group)
-
-    def _test_files(self) -> set[str]:
-        """Of any layer, so far as their names tell, since a service starts before the first of them runs."""
-        files = (path for path in (*self._tree.paths, *self._before.files) if "test" in path)
-        return set(filter(narrowing.is_named_like_a_test, files))
 
     def _remove_stale_bytecode(self) -> None:
         read = filter(is_in_the_project, self._known.reads.files)
@@ -161,6 +158,7 @@ class WatchedLayer(LayerRun):
         for path in self._changes | suite.owed:
             if (
                 path not in self.state
+                or not narrowing.holds_only_tests(path)
                 or not (path in suite.files or self._is_a_new_test_file(suite, path))
                 or any(path in inputs for inputs in of_services)
                 or narrowing.is_used_by_others(self._root, path, set(modules))
@@ -235,6 +233,8 @@ class WatchedLayer(LayerRun):
         result = self._with_earlier_tests(result, now)
         now.troubled = list(filter(is_troubled, result.checks))
         self._memory.layers[self._name] = now
+        if now.suite:
+            self._memory.test_files.update(filter(narrowing.holds_only_tests, now.suite.files))
         return result
 
     def _note_inputs(self, now: Known) -> None:

@@ -34,6 +34,11 @@ def is_named_like_a_test(path: str) -> bool:
     return bool(re.search(_TEST_FILE, path))
 
 
+def holds_only_tests(path: str) -> bool:
+    """For a file in which pytest has found some. It may be a part of the product that has doctests."""
+    return is_named_like_a_test(path) or posixpath.basename(path) == "tests.py"
+
+
 class Suite(Struct, frozen=True):
     """The latest result of each test of a pytest layer. Paths are relative to the project."""
 

@@ -9,6 +9,7 @@ from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
 from tiercel.runner.cache.implicit import Implicit
 from tiercel.runner.cache.reads import Reads
 from tiercel.services.reuse import basis_of
+from tiercel.services.warm import UNUSED
 
 State = dict[str, str]
 CONFIGURATION = "the configuration"
@@ -34,16 +35,14 @@ def service_basis(prints: Fingerprints, name: str, layer: Fingerprint, tests: Co
     table = config.services[name]
     implicit = Implicit(config, tree, Layer(run=table.run, cwd=table.cwd, inputs=table.inputs))
     given = [*implicit.mentions.files, *indirect.given_to(tree, *indirect.command_of(table))]
-    files = tree.snapshot([*indirect.with_imports(tree, given), *implicit.settings()]) | layer.built
+    code = tree.snapshot([*indirect.with_imports(tree, given), *implicit.settings()])
+    files = code | layer.built
     if not table.inputs:  # the layer's may name ignored files
         files |= layer.named
     basis = basis_of(config, name, tree) | hashes_of(files) | implicit.toolchain() | _gates(prints)
     basis[CONFIGURATION] = digest_of(config.hosts.get(table.host or ""))
-    declared = tree.matching(table.inputs)[0]
-    for path in ("tiercel.toml", *tests):
-        if path not in declared and path not in implicit.mentions.files:
-            basis.pop(path, None)
-    return basis
+    used = {*tree.matching(table.inputs)[0], *implicit.mentions.files}
+    return basis | dict.fromkeys({"tiercel.toml", *(one for one in tests if one not in code)} - used, UNUSED)
 
 
 def _gates(prints: Fingerprints) -> State:
