@@ -1,11 +1,14 @@
-"""A spare in an environment as users have it: Tiercel from its wheel, beside popular plugins."""
+"""A spare as users have it: from Tiercel's wheel, beside popular plugins, and with a browser that may die."""
 
 import re
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from devtools import wheel
 from tests.runner.test_spares import Watch
+from tiercel import eventually
 from tiercel.plugin._compat import SUPPORTED
 
 PLUGINS = ("pytest-cov==7.0.0", "pytest-asyncio==1.3.0", "pytest-mock==3.15.1", "pytest-timeout==2.4.0")
@@ -30,3 +33,19 @@ def test_plugins_work_and_warn_of_nothing(project, version):
     for log in logs:
         assert re.search(r"app\.py +4 +1 +75%", log), log
         assert "1 passed in" in log
+
+
+@pytest.mark.parametrize("victim", ["--remote-debugging-pipe", "--type=renderer"])
+def test_a_browser_that_dies_while_it_waits_is_replaced(project, victim):
+    def running(word):
+        return [one for one in spare.children(recursive=True) if word in str(one.as_dict(["cmdline"]))]
+
+    with Watch(project, "ui", "ui.js('6 * 7')") as watch:
+        watch.result()
+        spare = watch.spare()
+        eventually(lambda: running("--type=renderer") and spare.cpu_percent(1) == 0, timeout=60)
+        for one in running(victim):
+            with suppress(psutil.NoSuchProcess):
+                one.kill()
+        assert watch.again()[1]["value"] == 42
+        assert "Verdict: passed" in watch.shown

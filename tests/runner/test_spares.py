@@ -46,7 +46,7 @@ class Watch(Terminal):
         self.project, self.fixtures, self.value, self.round = project, fixtures, value, 0
         project.config(f"[layer.e2e]\npytest = '.'\n{config}")
         self.write()
-        super().__init__(project, BIN / "tiercel", "run", "--watch", env=env)
+        super().__init__(project, BIN / "tiercel", "run", "--watch", env={"NO_COLOR": "1", **(env or {})})
 
     def write(self):
         self.round += 1
@@ -99,12 +99,13 @@ def test_a_spare_shows_a_test_what_a_cold_run_does_until_its_library_changes(pro
 
         eventually((project.outside / f"loaded-{watch.spare().pid}").exists, timeout=60)
         (site / "library.py").write_text(PLUGIN.format(22))
-        ahead, seen = watch.again()
+        watch.type("\n")  # outside the project, so no event tells of it
+        ahead, seen = watch.result()
         assert (ahead, seen["value"]) == (False, "assert 22 == 0")
 
         watch.spare().kill()
         assert watch.again()[0] is False
-        assert "passed" in watch.shown
+        assert "Verdict: passed" in watch.shown
 
 
 def test_a_plugin_of_the_project_is_not_loaded_ahead(project):
