@@ -83,7 +83,8 @@ def test_a_pass_on_a_retry_is_flaky():
         '<testcase name="a"><flakyFailure><system-out>x</system-out></flakyFailure></testcase>',
         'failures="1"',
     )
-    assert reading.checks == [Check("a", Verdict.PASSED, extra={"flaky": True})]
+    attempts = ({"message": "x", "evidence": (), "seconds": 0.0},)
+    assert reading.checks == [Check("a", Verdict.PASSED, extra={"flaky": True, "failed_attempts": attempts})]
 
 
 def test_failures_outside_any_case_are_checks():

@@ -21,7 +21,7 @@ Pattern = Annotated[str, Meta(extra={"regex": True})]
 Size = Annotated[str, Meta(pattern=r"^[1-9]\d{1,3}x[1-9]\d{1,3}(x(16|24))?$", examples=["1400x900"])]
 Text = Annotated[str, Meta(min_length=1)]
 Port = Annotated[int, Meta(ge=1, le=65535)]
-ResultFormat = Literal["junit", "libtest", "tap", "go", "jest", "tiercel"]
+ResultFormat = Literal["junit", "libtest", "tap", "go", "jest", "playwright", "tiercel"]
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -5,15 +5,25 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from tiercel.config.tables import Layer
+from tiercel.config.tables import Layer, ResultFormat
 from tiercel.core import globs
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
 from tiercel.core.validation import read_json
+from tiercel.setup import playwright
 from tiercel.setup.folders import Folder
-from tiercel.setup.node_scripts import LAUNCHER, MANAGERS, RUNNERS, all_commands, call, reporting
+from tiercel.setup.node_scripts import (
+    LAUNCHER,
+    MANAGERS,
+    RUNNERS,
+    all_commands,
+    call,
+    copy_with_flags,
+    reporting,
+    script_called,
+)
 from tiercel.setup.proposal import NO_RESULTS, Proposal
 
 _LOCK_FILES = {
@@ -65,7 +75,25 @@ def proposals(folders: Sequence[Folder]) -> Iterator[Proposal]:
         manager = _manager(folder, packages)
         for proposal in (*_tests(folder, package, manager), *_linters(folder, package, manager)):
             if not any(_is_member(folder, above, packages[above]) for above in done.get(proposal.job, ())):
-                done.setdefault(proposal.job, []).append(folder)
+                if proposal.layer.results != "playwright":  # each config is a suite of its own
+                    done.setdefault(proposal.job, []).append(folder)
+                yield proposal
+
+
+def further_suites(folders: Sequence[Folder], found: Sequence[Proposal]) -> Iterator[Proposal]:
+    """For each of these folders that has a Playwright config, unless a script above it runs that."""
+    suites = {one.layer.cwd or "" for one in found if one.layer.results == "playwright"}
+    for folder in (one for one in folders if one.has(*playwright.CONFIGS)):
+        owners = (one for one in folder.lineage if one.has("package.json"))
+        packages = {one: read_package(one.path / "package.json") for one in owners}
+        if not any(
+            re.search(rf"(-c|--config|cd|--prefix)[ =](\./)?{re.escape(folder.place_in(above)[:-1])}\b", line)
+            for above, package in packages.items()
+            if above.name in suites
+            for line in package.scripts.values()
+        ):
+            scripts = packages[folder].scripts if folder in packages else {}
+            if proposal := playwright.proposal(folder, _manager(folder, packages), scripts, depends=True):
                 yield proposal
 
 
@@ -91,14 +119,62 @@ def _is_member(folder: Folder, above: Folder, package: Package) -> bool:
         return False
 
 
-def _tests(folder: Folder, package: Package, manager: str) -> Iterator[Proposal]:
+def _tests(folder: Folder, package: Package, manager: str) -> list[Proposal]:
+    """Playwright's tests get a layer of their own, unless a script ties them to the others."""
     scripts = {name: line for name, line in package.scripts.items() if "no test specified" not in line}
+    suite = playwright.proposal(folder, manager, scripts, depends=playwright.PACKAGE in package.dependencies)
+    if not suite:
+        return list(_unit_tests(folder, package, manager, scripts))
+    if suite.job == "unit" and (halves := _halves(folder, manager, scripts, suite)):
+        return halves
+    if suite.job == "unit" and _words("test", scripts) & {"test:unit", *RUNNERS}:
+        return [suite]
+    others = {name: line for name, line in scripts.items() if not playwright.is_run_by(name, scripts)}
+    units = list(_unit_tests(folder, package, manager, others))
+    return [*units, structs.replace(suite, job="e2e") if units else suite]
+
+
+def _halves(folder: Folder, manager: str, scripts: dict[str, str], suite: Proposal) -> list[Proposal]:
+    """Two layers, if the script "test" does nothing but run Playwright and one other runner."""
+    parts = [part.strip().removesuffix(" -- --run") for part in scripts["test"].split("&&")]
+    if (
+        len(parts) != 2
+        or {"pretest", "posttest"} & scripts.keys()
+        or playwright.needs_a_person("test", scripts)
+    ):
+        return []
+    lines = {results: line for line, results in (_part(manager, part, scripts) for part in parts) if results}
+    if len(lines) != 2 or not (browser := lines.pop("playwright", "")):
+        return []
+    results, line = lines.popitem()
+    unit = Layer(
+        line, results=results, cwd=suite.layer.cwd, outputs=_coverage(folder, _words("test", scripts))
+    )
+    return [Proposal("js", unit), Proposal("js", structs.replace(suite.layer, run=browser), "e2e")]
+
+
+def _part(manager: str, command: str, scripts: dict[str, str]) -> tuple[str, ResultFormat | None]:
+    """The layer's command for one command of the script "test"."""
+    if called := script_called(command.split(), scripts):
+        return reporting(manager, called, scripts)
+    alone = scripts | {"test": command}
+    copy = copy_with_flags(manager, "test", alone)
+    return copy or "", reporting(manager, "test", alone)[1] if copy else None
+
+
+def _words(name: str, scripts: dict[str, str]) -> set[str]:
+    return {word for words in all_commands(name, scripts) for word in words}
+
+
+def _unit_tests(
+    folder: Folder, package: Package, manager: str, scripts: dict[str, str]
+) -> Iterator[Proposal]:
     name = next((name for name in ("test", "test:unit") if name in scripts), None)
     if name and _ONLY_FANS_OUT.fullmatch(scripts[name]):
         return  # its members get a layer each, and so each test is a check
     if name:
         line, results = reporting(manager, name, scripts)
-        used = {word for words in all_commands(name, scripts) for word in words}
+        used = _words(name, scripts)
     elif runner := _unscripted_runner(folder, package, manager):
         launcher = runner if runner == "bun test" else f"{LAUNCHER} {runner}"
         line, results, used = f"{launcher} {RUNNERS[runner].flags}", RUNNERS[runner].results, set()
@@ -124,7 +200,9 @@ def _unscripted_runner(folder: Folder, package: Package, manager: str) -> str | 
     runner = next((name for name in ("vitest", "jest", "mocha") if name in package.dependencies), None)
     places = folder.walk(stop_at=("package.json",))
     if not any(
-        place.has("*.test.*", "*.spec.*") or place.path.name in ("test", "__tests__") for place in places
+        (place.has("*.test.*", "*.spec.*") or place.path.name in ("test", "__tests__"))
+        and not playwright.owns(place)
+        for place in places
     ):
         return None
     return runner or ("bun test" if manager == "bun" else None)

@@ -36,7 +36,7 @@ RUNNERS = {
     "_mocha": _MOCHA,
     "ava": Runner("--tap", "tap"),
     "tape": Runner("", "tap"),
-    "playwright test": Runner("--reporter=list,junit", "junit"),
+    "playwright test": Runner("", "playwright"),
     "bun test": Runner("--reporter=junit --reporter-outfile={results}", "junit"),
 }
 
@@ -85,7 +85,7 @@ def reporting(manager: str, name: str, scripts: Mapping[str, str]) -> tuple[str,
         dashes = _dashes_to_reach(runners[0], name, scripts)
         if dashes is not None:
             return f"{call(manager, name)}{dashes} {runners[0].flags}".rstrip(), runners[0].results
-        if copy := _copy_with_flags(manager, name, scripts):
+        if copy := copy_with_flags(manager, name, scripts):
             return copy, runners[0].results
     return call(manager, name), None
 
@@ -101,7 +101,7 @@ def _dashes_to_reach(runner: Runner, name: str, scripts: Mapping[str, str]) -> s
     return None
 
 
-def _copy_with_flags(manager: str, name: str, scripts: Mapping[str, str], depth: int = 0) -> str | None:
+def copy_with_flags(manager: str, name: str, scripts: Mapping[str, str], depth: int = 0) -> str | None:
     """For a plain chain of commands, one of which runs the tests."""
     line, others = scripts[name], {key: script for key, script in scripts.items() if key != name}
     commands = [pipeline.commands[0] for one in shell_lines.statements(line) for pipeline in one.pipelines]
@@ -113,7 +113,7 @@ def _copy_with_flags(manager: str, name: str, scripts: Mapping[str, str], depth:
     for part, words in zip(parts, map(shell_lines.words_of, commands), strict=True):
         called = script_called(words, others)
         if called and any(map(_runner, all_commands(called, others))):
-            inner = _copy_with_flags(manager, called, others, depth + 1)
+            inner = copy_with_flags(manager, called, others, depth + 1)
             if inner is None or not part.startswith(words[0]):
                 return None
             chain.append(inner)
@@ -128,6 +128,6 @@ def _with_flags(command: str, program: str, runner: Runner) -> str:
     if program not in _AT_HAND:
         command = re.sub(rf"(?<!\S)(?={re.escape(program)}(?!\S))", f"{LAUNCHER} ", command, count=1)
     if runner is not _NODE:
-        return f"{command} {runner.flags} {{args}}"
+        return " ".join(filter(None, (command, runner.flags, "{args}")))
     command = re.sub(r" --test-reporter(-destination)?[= ]\S+", "", command)
     return re.sub(r" --test(?!\S)", f" --test {runner.flags} {{args}}", command, count=1)

@@ -13,7 +13,7 @@ from tiercel.core.files import shown
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.process.environment import inherited, project_python
 from tiercel.process.supervised import find_program
-from tiercel.setup import shell_lines
+from tiercel.setup import playwright, shell_lines
 from tiercel.setup.node import read_package
 from tiercel.setup.node_scripts import MANAGERS
 from tiercel.setup.python import installed
@@ -122,8 +122,10 @@ class Requirements:
             if name in (*MANAGERS, "npx", "bunx", "node") and not {"ci", "install", "i"} & set(words[1:2]):
                 found = self._node_modules(cwd, name, after_others) | found
             after_others = True
-        for name, (verdict, message) in found.items():
-            yield Check(f"{title}::{name}", verdict, message)
+        yield from (Check(f"{title}::{name}", verdict, message) for name, (verdict, message) in found.items())
+        is_installed = found.get("node_modules", (None, "installed"))[1] == "installed"
+        if isinstance(table, Layer) and table.results == "playwright" and is_installed and not table.needs:
+            yield from playwright.requirements(title, cwd, env)
 
     def _problem(self, name: str, path: str, table: Table, cwd: Path, env: Mapping[str, str]) -> str | None:
         if self._builder(Path(path)) or "LD_LIBRARY_PATH" in str(table.run):

@@ -3,6 +3,7 @@
 import pytest
 
 from tiercel.plugin.hooks import hangs, masked_ids, masking, outcomes, pausing, prerequisites, reporting
+from tiercel.plugin.hooks.playwright_artifacts import PlaywrightArtifacts
 
 
 def register(config: pytest.Config) -> None:
@@ -11,6 +12,7 @@ def register(config: pytest.Config) -> None:
     plugins.register(watch := hangs.HangWatch(config), "tiercel.hangs")
     plugins.register(pausing.Pausing(config, watch), "tiercel.pausing")
     plugins.register(prerequisites, "tiercel.prerequisites")
+    plugins.register(PlaywrightArtifacts(), "tiercel.playwright_artifacts")
     plugins.register(outcomes, "tiercel.outcomes")
     plugins.register(masking.OutputMasking(), "tiercel.masking")
     plugins.register(masked_ids.IdMasking(), "tiercel.masked_ids")

@@ -17,7 +17,7 @@ _TIME_TO_PARSE = 60
 
 
 def _format_on_stdout(layer: Layer) -> ResultFormat | None:
-    return None if "results" in names_in(layer) else layer.results
+    return None if "results" in names_in(layer) or layer.results == "playwright" else layer.results
 
 
 def stderr_of(layer: Layer) -> Stream:

@@ -12,12 +12,17 @@ from tiercel.hosts import open_place
 from tiercel.process import environment
 from tiercel.project import evidence, gates, journal
 from tiercel.project.evidence import Evidence
+from tiercel.project.hashes import time_on_disk
 from tiercel.runner.plan import Plan
 from tiercel.services.display import Display
 from tiercel.services.group import ServiceGroup
 from tiercel.shell.placeholders import Values, fill
 
 _SUFFIXES = {"junit": ".xml", "tap": ".tap", "go": ".json", "jest": ".json", "tiercel": ".json"}
+_SUFFIXES["playwright"] = ".jsonl"
+_REPORTER = "node_modules/tiercel-reporter.cjs"
+_ATTACHMENTS = "attachments"
+"""The folder in which that reporter keeps each attempt's files."""
 
 
 class Workspace:
@@ -55,6 +60,14 @@ class Workspace:
             journal.LAYER: self._name,
             journal.NOTES: place.path(""),
         }
+        if layer.results in ("junit", "playwright"):
+            self._started = time_on_disk(self._evidence.folder.parent)
+        if layer.results == "playwright":
+            from tiercel.runner.results.playwright import REPORTER
+
+            place.put({_REPORTER: REPORTER.read_bytes()})
+            self.env["PW_TEST_REPORTER"] = place.path(_REPORTER)
+            self.env |= dict.fromkeys(("PLAYWRIGHT_HTML_OPEN", "PW_TEST_HTML_REPORT_OPEN"), "never")
 
     def _uploads(self) -> list[str]:
         layer = self._layer
@@ -66,20 +79,36 @@ class Workspace:
     def copy_back(self) -> Path:
         """Fetch the evidence and the outputs, and return the folder that has the results and the notes."""
         names = [self.results, journal.STACKS, journal.LIVE, journal.ARTIFACTS, journal.HEALED]
+        names += [_ATTACHMENTS] if self._layer.results == "playwright" else []
         try:
-            return self.place.fetch(
+            self._fetched = self.place.fetch(
                 names, self._evidence.folder, () if self._layer.hosts else self._layer.outputs
             )
         except Unproven:
             if not self._layer.hosts:
                 raise
             return self._evidence.folder  # the other hosts' results are still worth having
+        return self._fetched
 
     def relocated(self, result: LayerResult) -> LayerResult:
-        """The result with this machine's paths for the evidence that came from there."""
+        """The result with its attachments in the run's folder, and this machine's paths for its evidence."""
+        if self._layer.results in ("junit", "playwright") and any(check.evidence for check in result.checks):
+            result = self._with_attachments(result)
         if not self.place.host:
             return result
         there, here = self.place.path("evidence"), str(self._evidence.folder)
         old, new = (json.encode(path)[1:-1] for path in (there, here))
         checks = json.decode(json.encode(result.masked().checks).replace(old, new), type=tuple[Check, ...])
         return structs.replace(result, checks=checks, output=result.output.replace(there, here))
+
+    def _with_attachments(self, result: LayerResult) -> LayerResult:
+        from tiercel.runner.execution.attachments import Attachments
+
+        place, root = self.place, self._plan.config.root
+        if not place.host:
+            return Attachments(self._evidence, [self._fetched, Path(self.cwd), root], self._started).of(
+                result
+            )
+        here = self._evidence.folder
+        moved = {place.path("evidence"): here, "evidence": here, place.path("").rstrip("/\\"): self._fetched}
+        return Attachments(self._evidence, [self._fetched], self._started, moved).of(result)

@@ -41,6 +41,8 @@ class Reading(Struct, frozen=True):
     """How a failure kept other tests from running. That matters once quarantine excuses the failure."""
     files: Set[str] = frozenset()
     """The ends of the paths of the test files that ran, if the results name them."""
+    narrowed: str = ""
+    """Why the run proves less than the layer means, if the results show that."""
 
 
 class Unreadable(Exception):
@@ -105,6 +107,7 @@ class Collector:
         self._groups: list[str] = []
         self.problem = ""
         self.stopped = ""
+        self.narrowed = ""
         self.files: set[str] = set()
         self._spent = 0
 
@@ -172,10 +175,8 @@ class Collector:
             for index, name in enumerate(_numbered(self._qualified_names())):
                 if name != checks[index].id:
                     checks[index] = structs.replace(checks[index], id=name)
-        nested = tuple(self.nested)
-        return Reading(
-            checks, self.found, self.problem, self.verdict, self.reason, nested, self.stopped, self.files
-        )
+        details = tuple(self.nested), self.stopped, self.files, _clean(self.narrowed)
+        return Reading(checks, self.found, self.problem, self.verdict, self.reason, *details)
 
     def _qualified_names(self) -> list[str]:
         first: dict[str, str] = {}

@@ -4,12 +4,13 @@ Parsing starts at the first <testsuite>, so no DOCTYPE is ever read and no entit
 """
 
 import re
+import socket
 from collections.abc import Iterable, Iterator
 from xml.parsers import expat
 
 from msgspec import Struct, field
 
-from tiercel.core.fields import FLAKY
+from tiercel.core.fields import FAILED_ATTEMPTS, FLAKY, FailedAttempt
 from tiercel.core.files import MIB
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.runner.results.collector import (
@@ -39,6 +40,10 @@ _CONTROL_REFERENCE = re.compile(rb"&#(?:[0-8]|1[124-9]|2\d|3[01]|x0{0,3}(?:[0-8b
 
 _NOT_A_TEST = re.compile(r'"(?:before|after) (?:all|each)" hook|^[^ :]+\.[cm]?[jt]sx?$')
 """Mocha's name for a hook, and vitest's for a file that did not load."""
+_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+_ATTACHMENT = re.compile(r"\[\[ATTACHMENT\|([^\n]{1,4096}?)\]\]\n?")
+_ATTACHING_PROPERTY = re.compile(r"attachment\d*|playwright_(?:screenshot|trace|video)")
+_MOST_ATTACHMENTS = 200
 _CTEST_COULD_NOT = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
 _SUITES = ("testsuite", "testsuites")
 _FAILURES = ("failure", "error")
@@ -64,6 +69,8 @@ class _Node(Struct):
     tags: set[str] = field(default_factory=set)
     said: Excerpt = field(default_factory=Excerpt)
     printed: Excerpt = field(default_factory=Excerpt)
+    files: dict[str, None] = field(default_factory=dict)
+    attempts: list[FailedAttempt] = field(default_factory=list)
 
 
 class _RootClosed(Exception):
@@ -140,7 +147,11 @@ class _Document:
         self._failures = 0
         self._heading = ""
         self._is_playwright = False
+        self._root: dict[str, str] = {}
         self._text: Excerpt | None = None
+        self._unscanned = ""
+        self._files: list[str] = []
+        """The attachments in the open element's text."""
 
     def parse(self, source: Source) -> None:
         fed, block = 0, b""
@@ -165,16 +176,33 @@ class _Document:
         if tag == "testcase" or tag in _SUITES:
             name = attributes.get("name", "").strip()
             self._open.append(_Node(name, attributes, self._depth, self._failures))
+            self._root = attributes if self._depth == 1 else self._root
             self._is_playwright |= self._depth == 1 and attributes.get("id") == attributes.get("name") == ""
         elif tag == "property" and attributes.get("name") in ("skip", "fixme"):
             self._open[-1].tags.add("meant")
+        elif tag == "property" and _ATTACHING_PROPERTY.fullmatch(attributes.get("name", "")):
+            self._attach(self._open[-1], [attributes.get("value", "")[:4096]])
         elif self._depth == self._open[-1].depth + 1:
             # Node's runner gives a failing "todo" both a <skipped> and a <failure>, and does not count it.
             self._open[-1].tags.add("todo" if tag == "skipped" and attributes.get("type") == "todo" else tag)
-            if tag in _FAILURES or tag in _OUTPUTS or tag == "skipped":
+            if tag in _FAILURES or tag in _OUTPUTS or tag in _RETRIES or tag == "skipped":
                 self._heading = attributes.get("message", "")
-                self._text = Excerpt()
-                self._parser.CharacterDataHandler = self._text.add
+                self._text, self._unscanned, self._files = Excerpt(), "", []
+                self._parser.CharacterDataHandler = self._add_text
+
+    def _add_text(self, text: str) -> None:
+        """Attachments are looked for here, since the middle of a long output is not kept."""
+        assert self._text
+        self._text.add(text)
+        *pieces, rest = _ATTACHMENT.split(self._unscanned + text)
+        self._files += pieces[1::2][: _MOST_ATTACHMENTS - len(self._files)]
+        self._unscanned = rest[-4200:]
+
+    def _attach(self, node: _Node, files: list[str]) -> tuple[str, ...]:
+        kept = tuple(filter(None, map(str.strip, files[: _MOST_ATTACHMENTS - len(node.files)])))
+        self._collector.spend(sum(map(len, kept)))
+        node.files |= dict.fromkeys(kept)
+        return kept
 
     def _end(self, tag: str) -> None:
         node = self._open[-1]
@@ -183,11 +211,15 @@ class _Document:
             (self._end_case if tag == "testcase" else self._end_suite)(node)
         elif self._depth == node.depth + 1 and self._text:
             self._parser.CharacterDataHandler = None
-            heading, body, self._text = self._heading.strip(), self._text.text.strip("\n"), None
+            heading, body = self._heading.strip(), _ATTACHMENT.sub("", self._text.text).strip("\n")
+            files, self._text = self._attach(node, self._files), None
+            said = f"{body}\n" if heading[:200] in body else f"{heading}\n{body}\n"
             if tag in _OUTPUTS:
                 node.printed.add(f"--- std{tag[-3:]} ---\n{body}\n" if body.strip() else "")
-            else:
-                node.said.add(f"{body}\n" if heading[:200] in body else f"{heading}\n{body}\n")
+            elif tag not in _RETRIES:
+                node.said.add(said)
+            elif said.strip() and len(node.attempts) < _MOST_ATTACHMENTS:
+                node.attempts.append(FailedAttempt(self._message(said.strip()), files))
         self._depth -= 1
         if not self._depth:
             raise _RootClosed(self._parser.CurrentByteIndex)
@@ -215,7 +247,11 @@ class _Document:
         name = "::".join(dict.fromkeys(filter(None, (owner, case.name)))) or "(unnamed)"
         seconds = to_seconds(case.attributes.get("time"))
         extra = FLAKY.entry(True) if retried and verdict is Verdict.PASSED else None
-        check = Check(name, verdict, message, seconds=seconds, extra=extra)
+        project = self._project(case)
+        check = Check(
+            name + project, verdict, message, evidence=tuple(case.files), seconds=seconds, extra=extra
+        )
+        check = FAILED_ATTEMPTS.added(check, tuple(case.attempts)) if case.attempts else check
         if message.startswith(("collection failure", "collection skipped")) or (
             failed and _NOT_A_TEST.search(name)
         ):
@@ -237,8 +273,26 @@ class _Document:
         self._failures += 1
         message = self._message(said, suite.printed.text)
         self._collector.add(
-            outside_tests(Check(suite.name or "(suite)", Verdict.FAILED, message)), self._group()
+            outside_tests(
+                Check(suite.name or "(suite)", Verdict.FAILED, message, evidence=tuple(suite.files))
+            ),
+            self._group(),
         )
+
+    def _project(self, case: _Node) -> str:
+        """The end of its id. Playwright puts the project in `hostname`, where others put the machine."""
+        name = self._open[-1].attributes.get("hostname", "").strip() if self._open else ""
+        if not name or case.name.startswith(f"[{name}] "):
+            return ""
+        by_file = _SCRIPT.search(self._group()) and self._group() == case.attributes.get("classname")
+        # vitest and bun name their suites after files too, but name the root, and give it no id.
+        is_bare = not self._root.get("name") and name != socket.gethostname()
+        is_project = (by_file and ("id" in self._root or is_bare)) or name in (
+            "chromium",
+            "firefox",
+            "webkit",
+        )
+        return f"[{name}]" if is_project else ""
 
     def _group(self) -> str:
         return self._open[-1].name if self._open else ""

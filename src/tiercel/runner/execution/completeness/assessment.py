@@ -73,11 +73,11 @@ class Completeness:
         )
         if source := progress.narrowed_by or next(filter(None, sources), ""):
             return narrowing.explain(source)
-        return self._why_javascript_ran_less(reading, output)
+        return self._why_javascript_ran_less(reading, output) or (reading.narrowed if reading else "")
 
     def _why_javascript_ran_less(self, reading: Reading | None, output: str) -> str:
         results, checks = self._layer.results, reading.checks if reading else ()
-        runners = self._runners & invocation.JS_RUNNERS or ({"jest"} if results == "jest" else set())
+        runners = self._runners & invocation.JS_RUNNERS or {"jest", "playwright"} & {results or ""}
         if not (runners or (not self._runners and results in ("junit", "tap"))) or (reading and not checks):
             return ""
         from tiercel.runner.execution.completeness import javascript

@@ -22,7 +22,8 @@ _SELECTS = {
     "node": r"--test-(only|shard|(name|skip)-pattern)",
     "jest": r"-[tof]|--(test(Name|Path(Ignore)?)Patterns?|shard|only\w+|changedSince|selectProjects)",
     "vitest": r"-t|--(testNamePattern|shard|changed|exclude|project|dir)",
-    "playwright": r"-g|--(grep(-invert)?|shard|last-failed|only-changed|project|list)",
+    "playwright": r"-[gG]|--(grep(-invert)?|shard|last-failed|only-changed|project|list|test-list.*|no-deps)"
+    r"|--ignore-snapshots|[^-].*\.(spec|test)\b.*|(tests?|e2e)/.*",
     "ctest": r"-(R|E|L|LE|I)|--rerun-failed|[^-].*[*.].*",
 }
 """The options by which each runner leaves tests out. None of them says afterwards that it did."""

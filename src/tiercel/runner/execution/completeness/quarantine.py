@@ -20,6 +20,7 @@ from tiercel.runner.results import Reading
 
 _TESTS_FAILED = {"cargo": 101, "nextest": 100, "ctest": 8}
 """The exit code that means only that tests failed. For the others it is 1, or the number that did."""
+_LIST_ALL_TESTS = ("jest", "playwright", "tiercel")
 _CLOSING_LINE = re.compile(
     r"^(?:Ran all test suites.*|Test results written to.*| +Duration .*|# duration_ms .*|1\.\.\d+"
     r"|=* ?\d+ (?:failed|passed|error).* in [\d.]+s.*|FAIL|error: \d+ targets? failed:"
@@ -150,7 +151,7 @@ def _doubts(failures: Sequence[Check], reading: Reading, run: RunDetails) -> Ite
         done, total = filter(None, counts[-1])
         if done != total:
             yield f"it stopped at a test in quarantine, after {done} of {total} tests"
-    elif run.format not in ("jest", "tiercel") and runners != {"playwright"}:  # those three list all tests
+    elif run.format not in _LIST_ALL_TESTS and runners != {"playwright"}:
         yield from _doubts_without_a_count(reading, run)
     if "vitest" in runners:
         yield _vitest_doubt(run)
