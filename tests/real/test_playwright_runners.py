@@ -15,6 +15,7 @@ SECRET = "k7Hq92mZp41xVb"
 CHROMIUM = shutil.which("chromium")
 HEAD = 'import { test, expect } from "@playwright/test";\n'
 SOUND = 'test("adds", () => {});'
+SNAPSHOT = 'test("prints", () => expect("a").toMatchSnapshot());'
 BROKEN = '() => { throw Error("broken") }'
 
 
@@ -77,8 +78,10 @@ def test_projects_retries_screenshots_and_traces_reach_checks_history_and_report
     assert (pair["expected.txt"].read_text(), pair["actual.txt"].read_text()) == ("desktop", "phone")
     assert (project.root / "playwright-report/index.html").exists()
     assert "pays[desktop]" in project.tiercel("flaky").text
-    assert project.tiercel("report", "--html", "report.html").code in (0, 1)
-    assert "data:image/png;base64,iVBOR" in (project.root / "report.html").read_text()
+    assert project.tiercel("report", "-o", "report.html").code == 0
+    page = (project.root / "report.html").read_text()
+    assert "data:image/png;base64,iVBOR" in page and "npx playwright show-trace" in page
+    assert "tiercel run e2e -- --update-snapshots" in page or version == "1.45.3"
 
 
 def test_the_layer_from_init_passes_again_and_again(project):
@@ -142,6 +145,10 @@ FILES = {
             "failed",
             "status",
         ),
+        (SNAPSHOT, "retries: 1", "", "failed", "writing actual"),
+        (SNAPSHOT, "updateSnapshots: 'missing'", "", "unproven", "Nothing was compared"),
+        (SNAPSHOT, "updateSnapshots: 'all'", "", "unproven", "snapshot"),
+        (SOUND, "", "--reporter=blob && playwright merge-reports blob-report", "passed", '"1 test"'),
         ("", "", "--pass-with-no-tests", "unproven", "no test ran"),
         (SOUND, "", "--grep nothing", "unproven", "no test ran"),
         (SOUND, "", "--shard 2/2", "unproven", "no test ran"),

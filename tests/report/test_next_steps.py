@@ -109,3 +109,13 @@ def test_no_command_is_offered_where_the_option_would_not_arrive(table):
 def test_a_standalone_commands_own_line(command, offers):
     report = Report((LayerResult.of("acp", [Check("rule", Verdict.FAILED)]),), origin=Origin(command, 1))
     assert [step.command for step in next_steps(report)] == offers
+
+
+@pytest.mark.parametrize(
+    ("run", "is_offered"), [("npm run e2e --", True), ("yarn run e2e", True), ("npm run e2e", False)]
+)
+def test_playwrights_snapshots_are_accepted_through_its_script(run, is_offered):
+    check = Check("a.spec.ts::looks", Verdict.FAILED, "Error: A snapshot doesn't exist at a.png")
+    report = Report((LayerResult.of("e2e", [check], extra={"needs": []}),))
+    _, accept = next_steps(report, Remedies(report, {"e2e": Layer(run, results="playwright")}))
+    assert accept.command == "tiercel run e2e -- --update-snapshots" * is_offered

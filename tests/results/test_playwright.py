@@ -29,6 +29,7 @@ def run(*tests, end="passed", arguments=(), errors=(), **fields):
     [
         ([PASSES], "passed", ""),
         ([FAILS], "failed", "no\nThe test is at e2e/a.spec.ts:3."),
+        ([PASSES | {"stdout": "A snapshot doesn't exist at a, writing actual."}], "unproven", "A snapshot"),
         ([SKIPS], "skipped", "no db"),
         ([FAILS, SKIPS], "failed", "no"),
         ([FAILS, {"status": "interrupted"}], "failed", "no"),

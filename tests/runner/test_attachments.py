@@ -37,6 +37,7 @@ def test_junit_attachments_are_copied_and_masked_and_others_are_left_out(project
     project.write("runner.py", RUNNER)
     project.write("home page-expected.png", PNG)
     project.write("credentials.txt", "private")
+    project.write("earlier/test-failed-1.png", PNG)
     kept = ["../out/log.txt", "out/trace.zip", "home page-expected.png"]
     refused = [
         "out/dump.bin",
@@ -44,6 +45,7 @@ def test_junit_attachments_are_copied_and_masked_and_others_are_left_out(project
         "../outside/key.txt",
         ".env.local",
         "credentials.txt",
+        "earlier/test-failed-1.png",
         "out",
         "none",
     ]
@@ -62,7 +64,7 @@ def test_junit_attachments_are_copied_and_masked_and_others_are_left_out(project
         False,
         True,
     )
-    assert any(note.startswith("7 attachments left out; out/dump.bin: ") for note in layer["notes"])
+    assert any(note.startswith("8 attachments left out; out/dump.bin: ") for note in layer["notes"])
     assert not list(project.root.glob(".tiercel/**/dump.bin"))
 
 

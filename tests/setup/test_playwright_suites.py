@@ -46,6 +46,12 @@ def layers(project, scripts, files=("playwright.config.ts",), depends=("@playwri
             {"test": "jest && playwright test"},
             {"unit": f"npm exec --no -- jest {JEST} {{args}}", "e2e": f"{BARE} {{args}}"},
         ),
+        (
+            {"test": "npm run test:unit && playwright test", "test:unit": "wtr"},
+            {"unit": "npm run test:unit --", "e2e": f"{BARE} {{args}}"},
+        ),
+        ({"test": "npm run build && playwright test", "build": "tsc"}, {"unit": "npm run test --"}),
+        ({"e2e:1": "playwright test --shard=1/2"}, {"e2e": BARE}),
         ({"test": "tsc && jest && playwright test"}, {"unit": "npm run test --"}),
         ({"test": "run-s check:*", "check:web": "playwright test"}, {"unit": "npm run test --"}),
         ({"ci": "start-server-and-test dev 3000 'playwright test'"}, {"e2e": "npm run ci --"}),

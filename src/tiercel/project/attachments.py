@@ -22,6 +22,7 @@ _ZIP = b"PK\x03\x04"
 _CREDENTIAL = re.compile(r"(?i)(proxy-)?authorization|(set-)?cookie|x-api-key")
 _MAY_HOLD_ONE = re.compile(rb'(?i)cookie|authorization|x-api-key|"localStorage"|"httpCredentials"')
 _SESSION_DATA = ("cookies", "localStorage")
+_UNREADABLE = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
 class LeftOut(Exception):
@@ -51,22 +52,13 @@ class Copier:
                 raise LeftOut(f"attachments have filled their {ROOM // MIB} MiB")
             target = folder.path(_plain(source.name)) if folder else source
             _write_masked(source, target)
-        except (
-            LeftOut,
-            OSError,
-            EOFError,
-            RuntimeError,
-            ValueError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as error:
+        except (LeftOut, *_UNREADABLE) as error:
             if folder and target:
                 folder.files.remove(str(target))
                 target.unlink(missing_ok=True)
-            reason = (
-                str(error) if isinstance(error, LeftOut) else f"it cannot be read ({type(error).__name__})"
-            )
-            raise LeftOut(reason) from None
+            if isinstance(error, LeftOut):
+                raise
+            raise LeftOut(f"it cannot be read ({type(error).__name__})") from None
         self._room -= size
         return target
 

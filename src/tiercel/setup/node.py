@@ -127,7 +127,7 @@ def _tests(folder: Folder, package: Package, manager: str) -> list[Proposal]:
         return list(_unit_tests(folder, package, manager, scripts))
     if suite.job == "unit" and (halves := _halves(folder, manager, scripts, suite)):
         return halves
-    if suite.job == "unit" and _words("test", scripts) & {"test:unit", *RUNNERS}:
+    if suite.job == "unit" and ("test:unit" in scripts["test"] or _words("test", scripts) & RUNNERS.keys()):
         return [suite]
     others = {name: line for name, line in scripts.items() if not playwright.is_run_by(name, scripts)}
     units = list(_unit_tests(folder, package, manager, others))
@@ -143,23 +143,26 @@ def _halves(folder: Folder, manager: str, scripts: dict[str, str], suite: Propos
         or playwright.needs_a_person("test", scripts)
     ):
         return []
-    lines = {results: line for line, results in (_part(manager, part, scripts) for part in parts) if results}
+    lines = {results: line for line, results in (_part(manager, part, scripts) for part in parts) if line}
     if len(lines) != 2 or not (browser := lines.pop("playwright", "")):
         return []
     results, line = lines.popitem()
     unit = Layer(
         line, results=results, cwd=suite.layer.cwd, outputs=_coverage(folder, _words("test", scripts))
     )
-    return [Proposal("js", unit), Proposal("js", structs.replace(suite.layer, run=browser), "e2e")]
+    e2e = Proposal("js", structs.replace(suite.layer, run=browser), "e2e")
+    return [Proposal("js", unit, comment="" if results else NO_RESULTS), e2e]
 
 
 def _part(manager: str, command: str, scripts: dict[str, str]) -> tuple[str, ResultFormat | None]:
-    """The layer's command for one command of the script "test"."""
+    """The layer's command for one command of the script "test". It is empty if that runs no tests."""
     if called := script_called(command.split(), scripts):
-        return reporting(manager, called, scripts)
+        line, results = reporting(manager, called, scripts)
+        return line if results or called == "test:unit" else "", results
     alone = scripts | {"test": command}
     copy = copy_with_flags(manager, "test", alone)
-    return copy or "", reporting(manager, "test", alone)[1] if copy else None
+    results = reporting(manager, "test", alone)[1]
+    return copy if copy and results else "", results
 
 
 def _words(name: str, scripts: dict[str, str]) -> set[str]:

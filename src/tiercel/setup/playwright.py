@@ -23,7 +23,7 @@ _SPECS = ("*.spec.*", "*.test.*")
 _RUNS_IT = re.compile(r"(?<![\w-])playwright(?:\.js|(?:/test)?/cli\.js)? (?:-- )?test(?![\w:-])")
 _BY_PREFERENCE = ("test", "test:e2e", "e2e", "test:playwright", "playwright", "test:integration")
 _NOT_A_CHECK = re.compile(
-    r"(?<!\S)(?:-u|--(?:ui|debug|headed|list|update-snapshots|last-failed|only-changed))(?![^ =])"
+    r"(?<!\S)(?:-u|--(?:ui|debug|headed|list|update-snapshots|last-failed|only-changed|shard))(?![^ =])"
     r"|PWDEBUG|show-report"
 )
 _FOR_A_PERSON = re.compile(

@@ -24,6 +24,7 @@ _PROGRAMS = {
     "pytest": r"(\S*(python[\d.]*|\{python\}) -m |uv run )?(\S*/)?pytest",
     "playwright test": r"(npx|npm|bunx|pnpm|yarn)( exec| -\S+)* playwright test",
 }
+_SCRIPT = r"npm run \S+ --|(pnpm|yarn|bun) run \S+"
 _HAS_A_BASELINE = r"tiercel ((cli|artifact|acp|hub|llm) check|parity (run|compare)|audit)"
 
 
@@ -95,7 +96,11 @@ class Remedies:
         # Beyond a partial run's own tests, it would accept changes that nobody has seen.
         if PARTIAL.of(layer) or (update.program == "pytest" and len(tests) <= _MOST_NAMED):
             return self.accept_only(layer, update, tests)
-        return self._with(layer, _PROGRAMS[update.program], [update.option])
+        table = self._layers.get(layer.name)
+        is_a_script = table and table.results == "playwright" and update.program == "playwright test"
+        return self._with(layer, _PROGRAMS[update.program], [update.option]) or (
+            self._with(layer, _SCRIPT, [update.option]) if is_a_script else ""
+        )
 
     def accept_only(self, layer: LayerResult, update: Update, tests: Sequence[Check]) -> str:
         """Rewrites the files of these tests, and of no other."""

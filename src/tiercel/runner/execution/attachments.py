@@ -14,6 +14,9 @@ from tiercel.core.verdicts import Check, LayerResult, Verdict, count
 from tiercel.project.attachments import Copier, LeftOut, is_media
 from tiercel.project.evidence import Evidence
 
+_BASELINE = re.compile(r"(?i)expected|snapshot|baseline|golden|__screenshots__")
+"""In the path of an image that a test compares with, which alone may be older than the run."""
+
 
 class Attachments:
     """One layer's. Its files must lie in `folders`, and relative paths start from one of those.
@@ -80,10 +83,11 @@ class Attachments:
                 places.insert(0, here / slashed.removeprefix(there))
         reason = "it is missing, or not in the project or the layer's folders"
         for path in (Path(os.path.realpath(place)) for place in places if os.path.isfile(place)):
-            if any(map(path.is_relative_to, self._folders)) and os.access(path, os.R_OK):
-                found = path.stat()  # an expected image is older, but the project's .env must not be copied
+            if (top := next(filter(path.is_relative_to, self._folders), None)) and os.access(path, os.R_OK):
+                found = path.stat()  # neither the project's .env nor an earlier run's screenshot is evidence
                 is_new = max(found.st_ctime_ns, found.st_mtime_ns) >= self._started
-                if (is_new and not path.name.startswith(".")) or is_media(path):
+                is_baseline = _BASELINE.search(str(path.relative_to(top))) and is_media(path)
+                if (is_new and not path.name.startswith(".")) or is_baseline:
                     return path
                 reason = "it is hidden, or older than this run"
         raise LeftOut(reason)

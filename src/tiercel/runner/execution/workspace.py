@@ -18,8 +18,15 @@ from tiercel.services.display import Display
 from tiercel.services.group import ServiceGroup
 from tiercel.shell.placeholders import Values, fill
 
-_SUFFIXES = {"junit": ".xml", "tap": ".tap", "go": ".json", "jest": ".json", "tiercel": ".json"}
-_SUFFIXES["playwright"] = ".jsonl"
+_SUFFIXES = {
+    "junit": ".xml",
+    "tap": ".tap",
+    "go": ".json",
+    "jest": ".json",
+    "playwright": ".jsonl",
+    "tiercel": ".json",
+}
+_NAME_ATTACHMENTS = ("junit", "playwright")
 _REPORTER = "node_modules/tiercel-reporter.cjs"
 _ATTACHMENTS = "attachments"
 """The folder in which that reporter keeps each attempt's files."""
@@ -60,7 +67,7 @@ class Workspace:
             journal.LAYER: self._name,
             journal.NOTES: place.path(""),
         }
-        if layer.results in ("junit", "playwright"):
+        if layer.results in _NAME_ATTACHMENTS:
             self._started = time_on_disk(self._evidence.folder.parent)
         if layer.results == "playwright":
             from tiercel.runner.results.playwright import REPORTER
@@ -92,7 +99,7 @@ class Workspace:
 
     def relocated(self, result: LayerResult) -> LayerResult:
         """The result with its attachments in the run's folder, and this machine's paths for its evidence."""
-        if self._layer.results in ("junit", "playwright") and any(check.evidence for check in result.checks):
+        if self._layer.results in _NAME_ATTACHMENTS and any(check.evidence for check in result.checks):
             result = self._with_attachments(result)
         if not self.place.host:
             return result
@@ -104,11 +111,10 @@ class Workspace:
     def _with_attachments(self, result: LayerResult) -> LayerResult:
         from tiercel.runner.execution.attachments import Attachments
 
-        place, root = self.place, self._plan.config.root
+        place = self.place
         if not place.host:
-            return Attachments(self._evidence, [self._fetched, Path(self.cwd), root], self._started).of(
-                result
-            )
+            folders = [self._fetched, Path(self.cwd), self._plan.config.root]
+            return Attachments(self._evidence, folders, self._started).of(result)
         here = self._evidence.folder
         moved = {place.path("evidence"): here, "evidence": here, place.path("").rstrip("/\\"): self._fetched}
         return Attachments(self._evidence, [self._fetched], self._started, moved).of(result)

@@ -44,6 +44,7 @@ _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _ATTACHMENT = re.compile(r"\[\[ATTACHMENT\|([^\n]{1,4096}?)\]\]\n?")
 _ATTACHING_PROPERTY = re.compile(r"attachment\d*|playwright_(?:screenshot|trace|video)")
 _MOST_ATTACHMENTS = 200
+_BROWSERS = ("chromium", "firefox", "webkit")
 _CTEST_COULD_NOT = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
 _SUITES = ("testsuite", "testsuites")
 _FAILURES = ("failure", "error")
@@ -287,11 +288,7 @@ class _Document:
         by_file = _SCRIPT.search(self._group()) and self._group() == case.attributes.get("classname")
         # vitest and bun name their suites after files too, but name the root, and give it no id.
         is_bare = not self._root.get("name") and name != socket.gethostname()
-        is_project = (by_file and ("id" in self._root or is_bare)) or name in (
-            "chromium",
-            "firefox",
-            "webkit",
-        )
+        is_project = name in _BROWSERS or (by_file and ("id" in self._root or is_bare))
         return f"[{name}]" if is_project else ""
 
     def _group(self) -> str:

@@ -21,6 +21,8 @@ REPORTER = Path(__file__).with_name("playwright_reporter.cjs")
 _BY_STATE = r"--(last-failed|only-changed)(=.*)?"
 """These select by what happened before, so two runs on the same files differ."""
 _UPDATES = r"(?<!\S)(-u|--update-snapshots)(?![= ](none|default))(?![^= ])"
+_WROTE_A_SNAPSHOT = re.compile(r"A snapshot doesn't exist at .*, writing actual\.")
+"""Under `updateSnapshots: "missing"`, recent versions print this and pass the test."""
 
 
 class _Event(Struct, frozen=True, rename="camel", tag_field="event", tag=lambda name: name[1:].lower()):
@@ -109,6 +111,8 @@ def _attempt(event: _Attempt, test: _Test, collector: Collector) -> Check:
         verdict, said = Verdict.UNPROVEN, ["It was interrupted.", *printed]
     elif event.status == "skipped":
         verdict, said = Verdict.SKIPPED, [event.note or "skipped"]
+    elif event.status == event.expected == "passed" and (wrote := _WROTE_A_SNAPSHOT.search(event.stdout)):
+        verdict, said = Verdict.UNPROVEN, [wrote[0], "Nothing was compared. Review that file, and run again."]
     elif event.status == event.expected == "passed":
         verdict, said = Verdict.PASSED, []
     elif event.status == event.expected == "failed":

@@ -62,6 +62,7 @@ module.exports = class {
   }
 
   write(event, fields) {
+    if (process.argv[2] !== "test") return; // merge-reports replays runs, which may be old ones
     const line = JSON.stringify({ event, run: this.run, ...fields });
     fs.appendFileSync(path.join(FOLDER, "results.jsonl"), `${line}\n`);
   }
