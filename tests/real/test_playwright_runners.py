@@ -54,9 +54,11 @@ def test_projects_retries_screenshots_and_traces_reach_checks_history_and_report
           test("prints @both", ({}, info) => expect(info.project.name).toMatchSnapshot("the receipt.txt"));
         });"""
     project.write("e2e/receipts/the-receipt.txt", "desktop")
-    config = f"""retries: 1, reporter: [['html', {{ open: 'always' }}]], snapshotPathTemplate: 'e2e/receipts/{{arg}}{{ext}}',
+    config = f"""retries: 1, reporter: [['html', {{ open: 'always' }}]],
+        snapshotPathTemplate: 'e2e/receipts/{{arg}}{{ext}}',
         use: {{ trace: 'retain-on-failure', screenshot: 'only-on-failure',
-                launchOptions: {{ executablePath: '{CHROMIUM}', ignoreDefaultArgs: ['--headless=old'], args: ['--headless=new'] }} }},
+                launchOptions: {{ executablePath: '{CHROMIUM}',
+                                  ignoreDefaultArgs: ['--headless=old'], args: ['--headless=new'] }} }},
         projects: [{{ name: 'desktop' }}, {{ name: 'phone', grep: /@both/ }}]"""
     suite(project, tests, config, version=version)
     checks = project.tiercel("run", "--json", env={"SHOP_TOKEN": SECRET}, timeout=300).checks
@@ -68,24 +70,29 @@ def test_projects_retries_screenshots_and_traces_reach_checks_history_and_report
     }
     pays, _, prints = checks.values()
     [attempt] = pays["failed_attempts"]
-    assert pays["flaky"] and set(attempt["evidence"]) <= set(pays["evidence"])
-    assert "e2e/shop.spec.ts:8" in attempt["message"] and "\x1b" not in attempt["message"]
+    assert pays["flaky"]
+    assert set(attempt["evidence"]) <= set(pays["evidence"])
+    assert "e2e/shop.spec.ts:8" in attempt["message"]
+    assert "\x1b" not in attempt["message"]
     files = files_of(project, attempt)
     assert files["test-failed-1.png"].read_bytes().startswith(b"\x89PNG")
     assert files["order.txt"].read_text() == "***"
-    assert b"Declined" in unpacked(files["trace.zip"]) and SECRET.encode() not in unpacked(files["trace.zip"])
+    assert b"Declined" in unpacked(files["trace.zip"])
+    assert SECRET.encode() not in unpacked(files["trace.zip"])
     pair = {name.rpartition("-")[2]: path for name, path in files_of(project, prints).items()}
     assert (pair["expected.txt"].read_text(), pair["actual.txt"].read_text()) == ("desktop", "phone")
     assert (project.root / "playwright-report/index.html").exists()
     assert "pays[desktop]" in project.tiercel("flaky").text
     assert project.tiercel("report", "-o", "report.html").code == 0
     page = (project.root / "report.html").read_text()
-    assert "data:image/png;base64,iVBOR" in page and "npx playwright show-trace" in page
+    assert "data:image/png;base64,iVBOR" in page
+    assert "npx playwright show-trace" in page
     assert "tiercel run e2e -- --update-snapshots" in page or version == "1.45.3"
 
 
 def test_the_layer_from_init_passes_again_and_again(project):
-    skipped = 'test.describe("db", () => { test.beforeAll(() => test.skip()); test("a", () => {}); test("b", () => {}) });'
+    skipped = """test.describe("db", () => {
+        test.beforeAll(() => test.skip()); test("a", () => {}); test("b", () => {}) });"""
     suite(
         project,
         f'{SOUND} {skipped} test.fixme("later", {BROKEN}); test.fail("known", {BROKEN});',
@@ -118,7 +125,7 @@ FILES = {
         (f'test("a", {BROKEN}); {SOUND}', "", "-x || true", "failed", "did not run"),
         ('test("a", () => new Promise(() => {}))', "globalTimeout: 4000", "|| true", "failed", "Timed out"),
         (
-            f'{SOUND} test("a", async () => {{ process.kill(process.ppid, "SIGINT"); await new Promise(() => {{}}) }})',
+            f'{SOUND} test("a", () => new Promise(() => process.kill(process.ppid, "SIGINT")))',
             "",
             "|| true",
             "unproven",
@@ -151,7 +158,6 @@ FILES = {
         (SOUND, "", "--reporter=blob && playwright merge-reports blob-report", "passed", '"1 test"'),
         ("", "", "--pass-with-no-tests", "unproven", "no test ran"),
         (SOUND, "", "--grep nothing", "unproven", "no test ran"),
-        (SOUND, "", "--shard 2/2", "unproven", "no test ran"),
         (f'test("a", {BROKEN})', "", "|| playwright test --pass-with-no-tests -g none", "failed", "1 of 1"),
     ],
 )
@@ -165,7 +171,13 @@ def test_no_false_pass(project, tests, config, script, wanted, said):
 
 @pytest.mark.parametrize(
     ("flags", "said"),
-    [("--list", "did not run"), ("-u", "snapshots"), ("--last-failed", "--last-failed"), ("$FLAGS", "FLAGS")],
+    [
+        ("--list", "did not run"),
+        ("-u", "snapshots"),
+        ("--last-failed", "--last-failed"),
+        ("--shard 2/3", "no test ran"),
+        ("$FLAGS", "FLAGS"),
+    ],
 )
 def test_options_that_prove_less_earn_no_pass(project, flags, said):
     suite(project, SOUND)
@@ -220,8 +232,7 @@ def test_pytest_playwrights_artifacts_reach_their_own_check(project, plugin):
         assert (len(pays["evidence"]), opens["evidence"]) == (2, []), outcome
         files = files_of(project, pays)
         assert files["test-failed-1.png"].is_relative_to(project.root / ".tiercel/runs")
-        assert b"Declined" in unpacked(files["trace.zip"]) and SECRET.encode() not in unpacked(
-            files["trace.zip"]
-        )
+        assert b"Declined" in unpacked(files["trace.zip"])
+        assert SECRET.encode() not in unpacked(files["trace.zip"])
     assert project.run(bin / "python", "-m", "pytest", env=env, timeout=300).code == 1
     assert list(max((project.root / ".tiercel/runs").iterdir()).glob("*test_pays*/trace.zip"))

@@ -122,7 +122,8 @@ def test_junit_attachments_are_found_in_the_middle_of_a_long_output():
     noise = "line\n" * 60_000
     [check] = parse(
         "junit",
-        '<testsuite><testcase name="t"><properties><property name="playwright_trace" value="t.zip"/></properties>'
+        '<testsuite><testcase name="t">'
+        '<properties><property name="playwright_trace" value="t.zip"/></properties>'
         f"<failure/><system-out>{noise}[[ATTACHMENT|a&amp;b.png]]\n{noise}[[ATTACHMENT|c[1].png]]</system-out>"
         "</testcase></testsuite>",
     ).checks

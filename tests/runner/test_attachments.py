@@ -49,9 +49,8 @@ def test_junit_attachments_are_copied_and_masked_and_others_are_left_out(project
         "out",
         "none",
     ]
-    project.config(
-        f"[layer.a]\nrun = {json.dumps(['{python}', 'runner.py', '{results}', *kept, *refused])}\nresults = 'junit'"
-    )
+    command = json.dumps(["{python}", "runner.py", "{results}", *kept, *refused])
+    project.config(f"[layer.a]\nrun = {command}\nresults = 'junit'")
     layer = project.tiercel("run", "--json", env={"SHOP_TOKEN": SECRET}).layers["a"]
     log, trace, image = files = [project.root / name for name in layer["checks"][0]["evidence"]]
     assert all(file.is_relative_to(project.root / ".tiercel/runs") for file in files)
