@@ -11,8 +11,8 @@ CHANGES = {
     "a table that held a target": "$('main').innerHTML = `<div><p>Go</p><table hidden>${rows}`",
     "shadow roots": "$('main').innerHTML = '<p>Go</p><div hidden></div>';"
     "$('main div').attachShadow({ mode: 'open' }).innerHTML = `<table>${rows}`",
-    "a ticker": "for (let tick = 0; tick < 20000; tick++) await ($('tbody').innerHTML = `<tr><td>${tick}`)",
-    "attributes": "for (let tick = 0; tick < 40000; tick++) await ($('tbody').className = `at-${tick}`)",
+    "a ticker": "for (let tick = 0; tick < 6000; tick++) await ($('tbody').innerHTML = `<tr><td>${tick}`)",
+    "attributes": "for (let tick = 0; tick < 20000; tick++) await ($('tbody').className = `at-${tick}`)",
 }
 
 
@@ -29,5 +29,5 @@ def test_memory_stops_growing(tmp_path, kind):
             ui.locator("p").hover()
         ui.cdp("HeapProfiler.collectGarbage")
         shown = ui.evaluate("document.querySelectorAll('*').length * 1.5")
-        assert ui.cdp("Memory.getDOMCounters")["nodes"] - shown < 200_000
+        assert ui.cdp("Memory.getDOMCounters")["nodes"] - shown < 100_000
         assert ui.cdp("Runtime.getHeapUsage")["usedSize"] < 30 << 20

@@ -44,7 +44,7 @@ def stage(site):
     """The address of a page in which `draw(pages, index)` sets `page`, `target`, `point` and `others`."""
     code = '"use strict"; {' + bundle(FOLDER / "replay.js") + _DRAW + "}"
     html = f"<!doctype html><link rel=icon href=data:,><body><script>{code}</script>"
-    return site.serve("/stage", html, {"content-security-policy": policy(code, "")})
+    return site.serve("/stage", html, {"content-security-policy": policy(code, "a {}")})
 
 
 def draw(ui, site, pages, view):

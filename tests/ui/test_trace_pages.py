@@ -132,6 +132,7 @@ def test_styles_states_and_frames_are_drawn_again_without_a_request(ui, site, sh
     draw(ui, site, got.pages, got.before[steps[2]])
     assert ui.evaluate("[target.textContent, target.ownerDocument === page]") == ["Framed", False]
     assert {path for _, path in site.hits[hits:]} == {"/stage"}
+    assert not [one for one in ui._test.console.messages if "Security Policy" in one.text]
 
 
 def test_what_the_pointer_and_the_focus_had_opened(ui, site, show):
@@ -226,6 +227,15 @@ def test_text_that_flashed_is_a_glimpse_and_a_ticker_is_not(ui, site, show, how)
     assert flash.text == "Card declined"
     assert "Card declined" in text(got.pages, flash.view)
     assert 0 < flash.at < ui._test.elapsed
+
+
+def test_text_that_came_back_is_no_glimpse(ui, show):
+    show("""<p></p><button id=edit onclick="show('Folder'); setTimeout(show, 60, 'Name:')">Edit</button>
+      <button id=undo onclick="show('Folder')">Undo</button><script>show = (text) => ($("p").textContent = text)</script>""")
+    ui.locator("#edit").click()
+    expect(ui.locator("p")).to_have_text("Name:")
+    ui.locator("#undo").click()
+    assert captured(ui).glimpses == []
 
 
 def test_of_what_the_test_itself_closed_only_a_notice_is_a_glimpse(ui, show):

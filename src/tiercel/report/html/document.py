@@ -150,10 +150,11 @@ def _data(name: str, value: object) -> bytes:
 
 
 def policy(code: str, style: str) -> str:
-    """The content security policy. Captured pages inherit it, so that they can fetch nothing."""
+    """Captured pages inherit it, so they can fetch nothing. Their `style` elements are empty."""
     return (
-        f"default-src 'none'; script-src {_digest(code)}; style-src {_digest(style)}; img-src data:; "
-        "font-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+        f"default-src 'none'; script-src {_digest(code)}; style-src {_digest(style)} {_digest('')}; "
+        "img-src data:; font-src data:; base-uri 'none'; form-action 'none'; "
+        "require-trusted-types-for 'script'"
     )
 
 

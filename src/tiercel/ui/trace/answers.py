@@ -9,7 +9,12 @@ from typing import Any
 from tiercel.ui.state.network import Request
 
 _REASON_KEYS = ("errors", "error", "error_description", "message", "detail", "title", "reason")
+_TITLE = re.compile(r"(?i)<title>([^<]*)</title>")
 _MARKUP = re.compile(r"(?is)<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>")
+
+
+def _words(html: str) -> str:
+    return " ".join(unescape(html).split())
 
 
 def _text(data: bytes | None) -> str | None:
@@ -38,8 +43,9 @@ def failed_body(request: Request) -> str | None:
     if request.response.status < 400:
         return text if _carries_errors(_parsed(text)) else None
     if "html" in request.response.headers.get("content-type", "") and text.lstrip().startswith("<"):
-        lines = (" ".join(one.split()) for one in unescape(_MARKUP.sub(" ", text)).splitlines())
-        return "\n".join(filter(None, lines))
+        title = _words(found[1]) if (found := _TITLE.search(text)) else ""
+        lines = [*filter(None, map(_words, _MARKUP.sub(" ", _TITLE.sub("", text, 1)).splitlines()))]
+        return "\n".join(lines if title in " ".join(lines) else [title, *lines])
     return text
 
 

@@ -2,13 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from tiercel.core.errors import Unproven
 from tiercel.core.secrets import MASK, mask
 from tiercel.core.text import shorten
+from tiercel.ui.backend.page import Page
+from tiercel.ui.errors import UiError
 from tiercel.ui.state.network import Request
 from tiercel.ui.text.passwords import without_passwords
 
@@ -101,6 +105,17 @@ def credentials_in(requests: Iterable[Request]) -> list[str]:
     """The latest that were sent, which a server may repeat under any name. Plain words are left out."""
     found = (value for one in requests for value in _sent_credentials(one))
     return [*dict.fromkeys(one for one in found if len(one) >= 8 and not one.isalpha())][-_MOST_LEARNED:]
+
+
+def cookie_credentials(pages: Sequence[Page]) -> list[str]:
+    """The values of a context's cookies that look like credentials. A server's debug page lists them."""
+    with suppress(UiError, Unproven):
+        cookies = pages[0].cookies(None) if pages else []
+        found = [one for one in cookies if len(one.value) >= 8 and not one.value.isalpha()]
+        return [
+            one.value for one in found if _CREDENTIAL.search(_words(one.name)) or _RANDOM.fullmatch(one.value)
+        ]
+    return []
 
 
 class Masker:

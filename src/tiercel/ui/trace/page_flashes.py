@@ -77,6 +77,11 @@ def _shown(history: History, id: int, until: float) -> Flash | None:
     )
 
 
+def all_text(history: History) -> str:
+    """What the document shows, as far as its markup tells."""
+    return " ".join("".join(history.nodes[one] for one in history.texts(DOCUMENT, _is_hidden)).split())
+
+
 def _began_with(change: Change) -> list[int]:
     kind, _, id, *rest = change
     return rest[0] if kind == "children" else [id] if kind == "text" else []
@@ -155,9 +160,7 @@ def flashes(history: History, actions: Sequence[float]) -> list[Flash]:
         for moment in reversed(neighbours):
             if moment not in texts:
                 before.wind_back(moment)
-                texts[moment] = " ".join(
-                    "".join(before.nodes[one] for one in before.texts(DOCUMENT, _is_hidden)).split()
-                )
+                texts[moment] = all_text(before)
         if flash.switch or not any(flash.text in texts[one] for one in neighbours):
             kept[flash.text] = flash
     return [

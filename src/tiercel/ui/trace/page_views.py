@@ -17,7 +17,7 @@ from tiercel.ui.backend.page import Page
 from tiercel.ui.backend.recording import copy_now, records
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.trace.page_assets import Assets, absolute
-from tiercel.ui.trace.page_flashes import Flash, flashes, recently
+from tiercel.ui.trace.page_flashes import Flash, all_text, flashes, recently
 from tiercel.ui.trace.page_format import Captured, Glimpse, Pages, View
 from tiercel.ui.trace.page_history import DOCUMENT, History, Mark
 from tiercel.ui.trace.page_nodes import MOST_BYTES, Hider, Nodes
@@ -133,6 +133,8 @@ class Views:
 
     def _glimpses(self, actions: Sequence[float]) -> Iterator[tuple[Moment, History, Flash | None]]:
         found = [(history, flash) for history in self._marks for flash in flashes(history, actions)]
+        last = "\n".join(all_text(one) for one in self._marks if one.is_live)
+        found = [(history, flash) for history, flash in found if flash.is_notice or flash.text not in last]
         found.sort(key=lambda one: (one[1].until > recently(actions), one[1].is_notice, one[1].until))
         for history, flash in found[-_MOST_FLASHES:]:
             at = max((flash.since + flash.until) / 2, flash.until - 1 if flash.switch is None else 0)

@@ -33,7 +33,7 @@ function weightOf(node) {
   let weight = 4;
   for (const root of tapedRoots.size > 1 ? rootsUnder(node) : [node]) {
     const markup = root.outerHTML ?? root.innerHTML;
-    weight += markup.length >> 6;
+    weight += (markup.length >> 8) + (root.firstElementChild ? root.querySelectorAll("*").length : 0);
     if (!markup.includes("<canvas")) continue;
     for (const one of [root, ...root.querySelectorAll("canvas")]) weight += one.localName === "canvas" ? (one.width * one.height) >> 9 : 0;
   }
