@@ -8,6 +8,7 @@ import pytest
 from tests.ui.redrawn import captured, draw, number, text
 from tests.ui.site import Site
 from tiercel.core import secrets
+from tiercel.ui.driver import keep_evidence
 
 CSS = {"content-type": "text/css"}
 EAGER = """<base href=URL/base/><meta http-equiv=refresh content="0; url=URL/refresh">
@@ -88,3 +89,12 @@ def test_secrets_are_masked(ui, site, show, is_left):
     words = "meta-value hidden-value prefilled changed-one typed-by inScript handed-out in-props in-template"
     assert [one for one in (secret, *words.split()) if one in written] == []
     assert "Key: *** and *** ends" in text(got.pages, got.before[number(ui, "#given")])
+
+
+def test_a_cookie_on_a_servers_debug_page_is_masked(ui, site):
+    value, title = "Zx81kQ7tWm20pLr5", "<title>Server error</title><h1>Server error</h1>"
+    headers = {"set-cookie": f"sessionid={value}; HttpOnly"}
+    ui.goto(site.serve("/debug", f"{title}<table><td>COOKIE<td><pre>{value}</pre></table>", headers, 500))
+    assert "(500): Server error COOKIE ***" in keep_evidence(ui)
+    [trace] = ui._test.evidence.folder.rglob("trace.json")
+    assert value not in trace.read_text()

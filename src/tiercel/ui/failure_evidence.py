@@ -19,7 +19,7 @@ from tiercel.ui.state.network import Request
 from tiercel.ui.trace import causes, pages, scene, steps
 from tiercel.ui.trace.events import Events
 from tiercel.ui.trace.format import FORMAT, NAME, Event, Trace
-from tiercel.ui.trace.masking import Masker, credentials_in, without_json_credentials
+from tiercel.ui.trace.masking import Masker, cookie_credentials, credentials_in, without_json_credentials
 from tiercel.ui.trace.page_format import Glimpse
 
 _LONGEST_LINE = 1000
@@ -38,6 +38,7 @@ def keep(running: RunningTest) -> str:
     passwords.update(vars(one).get("password", "") for test in tests for one in test.steps if one.error)
     sent = (one for test in tests for one in test.traffic.everything())
     passwords.update(credentials_in([*running.requests, *sent]))
+    passwords.update(one for test in tests for one in cookie_credentials(scene.open_pages(test)))
     began = max(running.began, min(one._began for one in [*running.contexts, *running.requests]))
     labels = {test: (test.label, test._began, test.steps) for test in running.contexts}
     try:
