@@ -22,18 +22,19 @@ from devtools.timing import side_by_side, speed_row
 from tests.ui import peers
 from tests.ui.site import Site
 from tiercel.process import scratch
+from tiercel.ui.bidi.preferences import PREFERENCES
 
 QUIET = ["-q", *(f"-pno:{plugin}" for plugin in ("hypothesispytest", "anyio", "xdist", "cacheprovider"))]
 PACKAGES = {"firefox": ("firefox-esr",), "webkit": ("webkit2gtk-driver", "xvfb")}
 
 
 def variables(engine: str) -> dict[str, str]:
-    """Both get the same program."""
+    """Both get the same program, and Selenium gets our preferences and variables for it."""
     if engine == "firefox":
         return {
             "TIERCEL_FIREFOX": shutil.which("firefox-esr"),
             "GECKODRIVER": str(peers.geckodriver()),
-            "PREFERENCES": json.dumps({}),
+            "PREFERENCES": json.dumps(PREFERENCES),
         }
     return {
         "TIERCEL_WEBKIT": str(next(Path("/usr/lib").glob("*/webkit2gtk-4.1/MiniBrowser"))),

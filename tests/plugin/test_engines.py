@@ -1,10 +1,12 @@
 """Several engines in one run. No test here starts Firefox or WebKit."""
 
 import shutil
+from datetime import date
 from pathlib import Path
 
 import pytest
 
+from tiercel.config.tables import Quarantine
 from tiercel.config.ui import Ui
 from tiercel.ui.cdp.chromium import find_chromium
 from tiercel.ui.screenshots import baselines
@@ -124,6 +126,14 @@ def test_the_cache_sees_the_variable_and_the_program_behind_a_script(project):
 def test_what_browser_means(monkeypatch, browser, variable, engines):
     monkeypatch.setenv("TIERCEL_BROWSER", variable)
     assert Ui(browser=browser).engines == engines
+
+
+def test_a_quarantine_entry_without_an_engine_covers_each():
+    def covered(entry):
+        tests = ("t[1-firefox]", "t[1-webkit]", "t[2-webkit]")
+        return [Quarantine(entry, "why", date.max).covers(test) for test in tests]
+
+    assert (covered("t[1]"), covered("t[1-webkit]")) == ([True, True, False], [False, True, False])
 
 
 def test_a_program_stays_with_its_engine(monkeypatch, tmp_path):

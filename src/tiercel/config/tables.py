@@ -225,7 +225,8 @@ class Quarantine(Table, frozen=True):
 
     def covers(self, test: str) -> bool:
         """Whether this entry is for the test with this id."""
-        return self.test in (test, test.partition("[")[0])
+        on_any_engine = re.sub(r"-(chromium|firefox|webkit)]$", "]", test)
+        return self.test in (test, on_any_engine, test.partition("[")[0])
 
     @property
     def ended(self) -> bool:

@@ -147,10 +147,12 @@ class Driver:
         if not self._idle:
             self._targets.append(added := self._targets[0].another())
             self._idle.append(added)
+        if is_first := not self._has_begun:
+            self._idle[-1].before_first(test)
         (target := self._idle[-1]).begin(test)
         self._idle.pop()
-        if not self._has_begun and self._settings.kind == "browser":
-            self._has_begun = True
+        self._has_begun = True
+        if is_first and self._settings.kind == "browser":
             programs.note_running()
         try:
             yield target

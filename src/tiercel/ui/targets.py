@@ -28,22 +28,26 @@ def choose(
 ) -> Target:
     """The browser or app that the settings describe. Nothing starts yet."""
     if settings.kind == "browser":
-        return _LAUNCHERS[settings.engines[0]](settings, root)
+        return _launched(settings, root)
     if settings.kind == "webdriver":
         return _at_webdriver(settings, root, fill)
     return _app(settings, root, services, fill)
 
 
-def _chromium(settings: Settings, root: Path) -> Target:
-    from tiercel.ui.cdp.launched import Launched, chromium_process
-
+def _launched(settings: Settings, root: Path) -> Target:
     global first_browser
     key = msgspec.json.encode(settings)
     # A window would be in the way, and a file that the browser reads as it starts may yet change.
     names_a_file = any(os.sep in one or "/" in one for one in settings.args)
     if settings.headless and not names_a_file and not settings.http_credentials:
         first_browser = first_browser or key
-    return _prepared.pop((key, root), None) or Launched(chromium_process(settings, root))
+    return _prepared.pop((key, root), None) or _LAUNCHERS[settings.engine](settings, root)
+
+
+def _chromium(settings: Settings, root: Path) -> Target:
+    from tiercel.ui.cdp.launched import Launched, chromium_process
+
+    return Launched(chromium_process(settings, root))
 
 
 def _firefox(settings: Settings, root: Path) -> Target:
@@ -77,10 +81,12 @@ def _app(
 
 def prepare(settings: bytes, root: Path) -> str:
     """Open a browser now, for the first `choose` with these settings. Returns its program."""
-    from tiercel.ui.cdp.prepared import Prepared
+    from tiercel.ui.wire.launched import LaunchedTarget
 
-    _prepared[settings, root] = browser = Prepared(msgspec.json.decode(settings, type=Settings), root)
-    return browser.program
+    decoded = msgspec.json.decode(settings, type=Settings)
+    _prepared[settings, root] = browser = _LAUNCHERS[decoded.engine](decoded, root)
+    assert isinstance(browser, LaunchedTarget)
+    return browser.open_ahead(root)
 
 
 def find_brand(brand: str) -> str:
@@ -92,6 +98,10 @@ def find_brand(brand: str) -> str:
 
 def find_browser(settings: Settings, root: Path, *, headed: bool = False) -> str:
     """The program that would be tried first. Nothing starts."""
+    if settings.engine == "firefox":
+        from tiercel.ui.bidi.firefox import find_firefox
+
+        return find_firefox(settings, root)
     from tiercel.ui.cdp.chromium import candidates
 
     return candidates(settings.program("chromium", root), headed=headed)[0]

@@ -156,6 +156,9 @@ class Target(ABC):
     def close(self) -> None:
         """Stop a launched browser, or disconnect from an app."""
 
+    def before_first(self, test: CurrentTest) -> None:  # noqa: B027
+        """Give up whatever was opened ahead, unless it is what this test would have opened itself."""
+
     def another(self) -> "Target":
         """An isolated context in the same browser, which can be used at the same time."""
         raise unsupported("a second context, which needs a browser that Tiercel launches")

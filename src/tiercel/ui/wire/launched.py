@@ -3,10 +3,16 @@
 A test gets a new context, or the previous test's tab if wiping it provably leaves nothing.
 """
 
+import os
+import sys
 from abc import abstractmethod
 from contextlib import suppress
+from pathlib import Path
 from typing import Generic, TypeVar
 
+from tiercel.config.engines import VARIABLES
+from tiercel.process import environment
+from tiercel.project.evidence import Evidence
 from tiercel.ui.backend.browser import Target
 from tiercel.ui.backend.page import Page
 from tiercel.ui.backend.reuse import ReuseCheck
@@ -21,6 +27,14 @@ T = TypeVar("T", bound=Page)
 LONGEST_WIPE = 2.0
 _MOST_USES = 50
 """After this many, the tab gets a new process, which keeps memory flat."""
+_NOT_THE_BROWSERS = ("TIERCEL_", "PYTEST_", "PYTHONPATH")
+
+
+def _environment() -> dict[str, str]:
+    given = environment.inherited().items()
+    return {
+        name: value for name, value in given if name in VARIABLES or not name.startswith(_NOT_THE_BROWSERS)
+    }
 
 
 class LaunchedTarget(Target, Generic[P, T]):
@@ -33,6 +47,26 @@ class LaunchedTarget(Target, Generic[P, T]):
         self._process: P | None = None
         self._page: T | None = None
         self._uses = 0
+        self._opened_in: dict[str, str] | None = None
+
+    def open_ahead(self, root: Path) -> str:
+        """Open the browser and a blank tab before any test asks for them. Returns the program."""
+        self._opened_in = _environment()
+        self.begin(CurrentTest(self._shared.settings, str, Evidence.at(root)))
+        self._shared.users.clear()
+        self._shared.running().has_been_used = False
+        return self._shared.running().program
+
+    def before_first(self, test: CurrentTest) -> None:
+        if self._opened_in is None or not self._process:
+            return
+        if self._opened_in != _environment():  # conftest.py may have set TZ, or a proxy
+            self.close()
+            return
+        program = self._process.program  # the pytest probe listens for it
+        sys.audit("subprocess.Popen", program, [program], os.getcwd(), None)
+        if test.trusts and self._page:
+            self._discard()
 
     @abstractmethod
     def _wipe(self, page: T) -> bool:

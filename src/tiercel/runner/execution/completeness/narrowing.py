@@ -16,7 +16,7 @@ _READ_BY = {
 }
 _SELECTS = {
     "pytest": r"-[km].*|--(lf|last-failed|sw|stepwise|deselect|ignore.*|co|collect-?only|setup-.*|version)"
-    r"|[^-].*\.py(::.*)?",
+    r"|--tiercel-browser|[^-].*\.py(::.*)?",
     "go": r"--?(test\.)?(run|skip|short|list)",
     "mocha": r"-[gfi]|--(f?grep|invert|ignore|exclude|spec|dry-run)|.*\.(spec|test)\.\w+|tests?/.*",
     "node": r"--test-(only|shard|(name|skip)-pattern)",
