@@ -11,7 +11,6 @@ import msgspec
 from tiercel.config.ui import Ui as Settings
 from tiercel.process import scratch
 from tiercel.project.evidence import Evidence
-from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.browser import Target
 from tiercel.ui.state.current_test import CurrentTest
 
@@ -57,14 +56,18 @@ def _firefox(settings: Settings, root: Path) -> Target:
 
 
 def _webkit(settings: Settings, root: Path) -> Target:
-    raise unsupported("WebKit")
+    from tiercel.ui.webdriver.launched import Launched
+
+    return Launched(settings, root)
 
 
 _LAUNCHERS = {"chromium": _chromium, "firefox": _firefox, "webkit": _webkit}
 
 
 def _at_webdriver(settings: Settings, root: Path, fill: Callable[[str], str]) -> Target:
-    raise unsupported("WebDriver servers")
+    from tiercel.ui.webdriver.remote import Remote
+
+    return Remote(settings, lambda: fill(settings.webdriver or ""))
 
 
 def _app(

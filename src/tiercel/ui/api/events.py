@@ -70,6 +70,8 @@ class Events:
             self._window.target.require(
                 "console messages" if event in _OF_THE_CONSOLE else "network requests"
             )
+        elif event.startswith("frame") or event in ("domcontentloaded", "load", "crash"):
+            self._window.target.require("page events")
         elif event == "download":
             self._window.browser().accept_downloads()
         elif event == "filechooser":

@@ -55,13 +55,12 @@ class Network(Bound):
         return rule
 
     def _fetch(self, route: Route, request: Request, timeout: Timeout, max_redirects: int) -> Response:
-        test, client, (url, _, headers, _) = self._test, Client.of(self._window), route._original
+        test, client, url = self._test, Client.of(self._window), route._original[0]
         if test.settings.offline if test.traffic.is_offline is None else test.traffic.is_offline:
             raise Offline(f"Could not fetch {request.method} {request.url}: the context is offline.")
         request.headers.pop("cookie", None)  # the context's are newer, and right for a changed URL
         # The browser has applied SameSite and `credentials`. It does so again when it gets the response.
-        sent = {pair.partition("=")[0].strip() for pair in headers.get("cookie", "").split(";")}
-        withheld = frozenset(one.name for one in client.jar().cookies([url])) - sent
+        withheld = route._withheld(frozenset(one.name for one in client.jar().cookies([url])))
         client = replace(client, withheld=withheld, keeps_last_cookies=route._is_lenient)
         return client.send(request, test.seconds(timeout, test.navigation_timeout), max_redirects)
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 from msgspec import Struct
 
@@ -17,7 +17,7 @@ from tiercel.ui.js import Json
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.state.downloads import Download
 
-Record = Literal["console messages", "network requests"]
+Record = Literal["console messages", "network requests", "page events"]
 
 
 def configured_media(settings: Settings, *, launched: bool) -> dict[str, str]:
@@ -131,7 +131,7 @@ class Browser(ABC):
 class Target(ABC):
     """A context of a browser that we launch, or an app that we attach to. It lasts for many tests."""
 
-    records: ClassVar[Sequence[Record]] = ()
+    records: ClassVar[Sequence[Record]] = get_args(Record)
     """What it records in `CurrentTest`."""
     browser: Browser
     """The current connection, once `begin` has returned."""

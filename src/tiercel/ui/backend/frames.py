@@ -117,6 +117,10 @@ class FrameTree(Generic[F]):
     def __iter__(self) -> Iterator[F]:
         return iter(list(self._frames.values()))
 
+    def add(self, frame: F) -> None:
+        """Start listing a frame."""
+        self._frames[frame.id] = frame
+
     def remove_children(self, parent: F) -> None:
         """A document that is left may not report that its frames are gone."""
         for frame in self:

@@ -27,6 +27,12 @@ Condition = Callable[[], object]
 
 _NEXT_TASK = "() => new Promise((done) => setTimeout(done))"
 _LONGEST_TASK = 1.0
+LAYOUT = """() => {
+  const { scrollWidth, scrollHeight } = document.scrollingElement ?? document.documentElement;
+  const whole = [0, 0, Math.max(scrollWidth, innerWidth), Math.max(scrollHeight, innerHeight)];
+  return [[visualViewport.pageLeft, visualViewport.pageTop, innerWidth, innerHeight], whole];
+}"""
+"""For a protocol that has no command for `Page.layout`."""
 
 
 class Rect(Struct, frozen=True):

@@ -12,7 +12,7 @@ from tiercel.core.waiting import Deadline
 from tiercel.ui.backend.browser import FileInput
 from tiercel.ui.backend.cookies import is_sent_to
 from tiercel.ui.backend.frames import Frame
-from tiercel.ui.backend.page import Condition, Cookie, LoadAttempt, Rect
+from tiercel.ui.backend.page import LAYOUT, Condition, Cookie, LoadAttempt, Rect
 from tiercel.ui.bidi import console, cookies, network
 from tiercel.ui.bidi.changes import Changes
 from tiercel.ui.bidi.connection import Reply, decoded
@@ -34,11 +34,6 @@ _QUIET, _POLL = 0.5, 0.05
 """The network is idle after this long without a request, which is checked this often."""
 _LONGEST_NEWS = 2.0
 """The news of a download may come this long after its navigation has been cancelled."""
-_LAYOUT = """() => {
-  const { scrollWidth, scrollHeight } = document.scrollingElement ?? document.documentElement;
-  const whole = [0, 0, Math.max(scrollWidth, innerWidth), Math.max(scrollHeight, innerHeight)];
-  return [[visualViewport.pageLeft, visualViewport.pageTop, innerWidth, innerHeight], whole];
-}"""
 
 
 class Owner(Protocol):
@@ -143,7 +138,7 @@ class BidiPage(ConnectedPage):
         self.wait(lambda: self.main.isolated, self.test.navigation_timeout)
         if not (world := self.main.isolated):
             raise Interrupted("the page is still loading")
-        view, whole = self.finish(world.run(_LAYOUT)).value()
+        view, whole = self.finish(world.run(LAYOUT)).value()
         return Rect(*view), Rect(*whole)
 
     def screenshot(self, seconds: float, clip: Rect | None = None, *, beyond: bool = False) -> bytes:

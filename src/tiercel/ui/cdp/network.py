@@ -11,8 +11,8 @@ from tiercel.ui.errors import ProtocolError, UiError
 from tiercel.ui.state.network import KEPT, LONGEST_KEPT_BODY, Headers, Request, Response, Traffic, lower_keys
 from tiercel.ui.state.pending import Pending
 from tiercel.ui.state.routes import Route, phrase
-from tiercel.ui.state.sockets import WebSocket
 from tiercel.ui.wire import Wire
+from tiercel.ui.wire.sockets import record_socket
 
 __tracebackhide__ = True
 
@@ -21,7 +21,6 @@ _LONGEST_LAG = 0.5
 """How far apart the renderer's and the network's events for one request may be."""
 _WIRE_HEADERS = {"requestWillBeSentExtraInfo": "request", "responseReceivedExtraInfo": "response"}
 _SECURITY = ("issuer", "protocol", "subjectName", "validFrom", "validTo")
-_FRAMES = {"webSocketFrameSent": "framesent", "webSocketFrameReceived": "framereceived"}
 _DURABLE = {"maxTotalBufferSize": 16 * LONGEST_KEPT_BODY, "maxResourceBufferSize": LONGEST_KEPT_BODY}
 _keeping = WeakSet[Session]()
 """Those whose latest small bodies outlast a navigation. An older browser refuses, and loses a few."""
@@ -194,7 +193,7 @@ def record(traffic: Traffic, session: Session, method: str, params: Wire) -> Non
     elif of := _WIRE_HEADERS.get(event):
         _keep_early(traffic, (id, of), [*traffic.early.get((id, of), ()), params["headers"]])
     elif event.startswith("webSocket"):
-        _record_socket(session, event, params)
+        record_socket(session.page, id, event, params)
 
 
 def _announce(traffic: Traffic, request: CdpRequest, params: Wire, earlier: Request | None) -> None:
@@ -218,23 +217,6 @@ def _answer(traffic: Traffic, request: CdpRequest, described: Wire, has_wire_hea
         response._security = {key: security[key] for key in _SECURITY}
     request._has_wire_headers = has_wire_headers
     traffic.answer(response)
-
-
-def _record_socket(session: Session, event: str, params: Wire) -> None:
-    test, id = session.page.test, params["requestId"]
-    if event == "webSocketCreated":
-        test.routes.sockets.open[id] = WebSocket(params["url"], test.listeners, session.page)
-        test.routes.sockets.open[id]._announce()
-    elif not (socket := test.routes.sockets.open.get(id)):
-        return
-    elif event in _FRAMES:
-        data, is_text = params["response"]["payloadData"], params["response"]["opcode"] == 1
-        socket._emit(_FRAMES[event], data if is_text else base64.b64decode(data))
-    elif event == "webSocketFrameError":
-        socket._emit("socketerror", params["errorMessage"])
-    elif event == "webSocketClosed":
-        del test.routes.sockets.open[id]
-        socket._emit("close", socket)
 
 
 def document_response(traffic: Traffic, loader: str) -> Response | None:

@@ -1,10 +1,10 @@
 // See forms.py.
 
-/** `name$` means `name` on every object, but no field of a form can hide it. */
-export function defineAliases(names) {
-  const owners = [EventTarget, Node, Element, HTMLElement].map((kind) => kind.prototype);
+/** `name` with the suffix means `name` on every object, but no field of a form can hide it. */
+export function defineAliases(names, suffix) {
+  const owners = [EventTarget, Node, Document, DocumentFragment, Element, HTMLElement].map((kind) => kind.prototype);
   for (const name of names) {
-    const define = (owner, member) => Object.defineProperty(owner, `${name}$`, { ...member, enumerable: false, configurable: true });
+    const define = (owner, member) => Object.defineProperty(owner, `${name}${suffix}`, { ...member, enumerable: false, configurable: true });
     define(Object.prototype, {
       get() {
         return this[name];

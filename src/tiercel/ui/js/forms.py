@@ -19,12 +19,16 @@ MEMBERS = """
     querySelectorAll removeEventListener scrollBy scrollIntoView scrollIntoViewIfNeeded scrollLeft scrollTo
     scrollTop shadowRoot style tagName textContent title
 """
+_SUFFIX = "$$t"
+"""Where there is only one world, the aliases are in the page's, so no app may end a name like this."""
 _USE = re.compile(rf"(?<=[\w)\]?\s])\.({'|'.join(MEMBERS.split())})\b")
 
 
 @cache
 def shielded(source: str) -> str:
-    """The script with `.matches` spelt `.matches$`, and so on, after the definitions of those aliases."""
+    """The script with `.matches` spelt `.matches$$t`, and so on, after the definitions of those aliases."""
     aliases = Path(__file__).with_suffix(".js").read_text("utf-8")
     used = json.dumps(sorted(set(_USE.findall(source))))
-    return f"{aliases.replace('export ', '')}defineAliases({used});\n" + _USE.sub(r".\1$", source)
+    return f"{aliases.replace('export ', '')}defineAliases({used}, {_SUFFIX!r});\n" + _USE.sub(
+        rf".\1{_SUFFIX}", source
+    )

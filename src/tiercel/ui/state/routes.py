@@ -135,6 +135,12 @@ class Route(ABC):
             self._fetched.append(response)
         return response
 
+    def _withheld(self, cookies: frozenset[str]) -> frozenset[str]:
+        """Of the names of the cookies for its URL, those that the browser would not send with it."""
+        return cookies - {
+            pair.partition("=")[0].strip() for pair in self._original[2].get("cookie", "").split(";")
+        }
+
     def _check_unhandled(self) -> None:
         if self._is_handled:
             raise UiError(f"Route is already handled: {self.request!r}. Answer each request only once.")

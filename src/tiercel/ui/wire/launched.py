@@ -40,8 +40,6 @@ def _environment() -> dict[str, str]:
 class LaunchedTarget(Target, Generic[P, T]):
     """One context at a time in a shared process. `begin` sets `_page`, and counts its `_uses`."""
 
-    records = ("console messages", "network requests")
-
     def __init__(self, shared: SharedProcess[P]) -> None:
         self._shared = shared
         self._process: P | None = None

@@ -9,7 +9,7 @@ export function wrap(owner, name, around) {
   if (typeof owner?.[name] !== "function") return;
   const { apply: call } = Reflect;
   owner[name] = new Proxy(owner[name], {
-    apply: (original, self, values) => around(() => call(original, self, values), values),
+    apply: (original, self, values) => around(() => call(original, self, values), values, self),
   });
 }
 

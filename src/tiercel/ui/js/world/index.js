@@ -3,7 +3,7 @@
 import { HANDLE_GONE, keptValues, receiveNodes, releaseKept, shareNodes } from "../kept.js";
 import { ACTIONS, NOTHING } from "./actions.js";
 import { copyPage, handOver, recordDocument } from "./copying.js";
-import { Refusal, closedRoots, controlOf, describe, report, rootWatcher } from "./dom.js";
+import { Refusal, closedRoots, controlOf, describe, report, rootWatcher, selectAll } from "./dom.js";
 import { boxes, freeze, thaw, view } from "./freezing.js";
 import { disarm, expectPresses, makeChange, postGuard } from "./guard.js";
 import { explain } from "./misses.js";
@@ -148,6 +148,7 @@ if (globalThis.__tiercelWorld?.document !== document) {
     expectPresses,
     firstPaint,
     handOver,
+    iframes: () => selectAll(document, "iframe, frame"),
     keepRoot,
     makeChange,
     queuedTasks,

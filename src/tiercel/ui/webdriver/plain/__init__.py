@@ -1,0 +1,1 @@
+"""Any W3C WebDriver server."""

@@ -1,0 +1,1 @@
+"""WebKitGTK, through its automation and inspector protocols."""
