@@ -8,7 +8,7 @@ from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import Unproven, UsageError
 from tiercel.plugin import _compat, marks
 from tiercel.plugin.project import project
-from tiercel.plugin.state import ENGINE
+from tiercel.plugin.state import ENGINE, PROJECT
 
 
 def asked_for(config: pytest.Config) -> tuple[Engine, ...]:
@@ -38,7 +38,8 @@ def settings_of(config: pytest.Config) -> Settings:
 
 def of_run(config: pytest.Config) -> tuple[Engine, ...]:
     """The engines to launch. There are none for an app."""
-    settings = project(config).config.ui
+    is_awake = config.pluginmanager.has_plugin(PROJECT)  # if not, there is no tiercel.toml
+    settings = project(config).config.ui if is_awake else Settings()
     launches = (config.option.tiercel_target or settings.kind) == "browser"
     return asked_for(config) or (settings.engines if launches else ())
 

@@ -15,7 +15,7 @@ from tiercel.core.validation import check_values, convert
 from tiercel.project.evidence import Evidence
 from tiercel.project.running import RunningTest
 from tiercel.shell.placeholders import fill
-from tiercel.ui import certificates, programs, targets
+from tiercel.ui import certificates, targets
 from tiercel.ui.api.facade import Ui
 from tiercel.ui.api.storage import SavedState, Storage, read_state
 from tiercel.ui.api.subject import Addons, Subject
@@ -147,13 +147,11 @@ class Driver:
         if not self._idle:
             self._targets.append(added := self._targets[0].another())
             self._idle.append(added)
-        if is_first := not self._has_begun:
+        if not self._has_begun:
             self._idle[-1].before_first(test)
         (target := self._idle[-1]).begin(test)
         self._idle.pop()
         self._has_begun = True
-        if is_first and self._settings.kind == "browser":
-            programs.note_running()
         try:
             yield target
             if not failed():

@@ -3,8 +3,6 @@
 A test gets a new context, or the previous test's tab if wiping it provably leaves nothing.
 """
 
-import os
-import sys
 from abc import abstractmethod
 from contextlib import suppress
 from pathlib import Path
@@ -61,8 +59,7 @@ class LaunchedTarget(Target, Generic[P, T]):
         if self._opened_in != _environment():  # conftest.py may have set TZ, or a proxy
             self.close()
             return
-        program = self._process.program  # the pytest probe listens for it
-        sys.audit("subprocess.Popen", program, [program], os.getcwd(), None)
+        self._process.tell_the_cache()
         if test.trusts and self._page:
             self._discard()
 

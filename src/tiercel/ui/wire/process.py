@@ -1,7 +1,9 @@
 """A browser process that we start, with a profile of its own and a connection to it."""
 
+import os
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Generic, TypeVar
 
 from tiercel.config.ui import Ui as Settings
@@ -10,6 +12,7 @@ from tiercel.core.waiting import Deadline
 from tiercel.process import environment, scratch
 from tiercel.process.logs import Log
 from tiercel.process.supervised import Process
+from tiercel.project import journal
 from tiercel.ui.errors import Crashed, UiError
 from tiercel.ui.wire.connection import Connection
 from tiercel.ui.wire.transport import SocketTransport
@@ -49,6 +52,22 @@ class BrowserProcess:
             self.close()
             raise
         self.program = program
+        self.tell_the_cache()
+
+    def tell_the_cache(self) -> None:
+        """`program` may be a script that stays the same when the browser is updated, as Debian's Chromium
+        is. So what it has started counts as read too."""
+        if journal.NOTES not in os.environ:
+            return
+        import psutil
+
+        files = {self.program}
+        with suppress(psutil.Error):
+            for one in (first := psutil.Process(self._process.pid), *first.children(recursive=True)):
+                with suppress(psutil.Error):
+                    files.add(one.exe())
+        for file in files:
+            sys.audit("open", file, None, os.O_RDONLY)  # the pytest probe listens for it
 
     def _start(self, argv: list[str], variables: Mapping[str, str], fds: Mapping[int, int] | None) -> None:
         env = {**environment.inherited(), **variables}
