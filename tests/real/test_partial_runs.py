@@ -164,7 +164,7 @@ THRESHOLD["lib.js"] = "exports.unused = () => 1"
         ("vitest run", {}, 'it("leaks", () => { Promise.reject(Error("late")) })', "failed", "1 error"),
         ("jest --coverage", THRESHOLD, "", "failed", "threshold"),
         ("jest", {}, f"afterAll({BROKEN})", "unproven", "outside its tests"),
-        ("playwright test --max-failures=1", {}, "", "unproven", "stopped early"),
+        ("playwright test --max-failures=1", {}, "", "failed", "stopped early"),
         ("playwright test", {}, 'it.describe.configure({mode: "serial"})', "unproven", "pays did not run"),
     ],
 )
