@@ -75,7 +75,7 @@ def main(options: argparse.Namespace) -> int:
 
         if options.rest or options.shard:
             raise UsageError('tiercel run: --failed cannot be used with --shard or arguments after "--".')
-        plan, arguments = what_failed(plan)
+        plan, arguments = what_failed(plan, json_report.unfinished_layers(plan.config.root))
     screen = Screen(people_stream(options), list(plan.layers))
     shard = Shard.parse(options.shard) if options.shard else None
     settings = Options(not options.no_cache, options.jobs, arguments, shard)

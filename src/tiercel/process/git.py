@@ -88,7 +88,8 @@ def ask_ahead(folder: str, *arguments: str) -> Callable[[], bytes | None]:
 
 def _read_all(pipe: int) -> bytes:
     """Empty if it takes too long."""
-    os.set_blocking(pipe, False)
+    if sys.platform != "win32":  # which never gets here
+        os.set_blocking(pipe, False)
     parts: list[bytes] = []
     end = time.monotonic() + _TIMEOUT_AHEAD
     while parts[-1:] != [b""]:

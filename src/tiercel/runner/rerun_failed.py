@@ -1,19 +1,19 @@
 """Chooses what `tiercel run --failed` runs."""
 
+from collections.abc import Iterable
+
 from tiercel.core.errors import Unproven
-from tiercel.report import json_report
 from tiercel.runner.history.queries import failed_last
 from tiercel.runner.plan import Plan
 
 _MOST_NAMED = 200
 
 
-def what_failed(plan: Plan) -> tuple[Plan, dict[str, list[str]]]:
+def what_failed(plan: Plan, unfinished: Iterable[str]) -> tuple[Plan, dict[str, list[str]]]:
     """Those of the plan's layers that failed last, and the arguments that narrow each pytest layer.
 
-    The layers that a killed run left unfinished run whole.
+    The layers that a killed run left `unfinished` run whole.
     """
-    unfinished = json_report.unfinished_layers(plan.config.root)
     troubled = failed_last(plan.config.root) | {name: [name] for name in unfinished}
     failed = {name: tests for name, tests in troubled.items() if name in plan.layers}
     if not failed:
