@@ -24,10 +24,11 @@ def test_memory_stops_growing(tmp_path, kind):
         drivers.make(timeout="60s").open(drivers.evidence) as ui,
     ):
         ui.goto(site.page("<main><p>Go</p></main><table hidden><tbody></table>"))
+        counts = []
         for step in range(10):
             ui.evaluate(f"async (n) => {{ {ROWS}; {CHANGES[kind]} }}", step)
             ui.locator("p").hover()
-        ui.cdp("HeapProfiler.collectGarbage")
-        shown = ui.evaluate("document.querySelectorAll('*').length * 1.5")
-        assert ui.cdp("Memory.getDOMCounters")["nodes"] - shown < 100_000
+            ui.cdp("HeapProfiler.collectGarbage")
+            counts.append(ui.cdp("Memory.getDOMCounters")["nodes"])
+        assert max(counts) - counts[0] < 110_000, counts  # one table, which the browser itself may keep
         assert ui.cdp("Runtime.getHeapUsage")["usedSize"] < 30 << 20

@@ -84,6 +84,7 @@ function dropOldest() {
   while (tapeWeight > HEAVIEST_LOG / 2) tapeWeight -= tape.batches[count++].weight;
   tape.cutAt = tape.batches.splice(0, count).at(-1).until;
   for (const mark of tape.marks) if (mark.at < tape.cutAt) mark.targets = mark.targets.filter((one) => one.isConnected);
+  for (const key in holders) if (!holders[key]?.isConnected) holders[key] = null; // or it would keep its whole tree
   watchOnly([]);
 }
 
