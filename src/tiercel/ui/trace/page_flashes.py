@@ -101,13 +101,14 @@ def _left_behind(history: History, actions: Sequence[float]) -> Iterator[tuple[i
     earliest = min(recently(actions), actions[max(bisect_left(actions, history.now) - 1, 0)])
     for change in history.changes:
         for id in _began_with(change) if change[1] >= earliest else ():
-            if flash := _shown(history, id, history.now + 0.01):
+            flash = _shown(history, id, history.now + 0.01)
+            if flash and (flash.is_notice or history.why == "page"):
                 yield id, flash
 
 
 def _brief(history: History, actions: Sequence[float]) -> Iterator[Flash]:
     """Going backwards, a flash opens where its text is taken away, and closes where that came."""
-    opened = {} if history.is_live else dict(_left_behind(history, actions))
+    opened = {} if history.why == "failure" else dict(_left_behind(history, actions))
     switched: dict[tuple[int, str], Flash] = {}
     while history.changes and history.changes[-1][1] >= actions[0]:
         kind, at, id, *rest = change = history.changes[-1]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, convert
 
@@ -40,6 +40,8 @@ class History:
         self.url, self.base, self.index = data["url"], data["base"], data["index"]
         self.born, self.now, self.cut = data["born"], data["now"], data["cut"]
         self.is_partial = data["partial"]
+        self.why: Literal["failure", "test", "page"] = data["why"]
+        """It was copied for a failure, or because the test or the page itself was leaving it."""
         self.nodes[DOCUMENT].state |= {"quirks": data["quirks"], "dark": data["dark"]}
         self.parents = {child: id for id, one in self.elements() for child in one.inside()}
         self.frames = [id for id, one in self.elements() if one.tag in ("iframe", "frame")]

@@ -133,7 +133,7 @@ class Views:
 
     def _glimpses(self, actions: Sequence[float]) -> Iterator[tuple[Moment, History, Flash | None]]:
         found = [(history, flash) for history in self._marks for flash in flashes(history, actions)]
-        last = "\n".join(all_text(one) for one in self._marks if one.is_live)
+        last = "\n".join(all_text(one) for one in self._marks if one.why == "failure")
         found = [(history, flash) for history, flash in found if flash.is_notice or flash.text not in last]
         found.sort(key=lambda one: (one[1].until > recently(actions), one[1].is_notice, one[1].until))
         for history, flash in found[-_MOST_FLASHES:]:

@@ -38,7 +38,7 @@ class Redrawing {
 
   constructor(pages, page, dark) {
     Object.assign(this, { pages, page, dark, focusRing: new page.defaultView.CSSStyleSheet() });
-    this.focusRing.replaceSync("@layer { [data-user-state-focus-visible] { outline: auto 1px -webkit-focus-ring-color } }");
+    this.focusRing.replaceSync("@layer { [data-user-state-focus-visible] { outline: auto 1px; outline-color: -webkit-focus-ring-color } }");
   }
 
   withAssets(css) {

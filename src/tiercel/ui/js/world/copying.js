@@ -163,6 +163,7 @@ function withoutLongStrings(data) {
 
 let firstBase;
 let handedOver = -1;
+let dismissedAfter = null; // the latest step, when the driver was about to make the document go
 
 export function copyPage(isFinal) {
   startRecording();
@@ -187,6 +188,7 @@ export function copyPage(isFinal) {
     quirks: document.compatMode === "BackCompat",
     dark: matchMedia("(prefers-color-scheme: dark)").matches,
     partial: nodes.length >= MOST_NODES,
+    why: isFinal ? "failure" : dismissedAfter === tape.marks.at(-1) ? "test" : "page",
     born: tape.born,
     cut: tape.cutAt,
     now: wallClock(),
@@ -194,11 +196,16 @@ export function copyPage(isFinal) {
 }
 
 /** The document may be about to go. */
-export function handOver() {
+function announceLeaving() {
   if (!tape.isOn || (location.href === "about:blank" && !document.body?.firstChild)) return;
   sampleStates();
   if (handedOver === tape.version) return;
   report({ kind: "left", copy: copyPage(false) });
+}
+
+export function handOver() {
+  dismissedAfter = tape.marks.at(-1);
+  announceLeaving();
 }
 
 function onParsed() {
@@ -207,12 +214,12 @@ function onParsed() {
 }
 
 // What `pagehide` reports is lost if the next document has another process. So the copy is made while that one is being fetched.
-const onNavigate = ({ destination }) => destination.sameDocument || queuedTasks().then(handOver);
+const onNavigate = ({ destination }) => destination.sameDocument || queuedTasks().then(announceLeaving);
 
 export function recordDocument() {
   if (document.readyState === "loading") document.addEventListener("readystatechange", onParsed, { once: true });
   else onParsed();
   listenForStates(document);
-  for (const type of ["pagehide", "tiercel:closing"]) addEventListener(type, handOver, true);
+  for (const type of ["pagehide", "tiercel:closing"]) addEventListener(type, announceLeaving, true);
   globalThis.navigation?.addEventListener("navigate", onNavigate);
 }
