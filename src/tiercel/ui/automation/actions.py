@@ -12,6 +12,7 @@ from tiercel.ui.backend.input import Input, Sent
 from tiercel.ui.backend.page import Page
 from tiercel.ui.errors import DialogOpen, Interrupted, UiTimeout
 from tiercel.ui.js import Json
+from tiercel.ui.state.pending import Pending
 
 __tracebackhide__ = True
 
@@ -37,7 +38,7 @@ def deliver(page: Page, send: Callable[[], Sent], place: Place | None = None, to
         page.bring_to_front()
         _await_first_paint(page)
         _await_queued_tasks(page, worlds)
-    strays, verdicts = page.strays, []
+    strays, sent, verdicts = page.strays, list[Pending](), []
     try:
         try:
             page.input.guarded = token > 0
@@ -64,7 +65,7 @@ def deliver(page: Page, send: Callable[[], Sent], place: Place | None = None, to
             _follow(page, frame, before)
     except (DialogOpen, Interrupted) as error:
         # Input that opens a dialog has done its work. So has input that closes its window.
-        if not token or page.closed or page.idle(lambda: page.delivered == token, _LONGEST_REPORT):
+        if not token or page.closed or page.idle(lambda: page.has_taken(token, sent), _LONGEST_REPORT):
             return None
         if isinstance(error, DialogOpen):
             raise

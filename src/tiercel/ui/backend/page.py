@@ -130,6 +130,10 @@ class Page(ABC):
     def bring_to_front(self) -> None:  # noqa: B027
         """Called before input, for a browser in which only one window at a time has the focus."""
 
+    def has_taken(self, token: int, sent: Sequence[Pending]) -> bool:
+        """Whether this guarded input is known to have arrived, though the page can no longer be asked."""
+        return self.delivered == token
+
     def response(self, frame: Frame) -> Response | None:
         """The response for the frame's document, if it is known."""
         return None

@@ -7,7 +7,7 @@ and the test's thread only waits, with its own timeouts.
 import threading
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import Any
 
@@ -124,5 +124,5 @@ class Client:
         """End the session, which closes a browser that the server started for it."""
         self._end("the session was closed")
         self._jobs.put(None)
-        with suppress(UiError), self._http:
+        with suppress(UiError), closing(self._http):
             self.request("DELETE", "", seconds=LONGEST_TRY * 2)

@@ -64,7 +64,7 @@ class PlainPage(PollingPage):
             try:
                 self.in_frame(self.main, "POST", "/actions", {"actions": sequences(actions)})
             except Refused as error:
-                if error.code not in ("unexpected alert open", "no such window"):  # the input's own work
+                if error.code != "no such window":  # the input's own work
                     raise
             with suppress(Refused):
                 self._is_trusted = self.execute(self.main, ask) if is_unknown else self._is_trusted
@@ -79,6 +79,11 @@ class PlainPage(PollingPage):
         warnings.warn_explicit(
             SYNTHETIC, UserWarning, "[ui] webdriver", 0, registry=vars(self.test).setdefault("warned", {})
         )
+
+    def has_taken(self, token: int, sent: Sequence[Pending]) -> bool:
+        """A dialog keeps the guard's report back. The server refuses input if one is already open."""
+        was_accepted = sent and all(one.done and not one.error for one in sent)
+        return super().has_taken(token, sent) or bool(was_accepted and self.test.modals.blocking)
 
     def has_opened(self) -> bool:
         return "domcontentloaded" in self.main.reached and not (self.opener and self.main.is_blank)
