@@ -5,7 +5,7 @@ import pytest
 from tiercel import expect
 from tiercel.core.errors import UsageError
 from tiercel.ui import JsError
-from tiercel.ui.cdp.attached import whole_address
+from tiercel.ui.backend.attached import whole_address
 from tiercel.ui.js.bundles import FOLDER
 
 TANGLE = "(() => { const all = Array.from({ length: 30 }, () => ({})); all.forEach((one) => one.all = [...all]); return all })()"

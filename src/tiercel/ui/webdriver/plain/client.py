@@ -24,7 +24,7 @@ from tiercel.ui.webdriver.documents import Task
 __tracebackhide__ = True
 
 _LONGEST_START, _MARGIN = 60, 10
-_NEEDED = {"pageLoadStrategy": "eager", "unhandledPromptBehavior": "ignore"}
+_NEEDED = {"unhandledPromptBehavior": "ignore"}
 
 
 class Refused(ProtocolError):

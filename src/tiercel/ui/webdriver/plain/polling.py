@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from tiercel.core.waiting import Deadline
+from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.frames import Frame, FrameTree
 from tiercel.ui.backend.page import Condition, Page
 from tiercel.ui.errors import Interrupted
@@ -125,18 +126,33 @@ class PollingPage(ChannelPage):
         if frame.is_detached or self.is_gone or any(one.owner is self for one in self.test.modals.open):
             return
         with self.lock:
-            world, settings = frame.own, self.test.settings
+            world = frame.own
             calls = dict(world.unconfirmed) if world else {}
         with suppress(Refused):
             taken = self._exchange(frame, world, calls)
             if taken == "new":
-                installer = scripts.installer(
-                    "", settings.bridge, trace=settings.trace, launched=False, announces_presses=False
-                )
-                taken = self.execute(frame, f"{installer}\n;return __tiercelChannel.take('', 0)")
+                taken = self._install(frame)
             if isinstance(taken, str):  # a dialog may have cut the script off
                 with self.lock:
                     self._apply(frame, calls, *json.loads(taken))
+
+    def _install(self, frame: PolledFrame) -> Any:
+        """Firefox runs a server's scripts beside the page's global scope, not in it."""
+        settings = self.test.settings
+        source = scripts.installer(
+            "", settings.bridge, trace=settings.trace, launched=False, announces_presses=False
+        )
+        script = f"""function install() {{ {source}\n}}
+            globalThis === window ? install() : window.eval("(" + install + ")()");
+            return __tiercelChannel.take("", 0)"""
+        try:
+            return self.execute(frame, script)
+        except Refused as error:
+            if "CSP" in error.reason and not self.test.routes.errors:
+                self.test.routes.errors.append(
+                    unsupported("pages whose Content Security Policy forbids eval")
+                )
+            raise
 
     def _exchange(self, frame: PolledFrame, world: PolledWorld | None, calls: dict[Task, str]) -> Any:
         if not world:

@@ -50,6 +50,8 @@ class WebKitRequest(Request):
         """It may end after its test."""
         self._send, self._frame, self._id = send, frame, event["requestId"]
         self._type, self._size = _TYPES.get(kind, kind), 0
+        if self.method == "OPTIONS" and "access-control-request-method" in self.headers:
+            self._type = "preflight"
         self._sent_headers: Headers = {}
         self._is_body_partial = text is not None and _is_garbled(text, self.headers.get("content-type", ""))
 
@@ -60,6 +62,8 @@ class WebKitRequest(Request):
         return self._body
 
     def _wire_headers(self, of: Literal["request", "response"]) -> dict[str, str]:
+        if self.redirected_to:
+            raise unsupported("reading the cookies of a redirect")
         if of == "request" and self.response:  # they come with the end of the load
             self._page.wait(lambda: self.finished, self._page.test.timeout)
         return lower_keys(self._sent_headers) if of == "request" else {}

@@ -22,6 +22,12 @@ _NEXT_COOKIE = re.compile(r"\n|,\s*(?=[^;,=\s]+=)")
 _STALE_AT_ONCE = re.compile(r"no-store|no-cache|max-age=0\b")
 
 
+def _is_icon(asked: Wire, type: str) -> bool:
+    """Whether the browser wants it for its own window. A page's request for an image names the formats."""
+    is_image = asked["headers"].get("Sec-Fetch-Dest") == "image" or asked["url"].endswith("/favicon.ico")
+    return is_image and type in ("Image", "Other") and asked["headers"].get("Accept") == "*/*"
+
+
 class PageTraffic:
     """`on_document` hears of a document's request when it starts, and again if it fails."""
 
@@ -93,7 +99,7 @@ class PageTraffic:
                 changes.test.routes.errors.append(unsupported("routing a request that was redirected"))
         if url.startswith(("data:", "about:")):
             return
-        if params.get("type") == "Other" and asked["headers"].get("Sec-Fetch-Dest") == "image":
+        if _is_icon(asked, params.get("type", "Other")):
             self.icons.add(id)
             return
         changes.reuse.note_request(asked["method"], url)

@@ -42,7 +42,7 @@ class WebKitWorld(ChannelWorld):
         self._unanswered: set[Task] = set()
         self._may_have_roots = about["state"] != "loading"
         """The hook sees only the roots that scripts attach after it."""
-        self._was_read = False
+        self._was_read, self._needs_gesture = False, bool(frame.parent)
 
     def _evaluate(self, expression: str, call: Task, *, gesture: bool) -> None:
         def answered(reply: Reply) -> None:
@@ -54,6 +54,8 @@ class WebKitWorld(ChannelWorld):
             elif self._is_retired:
                 super(WebKitWorld, self)._interrupt(call, NAVIGATED)
 
+        # Until a frame of another origin has had a gesture, a script cannot focus anything in it.
+        gesture, self._needs_gesture = gesture or self._needs_gesture, False
         self._unanswered.add(call)
         params = {"expression": expression, "contextId": self._context, "emulateUserGesture": gesture}
         self._tab.send("Runtime.evaluate", params).after(answered)
