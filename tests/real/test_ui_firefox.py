@@ -36,7 +36,9 @@ def packets_that_went_nowhere():
     """The namespace's own count of what passed the proxy by, such as a DNS query."""
     lines = [line.split() for line in Path("/proc/net/snmp").read_text().splitlines()]
     pairs = zip(lines[::2], lines[1::2], strict=True)
-    counts = {names[0] + name: value for names, values in pairs for name, value in zip(names, values, strict=True)}
+    counts = {
+        names[0] + name: value for names, values in pairs for name, value in zip(names, values, strict=True)
+    }
     return int(counts["Ip:OutNoRoutes"]) + int(counts["Udp:NoPorts"])
 
 
@@ -67,7 +69,9 @@ def test_headed(request, tmp_path):
         return
     command = ["xvfb-run", "-a", sys.executable, __file__]
     root = request.config.rootpath
-    ran = subprocess.run(command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": root}, capture_output=True, text=True)
+    ran = subprocess.run(
+        command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": root}, capture_output=True, text=True
+    )
     assert ran.returncode == 0, ran.stderr
 
 

@@ -13,6 +13,7 @@ Sent = list[Pending]
 
 _BUTTONS = get_args(Button)
 _MODIFIERS = ("Alt", "Control", "Meta", "Shift")
+_IME_KEY = 229
 
 
 class Input(ABC):
@@ -53,9 +54,30 @@ class Input(ABC):
         page.attend(lambda: page.is_gone, seconds)
         return sent
 
-    def compose(self, text: str) -> Sent:
-        """Show this as an input method's unfinished text, and set `composing`."""
+    def _send_to_input_method(self, key: Key, *, down: bool) -> Sent:
+        """Send a key that types nothing itself."""
         raise unsupported("input methods")
+
+    def _set_composition(self, text: str) -> Sent:
+        """Show the unfinished text, or with none, end the composition. It sets `composing`."""
+        raise unsupported("input methods")
+
+    def compose(self, text: str) -> Sent:
+        """Show this as an input method's unfinished text."""
+        key = Key("Process", LAYOUT[text[-1]].code if text[-1:] in LAYOUT else "", _IME_KEY)
+        sent = self._send_to_input_method(key, down=True) + self._set_composition(text)
+        return sent + self._send_to_input_method(key, down=False)
+
+    def _press_while_composing(self, key: Key, text: str) -> Sent:
+        """The input method takes the key, and the page sees only key code 229."""
+        sent = self._send_to_input_method(Key(key.key, key.code, _IME_KEY), down=True)
+        if key.key in ("Enter", " "):
+            sent += self.insert(text)
+        elif key.key in ("Escape", "Backspace") or key.text:
+            sent += self._set_composition(
+                {"Escape": "", "Backspace": text[:-1]}.get(key.key, text + key.text)
+            )
+        return sent + self._send_to_input_method(key, down=False)
 
     def tap(self, x: float, y: float) -> Sent:
         """Touch the screen, and let go."""
@@ -121,6 +143,8 @@ class Input(ABC):
 
     def press(self, keys: Sequence[Key], delay: float = 0) -> Sent:
         """Press a key combination, and release it after `delay` seconds."""
+        if self.composing is not None:
+            return self._press_while_composing(keys[-1], self.composing)
         return self._delayed(self.keys_down(*keys), delay) + self.keys_up(*reversed(keys))
 
     def type(self, character: str, delay: float = 0, loose: bool = False) -> Sent:

@@ -194,6 +194,7 @@ class BidiBrowser(Browser):
     def intercept_requests(self) -> None:
         self._gate.close()
         self.changes.has_routes = True
+        self.changes.check_routes()
         self._finish(self._bypass_cache([*self.pages]))
 
     def _bypass_cache(self, tabs: list[str]) -> Reply:

@@ -99,9 +99,16 @@ class Changes:
         """Whether the next popup is being opened without a URL."""
         self.file_inputs: list[FileInput | None] = []
         self.downloads: list[Download] = []
-        self.accepts_downloads = self.has_routes = False
+        self.accepts_downloads = self.has_routes = self.has_workers = False
         self.granted: set[tuple[str, str]] = set()
         """Each permission, with its origin."""
         self.granted_everywhere: set[str] = set()
         self.challenged: set[str] = set()
         """The requests that have been given the HTTP credentials."""
+
+    def check_routes(self) -> None:
+        """Firefox does not show us these workers' requests, which would pass a route by."""
+        if self.has_workers and self.has_routes:
+            self.test.routes.errors.append(
+                unsupported("routing the requests of service workers and shared workers")
+            )

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from typing import Any, cast
 
-from tiercel.ui.errors import Interrupted, JsError, ProtocolError, UiError
+from tiercel.ui.errors import Interrupted, JsError, NeverRan, ProtocolError, UiError
 from tiercel.ui.js.stacks import with_stack
 from tiercel.ui.wire import Wire, connection
 from tiercel.ui.wire.connection import Then
@@ -21,11 +21,15 @@ class Reply(connection.Reply):
 
     if_stale: type[Interrupted] | None = None
     """The error for a script that found another document than its own."""
+    never_ran: Callable[[], bool] | None = None
+    """Whether a script whose document has gone provably did not start."""
     afterwards: Callable[["Reply"], object] | None = None
 
     def end(self, error: UiError | None) -> None:
         if self.if_stale and not error and self.result.get("result", {}).get("type") == "undefined":
             error = self.if_stale("the page navigated")
+        elif isinstance(error, Interrupted) and self.never_ran and self.never_ran():
+            error = NeverRan("the page navigated")
         super().end(error)
         if self.afterwards:
             self.afterwards(self)

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from tiercel.ui.backend import unsupported
@@ -18,10 +19,11 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-_GUARDED = """function (id, values, raw) { return globalThis.__tiercelCall?.(id, FUNCTION
-, this, values, raw) }
+_GUARDED = """function (id, values, raw, receipt) { return globalThis.__tiercelCall?.(id, FUNCTION
+, this, values, raw, receipt) }
 //# sourceURL=tiercel:call
 """
+_receipts = count(1)
 _SHALLOW = {"maxDomDepth": 0}
 _WHOLE = {"maxDomDepth": None, "includeShadowTree": "all"}
 
@@ -43,9 +45,19 @@ class BidiFrame(Frame):
         """Whether a new document has reported since that navigation began."""
         self.fetching: BidiRequest | None = None
         self.source: BidiRequest | None = None
-        """The requests for the next document, and for this one."""
+        self.earlier: BidiRequest | None = None
+        """The requests for the next document, for this one, and for the last."""
+        self.receipt = 0
+        """The number of the latest of the test's scripts that has started here."""
         self.has_plain_source = False
         """Whether its source is all the markup that it has parsed."""
+
+    @property
+    def keeps_its_process(self) -> bool:
+        """Whether the last reports of the document that it is leaving, or has just left, are sure to come."""
+        known = [one for one in (self.earlier, self.source, self.fetching) if one]
+        heads = [one.response.headers for one in known if one.response]
+        return len(known) > 1 and not any("cross-origin-opener-policy" in head for head in heads)
 
     def owner(self) -> Element:
         if not self.parent or self.is_detached:
@@ -110,19 +122,14 @@ class BidiWorld(World):
             self._connection.script(self._target, "() => {}", [], userActivation=False)
         self._has_gesture |= gesture
         guarded = _GUARDED.replace("FUNCTION", function)
-        arguments = [
-            text(self._id),
-            text(json.dumps(values, allow_nan=False)),
-            {"type": "boolean", "value": raw},
-        ]
-        return self._connection.script(
-            self._target,
-            guarded,
-            arguments,
-            self._if_stale,
-            userActivation=self._has_gesture,
-            **options,
-        )
+        frame, receipt = self._frame, next(_receipts) if gesture else 0
+        arguments = [text(self._id), text(json.dumps(values, allow_nan=False))]
+        arguments += [{"type": "boolean", "value": raw}, {"type": "number", "value": receipt}]
+        options["userActivation"] = self._has_gesture
+        with self._connection.changed:
+            reply = self._connection.script(self._target, guarded, arguments, self._if_stale, **options)
+            reply.never_ran = lambda: frame.receipt < receipt and frame.keeps_its_process
+        return reply
 
     def run(self, function: str, *values: object, gesture: bool = False) -> Reply:
         return self.call(function, values, gesture=gesture)

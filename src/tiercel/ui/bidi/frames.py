@@ -62,12 +62,21 @@ class BidiFrames(FrameTree[BidiFrame]):
         if is_first:
             frame.reached.update(("domcontentloaded", "load"))
             return
+        frame.earlier = frame.source
         frame.source, frame.fetching, frame.has_plain_source = frame.fetching, None, True
         self._move(frame)
 
     def _move(self, frame: BidiFrame) -> None:
         frame.moves += 1
         self._page.emit("framenavigated", frame)
+
+    def move_within(self, frame: BidiFrame, url: str, *, is_new: bool) -> None:
+        """A navigation within the document, which may be reported twice."""
+        is_new, frame.url = is_new or url != frame.url, url
+        if is_new:
+            self._move(frame)
+        else:
+            frame.moves += 1
 
     def settle(self, frame: BidiFrame, navigation: str | None = None) -> None:
         """This navigation, or whichever is under way, has ended."""
@@ -90,8 +99,7 @@ class BidiFrames(FrameTree[BidiFrame]):
             case "navigationFailed" | "downloadWillBegin" if params["navigation"]:
                 self.settle(frame, params["navigation"])
             case "fragmentNavigated" | "historyUpdated":
-                frame.url = params["url"]
-                self._move(frame)
+                self.move_within(frame, params["url"], is_new=event == "historyUpdated")
             case "domContentLoaded" | "load" if params["url"] != "about:blank" or frame.is_blank:
                 frame.reached.add("load" if event == "load" else "domcontentloaded")
                 if frame is self.main:

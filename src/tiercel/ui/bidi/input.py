@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import cast
 
 from tiercel.ui.backend import unsupported, w3c_actions
 from tiercel.ui.backend.input import Button, Input, Sent
@@ -10,7 +11,7 @@ from tiercel.ui.backend.page import Page
 from tiercel.ui.bidi.connection import Reply
 from tiercel.ui.bidi.documents import BidiWorld
 from tiercel.ui.bidi.session import Session
-from tiercel.ui.errors import Interrupted, ProtocolError
+from tiercel.ui.errors import Interrupted, ProtocolError, UiError
 from tiercel.ui.state.pending import Pending
 from tiercel.ui.wire import Wire
 
@@ -19,12 +20,12 @@ _NUDGE = 1e-3
 
 
 class _Batch(Pending):
-    """Actions that go in one command, or one text to insert."""
+    """Actions that go in one command, or one call of a function of `js/firefox/chrome.js`."""
 
     name, is_input = "input", True
 
-    def __init__(self, text: str | None = None) -> None:
-        self.text, self.actions = text, list[Wire]()
+    def __init__(self, call: tuple[str, list[object]] | None = None) -> None:
+        self.call, self.actions = call, list[Wire]()
         self.has_unguarded_press = False
 
     def value(self) -> None:
@@ -39,12 +40,14 @@ class BidiInput(Input):
         self._session = session
         self._queue: deque[_Batch] = deque()
         self._is_sending = False
+        self.is_dragging = False
+        """The browser has begun a drag of its own, which it will end without a drop."""
         self._pointer = (0.0, 0.0)
         """Where Firefox has it."""
 
     def _add(self, type: str, **details: object) -> Sent:
         with self._page.lock:
-            if not self._queue or self._queue[-1].text is not None:
+            if not self._queue or self._queue[-1].call:
                 self._queue.append(_Batch())
             batch = self._queue[-1]
             batch.actions.append({"type": type, **details})
@@ -62,6 +65,8 @@ class BidiInput(Input):
             batch.error, batch.done, self._is_sending = reply.error, True, False
             if batch.has_unguarded_press and page.strays > strays:
                 batch.error = ProtocolError("The page navigated just before the mouse button was pressed.")
+            if self.is_dragging:
+                self.is_dragging, batch.error = False, cast(UiError, unsupported("HTML drag and drop"))
             if isinstance(reply.error, Interrupted) and not (self.keys or self.buttons):
                 self._forget_held()
             self.flush()
@@ -72,7 +77,7 @@ class BidiInput(Input):
 
     def _send(self, batch: _Batch, end: Callable[[Reply], None]) -> None:
         page, session = self._page, self._session
-        if batch.text is None:
+        if not batch.call:
             actions = {"context": page.handle, "actions": w3c_actions.sequences(batch.actions)}
             session.connection.send("input.performActions", actions).afterwards = end
             return
@@ -85,7 +90,7 @@ class BidiInput(Input):
             else:
                 world.run("() => {}").afterwards = end
 
-        session.privileged("insert", page.handle, batch.text).afterwards = await_page
+        session.privileged(batch.call[0], page.handle, *batch.call[1]).afterwards = await_page
 
     def _forget_held(self) -> None:
         """A navigation has cut the batch short, perhaps between a press and its release."""
@@ -110,9 +115,21 @@ class BidiInput(Input):
         x, y = map(round, self.position)
         return self._add("scroll", x=x, y=y, deltaX=round(delta_x), deltaY=round(delta_y))
 
-    def insert(self, text: str) -> Sent:
-        self._queue.append(batch := _Batch(text))
+    def _call(self, name: str, *values: object) -> Sent:
+        self._queue.append(batch := _Batch((name, [*values])))
         return [batch]
+
+    def insert(self, text: str) -> Sent:
+        was_composing, self.composing = self.composing is not None, None
+        return self._call("useInputMethod", "commit", text) if was_composing else self._call("insert", text)
+
+    def _set_composition(self, text: str) -> Sent:
+        self.composing = text or None
+        return self._call("useInputMethod", "compose" if text else "commit", text)
+
+    def _send_to_input_method(self, key: Key, *, down: bool) -> Sent:
+        described = {"key": key.key, "code": key.code, "keyCode": key.number}
+        return self._call("useInputMethod", "keydown" if down else "keyup", described)
 
     def _send_button(self, button: Button, count: int, *, down: bool) -> Sent:
         if down and count > 1 and not self._queue:

@@ -1,5 +1,6 @@
 """Records requests, and intercepts them."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal, cast
 
@@ -25,7 +26,14 @@ _BY_DESTINATION = {
     "track": "texttrack",
 }
 _BY_INITIATOR = {"fetch": "fetch", "xmlhttprequest": "xhr", "beacon": "ping", "ping": "ping"}
-_BLOCKED = {"NS_ERROR_DOM_BAD_URI": "by CORS", "NS_ERROR_CSP_BLOCKED": "by csp"}
+_CORS = re.compile(r"Cross-Origin Request Blocked: .*? at (\S+)\. \(Reason: (.*?)\)\.")
+_ERRORS = {
+    "ConnectionRefused": "NS_ERROR_CONNECTION_REFUSED",
+    "InternetDisconnected": "NS_ERROR_OFFLINE",
+    "NameNotResolved": "NS_ERROR_UNKNOWN_HOST",
+    "TimedOut": "NS_ERROR_NET_TIMEOUT",
+    "Aborted": "NS_ERROR_ABORT",
+}
 
 
 def _read(entries: Iterable[Wire]) -> dict[str, str]:
@@ -70,6 +78,8 @@ class BidiRequest(Request):
         super().__init__(described["method"], described["url"].partition("#")[0], shown)
         self._id, self._frame, self._type = described["request"], frame, _type(event, headers)
         self._page = self._owner = frame.page
+        self._refusal = ""
+        """The error that a route has asked for."""
         self._has_body, self._sent = bool(described["bodySize"]), cast(bytes | None, None)
 
     @property
@@ -93,6 +103,8 @@ class BidiRequest(Request):
         if self._kept or self.redirected_to or not self.finished:
             return None
         with self._page.lock:
+            if self._has_body and self._body is None:
+                self.ask_for("request").then = lambda got: setattr(self, "_body", decoded(got["bytes"]))
             reply = self.ask_for("response")
             reply.then = lambda got: self._keep(decoded(got["bytes"]))
         return reply
@@ -118,8 +130,15 @@ class BidiRoute(Route):
         self._send("network.provideResponse", **head, body=encoded(body))
 
     def _refuse(self, reason: str) -> None:
-        """A page cannot tell one network error from another."""
-        self._send("network.failRequest")
+        """The protocol has one error for all, which leaves the last document in place."""
+        request = self.request
+        request._refusal = _ERRORS.get(reason, "NS_ERROR_NET_RESET")
+        if request._type != "document":
+            return self._send("network.failRequest")
+        with request._page.lock:
+            refused = request._page.privileged("refuse", request._frame.id, request._refusal)
+            refused.afterwards = lambda _: self._send("network.failRequest")
+        return None
 
     def _forward(
         self, url: str | None, method: str | None, headers: Headers | None, body: bytes | None
@@ -153,8 +172,7 @@ def record(traffic: Traffic, frame: BidiFrame, event: str, params: Wire) -> Bidi
         earlier = traffic.early.pop(id, None)
         traffic.announce((id, hop), request := BidiRequest(frame, params), earlier)
     elif request and event == "fetchError":
-        failure = params["errorText"]
-        request._blocked = _BLOCKED.get(failure, "")
+        failure = request._refusal or params["errorText"]
         traffic.finish((id, hop), failure, cancelled=failure == CANCELLED)
     elif request and event in ("responseStarted", "responseCompleted"):
         if not request.response:
@@ -170,6 +188,19 @@ def record(traffic: Traffic, frame: BidiFrame, event: str, params: Wire) -> Bidi
             if request._is_telling():
                 request._keep_body()
     return request
+
+
+def note_complaint(traffic: Traffic, message: str) -> None:
+    """The page's process enforces CORS after the response has come, and says so only in the console."""
+    if found := _CORS.match(message):
+        blocked = (
+            one for one in reversed(traffic.requests) if one.url == found[1] and one._type != "preflight"
+        )
+        if request := next(blocked, None):
+            request._blocked, request.failure = (
+                f"by CORS: {found[2]}",
+                request.failure or "NS_ERROR_DOM_BAD_URI",
+            )
 
 
 def _response(request: BidiRequest, described: Wire) -> Response:

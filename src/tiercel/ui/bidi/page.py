@@ -27,6 +27,7 @@ from tiercel.ui.state.modals import Modal, OpenModal, native_answer
 from tiercel.ui.state.network import Response
 from tiercel.ui.wire import Wire
 from tiercel.ui.wire.page import ConnectedPage
+from tiercel.ui.wire.sockets import record_socket
 
 __tracebackhide__ = True
 
@@ -75,6 +76,10 @@ class BidiPage(ConnectedPage):
     def call(self, method: str, params: Wire) -> Wire:
         """Send a command, and wait for its result."""
         return self.finish(self.send(method, params)).result
+
+    def privileged(self, name: str, *values: object) -> Reply:
+        """Call a function of `js/firefox/chrome.js`."""
+        return self._session.privileged(name, *values)
 
     def frames(self) -> Sequence[BidiFrame]:
         return list(self._frames)
@@ -190,6 +195,7 @@ class BidiPage(ConnectedPage):
         elif module == "network":
             self._note_traffic(frame, event, params)
         elif module == "log":
+            network.note_complaint(test.traffic, params["text"] or "")
             self.emit(*test.console.add(*console.message(params, self)))
         elif module == "crash":
             self.crashed = True
@@ -244,6 +250,18 @@ class BidiPage(ConnectedPage):
                 self._frames.greet(frame, message)
             case "opening":
                 changes.opens_blank = message["isBlank"]
+            case "receipt":
+                frame.receipt = message["receipt"]
+            case "popped":
+                self._frames.move_within(frame, message["url"], is_new=False)
+            case "drag":
+                self.input.is_dragging = True
+            case "websocket":
+                record_socket(self, message["id"], message["event"], message["params"])
+            case "worker":
+                changes.reuse.forbid("the page had a separate worker")
+                changes.has_workers = True
+                changes.check_routes()
             case "markup":
                 frame.has_plain_source = False
             case "lasting":

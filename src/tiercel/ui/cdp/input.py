@@ -1,18 +1,16 @@
 """Mouse, keyboard, touch and input method events."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from tiercel.process import platform
 from tiercel.ui.backend.input import Button, Input, Sent
-from tiercel.ui.backend.keys import LAYOUT, Key
+from tiercel.ui.backend.keys import Key
 from tiercel.ui.cdp.session import Session
 
 MARK = 1
 """The `twist` of a guarded press in a launched browser. A real mouse has none."""
 _BUTTONS = {"left": 1, "right": 2, "middle": 4}
 _MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
-_IME_KEY = 229
 # On macOS these shortcuts belong to the menu bar, which synthetic keys never reach.
 _META_COMMANDS = {"KeyA": "selectAll", "KeyC": "copy", "KeyV": "paste", "KeyX": "cut", "KeyZ": "undo"}
 
@@ -77,19 +75,5 @@ class CdpInput(Input):
         self.composing, end = text or None, len(text.encode("utf-16-le")) // 2
         return self._send("Input.imeSetComposition", text=text, selectionStart=end, selectionEnd=end)
 
-    def compose(self, text: str) -> Sent:
-        key = Key("Process", LAYOUT[text[-1]].code if text[-1:] in LAYOUT else "", _IME_KEY)
-        return self._key("rawKeyDown", key) + self._set_composition(text) + self._key("keyUp", key)
-
-    def press(self, keys: Sequence[Key], delay: float = 0) -> Sent:
-        """During a composition the input method takes the key, and the page sees only key code 229."""
-        if (text := self.composing) is None:
-            return super().press(keys, delay)
-        key = keys[-1]
-        sent = self._key("rawKeyDown", Key(key.key, key.code, _IME_KEY))
-        if key.key in ("Enter", " "):
-            sent += self.insert(text)
-        elif key.key in ("Escape", "Backspace") or key.text:
-            edited = {"Escape": "", "Backspace": text[:-1]}.get(key.key, text + key.text)
-            sent += self._set_composition(edited)
-        return sent + self._key("keyUp", key)
+    def _send_to_input_method(self, key: Key, *, down: bool) -> Sent:
+        return self._key("rawKeyDown" if down else "keyUp", key)

@@ -1,10 +1,11 @@
+/* global send */
 // Connects one world of one document to the driver. `send` is a channel of WebDriver BiDi.
 
 const { JSON: { parse, stringify: toText }, Reflect: { apply }, Object: { defineProperty }, Error: RealError } = globalThis;
 const id = `${performance.timeOrigin} ${performance.now()} ${Math.random()}`;
 
 /** Some libraries give every array or object a `toJSON`. */
-function print(value) {
+export function print(value) {
   return "toJSON" in [] ? toText(value, function (key) { return this[key]; }) : toText(value);
 }
 
@@ -23,8 +24,9 @@ async function later(promise) {
 }
 
 /** The protocol addresses a frame, not its document. So each call names the document that it is meant for. */
-function call(meantFor, action, self, values, raw) {
+function call(meantFor, action, self, values, raw, receipt) {
   if (meantFor !== id) return undefined;
+  if (receipt) send(print({ kind: "receipt", receipt }));
   try {
     const value = apply(action, self, parse(values));
     return raw ? [value, value.contentWindow] : typeof value?.then === "function" ? later(value) : print({ value });

@@ -1,3 +1,4 @@
+/* global Cc, Ci, Cr, ChromeUtils, Services */
 // Runs in Firefox's own window, and does what WebDriver BiDi has no command for.
 
 const { NavigableManager } = ChromeUtils.importESModule("chrome://remote/content/shared/NavigableManager.sys.mjs");
@@ -38,9 +39,35 @@ async function nextCrashes() {
   return crashed.splice(0);
 }
 
-/** As an input method or a paste would, to whatever has the focus. */
+/** As a paste would, to whatever has the focus. */
 function insert(id, text) {
   tabOf(id).topChromeWindow.windowUtils.sendContentCommandEvent("insertText", null, text);
+}
+
+const inputMethod = Cc["@mozilla.org/text-input-processor;1"].createInstance(Ci.nsITextInputProcessor);
+
+/** One step of an input method: "keydown" or "keyup" with a key, or "compose" or "commit" with text. */
+function useInputMethod(id, step, value) {
+  const { topChromeWindow } = tabOf(id);
+  inputMethod.beginInputTransactionForTests(topChromeWindow);
+  if (step === "commit") return void inputMethod.commitCompositionWith(value);
+  if (step !== "compose") return void inputMethod[step](new topChromeWindow.KeyboardEvent("", value));
+  inputMethod.setPendingCompositionString(value);
+  inputMethod.appendClauseToPendingComposition(value.length, inputMethod.ATTR_RAW_CLAUSE);
+  inputMethod.setCaretInPendingComposition(value.length);
+  inputMethod.flushPendingComposition();
+}
+
+const fetching = new WeakMap();
+Services.obs.addObserver((subject) => {
+  const channel = subject.QueryInterface(Ci.nsIHttpChannel);
+  const frame = channel.isDocument && channel.loadInfo.targetBrowsingContext;
+  if (frame) fetching.set(frame, channel);
+}, "http-on-modify-request");
+
+/** End the request for a frame's next document with a network error, for which Firefox shows its error page. */
+function refuse(id, error) {
+  fetching.get(tabOf(id))?.cancel(Cr[error]);
 }
 
 /** Delete all that the tab's context has stored, and the tab's history. */
@@ -73,7 +100,7 @@ function trust(host, port, certificate) {
   overrides.rememberValidityOverride(host, port, {}, database.constructX509FromBase64(certificate), true);
 }
 
-globalThis.__tiercel = { emptyClipboard, emulate, insert, nextCrashes, trust, wipe };
+globalThis.__tiercel = { emptyClipboard, emulate, insert, nextCrashes, refuse, trust, useInputMethod, wipe };
 if (options.headless) {
   hideControls(window);
   Services.obs.addObserver(hideControls, "browser-window-before-show");

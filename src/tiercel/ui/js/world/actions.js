@@ -176,7 +176,7 @@ function moveCaretToEnd(element, hadFocus) {
     if (hadFocus) return;
     if (element.selectionEnd === 0) element.setSelectionRange(element.value.length, element.value.length);
     // These two have a caret, but do not tell where it is.
-    else if (/^(email|number)$/.test(element.type) && selection.type !== "Range") selection.modify("move", "forward", "documentboundary");
+    else if (/^(email|number)$/.test(element.type) && selection.type !== "Range" && !options.isFirefox) selection.modify("move", "forward", "documentboundary");
   } else if (element.isContentEditable) {
     const inFront = document.createRange();
     inFront.selectNodeContents(element);
@@ -196,6 +196,11 @@ function focus(request) {
   if (problem) return problem;
   if (element === document.body || element === document.documentElement) return { value: {} };
   const hadFocus = focusTarget(element) === focusedElement();
+  // Firefox has no other way to move the caret to the end of these. It comes first, since the page may select on focus.
+  if (options.isFirefox && !loose && !hadFocus && /^(email|number)$/.test(element.type) && element.value) {
+    const { value } = element;
+    for (const text of ["", value]) element.value = text;
+  }
   const result = takeFocus(request, found);
   if (!loose && !result.waiting) moveCaretToEnd(element, hadFocus);
   if (loose && token && !hadFocus && element.localName === "input" && element.selectionStart !== null) element.setSelectionRange(0, 0);

@@ -131,6 +131,13 @@ function listen() {
   if (options.trace) recordDocument();
 }
 
+/** Firefox keeps the window of a frame's first document for the next, and with it our listeners. */
+function followDocument() {
+  globalThis.__tiercelWorld.document = document;
+  stopRecording();
+  listen();
+}
+
 function write(html, until) {
   document.open(); // it removes every listener
   listen();
@@ -147,6 +154,7 @@ if (globalThis.__tiercelWorld?.document !== document) {
     copyPage,
     expectPresses,
     firstPaint,
+    followDocument,
     handOver,
     iframes: () => selectAll(document, "iframe, frame"),
     keepRoot,
