@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -19,6 +20,8 @@ from tiercel.core.errors import Unproven
 from tiercel.ui.cdp.chromium import find_chromium
 from tiercel.ui.cdp.chromium_process import ChromiumProcess
 from tiercel.ui.errors import Crashed
+
+RENDERERS = ("Web Content", "WebKitWebProcess")
 
 
 @pytest.mark.chromium_only("finding and starting Chromium")
@@ -77,13 +80,21 @@ def test_without_pipes_it_uses_a_port(drivers, tmp_path):
     process.close()
 
 
+def is_renderer(process):
+    with suppress(psutil.Error):
+        return "--type=renderer" in " ".join(process.cmdline()) or process.name() in RENDERERS
+    return False
+
+
 @pytest.mark.parametrize("kind", ["renderer", "browser"])
 def test_a_crash_fails_the_test_at_once_and_not_the_next(drivers, site, kind):
     def crash(ui):
         ui.goto(site.page(""))
-        for process in ui.cdp("SystemInfo.getProcessInfo")["processInfo"]:
-            if process["type"] == kind:
-                psutil.Process(process["id"]).kill()
+        browser = psutil.Process(ui._window.target._process._process.pid)
+        family = [browser, *browser.children(recursive=True)]
+        for process in filter(is_renderer, family) if kind == "renderer" else family:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
     def unnoticed():
         with driver.open(drivers.evidence) as ui:
@@ -189,7 +200,7 @@ def test_no_browser_outlives_a_killed_script(project):
     with project.start(sys.executable, "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as runner:
         assert runner.stdout.readline() == b"42\n"
         children = psutil.Process(runner.pid).children(recursive=True)
-        assert any("--type=renderer" in " ".join(child.cmdline()) for child in children)
+        assert any(map(is_renderer, children))
         runner.send_signal(signal.SIGKILL)
         eventually(
             lambda: not any(one.is_running() and one.status() != "zombie" for one in children), timeout=10
@@ -243,7 +254,7 @@ def test_only_a_trusted_services_certificate_is_accepted(project):
             for name in ("signed", "open"):
                 assert ui.goto(services[name].url).ok
             for name in ("missigned", "plain"):
-                with pytest.raises(AssertionError, match="ERR_"):
+                with pytest.raises(AssertionError, match="CERT|SSL|ISSUER|certificate"):
                     ui.goto(f"https://127.0.0.1:{services[name].port}")
     """,
     )

@@ -241,7 +241,7 @@ def test_workers_reach_a_trusted_server_and_no_other(drivers, secure, monkeypatc
             ], start
         assert ("GET", "/untrusted") not in secure.hits
         assert ui.new_context(ignore_https_errors=True).goto(secure.page("", origin=secure.other)).ok
-        with pytest.raises(UiError, match="ERR_"):
+        with pytest.raises(UiError, match=r"CERT|SSL|ISSUER|certificate"):
             ui.goto(secure.other)
 
 

@@ -47,9 +47,10 @@ def test_what_is_slotted_lies_inside(ui, show):
 
 
 def test_inert_elements_have_no_role(ui, show):
+    by_style = "style='interactivity: inert'" if ui.js("CSS.supports('interactivity: inert')") else "inert"
     show(
         "<div inert><button>attribute</button><dialog><button>modal</button></dialog></div>"
-        "<div style='interactivity: inert'><button>style</button></div>"
+        f"<div {by_style}><button>style</button></div>"
         + host("<div inert><slot></slot></div>", "<button>slotted</button>")
     )
     assert ui.role("button").count() == 0

@@ -5,7 +5,7 @@ import pytest
 from tiercel import expect
 from tiercel.core.errors import UsageError
 from tiercel.ui import UiError, UiTimeout
-from tiercel.ui.backend import keys
+from tiercel.ui.backend import keys, unsupported
 from tiercel.ui.backend.input import Input
 
 
@@ -44,7 +44,7 @@ def test_a_click_that_would_miss_reaches_nothing_and_is_tried_again(ui, show):
     assert ui.js("log") == ["mousedowna", "clicka"]
 
 
-def test_keys_with_modifiers(ui, show):
+def test_keys_with_modifiers(ui, show, engine):
     show(
         "<input value=old><input id=next>"
         + listening("keydown", "[event.key, event.code, event.keyCode, event.ctrlKey]")
@@ -59,7 +59,7 @@ def test_keys_with_modifiers(ui, show):
         ["Control", "ControlLeft", 17, True],
         ["a", "KeyA", 65, True],
         ["A", "KeyA", 65, False],
-        ["+", "Equal", 187, False],
+        ["+", "Equal", 61 if engine == "firefox" else 187, False],
     ]
     assert ui.js("log")[-2][0] == "!"
     ui.press("Tab")
@@ -195,8 +195,10 @@ def test_screenshots_viewport_and_colour_scheme(ui, show, tmp_path):
     assert size(ui.find("p").screenshot()) == (50, 40)
 
 
-def test_webgl_is_drawn(ui, show):
+def test_webgl_is_drawn(ui, show, engine):
     show("<canvas></canvas><script>const gl = $('canvas').getContext('webgl')</script>")
+    if engine != "chromium" and ui.js("!gl"):  # only Chromium brings its own software renderer
+        raise unsupported("WebGL on a machine without graphics drivers")
     blank = ui.find("canvas").screenshot()
     pixel = ui.js("""() => { gl.clearColor(0, 1, 0, 1); gl.clear(gl.COLOR_BUFFER_BIT); const pixel = new Uint8Array(4);
       gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, pixel); return pixel }""")

@@ -11,7 +11,7 @@ from tiercel.core.errors import UsageError
 PAGE = "<style>p:hover { color: red }</style><p style='height: 100vh; margin: 0'>Page</p>"
 LOOK = """async () => ({
   cookie: document.cookie, local: localStorage.length, session: sessionStorage.length, name, history: history.length,
-  databases: await indexedDB.databases(), caches: await caches.keys(), buckets: await navigator.storageBuckets.keys(),
+  databases: await indexedDB.databases(), caches: await caches.keys(), buckets: await navigator.storageBuckets?.keys(),
   files: await Array.fromAsync((await navigator.storage.getDirectory()).keys()),
   workers: (await navigator.serviceWorker.getRegistrations()).length, locks: (await navigator.locks.query()).held,
   permission: (await navigator.permissions.query({ name: 'geolocation' })).state,
@@ -23,7 +23,7 @@ LOOK = """async () => ({
 STORE = """async () => {
   document.cookie = 'a=1; max-age=999'; localStorage.a = sessionStorage.a = name = 1; history.pushState(1, '', '#a');
   await new Promise((done) => indexedDB.open('a').onsuccess = done); await caches.open('a');
-  await navigator.storageBuckets.open('a'); navigator.locks.request('a', () => new Promise(() => {}));
+  await navigator.storageBuckets?.open('a'); navigator.locks.request('a', () => new Promise(() => {}));
   await (await navigator.storage.getDirectory()).getFileHandle('a', { create: true });
 }"""
 SCRIPT = {"content-type": "text/javascript"}
@@ -142,7 +142,7 @@ def test_the_look_would_notice(ui, site, as_new):
         "name",
         "databases",
         "caches",
-        "buckets",
+        *(["buckets"] if ui.js("!!navigator.storageBuckets") else []),
         "files",
         "sent",
     }

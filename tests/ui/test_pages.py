@@ -28,7 +28,7 @@ def test_navigation(ui, site):
 def test_a_navigation_that_fails_says_why(ui, site):
     with pytest.raises(UsageError, match="set \\[ui\\] base_url"):
         ui.goto("/items")
-    with pytest.raises(UiError, match="ERR_CONNECTION_REFUSED"):
+    with pytest.raises(UiError, match=r"(?i)connection.refused"):
         ui.goto(f"http://127.0.0.1:{free_port()}")
     ui.goto(site.page("<img src='/log.js?delay=60'>"), wait_until="domcontentloaded")
     with pytest.raises(UiTimeout, match=r"waiting for GET \S+/log.js\?delay=60"):
@@ -90,7 +90,7 @@ def test_stubs(ui, site, show):
     ui.unroute("/api/*")
     assert get("/api/items")[0] == 404
     ui.route("/down", lambda route: route.abort())
-    assert "Failed to fetch" in get("/down")
+    assert re.match("TypeError: (Failed to fetch|NetworkError|Load failed)", get("/down"))
     ui.route("/echo", lambda route: route.continue_(method="POST", post_data="changed"))
     assert json.loads(get("/echo")[1])["body"] == "changed"
 

@@ -78,13 +78,16 @@ def test_fetch_says_why_it_failed(ui, site, show):
         route.continue_()
 
 
-def test_an_upload_is_never_fetched_without_its_file(ui, show, tmp_path):
+def test_an_upload_is_never_fetched_without_its_file(ui, show, tmp_path, engine):
     (file := tmp_path / "a.txt").write_text("content")
     show("<form><input name=a type=file></form>")
     ui.locator("input").set_input_files(file)
     routes = []
     ui.route("/echo", routes.append)
     ui.js("void fetch('/echo', { method: 'POST', body: new FormData(document.forms[0]) })")
+    if engine == "firefox":
+        assert "\r\n\r\ncontent\r\n" in eventually(lambda: routes[0]).fetch().json()["body"]
+        return
     with pytest.raises(Unproven, match="does not reveal the file"):
         eventually(lambda: routes[0]).fetch()
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tiercel import eventually, expect
 from tiercel.core.errors import UsageError
 from tiercel.ui import JsError, UiError, UiTimeout
+from tiercel.ui.backend import unsupported
 from tiercel.ui.errors import ProtocolError
 
 VALUES = {
@@ -111,6 +112,8 @@ def test_reads_and_waits_carry_on_through_a_redirect_just_after_the_load(ui, sit
 
 @pytest.mark.parametrize("origin", ["url", "other"])
 def test_a_read_that_a_navigation_cuts_short_is_repeated(ui, site, origin):
+    if not ui._window.page().main.own.run_read_only("() => {}"):
+        raise unsupported("repeating a waiting script that a navigation has cut short")
     end = site.page("<title>End</title>", origin=getattr(site, origin))
     ui.goto(site.page(f"<title>Start</title><script>setTimeout(() => location = '{end}', 300)</script>"))
     assert ui.js("(reply) => document.title === 'Start' ? new Promise(() => {}) : reply", "again") == "again"

@@ -36,7 +36,7 @@ UNDRAWN = "its text is not drawn"
 DARK = "<meta name=color-scheme content='{}'><p id=it style='color: {}'>Hi</p>"
 PAGES = {
     DARK.format("dark", "white"): "",
-    DARK.format("dark light", "#121212"): "",
+    DARK.format("dark light", "Canvas"): "",
     DARK.format("dark", "#121212") + "<style>html { color-scheme: light }</style>": "",
     DARK.format("dark", "#121212"): "its text has the colour of its background",
     "<p id=it><span style='visibility: hidden'>Hi</span></p>": UNDRAWN,

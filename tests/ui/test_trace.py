@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import threading
 from contextlib import suppress
 
@@ -103,13 +104,13 @@ def test_other_ways_for_a_request_to_go_wrong(ui, show, site, kept):
     assert (found["/fine"].body, found["/fine"].is_problem) == (None, False)
     assert found["/stubbed"].body == '{"detail": "Down for now"}'
     assert found["/crash"].body == "KeyError at <module>"
-    assert "blocked by CORS: MissingAllowOriginHeader" in found[f"{site.other}/fine"].failure
+    assert re.search("blocked by CORS: .*Allow-?Origin", found[f"{site.other}/fine"].failure)
     assert found["/slow?delay=60"].seconds is None
     assert found["/fine"].seconds > 0
-    assert "Content Security Policy" in lines
+    assert re.search("Content.Security.Policy", lines)
 
 
-def test_sockets_dialogs_and_errors(ui, show, site, kept):
+def test_sockets_dialogs_and_errors(ui, show, site, kept, engine):
     with serve(lambda socket: socket.send(f"no: {socket.recv()}"), "127.0.0.1", 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         show("<script>function start() { null.x }\nstart()</script>")
@@ -127,7 +128,8 @@ def test_sockets_dialogs_and_errors(ui, show, site, kept):
     labels = " ".join(one.label for one in sockets)
     assert labels == "opened sent received closed opened error closed opened sent closed"
     assert sockets[2].text == 'no: 42["hello",{"authToken":"***"}]'
-    assert "/refused: Error during WebSocket handshake: Unexpected response code: 404" in lines
+    why = "Error during WebSocket handshake: Unexpected response code: 404"
+    assert f"/refused: {'the connection failed' if engine == 'firefox' else why}" in lines
     assert [(one.label, one.text) for one in of_kind(trace, "dialog")] == [("confirm", "Sure?")]
     assert "\n    at start (" in of_kind(trace, "pageerror")[0].text
     assert [one.at for one in trace.events] == sorted(one.at for one in trace.events)

@@ -292,7 +292,7 @@ def test_size_is_bounded_and_depth_is_flat(ui, site, show):
 
 
 @pytest.mark.parametrize(("script", "why"), [("for (;;);", "did not respond"), ("alert(1)", "a dialog")])
-def test_a_stuck_page_does_not_hang_the_capture(drivers, site, monkeypatch, script, why):
+def test_a_stuck_page_does_not_hang_the_capture(drivers, site, monkeypatch, script, why, engine):
     monkeypatch.setattr("tiercel.ui.backend.recording._LONGEST_COPY", 0.3)
     with drivers.make().open(drivers.evidence) as ui:
         ui.goto(site.page("<p>First"))
@@ -302,7 +302,10 @@ def test_a_stuck_page_does_not_hang_the_capture(drivers, site, monkeypatch, scri
         ui._test.is_last = True
         got = captured(ui)
         assert around(ui, got, "click")[0] == "First"
-        assert why in got.notes[0]
+        if (engine, why) == ("firefox", "a dialog"):  # it runs our scripts behind one
+            assert not got.notes
+        else:
+            assert why in got.notes[0]
 
 
 def test_nothing_is_recorded_when_the_trace_is_off(drivers, site):

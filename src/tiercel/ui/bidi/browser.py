@@ -165,6 +165,8 @@ class BidiBrowser(Browser):
         self.changes.test.traffic.is_offline = offline
 
     def set_extra_headers(self, headers: Mapping[str, str]) -> None:
+        self.changes.has_headers |= bool(headers)
+        self.changes.check_routes()
         self._emulate("network.setExtraHeaders", {"headers": entries(headers)})
 
     def grant_permissions(self, names: Sequence[str], origin: str | None) -> None:

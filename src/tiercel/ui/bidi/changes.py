@@ -14,6 +14,7 @@ from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.state.downloads import Download
 from tiercel.ui.wire import Wire
 
+WORKERS = "service workers and shared workers"
 _VIEWPORT = (1280, 720)
 _MEDIA = {
     "prefers-color-scheme": "prefersColorSchemeOverride",
@@ -100,6 +101,7 @@ class Changes:
         self.file_inputs: list[FileInput | None] = []
         self.downloads: list[Download] = []
         self.accepts_downloads = self.has_routes = self.has_workers = False
+        self.has_headers = bool(settings.extra_http_headers)
         self.granted: set[tuple[str, str]] = set()
         """Each permission, with its origin."""
         self.granted_everywhere: set[str] = set()
@@ -108,7 +110,5 @@ class Changes:
 
     def check_routes(self) -> None:
         """Firefox does not show us these workers' requests, which would pass a route by."""
-        if self.has_workers and self.has_routes:
-            self.test.routes.errors.append(
-                unsupported("routing the requests of service workers and shared workers")
-            )
+        if self.has_workers and (self.has_routes or self.has_headers):
+            self.test.routes.errors.append(unsupported(f"routes, headers and init scripts for {WORKERS}"))

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tiercel.config.ui import Ui as Settings
-from tiercel.ui.backend.browser import Target
+from tiercel.ui.backend import unsupported
+from tiercel.ui.backend.browser import Record, Target
 from tiercel.ui.backend.page import Page
 from tiercel.ui.bidi.browser import BidiBrowser
-from tiercel.ui.bidi.changes import Changes
+from tiercel.ui.bidi.changes import WORKERS, Changes
 from tiercel.ui.bidi.page import BidiPage
 from tiercel.ui.bidi.process import FirefoxProcess
 from tiercel.ui.state.current_test import CurrentTest
@@ -66,6 +67,10 @@ class Launched(LaunchedTarget[FirefoxProcess, BidiPage]):
 
     def pages(self) -> Sequence[Page]:
         return list(self.browser.pages.values()) if self._page else []
+
+    def require(self, record: Record) -> None:
+        if record == "network requests" and self.browser.changes.has_workers:
+            raise unsupported(f"recording the requests of {WORKERS}")
 
     def _hand_over(self, test: CurrentTest) -> None:
         self.browser.hand_over(Changes(test))
