@@ -21,8 +21,10 @@ from devtools.peers import PEERS, ROOT, debian_packages
 from devtools.timing import side_by_side, speed_row
 from tests.ui import peers
 from tests.ui.site import Site
+from tiercel.config.ui import Ui
 from tiercel.process import scratch
 from tiercel.ui.bidi.preferences import PREFERENCES
+from tiercel.ui.webdriver.webkit import minibrowser
 
 QUIET = ["-q", *(f"-pno:{plugin}" for plugin in ("hypothesispytest", "anyio", "xdist", "cacheprovider"))]
 PACKAGES = {"firefox": ("firefox-esr",), "webkit": ("webkit2gtk-driver", "xvfb")}
@@ -37,9 +39,9 @@ def variables(engine: str) -> dict[str, str]:
             "PREFERENCES": json.dumps(PREFERENCES),
         }
     return {
-        "TIERCEL_WEBKIT": str(next(Path("/usr/lib").glob("*/webkit2gtk-4.1/MiniBrowser"))),
+        "TIERCEL_WEBKIT": minibrowser.find_browser(Ui(), ROOT),
         "WEBKIT_DRIVER": shutil.which("WebKitWebDriver"),
-        "PREFERENCES": json.dumps({}),
+        "PREFERENCES": json.dumps(minibrowser._WITHOUT_A_DESKTOP),
     }
 
 

@@ -163,6 +163,8 @@ class Ui(Table, frozen=True):
         """Names the set of screenshot baselines. Chromium's has no name."""
         if self.kind == "webdriver":
             return f"webdriver-{self.engine}"
+        if self.kind != "browser" and self.app and self.app.preset == "tauri":
+            return "tauri"
         return "" if self.engine == "chromium" else self.engine
 
     def on(self, engine: Engine) -> "Ui":

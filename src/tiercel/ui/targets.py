@@ -105,6 +105,10 @@ def find_browser(settings: Settings, root: Path, *, headed: bool = False) -> str
         from tiercel.ui.bidi.firefox import find_firefox
 
         return find_firefox(settings, root)
+    if settings.engine == "webkit":
+        from tiercel.ui.webdriver.webkit import minibrowser
+
+        return minibrowser.find_browser(settings, root)
     from tiercel.ui.cdp.chromium import candidates
 
     return candidates(settings.program("chromium", root), headed=headed)[0]
