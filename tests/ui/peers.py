@@ -46,6 +46,13 @@ def qt():
     )
 
 
+def tauri():
+    """An environment with a real Tauri runtime, and with all else that examples/web-app/tauri needs."""
+    debian_packages("libwebkit2gtk-4.1-0", "webkit2gtk-driver", "xvfb", "xdotool", "x11-utils")
+    wanted = (ROOT / "examples/web-app/tauri/requirements.txt").read_text().split()
+    return python_env("ui-tauri", "-e", str(ROOT), *wanted)
+
+
 def web_apps():
     return npm_packages("ui-apps", "todomvc@0.1.1", "swagger-ui-dist@5.36.0")
 

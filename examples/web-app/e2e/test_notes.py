@@ -11,7 +11,8 @@ def test_signing_in(ui, api):
     user = uuid.uuid4().hex
     api.post("/api/sign-in", json={"user": user, "password": "right"})
     api.post("/api/notes", json={"text": "From before"})
-    ui.clear_cookies()  # a desktop window keeps the last test's
+    # A desktop window keeps the last test's session.
+    ui.add_cookies([{"name": "session", "value": "none", "httpOnly": True}])
     ui.goto("/")
     for password, complaint in (("wrong", "Wrong password."), ("right", "")):
         ui.label("User").fill(user)

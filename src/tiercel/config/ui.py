@@ -16,18 +16,29 @@ from tiercel.config.engines import (
     program_in,
 )
 from tiercel.config.tables import Duration, Service, Table, Text, check_names
+from tiercel.process import platform
 
 ColorScheme = Literal["light", "dark"]
+Webview = Literal["webkitgtk", "webview2", "wkwebview"]
 Pixels = Annotated[int, Meta(ge=1, le=10_000)]
 
 
 class App(Service, frozen=True):
     """A desktop app that Tiercel starts and attaches to. Its debugging port is {cdp_port}, or else {port}."""
 
-    preset: Literal["electron", "webview2", "qt"] | None = None
+    preset: Literal["electron", "webview2", "qt", "tauri"] | None = None
     """Tells this kind of app to open its debugging port. Without it, do that yourself with {port}."""
+    webview: Webview | None = None
+    """A Tauri app's webview. The default is that of this machine's system."""
     fresh: bool = False
     """Restart it, with a new {tmp}, for every test."""
+
+    @property
+    def tauri_webview(self) -> Webview:
+        """`webview`, or its default."""
+        return self.webview or (
+            "webview2" if platform.WINDOWS else "wkwebview" if platform.MACOS else "webkitgtk"
+        )
 
 
 class Geolocation(Table, frozen=True):
@@ -156,6 +167,8 @@ class Ui(Table, frozen=True):
         """That of the target. For a WebDriver server it follows `browserName`, and may be "unknown"."""
         if self.kind == "webdriver":
             return ENGINE_OF.get(str(self.capabilities.get("browserName")).lower(), "unknown")
+        if self.kind != "browser" and self.app and self.app.preset == "tauri":
+            return "chromium" if self.app.tauri_webview == "webview2" else "webkit"
         return self.engines[0] if self.kind == "browser" else "chromium"
 
     @property
@@ -189,5 +202,9 @@ class Ui(Table, frozen=True):
             raise ValueError(
                 'has the target "webdriver", but no URL. Add webdriver = "http://127.0.0.1:4444".'
             )
-        if self.app and not self.app.run:
+        if self.app and not self.app.run and (self.app.preset != "tauri" or self.target == "app"):
             raise ValueError('app needs "run". For an app that is already running, use attach.')
+        if self.app and self.app.preset == "tauri" and self.app.host and not self.app.webview:
+            raise ValueError('app has a host, so it needs webview = "webkitgtk", "webview2" or "wkwebview".')
+        if self.app and self.app.webview and self.app.preset != "tauri":
+            raise ValueError('app has "webview", which is only for preset = "tauri".')

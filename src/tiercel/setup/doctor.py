@@ -1,5 +1,6 @@
 """Checks the machine for everything that a project's config needs. Nothing is written."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,8 @@ from tiercel.config.ui import Ui
 from tiercel.core.errors import Unproven
 from tiercel.core.files import shown
 from tiercel.core.verdicts import Check, Verdict, count
+from tiercel.process import platform
+from tiercel.process.supervised import find_program
 from tiercel.project.gates import Gates
 from tiercel.setup.detect import propose
 from tiercel.setup.folders import Folder
@@ -32,7 +35,14 @@ def examine() -> list[Check]:
     gates = Gates(config)
     if problem := shell_problem(config.root):  # every other check would only repeat it
         return [about_config, Check("shell", Verdict.FAILED, f"No command can be started. {problem}")]
-    return [about_config, *_tables(config, gates), *_gates(config, gates), _git(config), *_browsers(config)]
+    return [
+        about_config,
+        *_tables(config, gates),
+        *_gates(config, gates),
+        _git(config),
+        *_browsers(config),
+        *_tauri(config),
+    ]
 
 
 def _config() -> tuple[Config, Check]:
@@ -94,6 +104,22 @@ def _browsers(config: Config) -> Iterator[Check]:
         except (Unproven, UiError) as error:
             needed = engine in asked or ui != Ui() or _tests_use_ui(config.root)
             yield Check(engine, Verdict.FAILED, str(error), advisory=not needed)
+
+
+def _tauri(config: Config) -> Iterator[Check]:
+    from tiercel.ui.desktop import DIALOG_TOOLS
+
+    app = config.ui.app
+    if not app or app.preset != "tauri" or app.host or app.tauri_webview != "webkitgtk":
+        return
+    if app.run and not (app.display or platform.has_display({**os.environ, **app.env})):
+        yield check_own_tool("ui.app::Xvfb", "Xvfb", config.root, "; there is no display")
+    for tool, package in DIALOG_TOOLS.items():
+        if not find_program(tool, config.root, os.environ):
+            message = (
+                f'Answering dialogs that Rust code opens needs {tool}: run "sudo apt install {package}".'
+            )
+            yield Check(f"ui.app::{tool}", Verdict.FAILED, message, advisory=True)
 
 
 def _tests_use_ui(root: Path) -> bool:

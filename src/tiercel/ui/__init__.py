@@ -6,14 +6,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["JsError", "Locator", "Ui", "UiError", "UiTimeout", "attach", "launch"]
+__all__ = ["CommandError", "JsError", "Locator", "Ui", "UiError", "UiTimeout", "attach", "launch"]
 
 _HOMES = {"attach": "driver", "launch": "driver", "Locator": "api.facade", "Ui": "api.facade"}
 
 if TYPE_CHECKING:
     from tiercel.ui.api.facade import Locator, Ui
     from tiercel.ui.driver import attach, launch
-    from tiercel.ui.errors import JsError, UiError, UiTimeout
+    from tiercel.ui.errors import CommandError, JsError, UiError, UiTimeout
 else:
 
     def __getattr__(name: str) -> object:

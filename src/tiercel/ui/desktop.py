@@ -16,15 +16,26 @@ from tiercel.ui.errors import Crashed
 __tracebackhide__ = True
 
 NAME = "ui-app"
-_CAUSES = {
+DIALOG_TOOLS = {"xdotool": "xdotool", "xprop": "x11-utils", "xev": "x11-utils"}
+"""What answers a GTK dialog, with Debian's packages."""
+_CAUSES: dict[str | None, str] = {
     None: 'Give [ui.app] a preset, or pass the port on yourself, as in "--remote-debugging-port={port}".',
     "electron": "The switch --remote-debugging-port goes at the end of run, and must reach Electron itself: "
     'with npm, end run with "--". A second copy of an app with a single-instance lock opens no port.',
-    "webview2": "Tauri has a debugging port only on Windows. WebView2 ignores the request for one in an "
+    "webview2": "WebView2 exists only on Windows. It ignores the request for a port in an "
     "elevated process, and when another process already uses its data folder.",
+    "webkitgtk": "Tauri 2 opens the port with its first window, and a wrapper must pass "
+    "WEBKIT_INSPECTOR_SERVER and TAURI_WEBVIEW_AUTOMATION on. Use a debug build, or Tauri's devtools "
+    "feature. If run compiles the app, raise ready.timeout.",
+    "wkwebview": "On macOS, the app must have a WebDriver server compiled in, which listens on "
+    "TAURI_WEBDRIVER_PORT. Add a plugin such as tauri-plugin-webdriver to its debug build.",
     "qt": "Qt opens the port only once the app has made a QWebEngineView, and a wrapper must pass "
     "QTWEBENGINE_REMOTE_DEBUGGING on.",
 }
+
+
+def _kind(app: App) -> str | None:
+    return app.tauri_webview if app.preset == "tauri" else app.preset
 
 
 def with_preset(app: App, inherited: Mapping[str, str]) -> App:
@@ -41,7 +52,13 @@ def with_preset(app: App, inherited: Mapping[str, str]) -> App:
         switches = (f"--remote-debugging-port={port}", *(["--no-sandbox"] if is_root else []))
         run = _with_words(app.run, " ".join(switches)) if isinstance(app.run, str) else (*app.run, *switches)
         return replace(app, run=run)
-    if app.preset == "webview2":
+    if (kind := _kind(app)) == "webkitgtk":
+        env |= {"TAURI_WEBVIEW_AUTOMATION": "true", "WEBKIT_INSPECTOR_SERVER": f"127.0.0.1:{port}"}
+        has_display = not app.host and platform.has_display(known)
+        return replace(app, env=env, display=app.display or not (has_display or "DISPLAY" in env))
+    if kind == "wkwebview":
+        env["TAURI_WEBDRIVER_PORT"] = port
+    elif kind == "webview2":
         extend("WEBVIEW2_ADDITIONAL_BROWSER_ARGUMENTS", f"--remote-debugging-port={port}")
         env.setdefault("WEBVIEW2_USER_DATA_FOLDER", "{tmp}")  # a running copy's browser process has no port
     elif app.preset == "qt":
@@ -67,7 +84,7 @@ class DesktopApp:
     def __init__(self, table: App, services: ServiceGroup) -> None:
         self._table, self._services = table, services
         self._service: RunningService | None = None
-        self._known_crashes = 0
+        self._known_crashes, self._cause = 0, _CAUSES[_kind(table)]
 
     def prepare(self) -> bool:
         """Make sure that it is running for the next test. Returns whether it is a new process."""
@@ -88,7 +105,7 @@ class DesktopApp:
         except Unproven as error:
             heading, _, output = str(error).partition("\n")
             if "nothing is listening" in heading:
-                heading = f"The app never opened its debugging port. {heading}\n{_CAUSES[self._table.preset]}"
+                heading = f"The app never opened its debugging port. {heading}\n{self._cause}"
             raise Unproven(f"{heading}\n{output}") from None
         return True
 
@@ -109,4 +126,4 @@ class DesktopApp:
     def explain(self, *, never_answered: bool) -> str:
         """Its last output, and the likely cause if its port never answered."""
         assert self._service
-        return f"{_CAUSES[self._table.preset]}\n" * never_answered + self._service.last_output()
+        return f"{self._cause}\n" * never_answered + self._service.last_output()

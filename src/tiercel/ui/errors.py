@@ -59,3 +59,11 @@ class Interrupted(UiError):
 
 class NeverRan(Interrupted):
     """The document was gone before the command reached it."""
+
+
+class CommandError(Exception):
+    """Raise it in the stub of a Tauri command to reject the call with `value`, as Rust's `Err` does."""
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(value)
+        self.value = value

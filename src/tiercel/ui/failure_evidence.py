@@ -37,7 +37,9 @@ def keep(running: RunningTest) -> str:
     passwords = {one for test in running.contexts for one in test.passwords}
     passwords.update(vars(one).get("password", "") for test in tests for one in test.steps if one.error)
     sent = (one for test in tests for one in test.traffic.everything())
-    passwords.update(credentials_in([*running.requests, *sent]))
+    calls = (one.data for test in tests for one in test.history.entries.get("ipc", deque()).copy())
+    invoked = (Request("POST", "", {}, " ".join(one._texts()).encode(errors="replace")) for one in calls)
+    passwords.update(credentials_in([*running.requests, *sent, *invoked]))
     passwords.update(one for test in tests for one in cookie_credentials(scene.open_pages(test)))
     began = max(running.began, min(one._began for one in [*running.contexts, *running.requests]))
     labels = {test: (test.label, test._began, test.steps) for test in running.contexts}

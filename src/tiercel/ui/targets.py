@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from tiercel.config.ui import Ui as Settings
+from tiercel.core.errors import UsageError
 from tiercel.process import scratch
 from tiercel.project.evidence import Evidence
+from tiercel.ui.backend.attached import whole_address
 from tiercel.ui.backend.browser import Target
 from tiercel.ui.state.current_test import CurrentTest
 
@@ -76,10 +78,40 @@ def _app(
     from tiercel.ui.cdp.attached import Attached
     from tiercel.ui.desktop import DesktopApp
 
+    if settings.app and settings.app.preset == "tauri":
+        return _tauri(settings, services, fill)
     if settings.kind == "app" and settings.app:
         app = DesktopApp(settings.app, services())
         return Attached(settings, lambda: app.url, app)
     return Attached(settings, lambda: fill(settings.attach or ""))
+
+
+def _tauri(settings: Settings, services: Callable[[], "ServiceGroup"], fill: Callable[[str], str]) -> Target:
+    from tiercel.ui.desktop import DesktopApp
+    from tiercel.ui.tauri.target import TauriApp
+
+    table = settings.app
+    assert table
+    webview, app = table.tauri_webview, None
+    if settings.kind == "app":
+        if not table.run:
+            raise UsageError('[ui.app] has no "run". For an app that is already running, use attach.')
+        app = DesktopApp(table, services())
+
+    def address() -> str:
+        return app.url if app else whole_address(fill(settings.attach or ""))
+
+    if webview == "webview2":
+        from tiercel.ui.cdp.attached import Attached
+
+        return TauriApp(Attached(settings, address, app), None)
+    if webview == "wkwebview":
+        from tiercel.ui.webdriver.remote import Remote
+
+        return TauriApp(Remote(settings, address, app), None)
+    from tiercel.ui.webdriver.attached import Attached as AttachedToWebKit
+
+    return TauriApp(AttachedToWebKit(settings, address, app), address)
 
 
 def prepare(settings: bytes, root: Path) -> str:

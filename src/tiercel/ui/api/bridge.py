@@ -101,20 +101,30 @@ class Dialogs(Bound):
         """Answer the modal that the `with` block opens. It fails if none opens."""
         test, queued = self._test, QueuedAnswer(text if accept and text is not None else accept)
         seconds = test.seconds(timeout)
-        Bridge(self._subject).catch_up()
+        self._catch_up()
         test.modals.queued.append(queued)
         try:
             yield (awaited := Awaited[Modal]())
             with test.step("answer a modal") as step:
                 if not (modal := self._window.wait(lambda: queued.modal, seconds, through_dialogs=True)):
                     earlier = "".join(f"\n  {it.modal} was open before the block" for it in test.modals.open)
-                    raise UiTimeout(f"No modal opened within {show_duration(seconds)}.{earlier}")
+                    raise self._none_opened(seconds, earlier)
                 step.title = f"{'accept' if accept else 'dismiss'} {modal}"
                 self._await_answer(queued.reply)
                 awaited.resolve(modal)
         finally:
             with suppress(ValueError):
                 test.modals.queued.remove(queued)
+
+    def _catch_up(self) -> None:
+        Bridge(self._subject).catch_up()
+        self._test.modals.catch_up()
+
+    def _none_opened(self, seconds: float, details: str) -> UiTimeout:
+        unseen = self._test.modals.blind_spot
+        return UiTimeout(
+            f"No modal opened within {show_duration(seconds)}.{details}" + (unseen and f"\n  {unseen}")
+        )
 
     def _await_answer(self, reply: Pending | None) -> None:
         assert reply
@@ -124,7 +134,7 @@ class Dialogs(Bound):
 
     def _open_modal(self, timeout: Timeout) -> OpenModal:
         modals, seconds = self._test.modals, self._test.seconds(timeout)
-        Bridge(self._subject).catch_up()
+        self._catch_up()
 
         def look() -> OpenModal | None:  # a native one blocks everything else
             return max(modals.open, key=lambda one: one.modal.native, default=None)
@@ -132,7 +142,7 @@ class Dialogs(Bound):
         if found := self._window.wait(look, seconds, through_dialogs=True):
             return found
         last = f"\n  the last one, which was already answered, was {modals.latest}" if modals.latest else ""
-        raise UiTimeout(f"No modal opened within {show_duration(seconds)}.{last}")
+        raise self._none_opened(seconds, last)
 
     def wait_modal(self, timeout: Timeout = None) -> Modal:
         """Wait for a modal to be open, and return it without answering it."""

@@ -28,6 +28,9 @@ from tiercel.ui.state.events import Event
 from tiercel.ui.state.network import Request
 from tiercel.ui.text.patterns import Text
 
+if TYPE_CHECKING:
+    from tiercel.ui.api.ipc import Ipc
+
 __tracebackhide__ = True
 
 J = TypeVar("J", bound=Bound)
@@ -400,6 +403,13 @@ class Ui(Scope):
     def clock(self) -> Clock:
         """Controls the page's time and timers."""
         return Clock(self._subject)
+
+    @property
+    def ipc(self) -> "Ipc":
+        """Observes and stubs the commands of a Tauri app."""
+        from tiercel.ui.api.ipc import Ipc
+
+        return Ipc(self._subject)
 
     @property
     def console(self) -> list[ConsoleMessage]:

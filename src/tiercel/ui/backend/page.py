@@ -253,6 +253,8 @@ class Page(ABC):
                 self.emit(f"call {message['name']}", (self, world, message))
             case "socket" if world:
                 self.test.routes.sockets.receive(message, world.run, self)
+            case "ipc" if world and self.test.ipc:
+                self.test.ipc.receive(message, self, world)
             case "modal" if world:
                 answer = partial(world.run, "(value) => __tiercelHooks.answerBridge(value)")
                 self.test.modals.bridge_changed(world, message["modal"], answer, self)

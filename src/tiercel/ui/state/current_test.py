@@ -74,6 +74,8 @@ class CurrentTest:
     """Takes keys of `[ui]`, and returns the `Ui` of another context."""
     window: Any
     """Its first window."""
+    ipc: Any = None
+    """For a Tauri app, its `IpcWatch`."""
 
     def __init__(self, settings: Settings, fill: Callable[[str], str], evidence: Evidence) -> None:
         self.settings, self.evidence = settings, evidence

@@ -12,7 +12,7 @@ KEPT = 500
 _LONGEST_TEXT = 8000
 _DEEPEST = 200
 
-Kind = Literal["socket", "navigation", "dialog", "bridge"]
+Kind = Literal["socket", "navigation", "dialog", "bridge", "ipc"]
 Callers = list[tuple[CodeType, int]]
 """Code and line numbers, from the inside out."""
 

@@ -21,7 +21,10 @@ _MOST_IN_A_ROW = 1000
 
 
 class Modal(Struct, frozen=True):
-    """A dialog. `type` is "alert", "confirm", "prompt" or "beforeunload", or a type of the app's own."""
+    """A dialog. `type` is "alert", "confirm", "prompt" or "beforeunload", or a type of the app's own.
+
+    A `native` one is the browser's, and stops the page's scripts.
+    """
 
     type: str
     message: str
@@ -107,6 +110,10 @@ class Modals:
         self.open: list[OpenModal] = []
         self.queued: list[QueuedAnswer] = []
         self.latest: Modal | None = None
+        self.catch_up: Callable[[], None] = lambda: None
+        """Looks for modals that neither the browser nor the bridge reports."""
+        self.blind_spot = ""
+        """Which modals cannot be seen, if any."""
 
     @property
     def blocking(self) -> Modal | None:

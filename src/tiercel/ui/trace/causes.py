@@ -13,6 +13,7 @@ _SLOW = 1.0
 _SAID_ELSEWHERE = ("Failed to load resource", "WebSocket connection to")
 _HEADINGS = (
     *("Failed request", "No response yet", "WebSocket error", "WebSocket closed"),
+    *("Failed command", "No answer yet from the command"),
     *("Uncaught in the page", "Console error", "Shown briefly"),
 )
 
@@ -30,6 +31,10 @@ def _cause(event: Event, failed_at: float) -> tuple[str, str] | None:
             return "Failed request", f"{event.label} {address} ({outcome}){said}"
         case "request" if event.seconds is None and not event.status and failed_at - event.at >= _SLOW:
             return "No response yet", f"{event.label} {address}"
+        case "ipc" if event.is_problem:
+            return "Failed command", f"{event.label}: {_brief(event.text)}"
+        case "ipc" if event.seconds is None and failed_at - event.at >= _SLOW:
+            return "No answer yet from the command", event.label
         case "socket" if event.is_problem:
             return "WebSocket error", f"{address}: {_brief(event.text)}"
         case "socket" if event.label == "closed":

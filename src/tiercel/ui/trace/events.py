@@ -42,7 +42,8 @@ class Events:
             entries = [one for one in log.copy() if one.time >= self._began]
             if test.history.counts[kind] > len(entries) == history.KEPT:
                 self.notes.append(f"Only the latest {history.KEPT} {kind} events are kept.")
-            yield from (self._noted(one, context) for one in entries)
+            convert = self._invoked if kind == "ipc" else self._noted
+            yield from (convert(one, context) for one in entries)
 
     def _latest(self, entries: Sequence[T], are_problems: Sequence[bool], what: str) -> list[T]:
         """A chatty page must not push out the error that started it all."""
@@ -87,6 +88,16 @@ class Events:
             body=body and self._mask.cut(body, _LONGEST_BODY),
             sent=sent and self._mask.cut(sent, _LONGEST_TEXT),
         )
+
+    def _invoked(self, entry: history.Entry, context: str) -> Event:
+        """Its text is the error of a Tauri command that failed, or else its arguments."""
+        call, at, name = entry.data, self._at(entry.time), self._mask.cut(entry.label, _LONGEST_TEXT)
+        args, answer = (self._mask.cut(one, _LONGEST_TEXT) for one in call._texts())
+        name += " (stubbed)" * call.stubbed
+        seconds = round(call._seconds, 4) if call.done else None
+        if call._failed:
+            return Event("ipc", at, answer, name, True, context, seconds=seconds, sent=args)
+        return Event("ipc", at, args, name, False, context, seconds=seconds, body=answer or None)
 
     def _noted(self, entry: history.Entry, context: str) -> Event:
         text = entry.data

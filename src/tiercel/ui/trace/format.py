@@ -39,12 +39,14 @@ class Step(Struct, frozen=True, omit_defaults=True):
 class Event(Struct, frozen=True, omit_defaults=True):
     """Something that the page or the network did."""
 
-    kind: Literal["console", "pageerror", "request", "socket", "navigation", "dialog", "bridge", "flash"]
+    kind: Literal[
+        "console", "pageerror", "request", "socket", "navigation", "dialog", "bridge", "ipc", "flash"
+    ]
     at: float
     text: str
     """A message, a URL, a frame's data, or text that the page showed only briefly."""
     label: str = ""
-    """A console level, a request's method, an event's name, or what a socket did."""
+    """A console level, a request's method, an event's or a command's name, or what a socket did."""
     is_problem: bool = False
     context: str = ""
     """Such as "context 2". The test's first has none."""
@@ -55,9 +57,9 @@ class Event(Struct, frozen=True, omit_defaults=True):
     seconds: float | None = None
     """How long a request took, or a flash lasted. None for a request that has not finished."""
     body: str | None = None
-    """Of a failed response, or of one whose JSON carries errors."""
+    """Of a failed response, or of one whose JSON carries errors. A command's result, if it returned."""
     sent: str | None = None
-    """The JSON or form that such a request sent."""
+    """The JSON or form that such a request sent, or the arguments of a command that failed."""
     view: int | None = None
     """The page during a flash, or just before it navigated."""
 

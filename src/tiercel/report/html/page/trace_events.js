@@ -13,6 +13,7 @@ const EVENT_KINDS = {
   navigation: "Navigation",
   dialog: "Dialog",
   bridge: "Bridge",
+  ipc: "Command",
   flash: "Shown briefly",
 };
 
