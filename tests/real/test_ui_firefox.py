@@ -7,7 +7,6 @@ import sys
 import threading
 from pathlib import Path
 
-
 from devtools.isolation import rerun_isolated
 from devtools.peers import debian_packages
 from tests.ui.site import Site
