@@ -5,17 +5,15 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.frames import Element, Frame, World
 from tiercel.ui.bidi.connection import Reply, text
 from tiercel.ui.bidi.session import SANDBOX, Session
 from tiercel.ui.errors import Interrupted, NeverRan, UiError
+from tiercel.ui.state.network import Request
 from tiercel.ui.wire import Wire
-
-if TYPE_CHECKING:
-    from tiercel.ui.bidi.network import BidiRequest
 
 __tracebackhide__ = True
 
@@ -43,9 +41,9 @@ class BidiFrame(Frame):
         """The id of the navigation that is under way."""
         self.has_greeted = False
         """Whether a new document has reported since that navigation began."""
-        self.fetching: BidiRequest | None = None
-        self.source: BidiRequest | None = None
-        self.earlier: BidiRequest | None = None
+        self.fetching: Request | None = None
+        self.source: Request | None = None
+        self.earlier: Request | None = None
         """The requests for the next document, for this one, and for the last."""
         self.receipt = 0
         """The number of the latest of the test's scripts that has started here."""

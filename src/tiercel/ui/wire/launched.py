@@ -98,7 +98,7 @@ class LaunchedTarget(Target, Generic[P, T]):
         try:
             with suppress(UiError):
                 is_wiped = self._wipe(page)
-            for one in [page, *self.pages()]:
+            for one in list[Page]([page, *self.pages()]):
                 if one.crashed or one.is_disconnected:
                     one.check_alive()
         finally:

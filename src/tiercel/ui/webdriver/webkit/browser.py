@@ -137,12 +137,14 @@ class WebKitBrowser(Browser):
             else:
                 self._adopt(target, is_ours=True)
 
+        def has_opened() -> bool:
+            self._adopt_new(adopt)
+            return bool(self._all.keys() - before or connection.closed)
+
         self._is_creating = True
         try:
             connection.call("Automation.createBrowsingContext", {"presentationHint": "Window"})
-            connection.wait(
-                lambda: self._adopt_new(adopt) or self._all.keys() - before or connection.closed, 30
-            )
+            connection.wait(has_opened, 30)
         finally:
             self._is_creating = False
         return self.open(min(self._all.keys() - before, default=""))
@@ -229,7 +231,7 @@ class WebKitBrowser(Browser):
         scripts[key] = page, source
         self._apply()
         for one in pages if name else ():
-            for world in filter(None, (frame.own for frame in one.frames())):
+            for world in filter(None, (frame.own for frame in one.tree)):
                 with suppress(Interrupted):
                     one.finish(world.evaluate(source))
 

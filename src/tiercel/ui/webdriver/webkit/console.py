@@ -56,7 +56,8 @@ def read(message: Wire) -> tuple[str, str]:
 def is_ours(message: Wire) -> bool:
     """Whether it only says that a route has aborted a request, or that the browser found no icon."""
     is_icon = message.get("url", "").endswith("/favicon.ico")
-    return message["source"] == "network" and (is_icon or message["text"].startswith("Web Inspector blocked"))
+    is_blocked = message["text"].startswith("Web Inspector blocked")
+    return bool(message["source"] == "network" and (is_icon or is_blocked))
 
 
 def without_id(value: Wire) -> Wire:

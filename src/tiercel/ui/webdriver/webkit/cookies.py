@@ -67,7 +67,7 @@ class CookieJar:
     def add(self, tab: Tab, cookie: Cookie) -> Reply:
         """Start setting a cookie."""
         self._note(cookie := scoped(cookie))
-        fields = {
+        fields: Wire = {
             "name": cookie.name,
             "value": cookie.value,
             "domain": cookie.domain,

@@ -55,7 +55,8 @@ class FollowedPage(ConnectedPage, ChannelPage):
     """`private` has the settings of a window that is ours, and not the test's."""
 
     main: WebKitFrame
-    tree: Frames
+    input: WebKitInput
+    tree: Frames  # type: ignore[assignment]
 
     def __init__(self, browser: Owner, target: str, private: Changes | None = None) -> None:
         super().__init__(browser.connection, browser.check_process)

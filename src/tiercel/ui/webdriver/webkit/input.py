@@ -130,7 +130,7 @@ class WebKitInput(QueuedInput):
         if any(one.kind == "down" and not one.guarded for one in steps):
             for world in filter(None, (frame.own for frame in self._page.frames())):
                 world.run("() => __tiercelWorld.expectPresses()")
-        *earlier, last = (
+        events: list[Wire] = [
             {
                 "position": {"x": step.x, "y": step.y},
                 "button": (step.what or "none").title(),
@@ -138,7 +138,7 @@ class WebKitInput(QueuedInput):
                 "modifiers": [],
             }
             for name, step in _clicks(steps)
-        )
-        for event in earlier:
+        ]
+        for event in events[:-1]:
             self._tab.tell("performMouseInteraction", **event)
-        return [self._tab.automate("performMouseInteraction", **last)]
+        return [self._tab.automate("performMouseInteraction", **events[-1])]

@@ -105,7 +105,7 @@ class WebKitPage(FollowedPage):
 
     def response(self, frame: Frame) -> Response | None:
         assert isinstance(frame, WebKitFrame)
-        return frame.source and frame.source.response
+        return frame.source.response if frame.source else None
 
     def screenshot(self, seconds: float, clip: Rect | None = None, *, beyond: bool = False) -> bytes:
         deadline, clip = Deadline(seconds), clip or self.layout()[0]

@@ -122,7 +122,8 @@ class Port:
 
 def _as_json(name: bytes, variant: bytes) -> bytes:
     if name == b"SendMessageToFrontend":
-        return b'{"target": "%d/%d", "message": %b}' % (*_TARGET.unpack_from(variant), variant[16:-1])
+        process, number = _TARGET.unpack_from(variant)
+        return b'{"target": "%d/%d", "message": %b}' % (process, number, variant[16:-1])
     if name == b"SetTargetList":
         process, listed = _targets(variant)
         rows = [[one.target, one.kind, one.title, one.url] for one in listed]
