@@ -12,7 +12,7 @@ PAGE = "<style>p:hover { color: red }</style><p style='height: 100vh; margin: 0'
 LOOK = """async () => ({
   cookie: document.cookie, local: localStorage.length, session: sessionStorage.length, name, history: history.length,
   databases: await indexedDB.databases(), caches: await caches.keys(), buckets: await navigator.storageBuckets?.keys(),
-  files: await Array.fromAsync((await navigator.storage.getDirectory()).keys()),
+  files: await Array.fromAsync((await navigator.storage?.getDirectory?.())?.keys() ?? []),
   workers: (await navigator.serviceWorker.getRegistrations()).length, locks: (await navigator.locks.query()).held,
   permission: (await navigator.permissions.query({ name: 'geolocation' })).state,
   year: new Date().getFullYear(), zone: new Date(0).getTimezoneOffset(), width: innerWidth, marked: window.marked,
@@ -24,7 +24,7 @@ STORE = """async () => {
   document.cookie = 'a=1; max-age=999'; localStorage.a = sessionStorage.a = name = 1; history.pushState(1, '', '#a');
   await new Promise((done) => indexedDB.open('a').onsuccess = done); await caches.open('a');
   await navigator.storageBuckets?.open('a'); navigator.locks.request('a', () => new Promise(() => {}));
-  await (await navigator.storage.getDirectory()).getFileHandle('a', { create: true });
+  await (await navigator.storage?.getDirectory?.())?.getFileHandle('a', { create: true });
 }"""
 SCRIPT = {"content-type": "text/javascript"}
 
@@ -93,7 +93,7 @@ def look(ui, site):
 
 
 def tab(ui):
-    return ui._window.page().handle
+    return ui._window.page()
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +143,7 @@ def test_the_look_would_notice(ui, site, as_new):
         "databases",
         "caches",
         *(["buckets"] if ui.js("!!navigator.storageBuckets") else []),
-        "files",
+        *(["files"] if ui.js("!!navigator.storage?.getDirectory") else []),
         "sent",
     }
 
@@ -158,11 +158,17 @@ def test_no_cache_outlives_a_test(visit, site, origin):
     site.serve("/cached.json", lambda _: json.dumps(next(numbers)), lasting)
     base = getattr(site, origin)
     page = site.page(f"<script src={base}/cached.js></script><body>")
-    for expected in ([0, 1], [2, 3], [4, 5]):
+
+    def load(ui):
+        ui.goto(page)
+        return ui.js(f"[log[0], await (await fetch('{base}/cached.json')).json()]")
+
+    for _ in range(3):
         with visit() as ui:
-            for _ in range(2):  # within one test the cache works
-                ui.goto(page)
-                assert ui.js(f"[log[0], await (await fetch('{base}/cached.json')).json()]") == expected
+            first = next(numbers) + 1
+            assert load(ui) == [first, first + 1]
+            fetched_again = ui.engine == "webkit"  # under automation, it keeps only a page's own resources
+            assert load(ui) == [first, first + 1 + fetched_again]
 
 
 def test_a_ui_ends_with_its_test(visit):

@@ -124,7 +124,6 @@ class Launched(LaunchedTarget[MiniBrowser, WebKitPage]):
         page.wait(page.has_opened, page.test.navigation_timeout)
         if (zone := settings.timezone_id) and not page.finish(page.world().run(_KNOWS_ZONE, zone)).value():
             raise UsageError(f'timezone_id: "{zone}" is not a time zone. Use a name such as "Europe/Berlin".')
-        page.finish(page.world().run(_FORGET_LATER_ENTRIES))  # so that a wiped one is no different
         return page
 
     def require(self, record: Record) -> None:
