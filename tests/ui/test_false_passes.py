@@ -11,7 +11,10 @@ from tiercel.ui import UiError, UiTimeout
 def test_the_browsers_error_page_proves_no_absence(ui, show):
     ui.route("/dead", lambda route: route.abort("connectionrefused"))
     show("<a href=/dead>Save</a><iframe src=/dead></iframe>")
-    with pytest.raises(UiTimeout, match=r"could not load http://.*/dead"):
+    why = (
+        "has not loaded" if ui.engine == "webkit" else r"could not load http://.*/dead"
+    )  # it has no error page
+    with pytest.raises(UiTimeout, match=why):
         expect(ui.frame("iframe").find(".error")).to_be_hidden(timeout=0.1)
     ui.role("link").click()
     for claim in (
@@ -95,7 +98,7 @@ def test_text_in_a_hidden_slot_is_not_visible_although_its_host_is(ui, slot, hid
 def test_a_picker_is_not_filled_in_a_row_that_its_focus_gave_to_another(ui):
     ui.set_content("""<p><b>Milk</b><input type=date></p><p><b>Eggs</b><input type=date></p><script>
         const swap = () => document.querySelectorAll("b").forEach((one, at) => (one.textContent = ["Eggs", "Milk"][at]));
-        addEventListener("focusin", swap, { once: true })</script>""")
+        addEventListener("focus", swap, { once: true, capture: true })</script>""")
     milk, eggs = (ui.find("p", has_text=name).find("input") for name in ("Milk", "Eggs"))
     milk.fill("2030-01-02")
     assert (milk.input_value(), eggs.input_value()) == ("2030-01-02", "")

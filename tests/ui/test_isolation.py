@@ -167,8 +167,21 @@ def test_no_cache_outlives_a_test(visit, site, origin):
         with visit() as ui:
             first = next(numbers) + 1
             assert load(ui) == [first, first + 1]
-            fetched_again = ui.engine == "webkit"  # under automation, it keeps only a page's own resources
-            assert load(ui) == [first, first + 1 + fetched_again]
+            first += 2 * (ui.engine == "webkit")  # only there, the cache is off within a test too
+            assert load(ui) == [first, first + 1]
+
+
+def test_no_cached_image_or_style_outlives_a_test(visit, site):
+    numbers, lasting = count(1), {"cache-control": "max-age=9999"}
+    image = "<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='1'/>"
+    site.serve("/a.svg", lambda _: image.format(width), {**lasting, "content-type": "image/svg+xml"})
+    site.serve("/a.css", lambda _: f"p {{ width: {width}px }}", {**lasting, "content-type": "text/css"})
+    page = site.page("<link rel=stylesheet href=/a.css><img src=/a.svg><p>")
+    for _ in range(3):
+        width = next(numbers)
+        with visit() as ui:
+            ui.goto(page)
+            assert ui.js("[$('img').naturalWidth, $('p').offsetWidth]") == [width, width]
 
 
 def test_a_ui_ends_with_its_test(visit):

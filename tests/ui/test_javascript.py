@@ -19,6 +19,9 @@ const text: string = await bridge.prompt("Name?");
 """
 
 
+OF_FIREFOX = ("Cc", "Ci", "Cr", "ChromeUtils", "Services", "send", "__tiercelWorld")
+
+
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -30,6 +33,7 @@ def test_lint(tmp_path):
         "env": {"browser": True, "es2025": True},
         "globals": {"options": "readonly"},
         "rules": {"no-undef": "error"},
+        "overrides": [{"files": ["**/firefox/*"], "globals": dict.fromkeys(OF_FIREFOX, "readonly")}],
     }
     (tmp_path / "rules.json").write_text(json.dumps(rules))
     linter = peers.linters() / ".bin/oxlint"

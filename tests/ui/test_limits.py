@@ -65,7 +65,7 @@ def test_a_sign_in_that_cannot_be_restored_is_refused(ui, origin, said):
 def test_nan_is_refused_at_once(ui):
     with pytest.raises(UsageError, match="expires must be at least"):
         ui.add_cookies([{"name": "a", "value": "b", "expires": float("nan")}])
-    with pytest.raises(ValueError, match="Out of range"):
+    with pytest.raises(ValueError, match=r"Out of range|NaN"):
         ui.mouse.wheel(0, float("nan"))
 
 

@@ -30,11 +30,15 @@ def test_what_is_there_instead(ui, show):
 
 
 def test_failed_requests_and_uncaught_errors_go_under_the_failure(ui, show, site, engine):
-    refused = "NS_ERROR_CONNECTION_REFUSED" if engine == "firefox" else "net::ERR_CONNECTION_REFUSED"
+    body, refused, undefined = {
+        "chromium": (": not found", "net::ERR_CONNECTION_REFUSED", "start is not defined"),
+        "firefox": (": not found", "NS_ERROR_CONNECTION_REFUSED", "start is not defined"),
+        "webkit": ("", "Blocked by Web Inspector", "Can't find variable: start"),
+    }[engine]
     ui.route("/down", lambda route: route.abort("connectionrefused"))
     show("<script src=/app.js?token=1></script><script src=/down></script><script>start()</script>")
     assert keep_evidence(ui).splitlines()[2:-1] == [
-        f"Failed request: GET {site.url}/app.js (404): not found",
+        f"Failed request: GET {site.url}/app.js (404){body}",
         f"Failed request: GET {site.url}/down ({refused})",
-        "Uncaught in the page: ReferenceError: start is not defined",
+        f"Uncaught in the page: ReferenceError: {undefined}",
     ]

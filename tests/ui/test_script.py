@@ -153,7 +153,8 @@ def test_the_console_and_uncaught_errors(ui, show):
     )
     assert (ui.console[0].type, ui.console[0].text) == ("warning", "a 1 true null {b: 2} [3]")
     eventually(lambda: len(ui.errors) == 2)
-    assert {error.message for error in ui.errors} == {"ReferenceError: oops is not defined", "Error: late"}
+    undefined = "Can't find variable: oops" if ui.engine == "webkit" else "oops is not defined"
+    assert {error.message for error in ui.errors} == {f"ReferenceError: {undefined}", "Error: late"}
 
 
 class TestClock:

@@ -36,9 +36,9 @@ UNDRAWN = "its text is not drawn"
 DARK = "<meta name=color-scheme content='{}'><p id=it style='color: {}'>Hi</p>"
 PAGES = {
     DARK.format("dark", "white"): "",
-    DARK.format("dark light", "Canvas"): "",
+    DARK.format("dark light", "#121212"): "",
     DARK.format("dark", "#121212") + "<style>html { color-scheme: light }</style>": "",
-    DARK.format("dark", "#121212"): "its text has the colour of its background",
+    DARK.format("dark", "Canvas"): "its text has the colour of its background",
     "<p id=it><span style='visibility: hidden'>Hi</span></p>": UNDRAWN,
     "<p id=it style='height: 20px'><span hidden>Hi</span></p>": UNDRAWN,
     "<p id=it style='height: 20px; content-visibility: hidden'>Hi</p>": UNDRAWN,

@@ -104,7 +104,7 @@ def test_other_ways_for_a_request_to_go_wrong(ui, show, site, kept):
     assert (found["/fine"].body, found["/fine"].is_problem) == (None, False)
     assert found["/stubbed"].body == '{"detail": "Down for now"}'
     assert found["/crash"].body == "KeyError at <module>"
-    assert re.search("blocked by CORS: .*Allow-?Origin", found[f"{site.other}/fine"].failure)
+    assert re.search("(blocked by CORS:|not allowed by) .*Allow-?Origin", found[f"{site.other}/fine"].failure)
     assert found["/slow?delay=60"].seconds is None
     assert found["/fine"].seconds > 0
     assert re.search("Content.Security.Policy", lines)
@@ -128,8 +128,12 @@ def test_sockets_dialogs_and_errors(ui, show, site, kept, engine):
     labels = " ".join(one.label for one in sockets)
     assert labels == "opened sent received closed opened error closed opened sent closed"
     assert sockets[2].text == 'no: 42["hello",{"authToken":"***"}]'
-    why = "Error during WebSocket handshake: Unexpected response code: 404"
-    assert f"/refused: {'the connection failed' if engine == 'firefox' else why}" in lines
+    why = {
+        "chromium": "Error during WebSocket handshake: Unexpected response code: 404",
+        "firefox": "the connection failed",
+        "webkit": "The server did not accept the WebSocket handshake",
+    }
+    assert f"/refused: {why[engine]}" in lines
     assert [(one.label, one.text) for one in of_kind(trace, "dialog")] == [("confirm", "Sure?")]
     assert "\n    at start (" in of_kind(trace, "pageerror")[0].text
     assert [one.at for one in trace.events] == sorted(one.at for one in trace.events)

@@ -131,7 +131,7 @@ def test_styles_states_and_frames_are_drawn_again_without_a_request(ui, site, sh
     assert ui.evaluate("[target.value, page.querySelector(':checked:not(option), :modal')]") == ["", None]
     draw(ui, site, got.pages, got.before[steps[2]])
     assert ui.evaluate("[target.textContent, target.ownerDocument === page]") == ["Framed", False]
-    assert {path for _, path in site.hits[hits:]} == {"/stage"}
+    assert {path for _, path in site.hits[hits:]} - {"/favicon.ico"} == {"/stage"}
     assert not [one for one in ui._test.console.messages if "Security Policy" in one.text]
 
 

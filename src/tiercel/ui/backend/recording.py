@@ -21,12 +21,17 @@ class Records(Struct):
     """What one context has beside its `left_pages`."""
 
     windows: dict[int, str] = {}
-    """The handle of each step's window, by the step's number."""
+    """The key of each step's window, by the step's number."""
     resources: dict[str, bytes | None] = {}
     """What was saved of styles, images and fonts, by URL."""
 
 
 _records: WeakKeyDictionary[CurrentTest, Records] = WeakKeyDictionary()
+
+
+def window_key(page: Page) -> str:
+    """Its handle is not enough, since two contexts can be two browsers."""
+    return f"{page.handle} {id(page)}"
 
 
 def records(test: CurrentTest) -> Records:
@@ -81,6 +86,6 @@ def note_window(test: CurrentTest, page: Page) -> None:
     """The step in progress uses this window."""
     if step := running_step(test):
         windows = records(test).windows
-        windows[step] = page.handle
+        windows[step] = window_key(page)
         if len(windows) > _MOST_STEPS:
             del windows[next(iter(windows))]

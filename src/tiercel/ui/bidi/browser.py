@@ -229,8 +229,12 @@ class BidiBrowser(Browser):
         if opener:
             changes.popups.append(page)
         page.opened(opener, awaits_url=bool(opener) and not changes.opens_blank)
-        changes.opens_blank = False
         self.session.follow(page.handle, page.handle_event)
+        if (
+            opener and changes.opens_blank
+        ):  # its scripts ran before it had an id, so their greetings were lost
+            self.session.boot(page.handle)
+        changes.opens_blank = False
 
     def handle(self, page: BidiPage, frame: BidiFrame, event: str, params: Wire) -> None:
         """Apply an event that concerns the whole context."""

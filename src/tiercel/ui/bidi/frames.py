@@ -89,7 +89,7 @@ class BidiFrames(FrameTree[BidiFrame]):
         match event:
             case "navigationStarted":
                 frame.navigation, frame.has_greeted = params["navigation"], False
-                frame.requested = frame.leaving = (params["url"] or "").startswith(("http", "file:"))
+                frame.requested = frame.leaving = (params.get("url") or "").startswith(("http", "file:"))
             case "navigationCommitted":
                 if not frame.has_greeted:  # it has taken over the window of the frame's first document
                     frame.url = params["url"]

@@ -98,7 +98,8 @@ class Launched(LaunchedTarget[FirefoxProcess, BidiPage]):
             return False
         wiped = self.browser.session.privileged("wipe", page.handle)
         page.finish(frame.isolated.run(_CLEAR_TAB), LONGEST_WIPE).value()
-        page.input.position = (0, 0)
+        if page.input.position != (0, 0):  # or the next page would open with something hovered
+            page.finish(page.input.move(0, 0)[0], LONGEST_WIPE)
         return page.finish(wiped, LONGEST_WIPE).value() and not (reuse.forbidden or traffic.unanswered)
 
     def _discard(self) -> None:

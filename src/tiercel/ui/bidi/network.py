@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, cast
 
+from tiercel.ui.backend import unsupported
 from tiercel.ui.bidi.connection import Reply, decoded, encoded, text
 from tiercel.ui.bidi.documents import BidiFrame
 from tiercel.ui.errors import ProtocolError, UiError
@@ -143,6 +144,8 @@ class BidiRoute(Route):
     def _forward(
         self, url: str | None, method: str | None, headers: Headers | None, body: bytes | None
     ) -> None:
+        if url and self._original[1] not in ("GET", "HEAD"):
+            raise unsupported("sending a routed POST to another URL")
         if body is not None:
             headers = {**self.request.headers, "content-length": str(len(body))}
         if headers is not None:  # the browser's own, which Chromium keeps too

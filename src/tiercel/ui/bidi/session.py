@@ -42,7 +42,12 @@ def _boots(settings: Settings) -> list[tuple[Wire, str]]:
     own = bundles.script("main/index.js", bridge=settings.bridge, trace=trace, launched=True)
     # A person may click in a headed browser, unannounced.
     isolated = bundles.script(
-        "world/index.js", False, mark=-1, isFirefox=True, announcesPresses=settings.headless, trace=trace
+        "world/index.js",
+        False,
+        mark=-1,
+        placesCaretFirst=True,
+        announcesPresses=settings.headless,
+        trace=trace,
     )
     return [
         ({}, f"(send) => {{{bundles.script('firefox/own.js')}\n{own}\n}}"),

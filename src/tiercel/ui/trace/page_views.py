@@ -14,7 +14,7 @@ from tiercel.core.text import shorten
 from tiercel.core.waiting import Deadline
 from tiercel.ui.backend.frames import Frame
 from tiercel.ui.backend.page import Page
-from tiercel.ui.backend.recording import copy_now, records
+from tiercel.ui.backend.recording import copy_now, records, window_key
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.trace.page_assets import Assets, absolute
 from tiercel.ui.trace.page_flashes import Flash, all_text, flashes, recently
@@ -45,7 +45,7 @@ class Views:
         self._tests = [test for test, _ in contexts]
         numbered = {step.number: step for test in self._tests for step in test.steps}
         self._all_steps = [numbered[number] for number in sorted(numbered)]
-        self._latest = next((page.handle for _, pages in contexts for page in pages), "")
+        self._latest = next((window_key(page) for _, pages in contexts for page in pages), "")
         self._notes: list[str] = []
         self._documents: dict[Frame, list[History]] = defaultdict(list)
         self._labels: dict[Frame, str] = {}
@@ -252,4 +252,4 @@ class Views:
 
 
 def _window(frame: Frame) -> str:
-    return cast(Page, frame.page).handle
+    return window_key(cast(Page, frame.page))

@@ -12,7 +12,7 @@ from tiercel.ui.automation.queries import Query
 from tiercel.ui.automation.waiter import Waiter
 from tiercel.ui.automation.window import Window
 from tiercel.ui.backend.page import Page
-from tiercel.ui.backend.recording import records
+from tiercel.ui.backend.recording import records, window_key
 from tiercel.ui.errors import UiError
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.trace import source
@@ -95,7 +95,7 @@ def of(test: CurrentTest, error: BaseException | None, *, goes_on: bool = False)
     history.scenes.append(scene)  # first, since handlers run while we wait
     pages = open_pages(test)
     if pages:
-        records(test).windows[scene.number] = pages[0].handle
+        records(test).windows[scene.number] = window_key(pages[0])
     for page in pages[:_MOST_WINDOWS]:
         with page.lock:  # nothing is rendered while a native dialog is open
             if not goes_on and (native := [one for one in test.modals.open if one.modal.native]):

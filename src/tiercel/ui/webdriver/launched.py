@@ -1,6 +1,5 @@
 """A WebKitGTK that we launch. A context is a process, which is reused only if a wipe is certain."""
 
-import json
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -19,6 +18,7 @@ from tiercel.ui.webdriver.webkit.browser import WebKitBrowser
 from tiercel.ui.webdriver.webkit.changes import BLANK_PATH, Changes, check_settings
 from tiercel.ui.webdriver.webkit.minibrowser import MiniBrowser
 from tiercel.ui.webdriver.webkit.page import WebKitPage
+from tiercel.ui.wire import Wire
 from tiercel.ui.wire.launched import LONGEST_WIPE, LaunchedTarget
 from tiercel.ui.wire.process import SharedProcess
 
@@ -29,7 +29,7 @@ _KNOWS_ZONE = (
 )
 _LONGEST_HISTORY = 100
 """WebKit drops the first entry of a longer one."""
-_CLEAR = """async (cached) => {
+_CLEAR = """async () => {
   name = "";
   if (origin !== "null") {
     sessionStorage.clear();
@@ -41,7 +41,8 @@ _CLEAR = """async (cached) => {
     const files = await navigator.storage?.getDirectory?.().catch(() => null);
     for await (const file of files?.keys() ?? []) await files.removeEntry(file, { recursive: true });
   }
-  await Promise.all(cached.map((url) => fetch(url, { cache: "reload", mode: "no-cors" }))); // it evicts them
+  document.body.replaceChildren(new Image(1, 1));
+  getSelection().selectAllChildren(document.body); // a middle click pastes the last selection
   return history.length;
 }"""
 _FORGET_LATER_ENTRIES = """() => new Promise((done) => {
@@ -116,10 +117,8 @@ class Launched(LaunchedTarget[MiniBrowser, WebKitPage]):
 
     def _first_page(self, settings: Settings) -> WebKitPage:
         self._process, self._uses = self._shared.running(), 1
-        self.browser, self._made_with = (
-            self._process.browser,
-            (settings.no_viewport, settings.trace, settings.bridge),
-        )
+        self.browser = self._process.browser
+        self._made_with = settings.no_viewport, settings.trace, settings.bridge
         page = self._page = self.browser.create()
         page.wait(page.has_opened, page.test.navigation_timeout)
         if (zone := settings.timezone_id) and not page.finish(page.world().run(_KNOWS_ZONE, zone)).value():
@@ -149,8 +148,7 @@ class Launched(LaunchedTarget[MiniBrowser, WebKitPage]):
             f"{origin}{BLANK_PATH}" if origin.startswith("http") else f"data:text/html,{BLANK_PATH}",
             LONGEST_WIPE,
         )
-        cached, page.traffic.cached = sorted(page.traffic.cached), set()
-        entries = self._run_bare(page, f"({_CLEAR})({json.dumps(cached)})")
+        entries = self._run_bare(page, f"({_CLEAR})()")
         if origin.startswith("http"):
             page.finish(page.tab.automate("deleteAllCookies"), LONGEST_WIPE)
         page.clear_cookies()
@@ -164,13 +162,11 @@ class Launched(LaunchedTarget[MiniBrowser, WebKitPage]):
         return is_blank and not reuse.obstacle(origin, 0)
 
     def _run_bare(self, page: WebKitPage, expression: str) -> int:
-        promise = page.finish(
-            page.tab.send("Runtime.evaluate", {"expression": expression}), LONGEST_WIPE
-        ).result
-        wanted = {"promiseObjectId": promise["result"].get("objectId", ""), "returnByValue": True}
-        if (outcome := page.finish(page.tab.send("Runtime.awaitPromise", wanted), LONGEST_WIPE).result).get(
-            "wasThrown"
-        ):
+        def call(method: str, **params: object) -> Wire:
+            return page.finish(page.tab.send(f"Runtime.{method}", params), LONGEST_WIPE).result
+
+        promise = call("evaluate", expression=expression)["result"].get("objectId", "")
+        if (outcome := call("awaitPromise", promiseObjectId=promise, returnByValue=True)).get("wasThrown"):
             raise Interrupted("the wipe failed")
         return int(outcome["result"]["value"])
 

@@ -1,6 +1,7 @@
 """The source that we send to a document. There is no I/O here."""
 
 import json
+import time
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -19,7 +20,9 @@ _SCOPE = f"({{ {', '.join(_BUILT_INS)} }})"
 @lru_cache(maxsize=8)
 def installer(token: str, bridge: str, *, trace: bool, launched: bool, announces_presses: bool) -> str:
     """All of our scripts as one. With a `token`, reports go to the console and start with it."""
-    world = bundles.script("world/index.js", announcesPresses=announces_presses, trace=trace)
+    world = bundles.script(
+        "world/index.js", announcesPresses=announces_presses, placesCaretFirst=True, trace=trace
+    )
     return "\n".join(
         (
             bundles.script("channel/index.js", token=token, builtIns=_BUILT_INS),
@@ -32,9 +35,8 @@ def installer(token: str, bridge: str, *, trace: bool, launched: bool, announces
 def call(document: str, id: int, function: str, values: Sequence[object], element: int) -> str:
     """An expression that calls the function. The values are parsed as JSON, so they never become code."""
     text = json.dumps(json.dumps(values, allow_nan=False))
-    return (
-        f"__tiercelChannel.call({json.dumps(document)}, {id}, {_SCOPE} => ({function}\n), {text}, {element})"
-    )
+    rest = f"{text}, {element}, {time.time() * 1000}"
+    return f"__tiercelChannel.call({json.dumps(document)}, {id}, {_SCOPE} => ({function}\n), {rest})"
 
 
 def apart(source: str) -> str:

@@ -17,7 +17,7 @@ def record_socket(page: Page, id: str, event: str, params: Wire) -> None:
         test.routes.sockets.open[id]._announce()
     elif not (socket := test.routes.sockets.open.get(id)):
         return
-    elif event in _FRAMES:
+    elif event in _FRAMES and params["response"]["opcode"] in (1, 2):  # text or bytes, not control
         data, is_text = params["response"]["payloadData"], params["response"]["opcode"] == 1
         socket._emit(_FRAMES[event], data if is_text else base64.b64decode(data))
     elif event == "webSocketFrameError":

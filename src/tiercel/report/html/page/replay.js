@@ -13,6 +13,9 @@ const LIVE_ATTRIBUTE = /^(on.*|src|srcset|srcdoc|imagesrcset|poster|data|code|co
 const isLive = (tag, name, value) =>
   LIVE_ATTRIBUTE.test(name) || (/href$/i.test(name) && tag !== "a" && (tag === "link" || tag === "base" || !value.startsWith("#")));
 
+/** Firefox connects to a link's server when the pointer comes near. Styles can still select by most of the address. */
+const unreachable = (address) => address.replace(/^\s*(https?(?=:)|(?=[/\\]{2}))/i, "$1-link");
+
 function attempt(change) {
   try {
     return change();
@@ -25,6 +28,16 @@ function attempt(change) {
 function prepareFrame(frame, [, , , state]) {
   frame.setAttribute("sandbox", "allow-same-origin");
   if (!state?.quirks) frame.srcdoc = globalThis.trustedTypes?.emptyHTML ?? "";
+}
+
+/** False if it leaves the page first. WebKit calls no listener inside a sandbox, so it cannot wait for `load`. */
+async function hasLoaded(frame) {
+  const wanted = frame.hasAttribute("srcdoc") ? "about:srcdoc" : "about:blank";
+  while (frame.contentDocument?.defaultView) {
+    await new Promise((resolve) => setTimeout(resolve));
+    if (frame.contentDocument?.URL === wanted && frame.contentDocument.readyState === "complete") return true;
+  }
+  return false;
 }
 
 class Redrawing {
@@ -81,8 +94,8 @@ class Redrawing {
   setAttribute(element, tag, name, value) {
     if (name === "style") element.style.cssText = this.withAssets(value);
     else if (isLive(tag, name, value)) element.setAttribute(`data-captured-${name.replace(":", "-")}`, value);
-    else if (name === "xlink:href") element.setAttributeNS("http://www.w3.org/1999/xlink", name, value);
-    else element.setAttribute(name, value);
+    else if (name === "xlink:href") element.setAttributeNS("http://www.w3.org/1999/xlink", name, unreachable(value));
+    else element.setAttribute(name, name === "href" ? unreachable(value) : value);
   }
 
   restore(element, tag, state) {
@@ -106,17 +119,19 @@ class Redrawing {
     if (tag === "iframe" || tag === "frame") this.nest(element, state.frame);
   }
 
-  /** It came from another file. The children of a `use` are not drawn, but can be referred to. */
+  /** It came from another file. */
   placeIcon(use, index) {
-    const icon = this.add(use, index, [], DEEPEST_NODE - 20);
+    const holder = this.page.createElementNS(NAMESPACES.svg, "defs");
+    const icon = this.add(holder, index, [], DEEPEST_NODE - 20);
+    this.afterwards.push(() => use.closest("svg").append(holder));
     use.setAttribute("href", `#${(icon.id = `captured-icon-${this.icons++}`)}`);
   }
 
   nest(frame, root) {
     if (root === undefined) return;
     prepareFrame(frame, this.pages.nodes[root]);
-    const filled = new Promise((resolve) => frame.addEventListener("load", () => resolve(fillFrame(frame, this.pages, root)), { once: true }));
-    this.afterwards.push(() => frame.contentWindow && this.loads.push(filled.then((targets) => this.inner.push(...targets))));
+    const fill = async () => (await hasLoaded(frame)) && this.inner.push(...(await fillFrame(frame, this.pages, root)));
+    this.afterwards.push(() => this.loads.push(fill()));
   }
 }
 

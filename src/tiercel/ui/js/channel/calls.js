@@ -6,6 +6,10 @@ const { Error: BuiltInError, Reflect: { apply: invoke } } = globalThis;
 const keys = new WeakMap();
 const references = [];
 let latestCall = 0;
+let latestTime = 0;
+
+/** When the driver sent its latest call, by its own clock. */
+export const sentAt = () => latestTime;
 
 /** A new connection counts its calls anew. */
 export const forgetCalls = () => (latestCall = 0);
@@ -28,11 +32,11 @@ function thrown(error) {
 }
 
 /** Returns the outcome as a report, or null if that will be posted later. */
-export function call(builtIns, refresh, documentId, id, make, values, key) {
+export function call(builtIns, refresh, documentId, id, make, values, key, time) {
   const outcome = (fields) => asJson({ __proto__: null, kind: "result", id, ...fields });
   if (documentId !== current.id) return outcome({ gone: true });
   if (id <= latestCall) return null; // a dialog cut its exchange off, so it was sent again
-  latestCall = id;
+  [latestCall, latestTime] = [id, time];
   refresh();
   try {
     const value = invoke(make(builtIns), key ? heldElement(key) : undefined, parse(values));

@@ -1,7 +1,7 @@
 // The entry for protocols that have one world in each document, no bindings, and few events. It runs before the
 // other scripts, and stands in for all three.
 
-import { call, forgetCalls, heldElement } from "./calls.js";
+import { call, forgetCalls, heldElement, sentAt } from "./calls.js";
 import { askFrame, describeElement, listenForIdentity } from "./frames.js";
 import { chooseFiles, holdChoosers, listenForChoosers } from "./files.js";
 import { insertText, listenForInput, takeTrust } from "./input.js";
@@ -29,7 +29,7 @@ if (!globalThis.__tiercelChannel) {
   const copies = builtIns();
   const refresh = () => (listen(), reportChanges());
   const value = Object.freeze({
-    builtIns: copies, askFrame, chooseFiles, describeElement, heldElement, holdChoosers, insertText, takeTrust,
+    builtIns: copies, askFrame, chooseFiles, describeElement, heldElement, holdChoosers, insertText, sentAt, takeTrust,
     call: (...values) => call(copies, refresh, ...values),
     isAt,
     once: (start) => ((text) => text && post(text))(start()),

@@ -59,8 +59,16 @@ function hookCookies() {
   Object.defineProperty(Document.prototype, "cookie", cookie);
 }
 
+/** WebKit pauses a request before it has its cookies, so the driver cannot see that it would get none. */
+function reportBareFetch(fetch, [input, init]) {
+  const url = (init?.credentials ?? input?.credentials) === "omit" && URL.parse(input?.url ?? input, document.baseURI);
+  if (url) send({ kind: "bare", url: url.href.split("#")[0] });
+  return fetch();
+}
+
 export function hookDocument() {
   hookCookies();
+  if (options.token) wrap(globalThis, "fetch", reportBareFetch);
   wrap(globalThis, "open", (open, [url = ""]) => (send({ kind: "opening", url: `${url}` }), open()));
   for (const name of ["pushState", "replaceState"]) wrap(History.prototype, name, then(reportMove));
   const reportMarkup = then(() => send({ kind: "markup" })); // it may have closed shadow roots

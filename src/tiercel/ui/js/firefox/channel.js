@@ -1,4 +1,3 @@
-/* global send */
 // Connects one world of one document to the driver. `send` is a channel of WebDriver BiDi.
 
 const { JSON: { parse, stringify: toText }, Reflect: { apply }, Object: { defineProperty }, Error: RealError } = globalThis;

@@ -1,4 +1,3 @@
-/* global Cc, Ci, Cr, ChromeUtils, Services */
 // Runs in Firefox's own window, and does what WebDriver BiDi has no command for.
 
 const { NavigableManager } = ChromeUtils.importESModule("chrome://remote/content/shared/NavigableManager.sys.mjs");
@@ -77,7 +76,7 @@ async function wipe(id) {
   const text = JSON.stringify(pattern);
   Services.cookies.removeCookiesWithOriginAttributes(text);
   Services.perms.removePermissionsWithAttributes(text, [], []);
-  Services.cache2.clearOriginsByOriginAttributes(text);
+  Services.cache2.clear(); // its entries are partitioned, so the pattern would miss them
   ChromeUtils.clearResourceCache({ target: "content" });
   Services.obs.notifyObservers(null, "clear-origin-attributes-data", text);
   tab.sessionHistory.purgeHistory(tab.sessionHistory.count);

@@ -1,4 +1,3 @@
-/* global send, __tiercelWorld */
 // What Firefox needs in our isolated world.
 
 import { greet, print } from "./channel.js";
@@ -7,6 +6,8 @@ if (globalThis.__tiercelWorld) {
   __tiercelWorld.followDocument();
 } else {
   addEventListener("popstate", () => send(print({ kind: "popped", url: location.href })), true);
-  for (const type of ["dragover", "dragend"]) addEventListener(type, ({ isTrusted }) => isTrusted && send(print({ kind: "drag" })), true);
+  const reportDrag = (event) => event.isTrusted && !event.defaultPrevented && send(print({ kind: "drag" }));
+  for (const type of ["dragover", "dragend"]) addEventListener(type, reportDrag, true);
+  addEventListener("dragstart", () => addEventListener("dragstart", reportDrag), true); // after the page's listeners
 }
 greet("isolated");

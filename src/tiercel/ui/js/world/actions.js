@@ -176,7 +176,7 @@ function moveCaretToEnd(element, hadFocus) {
     if (hadFocus) return;
     if (element.selectionEnd === 0) element.setSelectionRange(element.value.length, element.value.length);
     // These two have a caret, but do not tell where it is.
-    else if (/^(email|number)$/.test(element.type) && selection.type !== "Range" && !options.isFirefox) selection.modify("move", "forward", "documentboundary");
+    else if (/^(email|number)$/.test(element.type) && selection.type !== "Range" && !options.placesCaretFirst) selection.modify("move", "forward", "documentboundary");
   } else if (element.isContentEditable) {
     const inFront = document.createRange();
     inFront.selectNodeContents(element);
@@ -188,6 +188,13 @@ function moveCaretToEnd(element, hadFocus) {
   }
 }
 
+/** WebKit selects a whole field as it gets the focus, unless that has a caret. Afterwards it could be the page's doing. */
+function placeCaret(input) {
+  const { value, selectionStart: start, selectionEnd: end } = input;
+  if (/^(email|number)$/.test(input.type)) for (const text of ["", value]) input.value = text; // the only way, in Firefox too
+  else if (end !== null) input.setSelectionRange(end ? start : value.length, end || value.length);
+}
+
 function focus(request) {
   const { token, loose } = request;
   const found = findField(request);
@@ -196,11 +203,7 @@ function focus(request) {
   if (problem) return problem;
   if (element === document.body || element === document.documentElement) return { value: {} };
   const hadFocus = focusTarget(element) === focusedElement();
-  // Firefox has no other way to move the caret to the end of these. It comes first, since the page may select on focus.
-  if (options.isFirefox && !loose && !hadFocus && /^(email|number)$/.test(element.type) && element.value) {
-    const { value } = element;
-    for (const text of ["", value]) element.value = text;
-  }
+  if (options.placesCaretFirst && !loose && !hadFocus && element.localName === "input" && element.value) placeCaret(element);
   const result = takeFocus(request, found);
   if (!loose && !result.waiting) moveCaretToEnd(element, hadFocus);
   if (loose && token && !hadFocus && element.localName === "input" && element.selectionStart !== null) element.setSelectionRange(0, 0);

@@ -213,9 +213,16 @@ export function boxOf(element) {
   return inner ? boxOf(inner) : holderOf(element);
 }
 
+/** WebKit gives a box to shapes that are only definitions, and none to the options that a list box draws. */
+export function isRendered(element) {
+  if (element instanceof SVGElement && element.closest("defs, symbol, clipPath, mask, marker, pattern")) return false;
+  const list = /^opt(ion|group)$/.test(element.localName) && element.closest("select");
+  return (list && hasArea(element.getBoundingClientRect()) ? list : element).checkVisibility();
+}
+
 export function isVisible(element) {
   const { display, visibility } = getComputedStyle(element);
-  if (display !== "contents" && (visibility !== "visible" || !element.checkVisibility())) return false;
+  if (display !== "contents" && (visibility !== "visible" || !isRendered(element))) return false;
   const shape = display === "contents" || element instanceof SVGElement ? shapeOf(element) : element;
   return hasArea(shape.getBoundingClientRect());
 }

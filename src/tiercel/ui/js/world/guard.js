@@ -100,6 +100,7 @@ export function expectPresses() {
  * or if it cannot, it announces the others.
  */
 function strayGuard(event) {
+  if (globalThis.__tiercelWorld.expectPresses !== expectPresses) return null; // the window has a later document, and its guard
   if (event.type === "pointerdown") {
     stray = !takesAnyPress || (options.mark && event.twist === options.mark) ? { kind: "click", miss: "stray" } : null;
     if (stray) report({ kind: "stray" });

@@ -11,7 +11,14 @@ const MOST_FIELDS = 1000;
 const MOST_STEPS = 500;
 const MOST_TARGETS = 20;
 
-export const wallClock = () => performance.timeOrigin + performance.now();
+const COARSEST_CLOCK_MS = 3;
+let lastReading = 0;
+
+/** WebKit's clock is too coarse to order our steps, so it never reads earlier than the driver's latest call. */
+export function wallClock() {
+  const [now, sent] = [performance.timeOrigin + performance.now(), globalThis.__tiercelChannel?.sentAt()];
+  return sent ? (lastReading = Math.max(now, lastReading + 0.001, sent - now < COARSEST_CLOCK_MS ? sent : 0)) : now;
+}
 
 /** `batches` hold MutationRecords, and the earlier values of what `states` holds. `marks` are the driver's steps. */
 export const tape = { born: wallClock(), batches: [], marks: [], states: new WeakMap(), cutAt: 0, version: 0, isOn: false };

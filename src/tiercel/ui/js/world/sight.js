@@ -1,8 +1,8 @@
 // Whether a person could see an element, which is more than its having a box.
 
 import {
-  contentBoxes, describe, drawnIn, drawnNodes, holderOf, isBoxless, isVisible, isWithin, isWords, lineage, linesOf, rootsUnder, selectAll,
-  shadowOf, shapeFrom, shapeOf,
+  contentBoxes, describe, drawnIn, drawnNodes, holderOf, isBoxless, isRendered, isVisible, isWithin, isWords, lineage, linesOf, rootsUnder,
+  selectAll, shadowOf, shapeFrom, shapeOf, squeeze,
 } from "./dom.js";
 import { isClippedAt, stacker } from "./stacking.js";
 
@@ -48,8 +48,8 @@ function inkOf(mark, part) {
 /** Whether it is an SVG mark that may leave a trace. What it refers to or embeds has paint of its own. */
 function isInked(mark) {
   if (!(mark instanceof SVGElement) || !mark.matches(MARKS) || !isVisible(mark)) return false;
-  const { marker, filter } = getComputedStyle(mark);
-  if (mark.matches("use, image, foreignObject") || marker !== "none" || filter !== "none") return true;
+  const { markerStart, markerMid, markerEnd, filter } = getComputedStyle(mark);
+  if (mark.matches("use, image, foreignObject") || [markerStart, markerMid, markerEnd, filter].some((one) => one !== "none")) return true;
   return Math.max(inkOf(mark, "fill"), inkOf(mark, "stroke")) >= FAINTEST;
 }
 
@@ -199,7 +199,9 @@ function isTextDrawn(text) {
   const parent = drawnIn(text);
   const holder = holderOf(parent);
   const isShut = holder.matches("details:not([open])") && !parent.closest("summary");
-  if (isShut && getComputedStyle(holder, "::details-content").contentVisibility !== "visible") return false;
+  // A style can show it all the same. WebKit calls that part visible either way, but leaves it out of innerText.
+  const hasOnlySummary = () => squeeze(holder.innerText) === squeeze(holder.querySelector(":scope > summary")?.innerText ?? "");
+  if (isShut && (getComputedStyle(holder, "::details-content").contentVisibility !== "visible" || hasOnlySummary())) return false;
   return getComputedStyle(parent).visibility === "visible" && getComputedStyle(holder).contentVisibility !== "hidden";
 }
 
@@ -233,7 +235,7 @@ export function isInHiddenSlot(element, matches) {
 function whyNoneLegible(element, matches) {
   const isDrawn = (one) => {
     const { width, height } = one.getBoundingClientRect();
-    return isBoxless(one) || (one.checkVisibility() && !(width === 1 && height === 1));
+    return isBoxless(one) || (isRendered(one) && !(width === 1 && height === 1));
   };
   const nodes = drawnNodes(element, isDrawn);
   const texts = textsIn(element);

@@ -56,7 +56,7 @@ class Changes:
     """
 
     def __init__(self, test: CurrentTest, *, launched: bool) -> None:
-        self.test, settings = test, test.settings
+        self.test, self._launched, settings = test, launched, test.settings
         viewport = settings.viewport or (_VIEWPORT if launched else None)
         self.viewports: dict[Page | None, tuple[int, int] | None] = {
             None: None if settings.no_viewport else viewport
@@ -70,6 +70,8 @@ class Changes:
         self.reuse = ReuseCheck(test.origins)
         self.popups: list[Page] = []
         self.file_inputs: list[FileInput | None] = []
+        self.fetched_bare: set[str] = set()
+        """The URLs that the page has fetched with `credentials: "omit"`."""
         self.unrecorded = ""
         """Requests that we cannot see, if the test has caused any."""
 
@@ -80,6 +82,20 @@ class Changes:
     def init_scripts(self, page: Page) -> list[str]:
         """In the order in which they were added."""
         return [source for only, source in self.scripts.values() if only in (None, page)]
+
+    def note(self, report: Wire) -> None:
+        """A page has done something that the inspector does not tell of."""
+        match report["kind"]:
+            case "bare":
+                self.fetched_bare.add(report["url"])
+            case "lasting":
+                self.reuse.forbid(f"the page called {report['call']}")
+            case "worker":
+                self.reuse.forbid("the page had a worker of its own")
+                self.miss("service workers and shared workers")
+            case "drag":
+                self.reuse.forbid("a drag began")
+                self.test.routes.errors.append(unsupported("HTML drag and drop"))
 
     def miss(self, requests: str, *, scripts_too: bool = False) -> None:
         """These requests went by unseen. If the test meant to change them, it is unproven."""
@@ -102,8 +118,8 @@ class Changes:
             "Page.setEmulatedMedia": {"media": media.get("type", "")},
             "Page.setScreenSizeOverride": {"width": screen[0], "height": screen[1]} if screen else {},
             "Network.setExtraHTTPHeaders": {"headers": {**self.headers[None], **self.headers.get(page, {})}},
-            # A response from the cache is never intercepted.
-            "Network.setResourceCachingDisabled": {"disabled": self.intercepts},
+            # A response from the cache is never intercepted, and nothing can empty it for the next test.
+            "Network.setResourceCachingDisabled": {"disabled": self.intercepts or self._launched},
             "Network.setInterceptionEnabled": {"enabled": self.intercepts or self.answers_blank},
         }
         commands: Commands = {method: (method, params) for method, params in wanted.items()}  # type: ignore[misc]

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, Protocol
 
 from tiercel.core.waiting import Deadline
-from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.browser import FileInput
 from tiercel.ui.backend.page import Condition, Page
 from tiercel.ui.js import Json
@@ -266,14 +265,8 @@ class FollowedPage(ConnectedPage, ChannelPage):
                 self.jar.note(message["attributes"], frame.url)
             case "opening":
                 self._browser.opening = self, message["url"]
-            case "lasting":
-                changes.reuse.forbid(f"the page called {message['call']}")
-            case "worker":
-                changes.reuse.forbid("the page had a worker of its own")
-                changes.miss("service workers and shared workers")
-            case "drag":
-                changes.reuse.forbid("a drag began")
-                self.test.routes.errors.append(unsupported("HTML drag and drop"))
+            case "bare" | "lasting" | "worker" | "drag":
+                changes.note(message)
             case "chooser":
                 changes.file_inputs.append(
                     found := FileInput(self, HeldElement(world, message["key"]), message["multiple"])

@@ -9,7 +9,7 @@ from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.frames import Frame
 from tiercel.ui.backend.page import Page
 from tiercel.ui.errors import ProtocolError, UiError
-from tiercel.ui.state.network import LONGEST_KEPT_BODY, Headers, Request, Response, lower_keys
+from tiercel.ui.state.network import LONGEST_KEPT_BODY, Headers, Request, Response, lower_keys, origin_of
 from tiercel.ui.state.pending import Pending
 from tiercel.ui.state.routes import Route, phrase
 from tiercel.ui.wire import Wire
@@ -44,7 +44,7 @@ class WebKitRequest(Request):
         described, kind = event["request"], event.get("type", "Other").lower()
         text = described.get("postData")
         body = None if text is None else text.encode()
-        super().__init__(described["method"], described["url"], described["headers"], body)
+        super().__init__(described["method"], described["url"].partition("#")[0], described["headers"], body)
         self._page = self._owner = page
         self._traffic = page.test.traffic
         """It may end after its test."""
@@ -102,28 +102,30 @@ def respond(send: Send, id: str, status: int, headers: Headers, body: bytes) -> 
 
 
 class WebKitRoute(Route):
-    """A request that the inspector has paused."""
+    """A request that the inspector has paused. One that `is_bare` neither sends nor stores cookies."""
 
-    def __init__(self, request: WebKitRequest, store_cookies: Callable[[str], None]) -> None:
+    def __init__(
+        self, request: WebKitRequest, store_cookies: Callable[[str], None], *, is_bare: bool
+    ) -> None:
         super().__init__(request, is_redirect=False)
         self._send, self._id = request._send, request._id
-        self._store_cookies = store_cookies
+        self._store_cookies, self._is_bare = store_cookies, is_bare
 
     def _respond(self, status: int, headers: Headers, body: bytes) -> None:
         if status in _REDIRECTS and "location" in headers:
             raise unsupported("answering a request with a redirect")
-        if lines := headers.get("set-cookie"):  # this response never passes the browser's cookie jar
+        if (lines := headers.get("set-cookie")) and not self._is_bare:  # it never passes the browser's jar
             self._store_cookies(lines)
         respond(self._send, self._id, status, headers, body)
 
     def _withheld(self, cookies: frozenset[str]) -> frozenset[str]:
         """The request is paused before it gets its cookies."""
-        if (
-            cookies
-            and self._original[2].get("sec-fetch-site") == "cross-site"
-            and self.request._type != "document"
-        ):
-            raise unsupported("fetching a routed request to another site that has cookies")
+        url, frame = self._original[0], self.request._frame
+        if self._is_bare:
+            return cookies
+        is_own = frame and frame.own and origin_of(frame.own.origin) == origin_of(url)
+        if cookies and not is_own and self.request._type != "document":
+            raise unsupported("fetching a routed request to another origin that has cookies")
         return frozenset()
 
     def _refuse(self, reason: str) -> None:

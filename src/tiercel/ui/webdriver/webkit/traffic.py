@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from time import monotonic
 
 from tiercel.ui.backend import unsupported
@@ -19,7 +20,6 @@ from tiercel.ui.wire.sockets import record_socket
 _QUIET = 0.5
 """The network is idle after this long without a request."""
 _NEXT_COOKIE = re.compile(r"\n|,\s*(?=[^;,=\s]+=)")
-_STALE_AT_ONCE = re.compile(r"no-store|no-cache|max-age=0\b")
 
 
 def _is_icon(asked: Wire, type: str) -> bool:
@@ -39,19 +39,12 @@ class PageTraffic:
         changes: Callable[[], Changes],
         on_document: Callable[[WebKitRequest], None],
     ) -> None:
-        self._page, self._tab, self._jar, self._changes, self._on_document = (
-            page,
-            tab,
-            jar,
-            changes,
-            on_document,
-        )
+        self._page, self._tab, self._jar = page, tab, jar
+        self._changes, self._on_document = changes, on_document
         self._open: dict[str, WebKitRequest] = {}
         self._last_activity = monotonic()
         self.icons: set[str] = set()
         """The ids of the browser's own requests for the page's icon."""
-        self.cached: set[str] = set()
-        """The URLs whose responses the page's process may use again."""
 
     @property
     def is_idle(self) -> bool:
@@ -117,12 +110,6 @@ class PageTraffic:
             headers["set-cookie"] = "\n".join(lines := _NEXT_COOKIE.split(headers["set-cookie"]))
             for line in lines:
                 self._jar.note(line, request.url)
-        lasts = headers.keys() & {"cache-control", "expires", "last-modified"} or response.status in (
-            301,
-            308,
-        )
-        if lasts and not _STALE_AT_ONCE.search(headers.get("cache-control", "")):
-            self.cached.add(request.url)
         request._traffic.answer(response)
 
     def _ended(self, request: WebKitRequest, failure: str | None, *, cancelled: bool = False) -> None:
@@ -139,7 +126,11 @@ class PageTraffic:
                 self._tab.send, id, 200, {"content-type": "text/html", "cache-control": "no-store"}, b""
             )
         elif request:
-            changes.test.routes.handle(WebKitRoute(request, lambda lines: self._store(request, lines)))
+            route = WebKitRoute(
+                request, partial(self._store, request), is_bare=request.url in changes.fetched_bare
+            )
+            changes.fetched_bare.discard(request.url)
+            changes.test.routes.handle(route)
         else:
             self._tab.send("Network.interceptContinue", {"requestId": id, "stage": "request"})
 

@@ -1,6 +1,6 @@
 """Scripts, frames' elements, file inputs and closed shadow roots, through the inspector."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
@@ -71,8 +71,10 @@ class WebKitWorld(ChannelWorld):
 
     def _frame_in(self, key: int) -> Frame | None:
         identities, question = self._answers.identities, next(_questions)
-        if not any(one.parent is self.frame and one.own for one in self.page.frames()):
+        if not (inner := [one.own for one in self.page.frames() if one.parent is self.frame and one.own]):
             return None
+        for world in inner:  # any call puts back the listeners that document.open() has removed
+            world.run("() => {}")
         self.run(_ASK, key, question)
         self.page.wait(lambda: question in identities, _LONGEST_ANSWER)
         return identities.pop(question, None)
@@ -100,30 +102,35 @@ class WebKitWorld(ChannelWorld):
             return self.page.finish(self._tab.send(method, params), seconds).result
 
         try:
-            if not (
-                self._may_have_roots or self._was_read
-            ):  # reading the source costs far less than the tree
+            if not (self._may_have_roots or self._was_read):  # the source costs far less than the tree
                 self._was_read, where = True, {"frameId": self.frame.id, "url": self.frame.url}
                 self._may_have_roots = bool(
                     call("Page.searchInResource", **where, query="shadowrootmode")["result"]
                 )
             if self._may_have_roots:
-                self._may_have_roots, self._answers.nodes = False, []
-                root = call("DOM.getDocument")["root"]
-                call("DOM.requestChildNodes", nodeId=root["nodeId"], depth=-1)
-                for id in set(_closed_roots([root, *self._answers.nodes])):
-                    found = call("DOM.resolveNode", nodeId=id)["object"]["objectId"]
-                    call("Runtime.callFunctionOn", objectId=found, functionDeclaration=_KEEP_ROOT)
+                self._may_have_roots, unread = False, [call("DOM.getDocument")["root"]]
+                seen = set[int]()
+                while unread:  # the inspector goes no further than the next shadow root
+                    root, self._answers.nodes = unread.pop(), []
+                    call("DOM.requestChildNodes", nodeId=root["nodeId"], depth=-1)
+                    inner = _shadow_roots([*root.get("children", ()), *self._answers.nodes])
+                    unread += [one for one in inner if one["nodeId"] not in seen]
+                    seen.update(one["nodeId"] for one in inner)
+                    if root.get("shadowRootType") == "closed":
+                        found = call("DOM.resolveNode", nodeId=root["nodeId"])["object"]["objectId"]
+                        call("Runtime.callFunctionOn", objectId=found, functionDeclaration=_KEEP_ROOT)
         except ProtocolError:  # a node was removed meanwhile, so the next attempt searches again
             self._may_have_roots = True
             return
         self.searched = True
 
 
-def _closed_roots(nodes: list[Wire]) -> Iterator[int]:
+def _shadow_roots(nodes: list[Wire]) -> list[Wire]:
+    """The page's own shadow roots among and below these, and the documents of its frames."""
+    found = []
     while nodes:
         node = nodes.pop()
-        if node.get("shadowRootType") == "closed":
-            yield node["nodeId"]
-        inside = [node["contentDocument"]] if "contentDocument" in node else []
-        nodes += [*node.get("children", ()), *node.get("shadowRoots", ()), *inside]
+        found += [one for one in node.get("shadowRoots", ()) if one["shadowRootType"] != "user-agent"]
+        found += [node["contentDocument"]] if "contentDocument" in node else []
+        nodes += node.get("children", ())
+    return found
