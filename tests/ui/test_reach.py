@@ -132,3 +132,16 @@ def test_a_drag_does_not_cross_what_lies_between(ui, show):
     ui.find("#a").drag_to(ui.find("#c"))
     assert set(moves := ui.js("log")) == {"a", "c"}
     assert moves.count("c") > 2
+
+
+def test_a_click_is_repeated_if_its_button_moved_between_the_press_and_the_release(ui, show):
+    shift = "onmousedown = () => setTimeout(() => $('i').textContent = 'W'.repeat(20))"
+    show(f"<i></i><button onclick=note(1)>Pay</button><script>{shift}</script>")
+    ui.role("button").click(delay=0.1)
+    assert ui.js("log") == [1]
+
+
+def test_a_press_that_itself_moves_its_button_is_not_repeated(ui, show):
+    show("""<i></i><button onmousedown="note(1); $('i').append('W'.repeat(20))">Pay</button>""")
+    ui.role("button").click()
+    assert ui.js("log") == [1]

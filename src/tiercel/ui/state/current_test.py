@@ -13,10 +13,10 @@ from urllib.parse import urljoin, urlsplit
 from msgspec import Struct
 
 from tiercel.config.ui import Ui as Settings
-from tiercel.core.errors import UsageError
+from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.waiting import parse_duration
 from tiercel.project.evidence import Evidence
-from tiercel.ui.errors import Crashed
+from tiercel.ui.errors import Crashed, UiError
 from tiercel.ui.state.console import Console
 from tiercel.ui.state.events import EventLog
 from tiercel.ui.state.history import callers
@@ -175,7 +175,12 @@ class CurrentTest:
         vars(step).update(callers=callers(), clock=start, context=weakref.ref(self))  # for a trace
         self.steps.append(step)
         try:
-            yield step
+            try:
+                yield step
+            except UiError as error:  # if the engine has refused something, that is the likely cause
+                if self.routes.errors and isinstance(self.routes.errors[0], Unproven):
+                    raise self.routes.errors.pop(0) from error
+                raise
             self.listeners.run_due()
         except BaseException as error:  # a handler may call pytest.fail()
             step.error, vars(step)["raised"] = without_passwords(str(error)), error

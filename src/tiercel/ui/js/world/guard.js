@@ -1,7 +1,7 @@
 // The page can change between our check and the input event. The guard checks the event itself: one that
 // would reach the wrong element is swallowed with the events that follow it, so the driver can safely try again.
 
-import { report } from "./dom.js";
+import { isVisible, isWords, report, shapeOf } from "./dom.js";
 
 const POINTER = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
 const EVENTS = {
@@ -10,6 +10,9 @@ const EVENTS = {
   hover: ["pointermove"],
   keys: ["keydown", "keypress", "keyup", "beforeinput", "compositionstart"],
 };
+
+const REDRAWN = "it was redrawn between the press and the release";
+const LONGEST_CLICK_MS = 200; // a button that is held may be meant to change
 
 let armed = null;
 let firstInLine = false;
@@ -62,8 +65,9 @@ export function makeChange() {
 
 /** Why the input missed, or null. With `expected`, input that never came is a miss. */
 export function disarm(expected) {
-  const { miss, passed } = armed ?? { passed: true };
+  const { miss, passed, lacksClick } = armed ?? { passed: true };
   armed = stray = null;
+  if (!miss && lacksClick && firstInLine) return REDRAWN;
   return miss ?? (expected && !passed && firstInLine ? "the input did not reach the page" : null);
 }
 
@@ -81,6 +85,7 @@ function inspect(event) {
     }
   }
   if (!guard.miss && guard.element) followPress(guard, event);
+  if (event.type === "click") guard.lacksClick = false;
   if (guard.miss) {
     if (event.type !== "touchstart") event.preventDefault(); // our listener for it is passive
     event.stopImmediatePropagation();
@@ -108,15 +113,32 @@ function strayGuard(event) {
   return stray;
 }
 
-/** A press and a release on different elements make no click, as when a timer redraws the page between them. */
+/** Whether it is still drawn, but no longer at the event's place. */
+function hasMovedAway(element, { clientX: x, clientY: y }) {
+  const { left, right, top, bottom } = shapeOf(element).getBoundingClientRect();
+  return isVisible(element) && (x < left - 1 || x > right + 1 || y < top - 1 || y > bottom + 1);
+}
+
+/** A press and a release on different elements make no click, as when a timer redraws or shifts the page between them. */
 function followPress(guard, event) {
   const element = guard.element();
   if (event.type === "mousedown") {
     guard.pressed = element;
-    addEventListener("mousedown", () => (guard.outlivedPress = element?.isConnected), { once: true });
+    const [target] = event.composedPath();
+    const parts = [target, ...[...target.childNodes].filter(isWords)]; // WebKit presses a text node
+    const afterListeners = () => {
+      guard.outlivedPress = element?.isConnected && !hasMovedAway(element, event);
+      if (event.button === 0 && parts.every((one) => one.isConnected)) Object.assign(guard, { parts, pressedAt: event.timeStamp });
+    };
+    addEventListener("mousedown", afterListeners, { once: true });
   } else if (event.type === "pointerup") {
     const redrawn = guard.outlivedPress && !guard.pressed.isConnected && !guard.objection(event);
-    if (redrawn) guard.miss = "it was redrawn between the press and the release";
+    if (redrawn) guard.miss = REDRAWN;
+    const isQuick = event.timeStamp - guard.pressedAt < LONGEST_CLICK_MS;
+    const isIntact = isQuick && guard.outlivedPress && event.composedPath().includes(guard.pressed) && !guard.objection(event);
+    guard.lacksClick = isIntact && guard.parts.some((one) => !one.isConnected); // until one comes
+    const isElsewhere = guard.outlivedPress && !event.composedPath().includes(guard.pressed);
+    if (isElsewhere && hasMovedAway(guard.pressed, event)) guard.miss = "it moved between the press and the release";
     guard.element = null;
   }
 }

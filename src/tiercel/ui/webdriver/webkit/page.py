@@ -19,7 +19,8 @@ from tiercel.ui.webdriver.webkit.network import decoded
 __tracebackhide__ = True
 
 _LONGEST_ERROR_PAGE = 1.0
-_UNTRUSTED = "Unacceptable TLS certificate"
+_UNTRUSTED = ("Unacceptable TLS certificate", "Operation was cancelled")
+"""WebKit gives either for a certificate that it refuses."""
 _AS_REQUESTED = """(text) => {
   const url = new (globalThis.__tiercelChannel?.builtIns.URL ?? URL)(text);
   url.username = url.password = "";
@@ -70,7 +71,7 @@ class WebKitPage(FollowedPage):
             return LoadAttempt(lambda: True, is_download=True)
         if not request.cancelled and frame is self.main:  # or it would replace the next navigation
             self.idle(lambda: frame.failed is request and "load" in frame.reached, _LONGEST_ERROR_PAGE)
-        if request.failure == _UNTRUSTED and self.test.trusts and self.test.trusts(request.url):
+        if request.failure in _UNTRUSTED and self.test.trusts and self.test.trusts(request.url):
             raise unsupported("trusting a service's own certificate")
         return LoadAttempt(lambda: False, request.failure or "", request.cancelled and not request.response)
 
