@@ -7,6 +7,7 @@ import pytest
 
 from devtools import engines
 from devtools.peers import debian_packages
+from tests.ui import peers
 
 LEAST = {"chromium": 1, "firefox": 0.9, "webkit": 0.8}
 REPORT = ("html_page", "html_navigation", "trace_viewer", "evidence_views")
@@ -15,6 +16,7 @@ REPORT = ("html_page", "html_navigation", "trace_viewer", "evidence_views")
 @pytest.fixture(scope="module", autouse=True)
 def installed():
     debian_packages("firefox-esr", "webkit2gtk-driver", "xvfb")
+    peers.linters()  # the runs have no network
 
 
 @cache

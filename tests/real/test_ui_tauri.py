@@ -25,9 +25,7 @@ APP = ROOT / "tests/real/tauri_app/main.py"
 EXAMPLE = ROOT / "examples/web-app"
 OWN, VERSION = "plugin:pytauri|pyfunc", "plugin:app|version"
 NO_DAEMONS = {"GSETTINGS_BACKEND": "memory", "NO_AT_BRIDGE": "1", "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
-ONLY_POST_MESSAGE = {
-    "app": {"security": {"csp": "connect-src 'self'", "dangerousDisableAssetCspModification": True}}
-}
+ONLY_POST_MESSAGE = {"app": {"windows": [{"label": "main", "title": "Main", "url": "strict.html"}]}}
 """Tauri falls back on postMessage when the policy forbids a fetch from ipc://."""
 
 with_tauri = peers.isolated_with(peers.tauri)

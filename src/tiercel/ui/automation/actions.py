@@ -179,7 +179,7 @@ def _note_miss(waiter: Waiter, found: str, miss: str) -> bool:
     waiter.log = [found, miss]
     if changed := "no longer matched" in miss:  # the next attempts may find no element, which would hide this
         waiter.notes = [f"an earlier attempt {found}, but {miss}"]
-    return changed
+    return changed or "its contents changed" in miss
 
 
 def _lift(waiter: Waiter, place: Place, point: Json, request: Json) -> Json:

@@ -1,7 +1,7 @@
 // The page can change between our check and the input event. The guard checks the event itself: one that
 // would reach the wrong element is swallowed with the events that follow it, so the driver can safely try again.
 
-import { isVisible, isWords, report, shapeOf } from "./dom.js";
+import { isEnabled, isVisible, isWords, report, shapeOf } from "./dom.js";
 
 const POINTER = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
 const EVENTS = {
@@ -11,7 +11,6 @@ const EVENTS = {
   keys: ["keydown", "keypress", "keyup", "beforeinput", "compositionstart"],
 };
 
-const REDRAWN = "it was redrawn between the press and the release";
 const LONGEST_CLICK_MS = 200; // a button that is held may be meant to change
 
 let armed = null;
@@ -67,7 +66,7 @@ export function makeChange() {
 export function disarm(expected) {
   const { miss, passed, lacksClick } = armed ?? { passed: true };
   armed = stray = null;
-  if (!miss && lacksClick && firstInLine) return REDRAWN;
+  if (!miss && lacksClick && firstInLine) return "its contents changed between the press and the release";
   return miss ?? (expected && !passed && firstInLine ? "the input did not reach the page" : null);
 }
 
@@ -133,9 +132,9 @@ function followPress(guard, event) {
     addEventListener("mousedown", afterListeners, { once: true });
   } else if (event.type === "pointerup") {
     const redrawn = guard.outlivedPress && !guard.pressed.isConnected && !guard.objection(event);
-    if (redrawn) guard.miss = REDRAWN;
+    if (redrawn) guard.miss = "it was redrawn between the press and the release";
     const isQuick = event.timeStamp - guard.pressedAt < LONGEST_CLICK_MS;
-    const isIntact = isQuick && guard.outlivedPress && event.composedPath().includes(guard.pressed) && !guard.objection(event);
+    const isIntact = isQuick && guard.outlivedPress && event.composedPath().includes(guard.pressed) && isEnabled(guard.pressed);
     guard.lacksClick = isIntact && guard.parts.some((one) => !one.isConnected); // until one comes
     const isElsewhere = guard.outlivedPress && !event.composedPath().includes(guard.pressed);
     if (isElsewhere && hasMovedAway(guard.pressed, event)) guard.miss = "it moved between the press and the release";
