@@ -11,6 +11,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 
 import psutil
 import pytest
@@ -95,6 +96,7 @@ class Watcher:
 @pytest.fixture
 def watch(project):
     started = []
+    project.env.pop("CI", None)  # it turns the keys off
 
     def start(*arguments, **options):
         started.append(Watcher(project, *arguments, **options))
@@ -419,6 +421,55 @@ def test_a_service_without_inputs_restarts_for_all_but_tests_and_nothing_is_left
     assert watcher.process.wait(60) == code
     eventually(lambda: not project.processes())
     eventually(lambda: not [path for path in project.temp.rglob("*") if path.is_file()])
+
+
+@pytest.mark.parametrize("key", ["", "f"])
+def test_tests_that_an_early_stop_left_out_still_have_to_pass(project, watch, key):
+    with_tests(project, test_a="def test_a(): assert open('word').read()", test_b="def test_b(): assert 0")
+    project.write("word", "")
+    watcher = watch("unit", "--", "-x", terminal=True)
+    assert "Verdict: failed" in watcher.until("q: quit")
+    if key:
+        watcher.press(key)
+        watcher.until("q: quit")
+    watcher.put("tests/test_a.py", "def test_a(): pass")
+    assert "Verdict: failed" in (shown := watcher.until("q: quit"))
+    assert "test_b.py::test_b" in shown
+
+
+def test_a_run_that_stopped_early_has_lost_no_tests(project):
+    with_tests(project, test_a="def test_a(): pass\ndef test_b(): pass")
+    project.write("pytest.ini", "[pytest]\naddopts = -x")
+    assert project.tiercel("run").code == 0
+    project.write("tests/test_a.py", "def test_a(): assert 0\ndef test_b(): pass")
+    layer = project.tiercel("run", "--json").layers["unit"]
+    assert (layer.get("vanished"), layer["stopped_early"]) == (None, "1 selected test did not finish")
+
+
+@pytest.mark.parametrize("ignored", [False, True])
+def test_no_pass_is_carried_over_a_change_to_a_services_code(project, watch, ignored):
+    serve = "import http.server as h, os, shutil, sys; shutil.copy('page.txt', sys.argv[2]); "
+    serve += (
+        "os.chdir(sys.argv[2]); h.test(h.SimpleHTTPRequestHandler, port=int(sys.argv[1]), bind='127.0.0.1')"
+    )
+    project.write("serve.py", serve)
+    with_tests(
+        project,
+        'inputs = ["tests"]\nservices = ["site"]\n[service.site]\nrun = "{python} serve.py {port} {tmp}"',
+        test_a="def test_a(): pass",
+        test_b="def test_b(services): assert services['site'].http.get('/page.txt').text == 'good'",
+    )
+    project.write("page.txt", "good")
+    project.write(".gitignore", "page.txt" * ignored)
+    project.run("git", "init", "-q")
+    watcher = watch()
+    assert "Verdict: passed" in watcher.round()
+    assert "partial: 1 test" in watcher.save("tests/test_a.py", "def test_a(): assert 1")
+    rested = time.time_ns()
+    probe = project.outside / "clock"  # the clock of file times lags by some milliseconds
+    eventually(lambda: probe.touch() or probe.stat().st_ctime_ns > rested)
+    watcher.put("page.txt", "bad")
+    assert "Verdict: failed" in watcher.save("tests/test_a.py", "def test_a(): assert 2")
 
 
 def test_two_layers_take_turns_with_a_fixed_port(project, watch):

@@ -7,6 +7,8 @@ from tiercel.evals.statistics import Rate
 
 PARTIAL = Field("partial", bool)
 """Of a layer: only some of its tests were selected."""
+STOPPED_EARLY = Field("stopped_early", str)
+"""Of a layer: why some of its selected tests may have no result."""
 INPUTS = Field("inputs", str)
 """Of a layer: a hash of everything that it ran on."""
 CHANGED = Field("changed", list[str])

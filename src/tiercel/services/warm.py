@@ -25,6 +25,11 @@ UNUSED = "unused"
 """In a basis, in place of the hash of a file that has turned out to be no part of the service."""
 
 
+def changes(then: Basis, now: Basis) -> str:
+    """What has changed that the service is made from; empty if nothing has."""
+    return describe_changes(then, now, [key for key in differing(then, now) if now.get(key) != UNUSED])
+
+
 class _Idle(Struct):
     layer: str
     lock: str | None
@@ -38,8 +43,7 @@ class _Idle(Struct):
             return "it died"
         if basis is None:
             return "it is no longer needed"
-        changed = [key for key in differing(self.basis, basis) if basis.get(key) != UNUSED]
-        return describe_changes(self.basis, basis, changed)
+        return changes(self.basis, basis)
 
 
 class WarmServices:

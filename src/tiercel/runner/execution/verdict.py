@@ -8,7 +8,7 @@ from tiercel.core.verdicts import Check, LayerResult, Verdict, count, judge
 from tiercel.process.platform import COMMAND_NOT_FOUND
 from tiercel.process.supervised import Exit
 from tiercel.project.shards import Share
-from tiercel.runner.fields import NESTED, QUARANTINED
+from tiercel.runner.fields import NESTED, QUARANTINED, STOPPED_EARLY
 from tiercel.runner.results import Reading
 
 _PYTEST_FOUND_NOTHING = 5
@@ -37,7 +37,7 @@ def judge_command(
     if blocking and verdict is not Verdict.FAILED:
         verdict, reason = blocking[0].verdict, blocking[0].message.partition("\n")[0]
     checks = (*(reading.checks if reading else ()), *service_checks)
-    return LayerResult(
+    result = LayerResult(
         name,
         verdict,
         reason,
@@ -45,6 +45,8 @@ def judge_command(
         output="" if verdict is Verdict.PASSED else output,
         extra=NESTED.entry(reading.nested) if reading and reading.nested else None,
     )
+    stopped = reading and reading.checks and (reading.problem or reading.stopped)
+    return STOPPED_EARLY.added(result, stopped) if stopped else result
 
 
 def judge_tests(checks: Sequence[Check], noun: str = "test") -> tuple[Verdict, str]:

@@ -15,7 +15,7 @@ from tiercel.core.files import safe_name, write_atomically
 from tiercel.core.formats import is_readable
 from tiercel.core.verdicts import Check, LayerResult, Verdict, count
 from tiercel.project.evidence import STORE
-from tiercel.runner.fields import NEWLY_SKIPPED, OUTSIDE_TESTS, VANISHED
+from tiercel.runner.fields import NEWLY_SKIPPED, OUTSIDE_TESTS, STOPPED_EARLY, VANISHED
 
 FORMAT = 1
 _WORDS = {VANISHED: "vanished", NEWLY_SKIPPED: "became skipped"}
@@ -30,7 +30,7 @@ class _Roster(msgspec.Struct, frozen=True):
 
 def with_lost_tests(root: Path, result: LayerResult) -> LayerResult:
     """The result of a whole layer, fresh or cached, naming the tests that vanished or became skipped."""
-    if not result.checks:
+    if not result.checks or STOPPED_EARLY.of(result):
         return result
     lost = {field: field.of(result) for field in _WORDS}
     stored, now = _stored(root, result.name), _roster_of(result.checks)

@@ -20,7 +20,7 @@ from tiercel.runner.layer_run import LayerRun, Options
 from tiercel.runner.watch import bytecode, narrowing, states
 from tiercel.runner.watch.narrowing import Part, Suite, is_troubled
 from tiercel.runner.watch.states import State
-from tiercel.services.warm import WarmGroup, WarmServices
+from tiercel.services.warm import WarmGroup, WarmServices, changes
 
 _MOST_NAMED = 200
 _IN_DOUBT = ""
@@ -47,6 +47,8 @@ class Known(Struct):
     modules: set[str] = set()
     """The files of the project that pytest may have imported."""
     suite: Suite | None = None
+    services: dict[str, State] = {}
+    """What each service was made from when the suite's results were found."""
     troubled: list[Check] = []
     """The tests that have not passed since they failed."""
 
@@ -62,6 +64,8 @@ class Memory:
         """The inputs that the layers themselves are known to write."""
         self.made: set[str] = set()
         """The ignored inputs that first appeared while a layer ran."""
+        self.ignored: State = {}
+        """The ignored files that were saved between rounds, and when."""
         self.test_files: set[str] = set()
         """Those in which pytest has found tests. A name is no proof, as with an app's ab_test.py."""
         self.compiled: dict[str, object] = {}
@@ -85,6 +89,7 @@ class WatchedLayer(LayerRun):
         self._again = Again.NOTHING if again is Again.FAILED and not self.goes_first else again
         self._part: Part | None = None
         self._warm: list[str] = []
+        self._bases: dict[str, State] = {}
         self._is_complete = self._is_reused = False
         self.state: State | None = None
         """Its inputs when its turn came; None if it was held back."""
@@ -117,13 +122,16 @@ class WatchedLayer(LayerRun):
         self, echo: Callable[[bytes], Any], aside: Callable[[], AbstractContextManager[object]], **more: Any
     ) -> Execution:
         """Its command, for the affected tests and with the services that are up to date."""
-        self._part = self._choose_part()
         self._remove_stale_bytecode()
         config = self._plan.config
         names = [name for name in config.services_of(self._layer) if config.services[name].run]
-        tests = self._memory.test_files
-        bases = {name: states.service_basis(self._prints, name, self._before, tests) for name in names}
-        group = partial(WarmGroup, self._memory.services, self._name, bases, self._warm)
+        tests, ignored = self._memory.test_files, self._memory.ignored
+        self._bases = {
+            one: states.service_basis(self._prints, one, self._before, tests, ignored) for one in names
+        }
+        has_new_code = any(changes(self._known.services.get(name, {}), self._bases[name]) for name in names)
+        self._part = None if has_new_code else self._choose_part()
+        group = partial(WarmGroup, self._memory.services, self._name, self._bases, self._warm)
         return super().begin(echo, aside, group=group)
 
     def _remove_stale_bytecode(self) -> None:
@@ -228,7 +236,7 @@ class WatchedLayer(LayerRun):
             assert known.result
             notes = (note for note in known.result.notes if note.startswith("no receipt"))
             return structs.replace(result, extra=known.result.extra, notes=(*notes, *result.notes))
-        now = Known(needs=self._needs)
+        now = Known(needs=self._needs, services=self._bases)
         self._note_inputs(now)
         result = self._with_earlier_tests(result, now)
         now.troubled = list(filter(is_troubled, result.checks))

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from tiercel.config.tables import Layer
 from tiercel.core.verdicts import Check, LayerResult, Verdict, count
 from tiercel.runner.execution.verdict import judge_tests
-from tiercel.runner.fields import OUTSIDE_TESTS
+from tiercel.runner.fields import OUTSIDE_TESTS, STOPPED_EARLY
 
 _TEST_FILE = r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$"
 
@@ -26,7 +26,8 @@ def is_complete(result: LayerResult) -> bool:
     """Whether every selected test has a result, and those alone decided the verdict."""
     verdict, reason = judge_tests(result.checks)
     are_tests = all("::" in check.id and not OUTSIDE_TESTS.of(check) for check in result.checks)
-    return are_tests and result.verdict is verdict and result.reason.partition(": ")[0] == reason
+    is_theirs = result.verdict is verdict and result.reason.partition(": ")[0] == reason
+    return are_tests and is_theirs and not STOPPED_EARLY.of(result)
 
 
 def is_named_like_a_test(path: str) -> bool:

@@ -29,7 +29,9 @@ def outputs_of(prints: Fingerprints, name: str) -> State:
     return {f"the output {path}": state[0] for path, state in files.items()}
 
 
-def service_basis(prints: Fingerprints, name: str, layer: Fingerprint, tests: Collection[str]) -> State:
+def service_basis(
+    prints: Fingerprints, name: str, layer: Fingerprint, tests: Collection[str], ignored: State
+) -> State:
     """What `tiercel up` compares, and the implicit inputs of the service's command."""
     config, tree = prints.plan.config, prints.tree
     table = config.services[name]
@@ -40,6 +42,7 @@ def service_basis(prints: Fingerprints, name: str, layer: Fingerprint, tests: Co
     if not table.inputs:  # the layer's may name ignored files
         files |= layer.named
     basis = basis_of(config, name, tree) | hashes_of(files) | implicit.toolchain() | _gates(prints)
+    basis = basis if table.inputs else ignored | basis
     basis[CONFIGURATION] = digest_of(config.hosts.get(table.host or ""))
     used = {*tree.matching(table.inputs)[0], *implicit.mentions.files}
     return basis | dict.fromkeys({"tiercel.toml", *(one for one in tests if one not in code)} - used, UNUSED)
