@@ -129,7 +129,8 @@ def _tests(folder: Folder, package: Package, manager: str) -> list[Proposal]:
         return halves
     if suite.job == "unit" and ("test:unit" in scripts["test"] or _words("test", scripts) & RUNNERS.keys()):
         return [suite]
-    others = {name: line for name, line in scripts.items() if not playwright.is_run_by(name, scripts)}
+    running = playwright.scripts_that_run_it(scripts)
+    others = {name: line for name, line in scripts.items() if name not in running}
     units = list(_unit_tests(folder, package, manager, others))
     return [*units, structs.replace(suite, job="e2e") if units else suite]
 

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -35,22 +35,33 @@ _CACHES = {"darwin": "~/Library/Caches", "win32": "~/AppData/Local"}
 
 def _text(name: str, scripts: Mapping[str, str]) -> str:
     """The script and those that it calls, in any way."""
-    names = [name]
-    for one in names:
-        called = re.findall(r"\b(?:npm|pnpm|yarn|bun)(?: run| -s| --silent)* ([\w:.-]+)", scripts[one])
-        if re.search(r"\b(run-[sp]|npm-run-all|concurrently|start-(server-and-)?test)\b", scripts[one]):
-            called += re.findall(r"[\w:.*-]+", scripts[one].replace("npm:", ""))[1:]
-        names += [
-            other
-            for other in scripts
-            if other not in names and any(fnmatchcase(other, pattern) for pattern in called)
-        ]
-    return "\n".join(scripts[one] for one in names)
+    return "\n".join(scripts[one] for one in _reached([name], lambda one: _called_by(one, scripts)))
 
 
-def is_run_by(name: str, scripts: Mapping[str, str]) -> bool:
-    """Whether this script starts `playwright test`, itself or through another."""
-    return bool(_RUNS_IT.search(_text(name, scripts)))
+def _called_by(name: str, scripts: Mapping[str, str]) -> Iterator[str]:
+    called = re.findall(r"\b(?:npm|pnpm|yarn|bun)(?: run| -s| --silent)* ([\w:.-]+)", scripts[name])
+    if re.search(r"\b(run-[sp]|npm-run-all|concurrently|start-(server-and-)?test)\b", scripts[name]):
+        called += re.findall(r"[\w:.*-]+", scripts[name].replace("npm:", ""))[1:]
+    for pattern in called:
+        candidates = scripts if "*" in pattern else scripts.keys() & {pattern}
+        yield from (other for other in candidates if fnmatchcase(other, pattern))
+
+
+def _reached(names: list[str], following: Callable[[str], Iterable[str]]) -> list[str]:
+    seen = set(names)
+    for name in names:
+        names += (new := [one for one in dict.fromkeys(following(name)) if one not in seen])
+        seen.update(new)
+    return names
+
+
+def scripts_that_run_it(scripts: Mapping[str, str]) -> set[str]:
+    """Those that start `playwright test`, themselves or through another."""
+    callers: dict[str, list[str]] = {name: [] for name in scripts}
+    for name in scripts:
+        for called in _called_by(name, scripts):
+            callers[called].append(name)
+    return set(_reached([name for name in scripts if _RUNS_IT.search(scripts[name])], callers.__getitem__))
 
 
 def needs_a_person(name: str, scripts: Mapping[str, str]) -> bool:
@@ -67,8 +78,9 @@ def owns(folder: Folder) -> bool:
 
 def proposal(folder: Folder, manager: str, scripts: Mapping[str, str], *, depends: bool) -> Proposal | None:
     """`depends` says that the package has it as a dependency."""
-    names = [name for name in scripts if is_run_by(name, scripts) and not _ELSEWHERE.search(name)]
-    names = [name for name in names if re.sub(r"^(pre|post)", "", name) not in scripts.keys() - {name}]
+    running = scripts_that_run_it(scripts)
+    hooks = {f"{when}{name}" for name in scripts for when in ("pre", "post")}
+    names = [name for name in scripts if name in running and not (name in hooks or _ELSEWHERE.search(name))]
     order = {name: at for at, name in enumerate(_BY_PREFERENCE)}
     names.sort(key=lambda name: (order.get(name, len(order)), len(_text(name, scripts))))
     lines = ((name, _command(manager, name, scripts)) for name in names)
