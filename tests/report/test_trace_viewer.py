@@ -239,6 +239,7 @@ def test_a_long_trace_can_be_searched(show, project):
 def test_hostile_text_stays_text(show, project):
     line = dict.fromkeys(("file", "function", "code"), HOSTILE) | {"line": 1}
     step = dict.fromkeys(("title", "error", "text"), HOSTILE) | {"at": 0, "seconds": 0, "source": [line]}
+    step["title"] += "."  # a line that only repeats the title is not shown
     texts = dict.fromkeys(("text", "label", "context", "url", "failure", "body", "sent"), HOSTILE)
     kinds = ("console", "pageerror", "request", "socket", "navigation", "dialog", "bridge", "flash")
     events = [texts | {"kind": kind, "at": 0, "is_problem": True, "view": 99} for kind in kinds]

@@ -47,7 +47,7 @@ OPTIONAL = {
     "init scripts": (CdpBrowser, Browser.add_init_script, lambda ui: ui.clock.install()),
     "media emulation": (CdpBrowser, Browser.set_media, lambda ui: ui.emulate_media(media="print")),
     "downloads": (CdpBrowser, Browser.accept_downloads, lambda ui: ui.expect_download().__enter__()),
-    "input methods": (CdpInput, Input.compose, lambda ui: ui.keyboard.compose("ni")),
+    "input methods": (CdpInput, Input._send_to_input_method, lambda ui: ui.keyboard.compose("ni")),
     "reading cookies": (CdpPage, Page.cookies, lambda ui: ui.cookies()),
     "the Chrome DevTools Protocol": (CdpPage, Page.devtools_for_user, lambda ui: ui.cdp("Page.reload")),
 }

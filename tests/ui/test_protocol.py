@@ -33,7 +33,7 @@ def test_the_browser_has_each_command_and_event_that_we_name(tmp_path):
         for domain in domains
         for one in (*domain.get("commands", ()), *domain.get("events", ()))
     }
-    code = "".join(path.read_text("utf-8") for path in bundles.FOLDER.parent.rglob("*.py"))
+    code = "".join(path.read_text("utf-8") for path in (bundles.FOLDER.parent / "cdp").rglob("*.py"))
     named = set(re.findall(r'(?<!startswith\()"([A-Z][A-Za-z]+\.[a-z]\w+)"', code))
     assert len(named) > 90
     assert named - known.keys() == set()

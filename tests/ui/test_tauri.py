@@ -126,5 +126,17 @@ def answers_the_newer_dialogs(ui):
     assert [press(three, answer)[1] for answer in (True, "Discard", None)] == ["Save", "Discard", "Back"]
     with pytest.raises(UsageError, match="It has: Save, Discard, Back"):
         press(three, "No")
+
+    def choose(name, answer, **options):
+        asking = ui.fire(f"(options) => invoke('plugin:dialog|{name}', {{ options }})", options)
+        ui.respond(answer)
+        return asking.result()
+
+    notes = [{"name": "Notes", "extensions": ["md", "txt"]}]
+    assert choose("open", "/a.TXT", filters=notes) == "/a.TXT"
+    assert choose("open", "/a.png", filters=[*notes, {"name": "All", "extensions": ["*"]}]) == "/a.png"
+    assert choose("save", "/a.png", filters=notes) == "/a.png"
+    with pytest.raises(UsageError, match=r"cannot choose /a\.png .* lists only: \.md, \.txt"):
+        choose("open", ["/a.md", "/a.png"], filters=notes, multiple=True)
     with pytest.raises(UiError, match=r"No modal opened(.|\n)*only on Linux"):
         ui.wait_modal(0)

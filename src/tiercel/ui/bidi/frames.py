@@ -38,6 +38,9 @@ class BidiFrames(FrameTree[BidiFrame]):
 
     def greet(self, frame: BidiFrame, greeting: Wire) -> None:
         """A document has started, or has been set up late."""
+        is_answered = frame.documents and frame.navigation and frame.fetching and frame.fetching.response
+        if is_answered and (greeting["url"], greeting["state"]) == ("about:blank", "complete"):
+            return  # the placeholder of a new process, which the page's opener policy has asked for
         if greeting["kind"] == "isolated":
             frame.isolated = BidiWorld(self._session, frame, greeting)
             return

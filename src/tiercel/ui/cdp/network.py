@@ -225,11 +225,15 @@ def document_response(traffic: Traffic, loader: str) -> Response | None:
     return next((one for one in responses if cast(CdpRequest, one.request)._id == loader), None)
 
 
-def answer_certificate_error(session: Session, error: Wire, trusts: Callable[[str], bool]) -> None:
+def answer_certificate_error(
+    session: Session, error: Wire, trusts: Callable[[str], bool], refuse: Callable[[str], None]
+) -> None:
     """Continue or cancel the request, on a new thread, because `trusts` may block."""
 
     def answer() -> None:
         action = "continue" if trusts(error["requestURL"]) else "cancel"
+        if action == "cancel":
+            refuse(f"net::{error['errorType']}")
         session.send("Security.handleCertificateError", {"eventId": error["eventId"], "action": action})
 
     threading.Thread(target=answer, name="tiercel-trust", daemon=True).start()

@@ -67,6 +67,8 @@ class CdpPage(ConnectedPage):
         self.session = Session(self, browser.connection, session, "page")
         self.input = CdpInput(self.session)
         self._asked: Wire = {}
+        self._refusals: list[str] = []
+        """The certificate errors for which we cancelled requests. The browser reports only the cancelling."""
         self.ready = self.set_up(self.session)
 
     def set_up(self, session: Session) -> Reply:
@@ -140,12 +142,15 @@ class CdpPage(ConnectedPage):
     def navigate(self, frame: Frame, url: str, wait: Callable[[Condition], None]) -> LoadAttempt:
         assert isinstance(frame, CdpFrame)
         moves, session = frame.moves, frame.own.session if frame.own else self.session
+        self._refusals.clear()
         reply = session.send("Page.navigate", {"url": url, "frameId": frame.id})
         wait(lambda: reply.done)
         result = self.finish(reply).result
         if result.get("isDownload"):
             return LoadAttempt(lambda: True, is_download=True)
         loader, error = result.get("loaderId"), result.get("errorText", "")
+        if error == network.CANCELLED and self._refusals:
+            error = self._refusals[-1]
         return LoadAttempt(
             lambda: loader in frame.loaders if loader else frame.moves > moves,
             "" if error == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" else error,
@@ -268,7 +273,7 @@ class CdpPage(ConnectedPage):
             case "Fetch.requestPaused":
                 test.routes.handle(network.CdpRoute(session, params))
             case "Security.certificateError" if test.trusts:
-                network.answer_certificate_error(session, params, test.trusts)
+                network.answer_certificate_error(session, params, test.trusts, self._refusals.append)
             case "Inspector.targetCrashed" if session.kind in DOCUMENTS:
                 self.crashed = True
                 self.emit("crash", self)

@@ -40,10 +40,19 @@ def _button(modal: Modal, labels: list[str], answer: Any) -> str:
     return str(answer)
 
 
-def _files(modal: Modal, several: bool, answer: Any) -> object:
+def _listed_endings(options: Json) -> tuple[str, ...]:
+    """Those of the files that an open dialog lists. Empty if it lists everything."""
+    found = [str(one) for group in options.get("filters") or () for one in group.get("extensions", ())]
+    return () if options.get("directory") or "*" in found else tuple(f".{one.lower()}" for one in found)
+
+
+def _files(modal: Modal, options: Json, answer: Any) -> object:
     if is_dismissal(answer):
         return None
-    paths = paths_in(answer, modal, several=several)
+    several = bool(options.get("multiple"))
+    paths, endings = paths_in(answer, modal, several=several), _listed_endings(options)
+    if hidden := [one for one in paths if endings and not one.lower().endswith(endings)]:
+        raise UsageError(f"A user cannot choose {hidden[0]} in {modal}. It lists only: {', '.join(endings)}.")
     return paths if several else paths[0]
 
 
@@ -52,7 +61,7 @@ def _read(name: str, args: Any) -> tuple[Modal, Callable[[Any], object]] | None:
     match name, args:
         case "open" | "save", {"options": dict(options)}:
             modal = Modal(name, options.get("title") or "", options.get("defaultPath") or "", native=False)
-            return modal, partial(_files, modal, name == "open" and bool(options.get("multiple")))
+            return modal, partial(_files, modal, options if name == "open" else {})
         case "ask" | "confirm", {"message": str(message)}:
             return Modal("confirm", message, native=False), bool
         case "message", {"message": str(message)} if len(labels := _labels(args)) in _TYPES:

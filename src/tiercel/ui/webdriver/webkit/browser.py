@@ -42,15 +42,16 @@ class WebKitBrowser(Browser):
         """A window cannot be attached to until the browser has given it a process."""
         self._only: Page | None = None
 
-    def _handle(self, target: str | None, method: str, params: Wire) -> None:
+    def _handle(self, session: str | None, method: str, params: Wire) -> None:
+        target, _, inner = (session or "").partition(" ")
         if method == LISTED:
             self._follow_list()
-        elif page := self._all.get(target or ""):
+        elif page := self._all.get(target):
             text = params["message"]["text"] if method == "Console.messageAdded" else ""
             if text.startswith(f"{self.token}/"):
                 page.tab.context, page.tab.is_known = text.partition("/")[2], True
             else:
-                page.handle_event(method, params)
+                page.handle_event(inner, method, params)
 
     def _follow_list(self) -> None:
         listed = self.connection.listed

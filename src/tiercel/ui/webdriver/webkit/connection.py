@@ -36,7 +36,10 @@ class WebKitReply(Reply):
 
 
 class WebKitConnection(Connection):
-    """A session is a page's target. A command without one is for the automation session."""
+    """A command without a session is for the automation session.
+
+    A session is a window's target, a space, and the inner target of the process that has its page.
+    """
 
     reply_type = WebKitReply
 
@@ -45,8 +48,6 @@ class WebKitConnection(Connection):
         self.port, self.version, self.automation = port, "", ""
         self.listed: dict[str, Listed] = {}
         self._name = f"tiercel-{os.urandom(8).hex()}"
-        self._inner: dict[str, str] = {}
-        """Each page's inspector passes commands on to a target of its own."""
 
     def start_automation(self, seconds: float) -> bool:
         """Start reading, and ask for a session. False if the program gives none."""
@@ -66,8 +67,9 @@ class WebKitConnection(Connection):
         return cast(WebKitReply, super().send(method, params, session, then))
 
     def _wrap(self, command: Wire, session: str) -> Wire:
-        inner = {"targetId": self._inner.get(session, ""), "message": json.dumps(command)}
-        return {"id": -command["id"], "method": "Target.sendMessageToTarget", "params": inner, "to": session}
+        target, _, inner = session.partition(" ")
+        params = {"targetId": inner, "message": json.dumps(command)}
+        return {"id": -command["id"], "method": "Target.sendMessageToTarget", "params": params, "to": target}
 
     def write(self, message: Wire) -> None:
         data = f"{message.pop('to', self.automation)} {json.dumps(message, allow_nan=False)}".encode()
@@ -76,9 +78,9 @@ class WebKitConnection(Connection):
 
     def _error(self, method: str, message: Wire) -> UiError:
         said = message["error"].get("message", "")
-        if "Missing injected script" in said:
+        if "Missing injected script" in said or said.startswith("Missing target"):
             return NeverRan(NAVIGATED)
-        if said.startswith(("WindowNotFound", "Missing target")):
+        if said.startswith("WindowNotFound"):
             return Interrupted("the window was closed")
         return ProtocolError(f"{method}: {said}")
 
@@ -101,11 +103,9 @@ class WebKitConnection(Connection):
             self._on_event(None, LISTED, {})
 
     def _unwrap(self, message: Wire, target: str) -> None:
-        method = message.get("method")
-        if method == "Target.dispatchMessageFromTarget":
+        if message.get("method") == "Target.dispatchMessageFromTarget":
+            target += f" {message['params']['targetId']}"
             message = json.loads(message["params"]["message"])
-        elif method == "Target.targetCreated":
-            self._inner[target] = message["params"]["targetInfo"]["targetId"]
         elif message.get("error", {}).get("message") == "Timeout":
             return  # a newer input has replaced the one that this is about, whatever its id says
         elif message.get("id", 0) < 0:  # about the wrapping, not the command in it

@@ -5,7 +5,7 @@ from typing import Any
 
 from tiercel.ui.backend.page import Page
 from tiercel.ui.js.stacks import with_frames
-from tiercel.ui.webdriver.webkit.tab import Tab
+from tiercel.ui.webdriver.webkit.network import Send
 from tiercel.ui.wire import Wire
 
 _NO_FILE = ("", "web-inspector:", "[native code]")
@@ -65,13 +65,13 @@ def without_id(value: Wire) -> Wire:
     return {key: one for key, one in value.items() if key != "objectId"}
 
 
-def logged_value(page: Page, tab: Tab, logged: Wire) -> Any:
+def logged_value(page: Page, send: Send, logged: Wire) -> Any:
     """Read one of a message's values."""
     if "objectId" not in logged:
         return logged.get("value", logged.get("description"))
     call = {"functionDeclaration": "function () { return this }", "objectId": logged["objectId"]}
     return (
-        page.finish(tab.send("Runtime.callFunctionOn", {**call, "returnByValue": True}))
+        page.finish(send("Runtime.callFunctionOn", {**call, "returnByValue": True}))
         .result["result"]
         .get("value")
     )

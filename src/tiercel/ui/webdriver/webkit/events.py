@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from tiercel.core.waiting import Deadline
 from tiercel.ui.backend.browser import FileInput
@@ -14,14 +14,15 @@ from tiercel.ui.state.console import Source
 from tiercel.ui.state.current_test import CurrentTest
 from tiercel.ui.state.modals import Modal, OpenModal
 from tiercel.ui.webdriver import scripts
-from tiercel.ui.webdriver.documents import ChannelWorld, HeldElement
+from tiercel.ui.webdriver.documents import NAVIGATED, ChannelWorld, HeldElement
 from tiercel.ui.webdriver.page import ChannelPage
 from tiercel.ui.webdriver.webkit import console, dialogs
-from tiercel.ui.webdriver.webkit.changes import BLANK_PATH, DEFAULTS, Changes
+from tiercel.ui.webdriver.webkit.changes import BLANK_PATH, DEFAULTS, Changes, Commands
 from tiercel.ui.webdriver.webkit.connection import WebKitConnection
 from tiercel.ui.webdriver.webkit.cookies import CookieJar
 from tiercel.ui.webdriver.webkit.frames import Frames, WebKitFrame
 from tiercel.ui.webdriver.webkit.input import WebKitInput
+from tiercel.ui.webdriver.webkit.network import Send
 from tiercel.ui.webdriver.webkit.tab import Tab
 from tiercel.ui.webdriver.webkit.traffic import PageTraffic
 from tiercel.ui.webdriver.webkit.world import Answers, WebKitWorld
@@ -50,6 +51,15 @@ class Owner(Protocol):
     opening: tuple[Page, str] | None
 
 
+class _NextProcess(NamedTuple):
+    """One that is loading the page's next document, as after a `Cross-Origin-Opener-Policy` header."""
+
+    traffic: PageTraffic
+    sent: Commands
+    was_paused: bool
+    """Whether it waited to be set up. A popup's may have started before we attached."""
+
+
 class FollowedPage(ConnectedPage, ChannelPage):
     """`private` has the settings of a window that is ours, and not the test's."""
 
@@ -64,7 +74,8 @@ class FollowedPage(ConnectedPage, ChannelPage):
         self.tree = Frames(self)
         self.main = self.tree.main
         self.input = WebKitInput(self, self.tab)
-        self.traffic = PageTraffic(self, self.tab, self.jar, lambda: self.changes, self._document_loading)
+        self.traffic = self._traffic_of("")
+        self._next: _NextProcess | None = None
         self.is_set_up = False
         self._answers, self._sent = Answers(), dict(DEFAULTS)
         self._contexts: dict[int, str] = {}
@@ -85,30 +96,75 @@ class FollowedPage(ConnectedPage, ChannelPage):
         options = {"trace": settings.trace, "launched": self.launched, "announces_presses": is_alone}
         return scripts.installer(self._browser.token, settings.bridge, **options)
 
+    def _traffic_of(self, inner: str) -> PageTraffic:
+        return PageTraffic(self, self.tab, self.jar, lambda: self.changes, self._document_loading, inner)
+
     def sync(self) -> list[Reply]:
         """Send the settings that have changed, without waiting."""
+        with self.lock:
+            return self._sync(self.tab.send, self._sent)
+
+    def _sync(self, send: Send, sent: Commands) -> list[Reply]:
         own = "\n".join(map(scripts.apart, self.changes.init_scripts(self)))
         source = (
             f"if (!location.pathname.endsWith({json.dumps(BLANK_PATH)})) {{\n{self._installer()}\n{own}\n}}"
         )
         wanted = self.changes.commands(self) | {"scripts": ("Page.setBootstrapScript", {"source": source})}
-        with self.lock:
-            changed, self._sent = [one for key, one in wanted.items() if self._sent.get(key) != one], wanted
-            return [self.tab.send(*command) for command in changed]
+        changed = [one for key, one in wanted.items() if sent.get(key) != one]
+        sent.update(wanted)
+        return [send(*command) for command in changed]
 
-    def _set_up(self) -> None:
-        send = self.tab.send
-        send("Network.enable")
-        send("Network.addInterception", {"url": "", "stage": "request"})
+    def _set_up(self, traffic: PageTraffic, sent: Commands, *, is_first: bool) -> None:
+        send = traffic.send
+        traffic.start()
         send("Page.enable")
-        send("Page.getResourceTree", {}, lambda got: self._described(got["frameTree"]))
-        self.sync()
-        send("Runtime.enable", {}, self._install)
+        if is_first:
+            send("Page.getResourceTree", {}, self._described)
+        self._sync(send, sent)
+        send("Runtime.enable", {}, self._install if is_first else None)
         for domain in ("Console", "Worker"):
             send(f"{domain}.enable")
 
-    def _described(self, tree: Wire) -> None:
-        self.tree.describe(tree)
+    def _process_event(self, event: str, params: Wire) -> None:
+        about, following = params.get("targetInfo", params), self._next
+        if event == "targetCreated" and about.get("isProvisional"):
+            self._drop_next()
+            traffic = self._traffic_of(about["targetId"])
+            self._next = following = _NextProcess(traffic, dict(DEFAULTS), about.get("isPaused", False))
+            traffic.take_over(self.traffic, self.main.request if following.was_paused else None)
+            self._set_up(traffic, following.sent, is_first=False)
+            self.tab.control("resume", targetId=traffic.inner)
+        elif event == "targetCreated" and not self.tab.inner:
+            self.tab.inner, self.traffic = about["targetId"], self._traffic_of(about["targetId"])
+            self.tab.control("setPauseOnStart", pauseOnStart=True)
+            self._set_up(self.traffic, self._sent, is_first=True)
+        elif event == "didCommitProvisionalTarget" and following and not following.was_paused:
+            self._move_to(following)
+        elif event == "targetDestroyed" and following and about["targetId"] == following.traffic.inner:
+            self._drop_next()
+
+    def _drop_next(self) -> None:
+        if self._next:
+            self._next.traffic.abandon()
+            self._next = None
+
+    def _move_to(self, following: _NextProcess) -> None:
+        earlier, self._next = self.traffic, None
+        self.traffic, self._sent, self.tab.inner = following.traffic, following.sent, following.traffic.inner
+        self.traffic.is_provisional = False
+        self.tree.forget_ids()
+        self._contexts.clear()
+        self.tab.abandon(earlier.inner, NAVIGATED)
+        earlier.abandon()
+        self.sync()
+        if not following.was_paused:
+            self.changes.miss("the first page of a popup", scripts_too=True)
+        if not (following.was_paused and self.is_set_up):
+            self.tab.send("Page.getResourceTree", {}, self._described)
+            self.tab.send("Runtime.evaluate", {"expression": "0"}, self._install)
+
+    def _described(self, found: Wire) -> None:
+        self.tree.describe(found["frameTree"])
         if not self.main.is_blank:
             self._arrived()
 
@@ -144,6 +200,7 @@ class FollowedPage(ConnectedPage, ChannelPage):
     def idle(self, condition: Condition, seconds: float) -> bool:
         def check() -> object:
             self.input.pump()
+            self.traffic.confirm_cancelling()
             if self.traffic.is_idle:
                 for frame in (one for one in self.tree if "load" in one.reached):
                     frame.reached.add("networkidle")
@@ -159,13 +216,26 @@ class FollowedPage(ConnectedPage, ChannelPage):
         """The window has closed."""
         self.closed = True
         self.end_all("the window was closed")
+        self._drop_next()
         self.traffic.abandon()
         self._arrive()
         self.emit("close", self)
-        self._connection.abandon(self.handle, "the window was closed")
+        self.tab.abandon(self.tab.inner, "the window was closed")
 
-    def handle_event(self, method: str, params: Wire) -> None:
-        """Apply one event of its inspector."""
+    def handle_event(self, inner: str, method: str, params: Wire) -> None:
+        """Apply one event of its inspector, from the process with this target."""
+        domain, _, event = method.partition(".")
+        if domain == "Target":
+            self._process_event(event, params)
+        elif (following := self._next) and inner == following.traffic.inner:
+            if domain == "Network":
+                following.traffic.handle(event, params)
+            elif method == "Page.frameNavigated":
+                self._move_to(following)
+        if inner == self.tab.inner:
+            self._apply(method, params)
+
+    def _apply(self, method: str, params: Wire) -> None:
         domain, _, event = method.partition(".")
         if domain == "Network":
             self.traffic.handle(event, params)
@@ -181,8 +251,6 @@ class FollowedPage(ConnectedPage, ChannelPage):
             self._contexts[params["context"]["id"]] = params["context"]["frameId"]
         elif method == "DOM.setChildNodes":
             self._answers.nodes += params["nodes"]
-        elif method == "Target.targetCreated" and not self.is_set_up:
-            self._set_up()
 
     def _page_event(self, event: str, params: Wire) -> None:
         if event == "frameNavigated" and self.tree.navigated(params["frame"]) is self.main:
@@ -225,12 +293,14 @@ class FollowedPage(ConnectedPage, ChannelPage):
                 self._from_channel(document, json.loads(values[1]["value"]), values[2:])
         elif message.get("networkRequestId") not in self.traffic.icons and not console.is_ours(message):
             self._last_message = message
+            if message["source"] == "security":
+                self.tree.note_refusal(message["text"])
             where = (
                 message.get("url", ""),
                 max(message.get("line", 0) - 1, 0),
                 max(message.get("column", 0) - 1, 0),
             )
-            readers = [partial(console.logged_value, self, self.tab, one) for one in values]
+            readers = [partial(console.logged_value, self, self.traffic.send, one) for one in values]
             source = Source(self, *where, time.time() * 1000, readers)
             self.emit(*self.test.console.add(*console.read(message), source))
 

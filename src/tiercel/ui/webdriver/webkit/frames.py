@@ -48,6 +48,8 @@ class Frames(FrameTree[WebKitFrame]):
     def __init__(self, page: ChannelPage) -> None:
         super().__init__(WebKitFrame())
         self._page = self.main.page = page
+        self._refused: list[str] = []
+        """URLs whose responses forbade showing them in a frame, until their frames arrive."""
 
     def get(self, id: str) -> WebKitFrame | None:
         """The frame with this id, if we know it."""
@@ -63,6 +65,17 @@ class Frames(FrameTree[WebKitFrame]):
             self._page.emit("frameattached", frame)
         frame.url, frame.name = described["url"], described.get("name", "")
         return frame
+
+    def forget_ids(self) -> None:
+        """Another process has the page now, and names its frames anew."""
+        self._page.remove_frames([one for one in self if one.parent is self.main], "the page navigated")
+        self._page.drop_world(self.main)
+        self.main.id = ""
+
+    def note_refusal(self, said: str) -> None:
+        """Only the console tells that a frame will get an empty document in place of its page."""
+        if found := re.match(r"Refused to (?:display '(\S+)' in a frame|load (\S+) .*frame-ancestors)", said):
+            self._refused.append((found[1] or found[2]).partition("#")[0])
 
     def describe(self, tree: Wire) -> None:
         """Record the frames that existed before we attached."""
@@ -81,6 +94,9 @@ class Frames(FrameTree[WebKitFrame]):
         has_failed = request and request.failure and not request.cancelled
         frame.failed = request if has_failed and frame.is_blank and not frame.is_ours else None
         frame.url, frame.is_error_page = (frame.failed.url, True) if frame.failed else (frame.url, False)
+        if frame.parent and (url := frame.url.partition("#")[0]) in self._refused:
+            self._refused.remove(url)
+            frame.is_error_page = True
         frame.source = request if request and request.response and not request.failure else None
         frame.documents, frame.moves, frame.reached = frame.documents + 1, frame.moves + 1, {"commit"}
         if not frame.failed:

@@ -8,7 +8,7 @@ from typing import Literal, Protocol, cast
 from tiercel.ui.backend import unsupported
 from tiercel.ui.backend.frames import Frame
 from tiercel.ui.backend.page import Page
-from tiercel.ui.errors import ProtocolError, UiError
+from tiercel.ui.errors import NeverRan, ProtocolError, UiError
 from tiercel.ui.state.network import LONGEST_KEPT_BODY, Headers, Request, Response, lower_keys, origin_of
 from tiercel.ui.state.pending import Pending
 from tiercel.ui.state.routes import Route, phrase
@@ -74,7 +74,7 @@ class WebKitRequest(Request):
             return decoded(
                 self._page.finish(self._send("Network.getResponseBody", {"requestId": self._id})).result
             )
-        except ProtocolError:
+        except (ProtocolError, NeverRan):
             if not self._size and not self.failure:
                 return b""
             raise UiError(f"The body of {self!r} is gone. Read it before the page navigates.") from None

@@ -14,12 +14,26 @@ class Tab:
 
     def __init__(self, connection: WebKitConnection, target: str) -> None:
         self.connection, self.target, self.context = connection, target, ""
+        self.inner = ""
+        """The inspector's target for the process that has its page now."""
         self.is_known = False
         """Whether we know its context, or that it has none."""
 
     def send(self, method: str, params: Wire | None = None, then: Then = None) -> WebKitReply:
         """Send a command to its inspector, without waiting."""
-        return self.connection.send(method, params, self.target, then)
+        return self.send_to(self.inner, method, params, then)
+
+    def send_to(self, inner: str, method: str, params: Wire | None = None, then: Then = None) -> WebKitReply:
+        """Like `send`, for one process. The ids of requests and objects mean something else in the next."""
+        return self.connection.send(method, params, f"{self.target} {inner}", then)
+
+    def abandon(self, inner: str, reason: str) -> None:
+        """Fail the commands that this process has not answered."""
+        self.connection.abandon(f"{self.target} {inner}", reason)
+
+    def control(self, command: str, /, **params: object) -> None:
+        """Send a command about its processes, without waiting."""
+        self.connection.write({"id": 0, "method": f"Target.{command}", "params": params, "to": self.target})
 
     def check_automated(self) -> None:
         """An app may allow automation for only some of its windows."""
