@@ -25,6 +25,7 @@ EXERCISES = {
     "pytest": "tests/plugin/test_plugin.py",
     "python-dotenv": "tests/plugin/test_plugin.py",
     "rich": "tests/runner/test_run.py::test_a_terminal_shows_live_progress",
+    "watchfiles": "tests/runner/test_watch.py",
     "websockets": "tests/ui/test_protocol.py",
     **dict.fromkeys(("anyio", "mcp", "pydantic"), "tests/mcp/test_running.py"),
 }

@@ -13,6 +13,7 @@ import pytest
 
 from devtools.peers import UV, conda_env, debian_packages, installed, npm_packages, python_env
 from tests.results.reading import messages, parse, verdicts
+from tiercel.core.fields import FAILED_ATTEMPTS, FLAKY
 
 RUNNERS = (
     *("vitest@3.2.4", "jest@30.5.2", "jest-junit@17.0.0", "mocha@11.8.0"),
@@ -182,10 +183,10 @@ def test_nextest_with_retries(project):
     )
     project.run("cargo", "nextest", "run", "--no-fail-fast")
     reading = parse("junit", (project.root / "target/nextest/default/r.xml").read_bytes())
-    assert {check.id: (check.verdict, check.extra) for check in reading.checks} == {
-        "x::flaky": ("passed", {"flaky": True}),
-        "x::fails": ("failed", None),
-    }
+    assert {
+        check.id: (check.verdict, bool(FLAKY.of(check)), len(FAILED_ATTEMPTS.of(check)))
+        for check in reading.checks
+    } == {"x::flaky": ("passed", True, 1), "x::fails": ("failed", False, 1)}
     assert "boom" in messages(reading)["x::fails"]
 
 

@@ -17,7 +17,8 @@ PLUGINS = ("pytest-cov==7.0.0", "pytest-asyncio==1.3.0", "pytest-mock==3.15.1", 
 @pytest.mark.parametrize("version", SUPPORTED["pytest"])
 def test_plugins_work_and_warn_of_nothing(project, version):
     programs = wheel.install(project.outside / "venv", f"pytest=={version}", *PLUGINS)
-    project.write("pytest.ini", "[pytest]\naddopts = --cov=app --timeout=60\nfilterwarnings = error")
+    settings = "filterwarnings = error\nasyncio_default_fixture_loop_scope = function"  # it warns without one
+    project.write("pytest.ini", f"[pytest]\naddopts = --cov=app --timeout=60\n{settings}")
     project.write(".gitignore", ".coverage*")
     project.write("app.py", "def used():\n    return 1\n\ndef unused():\n    return 2\n")
     value = "[__import__('app').used(), mocker.patch('app.unused', return_value=3)(), ui.js('2 + 2')]"
