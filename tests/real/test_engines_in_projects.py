@@ -41,8 +41,9 @@ def test_workers_the_cache_and_a_heal(project):
     )
     run = project.tiercel("run", "--json", timeout=600)
     assert [one["verdict"] for one in run.checks.values()] == ["passed"] * 6, run
-    assert "cached" in project.tiercel("run").text
     assert project.tiercel("heal").text.count('+    ui.find("#save-btn")') == 1
+    assert (project.tiercel("heal", "--apply").code, project.tiercel("run", timeout=600).code) == (0, 0)
+    assert "cached" in project.tiercel("run").text
     narrowed = project.tiercel("run", env={"PYTEST_ADDOPTS": "--tiercel-browser=chromium"})
     assert (narrowed.code, "PYTEST_ADDOPTS left some tests out" in narrowed.text) == (3, True), narrowed
     assert project.processes() == []

@@ -28,7 +28,12 @@ from tiercel.ui.webdriver.webkit.minibrowser import find_browser
 SERVERS = ("chromedriver", "geckodriver", "WebKitWebDriver")
 AWKWARD = [
     *("appears late", "covered for a while", "covered once the pointer comes", "behind a slow link"),
-    *("after a redirect to another site", "in a frame inside a cross-origin frame", "in an open shadow root"),
+    *(
+        "after a redirect to another site",
+        "in a frame",
+        "in a frame inside a cross-origin frame",
+        "in an open shadow root",
+    ),
     *("rich text", "a menu that opens on hover", "moved by a CSS animation", "a checkbox by its label"),
 ]
 FORM = """<title>Form</title><input><input type=file multiple><p style="margin: 0; width: 50px; height: 40px">

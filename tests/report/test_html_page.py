@@ -88,9 +88,15 @@ def output_of(project, *command):
     return project.write("r.json", project.tiercel(*command).stdout.encode())
 
 
+def as_a_phone(ui):
+    width = 400 if ui.engine == "webkit" else 390  # its window cannot be as narrow
+    ui.set_viewport_size({"width": width, "height": 800})
+    return width
+
+
 def too_wide_for_a_phone(ui):
-    """With everything open at 390 px: what sticks out of the page, and each number that is broken in two."""
-    ui.set_viewport_size({"width": 390, "height": 800})
+    """With everything open: what sticks out of the page, and each number that is broken in two."""
+    as_a_phone(ui)
     ui.js("for (let one; (one = document.querySelector('details:not([open])')); ) one.reveal()")
     return ui.js(r"""() => {
         const root = document.documentElement;

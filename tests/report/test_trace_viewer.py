@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 from tests.conftest import Project
-from tests.report.test_html_page import HOSTILE, driver, saved, show  # noqa: F401
-from tiercel import expect
+from tests.report.test_html_page import HOSTILE, as_a_phone, driver, saved, show  # noqa: F401
+from tiercel import eventually, expect
 from tiercel.core import secrets
 from tiercel.report.html import attachments
 from tiercel.report.html.attachments import Attachments
@@ -101,7 +101,18 @@ def selected(trace):
 
 
 def page_in(trace):
-    return trace.role("region", "Page").find("iframe").content_frame
+    return trace.role("region", "Page")
+
+
+def read(pane, selector, value="textContent"):
+    """Of the pane's captured page. From outside, since WebKit runs none of our scripts in the sandbox."""
+    found = """const root = pane.querySelector("iframe").contentDocument;
+        let one = root.querySelector(css) ?? root.querySelector("price-tag").shadowRoot.querySelector(css)"""
+    return eventually(lambda: pane.js(f"(pane, css) => {{ {found}; return [one.{value}] }}", selector))[0]
+
+
+def shows(pane, selector, wanted, value="textContent"):
+    assert eventually(lambda: read(pane, selector, value) == wanted)
 
 
 def made_up(steps=(), events=(), **others):
@@ -118,7 +129,7 @@ def test_it_opens_at_the_failure_with_the_causes_in_view(show, run):
     ui = show(run)
     trace = trace_of(ui, "test_paying")
     expect(selected(trace)).to_contain_text('"paid"')
-    expect(page_in(trace).find("#state")).to_have_text("sent")
+    shows(page_in(trace), "#state", "sent")
     error, declined, gateway = (trace.find(".cause").nth(index) for index in range(3))
     expect(error).to_contain_text("receipt")
     assert '    "id": 12345678901234567891\n' in declined.find("pre").js("(one) => one.textContent")
@@ -145,18 +156,18 @@ def test_the_keyboard_the_two_moments_and_the_address(show, run):
     trace.role("listbox").press("Home")
     for key in ("ArrowDown", "ArrowDown"):
         ui.press(key)
-    expect(page_in(trace).label("Email")).to_have_value("")
+    shows(page_in(trace), "input", "", "value")
     frame, outline = (trace.find(one).bounding_box() for one in (".page-pane iframe", ".outline.target"))
-    field = page_in(trace).label("Email").js("(one) => one.getBoundingClientRect().toJSON()")
+    field = read(page_in(trace), "input", "getBoundingClientRect().toJSON()")
     scale = frame["width"] / 1280
     assert (outline["y"] - frame["y"], outline["width"]) == pytest.approx(
         (field["y"] * scale, field["width"] * scale), abs=1
     )
     ui.press("ArrowRight")
-    expect(page_in(trace).label("Email")).to_have_value("ada@example.com")
+    shows(page_in(trace), "input", "ada@example.com", "value")
     assert scale < 0.8
     trace.role("button", "Enlarge").click()
-    expect(ui.role("dialog").find("iframe").content_frame.role("heading")).to_have_text("Checkout")
+    shows(ui.role("dialog"), "h1", "Checkout")
     assert ui.role("dialog").find("iframe").bounding_box()["width"] == 1280
     ui.press("Escape")
     trace.role("button", "Screenshot").click()
@@ -173,15 +184,16 @@ def test_the_inspector(show, run):
     node, facts = trace.role("tree").find("[aria-selected=true]"), trace.find(".node-facts")
     expect(node).to_have_text('<p id="state">sent')
 
-    def pick(element):
-        x, y = element.js("(one) => (({ x, y }) => [x + 4, y + 6])(one.getBoundingClientRect())")
+    def pick(selector):
+        box = read(page_in(trace), selector, "getBoundingClientRect().toJSON()")
+        x, y = box["x"] + 4, box["y"] + 6
         picker = trace.find(".picker")
         scale = picker.bounding_box()["width"] / 1280
         picker.click(position={"x": x * scale, "y": y * scale})
 
-    pick(page_in(trace).find("h1"))
+    pick("h1")
     expect(facts).to_contain_text("colorrgb(0, 90, 60)")
-    pick(page_in(trace).find("em"))
+    pick("em")
     expect(facts).to_contain_text("data-sum12")
     trace.role("tree").press("ArrowLeft")
     expect(node).to_have_text("#shadow-root")
@@ -193,28 +205,28 @@ def test_the_inspector(show, run):
 
 def test_text_that_flashed_comes_with_its_page(show, run):
     trace = trace_of(show(run), "test_flashing")
-    expect(page_in(trace).role("heading")).to_have_text("Sign in")
+    shows(page_in(trace), "h1", "Sign in")
     flash = trace.find(".cause").filter(has_text="Session expired")
-    expect(flash.find("iframe").content_frame.find("#p")).to_have_text("Session expired")
+    shows(flash, "#p", "Session expired")
     flash.role("button", "Show the page").click()
-    expect(page_in(trace).find("#p")).to_have_text("Session expired")
+    shows(page_in(trace), "#p", "Session expired")
 
 
 def test_a_failed_attempt_has_its_own_trace(show, run):
     ui = show(run)
     trace = trace_of(ui, "test_wobbling")
     expect(ui.find(".attempt > summary")).to_contain_text("Attempt 1 failed")
-    expect(page_in(trace).find("p")).to_have_text("try 1")
+    shows(page_in(trace), "p", "try 1")
 
 
 def test_it_fits_a_phone(show, run):
     ui = show(run)
-    ui.set_viewport_size({"width": 390, "height": 800})
+    width = as_a_phone(ui)
     trace = trace_of(ui, "test_paying")
     trace.role("button", "Inspect").click()
     expect(trace.role("tree")).to_be_visible()
-    assert ui.js("document.documentElement.scrollWidth") <= 390
-    assert 300 < trace.role("region", "Page").find("iframe").bounding_box()["width"] < 390
+    assert ui.js("document.documentElement.scrollWidth") <= width
+    assert 300 < trace.role("region", "Page").find("iframe").bounding_box()["width"] < width
 
 
 def test_a_long_trace_can_be_searched(show, project):

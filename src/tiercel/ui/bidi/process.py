@@ -19,7 +19,8 @@ class FirefoxProcess(BrowserProcess):
         with self._launching(program := firefox.find_firefox(settings, root), {}):
             argv = [program, *firefox.arguments(self._folder, settings)]
             # It keeps crash reports and a cache under the user's folders, whatever its profile is.
-            folders = dict.fromkeys(("MOZ_APP_DATA", "MOZ_LOCAL_APP_DATA"), str(self._folder))
+            names = ("MOZ_APP_DATA", "MOZ_LOCAL_APP_DATA", "XDG_CONFIG_HOME")  # the last for its crash helper
+            folders = dict.fromkeys(names, str(self._folder))
             self._start(argv, firefox.VARIABLES | folders, None)
             self.session = Session(self._connect(self._address), settings, self.check_alive)
             self.connection = self.session.connection

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from tiercel.ui.backend.input import Button, Input, Sent
 from tiercel.ui.backend.keys import Key
 from tiercel.ui.backend.page import Page
-from tiercel.ui.errors import Interrupted
+from tiercel.ui.errors import Interrupted, UiError
 from tiercel.ui.state.pending import Pending
 from tiercel.ui.webdriver.documents import Task
 
@@ -61,7 +61,7 @@ class QueuedInput(Input):
         while all(one.done for one in self._replies):
             errors = [one.error for one in self._replies if one.error]
             for step in self._steps:
-                step.end(errors[0] if errors else None)
+                step.end(errors[0] if errors else self._why_lost(step))
             self._steps = self._replies = ()
             if not self._queue:
                 return
@@ -69,6 +69,11 @@ class QueuedInput(Input):
             alike = list(takewhile(lambda step: step.device == device, self._queue))  # noqa: B023
             self._steps = [self._queue.popleft() for _ in range(self._take(alike))]
             self._replies = self._insert() if device == "text" else self._perform(self._steps)
+
+    def _why_lost(self, step: Step) -> UiError | None:
+        if step.kind != "text" or any(one.value() for one in self._replies):
+            return None
+        return UiError("Could not insert the text: no frame has the focus. Click the field first.")
 
     def _insert(self) -> Sequence[Pending]:
         """Only the document that has the focus takes it."""

@@ -9,7 +9,9 @@ let trust = null;
 export function insertText(text) {
   let focused = document.activeElement;
   while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
-  if (focused?.contentWindow || (window !== top && !document.hasFocus())) return false;
+  // In a window that is not the active one, no document has the focus.
+  const isChosen = window === top || document.hasFocus() || globalThis.__tiercelWorld.expectsKeys();
+  if (focused?.contentWindow || !isChosen) return false;
   execCommand.call(document, "insertText", false, text);
   return true;
 }

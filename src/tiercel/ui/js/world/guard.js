@@ -33,6 +33,8 @@ export function arm(kind, token, objection, element = null) {
   armed = { kind, token, objection, element, passed: false, miss: null, outlivedPress: false };
 }
 
+export const expectsKeys = () => armed?.kind === "keys";
+
 /** Inserted text ends with its `input` event. Saying so once the page's listeners have run saves the driver a round trip. */
 export function settleAfterInput() {
   const guard = armed;

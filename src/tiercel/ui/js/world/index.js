@@ -5,7 +5,7 @@ import { ACTIONS, NOTHING } from "./actions.js";
 import { copyPage, handOver, recordDocument } from "./copying.js";
 import { Refusal, closedRoots, controlOf, describe, report, rootWatcher, selectAll } from "./dom.js";
 import { boxes, freeze, thaw, view } from "./freezing.js";
-import { disarm, expectPresses, makeChange, postGuard } from "./guard.js";
+import { disarm, expectPresses, expectsKeys, makeChange, postGuard } from "./guard.js";
 import { explain } from "./misses.js";
 import { observe } from "./probes.js";
 import { Ambiguity, SEARCHES, lastResolved, resolve, resolveOne } from "./query.js";
@@ -153,6 +153,7 @@ if (globalThis.__tiercelWorld?.document !== document) {
     run,
     copyPage,
     expectPresses,
+    expectsKeys,
     firstPaint,
     followDocument,
     handOver,

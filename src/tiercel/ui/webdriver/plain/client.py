@@ -57,7 +57,8 @@ class Client:
             raise Unproven(
                 f"The WebDriver server at {url} gave no session. Check [ui] capabilities.\n{error}"
             ) from None
-        threading.Thread(target=self._work, name="tiercel-webdriver", daemon=True).start()
+        self._worker = threading.Thread(target=self._work, name="tiercel-webdriver", daemon=True)
+        self._worker.start()
 
     def request(self, method: str, path: str, body: Json | None = None, seconds: float | None = None) -> Any:
         """Send a command, and return its value. Only a job may call this."""
@@ -124,5 +125,6 @@ class Client:
         """End the session, which closes a browser that the server started for it."""
         self._end("the session was closed")
         self._jobs.put(None)
+        self._worker.join(LONGEST_TRY)  # WebKit's server crashes if a session ends during a command
         with suppress(UiError), closing(self._http):
             self.request("DELETE", "", seconds=LONGEST_TRY * 2)

@@ -148,11 +148,18 @@ class PollingPage(ChannelPage):
         try:
             return self.execute(frame, script)
         except Refused as error:
-            if "CSP" in error.reason and not self.test.routes.errors:
-                self.test.routes.errors.append(
-                    unsupported("pages whose Content Security Policy forbids eval")
-                )
+            if "CSP" in error.reason:
+                self._note_closed_document(frame)
             raise
+
+    def _note_closed_document(self, frame: PolledFrame) -> None:
+        """Its policy keeps our scripts out, as that of Firefox's own error page does."""
+        is_error_page = self.execute(frame, "return document.documentURI").startswith(_ERROR_PAGES)
+        with self.lock:
+            self.drop_world(frame)
+            frame.is_error_page = is_error_page
+        if not (is_error_page or self.test.routes.errors):
+            self.test.routes.errors.append(unsupported("pages whose Content Security Policy forbids eval"))
 
     def _exchange(self, frame: PolledFrame, world: PolledWorld | None, calls: dict[Task, str]) -> Any:
         if not world:
@@ -174,6 +181,7 @@ class PollingPage(ChannelPage):
             elif world and world.id == id and number > world.seen:
                 world.seen = number
                 self._browser.opening = self if message["kind"] == "opening" else self._browser.opening
+                frame.requested |= message["kind"] == "leaving"
                 self.reported(world, message)
         for call in calls if frame.own else ():
             frame.own.unconfirmed.pop(call, None)  # type: ignore[union-attr]
@@ -189,6 +197,7 @@ class PollingPage(ChannelPage):
             number,
         )
         frame.documents, frame.moves, frame.reached = frame.documents + 1, frame.moves + 1, {"commit"}
+        frame.stay()
         self._reach(frame, about["state"])
         self.test.origins.add(world.origin)
 

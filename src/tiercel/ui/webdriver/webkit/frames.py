@@ -31,10 +31,14 @@ class WebKitFrame(ChannelFrame):
 
     def arrive(self, request: Request | None) -> None:
         """Note the navigation that has just ended, and its last request if it had any."""
+        self.arrivals.append(self.began_with(request))
+
+    def began_with(self, request: Request | None) -> str:
+        """The URL that this request's navigation was for, without credentials or a fragment."""
         while request and request.redirected_from:
             request = request.redirected_from
         url = request.url if request else self.url
-        self.arrivals.append(re.sub(r"^(\w+://)[^/@]*@", r"\1", url).partition("#")[0])
+        return re.sub(r"^(\w+://)[^/@]*@", r"\1", url).partition("#")[0]
 
     @property
     def is_loading(self) -> bool:

@@ -17,6 +17,7 @@ from tiercel.ui.wire.connection import Reply, Then
 
 __tracebackhide__ = True
 
+CANCELLED = "Load request cancelled"
 _TYPES = {"beacon": "ping"}
 _ERRORS = {"Aborted": "Cancellation", "TimedOut": "Timeout", "AccessDenied": "AccessControl"}
 _TEXTUAL = re.compile("text/|json|xml|multipart/")
@@ -85,6 +86,15 @@ class WebKitRequest(Request):
         return self._send(
             "Network.getResponseBody", {"requestId": self._id}, lambda got: self._keep(decoded(got))
         )
+
+
+def was_replaced(request: Request) -> bool:
+    """Whether a document's request gave way to another navigation, which can happen after its response."""
+    if not (response := request.response) or request.failure == CANCELLED:
+        return request.cancelled
+    is_page = "html" in response.headers.get("content-type", "") and response.status not in (204, 205)
+    is_saved = response.headers.get("content-disposition", "").lower().startswith("attachment")
+    return request.cancelled and is_page and not is_saved
 
 
 def decoded(found: Wire, key: str = "body") -> bytes:

@@ -14,7 +14,7 @@ from tiercel.ui.state.network import Request, Response
 from tiercel.ui.state.pending import Pending
 from tiercel.ui.webdriver.webkit.events import FollowedPage
 from tiercel.ui.webdriver.webkit.frames import WebKitFrame
-from tiercel.ui.webdriver.webkit.network import decoded
+from tiercel.ui.webdriver.webkit.network import decoded, was_replaced
 
 __tracebackhide__ = True
 
@@ -54,9 +54,10 @@ class WebKitPage(FollowedPage):
 
         def failure() -> Request | None:
             request = frame.request or frame.failed
-            return (
-                request if request and request.failure and request not in (earlier, failed_before) else None
-            )
+            if not (request and request.failure) or request in (earlier, failed_before):
+                return None
+            is_the_pages_own = request.cancelled and frame.began_with(request) != wanted
+            return None if is_the_pages_own else request
 
         wait(lambda: wanted in frame.arrivals or frame.moves > moves or failure())
         frame.is_ours = False
@@ -67,13 +68,15 @@ class WebKitPage(FollowedPage):
         return LoadAttempt(lambda: False, "the page's own navigation replaced it", cancelled=True)
 
     def _failure(self, frame: WebKitFrame, request: Request) -> LoadAttempt:
+        if was_replaced(request):
+            return LoadAttempt(lambda: False, request.failure or "", cancelled=True)
         if request.response and request.status not in (204, 205):
             return LoadAttempt(lambda: True, is_download=True)
         if not request.cancelled and frame is self.main:  # or it would replace the next navigation
             self.idle(lambda: frame.failed is request and "load" in frame.reached, _LONGEST_ERROR_PAGE)
         if request.failure in _UNTRUSTED and self.test.trusts and self.test.trusts(request.url):
             raise unsupported("trusting a service's own certificate")
-        return LoadAttempt(lambda: False, request.failure or "", request.cancelled and not request.response)
+        return LoadAttempt(lambda: False, request.failure or "")
 
     def reload(self) -> None:
         self.tab.send("Page.reload")

@@ -20,7 +20,6 @@ from tiercel.ui.wire.sockets import record_socket
 _QUIET = 0.5
 """The network is idle after this long without a request."""
 _LONGEST_HANDOVER = 1.0
-_CANCELLED = "Load request cancelled"
 _NEXT_COOKIE = re.compile(r"\n|,\s*(?=[^;,=\s]+=)")
 
 
@@ -71,7 +70,7 @@ class PageTraffic:
         if self._cancelled and monotonic() - self._cancelled[1] >= after:
             (request, _), self._cancelled = self._cancelled, None
             if request in self._open.values():
-                self._ended(request, _CANCELLED, cancelled=True)
+                self._ended(request, network.CANCELLED, cancelled=True)
 
     def start(self) -> None:
         """Ask for its events. Intercepting the continued request would send it to the server again."""
@@ -182,4 +181,4 @@ class PageTraffic:
     def abandon(self) -> None:
         """The window or the process has gone, and its requests with it."""
         for request in list(filter(None, (self._continued, *self._open.values()))):
-            self._ended(request, _CANCELLED, cancelled=True)
+            self._ended(request, network.CANCELLED, cancelled=True)
