@@ -1,11 +1,20 @@
 """The two ways to exchange protocol messages: a launched browser's pipes, and a WebSocket."""
 
 import os
+import socket
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
 SOCKET_OPTIONS: Any = {"max_size": None, "compression": None, "ping_interval": None, "close_timeout": 1}
+
+
+def acknowledge_now(connection: socket.socket) -> None:
+    """Firefox and WebKit send nothing until their last message is acknowledged, which Linux delays 40 ms."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # it has closed
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
 
 class Transport(Protocol):
@@ -72,7 +81,9 @@ class SocketTransport:
     def batches(self) -> Iterator[Sequence[bytes]]:
         with suppress(self._gone):
             while True:
-                yield [self._socket.recv(decode=False)]
+                message = self._socket.recv(decode=False)
+                acknowledge_now(self._socket.socket)
+                yield [message]
 
     def close(self) -> None:
         self._socket.close()

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from msgspec import Struct
 
 from tiercel.core.waiting import Deadline
+from tiercel.ui.wire.transport import acknowledge_now
 
 _HEAD = struct.Struct("!IB")
 """The body's size, and whether its numbers are little-endian."""
@@ -72,8 +73,7 @@ class Port:
     def _messages(self) -> Iterator[list[tuple[bytes, bytes]]]:
         unread = bytearray()
         while chunk := self._socket.recv(1 << 18):
-            if sys.platform == "linux":  # WebKit holds a message back until the last one is acknowledged
-                self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+            acknowledge_now(self._socket)
             unread += chunk
             whole = []
             while len(unread) >= _HEAD.size:
