@@ -22,7 +22,7 @@ def browsers():
 
 @isolated_with(browsers)
 def test_workers_the_cache_and_a_heal(project):
-    project.config(f"{LAYER}workers = 2\n{ALL}")
+    project.config(f'{LAYER}workers = 2\ninputs = ["*.py"]\n{ALL}')
     project.write(
         "test_it.py",
         """

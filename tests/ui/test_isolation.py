@@ -76,7 +76,7 @@ LEAVINGS = {
     "a tab": (in_a_tab, False),
     "a service worker": (lambda ui, site: ui.js("void navigator.serviceWorker.register('/sw.js')"), False),
     "a permission": (lambda ui, site: ui.grant_permissions(["geolocation"]), True),
-    "a request under way": (lambda ui, site: ui.js("void fetch('/cookie?delay=0.05', { keepalive: true })"), False),
+    "a request under way": (lambda ui, site: ui.js("void fetch('/cookie?delay=0.2', { keepalive: true })"), False),
     "a password for the site": (signed_in_by_address, False),
     "the clock": (lambda ui, site: ui.clock.install("2001-01-01"), True),
     "an init script": (lambda ui, site: ui.add_init_script("window.marked = true"), True),

@@ -39,6 +39,10 @@ class BidiFrame(Frame):
         self.page = page
         self.navigation: str | None = None
         """The id of the navigation that is under way."""
+        self.given_up: dict[str, str] = {}
+        """The URL of each navigation that has failed since we last asked for one, by its id."""
+        self.awaits_commit = False
+        """Whether Firefox has yet to report the commit of a document that has greeted us."""
         self.has_greeted = False
         """Whether a new document has reported since that navigation began."""
         self.fetching: Request | None = None

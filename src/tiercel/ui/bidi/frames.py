@@ -51,6 +51,7 @@ class BidiFrames(FrameTree[BidiFrame]):
         )
         if frame.own or not frame.has_greeted:
             self._begin(frame)
+            frame.awaits_commit = bool(frame.navigation and frame.has_greeted)
         frame.own = BidiWorld(self._session, frame, greeting)
         if frame.is_error_page or greeting["state"] == "complete":  # neither will report its load
             frame.reached.update(("domcontentloaded", "load"))
@@ -93,13 +94,19 @@ class BidiFrames(FrameTree[BidiFrame]):
             case "navigationStarted":
                 frame.navigation, frame.has_greeted = params["navigation"], False
                 frame.requested = frame.leaving = (params.get("url") or "").startswith(("http", "file:"))
+            case "navigationCommitted" if (
+                frame.awaits_commit and not frame.has_greeted and params["url"] == frame.url
+            ):
+                frame.awaits_commit = False  # the last navigation's, under the id of the next
             case "navigationCommitted":
+                frame.awaits_commit = False
                 if not frame.has_greeted:  # it has taken over the window of the frame's first document
                     frame.url = params["url"]
                     self._begin(frame)
                     self._session.boot(frame.id)
                 self.settle(frame, params["navigation"])
             case "navigationFailed" | "downloadWillBegin" if params["navigation"]:
+                frame.given_up[params["navigation"]] = params["url"]
                 self.settle(frame, params["navigation"])
             case "fragmentNavigated" | "historyUpdated":
                 self.move_within(frame, params["url"], is_new=event == "historyUpdated")

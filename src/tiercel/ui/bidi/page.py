@@ -110,7 +110,7 @@ class BidiPage(ConnectedPage):
 
     def navigate(self, frame: Frame, url: str, wait: Callable[[Condition], None]) -> LoadAttempt:
         assert isinstance(frame, BidiFrame)
-        moves, downloads = frame.moves, self._downloads
+        moves, downloads, frame.given_up = frame.moves, self._downloads, {}
         reply = self.send("browsingContext.navigate", {"context": frame.id, "url": url, "wait": "none"})
         wait(lambda: reply.done or self._downloads > downloads)
         error = str(reply.error or "").rpartition("Error: ")[2]
@@ -121,7 +121,15 @@ class BidiPage(ConnectedPage):
         if self._downloads > downloads:
             return LoadAttempt(lambda: True, is_download=True)
         is_cancelled = network.CANCELLED in error or "interrupted" in error
-        return LoadAttempt(lambda: frame.moves > moves, error, is_cancelled)
+        ours = reply.result.get("navigation")
+
+        def has_committed() -> bool:
+            """A redirect by the last page may still arrive first, and Firefox reports that as ours."""
+            rivals = {address for id, address in frame.given_up.items() if id != ours} - {url}
+            was_redirected = frame.source and frame.source.redirected_from
+            return frame.moves > moves and bool(frame.url not in rivals or was_redirected)
+
+        return LoadAttempt(has_committed, error, is_cancelled)
 
     def reload(self) -> None:
         self.send("browsingContext.reload", {"context": self.handle})
