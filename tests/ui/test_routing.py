@@ -180,3 +180,10 @@ def test_an_attached_app_gets_its_own_web_socket_back(drivers, site):
         assert not ui.js(is_native)
     with driver.open(drivers.evidence) as ui:
         assert ui.js(is_native)
+
+
+@pytest.mark.parametrize("body", ["stubbed", ""])
+def test_the_body_of_a_stubbed_response_can_be_read(ui, site, body):
+    ui.goto(site.page(""))
+    ui.stub("**/made-up", body=body, headers={"content-type": "text/html"})
+    assert ui.goto(f"{site.url}/made-up").text() == body

@@ -29,6 +29,9 @@ _keeping = WeakSet[Session]()
 class CdpRequest(Request):
     """A request whose bodies are fetched on demand. A document's request has the id of its load."""
 
+    _stubbed: bytes | None = None
+    """The body that a route gave it. The browser's durable store has only what came from the network."""
+
     def __init__(self, session: Session, id: str, event: Wire) -> None:
         described = event["request"]
         super().__init__(described["method"], described["url"], described["headers"])
@@ -80,6 +83,8 @@ class CdpRequest(Request):
 
     def _response_body(self) -> bytes:
         self._await_body()
+        if self._stubbed is not None:
+            return self._stubbed
         return _decoded(self._fetch("Network.getResponseBody"))
 
     def _keep_body(self) -> Pending | None:
@@ -146,6 +151,7 @@ class CdpRoute(Route):
             "responsePhrase": phrase(status),
             "responseHeaders": _entries(headers),
         }
+        cast(CdpRequest, self.request)._stubbed = body
         self._send("Fetch.fulfillRequest", **head, body=_encoded(body))
 
     def _refuse(self, reason: str) -> None:
