@@ -84,7 +84,8 @@ def test_a_failed_response_keeps_its_reason_through_a_navigation(ui, show, site,
     assert (failed.status, failed.sent) == (422, '{"n": 1, "pin": "***"}')
     if failed.body or ui.engine != "webkit":  # which may drop it before we can ask
         assert json.loads(failed.body) == body | {"token": "***"}
-        assert f'Failed request: POST {site.url}/api/save (422): {{"errors": {{"password": "is far' in lines
+        said = f'Failed request: POST {site.url}/api/save (422): {{"errors": {{"password": "is far too'
+        assert said in lines
     assert of_kind(trace, "navigation")[-1].text == away
     assert "Zq7" not in lines + str(trace)
 

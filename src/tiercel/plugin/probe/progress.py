@@ -23,8 +23,15 @@ _SHARED = "tiercel_shared_teardown"
 """The attribute of a report whose failure is not its test's own."""
 _OUR_WORKER = "tiercel_progress"
 _RUNS_NO_TEST = ("collectonly", "showfixtures", "show_fixtures_per_test", "cacheshow", "help", "markers")
-_COLLECTS_LESS = ("ignore", "ignore_glob", "inifilename", "noconftest", "setuponly", "setupplan")
-_COLLECTS_OTHERS = ("tiercel_browser",)
+_COLLECTS_LESS = (
+    "ignore",
+    "ignore_glob",
+    "inifilename",
+    "noconftest",
+    "setuponly",
+    "setupplan",
+    "tiercel_browser",
+)
 _SETS_COLLECTION = r"(testpaths|python_\w+|norecursedirs)=|addopts=.|no:(python|unittest|doctest)$"
 _SELECTS_NOTHING = (
     r"verbose|color|tbstyle|reportchars|capture|showlocals|durations.*|maxfail|plugins|pythonwarnings|strict.*"
@@ -84,7 +91,7 @@ class _Selection:
         self._deselected_by_pytest = 0
         for option, (_, value) in self._options.items():
             if (
-                option in (*_RUNS_NO_TEST, *_COLLECTS_LESS, *_COLLECTS_OTHERS)
+                option in (*_RUNS_NO_TEST, *_COLLECTS_LESS)
                 or (option == "file_or_dir" and value == config.option.file_or_dir)
                 or (isinstance(value, list) and any(re.match(_SETS_COLLECTION, str(one)) for one in value))
             ):

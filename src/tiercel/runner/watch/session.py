@@ -144,10 +144,11 @@ class Session:
 
     def begin(self, observer: Observer, again: Again) -> Run:
         """The next round, ready to execute."""
-        heard, self._heard = self._heard, set()
-        modules = [path for path in list(heard) if path.endswith(".py")]  # they may not be known inputs yet
+        taken, self._heard = self._heard, set()
+        heard = list(taken)  # the listening thread may still add to it
+        modules = [path for path in heard if path.endswith(".py")]  # they may not be known inputs yet
         bytecode.remove_doubtful(map(self._tree.absolute, modules))
-        self._note_ignored(list(heard))
+        self._note_ignored(heard)
 
         def layer_run(prints: Fingerprints, name: str, options: Options, folder: Path) -> WatchedLayer:
             self._layers[name] = WatchedLayer(self._memory, again, prints, name, options, folder)
