@@ -38,5 +38,7 @@ def test_a_test_is_skipped_only_if_all_its_subtests_are(project, workers):
     assert [by_id[f"test_a.py::test_fixture[{mix}]"] for mix in mixes] == expected
     assert [by_id[f"test_a.py::TestCase::test_{number}"] for number in range(4)] == expected
     assert by_id["test_a.py::test_after"] == "passed"
+    failures = [check["message"].partition("\n")[0] for check in checks if check["verdict"] == "failed"]
+    assert [one.endswith(" [fail])") for one in failures] == [True, True], failures
     skips = {check["message"] for check in checks if check["verdict"] == "skipped"}
     assert skips == {"every subtest was skipped: not here"}

@@ -105,6 +105,7 @@ def test_the_layer_from_init_passes_again_and_again(project):
 
 SETUP = "projects: [{ name: 'setup', grep: /adds/ }, { name: 'web', grep: /pays/, dependencies: ['setup'] }]"
 FILES = {
+    "unloadable.js": "module.exports = {",
     "broken.js": f"module.exports = {BROKEN}",
     "strict.js": "module.exports = class { onEnd() { return { status: 'failed' } } }",
 }
@@ -135,6 +136,9 @@ FILES = {
         (SOUND, "globalTeardown: './broken.js'", "|| true", "failed", "broken.js:1"),
         (SOUND, "reporter: './strict.js'", "|| true", "unproven", 'status \\"failed'),
         (SOUND, "webServer: { command: 'exit 3', port: 3000 }", "", "failed", "webServer"),
+        (SOUND, "", "-c unloadable.js; playwright test", "failed", "-c unloadable.js"),
+        (SOUND, "", "&& playwright test --no-such-option || true", "failed", "--no-such-option"),
+        ('test("a", () => expect(process.env.NODE_OPTIONS).toBeFalsy())', "", "", "passed", '"1 test"'),
         ("test(", "", "", "failed", "SyntaxError"),
         (f'{SOUND} test.skip("pays", () => {{}})', SETUP, "", "unproven", "setup"),
         (f'test("adds", {BROKEN}); test("pays", () => {{}})', SETUP, "", "failed", "blocked_by"),

@@ -446,12 +446,15 @@ def test_a_run_that_stopped_early_has_lost_no_tests(project):
     assert (layer.get("vanished"), layer["stopped_early"]) == (None, "1 selected test did not finish")
 
 
-@pytest.mark.parametrize("ignored", [False, True])
-def test_no_pass_is_carried_over_a_change_to_a_services_code(project, watch, ignored):
-    serve = "import http.server as h, os, shutil, sys; shutil.copy('page.txt', sys.argv[2]); "
-    serve += (
-        "os.chdir(sys.argv[2]); h.test(h.SimpleHTTPRequestHandler, port=int(sys.argv[1]), bind='127.0.0.1')"
-    )
+def watching_a_copied_page(project, watch, ignored):
+    """The service reads page.txt once, and its command does not name it."""
+    serve = """
+        import glob, http.server as h, os, shutil, sys
+        for one in glob.glob("*.txt"):
+            shutil.copy(one, sys.argv[2])
+        os.chdir(sys.argv[2])
+        h.test(h.SimpleHTTPRequestHandler, port=int(sys.argv[1]), bind="127.0.0.1")
+    """
     project.write("serve.py", serve)
     with_tests(
         project,
@@ -464,12 +467,45 @@ def test_no_pass_is_carried_over_a_change_to_a_services_code(project, watch, ign
     project.run("git", "init", "-q")
     watcher = watch()
     assert "Verdict: passed" in watcher.round()
+    return watcher
+
+
+@pytest.mark.parametrize("ignored", [False, True])
+def test_no_pass_is_carried_over_a_change_to_a_services_code(project, watch, ignored):
+    watcher = watching_a_copied_page(project, watch, ignored)
     assert "partial: 1 test" in watcher.save("tests/test_a.py", "def test_a(): assert 1")
     rested = time.time_ns()
     probe = project.outside / "clock"  # the clock of file times lags by some milliseconds
     eventually(lambda: probe.touch() or probe.stat().st_ctime_ns > rested)
     watcher.put("page.txt", "bad")
     assert "Verdict: failed" in watcher.save("tests/test_a.py", "def test_a(): assert 2")
+
+
+@pytest.mark.parametrize("change", ["echo bad > page.txt", "rm page.txt"])
+def test_an_ignored_file_that_changes_during_a_round_restarts_a_service(project, watch, change):
+    watcher = watching_a_copied_page(project, watch, ignored=True)
+    project.write("../outside/person", change)
+    watcher.save("tests/test_a.py", "import os\ndef test_a(): os.system('. $OUTSIDE/person')")
+    said = watcher.save("tests/test_a.py", "def test_a(): assert 1")
+    assert ('restarted service "site": page.txt' in said, "Verdict: failed" in said) == (True, True), said
+
+
+def test_a_service_stays_up_beside_ignored_files_that_are_the_layers_own(project, watch):
+    site = '[service.site]\nrun = "{python} -m http.server {port} --bind 127.0.0.1"'
+    test = """
+        import os, tempfile, time
+        def test_a():
+            os.system("echo >> app.log")
+            open(f"{time.time()}.log", "w").close()
+            tempfile.NamedTemporaryFile(dir=".", suffix=".log").close()
+    """
+    with_tests(project, f'inputs = ["tests"]\nservices = ["site"]\n{site}', test_a=test)
+    project.write(".gitignore", "*.log")
+    project.run("git", "init", "-q")
+    watcher = watch()
+    watcher.round()
+    rounds = [watcher.save("tests/test_a.py", f"{test}    # {number}") for number in range(4)]
+    assert ["restarted" in one for one in rounds] == [True, True, False, False], rounds
 
 
 def test_two_layers_take_turns_with_a_fixed_port(project, watch):

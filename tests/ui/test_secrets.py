@@ -190,3 +190,22 @@ def test_a_typed_password_stays_out_of_tracebacks_and_stored_logs(project, comma
     stored = [path.read_bytes() for path in project.root.glob(".tiercel/**/*") if path.is_file()]
     assert any(b"GET /?word=****" in one for one in stored)
     assert [one for one in (ran.stdout.encode(), *stored) if b"Zq7wombat" in one] == []
+
+
+def test_a_short_password_stays_out_of_its_own_tests_traceback(project):
+    project.config("")
+    tests = """
+        def sign_in(ui, password):
+            ui.goto("data:text/html,<input type=password>")
+            ui.find("input").fill(password)
+            assert ui.title() == password
+
+        def test_it(ui):
+            sign_in(ui, "Zq7x")
+
+        def test_later():
+            assert "Zq7x" == ""
+    """
+    project.write("test_it.py", tests)
+    own, _, later = project.pytest("-rN").stdout.partition("_ test_later _")
+    assert ("Zq7x" in own, "password = '***'" in own, "'Zq7x' == ''" in later) == (False, True, True)

@@ -90,6 +90,15 @@ def test_a_failed_response_keeps_its_reason_through_a_navigation(ui, show, site,
     assert "Zq7" not in lines + str(trace)
 
 
+def test_a_popup_whose_first_page_fails_has_the_reason(ui, show, site, kept):
+    show(f"<a target=_blank href='{site.serve('/crash', '<h1>KeyError</h1>', status=500)}'>Open</a>")
+    with ui.expect_popup() as opened:
+        ui.text("Open").click()
+    opened.value.text("KeyError").wait_for()
+    lines, _ = kept()
+    assert "/crash (500): KeyError" in lines
+
+
 def test_other_ways_for_a_request_to_go_wrong(ui, show, site, kept):
     site.serve("/query", '{"data": null, "errors": [{"message": "No such field"}]}', JSON)
     site.serve("/fine", '{"errors": [], "name": "private"}', JSON)

@@ -75,8 +75,8 @@ class Watch:
         if self._run:
             self._run.interrupt()
 
-    def _hear(self, paths: set[str]) -> None:
-        self._session.hear(paths)
+    def _hear(self, paths: set[str], created: set[str]) -> None:
+        self._session.hear(paths, created)
         self._events.put(paths)
 
     def _say(self, text: str) -> None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from tiercel.core import secrets
 
@@ -15,22 +16,50 @@ if TYPE_CHECKING:
     from tiercel.core.masking.index import Index
 
 _SHORTEST = 6
+_SHORTEST_INSIDE_A_WORD, _SHORTEST_UNQUOTED = 8, 4
 
 typed: set[str] = set()
+of_running_tests: WeakValueDictionary[int, set[str]] = WeakValueDictionary()
 
 
 def add(password: str) -> None:
-    """A short or stock one, such as "admin", would hide more of a traceback than it protects."""
-    from tiercel.core.masking.words import is_stock
-
-    if password not in typed and len(password.strip()) >= _SHORTEST and not is_stock(password):
+    """A short one would hide more of other tests' output than it protects."""
+    if password not in typed and len(password.strip()) >= _SHORTEST and _is_private(password):
         typed.add(password)
         _index().learn([password], in_names=False)
 
 
+def _is_private(password: str) -> bool:
+    """A stock one, such as "admin", is as likely to be a user's name."""
+    from tiercel.core.masking.words import is_stock
+
+    return bool(password.strip()) and not is_stock(password)
+
+
+def _stands_out(password: str, neighbour: bytes) -> bool:
+    if len(password) < _SHORTEST_UNQUOTED:
+        return neighbour in b"\"'"
+    return len(password) >= _SHORTEST_INSIDE_A_WORD or not neighbour.isalnum()
+
+
+def without(text: str, known: Iterable[str]) -> str:
+    """The text with these passwords masked. A short one must be a whole word, and a tiny one in quotes."""
+    from tiercel.core.masking.escapes import EscapedForms, encode
+
+    for password in sorted(filter(str.strip, known), key=len, reverse=True):
+        data = encode(text)
+        for start, end in reversed([*EscapedForms(password).find(data)]):
+            if _stands_out(password, data[start - 1 : start]) and _stands_out(password, data[end : end + 1]):
+                data = data[:start] + secrets.MASK.encode() + data[end:]
+        text = data.decode(errors="replace")
+    return text
+
+
 def mask(text: str) -> str:
-    """The text without secrets or typed passwords."""
+    """The text without secrets or typed passwords. A short one is masked only while its test runs."""
     text = secrets.mask(text)
+    if short := set[str]().union(*of_running_tests.values()) - typed:
+        text = without(text, filter(_is_private, short))
     return secrets.without(text, _index()) if typed else text
 
 

@@ -24,12 +24,14 @@ _SEVERITY = (Verdict.PASSED, Verdict.SKIPPED, Verdict.UNPROVEN, Verdict.FAILED)
 _LONGEST_SECTION = 4000
 _LONGEST_MESSAGE = 20_000
 _MOST_TRACES = 5
+_running: list[Attempt] = []
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
     """The innermost wrapper, so the attempt has begun."""
     RunningTest.now = RunningTest(record(item).evidence, str(item.path))
+    _running[:] = [record(item)]
     RunningTest.now.engine = engines.of_test(item) or next(iter(engines.asked_for(item.config)), None)
     return (yield)
 
@@ -84,6 +86,14 @@ def pytest_runtest_makereport(
         _conclude(item, attempt, report)
     mask_report(report)
     return report
+
+
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
+    """Say which subtest failed. Its report has no name yet when it is made."""
+    for attempt in _running:
+        if attempt.is_in_its_body and attempt.messages and report.failed:
+            headline, newline, rest = attempt.messages[-1].partition("\n")
+            attempt.messages[-1] = f"{headline} (in {mask(report.head_line or '')}){newline}{rest}"
 
 
 def _skipped_every_subtest(attempt: Attempt) -> bool:

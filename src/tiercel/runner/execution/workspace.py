@@ -73,7 +73,9 @@ class Workspace:
             from tiercel.runner.results.playwright import REPORTER
 
             place.put({_REPORTER: REPORTER.read_bytes()})
-            self.env["PW_TEST_REPORTER"] = place.path(_REPORTER)
+            self.env["PW_TEST_REPORTER"] = reporter = place.path(_REPORTER)
+            preload = f"--require {json.encode(reporter).decode()}"
+            self.env["NODE_OPTIONS"] = f"{self.env.get('NODE_OPTIONS', '')} {preload}".lstrip()
             self.env |= dict.fromkeys(("PLAYWRIGHT_HTML_OPEN", "PW_TEST_HTML_REPORT_OPEN"), "never")
 
     def _uploads(self) -> list[str]:

@@ -1,10 +1,12 @@
 // A reporter for @playwright/test, which runs beside the project's own. playwright.py reads its events.
 // It is copied to node_modules/ in the layer's private folder, where Playwright does not compile it.
-const { randomUUID } = require("crypto");
+// Each Node process of the layer preloads it, to notice a run that ends before it has any reporter.
 const fs = require("fs");
 const path = require("path");
 
 const FOLDER = path.dirname(__dirname);
+const RESULTS = path.join(FOLDER, "results.jsonl");
+const PRELOAD = / ?--require "[^"]*tiercel-reporter\.cjs"/;
 const LONGEST_TEXT = 200000;
 const LARGEST_FILE = 64 << 20; // as in project/attachments.py
 const SUFFIXES = {
@@ -53,10 +55,12 @@ function keep({ name, contentType, path: source, body }, folder, outputDir) {
   }
 }
 
-module.exports = class {
+const Reporter = class {
   constructor() {
-    delete process.env.PW_TEST_REPORTER; // a Playwright that a test starts is not this layer's
-    this.run = randomUUID();
+    // A Playwright that a test starts is not this layer's.
+    delete process.env.PW_TEST_REPORTER;
+    process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS || "").replace(PRELOAD, "");
+    this.run = require("crypto").randomUUID();
     this.numbers = new Map();
     this.write("start", { arguments: process.argv.slice(2) });
   }
@@ -64,7 +68,7 @@ module.exports = class {
   write(event, fields) {
     if (process.argv[2] !== "test") return; // merge-reports replays runs, which may be old ones
     const line = JSON.stringify({ event, run: this.run, ...fields });
-    fs.appendFileSync(path.join(FOLDER, "results.jsonl"), `${line}\n`);
+    fs.appendFileSync(RESULTS, `${line}\n`);
   }
 
   printsToStdio() {
@@ -117,3 +121,18 @@ module.exports = class {
     this.write("end", { status, updateSnapshots: this.updateSnapshots });
   }
 };
+
+const written = () => (fs.existsSync(RESULTS) ? fs.statSync(RESULTS).size : 0);
+
+if (process.argv[2] === "test" && /[\\/]@?playwright(-core)?([\\/](test[\\/])?cli\.js)?$/.test(process.argv[1])) {
+  const before = written(); // some versions do the work in a child
+  process.on("exit", (code) => {
+    if (!code || !process.env.PW_TEST_REPORTER || written() > before) return;
+    const reporter = new Reporter();
+    const command = ["playwright", ...process.argv.slice(2)].join(" ");
+    reporter.onError({ message: `"${command}" exited with ${code} before it found any test. The log says why.` });
+    reporter.onEnd({ status: "failed" });
+  });
+}
+
+module.exports = Reporter;

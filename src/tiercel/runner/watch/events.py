@@ -16,9 +16,9 @@ _FIRST_RETRY = 0.1
 
 
 class FileEvents:
-    """Calls `heard` from a thread, with paths relative to the project. It may miss some."""
+    """Calls `heard` from a thread, with the project's changed paths and the new ones. It may miss some."""
 
-    def __init__(self, root: Path, heard: Callable[[set[str]], None]) -> None:
+    def __init__(self, root: Path, heard: Callable[[set[str], set[str]], None]) -> None:
         self._root = os.path.join(os.path.realpath(root), "")
         self._heard = heard
         self._stop = threading.Event()
@@ -50,11 +50,12 @@ class FileEvents:
         )
         for number, batch in enumerate(batches):
             self.problem = ""
-            paths = (path.removeprefix(self._root).replace(os.sep, "/") for _, path in batch)
-            wanted = {path for path in paths if listing.TOOL_CACHES.isdisjoint(path.split("/"))}
+            found = [(kind, path.removeprefix(self._root).replace(os.sep, "/")) for kind, path in batch]
+            wanted = {path for _, path in found if listing.TOOL_CACHES.isdisjoint(path.split("/"))}
             wanted -= set(listing.swap_files(wanted))
             if wanted or not number:  # anything may have changed before it began to listen
-                self._heard(wanted if number else wanted | {"."})
+                created = wanted & {path for kind, path in found if kind is watchfiles.Change.added}
+                self._heard(wanted if number else wanted | {"."}, created)
 
     def close(self) -> None:
         """Stop listening."""

@@ -18,6 +18,7 @@ from tiercel.runner.cache.reads import Reads, is_in_the_project
 from tiercel.runner.execution.command import Execution
 from tiercel.runner.layer_run import LayerRun, Options
 from tiercel.runner.watch import bytecode, narrowing, states
+from tiercel.runner.watch.ignored import IgnoredFiles
 from tiercel.runner.watch.narrowing import Part, Suite, is_troubled
 from tiercel.runner.watch.states import State
 from tiercel.services.warm import WarmGroup, WarmServices, changes
@@ -64,8 +65,7 @@ class Memory:
         """The inputs that the layers themselves are known to write."""
         self.made: set[str] = set()
         """The ignored inputs that first appeared while a layer ran."""
-        self.ignored: State = {}
-        """The ignored files that were saved between rounds, and when."""
+        self.ignored = IgnoredFiles()
         self.test_files: set[str] = set()
         """Those in which pytest has found tests. A name is no proof, as with an app's ab_test.py."""
         self.compiled: dict[str, object] = {}
@@ -125,7 +125,7 @@ class WatchedLayer(LayerRun):
         self._remove_stale_bytecode()
         config = self._plan.config
         names = [name for name in config.services_of(self._layer) if config.services[name].run]
-        tests, ignored = self._memory.test_files, self._memory.ignored
+        tests, ignored = self._memory.test_files, self._memory.ignored.versions
         self._bases = {
             one: states.service_basis(self._prints, one, self._before, tests, ignored) for one in names
         }
@@ -259,6 +259,7 @@ class WatchedLayer(LayerRun):
                 after = states.inputs_of(prints, name, aftermath.after, now.reads)
             now.state = after | dict.fromkeys(changed, _IN_DOUBT)
             self._memory.written |= changed & aftermath.notes.written
+            self._memory.ignored.by_tests |= aftermath.notes.written
             self._memory.made |= aftermath.byproducts.made
             self._memory.services.distrust(name, changed)
         else:

@@ -1,13 +1,10 @@
 """Decides when the next round is due, and tells a person's edits from what the layers write themselves."""
 
-import os
 import posixpath
-import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from stat import S_ISREG
 
 from msgspec import structs
 
@@ -17,7 +14,6 @@ from tiercel.core import secrets
 from tiercel.core.errors import TiercelError
 from tiercel.process import environment
 from tiercel.project.hashes import describe_changes, differing
-from tiercel.project.listing import LITTER
 from tiercel.project.tree import Tree
 from tiercel.runner.cache.fingerprint import Fingerprints
 from tiercel.runner.execution.spares import Spares
@@ -56,15 +52,16 @@ class Session:
         self._run: Run | None = None
         self._layers: dict[str, WatchedLayer] = {}
         self._heard: set[str] = set()
-        self._rested = time.time_ns()
+        self._created: set[str] = set()
         self._unsettled: dict[str, str | None] = {}
         """What changed during the last round, as that left it."""
         self._was_ever_calm = self._is_broken = False
         self.restless = 0
         """How many rounds in a row have ended with other files than they began with."""
 
-    def hear(self, paths: set[str]) -> None:
-        """From any thread: these files were written to."""
+    def hear(self, paths: set[str], created: set[str]) -> None:
+        """From any thread: these files were written to, and those of them are new."""
+        self._created.update(created)
         self._heard.update(paths)
         if run := self._run:
             run.call_soon(partial(self._cancel_doomed, paths))
@@ -144,11 +141,11 @@ class Session:
 
     def begin(self, observer: Observer, again: Again) -> Run:
         """The next round, ready to execute."""
-        taken, self._heard = self._heard, set()
+        taken, created, self._heard, self._created = self._heard, self._created, set(), set()
         heard = list(taken)  # the listening thread may still add to it
         modules = [path for path in heard if path.endswith(".py")]  # they may not be known inputs yet
         bytecode.remove_doubtful(map(self._tree.absolute, modules))
-        self._note_ignored(heard)
+        self._memory.ignored.note(self._tree, heard, created)
 
         def layer_run(prints: Fingerprints, name: str, options: Options, folder: Path) -> WatchedLayer:
             self._layers[name] = WatchedLayer(self._memory, again, prints, name, options, folder)
@@ -156,15 +153,6 @@ class Session:
 
         self._run = Run(self.plan, self._tree, self._options, observer, layer_run)
         return self._run
-
-    def _note_ignored(self, heard: Collection[str]) -> None:
-        """No listing has the ignored files. What is written during a round is taken to be the layers' own."""
-        for path in heard:
-            with suppress(OSError):
-                found = os.stat(self._tree.absolute(path))
-                is_edit = found.st_ctime_ns > self._rested and S_ISREG(found.st_mode)
-                if is_edit and not path.endswith(LITTER) and self._tree.is_ignored(path):
-                    self._memory.ignored[path] = str(found.st_ctime_ns)
 
     def settle(self) -> tuple[str, str]:
         """After a round: why another must follow at once, and why its verdict is in doubt if none does."""
@@ -211,7 +199,7 @@ class Session:
 
     def rest(self) -> None:
         """Get ready for the next round."""
-        self._rested = time.time_ns()
+        self._memory.ignored.rest()
         self._spares.refill()
 
     def stop_services(self) -> None:

@@ -4,7 +4,6 @@ import base64
 import threading
 from collections.abc import Callable
 from typing import Literal, cast
-from weakref import WeakSet
 
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.errors import ProtocolError, UiError
@@ -21,9 +20,8 @@ _LONGEST_LAG = 0.5
 """How far apart the renderer's and the network's events for one request may be."""
 _WIRE_HEADERS = {"requestWillBeSentExtraInfo": "request", "responseReceivedExtraInfo": "response"}
 _SECURITY = ("issuer", "protocol", "subjectName", "validFrom", "validTo")
-_DURABLE = {"maxTotalBufferSize": 16 * LONGEST_KEPT_BODY, "maxResourceBufferSize": LONGEST_KEPT_BODY}
-_keeping = WeakSet[Session]()
-"""Those whose latest small bodies outlast a navigation. An older browser refuses, and loses a few."""
+DURABLE = {"maxTotalBufferSize": 16 * LONGEST_KEPT_BODY, "maxResourceBufferSize": LONGEST_KEPT_BODY}
+"""The latest small bodies outlast a navigation. An older browser refuses, and loses a few."""
 
 
 class CdpRequest(Request):
@@ -203,9 +201,6 @@ def record(traffic: Traffic, session: Session, method: str, params: Wire) -> Non
 
 
 def _announce(traffic: Traffic, request: CdpRequest, params: Wire, earlier: Request | None) -> None:
-    if (session := request._page.session) not in _keeping:
-        _keeping.add(session)
-        session.send("Network.configureDurableMessages", _DURABLE)
     request = traffic.early.pop(request._key, request)
     is_preflight = params.get("initiator", {}).get("type") == "preflight"
     request._type = "preflight" if is_preflight else params.get("type", "Other").lower()

@@ -92,6 +92,8 @@ class CdpPage(ConnectedPage):
         else:
             send("Runtime.enable")
         send("Network.enable")
+        if session is self.session:  # now, since a request that is under way would lose its body
+            send("Network.configureDurableMessages", network.DURABLE)
         for key, override in browser.changes.overrides.items():
             override.apply(session, key)
         return send("Runtime.runIfWaitingForDebugger")
