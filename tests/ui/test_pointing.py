@@ -205,3 +205,12 @@ def test_an_upload_has_its_type_or_is_a_folder(ui, show, tmp_path):
     assert ui.js("$('#all').files[0].webkitRelativePath") == "top/sub/a.txt"
     with pytest.raises(UiError, match="has webkitdirectory"):
         ui.find("#one").set_input_files(folder)
+
+
+def test_a_click_scrolls_to_a_frame_of_another_origin(ui, show, site):
+    tall = "<div style='height: 3000px'></div>"
+    site.serve("/far", f"{tall}<button onclick='this.textContent = 1'>Save</button>{tall}")
+    show(f"{tall}<iframe src='{site.other}/far' style='height: 2000px'></iframe>{tall}")
+    button = ui.frame("iframe").role("button")
+    button.click()
+    expect(button).to_have_text("1")

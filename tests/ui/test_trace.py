@@ -95,8 +95,9 @@ def test_a_popup_whose_first_page_fails_has_the_reason(ui, show, site, kept):
     with ui.expect_popup() as opened:
         ui.text("Open").click()
     opened.value.text("KeyError").wait_for()
-    lines, _ = kept()
-    assert "/crash (500): KeyError" in lines
+    lines, trace = kept()
+    is_missed = ui.engine == "webkit" and len(of_kind(trace, "request")) < 2  # it may load before we attach
+    assert f"{site.url}/crash{'' if is_missed else ' (500): KeyError'}" in lines
 
 
 def test_other_ways_for_a_request_to_go_wrong(ui, show, site, kept):

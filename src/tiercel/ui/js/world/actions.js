@@ -6,7 +6,7 @@ import {
   Refusal, closestDrawn, controlOf, describe, focusedElement, isEditable, isEnabled, isVisible, isWithin, selectAll, shapeOf, squeeze,
 } from "./dom.js";
 import { arm, armChange, disarm, settleAfterInput } from "./guard.js";
-import { ALIGNMENTS, hitAt, noteCover, obstruction, onScreen, pointOn, scrollClear, scrollIfNeeded, scrollIntoView } from "./pointing.js";
+import { ALIGNMENTS, hitAt, noteCover, obstruction, onScreen, pointOn, scrollClear, scrollIfNeeded, scrollIntoView, scrollToPoint } from "./pointing.js";
 import { checkedOf } from "./probes.js";
 import { resolve, resolveOne } from "./query.js";
 import { holdsStill, nextFrame, queuedTasks } from "./waiting.js";
@@ -131,11 +131,14 @@ function measure({ steps, inner }) {
 }
 
 /** Where a point of an iframe's document lies in this one. Input that lands out here has missed. */
-async function throughFrame({ steps, x, y, kind, token, force, dragging }) {
+async function throughFrame({ steps, x, y, kind, token, force, dragging, scroll }) {
   const frame = resolveOne(steps);
   if (unready(frame, {})) return unready(frame, {});
+  const locate = () => outOfFrame(frame, { x, y, width: 0, height: 0 });
+  // In WebKit, a frame of another origin cannot scroll its parent.
+  if (scroll !== "none" && obstruction(frame, locate(), { force: true })) scrollToPoint(frame, locate);
   const still = force || (await holdsStill(frame, () => frame));
-  const at = outOfFrame(frame, { x, y, width: 0, height: 0 });
+  const at = locate();
   const problem = force ? null : still ? obstruction(frame, at, { dragging }) : "it is moving";
   if (problem) return { value: { problem: `its frame ${describe(frame)}: ${problem}` } };
   if (kind && kind !== "hover" && !force) arm(kind, token, () => "the input landed outside its frame");

@@ -79,11 +79,11 @@ export function scrollIfNeeded(element) {
   if (far.includes(true)) scrollIntoView(element, ...far.map((one) => (one ? "center" : "nearest")));
 }
 
-/** For a position on an element that is larger than the box that scrolls it. */
-function scrollToPosition(element, position) {
+/** For a point on an element that may be larger than the box that scrolls it. */
+export function scrollToPoint(element, locate) {
   for (const box of [...lineage(element)].slice(1)) {
     const view = box === document.scrollingElement ? shown() : box.getBoundingClientRect();
-    const at = pointOn(element, position);
+    const at = locate();
     if (holdsPoint(view, at)) continue;
     box.scrollBy({ left: at.x - view.x - view.width / 2, top: at.y - view.y - view.height / 2, behavior: "instant" });
     noteScroll();
@@ -94,7 +94,7 @@ export function scrollClear(element, position, excuses) {
   const isBlocked = (excuses) => obstruction(element, pointOn(element, position), excuses);
   if (!isBlocked()) return;
   scrollIfNeeded(element);
-  if (position && isBlocked()) scrollToPosition(element, position);
+  if (position && isBlocked()) scrollToPoint(element, () => pointOn(element, position));
   for (const block of [...ALIGNMENTS, "center"]) {
     if (!isBlocked(excuses)) return;
     scrollIntoView(element, block);

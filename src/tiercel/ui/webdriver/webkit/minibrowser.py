@@ -24,6 +24,8 @@ _SMALL_TOOLBAR = """
 toolbar, toolbar *, headerbar, headerbar * { padding: 0; margin: 0; border: none; font-size: 1px }
 """
 """The window cannot be narrower than its toolbar."""
+LESS_PAINTING = "--features=-ForceCompositingMode"
+"""Compositing is slow without a GPU. With it off, an inspector has the window repainted at each layout."""
 _WITHOUT_A_DESKTOP = {
     "GDK_BACKEND": "x11",
     "GDK_SCALE": "1",
@@ -34,7 +36,6 @@ _WITHOUT_A_DESKTOP = {
     "NO_AT_BRIDGE": "1",
     "DBUS_SESSION_BUS_ADDRESS": "disabled:",
     "DBUS_SYSTEM_BUS_ADDRESS": "disabled:",
-    "WEBKIT_DISABLE_COMPOSITING_MODE": "1",
 }
 """So that it neither depends on the user's desktop nor talks to it."""
 
@@ -56,7 +57,7 @@ def arguments(settings: Settings) -> list[str]:
     """A context with other arguments needs another process."""
     zone = [f"--time-zone={settings.timezone_id}"] if settings.timezone_id else []
     trust = ["--ignore-tls-errors"] if settings.ignore_https_errors else []
-    return ["--automation", "--enable-page-cache=false", *zone, *trust, *settings.args]
+    return ["--automation", "--enable-page-cache=false", LESS_PAINTING, *zone, *trust, *settings.args]
 
 
 class MiniBrowser(BrowserProcess):
