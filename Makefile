@@ -5,7 +5,7 @@ ACTIVE := VIRTUAL_ENV="$(CURDIR)/.venv" PATH="$(BIN):$$PATH"
 COMPILE := $(BIN)/python -m compileall -q src
 NEED := sh devtools/need.sh
 
-.PHONY: demo test test-real lint bench pins browser engines tools
+.PHONY: demo test test-real test-windows lint bench pins browser engines tools
 
 demo: .venv/installed browser
 	cd examples/datasette && $(ACTIVE) tiercel run
@@ -17,6 +17,11 @@ test: .venv/installed browser engines tools
 test-real: .venv/installed browser engines tools
 	@$(COMPILE)
 	$(ACTIVE) python -m pytest tests/real
+
+test-windows: .venv/installed
+	@$(COMPILE)
+	$(ACTIVE) python -m devtools.wine -n auto --least-passed 90
+	$(ACTIVE) python -m pytest tests/real/test_windows.py
 
 lint: .venv/installed
 	$(ACTIVE) ruff check .

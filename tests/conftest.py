@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import textwrap
 from pathlib import Path
 
@@ -13,6 +15,7 @@ import pytest
 from hypothesis import settings
 
 from devtools.peers import SHARED
+from tests import limits
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -20,7 +23,28 @@ settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and would hand that down to the commands under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-BIN = Path(sys.executable).parent
+BIN = Path(sysconfig.get_path("scripts"))
+
+if limits.WINE:  # these are set for pytest itself, and a user would not have them
+    for name in ("PYTHONPYCACHEPREFIX", "PYTHONIOENCODING"):
+        os.environ.pop(name, None)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--least-passed", type=float, default=0, metavar="PERCENT", help="fail if skips leave fewer passes"
+    )
+
+
+def pytest_configure(config):
+    if limits.WINDOWS or config.option.least_passed:
+        config.pluginmanager.register(limits.PassedShare(config.option.least_passed))
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"driver", "drivers"} & set(item.fixturenames):
+            item.add_marker(limits.needs_browser)
 
 
 class Outcome:
@@ -54,6 +78,8 @@ class Project:
         foreign = ("TIERCEL_", "PYTEST_", "GITHUB_", "PYTHONUNBUFFERED")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
         self.env |= {"TMPDIR": str(self.temp), "OUTSIDE": str(self.outside), "VIRTUAL_ENV": sys.prefix}
+        if limits.WINDOWS:
+            self.env |= {"TEMP": str(self.temp), "TMP": str(self.temp)}
         self.env["PATH"] = f"{BIN}{os.pathsep}{self.env['PATH']}"
         self.env["PYTEST_ADDOPTS"] = "-p no:hypothesispytest -p no:anyio"  # they only slow the start
 
@@ -66,11 +92,18 @@ class Project:
     def config(self, text):
         return self.write("tiercel.toml", text)
 
+    def _found(self, argv, env):
+        """Windows looks for a program on the parent's PATH, and only for an .exe."""
+        path = (self.env | (env or {}))["PATH"]
+        return (shutil.which(argv[0], path=path) or argv[0], *argv[1:]) if limits.WINDOWS else argv
+
     def start(self, *argv, env=None, cwd=".", **options):
+        argv = self._found(argv, env)
         return subprocess.Popen(argv, cwd=self.root / cwd, env=self.env | (env or {}), **options)
 
     def run(self, *argv, env=None, cwd=".", stdin="", timeout=120, memory_mb=None):
-        if memory_mb:
+        argv = self._found(argv, env)
+        if memory_mb and not limits.WINDOWS:
             argv = ("sh", "-c", f'ulimit -d {memory_mb * 1024} && exec "$@"', "sh", *argv)
         options = {"capture_output": True, "encoding": "utf-8", "errors": "replace", "timeout": timeout}
         env = self.env | (env or {})
@@ -85,6 +118,7 @@ class Project:
         return self.run(sys.executable, "-m", "pytest", *arguments, **options)
 
     def commit(self):
+        limits.skip_if(limits.needs_git)
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
         for step in (("init", "-q"), ("add", "-A"), (*identity, "commit", "-qm", "test", "--allow-empty")):
             assert self.run("git", *step).code == 0
@@ -94,7 +128,7 @@ class Project:
 
         def is_ours(env):  # a program with a minimal environment has only the second
             scratch = env.get("TIERCEL_SCRATCH", "")
-            return env.get("OUTSIDE") == str(self.outside) or scratch.startswith(f"{self.temp}/")
+            return env.get("OUTSIDE") == str(self.outside) or scratch.startswith(f"{self.temp}{os.sep}")
 
         found = (process.info for process in psutil.process_iter(["environ", "cmdline"]))
         return [" ".join(one["cmdline"]) for one in found if one["cmdline"] and is_ours(one["environ"] or {})]

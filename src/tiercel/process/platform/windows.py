@@ -119,8 +119,11 @@ class Child:
 
     def stop(self, grace: float, *, interrupt: bool) -> None:
         """Send Ctrl-Break, and kill it after `grace` seconds."""
-        with suppress(OSError):
-            self._process.send_signal(signal.CTRL_BREAK_EVENT)
-        timer = threading.Timer(grace, self._process.kill)
+        is_asked = _kernel.GenerateConsoleCtrlEvent(signal.CTRL_BREAK_EVENT, self.pid)
+        timer = threading.Timer(grace if is_asked else 0, self._kill)
         timer.daemon = True
         timer.start()
+
+    def _kill(self) -> None:
+        if self._process.returncode is None:
+            _kernel.TerminateJobObject(self._job, 1)
