@@ -254,7 +254,7 @@ def test_odd_names_get_snapshots_of_their_own(project):
 def test_an_update_replaces_a_snapshot_that_cannot_be_read(project):
     project.config(SH)
     project.write("test_it.py", "def test_it(cli): cli.run('echo new').assert_snapshot()")
-    path = project.write("snapshots/test_it/test_it.txt", "old".encode("utf-16"))
+    path = project.write("snapshots/test_it/test_it.txt", "old".encode("utf-16-le"))
     assert "Save it as UTF-8" in project.pytest().stdout
     assert project.pytest("--tiercel-update-snapshots").code == 0
     assert "\nnew\n" in path.read_text()

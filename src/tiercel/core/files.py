@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,10 +13,21 @@ from tiercel.core.errors import UsageError
 
 MIB = 1 << 20
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG)
+_MARKS = {BOM_UTF8: "utf-8", BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
+
+
+def _mark_and_encoding(data: bytes) -> tuple[bytes, str]:
+    return next((marked for marked in _MARKS.items() if data.startswith(marked[0])), (b"", "utf-8"))
+
+
+def decoded(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, or UTF-16 with a byte order mark, which Windows PowerShell's `>` writes. The mark is dropped."""
+    mark, encoding = _mark_and_encoding(data)
+    return data.removeprefix(mark).decode(encoding, errors)
 
 
 def read_text(path: Path, *, limit: int = 16 * MIB) -> str:
-    """A user's UTF-8 file, without a byte order mark and with "\\n" for every line ending."""
+    """A user's text file, as `decoded` reads it, with "\\n" for every line ending."""
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size  # 0 for a pipe
@@ -25,12 +36,12 @@ def read_text(path: Path, *, limit: int = 16 * MIB) -> str:
         raise UsageError(f"{shown(path)}: cannot be read: {error.strerror}.") from None
     if max(size, len(data)) > limit:
         raise UsageError(f"{shown(path)}: is larger than the limit of {limit / MIB:g} MiB. Split it.")
-    if b"\0" in data:
+    if b"\0" in data and "\0" in decoded(data, "replace"):
         raise UsageError(f"{shown(path)}: has NUL bytes, so it is UTF-16 or not text. Save it as UTF-8.")
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return decoded(data).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{shown(path)}: line {line} is not UTF-8. Save the file as UTF-8.") from None
 
 
@@ -105,10 +116,11 @@ def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> Non
 
 
 def rewrite_text(path: Path, text: str) -> None:
-    """The reverse of `read_text`: the file keeps its byte order mark and its line endings."""
+    """The reverse of `read_text`: the file keeps its encoding, its byte order mark and its line endings."""
     saved = path.read_bytes() if path.is_file() else b""
-    text = text.replace("\n", "\r\n") if b"\r\n" in saved else text
-    write_atomically(path, text.encode("utf-8-sig" if saved.startswith(BOM_UTF8) else "utf-8"))
+    text = text.replace("\n", "\r\n") if "\r\n" in decoded(saved, "replace") else text
+    mark, encoding = _mark_and_encoding(saved)
+    write_atomically(path, mark + text.encode(encoding))
 
 
 def shown(path: Path | str) -> str:
