@@ -11,6 +11,7 @@ from tiercel.config.model import SERVICE_FIELDS, Config
 from tiercel.config.tables import Gate, Layer, ProcessSettings, Profile, Service, Table, check_names
 from tiercel.core import globs
 from tiercel.core.errors import suggest
+from tiercel.core.files import relative
 from tiercel.core.validation import check_values
 from tiercel.process.platform import WINDOWS
 from tiercel.shell.placeholders import names_in
@@ -209,7 +210,7 @@ def _check_exists(config: Config, complaint: str, name: str, exists: Callable[[P
     )
     if any(start.startswith(wanted) or wanted.startswith(start) for start in built):
         return
-    siblings = [os.path.relpath(other, config.root) for other in path.parent.glob("[!.]*") if exists(other)]
+    siblings = [relative(other, config.root) for other in path.parent.glob("[!.]*") if exists(other)]
     hint = suggest(name, siblings) if siblings else "Write it relative to tiercel.toml."
     raise ValueError(f"{complaint} {hint}")
 

@@ -2,7 +2,9 @@
 
 import errno
 import os
+import re
 import stat
+import sys
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +15,7 @@ from tiercel.core.errors import UsageError
 
 MIB = 1 << 20
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG)
+_DEVICES = r"con|prn|aux|nul|(com|lpt)\d"
 _MARKS = {BOM_UTF8: "utf-8", BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -97,16 +100,32 @@ class Replacement:
                     raise
         finally:
             for draft in self._drafts.values():
-                draft.unlink(missing_ok=True)
+                with suppress(FileNotFoundError):
+                    if sys.platform == "win32":
+                        draft.chmod(stat.S_IWRITE)
+                    draft.unlink()
 
     def _move_into_place(self) -> None:
         for target, draft in self._drafts.items():
             try:
                 if draft.exists():
-                    draft.replace(target)
+                    _replace(target, draft)
             except OSError as error:
                 error.filename = str(target)
                 raise
+
+
+def _replace(target: Path, draft: Path) -> None:
+    if sys.platform == "win32":  # which replaces no file that is read-only, or that a reader has open
+        from tiercel.core.waiting import Deadline
+
+        for _ in Deadline(2).attempts():
+            with suppress(PermissionError):
+                draft.replace(target)
+                return
+            with suppress(OSError):
+                target.chmod(stat.S_IWRITE)
+    draft.replace(target)
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
@@ -131,9 +150,19 @@ def shown(path: Path | str) -> str:
         return str(path)
 
 
+def relative(path: Path | str, start: Path | str) -> str:
+    """As `os.path.relpath`, with forward slashes. A path on another drive stays absolute."""
+    try:
+        return os.path.relpath(path, start).replace(os.sep, "/")
+    except ValueError:
+        return os.path.abspath(path).replace(os.sep, "/")
+
+
 def safe_name(text: str) -> str:
     """A short file name for any text. Different texts get different names."""
     name = "".join(char if char.isalnum() or char in "-_." else "_" for char in text)[-60:].strip("._")
+    if sys.platform == "win32" and re.fullmatch(_DEVICES, name.partition(".")[0].lower()):
+        name = f"_{name}"
     if name == text and name:
         return name
     from zlib import crc32

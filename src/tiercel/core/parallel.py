@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from tiercel.core.waiting import LONGEST_BLOCK
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -30,7 +32,8 @@ def in_parallel(workers: Sequence[T], jobs: Sequence[Callable[[T], R]]) -> list[
         for thread in threads:
             thread.start()
         for thread in threads:
-            thread.join()
+            while thread.is_alive():
+                thread.join(LONGEST_BLOCK)
     finally:
         ahead.clear()
     if errors:

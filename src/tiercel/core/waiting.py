@@ -1,6 +1,7 @@
 """Deadlines, durations, and waiting for a condition without a fixed sleep."""
 
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -9,6 +10,9 @@ from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask
 
 T = TypeVar("T")
+
+LONGEST_BLOCK = 0.1 if sys.platform == "win32" else 3600.0
+"""On Windows, Ctrl-C ends no wait for a lock, an event, a queue or a thread. So wait this long at a time."""
 
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"

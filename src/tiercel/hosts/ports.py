@@ -2,6 +2,10 @@
 
 import socket
 
+from tiercel.process.platform import WINDOWS
+
+_LONGEST_HANDSHAKE = 0.2 if WINDOWS else 2
+"""Windows takes two seconds to report that a port is closed."""
 _handed_out: set[int] = set()
 
 
@@ -20,7 +24,7 @@ def free_port() -> int:
 def is_open(port: int) -> bool:
     """Whether this loopback port accepts a connection."""
     try:
-        with socket.create_connection(("127.0.0.1", port), timeout=2) as probe:
+        with socket.create_connection(("127.0.0.1", port), timeout=_LONGEST_HANDSHAKE) as probe:
             return bool(probe.getsockname() != probe.getpeername())  # TCP lets a socket connect to itself
     except OSError:
         return False

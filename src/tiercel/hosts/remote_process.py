@@ -8,6 +8,7 @@ from typing import IO
 
 from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import Leak
+from tiercel.core.waiting import LONGEST_BLOCK
 from tiercel.hosts import dialects
 from tiercel.hosts.connection import Connection, send
 from tiercel.process.supervised import Exit, Process, Stream
@@ -49,7 +50,7 @@ class RemoteProcess:
             connection.call("t_run_on_desktop", name, dialects.encode_words(words), *lines)
         else:
             self._session = connection.session(dialect.entry, stderr=stderr)
-            with self._session.stdin, suppress(BrokenPipeError):
+            with self._session.stdin, suppress(OSError):  # how the session ends says why
                 send(self._session, dialect.library() + dialect.call(["t_run", *words]))
         log = None
         if self._session and not detached:
@@ -106,7 +107,8 @@ class RemoteProcess:
 
     def wait(self) -> Exit:
         """Wait until it has ended. A lost connection gives exit code 255."""
-        self._ended.wait()
+        while not self._ended.wait(LONGEST_BLOCK):
+            pass
         return self._exit
 
     def ask_to_stop(self, grace: float = 2, *, interrupt: bool = False) -> None:

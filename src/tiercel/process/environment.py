@@ -18,14 +18,15 @@ _MINIMAL = (
     *("PATH", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "SHELL"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "LD_LIBRARY_PATH"),
     *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "JAVA_HOME", "GOROOT"),
-    *("SYSTEMROOT", "COMSPEC", "PATHEXT", "WINDIR"),
+    *("SYSTEMROOT", "COMSPEC", "PATHEXT", "WINDIR", "SYSTEMDRIVE", "USERNAME", "PROCESSOR_ARCHITECTURE"),
+    *("PROGRAMDATA", "PROGRAMFILES", "PROGRAMFILES(X86)", "NUMBER_OF_PROCESSORS"),
 )
 # Version managers find their toolchains through HOME, unless these say otherwise.
 _TOOLCHAINS = {
     "RUSTUP_HOME": ".rustup",
     "CARGO_HOME": ".cargo",
     "PYENV_ROOT": ".pyenv",
-    "PYTHONUSERBASE": ".local",
+    "PYTHONUSERBASE": "AppData/Roaming/Python" if platform.WINDOWS else ".local",
     "NVM_DIR": ".nvm",
     "VOLTA_HOME": ".volta",
     "RBENV_ROOT": ".rbenv",
@@ -50,7 +51,10 @@ def inherited() -> dict[str, str]:
     hosts = ["*"] if "*" in bypassed else dict.fromkeys([*filter(None, bypassed), *LOOPBACK])
     env["no_proxy"] = env["NO_PROXY"] = ",".join(hosts)
     # Last, so that it never shadows the project's own tools.
-    env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), os.path.dirname(sys.executable)])
+    ours = [os.path.dirname(sys.executable)]
+    if platform.WINDOWS and sys.prefix == sys.base_prefix:
+        ours.append(os.path.join(sys.prefix, "Scripts"))
+    env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), *ours])
     return env
 
 
@@ -104,8 +108,9 @@ def project_python(root: Path, cwd: Path | None = None) -> str:
     """The active environment's Python, else that of `.venv`, else Tiercel's own."""
     conda = os.environ.get("CONDA_PREFIX") if os.environ.get("CONDA_DEFAULT_ENV") != "base" else None
     for environment in (os.environ.get("VIRTUAL_ENV"), conda, (cwd or root) / ".venv", root / ".venv"):
-        if environment and (python := Path(environment, platform.VENV_PYTHON)).exists():
-            return str(python)
+        for name in (platform.VENV_PYTHON, "python.exe"):  # the second is conda's on Windows
+            if environment and (python := Path(environment, name)).exists():
+                return str(python)
     return sys.executable
 
 

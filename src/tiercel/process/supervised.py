@@ -15,9 +15,12 @@ from msgspec import Struct
 
 from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import Leak
-from tiercel.core.waiting import Deadline
+from tiercel.core.waiting import LONGEST_BLOCK, Deadline
 from tiercel.process import scratch
 from tiercel.process.platform.launch import Launch
+
+_WINDOWS_STATUS = 0x80000000
+"""Exit codes from here on are known by their hex, such as 0xC0000005 for a crash."""
 
 
 class Stream(Enum):
@@ -59,15 +62,26 @@ class Exit(Struct, frozen=True):
 
     def __str__(self) -> str:
         with suppress(ValueError):
-            return f"killed by {signal.Signals(-self.code).name}"
-        return f"exit {self.code}"
+            if self.code:
+                return f"killed by {signal.Signals(-self.code).name}"
+        return f"exit 0x{self.code:X}" if self.code >= _WINDOWS_STATUS else f"exit {self.code}"
+
+    def is_command_not_found(self, output: str) -> bool:
+        """Whether sh or cmd.exe, on any machine, gave up for lack of a program."""
+        lines = output.split("\n")
+        if self.code == 1:
+            return "is not recognized as an internal or external command" in "".join(lines[-2:])
+        return self.code == 9009 or (self.code == 127 and "not found" in lines[-1])
 
 
 def find_program(name: str, cwd: Path, env: Mapping[str, str]) -> str | None:
     """The file that a shell in `cwd` would run for `name`."""
-    if os.path.dirname(name):
-        return shutil.which(os.path.join(cwd, name))
+    name = os.path.join(cwd, name) if os.path.dirname(name) else name
     folders = (os.path.join(cwd, folder) for folder in env.get("PATH", os.defpath).split(os.pathsep))
+    if sys.platform == "win32":
+        from tiercel.process.platform.windows import which
+
+        return which(name, folders)
     return shutil.which(name, path=os.pathsep.join(folders))
 
 
@@ -183,7 +197,7 @@ class Process:
 
     def wait(self) -> Exit:
         """Wait until it and all its descendants have ended."""
-        while (ended := self.poll(3600)) is None:
+        while (ended := self.poll(LONGEST_BLOCK)) is None:
             pass
         return ended
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import cached_property, partial
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import structs
@@ -14,6 +14,7 @@ from tiercel.config import Config
 from tiercel.core.errors import Unproven
 from tiercel.core.fields import FLAKY
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.core.waiting import LONGEST_BLOCK
 from tiercel.process import git
 from tiercel.project.evidence import new_run_folder
 from tiercel.project.tree import Tree
@@ -90,7 +91,10 @@ class Run:
         """Run every layer, and return the report. `close` comes afterwards."""
         self._start_what_can()
         while self._schedule.running:
-            event = self._events.get()
+            try:
+                event = self._events.get(timeout=LONGEST_BLOCK)
+            except Empty:
+                continue
             if isinstance(event, BaseException):
                 raise event
             if isinstance(event, LayerResult):

@@ -3,12 +3,11 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from multiprocessing.connection import Listener
+from multiprocessing.connection import Client, Listener
 from pathlib import Path
 
 import msgspec
@@ -21,6 +20,7 @@ from tiercel.core.errors import TiercelError, Unproven, UsageError, suggest
 from tiercel.core.files import write_atomically
 from tiercel.process import scratch
 from tiercel.process.platform import WINDOWS
+from tiercel.process.platform.detached import start_detached
 from tiercel.project.evidence import STORE, Evidence, open_store
 from tiercel.project.gates import Gates
 from tiercel.project.tree import Tree
@@ -30,7 +30,7 @@ from tiercel.services.handle import UP_FILE
 from tiercel.services.running import RunningService
 from tiercel.shell.placeholders import names_in
 
-_READY = b"ready"
+_READY = b"\0ready\n"
 
 
 def _lock(root: Path) -> FileLock:
@@ -65,18 +65,16 @@ def up(config: Config, names: Sequence[str]) -> None:
         return
     down(config.root)
     wanted = dict.fromkeys([*(name for name in current if name in services_to_keep(config, ())), *names])
-    with subprocess.Popen(
+    with start_detached(
         [sys.executable, "-P", "-m", __name__, *wanted],
         cwd=config.root,
         env={name: value for name, value in os.environ.items() if name != scratch.VARIABLE},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
     ) as starter:
         assert starter.stdout
-        try:
-            answer = starter.stdout.read()
+        answer = b""
+        try:  # not to the end: on Windows, a virtual environment's launcher keeps the pipe open
+            while not answer.endswith(_READY) and (line := starter.stdout.readline()):
+                answer += line
         except KeyboardInterrupt:
             starter.terminate()
             raise
@@ -114,7 +112,7 @@ def _serve(config: Config, names: Sequence[str]) -> None:
         for name in names:
             group[name]
         write_atomically(pointer, str(listener.address).encode())
-        threading.Thread(target=_end_with, args=(pointer,), daemon=True).start()
+        threading.Thread(target=_end_with, args=(pointer, listener.address), daemon=True).start()
         os.write(1, _READY)
         for fd in (1, 2):
             os.dup2(0, fd)
@@ -139,11 +137,13 @@ def _answer(listener: Listener, group: ServiceGroup, bases: dict[str, dict[str, 
     return b""
 
 
-def _end_with(pointer: Path) -> None:
+def _end_with(pointer: Path, address: str) -> None:
     """Once the store or the project is deleted, nobody could ask us to stop."""
     while not threading.Event().wait(1) and pointer.exists():
         pass
-    os.kill(os.getpid(), signal.SIGTERM)
+    with suppress(OSError, EOFError), Client(address) as ourselves:
+        ourselves.send_bytes(b"down")
+        ourselves.recv_bytes()
 
 
 def main() -> None:
@@ -155,9 +155,9 @@ def main() -> None:
         lock.acquire(timeout=30)
         _serve(config, sys.argv[1:])
     except Timeout:
-        print('Another "tiercel up" is starting these services.', flush=True)
+        os.write(1, b'Another "tiercel up" is starting these services.')
     except (TiercelError, KeyboardInterrupt) as error:
-        print(error, flush=True)
+        os.write(1, str(error).encode("utf-8", "replace"))
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     scratch.close()
     os._exit(0)  # only our end frees the lock, so `down` returns when we have really gone

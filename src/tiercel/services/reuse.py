@@ -12,6 +12,7 @@ from tiercel.config.model import in_dependency_order
 from tiercel.config.tables import Command
 from tiercel.core import globs, secrets
 from tiercel.core.errors import Unproven
+from tiercel.core.files import relative
 from tiercel.core.verdicts import LayerResult, Verdict
 from tiercel.process import environment
 from tiercel.process.environment import project_values
@@ -67,7 +68,7 @@ def _own_basis(config: Config, name: str, tree: Tree) -> dict[str, str]:
     cwd = config.root / (table.cwd or ".")
     for word in (fill(word, values) for word in _program_words(table.run or ()) if not table.host):
         program = find_program(word, cwd, environment.inherited()) or cwd / word
-        files |= tree.snapshot([os.path.relpath(program, config.root)])
+        files |= tree.snapshot([relative(program, config.root)])
     return {f"[service.{name}]": digest(msgspec.json.encode([table, filled])), **hashes_of(files)}
 
 

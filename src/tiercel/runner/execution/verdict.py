@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from tiercel.core.verdicts import Check, LayerResult, Verdict, count, judge
-from tiercel.process.platform import COMMAND_NOT_FOUND
 from tiercel.process.supervised import Exit
 from tiercel.project.shards import Share
 from tiercel.runner.fields import NESTED, QUARANTINED, STOPPED_EARLY
@@ -79,7 +78,7 @@ def without_its_host(result: LayerResult, cause: str) -> LayerResult:
 def _judge(ended: Exit, reading: Reading | None, output: str) -> tuple[Verdict, str]:
     if reading and reading.found:
         return _judge_results(ended, reading)
-    if ended.code == COMMAND_NOT_FOUND and "not found" in output.rpartition("\n")[2]:
+    if ended.is_command_not_found(output):
         return Verdict.UNPROVEN, "command not found"
     if reading is None:
         return Verdict.FAILED if ended.code else Verdict.PASSED, str(ended)
