@@ -130,6 +130,14 @@ def on_stop_signals(handler: "Any" = None) -> None:
             signal.signal(number, signal.default_int_handler if handler is None else handler)
 
 
+def _write_utf8() -> None:
+    """On Windows, redirected output would be in a legacy code page, which lacks most characters."""
+    if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ:
+        for stream in (sys.stdout, sys.stderr):
+            if reconfigure := getattr(stream, "reconfigure", None):
+                reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def _detach_closed_streams() -> None:
     """If the terminal or the pipe has gone, Python's own last flush would turn our exit code into 120."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
@@ -149,6 +157,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         argcomplete.autocomplete(build_parser(os.environ.get("COMP_LINE", "").split()[1:2]))
     # Collecting among the imports, and again at exit, takes a tenth of a cached run.
     gc.set_threshold(50_000)
+    _write_utf8()
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     own = words[: words.index("--")] if "--" in words else words
     options = argparse.Namespace(json=True) if "--json" in own else argparse.Namespace()

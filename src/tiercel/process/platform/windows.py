@@ -27,8 +27,8 @@ _BATCH_FILES = (".bat", ".cmd")
 _PROGRAMS = (".com", ".exe", *_BATCH_FILES)
 _CLAIM = ".tiercel-lock"
 """Ends the name of a file beside a scratch folder. The folder's owner keeps it open."""
-_ENDED_BY_CTRL_BREAK = 0xC000013A
 _ENDED_BY_US = 0x40010004  # DBG_TERMINATE_PROCESS, which programs do not use themselves
+_AS_SIGNALS = {_ENDED_BY_US: -signal.SIGTERM, 0xC000013A: -signal.SIGBREAK}
 _LONGEST_DYING = 5
 
 
@@ -139,11 +139,7 @@ class Child:
             self._job.close()
             for timer in self._timers:
                 timer.cancel()
-        return (
-            {_ENDED_BY_US: -signal.SIGTERM, _ENDED_BY_CTRL_BREAK: -signal.SIGBREAK}.get(code, code),
-            stayed,
-            [],
-        )
+        return _AS_SIGNALS.get(code, code), stayed, []
 
     def _empties_within(self, seconds: float) -> bool:
         return any(not self._job.members() for _ in Deadline(seconds).attempts(longest_pause=0.02))
