@@ -5,7 +5,7 @@ ACTIVE := VIRTUAL_ENV="$(CURDIR)/.venv" PATH="$(BIN):$$PATH"
 COMPILE := $(BIN)/python -m compileall -q src
 NEED := sh devtools/need.sh
 
-.PHONY: demo test test-real test-windows lint bench pins browser engines tools
+.PHONY: demo test test-real test-portable test-windows lint bench pins browser engines tools
 
 demo: .venv/installed browser
 	cd examples/datasette && $(ACTIVE) tiercel run
@@ -17,6 +17,11 @@ test: .venv/installed browser engines tools
 test-real: .venv/installed browser engines tools
 	@$(COMPILE)
 	$(ACTIVE) python -m pytest tests/real
+
+# Runs the code that macOS does: no guard, no subreaper, and a long TMPDIR behind a link.
+test-portable: .venv/installed browser engines tools
+	@$(COMPILE)
+	TIERCEL_PORTABLE=1 $(ACTIVE) python -m pytest -n auto
 
 test-windows: .venv/installed
 	@$(COMPILE)

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import textwrap
 from pathlib import Path
 
@@ -28,6 +29,21 @@ BIN = Path(sysconfig.get_path("scripts"))
 if limits.WINE:  # these are set for pytest itself, and a user would not have them
     for name in ("PYTHONPYCACHEPREFIX", "PYTHONIOENCODING"):
         os.environ.pop(name, None)
+
+
+def _resemble_macos():
+    """Its temporary folder is behind a link, and has a real path of 56 characters."""
+    base = Path(f"/tmp/portable-tests-{os.getuid()}")
+    (real := Path(f"{base}/private-".ljust(56, "x"))).mkdir(parents=True, exist_ok=True)
+    if not (link := base / "link").is_symlink():
+        link.symlink_to(real)
+    os.environ["TMPDIR"], tempfile.tempdir = f"{link}/", None
+
+
+if limits.PORTABLE:
+    os.environ["PATH"] = f"{Path(__file__).with_name('stand_ins')}{os.pathsep}{os.environ['PATH']}"
+    if not limits.MACOS:
+        _resemble_macos()
 
 
 def pytest_addoption(parser):
@@ -78,6 +94,8 @@ class Project:
         foreign = ("TIERCEL_", "PYTEST_", "GITHUB_", "PYTHONUNBUFFERED")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
         self.env |= {"TMPDIR": str(self.temp), "OUTSIDE": str(self.outside), "VIRTUAL_ENV": sys.prefix}
+        if limits.PORTABLE:
+            self.env["TIERCEL_PORTABLE"] = "1"
         if limits.WINDOWS:
             self.env |= {"TEMP": str(self.temp), "TMP": str(self.temp)}
         self.env["PATH"] = f"{BIN}{os.pathsep}{self.env['PATH']}"
@@ -103,7 +121,7 @@ class Project:
 
     def run(self, *argv, env=None, cwd=".", stdin="", timeout=120, memory_mb=None):
         argv = self._found(argv, env)
-        if memory_mb and not limits.WINDOWS:
+        if memory_mb and not (limits.WINDOWS or limits.MACOS):
             argv = ("sh", "-c", f'ulimit -d {memory_mb * 1024} && exec "$@"', "sh", *argv)
         options = {"capture_output": True, "encoding": "utf-8", "errors": "replace", "timeout": timeout}
         env = self.env | (env or {})

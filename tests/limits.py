@@ -8,18 +8,29 @@ import sys
 
 import pytest
 
+from tiercel.process.platform import LINUX, MACOS
+
 WINDOWS = sys.platform == "win32"
 WINE = WINDOWS and hasattr(ctypes.cdll.ntdll, "wine_get_version")
+PORTABLE = not (LINUX or WINDOWS)
+"""macOS, or Linux with TIERCEL_PORTABLE set."""
 
 _GUARD = "needs the guard, which only Linux has"
 _BROWSER = "needs a launched browser, and Wine has none"
 
-needs_guard = pytest.mark.skipif(sys.platform != "linux", reason=_GUARD)
+needs_guard = pytest.mark.skipif(not LINUX, reason=_GUARD)
 needs_browser = pytest.mark.skipif(WINE, reason=_BROWSER)
 
 
 def windows_lacks(what):
     return pytest.mark.skipif(WINDOWS, reason=f"Windows lacks {what}")
+
+
+def macos_lacks(what):
+    return pytest.mark.skipif(MACOS, reason=f"macOS lacks {what}")
+
+
+needs_subreaper = pytest.mark.skipif(not LINUX, reason="only Linux lets a supervisor adopt orphans")
 
 
 def wine_lacks(what):

@@ -1,3 +1,4 @@
+import os
 import select
 import socket
 import subprocess
@@ -8,6 +9,7 @@ from contextlib import suppress
 import pytest
 
 from devtools.hosts import Keys
+from tests.limits import PORTABLE
 from tiercel import eventually
 from tiercel.hosts.ports import free_port, is_open
 
@@ -59,6 +61,8 @@ class Box:
         self.temp.mkdir()
         port = free_port()
         env = {"TMPDIR": self.temp, "HOME": project.outside, "OUTSIDE": project.outside, "LANG": "C.UTF-8"}
+        if PORTABLE:
+            env |= {"TIERCEL_PORTABLE": "1", "PATH": os.environ["PATH"]}
         self.sshd = subprocess.Popen(keys.sshd("127.0.0.1", port, env), stderr=subprocess.DEVNULL)
         eventually(lambda: is_open(port), timeout=30)
         self.link = Link(port)

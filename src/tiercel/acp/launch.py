@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from tiercel.config.acp import Agent
 from tiercel.process import environment
+from tiercel.process.platform.short_paths import short
 from tiercel.shell.commands import to_argv
 from tiercel.shell.placeholders import Values, fill, names_in
 
@@ -41,9 +42,9 @@ def prepare(table: Agent, root: Path, values: Values, place: Path, *, own_login:
     home, temporary = place / "home", place / "tmp"
     for folder in (home, temporary):
         folder.mkdir()
-    values = {**values, "tmp": str(temporary)}
+    values = {**values, "tmp": short(temporary)}
     environment.write_files(home, table.files, values)
     env = environment.inherited() if own_login else environment.minimal(home)
-    env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary))
+    env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), short(temporary))
     env |= environment.configured(table.env, values)
     return Launch(tuple(to_argv(table.run, values)), root / fill(table.cwd or "", values), env)

@@ -14,6 +14,7 @@ from tiercel.core.errors import UsageError, suggest
 from tiercel.core.waiting import parse_duration
 from tiercel.process import platform
 from tiercel.process.environment import configured, write_files
+from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import find_program
 from tiercel.shell.commands import fill_words, to_argv
 from tiercel.shell.placeholders import Command, Values, fill
@@ -46,7 +47,7 @@ class Launcher:
 
     def __init__(self, name: str, table: Program, root: Path, values: Values, space: Workspace) -> None:
         self._name = name
-        self._values = {**values, "home": str(space.home), "tmp": str(space.tmp)}
+        self._values = {**values, "home": str(space.home), "tmp": short(space.tmp)}
         self._timeout = parse_duration(table.timeout)
         self.folder = root / fill(table.cwd, values) if table.cwd else root
         """The real folder that its relative paths are written for."""

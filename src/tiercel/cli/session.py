@@ -19,6 +19,7 @@ from tiercel.core import secrets
 from tiercel.core.errors import Unproven
 from tiercel.core.files import safe_name
 from tiercel.core.waiting import parse_duration
+from tiercel.process.platform.short_paths import short
 from tiercel.shell.placeholders import Values
 
 Argument = str | int | float | os.PathLike[str]
@@ -76,6 +77,7 @@ class Session:
             name = str(self._unnamed_snapshots) if self._unnamed_snapshots > 1 else ""
         space, stem = self.space, self._snapshot_stem
         places = {space.cwd: "[CWD]", space.home: "[HOME]", space.tmp: "[TMP]", self.config.root: "[ROOT]"}
+        places[Path(short(space.tmp))] = "[TMP]"
         masks = self.config.programs[result.words[0]].masks
         output = snapshots.Output(result, {str(place): mark for place, mark in places.items()}, masks)
         path = stem.with_name(f"{stem.name}.{safe_name(name)}.txt" if name else f"{stem.name}.txt")

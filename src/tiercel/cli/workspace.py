@@ -10,6 +10,7 @@ from zlib import crc32
 
 from tiercel.process import scratch
 from tiercel.process.environment import minimal
+from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import WritableFolders
 
 
@@ -84,7 +85,7 @@ class Workspace:
 
     def environment(self) -> dict[str, str]:
         """The variables that make a program use these folders and print plain output."""
-        temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.tmp))
+        temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), short(self.tmp))
         return {**minimal(self.home), **temporary, **_PLAIN_OUTPUT, **_NO_HOUSEKEEPING}
 
     @cached_property

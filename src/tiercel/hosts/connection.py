@@ -13,6 +13,7 @@ from tiercel.core.waiting import parse_duration
 from tiercel.hosts.dialects import BEGINS, Posix, Windows
 from tiercel.process import environment, scratch
 from tiercel.process.logs import Log
+from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import Process, Stream, capture
 
 KEPT_FOR = 86400
@@ -63,7 +64,7 @@ class Connection:
 
     def ssh_arguments(self, *, from_anywhere: bool = True) -> list[str]:
         """What follows "ssh" to run a command over this connection."""
-        socket = str(self._folder / _SOCKET).replace("%", "%%") if from_anywhere else _SOCKET
+        socket = short(self._folder / _SOCKET).replace("%", "%%") if from_anywhere else _SOCKET
         return ["-S", socket, *self._options, "-oControlMaster=no", "--", self.table.address or self.name]
 
     def _connect(self) -> None:

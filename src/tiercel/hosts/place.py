@@ -11,6 +11,7 @@ from tiercel.config import Config
 from tiercel.core.files import sha256_of
 from tiercel.hosts.ports import free_port, is_open
 from tiercel.process import environment, scratch
+from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import Process, Stream
 from tiercel.shell.commands import NATIVE, Shell
 from tiercel.shell.placeholders import Values
@@ -55,7 +56,7 @@ class Place:
 
     def path(self, name: str) -> str:
         """The path of something in the private folder."""
-        return str(self._folder / name)
+        return short(self._folder / name) if name == "tmp" else str(self._folder / name)
 
     def in_work(self, relative: str) -> str:
         """The path of one of the project's files here."""

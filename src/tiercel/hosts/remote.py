@@ -164,7 +164,9 @@ class RemotePlace(Place):
         fetched = []
         if wanted:
             words = " ".join(map(self.shell.quote, (self.path(""), *wanted)))
-            fetched = transfer.receive(self.connection.session(f"tar -chf - -C {words}"), destination)
+            # macOS's would add a "._" file for each file that has extended attributes.
+            tar = "tar" if self.connection.table.os == "windows" else "env COPYFILE_DISABLE=1 tar"
+            fetched = transfer.receive(self.connection.session(f"{tar} -chf - -C {words}"), destination)
         made = sorted(name.removeprefix("work/") for name in fetched if name.startswith("work/"))
         self.missing_outputs = [one for one in outputs if one[0] != "!" and not globs.select(made, one)]
         return self._folder

@@ -9,6 +9,8 @@ t_open() {
     cd / || return
     root=${3:-$(mktemp -d "${TMPDIR:-/tmp}/tiercel-XXXXXXXX")}
     mkdir -p "$root/steps" || return
+    # macOS's TMPDIR would leave a program no room for the path of a socket.
+    [ "${#root}" -le 48 ] || [ -e "/tmp/${root##*/}" ] || { ln -s "$root" /tmp/ && true >"$root/linked"; } 2>/dev/null
     trap '' HUP PIPE
     [ -n "$2" ] || trap t_close EXIT
     if [ -f "$root/supervisor" ]; then
@@ -36,6 +38,7 @@ t_watch() {
 
 t_close() {
     t_sweep "" 0 >/dev/null 2>&1
+    [ ! -e "$root/linked" ] || rm -f "/tmp/${root##*/}"
     t_remove ""
     kill -s KILL 0
 }
@@ -71,9 +74,13 @@ t_hash() {
     if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi <"$file"
 }
 
+t_has_proc() {
+    [ -d /proc/self ] && [ -z "${TIERCEL_PORTABLE:-}" ]
+}
+
 # PORT: print "yes" if something listens on it.
 t_listening() {
-    if [ -r /proc/net/tcp ]; then
+    if t_has_proc && [ -r /proc/net/tcp ]; then
         grep -qs ":$(printf %04X "$1") [0-9A-F:]* 0A " /proc/net/tcp /proc/net/tcp6
     else
         netstat -an | grep -q "[.:]$1 .*LISTEN"
@@ -95,6 +102,7 @@ t_run() {
         no_proxy="${no_proxy:-${NO_PROXY:-}}"
         export no_proxy="${no_proxy:+$no_proxy,}127.0.0.1,localhost,::1"
         export NO_PROXY="$no_proxy" TIERCEL_STEP="$root/$step" TMPDIR="$root/${step%%.*}/temp"
+        [ ! -e "$root/linked" ] || TMPDIR="/tmp/${root##*/}/${step%%.*}/temp"
         while [ "$count" -gt 0 ]; do
             export "${1?}"
             shift
@@ -142,13 +150,15 @@ t_alive() {
     for file in "$root/steps/$1"*pid; do
         read -r leader 2>/dev/null <"$file" && leaders="$leaders|$leader"
     done
-    if [ -d /proc/self ]; then
+    if t_has_proc; then
         found=$(
             grep -lsF "TIERCEL_STEP=$root/$1" /proc/[0-9]*/environ
             grep -lsE "\) [^Z] [0-9]+ [0-9]+ ($leaders) " /proc/[0-9]*/stat
         )
     else
-        found=$(ps -A -o pid= -o pgid= | sed -nE "s/^ *([0-9]+) +($leaders)\$/\1/p")
+        found=$(ps axeww -o pid= -o pgid= -o state= -o command= | LC_ALL=C awk -v leaders="^($leaders)\$" -v step="/${root##*/}/$1" '
+            { mark = match($0, / TIERCEL_STEP=[^=]*/) ? substr($0, RSTART, RLENGTH) : "" }
+            $3 !~ /^Z/ && ($2 ~ leaders || index(mark, step)) { print $1 }')
     fi
     alive=" "
     for pid in $found; do
@@ -165,7 +175,7 @@ t_alive() {
 t_sweep() {
     t_alive "$1" && sleep "$2" && t_alive "$1" || return 0
     for pid in $alive; do
-        printf '%s %s\n' "$pid" "$(tr '\0\n' '  ' 2>/dev/null <"/proc/$pid/cmdline" || ps -o args= -p "$pid")"
+        printf '%s %s\n' "$pid" "$(t_has_proc && tr '\0\n' '  ' 2>/dev/null <"/proc/$pid/cmdline" || ps -ww -o args= -p "$pid")"
     done
     kill -s TERM $alive 2>/dev/null
     for round in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do

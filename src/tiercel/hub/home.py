@@ -11,6 +11,7 @@ from tiercel.core.errors import Unproven
 from tiercel.hub.links import Broken
 from tiercel.hub.manifest import Adapter
 from tiercel.process import environment, platform
+from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import find_program
 
 DOWNLOADERS = ("npx", "bunx", "uvx")
@@ -24,7 +25,6 @@ _INSTALL_PLACES = {
     "PYTHONUSERBASE": ".local",
     "BUN_INSTALL": ".bun",
     "CARGO_HOME": ".cargo",
-    **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), ".tmp"),
 }
 
 
@@ -51,6 +51,7 @@ class Home:
         self.env = {
             **{name: value for name, value in usual.items() if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")},
             **{name: str(home / path) for name, path in _INSTALL_PLACES.items()},
+            **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), short(home / ".tmp")),
             "PATH": os.pathsep.join(
                 dict.fromkeys([*map(str, (*bins, tools)), *filter(os.path.isabs, system)])
             ),

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tiercel.process.platform.short_paths import link_to
 from tiercel.process.platform.supervisor import Supervisor, remove_tree
 
 VARIABLE = "TIERCEL_SCRATCH"
@@ -29,6 +30,8 @@ def _open() -> tuple[Path, Supervisor]:
             name = f"{'t' if inside else 'tiercel-'}{os.urandom(4).hex()}"
             path = Path(outer if inside else tempfile.gettempdir(), name).resolve()
             supervisor = Supervisor(str(path))  # first, so that no kill can come between and leave the folder
+            if not inside:
+                link_to(path, supervisor)
             path.mkdir(0o700)
             _owned = path, supervisor
         return _owned
@@ -44,9 +47,14 @@ def supervisor() -> Supervisor:
     return _open()[1]
 
 
-def new_folder() -> Path:
-    """A folder that lasts until `remove`, or until this process ends."""
-    return Path(tempfile.mkdtemp(prefix="", dir=root()))
+def new_folder(*, in_home: bool = False) -> Path:
+    """A folder that lasts until `remove`, or until this process ends. A snap can see one `in_home`."""
+    parent = root()
+    if in_home:
+        parent = Path.home() / f"tiercel-{parent.name[-8:]}"
+        supervisor().if_killed(str(parent), (remove_tree.__module__, "remove_tree", str(parent)))
+        parent.mkdir(0o700, exist_ok=True)
+    return Path(tempfile.mkdtemp(prefix="", dir=parent))
 
 
 def remove(path: Path) -> None:

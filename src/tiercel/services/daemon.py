@@ -21,6 +21,7 @@ from tiercel.core.files import write_atomically
 from tiercel.process import scratch
 from tiercel.process.platform import WINDOWS
 from tiercel.process.platform.detached import start_detached
+from tiercel.process.platform.short_paths import short
 from tiercel.project.evidence import STORE, Evidence, open_store
 from tiercel.project.gates import Gates
 from tiercel.project.tree import Tree
@@ -104,7 +105,7 @@ def _serve(config: Config, names: Sequence[str]) -> None:
         for name, table in config.services.items()
     }
     config = msgspec.structs.replace(config, services=watched)
-    socket = None if WINDOWS else str(scratch.new_folder() / "s")
+    socket = None if WINDOWS else short(scratch.new_folder() / "s")
     group = ServiceGroup(
         config, Evidence.at(pointer.parent), variables=gates.variables(gates.open), keep=True
     )

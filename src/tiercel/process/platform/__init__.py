@@ -16,6 +16,8 @@ else:
     COMMAND_NOT_FOUND = 127
 
 MACOS = sys.platform == "darwin"
+LINUX = sys.platform == "linux" and not os.environ.get("TIERCEL_PORTABLE")
+"""Whether to use what only Linux has. The variable makes Linux run the code that macOS does."""
 
 
 def has_display(env: Mapping[str, str]) -> bool:

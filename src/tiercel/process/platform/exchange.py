@@ -62,7 +62,9 @@ if sys.platform == "win32":
             return True
 
 else:
-    import select
+    import selectors
+
+    from tiercel.process.platform import LINUX
 
     def open_terminal() -> tuple[IO[bytes], int]:
         """A pty of 80 by 24: our side, and the descriptor of the child's side."""
@@ -97,18 +99,19 @@ else:
 
         def step(self, timeout: float) -> bool:
             """Wait for something to read or room to write, and say whether there was any."""
-            wanted = dict.fromkeys(self._places, select.POLLIN)
+            wanted = dict.fromkeys(self._places, selectors.EVENT_READ)
             if self._sink:
-                wanted[self._sink.fileno()] = wanted.get(self._sink.fileno(), 0) | select.POLLOUT
-            poller = select.poll()
+                wanted[self._sink.fileno()] = wanted.get(self._sink.fileno(), 0) | selectors.EVENT_WRITE
+            # macOS documents that its poll does not support devices, such as a pty.
+            selector = selectors.PollSelector() if LINUX else selectors.SelectSelector()
             for descriptor, events in wanted.items():
-                poller.register(descriptor, events)
-            ready = poller.poll(min(timeout * 1000, 2**31 - 1))
-            for descriptor, events in ready:
-                if self._sink and descriptor == self._sink.fileno():
+                selector.register(descriptor, events)
+            ready = selector.select(min(timeout, 86400))
+            for key, events in ready:
+                if self._sink and key.fd == self._sink.fileno():
                     self._write(self._sink)
-                if descriptor in self._places and events != select.POLLOUT:
-                    self._read(descriptor)
+                if events & selectors.EVENT_READ:
+                    self._read(key.fd)
             return bool(ready)
 
         def _write(self, sink: IO[bytes]) -> None:

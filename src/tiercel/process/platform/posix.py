@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 
 from tiercel.process.guard.syscalls import UNSEEN
-from tiercel.process.platform import supervisor_program
+from tiercel.process.platform import LINUX, supervisor_program
 from tiercel.process.platform.launch import Attempts, Ending, Launch
 
 assert sys.platform != "win32"
@@ -40,7 +40,7 @@ class Supervisor:
             )
         # An editable install may reach this package through a hook, which the reaper does not have.
         home = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
-        supervisor_program.send(self._lifeline, (scratch, [*map(os.path.abspath, sys.path), home]))
+        supervisor_program.send(self._lifeline, (scratch, LINUX, [*map(os.path.abspath, sys.path), home]))
 
     def start(self, launch: Launch) -> "Child":
         """Start a command under an idle or new reaper. Raises OSError if it cannot start."""
@@ -66,8 +66,11 @@ class Supervisor:
                 return self._idle.pop()
             link, far_end = socket.socketpair()
             with far_end:
-                supervisor_program.send(self._lifeline, ("reaper",), [far_end.fileno()])
-            self._links.append(link)
+                self._links.append(link)
+                supervisor_program.send(self._lifeline, ("reaper", len(self._links)), [far_end.fileno()])
+                # macOS may lose a descriptor that is closed on its way: https://bugs.python.org/issue14669
+                while supervisor_program.receive(self._lifeline)[0] not in ((), ("got", len(self._links))):
+                    pass  # the answer to a call that was interrupted
             return link
 
     def if_killed(self, key: str, call: tuple[object, ...] | None) -> None:

@@ -1,10 +1,11 @@
 """The POSIX supervisor: a small program that outlives Tiercel just long enough to clean up after it.
 
 One supervisor per Tiercel process forks reapers on demand. A reaper runs one command at a time, as its
-parent, and on Linux adopts its orphans, so that not even a daemon can escape. Each holds a socket to
-Tiercel, and the end of that socket, however Tiercel died, means "end everything".
+parent, and on Linux adopts its orphans, so that not even a daemon can escape. Elsewhere it searches for
+them. Each holds a socket to Tiercel, and the end of that socket, however Tiercel died, means "end
+everything".
 
-It runs without `site` and, to start quickly, imports nothing of Tiercel's until a command needs the guard.
+It runs without `site` and, to start quickly, imports nothing of Tiercel's that it can do without.
 """
 
 import marshal
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
     import psutil
 
+    from tiercel.process.platform.descendants import Descendants
+
     if sys.platform == "linux":
         from tiercel.process.guard.listener import Guard
     else:
@@ -38,16 +41,17 @@ PROGRAM = "import supervisor_program; supervisor_program.main()"
 _LAST_GRACE = 1.0
 _ABOVE_TARGETS = 64
 _PR_SET_CHILD_SUBREAPER = 36
-_POSIX_SPAWN_SETSID = 0x400 if sys.platform == "darwin" else 0x80
+_POSIX_SPAWN_SETSID = 0x80
+_MARK = "TIERCEL_MARK_"
+_BETWEEN_SEARCHES = 1.0
 
 
 def send(link: socket.socket, message: "Message", fds: "Sequence[int]" = ()) -> None:
-    """Send a message, and descriptors with it."""
+    """Send a message, and descriptors with it. They must stay open until it has been answered."""
     body = marshal.dumps(message)
     data = len(body).to_bytes(4) + body
-    sent = socket.send_fds(link, [data], fds) if fds else 0
-    if sent < len(data):
-        link.sendall(data[sent:])
+    sent = socket.send_fds(link, [data[:4]], fds) if fds else 0  # macOS buffers only 8 KiB
+    link.sendall(data[sent:])
 
 
 def receive(link: socket.socket) -> "tuple[Message, list[int]]":
@@ -72,15 +76,20 @@ def _libc() -> "ctypes.CDLL":
 
 
 class _Parent:
-    """Serves one socket and cleans up every process below this one."""
+    """Serves one socket and cleans up every process below this one.
 
-    def __init__(self, link: socket.socket) -> None:
-        self.link = link
+    `mark` names the variable by which descendants are known. Linux adopts them instead, and has none.
+    """
+
+    def __init__(self, link: socket.socket, mark: str) -> None:
+        self.link, self.mark = link, mark
+        self.descendants: Descendants | None = None
+        self.searched_at = 0.0
         self.abandoned = False
         self.pid = 0
         self.code: int | None = None
         self.guard: Guard | None = None
-        if sys.platform == "linux":  # adopt orphans
+        if not mark:
             _libc().prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self.wake, self.waker = os.pipe()
         os.set_blocking(self.waker, False)
@@ -105,6 +114,10 @@ class _Parent:
 
     def listen(self, timeout: float | None = None) -> "tuple[Message, list[int]]":
         """Sleep, and return the message that came, if one did."""
+        if self.descendants:
+            if time.monotonic() > self.searched_at + _BETWEEN_SEARCHES:
+                self.survivors()
+            timeout = _BETWEEN_SEARCHES if timeout is None else timeout
         if self.link.fileno() not in self.sleep(timeout, self.link.fileno()):
             return (), []
         message, fds = receive(self.link)
@@ -118,7 +131,13 @@ class _Parent:
                 if ended[0] == self.pid:
                     self.code = os.waitstatus_to_exitcode(ended[1])
             return True
-        return sys.platform != "linux" and self.signal_group(0)
+        return bool(self.descendants and self.survivors())
+
+    def start_searching(self, value: str | None) -> None:
+        if self.mark:
+            from tiercel.process.platform.descendants import Descendants
+
+            self.descendants, self.searched_at = Descendants(self.mark, value), time.monotonic()
 
     def signal_group(self, number: int) -> bool:
         with suppress(OSError):
@@ -138,13 +157,10 @@ class _Parent:
     def survivors(self) -> "list[psutil.Process]":
         import psutil
 
-        found = psutil.Process().children(recursive=True)
-        if sys.platform != "linux":  # orphans go to init there, so only their group tells
-            for process in psutil.process_iter():
-                with suppress(OSError):
-                    if self.pid and os.getpgid(process.pid) == self.pid and process not in found:
-                        found.append(process)
-        return found
+        if not self.descendants:
+            return psutil.Process().children(recursive=True)
+        self.searched_at = time.monotonic()
+        return self.descendants.find(self.pid or os.getpid())
 
     def end_all(self, linger: float) -> list[tuple[int, str]]:
         """Give all descendants `linger` seconds to exit, then end and list those that remain."""
@@ -173,8 +189,9 @@ class _Parent:
 
 
 class _Reaper(_Parent):
-    def __init__(self, link: socket.socket, scratch: str) -> None:
-        super().__init__(link)
+    def __init__(self, link: socket.socket, mark: str, scratch: str) -> None:
+        super().__init__(link, mark)
+        self.terminal = ""
         self.scratch = scratch
         self.guards: dict[bool, Guard] = {}
 
@@ -189,6 +206,15 @@ class _Reaper(_Parent):
 
     def spawn(self, fds: list[int], launch: "Message", writable: "Message | None") -> int:
         self.guard = None
+        program, argv, cwd, env, targets, tty = launch
+        if any("=" in name for name in env):
+            raise ValueError("the name of an environment variable has an = in it")
+        if self.mark:
+            self.start_searching(me := str(os.getpid()))
+            self.terminal = os.ttyname(fds[0]) if tty else ""
+            passed_on = (name for name in os.environ if name.startswith((_MARK, "TIERCEL_PORTABLE")))
+            env = {**env, **{name: os.environ[name] for name in passed_on}, self.mark: me}
+            return _fork_and_exec(fds, program, argv, cwd, env, targets, tty)
         if writable is None:
             return _spawn(fds, *launch)
         watched, ignored, listening = writable
@@ -210,6 +236,7 @@ class _Reaper(_Parent):
         try:
             self.pid = self.spawn(fds, launch, writable)
         except (OSError, ValueError) as error:
+            self.descendants = None
             send(self.link, ("refused", getattr(error, "strerror", None) or str(error)))
             return
         finally:
@@ -218,7 +245,7 @@ class _Reaper(_Parent):
         send(self.link, ("started", self.pid))
         self.follow()
         stayed = self.end_all(0 if self.abandoned else linger)
-        self.pid = 0
+        self.pid, self.descendants = 0, None
         send(
             self.link, ("ended", -signal.SIGKILL if self.code is None else self.code, stayed, self.attempts())
         )
@@ -231,6 +258,7 @@ class _Reaper(_Parent):
                 return
             if kill_at is not None and time.monotonic() >= kill_at:
                 self.signal_group(signal.SIGKILL)
+                self.drop_unread_output()
                 # They are about to go, and a search for survivors would take longer than that.
                 self.wait_for(lambda: not (self.reap() and self.signal_group(0)), _LAST_GRACE)
                 kill_at = None
@@ -241,9 +269,77 @@ class _Reaper(_Parent):
                 case ("attempts",):
                     send(self.link, ("attempts", self.attempts()))
                 case ("stop", number, grace):
+                    if self.descendants:  # while their parents are there to tell
+                        self.survivors()
                     self.signal_group(number)
                     self.signal_group(signal.SIGCONT)
                     kill_at = min(kill_at or float("inf"), time.monotonic() + grace)
+
+    def drop_unread_output(self) -> None:
+        """On macOS, not even SIGKILL ends a session's leader until its terminal's output has been read."""
+        if not self.terminal or self.code is not None:
+            return
+        import termios
+
+        with suppress(OSError, termios.error):
+            terminal = os.open(self.terminal, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+            try:
+                termios.tcflush(terminal, termios.TCOFLUSH)
+            finally:
+                os.close(terminal)
+
+
+def _fork_and_exec(
+    fds: list[int],
+    program: str,
+    argv: list[str],
+    cwd: str,
+    env: dict[str, str],
+    targets: list[int],
+    tty: bool,
+) -> int:
+    """macOS's posix_spawn opens files before its `setsid`, so it cannot give a child a terminal.
+
+    A reaper has no other thread here, which makes the fork safe.
+    """
+    import fcntl
+    import termios
+
+    reading, failure = os.pipe()
+    with open(reading, "rb") as failures:
+        try:
+            pid = os.fork()
+        except OSError:
+            os.close(failure)
+            raise
+        if pid == 0:
+            try:
+                failure, *sources = _out_of_the_way([failure, *fds])
+                os.setsid()
+                if tty:
+                    fcntl.ioctl(fds[0], termios.TIOCSCTTY, 0)
+                for fd in fds:
+                    os.close(fd)
+                for source, target in zip(sources, targets, strict=True):
+                    os.dup2(source, target)
+                os.chdir(cwd)
+                os.execve(program, argv, env)
+            except Exception as error:
+                os.write(failure, (getattr(error, "strerror", None) or str(error)).encode())
+            finally:
+                os._exit(127)
+        os.close(failure)
+        if reason := failures.read():
+            os.waitpid(pid, 0)
+            raise OSError(0, reason.decode())
+    return pid
+
+
+def _out_of_the_way(fds: list[int]) -> list[int]:
+    """Copies that placing a child's descriptors cannot overwrite."""
+    import fcntl
+
+    return [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, _ABOVE_TARGETS) for fd in fds]
 
 
 def _spawn(
@@ -255,19 +351,15 @@ def _spawn(
     targets: list[int],
     tty: bool,
 ) -> int:
-    """The C library's posix_spawn. Python's has no `setsid` where it was built against an old C library,
+    """Linux's posix_spawn. Python's has no `setsid` where it was built against an old C library,
     as conda's and uv's are, and `subprocess` can give a child neither a terminal nor descriptor 3 and up.
     """
     import ctypes
-    import fcntl
 
-    if any("=" in name for name in env):
-        raise ValueError("the name of an environment variable has an = in it")
     words, variables = _c_strings(argv), _c_strings([f"{name}={value}" for name, value in env.items()])
     libc, pid = _libc(), ctypes.c_int()
     actions, attributes = ((ctypes.c_uint64 * 128)() for _ in range(2))  # opaque, and far smaller
-    # Moved out of the way first, so that placing one descriptor cannot overwrite another.
-    sources = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, _ABOVE_TARGETS) for fd in fds]
+    sources = _out_of_the_way(fds)
     try:
         _checked(libc.posix_spawn_file_actions_init(actions))
         _checked(libc.posix_spawnattr_init(attributes))
@@ -325,9 +417,10 @@ def main() -> None:
     settings, _ = receive(link)
     if not settings:
         return
-    scratch, sys.path[:] = settings
+    scratch, is_linux, sys.path[:] = settings
     os.chdir("/")
-    supervisor = _Parent(link)
+    supervisor = _Parent(link, "" if is_linux else _MARK + os.urandom(6).hex())
+    supervisor.start_searching(None)
     last_calls: dict[str, Message | None] = {}
     try:
         while not supervisor.abandoned:
@@ -339,6 +432,7 @@ def main() -> None:
                 if os.fork() == 0:
                     _become_reaper(supervisor, fd, scratch)
                 os.close(fd)
+                send(link, ("got", message[1]))
             supervisor.reap()
     finally:
         supervisor.end_all(linger=0.05)
@@ -356,6 +450,6 @@ def _become_reaper(supervisor: _Parent, fd: int, scratch: str) -> None:
     try:
         os.dup2(1, 0)  # lets go of the supervisor's socket
         os.close(supervisor.wake)
-        _Reaper(socket.socket(fileno=fd), scratch).serve()
+        _Reaper(socket.socket(fileno=fd), supervisor.mark, scratch).serve()
     finally:
         os._exit(0)

@@ -91,7 +91,7 @@ EVERY_LAYER = Ecosystem(
     "packages.lock.json mix.lock pubspec.lock Package.resolved conan.lock flake.lock .python-version "
     ".nvmrc .node-version .ruby-version rust-toolchain* .tool-versions mise.toml .mise.toml .env "
     ".env.*",
-    variables="CI TZ LC_ALL LD_PRELOAD LD_LIBRARY_PATH BASH_ENV",
+    variables="CI TZ LC_ALL LD_PRELOAD LD_LIBRARY_PATH DYLD_INSERT_LIBRARIES DYLD_LIBRARY_PATH BASH_ENV",
     home=".tool-versions .config/mise/config.toml",
 )
 NOT_STEERING = {

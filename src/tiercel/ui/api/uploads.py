@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tiercel.core.errors import UsageError
+from tiercel.core.errors import Unproven, UsageError
 from tiercel.core.javascript import bundle
 from tiercel.process import scratch
 from tiercel.ui.automation.actions import deliver
@@ -77,9 +77,13 @@ class FileChooser:
         elif any(map(os.path.isdir, paths := [*map(self._path, given)])):
             if len(paths) > 1 or not page.finish(run("takesFolder")).value():
                 raise UiError("A folder must be uploaded on its own, to an input that has webkitdirectory.")
-            replies = [run("folderRead"), element.set_files(paths)]
+            if not (readable := element.readable(paths)):
+                raise Unproven(f"The browser cannot read {paths[0]}. Upload a folder that it can see.")
+            replies = [run("folderRead"), element.set_files(readable)]
+        elif (readable := paths and element.readable(paths)) is None:  # it may be on another machine
+            replies = [run("choose", payloads(given))]
         else:
-            replies = [element.set_files(paths)]
+            replies = [element.set_files(readable)]
         deliver(page, lambda: replies)
         if error := replies[-1].error:
             raise error

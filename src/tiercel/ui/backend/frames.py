@@ -25,6 +25,10 @@ class Element(ABC):
     def run(self, function: str, *values: object) -> Pending:
         """Call a function in the page's own world, with the element as `this` and as a user gesture."""
 
+    def readable(self, paths: Sequence[str]) -> Sequence[str] | None:
+        """These files, or else copies that the browser can read. None if it can read neither."""
+        return paths
+
     def set_files(self, paths: Sequence[str]) -> Pending:
         """Select these files in a file input. An empty list clears it."""
         raise unsupported("file uploads")

@@ -209,7 +209,8 @@ class CdpBrowser(Browser):
     def accept_downloads(self) -> Sequence[Download]:
         changes, method = self.changes, "Browser.setDownloadBehavior"
         if not changes.download_folder:
-            changes.test.cleanups.callback(scratch.remove, folder := scratch.new_folder())
+            folder = scratch.new_folder(in_home=self.connection.is_confined)
+            changes.test.cleanups.callback(scratch.remove, folder)
             behavior = {"behavior": "allowAndName", "downloadPath": str(folder), "eventsEnabled": True}
             try:
                 self.connection.call(method, {**behavior, **self.in_context})

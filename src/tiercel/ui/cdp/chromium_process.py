@@ -1,13 +1,15 @@
 """A Chromium process that we start."""
 
 import os
+import sys
 from pathlib import Path
 
 from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import Unproven
 from tiercel.process import platform
+from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import CannotStart
-from tiercel.ui.cdp import chromium
+from tiercel.ui.cdp import chromium, confinement
 from tiercel.ui.cdp.contexts import Contexts
 from tiercel.ui.cdp.page import AUTO_ATTACH
 from tiercel.ui.cdp.versions import check_version
@@ -16,11 +18,14 @@ from tiercel.ui.wire.transport import PipeTransport, Transport
 
 __tracebackhide__ = True
 
+_LONGEST_EXIT = 5
 _HINTS = {
     "sandbox": 'Its sandbox cannot start here. If you trust the pages, add args = ["--no-sandbox"] to [ui].',
 }
 _started: set[str] = set()
 """Browsers that have started before, and so are tried first."""
+_confined: set[str] = set()
+"""Browsers that could not see their profile in our temporary folder."""
 
 
 class ChromiumProcess(BrowserProcess):
@@ -34,6 +39,12 @@ class ChromiumProcess(BrowserProcess):
         for program in sorted(programs, key=lambda program: program not in _started):
             try:
                 self._launch(program, settings, pipes)
+                if program not in _confined and self._lacks_its_profile(settings):
+                    with confinement.removing_its_own(self._folder, self._process.pid):
+                        self.connection.is_confined = True
+                        self.close()
+                    _confined.add(program)
+                    self._launch(program, settings, pipes)
             except Unproven as error:
                 self.failures.append(str(error))
             else:
@@ -41,17 +52,28 @@ class ChromiumProcess(BrowserProcess):
                 return
         raise Unproven("\n".join(self.failures))
 
+    def _lacks_its_profile(self, settings: Settings) -> bool:
+        has_another = any(one.startswith("--user-data-dir") for one in settings.args)
+        return sys.platform == "linux" and not has_another and not os.listdir(self._folder)
+
     def _launch(self, program: str, settings: Settings, pipes: bool) -> None:
-        with self._launching(program, _HINTS):
+        with self._launching(program, _HINTS, in_home=program in _confined):
             argv = [program, *chromium.arguments(self._folder, settings.args, headless=settings.headless)]
-            # The full browser keeps crash reports under the user's config folder, whatever its profile is.
-            self._variables = {"CHROME_CONFIG_HOME": str(self._folder)}
+            # The full browser keeps crash reports under the user's config folder, whatever its profile is,
+            # and leaves a folder with a socket in TMPDIR.
+            self._variables = {"CHROME_CONFIG_HOME": str(self._folder), "TMPDIR": short(self._folder)}
             transport = self._start_with_pipes(argv) if pipes else self._start_with_port(argv)
             self.contexts = Contexts(transport, self.check_alive)
             self.connection = self.contexts.connection
-            self._cleanups.callback(self.connection.close)
+            self.connection.is_confined = program in _confined
+            self._cleanups.callback(self._disconnect)
             self.connection.send("Target.setAutoAttach", AUTO_ATTACH)
             check_version(self.connection.call("Browser.getVersion", {}, LONGEST_START))
+
+    def _disconnect(self) -> None:
+        self.connection.close()
+        if self.connection.is_confined:  # a snap overrides TMPDIR, where only the browser can clean up
+            self._process.poll(_LONGEST_EXIT)
 
     def _start_with_pipes(self, argv: list[str]) -> Transport:
         (its_input, our_output), (our_input, its_output) = os.pipe(), os.pipe()

@@ -28,6 +28,8 @@ class Connection(connection.Connection):
     """One connection carries the sessions of all targets."""
 
     reply_type = _Reply
+    is_confined = False
+    """Whether the browser shares only the user's home folder with us, as a snap does."""
 
     def __init__(self, transport: Transport, on_event: Callable[[str | None, str, Wire], None]) -> None:
         super().__init__(transport, on_event)

@@ -3,7 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
+from tiercel.process import scratch
 from tiercel.ui.backend.frames import CLEAR_FILES, Element, Frame, World
+from tiercel.ui.cdp.confinement import can_read, copy_into
 from tiercel.ui.cdp.session import Session
 from tiercel.ui.errors import Interrupted, ProtocolError
 from tiercel.ui.wire import Wire
@@ -66,6 +68,19 @@ class CdpElement(Element):
         reply = _call(self._session, function, values, objectId=(id := self._resolve()), userGesture=True)
         self._session.send("Runtime.releaseObject", {"objectId": id})
         return reply
+
+    def readable(self, paths: Sequence[str]) -> Sequence[str] | None:
+        session, id, copies = self._session, self._resolve(), []
+        try:
+            if can_read(session, id, paths):
+                return paths
+            for path in paths if session.is_confined else ():
+                folder = scratch.new_folder(in_home=True)
+                session.page.test.cleanups.callback(scratch.remove, folder)
+                copies.append(copy_into(folder, path))
+            return copies if copies and can_read(session, id, copies) else None
+        finally:
+            session.send("Runtime.releaseObject", {"objectId": id})
 
     def set_files(self, paths: Sequence[str]) -> Reply:
         if not paths:  # the protocol ignores an empty list

@@ -18,6 +18,11 @@ class Session:
         """The ids of its init scripts, by the keys of their overrides."""
         self._connection = connection
 
+    @property
+    def is_confined(self) -> bool:
+        """That of its connection."""
+        return self._connection.is_confined
+
     def send(self, method: str, params: Wire | None = None, then: Then = None) -> Reply:
         """Send a command without waiting."""
         return self._connection.send(method, params, self.id, then)

@@ -34,10 +34,10 @@ class BrowserProcess:
     has_been_used = False
 
     @contextmanager
-    def _launching(self, program: str, hints: Mapping[str, str]) -> Iterator[None]:
+    def _launching(self, program: str, hints: Mapping[str, str], *, in_home: bool = False) -> Iterator[None]:
         """`hints` has the advice for each word that the output of a failed start may have."""
         self._log, self._cleanups = Log(), ExitStack()
-        self._folder = scratch.new_folder()
+        self._folder = scratch.new_folder(in_home=in_home)
         self._cleanups.callback(scratch.remove, self._folder)
         try:
             yield

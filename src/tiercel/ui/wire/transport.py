@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
+from tiercel.process.platform import LINUX
+
 SOCKET_OPTIONS: Any = {"max_size": None, "compression": None, "ping_interval": None, "close_timeout": 1}
 
 
 def acknowledge_now(connection: socket.socket) -> None:
     """Firefox and WebKit send nothing until their last message is acknowledged, which Linux delays 40 ms."""
-    if sys.platform == "linux":
+    if sys.platform == "linux" and LINUX:
         with suppress(OSError):  # it has closed
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
