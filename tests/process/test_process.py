@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tiercel.process import logs
-from tiercel.process.supervised import CannotStart, Process, Stream, capture
+from tiercel.process.supervised import CannotStart, Process, Stream, capture, is_dead
 
 
 def shell(line, **options):
@@ -52,7 +52,7 @@ def test_a_signal_reaches_the_command_alone_and_its_survivors_are_named():
         process.signal(signal.SIGTERM)
         (leak,) = process.wait().leaks
     assert "signal.pause()" in leak.command
-    assert not Path(f"/proc/{leak.pid}").exists()
+    assert is_dead(leak.pid)
 
 
 def test_a_program_that_cannot_start_says_why(tmp_path):
