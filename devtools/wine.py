@@ -16,7 +16,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from devtools import peers
+from devtools import linux_programs, peers
 from devtools.isolation import isolated
 from devtools.peers import ROOT
 
@@ -68,6 +68,7 @@ def in_wine(folder: Path, argv: list[str], **env: str) -> list[str]:
     on_path = (folder / name for name in ("venv/Scripts", "python", "python/Library/bin"))
     env |= _SETTINGS | {
         "WINEPREFIX": str(folder / "prefix"),
+        "LINUX_PROGRAMS": windows_path(linux_programs.installation()),
         "WINEPATH": ";".join(map(windows_path, on_path)),
     }
     session = ["flock", "--close", folder, "bash", "-c", _SESSION, "wine", *argv]

@@ -135,8 +135,13 @@ class Project:
     def pytest(self, *arguments, **options):
         return self.run(sys.executable, "-m", "pytest", *arguments, **options)
 
+    def add_unix_programs(self):
+        """git, sh, cat and the like. Wine borrows Linux's, and on Windows they come with Git."""
+        if (folder := os.environ.get("LINUX_PROGRAMS", "")) not in self.env["PATH"]:
+            self.env["PATH"] += os.pathsep + folder
+
     def commit(self):
-        limits.skip_if(limits.needs_git)
+        self.add_unix_programs()
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
         for step in (("init", "-q"), ("add", "-A"), (*identity, "commit", "-qm", "test", "--allow-empty")):
             assert self.run("git", *step).code == 0
