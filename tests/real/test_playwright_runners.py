@@ -139,6 +139,8 @@ FILES = {
         (SOUND, "", "-c unloadable.js; playwright test", "failed", "-c unloadable.js"),
         (SOUND, "", "&& playwright test --no-such-option || true", "failed", "--no-such-option"),
         ('test("a", () => expect(process.env.NODE_OPTIONS).toBeFalsy())', "", "", "passed", '"1 test"'),
+        (SOUND, "", "renamed.spec; playwright test", "unproven", "found no test"),
+        (SOUND, "", "&& playwright test gone --pass-with-no-tests", "unproven", "found no test"),
         ("test(", "", "", "failed", "SyntaxError"),
         (f'{SOUND} test.skip("pays", () => {{}})', SETUP, "", "unproven", "setup"),
         (f'test("adds", {BROKEN}); test("pays", () => {{}})', SETUP, "", "failed", "blocked_by"),

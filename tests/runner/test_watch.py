@@ -487,7 +487,10 @@ def test_an_ignored_file_that_changes_during_a_round_restarts_a_service(project,
     project.write("../outside/person", change)
     watcher.save("tests/test_a.py", "import os\ndef test_a(): os.system('. $OUTSIDE/person')")
     said = watcher.save("tests/test_a.py", "def test_a(): assert 1")
-    assert ('restarted service "site": page.txt' in said, "Verdict: failed" in said) == (True, True), said
+    assert ('restarted service "site": page.txt changed' in said, "Verdict: failed" in said) == (
+        True,
+        True,
+    ), said
 
 
 def test_a_service_stays_up_beside_ignored_files_that_are_the_layers_own(project, watch):
@@ -496,16 +499,33 @@ def test_a_service_stays_up_beside_ignored_files_that_are_the_layers_own(project
         import os, tempfile, time
         def test_a():
             os.system("echo >> app.log")
-            open(f"{time.time()}.log", "w").close()
-            tempfile.NamedTemporaryFile(dir=".", suffix=".log").close()
+            open(f"{time.time()}.out", "w").close()
+            tempfile.NamedTemporaryFile(dir=".", suffix=".out").close()
     """
     with_tests(project, f'inputs = ["tests"]\nservices = ["site"]\n{site}', test_a=test)
-    project.write(".gitignore", "*.log")
+    project.write(".gitignore", "*.log\n*.out")
     project.run("git", "init", "-q")
     watcher = watch()
     watcher.round()
-    rounds = [watcher.save("tests/test_a.py", f"{test}    # {number}") for number in range(4)]
-    assert ["restarted" in one for one in rounds] == [True, True, False, False], rounds
+    rounds = [watcher.save("tests/test_a.py", f"{test}    # {number}") for number in range(2)]
+    assert ["restarted" in one or "failed" in one for one in rounds] == [False, False], rounds
+
+
+def test_a_typed_password_stays_out_of_the_next_rounds_log(project, watch):
+    types = """
+        from tiercel import eventually
+        from tiercel.core import passwords
+        def test_a(services):
+            passwords.add("Zq7" + "wombat")  # as a password field does
+            services["site"].http.get("/?word=Zq7" + "wombat")
+            eventually(lambda: "wombat" in services["site"].log)
+    """
+    site = '[service.site]\nrun = "{python} -m http.server {port} --bind 127.0.0.1"'
+    with_tests(project, f'services = ["site"]\n{site}', test_a=types, test_b="def test_b(): pass")
+    watcher = watch()
+    assert "Verdict: passed" in watcher.round()
+    said = watcher.save("tests/test_b.py", "def test_b(services): raise Exception(services['site'].log)")
+    assert ("word=***" in said, "wombat" in said) == (True, False), said
 
 
 def test_two_layers_take_turns_with_a_fixed_port(project, watch):

@@ -120,6 +120,14 @@ def test_the_next_test_sees_nothing(visit, site, as_new, name):
         assert is_reusable or tab(ui) != first
 
 
+def test_session_storage_does_not_outlast_a_cross_origin_isolated_page(visit, site):
+    policies = {"cross-origin-opener-policy": "same-origin", "cross-origin-embedder-policy": "require-corp"}
+    for _ in range(2):
+        with visit() as ui:
+            ui.goto(site.serve("/isolated", PAGE, policies))
+            assert ui.js("() => [sessionStorage.length, (sessionStorage.a = 1)]") == [0, 1]
+
+
 def test_a_tab_is_used_again_when_that_is_safe(visit, site):
     tabs = set()
     for _ in range(6):

@@ -1,9 +1,11 @@
 """Navigation, the network, cookies and further windows."""
 
+import io
 import json
 import re
 
 import pytest
+from PIL import Image
 
 from tiercel import expect
 from tiercel.core.errors import UsageError
@@ -33,6 +35,39 @@ def test_a_navigation_that_fails_says_why(ui, site):
     ui.goto(site.page("<img src='/log.js?delay=60'>"), wait_until="domcontentloaded")
     with pytest.raises(UiTimeout, match=r"waiting for GET \S+/log.js\?delay=60"):
         ui.wait_for_load_state(timeout=0.3)
+
+
+def test_a_goto_that_interrupts_the_pages_own_navigation_has_its_response(ui, site):
+    other, wanted = site.page("Other"), site.serve("/wanted", "Wanted", status=202)
+    for ms in (0, 1) * 3:
+        ui.goto(site.page("Start"))
+        ui.js("(url, ms) => void setTimeout(() => (location = url), ms)", other, ms)
+        assert ui.goto(wanted).status == 202
+
+
+def test_a_popup_opens_after_a_request(ui, site, show):
+    show(
+        f"""<button onclick="fetch('/echo').then((it) => it.text()).then(() => window.open('{site.page("New")}'))">"""
+    )
+    with ui.expect_popup() as opened:
+        ui.role("button").click()
+    expect(opened.value.text("New")).to_be_visible()
+
+
+def test_a_screenshot_shows_the_front_of_a_card(ui, show):
+    side = "position: absolute; inset: 0; backface-visibility: hidden; background:"
+    show(f"""<div style="height: 2000px"></div>
+      <div id=card style="width: 200px; height: 200px; position: relative; transform-style: preserve-3d">
+      <div id=front style="{side} lime"></div><div style="{side} red; transform: rotateY(180deg)"></div></div>""")
+
+    def corners():
+        image = Image.open(io.BytesIO(ui.find("#card").screenshot())).convert("RGB")
+        return {image.getpixel((at, at)) for at in (1, 198)}
+
+    assert corners() == {(0, 255, 0)}
+    ui.js("front.style.background = 'blue'")
+    assert corners() == {(0, 0, 255)}
+    assert Image.open(io.BytesIO(ui.screenshot(full_page=True))).getpixel((99, 2099))[:3] == (0, 0, 255)
 
 
 def test_the_last_pages_redirect_spoils_neither_a_goto_nor_a_screenshot(ui, site):

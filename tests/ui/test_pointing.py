@@ -214,3 +214,12 @@ def test_a_click_scrolls_to_a_frame_of_another_origin(ui, show, site):
     button = ui.frame("iframe").role("button")
     button.click()
     expect(button).to_have_text("1")
+
+
+def test_a_click_gets_a_frame_out_from_under_a_sticky_header(ui, show, site):
+    tall, header = "<div style='height: 3000px'></div>", "position: sticky; top: 0; height: 60vh"
+    inner = site.page("<button onclick='this.textContent = 1'>Save</button>", origin=site.other)
+    show(f"<div style='{header}'></div>{tall}<iframe src='{inner}'></iframe>{tall}")
+    button = ui.frame("iframe").role("button")
+    button.click()
+    expect(button).to_have_text("1")

@@ -22,7 +22,7 @@ from tiercel.hosts.place import Place
 from tiercel.process.environment import project_values
 from tiercel.project import journal
 from tiercel.project.evidence import STORE, Evidence
-from tiercel.services.handle import UP_FILE, Address, Crash, ServiceHandle, variable_name
+from tiercel.services.handle import UNMASKED_LOG, UP_FILE, Address, Crash, ServiceHandle, variable_name
 from tiercel.services.probes import join_deployed
 from tiercel.services.running import RunningService
 from tiercel.shell.placeholders import Values
@@ -94,6 +94,12 @@ class ServiceGroup:
                 secret = os.environ.get(variable_name(address.name, "secret"), "")
                 group.running[address.name] = ServiceHandle(address, secret)
         return group
+
+    def unmasked_logs(self) -> list[Path]:
+        """Those of the services that no other layer uses."""
+        addresses = (one.address for one in self.running.values() if one.address.tmp)
+        own = (one for one in addresses if Path(one.log).is_relative_to(self._evidence.folder))
+        return [Path(one.tmp).with_name(UNMASKED_LOG) for one in own]
 
     def __getitem__(self, name: str) -> ServiceHandle:
         with self._lock:

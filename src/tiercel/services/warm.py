@@ -23,11 +23,15 @@ Basis = Mapping[str, str]
 """Hashes of what a service is made from."""
 UNUSED = "unused"
 """In a basis, in place of the hash of a file that has turned out to be no part of the service."""
+UNLISTED = "unlisted "
+"""In a basis, starts the version of a file that is there only once it has changed."""
 
 
 def changes(then: Basis, now: Basis) -> str:
     """What has changed that the service is made from; empty if nothing has."""
-    return describe_changes(then, now, [key for key in differing(then, now) if now.get(key) != UNUSED])
+    keys = [key for key in differing(then, now) if now.get(key) != UNUSED]
+    unlisted = {key: "" for key in keys if now.get(key, "").startswith(UNLISTED)}
+    return describe_changes({**unlisted, **then}, now, keys)
 
 
 class _Idle(Struct):

@@ -86,6 +86,10 @@ def read(source: Source, collector: Collector) -> None:
     finally:
         for run in runs.values():
             _conclude(run, collector)
+    for run in runs.values() if collector.checks else ():
+        if not (run.tests or any(word.startswith("--shard") for word in run.arguments)):
+            empty = f'"playwright {" ".join(run.arguments)}" found no test\nFix its filter, or remove it.'
+            collector.narrowed = collector.narrowed or empty
 
 
 def _note(event: _Event, run: _Run, collector: Collector) -> None:

@@ -66,8 +66,14 @@ class BidiFrames(FrameTree[BidiFrame]):
         if is_first:
             frame.reached.update(("domcontentloaded", "load"))
             return
-        frame.earlier = frame.source
-        frame.source, frame.fetching, frame.has_plain_source = frame.fetching, None, True
+        # A navigation that was reported as failed can still bring its document, while the next is loading.
+        is_rival = (
+            frame.fetching
+            and frame.url in frame.given_up.values()
+            and frame.fetching.url.partition("#")[0] != frame.url.partition("#")[0]
+        )
+        frame.earlier, frame.has_plain_source = frame.source, True
+        frame.source, frame.fetching = (None, frame.fetching) if is_rival else (frame.fetching, None)
         self._move(frame)
 
     def _move(self, frame: BidiFrame) -> None:

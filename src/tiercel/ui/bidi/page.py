@@ -245,6 +245,8 @@ class BidiPage(ConnectedPage):
             frame.fetching = request if params["navigation"] else frame.fetching
         elif request and request.response and event == "responseStarted":
             reuse.note_response(request.response.headers)
+            if params["navigation"] and "cross-origin-opener-policy" in request.response.headers:
+                reuse.forbid("an opener policy may have left session storage in another process")
             if params["navigation"] and request.status in (204, 205):
                 self._frames.settle(frame, params["navigation"])
         if params["isBlocked"]:

@@ -136,7 +136,11 @@ async function throughFrame({ steps, x, y, kind, token, force, dragging, scroll 
   if (unready(frame, {})) return unready(frame, {});
   const locate = () => outOfFrame(frame, { x, y, width: 0, height: 0 });
   // In WebKit, a frame of another origin cannot scroll its parent.
-  if (scroll !== "none" && obstruction(frame, locate(), { force: true })) scrollToPoint(frame, locate);
+  for (const block of scroll === "none" ? [] : ALIGNMENTS) {
+    if (!obstruction(frame, locate(), { force, dragging })) break;
+    scrollIntoView(frame, block);
+    scrollToPoint(frame, locate);
+  }
   const still = force || (await holdsStill(frame, () => frame));
   const at = locate();
   const problem = force ? null : still ? obstruction(frame, at, { dragging }) : "it is moving";

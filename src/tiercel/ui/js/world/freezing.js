@@ -44,6 +44,15 @@ export function thaw() {
   return { value: null };
 }
 
+/** The effects that only a compositor draws. */
+export function layering() {
+  const styles = rootsUnder(document).flatMap((root) => [...root.querySelectorAll("*")].map((one) => getComputedStyle(one)));
+  return {
+    depth: styles.some(({ transform, rotate }) => transform.startsWith("matrix3d") || rotate.includes(" ")),
+    backdrop: styles.some(({ backdropFilter }) => (backdropFilter ?? "none") !== "none"),
+  };
+}
+
 export const view = () => ({ value: { x: scrollX, y: scrollY, width: innerWidth } });
 
 export function boxes({ steps }) {

@@ -4,7 +4,7 @@ import { HANDLE_GONE, keptValues, receiveNodes, releaseKept, shareNodes } from "
 import { ACTIONS, NOTHING } from "./actions.js";
 import { copyPage, handOver, recordDocument } from "./copying.js";
 import { Refusal, closedRoots, controlOf, describe, report, rootWatcher, selectAll } from "./dom.js";
-import { boxes, freeze, thaw, view } from "./freezing.js";
+import { boxes, freeze, layering, thaw, view } from "./freezing.js";
 import { disarm, expectPresses, expectsKeys, makeChange, postGuard } from "./guard.js";
 import { explain } from "./misses.js";
 import { observe } from "./probes.js";
@@ -159,6 +159,7 @@ if (globalThis.__tiercelWorld?.document !== document) {
     handOver,
     iframes: () => selectAll(document, "iframe, frame"),
     keepRoot,
+    layering,
     makeChange,
     queuedTasks,
     releaseKept,

@@ -24,7 +24,7 @@ _SMALL_TOOLBAR = """
 toolbar, toolbar *, headerbar, headerbar * { padding: 0; margin: 0; border: none; font-size: 1px }
 """
 """The window cannot be narrower than its toolbar."""
-LESS_PAINTING = "--features=-ForceCompositingMode"
+_LESS_PAINTING = "--features=-ForceCompositingMode"
 """Compositing is slow without a GPU. With it off, an inspector has the window repainted at each layout."""
 _WITHOUT_A_DESKTOP = {
     "GDK_BACKEND": "x11",
@@ -57,7 +57,8 @@ def arguments(settings: Settings) -> list[str]:
     """A context with other arguments needs another process."""
     zone = [f"--time-zone={settings.timezone_id}"] if settings.timezone_id else []
     trust = ["--ignore-tls-errors"] if settings.ignore_https_errors else []
-    return ["--automation", "--enable-page-cache=false", LESS_PAINTING, *zone, *trust, *settings.args]
+    always = ["--automation", "--enable-page-cache=false", "--javascript-can-open-windows-automatically=true"]
+    return [*always, _LESS_PAINTING, *zone, *trust, *settings.args]
 
 
 class MiniBrowser(BrowserProcess):

@@ -1,9 +1,12 @@
 """One window of WebKitGTK: what the test asks of it."""
 
 import base64
+import io
 import json
 import math
 from collections.abc import Callable, Sequence
+
+from msgspec.structs import asdict
 
 from tiercel.core.waiting import Deadline
 from tiercel.ui.backend import unsupported
@@ -26,6 +29,7 @@ _AS_REQUESTED = """(text) => {
   url.username = url.password = "";
   return url.href.split("#")[0];
 }"""
+_LAYERING = "() => __tiercelWorld.layering()"
 _NEXT_TASK = "() => __tiercelWorld.queuedTasks()"
 
 
@@ -113,10 +117,31 @@ class WebKitPage(FollowedPage):
 
     def screenshot(self, seconds: float, clip: Rect | None = None, *, beyond: bool = False) -> bytes:
         deadline, clip = Deadline(seconds), clip or self.layout()[0]
-        area = {"x": round(clip.x), "y": round(clip.y), "coordinateSystem": "Page"}
-        area |= {"width": max(math.floor(clip.width), 1), "height": max(math.floor(clip.height), 1)}
+        width, height = max(math.floor(clip.width), 1), max(math.floor(clip.height), 1)
+        clip = Rect(round(clip.x), round(clip.y), width, height)
+        # The inspector's snapshot reaches beyond the window, but flattens layers: a card shows its back.
+        asked = [frame.own.run(_LAYERING) for frame in self.tree if frame.own]
+        found = [self.finish(one, deadline.remaining).value() for one in asked]
+        if self.tab.context and not beyond and any(one["depth"] or one["backdrop"] for one in found):
+            return self._as_on_screen(clip, deadline)
+        if any(one["depth"] for one in found):
+            raise unsupported("a screenshot beyond the window of a page with 3D transforms")
+        area = {**asdict(clip), "coordinateSystem": "Page"}
         picture = self.finish(self.tab.send("Page.snapshotRect", area), deadline.remaining).result["dataURL"]
         return base64.b64decode(picture.partition(",")[2])
+
+    def _as_on_screen(self, clip: Rect, deadline: Deadline) -> bytes:
+        from PIL import Image
+
+        view, _ = self.layout()
+        taken = self.finish(self.tab.automate("takeScreenshot", clipToViewport=True), deadline.remaining)
+        image = Image.open(io.BytesIO(base64.b64decode(taken.result["data"])))
+        left, top, density = clip.x - view.x, clip.y - view.y, image.width / view.width
+        edges = [round(one * density) for one in (left, top, left + clip.width, top + clip.height)]
+        image.crop((edges[0], edges[1], edges[2], edges[3])).save(
+            png := io.BytesIO(), "png", compress_level=1
+        )
+        return png.getvalue()
 
     def resource(self, url: str, seconds: float) -> bytes | None:
         asked = [
