@@ -138,7 +138,7 @@ def test_a_makefile_is_the_last_resort(layers):
         ),
         (
             {"test": "npm run unit && tsc -p .", "unit": "A=1 ava"},
-            "A=1 npm exec --no -- ava --tap {args} && npm exec -c 'tsc -p .'",
+            'A=1 npm exec --no -- ava --tap {args} && npm exec -c "tsc -p ."',
             "tap",
         ),
         ({"test": "tape t.js | tap-spec"}, "npm run test --", None),

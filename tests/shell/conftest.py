@@ -1,9 +1,14 @@
+import os
 import shutil
 import subprocess
 
 import pytest
 
+from tests.sh_lines import project  # noqa: F401
+
 SHELLS = {"dash": ["dash"], "bash": ["bash", "--posix"], "ash": ["busybox", "ash"]}
+# Windows writes lines for sh too, when it drives a remote host.
+PATH = os.environ.get("LINUX_PROGRAMS") or os.environ["PATH"]
 
 
 class Sh:
@@ -11,10 +16,14 @@ class Sh:
 
     def __init__(self, name, folder):
         self.name, self.folder = name, folder
+        self._program = shutil.which(SHELLS[name][0], path=PATH)
+        if not self._program:
+            pytest.skip(f"{name} is not installed")
 
     def run(self, line, **variables):
         return subprocess.run(
             [*SHELLS[self.name], "-c", line, "sh"],
+            executable=self._program,
             cwd=self.folder,
             env={"PATH": "/usr/bin:/bin", "HOME": str(self.folder), "LC_ALL": "C.UTF-8", **variables},
             stdin=subprocess.DEVNULL,
@@ -27,6 +36,4 @@ class Sh:
 
 @pytest.fixture(scope="module", params=SHELLS)
 def sh(request, tmp_path_factory):
-    if not shutil.which(SHELLS[request.param][0]):
-        pytest.skip(f"{request.param} is not installed")
     return Sh(request.param, tmp_path_factory.mktemp(request.param))

@@ -13,11 +13,14 @@ from tiercel.shell.lines import prepared
 def run(sh):
     programs = sh.folder / "bin"
     programs.mkdir()
-    (programs / "step").write_text('#!/bin/sh\necho "ran $1" >&2\nexit "${2:-0}"\n')
-    (programs / "step").chmod(0o755)
-    (sh.folder / "library.sh").write_text("loaded() { step a 3; step late; }\n")
-    (sh.folder / "steps.sh").write_text("step a 3\nstep late\n")
-    (sh.folder / "careful.sh").write_text("set -e\nstep a 3\nstep late\n")
+    for name, text in {
+        "bin/step": '#!/bin/sh\necho "ran $1" >&2\nexit "${2:-0}"\n',
+        "library.sh": "loaded() { step a 3; step late; }\n",
+        "steps.sh": "step a 3\nstep late\n",
+        "careful.sh": "set -e\nstep a 3\nstep late\n",
+    }.items():
+        (sh.folder / name).write_text(text, newline="\n")
+    sh.run("chmod +x bin/step")
 
     def run(line, strict=True):
         return sh.run(prepared(line, {}, strict=True) if strict else line, PATH=f"{programs}:/usr/bin:/bin")

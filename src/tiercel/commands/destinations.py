@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+from codecs import BOM_UTF16_LE
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tiercel.core.errors import UsageError
-from tiercel.core.files import shown
+from tiercel.core.files import decoded, shown
 
 
 class Kind(Struct, frozen=True):
@@ -47,7 +48,8 @@ def _head(path: Path) -> bytes:
     with suppress(OSError):
         if path.is_file() and not str(path).startswith(("/dev/std", "/dev/fd/", "/proc/")):
             with path.open("rb") as file:
-                return file.read(1 << 16)
+                head = file.read(1 << 16)
+            return decoded(head, "replace").encode() if head.startswith(BOM_UTF16_LE) else head
     return b""
 
 

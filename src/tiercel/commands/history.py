@@ -12,7 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tiercel import config as configuration
-from tiercel.commands.options import subcommands
+from tiercel.commands.options import expanded, subcommands
 from tiercel.core.errors import UsageError
 from tiercel.core.files import shown
 from tiercel.core.verdicts import count
@@ -56,7 +56,7 @@ def _import(options: argparse.Namespace) -> int:
     notes: list[str] = []
     added = seen = 0
     with closing(History(root)) as history:
-        for path in options.files:
+        for path in expanded(options.files):
             for result, identity in _entries(path, options, notes):
                 seen += 1
                 added += history.add(result.masked(), None, identity)

@@ -10,6 +10,7 @@ example:
 import argparse
 from pathlib import Path
 
+from tiercel.commands.options import expanded
 from tiercel.commands.output import add_report_options, finish
 from tiercel.config import find_config, read_config
 from tiercel.config.model import TIMINGS
@@ -32,12 +33,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     """Run `tiercel merge`, and return its exit code."""
-    merge = Merge({shown(path): json_report.read(path) for path in options.files})
+    files = expanded(options.files)
+    merge = Merge({shown(path): json_report.read(path) for path in files})
     if path := find_config():
         config = read_config(path)
         if run := options.stored.folder:
             (run / COMMAND).unlink()  # receipts will point to it
-        tree = Tree(config, [*options.files, options.junit])
+        tree = Tree(config, [*files, options.junit])
         merge.record(config, tree, run or new_run_folder(config.root))
         tree.save_cache()
     if options.save_timings:

@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,3 +69,14 @@ def variables(options: argparse.Namespace) -> dict[str, str]:
         given[name] = value if equals else os.environ[name]
     secrets.add_from(given)
     return given
+
+
+def expanded(paths: list[Path]) -> list[Path]:
+    """With the matches of "*" and "?", which the shells of Windows leave to the program."""
+    from glob import glob
+
+    return [
+        Path(match)
+        for path in paths
+        for match in (not path.exists() and sorted(glob(str(path).replace("[", "[[]")))) or [path]
+    ]

@@ -83,11 +83,13 @@ def _check_table(config: Config, name: str, table: Table) -> None:
 def _check_shell_lines(config: Config, table: Table) -> None:
     """Refuse a line before anything runs, and not when its turn comes."""
     host = getattr(table, "host", None)
-    if config.hosts.get(host, Host()).os == "windows" if host else WINDOWS:
-        return
+    is_for_cmd = config.hosts.get(host, Host()).os == "windows" if host else WINDOWS
     for key, command in table.commands_by_key().items():
         if isinstance(command, str) and not re.fullmatch(_OBVIOUSLY_VALID, command):
-            from tiercel.shell.lines import problem_with
+            if is_for_cmd:
+                from tiercel.shell.cmd_lines import problem_with
+            else:
+                from tiercel.shell.lines import problem_with
 
             if problem := problem_with(command, _examples(config, command, is_local=not host)):
                 raise ValueError(f"{key}, {problem}")

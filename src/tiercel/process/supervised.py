@@ -70,7 +70,7 @@ class Exit(Struct, frozen=True):
         """Whether sh or cmd.exe, on any machine, gave up for lack of a program."""
         lines = output.split("\n")
         if self.code == 1:
-            return "is not recognized as an internal or external command" in "".join(lines[-2:])
+            return "is not recognized as an internal or external command" in "".join(lines[-3:])
         return self.code == 9009 or (self.code == 127 and "not found" in lines[-1])
 
 

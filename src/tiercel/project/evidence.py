@@ -100,6 +100,10 @@ def _keep_newest(runs: list[Path], room: float, current: Path, limits: "Runs") -
                 kept += size
             else:
                 shutil.rmtree(folder, ignore_errors=True)
+                if folder.exists():  # it has read-only files
+                    from tiercel.process.platform.supervisor import remove_tree
+
+                    remove_tree(str(folder))
     return min(kept, room)
 
 

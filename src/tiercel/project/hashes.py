@@ -7,6 +7,8 @@ import stat
 import time
 from collections.abc import Mapping
 
+from tiercel.process.platform import file_times
+
 Stamp = tuple[int, int, int, int]
 """Change time, modification time, size and inode. No program can put the change time back."""
 FileState = tuple[str, Stamp]
@@ -41,7 +43,7 @@ def stamp_of(found: os.stat_result) -> Stamp:
 def stat_or_none(path: str) -> os.stat_result | None:
     """Of the path itself, not of what it links to. Any text will do, such as a word of a command."""
     try:
-        return os.lstat(path)
+        return file_times.lstat(path)
     except ValueError:
         return None
     except OSError as error:
@@ -53,13 +55,13 @@ def stat_or_none(path: str) -> os.stat_result | None:
 def is_settled(stamp: Stamp) -> bool:
     """A second edit within one tick of the file system's clock would keep the stamp."""
     tick = _CLOCK_TICK_NS if stamp[0] % 1_000_000 else _COARSE_TICK_NS
-    return time.time_ns() - max(stamp[0], stamp[1]) > tick
+    return file_times.is_exact(stamp[0]) and time.time_ns() - max(stamp[0], stamp[1]) > tick
 
 
 def time_on_disk(folder: os.PathLike[str]) -> int:
     """Now, by the clock that gives files their change times. It lags, and may be a server's."""
     os.utime(folder)
-    return os.stat(folder).st_ctime_ns
+    return file_times.stat(folder).st_ctime_ns
 
 
 def content_hash(path: str, found: os.stat_result) -> str:

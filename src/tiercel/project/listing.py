@@ -8,7 +8,9 @@ from typing import Any
 
 from tiercel.config import FILE_NAME
 from tiercel.core import globs
+from tiercel.core.files import relative
 from tiercel.process import git
+from tiercel.process.platform import is_junction
 from tiercel.project.evidence import STORE
 
 _NEVER_SOURCE = {".git", STORE, "__pycache__"}
@@ -16,7 +18,17 @@ TOOL_CACHES = {
     *(*_NEVER_SOURCE, "node_modules", ".venv", ".tox", ".nox", ".hypothesis", ".turbo", ".gradle", ".nx"),
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"),
 }
-LITTER = (".DS_Store", ".idea", ".swp", "~", ".coverage", ".eslintcache", ".nyc_output", ".tsbuildinfo")
+LITTER = (
+    ".DS_Store",
+    "Thumbs.db",
+    ".idea",
+    ".swp",
+    "~",
+    ".coverage",
+    ".eslintcache",
+    ".nyc_output",
+    ".tsbuildinfo",
+)
 """The ends of the names of what editors and tools write for themselves, at any time."""
 _SWAP_ENDS = (".swp", ".swo", ".swx", "~", "___jb_tmp___", "___jb_old___")
 _MARKS_OF_A_CACHE = {"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"}
@@ -93,7 +105,7 @@ def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
 
 def _leads_on(entry: os.DirEntry[str], root: Path, followed: set[str]) -> bool:
     """Each link is followed once, and not up to the project or above it, so that no circle is endless."""
-    if not entry.is_symlink():
+    if not (entry.is_symlink() or is_junction(entry)):
         return entry.is_dir()
     link = os.path.join(os.path.realpath(os.path.dirname(entry.path)), entry.name)
     if link in followed or not os.path.isdir(link) or root.resolve().is_relative_to(os.path.realpath(link)):
@@ -109,7 +121,7 @@ def files_on_disk(root: Path, pattern: str, *, deep: bool = True, caches: bool =
         return globs.select([start], pattern) if os.path.lexists(root / start) else []
     found: list[str] = []
     for folder, folders, names in os.walk(root / start):
-        prefix = f"{Path(os.path.relpath(folder, root)).as_posix()}/".removeprefix("./")
+        prefix = f"{relative(folder, root)}/".removeprefix("./")
         links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
         folders[:] = [
             name for name in folders if (deep or start) and ((caches and start) or name not in TOOL_CACHES)
@@ -163,6 +175,8 @@ def _walk_unignored(root: str, prefix: str, rules: list[_Rule]) -> Iterator[str]
             continue
         if not is_folder:
             yield path
+        elif is_junction(entry) and Path(root, prefix).resolve().is_relative_to(os.path.realpath(entry)):
+            continue  # it leads in a circle
         elif entry.name not in TOOL_CACHES and not (
             entry.name == "target" and _is_build_target(f"{root}/{prefix}")
         ):

@@ -14,8 +14,10 @@ from typing import Any, TypeVar
 from tiercel.config import Config
 from tiercel.config.model import TIMINGS
 from tiercel.core import globs
-from tiercel.core.files import write_atomically
+from tiercel.core.files import relative, write_atomically
 from tiercel.process import git
+from tiercel.process.platform import WINDOWS
+from tiercel.process.platform.file_times import lstat
 from tiercel.project import listing
 from tiercel.project.evidence import STORE
 from tiercel.project.hashes import (
@@ -33,6 +35,7 @@ T = TypeVar("T")
 
 LOCATOR_MEMORY = "__locators__"
 _CACHE_FORMAT = 2
+_ROOTS, _AFTER_A_DRIVE = (("/", "\\"), ":") if WINDOWS else (("/",), None)
 
 
 class Tree:
@@ -50,8 +53,8 @@ class Tree:
         stored: tuple[Snapshot, dict[str, tuple[Stamp, bytes]]] = self._read("hashes") or ({}, {})
         self._settled, self._indexes = stored
         self._earlier_reports: dict[str, Stamp] = self._read("reports") or {}
-        self._reports = {os.path.relpath(path, config.root).replace(os.sep, "/") for path in reports if path}
-        self._streams = {(found.st_ino, found.st_dev) for found in _own_streams()}
+        self._reports = {relative(path, config.root) for path in reports if path}
+        self._streams = {(found.st_ino, found.st_dev) for found in _own_streams() if found.st_ino}
         self._changed = False
         self._links: set[str] = set()
         self._seen: Snapshot = {}
@@ -115,7 +118,7 @@ class Tree:
 
     def absolute(self, path: str) -> str:
         """The full path, for one that may be relative to the project."""
-        return path if path[:1] == "/" or path[1:3] == ":/" else self._prefix + path
+        return path if path[:1] in _ROOTS or path[1:2] == _AFTER_A_DRIVE else self._prefix + path
 
     def names_in(self, folder: str) -> list[str]:
         """What a folder holds, sorted, without tools' caches. Empty if there is no such folder."""
@@ -159,7 +162,7 @@ class Tree:
     def is_ignored(self, path: str) -> bool:
         """Whether a file is not among the project's own, nor behind one of their links."""
         own = self.once(self._own)
-        return not any(part in own for part in (path, *map(str, Path(path).parents)))
+        return not any(part in own for part in (path, *map(Path.as_posix, Path(path).parents)))
 
     def _own(self) -> set[str]:
         return set(self.paths)
@@ -246,7 +249,7 @@ class Tree:
     def _look(self, path: str) -> FileState | None:
         if state := self._settled.get(path):  # most files of a cached run, so no call is spent here
             try:
-                now = os.lstat(path if path[0] == "/" or path[1:3] == ":/" else self._prefix + path)
+                now = lstat(path if path[0] in _ROOTS or path[1:2] == _AFTER_A_DRIVE else self._prefix + path)
                 if state[1] == (now.st_ctime_ns, now.st_mtime_ns, now.st_size, now.st_ino):
                     self._seen[path] = state
                     return state

@@ -105,7 +105,7 @@ def begin(run: Path, layers: Iterable[str] = ()) -> None:
 def save(report: Report, run: Path) -> None:
     """Write a run's report atomically, which also marks the run as finished."""
     pending = run / PENDING
-    with pending.open("w", encoding="ascii") as file:
+    with pending.open("w", encoding="ascii", newline="\n") as file:
         file.writelines(pieces(report))
     pending.replace(run / REPORT)
     if not enclosing_run(run.parents[2]):

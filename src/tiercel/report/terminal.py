@@ -57,9 +57,9 @@ def is_configured(layer: LayerResult) -> bool:
 def hint_at_report(source: str = "") -> str:
     """The line that follows a failure. `source` is needed if its run is not the latest of this folder."""
     if source:
-        from shlex import quote
+        from tiercel.shell.commands import NATIVE
 
-        source = f" {quote(source)}"
+        source = f" {NATIVE.quote(source)}"
     return f"For the details and the evidence, run: tiercel report{source}"
 
 

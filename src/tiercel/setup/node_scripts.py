@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 
 from tiercel.config.tables import ResultFormat
+from tiercel.process.platform import WINDOWS
 from tiercel.setup import shell_lines
 
 MANAGERS = ("npm", "pnpm", "yarn", "bun")
@@ -119,8 +120,14 @@ def copy_with_flags(manager: str, name: str, scripts: Mapping[str, str], depth: 
             chain.append(inner)
         elif runner := _runner(words):
             chain.append(_with_flags(part, words[0], runner))
+        elif not words or words[0] in _AT_HAND:
+            chain.append(part)
+        elif not re.search(r'["$`\\%]', part):  # these quotes mean the same to sh and to cmd.exe
+            chain.append(f'npm exec -c "{part}"')
+        elif WINDOWS:
+            return None
         else:
-            chain.append(part if not words or words[0] in _AT_HAND else f"npm exec -c {shlex.quote(part)}")
+            chain.append(f"npm exec -c {shlex.quote(part)}")
     return " && ".join(chain + [f"{manager} run post{name}"] * (f"post{name}" in scripts))
 
 

@@ -9,15 +9,17 @@ from pathlib import Path
 from tiercel.config import Config
 from tiercel.config.tables import Layer, Runnable, Service
 from tiercel.core import globs
-from tiercel.core.files import shown
+from tiercel.core.files import relative, shown
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.process.environment import inherited, project_python
+from tiercel.process.platform import WINDOWS
 from tiercel.process.supervised import find_program
 from tiercel.setup import playwright, shell_lines
 from tiercel.setup.node import read_package
 from tiercel.setup.node_scripts import MANAGERS
 from tiercel.setup.python import installed
 from tiercel.setup.smoke_tests import program_problem, pytest_problem
+from tiercel.shell.commands import NATIVE
 from tiercel.shell.placeholders import fill, names_in
 from tiercel.shell.syntax import commands_in
 
@@ -26,10 +28,25 @@ Outcomes = dict[str, tuple[Verdict, str]]
 """A verdict and a message for each program or module."""
 
 _BUILTINS = re.compile(
-    r"[.:\[]|\[\[|alias|break|command|continue|echo|eval|exit|export|false|kill|local|printf"
+    r"(?i)@.*|::.*|call|cls|copy|del|dir|echo\.?|erase|exit|md|mkdir|mklink|move|rd|rem|ren|rename|rmdir|set"
+    r"|start|title|type|ver"
+    if WINDOWS
+    else r"[.:\[]|\[\[|alias|break|command|continue|echo|eval|exit|export|false|kill|local|printf"
     r"|pwd|read|return|set|shift|source|test|trap|true|type|ulimit|umask|unset|wait"
 )
-_CHANGES_LOOKUP = {"cd", "case", ".", "source", "function", "command", "which", "type", "hash"}
+_CHANGES_LOOKUP = {
+    "cd",
+    "case",
+    ".",
+    "source",
+    "function",
+    "command",
+    "which",
+    "type",
+    "hash",
+    "pushd",
+    "call",
+}
 _NODE = "Install Node.js from https://nodejs.org."
 _IF_BUILT = "If a layer builds it, list it in outputs."
 _SOURCES = {
@@ -37,8 +54,10 @@ _SOURCES = {
     **dict.fromkeys(("cargo", "rustc"), "Install Rust from https://rustup.rs."),
     **{name: f'Run "npm install --global {name}".' for name in ("pnpm", "yarn", "bun")},
     **{name: f'Run "pip install {name}".' for name in ("pytest", "ruff", "mypy", "uv", "tox")},
-    **{name: f'Install it, as with "apt install {name}".' for name in ("git", "make", "curl")},
-    "ssh": 'Install OpenSSH, as with "apt install openssh-client".',
+    **{name: f'Install it, as with "apt install {name}".' for name in ("git", "make", "curl") if not WINDOWS},
+    "ssh": 'Add the optional feature "OpenSSH Client".'
+    if WINDOWS
+    else 'Install OpenSSH, as with "apt install openssh-client".',
     "Xvfb": 'Install it, as with "apt install xvfb".',
     "go": "Install Go from https://go.dev/dl.",
     "python": "Write {python}, which is the Python of the project's environment.",
@@ -63,7 +82,7 @@ def _commands(table: Table) -> Iterator[list[str]]:
     if not isinstance(table.run, str):
         yield from [list(table.run)] if table.run else []
         return
-    for command in commands_in(shell_lines.statements(table.run)):
+    for command in commands_in(shell_lines.statements(NATIVE.like_sh(table.run))):
         words = shell_lines.words_of(command)
         sets_path = any(re.match("(PYTHON)?PATH=", word.literal) for word in command.all_words())
         if sets_path or (words[0] if words else command.keyword) in _CHANGES_LOOKUP:
@@ -71,9 +90,14 @@ def _commands(table: Table) -> Iterator[list[str]]:
         yield from [words] if words else []
 
 
+def _find(program: str, table: Table, cwd: Path, env: Mapping[str, str]) -> str | None:
+    is_in_cmd = WINDOWS and isinstance(table.run, str)  # which looks in the current folder first
+    return (is_in_cmd and find_program(str(cwd / program), cwd, env)) or find_program(program, cwd, env)
+
+
 def _module_run_by(program: str, words: list[str]) -> str | None:
     """The top package of `python -m`."""
-    if words[1:2] == ["-m"] and words[2:] and re.match(r"python[\d.]*(\.exe)?$", Path(program).name):
+    if words[1:2] == ["-m"] and words[2:] and re.match(r"(?i)python[\d.]*(\.exe)?$", Path(program).name):
         return name if (name := words[2].partition(".")[0]).isidentifier() else None
     return None
 
@@ -108,7 +132,7 @@ class Requirements:
                 continue
             if _BUILTINS.fullmatch(program) or re.search(r"^[-~]|[$`*<>]", program) or any(names_in(program)):
                 continue
-            path = find_program(program, cwd, env)
+            path = _find(program, table, cwd, env)
             name = "python" if words[0] == "{python}" else words[0]
             if not path:
                 found[name] = self._missing(program, cwd, after_others)
@@ -137,7 +161,7 @@ class Requirements:
         return self._problems[key]
 
     def _builder(self, path: Path) -> str | None:
-        place = [Path(os.path.relpath(path, self._config.root)).as_posix()]
+        place = [relative(path, self._config.root)]
         layers = self._config.layers.items()
         return next(
             (name for name, layer in layers for one in layer.outputs if globs.select(place, one)), None
@@ -147,6 +171,8 @@ class Requirements:
         path = cwd / program
         if not os.path.dirname(program):
             return Verdict.FAILED, f"{program} is not on PATH. {_how_to_get(program)}"
+        if path.is_file() and WINDOWS:
+            return Verdict.FAILED, f"Windows cannot start {shown(path)}. Put its interpreter before it."
         if path.is_file():
             return Verdict.FAILED, f'{shown(path)} is not executable. Run "chmod +x {shown(path)}".'
         if builder := self._builder(path):

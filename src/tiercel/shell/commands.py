@@ -5,9 +5,16 @@ import sys
 from collections.abc import Sequence
 
 from tiercel.core.errors import UsageError
-from tiercel.shell.placeholders import PLACEHOLDER, Command, Values, fill, look_up, names_in
+from tiercel.shell.placeholders import PLACEHOLDER, Command, Values, fill, names_in
 
 _ONE_PLAIN_COMMAND = r"[\w @%+=:,./*?-]*"
+# cmd.exe reads a batch file line by line, in the code page that its console has at that moment.
+_READ_THE_NEXT_LINE_AS_UTF8 = (
+    "setlocal",
+    """for /f "tokens=2 delims=:." %%p in ('"%SystemRoot%\\System32\\chcp.com"') do set _tiercel_page=%%p""",
+    '"%SystemRoot%\\System32\\chcp.com" 65001 >nul <nul',
+)
+_RESTORE_THE_CODE_PAGE = '"%SystemRoot%\\System32\\chcp.com" %_tiercel_page% >nul <nul'
 
 
 class Shell:
@@ -29,6 +36,10 @@ class Shell:
 
         return prepared(line, values, arguments, strict=strict)
 
+    def like_sh(self, line: str) -> str:
+        """A line in which sh's parser finds the same programs and files. It is only for reading."""
+        return line
+
     def replaced_by(self, line: str) -> str:
         """The line, such that its last program takes the shell's place, with its pid and its signals."""
         from tiercel.shell.lines import replaced_by
@@ -44,47 +55,56 @@ class Shell:
 
 
 class Cmd(Shell):
-    """cmd.exe, whose lines are quoted but not parsed."""
+    """cmd.exe."""
 
     start = ("cmd.exe", "/d", "/e:on", "/v:off", "/s", "/c")
+    percent = "%%cd:~,%"
+    """Nothing escapes "%" on a command line, so an expansion that is always empty follows it."""
 
-    def quote(self, value: str, inside: str = "") -> str:
-        """`value` as one word, or as a part of one if it is `inside` quotes."""
+    def quote(self, value: str) -> str:
+        """`value` as one word of a line."""
         if re.fullmatch(r"[\w.:/\\-]*[\w.]", value):
             return value
         if "\n" in value or "\r" in value:
-            raise UsageError("cmd.exe cannot take a value with a line break. Write the command as a list.")
-        # Backslashes double before a quote. Nothing escapes % in quotes, so an empty expansion follows it.
-        text = re.sub(r'(\\+)(?="|\Z)', r"\1\1", value).replace('"', '""').replace("%", "%%cd:~,%")
-        return text if inside else f'"{text}"'
+            raise UsageError(
+                "cmd.exe cannot take a value with a line break. Pass it in a file or a variable."
+            )
+        return self.in_quotes(value).replace("%", self.percent)
+
+    def in_quotes(self, text: str) -> str:
+        """A quote is doubled, since cmd.exe would take \\" for the end. So are the backslashes before one."""
+        return '"{}"'.format(re.sub(r'(\\+)(?="|\Z)', r"\1\1", text).replace('"', '""'))
 
     def line(self, line: str, values: Values, arguments: Sequence[str] = (), *, strict: bool = False) -> str:
-        """Fill a line with quoted values. With `strict`, its lines are joined by `&&`."""
-        inside = ""
+        """Fill a line so that its values stay text. With `strict`, any step that fails unhandled fails it."""
+        if not arguments and re.fullmatch(r"(?i)(?!@?for )[\w @+=:,./*?\\-]*", line):
+            return line
+        from tiercel.shell.cmd_lines import prepared
 
-        def replace(found: re.Match[str]) -> str:
-            nonlocal inside
-            if found[0] == '"':
-                inside = "" if inside else '"'
-            elif found[1] == "args":
-                return " ".join(self.quote(argument, inside) for argument in arguments)
-            elif found[1] and found[1] in values:
-                return self.quote(look_up(found[1], values), inside)
-            return found[0]
+        return prepared(line, values, arguments, strict=strict)
 
-        if strict:
-            line = " && ".join(filter(None, map(str.strip, line.splitlines())))
-        if arguments and "args" not in names_in(line):
-            line = f"{line.rstrip()} {{args}}"
-        return re.sub(PLACEHOLDER + r'|\\[\\"]|"', replace, line)
+    def like_sh(self, line: str) -> str:
+        """With sh's "/", "$X" and ";"."""
+        line = re.sub(r"%(\w+)%", r"${\1}", re.sub(r'\\(?!")', "/", line)).replace("^\n", " ")
+        return re.sub(r'"[^"]*"|(?<![&<>])&(?!&)', lambda found: ";" if found[0] == "&" else found[0], line)
 
     def replaced_by(self, line: str) -> str:
-        """The line unchanged, since cmd.exe has no `exec`."""
+        """A service's line, which stays as it is: cmd.exe has no `exec`."""
+        if "|" in line:
+            from tiercel.shell.cmd_lines import refuse_pipes
+
+            refuse_pipes(line)
         return line
 
     def wrapper(self, name: str, line: str, values: Values) -> tuple[str, str]:
         """The file name and the text of a batch file that runs the line with its own arguments added."""
-        return f"{name}.cmd", f"@{self.line(line.strip(), values)} %*\r\n"
+        from tiercel.shell.cmd_lines import prepared
+
+        text = f"{prepared(line, values, in_a_file=True)} %*"
+        lines = (
+            [text] if text.isascii() else [*_READ_THE_NEXT_LINE_AS_UTF8, f"{_RESTORE_THE_CODE_PAGE}& {text}"]
+        )
+        return f"{name}.cmd", "".join(f"{one}\r\n" for one in ("@echo off", *lines))
 
     def command_line(self, argv: Sequence[str]) -> str:
         """What follows the program's name. cmd.exe reads its line by rules of its own."""
@@ -109,7 +129,11 @@ def fill_words(
     def filled(some: Sequence[str]) -> list[str]:
         return [part for word in some for part in (arguments if word == "{args}" else [fill(word, values)])]
 
-    code = range(0) if shell is CMD else code_in(words)  # cmd.exe's nested lines are not recognised
+    if shell is CMD and any(names_in(words)):
+        from tiercel.shell.cmd_lines import check_words
+
+        check_words(words, values, arguments)
+    code = code_in(words)
     line = " ".join(words[at] for at in code)
     if "{" not in line or re.fullmatch(PLACEHOLDER, line):
         return filled(words)

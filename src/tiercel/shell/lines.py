@@ -26,7 +26,8 @@ class RefusedLine(UsageError):
 
 
 @contextmanager
-def _refusing(line: str) -> Iterator[None]:
+def refusing(line: str) -> Iterator[None]:
+    """Turns a BadLine into a RefusedLine."""
     try:
         yield
     except BadLine as error:
@@ -36,7 +37,7 @@ def _refusing(line: str) -> Iterator[None]:
 def prepared(line: str, values: Values, arguments: Sequence[str] = (), *, strict: bool = False) -> str:
     """`arguments` go where `{args}` stands, or else to the last command."""
     filler = Filler(values, arguments)
-    with _refusing(line):
+    with refusing(line):
         filled = filler.fill(line)
         if arguments and not filler.placed_arguments:
             filled = filler.fill(with_last_word(line, "{args}"))
@@ -61,7 +62,7 @@ def problem_with(line: str, values: Values) -> str:
 def for_another_shell(line: str, values: Values, arguments: Sequence[str]) -> str:
     """A line that is one of a list of arguments. It may be for a shell with other syntax, such as zsh."""
     filler = Filler(values, arguments)
-    with _refusing(line):
+    with refusing(line):
         try:
             filled = filler.fill(line)
         except BadLine:
@@ -71,7 +72,7 @@ def for_another_shell(line: str, values: Values, arguments: Sequence[str]) -> st
 
 def with_last_word(line: str, word: str) -> str:
     """Add a word to the last command, before any comment or here-document that follows it."""
-    with _refusing(line):
+    with refusing(line):
         statements = parse(line)
         last = statements[-1].pipelines[-1].commands[-1] if statements else Command(0, 0)
         if last.keyword or not last.words:
@@ -82,7 +83,7 @@ def with_last_word(line: str, word: str) -> str:
 
 def replaced_by(line: str) -> str:
     """The line, such that its last program takes the shell's place, if the shell has nothing left to do."""
-    with _refusing(line):
+    with refusing(line):
         statements = parse(line)
     commands = list(commands_in(statements))
     if not commands or any(one.keyword or one.name in _LEAVES_WORK for one in commands):

@@ -16,6 +16,7 @@ else:
     COMMAND_NOT_FOUND = 127
 
 MACOS = sys.platform == "darwin"
+_JUNCTION = 0xA0000003
 LINUX = sys.platform == "linux" and not os.environ.get("TIERCEL_PORTABLE")
 """Whether to use what only Linux has. The variable makes Linux run the code that macOS does."""
 
@@ -28,3 +29,8 @@ def has_display(env: Mapping[str, str]) -> bool:
 def is_root() -> bool:
     """Whether this process runs as the POSIX superuser."""
     return sys.platform != "win32" and os.geteuid() == 0
+
+
+def is_junction(entry: os.DirEntry[str]) -> bool:
+    """Whether it is the link to a folder that Windows lets any user make. Python takes it for a folder."""
+    return sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == _JUNCTION

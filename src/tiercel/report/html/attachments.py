@@ -4,7 +4,6 @@ import base64
 import io
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +17,7 @@ from tiercel.core.masking import utf16
 from tiercel.core.secrets import mask, mask_name
 from tiercel.core.text import GAP, printable
 from tiercel.project.evidence import STORE
+from tiercel.shell.commands import NATIVE
 
 LONGEST_TEXT = MIB // 2
 LARGEST_IMAGE = 8 * MIB
@@ -152,7 +152,7 @@ class Attachments:
             return Attachment(name, link=link)
         where = printable(mask_name(str(path).removeprefix(f"{self._root}{os.sep}")))
         program = "playwright" if _is_from_python(path) else "npx playwright"
-        argument = shlex.quote(f"./{where}" if where.startswith("-") else where)
+        argument = NATIVE.quote(f"./{where}" if where.startswith("-") else where)
         return Attachment(name, link=link, command=f"{program} show-trace {argument}")
 
     def _trace(self, name: str, path: Path, number: int, room: int, with_pages: bool) -> Attachment | None:

@@ -96,7 +96,7 @@ EVERY_LAYER = Ecosystem(
 )
 NOT_STEERING = {
     # They differ between a terminal, an editor and a git hook. What PATH leads to is counted instead.
-    *("PATH", "PWD", "OLDPWD", "SHLVL", "_", "TERM", "COLUMNS", "LINES", "TMPDIR"),
+    *("PATH", "PWD", "OLDPWD", "SHLVL", "_", "TERM", "COLUMNS", "LINES", "TMPDIR", "TEMP", "TMP"),
     *("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "PYTHONSTARTUP", "PYTHON_BASIC_REPL", "PYTHON_COLORS"),
     *("PYTEST_CURRENT_TEST", "PYTEST_VERSION", "PYTEST_XDIST_WORKER", "PYTEST_XDIST_TESTRUNUID"),
 }

@@ -183,4 +183,5 @@ def _ask_for_version(root: Path, command: Command, cwd: str) -> str:
 
 def _unmatched_problem(layer: Layer, pattern: str) -> str:
     where = f'Patterns start at tiercel.toml, not at cwd "{layer.cwd}".' if layer.cwd else "Fix or remove it."
+    where = 'Write "/" between folders, on Windows too.' if "\\" in pattern else where
     return f'the input "{pattern}" matches no file\nThe cache would never see a change there. {where}'

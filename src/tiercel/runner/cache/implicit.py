@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from tiercel.config import Config, engines
 from tiercel.config.model import in_dependency_order
 from tiercel.config.tables import Layer
 from tiercel.core import globs
+from tiercel.core.files import relative
 from tiercel.process import environment, git
+from tiercel.process.platform import VENV_PYTHON, WINDOWS
 from tiercel.project.hashes import digest_of
 from tiercel.project.tree import Tree
 from tiercel.runner.cache import installed
@@ -30,6 +33,7 @@ class Implicit:
         self.mentions = Mentions(config, tree, layer)
         scripts = map(posixpath.basename, self.mentions.files)
         names = [*self.mentions.programs, *self.mentions.modules, *scripts]
+        names += [re.sub(r"\.(exe|cmd|bat)$", "", name.lower()) for name in names if WINDOWS]
         self.recognised = [one for one in ECOSYSTEMS if select(names, one.programs)]
         # A command that shows no language, such as a compiled test program, may start any.
         self._ecosystems = [EVERY_LAYER, *(self.recognised or ECOSYSTEMS)]
@@ -56,7 +60,12 @@ class Implicit:
         gates = self._config.gates
         required = in_dependency_order(self.layer.requires, lambda name: gates[name].needs)
         apart = {name for gate in required for name in (*gates[gate].env, *gates[gate].secrets)}
-        free = names - apart - NOT_STEERING - self.layer.env.keys()
+        free = (
+            ({name.upper() for name in names} if WINDOWS else names)
+            - apart
+            - NOT_STEERING
+            - self.layer.env.keys()
+        )
         return sorted(name for name in free if not name.startswith("TIERCEL_"))
 
     def toolchain(self) -> dict[str, str]:
@@ -67,7 +76,7 @@ class Implicit:
         for name, file in self._programs().items():
             found[f'the program "{name}"'] = tree.once(installed.program, tree, file, self._path)
         for site in self.site_folders() if PYTHON in self._ecosystems else ():
-            shown = site.removeprefix(f"{self._config.root}{os.sep}")
+            shown = site.removeprefix(f"{self._config.root}{os.sep}").replace(os.sep, "/")
             found[f"the Python packages in {shown}"] = tree.once(installed.python_packages, tree, site)
         for name in engines.VARIABLES if PYTHON in self._ecosystems else ():  # they choose the browser
             found[f"${name}"] = digest_of(value) if (value := os.environ.get(name)) else ""
@@ -101,11 +110,14 @@ class Implicit:
         """Where the Pythons that the commands may start keep their packages."""
         programs = [*self._programs().values(), *map(self._tree.absolute, self.mentions.files)]
         programs += [self._tree.once(interpreter_of, file) for file in programs]
+        programs += [python for file in programs if WINDOWS for python in installed.pythons_beside(file)]
         pythons = [
-            file for file in programs if os.path.basename(file).startswith("python") and os.path.isabs(file)
+            file
+            for file in programs
+            if os.path.normcase(os.path.basename(file)).startswith("python") and os.path.isabs(file)
         ]
         pythons = pythons or [self._python]
-        pythons += [self._tree.absolute(f"{folder}/.venv/bin/python") for folder in self._folders]
+        pythons += [self._tree.absolute(f"{folder}/.venv/{VENV_PYTHON}") for folder in self._folders]
         present = dict.fromkeys(os.path.normpath(python) for python in pythons if os.path.lexists(python))
         return [
             site for python in present for site in self._tree.once(installed.site_folders, self._tree, python)
@@ -132,9 +144,7 @@ def _upwards(root: Path, place: str) -> list[str]:
     top = git.top_of(str(root)) or str(root)
     folder = Path(os.path.normpath(root / place))
     return [
-        os.path.relpath(one, root).replace(os.sep, "/")
-        for one in (folder, *folder.parents)
-        if one is folder or one.is_relative_to(top)
+        relative(one, root) for one in (folder, *folder.parents) if one is folder or one.is_relative_to(top)
     ]
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tiercel.config.tables import Service
 from tiercel.core import globs
+from tiercel.core.files import relative
 from tiercel.project.tree import Tree
 from tiercel.runner.cache.mentions import start_of, words_in
 
@@ -24,13 +25,13 @@ _JS_ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", ".jsx", ".tsx", ".json", "/inde
 def command_of(service: Service) -> tuple[str, list[str]]:
     """A service's folder and words, for `given_to`."""
     line = service.run if isinstance(service.run, str) else " ".join(service.run or ())
-    return service.cwd or ".", list(words_in(line.replace("{root}/", "")))
+    return service.cwd or ".", list(words_in(line.replace("{root}/", "").replace("{root}\\", "")))
 
 
 def given_to(tree: Tree, cwd: str, words: Sequence[str]) -> Iterator[str]:
     """The project's files that a command's words name: as files, as folders, or as Python modules."""
     for before, word in zip(["", *words], words, strict=False):
-        path = posixpath.normpath(posixpath.join(cwd, word.rpartition("=")[2]))
+        path = os.path.normpath(os.path.join(cwd, word.rpartition("=")[2])).replace(os.sep, "/")
         if before == "-m" or re.fullmatch(r"[\w.]+:[\w.]+", word):
             yield from _python_package(tree, cwd, re.split(r"[.:]", word)[0])
         elif before != "cd" and path not in (".", cwd) and os.path.lexists(tree.absolute(path)):
@@ -57,7 +58,7 @@ def _imported_by(tree: Tree, path: str) -> Iterator[str]:
             yield from tree.once(_python_package, tree, folder, name.partition(".")[0])
     elif re.search(r"\.[cm]?[jt]sx?$", path):
         for target in re.findall(_RELATIVE_IMPORT, start_of(tree.absolute(path))):
-            stem = posixpath.normpath(posixpath.join(folder, os.fsdecode(target)))
+            stem = posixpath.normpath(posixpath.join(folder, target.decode("utf-8", "surrogateescape")))
             stems = {stem, stem.removesuffix(".js")}  # TypeScript imports a.ts as "a.js"
             yield from tree.snapshot(one + ending for one in stems for ending in _JS_ENDINGS)
 
@@ -79,7 +80,7 @@ def workspace_packages(root: Path, folders: Iterable[str]) -> list[str]:
             real = next((link.resolve() for link in links if os.path.exists(link)), None)
             if real and "node_modules" not in real.parts and real not in waiting:
                 waiting.append(real)
-    return [os.path.relpath(one, root.resolve()).replace(os.sep, "/") for one in waiting[own:]]
+    return [relative(one, root.resolve()) for one in waiting[own:]]
 
 
 def _dependencies(folder: Path) -> list[str]:

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterable
 
+from tiercel.process.platform import WINDOWS
 from tiercel.project.hashes import digest_of, hashes_of
 from tiercel.project.tree import Tree
 from tiercel.runner.cache.mentions import interpreter_of
@@ -32,8 +33,16 @@ def files(tree: Tree, paths: Iterable[str]) -> str:
 def rust_toolchains(tree: Tree) -> str:
     """Cargo is rustup's stand-in, and stays the same when rustup changes the compiler."""
     home = os.environ.get("RUSTUP_HOME") or os.path.expanduser("~/.rustup")
-    compilers = [f"{home}/toolchains/{name}/bin/rustc" for name in tree.names_in(f"{home}/toolchains")]
+    rustc = "rustc.exe" if WINDOWS else "rustc"
+    compilers = [f"{home}/toolchains/{name}/bin/{rustc}" for name in tree.names_in(f"{home}/toolchains")]
     return files(tree, [f"{home}/settings.toml", *compilers])
+
+
+def pythons_beside(file: str) -> list[str]:
+    """On Windows, a package's command is an .exe in the Scripts folder of its Python, with no #! line."""
+    folder = os.path.dirname(file)
+    places = (folder, os.path.dirname(folder)) if os.path.basename(folder).lower() == "scripts" else ()
+    return [python for place in places if os.path.isfile(python := os.path.join(place, "python.exe"))]
 
 
 def site_folders(tree: Tree, python: str) -> list[str]:
@@ -43,15 +52,18 @@ def site_folders(tree: Tree, python: str) -> list[str]:
     if os.path.basename(os.path.dirname(python)) == "shims":  # pyenv, asdf and mise choose as it starts
         homes = (f"{prefix}/versions", f"{prefix}/installs/python")
         prefixes = [f"{home}/{name}" for home in homes for name in tree.names_in(home)]
+    libraries = [f"{one}/lib" for one in prefixes]
     if "pyvenv.cfg" not in tree.names_in(prefix):
-        prefixes += [f"{prefix}/local", os.path.expanduser("~/.local")]
-    versions = [f"{one}/lib/{name}" for one in prefixes for name in _pythons_in(f"{one}/lib")]
+        own = os.path.expandvars("%APPDATA%/Python") if WINDOWS else os.path.expanduser("~/.local/lib")
+        libraries += [f"{prefix}/local/lib", own]
+    versions = [f"{one}/{name}" for one in libraries for name in _pythons_in(one)]
     folders = [f"{one}/{kind}-packages" for one in (*versions, f"{prefix}/Lib") for kind in ("site", "dist")]
     return [*filter(os.path.isdir, folders), f"{os.path.dirname(python)}/Lib/site-packages"]
 
 
 def _pythons_in(folder: str) -> list[str]:
-    return sorted(name for name in (os.listdir(folder) if os.path.isdir(folder) else ()) if name[:2] == "py")
+    names = os.listdir(folder) if os.path.isdir(folder) else ()
+    return sorted(name for name in names if name.startswith(("py", "Python")))
 
 
 def python_packages(tree: Tree, site: str) -> str:

@@ -16,15 +16,17 @@ from tiercel.config import Config
 from tiercel.config.model import in_dependency_order
 from tiercel.config.tables import Layer, Runnable
 from tiercel.core import globs
+from tiercel.core.files import decoded
+from tiercel.process.platform import WINDOWS
 from tiercel.project.tree import Tree
 from tiercel.shell.placeholders import Command
 
 _WORD = r"""\d*>+&?\s*[^\s;&|)]+|[^\s;&|()<>'"`=]+"""
 _QUOTED = r"""'([^'\n]*)'|"([^"\n]*)\""""
-_SCRIPT = r"\.(?:sh|bash|py|[cm]?[jt]s|rb|pl|php)$|^\./"
-_VARIABLE = r"[$%][{(]?([A-Za-z_]\w*)"
+_SCRIPT = r"\.(?:sh|bash|cmd|bat|ps1|py|[cm]?[jt]s|rb|pl|php)$|^\./"
+_VARIABLE = r"[$%][{(]?(?:[Ee]nv:)?([A-Za-z_]\w*)"
 _LEADS_A_COMMAND = (
-    r"(?:^|[;&|(`{\"]|\b(?:then|do|else|if|exec|time|env|xargs|run)\s)"
+    r"(?:^|[;&|(`{\"]|\b(?:then|do|else|if|exec|time|env|xargs|run|call)\s)"
     r"(?=[ \t@!-]{0,80}(?:\w+=\S{0,200} +){0,9}([\w.+-]+))"
 )
 _RECIPES = {
@@ -35,6 +37,8 @@ _RECIPES = {
 }
 _TABLE_OF_A_CHECK = {"cli": "cli", "acp": "agent", "stress": "stress", "parity": "parity"}
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+_ENDINGS = ("", ".cmd", ".bat", ".exe") if WINDOWS else ("",)
+"""For "check", cmd.exe runs the check.cmd of the current folder."""
 _LONGEST_SCRIPT = 1 << 18
 _MOST_SCRIPTS = 50
 
@@ -86,8 +90,7 @@ class Mentions:
         self.services = in_dependency_order([*self.services, *services], config.service_needs)
 
     def _path(self, folder: str, word: str) -> str:
-        word = word.replace("{root}", self._root).replace(os.sep, "/")
-        path = posixpath.normpath(posixpath.join(folder, word))
+        path = os.path.normpath(os.path.join(folder, word.replace("{root}", self._root))).replace(os.sep, "/")
         return "." if path == self._root else path.removeprefix(f"{self._root}/")
 
     def _read_command(self, command: Command, cwd: str) -> None:
@@ -98,7 +101,7 @@ class Mentions:
         self.folders[cwd] = None
         self.modules.update(word for before, word in pairwise(words) if before == "-m")
         programs = [word for word in words if word not in self.modules and word[:1] not in "-$"]
-        self._note(line, [word for word in programs if "/" not in word], words, cwd)
+        self._note(line, [word for word in programs if "/" not in word and os.sep not in word], words, cwd)
 
     def _read_script(self, text: str, places: list[str]) -> None:
         """Here only a command's first word is a program, and only another script is followed."""
@@ -106,21 +109,21 @@ class Mentions:
         self.variables_in_scripts.update(re.findall(_VARIABLE, text))
         programs = re.findall(_LEADS_A_COMMAND, text, re.MULTILINE)
         # A script finds its neighbours through a variable, as in "$HERE/lib.sh" or "$(dirname $0)/lib.sh".
-        scripts = [
-            re.sub(r"^.*[$)}][^/]*/|^/", "", word) for word in words_in(text) if re.search(_SCRIPT, word)
-        ]
+        words = (word.replace(os.sep, "/") for word in words_in(text) if re.search(_SCRIPT, word))
+        scripts = [re.sub(r"^.*[$)}][^/]*/|^(%~dp0)?/|^%~dp0", "", word) for word in words]
+        scripts += programs if WINDOWS else []
         for place in dict.fromkeys(places):
             self._note(text, programs, scripts, place)
 
     def _note(self, text: str, programs: list[str], words: list[str], cwd: str) -> None:
         self.programs.update(dict.fromkeys(programs))
         places = [cwd]
-        for word in dict.fromkeys(words):
+        for word in dict.fromkeys(word + ending for word in words for ending in _ENDINGS):
             for path in [self._path(place, word) for place in places if word[:1] not in "-$"]:
                 full = self._tree.absolute(path)
                 if os.path.isfile(full) and not full.startswith(("/proc/", "/sys/")):
                     self._add_file(path, places[-1])
-                elif os.path.isdir(full) and not posixpath.isabs(path) and path not in places:
+                elif os.path.isdir(full) and not os.path.isabs(path) and path not in places:
                     places.append(path)  # as in "cd web && sh test.sh"
                     self.folders[path] = None
         for recipe in {recipe for program in programs for recipe in _RECIPES.get(program, ())}:
@@ -136,9 +139,9 @@ class Mentions:
         self.scripts.update([path] if interpreter or re.search(_SCRIPT, path) else ())
         if interpreter and not (interpreter.startswith("python") and "{python}" in self.programs):
             self.programs[interpreter] = None
-        is_shell = interpreter in _SHELLS or path.endswith((".sh", ".bash"))
+        is_shell = interpreter in _SHELLS or path.lower().endswith((".sh", ".bash", ".cmd", ".bat", ".ps1"))
         if is_shell and self._is_new(path, ""):
-            self._read_script(os.fsdecode(start_of(full)), [cwd, posixpath.dirname(path) or "."])
+            self._read_script(decoded(start_of(full), "replace"), [cwd, posixpath.dirname(path) or "."])
 
     def _read_recipe(self, path: str, place: str, caller: str) -> None:
         if not os.path.isfile(full := self._tree.absolute(path)):
@@ -146,7 +149,7 @@ class Mentions:
         self.files[path], data = None, self._tree.once(start_of, full)
         if not path.endswith(".json"):
             if self._is_new(path, ""):
-                self._read_script(text := os.fsdecode(data), [place])
+                self._read_script(text := decoded(data, "replace"), [place])
                 for included in " ".join(re.findall(r"(?m)^[-s]?include +(.*)", text)).split():
                     self._read_recipe(self._path(place, included), place, caller)
             return
@@ -181,6 +184,6 @@ def interpreter_of(path: str) -> str:
     """The program that a file's first line names: a path, or after `env` a name. Empty if there is none."""
     with suppress(OSError), open(path, "rb", buffering=0) as file:
         if (start := file.read(256)).startswith(b"#!"):
-            words = os.fsdecode(start[2:].partition(b"\n")[0]).split()
+            words = start[2:].partition(b"\n")[0].decode("utf-8", "surrogateescape").split()
             return next((word for word in words if not word.endswith("/env") and word[0] != "-"), "")
     return ""

@@ -17,14 +17,18 @@ _ALWAYS_CHANGING = ("/proc/", "/sys/", "/dev/", "/run/")
 _FIELDS = ("modules", "read", "written", "listed", "searched", "imports", "services")
 
 
+def _as_folder(path: str) -> str:
+    return os.path.normcase(path.rstrip(os.sep) + os.sep)
+
+
 class ProbeNotes:
     """All of a layer's pytest processes together. `started` is when the layer began, as a change time."""
 
     def __init__(self, config: Config, notes: Iterable[bytes], started: int) -> None:
         self._config = config
         self._started = started
-        self._roots = [os.path.join(one, "") for one in (str(config.root), os.path.realpath(config.root))]
-        self._temporary = os.path.join(os.path.realpath(tempfile.gettempdir()), "")
+        self._roots = [_as_folder(one) for one in (str(config.root), os.path.realpath(config.root))]
+        self._temporary = _as_folder(os.path.realpath(tempfile.gettempdir()))
         self._found: dict[str, set[str]] = {field: set() for field in _FIELDS}
         self._patterns: set[tuple[str, ...]] = set()
         self.commands: list[tuple[str, list[str]]] = []
@@ -69,7 +73,7 @@ class ProbeNotes:
 
     def relative(self, path: str) -> str:
         """A path relative to the project if it is inside it, or else unchanged."""
-        root = next((root for root in self._roots if f"{path}{os.sep}".startswith(root)), "")
+        root = next(filter(_as_folder(path).startswith, self._roots), "")
         return (path[len(root) :] or ".").replace(os.sep, "/")
 
     def _is_an_input(self, path: str) -> bool:
@@ -81,5 +85,5 @@ class ProbeNotes:
         if not os.path.isabs(relative):
             return True
         found = None if f"{path}/".startswith(_ALWAYS_CHANGING) else stat_or_none(path)
-        is_temporary = os.path.join(os.path.realpath(path), "").startswith(self._temporary)
+        is_temporary = _as_folder(os.path.realpath(path)).startswith(self._temporary)
         return found is not None and not (is_temporary and found.st_ctime_ns > self._started)

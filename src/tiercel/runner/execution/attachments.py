@@ -11,6 +11,7 @@ from msgspec import structs
 from tiercel.core.fields import FAILED_ATTEMPTS
 from tiercel.core.text import printable, shorten
 from tiercel.core.verdicts import Check, LayerResult, Verdict, count
+from tiercel.process.platform import file_times
 from tiercel.project.attachments import Copier, LeftOut, is_media
 from tiercel.project.evidence import Evidence
 
@@ -84,7 +85,8 @@ class Attachments:
         reason = "it is missing, or not in the project or the layer's folders"
         for path in (Path(os.path.realpath(place)) for place in places if os.path.isfile(place)):
             if (top := next(filter(path.is_relative_to, self._folders), None)) and os.access(path, os.R_OK):
-                found = path.stat()  # neither the project's .env nor an earlier run's screenshot is evidence
+                # Neither the project's .env nor an earlier run's screenshot is evidence.
+                found = file_times.stat(path)
                 is_new = max(found.st_ctime_ns, found.st_mtime_ns) >= self._started
                 is_baseline = _BASELINE.search(str(path.relative_to(top))) and is_media(path)
                 if (is_new and not path.name.startswith(".")) or is_baseline:

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from tiercel.process.platform import terminal
+
 Pressed = Callable[[], str]
 """The next key, or "" if none is waiting."""
 
@@ -14,7 +16,7 @@ if sys.platform == "win32":
     @contextmanager
     def keyboard() -> Iterator[Pressed | None]:
         """None if there is no terminal to read."""
-        yield (lambda: msvcrt.getwch() if msvcrt.kbhit() else "") if os.isatty(0) else None
+        yield (lambda: msvcrt.getwch() if msvcrt.kbhit() else "") if terminal.devices() else None
 
 else:
     import select

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from tiercel.config.tables import Layer
+from tiercel.core.files import relative
 from tiercel.core.verdicts import Check, LayerResult, Verdict, count
 from tiercel.runner.execution.verdict import judge_tests
 from tiercel.runner.fields import OUTSIDE_TESTS, STOPPED_EARLY
@@ -57,7 +58,7 @@ class Suite(Struct, frozen=True):
         folders = [one for one in (start, *start.parents) if all((one / name).is_file() for name in names)]
         if not names or len(folders) != 1:
             return None
-        suite = cls(Path(os.path.relpath(folders[0], root)).as_posix(), {})
+        suite = cls(relative(folders[0], root), {})
         return structs.replace(suite, files=suite.by_file(checks))
 
     def by_file(self, checks: Iterable[Check]) -> dict[str, list[Check]]:
@@ -85,8 +86,8 @@ class Part(Struct, frozen=True):
         ordered = [
             path for path in self.suite.files | dict.fromkeys(sorted(self.files)) if path in self.files
         ]
-        paths = (os.path.relpath(root / path, root / (layer.cwd or "")) for path in ordered)
-        words = [os.path.join(".", path) if path[0] in "-@" else path for path in paths]
+        paths = (relative(root / path, root / (layer.cwd or "")) for path in ordered)
+        words = [f"./{path}" if path[0] in "-@" else path for path in paths]
         return [*words, *(f"--tiercel-only={test}" for test in self.only)]
 
     def is_covered_by(self, checks: Sequence[Check]) -> bool:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from tiercel.config.tables import Layer
 from tiercel.core.files import MIB
 from tiercel.runner.cache.mentions import start_of
+from tiercel.shell.commands import NATIVE
 from tiercel.shell.steps import ShellStep, steps
 
 JS_RUNNERS = frozenset(
@@ -52,7 +53,7 @@ class Call(Struct, frozen=True):
     @property
     def runner(self) -> str:
         """The test runner that this very command starts, if it is a known one."""
-        words = [re.sub(r".*[/\\]|\.(?:[mc]?js|exe)$", "", word) for word in self.step.words]
+        words = [re.sub(r".*[/\\]|\.(?:[mc]?js|exe|cmd)$", "", word) for word in self.step.words]
         if not words or words[0] in _ONLY_MENTIONS or "install" in words[:4]:
             return ""
         line = " ".join(words)
@@ -63,7 +64,7 @@ class Call(Struct, frozen=True):
 
 def calls_of(layer: Layer, folder: Path) -> list[Call]:
     """The commands of a layer's `run`, which starts in this folder."""
-    line = layer.run if isinstance(layer.run, str) else shlex.join(layer.run or ["pytest"])
+    line = NATIVE.like_sh(layer.run) if isinstance(layer.run, str) else shlex.join(layer.run or ["pytest"])
     return _calls(line, folder, _DEEPEST)
 
 
@@ -98,7 +99,7 @@ def _script(words: Sequence[str], folder: Path) -> str:
     program, *rest = words
     operands = [word for word in rest if not word.startswith("-")]
     if scripts := _package_scripts(words, folder):
-        return "\n".join(scripts.values())
+        return NATIVE.like_sh("\n".join(scripts.values()))
     if program == "make":
         recipes = (_recipe(target, text_of(folder / "Makefile")) for target in operands)
         return "\n".join(recipes)

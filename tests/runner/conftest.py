@@ -1,0 +1,1 @@
+from tests.sh_lines import project  # noqa: F401

@@ -1,0 +1,44 @@
+"""A `project` whose `run` lines may be written for sh on Windows too. A conftest imports it.
+
+There, a line that cmd.exe reads alike stays as it is, and finds `cat` or `true` on PATH. Any other line is
+handed to sh, which under Wine cannot start Windows programs: write a line that runs Python for both shells.
+"""
+
+import json
+import re
+import tomllib
+
+import pytest
+
+from tests.conftest import Project
+from tests.limits import WINDOWS
+
+_STRING = r"""'''[\s\S]*?'{3,5}|\"\"\"[\s\S]*?"{3,5}|'[^'\n]*'|"(?:\\.|[^"\\\n])*\""""
+_COMMAND = re.compile(rf"(\brun = |\btools = \[)({_STRING})")
+_ONLY_FOR_SH = re.compile(r"""[;$`']|^\s*(?:!|\./|\w+=|:)|mkdir -p|\bdate |\bfind |/dev/""")
+_IN_QUOTES = r'"[^"$]*"'
+
+
+def _for_windows(found):
+    [line] = tomllib.loads(f"run = {found[2]}").values()
+    if not _ONLY_FOR_SH.search(re.sub(_IN_QUOTES, "", line)):
+        return found[0]
+    words = ["sh", "-ec", line, "sh"]
+    return found[1] + json.dumps(words, ensure_ascii=False)
+
+
+class ShProject(Project):
+    def __init__(self, base):
+        super().__init__(base)
+        self.add_unix_programs()
+
+    def write(self, name, text=""):
+        path = super().write(name, text)
+        if path.name == "tiercel.toml" and isinstance(text, str):
+            path.write_bytes(_COMMAND.sub(_for_windows, path.read_bytes().decode()).encode())
+        return path
+
+
+@pytest.fixture
+def project(tmp_path_factory):
+    return (ShProject if WINDOWS else Project)(tmp_path_factory.mktemp("p"))
