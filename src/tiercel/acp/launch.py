@@ -8,13 +8,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from tiercel.config.acp import Agent
-from tiercel.process import environment
+from tiercel.process import environment, platform
 from tiercel.process.platform.short_paths import short
 from tiercel.shell.commands import to_argv
 from tiercel.shell.placeholders import Values, fill, names_in
+from tiercel.shell.plain import without_shell
 
 FAKE = (sys.executable, "-m", "tiercel", "acp", "fake")
-_INTERPRETERS = r"(python[\d.]*|node|deno|bunx?|npx|uvx?|ruby|java|(ba)?sh|run|env)(\.exe)?"
+_INTERPRETERS = r"(python[\d.]*|node|deno|bunx?|npx|uvx?|ruby|java|(ba)?sh|run|env)"
 
 
 class Launch(Struct, frozen=True):
@@ -27,7 +28,8 @@ class Launch(Struct, frozen=True):
 
 def name_of(argv: Sequence[str]) -> str:
     """A name for an agent that has no table: its program, or the script that an interpreter runs."""
-    names = [Path(word).name for word in argv if not word.startswith("-")]
+    words = (word for word in argv if not word.startswith("-"))
+    names = [re.sub(r"(?i)\.(exe|cmd|bat)$", "", Path(word).name) for word in words]
     own = (name for name in names if not re.fullmatch(_INTERPRETERS, name))
     return next(own, Path(argv[0]).name)
 
@@ -47,4 +49,6 @@ def prepare(table: Agent, root: Path, values: Values, place: Path, *, own_login:
     env = environment.inherited() if own_login else environment.minimal(home)
     env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), short(temporary))
     env |= environment.configured(table.env, values)
-    return Launch(tuple(to_argv(table.run, values)), root / fill(table.cwd or "", values), env)
+    # cmd.exe would stay between us and the agent, and has no exit code of its own for a missing program.
+    run = without_shell(table.run) if platform.WINDOWS else table.run
+    return Launch(tuple(to_argv(run, values)), root / fill(table.cwd or "", values), env)

@@ -57,9 +57,19 @@ def copy_folder(source: Path, copy: Path, *, link_dependencies: bool) -> None:
         shutil.copy2(os.path.join(top, name), os.path.join(copy, name))
     for name, target in links:
         if not os.path.lexists(copy / name):  # two programs of one test may bring the same link
-            os.symlink(target, copy / name)
+            _link(copy / name, target, os.path.join(top, name))
     for name in filter(None, reversed(folders)):
         shutil.copymode(os.path.join(top, name), copy / name)
+
+
+def _link(place: Path, target: str, original: str) -> None:
+    """Where links are not allowed, as for most users of Windows, a copy stands in."""
+    with suppress(OSError):
+        os.symlink(target, place, target_is_directory=os.path.isdir(original))
+    if not os.path.lexists(place) and os.path.isdir(original):
+        shutil.copytree(original, place, ignore_dangling_symlinks=True)
+    elif not os.path.lexists(place) and os.path.exists(original):
+        shutil.copy2(original, place)
 
 
 def _link_target(link: str, top: str, copy: str) -> str:

@@ -20,6 +20,8 @@ from tiercel.process.platform.exchange import Exchange, open_terminal
 from tiercel.process.supervised import Attempt, Process, Stream, WritableFolders
 
 _PATIENCE_WITH_WATCHED_DAEMONS = 1.5
+_LAST_OUTPUT = 1.0
+"""How long output may take to arrive once the command has ended."""
 _WHERE_IS_THE_CURSOR, _IN_THE_CORNER = b"\x1b[6n", b"\x1b[24;80R"
 
 Prompt = str | re.Pattern[str]
@@ -100,9 +102,10 @@ def execute(call: Call, writable: WritableFolders | None = None) -> tuple[Result
         exchange = Exchange(sources, receive)
         if call.stdin is not None:
             exchange.send(stack.enter_context(process.stdin), call.stdin, close=True)
+        stack.callback(process.stop, 0)  # before the pipes close, which on Windows waits for their readers
         cut_short = _follow(process, exchange, streams, call)
         ending = process.stop(1) if cut_short else process.wait()
-        while exchange.open and streams.size <= call.most_output and exchange.step(0):
+        while exchange.open and streams.size <= call.most_output and exchange.step(_LAST_OUTPUT):
             pass
     if streams.size > call.most_output:
         cut_short = f"printed more than the limit of {call.most_output // MIB} MiB"
@@ -118,7 +121,7 @@ def execute(call: Call, writable: WritableFolders | None = None) -> tuple[Result
 
 def _start(call: Call, writable: WritableFolders | None, stack: ExitStack) -> tuple[Process, list[IO[bytes]]]:
     def start(stdin: Stream | int, output: Stream | int) -> Process:
-        process = Process(
+        return Process(
             call.argv,
             cwd=call.cwd,
             env=call.env,
@@ -129,8 +132,6 @@ def _start(call: Call, writable: WritableFolders | None, stack: ExitStack) -> tu
             tty=call.answers is not None,
             writable=writable,
         )
-        stack.callback(process.stop, 0)
-        return process
 
     if call.answers is None:
         process = start(Stream.NULL if call.stdin is None else Stream.PIPE, Stream.PIPE)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,15 +11,16 @@ from tiercel.config import Config
 from tiercel.config.cli import Program
 from tiercel.core.errors import UsageError, suggest
 from tiercel.core.waiting import parse_duration
-from tiercel.process import platform
 from tiercel.process.environment import configured, write_files
 from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import find_program
 from tiercel.shell.commands import fill_words, to_argv
-from tiercel.shell.placeholders import Command, Values, fill
+from tiercel.shell.placeholders import Values, fill
+from tiercel.shell.plain import without_shell
 
-_INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*|node|bun|tsx|(?:ba|da|z)?sh|ruby|perl|php|java")
-_NEEDS_A_SHELL = re.compile(r"[|&;<>()$`*?~#\n\[]|^\s*(?:\w+=|exec |\. )|['\"].*\{args\}")
+_INTERPRETER = re.compile(
+    r"(?i)(?:(?:python|pypy)[\d.]*|py|node|bun|tsx|(?:ba|da|z)?sh|ruby|perl|php|java)(?:\.exe|\.cmd)?"
+)
 
 
 def choose_program(config: Config, name: str | None, how: str = "") -> str:
@@ -39,6 +39,7 @@ def choose_program(config: Config, name: str | None, how: str = "") -> str:
 def name_for(words: Sequence[str]) -> str:
     """What to call a program that has no table: "tool.py" for "python bin/tool.py"."""
     names = [os.path.basename(word) for word in words if not word.startswith("-")] or [words[0]]
+    names[0] = re.sub(r"(?i)\.(?:exe|cmd|bat)$", "", names[0])  # a baseline serves every system
     return " ".join(names[1:] if names[1:] and _INTERPRETER.fullmatch(names[0]) else names)
 
 
@@ -52,7 +53,7 @@ class Launcher:
         self.folder = root / fill(table.cwd, values) if table.cwd else root
         """The real folder that its relative paths are written for."""
         self.env = space.environment()
-        self._run = _without_shell(table.run)
+        self._run = without_shell(table.run)  # as words, it can be anchored and served from forks
         self.words: list[str] | None = None
         """What comes before a call's arguments, unless a shell line or {args} places them."""
         if not isinstance(self._run, str):
@@ -66,7 +67,7 @@ class Launcher:
     def _anchored(self, words: list[str], root: Path) -> list[str]:
         """The program, or its script, is found from any folder. Other paths stay in the private one."""
         places = [0] if os.path.dirname(words[0]) else []
-        if _INTERPRETER.fullmatch(os.path.basename(words[0]).removesuffix(".exe")):
+        if _INTERPRETER.fullmatch(os.path.basename(words[0])):
             places += [at for at, word in enumerate(words) if at and not word.startswith("-")][:1]
             if "-m" in words[1 : places[-1] if places else 0]:
                 self.env["PYTHONPATH"] = str(self.folder)
@@ -90,13 +91,3 @@ class Launcher:
         return Call(
             argv, [self._name, *arguments], cwd, {**self.env, **env} if env else self.env, self._timeout
         )
-
-
-def _without_shell(run: Command) -> Command:
-    """A plain line needs no shell, and as words it can be anchored and served from forks."""
-    if not isinstance(run, str) or platform.WINDOWS or _NEEDS_A_SHELL.search(run):
-        return run
-    try:
-        return shlex.split(run) or run
-    except ValueError:  # the shell will say what is wrong with it
-        return run

@@ -1,6 +1,7 @@
 """The result of one call of a program."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Callable, Sequence
@@ -26,6 +27,10 @@ def parse_json(text: str) -> Any:
         return json.loads(text, parse_constant=refuse)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+
+
+def _decode(output: bytes, errors: str = "replace") -> str:
+    return output.decode("utf-8", errors).replace(os.linesep, "\n")
 
 
 def last_lines(text: str, lines: int) -> str:
@@ -71,13 +76,13 @@ class Result(NoCheck):
 
     @cached_property
     def stdout(self) -> str:
-        """Standard output, decoded as UTF-8."""
-        return self.stdout_bytes.decode("utf-8", "replace")
+        """Standard output, decoded as UTF-8, with "\\n" for this system's line ending."""
+        return _decode(self.stdout_bytes)
 
     @cached_property
     def stderr(self) -> str:
-        """Standard error, decoded as UTF-8."""
-        return self.stderr_bytes.decode("utf-8", "replace")
+        """Standard error, decoded as `stdout` is."""
+        return _decode(self.stderr_bytes)
 
     @property
     def output(self) -> str:
@@ -118,7 +123,7 @@ class Result(NoCheck):
         """The command, its exit status and all of its output, unmasked."""
         parts = [f"$ {shlex.join(self.words)}\n{self.cut_short or self.ending}\n"]
         for name, data in (("stdout", self.stdout_bytes), ("stderr", self.stderr_bytes)):
-            if text := data.decode("utf-8", errors):
+            if text := _decode(data, errors):
                 parts.append(
                     f"--- {name}\n{text}" + ("" if text.endswith("\n") else "\n[no newline at the end]\n")
                 )

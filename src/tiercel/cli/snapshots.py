@@ -5,11 +5,12 @@ also the very text that it stands for. So the verdict does not depend on which v
 """
 
 import difflib
+import json
 import re
 from collections.abc import Mapping
 from itertools import islice
 from os.path import commonprefix
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from tiercel.cli.result import Result
 from tiercel.core.errors import UsageError
@@ -39,7 +40,7 @@ class Output:
     def __init__(self, result: Result, places: Mapping[str, str], masks: Mapping[str, str]) -> None:
         text = result.transcript(errors="backslashreplace")
         for place, name in places.items():
-            text = text.replace(place, name)
+            text = _with_name(text, place, name)
         self.printed = self.masked = _steady(text, masks).split("\n")
         # Secrets go first: one in which a UUID or a time was replaced would no longer be known.
         if (hidden := mask_stored(text, tags=True, by_shape=False)) != text:
@@ -62,6 +63,20 @@ class Output:
             else:
                 break  # the verdict is settled, and matching a tag is slow
         return lines
+
+
+def _with_name(text: str, place: str, name: str) -> str:
+    """A path below a Windows folder gets "/", so that one snapshot serves every system."""
+    if not PureWindowsPath(place).drive:
+        return text.replace(place, name)
+    parts = (f"{re.escape(part)}|{re.escape(json.dumps(part)[1:-1])}" for part in place.split("\\"))
+    folder = r"(?:\\{1,2}|/)".join(f"(?:{part})" for part in parts)
+
+    def renamed(found: re.Match[str]) -> str:
+        separator = "\\\\" if "\\\\" in found[1][2:] else "\\"  # JSON and repr() double it
+        return name + found[2].replace(separator, "/")
+
+    return re.sub(rf"""(?i)({folder})([^\s"']*)""", renamed, text)
 
 
 def _steady(text: str, masks: Mapping[str, str]) -> str:

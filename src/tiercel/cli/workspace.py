@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
-from tiercel.process import scratch
+from tiercel.process import platform, scratch
 from tiercel.process.environment import minimal
 from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import WritableFolders
@@ -32,8 +32,10 @@ State = dict[str, Facts]
 
 _MOST_SUMMED, _LARGEST_SUMMED = 200, 1 << 18
 
-_CACHES = (".cache", ".npm", "Library/Caches")
+_CACHES = (".cache", ".npm", "Library/Caches", "AppData/Local/npm-cache")
 _PLAIN_OUTPUT = {"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat"}
+if platform.WINDOWS:  # Python would write to a pipe in the system's code page
+    _PLAIN_OUTPUT["PYTHONIOENCODING"] = "utf-8"
 _NO_HOUSEKEEPING = {
     "PYTHONDONTWRITEBYTECODE": "1",
     # Files in a copy have new inodes, for which git would rewrite its index.
@@ -117,7 +119,7 @@ class Workspace:
         """A path as the command's user would know it."""
         for folder, name in ((self.cwd, "."), (self.home, "~"), (self.root, "..")):
             if (path + os.sep).startswith(f"{folder}{os.sep}"):
-                return (name + path[len(str(folder)) :]).removeprefix(f".{os.sep}") or name
+                return (name + path[len(str(folder)) :]).replace(os.sep, "/").removeprefix("./") or name
         return path
 
     def has_temporary_files(self) -> bool:

@@ -26,5 +26,5 @@ def main(options: argparse.Namespace) -> int:
     if options.output:
         write_atomically(options.output, source.read_bytes())
     else:
-        sys.stdout.write(source.read_text("utf-8"))
+        sys.stdout.buffer.write(source.read_bytes())
     return 0

@@ -75,7 +75,9 @@ def main(options: argparse.Namespace) -> int:
     checks = checks or [Check("heal", Verdict.PASSED, "No test uses a healed selector.")]
     report = Report((LayerResult.of("heal", checks, extra={**PATCH.entry(diff), "applied": options.apply}),))
     write_for_machines(report, options)
-    print("" if options.json else diff, end="", flush=True)
+    if not options.json:  # as bytes, since a patch applies only with its file's own line endings
+        sys.stdout.buffer.write(diff.encode(errors="surrogateescape"))
+        sys.stdout.flush()
     lines = [check.message for check in checks]
     lines += [f"{shown(patch.path)}: {note}" for patch in patches.values() for note in patch.notes]
     if done:

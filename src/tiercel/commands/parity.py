@@ -8,7 +8,6 @@ example:
   tiercel parity compare snapshots/old snapshots/new"""
 
 import argparse
-import shlex
 import time
 from collections.abc import Callable
 from functools import cache
@@ -102,13 +101,15 @@ def _settings(options: argparse.Namespace) -> tuple[Config, Parity]:
 
 def _replay(options: argparse.Namespace, *command: object) -> Callable[[str], str]:
     """The command line that was given, but for what narrows the run or directs its report."""
+    from tiercel.shell.plain import to_type
+
     words = ["tiercel", "parity", *command]
     for key in (*_OVERRIDES, "ignore", "plugin", "again"):
         given = getattr(options, key, None)
         for value in given if isinstance(given, list) else [] if given is None else [given]:
             words += [f"--{key.replace('_', '-')}", value]
-    start = shlex.join(map(str, words))
-    return lambda case: f"{start} --case{'=' if case.startswith('-') else ' '}{shlex.quote(case)}"
+    start = to_type([str(word) for word in words])
+    return lambda case: f"{start} --case{'=' if case.startswith('-') else ' '}{to_type([case])}"
 
 
 def _choice(options: argparse.Namespace) -> "Selection":

@@ -5,6 +5,7 @@ import hashlib
 import io
 import lzma
 import os
+import posixpath
 import re
 import shutil
 import stat
@@ -19,14 +20,21 @@ from typing import IO, Any, Literal
 
 from msgspec import Struct
 
+from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB
 from tiercel.core.validation import DEEPEST
 from tiercel.hub.links import Broken, Link
 from tiercel.hub.manifest import escapes
+from tiercel.process import platform
 
 MOST_ENTRIES = 50_000
 _LONGEST_NAME = 4096
 _LONGEST_ZIP_LIST, _LONGEST_TAR_HEADER = 16 * MIB, MIB
+_PRIVILEGE_NOT_HELD = 1314
+_NO_FILE_ON_WINDOWS = re.compile(
+    r"(?i):|(?:^|[/\\])(?:con|prn|aux|nul|com\d|lpt\d|conin\$|conout\$)[ .]*(?:$|[/\\])"
+)
+"""Such a name would be written to a device, or to a hidden stream of another file."""
 _UNHASHED = {"node_modules", ".git", ".DS_Store", "__MACOSX"}
 _FORMAT_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
 _DAMAGE = (*_FORMAT_ERRORS, EOFError, OSError, RuntimeError, ValueError)
@@ -95,7 +103,7 @@ def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
         if info.issym() or info.islnk():
             target = info.linkname
             if info.islnk() and not escapes(target):  # a hard link counts from the archive's root
-                target = os.path.relpath(target, os.path.dirname(info.name) or ".")
+                target = posixpath.relpath(target, posixpath.dirname(info.name) or ".")
             yield _Member(info.name, "link", size, False, opener, target)
         elif info.isfile() or info.isdir():
             kind: _Kind = "file" if info.isfile() else "folder"
@@ -132,6 +140,8 @@ def _objection(member: _Member, number: int, size: int, limit: int) -> str:
         return f"a path is past the limit of {_LONGEST_NAME:,} characters or {DEEPEST} levels. Shorten it."
     if escapes(member.name) or ".." in re.split(r"[/\\]", member.name):
         return f'"{member.name}" would escape from its folder.'
+    if platform.WINDOWS and _NO_FILE_ON_WINDOWS.search(member.name):
+        return f'"{member.name}" cannot be a file\'s name on Windows.'
     if member.kind == "link" and (
         escapes(f"{PurePosixPath(member.name).parent}/{member.target}") or os.path.isabs(member.target)
     ):
@@ -151,7 +161,7 @@ def unpack(path: Path, folder: Path, limit: int) -> int:
             _refuse_escape(member, place.parent if place != folder else place, folder)
             (place if member.kind == "folder" else place.parent).mkdir(parents=True, exist_ok=True)
             if member.kind == "link":
-                place.symlink_to(member.target)
+                _link(member, place)
             elif member.kind == "file" and (source := member.open()):
                 with source, place.open("wb") as file:
                     shutil.copyfileobj(source, file)
@@ -160,6 +170,17 @@ def unpack(path: Path, folder: Path, limit: int) -> int:
             if member.kind == "link":  # one may lead out by way of another
                 _refuse_escape(member, folder / member.name, folder)
     return sum(member.kind == "file" for member in members)
+
+
+def _link(member: _Member, place: Path) -> None:
+    try:
+        place.symlink_to(os.path.normpath(member.target) if platform.WINDOWS else member.target)
+    except OSError as error:
+        if getattr(error, "winerror", None) != _PRIVILEGE_NOT_HELD:
+            raise
+        raise Unproven(
+            f'"{member.name}" is a link, which this user may not create. Turn on Developer Mode in Windows.'
+        ) from None
 
 
 def _refuse_escape(member: _Member, place: Path, folder: Path) -> None:

@@ -24,6 +24,7 @@ from tiercel.hub.manifest import FILE_NAME, read_manifest, refuse_unusable_text
 FAKE = Path(__file__).with_name("fake_extension")
 _LEFT_OUT = (".git", ".DS_Store", "__pycache__", ".tiercel")
 _FIXED_TIME = (2024, 1, 1, 0, 0, 0)
+_UNIX = 3
 
 
 class Built(Struct, frozen=True):
@@ -56,6 +57,12 @@ def _files(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted([*names, *links]) if name not in _LEFT_OUT)
 
 
+def _entry(name: str, mode: int) -> zipfile.ZipInfo:
+    info = zipfile.ZipInfo(name, _FIXED_TIME)
+    info.create_system, info.external_attr = _UNIX, mode << 16  # only with that system do modes count
+    return info
+
+
 def _zip(folder: Path, further: Mapping[str, bytes]) -> bytes:
     """The same folder always gives the same bytes. A link stays a link, so nothing outside is served."""
     files = [path for path in _files(folder) if path.is_symlink() or path.is_file()]
@@ -66,14 +73,13 @@ def _zip(folder: Path, further: Mapping[str, bytes]) -> bytes:
     refuse_unusable_text(list(names.values()), f"{shown(folder)}: a file's name")
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         for path, name in names.items():
-            info = zipfile.ZipInfo(name, _FIXED_TIME)
             mode = 0o120777 if path.is_symlink() else 0o100755 if path.stat().st_mode & 0o100 else 0o100644
-            info.external_attr = mode << 16
+            info = _entry(name, mode)
             archive.writestr(
                 info, os.readlink(path) if path.is_symlink() else path.read_bytes(), zipfile.ZIP_DEFLATED
             )
         for name, content in further.items():
-            archive.writestr(zipfile.ZipInfo(name, _FIXED_TIME), content)
+            archive.writestr(_entry(name, 0o100644), content)
     return data.getvalue()
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,12 +12,16 @@ from tiercel.hub.manifest import Adapter
 from tiercel.process import environment, platform
 from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import find_program
+from tiercel.shell.commands import NATIVE, SH
+from tiercel.shell.plain import split
 
 DOWNLOADERS = ("npx", "bunx", "uvx")
 RUNTIMES = (*DOWNLOADERS, "node", "npm", "bun", "uv", "deno", "python", "python3")
 """Of the user's PATH, only these come along. An agent that is already on it must not pass for installed."""
 
-_BIN_FOLDERS = (".local/bin", ".bun/bin", "bin", ".cargo/bin", "go/bin")
+_BIN_FOLDERS: tuple[str, ...] = (".local/bin", ".bun/bin", "bin", ".cargo/bin", "go/bin")
+if platform.WINDOWS:  # npm puts its programs in the prefix itself
+    _BIN_FOLDERS += (".local",)
 # Installers would otherwise follow these into the user's real HOME.
 _INSTALL_PLACES = {
     "npm_config_prefix": ".local",
@@ -43,9 +46,11 @@ class Home:
         for path in (*bins, home / ".tmp", self.extensions):
             path.mkdir(parents=True, exist_ok=True)
         usual = environment.minimal(home)
+        self._wrapped: dict[Path, str] = {}
         for name in RUNTIMES:
             if program := find_program(name, Path.cwd(), usual):
-                environment.write_wrapper(tools, name, [os.path.abspath(program)], {})
+                program = os.path.abspath(program)
+                self._wrapped[environment.write_wrapper(tools, name, [program], {})] = program
         environment.write_wrapper(tools, "tiercel", [sys.executable, "-m", "tiercel"], {})
         system = [os.path.dirname(usual.get("COMSPEC", "")), *os.defpath.split(os.pathsep)]
         self.env = {
@@ -62,7 +67,7 @@ class Home:
     def runtime(self, name: str) -> str:
         """The path of a runtime such as node. Raises `Unproven` if it is not installed."""
         if program := find_program(name, self.folder, self.env):
-            return program
+            return self._wrapped.get(Path(program), program)
         raise Unproven(
             f'"{name}" is required, but is not on this machine\'s PATH. Install it, and run this again.'
         )
@@ -91,7 +96,7 @@ def command_of(adapter: Adapter, extension: Path) -> list[str]:
     line = (adapter.default_cli_path or "").strip() or adapter.cli_command or ""
     try:
         is_one_path = os.path.isfile(extension / line)
-        words = [line] if is_one_path else shlex.split(line, posix=not platform.WINDOWS or "'" in line)
+        words = [line] if is_one_path else split(line, SH if "'" in line else NATIVE)
     except ValueError as error:
         raise Broken(f'The command of the adapter "{adapter.id}" cannot be read ({error}): {line}') from None
     return [*words, *adapter.acp_args]

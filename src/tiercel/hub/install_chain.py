@@ -184,7 +184,13 @@ class InstallChain:
             else:
                 new.mkdir()
             if os.path.lexists(self.folder):
-                self.folder.rename(Path(beside, "old"))
+                try:
+                    self.folder.rename(Path(beside, "old"))
+                except PermissionError as error:  # as on Windows, while a program works in it
+                    raise Unproven(
+                        f"{shown(self.folder)} cannot be replaced: {error.strerror}. "
+                        "Stop its agents, and try again."
+                    ) from None
             new.rename(self.folder)
         if self.listing.manifest and os.path.isfile(program := self._program_in(self.folder)):
             program.chmod(0o755)  # a zip that was made on Windows has no modes

@@ -3,10 +3,8 @@
 Nothing is written here, because a worker may be one of many, or on another host. See `ui_summary`.
 """
 
-import os
 from collections.abc import Callable, Generator, Sequence
 from functools import cache, cached_property, partial
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -16,7 +14,7 @@ from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.plugin import engines
 from tiercel.plugin.hooks.outcomes import CHECKS
-from tiercel.plugin.project import project, record
+from tiercel.plugin.project import project, record, relative_name
 from tiercel.plugin.state import CHILDREN, UI_OUTCOMES
 from tiercel.ui.api.subject import Addons
 from tiercel.ui.errors import UiError
@@ -141,10 +139,6 @@ class _Collector:
             report.outcome, report.longrepr = "failed", doubt
 
 
-def _relative(path: Path, config: pytest.Config) -> str:
-    return os.path.relpath(path, config.rootpath).replace(os.sep, "/")
-
-
 def _tests_in(node: pytest.Item | pytest.Collector) -> list[pytest.Item] | None:
     """Its tests, or None if part of it was not collected, as happens when one test is named."""
     if isinstance(node, pytest.Item):
@@ -155,7 +149,9 @@ def _tests_in(node: pytest.Item | pytest.Collector) -> list[pytest.Item] | None:
 
 def _rosters(session: pytest.Session) -> Rosters:
     return {
-        _relative(file.path, session.config): {test.nodeid: engines.name_on_any(test) for test in tests}
+        relative_name(file.path, session.config.rootpath): {
+            test.nodeid: engines.name_on_any(test) for test in tests
+        }
         for file in {
             item.getparent(pytest.Module) for item in session.items if isinstance(item, pytest.Function)
         }
@@ -166,7 +162,7 @@ def _rosters(session: pytest.Session) -> Rosters:
 
 
 def _outcome(item: pytest.Item, passed: bool, addons: Addons, healed: list[Heal]) -> Outcome:
-    relative = partial(_relative, config=item.config)
+    relative = partial(relative_name, root=item.config.rootpath)
     assert addons.baselines
     return Outcome(
         relative(item.path),

@@ -1,10 +1,9 @@
 """Makes the calls of a stress run: so many at once, no faster than the rate, and for no longer than asked."""
 
 import math
-import shlex
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from tiercel.cli.execution import Call, execute
@@ -15,6 +14,7 @@ from tiercel.core.waiting import Deadline, parse_duration
 from tiercel.process import environment, scratch
 from tiercel.shell.commands import to_argv
 from tiercel.shell.placeholders import Values, fill, names_in
+from tiercel.shell.plain import to_type
 from tiercel.stress.statistics import Statistics, cause_of
 
 _DEFAULT_COUNT = 10
@@ -151,12 +151,8 @@ class Load:
             self.stats.retries += retries
             self.stats.leftovers += len(result.leaks)
             if cause:
-                readable = self._argv(number, given, strict=False)
-                self.stats.add_failure(cause, _replay(readable, own_env, self._cwd), result.streams(6))
+                elsewhere = "" if self._cwd == Path.cwd() else str(self._cwd)
+                replay = to_type(self._argv(number, given, strict=False), own_env, elsewhere)
+                self.stats.add_failure(cause, replay, result.streams(6))
             else:
                 self.stats.seconds.append(result.seconds)
-
-
-def _replay(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:
-    line = shlex.join([*(["env"] if env else []), *(f"{name}={value}" for name, value in env.items()), *argv])
-    return line if cwd == Path.cwd() else f"(cd {shlex.quote(str(cwd))} && {line})"

@@ -1,7 +1,8 @@
 """Probes of how the agent exits."""
 
 from tiercel.acp import rules
-from tiercel.acp.check.tester import Tester, probe
+from tiercel.acp.check.tester import Skip, Tester, probe
+from tiercel.process import platform
 
 
 def close_and_judge(tester: Tester, moment: str, *, sigterm: bool = False) -> None:
@@ -14,9 +15,15 @@ def close_and_judge(tester: Tester, moment: str, *, sigterm: bool = False) -> No
     tester.stop()
 
 
+def _needs_sigterm() -> None:
+    if platform.WINDOWS:
+        raise Skip("Windows has no SIGTERM.")
+
+
 @probe(rules.EXIT_ON_SIGTERM)
 def sigterm_when_idle(tester: Tester) -> None:
     """Send SIGTERM while no turn runs."""
+    _needs_sigterm()
     tester.session()
     close_and_judge(tester, "when idle", sigterm=True)
 
@@ -31,5 +38,6 @@ def eof_during_a_tool(tester: Tester) -> None:
 @probe()
 def sigterm_during_a_tool(tester: Tester) -> None:
     """Send SIGTERM while a command runs."""
+    _needs_sigterm()
     tester.start_command()
     close_and_judge(tester, "during a tool", sigterm=True)

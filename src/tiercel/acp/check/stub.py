@@ -10,7 +10,7 @@ import time
 
 
 def _serve_mcp() -> None:
-    for line in sys.stdin:
+    for line in sys.stdin.buffer:
         request = json.loads(line)
         if "id" not in request or "method" not in request:
             continue

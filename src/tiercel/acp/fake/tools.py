@@ -105,7 +105,8 @@ def _run_in_terminal(turn: Turn, line: str) -> str:
 
 def _run_here(turn: Turn, line: str) -> str:
     child = subprocess.Popen(
-        [*NATIVE.start, line],
+        line,
+        shell=True,
         cwd=None if "wrong-cwd" in turn.faults else turn.session.cwd,
         stdin=subprocess.DEVNULL,
         stdout=None if "tool-noise" in turn.faults else subprocess.PIPE,

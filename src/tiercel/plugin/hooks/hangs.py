@@ -2,13 +2,13 @@
 
 import faulthandler
 import os
-import signal
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from types import FrameType
 
 import pytest
 
@@ -32,19 +32,20 @@ class HangWatch:
         self._enabled = not any(config.getoption(debugger, False) for debugger in ("usepdb", "trace"))
         self._is_for_all = bool(config.option.tiercel_timeout) or awake.config.pytest != Pytest()
         self._may_dump = not _pytest_dumps_stacks(config)
-        self._in_test_code = False
+        self._in_test_code = self._owes_failure = False
         self._item: pytest.Item | None = None
         self._quiet_until = 0.0
         stacks = journal.note_path(journal.STACKS)
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
         # A copy of stderr, because pytest's capture is lost when the process ends abruptly.
         self._stacks = os.open(stacks, flags, 0o600) if stacks else os.dup(2)
-        if stacks:  # SIGINT is how the runner stops a layer that has timed out
-            alarms.dump_stacks_on(signal.SIGINT, self._stacks)
+        self._endings = ExitStack()
+        self._endings.callback(os.close, self._stacks)
+        if stacks:  # the runner interrupts a layer that has timed out
+            self._endings.enter_context(alarms.dumping_stacks(self._stacks))
 
     def pytest_unconfigure(self) -> None:
-        alarms.stop_dumping_on(signal.SIGINT)
-        os.close(self._stacks)
+        self._endings.close()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
@@ -52,7 +53,9 @@ class HangWatch:
         is_ours = self._is_for_all or marks.written_for_tiercel(item)
         if not self._enabled or not is_ours or _has_own_timeout(item):
             return (yield)
-        with alarms.repeating(self._seconds, self._interrupt):
+        with alarms.repeating(
+            self._seconds, self._interrupt, lambda: self._is_watching() and self._in_test_code
+        ):
             self._arm_last_resort()
             try:
                 return (yield)
@@ -61,11 +64,14 @@ class HangWatch:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Generator[None, None, None]:
+        __tracebackhide__ = True
         self._in_test_code = True
         try:
             return (yield)
         finally:
             self._in_test_code = False
+            if self._owes_failure:
+                self._fail()
 
     pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
 
@@ -89,17 +95,28 @@ class HangWatch:
         if self._may_dump:
             faulthandler.dump_traceback_later(self._seconds + _GRACE, exit=True, file=self._stacks)
 
-    def _interrupt(self, first: bool) -> None:
+    def _is_watching(self) -> bool:
+        return self._enabled and time.monotonic() >= self._quiet_until
+
+    def _interrupt(self, first: bool, frame: FrameType | None) -> None:
         __tracebackhide__ = True
-        if not self._enabled or time.monotonic() < self._quiet_until:
+        if not self._is_watching():
             return
         if first:  # teardown gets its own time; a test that swallows the interruption gets no more
             self._arm_last_resort()
-        if self._in_test_code:
-            pytest.fail(
-                f"The test was still running after {show_duration(self._seconds)}. "
-                f"If it needs longer, raise [pytest] timeout in tiercel.toml.{_other_threads()}"
-            )
+        # A read that Windows cancels raises first, and by now pytest is handling that error.
+        in_pytest = frame and frame.f_globals.get("__name__", "").startswith(("pluggy.", "_pytest."))
+        self._owes_failure = self._in_test_code
+        if self._in_test_code and not in_pytest:
+            self._fail()
+
+    def _fail(self) -> None:
+        __tracebackhide__ = True
+        self._owes_failure = False
+        pytest.fail(
+            f"The test was still running after {show_duration(self._seconds)}. "
+            f"If it needs longer, raise [pytest] timeout in tiercel.toml.{_other_threads()}"
+        )
 
 
 def _pytest_dumps_stacks(config: pytest.Config) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import sys
 from typing import Any
@@ -65,6 +66,9 @@ class _Watch:
     def _started(self, _: object, arguments: Any, cwd: Any, env: Any) -> None:
         """What a child reads cannot be seen from here, but its program and its arguments can."""
         given = [arguments] if isinstance(arguments, (str, bytes, os.PathLike)) else arguments
+        if os.name == "nt" and isinstance(arguments, str):  # subprocess has joined them already
+            given = [word.replace('"', "") for word in re.findall(r'(?:"[^"]*"|[^\s"])+', arguments)]
+            given += re.findall(r'"([^"]+)"', arguments.partition('"')[2])  # the line after cmd /c
         whole = [os.fsdecode(word)[:4000] for word in given]
         words = [*whole, *(part.strip("'\";") for word in whole if " " in word for part in word.split())][
             :200

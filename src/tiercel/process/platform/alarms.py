@@ -1,4 +1,4 @@
-"""Interrupting the main thread, where signals allow it. On Windows these do nothing."""
+"""Interrupting the main thread, and showing where it is."""
 
 import faulthandler
 import signal
@@ -6,49 +6,54 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 
+__all__ = ["dumping_stacks", "repeating"]
 
-@contextmanager
-def repeating(seconds: float, ring: Callable[[bool], None]) -> Iterator[None]:
-    """Call `ring(is_first)` in the main thread, whatever it is doing, every so many seconds.
+if sys.platform == "win32":
+    from tiercel.process.platform.windows_alarms import dumping_stacks, repeating
+else:
 
-    There is one alarm for the whole process, so whoever else uses it, before or meanwhile, keeps it.
-    """
-    if sys.platform == "win32":
-        yield
-        return
-    is_taken = signal.getsignal(signal.SIGALRM) != signal.SIG_DFL or signal.getitimer(signal.ITIMER_REAL)[0]
-    if is_taken or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    rung = 0
+    @contextmanager
+    def repeating(
+        seconds: float, ring: Callable[[bool, FrameType | None], None], is_urgent: Callable[[], bool]
+    ) -> Iterator[None]:
+        """Call `ring(is_first, frame)` in the main thread, whatever it is doing, every so many seconds.
 
-    def on_alarm(*_: object) -> None:
-        __tracebackhide__ = True
-        nonlocal rung
-        rung += 1
-        ring(rung == 1)
+        There is one alarm for the whole process, so whoever else uses it, before or meanwhile, keeps it.
+        On Windows, a blocked call cannot resume, so it is broken off only if `is_urgent()`.
+        """
+        is_taken = (
+            signal.getsignal(signal.SIGALRM) != signal.SIG_DFL or signal.getitimer(signal.ITIMER_REAL)[0]
+        )
+        if is_taken or threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        rung = 0
 
-    signal.signal(signal.SIGALRM, on_alarm)
-    signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
-    interval = signal.getitimer(signal.ITIMER_REAL)[1]
-    try:
-        yield
-    finally:
-        is_still_ours = signal.getsignal(signal.SIGALRM) is on_alarm
-        if is_still_ours or signal.getitimer(signal.ITIMER_REAL)[1] == interval:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-        if is_still_ours:
-            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        def on_alarm(_: int, frame: FrameType | None) -> None:
+            __tracebackhide__ = True
+            nonlocal rung
+            rung += 1
+            ring(rung == 1, frame)
 
+        signal.signal(signal.SIGALRM, on_alarm)
+        signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
+        interval = signal.getitimer(signal.ITIMER_REAL)[1]
+        try:
+            yield
+        finally:
+            is_still_ours = signal.getsignal(signal.SIGALRM) is on_alarm
+            if is_still_ours or signal.getitimer(signal.ITIMER_REAL)[1] == interval:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            if is_still_ours:
+                signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
-def dump_stacks_on(number: int, fd: int) -> None:
-    """Write every thread's stack to `fd` when this signal arrives."""
-    if sys.platform != "win32":
-        faulthandler.register(number, file=fd, chain=True)
-
-
-def stop_dumping_on(number: int) -> None:
-    """Undo `dump_stacks_on`."""
-    if sys.platform != "win32":
-        faulthandler.unregister(number)
+    @contextmanager
+    def dumping_stacks(fd: int) -> Iterator[None]:
+        """Write every thread's stack to `fd` when this process is interrupted."""
+        faulthandler.register(signal.SIGINT, file=fd, chain=True)
+        try:
+            yield
+        finally:
+            faulthandler.unregister(signal.SIGINT)
