@@ -8,7 +8,6 @@ From Python, `isolated` gives the arguments to start, and `rerun_isolated` moves
 Install first: there is no network inside. Where the system refuses namespaces, the command does not run.
 """
 
-import fcntl
 import os
 import socket
 import struct
@@ -78,10 +77,14 @@ def _has_only_loopback() -> bool:
 
 
 def _flags(control: socket.socket, name: str) -> int:
+    import fcntl  # the tests import this module on Windows too
+
     return struct.unpack_from("16sH", fcntl.ioctl(control, _GET_FLAGS, struct.pack("40s", name.encode())))[1]
 
 
 def _enter(argv: list[str]) -> None:
+    import fcntl
+
     with socket.socket() as control:
         fcntl.ioctl(control, _SET_FLAGS, struct.pack("16sH22x", b"lo", _flags(control, "lo") | _UP))
     if not _has_only_loopback():

@@ -1,4 +1,9 @@
+from tests.limits import WINDOWS
 from tiercel.acp.launch import FAKE
+from tiercel.acp.rules import EXIT_ON_SIGTERM
+
+NEVER_HERE = {EXIT_ON_SIGTERM.id.removeprefix("ACP-")} if WINDOWS else set()
+"""The rules that this system cannot test."""
 
 
 def check_fake(project, *faults, model=True, options=()):

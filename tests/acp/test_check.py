@@ -1,5 +1,6 @@
 """`tiercel acp check`, as a user meets it."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -8,11 +9,13 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.acp.checking import check_fake, failed, with_verdict
+from tests.limits import WINDOWS
 from tiercel import eventually
 from tiercel.acp.check.tool_calls import Job, call_for
 from tiercel.acp.launch import FAKE, name_of
 from tiercel.config.acp import Tools, ToolUse
 from tiercel.llm.form import Tool
+from tiercel.shell.commands import NATIVE
 
 # It shares no code with Tiercel, reads nothing during a turn, and so cannot hear a cancel.
 SIMPLE = """
@@ -117,12 +120,13 @@ def test_an_agent_that_is_not_there_is_unproven(project, run):
 
 
 def test_the_baseline_and_a_shell_line(project):
-    project.config('agent.mine.run = "cd . && tiercel acp fake --minimal --pause 0 $FAULT"')
+    fault = "%FAULT%" if WINDOWS else "$FAULT"
+    project.config(f'agent.mine.run = "cd . && tiercel acp fake --minimal --pause 0 {fault}"')
     outcome = project.tiercel("acp", "check", "--env", "FAULT=--fault=exit-noise", "--update-baseline")
     assert outcome.code == 0, outcome
     assert "<- 'Goodbye.'" in outcome.stdout
     assert "acp mine: ACP-TRANSPORT-001" in (project.root / "tiercel-baseline.txt").read_text()
-    outcome = project.tiercel("acp", "check", "mine", "--json")
+    outcome = project.tiercel("acp", "check", "mine", "--json", "--env", "FAULT=--minimal")
     assert failed(outcome) == {"TRANSPORT-001"}  # and SIGTERM reached the agent, not our shell
     assert "Stale" in outcome.checks["ACP-TRANSPORT-001"]["message"]
 
@@ -154,7 +158,7 @@ def test_what_is_proven_of_an_agent_whose_tools_do_nothing(project):
     flags = ["--minimal", "--model-url", "{mock_llm.url}"]
     project.config(f"""
         [agent.mine]
-        run = {[*FAKE, *flags]}
+        run = {json.dumps([*FAKE, *flags])}
         tools.write = {{ name = "write_file", arguments = {{ wrong = "{{path}}" }} }}
         tools.read = {{ name = "read_file", arguments = {{ wrong = "{{path}}" }} }}
     """)
@@ -167,7 +171,7 @@ def test_what_is_proven_of_an_agent_whose_tools_do_nothing(project):
 
 def test_names():
     assert name_of(["/usr/bin/python3.11", "-u", "src/agent.py"]) == "agent.py"
-    assert name_of(["goose", "acp"]) == "goose"
+    assert name_of(["goose", "acp"]) == name_of(["npx.cmd", "goose.exe"]) == "goose"
 
 
 def tool(name, **properties):
@@ -185,8 +189,7 @@ def test_tools_are_picked_by_their_schemas():
     write = call_for(Job("write", "/a", "b"), offered, Tools())
     assert write == {"name": "put", "arguments": {"filePath": "/a", "content": "b", "force": False}}
     assert call_for(Job("shell", command="ls"), offered, Tools())["arguments"]["command"] == [
-        "/bin/sh",
-        "-c",
+        *NATIVE.start,
         "ls",
     ]
     assert call_for(Job("read", "/a"), offered, Tools()) is None

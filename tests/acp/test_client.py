@@ -1,17 +1,19 @@
 """The client and the fake, against each other."""
 
 import json
-import os
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 import pytest
 
+from tests.limits import WINDOWS, WINE
 from tiercel.acp.client import AgentClient
 from tiercel.acp.connection import AgentError, NoAnswer
 from tiercel.acp.launch import FAKE, Launch
 from tiercel.commands.main import build_parser
 from tiercel.core.errors import Unproven
 from tiercel.process import scratch
+from tiercel.process.environment import minimal
 
 
 @pytest.fixture
@@ -20,7 +22,7 @@ def start():
     with scratch.folder() as folder:
 
         def start(*flags):
-            env = {"PATH": os.defpath, "HOME": str(folder)}
+            env = minimal(folder)
             clients.append(
                 AgentClient(Launch((*FAKE, "--pause", "0", *map(str, flags)), folder, env), folder)
             )
@@ -86,18 +88,18 @@ def test_files_and_terminals_stay_in_the_folder(start, tmp_path):
     client.initialize(files=True, terminal=True)
     client.permissions = "allow"
     (tmp_path / "private.txt").write_text("private")
-    (client.folder / "link").symlink_to(tmp_path)
+    through_a_link = () if WINE else ("/read link/private.txt", "/write link/b x")  # Wine has no links
+    if through_a_link:
+        (client.folder / "link").symlink_to(tmp_path)
     session = client.new_session()
     assert session.prompt("/write deep/a.txt text").text == "Wrote deep/a.txt."
     assert session.prompt("/read deep/a.txt").text == "text"
-    for prompt in (
-        f"/read {tmp_path}/private.txt",
-        "/read link/private.txt",
-        "/write ../b x",
-        "/write link/b x",
-    ):
+    for prompt in (f"/read {tmp_path}/private.txt", "/write ../b x", *through_a_link):
         assert "outside the session's folder" in session.prompt(prompt).text
-    assert Path(session.prompt("/run pwd; echo made > c").text.strip()) == client.folder
+    assert (
+        Path(session.prompt(f"/run {'cd' if WINDOWS else 'pwd'} && echo made > c").text.strip())
+        == client.folder
+    )
     assert (client.folder / "c").exists()
     client.close()
     assert not client.violations
@@ -206,9 +208,9 @@ def test_a_bad_script(project, text, said):
 
 def test_the_fake_answers_before_it_imports_anything_heavy(project):
     hello = '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":1}}\n'
-    outcome = project.run(
-        "sh", "-c", "tiercel acp fake 2>&1", stdin=hello, env={"PYTHONPROFILEIMPORTTIME": "1"}
+    fake = project.start(
+        "tiercel", "acp", "fake", env={"PYTHONPROFILEIMPORTTIME": "1"}, stdin=PIPE, stdout=PIPE, stderr=STDOUT
     )
-    before, answer, _ = outcome.stdout.partition("protocolVersion")
+    before, answer, _ = fake.communicate(hello.encode(), 60)[0].decode().partition("protocolVersion")
     assert answer
     assert not [name for name in ("msgspec", "tiercel.acp.schema", "psutil", "subprocess") if name in before]

@@ -1,11 +1,12 @@
 """Each rule has a fault of the fake that trips it, and the sound fake passes them all."""
 
+import json
 import re
 
 import pytest
 
 from devtools.peers import ROOT
-from tests.acp.checking import check_fake, failed, with_verdict
+from tests.acp.checking import NEVER_HERE, check_fake, failed, with_verdict
 from tiercel.acp.fake.faults import FAULTS
 from tiercel.acp.launch import FAKE
 from tiercel.acp.rules import RULES
@@ -36,7 +37,7 @@ GROUPS = {
 @pytest.mark.parametrize("group", GROUPS, ids=lambda group: group.split()[0])
 def test_faults_trip_their_rules_and_no_other(project, group):
     outcome = check_fake(project, *group.split())
-    assert failed(outcome) == {FAULTS[fault][0] for fault in group.split()} | GROUPS[group]
+    assert failed(outcome) == ({FAULTS[fault][0] for fault in group.split()} | GROUPS[group]) - NEVER_HERE
     assert not project.processes()
     assert not list(project.temp.iterdir())
     assert [path.name for path in project.root.iterdir()] == [".tiercel"]
@@ -51,12 +52,13 @@ def test_every_rule_has_a_fault():
 def test_the_sound_fake_passes_every_rule(project):
     project.config(f"""
         [agent.fake]
-        run = {[*FAKE, "--login", "--model-url", "{mock_llm.url}"]}
+        run = {json.dumps([*FAKE, "--login", "--model-url", "{mock_llm.url}"])}
         authenticate = "fake"
     """)
     outcome = project.tiercel("acp", "check", "--json")
     assert outcome.code == 0
-    assert len(with_verdict(outcome, "passed")) == len(RULES), outcome
+    assert with_verdict(outcome, "skipped") == NEVER_HERE
+    assert len(with_verdict(outcome, "passed")) == len(RULES) - len(NEVER_HERE), outcome
     assert {path.name for path in project.root.glob(".tiercel/runs/*/*")} == {"command", "report.json"}
 
 

@@ -36,7 +36,7 @@ def test_the_schema_is_still_checked_at_the_limit_of_nesting():
 
 
 def test_a_client(project):
-    outcome = project.run("sh", "-c", "tiercel acp fake < /dev/zero", memory_mb=300)
+    outcome = project.tiercel("acp", "fake", stdin="0" * (65 << 20), memory_mb=300)
     assert (outcome.code, "limit of 64 MiB" in outcome.stderr) == (3, True), outcome
     outcome = project.tiercel("acp", "fake", "--strict", stdin=DEEP % ("[" * 300 + "]" * 300), memory_mb=300)
     assert (outcome.code, "limit of 200 levels" in outcome.stderr) == (1, True), outcome

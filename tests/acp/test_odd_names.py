@@ -1,31 +1,33 @@
 """Folders, agents, files and tests whose names have spaces, quotes and Chinese."""
 
 import json
+import os
 
 import pytest
 
-from tests.acp.checking import failed, with_verdict
+from tests.acp.checking import NEVER_HERE, failed, with_verdict
 from tests.hub.hubs import files_of
+from tests.limits import WINDOWS
 
-ODD = 'it\'s "an" 代理 #1: $x'
+ODD = "it's 代理 #1; $x & (y)" if WINDOWS else 'it\'s "an" 代理 #1: $x'
 
 
 @pytest.fixture
 def odd(project):
-    project.root, project.temp = project.root / ODD, project.temp / ODD.replace(":", "")
+    project.root, project.temp = project.root / ODD, project.temp / ODD.replace(os.pathsep, "")
     project.root.mkdir()
     project.temp.mkdir()
-    project.env["TMPDIR"] = str(project.temp)
+    project.env |= dict.fromkeys(("TMPDIR", "TEMP"), str(project.temp))
     return project
 
 
 def test_an_agent(odd):
     odd.config(f"""
-        agent.{json.dumps(ODD)}.run = "tiercel acp fake --fault extra-key --model-url {{mock_llm.url}}"
+        agent.{json.dumps(ODD, ensure_ascii=False)}.run = "tiercel acp fake --fault extra-key --model-url {{mock_llm.url}}"
     """)
     outcome = odd.tiercel("acp", "check", ODD, "--json", "--update-baseline")
     assert (outcome.code, failed(outcome)) == (0, {"SCHEMA-002"}), outcome
-    assert with_verdict(outcome, "skipped") == {"AUTH-003", "AUTH-006"}
+    assert with_verdict(outcome, "skipped") == {"AUTH-003", "AUTH-006", *NEVER_HERE}
     odd.write(
         "test_it.py",
         f"""

@@ -4,7 +4,9 @@ import shlex
 
 import pytest
 
+from tests.limits import WINDOWS
 from tiercel.acp.launch import FAKE
+from tiercel.shell.plain import to_type
 
 OPEN = {"ACP_SMOKE_REAL": "1"}
 
@@ -12,12 +14,21 @@ OPEN = {"ACP_SMOKE_REAL": "1"}
 @pytest.fixture
 def stand_in(project):
     project.env |= {"PATH": str(project.outside), "HOME": str(project.outside), "MY_LOGIN": "mine"}
+    project.env["USERPROFILE"] = str(project.outside)
     project.env.pop("ACP_SMOKE_REAL", None)
 
     def write(name, *flags):
         path = project.outside / name
         path.write_text(f'#!/bin/sh\necho "$* $MY_LOGIN" > "$0.ran"\nexec {shlex.join([*FAKE, *flags])}\n')
         path.chmod(0o755)
+        if WINDOWS:  # npm writes both files
+            lines = [
+                "@echo off",
+                'set "SAID=%* %MY_LOGIN%"',
+                '>"%~dpn0.ran" echo(%SAID%',
+                to_type([*FAKE, *flags]),
+            ]
+            path.with_suffix(".cmd").write_text("\n".join(lines))
         return path.with_suffix(".ran")
 
     return write
@@ -66,7 +77,8 @@ def test_a_failure_names_its_step(project, stand_in):
     stand_in("goose", "--fault", "orphan")
     stand_in("codex-acp", "--fault", "crash")
     stand_in("claude-agent-acp", "--login")
-    stand_in("silent", "--script", str(project.write("silent.toml", "[[turn]]\nsteps = []")))
+    stand_in("silent", "--script", "silent.toml")
+    project.write("silent.toml", "[[turn]]\nsteps = []")
     project.config('agent.silent.run = "silent"')
     outcome = project.tiercel("acp", "smoke", "--json", env=OPEN)
     assert outcome.code == 1

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.limits import WINDOWS, wine_lacks
+from tests.programs import write_program
 from tiercel.artifact import search
 from tiercel.artifact.search import Search
 
@@ -21,18 +23,20 @@ def check(project, table):
 
 
 def test_a_stale_binary_is_caught_by_its_age_its_version_and_its_strings(project):
-    source = project.write("src/app.c", '#include <stdio.h>\nint main() { puts("app 1.2.10 /old/route"); }')
-    assert project.run("gcc", "src/app.c", "-o", "app").code == 0
-    table = "path = 'app'\nsources = ['src/**']\nversion = '{}'\ncontains = ['{}']"
+    source = project.write("src/app.c")
+    app = write_program(project.root / "app", "print('app 1.2.10 /old/route')")
+    app.write_bytes(app.read_bytes() + b"@rem /old/route\r\n" * WINDOWS)
+    table = f"path = '{app.name}'" + "\nsources = ['src/**']\nversion = '{}'\ncontains = ['{}']"
     assert check(project, table.format("1.2.10", "/old/route")) == (0, {})
 
-    os.utime(source, ns=(0, (project.root / "app").stat().st_mtime_ns + 1))
+    os.utime(source, ns=(0, app.stat().st_mtime_ns + 100))
     assert check(project, table.format("1.2.1", "/new/route")) == (
         1,
         {
-            "fresh:app": "app is older than src/app.c. Build it again.",
-            "version:app": 'app reports "app 1.2.10 /old/route", but "1.2.1" was expected. Build it again.',
-            "contains:app:/new/route": 'app does not have "/new/route".',
+            "fresh:app": f"{app.name} is older than src/app.c. Build it again.",
+            "version:app": f'{app.name} reports "app 1.2.10 /old/route", but "1.2.1" was expected. '
+            "Build it again.",
+            "contains:app:/new/route": f'{app.name} does not have "/new/route".',
         },
     )
 
@@ -128,6 +132,7 @@ def test_archives_inside_archives_are_searched_up_to_a_limit(tmp_path):
     ]
 
 
+@wine_lacks("symbolic links")
 def test_a_linked_folder_is_no_hiding_place(project):
     project.write("dist/v1/index.js", "sound")
     (project.root / "dist/current").symlink_to("v1")
@@ -138,12 +143,12 @@ def test_a_linked_folder_is_no_hiding_place(project):
 
 
 def test_of_several_files_none_is_run_unasked(project):
-    project.write("dist/a-wipe", "#!/bin/sh\ntouch wiped; echo 1.0").chmod(0o755)
-    project.write("dist/app", "#!/bin/sh\necho 2.0").chmod(0o755)
+    write_program(project.root / "dist/a-wipe", "open('wiped', 'w'); print(1.0)")
+    write_program(project.root / "dist/app", "print(2.0)")
     for path in ("dist", "dist/*"):
         code, found = check(project, f"path = '{path}'\nversion = '1.0'")
         assert (code, "is not one program" in found["version:app"]) == (3, True)
-    assert check(project, "path = 'dist'\nversion = { run = '{path}/app', equals = '2.0' }") == (0, {})
+    assert check(project, "path = 'dist'\nversion = { run = ['{path}/app'], equals = '2.0' }") == (0, {})
     assert not (project.root / "wiped").exists()
 
 

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.limits import WINDOWS
 from tiercel.artifact.search import Search
 from tiercel.core.files import MIB
 
@@ -46,10 +47,11 @@ def test_an_artifact_that_is_not_built_keeps_its_entries(project, check):
 
 
 def test_a_crash_is_not_excused_as_a_wrong_version(project):
-    project.config('artifact.app = { path = "app", version = { run = "sh app | head -1", equals = "2.0" } }')
-    project.write("app", "echo 1.0")
+    run = "{python} app" if WINDOWS else "{python} app | head -1"  # cmd.exe reports only a pipe's last step
+    project.config(f'artifact.app = {{ path = "app", version = {{ run = "{run}", equals = "2.0" }} }}')
+    project.write("app", "print(1.0)")
     assert project.tiercel("artifact", "check", "--update-baseline").code == 0
-    project.write("app", "echo 1.0; exit 3")
+    project.write("app", "print(1.0); exit(3)")
     assert "New: fails with exit 3" in project.tiercel("artifact", "check").stdout
 
 

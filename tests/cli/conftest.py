@@ -4,14 +4,18 @@ import textwrap
 
 import pytest
 
+from tests.programs import write_program
+
 
 @pytest.fixture
 def program(project):
     """Writes an executable: a shell script, or with `python=True` a Python one."""
 
     def write(name, text, *, python=False):
-        first = f"#!{sys.executable} -S" if python else "#!/bin/sh"
-        project.write(name, f"{first}\n{textwrap.dedent(text)}").chmod(0o755)
+        if python:
+            write_program(project.root / name, text)
+        else:
+            project.write(name, f"#!/bin/sh\n{textwrap.dedent(text)}").chmod(0o755)
 
     return write
 
@@ -32,4 +36,6 @@ sys.exit(os.spawnvp(os.P_WAIT, sys.argv[1], sys.argv[1:]))
 @pytest.fixture
 def unguarded(project):
     """Runs a command where Tiercel can only observe."""
+    if sys.platform != "linux":
+        return project.run
     return lambda *argv: project.run(sys.executable, "-c", _OCCUPY_THE_GUARD, *argv)

@@ -1,12 +1,14 @@
 """`tiercel cli check`, against programs that are sound and programs broken in just one way each."""
 
 # ruff: noqa: E501  # the programs in strings keep their own lines
+import json
 import signal
 import socket
 import subprocess
 
 import pytest
 
+from tests.limits import needs_guard
 from tiercel import eventually
 
 # Each command's name says what is wrong with it.
@@ -53,7 +55,8 @@ if first == "help-of-parent":
 if first == "help-writes":
     open("made-by-help", "w").close()
 if first == "help-hangs" and os.environ.get("HANG"):
-    os.execvp("sleep", ["sleep", "63"])
+    import subprocess
+    subprocess.run([sys.executable, "-Sc", "import time; time.sleep(63)"])
 if first == "help-exits-1":
     print("usage: tool help-exits-1"); sys.exit(1)
 if words == ["args-wrong-code"]:
@@ -133,7 +136,7 @@ def tool(project, program):
 
 
 def configure(project, tool, more):
-    env = f'{{ PRECIOUS = "{tool["precious"]}", PORT = "{tool["port"]}" }}'
+    env = f'{{ PRECIOUS = {json.dumps(str(tool["precious"]))}, PORT = "{tool["port"]}" }}'
     project.config(f'[cli.tool]\nrun = "./tool"\nenv = {env}\n{more}')
 
 
@@ -146,6 +149,7 @@ def assert_only_these_do_not_pass(outcome, expected, **facts):
         assert fact.format(**facts) in troubled[name]["message"]
 
 
+@needs_guard
 def test_each_fault_is_found_with_no_config(project, tool):
     env = ("--env", f"PRECIOUS={tool['precious']}", "--env", f"PORT={tool['port']}")
     outcome = project.tiercel("cli", "check", "--json", *env, "--", "./tool")
@@ -163,6 +167,7 @@ def test_each_fault_is_found_with_no_config(project, tool):
     assert "(tiercel cli check --json " in project.tiercel("report").stderr
 
 
+@needs_guard
 def test_what_the_config_declares(project, tool):
     project.write("docs/tool.md", "# Reference\n`tool dry-sound --dry-run --json`")
     configure(
@@ -207,13 +212,15 @@ def test_without_the_guard_only_what_is_declared_runs_and_never_with_yes(project
     program(
         "tool",
         """
-        case "$*" in
-          --help) printf 'Usage: tool COMMAND\\n\\nCommands:\\n  wipe  Wipes\\n  drop  Drops\\n' ;;
-          --version) echo 1.0 ;;
-          'drop --help') printf 'Usage: tool drop [--yes] NAME\\n' ;;
-          'drop x') echo '{"error": {"type": "requires_confirmation"}}'; exit 7 ;;
-          *) touch ran-something-else ;;
-        esac""",
+        import sys
+        match " ".join(sys.argv[1:]):
+            case "--help": print("Usage: tool COMMAND\\n\\nCommands:\\n  wipe  Wipes\\n  drop  Drops")
+            case "--version": print("1.0")
+            case "drop --help": print("Usage: tool drop [--yes] NAME")
+            case "drop x": print('{"error": {"type": "requires_confirmation"}}'); sys.exit(7)
+            case _: open("ran-something-else", "w")
+        """,
+        python=True,
     )
     project.config('[cli.tool]\nrun = "./tool"\nhigh_risk = ["drop"]\ncommands.drop.example = ["x", "--yes"]')
     outcome = unguarded("tiercel", "cli", "check", "--json")
@@ -235,6 +242,7 @@ esac
 """
 
 
+@needs_guard
 def test_the_baseline_admits_known_failures_and_fails_stale_ones(project, program):
     program("tool", SMALL)
 
@@ -248,6 +256,7 @@ def test_the_baseline_admits_known_failures_and_fails_stale_ones(project, progra
     assert "Stale baseline entry" in check().checks["help:init"]["message"]
 
 
+@needs_guard
 def test_the_root_must_give_a_version(project, program):
     program("tool", SMALL)
     outcome = project.tiercel("cli", "check", "--json", "--", "./tool")
@@ -255,6 +264,7 @@ def test_the_root_must_give_a_version(project, program):
     assert list(outcome.checks) == ["help:", "help:env", "help:env remove", "help:env show", "help:init"]
 
 
+@needs_guard
 def test_one_command_can_supply_all_help(project, program):
     program("tool", SMALL)
     table = '[cli.tool]\nrun = "./tool"\nversion_flag = ""\nall_help = ["{}"]'
@@ -270,6 +280,7 @@ def test_one_command_can_supply_all_help(project, program):
     assert project.tiercel("cli", "check").code == 3
 
 
+@needs_guard
 def test_coverage_is_fed_by_passing_tests(project, program):
     program("tool", SMALL)
     project.config(
@@ -296,6 +307,7 @@ def test_coverage_is_fed_by_passing_tests(project, program):
     assert "3 commands with no test" in after.stdout
 
 
+@needs_guard
 @pytest.mark.parametrize("start", ["./tool", "python tool", "python -m program"])
 def test_a_python_program_is_started_once_for_each_worker(project, program, start):
     source = """
@@ -316,6 +328,7 @@ def test_a_python_program_is_started_once_for_each_worker(project, program, star
     assert (len(outcome.checks), len(births)) == (25, 1)
 
 
+@needs_guard
 def test_a_late_effect_of_a_fork_is_blamed_on_its_own_command(project, program):
     source = """
         import os, sys
@@ -329,6 +342,7 @@ def test_a_late_effect_of_a_fork_is_blamed_on_its_own_command(project, program):
     assert_only_these_do_not_pass(outcome, {"help:b": ("failed", "left running sleep 60")})
 
 
+@needs_guard
 def test_each_fork_starts_from_a_clean_home(project, program):
     source = """
         import os, sys
@@ -343,6 +357,7 @@ def test_each_fork_starts_from_a_clean_home(project, program):
     assert_only_these_do_not_pass(outcome, {"help:a": made, "help:c": made})
 
 
+@needs_guard
 def test_a_list_under_an_unknown_heading_counts_if_some_of_it_is_borne_out(project, program):
     program(
         "tool",
@@ -359,6 +374,7 @@ def test_a_list_under_an_unknown_heading_counts_if_some_of_it_is_borne_out(proje
     assert_only_these_do_not_pass(outcome, {"help:init": ("failed", "shows no usage")})
 
 
+@needs_guard
 def test_a_list_of_commands_that_cannot_be_read_is_no_pass(project, program):
     program(
         "tool", """[ "$1" = --version ] && echo 1 || printf 'Usage: tool [CMD]\\nCommands: <a> / <b>\\n'"""
@@ -367,6 +383,7 @@ def test_a_list_of_commands_that_cannot_be_read_is_no_pass(project, program):
     assert_only_these_do_not_pass(outcome, {"help:": ("unproven", "could not be read")})
 
 
+@needs_guard
 def test_help_that_loops_comes_to_an_end(project, program):
     program("tool", """printf 'Usage: tool %s COMMAND 1\\n\\nCommands:\\n  a  A\\n  b  B\\n' "$*" """)
     assert list(project.tiercel("cli", "check", "--json", "--", "./tool").checks) == [
@@ -381,11 +398,12 @@ def test_a_hang_fails_and_ctrl_c_leaves_nothing(project, tool):
     configure(project, tool, "discover = false\ncommands.help-hangs = {}")
     assert "did not finish within 1 s" in project.tiercel(*words, "--timeout", "1s").stdout
     with project.start("tiercel", *words, stderr=subprocess.DEVNULL) as check:
-        eventually(lambda: "sleep 63" in project.processes(), timeout=30)
+        eventually(lambda: "sleep(63)" in str(project.processes()), timeout=30)
         check.send_signal(signal.SIGINT)
     assert (check.returncode, project.processes()) == (130, [])
 
 
+@needs_guard
 def test_git(project):
     project.commit()
     outcome = project.tiercel("cli", "check", "--json", "--only", "help", "--only", "*:mv", "--", "git")
@@ -396,6 +414,7 @@ def test_git(project):
     assert outcome.checks["missing-argument:mv"]["verdict"] == "passed"
 
 
+@needs_guard
 def test_tiercel_keeps_its_own_contract(project):
     outcome = project.tiercel(
         "cli", "check", "--json", "--only", "help:cli*", "--only", "help:stress", "--", "tiercel"

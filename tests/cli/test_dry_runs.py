@@ -1,5 +1,9 @@
 """Dry runs that once passed without having shown anything."""
 
+from tests.limits import needs_guard
+
+pytestmark = needs_guard
+
 TOOL = """
 import argparse, os, shutil, subprocess, sys
 

@@ -13,6 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.limits import needs_guard
+
+pytestmark = needs_guard
+
 NOBODY = 65534
 # It may still read everything, since Python itself may live in root's home.
 AS_NOBODY = (

@@ -4,14 +4,16 @@ import re
 
 import pytest
 
+from tests.limits import needs_guard
+
 SECRET = 'zq7x"wv\\9k密-0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f-jj4mm'
 PARTS = ("zq7x", "jj4mm")
 LEAKY = r"""
 import json, os, sys
-secrets = [os.environ["PLANTED"], os.environ.get("OF_SERVICE", "")]
+secrets = [os.environ["PLANTED"], os.environ.get("OF_SERVICE", "".join(sys.argv[2:]) * ("--version" in sys.argv))]
 said = " ".join([*secrets, json.dumps(secrets)])
 words = sys.argv[1:]
-if words == ["--version"]:
+if words[:1] == ["--version"]:
     print("1", "." * 70, said)
 elif words == ["--help"]:
     print(f"Usage: tool COMMAND\n\n{said}\n\nCommands:\n  go  Goes")
@@ -24,22 +26,27 @@ else:
     print(said)
     sys.exit(f"error: {'.' * 285} {said}")
 """
+WEB = """
+import http.server, os, pathlib, sys
+pathlib.Path(os.environ["OUTSIDE"], "secret").write_text(sys.argv[1])
+http.server.HTTPServer(("127.0.0.1", int(sys.argv[2])), http.server.SimpleHTTPRequestHandler).serve_forever()
+"""
 CONFIG = """
 [gate.live]
 secrets = ["PLANTED"]
 [service.web]
-run = '''echo {secret} > "$OUTSIDE/secret"; exec python -m http.server {port} --bind 127.0.0.1'''
+run = ["{python}", "web.py", "{secret}", "{port}"]
 [cli.tool]
 run = "./tool"
 env = { OF_SERVICE = "{web.secret}" }
 [stress.it]
-run = "./tool {web.secret}"
+run = ["./tool", "{web.secret}"]
 requires = ["live"]
 env = { OF_SERVICE = "{web.secret}" }
 [artifact.it]
 path = "tool"
 contains = ["{web.secret}"]
-version = { run = "OF_SERVICE={web.secret} ./tool --version", equals = "2" }
+version = { run = ["./tool", "--version", "{web.secret}"], equals = "2" }
 [layer.pytest]
 pytest = "test_it.py"
 requires = ["live"]
@@ -75,8 +82,8 @@ def test_it(cli, journey):
 @pytest.mark.parametrize(
     "command",
     [
-        "tiercel cli check --env PLANTED --junit out.xml",
-        "tiercel cli watch --env PLANTED --junit out.xml -- ./tool go",
+        pytest.param("tiercel cli check --env PLANTED --junit out.xml", marks=needs_guard),
+        pytest.param("tiercel cli watch --env PLANTED --junit out.xml -- ./tool go", marks=needs_guard),
         "tiercel stress it -n 1 --junit out.xml",
         "tiercel stress it -n 1 --json",
         "tiercel artifact check --junit out.xml",
@@ -87,6 +94,7 @@ def test_it(cli, journey):
 def test_no_part_of_a_secret_is_shown_or_stored(project, program, command):
     program("tool", LEAKY, python=True)
     project.config(CONFIG)
+    project.write("web.py", WEB)
     project.write("test_it.py", TESTS)
     outcome = project.run(*command.split(), env={"PLANTED": SECRET})
     assert (outcome.code, "***" in outcome.text) == (1, True), outcome

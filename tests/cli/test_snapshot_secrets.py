@@ -4,18 +4,20 @@ import re
 
 import pytest
 
+from tests.programs import PY
+
 TOKEN, OTHER = "mq7Zr2Lk9Vw4Xb8Nc3Hd", "Jf5Tg1Ys0Pa-6u2Ee9Rr"
 
 
 @pytest.fixture
 def snapshot(project):
-    project.config("[cli.sh]\nrun = ['sh', '-c']\nmasks = { '\\d+' = '[N]' }")
+    project.config(PY + "masks = { '\\d+' = '[N]' }")
     project.write(
         "test_it.py",
         """
         import os
         def test_it(cli):
-            cli.run("cat", stdin=os.environ["SAID"] + "\\n").assert_snapshot()
+            cli.run("print(input())", stdin=os.environ["SAID"] + "\\n").assert_snapshot()
         """,
     )
     return project.root / "snapshots/test_it/test_it.txt"

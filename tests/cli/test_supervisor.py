@@ -1,7 +1,10 @@
 import os
 import sys
 
+from tests.limits import windows_lacks
 from tiercel.process.supervised import Process
+
+pytestmark = windows_lacks("SIGTERM")
 
 SERVER = """
 import signal, sys

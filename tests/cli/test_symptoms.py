@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.limits import needs_guard
 from tiercel.cli.contract.symptoms import of_both_runs
 
 TOOL = """
@@ -33,6 +34,7 @@ def entries(project):
     return (project.root / "tiercel-baseline.txt").read_text().splitlines()[2:]
 
 
+@needs_guard
 @pytest.mark.parametrize(
     ("recorded", "later", "new"),
     [
@@ -52,6 +54,7 @@ def test_a_worse_failure_is_not_excused(check, recorded, later, new):
     assert (outcome.code, new in outcome.checks["dry-run:sync"]["new_symptoms"]) == (1, True), outcome
 
 
+@needs_guard
 def test_the_same_failure_is_excused_in_another_checkout_with_other_names(project, check):
     assert check(LOGS, "--update-baseline").code == 0
     assert len(entries(project)) == 3
@@ -76,6 +79,7 @@ def test_a_name_that_differs_between_two_runs_becomes_a_pattern(first, second, r
     assert of_both_runs(*runs) == {f"writes {recorded}": 1, "writes same": 1}
 
 
+@needs_guard
 @pytest.mark.parametrize("mark", ["broken", "half"])
 def test_an_update_keeps_the_entries_of_commands_that_it_could_not_reach(project, check, mark):
     check("exit 1", "--update-baseline")
@@ -86,6 +90,7 @@ def test_an_update_keeps_the_entries_of_commands_that_it_could_not_reach(project
     assert (check("true", "--update-baseline").code, entries(project)) == (0, [])
 
 
+@needs_guard
 def test_an_entry_with_no_symptom_still_works_and_says_what_it_risks(project, check):
     project.write("tiercel-baseline.txt", "format 1\ncli tool: dry-run:sync  # agreed\n")
     outcome = check("exit 1")
@@ -94,6 +99,7 @@ def test_an_entry_with_no_symptom_still_works_and_says_what_it_risks(project, ch
     assert entries(project) == ["cli tool: dry-run:sync => fails with exit 1  # agreed"]
 
 
+@needs_guard
 @pytest.mark.parametrize(
     ("line", "detail"),
     [

@@ -5,10 +5,13 @@ import pytest
 from devtools.isolation import rerun_isolated
 from devtools.peers import python_env
 from tests.cli.test_guard import watch
+from tests.limits import needs_guard
+from tests.programs import PYTHON
 from tiercel.cli import copies, watching
 from tiercel.core.errors import Unproven
 
 
+@needs_guard
 def test_it_works_on_a_copy_with_git(project):
     project.write("kept.txt", "kept")
     project.commit()
@@ -20,6 +23,7 @@ def test_it_works_on_a_copy_with_git(project):
     assert list(project.temp.iterdir()) == []
 
 
+@needs_guard
 @pytest.mark.parametrize("words", ["clean --dry-run", "status", "diff", "log"])
 def test_git_that_only_looks_is_clean(project, words):
     project.write("tracked.txt", "x")
@@ -29,6 +33,7 @@ def test_git_that_only_looks_is_clean(project, words):
     assert code == 0, message
 
 
+@needs_guard
 def test_a_lock_file_is_a_note(project):
     project.commit()
     project.write("new.txt")
@@ -36,6 +41,7 @@ def test_a_lock_file_is_a_note(project):
     assert (code, "touched .git/index.lock, and left it as it was" in message) == (0, True), message
 
 
+@needs_guard
 @pytest.mark.parametrize(
     ("script", "fact"),
     [
@@ -64,6 +70,7 @@ def test_a_change_in_the_private_folders_fails(project, script, fact):
     assert (project.root / "file").read_text() == "same"
 
 
+@needs_guard
 @pytest.mark.parametrize(
     "script",
     [
@@ -79,6 +86,7 @@ def test_what_leaves_all_as_it_was_passes(project, script):
     assert (code, "(exit 0)" in message) == (0, True), message
 
 
+@needs_guard
 def test_dependency_folders_can_be_read_and_not_written(project):
     real = project.write("node_modules/pkg/index.js", "module.exports = 'x'")
     code, message = watch(
@@ -87,6 +95,7 @@ def test_dependency_folders_can_be_read_and_not_written(project):
     assert (code, f"tried to overwrite {real}" in message) == (1, True), message
 
 
+@needs_guard
 def test_the_exit_code_does_not_decide(project):
     outcome = project.tiercel(
         "cli", "watch", "--junit", "out.xml", "--", "sh", "-c", "echo sorry >&2; exit 9"
@@ -98,30 +107,40 @@ def test_the_exit_code_does_not_decide(project):
 
 
 def test_what_could_not_be_seen_to_its_end_is_unproven(project):
-    assert project.tiercel("cli", "watch", "--timeout", "100ms", "--", "sleep", "60").code == 3
+    assert (
+        project.tiercel(
+            "cli", "watch", "--timeout", "100ms", "--", *PYTHON, "import time; time.sleep(60)"
+        ).code
+        == 3
+    )
     missing = project.tiercel("cli", "watch", "--", "no-such-program")
     assert (missing.code, "is not on PATH" in missing.stderr) == (3, True)
     assert project.tiercel("cli", "watch").code == 4
 
 
 def test_only_the_variables_that_are_asked_for_get_through(project):
-    script = 'echo "[$MINE] [$OTHER] [$API_TOKEN]"; cat'
+    script = "import os; print(*(f'[{os.getenv(n, str())}]' for n in ('MINE', 'OTHER', 'API_TOKEN'))); print(input())"
     options = ("--env", "MINE", "--env", "API_TOKEN=very-secret-1", "--stdin", project.write("in", "fed"))
     outcome = project.tiercel(
-        "cli", "watch", *options, "--", "sh", "-c", script, env={"MINE": "a", "OTHER": "b"}
+        "cli", "watch", *options, "--", *PYTHON, script, env={"MINE": "a", "OTHER": "b"}
     )
     assert "[a] [] [***]\n    fed" in outcome.stdout
 
 
 def test_where_it_can_only_observe_clean_is_unproven_and_a_change_fails(project, unguarded):
-    clean = unguarded("tiercel", "cli", "watch", "--", "true")
+    clean = unguarded("tiercel", "cli", "watch", "--", *PYTHON, "pass")
     assert clean.code == 3
     assert "the network were not watched" in clean.stdout
-    changed = unguarded("tiercel", "cli", "watch", "--", "touch", "new", project.outside / "new")
+    project.write("node_modules/pkg/index.js")
+    script = "import os, sys; os.remove('node_modules/pkg/index.js'); [open(p, 'w') for p in sys.argv[1:]]"
+    changed = unguarded("tiercel", "cli", "watch", "--", *PYTHON, script, "new", project.outside / "new")
     assert (changed.code, "created new" in changed.stdout) == (1, True)
+    assert "removed node_modules/pkg/index.js" in changed.stdout
+    assert (project.root / "node_modules/pkg/index.js").exists()
     assert not (project.root / "new").exists()
 
 
+@needs_guard
 @pytest.mark.parametrize("fault", ["lets it through", "stays silent"])
 def test_a_guard_that_misses_the_known_leak_is_not_trusted(monkeypatch, fault):
     real = watching.execute
@@ -139,6 +158,7 @@ def test_a_folder_past_the_limit_is_refused_before_anything_is_copied(project, m
     assert list(project.outside.iterdir()) == []
 
 
+@needs_guard
 def test_pip_dry_run_connects_to_its_index(project, request):
     import zipfile
 

@@ -6,6 +6,9 @@ import sys
 import pytest
 
 from devtools import engines
+from tests.limits import needs_browser
+
+pytestmark = needs_browser
 
 SOME = {
     "input": ("mouse_events_are_real", "type_adds_to_the_text_and_fill_replaces_it", "select_and_check"),

@@ -12,6 +12,7 @@ from contextlib import suppress
 import pytest
 
 from devtools.peers import ROOT
+from tests.limits import needs_git
 from tiercel.core.errors import UsageError
 from tiercel.ui.healing import memories, spelling
 from tiercel.ui.healing.elements import Element
@@ -90,6 +91,7 @@ def memory_file(path, *selectors):
     return kept
 
 
+@needs_git
 def test_two_branches_memories_merge(tmp_path):
     memory_file(tmp_path / "base", "#b", "#d")
     memory_file(tmp_path / "ours", "#a", "#b", "#d")

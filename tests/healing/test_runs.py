@@ -3,6 +3,10 @@
 import json
 from pathlib import Path
 
+from tests.limits import needs_browser
+
+pytestmark = needs_browser
+
 TESTS = """
     import os
     from pathlib import Path

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.limits import needs_browser
 from tiercel.ui.healing.heals import Heal
 from tiercel.ui.healing.patching import checksum_of, patch_for
 
@@ -31,6 +32,7 @@ OWN_SELECTION = """
 """
 
 
+@needs_browser
 def test_only_a_run_of_all_of_a_files_tests_prunes_its_memory_or_calls_a_baseline_unused(project):
     project.config("")
     tests = project.write("test_a.py", TESTS)
@@ -62,6 +64,7 @@ def test_only_a_run_of_all_of_a_files_tests_prunes_its_memory_or_calls_a_baselin
     assert project.tiercel("visual", "unused").code == 0
 
 
+@needs_browser
 def test_a_password_that_is_a_common_word_is_not_masked_in_them_and_a_real_one_is(project):
     project.config("[layer.e2e]\npytest = 'test_password.py'")
     source = """\ufeffimport os

@@ -2,6 +2,10 @@
 
 import pytest
 
+from tests.limits import needs_browser
+
+pytestmark = needs_browser
+
 TESTS = """
     import pytest
 

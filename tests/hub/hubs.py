@@ -11,6 +11,7 @@ const fs = require("fs"), path = require("path");
 module.exports = async ({ extensionName }) => {
   const program = path.join(process.env.HOME, ".local/bin", `${extensionName}-agent`);
   fs.writeFileSync(program, '#!/bin/sh\\nexec tiercel acp fake "$@"\\n', { mode: 0o755 });
+  fs.writeFileSync(`${program}.cmd`, "@tiercel acp fake %*");
 };
 """
 
@@ -35,6 +36,13 @@ def zipped(files):
         for name, content in files.items():
             archive.writestr(name, content)
     return data.getvalue()
+
+
+def entry(name):
+    """With its name as given: on Windows, zipfile would turn a backslash into "/"."""
+    info = zipfile.ZipInfo()
+    info.filename = name
+    return info
 
 
 def link(name):

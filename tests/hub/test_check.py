@@ -3,11 +3,13 @@
 import hashlib
 import io
 import json
+import os
 import tarfile
 
 import pytest
 
-from tests.hub.hubs import INSTALL, LocalHub, files_of, link, zipped
+from tests.hub.hubs import INSTALL, LocalHub, entry, files_of, link, zipped
+from tests.limits import WINDOWS, WINE
 from tiercel.hub.index import parse_index, this_platform
 from tiercel.hub.manifest import read_manifest
 
@@ -22,15 +24,16 @@ LINKS = [
     "handshake",
     "prompt",
 ]
+SUFFIX = ".cmd" * WINDOWS
 HANG = """module.exports = () => {
-  require("child_process").spawn("sleep", ["600"], { detached: true, stdio: "ignore" });
+  require("child_process").spawn(process.execPath, ["-e", "setTimeout(Date, 6e5)"], { detached: true, stdio: "ignore" });
   return new Promise(() => setInterval(() => {}, 1000));
 };"""
 
 
 @pytest.fixture
 def hub(project):
-    project.env["HOME"] = str(project.outside)
+    project.env |= dict.fromkeys(("HOME", "USERPROFILE"), str(project.outside))
     yield LocalHub(project.root / "dist")
     assert not project.processes()
     assert not list(project.temp.iterdir())
@@ -39,6 +42,15 @@ def hub(project):
 
 def check(project, *options, index="dist/index.json"):
     return project.tiercel("hub", "check", index, "--json", *options)
+
+
+def script(for_sh, for_cmd=None):
+    return (f"@{for_cmd or for_sh}\r\n" if WINDOWS else f"#!/bin/sh\n{for_sh}\n").encode()
+
+
+def put_on_path(project, name, *lines):
+    project.write(f"bin/{name}{SUFFIX}", script(*lines)).chmod(0o755)
+    project.env["PATH"] = f"{project.root / 'bin'}{os.pathsep}{project.env['PATH']}"
 
 
 def assert_breaks(outcome, expected):
@@ -100,7 +112,7 @@ def test_broken_archives_and_manifests(project, hub):
     hub.add("linked", files_of("linked") | {link("out"): str(project.outside), "out/evil": ""})
     hub.add("chained", files_of("chained") | {link("a/up"): "..", link("out"): "a/up/.."})
     hub.add("bomb", files_of("bomb") | {"zeros": bytes(3 << 20)}, integrity=content_hash({}))
-    hub.add("windows", files_of("windows") | {"lib\\a.js": ""})
+    hub.add("windows", files_of("windows") | {entry("lib\\a.js"): ""})
     hub.add("half", displayName="\ud83d")
     hub.add("bare", {"README": ""})
     hub.add("comma", {"aion-extension.json": '{"name": "comma",}'})
@@ -111,7 +123,7 @@ def test_broken_archives_and_manifests(project, hub):
     hub.add("curl", lifecycle={"onInstall": {"shell": {"cliCommand": "curl"}}})
     hub.add("scriptless", lifecycle={"onInstall": "absent.js"})
     expected = {
-        "absent": ("download", "no file dist/absent.zip"),
+        "absent": ("download", f"no file dist{os.sep}absent.zip"),
         "hash": ("integrity", "the index says sha512-AAAA"),
         "contents": ("integrity", "the archive has sha256-"),
         "md5": ("integrity", "neither"),
@@ -129,19 +141,24 @@ def test_broken_archives_and_manifests(project, hub):
         "curl": ("manifest", "only bun and bunx"),
         "scriptless": ("onInstall", "not in the archive"),
     }
+    if WINE:  # it has no links to follow
+        del expected["chained"]
+    for name in ("nul", "lib/COM1", "install.js:stream") if WINDOWS else ():
+        hub.add(key := f"name{len(name)}", files_of(key) | {name: ""})
+        expected[key] = ("unpack", "cannot be a file's name on Windows")
     assert_breaks(check(project, "--max-size", "2"), expected)
 
 
 def test_broken_hooks_and_agents(project, hub):
-    project.write("bin/idle-agent", "#!/bin/sh\nexec tiercel acp fake").chmod(0o755)
-    project.env["PATH"] += f":{project.root / 'bin'}"
+    put_on_path(project, "idle-agent", "tiercel acp fake")
+    system = "whoami" if WINDOWS else "cat"
     hub.add("throws", script="module.exports = () => { throw new Error('no disk') }")
     hub.add("hangs", script=HANG, lifecycle={"onInstall": {"script": "install.js", "timeout": 700}})
     hub.add("unsettled", script="module.exports = () => new Promise(() => {})")
     hub.add("program", script="console.log('I am no module')")
     hub.add("vandal", script="module.exports = () => require('fs').rmSync('aion-extension.json')")
     hub.add("idle", script="module.exports = () => {}")
-    hub.add("system", contributes={"acpAdapters": [{"id": "system", "name": "S", "cliCommand": "cat"}]})
+    hub.add("system", contributes={"acpAdapters": [{"id": "system", "name": "S", "cliCommand": system}]})
     hub.add("renamed", adapters=["old-name"])
     hub.add("noisy", args=["--fault", "stdout-noise"])
     hub.add("crash", args=["--fault", "crash"])
@@ -196,9 +213,10 @@ def test_a_mute_agent_and_one_that_demands_a_login(project, hub):
 
 
 def test_a_shell_hook_gets_the_users_bun_and_none_of_their_variables(project, hub):
-    bun = '#!/bin/sh\n[ -z "$MINE" ] && printf \'#!/bin/sh\\nexec tiercel acp fake\' > "$BUN_INSTALL/bin/$3"'
-    project.write("bin/bun", f'{bun} && chmod +x "$BUN_INSTALL/bin/$3"').chmod(0o755)
-    project.env |= {"PATH": f"{project.root / 'bin'}:{project.env['PATH']}", "MINE": "1"}
+    for_sh = '[ -z "$MINE" ] && printf \'#!/bin/sh\\nexec tiercel acp fake\' > "$BUN_INSTALL/bin/$3"'
+    for_cmd = r'if not defined MINE echo @tiercel acp fake> "%BUN_INSTALL%\bin\%~3.cmd"'
+    put_on_path(project, "bun", f'{for_sh} && chmod +x "$BUN_INSTALL/bin/$3"', for_cmd)
+    project.env["MINE"] = "1"
     hub.add(
         "one", lifecycle={"onInstall": {"shell": {"cliCommand": "bun", "args": ["add", "-g", "one-agent"]}}}
     )
@@ -234,18 +252,28 @@ def test_an_index_from_the_network_leads_to_no_local_file():
 
 
 def test_the_registry(project, hub):
-    program = b"#!/bin/sh\n[ $MODE = acp ] && exec tiercel $1 fake"
+    program = script("[ $MODE = acp ] && exec tiercel $1 fake", "if %MODE%==acp tiercel %1 fake")
     with tarfile.open(hub.folder / "a.tar.gz", "w:gz") as archive:
-        info = tarfile.TarInfo("bin/agent")
+        info = tarfile.TarInfo(f"bin/agent{SUFFIX}")
         info.size = len(program)
         archive.addfile(info, io.BytesIO(program))
-    (hub.folder / "a.zip").write_bytes(zipped({"bin/agent": program}))
+    (hub.folder / "a.zip").write_bytes(zipped({f"bin/agent{SUFFIX}": program}))
     (hub.folder / "a-1.0").write_bytes(program)
-    project.write("bin/npx", '#!/bin/sh\n[ "$2" = some@1.0.0 ] && exec tiercel acp fake').chmod(0o755)
-    project.env["PATH"] = f"{project.root / 'bin'}:{project.env['PATH']}"
+    put_on_path(
+        project,
+        "npx",
+        '[ "$2" = some@1.0.0 ] && exec tiercel acp fake',
+        'if "%~2"=="some@1.0.0" tiercel acp fake',
+    )
 
     def binary(archive, **more):
-        way = {"archive": archive, "cmd": "./bin/agent", "args": ["acp"], "env": {"MODE": "acp"}, **more}
+        way = {
+            "archive": archive,
+            "cmd": f"./bin/agent{SUFFIX}",
+            "args": ["acp"],
+            "env": {"MODE": "acp"},
+            **more,
+        }
         return {"binary": {this_platform(): way}}
 
     ways = {
@@ -273,7 +301,7 @@ def test_the_real_files_parse(shared_data):
     counts = {"aionhub-index.json": 4, "registry-qwen-code.agent.json": 1, "registry-opencode.agent.json": 1}
     for name, count in counts.items():
         path = shared_data / "hub" / name
-        index = parse_index(json.loads(path.read_text()), str(path))
+        index = parse_index(json.loads(path.read_bytes()), str(path))
         assert (len(index.listings), index.mistakes) == (count, ())
     manifest, (warning,) = read_manifest(shared_data / "hub/aionext-qwen.aion-extension.json")
     assert manifest.hook("onInstall").shell.args == ("install", "-g", "@qwen-code/qwen-code")

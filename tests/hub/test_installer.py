@@ -1,13 +1,13 @@
 """The installer's states, against the local hub."""
 
 import shutil
-import signal
 import subprocess
 
 import pytest
 
 from devtools.peers import ROOT
 from tests.hub.hubs import INSTALL, files_of
+from tests.limits import needs_browser
 from tiercel.core.errors import UsageError
 from tiercel.hub.installer import Installer, State
 from tiercel.hub.server import Hub
@@ -99,7 +99,7 @@ def test_serve(project):
             outcome = project.tiercel("hub", "check", url, "--yes", "--json")
             missing = project.tiercel("hub", "check", url.replace("index", "other"), "--json")
         finally:
-            server.send_signal(signal.SIGTERM)
+            server.terminate()
         assert "displayName must not be empty" in server.stderr.read()
     assert [id for id, check in outcome.checks.items() if check["verdict"] == "failed"] == [
         "bad:manifest",
@@ -110,6 +110,7 @@ def test_serve(project):
     assert project.tiercel("hub", "check", url).code == 3
 
 
+@needs_browser
 def test_the_example(project):
     shutil.copytree(
         ROOT / "examples/agent-hub", project.root, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import struct
 import tarfile
 import zipfile
@@ -67,4 +68,4 @@ def test_a_tar_whose_header_claims_a_gigabyte(project):
 def test_an_index(project, text, said):
     project.write("dist/index.json", text.encode())
     message = check(project).checks["index"]["message"]
-    assert ("dist/index.json" in message, said in message) == (True, True), message
+    assert (f"dist{os.sep}index.json" in message, said in message) == (True, True), message

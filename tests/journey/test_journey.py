@@ -6,21 +6,20 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.programs import PY, PYTHON
 from tiercel import eventually
 from tiercel.core.errors import Unproven
 from tiercel.journey.journey import Journey
 from tiercel.project.evidence import Evidence
 
-SH = '[cli.sh]\nrun = ["sh", "-c"]\n'
-
 
 def left_by(project):
     (report,) = project.root.glob(".tiercel/runs/**/journey-report.md")
-    return report.read_text(), json.loads(report.with_name("resources.json").read_text())
+    return report.read_text("utf-8"), json.loads(report.with_name("resources.json").read_text())
 
 
 def test_a_failure_is_reported_and_all_is_cleaned_up_in_reverse(project):
-    project.config(SH)
+    project.config(PY)
     project.write(
         "test_it.py",
         r'''
@@ -36,16 +35,18 @@ def test_a_failure_is_reported_and_all_is_cleaned_up_in_reverse(project):
             """Share a <b>note</b>."""
             def remove(name):
                 assert late["open"]
-                cli.run(f"echo {name} >> {os.environ['OUTSIDE']}/order")
+                script = "import sys; print(sys.argv[1], file=open(sys.argv[2], 'a'), flush=True)"
+                cli.run(script, name, f"{os.environ['OUTSIDE']}/order")
 
             with journey.step("make things"):
-                cli.run("echo made; echo '```' $API_TOKEN >&2", env={"API_TOKEN": os.environ["API_TOKEN"]})
+                script = "import os, sys; print('made'); print('```', os.environ['API_TOKEN'], file=sys.stderr)"
+                cli.run(script, env={"API_TOKEN": os.environ["API_TOKEN"]})
                 journey.own("folder", "first", lambda: remove("first"))
-                journey.own("note", "stuck", lambda: cli.run("echo cannot >&2; exit 5", exit=None))
+                journey.own("note", "stuck", lambda: cli.run("raise SystemExit('cannot')", exit=None))
                 journey.own("note", "last", lambda: remove("last"))
                 journey.soft(False, "the title is short")
             with journey.step("break"):
-                cli.run("echo because >&2; exit 1")
+                cli.run("raise SystemExit('be' + 'cause')")
             with journey.step("never reached"):
                 pass
         ''',
@@ -79,15 +80,16 @@ def test_a_soft_assertion_does_not_fail_and_no_config_is_needed(project):
 
 
 def test_ctrl_c_still_cleans_up(project):
-    project.config(SH)
+    project.config(PY)
     project.write(
         "test_it.py",
         """
         import os
         def test_it(journey, cli):
-            journey.own("note", 1, lambda: cli.run(f"touch {os.environ['OUTSIDE']}/cleaned"))
+            touch = "import sys, time; open(sys.argv[1], 'w').close(); time.sleep(int(sys.argv[2]))"
+            journey.own("note", 1, lambda: cli.run(touch, f"{os.environ['OUTSIDE']}/cleaned", 0))
             with journey.step("wait"):
-                cli.run(f"touch {os.environ['OUTSIDE']}/started; sleep 60")
+                cli.run(touch, f"{os.environ['OUTSIDE']}/started", 60)
         """,
     )
     with project.start(sys.executable, "-m", "pytest", stdout=subprocess.DEVNULL) as running:
@@ -160,10 +162,10 @@ def test_a_failed_subprocess_shows_no_absence_and_cleans_nothing(journey):
     async def never_awaited(): ...
 
     marker = journey.marker()
-    journey.recall(marker, lambda word: subprocess.run(["echo", marker], capture_output=True))
-    with pytest.raises(AssertionError, match=r"\$ false  \(exit 1\)"):
-        journey.absent(marker, lambda: subprocess.run(["false"], capture_output=True), timeout=0.02)
-    journey.own("item", "a", lambda: subprocess.run(["false"]))
+    journey.recall(marker, lambda word: subprocess.run([*PYTHON, f"print({marker!r})"], capture_output=True))
+    with pytest.raises(AssertionError, match=r"\$ .* 1/0  \(exit 1\)"):
+        journey.absent(marker, lambda: subprocess.run([*PYTHON, "1/0"], capture_output=True), timeout=0.02)
+    journey.own("item", "a", lambda: subprocess.run([*PYTHON, "1/0"]))
     journey.own("item", "b", never_awaited)
     journey.clean_up()
     assert [one.state for one in journey.resources] == ["left", "left"]

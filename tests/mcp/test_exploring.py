@@ -3,9 +3,12 @@
 import pytest
 
 from tests.conftest import Project
+from tests.limits import needs_browser
 from tests.mcp.client import connect
 from tests.ui.site import Site
 from tiercel.ui.js.bundles import FOLDER
+
+pytestmark = needs_browser
 
 CONFIG = """
 [service.site]

@@ -1,6 +1,9 @@
 """Listing and applying real heals through the server."""
 
+from tests.limits import needs_browser
 from tests.mcp.client import SITE, connect
+
+pytestmark = needs_browser
 
 PAGE = """<button id="ID" onclick="out.value = 'Saved'">Save note</button><output id="out"></output>"""
 TEST = """

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.conftest import BIN
+from tests.limits import needs_browser
 from tests.mcp.client import connect
 from tiercel import eventually
 from tiercel.mcp import reports
@@ -119,6 +120,7 @@ def test_it_needs_a_project(project):
     assert project.tiercel("mcp", "--project", "absent").code == 4
 
 
+@needs_browser
 def test_a_failed_ui_test_is_explained_by_the_useful_part_of_its_trace(project):
     project.config("[service.web]\nrun = '{python} -m http.server {port} --bind 127.0.0.1'")
     project.write(

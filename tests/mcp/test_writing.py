@@ -7,12 +7,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.limits import wine_lacks
 from tiercel.core import secrets
 from tiercel.core.errors import UsageError
 from tiercel.mcp import actions
 from tiercel.mcp.recording import Kind, Line, function, literal
 from tiercel.mcp.writing import write
 
+THROUGH_LINKS = {
+    "out/test_x.py": "../outside",
+    "store/test_x.py": ".tiercel",
+    "test_link.py": "../outside/test_x.py",
+    "test_config.py": "tiercel.toml",
+}
 NEW = "def test_new(ui):\n    expect(ui)\n"
 IMPORT = "from tiercel import expect\n"
 TEXT = st.text() | st.text("\"'\\\n\r{}#a \u2028")
@@ -50,15 +57,22 @@ def test_a_claim_that_says_nothing_is_refused(claim, value):
 @pytest.mark.parametrize(
     "path",
     [
-        *("../outside/test_x.py", "out/test_x.py", "test_link.py", "tiercel.toml", "test_config.py"),
-        *(".tiercel/test_x.py", "store/test_x.py", "conftest.py", "app.py", "test_\0.py", ""),
+        *(
+            "../outside/test_x.py",
+            "tiercel.toml",
+            ".tiercel/test_x.py",
+            "conftest.py",
+            "app.py",
+            "test_\0.py",
+            "",
+        ),
+        *(pytest.param(path, marks=wine_lacks("symbolic links")) for path in THROUGH_LINKS),
     ],
 )
 def test_only_the_projects_test_files_are_written(project, path):
-    (project.root / "out").symlink_to(project.outside)
-    (project.root / "store").symlink_to(".tiercel")
-    (project.root / "test_link.py").symlink_to(project.outside / "test_x.py")
-    (project.root / "test_config.py").symlink_to(project.config(""))
+    project.config("")
+    if target := THROUGH_LINKS.get(path):
+        (project.root / path.partition("/")[0]).symlink_to(target, "/" in path)
     before = sorted(project.root.parent.rglob("*"))
     with pytest.raises(UsageError):
         write(project.root, path, "test_new", NEW, replace=True)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.limits import needs_browser, skip_if
 from tests.ui.conftest import Drivers
 from tests.ui.site import Site
 from tiercel.playwright.imports import public_names
@@ -10,6 +11,7 @@ from tiercel.playwright.run import RUN
 
 @pytest.fixture(scope="session")
 def playwright(tmp_path_factory):
+    skip_if(needs_browser)
     with Drivers(tmp_path_factory.mktemp("playwright")) as made, RUN.endings:
         RUN.config, RUN.evidence, RUN.services = made.config, made.evidence, lambda: made.services
         with public_names()["sync_playwright"]() as started:
@@ -43,6 +45,7 @@ def site():
 @pytest.fixture
 def suite(project):
     """Call it with a test file's text, and pytest's options."""
+    skip_if(needs_browser)
 
     def run(text, *options, **more):
         project.write("test_suite.py", text)

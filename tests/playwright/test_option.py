@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from tests.limits import needs_browser
+
 HELLO = """
     from playwright.sync_api import Page, expect
 
@@ -52,6 +54,7 @@ def test_a_timeout_points_at_the_tests_own_line(suite):
     assert ".click: Timeout 1ms exceeded. Could not click #save" in outcome.text
 
 
+@needs_browser
 def test_the_option_works_from_a_config_file_and_in_workers(project):
     project.write("pytest.ini", "[pytest]\naddopts = --tiercel-playwright --browser chromium")
     project.write("conftest.py", "from playwright.sync_api import *")
@@ -106,6 +109,7 @@ def test_fixtures_markers_and_the_base_url(project, suite, site):
     assert "test_shared[chromium-2] PASSED" in outcome.text
 
 
+@needs_browser
 def test_a_call_that_we_lack_is_unproven_however_the_test_handles_it(project):
     project.config("[layer.e2e]\npytest = '--tiercel-playwright'")
     project.write(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.limits import needs_browser
 from tiercel.config.tables import Quarantine
 from tiercel.config.ui import Ui
 from tiercel.ui.cdp.chromium import find_chromium
@@ -59,6 +60,7 @@ def test_a_wrong_option(project, options, said):
     assert (outcome.code, said in outcome.text) == (4, True), outcome
 
 
+@needs_browser
 def test_markers_a_missing_browser_and_a_test_that_cannot_be_repeated(project):
     table = '[ui]\nbrowser = ["chromium", "firefox"]\nprograms.firefox = "absent"'
     project.config(f'[layer.e2e]\npytest = "."\n{table}')
@@ -95,6 +97,7 @@ def test_markers_a_missing_browser_and_a_test_that_cannot_be_repeated(project):
         assert (checks[name]["verdict"], said in checks[name]["message"]) == (verdict, True), checks[name]
 
 
+@needs_browser
 def test_the_cache_sees_the_variable_and_the_program_behind_a_script(project):
     real = project.outside / "real"
     real.write_bytes(Path(shutil.which("sleep")).read_bytes())

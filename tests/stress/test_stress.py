@@ -3,10 +3,14 @@ import subprocess
 
 import pytest
 
+from tests.limits import WINDOWS
+from tests.programs import PYTHON
 from tiercel import eventually
 from tiercel.cli.result import Result
 from tiercel.process.supervised import Exit
 from tiercel.stress.statistics import Statistics, cause_of
+
+NOTE = "print({n}, file=open('calls', 'a'), flush=True); "
 
 
 def stress(project, *words, **options):
@@ -19,57 +23,75 @@ def lines(project):
 
 
 def test_errors_are_grouped_by_cause_and_can_be_replayed(project):
-    project.write("inputs.txt", b"\xef\xbb\xbfgood\r\n\r\nbad one; touch pwned\r\nbad two \r\nslow\r\n")
+    project.write("inputs.txt", b"\xef\xbb\xbfgood\r\n\r\nbad one; & echo > pwned\r\nbad two \r\nslow\r\n")
     project.write(
-        "call.sh",
+        "call.py",
         """
-        echo "$1" >> calls
-        case "$1" in bad*) echo "error: request $$ for $1 was refused" >&2; exit 3 ;; slow) sleep 60 ;; esac
+        import os, sys, time
+        open(f"got {os.getpid()}", "w").write(given := sys.argv[1])
+        time.sleep(60 * (given == "slow"))
+        if given.startswith("bad"):
+            print(f"error: request {os.getpid()} for {given} was refused", file=sys.stderr)
+            sys.exit(3)
         """,
     )
+    seconds = 5 if WINDOWS else 1
     project.config(
-        '[stress.it]\nrun = "sh call.sh {input} "\ninputs = "inputs.txt"\ntimeout = "1s"\nconcurrency = 4'
+        '[stress.it]\nrun = "{python} -S call.py {input} "\ninputs = "inputs.txt"\n'
+        f'timeout = "{seconds}s"\nconcurrency = 4'
     )
     code, errors = stress(project, "it")
     assert (code, errors["calls"], errors["failed"], errors["retries"]) == (1, 4, 3, 0)
-    assert sorted(lines(project)) == ["bad one; touch pwned", "bad two", "good", "slow"]
+    assert sorted(path.read_text() for path in project.root.glob("got *")) == [
+        "bad one; & echo > pwned",
+        "bad two",
+        "good",
+        "slow",
+    ]
     causes = {one["cause"]: one["count"] for one in errors["errors"]}
-    assert causes == {"exit 3: error: request N for {input} was refused": 2, "did not finish within 1 s": 1}
-    assert project.run("sh", "-c", errors["errors"][0]["replay"]).code == 3
+    assert causes == {
+        "exit 3: error: request N for {input} was refused": 2,
+        f"did not finish within {seconds} s": 1,
+    }
+    assert subprocess.run(errors["errors"][0]["replay"], shell=True, cwd=project.root).returncode == 3
     assert not (project.root / "pwned").exists()
     assert project.processes() == []
 
 
 def test_it_repeats_only_when_asked(project):
-    script = "echo {n} >> calls; [ $(grep -c {n} calls) = 3 ]"
-    code, errors = stress(project, "-n", "2", "--retries", "5", "--", "sh", "-c", script)
+    script = NOTE + "assert open('calls').read().count('{n}') == 3"
+    code, errors = stress(project, "-n", "2", "--retries", "5", "--", *PYTHON, script)
     assert (code, errors["retries"], lines(project)) == (0, 4, [*"111222"])
 
 
 def test_concurrency_is_reached_and_not_passed(project):
-    script = "mkdir r{n}; ls -d r* | wc -l >>calls; until [ $(wc -l <calls) -ge 3 ]; do :; done; rmdir r{n}"
-    assert stress(project, "-n", "9", "-c", "3", "--", "sh", "-c", script)[0] == 0
-    assert max(map(int, lines(project))) == 3
+    script = (
+        "from glob import glob; import os; os.mkdir('r{n}'); os.mkdir(f'saw-{n}-{len(glob(\"r*\"))}')\n"
+        "while len(glob('saw-*')) < 3: pass\n"
+        "os.rmdir('r{n}')"
+    )
+    assert stress(project, "-n", "9", "-c", "3", "--", *PYTHON, script)[0] == 0
+    assert max(path.name[-1] for path in project.root.glob("saw-*")) == "3"
 
 
 def test_the_rate_and_the_duration_limit_the_calls(project):
-    outcome = project.tiercel("stress", "--json", "-d", "2.5s", "--rate", "5", "-c", "4", "--", "true")
+    outcome = project.tiercel("stress", "--json", "-d", "2.5s", "--rate", "5", "-c", "4", "--", *PYTHON, "0")
     assert 1 <= outcome.checks["errors"]["calls"] <= 13
     assert "0 failed" in outcome.stderr  # the progress
 
 
 def test_limits_decide_the_verdict(project):
-    one_in_four = ("-n", "4", "--", "test", "{n}", "!=", "2")
+    one_in_four = ("-n", "4", "--", *PYTHON, "assert {n} != 2")
     assert [stress(project, "--max-errors", share, *one_in_four)[0] for share in ("24", "25")] == [1, 0]
-    assert stress(project, "--max-errors", "100", "--", "false")[0] == 1
-    slow = project.tiercel("stress", "-n", "1", "--max-p95", "0.001ms", "--", "true")
+    assert stress(project, "--max-errors", "100", "--", *PYTHON, "1 / 0")[0] == 1
+    slow = project.tiercel("stress", "-n", "1", "--max-p95", "0.001ms", "--", *PYTHON, "0")
     assert (slow.code, "p95 is" in slow.stdout, "p50" in slow.stdout) == (1, True, True)
 
 
 def test_ctrl_c_reports_what_had_finished(project):
-    script = "echo {n} >> calls; [ {n} -lt 3 ] || exec sleep 60"
+    script = NOTE + "import time; time.sleep(60 * ({n} >= 3))"
     with project.start(
-        "tiercel", "stress", "--", "sh", "-c", script, stdout=subprocess.PIPE, text=True
+        "tiercel", "stress", "--", *PYTHON, script, stdout=subprocess.PIPE, text=True
     ) as running:
         eventually(lambda: len(lines(project)) == 3, timeout=30)
         running.send_signal(signal.SIGINT)
@@ -78,6 +100,9 @@ def test_ctrl_c_reports_what_had_finished(project):
 
 
 def test_it_is_never_part_of_a_run_and_stays_behind_its_gate(project):
+    project.write(
+        "paid.py", "import os; print(k := os.environ['PAID_KEY']); open('calls', 'w').write(k); 1 / 0"
+    )
     project.write(".env", "PAID_KEY=s3cret-value\n")
     project.config("""
         [layer.load]
@@ -87,7 +112,7 @@ def test_it_is_never_part_of_a_run_and_stays_behind_its_gate(project):
         secrets = ["PAID_KEY"]
         env_file = ".env"
         [stress.paid]
-        run = "echo $PAID_KEY | tee calls; exit 1"
+        run = "{python} paid.py"
         requires = ["live"]""")
     assert "manual only" in project.tiercel("run", env={"LIVE": "1"}).stdout
     assert project.tiercel("stress", "paid").code == 3

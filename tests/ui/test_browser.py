@@ -13,6 +13,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from tests.limits import needs_browser
 from tests.ui.site import Site
 from tiercel import eventually, expect
 from tiercel.config.ui import Ui as Settings
@@ -132,6 +133,7 @@ def test_another_client_joins_at_the_endpoint(ui, show):
         pass
 
 
+@needs_browser
 def test_the_fixture_with_no_config_a_proxy_and_asyncio(project, site):
     page = site.page(f"""<button>Go</button><script>console.log('token', '{"s3cret" * 3}'); oops()</script>
       <script>__tiercel = {{ events: [{{ name: 'ready' }}] }}; __tiercelHooks.drainBridge(); fetch('{site.other}/x')</script>""")
@@ -175,6 +177,7 @@ def test_the_fixture_with_no_config_a_proxy_and_asyncio(project, site):
     assert (project.processes(), list(project.temp.glob("tiercel*"))) == ([], [])
 
 
+@needs_browser
 def test_nothing_that_a_test_saw_is_kept_after_it(project):
     project.write(
         "test_it.py",
@@ -195,6 +198,7 @@ def test_nothing_that_a_test_saw_is_kept_after_it(project):
     assert outcome.code == 0, outcome
 
 
+@needs_browser
 def test_no_browser_outlives_a_killed_script(project):
     script = "from tiercel.ui import launch\nwith launch() as ui: print(ui.js('6 * 7'), flush=True); input()"
     with project.start(sys.executable, "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as runner:
@@ -218,6 +222,7 @@ server.serve_forever()
 """
 
 
+@needs_browser
 def test_only_a_trusted_services_certificate_is_accepted(project):
     for name in ("cert", "wrong"):
         request = [

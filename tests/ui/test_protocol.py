@@ -7,9 +7,12 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from tests.limits import needs_browser
 from tiercel.config.ui import Ui
 from tiercel.ui.cdp.chromium_process import ChromiumProcess
 from tiercel.ui.js import bundles
+
+pytestmark = needs_browser
 
 # Nothing has taken their place: the successors can name no app's profile, or trust every certificate at once.
 DEPRECATED = {

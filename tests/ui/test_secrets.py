@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.limits import needs_browser
 from tiercel import expect
 from tiercel.ui.codegen.outline import Outline
 from tiercel.ui.driver import keep_evidence
@@ -96,6 +97,7 @@ SCRIPT = """
 """
 
 
+@needs_browser
 @pytest.mark.parametrize("door", ["layer", "pytest", "script"])
 def test_planted_secrets_appear_nowhere(project, door):
     project.config(CONFIG)
@@ -177,6 +179,7 @@ SIGNING_IN = """
 """
 
 
+@needs_browser
 @pytest.mark.parametrize("command", ["pytest", "pytest -n1", "run"])
 def test_a_typed_password_stays_out_of_tracebacks_and_stored_logs(project, command):
     project.config("""
@@ -192,6 +195,7 @@ def test_a_typed_password_stays_out_of_tracebacks_and_stored_logs(project, comma
     assert [one for one in (ran.stdout.encode(), *stored) if b"Zq7wombat" in one] == []
 
 
+@needs_browser
 def test_a_short_password_stays_out_of_its_own_tests_traceback(project):
     project.config("")
     tests = """

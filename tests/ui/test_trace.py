@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 from websockets.sync.server import serve
 
+from tests.limits import needs_browser
 from tests.ui import redrawn
 from tiercel import expect
 from tiercel.ui import UiTimeout
@@ -278,6 +279,7 @@ TESTS = """
 """
 
 
+@needs_browser
 def test_each_failure_has_its_own_page_and_one_trace(project, site):
     api = site.serve("/api/login", '{"detail": "Zq7-hunter is wrong"}', JSON, 401)
     project.write("tiercel.toml", '[layer.e2e]\npytest = "test_it.py --tiercel-playwright -n 1"')
@@ -344,6 +346,7 @@ LATER_FAILURES = """
 """
 
 
+@needs_browser
 def test_a_failure_in_cleanup_code_or_a_later_subtest_hides_no_other(project):
     project.write("tiercel.toml", '[layer.e2e]\npytest = "test_it.py"')
     project.write("test_it.py", LATER_FAILURES)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from tests.limits import needs_browser
 from tests.ui.conftest import driver, site  # noqa: F401
 from tiercel import expect
 from tiercel.config.healing import Screenshots
@@ -151,6 +152,7 @@ TESTS = """
 """
 
 
+@needs_browser
 def test_baselines_through_the_runner_and_xdist(project):
     project.config("[layer.looks]\npytest = 'e2e'\n[ui]\ntimeout = '20s'")
     tests = project.write("e2e/test_a.py", TESTS)
