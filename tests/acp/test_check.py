@@ -1,7 +1,6 @@
 """`tiercel acp check`, as a user meets it."""
 
 import json
-import signal
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -10,6 +9,7 @@ import pytest
 
 from tests.acp.checking import check_fake, failed, with_verdict
 from tests.limits import WINDOWS
+from tests.programs import interruptible, press_ctrl_c
 from tiercel import eventually
 from tiercel.acp.check.tool_calls import Job, call_for
 from tiercel.acp.launch import FAKE, name_of
@@ -147,10 +147,12 @@ def test_wrong_usage(project, arguments, said):
 
 def test_an_interrupt_leaves_nothing_behind(project):
     argv = ["--fault", "cancel-ignored", "--fault", "orphan", "--model-url", "{mock_llm.url}"]
-    with project.start("tiercel", "acp", "check", "--", *FAKE, *argv, stderr=subprocess.PIPE) as check:
+    with project.start(
+        *interruptible("tiercel"), "acp", "check", "--", *FAKE, *argv, stderr=subprocess.PIPE
+    ) as check:
         eventually(lambda: sum("time.sleep" in line for line in project.processes()) > 2, timeout=60)
-        check.send_signal(signal.SIGINT)
-        assert (check.wait(30), check.stderr.read()) == (130, b"Interrupted.\n")
+        press_ctrl_c(project, check)
+        assert (check.wait(30), check.stderr.read().splitlines()) == (130, [b"Interrupted."])
     eventually(lambda: not project.processes() and not list(project.temp.iterdir()))
 
 

@@ -2,13 +2,13 @@
 
 # ruff: noqa: E501  # the programs in strings keep their own lines
 import json
-import signal
 import socket
 import subprocess
 
 import pytest
 
 from tests.limits import needs_guard
+from tests.programs import interruptible, press_ctrl_c
 from tiercel import eventually
 
 # Each command's name says what is wrong with it.
@@ -397,9 +397,9 @@ def test_a_hang_fails_and_ctrl_c_leaves_nothing(project, tool):
     words = ("cli", "check", "--only", "help:help-hangs", "--env", "HANG=1", "--env", "OUTSIDE")
     configure(project, tool, "discover = false\ncommands.help-hangs = {}")
     assert "did not finish within 1 s" in project.tiercel(*words, "--timeout", "1s").stdout
-    with project.start("tiercel", *words, stderr=subprocess.DEVNULL) as check:
+    with project.start(*interruptible("tiercel"), *words, stderr=subprocess.DEVNULL) as check:
         eventually(lambda: "sleep(63)" in str(project.processes()), timeout=30)
-        check.send_signal(signal.SIGINT)
+        press_ctrl_c(project, check)
     assert (check.returncode, project.processes()) == (130, [])
 
 

@@ -3,12 +3,10 @@
 # ruff: noqa: E501  # the programs in strings keep their own lines
 import json
 import re
-import signal
 import subprocess
-import sys
 
 from tests.limits import WINDOWS, needs_guard
-from tests.programs import PY
+from tests.programs import PY, interruptible, press_ctrl_c
 from tiercel import eventually
 
 SH = '[cli.sh]\nrun = ["sh", "-c"]\n'
@@ -106,9 +104,9 @@ def test_ctrl_c_ends_children_in_their_own_group(project):
     project.config(PY)
     script = "import subprocess as s, sys; s.run([sys.executable, '-Sc', f'import time; time.sleep({61})'], start_new_session=True)"
     project.write("test_it.py", f"def test_it(cli): cli.run({script!r})")
-    with project.start(sys.executable, "-m", "pytest", stdout=subprocess.DEVNULL) as pytest:
+    with project.start(*interruptible("pytest"), stdout=subprocess.DEVNULL) as pytest:
         eventually(lambda: "sleep(61)" in str(project.processes()), timeout=60)
-        pytest.send_signal(signal.SIGINT)
+        press_ctrl_c(project, pytest)
     eventually(lambda: not project.processes() and not list(project.temp.iterdir()))
 
 

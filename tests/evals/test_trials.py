@@ -233,14 +233,16 @@ def test_each_trial_has_the_whole_timeout(project):
     project.write(
         "test_a.py",
         """
-        import pytest, signal, threading
+        import os, pytest, signal, threading
 
         @pytest.mark.trials(3, passes=2)
         def test_hangs_once(trial):
             if trial == 2:
                 threading.Event().wait()
-            assert signal.getitimer(signal.ITIMER_REAL)[0]
+            assert callable(signal.getsignal(getattr(signal, "SIGALRM", signal.SIGTERM)))
+            assert os.name == "nt" or signal.getitimer(signal.ITIMER_REAL)[0]
 
+        @pytest.mark.skipif(os.name == "nt", reason="Windows has no interval timer")
         @pytest.mark.trials(3)
         def test_alarm_is_set_anew(trial):
             assert 0 < signal.setitimer(signal.ITIMER_REAL, 500)[0] <= 1

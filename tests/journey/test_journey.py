@@ -1,12 +1,10 @@
 import json
-import signal
 import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
 
-from tests.programs import PY, PYTHON
+from tests.programs import PY, PYTHON, interruptible, press_ctrl_c
 from tiercel import eventually
 from tiercel.core.errors import Unproven
 from tiercel.journey.journey import Journey
@@ -92,9 +90,9 @@ def test_ctrl_c_still_cleans_up(project):
                 cli.run(touch, f"{os.environ['OUTSIDE']}/started", 60)
         """,
     )
-    with project.start(sys.executable, "-m", "pytest", stdout=subprocess.DEVNULL) as running:
+    with project.start(*interruptible("pytest"), stdout=subprocess.DEVNULL) as running:
         eventually((project.outside / "started").exists, timeout=60)
-        running.send_signal(signal.SIGINT)
+        press_ctrl_c(project, running)
     assert (project.outside / "cleaned").exists()
     assert "Verdict: **unproven (interrupted)**" in left_by(project)[0]
 

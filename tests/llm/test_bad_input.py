@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.limits import WINDOWS
 from tests.llm.exchanges import (
     CALL,
     CHAT,
@@ -115,12 +116,13 @@ def test_of_a_signature_in_pieces_only_the_last_is_kept():
 
 
 def test_a_folder_is_read_whole_and_an_empty_one_is_no_pass(project):
-    saved(project.root / 'it\'s "x"/订单.JSON', SOUND[0])
-    project.write('it\'s "x"/.cache/a.json', "{")
+    odd = "it's x" if WINDOWS else 'it\'s "x"'
+    saved(project.root / odd / "订单.JSON", SOUND[0])
+    project.write(f"{odd}/.cache/a.json", "{")
     project.write("empty/script.toml")
-    outcome = project.tiercel("llm", "check", 'it\'s "x"', "empty", "--json")
+    outcome = project.tiercel("llm", "check", odd, "empty", "--json")
     verdicts = {name: check["verdict"] for name, check in outcome.checks.items()}
-    assert verdicts == {'it\'s "x"/订单.JSON': "passed", "empty": "unproven"}
+    assert verdicts == {f"{odd}/订单.JSON": "passed", "empty": "unproven"}
     assert project.tiercel("llm", "serve", "empty", "--reply", "a").code == 4
     assert "has no [[reply]]" in project.tiercel("llm", "serve", "empty/script.toml", "--reply", "a").text
 

@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from tests.conftest import BIN
+from tests.limits import WINDOWS
 from tests.llm.exchanges import CALL, CHAT, made, saved
+from tests.programs import interruptible, press_ctrl_c
 from tiercel.core import http
 
 ASK = """
@@ -94,13 +95,15 @@ def test_serve_answers_until_stopped_and_fails_for_an_unmatched_request(project,
     project.write("script.toml", '[[reply]]\ntext = "one"')
     saved(project.root / "recorded.json", made(CHAT, stream=True, text="two"))
     options = {"stdout": subprocess.PIPE, "text": True}
-    with project.start(BIN / "tiercel", "llm", "serve", "script.toml", "recorded.json", **options) as server:
+    with project.start(
+        *interruptible("tiercel"), "llm", "serve", "script.toml", "recorded.json", **options
+    ) as server:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+$", server.stdout.readline())[0]
             with http.client(url) as client:
                 answers = [client.post("/v1/messages", json={"messages": []}).json() for _ in range(requests)]
         finally:
-            server.terminate()
+            press_ctrl_c(project, server) if WINDOWS else server.terminate()
         printed = server.stdout.read()
     assert [answer["content"][0]["text"] for answer in answers[:2]] == ["one", "two"]
     assert (server.returncode, "no reply for POST /v1/messages" in printed) == (code, bool(code))

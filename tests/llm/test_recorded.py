@@ -24,7 +24,7 @@ def test_all_pass_and_assemble_to_what_the_sdks_made_of_them(project, files):
     outcome = project.tiercel("llm", "check", "--json", *files)
     assert outcome.code == 0, outcome
     assert len(outcome.checks) == len(files)
-    expected = {str(file): json.loads(file.read_text()).get("expected") for file in files}
+    expected = {file.as_posix(): json.loads(file.read_bytes()).get("expected") for file in files}
     streams = {name: answer for name, answer in expected.items() if answer}
     assert len(streams) >= 32
     assert {name: outcome.checks[name]["answer"] for name in streams} == streams

@@ -3,6 +3,7 @@
 import json
 
 import anthropic
+import httpx2
 import openai
 import pytest
 
@@ -38,7 +39,7 @@ def gpt(model):
 @pytest.fixture
 def claude(model):
     options = {"max_retries": 0, "_strict_response_validation": True}
-    http = anthropic.DefaultHttpxClient(trust_env=False)
+    http = httpx2.Client(trust_env=False)  # the SDK's own sets TCP options that Wine lacks
     with anthropic.Anthropic(base_url=model.url, api_key="k", http_client=http, **options) as client:
         yield client
 

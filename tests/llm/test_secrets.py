@@ -18,6 +18,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 port, provider, key = sys.argv[1:]
 said = f"{os.environ['LOGIN']} {json.dumps(os.environ['LOGIN'])} {key}"
+sys.stdout.reconfigure(encoding="utf-8")
 print(said, flush=True)
 open(os.environ["OUTSIDE"] + "/keys", "a").write(key + "\\n")
 

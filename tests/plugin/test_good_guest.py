@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from tests.limits import windows_lacks
+
 AFTER_INIT = '[layer.unit]\nrun = "{python} -m pytest"\n'
 CONFIGS = {
     "none": None,
@@ -215,12 +217,14 @@ def test_init_sets_no_alarm_for_existing_tests(project):
         """
         import signal
         def test_a():
-            assert (signal.getsignal(signal.SIGALRM), signal.alarm(0)) == (signal.SIG_DFL, 0)
+            assert signal.getsignal(getattr(signal, "SIGALRM", signal.SIGTERM)) == signal.SIG_DFL
+            assert not hasattr(signal, "alarm") or signal.alarm(0) == 0
         """,
     )
     assert_unchanged(project, code=0)
 
 
+@windows_lacks("SIGALRM")
 def test_an_alarm_that_a_fixture_sets_outlasts_its_first_test(project):
     configure(project, "layer")
     project.write(

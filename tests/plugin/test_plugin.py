@@ -1,10 +1,12 @@
 import pytest
 
+from tests.limits import WINDOWS, wine_lacks
+
 WEB = """
     [service.web]
-    run = 'echo started >> "$OUTSIDE/starts"; exec python -m http.server {port} --bind 127.0.0.1'
+    run = 'echo started>> ../outside/starts && python -m http.server {port} --bind 127.0.0.1'
     [service.unused]
-    run = 'touch "$OUTSIDE/unused"'
+    run = 'echo started> ../outside/unused'
     [layer.e2e]
     pytest = "."
     services = ["web"]
@@ -43,7 +45,7 @@ def test_a_service_starts_once_under_plain_pytest_and_under_the_runner(project, 
 
 def test_a_service_that_cannot_start_makes_its_tests_unproven(project):
     tests = "def test_a(services): services['web']\ndef test_b(services): services['wbe']"
-    outcome, checks = run_layer(project, tests, "[service.web]\nrun = 'echo no disk; exit 1'")
+    outcome, checks = run_layer(project, tests, "[service.web]\nrun = 'echo no disk&& exit 1'")
     assert outcome.code == 3
     assert checks["test_a"]["message"].endswith(
         "died before it was ready: exit 1.\nIts last output:\nno disk"
@@ -65,7 +67,9 @@ def test_a_crash_fails_plain_pytest_although_every_test_passed(project):
     )
     outcome = project.pytest()
     assert outcome.code == 1
-    assert 'Service "web" died while in use: killed by SIGKILL' in outcome.stdout
+    assert (
+        f'Service "web" died while in use: {"exit 9" if WINDOWS else "killed by SIGKILL"}' in outcome.stdout
+    )
 
 
 def test_each_pytest_outcome_has_its_verdict(project):
@@ -144,7 +148,7 @@ GATES = """
     [gate.video]
     needs = ["live"]
     env = { VIDEO = "1" }
-    programs = ["sh"]
+    programs = ["python"]
 """
 
 
@@ -173,18 +177,35 @@ HANGS = """
     import signal, threading
     def wait_for_ever(deaf):
         if deaf:
-            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+            signal.signal(getattr(signal, "SIGALRM", signal.SIGTERM), signal.SIG_IGN)
         threading.Event().wait()
     def test_hangs(): wait_for_ever({})
     def test_next(): pass
 """
 
 
+BLOCKS = {
+    "sleep": "time.sleep(60)",
+    "event": "threading.Event().wait()",
+    "pipe": "os.read(os.pipe()[0], 1)",
+    "socket": "ends = socket.socketpair(); near = ends[0]; near.recv(1)",
+    "child": "subprocess.run([sys.executable, '-Sc', 'import time; time.sleep(60)'], capture_output=True)",
+    "loop": "while True: pass",
+    "swallowed": "with pytest.raises(OSError): os.read(os.pipe()[0], 1)",
+}
+
+
 def test_a_hanging_test_is_stopped_with_its_stack_and_the_rest_run(project):
-    outcome, checks = run_layer(project, HANGS.format(False), "[pytest]\ntimeout = '1s'")
-    assert (outcome.code, checks["test_next"]["verdict"]) == (1, "passed")
-    assert "still running after 1 s" in checks["test_hangs"]["message"]
-    assert "in wait_for_ever" in checks["test_hangs"]["message"]
+    tests = "".join(f"def test_{name}():\n    {line}\n" for name, line in BLOCKS.items())
+    tests = f"import os, pytest, socket, subprocess, sys, threading, time\n{tests}def test_next(): pass"
+    seconds = 2 if WINDOWS else 0.2
+    outcome, checks = run_layer(project, tests, f"[pytest]\ntimeout = {seconds}")
+    assert (outcome.code, checks["test_next"]["verdict"]) == (1, "passed"), outcome
+    for name, line in BLOCKS.items():
+        message = checks[f"test_{name}"]["message"]
+        assert f"still running after {seconds} s" in message
+        assert line in message or (WINDOWS and name == "swallowed")
+    assert project.processes() == []
 
 
 def test_a_hang_that_cannot_be_interrupted_ends_pytest_with_its_stack(project):
@@ -193,6 +214,7 @@ def test_a_hang_that_cannot_be_interrupted_ends_pytest_with_its_stack(project):
     assert "in wait_for_ever" in outcome.layers["e2e"]["reason"]
 
 
+@wine_lacks("Ctrl-Break")
 def test_a_layers_timeout_shows_where_the_test_was(project):
     outcome, _ = run_layer(project, HANGS.format(False), "timeout = '6s'")
     reason = outcome.layers["e2e"]["reason"]
@@ -237,7 +259,7 @@ def test_in_another_project_the_plugin_changes_nothing_and_writes_nothing(projec
         @pytest.mark.requires("gpu")
         def test_a(services):
             assert services == "theirs"
-            assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
+            assert signal.getsignal(getattr(signal, "SIGALRM", signal.SIGTERM)) == signal.SIG_DFL
             assert [name for name in sys.modules if name.startswith(("tiercel.core", "msgspec"))] == []
         @pytest.mark.advisory
         def test_b(): assert 0

@@ -36,12 +36,14 @@ def test_nothing_that_it_prints_has_a_secret(project, flags):
 def test_assertions_see_what_was_printed(project):
     project.config("""
         [service.web]
-        run = "echo using $DB_PASSWORD {secret}; exec sleep 600"
+        run = ["{python}", "-Su", "web.py", "{secret}"]
         ready.log = "using postgres"
         [layer.a]
         pytest = "-s"
         services = ["web"]
     """)
+    say = "os.write(1, f'using {os.environ[\"DB_PASSWORD\"]} {sys.argv[1]}\\n'.encode())"
+    project.write("web.py", f"import os, sys, time\n{say}\ntime.sleep(600)")
     project.write(
         "test_a.py",
         """

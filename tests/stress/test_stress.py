@@ -1,10 +1,9 @@
-import signal
 import subprocess
 
 import pytest
 
 from tests.limits import WINDOWS
-from tests.programs import PYTHON
+from tests.programs import PYTHON, interruptible, press_ctrl_c
 from tiercel import eventually
 from tiercel.cli.result import Result
 from tiercel.process.supervised import Exit
@@ -91,10 +90,10 @@ def test_limits_decide_the_verdict(project):
 def test_ctrl_c_reports_what_had_finished(project):
     script = NOTE + "import time; time.sleep(60 * ({n} >= 3))"
     with project.start(
-        "tiercel", "stress", "--", *PYTHON, script, stdout=subprocess.PIPE, text=True
+        *interruptible("tiercel"), "stress", "--", *PYTHON, script, stdout=subprocess.PIPE, text=True
     ) as running:
         eventually(lambda: len(lines(project)) == 3, timeout=30)
-        running.send_signal(signal.SIGINT)
+        press_ctrl_c(project, running)
         assert "2 of 10 calls, 0 failed" in running.stdout.read()
     assert (running.returncode, project.processes()) == (130, [])
 

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from devtools.peers import npm_packages
+from tests.limits import wine_lacks
 from tiercel.core.errors import UsageError
 from tiercel.visual import metric
 from tiercel.visual.difference import Region, compare, compare_files
@@ -40,6 +41,7 @@ def test_the_counts_are_those_of_pixelmatchs_own_fixtures(shared_data):
     assert counts == [one["expected_7_2_0"] for one in cases] != []
 
 
+@wine_lacks("a network, from which to install pixelmatch")
 def test_the_counts_are_pixelmatchs_on_random_images(monkeypatch):
     monkeypatch.setattr(metric, "_BAND", 1)  # so that the edges of bands are crossed
     random, cases, ours = np.random.default_rng(7), [], []

@@ -21,7 +21,7 @@ from tiercel.acp.traffic import Findings, Json, Message, table, without_split_se
 from tiercel.core.errors import Unproven
 from tiercel.core.files import MIB
 from tiercel.core.secrets import mask
-from tiercel.core.waiting import Deadline, show_duration
+from tiercel.core.waiting import Deadline, show_duration, wait_for
 from tiercel.process import scratch
 from tiercel.process.logs import Log
 from tiercel.process.supervised import Exit, Process, Stream, is_dead
@@ -136,7 +136,7 @@ class Connection:
         """Wait until the condition is true, or raise `NoAnswer` to say that the agent did not `goal`."""
         __tracebackhide__ = True
         with self.changed:
-            self.changed.wait_for(lambda: condition() or self.ended, deadline.remaining)
+            wait_for(self.changed, lambda: condition() or self.ended, deadline.remaining)
             if condition():
                 return
         if self._crash:  # a bug in Tiercel, not the agent's fault
@@ -214,6 +214,13 @@ class Connection:
     def close_stdin(self) -> None:
         """Close stdin once everything queued has been written."""
         self._outbox.put(None)
+
+    def is_command_not_found(self) -> bool:
+        """Whether a shell has ended for lack of the agent's program."""
+        if not (ending := self.process.poll()):
+            return False
+        self.stderr.drain()
+        return ending.is_command_not_found(self.stderr.tail())
 
     def terminate(self) -> None:
         """Send SIGTERM to the agent alone, as an editor does."""

@@ -13,7 +13,7 @@ from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.core.waiting import parse_duration
-from tiercel.process import platform, scratch
+from tiercel.process import scratch
 from tiercel.process.supervised import CannotStart, find_program
 from tiercel.project.evidence import Evidence
 from tiercel.services.group import ServiceGroup
@@ -84,8 +84,7 @@ def _run(name: str, table: Agent, launch: Launch, folder: Path, evidence: Eviden
         message = f'At the step "{step}": {error}'
     finally:
         client.kill()
-    not_found = client.exit and client.exit.code == platform.COMMAND_NOT_FOUND
-    if not_found and step == "initialize" and isinstance(table.run, str):
+    if step == "initialize" and isinstance(table.run, str) and client.connection.is_command_not_found():
         return Check(name, absent, f"The agent's command is not on PATH: {client.stderr}")
     paths = () if verdict is Verdict.PASSED else tuple(client.save(evidence))
     return Check(

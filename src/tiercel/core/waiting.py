@@ -4,10 +4,13 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask
+
+if TYPE_CHECKING:
+    from threading import Condition
 
 T = TypeVar("T")
 
@@ -72,6 +75,15 @@ class Deadline:
                 return
             time.sleep(min(pause, longest_pause, self.remaining))
             pause = min(pause * 1.5, longest_pause)
+
+
+def wait_for(changed: "Condition", condition: Callable[[], object], seconds: float) -> bool:
+    """`changed.wait_for`, which Ctrl-C can end on Windows too."""
+    deadline = Deadline(seconds)
+    while not changed.wait_for(condition, min(deadline.remaining, LONGEST_BLOCK)):
+        if deadline.expired:
+            return False
+    return True
 
 
 def eventually(condition: Callable[[], T], *, timeout: float | str = 5, message: str = "") -> T:

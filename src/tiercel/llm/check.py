@@ -41,13 +41,17 @@ def check_paths(paths: Iterable[Path]) -> list[Check]:
     """Check exchange files, and folders of them."""
     found = {path: exchange_files(path) for path in paths}
     files = dict.fromkeys(file for inside in found.values() for file in inside)
-    empty = [Check(shown(path), Verdict.UNPROVEN, nothing_in(path)) for path in found if not found[path]]
+    empty = [Check(_id(path), Verdict.UNPROVEN, nothing_in(path)) for path in found if not found[path]]
     return [*map(check_file, files), *empty]
+
+
+def _id(path: Path) -> str:
+    return Path(shown(path)).as_posix()
 
 
 def check_file(path: Path) -> Check:
     """Validate one recorded exchange."""
-    name = shown(path)
+    name = _id(path)
     try:
         exchange = read_exchange(path)
     except UsageError as error:

@@ -176,13 +176,6 @@ class Attempt:
 ATTEMPT = pytest.StashKey[Attempt]()
 
 
-def relative_name(path: Path, root: Path) -> str:
-    """A test file's name for storing: the same on every system."""
-    with suppress(ValueError):  # it is on another drive
-        path = Path(os.path.relpath(path, root))
-    return path.as_posix()
-
-
 def record(item: pytest.Item) -> Attempt:
     """The test's current attempt."""
     if ATTEMPT not in item.stash:

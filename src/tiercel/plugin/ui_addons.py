@@ -11,10 +11,11 @@ import pytest
 from msgspec import Struct
 
 from tiercel.core.errors import Unproven
+from tiercel.core.files import relative
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.plugin import engines
 from tiercel.plugin.hooks.outcomes import CHECKS
-from tiercel.plugin.project import project, record, relative_name
+from tiercel.plugin.project import project, record
 from tiercel.plugin.state import CHILDREN, UI_OUTCOMES
 from tiercel.ui.api.subject import Addons
 from tiercel.ui.errors import UiError
@@ -149,7 +150,7 @@ def _tests_in(node: pytest.Item | pytest.Collector) -> list[pytest.Item] | None:
 
 def _rosters(session: pytest.Session) -> Rosters:
     return {
-        relative_name(file.path, session.config.rootpath): {
+        relative(file.path, session.config.rootpath): {
             test.nodeid: engines.name_on_any(test) for test in tests
         }
         for file in {
@@ -162,16 +163,16 @@ def _rosters(session: pytest.Session) -> Rosters:
 
 
 def _outcome(item: pytest.Item, passed: bool, addons: Addons, healed: list[Heal]) -> Outcome:
-    relative = partial(relative_name, root=item.config.rootpath)
+    stored = partial(relative, start=item.config.rootpath)
     assert addons.baselines
     return Outcome(
-        relative(item.path),
+        stored(item.path),
         passed,
         tuple(healed),
         tuple(addons.healer.sightings) if addons.healer else (),
         tuple(addons.healer.keys) if addons.healer else (),
-        tuple(map(relative, addons.baselines.used)),
-        {relative(path): picture for path, picture in addons.baselines.updates.items()},
+        tuple(map(stored, addons.baselines.used)),
+        {stored(path): picture for path, picture in addons.baselines.updates.items()},
         addons.baselines.renderer,
     )
 

@@ -10,7 +10,7 @@ from tiercel.cli.execution import Call, execute
 from tiercel.config.stress import Stress
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, read_text, shown
-from tiercel.core.waiting import Deadline, parse_duration
+from tiercel.core.waiting import LONGEST_BLOCK, Deadline, parse_duration
 from tiercel.process import environment, scratch
 from tiercel.shell.commands import to_argv
 from tiercel.shell.placeholders import Values, fill, names_in
@@ -78,12 +78,12 @@ class Load:
                 thread.start()
             pause = Deadline(every)
             while threads:
-                threads[-1].join(pause.remaining)
+                threads[-1].join(min(pause.remaining, LONGEST_BLOCK))
                 if not threads[-1].is_alive():
                     threads.pop()
-                    continue
-                self.seconds, pause = time.monotonic() - began, Deadline(every)
-                show_progress()
+                elif pause.expired:
+                    self.seconds, pause = time.monotonic() - began, Deadline(every)
+                    show_progress()
         finally:
             with self._lock:
                 self._stopped.set()

@@ -12,7 +12,6 @@ from tiercel.acp.session import Session
 from tiercel.acp.traffic import dig
 from tiercel.core.errors import Unproven
 from tiercel.core.verdicts import Verdict
-from tiercel.process import platform
 from tiercel.process.supervised import CannotStart
 
 _LOGIN_WORDS = r"(?i)authenticat|unauthori[sz]ed|\blog(ged)? ?in\b|\bsign(ed)? ?in\b|api[ _-]?key|credential"
@@ -69,7 +68,7 @@ def _shake_hands(tester: Tester) -> None:
     try:
         result = tester.initialize()
     except AssertionError as error:
-        if (ending := client.connection.process.poll()) and ending.code == platform.COMMAND_NOT_FOUND:
+        if client.connection.is_command_not_found():
             raise CannotStart(f"The agent's command was not found. {error}") from None
         raise _break(tester, rules.HANDSHAKE, error) from None
     reply = next(one for one in client.transcript if one.body and "method" not in one.body)

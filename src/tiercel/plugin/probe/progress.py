@@ -8,8 +8,11 @@ from __future__ import annotations
 import json
 import os
 import re
+import signal
+import sys
 import uuid
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pytest
@@ -58,6 +61,10 @@ def pytest_configure(config: Any) -> None:
         return
     os.environ[_INSIDE] = folder
     config.add_cleanup(lambda: os.environ.pop(_INSIDE, None))
+    # On Windows the runner can only stop a layer with Ctrl-Break, which by default skips every teardown.
+    if sys.platform == "win32" and signal.getsignal(signal.SIGBREAK) == signal.SIG_DFL:
+        with suppress(ValueError):  # not the main thread
+            signal.signal(signal.SIGBREAK, signal.default_int_handler)
     note = _Note(folder)
     config.pluginmanager.register(_Selection(config, terms["undeclared"], note))
     if terms["quarantine"]:

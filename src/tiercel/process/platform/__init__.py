@@ -8,12 +8,10 @@ if sys.platform == "win32":
     WINDOWS = True
     VENV_PYTHON = "Scripts/python.exe"
     STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGBREAK")
-    COMMAND_NOT_FOUND = 9009
 else:
     WINDOWS = False
     VENV_PYTHON = "bin/python"
     STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
-    COMMAND_NOT_FOUND = 127
 
 MACOS = sys.platform == "darwin"
 _JUNCTION = 0xA0000003

@@ -13,6 +13,7 @@ from contextlib import suppress
 from itertools import count
 from typing import Any, ClassVar
 
+from tiercel.core.waiting import wait_for
 from tiercel.ui.errors import Interrupted, UiError, UiTimeout
 from tiercel.ui.state.pending import Pending
 from tiercel.ui.wire import Wire
@@ -99,7 +100,7 @@ class Connection(ABC):
     def wait(self, condition: Callable[[], object], seconds: float) -> bool:
         """Wait until the condition holds. False if time runs out."""
         with self.changed:
-            return bool(self.changed.wait_for(condition, seconds))
+            return wait_for(self.changed, condition, seconds)
 
     def abandon(self, session: str | None, reason: str) -> None:
         """Fail the commands of a session that has ended, or all of them once the connection has."""
