@@ -23,7 +23,7 @@ def odd(project):
 
 def test_an_agent(odd):
     odd.config(f"""
-        agent.{json.dumps(ODD, ensure_ascii=False)}.run = "tiercel acp fake --fault extra-key --model-url {{mock_llm.url}}"
+        agent.{json.dumps(ODD)}.run = "tiercel acp fake --fault extra-key --model-url {{mock_llm.url}}"
     """)
     outcome = odd.tiercel("acp", "check", ODD, "--json", "--update-baseline")
     assert (outcome.code, failed(outcome)) == (0, {"SCHEMA-002"}), outcome

@@ -15,7 +15,7 @@ FLOOD = "while True: print('y' * 999_999)"
         (FLOOD, 1, "printed more than the limit of 32 MiB"),
         (r"print('y\n' * 1_500_000)", 3, "limit of 2 MiB for one page of help"),
         pytest.param(
-            r"import sys; print('Usage: tool', *sys.argv[1:], f'COMMAND\n\nCommands:\n  c{len(sys.argv)}  C')",
+            r"from sys import argv as a; print('Usage: tool', *a[1:], f'COMMAND\nCommands:\n  c{len(a)}  C')",
             *(3, "limit of 8 levels"),
             marks=needs_guard,
         ),

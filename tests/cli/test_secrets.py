@@ -10,7 +10,10 @@ SECRET = 'zq7x"wv\\9k密-0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f-jj4mm'
 PARTS = ("zq7x", "jj4mm")
 LEAKY = r"""
 import json, os, sys
-secrets = [os.environ["PLANTED"], os.environ.get("OF_SERVICE", "".join(sys.argv[2:]) * ("--version" in sys.argv))]
+given = sys.argv[-1] if "--version" in sys.argv[:-1] else ""
+sys.stdout.reconfigure(encoding="utf-8")
+sys.stderr.reconfigure(encoding="utf-8")
+secrets = [os.environ["PLANTED"], os.environ.get("OF_SERVICE", given)]
 said = " ".join([*secrets, json.dumps(secrets)])
 words = sys.argv[1:]
 if words[:1] == ["--version"]:

@@ -119,7 +119,8 @@ def test_what_could_not_be_seen_to_its_end_is_unproven(project):
 
 
 def test_only_the_variables_that_are_asked_for_get_through(project):
-    script = "import os; print(*(f'[{os.getenv(n, str())}]' for n in ('MINE', 'OTHER', 'API_TOKEN'))); print(input())"
+    names = ("MINE", "OTHER", "API_TOKEN")
+    script = f"import os; print(*('[%s]' % os.getenv(name, '') for name in {names})); print(input())"
     options = ("--env", "MINE", "--env", "API_TOKEN=very-secret-1", "--stdin", project.write("in", "fed"))
     outcome = project.tiercel(
         "cli", "watch", *options, "--", *PYTHON, script, env={"MINE": "a", "OTHER": "b"}
@@ -131,12 +132,12 @@ def test_where_it_can_only_observe_clean_is_unproven_and_a_change_fails(project,
     clean = unguarded("tiercel", "cli", "watch", "--", *PYTHON, "pass")
     assert clean.code == 3
     assert "the network were not watched" in clean.stdout
-    project.write("node_modules/pkg/index.js")
-    script = "import os, sys; os.remove('node_modules/pkg/index.js'); [open(p, 'w') for p in sys.argv[1:]]"
+    project.write("node_modules/a.js")
+    script = "import os, sys; os.remove('node_modules/a.js'); [open(p, 'w') for p in sys.argv[1:]]"
     changed = unguarded("tiercel", "cli", "watch", "--", *PYTHON, script, "new", project.outside / "new")
     assert (changed.code, "created new" in changed.stdout) == (1, True)
-    assert "removed node_modules/pkg/index.js" in changed.stdout
-    assert (project.root / "node_modules/pkg/index.js").exists()
+    assert "removed node_modules/a.js" in changed.stdout
+    assert (project.root / "node_modules/a.js").exists()
     assert not (project.root / "new").exists()
 
 

@@ -12,7 +12,6 @@ from contextlib import suppress
 import pytest
 
 from devtools.peers import ROOT
-from tests.limits import needs_git
 from tiercel.core.errors import UsageError
 from tiercel.ui.healing import memories, spelling
 from tiercel.ui.healing.elements import Element
@@ -91,13 +90,13 @@ def memory_file(path, *selectors):
     return kept
 
 
-@needs_git
-def test_two_branches_memories_merge(tmp_path):
-    memory_file(tmp_path / "base", "#b", "#d")
-    memory_file(tmp_path / "ours", "#a", "#b", "#d")
-    memory_file(tmp_path / "theirs", "#b", "#d", "#e")
-    subprocess.run(["git", "merge-file", "ours", "base", "theirs"], cwd=tmp_path, check=True)
-    assert memories.read(tmp_path / "ours") == memory_file(tmp_path / "both", "#a", "#b", "#d", "#e")
+def test_two_branches_memories_merge(project):
+    project.add_unix_programs()
+    memory_file(project.root / "base", "#b", "#d")
+    memory_file(project.root / "ours", "#a", "#b", "#d")
+    memory_file(project.root / "theirs", "#b", "#d", "#e")
+    assert project.run("git", "merge-file", "ours", "base", "theirs").code == 0
+    assert memories.read(project.root / "ours") == memory_file(project.root / "both", "#a", "#b", "#d", "#e")
 
 
 def test_a_memory_as_an_editor_saves_it_and_a_broken_one(tmp_path):

@@ -26,7 +26,8 @@ LINKS = [
 ]
 SUFFIX = ".cmd" * WINDOWS
 HANG = """module.exports = () => {
-  require("child_process").spawn(process.execPath, ["-e", "setTimeout(Date, 6e5)"], { detached: true, stdio: "ignore" });
+  const sleep = ["-e", "setTimeout(Date, 6e5)"];
+  require("child_process").spawn(process.execPath, sleep, { detached: true, stdio: "ignore" });
   return new Promise(() => setInterval(() => {}, 1000));
 };"""
 

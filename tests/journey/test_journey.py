@@ -37,7 +37,7 @@ def test_a_failure_is_reported_and_all_is_cleaned_up_in_reverse(project):
                 cli.run(script, name, f"{os.environ['OUTSIDE']}/order")
 
             with journey.step("make things"):
-                script = "import os, sys; print('made'); print('```', os.environ['API_TOKEN'], file=sys.stderr)"
+                script = "import os; print('made'); print('```', os.getenv('API_TOKEN'), file=os.sys.stderr)"
                 cli.run(script, env={"API_TOKEN": os.environ["API_TOKEN"]})
                 journey.own("folder", "first", lambda: remove("first"))
                 journey.own("note", "stuck", lambda: cli.run("raise SystemExit('cannot')", exit=None))

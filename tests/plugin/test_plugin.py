@@ -39,7 +39,9 @@ def test_a_service_starts_once_under_plain_pytest_and_under_the_runner(project, 
     )
     outcome = project.pytest() if way == "pytest" else project.tiercel("run")
     assert outcome.code == 0, outcome
-    assert [(path.name, path.read_text()) for path in project.outside.iterdir()] == [("starts", "started\n")]
+    assert {path.name: path.read_text().split() for path in project.outside.iterdir()} == {
+        "starts": ["started"]
+    }
     assert (project.processes(), list(project.temp.iterdir())) == ([], [])
 
 

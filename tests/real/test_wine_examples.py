@@ -1,4 +1,4 @@
-"""The examples on a Windows Python under Wine. `ui` attaches to a Linux Chromium in Wine's network namespace."""
+"""The examples on a Windows Python under Wine. `ui` attaches to a Linux Chromium beside it."""
 
 import json
 import shlex
