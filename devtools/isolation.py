@@ -24,8 +24,13 @@ _UNSHARE = ("unshare", "--user", "--map-root-user", "--net", "--")
 _GET_FLAGS, _SET_FLAGS, _UP = 0x8913, 0x8914, 1
 
 
-def isolated(argv: Sequence[object], *, home: Path, env: Mapping[str, str] | None = None) -> list[str]:
-    """`home` is also the temporary folder. PATH has only this Python's folder and the system's."""
+def isolated(
+    argv: Sequence[object], *, home: Path, env: Mapping[str, str] | None = None, real_root: bool = False
+) -> list[str]:
+    """`home` is also the temporary folder. PATH has only this Python's folder and the system's.
+
+    With `real_root`, which only root can ask for, there is no user namespace, in which sshd cannot work.
+    """
     variables = {
         "HOME": str(home),
         "TMPDIR": str(home),
@@ -35,7 +40,8 @@ def isolated(argv: Sequence[object], *, home: Path, env: Mapping[str, str] | Non
         **(env or {}),
     }
     settings = [f"{name}={value}" for name, value in variables.items()]
-    return ["env", "-i", *settings, *_UNSHARE, sys.executable, "-I", __file__, "--inside", *map(str, argv)]
+    unshare = ("unshare", "--net", "--") if real_root else _UNSHARE
+    return ["env", "-i", *settings, *unshare, sys.executable, "-I", __file__, "--inside", *map(str, argv)]
 
 
 def is_isolated() -> bool:

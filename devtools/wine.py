@@ -63,7 +63,7 @@ def windows_path(path: Path) -> str:
     return "Z:" + str(path).replace("/", "\\")
 
 
-def in_wine(folder: Path, argv: list[str], **env: str) -> list[str]:
+def in_wine(folder: Path, argv: list[str], *, real_root: bool = False, **env: str) -> list[str]:
     """The arguments that run a Linux command while the Wine of this installation is up."""
     on_path = (folder / name for name in ("venv/Scripts", "python", "python/Library/bin"))
     env |= _SETTINGS | {
@@ -72,7 +72,7 @@ def in_wine(folder: Path, argv: list[str], **env: str) -> list[str]:
         "WINEPATH": ";".join(map(windows_path, on_path)),
     }
     session = ["flock", "--close", folder, "bash", "-c", _SESSION, "wine", *argv]
-    return isolated(session, home=folder / "home", env=env)
+    return isolated(session, home=folder / "home", env=env, real_root=real_root)
 
 
 def installation() -> Path:

@@ -150,5 +150,5 @@ def test_a_config_past_a_limit_is_refused_in_little_memory(project, text, messag
 
 def test_gates_that_all_need_each_other_do_not_take_exponential_time(project):
     gates = [f"[gate.g{n}]\nenv.A = '1'\nneeds = {[f'g{m}' for m in range(n)]}\n" for n in range(100)]
-    project.config("".join(gates) + "[layer.a]\nrun = 'true'\nrequires = ['g99']")
+    project.config("".join(gates) + "[layer.a]\nrun = 'exit 0'\nrequires = ['g99']")
     assert project.tiercel("run", env={"A": "1"}).code == 0

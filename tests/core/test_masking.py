@@ -157,9 +157,10 @@ def test_utf16_is_masked_in_streams_and_files(encoding, size, tmp_path):
     )
     (path := tmp_path / "log").write_bytes(data)
     path.chmod(0o600)
+    mode = path.stat().st_mode
     secrets.mask_file(str(path))
     assert (streamed.decode(encoding), path.read_bytes().decode(encoding)) == (expected, expected)
-    assert path.stat().st_mode & 0o777 == 0o600
+    assert path.stat().st_mode == mode
 
 
 @given(st.binary())
@@ -218,8 +219,9 @@ def test_env_files_are_found_near_the_top_and_odd_ones_are_passed_over(tmp_path)
     (tmp_path / ".env.sample").write_text("DB_PASSWORD=bookstore\nB_KEY=${MISSING}")
     (tmp_path / ".env/bin").mkdir(parents=True)
     (tmp_path / ".env.binary").write_bytes(bytes(range(256)))
-    (tmp_path / ".env.broken").symlink_to("nowhere")
-    os.mkfifo(tmp_path / ".env.pipe")
+    if hasattr(os, "mkfifo"):
+        (tmp_path / ".env.broken").symlink_to("nowhere")
+        os.mkfifo(tmp_path / ".env.pipe")
     secrets.add_project(tmp_path, [tmp_path / "a/b/c/d", tmp_path / "missing"])
     assert [secrets.mask(f"q{n}z{n}x{n}w{n}") for n in range(7)] == ["***"] * 6 + ["q6z6x6w6"]
     assert secrets.mask("production bookstore ${MISSING}") == "production bookstore ${MISSING}"
@@ -298,7 +300,7 @@ def test_time_is_linear_in_repetitive_text(unit):
 
 def test_a_cached_run_reads_no_env_file(project):
     project.write(".env", f"A_KEY={TOKEN}")
-    project.config("[layer.a]\nrun = 'true'\ninputs = ['tiercel.toml']")
+    project.config("[layer.a]\nrun = 'exit 0'\ninputs = ['tiercel.toml']")
     _, again = (project.tiercel("run", env={"PYTHONPROFILEIMPORTTIME": "1"}) for _ in range(2))
     assert ("cached" in again.stdout, re.findall(r"dotenv|core\.masking", again.stderr)) == (True, [])
 

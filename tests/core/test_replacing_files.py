@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tiercel.core.files import Replacement, rewrite_text, write_atomically
+from tests.limits import windows_lacks, wine_lacks
+from tiercel.core.files import Replacement, read_text, rewrite_text, write_atomically
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.process.platform import is_root
 from tiercel.project.shards import read_timings, save_timings
 
 
@@ -17,23 +19,34 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o664, 0o755, 0o444])
-def test_a_file_keeps_its_mode_and_a_link_stays_a_link(tmp_path, mode):
+def test_a_file_keeps_its_mode(tmp_path, mode):
+    (path := tmp_path / "file").write_text("old")
+    path.chmod(mode)
+    before = path.stat().st_mode
+    write_atomically(path, b"new")
+    assert (path.stat().st_mode, contents(tmp_path)) == (before, {"file": b"new"})
+
+
+@wine_lacks("symbolic links")
+def test_a_link_stays_a_link(tmp_path):
     real, link = tmp_path / "real", tmp_path / "link"
     real.write_text("old")
-    real.chmod(mode)
+    real.chmod(0o444)
     link.symlink_to("real")
     write_atomically(link, b"new")
-    assert (link.is_symlink(), stat.S_IMODE(real.stat().st_mode)) == (True, mode)
+    assert (link.is_symlink(), stat.S_IMODE(real.stat().st_mode)) == (True, 0o444)
     assert contents(tmp_path) == {"real": b"new", "link": b"new"}
 
 
+@windows_lacks("POSIX modes")
 def test_a_mode_that_is_asked_for_wins(tmp_path):
     (path := tmp_path / "login").write_text("old")
     write_atomically(path, b"secret", mode=0o600)
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can write as another owner")
+@pytest.mark.skipif(not is_root(), reason="only root can write as another owner")
+@windows_lacks("POSIX owners")
 def test_root_leaves_a_file_to_its_owner(tmp_path):
     (path := tmp_path / "theirs").write_text("old")
     os.chown(path, 1234, 1235)
@@ -70,10 +83,11 @@ def test_ctrl_c_among_the_renames_still_replaces_all(tmp_path, monkeypatch):
     assert contents(tmp_path) == {"a": b"new", "b": b"new"}
 
 
-def test_text_keeps_its_mark_and_line_endings(tmp_path):
-    (path := tmp_path / "notes").write_bytes("a\r\n".encode("utf-8-sig"))
-    rewrite_text(path, "a\nb\n")
-    assert path.read_bytes() == "a\r\nb\r\n".encode("utf-8-sig")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_text_keeps_its_encoding_its_mark_and_its_line_endings(tmp_path, encoding):
+    (path := tmp_path / "notes").write_bytes("\ufeff汉\r\n".encode(encoding))
+    rewrite_text(path, read_text(path) + "b\n")
+    assert path.read_bytes() == "\ufeff汉\r\nb\r\n".encode(encoding)
 
 
 def test_runs_at_once_keep_each_others_timings(tmp_path):

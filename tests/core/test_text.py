@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.limits import windows_lacks
 from tiercel.core import globs, secrets
 from tiercel.core.files import safe_name
 from tiercel.core.masking.escapes import EscapedForms
@@ -114,6 +115,7 @@ def test_only_long_values_of_secret_sounding_variables_are_masked():
     assert secrets.mask("pw-12345678 short dvorak-layout") == "*** short dvorak-layout"
 
 
+@windows_lacks("sh")
 @settings(max_examples=40)
 @given(
     st.text("a $`'\"\\;&*(){}\n汉#", min_size=1),

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from devtools.hosts import Keys
-from tests.limits import PORTABLE
+from tests.limits import PORTABLE, skip_if, windows_lacks
 from tiercel import eventually
 from tiercel.hosts.ports import free_port, is_open
 
@@ -57,6 +57,7 @@ class Box:
     """A real sshd on loopback, whose sessions have their own HOME and temporary folder."""
 
     def __init__(self, project, keys):
+        self.is_shared = False
         self.project, self.temp = project, project.root.parent / "box temp"
         self.temp.mkdir()
         port = free_port()
@@ -72,6 +73,7 @@ class Box:
 
     def config(self, text, patience="20s"):
         facts = f'ssh_config = "ssh config"\npython = "{sys.executable}"\nlink_timeout = "{patience}"\n'
+        facts += f"share_connection = {str(self.is_shared).lower()}\n"
         self.project.config(f"[host.box]\n{facts}[host.other]\n{facts}{text}")
 
     def assert_clean(self, timeout=3):
@@ -84,6 +86,7 @@ class Box:
 
 @pytest.fixture(scope="session")
 def keys(tmp_path_factory):
+    skip_if(windows_lacks("a POSIX sshd to test against"))
     return Keys(tmp_path_factory.mktemp("keys"))
 
 

@@ -89,6 +89,20 @@ def test_a_service_on_a_host_is_reached_from_anywhere(project, box, host):
     box.assert_clean()
 
 
+def test_without_a_shared_connection_ports_go_both_ways_and_a_lost_forward_is_a_lost_link(project, box):
+    box.is_shared = False
+    project.write("public/a", "served")
+    box.config(f"{WEB}[layer.a]\nhost = 'other'\nrun = {GET}")
+    assert "a | b'served'" in project.tiercel("run", "-v").stdout
+    with start_waiting(project, box, "2s") as runner:
+        ours = psutil.Process(runner.pid).children(recursive=True)
+        [tunnel] = [one for one in ours if one.name() == "ssh" and " -L" in " ".join(one.cmdline())]
+        tunnel.kill()
+        (layer,) = json.load(runner.stdout)["layers"]
+    assert (layer["verdict"], "was lost" in layer["reason"]) == ("unproven", True)
+    box.assert_clean(15)
+
+
 def test_a_forwarded_port_is_not_taken_for_a_ready_service(project, box):
     box.config(
         "[service.web]\nhost='box'\nrun='sleep 600'\nready.timeout='300ms'\n[layer.a]\nrun='true {web.url}'"
@@ -136,8 +150,8 @@ def start_waiting(project, box, patience="20s"):
     return runner
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_one_connection_carries_no_secret_in_its_arguments_and_all_ends_with_tiercel(project, box, number):
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
+def test_one_connection_carries_no_secret_in_its_arguments_and_all_ends_with_tiercel(project, box, name):
     with start_waiting(project, box) as runner:
         sleepers = [
             one for one in psutil.Process(box.sshd.pid).children(recursive=True) if one.name() == "sleep"
@@ -149,8 +163,9 @@ def test_one_connection_carries_no_secret_in_its_arguments_and_all_ends_with_tie
             for line in project.processes()
             if "open-sesame" in line or told["TIERCEL_WEB_SECRET"] in line
         ] == []
-        assert len(box.link.peers) == 2
-        runner.send_signal(number)
+        ends = len(box.link.peers)
+        runner.send_signal(signal.Signals[name])
+    assert ends == 2
     box.assert_clean(10)
 
 

@@ -1,4 +1,7 @@
+import io
 import os
+import sys
+import tarfile
 
 import pytest
 
@@ -15,14 +18,17 @@ def test_outputs_are_replaced_together_or_not_at_all(tmp_path):
         (folder / "b").write_text(text * 40_000)
     os.link(there / "a", there / "linked")
 
-    def copy(line):
-        session = Process(
-            ["sh", "-c", line], cwd=there, env=os.environ, stdin=Stream.PIPE, stderr=Stream.PIPE
-        )
+    def copy(*names, most=None):
+        with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
+            for name in names:
+                archive.add(there / name, name)
+        (there / "tar").write_bytes(packed.getvalue()[:most])
+        argv = [sys.executable, "-c", "import sys; sys.stdout.buffer.write(open('tar', 'rb').read())"]
+        session = Process(argv, cwd=there, env=os.environ, stdin=Stream.PIPE, stderr=Stream.PIPE)
         return receive(session, lambda name: here / name)
 
     with pytest.raises(Unproven, match="Copying files over ssh failed"):
-        copy("tar -cf - a b | head -c 100000")
+        copy("a", "b", most=100_000)
     assert {path.name: path.read_text()[:3] for path in here.iterdir()} == {"a": "old", "b": "old"}
-    assert copy("tar -cf - a b linked") == ["a", "b", "linked"]
+    assert copy("a", "b", "linked") == ["a", "b", "linked"]
     assert {path.read_text()[:3] for path in here.iterdir()} == {"new"}

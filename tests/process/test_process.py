@@ -5,14 +5,20 @@ from pathlib import Path
 
 import pytest
 
+from tests.limits import windows_lacks
 from tiercel.process import logs
-from tiercel.process.supervised import CannotStart, Process, Stream, capture, is_dead
+from tiercel.process.supervised import CannotStart, Exit, Process, Stream, capture, is_dead
 
 
 def shell(line, **options):
     return Process(["sh", "-c", line], cwd=Path("/"), env={"PATH": os.environ["PATH"]}, **options)
 
 
+def python(code, **options):
+    return Process([sys.executable, "-S", "-c", code], cwd=Path("/"), env={}, **options)
+
+
+@windows_lacks("further descriptors")
 def test_streams_and_further_descriptors_reach_the_child():
     reading, writing = os.pipe()
     process = shell(
@@ -26,6 +32,7 @@ def test_streams_and_further_descriptors_reach_the_child():
     assert process.wait().code == 5
 
 
+@windows_lacks("/proc")
 def test_a_child_inherits_no_other_descriptor_and_no_ignored_signal():
     _, output = capture(
         ["sh", "-c", "ls /proc/$$/fd; grep SigIgn /proc/$$/status"], cwd=Path("/"), env=os.environ
@@ -35,6 +42,7 @@ def test_a_child_inherits_no_other_descriptor_and_no_ignored_signal():
     assert int(ignored, 16) & (1 << signal.SIGPIPE - 1 | 1 << signal.SIGINT - 1) == 0
 
 
+@windows_lacks("POSIX signals")
 def test_one_that_ignores_sigterm_is_killed():
     process = shell("trap '' TERM; echo ready; sleep 600")
     with process.stdout:
@@ -43,6 +51,7 @@ def test_one_that_ignores_sigterm_is_killed():
         assert str(process.stop(0.05)) == "killed by SIGKILL"
 
 
+@windows_lacks("POSIX signals")
 def test_a_signal_reaches_the_command_alone_and_its_survivors_are_named():
     process = shell(
         f"'{sys.executable}' -c 'import signal; print(flush=True); signal.pause()' & wait", linger=0.01
@@ -56,18 +65,36 @@ def test_a_signal_reaches_the_command_alone_and_its_survivors_are_named():
 
 
 def test_a_program_that_cannot_start_says_why(tmp_path):
-    (tmp_path / "junk").write_bytes(b"\x00\x01")
-    (tmp_path / "junk").chmod(0o755)
-    with pytest.raises(CannotStart, match="Exec format error"):
-        Process(["./junk"], cwd=tmp_path, env={})
+    (tmp_path / "junk.exe").write_bytes(b"\x00\x01")
+    (tmp_path / "junk.exe").chmod(0o755)
+    with pytest.raises(CannotStart, match=r"Exec format error|Bad EXE format|not (a valid|compatible)"):
+        Process(["./junk.exe"], cwd=tmp_path, env={})
     with pytest.raises(CannotStart, match="not on PATH"):
-        Process(["junk"], cwd=tmp_path, env={})
+        Process(["junk.exe"], cwd=tmp_path, env={})
+
+
+@pytest.mark.parametrize(
+    ("code", "output", "is_missing"),
+    [
+        (127, "sh: 1: x: not found", True),
+        (
+            1,
+            "'x' is not recognized as an internal or external command,\noperable program.",
+            True,
+        ),
+        (9009, "Der Befehl ist entweder falsch geschrieben", True),
+        (1, "key: not found", False),
+        (1, "'x' is not recognized as an internal or external command,\noperable program.\n1 failed", False),
+    ],
+)
+def test_a_missing_program_is_known_from_either_shell(code, output, is_missing):
+    assert Exit(code).is_command_not_found(output) == is_missing
 
 
 def test_a_log_keeps_both_ends_of_a_flood(tmp_path, monkeypatch):
     monkeypatch.setattr(logs, "KEPT_AT_EACH_END", 1000)
     log = logs.Log(tmp_path / "log")
-    with shell("seq 200000") as process:
+    with python(r"open(1, 'wb').writelines(b'%d\n' % n for n in range(1, 200001))") as process:
         log.follow(process.stdout)
         process.wait()
     log.close()

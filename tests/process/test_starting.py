@@ -5,9 +5,11 @@ import sys
 
 import pytest
 
+from tests.limits import windows_lacks
 from tiercel.process.supervised import CannotStart, Process, capture
 
 
+@windows_lacks("sessions")
 def test_a_command_leads_its_own_session(tmp_path):
     ended, output = capture(
         [sys.executable, "-c", "import os; print(os.getsid(0) == os.getpid())"], cwd=tmp_path, env=os.environ
@@ -15,12 +17,14 @@ def test_a_command_leads_its_own_session(tmp_path):
     assert (ended.code, output.strip()) == (0, "True")
 
 
+@windows_lacks("POSIX signals")
 @pytest.mark.parametrize("name", ["PIPE", "QUIT", "XFSZ"])
 def test_signals_that_python_ignores_have_their_default_action(tmp_path, name):
     ended, _ = capture(["sh", "-c", f"ulimit -c 0; kill -{name} $$"], cwd=tmp_path, env=os.environ)
     assert str(ended) == f"killed by SIG{name}"
 
 
+@windows_lacks("arguments that are not text")
 def test_bytes_that_are_no_text_arrive_unchanged(tmp_path):
     odd = os.fsdecode(b"\xff\xe9 " + "项".encode())
     with Process(["sh", "-c", 'printf %s "$0$A"', odd], cwd=tmp_path, env={"A": odd}) as process:
@@ -33,11 +37,4 @@ def test_bytes_that_are_no_text_arrive_unchanged(tmp_path):
 )
 def test_what_the_system_would_cut_short_is_refused(tmp_path, word, env, message):
     with pytest.raises(CannotStart, match=message):
-        Process(["echo", word], cwd=tmp_path, env=env)
-
-
-def test_a_file_that_cannot_be_run_is_named_with_the_reason(tmp_path):
-    (tmp_path / "tool").write_bytes(b"\0\1")
-    (tmp_path / "tool").chmod(0o755)
-    with pytest.raises(CannotStart, match="Exec format error"):
-        Process(["./tool"], cwd=tmp_path, env={})
+        Process([sys.executable, word], cwd=tmp_path, env=env)

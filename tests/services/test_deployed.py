@@ -12,6 +12,8 @@ def deployed(tmp_path_factory):
     for name in ("right", "wrong"):
         words = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout {name}.key "
         words += f"-out {name}.pem -subj /CN={name} -addext subjectAltName=IP:127.0.0.1"
+        words += " -addext basicConstraints=critical,CA:true -config settings"
+        (folder / "settings").write_text("[req]\ndistinguished_name = req\n")
         subprocess.run(words.split(), cwd=folder, check=True, capture_output=True)
 
     class Handler(http.server.BaseHTTPRequestHandler):

@@ -1,9 +1,12 @@
 import http.server
 import json
+import os
 import socket
 import threading
 
 import pytest
+
+from tests.limits import WINDOWS, windows_lacks
 
 SERVER = """
 import http.server, json, os, sys
@@ -26,12 +29,24 @@ print("\\x1b[32mserving\\x1b[0m now", end="", flush=True)
 server.serve_forever()
 """
 GET = "import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read().decode())"
+SLEEP = 'python -c "import time; time.sleep(600)"'
+# Brings the server down, and then waits for it to be back.
+CRASH = """
+import sys, urllib.request
+from tiercel import eventually
+try:
+    urllib.request.urlopen(sys.argv[1] + "/die")
+except OSError:
+    eventually(lambda: urllib.request.urlopen(sys.argv[1]), timeout=600)
+    open("back", "w")
+"""
 
 
 @pytest.fixture
 def run_with(project):
     project.write("server.py", SERVER)
     project.write("get.py", GET)
+    project.write("crash.py", CRASH)
 
     def run(service, layer="run = 'python get.py {web.url}'", **options):
         start = "" if "run =" in service else "run = 'python server.py {port}'"
@@ -45,17 +60,18 @@ def run_with(project):
 
 def test_each_start_has_its_own_port_folder_and_secret_and_leaves_its_log(project, run_with):
     seen = []
+    url = "%TIERCEL_WEB_URL%" if WINDOWS else "$TIERCEL_WEB_URL"
     for _ in range(2):
         outcome, layer = run_with(
             "run = 'python server.py {port} {tmp} {secret}'",
-            """run = 'python get.py $TIERCEL_WEB_URL > "$OUTSIDE/got"; test -d {web.tmp}'""",
+            f"run = 'python get.py {url} > ../outside/got && cd {{web.tmp}}'",
         )
         assert outcome.code == 0
         seen.append(json.loads((project.outside / "got").read_text())["argv"])
     assert seen[0][1] != seen[1][1]
     assert seen[0][2] != seen[1][2]
     assert list(project.temp.iterdir()) == []
-    assert layer["evidence"][0].endswith("e2e/service-web.log")
+    assert layer["evidence"][0].endswith(os.path.join("e2e", "service-web.log"))
     assert "GET / HTTP" in (project.root / layer["evidence"][0]).read_text()
 
 
@@ -71,7 +87,7 @@ def test_the_layer_waits_for_readiness(run_with, ready):
     [
         ("env.REFUSALS = '9999'\nready = { http = '/health', timeout = '2s' }", "GET /health answered 503"),
         ("ready = { log = 'never', timeout = '100ms' }", 'no line of its output matches "never"'),
-        ("run = 'sleep 600'\nready.timeout = '100ms'", "Tell it its port with {port}"),
+        (f"run = '{SLEEP}'\nready.timeout = '100ms'", "Tell it its port with {port}"),
     ],
 )
 def test_a_service_that_never_becomes_ready_is_unproven_and_says_what_was_seen(run_with, service, saw):
@@ -81,14 +97,16 @@ def test_a_service_that_never_becomes_ready_is_unproven_and_says_what_was_seen(r
 
 
 def test_one_that_dies_early_is_given_up_at_once_with_its_last_output(project, run_with):
-    outcome, layer = run_with("run = 'echo no database; exit 7'\nready.timeout = '1h'", "run = 'touch ran'")
+    outcome, layer = run_with(
+        "run = 'echo no database&& exit 7'\nready.timeout = '1h'", "run = 'echo 1 > ran'"
+    )
     assert outcome.code == 3
     assert layer["reason"] == 'Service "web" died before it was ready: exit 7.\nIts last output:\nno database'
     assert not (project.root / "ran").exists()
 
 
 def test_one_that_dies_in_use_fails_the_layer_at_once(run_with):
-    outcome, layer = run_with("", "run = 'python get.py {web.url}/die || true; sleep 600'")
+    outcome, layer = run_with("", "run = 'python crash.py {web.url}'")
     assert (outcome.code, layer["reason"]) == (1, 'service "web" died')
     assert "out of luck" in outcome.checks["service:web"]["message"]
 
@@ -97,7 +115,7 @@ def test_one_that_dies_in_use_fails_the_layer_at_once(run_with):
 def test_a_restarted_service_serves_later_tests_and_its_crash_is_reported(project, run_with, allowed, code):
     outcome, _ = run_with(
         f"restart = true\nallow_crashes = {allowed}",
-        "run = 'python get.py {web.url}/die || true; until python get.py {web.url}; do :; done; touch back'",
+        "run = 'python crash.py {web.url}'",
     )
     assert (outcome.code, outcome.checks["service:web"]["verdict"]) == (code, "failed")
     assert (project.root / "back").exists()
@@ -122,9 +140,17 @@ def test_a_stranger_on_a_fixed_port_is_not_taken_for_the_service(run_with):
     assert "something else is listening" in layer["reason"]
 
 
-def test_files_make_a_private_home_and_a_placeholder_starts_another_service(run_with):
+def test_files_make_a_private_home_and_a_placeholder_starts_another_service(project, run_with):
+    project.write(
+        "app.py",
+        """
+        import pathlib, urllib.request
+        urllib.request.urlopen((pathlib.Path.home() / ".config/app/upstream").read_text())
+        import server
+        """,
+    )
     outcome, _ = run_with(
-        """run = 'python get.py "$(cat ~/.config/app/upstream)" && exec python server.py {port}'
+        """run = 'python app.py {port}'
         files = { ".config/app/upstream" = "{db.url}" }
         [service.db]
         run = ["python", "server.py", "{port}"]"""
@@ -150,6 +176,7 @@ def test_loopback_bypasses_the_proxy_for_us_and_for_children(run_with):
     assert (outcome.code, asked) == (0, [])
 
 
+@windows_lacks("sh")
 def test_a_death_just_before_the_layer_ends_is_not_missed(project):
     # The child that stays keeps the supervisor from telling of the death at once.
     project.config("""

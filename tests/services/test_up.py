@@ -3,22 +3,34 @@ import shutil
 
 import pytest
 
+from tests.limits import WINDOWS
 from tiercel import eventually
 
 CONFIG = """
     [service.web]
-    run = "sh serve.sh {port}"
+    run = "python serve.py {port} --bind 127.0.0.1"
     [layer.e2e]
-    run = 'echo "$TIERCEL_WEB_URL $TIERCEL_WEB_SECRET" > "$OUTSIDE/used"; eval "$MORE"'
+    run = "python use.py"
     services = ["web"]
     [layer.tests]
     pytest = "e2e"
+"""
+SERVE = "import runpy; runpy.run_module('http.server', run_name='__main__')\n"
+USE = """
+    from os import environ
+    with open(environ["OUTSIDE"] + "/used", "w") as file:
+        print(environ["TIERCEL_WEB_URL"], environ["TIERCEL_WEB_SECRET"], file=file)
+    if pid := environ.get("KILL"):
+        import psutil
+        (service := psutil.Process(int(pid))).kill()
+        service.wait()
 """
 
 
 @pytest.fixture
 def up(project):
-    project.write("serve.sh", 'exec python -m http.server "$1" --bind 127.0.0.1')
+    project.write("serve.py", SERVE)
+    project.write("use.py", USE)
     project.write(
         "e2e/test_a.py", "import os\ndef test_a(services): assert services['web'].url == os.environ['URL']"
     )
@@ -32,6 +44,7 @@ def up(project):
 
 def used(project, **options):
     outcome = project.tiercel("run", "e2e", **options)
+    assert (project.outside / "used").exists(), outcome
     return outcome, *(project.outside / "used").read_text().split()
 
 
@@ -47,14 +60,15 @@ def test_runs_and_plain_pytest_use_the_kept_service_and_its_secret_is_in_no_file
 
 
 @pytest.mark.parametrize(
-    ("change", "named"),
+    ("name", "text", "named"),
     [
-        ("echo >> serve.sh", "serve.sh changed"),
-        ("sed -i 's/{port}/{port} x/' tiercel.toml", "[service.web] changed"),
+        ("serve.py", SERVE + "\n", "serve.py changed"),
+        ("tiercel.toml", CONFIG.replace("--bind", "-b"), "[service.web] changed"),
     ],
+    ids=["script", "config"],
 )
-def test_a_changed_service_is_not_reused(project, up, change, named):
-    project.run("sh", "-c", change)
+def test_a_changed_service_is_not_reused(project, up, name, text, named):
+    project.write(name, text)
     outcome, url, _ = used(project)
     assert (outcome.code, url != up["url"], named in outcome.stdout) == (0, True, True)
     assert project.tiercel("status").code == 3
@@ -68,24 +82,23 @@ def test_it_comes_back_after_a_crash_and_only_a_crash_in_use_fails_a_layer(proje
     )
     assert (again["url"], again["crashes"]) == (up["url"], 1)
     assert used(project)[0].code == 0
-    kill = f"kill -9 {again['pid']}; while kill -0 {again['pid']}; do :; done"
-    assert used(project, env={"MORE": kill})[0].code == 1
+    assert used(project, env={"KILL": str(again["pid"])})[0].code == 1
 
 
 def test_the_daemon_ends_when_the_store_is_deleted(project, up):
-    shutil.rmtree(project.root / ".tiercel")
+    shutil.rmtree(project.root / ".tiercel", ignore_errors=WINDOWS)  # where an open log cannot be deleted
     eventually(lambda: project.processes() == [], timeout=15)
 
 
 def test_a_service_that_cannot_start_leaves_no_daemon(project):
-    project.config("[service.web]\nrun = 'echo no disk; exit 1'")
+    project.config("[service.web]\nrun = 'echo no disk && exit 1'")
     outcome = project.tiercel("up")
     assert (outcome.code, "no disk" in outcome.stderr, project.processes()) == (3, True, [])
 
 
 def test_an_ignored_script_counts_also_after_an_assignment(project, up):
-    project.write(".gitignore", "serve.sh\n")
-    project.config(CONFIG.replace("sh serve.sh", "MODE=test sh serve.sh"))
+    project.write(".gitignore", "serve.py\n")
+    project.config(CONFIG if WINDOWS else CONFIG.replace("python serve.py", "MODE=test python serve.py"))
     assert project.tiercel("up").code == 0
-    project.run("sh", "-c", "echo >> serve.sh")
-    assert "serve.sh changed" in project.tiercel("status").stdout
+    project.write("serve.py", SERVE + "\n")
+    assert "serve.py changed" in project.tiercel("status").stdout

@@ -31,5 +31,7 @@ class Host(Table, frozen=True):
     """Its Python, which only pytest layers and {python} need."""
     link_timeout: Duration = "20s"
     """With no answer for this long, the connection counts as lost, and the host ends all our processes."""
+    share_connection: bool = True
+    """Do all work over one ssh connection. On a Windows machine, ssh cannot, and this is ignored."""
     rdp: Rdp | None = None
     """For screenshots of its whole desktop."""

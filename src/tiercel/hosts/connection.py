@@ -1,6 +1,11 @@
-"""One shared ssh connection to a host, and the supervisor at its far end that cleans up when it goes."""
+"""An ssh connection to a host, and the supervisor at its far end that cleans up when it goes.
+
+Sessions and forwards share it. Where ssh cannot share, as on Windows, each makes a connection of its own.
+"""
 
 import os
+import re
+import shutil
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,6 +18,7 @@ from tiercel.core.waiting import parse_duration
 from tiercel.hosts.dialects import BEGINS, Posix, Windows
 from tiercel.process import environment, scratch
 from tiercel.process.logs import Log
+from tiercel.process.platform import WINDOWS
 from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import Process, Stream, capture
 
@@ -20,6 +26,8 @@ KEPT_FOR = 86400
 """Seconds for which a host keeps the services of `tiercel up` without hearing from us."""
 _SOCKET = "s"
 """Named relative to its folder where we can, since a socket's path may have only about 100 bytes."""
+_MOST_LOGINS = 8
+"""At once. By default, sshd drops connections while ten others have not yet logged in."""
 _OVERRIDES = (
     "BatchMode=yes",
     "ClearAllForwardings=yes",
@@ -27,6 +35,7 @@ _OVERRIDES = (
     "RemoteCommand=none",
     "RequestTTY=no",
     "LogLevel=ERROR",
+    "ServerAliveCountMax=3",
 )
 
 
@@ -49,11 +58,18 @@ class Connection:
         self._link_timeout = parse_duration(self.table.link_timeout)
         self._folder = scratch.new_folder()
         self._options = [f"-oConnectTimeout={max(5, round(self._link_timeout))}"]
+        self._options += [f"-oServerAliveInterval={max(1, round(self._link_timeout / 4))}"]
         self._options += [f"-o{option}" for option in _OVERRIDES]
         if self.table.ssh_config:
-            # Through a link, since xdist's gateways cannot take a path with a space.
-            (self._folder / "config").symlink_to(config.root / os.path.expanduser(self.table.ssh_config))
+            # A copy, since xdist's gateways cannot take a path with a space. ssh reports a missing one.
+            with suppress(OSError):
+                own = config.root / os.path.expanduser(self.table.ssh_config)
+                shutil.copyfile(own, self._folder / "config")
             self._options += ["-F", str(self._folder / "config")]
+        self._is_shared = self.table.share_connection and not WINDOWS
+        self._tunnels: dict[tuple[str, int, int], Process] = {}
+        """The ssh of each forward, if the connection is not shared."""
+        self._logins = threading.BoundedSemaphore(_MOST_LOGINS)
         self._mark = os.urandom(8).hex()
         self._asking = threading.RLock()
         self._writing = threading.Lock()
@@ -65,13 +81,13 @@ class Connection:
     def ssh_arguments(self, *, from_anywhere: bool = True) -> list[str]:
         """What follows "ssh" to run a command over this connection."""
         socket = short(self._folder / _SOCKET).replace("%", "%%") if from_anywhere else _SOCKET
+        socket = socket if self._is_shared else "none"
         return ["-S", socket, *self._options, "-oControlMaster=no", "--", self.table.address or self.name]
 
     def _connect(self) -> None:
         with self._asking:
             (self._folder / _SOCKET).unlink(missing_ok=True)
-            interval = f"-oServerAliveInterval={max(1, round(self._link_timeout / 4))}"
-            options = ["-oControlMaster=yes", "-oControlPersist=no", interval, "-oServerAliveCountMax=3"]
+            options = ["-oControlMaster=yes", "-oControlPersist=no"] if self._is_shared else []
             master = self._ssh(options, self.dialect.entry, Stream.PIPE)
             self._master, self._errors = master, Log()
             self._answers = open(master.stdout.fileno(), "rb", closefd=False)  # noqa: SIM115
@@ -89,7 +105,7 @@ class Connection:
                 self.call("t_open", f"{silence:g}", "yes" if self.keep else "", self.root)
             )
             for forward in self.forwards:
-                self._control("forward", *forward)
+                self._open_forward(*forward)
 
     def _ssh(self, first: Sequence[str], command: str, stderr: Stream) -> Process:
         # Of an option given twice, ssh takes the first.
@@ -100,9 +116,11 @@ class Connection:
         """Run a command in a new ssh session, with the login scripts' output skipped."""
         if not self.alive:
             raise self._lost()
-        process = self._ssh((), self.dialect.announcement + command, stderr)
-        while self.dialect.announcement and (line := process.stdout.readline()) and not line.endswith(BEGINS):
-            pass
+        announcement = self.dialect.announcement
+        with self._logins:
+            process = self._ssh((), announcement + command, stderr)
+            while announcement and (line := process.stdout.readline()) and not line.endswith(BEGINS):
+                pass
         return process
 
     def call(self, *words: str) -> bytes:
@@ -121,6 +139,8 @@ class Connection:
         return answer
 
     def _write(self, data: bytes) -> None:
+        if any(tunnel.poll() for tunnel in self._tunnels.copy().values()):
+            self._master.stop(0)  # without one of its forwards, the link is as good as lost
         with self._writing, suppress(OSError, ValueError):  # the answer that does not come tells the caller
             send(self._master, data)
 
@@ -154,26 +174,59 @@ class Connection:
 
     def forward(self, direction: str, here: int, there: int) -> None:
         """Forward a loopback port: "L" from here to the host, "R" from the host to here."""
-        self._control("forward", direction, here, there)
+        self._open_forward(direction, here, there)
         self.forwards.append((direction, here, there))
 
     def cancel(self, direction: str, here: int, there: int) -> None:
         """Undo a `forward`."""
         self.forwards.remove((direction, here, there))
-        with suppress(Unproven):
-            self._control("cancel", direction, here, there)
+        if self._is_shared:
+            self._control("cancel", _route(direction, here, there))
+        elif tunnel := self._tunnels.pop((direction, here, there), None):
+            _end(tunnel)
 
-    def _control(self, request: str, direction: str, here: int, there: int) -> None:
-        listen, connect = (here, there) if direction == "L" else (there, here)
-        route = f"-{direction}127.0.0.1:{listen}:127.0.0.1:{connect}"
-        argv = ["ssh", "-F", "none", "-S", _SOCKET, "-O", request, route, "tiercel"]
-        ended, output = capture(argv, cwd=self._folder, env=environment.inherited())
-        if ended.code:
+    def _open_forward(self, direction: str, here: int, there: int) -> None:
+        if self._is_shared:
+            problem = self._control("forward", _route(direction, here, there))
+        else:
+            problem = self._open_tunnel(direction, here, there)
+        if problem:
             raise Unproven(
-                f'Host "{self.name}" did not forward port {there}; is AllowTcpForwarding on? {output}'
+                f'Host "{self.name}" did not forward port {there}; is AllowTcpForwarding on? {problem}'
             )
 
+    def _control(self, request: str, route: str) -> str:
+        """Ask the shared connection, and return what went wrong."""
+        argv = ["ssh", "-F", "none", "-S", _SOCKET, "-O", request, route, "tiercel"]
+        ended, output = capture(argv, cwd=self._folder, env=environment.inherited())
+        return (output or str(ended)) if ended.code else ""
+
+    def _open_tunnel(self, direction: str, here: int, there: int) -> str:
+        """Start an ssh that holds one forward, and return what went wrong.
+
+        The forwards in the user's config cannot be cleared without ours, so a failed one must not end ssh.
+        It warns of each before its session answers.
+        """
+        options = ["-oClearAllForwardings=no", "-oExitOnForwardFailure=no", "-oLogLevel=INFO"]
+        refusal = rf"listen (to )?port:? {here if direction == 'L' else there}\b".encode()
+        said = b""
+        with self._logins:
+            tunnel = self._ssh([*options, _route(direction, here, there)], self.dialect.entry, Stream.STDOUT)
+            with suppress(OSError):
+                send(tunnel, self.dialect.library() + self.dialect.call(["t_listening", "1"], self._mark))
+            while self._mark.encode() not in said and (line := tunnel.stdout.readline()):
+                said += line
+        Log().follow(tunnel.stdout)
+        warnings, answered, _ = said.partition(self._mark.encode())
+        if answered and not re.search(refusal, warnings):
+            self._tunnels[direction, here, there] = tunnel
+            return ""
+        _end(tunnel)
+        return warnings.decode("utf-8", "replace").strip() or "ssh ended."
+
     def _disconnect(self) -> None:
+        while self._tunnels:
+            _end(self._tunnels.popitem()[1])
         with self._writing:
             self._master.stdin.close()
         if self._master.poll(self._link_timeout) is None:
@@ -184,6 +237,16 @@ class Connection:
         self._closed.set()
         self._write(self.dialect.call(["t_close"]))
         self._disconnect()
+
+
+def _route(direction: str, here: int, there: int) -> str:
+    listen, connect = (here, there) if direction == "L" else (there, here)
+    return f"-{direction}127.0.0.1:{listen}:127.0.0.1:{connect}"
+
+
+def _end(tunnel: Process) -> None:
+    tunnel.stdin.close()
+    tunnel.stop(0)
 
 
 def send(process: Process, data: bytes) -> None:

@@ -1,17 +1,22 @@
 """Files to and from a host, as a tar stream through an ssh session."""
 
+import errno
 import io
 import shutil
 import tarfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from tiercel.core.errors import Unproven
 from tiercel.core.files import Replacement
 from tiercel.process.logs import Log
+from tiercel.process.platform import WINDOWS
 from tiercel.process.supervised import Process
+
+_BROKEN_PIPE = (errno.EPIPE, errno.EINVAL) if WINDOWS else (errno.EPIPE,)
 
 
 @contextmanager
@@ -22,7 +27,9 @@ def _checked(session: Process) -> Iterator[None]:
     with session, session.stdout:
         try:
             yield
-        except (BrokenPipeError, tarfile.TarError) as error:
+        except (OSError, tarfile.TarError) as error:
+            if isinstance(error, OSError) and error.errno not in _BROKEN_PIPE:
+                raise
             problem = str(error)
         while session.stdout.read(1 << 16):
             pass
@@ -48,11 +55,20 @@ def send(session: Process, files: Mapping[str, bytes | Path]) -> None:
     ):
         for name, content in files.items():
             if isinstance(content, Path):
-                archive.add(content, name, recursive=False)
+                mode = partial(_with_posix_mode, content) if WINDOWS else None
+                archive.add(content, name, recursive=False, filter=mode)
             else:
                 entry = tarfile.TarInfo(name)
                 entry.size, entry.mtime, entry.mode = len(content), int(time.time()), 0o600
                 archive.addfile(entry, io.BytesIO(content))
+
+
+def _with_posix_mode(path: Path, entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    """Windows has no execute bit, so a file's start tells whether it is a program."""
+    if entry.isfile():
+        with path.open("rb") as file:
+            entry.mode = 0o755 if file.read(4).startswith((b"#!", b"\x7fELF")) else 0o644
+    return entry
 
 
 def receive(session: Process, destination: Callable[[str], Path | None]) -> list[str]:

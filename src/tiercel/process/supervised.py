@@ -77,11 +77,11 @@ class Exit(Struct, frozen=True):
 def find_program(name: str, cwd: Path, env: Mapping[str, str]) -> str | None:
     """The file that a shell in `cwd` would run for `name`."""
     name = os.path.join(cwd, name) if os.path.dirname(name) else name
-    folders = (os.path.join(cwd, folder) for folder in env.get("PATH", os.defpath).split(os.pathsep))
     if sys.platform == "win32":
         from tiercel.process.platform.windows import which
 
-        return which(name, folders)
+        return which(name, cwd, env)
+    folders = (os.path.join(cwd, folder) for folder in env.get("PATH", os.defpath).split(os.pathsep))
     return shutil.which(name, path=os.pathsep.join(folders))
 
 

@@ -10,8 +10,9 @@ import signal
 import stat
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from tiercel.core.errors import UsageError
 from tiercel.core.waiting import LONGEST_BLOCK, Deadline
@@ -32,10 +33,12 @@ _AS_SIGNALS = {_ENDED_BY_US: -signal.SIGTERM, 0xC000013A: -signal.SIGBREAK}
 _LONGEST_DYING = 5
 
 
-def which(name: str, folders: Iterable[str]) -> str | None:
+def which(name: str, cwd: Path, env: Mapping[str, str]) -> str | None:
     """The first program of that name. `shutil.which` would look in our own current folder first."""
+    search = {key.upper(): value for key, value in env.items()}.get("PATH", "")
+    folders = [folder.strip('"') for folder in (*search.split(os.pathsep), _SYSTEM) if folder]
     endings = ("",) if name.lower().endswith(_PROGRAMS) else _PROGRAMS
-    paths = (os.path.join(folder, name + ending) for folder in (*folders, _SYSTEM) for ending in endings)
+    paths = (os.path.join(cwd, folder, name + ending) for folder in folders for ending in endings)
     return next(map(os.path.normpath, filter(os.path.isfile, paths)), None)
 
 

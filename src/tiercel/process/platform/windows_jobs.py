@@ -60,7 +60,8 @@ class _Started(ctypes.Structure):
 
 def _checked(result: Any) -> Any:
     if not result:
-        raise ctypes.WinError(ctypes.get_last_error())
+        code = ctypes.get_last_error()
+        raise ctypes.WinError(code, ctypes.FormatError(code).replace("%1", "the file").rstrip(". "))
     return result
 
 
