@@ -57,7 +57,7 @@ class Box:
     """A real sshd on loopback, whose sessions have their own HOME and temporary folder."""
 
     def __init__(self, project, keys):
-        self.is_shared = False
+        self.is_shared = True
         self.project, self.temp = project, project.root.parent / "box temp"
         self.temp.mkdir()
         port = free_port()

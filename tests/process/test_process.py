@@ -84,7 +84,7 @@ def test_a_program_that_cannot_start_says_why(tmp_path):
         ),
         (9009, "Der Befehl ist entweder falsch geschrieben", True),
         (1, "key: not found", False),
-        (1, "'x' is not recognized as an internal or external command,\noperable program.\n1 failed", False),
+        (1, "'x' is not recognized as an internal or external command,\noperable.\n\n1 failed", False),
     ],
 )
 def test_a_missing_program_is_known_from_either_shell(code, output, is_missing):

@@ -209,11 +209,12 @@ class Connection:
         """
         options = ["-oClearAllForwardings=no", "-oExitOnForwardFailure=no", "-oLogLevel=INFO"]
         refusal = rf"listen (to )?port:? {here if direction == 'L' else there}\b".encode()
+        words = ["t_tunnel", self.root] if isinstance(self.dialect, Posix) else ["t_listening", "1"]
         said = b""
         with self._logins:
             tunnel = self._ssh([*options, _route(direction, here, there)], self.dialect.entry, Stream.STDOUT)
             with suppress(OSError):
-                send(tunnel, self.dialect.library() + self.dialect.call(["t_listening", "1"], self._mark))
+                send(tunnel, self.dialect.library() + self.dialect.call(words, self._mark))
             while self._mark.encode() not in said and (line := tunnel.stdout.readline()):
                 said += line
         Log().follow(tunnel.stdout)

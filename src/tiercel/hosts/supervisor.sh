@@ -17,6 +17,7 @@ t_open() {
         read -r earlier <"$root/supervisor"
         kill -s KILL -- "-$earlier" 2>/dev/null
     fi
+    t_end_tunnels
     echo $$ >"$root/supervisor"
     t_beat
     t_watch "$1" "$2" </dev/null >/dev/null 2>&1 &
@@ -36,7 +37,21 @@ t_watch() {
     t_close
 }
 
+# ROOT: note sshd's end of a connection that holds one forward. After a cut link, it would keep its port.
+t_tunnel() {
+    note="$1/tunnel.$PPID"
+    trap 'rm -f "$note"' EXIT
+    true >"$note"
+}
+
+t_end_tunnels() {
+    for note in "$root"/tunnel.*; do
+        [ ! -e "$note" ] || kill "${note##*.}" 2>/dev/null
+    done
+}
+
 t_close() {
+    t_end_tunnels
     t_sweep "" 0 >/dev/null 2>&1
     [ ! -e "$root/linked" ] || rm -f "/tmp/${root##*/}"
     t_remove ""
