@@ -27,6 +27,7 @@ import subprocess, sys
 child = subprocess.Popen([sys._base_executable, "-c", "import time; time.sleep(600)"])
 print(child.pid, flush=True)
 """
+LAUNCHERS = 1 if sys.prefix == sys.base_prefix else 2
 OWNER = "from tiercel.process import scratch; print(scratch.new_folder(), flush=True); input()"
 
 
@@ -142,7 +143,7 @@ def test_twenty_kills_leave_no_process_and_the_next_run_leaves_no_folder(project
             launcher.wait(chance.uniform(0, whole * 0.9))
         with suppress(psutil.NoSuchProcess, ValueError):  # it had ended
             victim = psutil.Process(launcher.pid)
-            while number % 2 and victim.exe() != sys._base_executable:
+            for _ in range(LAUNCHERS if number % 2 else 0):  # in turn, tiercel.exe and Python itself
                 victim = min(victim.children(), key=psutil.Process.create_time)
             victim.kill()
         launcher.wait()

@@ -8,14 +8,15 @@ import sys
 
 import pytest
 
-from devtools import ssh_relay, wine
+from devtools import linux_programs, wine
 from devtools.hosts import Keys
 from tiercel import eventually
 
-MAKE_SSH = """
-import sys
-from pip._vendor.distlib.scripts import ScriptMaker
-ScriptMaker(None, sys.argv[1]).make("ssh = ssh_relay:ssh")
+AS_ON_WINDOWS = """\
+    #!/bin/sh
+    case "$*" in *"-S none"*) exec /usr/bin/ssh "$@" ;; esac
+    echo "getsockname failed: Not a socket" >&2
+    exit 255
 """
 GET = """["{python}", "-c", "import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read())", "%s"]"""
 
@@ -52,7 +53,8 @@ def test_ctrl_c_at_a_terminal_ends_the_run_and_leaves_nothing(project, installed
 def test_a_windows_machine_drives_a_linux_host(project, installed, tmp_path):
     keys, tools = Keys(tmp_path), project.outside
     (there := tmp_path / "there").mkdir()
-    shutil.copy(ssh_relay.__file__, tools)
+    shutil.copy(linux_programs.installation() / "bridge.exe", tools / "ssh.exe")
+    project.write("../outside/ssh", AS_ON_WINDOWS).chmod(0o755)
     project.write("ssh config", keys.client_config({"box": ("127.0.0.1", 2222)}))
     project.write("public/a", "served")
     project.write("make.sh", "#!/bin/sh\nmkdir out; uname > out/made; echo 1..1; echo ok 1 - far")
@@ -80,25 +82,13 @@ def test_a_windows_machine_drives_a_linux_host(project, installed, tmp_path):
         outputs = ["out/**"]
     """)
     steps = """
-        tools=$1 make_ssh=$2; shift 2
         "$@" & sshd=$!
-        wine python -c "$make_ssh" "$tools"
-        export WINEPATH="$WINEPATH;$tools" PYTHONPATH="$tools"
-        wine tiercel run --json 2>/dev/null | cat > ../outside/run
+        WINEPATH="$WINEPATH;$TOOLS" wine tiercel run --json 2>/dev/null | cat > ../outside/run
         kill $sshd
     """
-    sshd = keys.sshd("127.0.0.1", 2222, {"TMPDIR": there})
-    session = [
-        sys.executable,
-        ssh_relay.__file__,
-        "sh",
-        "-c",
-        steps,
-        "sh",
-        wine.windows_path(tools),
-        MAKE_SSH,
-    ]
-    outcome = project.run(*wine.in_wine(installed, [*session, *sshd], real_root=True), timeout=280)
+    session = ["sh", "-c", steps, "sh", *keys.sshd("127.0.0.1", 2222, {"TMPDIR": there})]
+    argv = wine.in_wine(installed, session, real_root=True, TOOLS=wine.windows_path(tools))
+    outcome = project.run(*argv, timeout=280)
     report = json.loads((project.outside / "run").read_text())
     assert [layer["verdict"] for layer in report["layers"]] == ["passed"] * 3, (report, outcome)
     for name in ("here", "there"):
