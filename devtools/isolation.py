@@ -49,7 +49,7 @@ def is_isolated() -> bool:
 
 
 def can_isolate() -> bool:
-    return subprocess.run([*_UNSHARE, "true"], capture_output=True).returncode == 0
+    return sys.platform == "linux" and not subprocess.run([*_UNSHARE, "true"], capture_output=True).returncode
 
 
 def rerun_isolated(request) -> bool:

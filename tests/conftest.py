@@ -153,8 +153,12 @@ class Project:
             scratch = env.get("TIERCEL_SCRATCH", "")
             return env.get("OUTSIDE") == str(self.outside) or scratch.startswith(f"{self.temp}{os.sep}")
 
-        found = (process.info for process in psutil.process_iter(["environ", "cmdline"]))
-        return [" ".join(one["cmdline"]) for one in found if one["cmdline"] and is_ours(one["environ"] or {})]
+        def works_here(one):  # macOS hides the environment of its own programs
+            return one["pid"] != os.getpid() and Path(one.get("cwd") or "/").is_relative_to(self.root.parent)
+
+        wanted = ["pid", "environ", "cmdline", *["cwd"] * limits.PORTABLE]
+        found = (process.info for process in psutil.process_iter(wanted) if process.info["cmdline"])
+        return [" ".join(one["cmdline"]) for one in found if is_ours(one["environ"] or {}) or works_here(one)]
 
 
 @pytest.fixture

@@ -24,7 +24,8 @@ def test_the_reported_faults_of_other_runners(project):
     outcome = passes(
         project,
         r"""
-        import os, psutil, pytest
+        import os, pytest
+        from tiercel.process.supervised import is_dead
 
         LEAVE = "import subprocess as s, sys; c = s.Popen([sys.executable, '-Sc', 'import time; time.sleep(60)'], start_new_session=True)"
 
@@ -39,13 +40,13 @@ def test_the_reported_faults_of_other_runners(project):
         def test_a_leftover_does_not_hold_it_up(cli):
             result = cli.run(f"{LEAVE}; print('hi')", timeout=30)
             assert (result.stdout, {leak.command[-14:] for leak in result.leaks}) == ("hi\n", {"time.sleep(60)"})
-            assert not psutil.pid_exists(result.leaks[0].pid)
+            assert is_dead(result.leaks[0].pid)
 
         def test_a_timeout_ends_the_grandchild_and_keeps_the_output(cli):
             seconds = 5 if os.name == "nt" else 1
             with pytest.raises(AssertionError, match=rf"did not finish within {seconds} s[\s\S]*so far") as raised:
                 cli.run(f"{LEAVE}; print('so far', c.pid, flush=True); c.wait()", timeout=seconds)
-            assert not psutil.pid_exists(int(str(raised.value).split("so far")[-1].split()[0]))
+            assert is_dead(int(str(raised.value).split("so far")[-1].split()[0]))
 
         def test_odd_bytes_are_kept_and_the_systems_line_ending_is_a_newline(cli):
             result = cli.run(r"import os; os.write(1, b'a\xff\r\n')")

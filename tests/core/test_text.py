@@ -156,6 +156,11 @@ def test_input_patterns(pattern, expected):
     assert globs.select(PATHS, pattern, any_depth=True) == expected
 
 
+def test_a_pattern_matches_either_spelling_of_an_accent():
+    paths = ["cafe/a", "cafe\u0301/a", "caf\xe9/a"]
+    assert globs.select(paths, "caf\xe9/**") == globs.select(paths, "cafe\u0301/*") == paths[1:]
+
+
 @given(st.text(), st.text())
 def test_any_text_makes_a_file_name_of_its_own(one, other):
     name = safe_name(one)

@@ -8,7 +8,7 @@ import pytest
 from devtools import engines
 from tests.limits import needs_browser
 
-pytestmark = needs_browser
+pytestmark = [needs_browser, pytest.mark.skipif(sys.platform != "linux", reason="only Linux has WebKitGTK")]
 
 SOME = {
     "input": ("mouse_events_are_real", "type_adds_to_the_text_and_fill_replaces_it", "select_and_check"),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.limits import windows_lacks
+from tests.limits import macos_lacks, windows_lacks
 from tiercel.process import logs
 from tiercel.process.supervised import CannotStart, Exit, Process, Stream, capture, is_dead
 
@@ -33,6 +33,7 @@ def test_streams_and_further_descriptors_reach_the_child():
 
 
 @windows_lacks("/proc")
+@macos_lacks("/proc")
 def test_a_child_inherits_no_other_descriptor_and_no_ignored_signal():
     _, output = capture(
         ["sh", "-c", "ls /proc/$$/fd; grep SigIgn /proc/$$/status"], cwd=Path("/"), env=os.environ

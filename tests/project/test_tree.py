@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.limits import macos_lacks
 from tiercel.config import load
 from tiercel.project.tree import Tree
 
@@ -76,6 +77,7 @@ def test_a_link_changes_with_the_file_behind_it(project):
     assert len(hashes) == 2
 
 
+@macos_lacks("file names that are not UTF-8")
 def test_a_name_that_is_not_utf8_is_no_obstacle(project):
     project.config("[layer.a]\nrun = 'true'")
     odd = project.root / os.fsdecode(b"caf\xe9")

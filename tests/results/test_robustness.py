@@ -160,7 +160,11 @@ MEASURE = """
 import itertools, re, sys
 from tiercel.runner.results import read
 reading = read(sys.argv[1], eval(sys.argv[2]))
-peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
+if sys.platform == "darwin":
+    import resource
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 20
+else:
+    peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
 readers = [name for name in ("junit", "tap") if f"tiercel.runner.results.{name}" in sys.modules]
 print(repr((len(reading.checks), reading.problem, peak, readers)))
 """

@@ -6,7 +6,9 @@ import subprocess
 import pytest
 
 from tests.conftest import BIN
+from tests.limits import needs_subreaper
 from tiercel import eventually
+from tiercel.process.supervised import is_dead
 
 STUBBORN = """
     [service.web]
@@ -76,14 +78,14 @@ def test_a_closed_terminal_ends_everything(project):
     assert_all_gone(project)
 
 
-@pytest.mark.parametrize("starter", ["", "setsid", "env -i setsid"])
+@pytest.mark.parametrize("starter", ["", "setsid", pytest.param("env -i setsid", marks=needs_subreaper)])
 def test_a_process_left_behind_is_ended_and_reported(project, starter):
     project.config(f"[layer.unit]\nrun = '({starter} sleep 601 &); echo done'")
     outcome = project.tiercel("run", "--json")
     (leak,) = outcome.layers["unit"]["leaks"]
     assert (outcome.code, leak["command"]) == (0, "sleep 601")
     assert "left a process behind, which was ended: sleep 601" in outcome.stderr
-    assert not os.path.exists(f"/proc/{leak['pid']}")
+    assert is_dead(leak["pid"])
 
 
 def test_a_timeout_fails_the_layer_keeps_its_output_and_ends_its_children(project):

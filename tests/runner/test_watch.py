@@ -13,10 +13,10 @@ import textwrap
 import threading
 import time
 
-import psutil
 import pytest
 
 from tiercel.core.waiting import Deadline
+from tiercel.process.supervised import is_dead
 
 TAKES_THE_TERMINAL = (
     "import os, sys; os.login_tty(0); os.execv(sys.executable, [sys.executable, *sys.argv[1:]])"
@@ -395,10 +395,10 @@ def test_services_stay_up_until_their_inputs_change_or_they_die(project, watch):
     assert 'restarted service "front": it needs "api"' in watcher.save("answers.py", "WORD = 'new'")
     pid, word, _ = watcher.ran()
     assert word == "new"
-    assert not psutil.pid_exists(int(first[0]))
+    assert is_dead(int(first[0]))
 
     os.kill(int(pid), signal.SIGKILL)
-    eventually(lambda: not psutil.pid_exists(int(pid)))
+    eventually(lambda: is_dead(int(pid)))
     shown = watcher.save("tests/test_api.py", asking("third"))
     assert 'restarted service "api": it died' in shown
     assert "Verdict: passed" in shown

@@ -4,9 +4,9 @@ import pytest
 from PIL import Image
 
 from devtools.peers import debian_packages
-from tests.limits import windows_lacks
+from tests.limits import macos_lacks, windows_lacks
 
-pytestmark = windows_lacks("Xvfb")
+pytestmark = [windows_lacks("Xvfb"), macos_lacks("Xvfb")]
 
 
 @pytest.fixture(autouse=True, scope="module")

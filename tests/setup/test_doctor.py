@@ -2,6 +2,8 @@ import venv
 
 import pytest
 
+from tests.limits import macos_lacks
+
 NO_BROWSER = {"TIERCEL_BROWSER": "absent-browser"}
 
 
@@ -158,6 +160,7 @@ def test_a_sound_script_passes_and_is_not_run(project):
     assert doctor(project).code == 0
 
 
+@macos_lacks("ELF programs")
 def test_a_missing_library_is_found_without_running_the_program(project):
     project.write("part.c", "int part(void) { return 0; }")
     project.write(

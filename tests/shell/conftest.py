@@ -1,6 +1,8 @@
 import os
+import re
 import shutil
 import subprocess
+from functools import cached_property
 
 import pytest
 
@@ -19,6 +21,14 @@ class Sh:
         self._program = shutil.which(SHELLS[name][0], path=PATH)
         if not self._program:
             pytest.skip(f"{name} is not installed")
+
+    @cached_property
+    def _is_bash_3(self):
+        return self.run("echo $BASH_VERSION").stdout.startswith("3.")
+
+    def can_parse(self, line):
+        """macOS's bash 3.2 lacks `;&`, and in `$(...)` it misreads `case` and a here-document's quotes."""
+        return not (re.search(r"(?s);&|\$\(.*(\bcase\b|it's)", line) and self._is_bash_3)
 
     def run(self, line, **variables):
         return subprocess.run(

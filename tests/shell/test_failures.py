@@ -1,9 +1,10 @@
 """A line fails exactly when a step fails unhandled. `step NAME CODE` prints its name and exits."""
 
+import re
 from itertools import count
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tiercel.shell.lines import prepared
@@ -168,9 +169,12 @@ SOUND = [
 
 
 @pytest.mark.parametrize("line", SOUND)
-def test_a_line_that_handles_its_failures_does_what_it_always_did(run, line):
+def test_a_line_that_handles_its_failures_does_what_it_always_did(sh, run, line):
+    if not sh.can_parse(line):
+        pytest.skip("bash 3.2 cannot parse it")
     ours, plain = run(line), run(line, strict=False)
-    assert (ours.returncode, ours.stdout, ours.stderr) == (0, plain.stdout, plain.stderr)
+    said, usual = (re.sub(r" +\d+ Terminated", " PID Terminated", one.stderr) for one in (ours, plain))
+    assert (ours.returncode, ours.stdout, said) == (0, plain.stdout, usual)
 
 
 @pytest.mark.parametrize(
@@ -258,8 +262,8 @@ def test_one_command_gets_nothing_added(line):
     ],
 )
 def test_the_syntax_of_bash_works_where_sh_is_bash(sh, run, line, code):
-    if sh.name != "bash":
-        pytest.skip("needs bash")
+    if sh.name != "bash" or not sh.can_parse(line):
+        pytest.skip("needs a bash that has this syntax")
     ours = run(line)
     assert (ours.returncode, ours.stdout) == (code, run(line, strict=False).stdout)
 
@@ -347,7 +351,8 @@ def lines(draw):
 
 @settings(max_examples=60)
 @given(line=lines())
-def test_a_generated_line_fails_exactly_when_a_step_fails_unhandled(run, line):
+def test_a_generated_line_fails_exactly_when_a_step_fails_unhandled(sh, run, line):
+    assume(sh.can_parse(line.text))
     ended = run(line.text)
     ran = {told[4:] for told in ended.stderr.splitlines() if told.startswith("ran ")}
     assert (ended.returncode, ran) == (line.code, line.ran), ended.stderr

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tiercel.shell.commands import to_argv
@@ -103,6 +103,7 @@ def lines(draw):
 @settings(max_examples=120)
 @given(pair=lines(), value=values, strict=st.booleans())
 def test_a_generated_line_does_what_the_shell_does_with_the_value_in_a_variable(sh, pair, value, strict):
+    assume(sh.can_parse(pair[0]))
     ours = sh.run(prepared(pair[0], {"v": value}, strict=strict), W="a1")
     careful = sh.run(pair[1], V=value, W="a1")
     assert (ours.returncode, ours.stdout, ours.stderr) == (0, careful.stdout, "")

@@ -15,6 +15,7 @@ def note_use() -> None:
 def serve(port: int) -> None:
     """Answer every HTTP request with 200 and an empty JSON object."""
     from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+    from socketserver import TCPServer
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self) -> None:
@@ -30,7 +31,10 @@ def serve(port: int) -> None:
 
         do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = answer
 
-    ThreadingHTTPServer(("127.0.0.1", port), Handler).serve_forever()
+    class Server(ThreadingHTTPServer):
+        server_bind = TCPServer.server_bind  # without the look-up of its own name, which can hang on macOS
+
+    Server(("127.0.0.1", port), Handler).serve_forever()
 
 
 if __name__ == "__main__":

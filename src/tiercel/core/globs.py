@@ -46,6 +46,16 @@ def compile_pattern(pattern: str, anywhere: bool = False) -> re.Pattern[str]:
 
 def select(paths: Sequence[str], pattern: str, *, any_depth: bool = False) -> list[str]:
     """The matches among sorted paths. With `any_depth`, "*.py" matches in every folder, as in .gitignore."""
+    if pattern.isascii():
+        return _select(paths, pattern, any_depth)
+    from unicodedata import normalize
+
+    # On macOS, "é" as one character or as two names the same file, and a listing may give either.
+    spellings = {pattern, normalize("NFC", pattern), normalize("NFD", pattern)}
+    return sorted({path for one in spellings for path in _select(paths, one, any_depth)})
+
+
+def _select(paths: Sequence[str], pattern: str, any_depth: bool) -> list[str]:
     normal = normalise(pattern)
     start = fixed_start(pattern)
     if normal in ("**", "**/*"):
