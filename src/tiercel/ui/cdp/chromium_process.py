@@ -1,7 +1,6 @@
 """A Chromium process that we start."""
 
 import os
-import sys
 from pathlib import Path
 
 from tiercel.config.ui import Ui as Settings
@@ -10,6 +9,7 @@ from tiercel.process import platform
 from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import CannotStart
 from tiercel.ui.cdp import chromium, confinement
+from tiercel.ui.cdp.connection import Connection
 from tiercel.ui.cdp.contexts import Contexts
 from tiercel.ui.cdp.page import AUTO_ATTACH
 from tiercel.ui.cdp.versions import check_version
@@ -32,6 +32,8 @@ class ChromiumProcess(BrowserProcess):
     """It is controlled through pipes, so it opens no port. On Windows, which cannot pass them, it uses
     one."""
 
+    connection: Connection
+
     def __init__(self, settings: Settings, root: Path, *, pipes: bool = not platform.WINDOWS) -> None:
         self.failures: list[str] = []
         """Why each browser that was tried before this one did not start."""
@@ -39,11 +41,7 @@ class ChromiumProcess(BrowserProcess):
         for program in sorted(programs, key=lambda program: program not in _started):
             try:
                 self._launch(program, settings, pipes)
-                if program not in _confined and self._lacks_its_profile(settings):
-                    with confinement.removing_its_own(self._folder, self._process.pid):
-                        self.connection.is_confined = True
-                        self.close()
-                    _confined.add(program)
+                if self._end_if_confined(program, settings):
                     self._launch(program, settings, pipes)
             except Unproven as error:
                 self.failures.append(str(error))
@@ -52,9 +50,21 @@ class ChromiumProcess(BrowserProcess):
                 return
         raise Unproven("\n".join(self.failures))
 
-    def _lacks_its_profile(self, settings: Settings) -> bool:
-        has_another = any(one.startswith("--user-data-dir") for one in settings.args)
-        return sys.platform == "linux" and not has_another and not os.listdir(self._folder)
+    def _end_if_confined(self, program: str, settings: Settings) -> bool:
+        if program in _confined or any(one.startswith("--user-data-dir") for one in settings.args):
+            return False
+        if not (process := confinement.confined_process(self._folder, self._process.pid)):
+            return False
+        with confinement.removing_its_own(self._folder, process):
+            self.connection.is_confined = True
+            self.close()
+        if not os.access(Path.home(), os.W_OK):
+            raise Unproven(
+                f"The browser {program} cannot see our temporary folder, and {Path.home()} is not writable. "
+                "Set HOME to a folder that it can see, or use a browser that is not a snap."
+            )
+        _confined.add(program)
+        return True
 
     def _launch(self, program: str, settings: Settings, pipes: bool) -> None:
         with self._launching(program, _HINTS, in_home=program in _confined):

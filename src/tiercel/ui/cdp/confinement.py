@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -52,27 +53,33 @@ def copy_into(folder: Path, path: str) -> str:
     return str(copy(path, folder / os.path.basename(path)))
 
 
-@contextmanager
-def removing_its_own(folder: Path, pid: int) -> Iterator[None]:
-    """Remove what a browser has made under this name in its own file system. The block ends the browser."""
-    import psutil
+def confined_process(profile: Path, pid: int) -> Path | None:
+    """The /proc folder of a process of a browser that has its own mounts, and left its profile empty."""
+    if sys.platform == "linux" and not os.listdir(profile):
+        import psutil
 
+        with suppress(psutil.Error):
+            for process in (first := psutil.Process(pid), *first.children(recursive=True)):
+                with suppress(OSError):
+                    if os.readlink(f"/proc/{process.pid}/ns/mnt") != os.readlink("/proc/self/ns/mnt"):
+                        return Path(f"/proc/{process.pid}")
+    return None
+
+
+@contextmanager
+def removing_its_own(profile: Path, process: Path) -> Iterator[None]:
+    """Remove what a browser has made under this name in its own file system. The block ends the browser."""
     mount = None
-    with suppress(psutil.Error):
-        for process in (first := psutil.Process(pid), *first.children(recursive=True)):
-            with suppress(OSError):
-                root = f"/proc/{process.pid}/root"
-                if not folder.samefile(f"{root}{folder}"):
-                    with open(f"/proc/{process.pid}/mounts", errors="replace") as mounts:
-                        points = {line.split()[1] for line in mounts}
-                    top = next(one for one in folder.parents if str(one) in points or one == one.parent)
-                    mount = os.open(f"{root}{top}", os.O_RDONLY)  # nothing else reaches it afterwards
-                    break
+    with suppress(OSError):
+        points = {line.split()[1] for line in (process / "mounts").read_text(errors="replace").splitlines()}
+        top = next(one for one in profile.parents if str(one) in points or one == one.parent)
+        if not top.samefile(its := f"{process}/root{top}"):
+            mount = os.open(its, os.O_RDONLY)  # nothing else reaches it afterwards
     try:
         yield
     finally:
         if mount is not None:
-            scratch.remove(its := Path(f"/proc/self/fd/{mount}", folder.relative_to(top)))
+            scratch.remove(folder := Path(f"/proc/self/fd/{mount}", profile.relative_to(top)))
             with suppress(OSError):
-                os.removedirs(its.parent)  # as far as they are empty
+                os.removedirs(folder.parent)  # as far as they are empty
             os.close(mount)
