@@ -20,7 +20,8 @@ def test_a_command_leads_its_own_session(tmp_path):
 @windows_lacks("POSIX signals")
 @pytest.mark.parametrize("name", ["PIPE", "QUIT", "XFSZ"])
 def test_signals_that_python_ignores_have_their_default_action(tmp_path, name):
-    ended, _ = capture(["sh", "-c", f"ulimit -c 0; kill -{name} $$"], cwd=tmp_path, env=os.environ)
+    line = f"ulimit -c 0; exec perl -e 'kill {name} => $$'"  # bash itself always ignores SIGQUIT
+    ended, _ = capture(["sh", "-c", line], cwd=tmp_path, env=os.environ)
     assert str(ended) == f"killed by SIG{name}"
 
 
