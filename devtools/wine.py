@@ -31,7 +31,7 @@ _SETTINGS = {
     "DBUS_SYSTEM_BUS_ADDRESS": "disabled:",
     "DBUS_SESSION_BUS_ADDRESS": "disabled:",
 }
-# Wine's own services start first, so that they inherit neither the command's output nor its job.
+# Wine's own services and its desktop start first, so that they inherit neither the command's output nor its job.
 # The output is a pipe, because Python cannot start under Wine with a Linux file as a standard stream.
 _SESSION = """
 unset TMPDIR
@@ -39,6 +39,8 @@ set -o pipefail
 trap 'wineserver --kill; wineserver --wait' EXIT
 wineserver --persistent
 wineboot </dev/null >/dev/null 2>&1
+desktop='import ctypes, time; ctypes.windll.user32.GetDesktopWindow(); print(flush=True); time.sleep(1e6)'
+read -r _ < <(wine python -S -c "$desktop" </dev/null 2>&1)
 { "$@"; code=$?; wineserver --kill; exit $code; } 2>&1 | cat
 """
 # Rust's standard library, and so several wheels, import a function that Wine 8 lacks.

@@ -37,9 +37,6 @@ def wine_lacks(what):
     return pytest.mark.skipif(WINE, reason=f"Wine lacks {what}")
 
 
-needs_git = wine_lacks("a Windows build of git")
-
-
 def skip_if(mark):
     if mark.args[0]:
         pytest.skip(mark.kwargs["reason"])

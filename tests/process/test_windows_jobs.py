@@ -109,6 +109,7 @@ def test_the_next_run_removes_only_the_scratch_folders_of_the_dead(project):
     (living, kept), (dead, left) = start(), start()
     dead.kill()
     dead.communicate()
+    assert [OWNER in line for line in project.processes()] == [True]
     project.config("[layer.a]\nrun = 'exit 0'")
     assert project.tiercel("run").code == 0
     assert (os.path.isdir(kept), os.path.isdir(left)) == (True, False)
