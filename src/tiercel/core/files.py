@@ -5,6 +5,7 @@ import os
 import re
 import stat
 import sys
+import time
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -117,14 +118,13 @@ class Replacement:
 
 def _replace(target: Path, draft: Path) -> None:
     if sys.platform == "win32":  # which replaces no file that is read-only, or that a reader has open
-        from tiercel.core.waiting import Deadline
-
-        for _ in Deadline(2).attempts():
+        for doublings in range(10):
             with suppress(PermissionError):
                 draft.replace(target)
                 return
             with suppress(OSError):
                 target.chmod(stat.S_IWRITE)
+            time.sleep(0.002 * 2**doublings)
     draft.replace(target)
 
 

@@ -16,8 +16,8 @@ from pathlib import Path
 
 from tiercel.core.errors import UsageError
 from tiercel.core.waiting import LONGEST_BLOCK, Deadline
+from tiercel.process.platform import windows_jobs
 from tiercel.process.platform.launch import Attempts, Ending, Launch
-from tiercel.process.platform.windows_jobs import Job, claim
 from tiercel.shell.commands import CMD
 
 assert sys.platform == "win32"
@@ -60,7 +60,7 @@ def remove_tree(path: str) -> None:
 
 def _remove_unless_claimed(folder: str) -> None:
     with suppress(OSError):
-        with open(claim(folder + _CLAIM), "wb"):
+        with open(windows_jobs.claim(folder + _CLAIM), "wb"):
             remove_tree(folder)
         if not os.path.lexists(folder):
             os.remove(folder + _CLAIM)
@@ -74,7 +74,7 @@ class Supervisor:
         self._children: set[Child] = set()
         for claimed in glob.glob(os.path.join(glob.escape(os.path.dirname(scratch)), f"t*{_CLAIM}")):
             _remove_unless_claimed(claimed.removesuffix(_CLAIM))
-        self._claim = claim(scratch + _CLAIM)
+        self._claim = windows_jobs.claim(scratch + _CLAIM)
 
     def if_killed(self, key: str, call: tuple[object, ...] | None) -> None:
         """Nothing of ours outlives a kill here, so nothing is called."""
@@ -90,7 +90,7 @@ class Supervisor:
         # Names ignore case, so the last spelling wins. Without SYSTEMROOT, no socket can be opened.
         by_name = {pair[0].upper(): pair for pair in [("SYSTEMROOT", _SYSTEM_ROOT), *launch.env.items()]}
         streams = [launch.fds[number] for number in range(3)]
-        job = Job(*_program_and_line(launch), launch.cwd, dict(by_name.values()), streams)
+        job = windows_jobs.Job(*_program_and_line(launch), launch.cwd, dict(by_name.values()), streams)
         return Child(job, launch.linger, self._children)
 
     def disown(self) -> None:
@@ -118,7 +118,7 @@ def _program_and_line(launch: Launch) -> tuple[str, str]:
 class Child:
     """A running command. One that we end counts as killed by SIGTERM, or by SIGBREAK."""
 
-    def __init__(self, job: Job, linger: float, running: set["Child"]) -> None:
+    def __init__(self, job: windows_jobs.Job, linger: float, running: set["Child"]) -> None:
         self.pid = job.pid
         self._job = job
         self._linger = linger
