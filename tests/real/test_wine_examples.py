@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -82,7 +83,7 @@ def test_cli_passes_its_journey_and_leaves_what_needs_the_guard_unproven(project
     assert (tests[0], contract[0], stress[0]) == (3, 3, 0), (tests, contract, stress)
     found = checks_of(tests[1]) | checks_of(contract[1])
     assert found.pop("tests/test_journey.py::test_remember_and_forget")["verdict"] == "passed"
-    for name in ("tests/test_delete.py::test_delete_refuses_without_yes", "help:add", "dry-run:add"):
+    for name in ("tests/test_delete.py::test_delete_refuses_without_yes", "help:add", "confirmation:delete"):
         assert (found[name]["verdict"], "only Linux has the guard" in found[name]["message"]) == (
             "unproven",
             True,
@@ -123,6 +124,6 @@ def test_attached_ui_passes_and_fails_with_evidence(project, on_windows):
     assert (code, verdicts(report)) == (1, {"test_input_and_a_screenshot": "passed", "test_fails": "failed"})
     failed = checks_of(report)["test_it.py::test_fails"]
     assert "项" in failed["message"]
-    evidence = [project.root / path for path in failed["evidence"]]
+    evidence = [Path(path.removeprefix("Z:").replace("\\", "/")) for path in failed["evidence"]]
     assert all(path.is_file() for path in evidence), evidence
     assert {".png", ".json"} <= {path.suffix for path in evidence}
