@@ -1,5 +1,9 @@
 """The `agent` fixture, and the fake on a layer's PATH."""
 
+import sys
+
+from tests.limits import WINDOWS
+
 
 def test_it_runs_for_each_agent_and_checks_every_message(project):
     project.config("""
@@ -56,7 +60,8 @@ def test_it_runs_for_each_agent_and_checks_every_message(project):
 def test_plain_pytest_names_a_survivor(project):
     project.config('agent.leaky.run = "tiercel acp fake --fault orphan"')
     project.write("test_it.py", "def test_it(agent): agent.initialize()")
-    assert "1 process outlived the agent" in project.pytest().stdout
+    survivors = "2 processes" if WINDOWS and sys.prefix != sys.base_prefix else "1 process"  # and a launcher
+    assert f"{survivors} outlived the agent" in project.pytest().stdout
 
 
 def test_with_no_agent_it_says_how_to_add_one(project):
@@ -68,9 +73,17 @@ def test_with_no_agent_it_says_how_to_add_one(project):
 
 def test_a_layer_puts_the_fake_on_path_under_any_name(project):
     project.write("hello", '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":1}}\n')
+    project.write(
+        "client.py",
+        """
+        import subprocess
+        for line in ("goose acp", "claude --acp", "gemini -m pro"):
+            assert b"fake" in subprocess.check_output(line, shell=True, stdin=open("hello"))
+        """,
+    )
     project.config("""
         [layer.client]
-        run = "(goose acp < hello; claude --acp < hello; gemini -m pro < hello) | grep -c fake | grep 3"
+        run = "{python} client.py"
         path = { goose = "tiercel acp fake", claude = "tiercel acp fake", gemini = "tiercel acp fake --" }
     """)
     assert (outcome := project.tiercel("run")).code == 0, outcome

@@ -25,7 +25,7 @@ def stand_in(project):
             lines = [
                 "@echo off",
                 'set "SAID=%* %MY_LOGIN%"',
-                '>"%~dpn0.ran" echo(%SAID%',
+                '>"%~dpn0.ran" echo.%SAID%',
                 to_type([*FAKE, *flags]),
             ]
             path.with_suffix(".cmd").write_text("\n".join(lines))

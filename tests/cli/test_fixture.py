@@ -5,9 +5,16 @@ import json
 import re
 import subprocess
 
-from tests.limits import WINDOWS, needs_guard
+import pytest
+
+from tests.limits import WINDOWS, WINE, needs_guard
 from tests.programs import PY, interruptible, press_ctrl_c
 from tiercel import eventually
+from tiercel.cli.result import Result
+from tiercel.cli.snapshots import Output
+from tiercel.process.supervised import Exit
+from tiercel.shell.commands import CMD
+from tiercel.shell.plain import without_shell
 
 SH = '[cli.sh]\nrun = ["sh", "-c"]\n'
 
@@ -105,9 +112,9 @@ def test_ctrl_c_ends_children_in_their_own_group(project):
     project.config(PY)
     script = "import subprocess as s, sys; s.run([sys.executable, '-Sc', f'import time; time.sleep({61})'], start_new_session=True)"
     project.write("test_it.py", f"def test_it(cli): cli.run({script!r})")
-    with project.start(*interruptible("pytest"), stdout=subprocess.DEVNULL) as pytest:
+    with project.start(*interruptible("pytest"), stdout=subprocess.DEVNULL) as running:
         eventually(lambda: "sleep(61)" in str(project.processes()), timeout=60)
-        press_ctrl_c(project, pytest)
+        press_ctrl_c(project, running)
     eventually(lambda: not project.processes() and not list(project.temp.iterdir()))
 
 
@@ -252,8 +259,28 @@ def test_snapshots(project):
 def test_a_program_gets_its_arguments_as_text_through_a_wrapper(project, program):
     program("tool", "import json, sys; print(json.dumps(sys.argv[1:]))", python=True)
     project.config('cli.tool.run = "./tool"')
-    words = ["a&echo b", 'say "hi" & exit 3', "%OS%", "", "^!OS!", "<a>|b", "C:\\a b\\", "项"]
+    words = ["a&echo b", 'say "hi" & exit 3', "", "^!OS!", "<a>|b", "C:\\a b\\", "项"]
+    words += [] if WINE else ["%OS%"]  # Wine's cmd expands a batch file's arguments a second time
     passes(project, f"def test_it(cli): assert cli.run(*{words}).json == {words}")
+
+
+def test_a_snapshot_has_a_windows_path_in_one_form():
+    home = r"C:\Users\Zoë\home"
+    forms = [rf"{home}\a\b", json.dumps(rf"{home}\a\b"), f"{home}/a/b".replace("\\", "/").lower()]
+    output = Output(Result(["tool"], Exit(0), " ".join(forms).encode(), b"", 0), {home: "[HOME]"}, {})
+    assert '[HOME]/a/b "[HOME]/a/b" [HOME]/a/b' in output.printed
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        (r'{python} "my tools\kb.py" it\'s #1', ["{python}", r"my tools\kb.py", r"it\'s", "#1"]),
+        ("echo-agent ./a*", ["echo-agent", "./a*"]),
+        *((line, None) for line in ("echo a", "a & b", "a %B%", 'a "b', r'a "b\"', "a > b")),
+    ],
+)
+def test_which_lines_need_no_cmd(line, words):
+    assert without_shell(line, CMD) == (words or line)
 
 
 @needs_guard

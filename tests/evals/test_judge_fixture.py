@@ -1,6 +1,7 @@
 """The judge as users meet it: in a test, through `tiercel visual ask`, and in `tiercel evals`."""
 
 import json
+import shutil
 
 import pytest
 
@@ -133,7 +134,7 @@ def test_a_persons_verdicts_are_used_and_show_how_often_the_judge_agrees(project
     assert "1 case to review, 1 decided" in listed
     assert project.tiercel("evals", "review", listed.split()[0], "no").code == 0
     assert pending.read_text() == ""
-    project.run("rm", "-r", ".tiercel")
+    shutil.rmtree(project.root / ".tiercel")
     assert project.tiercel("run").code == 0
     assert len(ollama.chats) == 2
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 import pytest
 
 from devtools.peers import ROOT
+from tests.limits import wine_lacks
 from tiercel.core.errors import UsageError
 from tiercel.ui.healing import memories, spelling
 from tiercel.ui.healing.elements import Element
@@ -189,6 +190,7 @@ def test_what_is_in_doubt_is_left_to_the_user(tmp_path, source, heals, why):
     assert why in patch.left[0][1]
 
 
+@wine_lacks("symbolic links")
 def test_a_file_outside_the_project_is_not_patched(tmp_path):
     (root := tmp_path / "project").mkdir()
     (root / "test_a.py").symlink_to(tmp_path / "elsewhere.py")

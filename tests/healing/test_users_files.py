@@ -89,11 +89,11 @@ def test_password(ui):
 def test_a_patch_follows_its_line_and_leaves_a_source_that_has_moved_on(tmp_path):
     file = tmp_path / "test_a.py"
     healed, other = 'def test_a():\n    find("#a").click()\n', 'def test_b():\n    find("#a").click()\n'
-    file.write_text(healed + other)
+    file.write_bytes((healed + other).encode())
     heal = Heal("#a", "#b", file.name, 2, None, "memory", source=checksum_of(str(file), 2))
 
     def after(source):
-        file.write_text(source)
+        file.write_bytes(source.encode())
         patch = patch_for(tmp_path, file.name, [heal])
         return patch.after.decode(), [why for _, why in patch.left]
 

@@ -54,7 +54,7 @@ def observed(project, *arguments):
     env = {"A_TOKEN": "mq7Zr2Lk9Vw4Xb8Nc3Hd"}
     outcome = project.pytest("--junitxml=report.xml", "--cache-clear", *arguments, env=env)
     files = [project.root / "report.xml", *sorted((project.root / ".pytest_cache/v").rglob("*/*"))]
-    text = "\n".join([outcome.text, *(path.read_text() for path in files if path.is_file())])
+    text = "\n".join([outcome.text, *(path.read_text("utf-8") for path in files if path.is_file())])
     text = re.sub(r"(?m)^plugins: .*\n|^=+ | =+$", "", text)
     return outcome.code, re.sub(r'0x[0-9a-f]+|in [\d.]+s|time(stamp)?="[^"]*"', "", text)
 

@@ -14,6 +14,7 @@ from tiercel.config.tables import Service
 from tiercel.config.ui import App
 from tiercel.core.errors import Unproven
 from tiercel.hosts.ports import free_port
+from tiercel.process.platform import has_display
 from tiercel.ui import UiError, UiTimeout, desktop
 from tiercel.ui.cdp import chromium
 from tiercel.ui.errors import Crashed
@@ -213,7 +214,9 @@ def test_presets_add_to_what_the_user_has_set():
         "WEBVIEW2_ADDITIONAL_BROWSER_ARGUMENTS": "--lang=fr --remote-debugging-port={port}",
         "WEBVIEW2_USER_DATA_FOLDER": "{tmp}",
     }
-    assert env({}, run="app", preset="qt")["QT_QPA_PLATFORM"] == "offscreen"
+    assert env({}, run="app", preset="qt").get("QT_QPA_PLATFORM") == (
+        None if has_display({}) else "offscreen"
+    )
     assert "QT_QPA_PLATFORM" not in env({}, run="app", preset="qt", display=True)
     assert env({}, run="app --serve {port}", preset="qt", host="far") == {
         "QTWEBENGINE_REMOTE_DEBUGGING": "127.0.0.1:{cdp_port}"

@@ -13,7 +13,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from tests.limits import needs_browser
+from tests.limits import WINDOWS, needs_browser
 from tests.ui.site import Site
 from tiercel import eventually, expect
 from tiercel.config.ui import Ui as Settings
@@ -32,11 +32,11 @@ def test_finding_a_browser(monkeypatch, tmp_path):
     with pytest.raises(Unproven, match="apt install chromium-headless-shell"):
         find_chromium(None)
     for name in ("google-chrome", "chromium-headless-shell", "mine", "theirs"):
-        (tmp_path / name).touch(0o755)
-    assert Path(find_chromium(None)).name == "chromium-headless-shell"
-    assert Path(find_chromium(None, headed=True)).name == "google-chrome"
+        (tmp_path / f"{name}{'.exe' * WINDOWS}").touch(0o755)
+    assert Path(find_chromium(None)).stem == "chromium-headless-shell"
+    assert Path(find_chromium(None, headed=True)).stem == "google-chrome"
     monkeypatch.setenv("TIERCEL_BROWSER", "theirs")
-    assert [Path(find_chromium(name)).name for name in (None, "mine")] == ["theirs", "mine"]
+    assert [Path(find_chromium(name)).stem for name in (None, "mine")] == ["theirs", "mine"]
     with pytest.raises(Unproven, match=r'\[ui\] browser is "missing"'):
         find_chromium("missing")
 

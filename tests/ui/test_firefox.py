@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.limits import windows_lacks
 from tiercel.config.ui import Ui as Settings
 from tiercel.core.errors import Unproven
 from tiercel.ui.bidi import firefox
@@ -25,6 +26,7 @@ def install(monkeypatch, tmp_path):
     return add
 
 
+@windows_lacks("snaps")
 def test_finding_firefox(install, monkeypatch, tmp_path):
     def found():
         return Path(firefox.find_firefox(Settings(), tmp_path)).name
@@ -42,6 +44,7 @@ def test_finding_firefox(install, monkeypatch, tmp_path):
     assert found() == "inside-the-snap"
 
 
+@windows_lacks("X displays")
 def test_a_firefox_that_does_not_start(install, tmp_path):
     install("firefox", "#!/bin/sh\necho Error: no DISPLAY environment variable specified >&2; exit 1")
     with pytest.raises(Unproven, match=r"did not start. A headed browser needs a display[^$]*no DISPLAY"):

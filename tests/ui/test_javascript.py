@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.limits import wine_lacks
 from tests.ui import peers
 from tiercel.ui.js import bundles
 
@@ -28,6 +29,7 @@ def run(*command, **options):
     return done.stdout
 
 
+@wine_lacks("a network, from which to install the linters")
 def test_lint(tmp_path):
     rules = {
         "env": {"browser": True, "es2025": True},
@@ -54,6 +56,7 @@ def test_each_bundle_is_one_script_with_no_name_twice(entry):
     assert len(set(functions)) == len(functions)
 
 
+@wine_lacks("a network, from which to install the linters")
 def test_the_bridge_has_the_members_that_its_types_promise(tmp_path):
     shutil.copy(bundles.FOLDER / "bridge.d.ts", tmp_path)
     shutil.copy(bundles.FOLDER / "bridge.js", tmp_path / "real.mjs")

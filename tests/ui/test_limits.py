@@ -1,5 +1,7 @@
 """Pages, values and files that are far too large, deep or tangled, or are not what they should be."""
 
+import os
+
 import pytest
 
 from tiercel import expect
@@ -94,7 +96,8 @@ def test_files_past_the_limits_are_refused_in_little_memory(project):
         file.truncate(4 << 30)
     run = project.run("python", "read.py", memory_mb=300)
     assert run.code == 0, run
-    assert run.stdout.count("files/deep: is nested deeper than the limit of 200 levels") == 2
-    assert run.stdout.count("files/large: is larger than the limit of 16 MiB") == 2
-    assert "files/deep it cannot be read" in run.stdout
-    assert "files/large it cannot be read: it is larger than the limit of 2 MiB" in run.stdout
+    said = run.stdout.replace(os.sep, "/")
+    assert said.count("files/deep: is nested deeper than the limit of 200 levels") == 2
+    assert said.count("files/large: is larger than the limit of 16 MiB") == 2
+    assert "files/deep it cannot be read" in said
+    assert "files/large it cannot be read: it is larger than the limit of 2 MiB" in said

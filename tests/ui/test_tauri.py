@@ -2,9 +2,11 @@
 
 import pytest
 
+from tests.limits import windows_lacks
 from tests.ui.test_attach import shell_at
 from tiercel.config.ui import App
 from tiercel.core.errors import Unproven, UsageError
+from tiercel.process.platform import has_display
 from tiercel.ui import UiError
 from tiercel.ui.desktop import with_preset
 
@@ -39,7 +41,7 @@ window.chrome = { webview: { postMessage(text) {
 )
 def test_each_webview_is_told_its_port(webview, variable, value):
     app = with_preset(App("app", preset="tauri", webview=webview), {})
-    assert (app.env[variable], app.display) == (value, webview == "webkitgtk")
+    assert (app.env[variable], app.display) == (value, webview == "webkitgtk" and not has_display({}))
 
 
 def test_an_app_on_a_host_cannot_use_this_display():
@@ -65,6 +67,7 @@ def test_a_macos_app_without_a_server_is_told_what_it_lacks(drivers):
         pass
 
 
+@windows_lacks("X displays")
 def test_doctor_names_the_missing_packages(project):
     project.config('[ui.app]\npreset = "tauri"\nwebview = "webkitgtk"\nrun = "app"')
     doctor = project.tiercel(

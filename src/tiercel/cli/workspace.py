@@ -10,6 +10,7 @@ from zlib import crc32
 
 from tiercel.process import platform, scratch
 from tiercel.process.environment import minimal
+from tiercel.process.platform import file_times
 from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import WritableFolders
 
@@ -104,7 +105,7 @@ class Workspace:
             if path in ignored:
                 continue
             with suppress(OSError):
-                facts = os.lstat(path)
+                facts = file_times.lstat(path)
                 access = facts.st_mode, (facts.st_uid, facts.st_gid)
                 if stat.S_ISDIR(facts.st_mode):
                     found[path + os.sep] = Facts(*access)

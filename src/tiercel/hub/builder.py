@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import sys
 import zipfile
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -11,7 +12,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from tiercel.acp import launch
 from tiercel.core.errors import UsageError
 from tiercel.core.files import MIB, safe_name, shown
 from tiercel.core.validation import read_json
@@ -20,6 +20,7 @@ from tiercel.hub.index import SCHEMA_VERSION
 from tiercel.hub.install_chain import EXTENSION_LIMIT
 from tiercel.hub.links import Broken
 from tiercel.hub.manifest import FILE_NAME, read_manifest, refuse_unusable_text
+from tiercel.shell.commands import NATIVE
 
 FAKE = Path(__file__).with_name("fake_extension")
 _LEFT_OUT = (".git", ".DS_Store", "__pycache__", ".tiercel")
@@ -83,6 +84,12 @@ def _zip(folder: Path, further: Mapping[str, bytes]) -> bytes:
     return data.getvalue()
 
 
+def _fake_agent() -> dict[str, bytes]:
+    """The name and the text of the program that the fake extension's hook installs."""
+    wrapper = NATIVE.wrapper("tiercel-fake-agent", "{python} -m tiercel acp fake", {"python": sys.executable})
+    return {"program.json": json.dumps(wrapper).encode()}
+
+
 def build(folder: Path) -> Built:
     """Build one extension, even with a bad manifest: installers must be tested against those."""
     try:
@@ -99,8 +106,7 @@ def build(folder: Path) -> Built:
     def text(key: str, default: str) -> str:
         return value if isinstance(value := manifest.get(key), str) and value else default
 
-    command = {"command.json": json.dumps(launch.FAKE).encode()}
-    name, archive = text("name", folder.resolve().name), _zip(folder, command if folder == FAKE else {})
+    name, archive = text("name", folder.resolve().name), _zip(folder, _fake_agent() if folder == FAKE else {})
     contributes = manifest.get("contributes")
     ids = {
         kind: [item["id"] for item in items if isinstance(item, dict) and isinstance(item.get("id"), str)]

@@ -20,6 +20,7 @@ import pytest
 
 from tiercel.core import secrets
 from tiercel.plugin import _compat
+from tiercel.process.platform import file_times
 from tiercel.project import journal
 
 _STANDARD = (os.path.dirname(os.__file__) + os.sep, os.path.join(sys.base_prefix, "DLLs", ""))
@@ -65,7 +66,7 @@ def _stamps(paths: Iterable[str]) -> dict[str, tuple[float, ...]]:
     found: dict[str, tuple[float, ...]] = {}
     for path in paths:
         with suppress(OSError, ValueError):
-            status = os.stat(path)
+            status = file_times.stat(path)
             found[path] = max(status.st_ctime, status.st_mtime), status.st_size, status.st_ino
     return found
 

@@ -5,14 +5,10 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 
-const windows = process.platform === "win32";
-const program = path.join(os.homedir(), ".local", "bin", `tiercel-fake-agent${windows ? ".cmd" : ""}`);
+const [name, text] = require("./program.json"); // added when the zip is built: it starts this Tiercel
+const program = path.join(os.homedir(), ".local", "bin", name);
 
 exports.onInstall = () => {
-  const command = require("./command.json"); // added when the zip is built: how to start this Tiercel
-  const text = windows
-    ? `@${command.map((word) => `"${word}"`).join(" ")} %*\r\n`
-    : `#!/bin/sh\nexec ${command.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ")} "$@"\n`;
   fs.mkdirSync(path.dirname(program), { recursive: true });
   fs.writeFileSync(program, text, { mode: 0o755 });
 };
