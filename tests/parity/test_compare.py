@@ -266,6 +266,6 @@ def test_noise_from_a_second_recording_and_a_secret_in_a_value(project):
 def test_real_exchanges_agree_with_themselves(project, shared_data):
     folder = shared_data / "llm-exchanges"
     for file in folder.glob("*.json"):
-        project.write(file.name, json.dumps(json.loads(file.read_text()), sort_keys=True))
+        project.write(file.name, json.dumps(json.loads(file.read_bytes()), sort_keys=True))
     outcome = project.tiercel("parity", "compare", folder, ".", "--json")
     assert (outcome.code, len(outcome.checks), outcome.layers["parity compare"]["groups"]) == (0, 60, [])

@@ -122,7 +122,12 @@ def _named_in_line(frame: FrameType) -> Iterator[object]:
 @contextmanager
 def dumping_stacks(fd: int) -> Iterator[None]:
     """See `alarms.dumping_stacks`. Windows calls the handler in a new thread, and then the usual one."""
-    handler = _ConsoleHandler(lambda _: faulthandler.dump_traceback(fd) or False)
+
+    def dump(_: int) -> bool:
+        faulthandler.dump_traceback(fd)
+        return False
+
+    handler = _ConsoleHandler(dump)
     _kernel.SetConsoleCtrlHandler(handler, True)
     try:
         yield
