@@ -26,10 +26,6 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 BIN = Path(sysconfig.get_path("scripts"))
 
-if limits.WINE:  # these are set for pytest itself, and a user would not have them
-    for name in ("PYTHONPYCACHEPREFIX", "PYTHONIOENCODING"):
-        os.environ.pop(name, None)
-
 
 def _resemble_macos():
     """Its temporary folder is behind a link, and has a real path of 56 characters."""
@@ -58,6 +54,9 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
+    if limits.WINE:  # these are set for pytest and its workers, and a user would not have them
+        for name in ("PYTHONPYCACHEPREFIX", "PYTHONIOENCODING"):
+            os.environ.pop(name, None)
     for item in items:
         if {"driver", "drivers"} & set(item.fixturenames):
             item.add_marker(limits.needs_browser)

@@ -30,12 +30,21 @@ def http_problem(service: ServiceHandle, path: str, deadline: Deadline) -> str:
         ):
             return f"GET {path} answered {answer.status_code}" if answer.is_error else ""
     except httpx2.HTTPError as error:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):  # waiting will not fix it
+        if _is_about_trust(error):  # waiting will not fix it
             raise Unproven(
                 f'The certificate of service "{service.name}" is not trusted: {error}\n'
                 'Name the certificate that signed it in "ca", or set insecure = true.'
             ) from None
         return f"GET {path} failed: {error or type(error).__name__}"
+
+
+def _is_about_trust(error: BaseException | None) -> bool:
+    """By its type, since Windows and macOS check certificates themselves, and have their own words."""
+    from ssl import SSLCertVerificationError
+
+    while error and not isinstance(error, SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 class LineWatch:
