@@ -11,7 +11,9 @@ import tomllib
 import pytest
 
 from tests.conftest import Project
-from tests.limits import WINDOWS
+from tests.limits import WINDOWS, WINE, windows_lacks
+
+needs_signals = windows_lacks("POSIX signals")
 
 _STRING = r"""'''[\s\S]*?'{3,5}|\"\"\"[\s\S]*?"{3,5}|'[^'\n]*'|"(?:\\.|[^"\\\n])*\""""
 _COMMAND = re.compile(rf"(\brun = |\btools = \[)({_STRING})")
@@ -37,6 +39,14 @@ class ShProject(Project):
         if path.name == "tiercel.toml" and isinstance(text, str):
             path.write_bytes(_COMMAND.sub(_for_windows, path.read_bytes().decode()).encode())
         return path
+
+
+def link(project, path, target):
+    """Make a symbolic link. Wine cannot, but it follows those of Linux."""
+    if WINE:
+        assert project.run("sh", "-c", 'ln -s "$1" "$2"', "sh", target, project.root / path).code == 0
+    else:
+        (project.root / path).symlink_to(target)
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ JARGON = re.compile(
 
 
 def pages_with(pattern, pages=PAGES):
-    found = [page for page in pages if re.search(pattern, page.read_text(), re.MULTILINE)]
+    found = [page for page in pages if re.search(pattern, page.read_text("utf-8"), re.MULTILINE)]
     return pytest.mark.parametrize("page", found, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -84,11 +84,11 @@ def test_numbers_must_match_unless_they_vary(line, output, expected):
 
 @pages_with(r"^```(console|.* from=)")
 def test_the_examples_work(project, page):
-    for block in BLOCK.finditer(page.read_text()):
+    for block in BLOCK.finditer(page.read_text("utf-8")):
         if name := re.search(r"\bfile=(\S+)", block["info"]):
             project.write(name[1], block["body"].encode()).chmod(0o755)
         if source := re.search(r"\bfrom=(\S+)", block["info"]):
-            assert "".join(block["body"].split()) in "".join((ROOT / source[1]).read_text().split())
+            assert "".join(block["body"].split()) in "".join((ROOT / source[1]).read_text("utf-8").split())
         for step in (
             re.split(r"^\$ ", block["body"], flags=re.MULTILINE)[1:] if block["info"] == "console" else ()
         ):
@@ -102,25 +102,25 @@ def test_the_examples_work(project, page):
 
 @pages_with(r"\]\(")
 def test_links_lead_somewhere(page):
-    for target, anchor in LINK.findall(BLOCK.sub("", page.read_text())):
+    for target, anchor in LINK.findall(BLOCK.sub("", page.read_text("utf-8"))):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ], f"{target}#{anchor}"
 
 
 def test_the_readme_links_to_every_page():
-    linked = {ROOT / target for target, _ in LINK.findall(README.read_text())}
+    linked = {ROOT / target for target, _ in LINK.findall(README.read_text("utf-8"))}
     assert set(ROOT.glob("docs/**/*.md")) - linked == set()
 
 
 def test_the_messages_in_troubleshooting_exist():
-    files = [path.read_text() for path in ROOT.glob("src/**/*.py")]
+    files = [path.read_text("utf-8") for path in ROOT.glob("src/**/*.py")]
     texts = [text for source in files for text in _strings(ast.parse(source))]
-    quoted = re.findall(r"^### `(.*)`$", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    quoted = re.findall(r"^### `(.*)`$", (ROOT / "docs/troubleshooting.md").read_text("utf-8"), re.MULTILINE)
     patterns = {message: re.compile(".+".join(map(re.escape, message.split("...")))) for message in quoted}
     assert len(quoted) > 30
     assert [message for message, pattern in patterns.items() if not any(map(pattern.search, texts))] == []
@@ -153,7 +153,7 @@ def test_jargon_is_told_from_identifiers():
 
 @pages_with("", MANUAL)
 def test_the_manual_has_no_jargon(page):
-    assert jargon_in(page.read_text()) == []
+    assert jargon_in(page.read_text("utf-8")) == []
 
 
 def test_the_help_has_no_jargon():
@@ -163,4 +163,4 @@ def test_the_help_has_no_jargon():
 
 @pytest.mark.parametrize("page", reference.PAGES, ids=lambda page: page.name)
 def test_the_references_are_current(page):
-    assert page.read_text() == reference.text_of(page), "run: python -m devtools.reference"
+    assert page.read_text("utf-8") == reference.text_of(page), "run: python -m devtools.reference"

@@ -3,8 +3,17 @@ import os
 import pytest
 
 from tests.limits import macos_lacks
+from tests.limits import WINDOWS, windows_lacks
+from tests.sh_lines import link
 from tiercel.config import load
 from tiercel.project.tree import Tree
+
+ODD_NAME = "a b/汉 字" if WINDOWS else "a b/汉\n字"
+
+
+@pytest.fixture(autouse=True)
+def _same_path(project, monkeypatch):
+    monkeypatch.setenv("PATH", project.env["PATH"])
 
 
 def files(project, patterns=None):
@@ -20,18 +29,19 @@ def filled(request, project):
     project.write(".gitignore", "\ufeff*.log\r\n/gen/\r\n.env\r\n".encode())
     project.write("web/.gitignore", "!keep.log\nlocal")
     for name in (
-        *("src/target/mod.rs", "web/keep.log", "local", "dist/README", "a b/汉\n字"),
+        *("src/target/mod.rs", "web/keep.log", "local", "dist/README", ODD_NAME),
         *("a.log", "gen/a", ".env", "web/local", "dist/app", "target/debug/app", "web/node_modules/x/a.js"),
         *("src/__pycache__/a.pyc", ".pytest_cache/v", ".tiercel/x"),
     ):
         project.write(name)
-    os.mkfifo(project.root / "pipe")
+    if not WINDOWS:
+        os.mkfifo(project.root / "pipe")
     return project
 
 
 def test_the_tree_leaves_out_ignored_files_outputs_and_caches(filled):
     assert files(filled) == [
-        *(".gitignore", "a b/汉\n字", "dist/README", "local", "src/target/mod.rs"),
+        *(".gitignore", ODD_NAME, "dist/README", "local", "src/target/mod.rs"),
         *("tiercel.toml", "web/.gitignore", "web/keep.log"),
     ]
 
@@ -69,7 +79,7 @@ def test_a_project_that_an_outer_repository_ignores_still_has_files(project):
 def test_a_link_changes_with_the_file_behind_it(project):
     project.config("")
     target = project.outside / "target"
-    (project.root / "link").symlink_to(target)
+    link(project, "link", target)
     hashes = set()
     for content in ("a", "b"):
         target.write_text(content)
@@ -78,6 +88,7 @@ def test_a_link_changes_with_the_file_behind_it(project):
 
 
 @macos_lacks("file names that are not UTF-8")
+@windows_lacks("file names that are bytes")
 def test_a_name_that_is_not_utf8_is_no_obstacle(project):
     project.config("[layer.a]\nrun = 'true'")
     odd = project.root / os.fsdecode(b"caf\xe9")

@@ -12,6 +12,7 @@ from PIL import Image
 
 from devtools.reference import parsers
 from tests.conftest import BIN
+from tests.limits import WINDOWS, windows_lacks
 from tiercel.commands.storing import CHECKS
 from tiercel.config.tables import Runs
 from tiercel.core.verdicts import Report
@@ -31,6 +32,7 @@ FAILING = """
         assert n < 0
     def test_b(): pass
     """
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 DIFF = ("visual", "diff", "a.png")
 
 
@@ -172,17 +174,18 @@ def stopped(project, argv, how):
 
 def test_a_killed_or_interrupted_command_leaves_no_pass_standing(green):
     argv = (BIN / "tiercel", "stress", "-n1", "--", "sh", "-c", 'touch "$OUTSIDE/started"; sleep 60')
-    stopped(green, argv, signal.SIGKILL)
+    stopped(green, argv, KILL)
     shown = green.tiercel("report")
     assert (shown.code, "Run 2 was killed, or is still running: tiercel stress." in shown.stderr) == (3, True)
-    stopped(green, argv, signal.SIGINT)
-    assert latest(green)["reason"] == "Interrupted."
+    if not WINDOWS:  # which cannot send Ctrl-C to one process
+        stopped(green, argv, signal.SIGINT)
+        assert latest(green)["reason"] == "Interrupted."
 
 
 def test_a_killed_run_is_rerun_whatever_came_between(project):
     pictures(project)
     project.config("""[layer.a]\nrun = 'test -n "$QUICK" || { touch "$OUTSIDE/started"; sleep 60; }'""")
-    stopped(project, (BIN / "tiercel", "run"), signal.SIGKILL)
+    stopped(project, (BIN / "tiercel", "run"), KILL)
     assert project.tiercel(*DIFF, "a.png").code == 0
     assert project.tiercel("run", "--failed", env={"QUICK": "1"}).code == 0
 
@@ -298,12 +301,13 @@ class TestOrigin:
         green.write(".git/not-a-repository")
         assert green.tiercel("run", "--json").json["origin"]["clean"] is None
 
+    @windows_lacks("#! lines")
     def test_a_git_that_hangs_does_not_outlive_a_kill(self, green):
         green.commit()
         (green.outside / "git").write_text('#!/bin/sh\ntouch "$OUTSIDE/started"; sleep 60')
         (green.outside / "git").chmod(0o755)
         green.env["PATH"] = f"{green.outside}{os.pathsep}{green.env['PATH']}"
-        stopped(green, (BIN / "tiercel", "run"), signal.SIGKILL)
+        stopped(green, (BIN / "tiercel", "run"), KILL)
         eventually(lambda: not green.processes(), timeout=10)
 
     def test_secrets_on_the_command_line_are_masked(self, green):

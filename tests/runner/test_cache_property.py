@@ -6,9 +6,11 @@ Each place below feeds a layer in another way. The layers pass exactly while no 
 import os
 import random
 import shutil
-import subprocess
 
 import pytest
+
+from tests.limits import WINE
+from tests.sh_lines import link
 
 SHELL_LAYERS = """
     [layer.generate]
@@ -80,6 +82,8 @@ def edit(project, place, word):
     else:
         path = project.write(place, content(place, word or "nil").encode())
         path.chmod(0o755)
+        if WINE and place.endswith("checker"):
+            project.run("chmod", "+x", path)
         os.utime(path, (1_000_000, 1_000_000))
 
 
@@ -87,7 +91,7 @@ def passes_afresh(project):
     """In a copy, since `--no-cache` would itself change the receipts."""
     copy = project.root.with_name("copy")
     shutil.rmtree(copy, ignore_errors=True)
-    subprocess.run(["cp", "-a", project.root, copy], check=True)
+    assert project.run("cp", "-a", project.root, copy).code == 0
     return project.tiercel("run", "--no-cache", cwd=copy).code == 0
 
 
@@ -116,8 +120,8 @@ def test_edits_around_shell_layers(project, seed):
     project.env["PATH"] = f"{project.outside / 'bin'}{os.pathsep}{project.env['PATH']}"
     for place in SHELL_PLACES:
         edit(project, place, "one")
-    (project.root / "src/common").symlink_to("../common")
-    (project.root / "e2e/shared").symlink_to(project.outside / "shared")
+    link(project, "src/common", "../common")
+    link(project, "e2e/shared", project.outside / "shared")
     assert project.tiercel("run").code == 0
     assert wander(project, SHELL_PLACES, seed, rounds=9) > 9
 

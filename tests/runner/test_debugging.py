@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.conftest import BIN
+from tests.limits import needs_browser
 from tests.runner.terminal import Terminal
 
 LAYER = "[layer.e2e]\npytest = 'test_it.py'\ninputs = ['*.py']\n"
@@ -12,7 +13,7 @@ STOPS = "def test_it():\n    answer = 6 * 7\n    breakpoint()\n    print('step',
 
 
 def run(project, *arguments, **options):
-    return Terminal(project, BIN / "tiercel", "run", *arguments, **options)
+    return Terminal(project, BIN / "tiercel", "run", *arguments, pty=True, **options)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +110,7 @@ def test_without_a_terminal_pdb_reports_as_usual_and_trace_is_refused(project):
     assert "--trace needs a terminal" in project.tiercel("run", "e2e", "--", "--trace").text
 
 
+@needs_browser
 def test_a_pause_with_no_terminal_is_no_pass_even_if_it_is_caught(project):
     project.config(LAYER)
     project.write("test_it.py", "def test_it(ui):\n    try: ui.pause()\n    except Exception: pass")
@@ -117,6 +119,7 @@ def test_a_pause_with_no_terminal_is_no_pass_even_if_it_is_caught(project):
     assert "pause() needs a terminal" in outcome.text
 
 
+@needs_browser
 def test_a_pause_in_a_headless_browser_names_the_option(project):
     project.config(LAYER)
     project.write("test_it.py", "def test_it(ui):\n    ui.pause()")

@@ -1,12 +1,13 @@
 """Ways in which other runners have said "passed" without proof."""
 
 import os
-import signal
 import subprocess
 
 import pytest
 
 from tests.conftest import BIN
+from tests.limits import wine_lacks
+from tests.sh_lines import link
 from tiercel import eventually
 
 CHECKS_FLAG = """
@@ -63,7 +64,7 @@ def test_a_layer_killed_with_the_runner_runs_again(project):
     (project.outside / "break").touch()
     runner = project.start(BIN / "tiercel", "run", "--no-cache", stdout=subprocess.DEVNULL)
     eventually((project.outside / "started").exists, timeout=30)
-    runner.send_signal(signal.SIGKILL)
+    runner.kill()
     runner.wait()
     (project.outside / "break").unlink()
 
@@ -125,6 +126,7 @@ def test_a_filter_that_leaves_no_test_or_only_skips_is_unproven(project, layer, 
     assert (outcome.code, outcome.layers["unit"]["reason"]) == (3, reason)
 
 
+@wine_lacks("a Windows build of cargo")
 def test_a_cargo_filter_that_matches_no_test_is_unproven(project):
     project.write("Cargo.toml", '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"')
     project.write("src/lib.rs", "#[test] fn works() {}")
@@ -249,8 +251,8 @@ def test_a_layers_own_script_is_an_input_without_being_named(project, run):
     project.config(f'[layer.unit]\nrun = "{run}"\ninputs = ["src/**"]')
     for code in (0, 1):
         for script in scripts:
-            script.write_text(f"#!/bin/sh\nexit {code}")
-            script.chmod(0o755)
+            script.write_bytes(f"#!/bin/sh\nexit {code}".encode())
+            project.run("chmod", "+x", script)
         assert project.tiercel("run").code == code
 
 
@@ -268,9 +270,9 @@ def test_a_change_behind_a_link_to_a_folder_is_a_change_of_input(project):
     (project.outside / "deeper").mkdir()
     flag = project.outside / "deeper/flag"
     flag.write_text("good")
-    (project.root / "src/shared").symlink_to(project.outside)
-    (project.outside / "circle").symlink_to(project.outside)
-    (project.root / "src/up").symlink_to("../..")
+    link(project, "src/shared", project.outside)
+    link(project, project.outside / "circle", project.outside)
+    link(project, "src/up", "../..")
     project.config("[layer.unit]\nrun = 'grep -q good src/shared/deeper/flag'\ninputs = ['src/**']")
     assert project.tiercel("run").code == 0
     assert project.tiercel("run", "--json").layers["unit"]["cached"]

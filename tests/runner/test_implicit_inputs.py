@@ -3,9 +3,11 @@
 import json
 import os
 import sys
-import sysconfig
 
 import pytest
+
+from tests.limits import WINDOWS
+from tests.sh_lines import link
 
 
 def layer(project, run, more="", inputs='["src/**"]'):
@@ -25,19 +27,21 @@ def reason(project, **options):
     return outcome.layers["unit"]["reason"].removeprefix("needs a rerun: ")
 
 
-def program(folder, name, text):
+def program(folder, name, line):
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / name).write_text(text)
-    (folder / name).chmod(0o755)
+    script = folder / (f"{name}.cmd" if WINDOWS else name)
+    script.write_text(f"@{line}" if WINDOWS else f"#!/bin/sh\n{line}")
+    script.chmod(0o755)
 
 
 def python_environment(folder):
     """A virtual environment that also sees ours, and its own site-packages."""
     import venv
 
-    venv.create(folder, symlinks=True)
-    site = next(folder.glob("lib/*/site-packages"))
-    (site / "ours.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    venv.create(folder, symlinks=not WINDOWS)
+    site = next(folder.glob("**/site-packages"))
+    ours = (one for one in sys.path if one.endswith("-packages"))
+    (site / "ours.pth").write_text("".join(f"import site; site.addsitedir({one!r})\n" for one in ours))
     return site
 
 
@@ -88,20 +92,28 @@ def test_pythons_installed_packages_count(project):
 
 
 @pytest.mark.parametrize(
-    "run", ["checker", "env A=1 checker | cat", "sh test.sh", "make -s", "npm test", ["checker"]]
+    "run",
+    ["checker", "npm test", ["checker"]]
+    + (
+        ["checker | cat", "tests", "call .\\tests.cmd"]
+        if WINDOWS
+        else ["env A=1 checker | cat", "sh test.sh", "make -s"]
+    ),
 )
 def test_the_program_that_a_command_leads_to_counts(project, run):
     layer(project, run)
     project.write("test.sh", '. "$(dirname "$0")/lib.sh"')
+    project.write("tests.cmd", '@call "%~dp0lib.cmd"')
+    project.write("lib.cmd", b"@rem caf\xe9\r\n@call checker")
     project.write("lib.sh", "if true; then checker; fi")
     project.write("Makefile", "all:\n\t@checker\n")
     project.write("package.json", '{"scripts": {"test": "npm run inner", "inner": "checker"}}')
-    program(project.outside, "checker", "#!/bin/sh\nexit 0")
+    program(project.outside, "checker", "exit 0")
     project.env |= {"PATH": f"{project.outside}{os.pathsep}{project.env['PATH']}"}
     project.env |= {"npm_config_update_notifier": "false"}
     assert (is_cached(project), is_cached(project)) == (False, True)
     assert is_cached(project, env={"PATH": f"{project.env['PATH']}{os.pathsep}{project.temp}"})
-    program(project.outside, "checker", "#!/bin/sh\nexit 1")
+    program(project.outside, "checker", "exit 1")
     assert reason(project) == 'the program "checker" changed'
     assert project.tiercel("run").code == 1
 
@@ -276,10 +288,10 @@ def test_what_other_processes_evidently_read_counts(project, table, files, edite
 def test_a_workspace_package_that_the_layers_package_depends_on_counts(project):
     project.write("app/package.json", '{"devDependencies": {"@a/lib": "*"}}')
     project.write("lib/package.json", '{"dependencies": {"deep": "*"}}')
-    for name, link in (("lib", "@a/lib"), ("deep", "deep"), ("unused", "unused")):
+    for name, place in (("lib", "@a/lib"), ("deep", "deep"), ("unused", "unused")):
         project.write(f"{name}/index.js")
         (project.root / "node_modules/@a").mkdir(parents=True, exist_ok=True)
-        (project.root / "node_modules" / link).symlink_to(project.root / name)
+        link(project, project.root / "node_modules" / place, project.root / name)
     layer(project, "node -e 0", "cwd = 'app'", inputs="['app']")
     is_cached(project)
     project.write("unused/index.js", "edit")
@@ -333,7 +345,7 @@ def shop(project):
 
 
 def install(site, source):
-    (site / "shop.pth").write_text(str(source / "src"))
+    (site / "shop.pth").write_text(f"import sys; sys.path.append({str(source / 'src')!a})")
     (site / "shop_front-1.dist-info").mkdir(exist_ok=True)
     origin = {"url": source.as_uri(), "dir_info": {"editable": True}}
     (site / "shop_front-1.dist-info/direct_url.json").write_text(json.dumps(origin))

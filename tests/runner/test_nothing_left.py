@@ -1,5 +1,4 @@
 import os
-import pty
 import signal
 import subprocess
 
@@ -7,6 +6,9 @@ import pytest
 
 from tests.conftest import BIN
 from tests.limits import needs_subreaper
+from tests.limits import windows_lacks
+from tests.runner.terminal import needs_pty
+from tests.sh_lines import needs_signals
 from tiercel import eventually
 from tiercel.process.supervised import is_dead
 
@@ -43,10 +45,11 @@ def start(project, **options):
     return runner
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_ends_everything_and_starts_no_further_layer(project, number):
+@needs_signals
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_ends_everything_and_starts_no_further_layer(project, name):
     with start(project) as runner:
-        os.killpg(runner.pid, number)
+        os.killpg(runner.pid, signal.Signals[name])
         assert b"Interrupted." in runner.stdout.read()
         assert runner.wait() == 130
     assert project.processes() == []
@@ -54,15 +57,17 @@ def test_a_signal_ends_everything_and_starts_no_further_layer(project, number):
     assert project.tiercel("verify").code == 3
 
 
-@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+@needs_signals
+@pytest.mark.parametrize("kill", ["kill", "killpg"])
 def test_sigkill_leaves_no_process_and_no_folder(project, kill):
     with start(project) as runner:
-        kill(runner.pid, signal.SIGKILL)
+        getattr(os, kill)(runner.pid, signal.SIGKILL)
     assert_all_gone(project)
 
 
+@needs_pty
 def test_a_closed_terminal_ends_everything(project):
-    master, slave = pty.openpty()
+    master, slave = os.openpty()
     project.config(STUBBORN)
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
     runner = project.start(
@@ -79,6 +84,7 @@ def test_a_closed_terminal_ends_everything(project):
 
 
 @pytest.mark.parametrize("starter", ["", "setsid", pytest.param("env -i setsid", marks=needs_subreaper)])
+@windows_lacks("setsid")
 def test_a_process_left_behind_is_ended_and_reported(project, starter):
     project.config(f"[layer.unit]\nrun = '({starter} sleep 601 &); echo done'")
     outcome = project.tiercel("run", "--json")
@@ -96,6 +102,7 @@ def test_a_timeout_fails_the_layer_keeps_its_output_and_ends_its_children(projec
     assert project.processes() == []
 
 
+@needs_signals
 def test_plain_pytest_killed_with_sigkill_leaves_no_service(project):
     project.config("[service.web]\nrun = 'python -m http.server {port} --bind 127.0.0.1'")
     project.write(

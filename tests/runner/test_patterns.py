@@ -7,9 +7,11 @@ import subprocess
 import pytest
 
 from tests.conftest import BIN
+from tests.sh_lines import link, needs_signals
 from tiercel import eventually
 from tiercel.core.errors import Unproven
 from tiercel.process import git
+from tiercel.shell.commands import NATIVE
 
 READS_FLAG = "[layer.unit]\nrun = 'find -L src -name flag.txt | xargs grep -q good'\n"
 
@@ -34,7 +36,7 @@ def test_a_pattern_matches_ignored_linked_and_tracked_files(project, pattern, pl
     }[place]
     flag = project.write(folder / "flag.txt", "good")
     if place.startswith("linked"):
-        (project.root / "src/link").symlink_to(folder)
+        link(project, "src/link", folder)
     project.config(f"{READS_FLAG}inputs = ['{pattern}']")
     project.commit()
     assert (ran(project), ran(project)) == ({"unit"}, set())
@@ -55,7 +57,7 @@ def test_a_pattern_passes_over_environments_caches_and_what_is_taken_away(projec
 
 def test_a_layer_without_inputs_sees_behind_a_link(project):
     flag = project.write(project.outside / "flag.txt", "good")
-    (project.root / "src").symlink_to(project.outside)
+    link(project, "src", project.outside)
     project.config(READS_FLAG)
     ran(project)
     flag.write_text("evil")
@@ -151,7 +153,7 @@ def test_a_file_that_once_took_tiercels_output_counts_again(project, tracked):
     project.config("[layer.unit]\nrun = '! grep -rq TODO --include=*.md .'")
     if tracked:
         project.commit()
-    project.run("sh", "-c", "tiercel run >> NOTES.md")
+    project.run(*NATIVE.start, "tiercel run >> NOTES.md")
     ran(project)
     project.run("sh", "-c", "echo TODO >> NOTES.md")
     assert "NOTES.md" in project.tiercel("verify").text
@@ -180,12 +182,13 @@ def slow_git(project):
     hook = project.write(
         project.outside / "hook", f"#!/bin/sh\ntouch '{project.outside}/asked'\nexec sleep 600"
     )
-    hook.chmod(0o755)
+    project.run("chmod", "+x", hook)
     project.run("git", "config", "core.fsmonitor", str(hook))
     return project
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)])
+@needs_signals
+@pytest.mark.parametrize(("number", "code"), [(9, -9), (signal.SIGINT, 130)])
 def test_a_slow_git_ends_with_tiercel(slow_git, number, code):
     runner = slow_git.start(BIN / "tiercel", "run", stdout=subprocess.DEVNULL)
     eventually((slow_git.outside / "asked").exists, timeout=30)
@@ -195,6 +198,7 @@ def test_a_slow_git_ends_with_tiercel(slow_git, number, code):
 
 
 def test_a_git_that_never_answers_is_unproven(slow_git, monkeypatch):
+    monkeypatch.setenv("PATH", slow_git.env["PATH"])
     monkeypatch.setattr(git, "TIMEOUT", 0.1)
     with pytest.raises(Unproven, match='"git ls-files" did not answer'):
         git.ask(slow_git.root, "ls-files", "--others")

@@ -1,5 +1,8 @@
 import pytest
 
+from tests.limits import WINDOWS
+from tiercel.shell.commands import NATIVE
+
 CHAIN = """
     [layer.unit]
     run = "true"
@@ -45,7 +48,7 @@ def test_a_layer_runs_again_exactly_when_what_it_rests_on_changes(project):
         ("echo x > e2e/a", {"e2e"}),
         ("echo x > src/a", {"unit", "e2e"}),
         (": > src/a", set()),
-        ("chmod +x src/a", {"unit", "e2e"}),
+        ("chmod +x src/a", set() if WINDOWS else {"unit", "e2e"}),
         ("mv src/a src/b", {"unit", "e2e"}),
         ("mkdir guide; touch guide/a.md", {"docs"}),
         ("echo 'timeout = 5' >> tiercel.toml", {"docs"}),
@@ -90,8 +93,8 @@ def test_a_layer_that_litters_the_tree_passes_without_a_receipt(project):
 def test_tiercels_own_reports_are_not_part_of_the_tree(project):
     project.config("[layer.unit]\nrun = 'true'")
     for _ in range(2):
-        assert project.run("sh", "-c", "tiercel run --junit report.xml > run.log 2>&1").code == 0
-        assert project.run("sh", "-c", "tiercel verify --json > verify.json").code == 0
+        assert project.run(*NATIVE.start, "tiercel run --junit report.xml > run.log 2>&1").code == 0
+        assert project.run(*NATIVE.start, "tiercel verify --json > verify.json").code == 0
 
 
 def test_verify_names_the_layer_that_a_profile_still_owes(project):

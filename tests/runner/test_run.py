@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import sqlite3
 import subprocess
 from contextlib import closing, suppress
@@ -9,6 +8,9 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.conftest import BIN
+from tests.runner.terminal import needs_pty
+from tests.sh_lines import needs_signals
+from tiercel.process.platform import VENV_PYTHON
 
 
 def verdicts(outcome):
@@ -22,7 +24,7 @@ def test_independent_layers_run_side_by_side(project):
 
 
 def test_layers_with_one_lock_never_overlap_even_in_two_runs(project):
-    alone = 'mkdir "$OUTSIDE/held" && python -c "" && rmdir "$OUTSIDE/held"'
+    alone = 'cd ../outside && mkdir held && python -c "0" && rmdir held'
     project.config("".join(f"[layer.{name}]\nrun = '{alone}'\nlock = 'db'\n" for name in "abcd"))
     runs = [project.start(BIN / "tiercel", "run", stdout=subprocess.DEVNULL) for _ in range(2)]
     assert [run.wait(60) for run in runs] == [0, 0]
@@ -69,7 +71,7 @@ def test_nothing_starts_behind_a_failure_and_its_output_comes_last(project):
         ("'exit 3'", 1, "exit 3"),
         ("'exit 127'", 1, "exit 127"),
         ("'exit 130'", 1, "exit 130"),
-        ("'kill -9 $$'", 1, "killed by SIGKILL"),
+        pytest.param("'kill -9 $$'", 1, "killed by SIGKILL", marks=needs_signals),
         ("'no-such-tool --x'", 3, "command not found"),
         ("['no-such-tool']", 3, 'Could not start "no-such-tool": it is not on PATH.'),
     ],
@@ -218,11 +220,12 @@ def test_the_store_ignores_itself_and_old_runs_are_pruned(project):
     assert project.run("git", "status", "--porcelain").stdout == ""
 
 
+@needs_pty
 def test_a_terminal_shows_live_progress(project):
     project.config(
         """[layer.slow]\nrun = 'echo compiling; until test -e "$OUTSIDE/go"; do sleep 0.01; done'"""
     )
-    master, slave = pty.openpty()
+    master, slave = os.openpty()
     runner = project.start(BIN / "tiercel", "run", env={"TERM": "xterm", "NO_COLOR": ""}, stdout=slave)
     os.close(slave)
     seen = b""
@@ -253,7 +256,7 @@ def test_a_project_environment_without_the_plugin_is_named(project, with_pytest,
         env |= {"PYTHONPATH": os.path.dirname(pytest.__path__[0]), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     outcome = project.tiercel("run", env=env)
     assert outcome.code == 3
-    assert f"{lack} missing from {project.root}/.venv/bin/python" in outcome.stdout
+    assert f"{lack} missing from {project.root / '.venv' / VENV_PYTHON}" in outcome.stdout
 
 
 def test_shell_completion_offers_layers(project):
@@ -267,11 +270,11 @@ def test_shell_completion_offers_layers(project):
 def test_path_gives_a_layer_and_its_services_a_command_under_any_name(project):
     project.config("""
         [service.web]
-        run = "greet service; sleep 600"
+        run = "greet service && sleep 600"
         ready = { log = "^it's service" }
         [layer.a]
-        run = '''test "$(greet 'a  b')" = "it's a  b"'''
+        run = 'greet "a  b" | grep -q "^it.s a  b"'
         services = ["web"]
-        path = { greet = ["echo", "it's"] }
+        path = { greet = ["printf", "%s %s\\n", "it's"] }
     """)
     assert project.tiercel("run").code == 0

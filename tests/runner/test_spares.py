@@ -8,7 +8,8 @@ from pathlib import Path
 import psutil
 
 from tests.conftest import BIN
-from tests.runner.terminal import Terminal
+from tests.limits import needs_browser
+from tests.runner.terminal import Terminal, needs_pty
 from tiercel import eventually
 
 TEST = """
@@ -86,6 +87,7 @@ def install_plugin(project, folder, number):
     return {"PYTHONPATH": os.pathsep.join({str(site), str(folder)})}
 
 
+@needs_pty
 def test_a_spare_shows_a_test_what_a_cold_run_does_until_its_library_changes(project):
     site = project.outside / "site-packages"
     with Watch(project, "library", "library", env=install_plugin(project, site, 1)) as watch:
@@ -140,6 +142,7 @@ def test_a_changed_environment_gets_a_new_process(project):
         assert watch.result()[1]["value"] == 1
 
 
+@needs_browser
 def test_the_browser_is_open_unless_the_project_changes_its_environment_and_goes_with_a_kill(project):
     conftest = """
         import builtins, os, threading
@@ -161,7 +164,7 @@ def test_the_browser_is_open_unless_the_project_changes_its_environment_and_goes
 
 
 def test_a_spare_masks_the_secret_of_a_service_and_reports_a_leak(project):
-    leak = "__import__('subprocess').Popen(['sleep', '321']).pid"
+    leak = "__import__('subprocess').Popen([sys.executable, '-c', 'import time; time.sleep(321)']).pid"
     service = "services = ['api']\n[service.api]\nenv.KEY = '{secret}'\n"
     service += "run = 'python -m http.server -b 127.0.0.1 {port}'"
     value = (
@@ -172,9 +175,10 @@ def test_a_spare_masks_the_secret_of_a_service_and_reports_a_leak(project):
         ahead, seen = watch.again()
         assert ahead
         assert seen["value"][1] == cold["value"][1] != seen["env"]["TIERCEL_API_SECRET"]
-        assert "sleep 321" in watch.shown
+        assert "sleep(321)" in watch.shown
 
 
+@needs_pty
 def test_a_breakpoint_works_in_a_spare(project):
     with Watch(project) as watch:
         watch.result()

@@ -3,24 +3,23 @@
 import itertools
 import json
 import os
-import pty
-import select
 import signal
 import socket
-import subprocess
 import sys
 import textwrap
 import threading
 import time
+from contextlib import ExitStack
 
 import pytest
 
+from tests.limits import windows_lacks
+from tests.runner.terminal import Terminal
+from tests.sh_lines import needs_signals
 from tiercel.core.waiting import Deadline
 from tiercel.process.supervised import is_dead
+from tiercel.process.platform import file_times
 
-TAKES_THE_TERMINAL = (
-    "import os, sys; os.login_tty(0); os.execv(sys.executable, [sys.executable, *sys.argv[1:]])"
-)
 NOTES_EACH_TEST = """
     import os, pytest
     @pytest.fixture(autouse=True)
@@ -45,25 +44,14 @@ def noting(name, then="true"):
     return f"run = '''echo {name} >> \"$OUTSIDE/ran\"; {then}'''"
 
 
-class Watcher:
+class Watcher(Terminal):
     def __init__(self, project, *arguments, terminal=False):
-        self.project, self._unread = project, b""
-        argv = ("-m", "tiercel", "run", "--watch", *arguments)
-        self.fd, theirs = pty.openpty() if terminal else os.pipe()
-        if terminal:
-            argv = ("-c", TAKES_THE_TERMINAL, *argv)
-        streams = {"stdin": theirs if terminal else subprocess.DEVNULL, "stdout": theirs, "stderr": theirs}
-        env = {"PYTHONDONTWRITEBYTECODE": "", "NO_COLOR": "1", "TERM": "xterm"}
-        self.process = project.start(sys.executable, *argv, env=env, **streams)
-        os.close(theirs)
+        self.project = project
+        argv = (sys.executable, "-m", "tiercel", "run", "--watch", *arguments)
+        super().__init__(project, *argv, env={"PYTHONDONTWRITEBYTECODE": "", "NO_COLOR": "1"}, pty=terminal)
 
     def until(self, text):
-        while text.encode() not in self._unread:
-            more = os.read(self.fd, 65536) if select.select([self.fd], [], [], 90)[0] else b""
-            assert more, f"No {text!r} in:\n{self._unread.decode()}"
-            self._unread += more
-        before, _, self._unread = self._unread.partition(text.encode())
-        return before.decode()
+        return self.expect(text).removesuffix(text).replace("\r\n", "\n")
 
     def round(self):
         return self.until("Watching for changes.")
@@ -77,9 +65,6 @@ class Watcher:
     def save(self, name, text):
         self.put(name, text)
         return self.round()
-
-    def press(self, keys):
-        os.write(self.fd, keys.encode())
 
     def ran(self):
         """What has run since the last call."""
@@ -95,18 +80,8 @@ class Watcher:
 
 @pytest.fixture
 def watch(project):
-    started = []
-    project.env.pop("CI", None)  # it turns the keys off
-
-    def start(*arguments, **options):
-        started.append(Watcher(project, *arguments, **options))
-        return started[-1]
-
-    yield start
-    for watcher in started:
-        watcher.process.kill()
-        watcher.process.wait()
-        os.close(watcher.fd)
+    with ExitStack() as started:
+        yield lambda *arguments, **options: started.enter_context(Watcher(project, *arguments, **options))
 
 
 def eventually(condition):
@@ -283,6 +258,7 @@ def test_an_edit_cancels_tests_that_are_running_on_the_old_files(project, watch)
     assert "Verdict: failed" in shown
 
 
+@windows_lacks("FIFOs")
 @pytest.mark.parametrize("name", ["answer", "ignored", "ignored-new"])
 def test_the_last_word_is_about_a_file_that_changed_after_the_layer_read_it(project, watch, name):
     then = 'cat answer ignored* > "$OUTSIDE/read"; read -r _ < "$OUTSIDE/go"; ! grep -q bad "$OUTSIDE/read"'
@@ -397,7 +373,7 @@ def test_services_stay_up_until_their_inputs_change_or_they_die(project, watch):
     assert word == "new"
     assert is_dead(int(first[0]))
 
-    os.kill(int(pid), signal.SIGKILL)
+    os.kill(int(pid), 9)
     eventually(lambda: is_dead(int(pid)))
     shown = watcher.save("tests/test_api.py", asking("third"))
     assert 'restarted service "api": it died' in shown
@@ -410,7 +386,8 @@ def test_services_stay_up_until_their_inputs_change_or_they_die(project, watch):
     assert "failed e2e: service:api" in shown
 
 
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@needs_signals
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (9, -9)])
 def test_a_service_without_inputs_restarts_for_all_but_tests_and_nothing_is_left(project, watch, stop, code):
     with_servers(project, api_inputs="")
     watcher = watch()
@@ -430,7 +407,7 @@ def test_tests_that_an_early_stop_left_out_still_have_to_pass(project, watch, ke
     watcher = watch("unit", "--", "-x", terminal=True)
     assert "Verdict: failed" in watcher.until("q: quit")
     if key:
-        watcher.press(key)
+        watcher.type(key)
         watcher.until("q: quit")
     watcher.put("tests/test_a.py", "def test_a(): pass")
     assert "Verdict: failed" in (shown := watcher.until("q: quit"))
@@ -476,7 +453,7 @@ def test_no_pass_is_carried_over_a_change_to_a_services_code(project, watch, ign
     assert "partial: 1 test" in watcher.save("tests/test_a.py", "def test_a(): assert 1")
     rested = time.time_ns()
     probe = project.outside / "clock"  # the clock of file times lags by some milliseconds
-    eventually(lambda: probe.touch() or probe.stat().st_ctime_ns > rested)
+    eventually(lambda: probe.touch() or file_times.stat(probe).st_ctime_ns > rested)
     watcher.put("page.txt", "bad")
     assert "Verdict: failed" in watcher.save("tests/test_a.py", "def test_a(): assert 2")
 
@@ -484,8 +461,7 @@ def test_no_pass_is_carried_over_a_change_to_a_services_code(project, watch, ign
 @pytest.mark.parametrize("change", ["echo bad > page.txt", "rm page.txt"])
 def test_an_ignored_file_that_changes_during_a_round_restarts_a_service(project, watch, change):
     watcher = watching_a_copied_page(project, watch, ignored=True)
-    project.write("../outside/person", change)
-    watcher.save("tests/test_a.py", "import os\ndef test_a(): os.system('. $OUTSIDE/person')")
+    watcher.save("tests/test_a.py", f"import os\ndef test_a(): os.system('{change}')")
     said = watcher.save("tests/test_a.py", "def test_a(): assert 1")
     assert ('restarted service "site": page.txt changed' in said, "Verdict: failed" in said) == (
         True,
@@ -548,18 +524,18 @@ def test_keys_rerun_and_quit_and_a_debugger_keeps_its_input(project, watch):
     watcher.until("q: quit")
     assert watcher.ran() == ["test_good", "test_bad"]
     for key, expected in ("f", ["test_bad"]), ("\n", ["test_bad", "test_good"]):
-        watcher.press(key)
+        watcher.type(key)
         assert "1 of 2 failed" in watcher.until("q: quit")
         assert watcher.ran() == expected
 
     watcher.put("tests/test_a.py", "def test_bad():\n    q = 6\n    breakpoint()\n    assert False")
     watcher.until("(Pdb)")
     watcher.put("tests/test_a.py", "def test_bad(): assert 0")
-    watcher.press("p q * 1111\n")
+    watcher.type("p q * 1111\n")
     watcher.until("6666")
-    watcher.press("c\n")
+    watcher.type("c\n")
     assert "Running again" in watcher.until("q: quit")
-    watcher.press("q")
+    watcher.type("q")
     assert watcher.process.wait(60) == 1
 
 
