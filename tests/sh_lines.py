@@ -18,6 +18,7 @@ needs_signals = windows_lacks("POSIX signals")
 _STRING = r"""'''[\s\S]*?'{3,5}|\"\"\"[\s\S]*?"{3,5}|'[^'\n]*'|"(?:\\.|[^"\\\n])*\""""
 _COMMAND = re.compile(rf"(\brun = |\btools = \[)({_STRING})")
 _ONLY_FOR_SH = re.compile(r"""[;$`']|^\s*(?:!|\./|\w+=|:)|mkdir -p|\bdate |\bfind |/dev/""")
+_IN_THE_STORE = re.compile(r"(?<!\S)\.tiercel(\\[\w.-]+)+")
 _IN_QUOTES = r'"[^"$]*"'
 
 
@@ -34,11 +35,34 @@ class ShProject(Project):
         super().__init__(base)
         self.add_unix_programs()
 
+    def run(self, *argv, **options):
+        """Messages name the files in .tiercel with "/", as on other systems."""
+        outcome = super().run(*argv, **options)
+        for stream in ("text", "stdout", "stderr"):
+            text = _IN_THE_STORE.sub(lambda path: path[0].replace("\\", "/"), getattr(outcome, stream))
+            setattr(outcome, stream, text)
+        return outcome
+
     def write(self, name, text=""):
         path = super().write(name, text)
         if path.name == "tiercel.toml" and isinstance(text, str):
             path.write_bytes(_COMMAND.sub(_for_windows, path.read_bytes().decode()).encode())
         return path
+
+
+def in_shell(project, line):
+    """Run a line as a person would, in this system's shell."""
+    if WINDOWS:  # cmd.exe does not read the quotes that subprocess writes
+        return project.run("cmd", "/d", "/c", "%LINE%", env={"LINE": line})
+    return project.run("sh", "-c", line)
+
+
+def program(path, *steps):
+    """Write a script that starts by its name. Its steps must mean the same to sh and to cmd.exe."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path = path.with_suffix(".cmd") if WINDOWS else path
+    path.write_text("\n".join(["@echo off" if WINDOWS else "#!/bin/sh", *steps, ""]))
+    path.chmod(0o755)
 
 
 def link(project, path, target):

@@ -7,6 +7,7 @@ import shlex
 import pytest
 
 from devtools.reference import parsers
+from tests.limits import WINDOWS, windows_lacks
 from tiercel.commands.main import COMMANDS, build_parser
 from tiercel.core.errors import UsageError
 
@@ -50,6 +51,7 @@ def test_a_misspelling_gets_the_nearest_name(project):
         assert (outcome.code, f'Did you mean "{nearest}"?' in outcome.stderr) == (4, True), outcome
 
 
+@windows_lacks("locales that limit file names")
 def test_a_locale_that_cannot_hold_a_name_is_named(project):
     project.config("[layer.a]\nrun = 'true'")
     outcome = project.tiercel("run", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
@@ -58,6 +60,7 @@ def test_a_locale_that_cannot_hold_a_name_is_named(project):
 
 def test_names_with_spaces_quotes_and_chinese_stay_whole(project):
     folder, layer = 'it\'s "我的" $(touch x)', "端 'to' \"端\""
+    folder = "it's 我的 & %OS% (x)^" if WINDOWS else folder
     project.write(
         f"{folder}/测 试/test_名 'a'.py",
         """

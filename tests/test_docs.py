@@ -13,6 +13,7 @@ import pytest
 
 from devtools import reference
 from devtools.peers import ROOT
+from tests.limits import skip_if, windows_lacks
 from tiercel.commands.main import COMMANDS, build_parser
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/README.md")])
@@ -92,6 +93,7 @@ def test_the_examples_work(project, page):
         for step in (
             re.split(r"^\$ ", block["body"], flags=re.MULTILINE)[1:] if block["info"] == "console" else ()
         ):
+            skip_if(windows_lacks("the shell that the manual's examples are written for"))
             command, *expected = step.splitlines()
             outcome = project.run("sh", "-c", command)
             code = re.search(r"# exits (\d+)$", command)

@@ -6,10 +6,12 @@ import sys
 import pytest
 
 from devtools.peers import ROOT, UV
+from tests.limits import needs_browser
 from tiercel.commands.main import COMMANDS
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@needs_browser
 def test_an_installed_tiercel_runs_the_example(project, source):
     def uv(*arguments):
         outcome = project.run(*UV, *arguments, timeout=600)

@@ -1,10 +1,13 @@
 from pathlib import Path
 
+from tests.limits import windows_lacks
+
 SAMPLE = Path(__file__).parent / "v1/cli-snapshot/test_it.txt"
 TOKEN = "mq7Zr2Lk9Vw4Xb8Nc3Hd6Jf5Tg1Ys0Pa"
 SCRIPT = r"pwd; echo 2020-01-02T03:04:05Z 127.0.0.1:45678 项目; printf '\377\r\n'; printf $WORD >&2; exit 3"
 
 
+@windows_lacks("the paths and line ends of this sample, which sh wrote")
 def test_a_version_1_snapshot_matches_its_output_and_no_other(project):
     project.config('[cli.sh]\nrun = ["sh", "-c"]')
     project.write("snapshots/test_it/test_it.txt", SAMPLE.read_bytes())

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from tests.limits import needs_browser
 from tests.ui import redrawn
 from tests.ui.site import Site
 from tiercel.ui import launch
@@ -12,6 +13,7 @@ from tiercel.ui.trace.format import Trace
 SAMPLE = Path(__file__).with_name("v1") / "ui/trace.json"
 
 
+@needs_browser
 def test_it_is_still_read_and_its_pages_are_still_drawn(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     trace = msgspec.json.decode(SAMPLE.read_bytes(), type=Trace)

@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+from tests.limits import needs_browser
+
 SAMPLES = Path(__file__).with_name("v1") / "ui"
 TESTS = """
     from tiercel import expect
@@ -23,6 +25,7 @@ TESTS = """
 """
 
 
+@needs_browser
 def test_they_still_open(project):
     shutil.copytree(SAMPLES, project.root, dirs_exist_ok=True)
     project.config("[screenshots]\nplatform = 'any'\n[ui]\ntimeout = '20s'")

@@ -1,11 +1,16 @@
 import os
+import time
+from pathlib import Path
 
 import pytest
 
 from tests.limits import macos_lacks
 from tests.limits import WINDOWS, windows_lacks
 from tests.sh_lines import link
+from tiercel import eventually
 from tiercel.config import load
+from tiercel.process.platform import file_times
+from tiercel.project.hashes import is_settled, stamp_of
 from tiercel.project.tree import Tree
 
 ODD_NAME = "a b/汉 字" if WINDOWS else "a b/汉\n字"
@@ -97,3 +102,19 @@ def test_a_name_that_is_not_utf8_is_no_obstacle(project):
     odd.write_text("x")
     assert project.tiercel("verify").code == project.tiercel("verify", "--json").code == 3
     assert project.tiercel("run").code == 0
+
+
+@pytest.mark.skipif(not WINDOWS, reason="only Windows has drives")
+def test_a_report_and_an_input_may_be_on_another_drive(project):
+    project.config("")
+    here = Path(__file__)
+    assert list(Tree(load(project.root), [here.with_name("report.xml")]).snapshot([str(here)])) == [str(here)]
+
+
+@pytest.mark.skipif(not WINDOWS, reason="only Windows has file systems without change times")
+def test_without_a_change_time_no_hash_is_kept(project, monkeypatch):
+    path = project.write("a")
+    eventually(lambda: is_settled(stamp_of(file_times.lstat(path))))
+    monkeypatch.setattr(file_times, "_change_ticks", lambda *_: 0)
+    monkeypatch.setattr(time, "time_ns", lambda: 1 << 62)
+    assert not is_settled(stamp_of(file_times.lstat(path)))

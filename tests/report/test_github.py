@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.limits import skip_if, wine_lacks
 from tiercel.core.text import printable
 from tiercel.core.verdicts import Check, LayerResult, Origin, Report, Verdict
 from tiercel.report import github
@@ -103,7 +104,9 @@ def test_ordinary_text_is_left_alone():
 def test_places(project, publish, id, message, place):
     for name in ("src/lib.rs", "a.js", "t.py", "node_modules/x.js"):
         project.write(name)
-    (project.outside / "link").symlink_to(project.root)
+    if "ROOT" in message:
+        skip_if(wine_lacks("symbolic links"))
+        (project.outside / "link").symlink_to(project.root)
     (line,), _ = publish(Check(id, Verdict.FAILED, message.replace("ROOT", str(project.outside / "link"))))
     assert line.startswith(f"::error {place}title=")
 

@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from tests.limits import WINDOWS
 from tiercel.core.verdicts import Check, LayerResult, Leak, Report, Verdict
 from tiercel.report.html import attachments
 from tiercel.report.html.attachments import Attachments
@@ -105,7 +106,7 @@ class TestAttachments:
 
     def test_what_cannot_be_shown_is_explained(self, project, read):
         run = project.write(".tiercel/runs/0001/core", b"\x7fELF\0\0").parent
-        os.mkfifo(run / "pipe.txt")
+        (os.mkdir if WINDOWS else os.mkfifo)(run / "pipe.txt")
         assert "neither text nor" in read(run / "core").note
         assert "pruned" in read(run / "gone.png").note
         assert read(run / "pipe.txt").text is None

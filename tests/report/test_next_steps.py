@@ -3,6 +3,7 @@
 import pytest
 
 from tests.report.test_html_command import embedded
+from tests.sh_lines import in_shell
 from tiercel.config.tables import Layer
 from tiercel.core.verdicts import Check, LayerResult, Origin, Report, Verdict
 from tiercel.report.html.next_steps import next_steps
@@ -27,23 +28,19 @@ def offered(project):
     return {step["title"]: step.get("command") for step in page(project)["steps"]}
 
 
-def shell(project, line):
-    return project.run("sh", "-c", line)
-
-
 @pytest.mark.parametrize("command", ["tiercel run", "pytest -q"])
 def test_a_checks_own_command_accepts_its_snapshot_and_no_other(project, command):
     project.config('[cli.say]\nrun = "echo"\n[layer.unit]\npytest = "."')
     project.write("test_say.py", SNAPSHOTS)
     project.write("said.txt", "hello")
-    shell(project, command)
+    in_shell(project, command)
     (layer,) = (content := page(project))["layers"]
-    shell(project, layer["checks"][0]["accept"])
+    in_shell(project, layer["checks"][0]["accept"])
     again, accept = (step["command"] for step in content["steps"])
-    assert shell(project, again).code == 1
+    assert in_shell(project, again).code == 1
     assert [check["verdict"] for check in page(project)["layers"][0]["checks"]] == ["passed", "failed"]
-    shell(project, accept)
-    assert shell(project, again).code == 0
+    in_shell(project, accept)
+    assert in_shell(project, again).code == 0
 
 
 @pytest.mark.parametrize("command", ["tiercel run", "tiercel artifact check"])
@@ -57,11 +54,11 @@ def test_the_baseline_is_updated(project, command):
         results = "tiercel"
     """)
     project.write("app.js", "debugger")
-    shell(project, command)
+    in_shell(project, command)
     again, update = offered(project).values()
-    assert (again.startswith(command), shell(project, again).code) == (True, 1)
-    shell(project, update)
-    assert shell(project, again).code == 0
+    assert (again.startswith(command), in_shell(project, again).code) == (True, 1)
+    in_shell(project, update)
+    assert in_shell(project, again).code == 0
     assert ("Run the project's layers" in offered(project)) == (command != "tiercel run")
 
 
@@ -70,20 +67,20 @@ def test_after_a_partial_run_the_rest_is_run_and_only_then_verified(project):
         '[layer.lint]\nrun = "true"\n[layer.unit]\nrun = "true"\n[profile.lint]\nlayers = ["lint"]'
     )
     project.tiercel("run", "--profile", "lint")
-    assert shell(project, offered(project)["Verify before you release"]).code == 0
+    assert in_shell(project, offered(project)["Verify before you release"]).code == 0
     project.tiercel("run", "lint", "--", "x")
     (step,) = page(project)["steps"]
     assert step["detail"] == "Not run: unit. Run only in part: lint."
-    shell(project, step["command"])
+    in_shell(project, step["command"])
     (verify,) = offered(project).values()
-    assert (verify, shell(project, verify).code) == ("tiercel verify", 0)
+    assert (verify, in_shell(project, verify).code) == ("tiercel verify", 0)
 
 
 def test_a_test_that_passed_on_a_retry_is_listed_by_the_command_offered(project):
     project.config('[layer.unit]\npytest = ". --reruns 1"')
     project.write("test_a.py", "turns = iter(range(9))\ndef test_wobbly():\n    assert next(turns)")
     project.tiercel("run")
-    assert "test_wobbly" in shell(project, offered(project)["Fix 1 flaky test"]).stdout
+    assert "test_wobbly" in in_shell(project, offered(project)["Fix 1 flaky test"]).stdout
 
 
 @pytest.mark.parametrize(

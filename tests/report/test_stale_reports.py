@@ -1,12 +1,13 @@
 """An earlier run's report never stands for a later run, and no output replaces another kind of file."""
 
-import os
 import stat
 import subprocess
 
 import pytest
 
 from devtools.reference import parsers
+from tests.limits import WINDOWS, windows_lacks
+from tiercel import eventually
 from tiercel.commands.main import main
 from tiercel.core.errors import Unproven
 from tiercel.mcp.reports import explain
@@ -16,11 +17,9 @@ WITH_JUNIT = [parser.prog for parser in parsers() if "--junit" in parser._option
 
 
 def kill_in_mid_run(project, *arguments):
-    """The layer "slow" says through a pipe that it has started, and then waits."""
-    os.mkfifo(pipe := project.outside / "started")
     project.write("slow.sh", 'echo > "$OUTSIDE/started"; exec tail -f /dev/null')
     with project.start("tiercel", *arguments, stdout=subprocess.DEVNULL) as process:
-        pipe.read_text()
+        eventually((project.outside / "started").exists, timeout=60)
         process.kill()
 
 
@@ -38,7 +37,7 @@ def test_nothing_takes_the_run_before_a_killed_one_for_the_latest(project):
     junit = (project.root / "junit.xml").read_text()
     assert ('errors="1"' in junit, "was killed" in junit) == (True, True)
     assert project.tiercel("report", "-o", "page.html").code == 3
-    assert "Run 2 was killed" in (project.root / "page.html").read_text()
+    assert "Run 2 was killed" in (project.root / "page.html").read_text("utf-8")
     with pytest.raises(Unproven, match="Run 2 was killed"):
         explain(project.root, None)
 
@@ -83,6 +82,7 @@ def test_an_output_replaces_no_input(project, line, name, text):
     assert (project.tiercel(*line.split()).code, path.read_text()) == (4, text)
 
 
+@windows_lacks("/dev/stdout")
 def test_junit_may_be_stdout(project):
     project.config('layer.a.run = "true"')
     assert project.tiercel("run", "--junit", "/dev/stdout").stdout.count("<testsuites") == 1
@@ -96,4 +96,5 @@ def test_init_force_keeps_every_earlier_config(project):
     assert project.tiercel("init", "--force").code == 0
     backups = sorted(project.root.glob("tiercel.toml.*"))
     assert [path.read_text() for path in backups] == ["# first", "# second"]
-    assert {stat.S_IMODE(path.stat().st_mode) for path in project.root.glob("tiercel.toml*")} == {0o600}
+    modes = {stat.S_IMODE(path.stat().st_mode) for path in project.root.glob("tiercel.toml*")}
+    assert modes == {0o666 if WINDOWS else 0o600}

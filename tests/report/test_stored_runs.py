@@ -13,6 +13,7 @@ from PIL import Image
 from devtools.reference import parsers
 from tests.conftest import BIN
 from tests.limits import WINDOWS, windows_lacks
+from tests.sh_lines import in_shell
 from tiercel.commands.storing import CHECKS
 from tiercel.config.tables import Runs
 from tiercel.core.verdicts import Report
@@ -284,7 +285,7 @@ class TestOrigin:
         green.commit()
 
         def is_clean():
-            assert green.run("sh", "-c", "tiercel run --json > run.json").code == 0
+            assert in_shell(green, "tiercel run --json > run.json").code == 0
             assert latest(green)["layers"][0]["cached"]
             return latest(green)["origin"]["clean"]
 

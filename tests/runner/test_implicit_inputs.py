@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.limits import WINDOWS
-from tests.sh_lines import link
+from tests.sh_lines import link, program
 
 
 def layer(project, run, more="", inputs='["src/**"]'):
@@ -25,13 +25,6 @@ def reason(project, **options):
     outcome = project.tiercel("verify", "--json", **options)
     assert outcome.code == 3, outcome
     return outcome.layers["unit"]["reason"].removeprefix("needs a rerun: ")
-
-
-def program(folder, name, line):
-    folder.mkdir(parents=True, exist_ok=True)
-    script = folder / (f"{name}.cmd" if WINDOWS else name)
-    script.write_text(f"@{line}" if WINDOWS else f"#!/bin/sh\n{line}")
-    script.chmod(0o755)
 
 
 def python_environment(folder):
@@ -108,12 +101,12 @@ def test_the_program_that_a_command_leads_to_counts(project, run):
     project.write("lib.sh", "if true; then checker; fi")
     project.write("Makefile", "all:\n\t@checker\n")
     project.write("package.json", '{"scripts": {"test": "npm run inner", "inner": "checker"}}')
-    program(project.outside, "checker", "exit 0")
+    program(project.outside / "checker", "exit 0")
     project.env |= {"PATH": f"{project.outside}{os.pathsep}{project.env['PATH']}"}
     project.env |= {"npm_config_update_notifier": "false"}
     assert (is_cached(project), is_cached(project)) == (False, True)
     assert is_cached(project, env={"PATH": f"{project.env['PATH']}{os.pathsep}{project.temp}"})
-    program(project.outside, "checker", "exit 1")
+    program(project.outside / "checker", "exit 1")
     assert reason(project) == 'the program "checker" changed'
     assert project.tiercel("run").code == 1
 

@@ -25,10 +25,10 @@ def test_every_report_names_them_and_passes(project, run):
     github = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
     cached, verified = project.tiercel("run", "--junit", junit, env=github), project.tiercel("verify")
     assert (cached.code, verified.code, "cached" in cached.stdout) == (0, 0, True)
-    for text in (cached.stdout, verified.stdout, junit.read_text(), summary.read_text()):
+    for text in (cached.stdout, verified.stdout, junit.read_text("utf-8"), summary.read_text("utf-8")):
         assert (text.count(VANISHED), text.count(SKIPPED)) == (1, 1)
     assert project.tiercel("report", "--output", page).code == 0
-    assert VANISHED in page.read_text()
+    assert VANISHED in page.read_text("utf-8")
 
 
 def test_the_next_full_run_starts_afresh(run):

@@ -4,6 +4,15 @@ import os
 
 import pytest
 
+from tests.limits import WINDOWS
+from tests.sh_lines import program
+
+
+def setting(name, value):
+    """What sets a variable for the rest of a line."""
+    return f"set {name}={value}&&" if WINDOWS else f"{name}=" + (f'"{value}"' if " " in value else value)
+
+
 TESTS = """
     import pytest
     def test_quick(): pass
@@ -14,8 +23,8 @@ PLUGIN = "pytest = '.'"
 JUNIT = "run = '{python} -m pytest --junitxml={results}'\nresults = 'junit'"
 EXIT_CODE = "run = '{python} -m pytest'"
 NO_PROBE = (
-    "run = 'PYTHONPATH=src PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {python} -m pytest --junitxml={results}'\n"
-    "results = 'junit'"
+    f"run = '{setting('PYTHONPATH', 'src')} {setting('PYTEST_DISABLE_PLUGIN_AUTOLOAD', '1')} "
+    "{python} -m pytest --junitxml={results}'\nresults = 'junit'"
 )
 QUARANTINE = "\n[[quarantine]]\ntest = '{}'\nreason = 'races'\nuntil = 2999-01-01"
 
@@ -42,13 +51,13 @@ def run(project, layer, *arguments, options="", env=None):
         (EXIT_CODE, "--collect-only"),
         (EXIT_CODE, "--setup-plan"),
         (NO_PROBE, "-k quick"),
-        ("run = 'sh test.sh'", "-k quick"),
+        ("run = 'bin\\tests'" if WINDOWS else "run = 'sh bin/tests'", "-k quick"),
     ],
 )
 def test_a_selection_from_the_environment_earns_no_pass(project, layer, options):
     project.write("test_a.py", TESTS)
     project.write("test_b.py", "def test_b(): pass")
-    project.write("test.sh", "python -m pytest")
+    program(project.root / "bin/tests", "python -m pytest")
     project.write(
         "conftest.py",
         """
@@ -68,7 +77,7 @@ def test_a_selection_from_the_environment_earns_no_pass(project, layer, options)
         (JUNIT, "-m 'not slow'", "-k test --lf"),
         ("pytest = '. -k quick'", "", "-k slow"),
         (JUNIT + "\nenv = {PYTEST_ADDOPTS = '-k quick'}", "", ""),
-        ("run = 'PYTEST_ADDOPTS=\"-k quick\" {python} -m pytest'", "", "-k slow"),
+        (f"run = '{setting('PYTEST_ADDOPTS', '-k quick')} {{python}} -m pytest'", "", "-k slow"),
         ("run = '{python} -m pytest --collect-only'", "", ""),
     ],
 )
@@ -80,7 +89,7 @@ def test_a_declared_selection_is_what_the_layer_means(project, layer, settings, 
 
 def test_a_variable_in_the_command_is_declared_only_if_the_layer_lists_it(project):
     project.write("test_a.py", TESTS)
-    layer, env = "run = '{python} -m pytest $FLAGS'", {"FLAGS": "-k quick"}
+    layer, env = "run = '{python} -m pytest " + ("%FLAGS%'" if WINDOWS else "$FLAGS'"), {"FLAGS": "-k quick"}
     assert run(project, layer, env=env) == (3, "FLAGS left some tests out")
     assert run(project, f"{layer}\nvariables = ['FLAGS']", env=env)[0] == 0
 
@@ -207,7 +216,7 @@ def test_failures_in_quarantine_alone_prove_nothing(project, layer, test):
 
 
 @pytest.mark.parametrize(
-    "layer", [PLUGIN, JUNIT, "run = '{python} -c \"import test_a; test_a.test_a()\" 2>/dev/null'"]
+    "layer", [PLUGIN, JUNIT, "run = '{python} -c \"import test_a; test_a.test_a()\" 2>../errors'"]
 )
 def test_an_inherited_pythonoptimize_earns_no_pass(project, layer):
     project.write("helper.py", "def check(value): assert value")
@@ -228,7 +237,7 @@ def test_an_inherited_pythonoptimize_earns_no_pass(project, layer):
             ("make test", "MAKEFLAGS", flags, 0)
             for flags in ("ks", "-I include -Otarget --no-print-directory", " -- X=int")
         ),
-        ("MAKEFLAGS= make test", "MAKEFLAGS", "-i", 0),
+        (f"{setting('MAKEFLAGS', '')} make test", "MAKEFLAGS", "-i", 0),
         ("npm test", "npm_config_ignore_scripts", "true", 3),
         ("npm test", "NPM_CONFIG_IGNORE_SCRIPTS", "false", 0),
         ("npm run lint", "npm_config_ignore_scripts", "true", 0),
@@ -238,8 +247,8 @@ def test_an_inherited_pythonoptimize_earns_no_pass(project, layer):
     ],
 )
 def test_an_inherited_variable_that_skips_steps_earns_no_pass(project, line, name, value, code):
-    for program in ("make", "npm"):
-        project.write(f"bin/{program}", "#!/bin/sh").chmod(0o755)
+    for tool in ("make", "npm"):
+        program(project.root / "bin" / tool)
     project.write("package.json", '{"scripts": {"pretest": "tsc", "test": "check", "lint": "eslint"}}')
     env = {name: value, "PATH": f"{project.root / 'bin'}{os.pathsep}{project.env['PATH']}"}
     got, reason = run(project, f"run = '{line}'", env=env)
@@ -263,7 +272,7 @@ def test_a_focus_counts_if_its_file_ran(project):
 
 
 def test_without_results_a_focus_in_a_file_of_the_layers_runner_counts(project):
-    project.write("bin/playwright", "#!/bin/sh").chmod(0o755)
+    project.run("chmod", "+x", project.write("bin/playwright", "#!/bin/sh"))
     project.write("Makefile", "test: e2e\ne2e:\n\t@bin/playwright test\n")
     project.write("tests/fixtures/a.spec.js", "test.only('a', f)")
     project.write("tests/a.test.js", "import { test } from 'vitest'; test.only('a', f)")

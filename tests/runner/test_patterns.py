@@ -7,11 +7,10 @@ import subprocess
 import pytest
 
 from tests.conftest import BIN
-from tests.sh_lines import link, needs_signals
+from tests.sh_lines import in_shell, link, needs_signals
 from tiercel import eventually
 from tiercel.core.errors import Unproven
 from tiercel.process import git
-from tiercel.shell.commands import NATIVE
 
 READS_FLAG = "[layer.unit]\nrun = 'find -L src -name flag.txt | xargs grep -q good'\n"
 
@@ -153,7 +152,7 @@ def test_a_file_that_once_took_tiercels_output_counts_again(project, tracked):
     project.config("[layer.unit]\nrun = '! grep -rq TODO --include=*.md .'")
     if tracked:
         project.commit()
-    project.run(*NATIVE.start, "tiercel run >> NOTES.md")
+    in_shell(project, "tiercel run >> NOTES.md")
     ran(project)
     project.run("sh", "-c", "echo TODO >> NOTES.md")
     assert "NOTES.md" in project.tiercel("verify").text

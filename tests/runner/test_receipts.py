@@ -1,7 +1,7 @@
 import pytest
 
 from tests.limits import WINDOWS
-from tiercel.shell.commands import NATIVE
+from tests.sh_lines import in_shell
 
 CHAIN = """
     [layer.unit]
@@ -93,8 +93,8 @@ def test_a_layer_that_litters_the_tree_passes_without_a_receipt(project):
 def test_tiercels_own_reports_are_not_part_of_the_tree(project):
     project.config("[layer.unit]\nrun = 'true'")
     for _ in range(2):
-        assert project.run(*NATIVE.start, "tiercel run --junit report.xml > run.log 2>&1").code == 0
-        assert project.run(*NATIVE.start, "tiercel verify --json > verify.json").code == 0
+        assert in_shell(project, "tiercel run --junit report.xml > run.log 2>&1").code == 0
+        assert in_shell(project, "tiercel verify --json > verify.json").code == 0
 
 
 def test_verify_names_the_layer_that_a_profile_still_owes(project):

@@ -128,7 +128,7 @@ def test_arguments_reach_the_named_layer_as_text_and_earn_no_receipt(project):
         [layer.first]
         run = 'echo > "$OUTSIDE/first"'
         [layer.a]
-        run = 'printf "%s|" > "$OUTSIDE/got"'
+        run = 'printf "%s|" > ../outside/got'
         needs = ["first"]
         inputs = ["tiercel.toml"]
     """)
@@ -186,7 +186,7 @@ def test_results_reach_the_json_the_junit_file_the_history_and_the_failure_log(p
             history.execute("SELECT name, verdict FROM results JOIN tests ON id = test")
         ) == expected | {"lint": "failed"}
     failures = {
-        line["group"]: line for line in map(json.loads, (store / "failures.jsonl").read_text().splitlines())
+        line["group"]: line for line in map(json.loads, (store / "failures.jsonl").read_bytes().splitlines())
     }
     assert (failures["unit"]["test"], failures["lint"]["error"]) == ("<splits> & 汉字", "exit 1\nugly")
     assert failures["unit"]["ts"].endswith("+00:00")
@@ -270,11 +270,11 @@ def test_shell_completion_offers_layers(project):
 def test_path_gives_a_layer_and_its_services_a_command_under_any_name(project):
     project.config("""
         [service.web]
-        run = "greet service && sleep 600"
+        run = "greet service && echo . && sleep 600"
         ready = { log = "^it's service" }
         [layer.a]
         run = 'greet "a  b" | grep -q "^it.s a  b"'
         services = ["web"]
-        path = { greet = ["printf", "%s %s\\n", "it's"] }
+        path = { greet = ["printf", "%s %s", "it's"] }
     """)
     assert project.tiercel("run").code == 0

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from tests.limits import windows_lacks
 from tiercel import eventually
 
 SECRET = 'hunter2"<é>&\\wxyz'
@@ -26,13 +27,17 @@ print("Authorization: Bearer unlisted-credential")
 @pytest.mark.parametrize(
     "layer",
     [
-        """run = 'python printer.py; echo "1..1"; echo "not ok 1 - $OTHER_API_KEY"'\nresults = 'tap'""",
-        "run = 'python printer.py; sh -c \"sleep 99; :\" $(printf %0270d 0) {web.secret} & exit 1'",
+        "run = 'python printer.py && sh tap.sh'\nresults = 'tap'",
+        pytest.param(
+            "run = 'python printer.py; sh -c \"sleep 99; :\" $(printf %0270d 0) {web.secret} & exit 1'",
+            marks=windows_lacks("background jobs in its shell"),
+        ),
         "pytest = '.'",
     ],
 )
 def test_no_secret_reaches_a_file_or_the_screen(project, layer):
     project.write("printer.py", PRINTER)
+    project.write("tap.sh", 'echo "1..1"; echo "not ok 1 - $OTHER_API_KEY"')
     project.write(
         "test_a.py",
         """
@@ -42,13 +47,13 @@ def test_no_secret_reaches_a_file_or_the_screen(project, layer):
             assert os.environ["LOGIN"] + services["web"].secret == os.environ["OTHER_API_KEY"]
         """,
     )
-    (project.outside / "env").write_text(f"LOGIN='{SECRET}'\n")
+    (project.outside / "env").write_text(f"LOGIN='{SECRET}'\n", "utf-8")
     project.config(f"""
         [gate.live]
         secrets = ["LOGIN"]
         env_file = "../outside/env"
         [service.web]
-        run = "python printer.py; echo up; exec sleep 600"
+        run = "python printer.py && echo up && sleep 600"
         ready = {{ log = "^up" }}
         [layer.a]
         services = ["web"]
@@ -94,6 +99,7 @@ def stored(project):
     return b"".join(path.read_bytes() for path in (project.root / ".tiercel").rglob("*") if path.is_file())
 
 
+@windows_lacks("a supervisor that outlives Tiercel")
 def test_a_killed_run_leaves_no_unmasked_evidence(project):
     project.write(".env", "C_TOKEN=Zp4Hn8Tc2Ws6Yd9K")
     project.config("""
@@ -131,4 +137,4 @@ def test_a_layers_own_files_arrive_masked_where_its_results_say(project):
     )
     assert TOKEN.encode() not in stored(project)
     assert project.tiercel("report", "-o", project.outside / "r.html").code == 0
-    assert "key ***" in (project.outside / "r.html").read_text()
+    assert "key ***" in (project.outside / "r.html").read_text("utf-8")

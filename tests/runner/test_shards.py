@@ -128,6 +128,17 @@ def test_what_is_no_shards_report_is_refused(project, text, message):
     assert (outcome.code, f"a.json: is {message}" in outcome.stderr) == (4, True)
 
 
+def test_what_windows_powershell_redirected_is_read_and_its_wildcards_are_expanded(project):
+    project.write("a.tap", "1..1\r\nok 1 - 汉字\r\n".encode("utf-16"))
+    project.config("[layer.unit]\nrun = ['cp', 'a.tap', '{results}']\nresults = 'tap'")
+    for name in ("1/2", "2/2"):
+        path = shard(project, name)
+        path.write_text(path.read_text(), "utf-16", newline="\r\n")
+    merged = project.tiercel("merge", project.outside / "*.json", "--json")
+    assert (merged.code, list(merged.checks)) == (0, ["汉字"])
+    assert project.tiercel("report", path).code == 0
+
+
 @pytest.mark.parametrize("name", ["0/2", "3/2", "1"])
 def test_a_wrong_shard_is_refused(suite, name):
     assert suite.tiercel("run", "--shard", name).code == 4

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.sh_lines import program
 from tiercel.config import read_config
 from tiercel.setup.detect import propose
 from tiercel.setup.node_scripts import RUNNERS, reporting
@@ -96,7 +97,7 @@ def test_coverage_files_are_outputs_unless_ignored(layers):
     ("lint", "wanted"), [("eslint .", True), ("eslint --fix .", False), ("eslint . && absent-tool", False)]
 )
 def test_lint_only_where_it_can_run_and_changes_nothing(project, layers, lint, wanted):
-    project.write("node_modules/.bin/eslint", "#!/bin/sh").chmod(0o755)
+    program(project.root / "node_modules/.bin/eslint")
     scripts = {"test": "jest", "lint": "npm run lint:js", "lint:js": lint}
     assert ("lint" in layers({"package.json": package(scripts=scripts)})) is wanted
 

@@ -1,8 +1,11 @@
+import os
 import venv
 
 import pytest
 
 from tests.limits import macos_lacks
+from tests.limits import WINDOWS, needs_browser, windows_lacks
+from tests.sh_lines import program
 
 NO_BROWSER = {"TIERCEL_BROWSER": "absent-browser"}
 
@@ -35,7 +38,7 @@ def test_programs(project):
     project.config(
         """
         [layer.build]
-        run = "A=1 sh -c 'not-this' && echo done | absent-filter && cd sub && ./unknown"
+        run = "sh -c not-this && echo done | absent-filter && cd sub && ./unknown"
         outputs = ["out/**"]
         [layer.script]
         run = ["./plain.sh"]
@@ -62,7 +65,7 @@ def test_programs(project):
         "service.lost::bin/server": "failed",
         "gate.live": "skipped",
     }
-    assert "chmod +x plain.sh" in project.tiercel("doctor").stdout
+    assert ("Put its interpreter" if WINDOWS else "chmod +x plain.sh") in project.tiercel("doctor").stdout
     assert "set ABSENT_KEY" in outcome.checks["gate.live"]["message"]
     opened = doctor(project, ABSENT_KEY="hunter2hunter2")
     assert (verdicts(opened)["gate.live"], verdicts(opened)["layer.live::absent-agent"]) == (
@@ -116,6 +119,7 @@ def test_a_mistake_in_the_config(project):
     assert 'Did you mean "run"?' in outcome.stderr
 
 
+@windows_lacks("the syntax of sh")
 def test_what_only_the_shell_can_know_is_not_called_missing(project):
     project.write("src/app/__init__.py")
     project.write("src/app/__main__.py")
@@ -145,6 +149,7 @@ def test_what_only_the_shell_can_know_is_not_called_missing(project):
         (b"echo\n", "has no #! line"),
     ],
 )
+@windows_lacks("#! lines")
 def test_a_script_that_cannot_start(project, text, message):
     project.write("tool", text).chmod(0o755)
     project.config('[layer.a]\nrun = ["./tool"]')
@@ -153,6 +158,7 @@ def test_a_script_that_cannot_start(project, text, message):
     assert project.tiercel("run").code != 0
 
 
+@windows_lacks("#! lines")
 def test_a_sound_script_passes_and_is_not_run(project):
     project.write("tool", "#!/usr/bin/env sh\ntouch ran").chmod(0o755)
     project.write("plain", "touch ran").chmod(0o755)
@@ -161,6 +167,7 @@ def test_a_sound_script_passes_and_is_not_run(project):
 
 
 @macos_lacks("ELF programs")
+@windows_lacks("ELF libraries")
 def test_a_missing_library_is_found_without_running_the_program(project):
     project.write("part.c", "int part(void) { return 0; }")
     project.write(
@@ -176,9 +183,9 @@ def test_a_missing_library_is_found_without_running_the_program(project):
 
 
 def test_a_version_managers_stand_in_without_a_version(project):
-    project.write("shims/node", "#!/bin/sh\necho No version is set for node; exit 126").chmod(0o755)
+    program(project.root / "shims/node", "echo No version is set for node", "exit 126")
     project.config('[layer.a]\nrun = "node --test"')
-    outcome = doctor(project, PATH=f"{project.root}/shims:{project.env['PATH']}")
+    outcome = doctor(project, PATH=f"{project.root}/shims{os.pathsep}{project.env['PATH']}")
     assert (outcome.code, "No version is set" in outcome.checks["layer.a::node"]["message"]) == (1, True)
 
 
@@ -189,6 +196,7 @@ def test_a_pytest_that_is_installed_but_cannot_start(project):
     assert (outcome.code, "no pluggy" in outcome.checks["layer.e2e::pytest"]["message"]) == (1, True)
 
 
+@needs_browser
 def test_a_browser_that_is_there_but_cannot_start(project):
     project.write("browser", "#!/bin/sh\necho No usable sandbox; exit 133").chmod(0o755)
     project.write("test_a.py", "def test_a(ui): pass")

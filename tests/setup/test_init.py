@@ -10,10 +10,10 @@ def test_init_then_run(project):
     project.write("pyproject.toml", '[project]\nname = "x"')
     project.write("tests/test_x.py", "def test_a(): pass\ndef test_b(): assert False")
     assert project.tiercel("init").code == 0
-    text = (project.root / "tiercel.toml").read_text()
+    text = (project.root / "tiercel.toml").read_text("utf-8")
     assert text.startswith("#:schema ./.tiercel/schema.json\n")
     jsonschema_rs.validate(
-        json.loads((project.root / ".tiercel/schema.json").read_text()), tomllib.loads(text)
+        json.loads((project.root / ".tiercel/schema.json").read_text("utf-8")), tomllib.loads(text)
     )
     outcome = project.tiercel("run", "--json")
     assert (outcome.code, outcome.layers["unit"]["reason"]) == (1, "1 of 2 failed")
@@ -31,10 +31,10 @@ def test_it_replaces_a_config_only_when_forced(project):
     project.write("go.mod")
     path = project.config("# mine")
     outcome = project.tiercel("init")
-    assert (outcome.code, path.read_text()) == (4, "# mine")
+    assert (outcome.code, path.read_text("utf-8")) == (4, "# mine")
     assert "--force" in outcome.stderr
     assert project.tiercel("init", "--force").code == 0
-    assert 'results = "go"' in path.read_text()
+    assert 'results = "go"' in path.read_text("utf-8")
 
 
 @pytest.mark.parametrize(

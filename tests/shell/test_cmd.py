@@ -26,7 +26,7 @@ def cmd(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cmd") / "a (b) & 汉"
     folder.mkdir()
     (folder / "step.cmd").write_text("@echo ran %1\n@exit /b %2\n")
-    (folder / "copy_input.cmd").write_text(f'@"{PYTHON}" -SIc "print(open(0).read())"\n')
+    (folder / "relay.cmd").write_text(f'@"{PYTHON}" -SIc "print(open(0).read())"\n')
     (folder / "show.py").write_text(SHOW)
     (folder / "show.cmd").write_text(f'@"{PYTHON}" -SI show.py %*\n')
 
@@ -103,9 +103,9 @@ def test_a_wrapper_keeps_its_values_and_adds_its_arguments(cmd, value):
         ("step a 3 && step late 0\nstep late 0", 3, "a"),
         ("step a -5\nstep late 0", 2**32 - 5, "a"),
         ("step a 3 | step late 0", 3, "a"),
-        ("step a 0 | copy_input | step b 4", 4, "b"),
-        ("step a 0 | copy_input\nstep b 0", 0, "ab"),
-        ("(step a 3 & step late 0) | copy_input", 3, "a"),
+        ("step a 0 | relay | step b 4", 4, "b"),
+        ("step a 0 | relay\nstep b 0", 0, "ab"),
+        ("(step a 3 & step late 0) | relay", 3, "a"),
         ("(\n  step a 3\n  step late 0\n)\nstep late 0", 3, "a"),
         ("(step a 3 & step late 0) || step b 0", 0, "ab"),
         ("step a 0 || exit 1\nstep b 0", 0, "ab"),

@@ -16,6 +16,7 @@ from tiercel.core.secrets import MASK
 from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
 from tiercel.report.overview import PARTIAL
 from tiercel.report.terminal import TROUBLED, is_configured
+from tiercel.shell.plain import to_type
 
 HEALS = Field("heals", list[object])
 _AWAITS_PATCH = Field("awaits_patch", bool)
@@ -79,7 +80,7 @@ class Remedies:
         self._profile = (
             ["--profile", report.origin.profile] if report.origin and report.origin.profile else []
         )
-        self.verify = shlex.join(["tiercel", "verify", *self._profile])
+        self.verify = to_type(["tiercel", "verify", *self._profile])
         line = report.origin.command if report.origin else ""
         self.original = "" if MASK in line or line.endswith("…") else line
         """The command that made the report, unless a secret or its end is missing."""
@@ -89,7 +90,13 @@ class Remedies:
 
     def again(self, layer: LayerResult) -> str:
         """Runs a layer, or a standalone command, again."""
-        return self._run(layer) if is_configured(layer) or self.is_verify else self.original
+        return self._run(layer) if is_configured(layer) or self.is_verify else self._original_to_type()
+
+    def _original_to_type(self) -> str:
+        """Reports store it in the quotes of sh, on any system."""
+        with suppress(ValueError):
+            return to_type(shlex.split(self.original))
+        return ""
 
     def accept(self, layer: LayerResult, update: Update, tests: Sequence[Check]) -> str:
         """Rewrites the files of these tests, which are all that need it. It names no more than it must."""
@@ -112,7 +119,7 @@ class Remedies:
         return self._with(layer, _HAS_A_BASELINE, ["--update-baseline"])
 
     def _run(self, layer: LayerResult) -> str:
-        return shlex.join(["tiercel", "run", layer.name, *self._profile])  # a profile may require gates
+        return to_type(["tiercel", "run", layer.name, *self._profile])  # a profile may require gates
 
     def _with(self, layer: LayerResult, program: str, options: list[str]) -> str:
         """The layer's command with more options, if they would reach that program, on this machine."""
@@ -123,11 +130,11 @@ class Remedies:
                 end = words.index("--") if "--" in words else len(words)
                 kept = [word for word in words[:end] if not word.startswith("--tiercel-only=")]
                 added = [option for option in options if option not in kept]
-                return shlex.join([*kept, *added, *words[end:]]) if starts_it(self.original) else ""
+                return to_type([*kept, *added, *words[end:]]) if starts_it(self.original) else ""
         elif (table := self._layers.get(layer.name)) and not table.host:
             line = table.run if isinstance(table.run, str) else " ".join(table.run or ["pytest"])
             if (start := starts_it(line)) and not re.search(
                 r"[;&|<>#\n]|(^| )-- ", line[start.end() :].strip()
             ):
-                return f"{self._run(layer)} -- {shlex.join(options)}"
+                return f"{self._run(layer)} -- {to_type(options)}"
         return ""
