@@ -5,10 +5,11 @@ from pathlib import Path
 
 from PIL import Image
 
+from tests.limits import WINDOWS
 from tests.mcp.client import connect
 
 SECRET = 'zq7"zq7\\zq7 密 zq7'
-ODD = 'it\'s "a" 测试'
+ODD = "it's a 测试" if WINDOWS else 'it\'s "a" 测试'
 CONFIG = """
     [gate.live]
     secrets = ["PIN"]

@@ -161,6 +161,7 @@ def test_the_output_names_the_step_that_failed(cmd):
         ("a &&", "", "expects a command"),
         ("a || exit /b %ERRORLEVEL%", "", 'Write "if errorlevel 1"'),
         ("set X=1\na %X%", "", "line 2: cmd.exe expands %X% before"),
+        ("for %e in (a) do b %e", "", "the loop's %e"),
         ("a\n" * 100, "", "too long"),
         ("a {v}", "b\nc", "has a line break"),
         ("call a {v}", "%OS%", "has a %"),

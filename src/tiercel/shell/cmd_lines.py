@@ -78,7 +78,7 @@ def _last_command(node: Node) -> Simple:
 
 
 def _check_variables(tree: Node) -> None:
-    """Refuse a variable that would be expanded before the step that sets it has run."""
+    """Refuse a variable that would be expanded too early, or in the wrong place."""
     changed: set[str] = set()
     for node in (node for node in nodes_in(tree) if not isinstance(node, Chain)):
         text = node.head if isinstance(node, Block) else "".join(node.tokens)
@@ -90,6 +90,10 @@ def _check_variables(tree: Node) -> None:
                     else "Set it in env, or use a script."
                 )
                 raise BadLine(node.at, f"cmd.exe expands %{name}% before the earlier steps run. {fix}")
+        if isinstance(node, Block) and (found := re.match(r"(?i:for) .*?(%[e_]) +(?i:in) ", text)):
+            raise BadLine(
+                node.at, f"the loop's {found[1]} would hide a variable of Tiercel's checks. Rename it."
+            )
         if isinstance(node, Simple):
             changed.update(["errorlevel"], re.findall(r'^@?set +(?:/[ap] +)?"?(\w+)', text.lower()))
             changed.update(["cd"] if name_of(node) in ("cd", "chdir", "pushd", "popd") else [])

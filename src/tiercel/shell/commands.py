@@ -9,12 +9,13 @@ from tiercel.shell.placeholders import PLACEHOLDER, Command, Values, fill, names
 
 _ONE_PLAIN_COMMAND = r"[\w @%+=:,./*?-]*"
 # cmd.exe reads a batch file line by line, in the code page that its console has at that moment.
+_CHCP = r"%SystemRoot%\System32\chcp.com"
+"""Without "<nul", it would use up the program's input."""
 _READ_THE_NEXT_LINE_AS_UTF8 = (
-    "setlocal",
-    """for /f "tokens=2 delims=:." %%p in ('"%SystemRoot%\\System32\\chcp.com"') do set _tiercel_page=%%p""",
-    '"%SystemRoot%\\System32\\chcp.com" 65001 >nul <nul',
+    f"""for /f "tokens=2 delims=:." %%p in ('{_CHCP} ^<nul') do set _tiercel_page=%%p""",
+    f"{_CHCP} 65001 >nul <nul",
 )
-_RESTORE_THE_CODE_PAGE = '"%SystemRoot%\\System32\\chcp.com" %_tiercel_page% >nul <nul'
+_RESTORE_THE_CODE_PAGE = f"{_CHCP} %_tiercel_page% >nul <nul"
 
 
 class Shell:
@@ -104,7 +105,7 @@ class Cmd(Shell):
         lines = (
             [text] if text.isascii() else [*_READ_THE_NEXT_LINE_AS_UTF8, f"{_RESTORE_THE_CODE_PAGE}& {text}"]
         )
-        return f"{name}.cmd", "".join(f"{one}\r\n" for one in ("@echo off", *lines))
+        return f"{name}.cmd", "".join(f"{one}\r\n" for one in ("@echo off", "setlocal", *lines))
 
     def command_line(self, argv: Sequence[str]) -> str:
         """What follows the program's name. cmd.exe reads its line by rules of its own."""
