@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.limits import WINDOWS
 from tests.sh_lines import program
 from tiercel.config import read_config
 from tiercel.setup.detect import propose
@@ -10,6 +11,7 @@ from tiercel.setup.node_scripts import RUNNERS, reporting
 from tiercel.setup.proposal import render
 from tiercel.setup.shell_lines import commands
 
+ODD = "服务 'a'" if WINDOWS else '服务 "a"'
 CRATE = '[package]\nname = "x"\nversion = "0.1.0"\n'
 VITEST, JEST = RUNNERS["vitest"].flags, RUNNERS["jest"].flags
 
@@ -42,8 +44,8 @@ def test_a_mix_has_each_part_once(layers):
             "web/package.json": package(scripts={"test": "vitest"}),
             "web/pnpm-lock.yaml": "",
             "web/node_modules/x/package.json": package(scripts={"test": "jest"}),
-            '服务 "a"/go.mod': "",
-            '服务 "a"/x/x_test.go': "",
+            f"{ODD}/go.mod": "",
+            f"{ODD}/x/x_test.go": "",
             "untested/go.mod": "",
             "e2e/test_x.py": "",
             "examples/one/package.json": package(scripts={"test": "jest"}),
@@ -56,7 +58,7 @@ def test_a_mix_has_each_part_once(layers):
         "tools-gen": ("tools/gen", "libtest"),
         "web": ("web", "junit"),
         "python": (None, "junit"),
-        "服务-a": ('服务 "a"', "go"),
+        "服务-a": (ODD, "go"),
     }
     assert (found["rust"].run, found["rust"].lock) == ("cargo test --workspace --no-fail-fast", "cargo")
     assert (found["rust"].outputs, found["tools-gen"].outputs) == (("Cargo.lock",), ())

@@ -2,6 +2,10 @@
 
 import pytest
 
+from tests.limits import WINDOWS, windows_lacks
+
+THEN = " &" if WINDOWS else ";"
+
 
 def test_an_apostrophe_in_a_comment_leaves_the_neighbouring_folder_alone(project):
     neighbour = project.root.with_name("my")
@@ -24,7 +28,11 @@ def test_an_apostrophe_in_a_comment_leaves_the_neighbouring_folder_alone(project
 
 @pytest.mark.parametrize(
     "line",
-    ["sh test.sh | tee $OUTSIDE/log", "sh test.sh; echo finished", "sh test.sh && echo built\\necho linted"],
+    [
+        "sh test.sh | tee ../outside/log",
+        f"sh test.sh{THEN} echo finished",
+        "sh test.sh && echo built\\necho linted",
+    ],
 )
 def test_a_failed_step_fails_its_layer_and_is_named(project, line):
     project.config(f'[layer.unit]\nrun = "{line}"')
@@ -44,7 +52,9 @@ def test_a_missing_program_in_a_pipe_is_unproven(project):
 
 @pytest.mark.parametrize(
     ("table", "told"),
-    [
+    [('[layer.b]\nrun = "set X=1\\necho %X%"', "[layer.b] run, line 2: cmd.exe expands %X%")]
+    if WINDOWS
+    else [
         ('[layer.b]\nrun = "true\\necho $(( {root} ))"', "[layer.b] run, line 2: {root} is in arithmetic"),
         ('[layer.b]\nrun = "true"\ntools = ["echo \'a"]', "[layer.b] tools[0], line 1: ' is never closed"),
         (
@@ -62,18 +72,20 @@ def test_a_line_is_refused_before_any_layer_runs(project, table, told):
 
 
 def test_arguments_do_not_land_in_a_comment(project):
-    project.config('[layer.unit]\nrun = "touch first # and the rest"')
+    project.config(f'[layer.unit]\nrun = "touch first {"& rem" if WINDOWS else "#"} and the rest"')
     assert project.tiercel("run", "unit", "--", "a b").code == 0
     assert (project.root / "a b").exists()
 
 
 def test_a_program_on_the_path_gets_its_arguments_and_its_values(project):
-    project.config("""
+    project.config(
+        """
         [layer.unit]
-        run = "mark 'a b' && list c"
-        path.mark = "cd {root}/out && touch # it's quick"
+        run = 'mark "a b" && list c'
+        path.mark = "cd {root}/out && touch COMMENT"
         path.list = ["touch", "{root}/out/it's"]
-    """)
+    """.replace("COMMENT", "\\nrem quick" if WINDOWS else "# it's quick")
+    )
     (project.root / "out").mkdir()
     assert project.tiercel("run").code == 0
     assert {path.name for path in (project.root / "out").iterdir()} == {"a b", "it's"}
@@ -81,9 +93,9 @@ def test_a_program_on_the_path_gets_its_arguments_and_its_values(project):
 
 
 def test_a_service_does_not_start_after_a_failed_step(project):
-    project.config("""
+    project.config(f"""
         [service.web]
-        run = "sh -c 'exit 2'; {python} -m http.server -b 127.0.0.1 {port}"
+        run = 'sh -c "exit 2"{THEN} {{python}} -m http.server -b 127.0.0.1 {{port}}'
         [layer.e2e]
         run = "true"
         services = ["web"]
@@ -102,6 +114,7 @@ def test_stress_counts_a_failure_in_a_pipe_under_its_own_cause(project):
     assert "exit 2: no results" in outcome.text
 
 
+@windows_lacks("arithmetic in its shell's words")
 def test_stress_refuses_an_input_that_is_no_number_before_its_first_call(project):
     project.config('[stress.sum]\nrun = "touch called; echo $(( {input} + 1 ))"\ninputs = "numbers"')
     project.write("numbers", "1\nx[$(touch ran)]\n")

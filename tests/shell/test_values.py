@@ -6,6 +6,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from tests.limits import windows_lacks
 from tiercel.shell.commands import to_argv
 from tiercel.shell.lines import RefusedLine, prepared, replaced_by
 from tiercel.shell.steps import steps
@@ -216,6 +217,7 @@ def test_the_last_program_takes_the_shells_pid(sh, line):
     assert first == second
 
 
+@windows_lacks("comments at the end of a line")
 def test_the_switch_for_electron_does_not_land_in_a_comment():
     app = with_preset(App(run="electron . # it's the app", preset="electron"), {})
     assert steps(app.run)[0].words[:3] == ("electron", ".", "--remote-debugging-port={port}")
