@@ -6,11 +6,12 @@ handed to sh, which under Wine cannot start Windows programs: write a line that 
 
 import json
 import re
+import subprocess
 import tomllib
 
 import pytest
 
-from tests.conftest import Project
+from tests.conftest import Outcome, Project
 from tests.limits import WINDOWS, WINE, windows_lacks
 
 needs_signals = windows_lacks("POSIX signals")
@@ -52,9 +53,9 @@ class ShProject(Project):
 
 def in_shell(project, line):
     """Run a line as a person would, in this system's shell."""
-    if WINDOWS:  # cmd.exe does not read the quotes that subprocess writes
-        return project.run("cmd", "/d", "/c", "%LINE%", env={"LINE": line})
-    return project.run("sh", "-c", line)
+    command = f'cmd /d /s /c "{line}"' if WINDOWS else line
+    options = {"capture_output": True, "encoding": "utf-8", "errors": "replace", "input": "", "timeout": 120}
+    return Outcome(subprocess.run(command, shell=not WINDOWS, cwd=project.root, env=project.env, **options))
 
 
 def program(path, *steps):

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.limits import macos_lacks
-from tests.limits import WINDOWS, windows_lacks
+from tests.limits import WINDOWS, macos_lacks, windows_lacks
 from tests.sh_lines import link
 from tiercel import eventually
 from tiercel.config import load

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.conftest import BIN
-from tests.limits import wine_lacks
+from tests.limits import WINE, wine_lacks
 from tests.sh_lines import link
 from tiercel import eventually
 
@@ -271,8 +271,9 @@ def test_a_change_behind_a_link_to_a_folder_is_a_change_of_input(project):
     flag = project.outside / "deeper/flag"
     flag.write_text("good")
     link(project, "src/shared", project.outside)
-    link(project, project.outside / "circle", project.outside)
-    link(project, "src/up", "../..")
+    if not WINE:  # which does not say where a link leads
+        link(project, project.outside / "circle", project.outside)
+        link(project, "src/up", "../..")
     project.config("[layer.unit]\nrun = 'grep -q good src/shared/deeper/flag'\ninputs = ['src/**']")
     assert project.tiercel("run").code == 0
     assert project.tiercel("run", "--json").layers["unit"]["cached"]

@@ -5,8 +5,7 @@ import subprocess
 import pytest
 
 from tests.conftest import BIN
-from tests.limits import needs_subreaper
-from tests.limits import windows_lacks
+from tests.limits import needs_subreaper, windows_lacks
 from tests.runner.terminal import needs_pty
 from tests.sh_lines import needs_signals
 from tiercel import eventually

@@ -17,8 +17,8 @@ from tests.limits import windows_lacks
 from tests.runner.terminal import Terminal
 from tests.sh_lines import needs_signals
 from tiercel.core.waiting import Deadline
-from tiercel.process.supervised import is_dead
 from tiercel.process.platform import file_times
+from tiercel.process.supervised import is_dead
 
 NOTES_EACH_TEST = """
     import os, pytest

@@ -3,8 +3,7 @@ import venv
 
 import pytest
 
-from tests.limits import macos_lacks
-from tests.limits import WINDOWS, needs_browser, windows_lacks
+from tests.limits import WINDOWS, macos_lacks, needs_browser, windows_lacks
 from tests.sh_lines import program
 
 NO_BROWSER = {"TIERCEL_BROWSER": "absent-browser"}
