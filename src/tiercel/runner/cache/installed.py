@@ -4,10 +4,11 @@ import os
 import shutil
 from collections.abc import Iterable
 
+from tiercel.core.files import decoded
 from tiercel.process.platform import WINDOWS
 from tiercel.project.hashes import digest_of, hashes_of
 from tiercel.project.tree import Tree
-from tiercel.runner.cache.mentions import interpreter_of
+from tiercel.runner.cache.mentions import interpreter_of, start_of
 
 _NODE_RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
 
@@ -20,8 +21,17 @@ def find(name: str, path: str) -> str | None:
 def program(tree: Tree, file: str, path: str) -> str:
     """The hash of a program, and of the interpreter that its first line names."""
     interpreter = find(interpreter_of(file), path)
+    if WINDOWS and (home := _venv_setting(file, "home")):  # its python.exe only starts the real one
+        interpreter = os.path.join(home, "python.exe")
     files = [os.path.realpath(one).replace(os.sep, "/") for one in (file, interpreter) if one]
     return digest_of(list(hashes_of(tree.snapshot(files)).values()))
+
+
+def _venv_setting(program: str, key: str) -> str:
+    """From the pyvenv.cfg of the virtual environment that holds a program, if any does."""
+    text = decoded(start_of(os.path.join(os.path.dirname(os.path.dirname(program)), "pyvenv.cfg")), "replace")
+    pairs = (line.partition("=") for line in text.splitlines())
+    return next((value.strip() for name, _, value in pairs if name.strip() == key), "")
 
 
 def files(tree: Tree, paths: Iterable[str]) -> str:
@@ -47,6 +57,13 @@ def pythons_beside(file: str) -> list[str]:
 
 def site_folders(tree: Tree, python: str) -> list[str]:
     """Where an interpreter finds packages, as far as its place on disk tells."""
+    folders = _own_site_folders(tree, python)
+    if _venv_setting(python, "include-system-site-packages") == "true":
+        folders += _own_site_folders(tree, os.path.join(_venv_setting(python, "home"), "python"))
+    return folders
+
+
+def _own_site_folders(tree: Tree, python: str) -> list[str]:
     prefix = os.path.dirname(os.path.dirname(python))
     prefixes = [prefix]
     if os.path.basename(os.path.dirname(python)) == "shims":  # pyenv, asdf and mise choose as it starts
