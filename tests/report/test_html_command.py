@@ -111,7 +111,7 @@ class TestAttachments:
         assert "pruned" in read(run / "gone.png").note
         assert read(run / "pipe.txt").text is None
         assert "Left out" in read("a\0b").note
-        assert "Left out" in read(run / ("x" * 5000)).note
+        assert ("is gone" if WINDOWS else "Left out") in read(run / ("x" * 5000)).note
 
     def test_limits(self, project, monkeypatch):
         monkeypatch.setattr(attachments, "ROOM", 1_000_000)
@@ -145,7 +145,7 @@ def test_next_steps_put_what_blocks_first():
         )
     )
     assert [(step.layer, step.detail, step.command) for step in next_steps(report)] == [
-        ("a b", "1 != 2", "tiercel run 'a b'"),
+        ("a b", "1 != 2", ('tiercel run "a b"' if WINDOWS else "tiercel run 'a b'")),
         ("empty", "no test ran", ""),
         ("ui", "A selector found nothing, and a similar element was used.", "tiercel heal"),
         ("ui", "sleep 9", ""),
