@@ -80,6 +80,7 @@ class Watcher(Terminal):
 
 @pytest.fixture
 def watch(project):
+    project.env["CI"] = ""  # as the watcher has it
     with ExitStack() as started:
         yield lambda *arguments, **options: started.enter_context(Watcher(project, *arguments, **options))
 

@@ -5,6 +5,8 @@ import tomllib
 import jsonschema_rs
 import pytest
 
+from tests.limits import WINDOWS
+
 
 def test_init_then_run(project):
     project.write("pyproject.toml", '[project]\nname = "x"')
@@ -54,7 +56,7 @@ def test_with_nothing_to_go_on_it_writes_nothing(project, text, said):
 
 
 def test_folders_with_quotes_spaces_and_chinese(project):
-    for folder in ('it\'s "a" 测试', "{b} $HOME"):
+    for folder in ("it's a 测试" if WINDOWS else 'it\'s "a" 测试', "{b} $HOME"):
         project.write(f"{folder}/pyproject.toml")
         project.write(f"{folder}/test_a.py", "def test_a(): pass")
     assert project.tiercel("init").code == project.tiercel("doctor").code == 0
