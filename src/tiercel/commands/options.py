@@ -78,5 +78,5 @@ def expanded(paths: list[Path]) -> list[Path]:
     return [
         Path(match)
         for path in paths
-        for match in (not path.exists() and sorted(glob(str(path).replace("[", "[[]")))) or [path]
+        for match in (not path.exists() and sorted(glob(str(path).replace("[", "[[]")))) or [str(path)]
     ]

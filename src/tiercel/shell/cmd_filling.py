@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 from tiercel.shell import nested
 from tiercel.shell.cmd_parser import Simple
-from tiercel.shell.commands import CMD
 from tiercel.shell.placeholders import PLACEHOLDER, Values, look_up
 from tiercel.shell.syntax import BadLine
 
@@ -27,9 +26,20 @@ def name_of(command: Simple) -> str:
     return "".join(command.tokens[:1]).lstrip("@").lower()
 
 
+def quoted(value: str) -> str:
+    """`value` as one word of a line that is still to be `finished`."""
+    return value if re.fullmatch(r"[\w.:/\\-]*[\w.]", value) else _in_quotes(value.replace("%", _PERCENT))
+
+
+def _in_quotes(text: str) -> str:
+    """A quote is doubled, since cmd.exe would take \\" for the end. So are the backslashes before one."""
+    return '"{}"'.format(re.sub(r'(\\+)(?="|\Z)', r"\1\1", text).replace('"', '""'))
+
+
 def finished(line: str, *, in_a_file: bool) -> str:
     """A filled line, with each "%" of a value written so that it starts no variable."""
-    return line.replace(_PERCENT, "%%" if in_a_file else CMD.percent)
+    # Nothing escapes "%" on a command line, so an expansion that is always empty follows it.
+    return line.replace(_PERCENT, "%%" if in_a_file else "%%cd:~,%")
 
 
 class Filler:
@@ -97,7 +107,7 @@ class Filler:
             return word
         if word == "{args}":
             self._value("args", unsafe)
-            return " ".join(CMD.quote(one.replace("%", _PERCENT)) for one in self._arguments)
+            return " ".join(map(quoted, self._arguments))
         values = {name: self._value(name, unsafe) for name in holes}
         is_plain = all(re.fullmatch(_PLAIN, value) for value in values.values())
         if re.search(r'[\\^"]"|%\{', word.removeprefix('"')):
@@ -110,7 +120,7 @@ class Filler:
             for found in re.finditer(_PIECE, part):
                 is_escape = not number % 2 and found[0].startswith("^")
                 text += values.get(found[1], found[0][is_escape:])
-        return CMD.in_quotes(text)
+        return _in_quotes(text)
 
     def _escaped(self, word: str, unsafe: str) -> str:
         """For a command of cmd.exe's own, which would keep the quotes."""

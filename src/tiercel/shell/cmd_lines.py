@@ -156,7 +156,7 @@ class _Writer:
                 self.checked(last, handled=handled),
             ]
             return "& ".join([first, *(f"(if defined {_FAILED} (set {_FAILED}=& {one}))" for one in rest)])
-        steps = []
+        steps: list[str] = []
         for part, following in zip(node.parts, [*node.parts[1:], None], strict=True):
             if (
                 isinstance(part, Simple)
@@ -179,7 +179,7 @@ class _Writer:
 
     def _pipe(self, pipe: Chain, handled: bool) -> str:
         """cmd.exe's pipes keep only their last exit code. So the stages run in turn, with files between."""
-        steps, source = [], ""
+        steps, source = list[str](), ""
         for stage in pipe.parts:
             target = ""
             if stage is not pipe.parts[-1]:

@@ -59,22 +59,16 @@ class Cmd(Shell):
     """cmd.exe."""
 
     start = ("cmd.exe", "/d", "/e:on", "/v:off", "/s", "/c")
-    percent = "%%cd:~,%"
-    """Nothing escapes "%" on a command line, so an expansion that is always empty follows it."""
 
     def quote(self, value: str) -> str:
         """`value` as one word of a line."""
-        if re.fullmatch(r"[\w.:/\\-]*[\w.]", value):
-            return value
+        from tiercel.shell.cmd_filling import finished, quoted
+
         if "\n" in value or "\r" in value:
             raise UsageError(
                 "cmd.exe cannot take a value with a line break. Pass it in a file or a variable."
             )
-        return self.in_quotes(value).replace("%", self.percent)
-
-    def in_quotes(self, text: str) -> str:
-        """A quote is doubled, since cmd.exe would take \\" for the end. So are the backslashes before one."""
-        return '"{}"'.format(re.sub(r'(\\+)(?="|\Z)', r"\1\1", text).replace('"', '""'))
+        return finished(quoted(value), in_a_file=False)
 
     def line(self, line: str, values: Values, arguments: Sequence[str] = (), *, strict: bool = False) -> str:
         """Fill a line so that its values stay text. With `strict`, any step that fails unhandled fails it."""

@@ -15,6 +15,7 @@ if sys.platform != "win32":
 else:
     import ctypes
     from ctypes import wintypes
+    from typing import Any
 
     _kernel = ctypes.WinDLL("kernel32")
     _kernel.CreateFileW.restype = wintypes.HANDLE
@@ -52,5 +53,5 @@ else:
     def _corrected(found: os.stat_result, ticks: int) -> os.stat_result:
         estimate = max(found.st_ctime_ns, found.st_mtime_ns) + 1
         changed = (ticks - _TICKS_BEFORE_1970) * _TICK_NS if ticks else estimate
-        fields, named = found.__reduce__()[1]
-        return os.stat_result(fields, named | {"st_ctime": changed / 1e9, "st_ctime_ns": changed})
+        named: Any = found.__reduce__()[1][1]  # the fields that are not in its tuple
+        return os.stat_result(found, named | {"st_ctime": changed / 1e9, "st_ctime_ns": changed})
