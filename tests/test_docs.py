@@ -13,7 +13,7 @@ import pytest
 
 from devtools import reference
 from devtools.peers import ROOT
-from tests.limits import skip_if, windows_lacks
+from tests.limits import needs_guard, skip_if, windows_lacks
 from tiercel.commands.main import COMMANDS, build_parser
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/README.md")])
@@ -95,6 +95,8 @@ def test_the_examples_work(project, page):
         ):
             skip_if(windows_lacks("the shell that the manual's examples are written for"))
             command, *expected = step.splitlines()
+            if re.search(r"tiercel cli (check|watch)", command):
+                skip_if(needs_guard)
             outcome = project.run("sh", "-c", command)
             code = re.search(r"# exits (\d+)$", command)
             assert outcome.code == int(code[1] if code else 0), (command, outcome)
