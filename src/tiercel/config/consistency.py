@@ -85,7 +85,7 @@ def _check_shell_lines(config: Config, table: Table) -> None:
     host = getattr(table, "host", None)
     is_for_cmd = config.hosts.get(host, Host()).os == "windows" if host else WINDOWS
     for key, command in table.commands_by_key().items():
-        if isinstance(command, str) and not re.fullmatch(_OBVIOUSLY_VALID, command):
+        if isinstance(command, str) and (is_for_cmd or not re.fullmatch(_OBVIOUSLY_VALID, command)):
             if is_for_cmd:
                 from tiercel.shell.cmd_lines import problem_with
             else:
