@@ -5,10 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from tests.limits import WINDOWS, WINE
+from tiercel.process.environment import write_wrapper
 from tiercel.shell.cmd_lines import prepared
 from tiercel.shell.commands import CMD, to_argv
 from tiercel.shell.lines import RefusedLine
@@ -86,11 +87,12 @@ def test_a_value_reaches_a_variable_as_text(cmd, value):
 
 
 @needs_cmd
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(value=values)
+@example(value="汉字 é 100%é")
+@example(value="项目")
 def test_a_wrapper_keeps_its_values_and_adds_its_arguments(cmd, value):
-    name, text = CMD.wrapper("wrapped", "{python} -SI show.py {v}", {"python": PYTHON, "v": value})
-    (cmd.folder / name).write_bytes(text.encode())
+    write_wrapper(cmd.folder, "wrapped", "{python} -SI show.py {v}", {"python": PYTHON, "v": value})
     assert json.loads(cmd("wrapped {v}", v="x & 汉").stdout) == [value, "x & 汉"]
 
 

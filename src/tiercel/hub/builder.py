@@ -85,7 +85,7 @@ def _zip(folder: Path, further: Mapping[str, bytes]) -> bytes:
 
 
 def _fake_agent() -> dict[str, bytes]:
-    """The name and the text of the program that the fake extension's hook installs."""
+    """The files of the program that the fake extension's hook installs."""
     wrapper = NATIVE.wrapper("tiercel-fake-agent", "{python} -m tiercel acp fake", {"python": sys.executable})
     return {"program.json": json.dumps(wrapper).encode()}
 

@@ -90,11 +90,11 @@ def write_wrapper(folder: Path, name: str, command: Command, values: Values) -> 
     if not isinstance(command, str):
         values = {f"word{at}": word for at, word in enumerate(to_argv(command, values))}
         command = " ".join(f"{{{word}}}" for word in values)
-    file_name, text = NATIVE.wrapper(name, command, values)
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / file_name
-    path.write_bytes(text.encode())
-    path.chmod(0o700)
+    files = {folder / file: text for file, text in NATIVE.wrapper(name, command, values).items()}
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+    (path := next(iter(files))).chmod(0o700)
     return path
 
 

@@ -8,6 +8,7 @@ they can, since a ")" in the value of a %VARIABLE% would close them.
 import os
 import re
 from collections.abc import Callable, Sequence
+from zlib import crc32
 
 from tiercel.shell import nested
 from tiercel.shell.cmd_filling import Filler, finished, name_of
@@ -42,6 +43,24 @@ def prepared(
         if len(text := finished(text, in_a_file=in_a_file)) > _LONGEST_LINE:
             raise BadLine(0, "with Tiercel's checks, it is too long for cmd.exe. Move it into a script.")
     return text
+
+
+def batch_files(name: str, line: str, values: Values) -> dict[str, str]:
+    """cmd.exe reads a batch file in its console's code page. So what is not ASCII comes from file names."""
+    files: dict[str, str] = {}
+    lines = ["@echo off", "setlocal"]
+
+    def as_a_variable(found: re.Match[str]) -> str:
+        key = f"_tiercel_{crc32(ascii(found[0]).encode()):x}"
+        files[f"{key}/{found[0]}.text"] = ""
+        lines.extend([f'pushd "%~dp0{key}"', f'for %%f in (*.text) do set "{key}=%%~nf"', "popd"])
+        lines.append(
+            f"if not defined {key} (>&2 echo tiercel: this wrapper cannot find its folder {key}& exit /b 1)"
+        )
+        return f"%{key}%"
+
+    text = re.sub(r"[^\0-\x7f]{1,40}", as_a_variable, prepared(line, values, in_a_file=True))
+    return {f"{name}.cmd": "\r\n".join([*lines, f"{text} %*", ""]), **files}
 
 
 def problem_with(line: str, values: Values) -> str:

@@ -8,14 +8,6 @@ from tiercel.core.errors import UsageError
 from tiercel.shell.placeholders import PLACEHOLDER, Command, Values, fill, names_in
 
 _ONE_PLAIN_COMMAND = r"[\w @%+=:,./*?-]*"
-# cmd.exe reads a batch file line by line, in the code page that its console has at that moment.
-_CHCP = r"%SystemRoot%\System32\chcp.com"
-"""Without "<nul", it would use up the program's input."""
-_READ_THE_NEXT_LINE_AS_UTF8 = (
-    f"""for /f "tokens=2 delims=:." %%p in ('{_CHCP} ^<nul') do set _tiercel_page=%%p""",
-    f"{_CHCP} 65001 >nul <nul",
-)
-_RESTORE_THE_CODE_PAGE = f"{_CHCP} %_tiercel_page% >nul <nul"
 
 
 class Shell:
@@ -47,12 +39,12 @@ class Shell:
 
         return replaced_by(line)
 
-    def wrapper(self, name: str, line: str, values: Values) -> tuple[str, str]:
-        """The file name and the text of a program that runs a line with its own arguments added."""
+    def wrapper(self, name: str, line: str, values: Values) -> dict[str, str]:
+        """A program that runs a line with its own arguments added: the text of each file, by its name."""
         from tiercel.shell.lines import prepared, with_last_word
 
         script = prepared(self.replaced_by(with_last_word(line, '"$@"')), values)
-        return name, f"#!/bin/sh\n{script}\n"
+        return {name: f"#!/bin/sh\n{script}\n"}
 
 
 class Cmd(Shell):
@@ -91,15 +83,11 @@ class Cmd(Shell):
             refuse_pipes(line)
         return line
 
-    def wrapper(self, name: str, line: str, values: Values) -> tuple[str, str]:
-        """The file name and the text of a batch file that runs the line with its own arguments added."""
-        from tiercel.shell.cmd_lines import prepared
+    def wrapper(self, name: str, line: str, values: Values) -> dict[str, str]:
+        """A batch file that runs the line with its own arguments added, and then the files that it needs."""
+        from tiercel.shell.cmd_lines import batch_files
 
-        text = f"{prepared(line, values, in_a_file=True)} %*"
-        lines = (
-            [text] if text.isascii() else [*_READ_THE_NEXT_LINE_AS_UTF8, f"{_RESTORE_THE_CODE_PAGE}& {text}"]
-        )
-        return f"{name}.cmd", "".join(f"{one}\r\n" for one in ("@echo off", "setlocal", *lines))
+        return batch_files(name, line, values)
 
     def command_line(self, argv: Sequence[str]) -> str:
         """What follows the program's name. cmd.exe reads its line by rules of its own."""

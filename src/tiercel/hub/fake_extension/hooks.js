@@ -5,12 +5,18 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 
-const [name, text] = require("./program.json"); // added when the zip is built: it starts this Tiercel
-const program = path.join(os.homedir(), ".local", "bin", name);
+const files = require("./program.json"); // added when the zip is built: they start this Tiercel
+const folder = path.join(os.homedir(), ".local", "bin");
 
 exports.onInstall = () => {
-  fs.mkdirSync(path.dirname(program), { recursive: true });
-  fs.writeFileSync(program, text, { mode: 0o755 });
+  for (const [name, text] of Object.entries(files)) {
+    fs.mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
+    fs.writeFileSync(path.join(folder, name), text, { mode: 0o755 });
+  }
 };
 
-exports.onUninstall = () => fs.rmSync(program, { force: true });
+exports.onUninstall = () => {
+  for (const name of Object.keys(files)) {
+    fs.rmSync(path.join(folder, name.split("/")[0]), { force: true, recursive: true });
+  }
+};
