@@ -341,7 +341,8 @@ def test_an_update_replaces_a_snapshot_that_cannot_be_read(project):
 def test_a_snapshot_is_not_run_as_a_doctest(project):
     project.config(PY)
     project.write("test_it.py", "def test_it(cli): cli.run('print(\">>> Building\")').assert_snapshot()")
-    assert project.pytest("--tiercel-update-snapshots").code == project.pytest().code == 0
+    for options in (["--tiercel-update-snapshots"], []):
+        assert (outcome := project.pytest(*options)).code == 0, outcome.text
 
 
 def test_a_call_with_any_exit_code_is_no_assertion(project):

@@ -257,7 +257,7 @@ def test_captured_help_texts(shared_data):
     texts = sorted((shared_data / "cli-help").glob("*/*.txt"))
     assert len(texts) >= 40
     for file in texts:
-        truth, text = json.loads(file.with_suffix(".json").read_text()), file.read_text()
+        truth, text = json.loads(file.with_suffix(".json").read_bytes()), file.read_text("utf-8")
         page = parse_help(text, tuple(truth["path"]))
         visible = set(truth["subcommands"])
         if truth["truth_source"]["subcommands"].startswith("completion"):  # it lists hidden ones too

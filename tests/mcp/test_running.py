@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from tests.conftest import BIN
-from tests.limits import needs_browser
+from tests.limits import WINDOWS, needs_browser
 from tests.mcp.client import connect
+from tests.programs import PYTHON
 from tiercel import eventually
 from tiercel.mcp import reports
 
@@ -104,6 +105,8 @@ def test_nothing_is_left_when_the_client_goes_in_mid_run(project, leave):
         finally:
             server.kill()
         assert {json.loads(line)["jsonrpc"] for line in server.stdout} == {"2.0"}
+    if WINDOWS:  # terminate is a hard kill there, after which the next run removes the scratch folder
+        project.tiercel("stress", "-n", "1", "--", *PYTHON, "pass")
     eventually(lambda: list(project.temp.iterdir()) == [], timeout=30)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.limits import needs_browser
+from tests.limits import WINDOWS, needs_browser
 from tiercel.config.tables import Quarantine
 from tiercel.config.ui import Ui
 from tiercel.ui.cdp.chromium import find_chromium
@@ -143,11 +143,12 @@ def test_a_program_stays_with_its_engine(monkeypatch, tmp_path):
     monkeypatch.delenv("TIERCEL_BROWSER", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert Ui(browser="chromium").program("chromium", tmp_path) is None
-    for name in ("chromium", "mine"):
-        (tmp_path / name).touch(0o755)
-    assert Ui(browser="chromium").program("chromium", tmp_path) == str(tmp_path / "chromium")
-    settings = Ui(browser="./mine")
-    assert settings.on("chromium").program("chromium", tmp_path) == str(tmp_path / "mine")
+    usual, mine = (tmp_path / f"{name}{'.exe' * WINDOWS}" for name in ("chromium", "mine"))
+    for program in (usual, mine):
+        program.touch(0o755)
+    assert Path(Ui(browser="chromium").program("chromium", tmp_path)) == usual
+    settings = Ui(browser=f"./{mine.name}")
+    assert Path(settings.on("chromium").program("chromium", tmp_path)) == mine
     assert settings.on("webkit").program("webkit", tmp_path) is None
 
 

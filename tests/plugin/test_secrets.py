@@ -47,12 +47,12 @@ def test_assertions_see_what_was_printed(project):
     project.write(
         "test_a.py",
         """
-        import sys
+        import os, sys
         def test_log(services):
             assert services["web"].log == f"using postgres {services['web'].secret}\\n"
         def test_capfd(capfd, services):
             print(services["web"].secret, file=sys.__stdout__, flush=True)
-            assert capfd.readouterr().out == services["web"].secret + "\\n"
+            assert capfd.readouterr().out == services["web"].secret + os.linesep
         """,
     )
     env = {"DB_PASSWORD": "postgres"}

@@ -3,6 +3,7 @@
 Only `write` of the real streams is replaced. They stay terminals, and capsys still sees what was printed.
 """
 
+import io
 import os
 import sys
 import warnings
@@ -63,7 +64,9 @@ class OutputMasking:
     def __init__(self) -> None:
         self._masker = mask_name
         self._replaced: list[tuple[object, object]] = []
-        for stream in (sys.__stdout__, sys.__stderr__):
+        # On Windows, pytest and xdist's workers open the real streams a second time.
+        reopened = (one for one in (sys.stdout, sys.stderr) if type(one) is io.TextIOWrapper)
+        for stream in dict.fromkeys((sys.__stdout__, sys.__stderr__, *reopened)):
             self._wrap(stream, self._hide_text)
             self._wrap(getattr(stream, "buffer", None), self._hide_bytes)
 
