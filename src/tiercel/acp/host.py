@@ -9,7 +9,7 @@ from pathlib import Path
 from tiercel.acp.traffic import Json, Message, tables
 from tiercel.core.files import MIB
 from tiercel.process import scratch
-from tiercel.process.guard.syscalls import HAS_GUARD
+from tiercel.process.platform import HAS_GUARD
 from tiercel.process.supervised import CannotStart, Process, WritableFolders, find_program
 from tiercel.shell.commands import NATIVE
 

@@ -15,7 +15,7 @@ from tiercel.cli.execution import Call, execute
 from tiercel.cli.result import Result
 from tiercel.cli.workspace import State, Workspace
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.process.guard.syscalls import HAS_GUARD
+from tiercel.process.platform import HAS_GUARD
 from tiercel.process.supervised import Attempt, CannotStart, find_program
 
 _KNOWN_LEAK = """

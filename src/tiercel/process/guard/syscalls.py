@@ -3,9 +3,6 @@
 import errno
 import struct
 
-from tiercel.process.platform import LINUX
-
-HAS_GUARD = LINUX
 UNSEEN = "do what the guard cannot see:"
 """The action of an attempt that the guard refused without being able to read it."""
 NONE = -1

@@ -17,6 +17,7 @@ MACOS = sys.platform == "darwin"
 _JUNCTION = 0xA0000003
 LINUX = sys.platform == "linux" and not os.environ.get("TIERCEL_PORTABLE")
 """Whether to use what only Linux has. The variable makes Linux run the code that macOS does."""
+HAS_GUARD = LINUX
 
 
 def has_display(env: Mapping[str, str]) -> bool:
