@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from tests.conftest import Project
+from tests.limits import needs_guard
 from tests.ui import peers
 from tests.ui.conftest import Drivers
 from tiercel import expect
@@ -254,6 +255,7 @@ def test_long_integers_that_differ_look_different(show, project):
     expect(ui.find(".sides mark")).to_have_text([str(10**30), str(10**30 + 1)])
 
 
+@needs_guard
 def test_command_coverage_and_stress(show, project):
     shutil.copytree(EXAMPLES / "cli", project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
     ui = show(project, output_of(project, "cli", "check", "--json"))
