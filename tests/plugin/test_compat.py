@@ -294,3 +294,8 @@ def test_a_module_can_be_rewritten_before_any_session(project):
     outcome = project.run("python", "-c", script)
     assert outcome.stdout == "{'library'} True False\n"
     assert "assert 1 == 2" in outcome.stderr
+
+
+def test_pytests_own_modules_are_told_from_a_projects():
+    modules = (pytest.raises.__module__, pytest.PytestPluginManager.__base__.__module__, "pytest_mine.plugin")
+    assert list(map(_compat.is_pytests_own, modules)) == [True, True, False]

@@ -255,3 +255,8 @@ def count_reruns_locally() -> None:
     """Its workers connect to the controller's loopback to count crashes, which fails from another host."""
     if reruns := sys.modules.get("pytest_rerunfailures"):
         vars(reruns)["ClientStatusDB"] = lambda *_, **__: reruns.StatusDB()
+
+
+def is_pytests_own(module: str) -> bool:
+    """Whether a module's name is one of pytest's or pluggy's. Only a private name identifies pytest's."""
+    return module.startswith(("_pytest.", "pluggy."))

@@ -14,7 +14,7 @@ import pytest
 
 from tiercel.config.tables import Pytest
 from tiercel.core.waiting import show_duration
-from tiercel.plugin import marks
+from tiercel.plugin import _compat, marks
 from tiercel.plugin.project import project
 from tiercel.process.platform import alarms
 from tiercel.project import journal
@@ -105,7 +105,7 @@ class HangWatch:
         if first:  # teardown gets its own time; a test that swallows the interruption gets no more
             self._arm_last_resort()
         # A read that Windows cancels raises first, and by now pytest is handling that error.
-        in_pytest = frame and frame.f_globals.get("__name__", "").startswith(("pluggy.", "_pytest."))
+        in_pytest = frame and _compat.is_pytests_own(frame.f_globals.get("__name__", ""))
         self._owes_failure = self._in_test_code
         if self._in_test_code and not in_pytest:
             self._fail()
