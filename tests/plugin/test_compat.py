@@ -298,4 +298,4 @@ def test_a_module_can_be_rewritten_before_any_session(project):
 
 def test_pytests_own_modules_are_told_from_a_projects():
     modules = (pytest.raises.__module__, pytest.PytestPluginManager.__base__.__module__, "pytest_mine.plugin")
-    assert list(map(_compat.is_pytests_own, modules)) == [True, True, False]
+    assert [_compat.is_pytests_own(module) for module in modules] == [True, True, False]
