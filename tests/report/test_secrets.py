@@ -88,6 +88,7 @@ def test_no_file_and_no_output_has_a_secret(project):
     )
     project.env |= {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(project.root / "summary.md")}
 
+    project.env["PYTHONIOENCODING"] = "utf-8"  # for runner.py
     run = project.tiercel("run", "--json", "--junit", "junit.xml")
     verdicts = {name: layer["verdict"] for name, layer in run.layers.items()}
     assert verdicts == dict.fromkeys((*FORMATS, "judged"), "failed"), run

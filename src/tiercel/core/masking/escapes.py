@@ -5,6 +5,7 @@ So each character matches any of its own escapes, whatever its neighbours use.
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -20,6 +21,8 @@ _OTHERS = {
 _SLASH = r"(?:\\|%(?:25)?5[cC])"
 _SLASHES = _SLASH + "{1,8}"
 """A backslash, after up to three more rounds of escaping."""
+_CODE_PAGES = ("mbcs", "oem") if sys.platform == "win32" else ()
+"""Many programs on Windows write to a pipe in one of these, which readers then take for broken UTF-8."""
 _MOST_BYTES_FOR_ONE = 16
 _LONGEST_ESCAPED = 8192
 """The pattern of a longer value would take seconds to compile."""
@@ -81,10 +84,12 @@ def _any_escape_of(part: str) -> str:
     escaped = f"{_SLASHES}(?i:{'|'.join(after_slashes)})"
     if char == "\\":  # as one run, or a row of them could be divided in too many ways
         return f"(?:(?:{escaped}|/|&#92;){{{len(part)}}}|{_SLASH}{{{len(part)},{8 * len(part)}}})"
+    paged = [char.encode(page, "replace") for page in _CODE_PAGES]
+    forms = dict.fromkeys([raw, *paged, *(one.decode("utf-8", "replace").encode() for one in paged)])
     whole = [
         *_OTHERS.get(char, ()),
         f"(?i:{''.join(f'%(?:25)?{byte:02x}' for byte in raw)}|&#0*{code};|&#x0*{code:x};)",
-        "".join(f"\\x{byte:02x}" for byte in raw),
+        *("".join(f"\\x{byte:02x}" for byte in form) for form in forms),
     ]
     # A page shows a row of spaces as one.
     return f"(?:{escaped}|{_SLASH}{{0,8}}(?:{'|'.join(whole)})){{1,{len(part)}}}"
