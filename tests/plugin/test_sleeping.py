@@ -56,7 +56,7 @@ def observed(project, *arguments):
     files = [project.root / "report.xml", *sorted((project.root / ".pytest_cache/v").rglob("*/*"))]
     text = "\n".join([outcome.text, *(path.read_text("utf-8") for path in files if path.is_file())])
     text = re.sub(r"(?m)^plugins: .*\n|^=+ | =+$", "", text)
-    return outcome.code, re.sub(r'0x[0-9a-f]+|in [\d.]+s|time(stamp)?="[^"]*"', "", text)
+    return outcome.code, re.sub(r'0x[0-9a-fA-F]+|in [\d.]+s|time(stamp)?="[^"]*"', "", text)
 
 
 @pytest.mark.parametrize(
