@@ -87,7 +87,7 @@ def test_a_failed_command_replaces_a_pass_and_queries_do_not_replace_it(green):
     assert shown.stderr.startswith("Showing run 2 (tiercel visual diff a.png b.png) of 20"), shown
     files = latest(green)["layers"][0]["checks"][0]["evidence"]
     assert files
-    assert all("/runs/0002/" in path for path in files)
+    assert all(os.path.join("runs", "0002", "") in path for path in files)
     assert runs(green) == ["0001", "0002"]
     assert green.tiercel("run", "--json").layers["lint"]["cached"]
 
@@ -101,7 +101,7 @@ def test_plain_pytest_is_one_run_with_its_evidence(project, has_config, options)
     (layer,) = latest(project)["layers"]
     assert (layer["reason"], layer["partial"], runs(project)) == ("2 of 3 failed", False, ["0001"])
     files = [path for check in layer["checks"] for path in check["evidence"]]
-    assert ["/runs/0001/" in path for path in files] == [True, True]
+    assert [os.path.join("runs", "0001", "") in path for path in files] == [True, True]
     assert not list(project.root.glob(".tiercel/runs/0001/.*"))
 
 

@@ -59,8 +59,9 @@ class Watcher(Terminal):
     def put(self, name, text):
         """As an editor saves: by renaming."""
         (self.project.root / name).parent.mkdir(parents=True, exist_ok=True)
-        (draft := self.project.outside / "draft").write_text(textwrap.dedent(text))
-        draft.replace(self.project.root / name)
+        self.project.write(self.project.outside / os.path.basename(name), text).replace(
+            self.project.root / name
+        )
 
     def save(self, name, text):
         self.put(name, text)
