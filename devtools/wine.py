@@ -31,7 +31,7 @@ _SETTINGS = {
     "DBUS_SYSTEM_BUS_ADDRESS": "disabled:",
     "DBUS_SESSION_BUS_ADDRESS": "disabled:",
 }
-# Wine's own services and its desktop start first, so that they inherit neither the command's output nor its job.
+# Wine's own services and its desktop start first, to inherit neither the command's output nor its job.
 # The output is a pipe, because Python cannot start under Wine with a Linux file as a standard stream.
 _SESSION = """
 unset TMPDIR

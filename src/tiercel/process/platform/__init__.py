@@ -1,4 +1,4 @@
-"""Every difference between operating systems lives in this package. Only Linux has been run."""
+"""Every difference between operating systems lives in this package."""
 
 import os
 import sys
