@@ -151,6 +151,8 @@ class Watch:
                 began = time.monotonic()
                 if changes := self._look(heard):
                     self._say(f"\n{changes}")
+                    if not is_urgent:  # an ignored file may have been saved first, and only events tell
+                        self._files.catch_up()
                     return Again.NOTHING
                 looked, heard = time.monotonic(), set()
                 self._cost = looked - began
@@ -170,6 +172,7 @@ class Watch:
     def _obey(self, key: str) -> Again:
         if key == "r":
             self._session.stop_services()
+        self._files.catch_up()
         self._look()
         self._say("\nRunning what failed" if key == "f" else "\nRunning all")
         return Again.FAILED if key == "f" else Again.ALL

@@ -13,6 +13,7 @@ _QUIET_MS = 5
 """An editor's save is several events. It has ended when none has come for so long."""
 _LONGEST_BURST_MS = 200
 _FIRST_RETRY = 0.1
+_LONGEST_LAG = 2.0
 
 
 class FileEvents:
@@ -22,6 +23,7 @@ class FileEvents:
         self._root = os.path.join(os.path.realpath(root), "")
         self._heard = heard
         self._stop = threading.Event()
+        self._batches, self._passed_on = 0, threading.Condition()
         self.problem = ""
         """Why it hears nothing at present."""
         self._thread = threading.Thread(target=self._listen, name="tiercel-watch", daemon=True)
@@ -56,6 +58,15 @@ class FileEvents:
             if wanted or not number:  # anything may have changed before it began to listen
                 created = wanted & {path for kind, path in found if kind is watchfiles.Change.added}
                 self._heard(wanted if number else wanted | {"."}, created)
+            with self._passed_on:
+                self._batches += 1
+                self._passed_on.notify_all()
+
+    def catch_up(self) -> None:
+        """Wait until what has happened so far has been heard. The next batch may have been cut before now."""
+        with self._passed_on:
+            wanted = self._batches + 2
+            self._passed_on.wait_for(lambda: self._batches >= wanted or self.problem, _LONGEST_LAG)
 
     def close(self) -> None:
         """Stop listening."""
