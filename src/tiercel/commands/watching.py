@@ -140,6 +140,7 @@ class Watch:
     def _wait(self, pressed: Pressed) -> Again | None:
         looked, heard, problem = time.monotonic(), set[str](), ""
         while not self._interrupted:
+            are_news = self._events.empty()
             heard |= (paths := self._heard())
             if (key := pressed()) == "q":
                 return None
@@ -151,7 +152,7 @@ class Watch:
                 began = time.monotonic()
                 if changes := self._look(heard):
                     self._say(f"\n{changes}")
-                    if not is_urgent:  # an ignored file may have been saved first, and only events tell
+                    if not (is_urgent and are_news):  # only events tell of an ignored file saved just before
                         self._files.catch_up()
                     return Again.NOTHING
                 looked, heard = time.monotonic(), set()
