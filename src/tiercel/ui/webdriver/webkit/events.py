@@ -201,6 +201,7 @@ class FollowedPage(ConnectedPage, ChannelPage):
         def check() -> object:
             self.input.pump()
             self.traffic.confirm_cancelling()
+            self.tree.stop_awaiting_error_page()
             if self.traffic.is_idle:
                 for frame in (one for one in self.tree if "load" in one.reached):
                     frame.reached.add("networkidle")

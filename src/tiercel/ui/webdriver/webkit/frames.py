@@ -3,12 +3,15 @@
 import re
 from collections import deque
 
+from tiercel.core.waiting import Deadline
 from tiercel.ui.backend.frames import FrameTree
 from tiercel.ui.state.network import Request
 from tiercel.ui.webdriver.documents import ChannelFrame
 from tiercel.ui.webdriver.page import ChannelPage
 from tiercel.ui.webdriver.webkit.world import WebKitWorld
 from tiercel.ui.wire import Wire
+
+LONGEST_ERROR_PAGE = 1.0
 
 
 class WebKitFrame(ChannelFrame):
@@ -52,6 +55,8 @@ class Frames(FrameTree[WebKitFrame]):
     def __init__(self, page: ChannelPage) -> None:
         super().__init__(WebKitFrame())
         self._page = self.main.page = page
+        self._awaited: tuple[Request, Deadline] | None = None
+        """The failed request whose error page has yet to come."""
         self._refused: list[str] = []
         """URLs whose responses forbade showing them in a frame, until their frames arrive."""
 
@@ -124,4 +129,14 @@ class Frames(FrameTree[WebKitFrame]):
             )
             frame.request, frame.is_ours = request, False
         elif frame.request is request:
-            frame.stay()
+            if frame is self.main and frame.leaving and not (request.cancelled or request.response):
+                self._awaited = request, Deadline(LONGEST_ERROR_PAGE)  # the old page is about to go
+            else:
+                frame.stay()
+
+    def stop_awaiting_error_page(self) -> None:
+        """An app may show none, and keep its page."""
+        if self._awaited and self._awaited[1].expired:
+            if self.main.request is self._awaited[0]:
+                self.main.stay()
+            self._awaited = None

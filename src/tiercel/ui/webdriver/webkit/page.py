@@ -16,12 +16,11 @@ from tiercel.ui.errors import Interrupted
 from tiercel.ui.state.network import Request, Response
 from tiercel.ui.state.pending import Pending
 from tiercel.ui.webdriver.webkit.events import FollowedPage
-from tiercel.ui.webdriver.webkit.frames import WebKitFrame
+from tiercel.ui.webdriver.webkit.frames import LONGEST_ERROR_PAGE, WebKitFrame
 from tiercel.ui.webdriver.webkit.network import decoded, was_replaced
 
 __tracebackhide__ = True
 
-_LONGEST_ERROR_PAGE = 1.0
 _UNTRUSTED = ("Unacceptable TLS certificate", "Operation was cancelled")
 """WebKit gives either for a certificate that it refuses."""
 _AS_REQUESTED = """(text) => {
@@ -77,7 +76,7 @@ class WebKitPage(FollowedPage):
         if request.response and request.status not in (204, 205):
             return LoadAttempt(lambda: True, is_download=True)
         if not request.cancelled and frame is self.main:  # or it would replace the next navigation
-            self.idle(lambda: frame.failed is request and "load" in frame.reached, _LONGEST_ERROR_PAGE)
+            self.idle(lambda: frame.failed is request and "load" in frame.reached, LONGEST_ERROR_PAGE)
         if request.failure in _UNTRUSTED and self.test.trusts and self.test.trusts(request.url):
             raise unsupported("trusting a service's own certificate")
         return LoadAttempt(lambda: False, request.failure or "")
