@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from devtools.peers import ROOT, npm_packages, python_env
+from devtools.peers import ROOT, debian_packages, npm_packages, python_env
 from tests.real.test_partial_runs import fence
 from tests.ui.peers import PLAYWRIGHT
 
@@ -88,6 +88,33 @@ def test_projects_retries_screenshots_and_traces_reach_checks_history_and_report
     assert "data:image/png;base64,iVBOR" in page
     assert "npx playwright show-trace" in page
     assert "tiercel run e2e -- --update-snapshots" in page or version == "1.45.3"
+
+
+def test_a_failed_tests_video_reaches_the_report(project):
+    if not shutil.which("ffmpeg"):
+        debian_packages("ffmpeg")
+    test = """test("pays", async ({ page }) => {
+        await page.setContent("<h1>Declined</h1>");
+        await expect(page.locator("h1")).toHaveText("Paid", { timeout: 500 }) });"""
+    suite(
+        project,
+        test,
+        f"use: {{ video: 'retain-on-failure', launchOptions: {{ executablePath: '{CHROMIUM}' }} }}",
+    )
+    downloads = json.loads((project.root / "node_modules/playwright-core/browsers.json").read_text())[
+        "browsers"
+    ]
+    [ffmpeg] = [one for one in downloads if one["name"] == "ffmpeg"]
+    for revision in {ffmpeg["revision"], *ffmpeg.get("revisionOverrides", {}).values()}:
+        (folder := project.outside / f"ffmpeg-{revision}").mkdir()
+        (folder / "ffmpeg-linux").symlink_to(shutil.which("ffmpeg"))
+    env = {"PLAYWRIGHT_BROWSERS_PATH": str(project.outside)}
+    [check] = project.tiercel("run", "--json", env=env, timeout=300).checks.values()
+    shutil.rmtree(project.root / "test-results")
+    assert "Declined" in check["message"]
+    assert files_of(project, check)["video.webm"].read_bytes().startswith(b"\x1aE\xdf\xa3")
+    assert project.tiercel("report", "-o", "report.html").code == 0
+    assert "video.webm" in (project.root / "report.html").read_text()
 
 
 def test_the_layer_from_init_passes_again_and_again(project):

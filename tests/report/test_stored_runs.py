@@ -203,9 +203,11 @@ def test_what_a_test_starts_does_not_hide_its_run(project, outer):
         import os, subprocess
         def test_outer():
             for line in ("tiercel visual diff a.png a.png", "pytest inner.py", "tiercel run lint",
-                         "cd other && tiercel run && tiercel report", "! tiercel report"):
+                         "cd other && tiercel run && tiercel report"):
                 subprocess.run(line, shell=True, check=True)
-            subprocess.run("tiercel run lint", shell=True, check=True, env={"PATH": os.environ["PATH"]})
+            assert subprocess.run("tiercel report", shell=True).returncode
+            bare = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "TEMP") if name in os.environ}
+            subprocess.run("tiercel run lint", shell=True, check=True, env=bare)
             assert False, "the outer failure"
         """,
     )

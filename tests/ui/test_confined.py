@@ -9,6 +9,10 @@ from tiercel import eventually
 from tiercel.ui.cdp.chromium import find_chromium
 
 APART = ("unshare", "--user", "--map-root-user", "--mount")
+ACCOUNT = """
+    import pwd
+    pwd.getpwuid = lambda uid: pwd.struct_passwd(("me", "", uid, 0, "", {home!r}, "/bin/sh"))
+"""
 TESTS = """
     import os, pathlib, pytest
 
@@ -35,7 +39,7 @@ TESTS = """
 
         ui.goto("data:text/html,<input type=file>")
         with pytest.MonkeyPatch.context() as patch:  # now it shares no folder with us, as on another machine
-            patch.setenv("HOME", str(folder))
+            patch.setattr("tiercel.ui.cdp.session.Session.shared_home", folder)
             ui.find("input").set_input_files(folder / "a.txt")
         assert ui.evaluate(READ) == [["a.txt", "hello"]]
         print("all arrived", flush=True)
@@ -44,7 +48,8 @@ TESTS = """
 
 
 @pytest.mark.chromium_only("only Chromium is launched through its snap")
-def test_files_reach_it_both_ways_and_a_kill_leaves_none(project):
+@pytest.mark.parametrize("sees_home", [True, False])
+def test_files_reach_it_both_ways_and_a_kill_leaves_none(project, sees_home):
     if not shutil.which("unshare") or subprocess.run([*APART, "true"], capture_output=True).returncode:
         pytest.skip("needs Linux's mount namespaces")
     private, home = project.outside / "private", project.outside / "home"
@@ -54,7 +59,13 @@ def test_files_reach_it_both_ways_and_a_kill_leaves_none(project):
     browser = project.write("browser", f"#!/bin/sh\nexec {' '.join(APART)} sh -ec '{hide}' sh \"$@\"\n")
     browser.chmod(0o755)
     project.write("test_it.py", TESTS)
-    outcome = project.pytest("-s", env={"TIERCEL_BROWSER": str(browser), "HOME": str(home)})
+    (hidden := project.temp / "home").mkdir()
+    project.write("conftest.py", ACCOUNT.format(home=str(hidden if sees_home else home)))
+    outcome = project.pytest(
+        "-s", env={"TIERCEL_BROWSER": str(browser), "HOME": str(home if sees_home else hidden)}
+    )
     assert "all arrived" in outcome.text, outcome
-    eventually(lambda: not (project.processes() or [*home.glob("tiercel*")]), timeout=10)
+    eventually(
+        lambda: not (project.processes() or [*home.glob("tiercel*"), *hidden.glob("tiercel*")]), timeout=10
+    )
     assert [*private.iterdir()] == []

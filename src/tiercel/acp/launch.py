@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from tiercel.config.acp import Agent
 from tiercel.process import environment, platform
-from tiercel.process.platform.short_paths import short
+from tiercel.process.platform.short_paths import short, temporary_variables
 from tiercel.shell.commands import to_argv
 from tiercel.shell.placeholders import Values, fill, names_in
-from tiercel.shell.plain import without_shell
+from tiercel.shell.plain import without_ending, without_shell
 
 FAKE = (sys.executable, "-m", "tiercel", "acp", "fake")
 _INTERPRETERS = r"(python[\d.]*|node|deno|bunx?|npx|uvx?|ruby|java|(ba)?sh|run|env)"
@@ -29,7 +29,7 @@ class Launch(Struct, frozen=True):
 def name_of(argv: Sequence[str]) -> str:
     """A name for an agent that has no table: its program, or the script that an interpreter runs."""
     words = (word for word in argv if not word.startswith("-"))
-    names = [re.sub(r"(?i)\.(exe|cmd|bat)$", "", Path(word).name) for word in words]
+    names = [without_ending(Path(word).name) for word in words]
     own = (name for name in names if not re.fullmatch(_INTERPRETERS, name))
     return next(own, Path(argv[0]).name)
 
@@ -47,7 +47,7 @@ def prepare(table: Agent, root: Path, values: Values, place: Path, *, own_login:
     values = {**values, "tmp": short(temporary)}
     environment.write_files(home, table.files, values)
     env = environment.inherited() if own_login else environment.minimal(home)
-    env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), short(temporary))
+    env |= temporary_variables(temporary)
     env |= environment.configured(table.env, values)
     # cmd.exe would stay between us and the agent, and has no exit code of its own for a missing program.
     run = without_shell(table.run) if platform.WINDOWS else table.run

@@ -16,7 +16,7 @@ from tiercel.process.platform.short_paths import short
 from tiercel.process.supervised import find_program
 from tiercel.shell.commands import fill_words, to_argv
 from tiercel.shell.placeholders import Values, fill
-from tiercel.shell.plain import without_shell
+from tiercel.shell.plain import without_ending, without_shell
 
 _INTERPRETER = re.compile(
     r"(?i)(?:(?:python|pypy)[\d.]*|py|node|bun|tsx|(?:ba|da|z)?sh|ruby|perl|php|java)(?:\.exe|\.cmd)?"
@@ -39,7 +39,7 @@ def choose_program(config: Config, name: str | None, how: str = "") -> str:
 def name_for(words: Sequence[str]) -> str:
     """What to call a program that has no table: "tool.py" for "python bin/tool.py"."""
     names = [os.path.basename(word) for word in words if not word.startswith("-")] or [words[0]]
-    names[0] = re.sub(r"(?i)\.(?:exe|cmd|bat)$", "", names[0])  # a baseline serves every system
+    names[0] = without_ending(names[0])  # a baseline serves every system
     return " ".join(names[1:] if names[1:] and _INTERPRETER.fullmatch(names[0]) else names)
 
 

@@ -11,7 +11,7 @@ from zlib import crc32
 from tiercel.process import platform, scratch
 from tiercel.process.environment import minimal
 from tiercel.process.platform import file_times
-from tiercel.process.platform.short_paths import short
+from tiercel.process.platform.short_paths import temporary_variables
 from tiercel.process.supervised import WritableFolders
 
 
@@ -88,8 +88,7 @@ class Workspace:
 
     def environment(self) -> dict[str, str]:
         """The variables that make a program use these folders and print plain output."""
-        temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), short(self.tmp))
-        return {**minimal(self.home), **temporary, **_PLAIN_OUTPUT, **_NO_HOUSEKEEPING}
+        return {**minimal(self.home), **temporary_variables(self.tmp), **_PLAIN_OUTPUT, **_NO_HOUSEKEEPING}
 
     @cached_property
     def writable(self) -> WritableFolders:

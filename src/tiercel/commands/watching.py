@@ -87,6 +87,8 @@ class Watch:
 
     def _round(self, again: Again) -> str:
         """Returns why another must follow, if one must."""
+        if self._run:
+            self._files.catch_up()  # only events tell of an ignored file that was saved just now
         plan = self._session.prepare()
         screen = Screen(self._screen.stream, list(plan.layers))
         progress = progress_on(screen, list(plan.layers), verbose=self._options.verbose)
@@ -140,7 +142,6 @@ class Watch:
     def _wait(self, pressed: Pressed) -> Again | None:
         looked, heard, problem = time.monotonic(), set[str](), ""
         while not self._interrupted:
-            are_news = self._events.empty()
             heard |= (paths := self._heard())
             if (key := pressed()) == "q":
                 return None
@@ -152,8 +153,6 @@ class Watch:
                 began = time.monotonic()
                 if changes := self._look(heard):
                     self._say(f"\n{changes}")
-                    if not (is_urgent and are_news):  # only events tell of an ignored file saved just before
-                        self._files.catch_up()
                     return Again.NOTHING
                 looked, heard = time.monotonic(), set()
                 self._cost = looked - began
@@ -173,7 +172,6 @@ class Watch:
     def _obey(self, key: str) -> Again:
         if key == "r":
             self._session.stop_services()
-        self._files.catch_up()
         self._look()
         self._say("\nRunning what failed" if key == "f" else "\nRunning all")
         return Again.FAILED if key == "f" else Again.ALL

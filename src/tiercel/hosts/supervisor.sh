@@ -41,13 +41,15 @@ t_watch() {
 t_tunnel() {
     note="$1/tunnel.$PPID"
     trap 'rm -f "$note"' EXIT
-    true >"$note"
+    echo $$ >"$note"
 }
 
+# If the shell that wrote a note has gone, so has its sshd, and the number may be another process's by now.
 t_end_tunnels() {
     for note in "$root"/tunnel.*; do
-        [ ! -e "$note" ] || kill "${note##*.}" 2>/dev/null
-    done
+        read -r writer <"$note" && kill -0 "$writer" && kill "${note##*.}"
+        rm -f "$note"
+    done 2>/dev/null
 }
 
 t_close() {

@@ -10,7 +10,7 @@ from tiercel.core.errors import Unproven
 from tiercel.hub.links import Broken
 from tiercel.hub.manifest import Adapter
 from tiercel.process import environment, platform
-from tiercel.process.platform.short_paths import short
+from tiercel.process.platform.short_paths import temporary_variables
 from tiercel.process.supervised import find_program
 from tiercel.shell.commands import NATIVE, SH
 from tiercel.shell.plain import split
@@ -56,7 +56,7 @@ class Home:
         self.env = {
             **{name: value for name, value in usual.items() if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")},
             **{name: str(home / path) for name, path in _INSTALL_PLACES.items()},
-            **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), short(home / ".tmp")),
+            **temporary_variables(home / ".tmp"),
             "PATH": os.pathsep.join(
                 dict.fromkeys([*map(str, (*bins, tools)), *filter(os.path.isabs, system)])
             ),

@@ -47,11 +47,11 @@ def supervisor() -> Supervisor:
     return _open()[1]
 
 
-def new_folder(*, in_home: bool = False) -> Path:
-    """A folder that lasts until `remove`, or until this process ends. A snap can see one `in_home`."""
+def new_folder(*, home: Path | None = None) -> Path:
+    """A folder that lasts until `remove`, or until this process ends. A snap can see one in `home`."""
     parent = root()
-    if in_home:
-        parent = Path.home() / f"tiercel-{parent.name[-8:]}"
+    if home:
+        parent = home / f"tiercel-{parent.name[-8:]}"
         supervisor().if_killed(str(parent), (remove_tree.__module__, "remove_tree", str(parent)))
         parent.mkdir(0o700, exist_ok=True)
     return Path(tempfile.mkdtemp(prefix="", dir=parent))

@@ -24,6 +24,11 @@ def split(line: str, shell: Shell = NATIVE) -> list[str]:
     return list(reader)
 
 
+def without_ending(program: str) -> str:
+    """A program's name as every system has it: "npm" for "npm.cmd"."""
+    return re.sub(r"(?i)\.(exe|cmd|bat)$", "", program)
+
+
 def without_shell(run: Command, shell: Shell = NATIVE) -> Command:
     """The words of a line that needs no shell. Any other command is returned as it is."""
     if not isinstance(run, str) or (_NEEDS_CMD if shell is CMD else _NEEDS_SH).search(run):

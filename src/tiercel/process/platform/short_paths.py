@@ -32,3 +32,8 @@ def short(path: Path) -> str:
                 if link.lstat().st_uid == os.geteuid() and link.readlink() == root:
                     return str(link / path.relative_to(root))
     return str(path)
+
+
+def temporary_variables(folder: Path) -> dict[str, str]:
+    """The variables that make this a program's temporary folder, on every system."""
+    return dict.fromkeys(("TMPDIR", "TEMP", "TMP"), short(folder))

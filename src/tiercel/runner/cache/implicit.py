@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from tiercel.runner.cache import installed
 from tiercel.runner.cache.ecosystems import ECOSYSTEMS, EVERY_LAYER, NODE, NOT_STEERING, PYTHON, RUST, select
 from tiercel.runner.cache.mentions import Mentions, interpreter_of
 from tiercel.shell.placeholders import fill
+from tiercel.shell.plain import without_ending
 
 _HOME = os.path.expanduser("~")
 
@@ -33,7 +33,7 @@ class Implicit:
         self.mentions = Mentions(config, tree, layer)
         scripts = map(posixpath.basename, self.mentions.files)
         names = [*self.mentions.programs, *self.mentions.modules, *scripts]
-        names += [re.sub(r"\.(exe|cmd|bat)$", "", name.lower()) for name in names if WINDOWS]
+        names += [without_ending(name.lower()) for name in names if WINDOWS]
         self.recognised = [one for one in ECOSYSTEMS if select(names, one.programs)]
         # A command that shows no language, such as a compiled test program, may start any.
         self._ecosystems = [EVERY_LAYER, *(self.recognised or ECOSYSTEMS)]

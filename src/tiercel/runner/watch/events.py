@@ -3,17 +3,21 @@
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import watchfiles
 
 from tiercel.project import listing
+from tiercel.project.evidence import STORE
 
 _QUIET_MS = 5
 """An editor's save is several events. It has ended when none has come for so long."""
 _LONGEST_BURST_MS = 200
 _FIRST_RETRY = 0.1
-_LONGEST_LAG = 2.0
+_LONGEST_LAG = 5.0
+_SILENCES_WITHOUT_EVENTS = 3
+"""After so many waits in which nothing came, the file system is taken to send no events."""
 
 
 class FileEvents:
@@ -23,7 +27,7 @@ class FileEvents:
         self._root = os.path.join(os.path.realpath(root), "")
         self._heard = heard
         self._stop = threading.Event()
-        self._batches, self._passed_on = 0, threading.Condition()
+        self._marker, self._silences, self._passed_on = "", 0, threading.Condition()
         self.problem = ""
         """Why it hears nothing at present."""
         self._thread = threading.Thread(target=self._listen, name="tiercel-watch", daemon=True)
@@ -59,14 +63,22 @@ class FileEvents:
                 created = wanted & {path for kind, path in found if kind is watchfiles.Change.added}
                 self._heard(wanted if number else wanted | {"."}, created)
             with self._passed_on:
-                self._batches += 1
+                self._silences += not batch
+                if any(path == self._marker for _, path in found):
+                    self._marker = ""
                 self._passed_on.notify_all()
 
     def catch_up(self) -> None:
-        """Wait until what has happened so far has been heard. The next batch may have been cut before now."""
-        with self._passed_on:
-            wanted = self._batches + 2
-            self._passed_on.wait_for(lambda: self._batches >= wanted or self.problem, _LONGEST_LAG)
+        """Wait until all that has happened has been heard. Events keep their order, so our own tells."""
+
+        def is_level() -> bool:
+            return not self._marker or self._silences >= _SILENCES_WITHOUT_EVENTS or bool(self.problem)
+
+        with self._passed_on, suppress(OSError):
+            self._marker, self._silences = f"{STORE}/watch-{os.urandom(4).hex()}", 0
+            (file := Path(self._root, self._marker)).touch()
+            self._passed_on.wait_for(is_level, _LONGEST_LAG)
+            file.unlink()
 
     def close(self) -> None:
         """Stop listening."""

@@ -209,7 +209,7 @@ class CdpBrowser(Browser):
     def accept_downloads(self) -> Sequence[Download]:
         changes, method = self.changes, "Browser.setDownloadBehavior"
         if not changes.download_folder:
-            folder = scratch.new_folder(in_home=self.connection.is_confined)
+            folder = scratch.new_folder(home=self.connection.shared_home)
             changes.test.cleanups.callback(scratch.remove, folder)
             behavior = {"behavior": "allowAndName", "downloadPath": str(folder), "eventsEnabled": True}
             try:

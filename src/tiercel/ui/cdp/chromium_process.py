@@ -24,8 +24,8 @@ _HINTS = {
 }
 _started: set[str] = set()
 """Browsers that have started before, and so are tried first."""
-_confined: set[str] = set()
-"""Browsers that could not see their profile in our temporary folder."""
+_homes: dict[str, Path] = {}
+"""For a browser that could not see its profile in our temporary folder, the folder that it gets instead."""
 
 
 class ChromiumProcess(BrowserProcess):
@@ -41,7 +41,7 @@ class ChromiumProcess(BrowserProcess):
         for program in sorted(programs, key=lambda program: program not in _started):
             try:
                 self._launch(program, settings, pipes)
-                if self._end_if_confined(program, settings):
+                while self._end_if_confined(program, settings):
                     self._launch(program, settings, pipes)
             except Unproven as error:
                 self.failures.append(str(error))
@@ -51,23 +51,24 @@ class ChromiumProcess(BrowserProcess):
         raise Unproven("\n".join(self.failures))
 
     def _end_if_confined(self, program: str, settings: Settings) -> bool:
-        if program in _confined or any(one.startswith("--user-data-dir") for one in settings.args):
+        if any(one.startswith("--user-data-dir") for one in settings.args):
             return False
         if not (process := confinement.confined_process(self._folder, self._process.pid)):
             return False
         with confinement.removing_its_own(self._folder, process):
-            self.connection.is_confined = True
+            self.connection.close()
+            self._process.poll(_LONGEST_EXIT)
             self.close()
-        if not os.access(Path.home(), os.W_OK):
+        if not (home := confinement.next_home(_homes.pop(program, None))):
             raise Unproven(
-                f"The browser {program} cannot see our temporary folder, and {Path.home()} is not writable. "
+                f"The browser {program} can see neither our temporary folder nor a writable home folder. "
                 "Set HOME to a folder that it can see, or use a browser that is not a snap."
             )
-        _confined.add(program)
+        _homes[program] = home
         return True
 
     def _launch(self, program: str, settings: Settings, pipes: bool) -> None:
-        with self._launching(program, _HINTS, in_home=program in _confined):
+        with self._launching(program, _HINTS, home=_homes.get(program)):
             argv = [program, *chromium.arguments(self._folder, settings.args, headless=settings.headless)]
             # The full browser keeps crash reports under the user's config folder, whatever its profile is,
             # and leaves a folder with a socket in TMPDIR.
@@ -75,14 +76,14 @@ class ChromiumProcess(BrowserProcess):
             transport = self._start_with_pipes(argv) if pipes else self._start_with_port(argv)
             self.contexts = Contexts(transport, self.check_alive)
             self.connection = self.contexts.connection
-            self.connection.is_confined = program in _confined
+            self.connection.shared_home = _homes.get(program)
             self._cleanups.callback(self._disconnect)
             self.connection.send("Target.setAutoAttach", AUTO_ATTACH)
             check_version(self.connection.call("Browser.getVersion", {}, LONGEST_START))
 
     def _disconnect(self) -> None:
         self.connection.close()
-        if self.connection.is_confined:  # a snap overrides TMPDIR, where only the browser can clean up
+        if self.connection.shared_home:  # a snap overrides TMPDIR, where only the browser can clean up
             self._process.poll(_LONGEST_EXIT)
 
     def _start_with_pipes(self, argv: list[str]) -> Transport:

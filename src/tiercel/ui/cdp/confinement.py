@@ -66,6 +66,18 @@ def confined_process(profile: Path, pid: int) -> Path | None:
     return None
 
 
+def next_home(tried: Path | None) -> Path | None:
+    """Where to put a browser's files next: in HOME, then in the account's home, which snapd grants."""
+    homes = [Path.home()]
+    if sys.platform == "linux":
+        import pwd
+
+        with suppress(KeyError):
+            homes.append(Path(pwd.getpwuid(os.getuid()).pw_dir))
+    homes = [home for home in dict.fromkeys(homes) if os.access(home, os.W_OK)]
+    return next(iter(homes[homes.index(tried) + 1 :] if tried in homes else homes), None)
+
+
 @contextmanager
 def removing_its_own(profile: Path, process: Path) -> Iterator[None]:
     """Remove what a browser has made under this name in its own file system. The block ends the browser."""

@@ -1,6 +1,7 @@
 """How the DevTools Protocol names sessions, errors and scripts' results."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from tiercel.ui.cdp.console import thrown
@@ -28,8 +29,8 @@ class Connection(connection.Connection):
     """One connection carries the sessions of all targets."""
 
     reply_type = _Reply
-    is_confined = False
-    """Whether the browser shares only the user's home folder with us, as a snap does."""
+    shared_home: Path | None = None
+    """The user's home folder, if the browser shares only that with us, as a snap does."""
 
     def __init__(self, transport: Transport, on_event: Callable[[str | None, str, Wire], None]) -> None:
         super().__init__(transport, on_event)

@@ -74,8 +74,8 @@ class CdpElement(Element):
         try:
             if can_read(session, id, paths):
                 return paths
-            for path in paths if session.is_confined else ():
-                folder = scratch.new_folder(in_home=True)
+            for path in paths if session.shared_home else ():
+                folder = scratch.new_folder(home=session.shared_home)
                 session.page.test.cleanups.callback(scratch.remove, folder)
                 copies.append(copy_into(folder, path))
             return copies if copies and can_read(session, id, copies) else None

@@ -1,5 +1,7 @@
 """A protocol session: the channel to a page, or to one of its out-of-process frames or workers."""
 
+from pathlib import Path
+
 from tiercel.ui.backend.page import Page
 from tiercel.ui.cdp.connection import Connection
 from tiercel.ui.wire import Wire
@@ -19,9 +21,9 @@ class Session:
         self._connection = connection
 
     @property
-    def is_confined(self) -> bool:
+    def shared_home(self) -> Path | None:
         """That of its connection."""
-        return self._connection.is_confined
+        return self._connection.shared_home
 
     def send(self, method: str, params: Wire | None = None, then: Then = None) -> Reply:
         """Send a command without waiting."""

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from tiercel.config.ui import Ui as Settings
@@ -34,10 +35,12 @@ class BrowserProcess:
     has_been_used = False
 
     @contextmanager
-    def _launching(self, program: str, hints: Mapping[str, str], *, in_home: bool = False) -> Iterator[None]:
+    def _launching(
+        self, program: str, hints: Mapping[str, str], *, home: Path | None = None
+    ) -> Iterator[None]:
         """`hints` has the advice for each word that the output of a failed start may have."""
         self._log, self._cleanups = Log(), ExitStack()
-        self._folder = scratch.new_folder(in_home=in_home)
+        self._folder = scratch.new_folder(home=home)
         self._cleanups.callback(scratch.remove, self._folder)
         try:
             yield
