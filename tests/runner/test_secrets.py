@@ -99,18 +99,23 @@ def stored(project):
     return b"".join(path.read_bytes() for path in (project.root / ".tiercel").rglob("*") if path.is_file())
 
 
-@windows_lacks("a supervisor that outlives Tiercel")
 def test_a_killed_run_leaves_no_unmasked_evidence(project):
     project.write(".env", "C_TOKEN=Zp4Hn8Tc2Ws6Yd9K")
-    project.config("""
-        [layer.a]
-        run = 'echo $A_TOKEN $B_TOKEN $(cat .env) > "$TIERCEL_EVIDENCE/a"; touch "$OUTSIDE/done"; sleep 600'
-        env = { B_TOKEN = "Jq5Xv1Bm7Rf3Gt8L" }
-    """)
+    project.write(
+        "leak.py",
+        """
+        import os, time
+        with open(os.environ["TIERCEL_EVIDENCE"] + "/a", "w") as held:
+            print(os.environ["A_TOKEN"], os.environ["B_TOKEN"], open(".env").read(), file=held, flush=True)
+            open(os.environ["OUTSIDE"] + "/done", "w").close()
+            time.sleep(600)
+        """,
+    )
+    project.config("[layer.a]\nrun = '{python} leak.py'\nenv = { B_TOKEN = 'Jq5Xv1Bm7Rf3Gt8L' }")
     with project.start("tiercel", "run", env={"A_TOKEN": TOKEN}, stdout=subprocess.DEVNULL) as run:
         eventually((project.outside / "done").exists, timeout=30)
         run.kill()
-    eventually(lambda: not any(project.temp.iterdir()), timeout=30)
+    eventually(lambda: not project.processes(), timeout=30)
     assert (project.root / ".tiercel/runs/0001/a/a").read_text() == "*** *** C_TOKEN=***\n"
 
 

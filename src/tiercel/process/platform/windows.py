@@ -1,6 +1,6 @@
 """Starts each command in a job object, so that Windows ends it all when Tiercel ends.
 
-Nothing of ours outlives a kill, so the scratch folder of a killed Tiercel is removed by the next one.
+The scratch folder of a killed Tiercel is removed by the next one, since a kill may take every process along.
 """
 
 import glob
@@ -18,6 +18,7 @@ from tiercel.core.errors import UsageError
 from tiercel.core.waiting import LONGEST_BLOCK, Deadline
 from tiercel.process.platform import windows_jobs
 from tiercel.process.platform.launch import Attempts, Ending, Launch
+from tiercel.process.platform.windows_last_calls import LastCalls
 from tiercel.shell.commands import CMD
 
 assert sys.platform == "win32"
@@ -72,12 +73,14 @@ class Supervisor:
     def __init__(self, scratch: str) -> None:
         self._scratch = scratch
         self._children: set[Child] = set()
+        self._last_calls = LastCalls()
         for claimed in glob.glob(os.path.join(glob.escape(os.path.dirname(scratch)), f"t*{_CLAIM}")):
             _remove_unless_claimed(claimed.removesuffix(_CLAIM))
         self._claim = windows_jobs.claim(scratch + _CLAIM)
 
     def if_killed(self, key: str, call: tuple[object, ...] | None) -> None:
-        """Nothing of ours outlives a kill here, so nothing is called."""
+        """Have (module, function, arguments...) called if we die first. None takes that back."""
+        self._last_calls.set(key, call)
 
     def start(self, launch: Launch) -> "Child":
         """Start a command. Raises OSError if it cannot start."""
@@ -100,6 +103,7 @@ class Supervisor:
         """End every process, and remove the scratch folder."""
         for child in self._children.copy():
             child.kill()
+        self._last_calls.close()
         os.close(self._claim)
         _remove_unless_claimed(self._scratch)
 
