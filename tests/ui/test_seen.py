@@ -80,3 +80,9 @@ def test_text_is_seen_if_it_is_drawn_and_stands_out(ui):
 
 def test_a_text_locator_is_judged_by_the_text_that_it_matched(ui):
     assert reasons(ui, ui.text("Refund policy").first, TEXTS) == TEXTS
+
+
+def test_what_can_be_scrolled_clear_of_a_tall_header_or_footer_is_seen(ui):
+    page = "<div style='position: fixed; inset: {}; background: white'></div><p id=it style='margin: 200vh 0'>Paid</p>"
+    found = reasons(ui, ui.find("#it"), ["0 0 30vh", "30vh 0 0", "0"], page)
+    assert found == {"0 0 30vh": "", "30vh 0 0": "", "0": "it is covered by <div>"}

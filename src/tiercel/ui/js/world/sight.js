@@ -104,7 +104,7 @@ function blendsIn(holder, color, behind) {
 }
 
 /** Scroll as a person could, which leaves out boxes with `overflow: hidden`. Returns how to scroll back. */
-function scrollTo(element, shape) {
+function scrollTo(element, shape, down) {
   const undo = [];
   for (const box of [...lineage(element)].slice(shape === element ? 1 : 0)) {
     const isPage = box === document.scrollingElement;
@@ -115,7 +115,7 @@ function scrollTo(element, shape) {
     const [left, top] = [box.scrollLeft, box.scrollTop];
     box.scrollBy({
       left: scrolls(style.overflowX) ? at.x + at.width / 2 - view.x - view.width / 2 : 0,
-      top: scrolls(style.overflowY) ? at.y + at.height / 2 - view.y - view.height / 2 : 0,
+      top: scrolls(style.overflowY) ? at.y - view.y + (at.height - view.height) * down : 0,
       behavior: "instant",
     });
     undo.push(() => box.scrollTo({ left, top, behavior: "instant" }));
@@ -168,10 +168,15 @@ function obstacle(element, shape, blends) {
 
 function lastingObstacle(element, shape, blends) {
   if (!obstacle(element, shape, blends)) return "";
-  const scrollBack = scrollTo(element, shape);
-  const reason = obstacle(element, shape, blends);
-  scrollBack();
-  return reason;
+  const reasons = [];
+  // The middle, the bottom, the top: a sticky header or footer may reach over the middle.
+  for (const down of [0.5, 1, 0]) {
+    const scrollBack = scrollTo(element, shape, down);
+    reasons.push(obstacle(element, shape, blends));
+    scrollBack();
+    if (!reasons.at(-1)) return "";
+  }
+  return reasons[0];
 }
 
 /** Why a text node cannot be read, or "". */
