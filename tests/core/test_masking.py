@@ -312,3 +312,17 @@ def test_a_huge_env_file_is_read_quickly_and_still_counts(tmp_path):
     began = time.process_time()
     assert secrets.mask("a sk_live_x000002999zq") == "a ***"
     assert time.process_time() - began < 10
+
+
+def test_a_password_field_in_playwrights_page_snapshot():
+    snapshot = """
+        - textbox "Name" [ref=e1]: {}
+        - textbox "New password" [active] [ref=e2]: {}
+        - 'textbox "Password: again" [ref=e3]':
+          - /placeholder: Once more
+          - text: {}
+        - textbox "Old password" [ref=e4]:
+          - /placeholder: Empty
+        - button "Save"
+    """
+    assert secrets.mask(snapshot.format("Ada", "Zq7 x", "Zq7 y")) == snapshot.format("Ada", "***", "***")

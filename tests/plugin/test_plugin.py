@@ -194,19 +194,21 @@ BLOCKS = {
     "child": "subprocess.run([sys.executable, '-Sc', 'import time; time.sleep(60)'], capture_output=True)",
     "loop": "while True: pass",
     "swallowed": "with pytest.raises(OSError): os.read(os.pipe()[0], 1)",
+    "suppressed": "with contextlib.suppress(BaseException): time.sleep(60)",
 }
 
 
 def test_a_hanging_test_is_stopped_with_its_stack_and_the_rest_run(project):
     tests = "".join(f"def test_{name}():\n    {line}\n" for name, line in BLOCKS.items())
-    tests = f"import os, pytest, socket, subprocess, sys, threading, time\n{tests}def test_next(): pass"
+    tests = f"import contextlib, os, pytest, socket, subprocess, sys, threading, time\n{tests}"
+    tests += "def test_next(): pass"
     seconds = 2 if WINDOWS else 0.2
     outcome, checks = run_layer(project, tests, f"[pytest]\ntimeout = {seconds}")
     assert (outcome.code, checks["test_next"]["verdict"]) == (1, "passed"), outcome
     for name, line in BLOCKS.items():
         message = checks[f"test_{name}"]["message"]
         assert f"still running after {seconds} s" in message
-        assert line in message or (WINDOWS and name == "swallowed")
+        assert line in message or name == "suppressed" or (WINDOWS and name == "swallowed")
     assert project.processes() == []
 
 

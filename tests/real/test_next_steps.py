@@ -1,7 +1,8 @@
 """The commands of "What to do next" that need a browser, or @playwright/test."""
 
 from tests.real.test_playwright_runners import CHROMIUM, suite
-from tests.report.test_next_steps import offered, shell
+from tests.report.test_next_steps import offered
+from tests.sh_lines import in_shell
 
 HEALED = """
 def test_renamed(ui):
@@ -17,16 +18,16 @@ def test_a_changed_screenshot_is_accepted_and_a_failed_test_offers_no_heal(proje
     looks = "def test_looks(ui):\n    ui.set_content('Hi')\n    expect(ui).to_match_screenshot()"
     project.write("test_ui.py", f"from tiercel import expect\n{looks}\n{HEALED}")
     project.write("said.txt", "no")
-    project.tiercel("run")
+    assert "tiercel heal" not in project.tiercel("run").text
     steps = offered(project)
     assert "tiercel heal" not in steps.values()
     assert "No test uses a healed selector" in project.tiercel("heal").stderr
-    shell(project, steps["Or accept the new screenshots of 1 test in e2e"])
+    in_shell(project, steps["Or accept the new screenshots of 1 test in e2e"])
     project.write("said.txt", "yes")
-    assert shell(project, steps["Fix 1 check in e2e"]).code == 0
+    assert in_shell(project, steps["Fix 1 check in e2e"]).code == 0
     steps = offered(project)
     assert list(steps) == ["Review the healed selectors in 1 test"]
-    assert '+    ui.find("#save-btn")' in shell(project, *steps.values()).stdout
+    assert '+    ui.find("#save-btn")' in in_shell(project, *steps.values()).stdout
 
 
 def test_playwrights_missing_and_changed_snapshots_are_accepted(project):
@@ -42,5 +43,5 @@ def test_playwrights_missing_and_changed_snapshots_are_accepted(project):
     for said in ("first", "second"):
         project.write("said.txt", said)
         assert project.tiercel("run").code != 0
-        shell(project, offered(project)["Or accept the new snapshots of 2 tests in e2e"])
+        in_shell(project, offered(project)["Or accept the new snapshots of 2 tests in e2e"])
         assert project.tiercel("run").code == 0

@@ -54,6 +54,30 @@ def test_a_run_from_before_traces_opens_at_the_offending_lines(show, project):
     expect(ui.role("row").filter(has_text="saving")).to_contain_text('{"id":7}')
 
 
+def test_a_services_log_opens_at_what_it_printed_during_this_test(show, project):
+    project.config("""
+        service.api.run = "{python} -m http.server {port} --bind 127.0.0.1"
+        layer.e2e = { pytest = "test_it.py", services = ["api"] }""")
+    tests = """
+        import pytest
+        from tiercel import eventually
+        @pytest.mark.parametrize("word", ["earlier", "own", "later"])
+        def test_it(services, word):
+            services["api"].http.get(f"/{word}/error")
+            eventually(lambda: word in open(services["api"].address.log).read())
+            assert word != "own"
+    """
+    project.write("test_it.py", tests)
+    [path] = [
+        one
+        for one in project.tiercel("run", "--json").checks["test_it.py::test_it[own]"]["evidence"]
+        if "in-test" in one
+    ]
+    text = (project.root / path).read_text()
+    assert [word in text for word in ("earlier", "/own/", "later")] == [False, True, False]
+    expect(show(project).find(".pointed")).to_contain_text(["GET /own/error"])
+
+
 def test_a_layers_output_opens_at_its_first_error(show, project):
     output = "\n".join(among_others("a.c:3: error: no such type", "a.c:9: error: follows from it"))
     ui = show(project, saved(project, {"reason": "exit 1", "output": output}))

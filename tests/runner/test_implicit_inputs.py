@@ -278,6 +278,50 @@ def test_what_other_processes_evidently_read_counts(project, table, files, edite
     assert reason(project) == f"{edited} changed"
 
 
+def test_an_import_counts_however_it_is_written_and_even_if_git_ignores_the_module(project):
+    lines = [
+        "try: from one import *\nexcept ImportError: pass",
+        "if True: import os, \\\n  two",
+        "__import__('three'); import größe, package.five",
+        "try: import later\nexcept ImportError: pass",
+    ]
+    modules = ["one.py", "two.py", "three.py", "größe.py", "package/five.py"]
+    for name in (*modules, "package/__init__.py"):
+        project.write(name)
+    project.write(".gitignore", "one.py\nfive.py\nlater.py")
+    project.write("check.py", "\n".join(lines))
+    layer(project, "{python} check.py")
+    assert not is_cached(project)
+    for name in modules:
+        project.write(name, "\n")
+        assert reason(project) == f"{name} changed"
+        project.write(name)
+    project.write("later.py")
+    assert reason(project) == "later.py was added"
+
+
+def test_bytecode_does_not_hide_an_edit_that_keeps_the_size_and_the_time(project):
+    module = project.write("price.py", "PRICE = 1")
+    project.write("check.py", "import price; assert price.PRICE == 1")
+    layer(project, "{python} check.py")
+    options = {"env": {"PYTHONDONTWRITEBYTECODE": ""}}
+    assert project.tiercel("run", **options).code == 0
+    before = module.stat()
+    project.write("price.py", "PRICE = 2")
+    os.utime(module, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert project.tiercel("run", **options).code == 1
+
+
+@pytest.mark.parametrize("renamed", ["app", "app/price.py"])
+def test_a_rename_that_changes_only_the_case_counts(project, renamed):
+    project.write("app/price.py")
+    project.write("check.py", "import app.price")
+    layer(project, "{python} check.py")
+    assert not is_cached(project)
+    (path := project.root / renamed).rename(path.with_name(path.name.title().replace(".Py", ".py")))
+    assert reason(project).startswith("app/price.py ")
+
+
 def test_a_workspace_package_that_the_layers_package_depends_on_counts(project):
     project.write("app/package.json", '{"devDependencies": {"@a/lib": "*"}}')
     project.write("lib/package.json", '{"dependencies": {"deep": "*"}}')

@@ -119,6 +119,11 @@ def test_a_wrapper_keeps_its_values_and_adds_its_arguments(cmd, value):
         ("for %n in (0 3 0) do step a %n", 3, "aa"),
         ("step a 3 & if errorlevel 8 exit 1\nstep b 0", 0, "ab"),
         ("step a -5 & if errorlevel 8 exit 1", 2**32 - 5, "a"),
+        ("step a 3 & if errorlevel 8 exit 1", 0, "a"),
+        ("step a 9 & if errorlevel 8 exit 1", 1, "a"),
+        ("step a 3 & if errorlevel 1 exit /b\nstep late 0", 3, "a"),
+        ("step a 3 & if not errorlevel 1 step late 0", 3, "a"),
+        ("@{python} -SIc pass & @step a 0", 0, "a"),
         ("cd nowhere\nstep late 0", 1, ""),
         ("echo f(x)\nstep ^\n  a 0", 0, "a"),
     ],
@@ -153,6 +158,23 @@ def test_a_generated_line_fails_exactly_when_a_step_fails_unhandled(cmd, line):
 def test_the_output_names_the_step_that_failed(cmd):
     told = cmd("step a 0\nstep {v} 3", v="b").stderr.strip()
     assert told == 'tiercel: line 2: "step {v} 3" failed with exit 3'
+    assert '"step a 3 ..." failed' in cmd('step a 3 "Tr0ub4&dor" & step b 0').stderr
+
+
+@needs_cmd
+def test_a_batch_file_that_ends_the_shell_does_not_pass_for_the_steps_after_it(project):
+    project.write("setup.cmd", "@exit 0")
+    lines = {
+        "early": "setup && exit 1",
+        "loop": "for %n in (a b) do setup",
+        "last": "echo a && setup",
+        "on-purpose": "if exist setup.cmd exit 0\nexit 1",
+        "plain": "echo a & if exist nothing exit 1",
+    }
+    project.config("".join(f"layer.{name}.run = {json.dumps(line)}\n" for name, line in lines.items()))
+    layers = project.tiercel("run", "--json").layers
+    assert [layers[name]["verdict"] for name in lines] == ["unproven"] * 2 + ["passed"] * 3, layers
+    assert '"exit /b"' in layers["early"]["reason"]
 
 
 @pytest.mark.parametrize(

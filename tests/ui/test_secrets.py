@@ -196,6 +196,37 @@ def test_a_typed_password_stays_out_of_tracebacks_and_stored_logs(project, comma
 
 
 @needs_browser
+@pytest.mark.parametrize("command", ["pytest", "run"])
+def test_a_typed_password_stays_out_of_a_crashed_services_last_words(project, command):
+    server = """
+        import http.server, os, sys
+        class Handler(http.server.SimpleHTTPRequestHandler):
+            def do_POST(self):
+                print("cannot store", self.rfile.read(int(self.headers["content-length"])), flush=True)
+                os._exit(3)
+        http.server.ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+    """
+    test = """
+        from tiercel import eventually
+        def test_it(ui, services):
+            ui.goto(services["site"].url)
+            ui.find("input").fill("Zq7" + "wombatRiver")
+            ui.js("void fetch('/', {method: 'POST', body: document.querySelector('input').value}).catch(String)")
+            eventually(lambda: getattr(services["site"], "pid", 1) is None, timeout=30)
+    """
+    project.write("server.py", server)
+    project.write("test_it.py", test)
+    project.write("index.html", "<input type=password>")
+    project.config("""
+        service.site.run = "{python} server.py {port}"
+        layer.e2e = { pytest = "test_it.py", services = ["site"] }""")
+    ran = project.tiercel("run") if command == "run" else project.pytest()
+    assert "cannot store b'***'" in ran.stdout, ran
+    stored = [path.read_bytes() for path in project.root.glob(".tiercel/**/*") if path.is_file()]
+    assert [one for one in (ran.stdout.encode(), *stored) if b"Zq7wombat" in one] == []
+
+
+@needs_browser
 def test_a_short_password_stays_out_of_its_own_tests_traceback(project):
     project.config("")
     tests = """

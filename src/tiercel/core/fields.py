@@ -82,3 +82,9 @@ def masked(extra: dict[str, Any] | None) -> dict[str, Any] | None:
     return extra and {
         mask_name(key): mask_data(value, _MASKERS.get(key, mask)) for key, value in extra.items()
     }
+
+
+HEALS = Field("heals", list[object])
+"""Of a test's check: the heals that it used. `ui` reads them as `Heal`."""
+AWAITS_PATCH = Field("awaits_patch", bool)
+"""Of a test's check: it passed, and is unproven only because of its heals."""

@@ -203,3 +203,8 @@ def count(number: int, noun: str) -> str:
     """The number and its noun, such as "1 test" or "2 processes"."""
     plural = "es" if noun.endswith("s") else "s"
     return f"{number} {noun}{'' if number == 1 else plural}"
+
+
+def has_patch(check: Check) -> bool:
+    """Whether `tiercel heal` has something for it. It trusts no heal of a test that went on to fail."""
+    return bool(fields.HEALS.of(check) and (check.verdict is Verdict.PASSED or fields.AWAITS_PATCH.of(check)))

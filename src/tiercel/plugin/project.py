@@ -18,7 +18,7 @@ from tiercel.core.errors import TiercelError, UsageError
 from tiercel.core.fields import FailedAttempt
 from tiercel.core.verdicts import Check, Leak, Verdict
 from tiercel.core.waiting import parse_duration
-from tiercel.plugin import _compat, marks, state
+from tiercel.plugin import _compat, marks, service_logs, state
 from tiercel.project.evidence import Evidence
 from tiercel.project.gates import Gates
 from tiercel.project.shards import Shard, Share, read_timings
@@ -141,6 +141,7 @@ class Attempt:
         """JSON fields for the test's check."""
         self.advisory = bool(awake.config.quarantine_of(item.nodeid) or marks.ours(item, "advisory"))
         self.stub_uses = awake.stub.uses() if awake.stub else 0
+        self.log_ends = service_logs.ends(awake.services_in_use)
         self.journey: Journey | None = None
         self.verdict = Verdict.PASSED
         self.messages: list[str] = []

@@ -11,6 +11,7 @@ import pytest
 from msgspec import Struct
 
 from tiercel.core.errors import Unproven
+from tiercel.core.fields import AWAITS_PATCH
 from tiercel.core.files import relative
 from tiercel.core.verdicts import Check, Verdict
 from tiercel.plugin import engines
@@ -132,9 +133,7 @@ class _Collector:
         own, *others = msgspec.convert(getattr(report, CHECKS), tuple[Check, ...])
         if own.verdict is not Verdict.PASSED:
             return
-        own = heals.AWAITS_PATCH.added(
-            msgspec.structs.replace(own, verdict=Verdict.UNPROVEN, message=doubt), True
-        )
+        own = AWAITS_PATCH.added(msgspec.structs.replace(own, verdict=Verdict.UNPROVEN, message=doubt), True)
         setattr(report, CHECKS, msgspec.to_builtins([own, *others]))
         if not (own.advisory or report.failed) and (self._is_a_pytest_layer or not heals.tell_layer(doubt)):
             report.outcome, report.longrepr = "failed", doubt

@@ -1,7 +1,9 @@
 """What the pytest plugin tells the runner: one JSON line per event, so that a kill loses nothing."""
 
 import os
+from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -23,6 +25,10 @@ HEALED = "healed"
 """Exists once a selector has healed. Its first line, if any, says why that leaves the layer unproven."""
 DEBUGGED = "debugged"
 """Exists once a test has stopped for a person. Its first line, if any, says why the layer cannot pass."""
+PASSWORDS = "passwords"
+"""Those that tests have typed, one on each line, percent-encoded. A service's crash may quote one."""
+UNFINISHED = "unfinished"
+"""Exists while a line for cmd.exe has steps left. The line itself keeps it, beside its `{tmp}`."""
 TERMINAL = "terminal"
 """From the runner, if it has a terminal: how to borrow that."""
 SPARE = "spare"
@@ -65,6 +71,14 @@ def note_artifact(name: str) -> None:
     if note := note_path(ARTIFACTS):
         with note.open("a", encoding="utf-8") as file:
             print(name, file=file)
+
+
+@cache
+def note_password(password: str) -> None:
+    """Have the enclosing layer, if any, mask it too."""
+    if note := note_path(PASSWORDS):
+        with note.open("a", encoding="ascii") as file:
+            print(quote(password, errors="replace"), file=file)
 
 
 def note_heal() -> None:

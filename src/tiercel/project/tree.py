@@ -16,7 +16,7 @@ from tiercel.config.model import TIMINGS
 from tiercel.core import globs
 from tiercel.core.files import relative, write_atomically
 from tiercel.process import git
-from tiercel.process.platform import WINDOWS
+from tiercel.process.platform import LINUX, WINDOWS
 from tiercel.process.platform.file_times import lstat
 from tiercel.project import listing
 from tiercel.project.evidence import STORE
@@ -26,6 +26,7 @@ from tiercel.project.hashes import (
     Stamp,
     content_hash,
     digest,
+    digest_of,
     is_settled,
     stamp_of,
     stat_or_none,
@@ -214,6 +215,10 @@ class Tree:
             paths = [path for path in paths if path not in gone] if gone else paths
         return paths
 
+    def below(self, folder: str) -> list[str]:
+        """A folder's files, ignored or not."""
+        return self.once(self._walk, folder, frozenset(), ())
+
     def _walk(self, start: str, named: frozenset[str], taken_away: tuple[str, ...]) -> list[str]:
         files, caches = listing.walk(self._root, start, named, taken_away)
         if apart := self.untracked(path for path in listing.swap_files(files) if path != start):
@@ -243,8 +248,21 @@ class Tree:
 
     def snapshot(self, paths: Iterable[str]) -> Snapshot:
         """The state of each of these that is a file or a link."""
-        seen, look = self._seen, self._look
+        seen, look = self._seen, self._look if LINUX else self._look_at_its_name_too
         return {path: state for path in paths if (state := seen.get(path) or look(path))}
+
+    def _look_at_its_name_too(self, path: str) -> FileState | None:
+        """Here a.py still opens after it was renamed to A.py, but `import a` fails."""
+        state = self._look(path)
+        if state and not os.path.isabs(path) and (real := self._spelled(path)) != path:
+            state = self._seen[path] = digest_of([state[0], real]), state[1]
+        return state
+
+    def _spelled(self, path: str) -> str:
+        folder, slash, name = path.rpartition("/")
+        names = self.once(_spellings, self.absolute(folder))
+        name = names.get(name) or names.get(name.lower(), name)
+        return f"{folder and self.once(self._spelled, folder)}{slash}{name}"
 
     def _look(self, path: str) -> FileState | None:
         if state := self._settled.get(path):  # most files of a cached run, so no call is spent here
@@ -291,6 +309,13 @@ class Tree:
         if settled:
             self._settled[path], self._changed = state, True
         return state
+
+
+def _spellings(folder: str) -> dict[str, str]:
+    with suppress(OSError):
+        names = os.listdir(folder)
+        return {name.lower(): name for name in names} | {name: name for name in names}
+    return {}
 
 
 def _is_memory(path: str) -> bool:

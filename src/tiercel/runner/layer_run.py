@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from tiercel.core.errors import Unproven
 from tiercel.core.fields import GATES, NEEDS
 from tiercel.core.secrets import mask_name
-from tiercel.core.verdicts import LayerResult, Verdict
+from tiercel.core.verdicts import LayerResult, Verdict, has_patch
 from tiercel.project.evidence import Evidence
 from tiercel.project.hashes import differing, digest_of, hashes_of, time_on_disk
 from tiercel.project.shards import Shard, Share
@@ -120,6 +120,7 @@ class LayerRun:
             terms = last[0].terms
             now = hashes_of(self._before.files) | reads.state_of(terms.reads, self._prints, self._name)
             self._changed = list(filter(reads.is_in_the_project, differing(last[1] | terms.read_hashes, now)))
+        self._remove_stale_bytecode(last[0] if last else None)
         self._withdrawn = [] if self._why_partial else self._receipts.withdraw(self._before.basis.key)
         evidence = Evidence.at(self._run).child(self._name)
         self._started = time_on_disk(self._run)
@@ -134,6 +135,16 @@ class LayerRun:
             **more,
         )
         return self.execution
+
+    def _remove_stale_bytecode(self, last: Receipt | None) -> None:
+        """Of the source files that were touched since the last run began."""
+        from tiercel.runner.cache import bytecode
+
+        read = filter(reads.is_in_the_project, last.terms.reads.files if last else ())
+        files, built = self._before.files | self._tree.snapshot(read), self._before.built
+        since = last.result.started * 1e9 if last else 0
+        touched = (path for path, (_, stamp) in files.items() if stamp[0] > since and path not in built)
+        bytecode.remove_doubtful(map(self._tree.absolute, touched))
 
     def conclude(self, result: LayerResult) -> LayerResult:
         """Compare the tree with what the command ran on, and write the receipt that it earned."""
@@ -151,7 +162,8 @@ class LayerRun:
         wanted = () if self._why_partial else self._layer.outputs
         if missing := next((one for one in wanted if one[:1] != "!" and not self._tree.outputs([one])), ""):
             result = _doubted(result, f'its output "{missing}" is missing')
-        result = (result.noted(HEALED) if self.execution.healed else result).masked()
+        is_in_vain = result.verdict is Verdict.FAILED and not any(map(has_patch, result.checks))
+        result = (result.noted(HEALED) if self.execution.healed and not is_in_vain else result).masked()
         if self._options.shard:
             self._sources.add(self._prints.sources(after))
         if result.verdict is Verdict.FAILED:

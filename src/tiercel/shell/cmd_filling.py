@@ -23,7 +23,7 @@ _ADVICE = "Pass it as an argument in a list, or set a variable to it in env."
 
 def name_of(command: Simple) -> str:
     """Its first word, in lower case."""
-    return "".join(command.tokens[:1]).lstrip("@").lower()
+    return "".join(command.tokens[:1]).lower()
 
 
 def quoted(value: str) -> str:

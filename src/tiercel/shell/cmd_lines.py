@@ -18,6 +18,7 @@ from tiercel.shell.placeholders import PLACEHOLDER, Values, names_in
 from tiercel.shell.syntax import BadLine
 
 _LONGEST_LINE = 8100
+_LONGEST_SHOWN = 60
 _FAILED = "_tiercel"
 # The whole line is expanded before it starts. The caret puts that off until "call" expands it again.
 _KEEP_THE_CODE = f"call set {_FAILED}=%^errorlevel%"
@@ -39,7 +40,7 @@ def prepared(
             _last_command(tree).tokens.extend([" ", "{args}"])
         _check_variables(tree)
         writer = _Writer(line, values, arguments)
-        text = writer.checked(tree) if strict and not isinstance(tree, Simple) else writer.as_written(tree)
+        text = writer.whole(tree) if strict and not isinstance(tree, Simple) else writer.as_written(tree)
         if len(text := finished(text, in_a_file=in_a_file)) > _LONGEST_LINE:
             raise BadLine(0, "with Tiercel's checks, it is too long for cmd.exe. Move it into a script.")
     return text
@@ -114,7 +115,7 @@ def _check_variables(tree: Node) -> None:
                 node.at, f"the loop's {found[1]} would hide a variable of Tiercel's checks. Rename it."
             )
         if isinstance(node, Simple):
-            changed.update(["errorlevel"], re.findall(r'^@?set +(?:/[ap] +)?"?(\w+)', text.lower()))
+            changed.update(["errorlevel"], re.findall(r'^set +(?:/[ap] +)?"?(\w+)', text.lower()))
             changed.update(["cd"] if name_of(node) in ("cd", "chdir", "pushd", "popd") else [])
 
 
@@ -122,8 +123,16 @@ def _reads_the_level(node: Node) -> bool:
     return isinstance(node, Block) and bool(re.match(r"(?i)if +(not +)?errorlevel ", node.head))
 
 
+def _is_exit(node: Node) -> bool:
+    return isinstance(node, Simple) and name_of(node) == "exit"
+
+
 def _passes_the_level_on(node: Node) -> bool:
-    return isinstance(node, Simple) and bool(re.fullmatch(r"(?i)@?exit( +/b)?", "".join(node.tokens)))
+    return isinstance(node, Simple) and bool(re.fullmatch(r"(?i)exit( +/b)?", "".join(node.tokens)))
+
+
+def _last_step(node: Node) -> Node:
+    return _last_step(node.parts[-1]) if isinstance(node, Chain) else node
 
 
 class _Writer:
@@ -132,6 +141,22 @@ class _Writer:
         self._filler = Filler(values, arguments)
         self._folder = "{tmp}" if "tmp" in values else "%TIERCEL_SCRATCH%"
         self._unsafe = ""
+        self._note = self._filler.command(Simple(0, ['"{tmp}\\..\\unfinished"'])) if "tmp" in values else ""
+        self._last: Node | None = None
+
+    def whole(self, tree: Node) -> str:
+        """A batch file's `exit 0` ends cmd.exe itself. So a note exists for as long as steps are left."""
+        self._last = last = _last_step(tree)
+        start = [f"type nul >{self._note}"] if self._note else []
+        is_a_threshold = isinstance(last, Block) and _reads_the_level(last) and _is_exit(last.body)
+        return "& ".join([*start, self.checked(tree), *[_RESET] * is_a_threshold, self._leaving()])
+
+    def _finishing(self) -> list[str]:
+        return [f"del {self._note} 2>nul"] if self._note else []
+
+    def _leaving(self) -> str:
+        """With the present error level."""
+        return "& ".join([_KEEP_THE_CODE, *self._finishing(), f"call exit %^{_FAILED}%"])
 
     def as_written(self, node: Node, *, in_a_pipe: bool = False) -> str:
         """With cmd.exe's own rules for failures."""
@@ -194,7 +219,11 @@ class _Writer:
 
     def _step(self, node: Node, text: str, *, handled: bool, only_crashes: bool = False) -> str:
         checks = [_IF_NEGATIVE] if only_crashes else [_IF_POSITIVE, _IF_NEGATIVE]
-        return "& ".join([_RESET, text + _SET_THE_LEVEL, *checks, *([] if handled else [self._ending(node)])])
+        if _passes_the_level_on(node):
+            return self._leaving()
+        before = self._finishing() if node is self._last or _is_exit(node) else []
+        after = [] if handled else [self._ending(node)]
+        return "& ".join([*before, _RESET, text + _SET_THE_LEVEL, *checks, *after])
 
     def _pipe(self, pipe: Chain, handled: bool) -> str:
         """cmd.exe's pipes keep only their last exit code. So the stages run in turn, with files between."""
@@ -217,8 +246,13 @@ class _Writer:
         return "& ".join(steps)
 
     def _ending(self, node: Node) -> str:
-        written = "".join(node.tokens) if isinstance(node, Simple) else "..."
-        shown = re.sub(r"[^\w .:/\\{}=,+*@'-]", "_", written.replace('"', "'"))[:60]
+        shown = ""
+        # A word stands whole or not at all: a secret that was altered or cut would not be masked.
+        for word in node.tokens if isinstance(node, Simple) else ["..."]:
+            if len(shown + word) > _LONGEST_SHOWN or not re.fullmatch(r'[\w \t.:/\\{}=,+*@\'"-]+', word):
+                shown += "..."
+                break
+            shown += word.replace('"', "'")
         number = self._line.count("\n", 0, node.at) + 1
         where = f"line {number}: " if "\n" in self._line.strip() else ""
         told = f'>&2 call echo tiercel: {where}"{shown}" failed with exit %^{_FAILED}%'

@@ -110,6 +110,7 @@ class _Parser:
             return Block(start, head.lstrip("@").rstrip(), body, self._nested() if has_else else None)
         if self._take(r"@?(?:if|for)(?![\w.-])"):
             raise BadLine(start, 'Tiercel cannot read this "if" or "for". Fix it, or move it into a script.')
+        self._take("@+")
         return self._simple()
 
     def _nested(self) -> Node:

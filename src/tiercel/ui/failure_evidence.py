@@ -118,9 +118,12 @@ class _Failure:
     def _trace(self, tests: Sequence[CurrentTest], records: Sequence[StepRecord]) -> Trace:
         for test in tests:
             test.steps = deque(records)
+        copying = monotonic() - self._began
         views = pages.capture([(test, scene.open_pages(test)) for test in tests])
         gathered = Events(self._began, self._mask)
         events = [event for test in tests for event in gathered.of(test)]
+        # Copying a page makes the browser ask for its style sheets again.
+        events = [one for one in events if one.kind != "request" or one.at < copying]
         events += [gathered.requested(one) for one in self._running.requests if one._began >= self._began]
         for one in views.glimpses:
             at, context = one.at, one.context.removesuffix(": ")

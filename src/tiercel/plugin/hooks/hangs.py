@@ -32,7 +32,7 @@ class HangWatch:
         self._enabled = not any(config.getoption(debugger, False) for debugger in ("usepdb", "trace"))
         self._is_for_all = bool(config.option.tiercel_timeout) or awake.config.pytest != Pytest()
         self._may_dump = not _pytest_dumps_stacks(config)
-        self._in_test_code = self._owes_failure = False
+        self._in_test_code = self._owes_failure = self._has_failed = False
         self._item: pytest.Item | None = None
         self._quiet_until = 0.0
         stacks = journal.note_path(journal.STACKS)
@@ -65,9 +65,10 @@ class HangWatch:
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Generator[None, None, None]:
         __tracebackhide__ = True
-        self._in_test_code = True
+        self._in_test_code, self._has_failed = True, False
         try:
-            return (yield)
+            yield
+            self._owes_failure |= self._has_failed  # a bare `except:` has swallowed it
         finally:
             self._in_test_code = False
             if self._owes_failure:
@@ -112,7 +113,7 @@ class HangWatch:
 
     def _fail(self) -> None:
         __tracebackhide__ = True
-        self._owes_failure = False
+        self._owes_failure, self._has_failed = False, True
         pytest.fail(
             f"The test was still running after {show_duration(self._seconds)}. "
             f"If it needs longer, raise [pytest] timeout in tiercel.toml.{_other_threads()}"

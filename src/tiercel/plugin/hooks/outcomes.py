@@ -12,7 +12,7 @@ from tiercel.core.files import shown
 from tiercel.core.passwords import mask
 from tiercel.core.text import shorten
 from tiercel.core.verdicts import Check, Verdict
-from tiercel.plugin import _compat, engines
+from tiercel.plugin import _compat, engines, service_logs
 from tiercel.plugin.hooks.masking import mask_report
 from tiercel.plugin.project import Attempt, project, record
 from tiercel.project.running import RunningTest
@@ -155,6 +155,8 @@ def _skip_reason(report: pytest.TestReport) -> str:
 
 
 def _conclude(item: pytest.Item, attempt: Attempt, report: pytest.TestReport) -> None:
+    if attempt.failed:
+        service_logs.keep_since(attempt.log_ends, project(item.config).services_in_use, attempt.evidence)
     if attempt.earlier:
         attempt.extra |= FAILED_ATTEMPTS.entry(attempt.earlier)
     earlier_files = [file for one in attempt.earlier for file in one.evidence]
@@ -168,7 +170,8 @@ def _conclude(item: pytest.Item, attempt: Attempt, report: pytest.TestReport) ->
         attempt.gates,
         attempt.extra or None,
     )
-    others = attempt.checks + project(item.config).new_service_problems()
+    crashes = project(item.config).new_service_problems()
+    others = attempt.checks + [msgspec.structs.replace(one, message=mask(one.message)) for one in crashes]
     blocking = [
         one for one in others if not one.advisory and one.verdict in (Verdict.FAILED, Verdict.UNPROVEN)
     ]

@@ -14,11 +14,11 @@ from msgspec import Struct
 from tiercel.core.fields import FAILED_ATTEMPTS, FailedAttempt
 from tiercel.core.javascript import bundle
 from tiercel.core.text import printable
-from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, has_patch
 from tiercel.report import overview
 from tiercel.report.html.attachments import Attachments
 from tiercel.report.html.next_steps import next_steps
-from tiercel.report.html.remedies import Remedies, has_patch, layers_in, update_for
+from tiercel.report.html.remedies import Remedies, layers_in, update_for
 from tiercel.report.terminal import TROUBLED, notes_of
 
 FOLDER = Path(__file__).with_name("page")

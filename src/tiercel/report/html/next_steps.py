@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from tiercel.core.fields import FLAKY, GATES
+from tiercel.core.fields import FLAKY, GATES, HEALS
 from tiercel.core.text import shorten
-from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
-from tiercel.report.html.remedies import HEALS, UPDATES, Remedies, has_patch, update_for
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count, has_patch
+from tiercel.report.html.remedies import UPDATES, Remedies, update_for
 from tiercel.report.overview import ADVISORY, PARTIAL, kind_of, left_out
 from tiercel.report.terminal import TROUBLED, is_configured
 

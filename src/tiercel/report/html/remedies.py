@@ -11,15 +11,12 @@ from msgspec import Struct
 from tiercel.config import load_or_default
 from tiercel.config.tables import Layer
 from tiercel.core.errors import UsageError
-from tiercel.core.fields import Field
 from tiercel.core.secrets import MASK
-from tiercel.core.verdicts import Check, LayerResult, Report, Verdict
+from tiercel.core.verdicts import Check, LayerResult, Report
 from tiercel.report.overview import PARTIAL
 from tiercel.report.terminal import TROUBLED, is_configured
 from tiercel.shell.plain import to_type
 
-HEALS = Field("heals", list[object])
-_AWAITS_PATCH = Field("awaits_patch", bool)
 _MOST_NAMED = 3
 _PROGRAMS = {
     "pytest": r"(\S*(python[\d.]*|\{python\}) -m |uv run )?(\S*/)?pytest",
@@ -58,11 +55,6 @@ def layers_in(folder: Path | None = None) -> Mapping[str, Layer]:
     with suppress(UsageError):
         return load_or_default(folder).layers
     return {}
-
-
-def has_patch(check: Check) -> bool:
-    """Whether `tiercel heal` has something for it. It trusts no heal of a test that went on to fail."""
-    return bool(HEALS.of(check) and (check.verdict is Verdict.PASSED or _AWAITS_PATCH.of(check)))
 
 
 def update_for(check: Check) -> Update | None:

@@ -17,7 +17,9 @@ from tiercel.core.files import relative
 from tiercel.project.tree import Tree
 from tiercel.runner.cache.mentions import start_of, words_in
 
-_PYTHON_IMPORT = rb"(?m)(?:^|;)[ \t]*(?:from (\w+)|import ([\w., ]+))"
+_PYTHON_IMPORT = r"""(?x) \bfrom [ \t]+ \.* (\w+) [\w.]* [ \t]+ import\b | \bimport [ \t]+ ([\w., \t]+)
+    | (?:import_module|__import__) \( \s* ["'] (\w+)"""
+_EXPECTS_A_MISSING_MODULE = r"ImportError|ModuleNotFoundError"
 _RELATIVE_IMPORT = rb"""(?:from|import|require)[ (]*["'](\.\.?/[^"'\n]*)"""
 _JS_ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", ".jsx", ".tsx", ".json", "/index.js", "/index.ts")
 
@@ -52,10 +54,13 @@ def with_imports(tree: Tree, scripts: Iterable[str]) -> set[str]:
 def _imported_by(tree: Tree, path: str) -> Iterator[str]:
     folder = posixpath.dirname(path) or "."
     if path.endswith(".py"):
-        lists = (one or several for one, several in re.findall(_PYTHON_IMPORT, start_of(tree.absolute(path))))
-        parts = (os.fsdecode(part) for names in lists for part in names.split(b","))
-        for name in {part.strip().split(" ")[0] for part in parts}:
-            yield from tree.once(_python_package, tree, folder, name.partition(".")[0])
+        text = re.sub(r"\\\r?\n|(?m:^[ \t]*#.*)", " ", start_of(tree.absolute(path)).decode(errors="replace"))
+        parts = (part for found in re.findall(_PYTHON_IMPORT, text) for part in "".join(found).split(","))
+        names = {word.partition(".")[0] for part in parts for word in part.split()[:1]}
+        for name in names:
+            yield from tree.once(_python_package, tree, folder, name)
+        if re.search(_EXPECTS_A_MISSING_MODULE, text):  # such as local settings, which may be added later
+            yield from (posixpath.normpath(f"{folder}/{name}.py") for name in names if name)
     elif re.search(r"\.[cm]?[jt]sx?$", path):
         for target in re.findall(_RELATIVE_IMPORT, start_of(tree.absolute(path))):
             stem = posixpath.normpath(posixpath.join(folder, target.decode("utf-8", "surrogateescape")))
@@ -64,10 +69,16 @@ def _imported_by(tree: Tree, path: str) -> Iterator[str]:
 
 
 def _python_package(tree: Tree, folder: str, name: str) -> list[str]:
-    places = (posixpath.normpath(f"{place}/{name}") for place in (folder, ".", "src") if name.isidentifier())
-    return [
-        path for one in places for end in (".py", "/**/*.py") for path in globs.select(tree.paths, one + end)
-    ]
+    """With its ignored files: Python imports those too."""
+    found: list[str] = []
+    for place in (folder, ".", "src") if name.isidentifier() else ():
+        stem, beside = posixpath.normpath(f"{place}/{name}"), tree.names_in(place)
+        found += [f"{stem}.py"] if f"{name}.py" in beside else []
+        if name in beside and os.path.isfile(tree.absolute(f"{stem}/__init__.py")):
+            found += (path for path in tree.below(stem) if path.endswith(".py"))
+        elif name in beside:  # it may be a folder of data, or a virtual environment
+            found += globs.select(tree.paths, f"{stem}/**/*.py")
+    return found
 
 
 def workspace_packages(root: Path, folders: Iterable[str]) -> list[str]:

@@ -12,6 +12,7 @@ from tiercel.config import FILE_NAME, Config
 from tiercel.project import listing
 from tiercel.project.hashes import stat_or_none
 from tiercel.runner.cache.reads import Reads, is_in_the_project
+from tiercel.services.handle import UNMASKED_LOG
 
 _ALWAYS_CHANGING = ("/proc/", "/sys/", "/dev/", "/run/")
 _FIELDS = ("modules", "read", "written", "listed", "searched", "imports", "services")
@@ -84,6 +85,7 @@ class ProbeNotes:
             return False
         if not os.path.isabs(relative):
             return True
-        found = None if f"{path}/".startswith(_ALWAYS_CHANGING) else stat_or_none(path)
+        is_passing = f"{path}/".startswith(_ALWAYS_CHANGING) or os.path.basename(path) == UNMASKED_LOG
+        found = None if is_passing else stat_or_none(path)
         is_temporary = _as_folder(os.path.realpath(path)).startswith(self._temporary)
         return found is not None and not (is_temporary and found.st_ctime_ns > self._started)

@@ -10,9 +10,11 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import unquote
 
 from msgspec import structs
 
+from tiercel.core import passwords
 from tiercel.core.errors import TiercelError, Unproven
 from tiercel.core.files import MIB, safe_name
 from tiercel.core.verdicts import LayerResult, Leak, Verdict
@@ -42,6 +44,7 @@ P = TypeVar("P", bound=Started)
 
 _TIME_FOR_TEARDOWN = 2.0
 _NEARLY_FULL = 4 * MIB
+_ENDED_EARLY = 'a batch file ended the shell, so later steps never ran\nChange its "exit" to "exit /b".'
 
 
 class Execution:
@@ -79,6 +82,7 @@ class Execution:
         self._halted: tuple[Verdict, str] | None = None
         self._leaks: list[Leak] = []
         self._doubt = ""
+        self._typed: set[str] = set()
         self.cancelled = False
         self.live = bool(self._layer.requires)
         self.healed = False
@@ -142,6 +146,8 @@ class Execution:
                     result = without_its_host(result, lost)
                 if result.verdict is not Verdict.PASSED and (full := _full_disk(self._plan.config.root)):
                     result = result.noted(f"the disk of {full} is full, which may be the cause")
+        if self._typed:  # pytest may have been killed, and a service may have printed one since
+            passwords.blank_out(self._evidence.folder.rglob("*.log"))
         self.live |= self._services.live or any(
             check.gates and check.verdict is not Verdict.SKIPPED for check in result.checks
         )
@@ -257,9 +263,13 @@ class Execution:
             reading = read_file(layer.results, results_file) if is_there else Reading([], found=False)
         ended, reading, doubt = self._completeness.assess(ended, reading, folders[0], self._log)
         doubt = doubt or self._doubt
-        result = judge_command(
-            self._name, ended, reading, output, self._services.checks(), self._halted, self.share, doubt
-        )
+        if not ended.code and (folders[0] / journal.UNFINISHED).exists():
+            doubt = _ENDED_EARLY
+        crashes = [
+            structs.replace(one, message=passwords.without(passwords.mask(one.message), self._typed))
+            for one in self._services.checks()
+        ]
+        result = judge_command(self._name, ended, reading, output, crashes, self._halted, self.share, doubt)
         for workspace, folder in zip(self._workspaces, folders, strict=True):
             result = workspace.relocated(result)
             result = result if self.cancelled else pytest_layer.with_stacks(result, folder / journal.STACKS)
@@ -280,6 +290,10 @@ class Execution:
                 self.debugged, self._doubt = True, self._doubt or why
             with suppress(FileNotFoundError):
                 self.artifacts += (folder / journal.ARTIFACTS).read_text("utf-8").splitlines()
+            with suppress(FileNotFoundError):
+                self._typed.update(map(unquote, (folder / journal.PASSWORDS).read_text("ascii").split()))
+        for password in self._typed:
+            passwords.add(password)
         return folders
 
 

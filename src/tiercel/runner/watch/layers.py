@@ -13,11 +13,13 @@ from msgspec import Struct, structs
 from tiercel.core import globs
 from tiercel.core.verdicts import Check, LayerResult, Verdict
 from tiercel.project.hashes import differing
+from tiercel.runner.cache import bytecode
 from tiercel.runner.cache.fingerprint import Fingerprints
 from tiercel.runner.cache.reads import Reads, is_in_the_project
+from tiercel.runner.cache.receipts import Receipt
 from tiercel.runner.execution.command import Execution
 from tiercel.runner.layer_run import LayerRun, Options
-from tiercel.runner.watch import bytecode, narrowing, states
+from tiercel.runner.watch import narrowing, states
 from tiercel.runner.watch.ignored import IgnoredFiles
 from tiercel.runner.watch.narrowing import Part, Suite, is_troubled
 from tiercel.runner.watch.states import State
@@ -122,7 +124,6 @@ class WatchedLayer(LayerRun):
         self, echo: Callable[[bytes], Any], aside: Callable[[], AbstractContextManager[object]], **more: Any
     ) -> Execution:
         """Its command, for the affected tests and with the services that are up to date."""
-        self._remove_stale_bytecode()
         config = self._plan.config
         names = [name for name in config.services_of(self._layer) if config.services[name].run]
         tests, ignored = self._memory.test_files, self._memory.ignored.versions
@@ -134,7 +135,7 @@ class WatchedLayer(LayerRun):
         group = partial(WarmGroup, self._memory.services, self._name, self._bases, self._warm)
         return super().begin(echo, aside, group=group)
 
-    def _remove_stale_bytecode(self) -> None:
+    def _remove_stale_bytecode(self, last: Receipt | None) -> None:
         read = filter(is_in_the_project, self._known.reads.files)
         files = self._before.files | self._tree.snapshot(read)
         compiled = self._memory.compiled

@@ -15,13 +15,14 @@ from tiercel.core.errors import TiercelError
 from tiercel.process import environment
 from tiercel.project.hashes import describe_changes, differing
 from tiercel.project.tree import Tree
+from tiercel.runner.cache import bytecode
 from tiercel.runner.cache.fingerprint import Fingerprints
 from tiercel.runner.execution.spares import Spares
 from tiercel.runner.history.queries import failed_last
 from tiercel.runner.layer_run import Options
 from tiercel.runner.plan import Plan
 from tiercel.runner.run import Observer, Run
-from tiercel.runner.watch import bytecode, states
+from tiercel.runner.watch import states
 from tiercel.runner.watch.layers import Again, Memory, WatchedLayer
 from tiercel.runner.watch.states import State
 

@@ -65,8 +65,6 @@ class Heal(Struct, frozen=True, omit_defaults=True):
 
 HEALS = Field("heals", list[Heal])
 """Of a test's check: the heals that it used."""
-AWAITS_PATCH = Field("awaits_patch", bool)
-"""Of a test's check: it passed, and is unproven only because of its heals."""
 PATCH = Field("patch", str)
 """Of the layer that `tiercel heal` reports: the diff."""
 FILE = Field("file", str)

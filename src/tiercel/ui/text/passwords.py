@@ -9,12 +9,14 @@ from contextlib import ExitStack
 
 from tiercel.core import passwords
 from tiercel.core.secrets import mask
+from tiercel.project import journal
 
 
 class _Entered(set[str]):
     def add(self, password: str) -> None:
         super().add(password)
         passwords.add(password)
+        journal.note_password(password)
 
 
 def masked_until(end: ExitStack) -> set[str]:

@@ -97,13 +97,13 @@ const FILE_VIEWS = [
 ];
 
 /** A log opens at what went wrong: in that of a service, which outlives a test, the latest such line. */
-function textFile(file, message) {
+function textFile(file, message, mayOpen) {
   const name = nameOf(file);
   const isLog = /\.(log|txt)$/.test(name);
   const options = { latest: /^service-|stderr/.test(name) };
   const found = isLog && pointedAt(file.text.split("\n"), message, options);
   const body = () => [isLog ? logListing(file.text, message, options) : listing(file.text), fileNote(file)];
-  const open = Boolean(found) && name !== "output.log" && (found.isQuoted || options.latest);
+  const open = mayOpen && Boolean(found) && name !== "output.log" && (found.isQuoted || options.latest);
   return part(name, counted(lineCount(file.text), "line"), body, { open });
 }
 
@@ -123,11 +123,11 @@ function linkedFile(file) {
   );
 }
 
-function showFile(file, message) {
+function showFile(file, message, mayOpen = true) {
   const name = nameOf(file);
   if (file.link) return linkedFile(file);
   if (file.text === undefined) return picture(file, name);
-  const plain = () => textFile(file, message);
+  const plain = () => textFile(file, message, mayOpen);
   const [, view] = FILE_VIEWS.find(([pattern]) => pattern.test(name)) ?? [];
   return view ? orElse(() => [view(file.text, name, message), file.note && fileNote(file)], plain) : plain();
 }
@@ -175,6 +175,9 @@ function showEvidence(numbers, message, addressOf) {
     showFile(file),
   );
   const story = take((file) => nameOf(file) === "journey-report.md");
+  // The whole log has other tests' errors too.
+  const hasOwnPart = (log) =>
+    files.some((file) => nameOf(file) === `${nameOf(log).slice(0, -4)}-in-test.log`);
   return [
     differences,
     traces,
@@ -182,7 +185,7 @@ function showEvidence(numbers, message, addressOf) {
     visit,
     others.length > 0 && panel("Other screenshots", h("div.thumbnails", others)),
     story && showFile(story),
-    files.map((file) => showFile(file, message)),
+    files.map((file) => showFile(file, message, !hasOwnPart(file))),
   ];
 }
 
