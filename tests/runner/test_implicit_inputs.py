@@ -318,7 +318,8 @@ def test_a_rename_that_changes_only_the_case_counts(project, renamed):
     project.write("check.py", "import app.price")
     layer(project, "{python} check.py")
     assert not is_cached(project)
-    (path := project.root / renamed).rename(path.with_name(path.name.title().replace(".Py", ".py")))
+    aside = (path := project.root / renamed).rename(project.outside / "aside")  # Wine ignores a direct one
+    aside.rename(path.with_name(path.name.capitalize()))
     assert reason(project).startswith("app/price.py ")
 
 
