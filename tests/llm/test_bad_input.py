@@ -155,7 +155,7 @@ def test_past_a_limit_a_file_is_refused_by_name(project):
         assert len(checks) == 4
         for name, check in checks.items():
             limit = "64 MiB" if "large" in name else "200 levels"
-            assert (check["verdict"], name in check["message"]) == ("unproven", True)
+            assert (check["verdict"], name in check["message"].replace("\\", "/")) == ("unproven", True)
             assert f"limit of {limit}" in check["message"]
     project.config('[parity]\nnew = "http://127.0.0.1:1"\nmodel = "m"\ncase_files = ["large.toml"]')
     for command, message in (

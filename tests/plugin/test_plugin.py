@@ -195,6 +195,7 @@ BLOCKS = {
     "loop": "while True: pass",
     "swallowed": "with pytest.raises(OSError): os.read(os.pipe()[0], 1)",
     "suppressed": "with contextlib.suppress(BaseException): time.sleep(60)",
+    "suppressed_and_skipped": "try: time.sleep(60)\n    except: pytest.skip()",
 }
 
 
@@ -208,8 +209,22 @@ def test_a_hanging_test_is_stopped_with_its_stack_and_the_rest_run(project):
     for name, line in BLOCKS.items():
         message = checks[f"test_{name}"]["message"]
         assert f"still running after {seconds} s" in message
-        assert line in message or name == "suppressed" or (WINDOWS and name == "swallowed")
+        assert line in message or "suppressed" in name or (WINDOWS and name == "swallowed")
     assert project.processes() == []
+
+
+def test_saving_a_failures_evidence_may_outlast_the_timeout(project):
+    tests = """
+        import threading, pytest
+        from tiercel.plugin.hooks import hangs as hangs
+        from tiercel.plugin.project import record
+        hangs._GRACE = 0.1
+        def test_it(request):
+            record(request.node).on_failure(lambda: threading.Event().wait(1.5) or "It was worth the wait.")
+            assert False
+    """
+    _, checks = run_layer(project, tests, "[pytest]\ntimeout = '500ms'")
+    assert "It was worth the wait." in checks["test_it"]["message"]
 
 
 def test_a_hang_that_cannot_be_interrupted_ends_pytest_with_its_stack(project):

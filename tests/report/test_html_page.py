@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from tests.conftest import Project
-from tests.limits import needs_guard
+from tests.limits import needs_guard, wine_lacks
 from tests.ui import peers
 from tests.ui.conftest import Drivers
 from tiercel import expect
@@ -319,6 +319,7 @@ def test_light_and_dark(show, project):
             ui.role("button", "Light / dark").click()
 
 
+@wine_lacks("a way to install the linter, which comes from npm")
 def test_lint(tmp_path):
     rules = {"env": {"browser": True, "es2025": True}, "rules": {"no-undef": "error"}}
     (tmp_path / "rules.json").write_text(json.dumps(rules))

@@ -283,11 +283,12 @@ def test_an_import_counts_however_it_is_written_and_even_if_git_ignores_the_modu
         "try: from one import *\nexcept ImportError: pass",
         "if True: import os, \\\n  two",
         "__import__('three'); import größe, package.five",
-        "try: import later\nexcept ImportError: pass",
+        "import sys; sys.path.append('lib/deep'); import six_",
     ]
-    modules = ["one.py", "two.py", "three.py", "größe.py", "package/five.py"]
-    for name in (*modules, "package/__init__.py"):
+    modules = ["one.py", "two.py", "three.py", "größe.py", "package/five.py", "lib/deep/six_.py"]
+    for name in modules:
         project.write(name)
+    project.write("package/__init__.py", "try: import later\nexcept ImportError: pass")
     project.write(".gitignore", "one.py\nfive.py\nlater.py")
     project.write("check.py", "\n".join(lines))
     layer(project, "{python} check.py")

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tiercel import expect
+from tiercel.hosts.ports import free_port
 from tiercel.ui import UiError, UiTimeout
 
 
@@ -21,11 +22,20 @@ def test_the_browsers_error_page_proves_no_absence(ui, show):
         lambda: expect(ui.find(".error")).to_be_hidden(timeout=0.1),
         lambda: expect(ui.find(".error")).to_have_count(0, timeout=0.1),
         lambda: expect(ui).not_to_have_url("**/login", timeout=0.1),
+        lambda: ui.wait_for_url("**/dead", timeout=0.1),
     ):
         with pytest.raises(UiTimeout, match=r"could not load http://.*/dead"):
             claim()
     show("<p>Back")
     expect(ui.find(".error")).to_be_hidden()
+
+
+def test_a_popup_that_did_not_load_proves_no_absence(ui, show):
+    show(f"<a target=_blank href=http://127.0.0.1:{free_port()}/>Pay</a>")
+    with ui.expect_popup() as opening:
+        ui.role("link").click()
+    with pytest.raises(UiTimeout, match="error page"):
+        expect(opening.value.find(".error")).to_be_hidden(timeout=0.3)
 
 
 def test_what_is_scrolled_out_of_its_box_or_frame_is_not_in_the_viewport(ui, show):

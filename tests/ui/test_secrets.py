@@ -163,6 +163,7 @@ def test_a_password_is_masked_until_its_test_ends_and_a_short_one_only_as_a_word
     assert without_passwords("pass") == "pass" != without_passwords("pass", passwords)
 
 
+KILLED = "eventually(lambda: 'word=' in open(services['site'].address.log).read()); __import__('os')._exit(9)"
 SIGNING_IN = """
     from tiercel import eventually
 
@@ -221,9 +222,23 @@ def test_a_typed_password_stays_out_of_a_crashed_services_last_words(project, co
         service.site.run = "{python} server.py {port}"
         layer.e2e = { pytest = "test_it.py", services = ["site"] }""")
     ran = project.tiercel("run") if command == "run" else project.pytest()
-    assert "cannot store b'***'" in ran.stdout, ran
+    assert "cannot store b'***" in ran.stdout, ran
     stored = [path.read_bytes() for path in project.root.glob(".tiercel/**/*") if path.is_file()]
     assert [one for one in (ran.stdout.encode(), *stored) if b"Zq7wombat" in one] == []
+
+
+@needs_browser
+def test_a_typed_password_stays_out_of_the_logs_of_up_and_of_a_killed_pytest(project):
+    project.config('service.site.run = "{python} -m http.server {port} --bind 127.0.0.1"')
+    project.write("index.html", "<form><input type=password name=word></form>")
+    project.write("test_it.py", SIGNING_IN)
+    project.write("test_killed.py", SIGNING_IN.replace("assert ui.title() == password", KILLED))
+    project.pytest("test_killed.py")
+    assert project.tiercel("up").code == 0
+    project.pytest("test_it.py")
+    assert project.tiercel("down").code == 0
+    logs = [path.read_bytes() for path in project.root.glob(".tiercel/**/service-site.log")]
+    assert [(b"?word=****" in one, b"wombat" in one) for one in logs] == [(True, False)] * 2
 
 
 @needs_browser

@@ -63,13 +63,21 @@ def mask(text: str) -> str:
     return secrets.without(text, _index()) if typed else text
 
 
+def blanked(data: bytes) -> bytes:
+    """With a star for each byte of a typed password."""
+    found = bytearray(data)
+    for start, end in _index().every_trace(data) if typed else ():
+        found[start:end] = b"*" * (end - start)
+    return bytes(found)
+
+
 def blank_out(logs: Iterable[Path]) -> None:
     """Overwrite them in place, since another process may still be appending."""
     for log in logs if typed else ():
         with suppress(OSError), log.open("r+b") as file:
-            for start, end in _index().every_trace(file.read()):
-                file.seek(start)
-                file.write(b"*" * (end - start))
+            if (clean := blanked(data := file.read())) != data:
+                file.seek(0)
+                file.write(clean)
 
 
 @cache

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from tiercel.core import passwords
 from tiercel.core.files import MIB
 from tiercel.core.secrets import StreamMasker
 from tiercel.core.text import printable
@@ -128,6 +129,8 @@ class Log:
     def _write(self, data: bytes) -> None:
         if not data:
             return
+        if self._unmasked and passwords.typed:  # tests read that copy, and we may be killed before the end
+            data = passwords.blanked(data)
         with self._lock:
             room = max(0, KEPT_AT_EACH_END - self._size)
             self._size += len(data)

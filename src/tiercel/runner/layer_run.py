@@ -142,6 +142,12 @@ class LayerRun:
 
         read = filter(reads.is_in_the_project, last.terms.reads.files if last else ())
         files, built = self._before.files | self._tree.snapshot(read), self._before.built
+        for folder in {
+            path[: path.rfind("/") + 1] for path in files if path.endswith(".py")
+        }:  # for ignored ones
+            files |= self._tree.snapshot(
+                folder + one for one in self._tree.names_in(folder) if one.endswith(".py")
+            )
         since = last.result.started * 1e9 if last else 0
         touched = (path for path, (_, stamp) in files.items() if stamp[0] > since and path not in built)
         bytecode.remove_doubtful(map(self._tree.absolute, touched))
@@ -162,7 +168,8 @@ class LayerRun:
         wanted = () if self._why_partial else self._layer.outputs
         if missing := next((one for one in wanted if one[:1] != "!" and not self._tree.outputs([one])), ""):
             result = _doubted(result, f'its output "{missing}" is missing')
-        is_in_vain = result.verdict is Verdict.FAILED and not any(map(has_patch, result.checks))
+        lists_heals = result.verdict is Verdict.FAILED or self._layer.pytest is not None
+        is_in_vain = lists_heals and not any(map(has_patch, result.checks))
         result = (result.noted(HEALED) if self.execution.healed and not is_in_vain else result).masked()
         if self._options.shard:
             self._sources.add(self._prints.sources(after))

@@ -95,6 +95,10 @@ class ServiceGroup:
                 group.running[address.name] = ServiceHandle(address, secret)
         return group
 
+    def logs(self) -> list[Path]:
+        """The stored ones, among them those of `tiercel up`."""
+        return [Path(one.address.log) for one in self.running.values() if one.address.log]
+
     def unmasked_logs(self) -> list[Path]:
         """Those of the services that no other layer uses."""
         addresses = (one.address for one in self.running.values() if one.address.tmp)

@@ -21,6 +21,8 @@ from tiercel.project import journal
 
 _GRACE = 5
 """Seconds after the timeout at which a test that cannot be interrupted takes the process with it."""
+_TIME_FOR_EVIDENCE = 60
+"""Each look at a page that hangs has to time out."""
 
 
 class HangWatch:
@@ -32,7 +34,7 @@ class HangWatch:
         self._enabled = not any(config.getoption(debugger, False) for debugger in ("usepdb", "trace"))
         self._is_for_all = bool(config.option.tiercel_timeout) or awake.config.pytest != Pytest()
         self._may_dump = not _pytest_dumps_stacks(config)
-        self._in_test_code = self._owes_failure = self._has_failed = False
+        self._in_test_code = self._owes_failure = self._has_failed = self._is_armed = False
         self._item: pytest.Item | None = None
         self._quiet_until = 0.0
         stacks = journal.note_path(journal.STACKS)
@@ -57,9 +59,11 @@ class HangWatch:
             self._seconds, self._interrupt, lambda: self._is_watching() and self._in_test_code
         ):
             self._arm_last_resort()
+            self._is_armed = True
             try:
                 return (yield)
             finally:
+                self._is_armed = False
                 faulthandler.cancel_dump_traceback_later()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -69,12 +73,20 @@ class HangWatch:
         try:
             yield
             self._owes_failure |= self._has_failed  # a bare `except:` has swallowed it
+        except (pytest.skip.Exception, pytest.xfail.Exception):
+            self._owes_failure |= self._has_failed
+            raise
         finally:
             self._in_test_code = False
             if self._owes_failure:
                 self._fail()
 
     pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        if call.excinfo and self._is_armed and self._is_watching():
+            self._arm_last_resort(_TIME_FOR_EVIDENCE)
 
     def pytest_enter_pdb(self) -> None:
         self._enabled = False
@@ -92,9 +104,9 @@ class HangWatch:
         finally:
             self._quiet_until = time.monotonic() + self._seconds
 
-    def _arm_last_resort(self) -> None:
+    def _arm_last_resort(self, grace: float = _GRACE) -> None:
         if self._may_dump:
-            faulthandler.dump_traceback_later(self._seconds + _GRACE, exit=True, file=self._stacks)
+            faulthandler.dump_traceback_later(self._seconds + grace, exit=True, file=self._stacks)
 
     def _is_watching(self) -> bool:
         return self._enabled and time.monotonic() >= self._quiet_until
@@ -104,7 +116,7 @@ class HangWatch:
         if not self._is_watching():
             return
         if first:  # teardown gets its own time; a test that swallows the interruption gets no more
-            self._arm_last_resort()
+            self._arm_last_resort(_GRACE if self._in_test_code else _TIME_FOR_EVIDENCE)
         # A read that Windows cancels raises first, and by now pytest is handling that error.
         in_pytest = frame and _compat.is_pytests_own(frame.f_globals.get("__name__", ""))
         self._owes_failure = self._in_test_code

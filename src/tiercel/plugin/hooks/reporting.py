@@ -101,7 +101,8 @@ class Reporter:
             failed = cache.get(_compat.LAST_FAILED, {})
             cache.set(_compat.LAST_FAILED, failed | dict.fromkeys(self._blocked, True))
         if passwords.typed:  # under --watch, the next round's tests can read these and will not know them
-            passwords.blank_out(project(session.config).services.unmasked_logs())
+            services = project(session.config).services
+            passwords.blank_out([*services.unmasked_logs(), *services.logs()])
         self._leaks = [Leak(leak.pid, mask(leak.command)) for leak in project(session.config).close()]
         if passwords.typed:
             passwords.blank_out(project(session.config).evidence.folder.rglob("*.log"))

@@ -7,6 +7,7 @@ import json
 import os
 import posixpath
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -60,7 +61,11 @@ def _imported_by(tree: Tree, path: str) -> Iterator[str]:
         for name in names:
             yield from tree.once(_python_package, tree, folder, name)
         if re.search(_EXPECTS_A_MISSING_MODULE, text):  # such as local settings, which may be added later
-            yield from (posixpath.normpath(f"{folder}/{name}.py") for name in names if name)
+            roots, own = (
+                [folder, *tree.once(_import_roots, tree, folder)],
+                names - {"", *sys.stdlib_module_names},
+            )
+            yield from (posixpath.normpath(f"{root}/{name}.py") for root in roots for name in own)
     elif re.search(r"\.[cm]?[jt]sx?$", path):
         for target in re.findall(_RELATIVE_IMPORT, start_of(tree.absolute(path))):
             stem = posixpath.normpath(posixpath.join(folder, target.decode("utf-8", "surrogateescape")))
@@ -69,12 +74,40 @@ def _imported_by(tree: Tree, path: str) -> Iterator[str]:
 
 
 def _python_package(tree: Tree, folder: str, name: str) -> list[str]:
-    """With its ignored files: Python imports those too."""
+    """Where Python usually finds it, or else wherever PYTHONPATH or `sys.path` may lead."""
+    if not name.isidentifier():
+        return []
+    found = _python_files(tree, tree.once(_import_roots, tree, folder), name)
+    if not found and name not in sys.stdlib_module_names:
+        found = _python_files(tree, tree.once(_roots_by_name, tree).get(name, ()), name)
+    return found + _python_files(tree, [folder], name)
+
+
+def _is_a_package(tree: Tree, folder: str) -> bool:
+    return "__init__.py" in tree.names_in(folder)
+
+
+def _import_roots(tree: Tree, folder: str) -> list[str]:
+    above = (one.as_posix() for one in (Path(folder), *Path(folder).parents))
+    return [*dict.fromkeys([*(one for one in above if not _is_a_package(tree, one)), ".", "src"])]
+
+
+def _roots_by_name(tree: Tree) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    folders = {posixpath.dirname(path) or "." for path in tree.paths if path.endswith(".py")}
+    for root in {root for folder in folders for root in tree.once(_import_roots, tree, folder)[:1]}:
+        for name in tree.names_in(root):
+            found.setdefault(name.removesuffix(".py"), []).append(root)
+    return found
+
+
+def _python_files(tree: Tree, roots: Iterable[str], name: str) -> list[str]:
+    """With the ignored ones: Python imports those too."""
     found: list[str] = []
-    for place in (folder, ".", "src") if name.isidentifier() else ():
-        stem, beside = posixpath.normpath(f"{place}/{name}"), tree.names_in(place)
+    for root in roots:
+        stem, beside = posixpath.normpath(f"{root}/{name}"), tree.names_in(root)
         found += [f"{stem}.py"] if f"{name}.py" in beside else []
-        if name in beside and os.path.isfile(tree.absolute(f"{stem}/__init__.py")):
+        if name in beside and _is_a_package(tree, stem):
             found += (path for path in tree.below(stem) if path.endswith(".py"))
         elif name in beside:  # it may be a folder of data, or a virtual environment
             found += globs.select(tree.paths, f"{stem}/**/*.py")

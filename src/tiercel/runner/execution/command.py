@@ -142,12 +142,13 @@ class Execution:
                     checks = tuple(self._services.checks())
                     result = LayerResult(self._name, verdict, f"{reason}\n{told}".strip(), checks)
                 timer.cancel()
+                logs = self._services.logs()
                 if result.verdict is not Verdict.PASSED and not self.cancelled and (lost := self._why_lost()):
                     result = without_its_host(result, lost)
                 if result.verdict is not Verdict.PASSED and (full := _full_disk(self._plan.config.root)):
                     result = result.noted(f"the disk of {full} is full, which may be the cause")
         if self._typed:  # pytest may have been killed, and a service may have printed one since
-            passwords.blank_out(self._evidence.folder.rglob("*.log"))
+            passwords.blank_out({*self._evidence.folder.rglob("*.log"), *logs})
         self.live |= self._services.live or any(
             check.gates and check.verdict is not Verdict.SKIPPED for check in result.checks
         )

@@ -186,6 +186,11 @@ class FollowedPage(ConnectedPage, ChannelPage):
             self.changes.miss("the first page of a popup", scripts_too=True)
         self._arrive()
 
+    def _arrive(self) -> None:
+        # A popup's load may fail before we have attached, and WebKit's error page is at about:blank.
+        self.main.is_error_page |= self._awaits_url and self.main.is_blank
+        super()._arrive()
+
     def _document_loading(self, request: Any) -> None:
         self.tree.loading(request)
         if request.failure:
