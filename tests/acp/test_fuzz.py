@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 
 from tests.acp.mutation import damage, mutate
+from tests.limits import WINDOWS
 from tiercel.acp import schema
 from tiercel.acp.client import AgentClient
 from tiercel.acp.fake.script import read_script
@@ -33,7 +34,8 @@ def conversation():
         session.request("session/set_config_option", configId="mode", value="auto")
         session.request("session/set_mode", modeId="ask")
         client.request("session/list")
-        server = {"name": "a", "command": "/bin/true", "args": [], "env": [{"name": "A", "value": "b"}]}
+        command = "hostname" if WINDOWS else "/bin/true"
+        server = {"name": "a", "command": command, "args": [], "env": [{"name": "A", "value": "b"}]}
         client.load_session(session.id, mcp_servers=[server])
         session.request("session/close")
     return folder, client.transcript

@@ -28,7 +28,7 @@ def name_of(command: Simple) -> str:
 
 def quoted(value: str) -> str:
     """`value` as one word of a line that is still to be `finished`."""
-    return value if re.fullmatch(r"[\w.:/\\-]*[\w.]", value) else _in_quotes(value.replace("%", _PERCENT))
+    return value if re.fullmatch(r"[\w.:/\\-]*[\w.-]", value) else _in_quotes(value.replace("%", _PERCENT))
 
 
 def _in_quotes(text: str) -> str:
