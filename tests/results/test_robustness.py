@@ -163,6 +163,9 @@ reading = read(sys.argv[1], eval(sys.argv[2]))
 if sys.platform == "darwin":
     import resource
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 20
+elif sys.platform == "win32":
+    import psutil
+    peak = psutil.Process().memory_info().peak_wset >> 20
 else:
     peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
 readers = [name for name in ("junit", "tap") if f"tiercel.runner.results.{name}" in sys.modules]
