@@ -97,7 +97,7 @@ def test_a_popup_whose_first_page_fails_has_the_reason(ui, show, site, kept):
         ui.text("Open").click()
     opened.value.text("KeyError").wait_for()
     lines, trace = kept()
-    is_missed = ui.engine == "webkit" and len(of_kind(trace, "request")) < 2  # it may load before we attach
+    is_missed = ui.engine == "webkit" and "/crash" not in str(of_kind(trace, "request"))  # before we attach
     assert f"{site.url}/crash{'' if is_missed else ' (500): KeyError'}" in lines
 
 
