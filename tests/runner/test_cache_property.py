@@ -5,7 +5,6 @@ Each place below feeds a layer in another way. The layers pass exactly while no 
 
 import os
 import random
-import shutil
 
 import pytest
 
@@ -90,7 +89,7 @@ def edit(project, place, word):
 def passes_afresh(project):
     """In a copy, since `--no-cache` would itself change the receipts."""
     copy = project.root.with_name("copy")
-    shutil.rmtree(copy, ignore_errors=True)
+    assert project.run("rm", "-rf", copy).code == 0  # under Wine, rmtree would follow Linux's links
     assert project.run("cp", "-a", project.root, copy).code == 0
     return project.tiercel("run", "--no-cache", cwd=copy).code == 0
 
