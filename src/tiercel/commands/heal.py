@@ -16,10 +16,9 @@ from typing import TYPE_CHECKING
 from tiercel.commands.output import add_report_options, write_for_machines
 from tiercel.config import Config, load_or_default
 from tiercel.core.errors import UsageError
-from tiercel.core.fields import AWAITS_PATCH
 from tiercel.core.files import Replacement, shown
 from tiercel.core.secrets import mask
-from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count
+from tiercel.core.verdicts import Check, LayerResult, Report, Verdict, count, has_patch
 
 if TYPE_CHECKING:
     from tiercel.ui.healing.heals import Heal
@@ -44,9 +43,12 @@ def _latest(config: Config) -> dict[str, list["Heal"]]:
         for layer in json_report.read(report).layers:
             is_remote = layer.name in config.layers and config.layers[layer.name].host
             for check in layer.checks if not layer.cached else ():
-                has_passed = check.verdict is Verdict.PASSED or AWAITS_PATCH.of(check)
                 # Prefer pytest's own record: a report is masked even where a password is a common word.
-                if has_passed and (found := heals.HEALS.of(check)) and (is_remote or check.id not in tests):
+                if (
+                    has_patch(check)
+                    and (found := heals.HEALS.of(check))
+                    and (is_remote or check.id not in tests)
+                ):
                     tests[check.id] = found
     return tests
 

@@ -58,6 +58,10 @@ class FailedAttempt(msgspec.Struct, frozen=True):
 
 FAILED_ATTEMPTS = Field("failed_attempts", tuple[FailedAttempt, ...])
 """Of a check: the attempts before its last one, oldest first."""
+HEALS = Field("heals", list[object])
+"""Of a test's check: the heals that it used. `ui` reads them as `Heal`."""
+AWAITS_PATCH = Field("awaits_patch", bool)
+"""Of a test's check: it passed, and is unproven only because of its heals."""
 FLAKY = Field("flaky", bool)
 """Of a check: it passed only on a retry."""
 KNOWN = Field("known", bool)
@@ -82,9 +86,3 @@ def masked(extra: dict[str, Any] | None) -> dict[str, Any] | None:
     return extra and {
         mask_name(key): mask_data(value, _MASKERS.get(key, mask)) for key, value in extra.items()
     }
-
-
-HEALS = Field("heals", list[object])
-"""Of a test's check: the heals that it used. `ui` reads them as `Heal`."""
-AWAITS_PATCH = Field("awaits_patch", bool)
-"""Of a test's check: it passed, and is unproven only because of its heals."""

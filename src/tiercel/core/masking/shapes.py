@@ -26,7 +26,7 @@ _AUTHORIZATION = rb"""(?x) authorization (?:\\?["'])? [ \t]* [:=,] [ \t]* (?:b?\
     | (?:[a-z]+\ +)? (?=[^\s"'\\:]*\d) [\w.~+/=-]{8,} )"""
 # Playwright's accessibility snapshot shows what a password field holds.
 _FIELD_IN_A_SNAPSHOT = rb"""(?x) textbox\ "[^"\r\n]{0,99}?pass(?:word|phrase|code)[^"\r\n]{0,99}"
-    (?:\ \[[\w=]+\]){0,9} '?: (?: \ | \r?\n\ *-\ /placeholder:.*\n\ *-\ text:\  ) ( [^\r\n]+ )"""
+    (?:\ \[[\w=]+\]){0,9} '?: (?: \ | \r?\n\ *-\ /placeholder:.*\n\ *-\ text:\  ) ( \S[^\r\n]* )"""
 _SHAPES = (
     (b'textbox "', _FIELD_IN_A_SNAPSHOT),
     (b"@", _URL),

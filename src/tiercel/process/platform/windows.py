@@ -16,9 +16,8 @@ from pathlib import Path
 
 from tiercel.core.errors import UsageError
 from tiercel.core.waiting import LONGEST_BLOCK, Deadline
-from tiercel.process.platform import windows_jobs
+from tiercel.process.platform import windows_jobs, windows_last_calls
 from tiercel.process.platform.launch import Attempts, Ending, Launch
-from tiercel.process.platform.windows_last_calls import LastCalls
 from tiercel.shell.commands import CMD
 
 assert sys.platform == "win32"
@@ -73,7 +72,7 @@ class Supervisor:
     def __init__(self, scratch: str) -> None:
         self._scratch = scratch
         self._children: set[Child] = set()
-        self._last_calls = LastCalls()
+        self._last_calls = windows_last_calls.LastCalls()
         for claimed in glob.glob(os.path.join(glob.escape(os.path.dirname(scratch)), f"t*{_CLAIM}")):
             _remove_unless_claimed(claimed.removesuffix(_CLAIM))
         self._claim = windows_jobs.claim(scratch + _CLAIM)
