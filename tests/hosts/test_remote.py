@@ -135,7 +135,8 @@ def test_a_pytest_layer_runs_on_the_host_with_its_evidence_brought_home(project,
     """)
     outcome = project.tiercel("run", "--json")
     assert [check["verdict"] for check in outcome.checks.values()] == ["passed", "failed"], outcome
-    (log,) = outcome.checks["e2e/test_a.py::test_b"]["evidence"]
+    log, own_part = outcome.checks["e2e/test_a.py::test_b"]["evidence"]
+    assert (project.root / own_part).read_text() == "up\n"
     assert log.startswith(str(project.root))
     assert (project.root / log).read_text() == "up\n"
     box.assert_clean()
