@@ -214,7 +214,12 @@ function onParsed() {
 }
 
 // What `pagehide` reports is lost if the next document has another process. So the copy is made while that one is being fetched.
-const onNavigate = ({ destination }) => destination.sameDocument || queuedTasks().then(announceLeaving);
+function onNavigate({ destination }) {
+  if (destination.sameDocument) return;
+  // On a busy machine, another site's page can arrive before this process has run its tasks.
+  if (!destination.url.startsWith(`${location.origin}/`)) announceLeaving();
+  queuedTasks().then(announceLeaving);
+}
 
 export function recordDocument() {
   if (document.readyState === "loading") document.addEventListener("readystatechange", onParsed, { once: true });
