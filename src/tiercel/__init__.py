@@ -3,7 +3,7 @@
 Every pytest run on the machine imports this file, so the public names load on first use.
 """
 
-__version__ = "0.5.1"
+__version__ = "0.5.2"
 __all__ = ["eventually", "expect"]
 
 _HOMES = {"eventually": "tiercel.core.waiting", "expect": "tiercel.ui.expect"}

@@ -92,3 +92,15 @@ def test_a_check_of_absence_with_a_respelled_id_is_unproven_and_is_patched_too(p
     assert (run.code, "test_a.py:7: #closeMe is now #close-me" in run.text) == (3, True), run
     assert project.tiercel("heal", "--apply").code == 0
     assert project.tiercel("run").code == 1
+
+
+@pytest.mark.parametrize("command", ["pytest = 'test_a.py'", "run = 'pytest test_a.py'"])
+@pytest.mark.parametrize(("then", "has_patch"), [("pass", True), ("pytest.skip()", False)])
+def test_heal_is_offered_only_if_it_has_a_patch(project, command, then, has_patch):
+    project.config(f"[healing]\naccept = 'all'\n[layer.e2e]\n{command}")
+    tests = TESTS.replace('@pytest.mark.depends("test_save")', "").replace("0.2)", f"0.2); {then}")
+    project.write("test_a.py", tests)
+    run, verified = project.tiercel("run"), project.tiercel("verify")
+    assert (run.code, verified.code, "a selector healed" in verified.text) == (0, 3, True), verified
+    offers = ["tiercel heal" in one.text for one in (run, verified)]
+    assert [*offers, '"#keep"' in project.tiercel("heal").text] == [has_patch] * 3, run

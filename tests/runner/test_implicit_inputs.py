@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.limits import WINDOWS
+from tests.runner.environments import python_environment
 from tests.sh_lines import link, program
 
 
@@ -25,17 +26,6 @@ def reason(project, **options):
     outcome = project.tiercel("verify", "--json", **options)
     assert outcome.code == 3, outcome
     return outcome.layers["unit"]["reason"].removeprefix("needs a rerun: ")
-
-
-def python_environment(folder):
-    """A virtual environment that also sees ours, and its own site-packages."""
-    import venv
-
-    venv.create(folder, symlinks=not WINDOWS)
-    site = next(folder.glob("**/site-packages"))
-    ours = (one for one in sys.path if one.endswith("-packages"))
-    (site / "ours.pth").write_text("".join(f"import site; site.addsitedir({one!r})\n" for one in ours))
-    return site
 
 
 @pytest.mark.parametrize(
@@ -301,10 +291,12 @@ def test_an_import_counts_however_it_is_written_and_even_if_git_ignores_the_modu
     assert reason(project) == "later.py was added"
 
 
-def test_bytecode_does_not_hide_an_edit_that_keeps_the_size_and_the_time(project):
+@pytest.mark.parametrize("ignored", ["", "price.py"])
+def test_bytecode_does_not_hide_an_edit_that_keeps_the_size_and_the_time(project, ignored):
     module = project.write("price.py", "PRICE = 1")
-    project.write("check.py", "import price; assert price.PRICE == 1")
-    layer(project, "{python} check.py")
+    project.write("check.py", "assert __import__('pri' + 'ce').PRICE == 1")
+    project.write(".gitignore", ignored)
+    project.config('[layer.a]\nrun = "{python} check.py"')
     options = {"env": {"PYTHONDONTWRITEBYTECODE": ""}}
     assert project.tiercel("run", **options).code == 0
     before = module.stat()
@@ -422,3 +414,26 @@ def test_a_library_that_is_developed_beside_the_project_is_an_input(project):
     assert (is_cached(project), is_cached(project)) == (False, True)
     library.write_text("OK = False")
     assert project.tiercel("run").code == 1
+
+
+@pytest.mark.parametrize("listed", ['services = ["api"]', ""])
+def test_an_edit_in_a_services_package_counts_and_a_fresh_install_does_not(project, listed):
+    project.env["VIRTUAL_ENV"] = ""
+    site = python_environment(project.root / ".venv")
+
+    def install():
+        project.write(site / "web.py", "import runpy; runpy.run_module('http.server', run_name='__main__')")
+        project.write(site / "web-1.dist-info/RECORD", "web.py,sha256=a")
+
+    install()
+    project.write(
+        "test_a.py", "def test_a(services): assert services['api'].http.get('/').status_code == 200"
+    )
+    service = '[service.api]\nrun = "{python} -m web {port} --bind 127.0.0.1"'
+    project.config(f'[layer.unit]\npytest = "test_a.py"\ninputs = ["test_a.py"]\n{listed}\n{service}')
+    assert (is_cached(project), is_cached(project)) == (False, True)
+    install()
+    assert is_cached(project)
+    project.write(site / "web.py", "raise SystemExit(1)")
+    assert reason(project).endswith("site-packages/web.py changed")
+    assert project.tiercel("run").code != 0

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.limits import windows_lacks
+from tests.limits import WINDOWS, windows_lacks
 from tiercel import eventually
 
 SECRET = 'hunter2"<é>&\\wxyz'
@@ -116,6 +116,7 @@ def test_a_killed_run_leaves_no_unmasked_evidence(project):
         eventually((project.outside / "done").exists, timeout=30)
         run.kill()
     eventually(lambda: not project.processes(), timeout=30)
+    eventually(lambda: WINDOWS or not any(project.temp.iterdir()), timeout=30)
     assert (project.root / ".tiercel/runs/0001/a/a").read_text() == "*** *** C_TOKEN=***\n"
 
 

@@ -14,6 +14,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.limits import windows_lacks
+from tests.runner.environments import python_environment
 from tests.runner.terminal import Terminal
 from tests.sh_lines import needs_signals
 from tiercel.core.waiting import Deadline
@@ -469,6 +470,63 @@ def test_an_ignored_file_that_changes_during_a_round_restarts_a_service(project,
         True,
         True,
     ), said
+
+
+def installed_module(project):
+    return python_environment(project.root / ".venv") / "answers/__init__.py"
+
+
+def editable_install(project):
+    site, checkout = python_environment(project.root / ".venv"), project.outside / "library"
+    (site / "answers.pth").write_text(str(checkout))
+    (site / "answers-1.dist-info").mkdir()
+    origin = {"url": checkout.as_uri(), "dir_info": {"editable": True}}
+    (site / "answers-1.dist-info/direct_url.json").write_text(json.dumps(origin))
+    (site / "answers-1.dist-info/METADATA").write_text("Name: answers\nVersion: 1\n")
+    return checkout / "answers.py"
+
+
+def node_module(project):
+    project.write("node_modules/.package-lock.json", "{}")
+    return project.root / "node_modules/answers/index.js"
+
+
+def workspace_package(project):
+    project.write("package.json", '{"dependencies": {"answers": "*"}}')
+    project.write("node_modules/.package-lock.json", "{}")
+    module = project.write("packages/answers/index.js")
+    (project.root / "node_modules/answers").symlink_to(module.parent, target_is_directory=True)
+    return module
+
+
+@pytest.mark.parametrize(
+    "package",
+    [
+        installed_module,
+        editable_install,
+        node_module,
+        pytest.param(workspace_package, marks=windows_lacks("symbolic links for every user")),
+    ],
+)
+def test_a_service_restarts_when_a_file_of_its_packages_is_edited(project, watch, package):
+    module, project.env["VIRTUAL_ENV"] = package(project), ""
+    module.parent.mkdir(parents=True, exist_ok=True)
+    name, run = (
+        ("WORD", "{python} server.py") if module.suffix == ".py" else ("exports.WORD", "node server.js")
+    )
+    module.write_text(f"{name} = 'good'")
+    project.write("server.py", SERVER)
+    serve = "require('http').createServer((_, to) => to.end(WORD)).listen(process.argv[2], '127.0.0.1')"
+    project.write("server.js", f"const {{ WORD }} = require('answers'); {serve}")
+    test = "def test_a(services): assert 'good' in services['api'].http.get('/').text"
+    service = f'[service.api]\nrun = "{run} {{port}}"\ninputs = ["server.*"]'
+    with_tests(project, f'inputs = ["tests"]\nservices = ["api"]\n{service}', test_a=test)
+    watcher = watch()
+    assert "Verdict: passed" in watcher.round()
+    assert "restarted" not in watcher.save("tests/test_a.py", f"{test}  # saved")
+    module.write_text(f"{name} = 'bad'")
+    said = watcher.save("tests/test_a.py", test)
+    assert ('restarted service "api"' in said, "Verdict: failed" in said) == (True, True), said
 
 
 def test_a_service_stays_up_beside_ignored_files_that_are_the_layers_own(project, watch):

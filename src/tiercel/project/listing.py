@@ -77,11 +77,11 @@ def walk(
     followed: set[str] = set()
     waiting = [f"{start.rstrip('/')}/" if start else ""]
     for prefix in waiting:
-        entries = _entries(os.path.join(root, prefix))
-        if not (prefix is waiting[0] or named or _MARKS_OF_A_CACHE.isdisjoint(entries)):
+        found = entries(os.path.join(root, prefix))
+        if not (prefix is waiting[0] or named or _MARKS_OF_A_CACHE.isdisjoint(found)):
             caches.append(prefix[:-1])
             continue
-        for name, entry in entries.items():
+        for name, entry in found.items():
             path = prefix + name
             if (name in TOOL_CACHES and name not in named) or name.endswith(LITTER):
                 caches += [] if name in _NEVER_SOURCE else [path]
@@ -95,7 +95,8 @@ def walk(
     return files, caches
 
 
-def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
+def entries(folder: str) -> dict[str, os.DirEntry[str]]:
+    """By name. Empty if the folder cannot be listed."""
     try:
         with os.scandir(folder) as found:
             return {entry.name: entry for entry in found}
@@ -164,11 +165,11 @@ _Rule = Callable[[str], bool | None]
 
 
 def _walk_unignored(root: str, prefix: str, rules: list[_Rule]) -> Iterator[str]:
-    entries = _entries(f"{root}/{prefix}")
-    if ".gitignore" in entries and entries[".gitignore"].is_file():
+    found = entries(f"{root}/{prefix}")
+    if ".gitignore" in found and found[".gitignore"].is_file():
         own = ignore_rule(Path(root, prefix, ".gitignore").read_text("utf-8-sig", "surrogateescape"))
         rules = [lambda path: own(path[len(prefix) :]), *rules]
-    for entry in entries.values():
+    for entry in found.values():
         is_folder = entry.is_dir(follow_symlinks=False)
         path = f"{prefix}{entry.name}/" if is_folder else prefix + entry.name
         if entry.name == ".git" or (rules and _ignored(path, rules)):

@@ -10,14 +10,15 @@ from msgspec import Struct, structs
 from tiercel.core.errors import Unproven
 from tiercel.core.fields import GATES, NEEDS
 from tiercel.core.secrets import mask_name
-from tiercel.core.verdicts import LayerResult, Verdict, has_patch
+from tiercel.core.verdicts import LayerResult, Verdict
 from tiercel.project.evidence import Evidence
 from tiercel.project.hashes import differing, digest_of, hashes_of, time_on_disk
 from tiercel.project.shards import Shard, Share
 from tiercel.runner.cache import reads
 from tiercel.runner.cache.fingerprint import Fingerprints
+from tiercel.runner.cache.reads import Reads
 from tiercel.runner.cache.receipts import SHARD, Receipt, Receipts, ShardRecord, Terms
-from tiercel.runner.cache.verify import HEALED, artifact_hashes, as_cached, why_outdated
+from tiercel.runner.cache.verify import about_heals, artifact_hashes, as_cached, why_outdated
 from tiercel.runner.fields import CHANGED, INPUTS, PARTIAL
 from tiercel.runner.history.roster import with_lost_tests
 
@@ -120,7 +121,7 @@ class LayerRun:
             terms = last[0].terms
             now = hashes_of(self._before.files) | reads.state_of(terms.reads, self._prints, self._name)
             self._changed = list(filter(reads.is_in_the_project, differing(last[1] | terms.read_hashes, now)))
-        self._remove_stale_bytecode(last[0] if last else None)
+        self._remove_stale_bytecode(*self._previous(last[0] if last else None))
         self._withdrawn = [] if self._why_partial else self._receipts.withdraw(self._before.basis.key)
         evidence = Evidence.at(self._run).child(self._name)
         self._started = time_on_disk(self._run)
@@ -136,21 +137,16 @@ class LayerRun:
         )
         return self.execution
 
-    def _remove_stale_bytecode(self, last: Receipt | None) -> None:
-        """Of the source files that were touched since the last run began."""
+    def _previous(self, last: Receipt | None) -> tuple[Reads, float]:
+        """What its last run read, and when that began."""
+        return (last.terms.reads, last.result.started * 1e9) if last else (Reads(), 0)
+
+    def _remove_stale_bytecode(self, read: Reads, since: float) -> None:
         from tiercel.runner.cache import bytecode
 
-        read = filter(reads.is_in_the_project, last.terms.reads.files if last else ())
-        files, built = self._before.files | self._tree.snapshot(read), self._before.built
-        for folder in {
-            path[: path.rfind("/") + 1] for path in files if path.endswith(".py")
-        }:  # for ignored ones
-            files |= self._tree.snapshot(
-                folder + one for one in self._tree.names_in(folder) if one.endswith(".py")
-            )
-        since = last.result.started * 1e9 if last else 0
-        touched = (path for path, (_, stamp) in files.items() if stamp[0] > since and path not in built)
-        bytecode.remove_doubtful(map(self._tree.absolute, touched))
+        files = self._before.files | self._tree.snapshot(filter(reads.is_in_the_project, read.files))
+        sources = {path: state for path, state in files.items() if path not in self._before.built}
+        bytecode.remove_stale(self._tree, sources, since)
 
     def conclude(self, result: LayerResult) -> LayerResult:
         """Compare the tree with what the command ran on, and write the receipt that it earned."""
@@ -168,9 +164,9 @@ class LayerRun:
         wanted = () if self._why_partial else self._layer.outputs
         if missing := next((one for one in wanted if one[:1] != "!" and not self._tree.outputs([one])), ""):
             result = _doubted(result, f'its output "{missing}" is missing')
-        lists_heals = result.verdict is Verdict.FAILED or self._layer.pytest is not None
-        is_in_vain = lists_heals and not any(map(has_patch, result.checks))
-        result = (result.noted(HEALED) if self.execution.healed and not is_in_vain else result).masked()
+        if self.execution.has_patch or (self.execution.healed and result.verdict is Verdict.PASSED):
+            result = result.noted(about_heals(has_patch=self.execution.has_patch))
+        result = result.masked()
         if self._options.shard:
             self._sources.add(self._prints.sources(after))
         if result.verdict is Verdict.FAILED:
@@ -195,6 +191,7 @@ class LayerRun:
             execution.healed,
             aftermath.reads,
             read,
+            execution.has_patch,
         )
         written = aftermath.byproducts.made | aftermath.byproducts.touched
         hashes = (hashes_of(aftermath.after.files) | read).items()

@@ -144,6 +144,7 @@ class Merge:
             # With other programs or ignored files than these, it verifies, and is no hit.
             live=any(terms.live or terms.basis != basis for terms in each),
             healed=any(terms.healed for terms in each),
+            has_patch=any(terms.has_patch for terms in each),
             reads=all_reads,
             read_hashes=read,
         )

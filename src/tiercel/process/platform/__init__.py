@@ -25,6 +25,11 @@ def has_display(env: Mapping[str, str]) -> bool:
     return WINDOWS or MACOS or bool(env.get("DISPLAY") or env.get("WAYLAND_DISPLAY"))
 
 
+def import_path() -> list[str]:
+    """For a helper program. An editable install may reach this package by a hook, which that lacks."""
+    return list(map(os.path.abspath, [*sys.path, os.path.join(__file__, *[os.pardir] * 4)]))
+
+
 def is_root() -> bool:
     """Whether this process runs as the POSIX superuser."""
     return sys.platform != "win32" and os.geteuid() == 0

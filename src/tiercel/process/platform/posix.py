@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 
 from tiercel.process.guard.syscalls import UNSEEN
-from tiercel.process.platform import LINUX, supervisor_program
+from tiercel.process.platform import LINUX, import_path, supervisor_program
 from tiercel.process.platform.launch import Attempts, Ending, Launch
 
 assert sys.platform != "win32"
@@ -38,9 +38,7 @@ class Supervisor:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        # An editable install may reach this package through a hook, which the reaper does not have.
-        home = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
-        supervisor_program.send(self._lifeline, (scratch, LINUX, [*map(os.path.abspath, sys.path), home]))
+        supervisor_program.send(self._lifeline, (scratch, LINUX, import_path()))
 
     def start(self, launch: Launch) -> "Child":
         """Start a command under an idle or new reaper. Raises OSError if it cannot start."""

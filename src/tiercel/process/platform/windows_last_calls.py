@@ -7,6 +7,8 @@ import sys
 import threading
 from contextlib import suppress
 
+from tiercel.process.platform import import_path
+
 assert sys.platform == "win32"
 
 # It imports nothing of ours unless it has to act. A process that is dying may still hold a file.
@@ -41,8 +43,7 @@ class LastCalls:
         with self._lock, suppress(OSError):
             messages: list[object] = [(key, call)]
             if not self._program:
-                home = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))  # of an editable install
-                messages.insert(0, [*map(os.path.abspath, sys.path), home])
+                messages.insert(0, import_path())
                 # With no console, so that closing ours does not end it. A venv's launcher would make one.
                 self._program = subprocess.Popen(
                     [getattr(sys, "_base_executable", sys.executable), "-ISc", _PROGRAM],

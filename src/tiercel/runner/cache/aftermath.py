@@ -45,7 +45,8 @@ class Aftermath:
 
     def _find_reads(self) -> Reads:
         layer, implicit, notes = self._layer, self._before.implicit, self.notes
-        found = notes.reads() | Reads(variables=implicit.variables_in_scripts())
+        services = tuple(implicit.mentions.services)
+        found = notes.reads() | Reads(variables=implicit.variables_in_scripts(), services=services)
         if PYTHON in implicit.recognised or not notes.is_empty:
             checkout = Checkout(self._prints.plan.config.root, list(implicit.mentions.folders))
             self.doubt = checkout.why_not_imported(notes.modules)

@@ -4,10 +4,21 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from tiercel.project.hashes import stat_or_none
+from tiercel.project.hashes import Snapshot, stat_or_none
+from tiercel.project.tree import Tree
 
 _MARGIN_NS = 2_000_000_000
 """The old source may have been read before the edit, and its bytecode written after it."""
+
+
+def remove_stale(tree: Tree, files: Snapshot, since: float) -> None:
+    """That of these sources, and of the ignored ones beside them, if they changed after this time in ns."""
+    times = {path: stamp[0] for path, (_, stamp) in files.items() if path.endswith(".py")}
+    for folder in {path[: path.rfind("/") + 1] for path in times}:
+        for path in (folder + name for name in tree.names_in(folder) if name.endswith(".py")):
+            if path not in times and (found := stat_or_none(tree.absolute(path))):
+                times[path] = found.st_ctime_ns
+    remove_doubtful(tree.absolute(path) for path, changed in times.items() if changed > since - _MARGIN_NS)
 
 
 def remove_doubtful(sources: Iterable[str]) -> None:

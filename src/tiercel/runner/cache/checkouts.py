@@ -109,6 +109,11 @@ def _listed(site: Path, _modified: int) -> dict[str, Path]:
     return {_normal(path.name.partition("-")[0]): path for path in site.glob("*.dist-info")}
 
 
+def editable_sources(site: str) -> list[Path]:
+    """The checkouts that the editable installs in a folder of packages lead to."""
+    return list(filter(None, map(_editable_source, _distributions(Path(site)).values())))
+
+
 def _editable_source(distribution: Path | None) -> Path | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
         origin = json.loads((distribution / "direct_url.json").read_bytes()) if distribution else {}

@@ -75,19 +75,29 @@ class Implicit:
         tree, found = self._tree, dict[str, str]()
         for name, file in self._programs().items():
             found[f'the program "{name}"'] = tree.once(installed.program, tree, file, self._path)
-        for site in self.site_folders() if PYTHON in self._ecosystems else ():
-            shown = site.removeprefix(f"{self._config.root}{os.sep}").replace(os.sep, "/")
+        for shown, site in self.python_folders().items():
             found[f"the Python packages in {shown}"] = tree.once(installed.python_packages, tree, site)
         for name in engines.VARIABLES if PYTHON in self._ecosystems else ():  # they choose the browser
             found[f"${name}"] = digest_of(value) if (value := os.environ.get(name)) else ""
-        for folder in self._folders if NODE in self._ecosystems else ():
-            shown = posixpath.normpath(f"{folder}/node_modules")
+        for shown, folder in self.node_folders().items():
             found[shown] = tree.once(installed.node_packages, tree, folder)
         if RUST in self.recognised:
             found["Rust's toolchain"] = tree.once(installed.rust_toolchains, tree)
         for name in " ".join(one.home for one in (EVERY_LAYER, *self.recognised)).split():
             found[f"~/{name}"] = tree.once(installed.files, tree, (f"{_HOME}/{name}",))
         return {name: state for name, state in found.items() if state}
+
+    def python_folders(self) -> dict[str, str]:
+        """The `site_folders` of commands that may start Python, by their names in messages."""
+        sites = self.site_folders() if PYTHON in self._ecosystems else ()
+        return {
+            site.removeprefix(f"{self._config.root}{os.sep}").replace(os.sep, "/"): site for site in sites
+        }
+
+    def node_folders(self) -> dict[str, str]:
+        """The folders whose node_modules the commands may use, by the path of that."""
+        folders = self._folders if NODE in self._ecosystems else ()
+        return {posixpath.normpath(f"{folder}/node_modules"): folder for folder in folders}
 
     @property
     def _path(self) -> str:

@@ -94,6 +94,13 @@ def python_packages(tree: Tree, site: str) -> str:
     return digest_of([site, names, files(tree, records)]) if names else ""
 
 
+def last_install(tree: Tree, folder: str) -> int:
+    """When an installer last wrote its record in a site-packages or a node_modules, in ns."""
+    records = [f"{name}/RECORD" for name in tree.names_in(folder) if name.endswith(".dist-info")]
+    found = tree.snapshot(f"{folder}/{name}" for name in (*records, *_NODE_RECORDS))
+    return max((stamp[1] for _, stamp in found.values()), default=0)
+
+
 def node_packages(tree: Tree, folder: str) -> str:
     """By the package manager's record of what it installed, or else by each package's manifest."""
     modules = f"{folder}/node_modules"

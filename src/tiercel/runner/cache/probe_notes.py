@@ -67,6 +67,7 @@ class ProbeNotes:
             listed=self._kept(found["listed"]),
             searched=tuple(path for path in self._kept(found["searched"]) if "-packages" not in path),
             imports=tuple(sorted(found["imports"])),
+            services=tuple(sorted(found["services"] & services.keys())),
         )
 
     def _kept(self, paths: Iterable[str]) -> tuple[str, ...]:

@@ -35,7 +35,7 @@ def package(tree: Tree, folder: str, name: str) -> list[str]:
     found = _files(tree, tree.once(_import_roots, tree, folder), name)
     if not found and name not in sys.stdlib_module_names:
         found = _files(tree, tree.once(_roots_by_name, tree).get(name, ()), name)
-    return found + _files(tree, [folder], name)
+    return found + (_files(tree, [folder], name) if _is_a_package(tree, folder) else [])
 
 
 def _is_a_package(tree: Tree, folder: str) -> bool:

@@ -29,6 +29,8 @@ class Reads(msgspec.Struct, frozen=True, omit_defaults=True):
     imports: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
     """Those that its scripts name."""
+    services: tuple[str, ...] = ()
+    """Those that it ran with."""
     everything: bool = False
     """pytest could not be watched, so it may have read any file."""
 

@@ -41,6 +41,8 @@ class Terms(msgspec.Struct, frozen=True):
     reads: Reads = Reads()
     read_hashes: dict[str, str] = {}
     """The state in which the run left `reads`."""
+    has_patch: bool = False
+    """A test that healed went on to pass, so `tiercel heal` can correct it."""
 
     def portable(self, tree: Tree) -> "Terms":
         """For a shard's report: of what was read, only what every checkout has."""

@@ -14,7 +14,12 @@ from tiercel.runner.cache.receipts import Receipt, Receipts
 from tiercel.runner.history.roster import with_lost_tests
 from tiercel.runner.plan import Plan
 
-HEALED = 'a selector healed; "tiercel heal" shows the patch to the tests'
+
+def about_heals(*, has_patch: bool) -> str:
+    """What to do about a layer in which a selector healed."""
+    if has_patch:
+        return 'a selector healed; "tiercel heal" shows the patch to the tests'
+    return "a selector healed in a test that did not pass; the report shows it, for you to correct by hand"
 
 
 def verify(plan: Plan, tree: Tree) -> Report:
@@ -53,7 +58,18 @@ def why_outdated(prints: Fingerprints, receipt: Receipt) -> str:
     for artifact, now in artifact_hashes(prints.plan, prints.tree, terms.artifacts).items():
         if changes := describe_changes(terms.artifacts[artifact], now):
             return f"the artifact {changes}"
-    return ""
+    return edited_package(prints, terms.reads, receipt.result)
+
+
+def edited_package(prints: Fingerprints, read: reads.Reads, result: LayerResult) -> str:
+    """Says which package of a layer's services has been edited since it ran, if any."""
+    if not (services := read.services):
+        return ""
+    from tiercel.runner.cache.packages import edited_since
+
+    config = prints.plan.config
+    known = (name for name in services if name in config.services)
+    return edited_since(config, prints.tree, known, result.started + result.seconds)
 
 
 def as_cached(plan: Plan, receipt: Receipt) -> LayerResult:
@@ -69,7 +85,8 @@ def _verify_layer(prints: Fingerprints, name: str, results: dict[str, LayerResul
     receipt = None if taken.problem else receipts.find(taken.basis.key, plan.wanted_gates)
     if receipt:
         is_healed = receipt.result.verdict is Verdict.PASSED and receipt.terms.healed
-        if reason := why_outdated(prints, receipt) or (HEALED if is_healed else ""):
+        healed = about_heals(has_patch=receipt.terms.has_patch) if is_healed else ""
+        if reason := why_outdated(prints, receipt) or healed:
             return plan.result(name, Verdict.UNPROVEN, f"needs a rerun: {reason}")
         return as_cached(plan, receipt)
     is_needed_anyway = plan.gates.is_required(layer.requires) or not plan.gates.why_closed(layer.requires)

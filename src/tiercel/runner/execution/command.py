@@ -85,7 +85,7 @@ class Execution:
         self._typed: set[str] = set()
         self.cancelled = False
         self.live = bool(self._layer.requires)
-        self.healed = False
+        self.healed = self.has_patch = False
         self.debugged = False
         """Whether a test stopped for a person, who may have changed anything."""
         self.artifacts: list[str] = []
@@ -282,6 +282,7 @@ class Execution:
         folders = [workspace.copy_back() for workspace in self._workspaces]
         for folder in folders:
             self.live |= (folder / journal.LIVE).exists()
+            self.has_patch |= (folder / journal.PATCH).exists()
             self.reads += [note.read_bytes() for note in folder.glob("reads-*")]
             with suppress(FileNotFoundError):
                 why = (folder / journal.HEALED).read_text("utf-8").partition("\n")[0]

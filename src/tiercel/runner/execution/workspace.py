@@ -88,7 +88,7 @@ class Workspace:
     def copy_back(self) -> Path:
         """Fetch the evidence and the outputs, and return the folder that has the results and the notes."""
         names = [self.results, journal.STACKS, journal.LIVE, journal.ARTIFACTS, journal.HEALED]
-        names += [journal.PASSWORDS, journal.UNFINISHED]
+        names += [journal.PATCH, journal.PASSWORDS, journal.UNFINISHED]
         names += [_ATTACHMENTS] if self._layer.results == "playwright" else []
         try:
             self._fetched = self.place.fetch(

@@ -13,10 +13,10 @@ from msgspec import Struct, structs
 from tiercel.core import globs
 from tiercel.core.verdicts import Check, LayerResult, Verdict
 from tiercel.project.hashes import differing
-from tiercel.runner.cache import bytecode
 from tiercel.runner.cache.fingerprint import Fingerprints
 from tiercel.runner.cache.reads import Reads, is_in_the_project
 from tiercel.runner.cache.receipts import Receipt
+from tiercel.runner.cache.verify import edited_package
 from tiercel.runner.execution.command import Execution
 from tiercel.runner.layer_run import LayerRun, Options
 from tiercel.runner.watch import narrowing, states
@@ -47,6 +47,8 @@ class Known(Struct):
     needs: dict[str, State] = {}
     """The states of its prerequisites, direct or not."""
     reads: Reads = Reads()
+    started: int = 0
+    """When its command began, as a file's change time; 0 if it did not run."""
     modules: set[str] = set()
     """The files of the project that pytest may have imported."""
     suite: Suite | None = None
@@ -70,8 +72,6 @@ class Memory:
         self.ignored = IgnoredFiles()
         self.test_files: set[str] = set()
         """Those in which pytest has found tests. A name is no proof, as with an app's ab_test.py."""
-        self.compiled: dict[str, object] = {}
-        """The version of each Python file for which no stale bytecode is left."""
 
 
 class WatchedLayer(LayerRun):
@@ -105,6 +105,9 @@ class WatchedLayer(LayerRun):
         pairs = [(self._known.state, self.state | states.outputs_of(self._prints, self._name))]
         pairs += [(self._known.needs.get(need, {}), state) for need, state in self._needs.items()]
         self._changes = {key for then, now in pairs if then != now for key in differing(then, now)}
+        last = self._known.result
+        if last and (edit := edited_package(self._prints, self._known.reads, last)):
+            self._changes.add(edit)
         self._check_fingerprint()
 
     def cached(self) -> LayerResult | None:
@@ -135,13 +138,9 @@ class WatchedLayer(LayerRun):
         group = partial(WarmGroup, self._memory.services, self._name, self._bases, self._warm)
         return super().begin(echo, aside, group=group)
 
-    def _remove_stale_bytecode(self, last: Receipt | None) -> None:
-        read = filter(is_in_the_project, self._known.reads.files)
-        files = self._before.files | self._tree.snapshot(read)
-        compiled = self._memory.compiled
-        fresh = {path: state for path, state in files.items() if compiled.get(path) != state}
-        bytecode.remove_doubtful(map(self._tree.absolute, fresh))
-        compiled |= fresh
+    def _previous(self, last: Receipt | None) -> tuple[Reads, float]:
+        known = self._known
+        return (known.reads, known.started) if known.started else super()._previous(last)
 
     def _choose_part(self) -> Part | None:
         suite, arguments = self._known.suite, super()._arguments()
@@ -250,6 +249,7 @@ class WatchedLayer(LayerRun):
         assert self.state is not None
         prints, name, known, aftermath = self._prints, self._name, self._known, self._aftermath
         if aftermath:
+            now.started = self._started
             is_whole = self._is_complete and not self._part
             modules = filter(is_in_the_project, map(aftermath.notes.relative, aftermath.notes.modules))
             now.reads = aftermath.reads if is_whole else aftermath.reads | known.reads

@@ -2,11 +2,9 @@
 
 from collections.abc import Collection
 
-from tiercel.config.tables import Layer
 from tiercel.project.hashes import digest_of, hashes_of
-from tiercel.runner.cache import indirect, reads
+from tiercel.runner.cache import indirect, packages, reads
 from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
-from tiercel.runner.cache.implicit import Implicit
 from tiercel.runner.cache.reads import Reads
 from tiercel.services.reuse import basis_of
 from tiercel.services.warm import UNUSED
@@ -35,13 +33,15 @@ def service_basis(
     """What `tiercel up` compares, and the implicit inputs of the service's command."""
     config, tree = prints.plan.config, prints.tree
     table = config.services[name]
-    implicit = Implicit(config, tree, Layer(run=table.run, cwd=table.cwd, inputs=table.inputs))
+    implicit = packages.command_of(config, tree, name)
     given = [*implicit.mentions.files, *indirect.given_to(tree, *indirect.command_of(table))]
     code = tree.snapshot([*indirect.with_imports(tree, given), *implicit.settings()])
-    files = code | layer.built
+    linked = indirect.workspace_packages(config.root, implicit.mentions.folders)
+    files = code | layer.built | tree.matching([f"{folder}/**" for folder in linked])[0]
     if not table.inputs:  # the layer's may name ignored files
         files |= layer.named
     basis = basis_of(config, name, tree) | hashes_of(files) | implicit.toolchain() | _gates(prints)
+    basis |= {one: str(version.files) for one, version in packages.versions(config, tree, name).items()}
     basis = basis if table.inputs else ignored | basis
     basis[CONFIGURATION] = digest_of(config.hosts.get(table.host or ""))
     used = {*tree.matching(table.inputs)[0], *implicit.mentions.files}

@@ -120,7 +120,7 @@ class Assertions(Bound, NoCheck):
                 is_denial = self._negated or not last.count
                 if is_denial and (waiter.unloaded or last.unknown_frame):  # everything is absent from those
                     continue
-                if probe == "url" and last.value == waiter.unloaded:  # Firefox's error page takes the URL
+                if probe == "url" and last.value == waiter.unloaded:  # it never loaded
                     continue
                 present = last.count or probe == "count" or (every and not self._negated)
                 if (present or false_if_absent) and bool(present and holds(last.value)) != self._negated:

@@ -110,6 +110,8 @@ def update(root: Path, tests: Mapping[str, Sequence[Heal]]) -> None:
     """Replace the heals of these tests."""
     if not any(tests.values()) and not path(root).exists():
         return
+    if any(tests.values()) and (note := journal.note_path(journal.PATCH)):
+        note.touch()
     masked = {mask_name(id): mask_data(msgspec.to_builtins(its), mask_stored) for id, its in tests.items()}
     with locked(open_store(root) / _NAME):  # layers run in parallel
         every = read(root) | msgspec.convert(masked, dict[str, list[Heal]])
