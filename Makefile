@@ -25,7 +25,7 @@ test-portable: .venv/installed browser engines tools
 
 test-windows: .venv/installed
 	@$(COMPILE)
-	$(ACTIVE) python -m devtools.wine -n auto --least-passed 90
+	$(ACTIVE) python -m devtools.wine_suite
 	$(ACTIVE) python -m pytest tests/real/test_windows.py tests/real/test_wine_examples.py
 
 lint: .venv/installed

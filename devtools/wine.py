@@ -1,6 +1,6 @@
 """Runs this checkout on a Windows Python under Wine, with a cleared environment and only loopback.
 
-    python -m devtools.wine [PYTEST ARGUMENT...]   the tests
+    python -m devtools.wine [PYTEST ARGUMENT...]   some tests; `wine_suite` is quicker for many
     python -m devtools.wine --run COMMAND...       a Windows command, in the current folder
     python -m devtools.wine --shell COMMAND...     a Linux command that calls `wine` itself
     python -m devtools.wine --wrapper              print the path of a script that does as --shell does
@@ -77,13 +77,20 @@ def in_wine(folder: Path, argv: list[str], *, real_root: bool = False, **env: st
     return isolated(session, home=folder / "home", env=env, real_root=real_root)
 
 
-def installation() -> Path:
-    """The folder with this checkout's Wine prefix, Python and virtual environment."""
+def pytest_command(folder: Path, words: list[str]) -> list[str]:
+    """pytest's bytecode holds the paths of the tests, so Linux and Windows cannot share it."""
+    pytest = ["wine", "python", "-m", "pytest", "-o", f"cache_dir={windows_path(folder / 'cache')}"]
+    bytecode = windows_path(folder / "bytecode")
+    return in_wine(folder, [*pytest, *words], PYTHONPYCACHEPREFIX=bytecode, PYTHONIOENCODING="utf-8")
+
+
+def installation(number: int = 0) -> Path:
+    """The folder with one of this checkout's Wine prefixes, its Python and its virtual environment."""
     if not all(map(shutil.which, ("wine", "wineserver", "x86_64-w64-mingw32-gcc"))):
         peers.debian_packages("wine", "wine64", "gcc-mingw-w64-x86-64-win32")
     recipe = (_PROGRAMS, (ROOT / "requirements-dev.txt").read_text())
     python = peers.installed("windows-python", recipe, _install_python)
-    name = "wine-" + hashlib.sha256(bytes(ROOT)).hexdigest()[:8]
+    name = f"wine-{hashlib.sha256(bytes(ROOT)).hexdigest()[:8]}-{number}"
     return peers.installed(name, (recipe, _metadata()), lambda folder: _install_checkout(folder, python))
 
 
@@ -140,10 +147,7 @@ def main(words: list[str]) -> None:
             argv = in_wine(folder, ["wine", *command])
         case _:
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            # pytest's bytecode holds the paths of the tests, so Linux and Windows cannot share it.
-            bytecode = windows_path(folder / "bytecode")
-            pytest = ["wine", "python", "-m", "pytest", "-o", f"cache_dir={windows_path(folder / 'cache')}"]
-            argv = in_wine(folder, [*pytest, *words], PYTHONPYCACHEPREFIX=bytecode, PYTHONIOENCODING="utf-8")
+            argv = pytest_command(folder, words)
     os.execvp(argv[0], argv)
 
 

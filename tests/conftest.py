@@ -43,17 +43,12 @@ if limits.PORTABLE:
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--least-passed", type=float, default=0, metavar="PERCENT", help="fail if skips leave fewer passes"
-    )
+    parser.addoption("--part", nargs=2, type=int, default=(0, 1), help="I N: every Nth test, from the Ith")
 
 
-def pytest_configure(config):
-    if limits.WINDOWS or config.option.least_passed:
-        config.pluginmanager.register(limits.PassedShare(config.option.least_passed))
-
-
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    first, step = config.option.part
+    items[:] = items[first::step]
     if limits.WINE:  # these are set for pytest and its workers, and a user would not have them
         for name in ("PYTHONPYCACHEPREFIX", "PYTHONIOENCODING"):
             os.environ.pop(name, None)

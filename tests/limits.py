@@ -1,4 +1,4 @@
-"""Skips a test where the system lacks what it is about, and says what share of the others passed.
+"""Skips a test where the system lacks what it is about.
 
 Use the marks on a test, in `pytest.param(marks=...)` or as `pytestmark`. In a fixture, call `skip_if(mark)`.
 """
@@ -15,11 +15,11 @@ WINE = WINDOWS and hasattr(ctypes.cdll.ntdll, "wine_get_version")
 PORTABLE = not (LINUX or WINDOWS)
 """macOS, or Linux with TIERCEL_PORTABLE set."""
 
-_GUARD = "needs the guard, which only Linux has"
-_BROWSER = "needs a launched browser, and Wine has none"
+GUARD = "needs the guard, which only Linux has"
+BROWSER = "needs a launched browser, and Wine has none"
 
-needs_guard = pytest.mark.skipif(not LINUX, reason=_GUARD)
-needs_browser = pytest.mark.skipif(WINE, reason=_BROWSER)
+needs_guard = pytest.mark.skipif(not LINUX, reason=GUARD)
+needs_browser = pytest.mark.skipif(WINE, reason=BROWSER)
 
 
 def windows_lacks(what):
@@ -40,32 +40,3 @@ def wine_lacks(what):
 def skip_if(mark):
     if mark.args[0]:
         pytest.skip(mark.kwargs["reason"])
-
-
-class PassedShare:
-    """Counts the tests that need neither the guard nor a launched browser. A skip is not a pass."""
-
-    def __init__(self, least):
-        self._least = least
-        self._passed = {}
-
-    def pytest_runtest_logreport(self, report):
-        if report.skipped and any(reason in str(report.longrepr) for reason in (_GUARD, _BROWSER)):
-            self._passed.pop(report.nodeid, None)
-        else:
-            self._passed[report.nodeid] = self._passed.get(report.nodeid, True) and report.passed
-
-    @property
-    def _percent(self):
-        return 100 * sum(self._passed.values()) / max(len(self._passed), 1)
-
-    def pytest_sessionfinish(self, session):
-        if self._percent < self._least and session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
-
-    def pytest_terminal_summary(self, terminalreporter):
-        too_few = f" At least {self._least:g}% must." if self._percent < self._least else ""
-        terminalreporter.write_line(
-            f"Of {len(self._passed)} tests that need neither the guard nor a launched browser, "
-            f"{sum(self._passed.values())} passed: {self._percent:.1f}%.{too_few}"
-        )
