@@ -33,6 +33,7 @@ _SETTINGS = {
 }
 # Wine's own services and its desktop start first, to inherit neither the command's output nor its job.
 # The output is a pipe, because Python cannot start under Wine with a Linux file as a standard stream.
+# A process that is ended while Wine loads it hangs in the loader, unknown to the server.
 _SESSION = """
 unset TMPDIR
 set -o pipefail
@@ -41,7 +42,7 @@ wineserver --persistent
 wineboot </dev/null >/dev/null 2>&1
 desktop='import ctypes, time; ctypes.windll.user32.GetDesktopWindow(); print(flush=True); time.sleep(1e6)'
 read -r _ < <(wine python -S -c "$desktop" </dev/null 2>&1)
-{ "$@"; code=$?; wineserver --kill; exit $code; } 2>&1 | cat
+{ "$@"; code=$?; wineserver --kill; pkill -KILL --ns $$ --nslist net -x wine64; exit $code; } 2>&1 | cat
 """
 # Rust's standard library, and so several wheels, import a function that Wine 8 lacks.
 _RANDOM_BYTES = """
@@ -86,8 +87,8 @@ def pytest_command(folder: Path, words: list[str]) -> list[str]:
 
 def installation(number: int = 0) -> Path:
     """The folder with one of this checkout's Wine prefixes, its Python and its virtual environment."""
-    if not all(map(shutil.which, ("wine", "wineserver", "x86_64-w64-mingw32-gcc"))):
-        peers.debian_packages("wine", "wine64", "gcc-mingw-w64-x86-64-win32")
+    if not all(map(shutil.which, ("wine", "wineserver", "pkill", "x86_64-w64-mingw32-gcc"))):
+        peers.debian_packages("wine", "wine64", "procps", "gcc-mingw-w64-x86-64-win32")
     recipe = (_PROGRAMS, (ROOT / "requirements-dev.txt").read_text())
     python = peers.installed("windows-python", recipe, _install_python)
     name = f"wine-{hashlib.sha256(bytes(ROOT)).hexdigest()[:8]}-{number}"

@@ -91,7 +91,7 @@ def test_the_program_that_a_command_leads_to_counts(project, run):
     project.write("lib.sh", "if true; then checker; fi")
     project.write("Makefile", "all:\n\t@checker\n")
     project.write("package.json", '{"scripts": {"test": "npm run inner", "inner": "checker"}}')
-    program(project.outside / "checker", "exit 0")
+    program(project.outside / "checker")
     project.env |= {"PATH": f"{project.outside}{os.pathsep}{project.env['PATH']}"}
     project.env |= {"npm_config_update_notifier": "false"}
     assert (is_cached(project), is_cached(project)) == (False, True)

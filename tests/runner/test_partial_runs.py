@@ -252,7 +252,7 @@ def test_an_inherited_variable_that_skips_steps_earns_no_pass(project, line, nam
     project.write("package.json", '{"scripts": {"pretest": "tsc", "test": "check", "lint": "eslint"}}')
     env = {name: value, "PATH": f"{project.root / 'bin'}{os.pathsep}{project.env['PATH']}"}
     got, reason = run(project, f"run = '{line}'", env=env)
-    assert (got, reason.startswith(name)) == (code, code == 3), reason
+    assert (got, reason.upper().startswith(name.upper())) == (code, code == 3), reason
 
 
 def test_a_focus_counts_if_its_file_ran(project):

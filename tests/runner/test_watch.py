@@ -540,6 +540,7 @@ def test_a_service_stays_up_beside_ignored_files_that_are_the_layers_own(project
     """
     with_tests(project, f'inputs = ["tests"]\nservices = ["site"]\n{site}', test_a=test)
     project.write(".gitignore", "*.log\n*.out")
+    project.write(".pytest_cache/.gitignore", "*")  # pytest renames it into place, which Wine does not follow
     project.run("git", "init", "-q")
     watcher = watch()
     watcher.round()

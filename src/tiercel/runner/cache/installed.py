@@ -14,8 +14,11 @@ _NODE_RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".y
 
 
 def find(name: str, path: str) -> str | None:
-    """The file that PATH gives for a name."""
-    return shutil.which(name, path=path) if name and "\0" not in name else None
+    """The file that PATH gives for a name. On Windows, Git's sh also runs a script that has no ending."""
+    if not name or "\0" in name:
+        return None
+    scripts = (os.path.join(folder, name) for folder in path.split(os.pathsep) if WINDOWS and folder)
+    return shutil.which(name, path=path) or next(filter(os.path.isfile, scripts), None)
 
 
 def program(tree: Tree, file: str, path: str) -> str:
