@@ -4,6 +4,7 @@ Use the marks on a test, in `pytest.param(marks=...)` or as `pytestmark`. In a f
 """
 
 import ctypes
+import shutil
 import sys
 
 import pytest
@@ -35,6 +36,11 @@ needs_subreaper = pytest.mark.skipif(not LINUX, reason="only Linux lets a superv
 
 def wine_lacks(what):
     return pytest.mark.skipif(WINE, reason=f"Wine lacks {what}")
+
+
+def needs_program(name):
+    reason = f"Wine lacks a Windows build of {name}" if WINE else f"{name} is not installed"
+    return pytest.mark.skipif(not shutil.which(name), reason=reason)
 
 
 def skip_if(mark):

@@ -1,9 +1,9 @@
-import shutil
 import subprocess
 
 import pytest
 
 from tests.conftest import Project
+from tests.limits import needs_program, skip_if
 from tests.results.reading import counts, messages, parse, verdicts
 
 SUMMARY = "test result: ok. {} passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s"
@@ -52,8 +52,7 @@ EXPECTED = {
 
 @pytest.fixture(scope="module")
 def cargo(tmp_path_factory):
-    if not shutil.which("cargo"):
-        pytest.skip("cargo is not installed")
+    skip_if(needs_program("cargo"))
     project = Project(tmp_path_factory.mktemp("cargo"))
     project.write("Cargo.toml", '[workspace]\nmembers = ["app", "store"]\nresolver = "2"')
     for name, source in (("store", STORE), ("app", OTHER)):

@@ -1,8 +1,8 @@
 import re
-import shutil
 
 import pytest
 
+from tests.limits import needs_program
 from tests.results.reading import counts, messages, parse, verdicts
 
 NODE = """
@@ -27,11 +27,7 @@ done_testing;
 """
 
 
-def installed(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
-
-
-@installed("node")
+@needs_program("node")
 @pytest.mark.parametrize("format", ["tap", "junit"])
 def test_real_node(project, format):
     project.write("a.test.mjs", NODE)
@@ -54,7 +50,7 @@ def test_real_node(project, format):
         }
 
 
-@installed("prove")
+@needs_program("prove")
 def test_real_perl(project):
     project.write("t/a.t", PERL)
     project.write("t/b.t", 'use Test::More tests => 1; ok 1, "second file";')
@@ -107,7 +103,7 @@ def test_only_the_first_hash_can_excuse_a_failure():
     assert verdicts(parse("tap", "1..1\nnot ok 1 - a # b # todo\n")) == {"a # b # todo": "failed"}
 
 
-@installed("prove")
+@needs_program("prove")
 def test_a_file_that_prove_could_not_compile(project):
     project.write("t/a.t", "use Absent;")
     project.write("t/b.t", "use Test::More tests => 1; ok 1;")

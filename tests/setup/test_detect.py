@@ -1,9 +1,8 @@
 import json
-import shutil
 
 import pytest
 
-from tests.limits import WINDOWS
+from tests.limits import WINDOWS, needs_program
 from tests.sh_lines import program
 from tiercel.config import read_config
 from tiercel.setup.detect import propose
@@ -113,7 +112,7 @@ def test_python_lint_needs_its_settings(layers):
     ]
 
 
-@pytest.mark.skipif(not shutil.which("cargo-clippy"), reason="clippy is not installed")
+@needs_program("cargo-clippy")
 def test_clippy_is_as_strict_as_in_ci(layers):
     assert list(layers({"Cargo.toml": CRATE})) == ["unit"]
     found = layers({".github/workflows/ci.yml": "- run: cargo clippy -- -D warnings"})

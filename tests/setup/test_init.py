@@ -1,11 +1,10 @@
 import json
-import shutil
 import tomllib
 
 import jsonschema_rs
 import pytest
 
-from tests.limits import WINDOWS
+from tests.limits import WINDOWS, needs_program
 
 
 def test_init_then_run(project):
@@ -22,7 +21,7 @@ def test_init_then_run(project):
     assert project.tiercel("run", "unit", "--", "-k", "test_a").code == 0
 
 
-@pytest.mark.skipif(not shutil.which("cargo"), reason="cargo is not installed")
+@needs_program("cargo")
 def test_a_first_run_that_writes_the_lock_file_earns_its_receipt(project):
     project.write("Cargo.toml", '[package]\nname = "x"\nversion = "0.1.0"')
     project.write("src/lib.rs", "#[test] fn a() {}")

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from tests.limits import WINDOWS
 from tiercel.shell.lines import prepared
 
 
@@ -261,9 +262,10 @@ def test_one_command_gets_nothing_added(line):
         ("[[ a == b ]]; true", 1),
     ],
 )
+@pytest.mark.parametrize("sh", ["bash"], indirect=True, scope="module")
 def test_the_syntax_of_bash_works_where_sh_is_bash(sh, run, line, code):
-    if sh.name != "bash" or not sh.can_parse(line):
-        pytest.skip("needs a bash that has this syntax")
+    if not sh.can_parse(line):
+        pytest.skip("bash 3.2 cannot parse it")
     ours = run(line)
     assert (ours.returncode, ours.stdout) == (code, run(line, strict=False).stdout)
 
@@ -353,6 +355,7 @@ def lines(draw):
 @given(line=lines())
 def test_a_generated_line_fails_exactly_when_a_step_fails_unhandled(sh, run, line):
     assume(sh.can_parse(line.text))
+    assume(not WINDOWS or len(prepared(line.text, {}, strict=True)) < 28_000)  # a command line's limit there
     ended = run(line.text)
     ran = {told[4:] for told in ended.stderr.splitlines() if told.startswith("ran ")}
     assert (ended.returncode, ran) == (line.code, line.ran), ended.stderr

@@ -51,7 +51,7 @@ TESTS = """
 @pytest.mark.parametrize("sees_home", [True, False])
 def test_files_reach_it_both_ways_and_a_kill_leaves_none(project, sees_home):
     if not shutil.which("unshare") or subprocess.run([*APART, "true"], capture_output=True).returncode:
-        pytest.skip("needs Linux's mount namespaces")
+        pytest.skip("only Linux has mount namespaces")
     private, home = project.outside / "private", project.outside / "home"
     private.mkdir()
     home.mkdir()
