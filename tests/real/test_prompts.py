@@ -21,8 +21,7 @@ def test_it({page}):
         route.fulfill(body="<script>setInterval(() => fetch(1), 100)</script>", content_type="text/html")
 
     {page}.route("**/*", answer)
-    {page}.goto("http://localhost/")
-    {page}.pause()
+    {page}.goto("http://localhost/"); {page}.pause()
     assert "Headless" not in {page}.evaluate("navigator.userAgent")
 
 def test_the_next_one_has_its_timeout():

@@ -437,3 +437,13 @@ def test_an_edit_in_a_services_package_counts_and_a_fresh_install_does_not(proje
     project.write(site / "web.py", "raise SystemExit(1)")
     assert reason(project).endswith("site-packages/web.py changed")
     assert project.tiercel("run").code != 0
+
+
+def test_an_ignored_module_counts_for_a_layer_without_inputs(project):
+    project.write("check.py", "import local")
+    project.write("local.py", "A = 1")
+    project.write(".gitignore", "local.py")
+    project.config('[layer.unit]\nrun = "{python} check.py"')
+    assert (project.tiercel("run").code, project.tiercel("verify").code) == (0, 0)
+    project.write("local.py", "raise SystemExit(1)")
+    assert reason(project) == "local.py changed"

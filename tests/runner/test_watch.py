@@ -371,7 +371,7 @@ def test_services_stay_up_until_their_inputs_change_or_they_die(project, watch):
     assert (second := watcher.ran())[:2] == first[:2]
     assert second[2] != first[2]
 
-    assert 'restarted service "front": it needs "api"' in watcher.save("answers.py", "WORD = 'new'")
+    assert 'restarted service "front": answers.py changed' in watcher.save("answers.py", "WORD = 'new'")
     pid, word, _ = watcher.ran()
     assert word == "new"
     assert is_dead(int(first[0]))

@@ -1,9 +1,11 @@
 import os
 import shutil
+import subprocess
 
 import pytest
 
 from tests.limits import WINDOWS
+from tests.runner.environments import python_environment
 from tiercel import eventually
 
 CONFIG = """
@@ -102,3 +104,49 @@ def test_an_ignored_script_counts_also_after_an_assignment(project, up):
     assert project.tiercel("up").code == 0
     project.write("serve.py", SERVE + "\n")
     assert "serve.py changed" in project.tiercel("status").stdout
+
+
+@pytest.mark.parametrize("place", ["site-packages", "PYTHONPATH", "ignored"])
+def test_a_module_that_git_does_not_track_counts_and_a_database_does_not(project, up, place):
+    project.env["VIRTUAL_ENV"] = ""
+    folders = {"site-packages": python_environment(project.root / ".venv"), "PYTHONPATH": project.outside}
+    module = project.write(folders.get(place, project.root) / "local.py", "A = 1")
+    project.write(".gitignore", "local.py\n*.db")
+    run = 'run = "{python} serve.py {port} --bind 127.0.0.1 --directory app.db"'
+    project.config(f"[service.web]\n{run}\nenv = {{ PYTHONPATH = '{project.outside}' }}")
+    project.write("app.db", "before")
+    assert project.tiercel("up").code == 0
+    project.write("app.db", "after")
+    assert project.tiercel("status").code == 0
+    module.write_text("A = 22")
+    status = project.tiercel("status")
+    assert (status.code, "changed" in status.stdout) == (3, True), status
+
+
+TYPES_A_PASSWORD = """
+    import os, time
+    from tiercel import eventually
+    from tiercel.ui.text.passwords import _Entered
+    def test_a(services):
+        _Entered().add("Pelican55Kill")
+        services["web"].http.get("/Pelican55Kill/sent")
+        eventually(lambda: "/sent" in open(services["web"].address.log).read())
+        open(os.environ["OUTSIDE"] + "/sent", "w").close()
+        time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize("command", [("pytest", "e2e"), ("tiercel", "run", "tests")])
+def test_a_kill_leaves_no_typed_password_in_a_services_log(project, up, command):
+    if command[0] == "tiercel":
+        project.tiercel("down")
+        project.config(f"{CONFIG}    services = ['web']")
+    project.write("e2e/test_a.py", TYPES_A_PASSWORD)
+    with project.start("python", "-m", *command, stdout=subprocess.DEVNULL) as run:
+        eventually((project.outside / "sent").exists, timeout=60)
+        run.kill()
+    [*_, log] = sorted(project.root.glob(".tiercel/**/service-web.log"), key=os.path.getmtime)
+    eventually(lambda: "/*************/sent" in log.read_text(), timeout=30)
+    project.tiercel("down")
+    eventually(lambda: not project.processes(), timeout=30)
+    project.tiercel("doctor")  # on Windows, the next command removes the temporary folder

@@ -3,7 +3,7 @@
 They are not masked like secrets, at once: a test may check that a service does not log one.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -19,6 +19,8 @@ _SHORTEST = 6
 _SHORTEST_INSIDE_A_WORD, _SHORTEST_UNQUOTED = 8, 4
 
 typed: set[str] = set()
+listeners: dict[str, Callable[[str], object]] = {}
+"""Each hears of a new one at once."""
 of_running_tests: WeakValueDictionary[int, set[str]] = WeakValueDictionary()
 
 
@@ -27,6 +29,8 @@ def add(password: str) -> None:
     if password not in typed and len(password.strip()) >= _SHORTEST and _is_private(password):
         typed.add(password)
         _index().learn([password], in_names=False)
+        for listener in listeners.values():
+            listener(password)
 
 
 def _is_private(password: str) -> bool:

@@ -3,10 +3,11 @@
 import os
 from functools import cache
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
+from tiercel.core import passwords
 from tiercel.core.verdicts import Check, Leak
 from tiercel.project.shards import Share
 
@@ -81,6 +82,20 @@ def note_password(password: str) -> None:
     if note := note_path(PASSWORDS):
         with note.open("a", encoding="ascii") as file:
             print(quote(password, errors="replace"), file=file)
+
+
+def learn_passwords(note: Path) -> list[str]:
+    """Mask from now on those that a layer's tests have noted, and return them."""
+    typed = list(map(unquote, note.read_text("ascii").split())) if note.exists() else []
+    for password in typed:
+        passwords.add(password)
+    return typed
+
+
+def blank_out_passwords(note: str, logs: list[str]) -> None:
+    """For the supervisor, after Tiercel was killed."""
+    learn_passwords(Path(note))
+    passwords.blank_out(map(Path, logs))
 
 
 def note_heal() -> None:

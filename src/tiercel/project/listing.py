@@ -30,6 +30,11 @@ LITTER = (
     ".tsbuildinfo",
 )
 """The ends of the names of what editors and tools write for themselves, at any time."""
+WRITTEN_BY_RUNNING = (
+    r"\.(log|pid|lock|(db|sqlite3?)(-wal|-shm|-journal)?)$"
+    r"|(^|/)(test-results|playwright-report|blob-report|coverage|htmlcov)/"
+)
+"""A pattern for the ignored files that are plainly a service's or a test runner's own."""
 _SWAP_ENDS = (".swp", ".swo", ".swx", "~", "___jb_tmp___", "___jb_old___")
 _MARKS_OF_A_CACHE = {"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"}
 _BUILDS_INTO_TARGET = ("Cargo.toml", "pom.xml", FILE_NAME, "target/CACHEDIR.TAG")

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Client, Listener
 from pathlib import Path
+from urllib.parse import unquote
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -16,6 +17,7 @@ from filelock import FileLock, Timeout
 from tiercel import config as configuration
 from tiercel.config import Config
 from tiercel.config.model import in_dependency_order
+from tiercel.core import passwords
 from tiercel.core.errors import TiercelError, Unproven, UsageError, suggest
 from tiercel.core.files import write_atomically
 from tiercel.process import scratch
@@ -127,6 +129,8 @@ def _serve(config: Config, names: Sequence[str]) -> None:
 def _answer(listener: Listener, group: ServiceGroup, bases: dict[str, dict[str, str]]) -> bytes:
     with suppress(OSError, EOFError), listener.accept() as caller:
         request = caller.recv_bytes()
+        if (text := request.decode(errors="replace")).startswith(reuse.PASSWORD):
+            passwords.add(unquote(text.removeprefix(reuse.PASSWORD)))
         group.checks()  # waits until a crash that just happened is reported
         states = {}
         for name, one in group.running.items():

@@ -1,29 +1,37 @@
 """Asks the daemon of `tiercel up` about its services, and reuses those that are up to date."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Client
 from pathlib import Path
+from urllib.parse import quote
 
 import msgspec
 
 from tiercel.config import Config
 from tiercel.config.model import in_dependency_order
 from tiercel.config.tables import Command
-from tiercel.core import globs, secrets
+from tiercel.core import globs, passwords, secrets
 from tiercel.core.errors import Unproven
 from tiercel.core.files import relative
 from tiercel.core.verdicts import LayerResult, Verdict
+from tiercel.inputs import indirect, packages
 from tiercel.process import environment
 from tiercel.process.environment import project_values
 from tiercel.process.supervised import find_program
 from tiercel.project.evidence import STORE
-from tiercel.project.hashes import describe_changes, digest, hashes_of
+from tiercel.project.hashes import Snapshot, describe_changes, digest, hashes_of
+from tiercel.project.listing import WRITTEN_BY_RUNNING
 from tiercel.project.tree import Tree
 from tiercel.services import probes
 from tiercel.services.handle import UP_FILE, Address, Crash, ServiceHandle
 from tiercel.shell.placeholders import Values, fill, names_in
 from tiercel.shell.steps import steps
+
+_MODULES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php")
+PASSWORD = "password "
+"""Starts a request that tells the daemon what to keep out of its logs."""
 
 
 class ServiceStatus(msgspec.Struct, frozen=True):
@@ -65,11 +73,35 @@ def _own_basis(config: Config, name: str, tree: Tree) -> dict[str, str]:
         every = tree.everything()
         code = globs.select_all(sorted(every), ["**", "!./tiercel.toml", *tests])
         files = {path: every[path] for path in code} | tree.outputs(built)
+        files |= tree.snapshot(_ignored_modules_beside(tree, code))
     cwd = config.root / (table.cwd or ".")
     for word in (fill(word, values) for word in _program_words(table.run or ()) if not table.host):
         program = find_program(word, cwd, environment.inherited()) or cwd / word
         files |= tree.snapshot([relative(program, config.root)])
-    return {f"[service.{name}]": digest(msgspec.json.encode([table, filled])), **hashes_of(files)}
+    for path, state in implicit_files(config, name, tree).items():
+        if not (re.search(WRITTEN_BY_RUNNING, path) and tree.is_ignored(path)):
+            files[path] = state
+    tools = packages.command_of(config, tree, name).toolchain()
+    basis = {key: state for key, state in tools.items() if key[0] != "$"}  # those choose a test's browser
+    basis |= {one: str(version.files) for one, version in packages.versions(config, tree, name).items()}
+    return {f"[service.{name}]": digest(msgspec.json.encode([table, filled])), **hashes_of(files), **basis}
+
+
+def implicit_files(config: Config, name: str, tree: Tree) -> Snapshot:
+    """What a service's command names and imports, its settings, and its workspace packages."""
+    implicit = packages.command_of(config, tree, name)
+    given = [*implicit.mentions.files, *indirect.given_to(tree, *indirect.command_of(config.services[name]))]
+    linked = indirect.workspace_packages(config.root, implicit.mentions.folders)
+    code = tree.snapshot([*indirect.with_imports(tree, given), *implicit.settings()])
+    return code | tree.matching([f"{folder}/**" for folder in linked])[0]
+
+
+def _ignored_modules_beside(tree: Tree, paths: Sequence[str]) -> Iterator[str]:
+    """Such as local settings, which a framework loads by name."""
+    modules = (path for path in paths if path.endswith(_MODULES))
+    for folder in {path[: path.rfind("/") + 1] for path in modules}:
+        beside = (folder + name for name in tree.names_in(folder) if name.endswith(_MODULES))
+        yield from filter(tree.is_ignored, beside)
 
 
 def _program_words(command: Command) -> Sequence[str]:
@@ -105,6 +137,13 @@ class ReusedService(ServiceHandle):
         self._root = config.root
         self._allowed = config.services[self.name].allow_crashes
         self._earlier_crashes = len(state.crashes)
+        passwords.listeners["tiercel up"] = self._tell_password
+        for password in list(passwords.typed):
+            self._tell_password(password)
+
+    def _tell_password(self, password: str) -> None:
+        """The daemon writes the log, and outlives us even if we are killed."""
+        ask(self._root, PASSWORD + quote(password, errors="replace"))
 
     def crashes(self) -> list[Crash]:
         """Those since this run began to use it."""

@@ -16,7 +16,7 @@ from tiercel.plugin.project import project
 from tiercel.process import platform
 from tiercel.process.platform import terminal
 
-_PAUSE = r"(?m)^\s*[\w.]*(ui|page)\.pause\(\)"
+_PAUSE = r"(?m)(^|[;:])\s*[\w.]*(ui|page)\.pause\(\)"
 
 
 class Pausing:

@@ -9,11 +9,12 @@ from itertools import chain
 from msgspec import structs
 
 from tiercel.core import globs
+from tiercel.inputs import indirect
+from tiercel.inputs.ecosystems import PYTHON
 from tiercel.project.hashes import describe_changes, differing, stat_or_none
-from tiercel.runner.cache import indirect, reads
+from tiercel.runner.cache import reads
 from tiercel.runner.cache.byproducts import Byproducts
 from tiercel.runner.cache.checkouts import Checkout
-from tiercel.runner.cache.ecosystems import PYTHON
 from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
 from tiercel.runner.cache.probe_notes import ProbeNotes
 from tiercel.runner.cache.reads import Reads
@@ -53,8 +54,7 @@ class Aftermath:
             if (notes.is_empty or layer.services) and not layer.host:
                 self.doubt = self.doubt or checkout.why_not_installed(implicit)
             found |= Reads(files=tuple(map(notes.relative, checkout.originals)))
-        if layer.inputs is not None:
-            found |= self._indirect()
+        found |= self._indirect()  # even the whole tree lacks the ignored modules
         unwatched = notes.began_late or (layer.runs_pytest() and (notes.is_empty or bool(layer.hosts)))
         known = self.after.files
         files = tuple(path for path in found.files if path not in known)

@@ -1,18 +1,17 @@
 """Notices a layer that ran the Python code of another copy of the project, and so proved nothing here."""
 
 import filecmp
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from tiercel.config import FILE_NAME
+from tiercel.inputs.distributions import distributions, editable_source, normal
+from tiercel.inputs.implicit import Implicit
 from tiercel.process import git
-from tiercel.runner.cache.implicit import Implicit
 
 _TOPS = (FILE_NAME, ".git", "pyproject.toml", "setup.py", "setup.cfg")
 _WRITTEN_BY_A_BUILD = ("_version.py", "version.py", "__about__.py")
@@ -60,7 +59,7 @@ class Checkout:
 
     def _installed_from(self, file: Path, site: Path) -> Iterator[Path]:
         for name, base in self._names.items():
-            if name in _distributions(site):
+            if name in distributions(site):
                 yield from (base / layout / file.relative_to(site) for layout in ("src", "."))
 
     def why_not_installed(self, implicit: Implicit) -> str:
@@ -75,14 +74,10 @@ class Checkout:
                 file.endswith(".py") for file in mentions.files
             )
             for site in implicit.site_folders() if packages and runs_its_code else ():
-                source = _editable_source(_distributions(Path(site)).get(name))
+                source = editable_source(distributions(Path(site)).get(name))
                 if source and source.resolve() != base:
                     return f"its Python has another checkout installed\n{site} leads to {source}. {_FIX}"
         return ""
-
-
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "_", name).lower()
 
 
 def _project_name(folder: Path) -> str:
@@ -94,29 +89,5 @@ def _project_name(folder: Path) -> str:
         with suppress(OSError):
             text = (folder / manifest).read_text("utf-8-sig", "replace")
             if found := re.search(rf"{heading}(?:(?!\n\[)[^{{])*?\bname\s*=\s*[\"']?([\w.-]+)", text):
-                return _normal(found[1])
+                return normal(found[1])
     return ""
-
-
-def _distributions(site: Path) -> dict[str, Path]:
-    with suppress(OSError):
-        return _listed(site, site.stat().st_mtime_ns)
-    return {}
-
-
-@cache
-def _listed(site: Path, _modified: int) -> dict[str, Path]:
-    return {_normal(path.name.partition("-")[0]): path for path in site.glob("*.dist-info")}
-
-
-def editable_sources(site: str) -> list[Path]:
-    """The checkouts that the editable installs in a folder of packages lead to."""
-    return list(filter(None, map(_editable_source, _distributions(Path(site)).values())))
-
-
-def _editable_source(distribution: Path | None) -> Path | None:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        origin = json.loads((distribution / "direct_url.json").read_bytes()) if distribution else {}
-        if origin["dir_info"]["editable"]:
-            return Path(re.sub(r"^/(?=\w:)", "", unquote(urlsplit(origin["url"]).path)))
-    return None

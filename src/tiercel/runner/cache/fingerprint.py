@@ -12,10 +12,10 @@ from tiercel.config.tables import Command, Layer
 from tiercel.core import globs
 from tiercel.core.errors import Unproven
 from tiercel.core.secrets import mask_name
+from tiercel.inputs.implicit import Implicit
 from tiercel.process.environment import inherited, project_values
 from tiercel.project.hashes import Snapshot, digest, digest_of
 from tiercel.project.tree import Tree
-from tiercel.runner.cache.implicit import Implicit
 from tiercel.runner.cache.order import Order
 from tiercel.runner.plan import Plan
 from tiercel.shell.commands import to_argv

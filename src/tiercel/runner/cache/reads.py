@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from tiercel.core import globs
+from tiercel.inputs.implicit import values_of
 from tiercel.project.hashes import Snapshot, digest_of, hashes_of
 from tiercel.runner.cache.fingerprint import Fingerprints
-from tiercel.runner.cache.implicit import values_of
 
 
 class Reads(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -65,7 +65,7 @@ def edited_package(prints: Fingerprints, read: reads.Reads, result: LayerResult)
     """Says which package of a layer's services has been edited since it ran, if any."""
     if not (services := read.services):
         return ""
-    from tiercel.runner.cache.packages import edited_since
+    from tiercel.inputs.packages import edited_since
 
     config = prints.plan.config
     known = (name for name in services if name in config.services)

@@ -10,7 +10,6 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
-from urllib.parse import unquote
 
 from msgspec import structs
 
@@ -135,6 +134,7 @@ class Execution:
                 try:
                     self._set_up(cleanup)
                     cleanup.enter_context(self._evidence.open_to_others())
+                    self._blank_out_if_killed(cleanup)
                     result = self._judge(*self._run_command(timer))
                 except TiercelError as error:
                     verdict, reason = self._halted or (Verdict.UNPROVEN, "")
@@ -161,6 +161,13 @@ class Execution:
             leaks=(*self._leaks, *self._services.leaks),
             notes=(*result.notes, *self._services.notes),
         )
+
+    def _blank_out_if_killed(self, cleanup: ExitStack) -> None:
+        place = self._workspaces[0].place
+        if (logs := list(map(str, self._services.logs()))) and not place.host:
+            note, supervisor = place.path(journal.PASSWORDS), scratch.supervisor()
+            supervisor.if_killed(note, (journal.__name__, journal.blank_out_passwords.__name__, note, logs))
+            cleanup.callback(supervisor.if_killed, note, None)
 
     def _why_lost(self) -> str:
         return self._services.why_lost(workspace.place for workspace in self._workspaces)
@@ -292,10 +299,7 @@ class Execution:
                 self.debugged, self._doubt = True, self._doubt or why
             with suppress(FileNotFoundError):
                 self.artifacts += (folder / journal.ARTIFACTS).read_text("utf-8").splitlines()
-            with suppress(FileNotFoundError):
-                self._typed.update(map(unquote, (folder / journal.PASSWORDS).read_text("ascii").split()))
-        for password in self._typed:
-            passwords.add(password)
+            self._typed.update(journal.learn_passwords(folder / journal.PASSWORDS))
         return folders
 
 

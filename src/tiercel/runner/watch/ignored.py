@@ -6,15 +6,10 @@ from collections.abc import Collection
 from stat import S_ISREG
 
 from tiercel.project.hashes import stat_or_none
-from tiercel.project.listing import LITTER
+from tiercel.project.listing import LITTER, WRITTEN_BY_RUNNING
 from tiercel.project.tree import Tree
 from tiercel.runner.watch.states import State
 from tiercel.services.warm import UNLISTED
-
-_WRITTEN_BY_RUNNING = re.compile(
-    r"\.(log|pid|lock|(db|sqlite3?)(-wal|-shm|-journal)?)$"
-    r"|(^|/)(test-results|playwright-report|blob-report|coverage|htmlcov)/"
-)
 
 
 class IgnoredFiles:
@@ -38,7 +33,7 @@ class IgnoredFiles:
             is_a_file = S_ISREG(found.st_mode) if found else path not in created or path in self.versions
             if not is_a_file or path.endswith(LITTER) or not tree.is_ignored(path):
                 continue
-            is_own = path in self.by_tests or _WRITTEN_BY_RUNNING.search(path)
+            is_own = path in self.by_tests or re.search(WRITTEN_BY_RUNNING, path)
             if not is_own or (found and found.st_ctime_ns > self._rested):
                 self.versions[path] = f"{UNLISTED}{time.time_ns()}"
         self.by_tests.clear()

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 from tiercel.project.hashes import digest_of, hashes_of
-from tiercel.runner.cache import indirect, packages, reads
+from tiercel.runner.cache import reads
 from tiercel.runner.cache.fingerprint import Fingerprint, Fingerprints
 from tiercel.runner.cache.reads import Reads
-from tiercel.services.reuse import basis_of
+from tiercel.services.reuse import basis_of, implicit_files
 from tiercel.services.warm import UNUSED
 
 State = dict[str, str]
@@ -30,22 +30,16 @@ def outputs_of(prints: Fingerprints, name: str) -> State:
 def service_basis(
     prints: Fingerprints, name: str, layer: Fingerprint, tests: Collection[str], ignored: State
 ) -> State:
-    """What `tiercel up` compares, and the implicit inputs of the service's command."""
+    """What `tiercel up` compares, and what only a watched layer knows."""
     config, tree = prints.plan.config, prints.tree
     table = config.services[name]
-    implicit = packages.command_of(config, tree, name)
-    given = [*implicit.mentions.files, *indirect.given_to(tree, *indirect.command_of(table))]
-    code = tree.snapshot([*indirect.with_imports(tree, given), *implicit.settings()])
-    linked = indirect.workspace_packages(config.root, implicit.mentions.folders)
-    files = code | layer.built | tree.matching([f"{folder}/**" for folder in linked])[0]
-    if not table.inputs:  # the layer's may name ignored files
-        files |= layer.named
-    basis = basis_of(config, name, tree) | hashes_of(files) | implicit.toolchain() | _gates(prints)
-    basis |= {one: str(version.files) for one, version in packages.versions(config, tree, name).items()}
+    files = layer.built if table.inputs else layer.built | layer.named  # the layer's may name ignored files
+    code = implicit_files(config, name, tree)
+    basis = basis_of(config, name, tree) | hashes_of(code | files) | _gates(prints)
     basis = basis if table.inputs else ignored | basis
     basis[CONFIGURATION] = digest_of(config.hosts.get(table.host or ""))
-    used = {*tree.matching(table.inputs)[0], *implicit.mentions.files}
-    return basis | dict.fromkeys({"tiercel.toml", *(one for one in tests if one not in code)} - used, UNUSED)
+    used = {*tree.matching(table.inputs)[0], *code}
+    return basis | dict.fromkeys({"tiercel.toml", *tests} - used, UNUSED)
 
 
 def _gates(prints: Fingerprints) -> State:

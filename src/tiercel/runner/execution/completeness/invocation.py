@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tiercel.config.tables import Layer
 from tiercel.core.files import MIB
-from tiercel.runner.cache.mentions import start_of
+from tiercel.inputs.mentions import start_of
 from tiercel.shell.commands import NATIVE
 from tiercel.shell.steps import ShellStep, steps
 

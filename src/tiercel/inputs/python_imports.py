@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tiercel.core import globs
+from tiercel.inputs.mentions import start_of
 from tiercel.project.tree import Tree
-from tiercel.runner.cache.mentions import start_of
 
 _IMPORT = r"""(?x) \bfrom [ \t]+ \.* (\w+) [\w.]* [ \t]+ import\b | \bimport [ \t]+ ([\w., \t]+)
     | (?:import_module|__import__) \( \s* ["'] (\w+)"""

@@ -7,15 +7,18 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from tiercel.config import Config
-from tiercel.config.tables import Layer
+from tiercel.config.tables import Layer, Service
+from tiercel.inputs import installed
+from tiercel.inputs.distributions import distributions, editable_source
+from tiercel.inputs.implicit import Implicit
+from tiercel.process import scratch
 from tiercel.process.platform import is_junction
 from tiercel.project import listing
 from tiercel.project.tree import Tree
-from tiercel.runner.cache import checkouts, installed
-from tiercel.runner.cache.implicit import Implicit
 
 _STORES = (".pnpm", ".bun", ".store")
 """Other hidden folders are caches, which a service writes as it runs."""
@@ -26,7 +29,7 @@ class Version(NamedTuple):
     """Of one package. Not by change times: installers share files by hard links, and each link moves that."""
 
     files: int
-    """A hash of their names, sizes and times, for this process alone."""
+    """A hash of their sizes and times."""
     modified: int
     installed: int
     """When the installer last worked in its folder."""
@@ -40,20 +43,32 @@ def command_of(config: Config, tree: Tree, service: str) -> Implicit:
 
 def versions(config: Config, tree: Tree, service: str) -> dict[str, Version]:
     """Of each package that a service may load on this machine, by its name in messages."""
-    if config.services[service].host or not config.services[service].run:
+    table = config.services[service]
+    if table.host or not table.run:
         return {}
     implicit, root = command_of(config, tree, service), os.path.realpath(config.root)
     sites = implicit.python_folders()
     nodes = {shown: f"{folder}/node_modules" for shown, folder in implicit.node_folders().items()}
     found: dict[str, Version] = {}
+    checkouts = dict.fromkeys(_on_pythonpath(config, table) if sites else (), 0)
     for shown, folder in (sites | nodes).items():
         when = installed.last_install(tree, folder)
         for name, (files, modified) in tree.once(_packages_in, tree.absolute(folder)).items():
             found[f"{shown}/{name}"] = Version(files, modified, when)
-        for source in checkouts.editable_sources(folder) if shown in sites else ():
-            if not source.resolve().is_relative_to(root):  # those inside count if the service imports them
-                found[str(source)] = Version(*tree.once(_python_code, os.path.realpath(source), root), when)
+        sources = map(editable_source, distributions(Path(folder)).values()) if shown in sites else ()
+        checkouts |= dict.fromkeys(filter(None, sources), when)
+    for checkout, when in checkouts.items():
+        if not (real := checkout.resolve()).is_relative_to(root):  # those inside count if they are imported
+            found[str(real)] = Version(*tree.once(_python_code, str(real), root), when)
     return found
+
+
+def _on_pythonpath(config: Config, table: Service) -> list[Path]:
+    """Without Tiercel's own probe, which is in a temporary folder."""
+    given = table.env.get("PYTHONPATH") or os.environ.get("PYTHONPATH", "")
+    folders = filter(None, given.replace("{root}", str(config.root)).split(os.pathsep))
+    ours = os.environ.get(scratch.VARIABLE)
+    return [config.root / (table.cwd or ".") / one for one in folders if not (ours and one.startswith(ours))]
 
 
 def edited_since(config: Config, tree: Tree, services: Iterable[str], seconds: float) -> str:
@@ -66,7 +81,8 @@ def edited_since(config: Config, tree: Tree, services: Iterable[str], seconds: f
 
 
 def _packages_in(folder: str) -> dict[str, tuple[int, int]]:
-    return {name: _summed(_files([entry], set())) for name, entry in listing.entries(folder).items()}
+    found = {name: _summed(_files([entry], set())) for name, entry in listing.entries(folder).items()}
+    return {name: summed for name, summed in found.items() if any(summed)}  # a cache may come and go
 
 
 def _python_code(checkout: str, root: str) -> tuple[int, int]:
@@ -79,7 +95,7 @@ def _summed(files: Iterable[os.DirEntry[str]]) -> tuple[int, int]:
     for file in files:
         with suppress(OSError):
             found = file.stat(follow_symlinks=False)
-            stamps.append((found.st_mtime_ns, found.st_size, file.name))
+            stamps.append((found.st_mtime_ns, found.st_size))
     now = time.time_ns()
     return sum(map(hash, stamps)), max((stamp[0] for stamp in stamps if stamp[0] <= now), default=0)
 

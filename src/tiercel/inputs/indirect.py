@@ -14,9 +14,9 @@ from pathlib import Path
 from tiercel.config.tables import Service
 from tiercel.core import globs
 from tiercel.core.files import relative
+from tiercel.inputs import python_imports
+from tiercel.inputs.mentions import start_of, words_in
 from tiercel.project.tree import Tree
-from tiercel.runner.cache import python_imports
-from tiercel.runner.cache.mentions import start_of, words_in
 
 _RELATIVE_IMPORT = rb"""(?:from|import|require)[ (]*["'](\.\.?/[^"'\n]*)"""
 _JS_ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", ".jsx", ".tsx", ".json", "/index.js", "/index.ts")

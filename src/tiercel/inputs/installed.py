@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Iterable
 
 from tiercel.core.files import decoded
+from tiercel.inputs.mentions import interpreter_of, start_of
 from tiercel.process.platform import WINDOWS
 from tiercel.project.hashes import digest_of, hashes_of
 from tiercel.project.tree import Tree
-from tiercel.runner.cache.mentions import interpreter_of, start_of
 
 _NODE_RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
 

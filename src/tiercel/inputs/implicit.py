@@ -10,13 +10,13 @@ from tiercel.config.model import in_dependency_order
 from tiercel.config.tables import Layer
 from tiercel.core import globs
 from tiercel.core.files import relative
+from tiercel.inputs import installed
+from tiercel.inputs.ecosystems import ECOSYSTEMS, EVERY_LAYER, NODE, NOT_STEERING, PYTHON, RUST, select
+from tiercel.inputs.mentions import Mentions, interpreter_of
 from tiercel.process import environment, git
 from tiercel.process.platform import VENV_PYTHON, WINDOWS
 from tiercel.project.hashes import digest_of
 from tiercel.project.tree import Tree
-from tiercel.runner.cache import installed
-from tiercel.runner.cache.ecosystems import ECOSYSTEMS, EVERY_LAYER, NODE, NOT_STEERING, PYTHON, RUST, select
-from tiercel.runner.cache.mentions import Mentions, interpreter_of
 from tiercel.shell.placeholders import fill
 from tiercel.shell.plain import without_ending
 
