@@ -81,6 +81,7 @@ ready = { http = "/health" }
         pytest.param("a = " + "[" * 5000, "the limit of 200 levels", id="deep"),
         pytest.param("#" * 2_000_000, "larger than the limit of 1 MiB", id="large"),
         (SOUND.encode("utf-16-le"), "Save it as UTF-8"),
+        (SOUND.encode("utf-16")[:-1], "its UTF-16 is cut off"),
         (SOUND.encode("gbk"), "line 1 is not UTF-8"),
     ],
 )

@@ -447,3 +447,23 @@ def test_an_ignored_module_counts_for_a_layer_without_inputs(project):
     assert (project.tiercel("run").code, project.tiercel("verify").code) == (0, 0)
     project.write("local.py", "raise SystemExit(1)")
     assert reason(project) == "local.py changed"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["python -m api.main"],
+        ["python -c pass api.main:app"],
+        ["python -c pass --app api"],
+        ["cd api", "python main.py"],
+        ['cd /d "%~dp0api"' if WINDOWS else 'cd "$(dirname "$0")/api"', "python -m main"],
+    ],
+)
+def test_what_a_script_has_python_import_counts(project, steps):
+    program(project.root / "start", *steps)
+    project.write("api/main.py", "try: import prices\nexcept ImportError: pass")
+    project.write("prices.py", "A = 1")
+    layer(project, "start.cmd" if WINDOWS else "./start")
+    assert (is_cached(project), is_cached(project)) == (False, True)
+    project.write("prices.py", "A = 22")
+    assert reason(project) == "prices.py changed"

@@ -184,6 +184,8 @@ def test_a_batch_file_that_ends_the_shell_does_not_pass_for_the_steps_after_it(p
         ("(a\nb", "", '"(" is never closed'),
         ("a &&", "", "expects a command"),
         ("a || exit /b %ERRORLEVEL%", "", 'Write "if errorlevel 1"'),
+        ("a || (echo failed & exit /b)", "", 'Write "exit /b 1"'),
+        ("a\nif errorlevel 1 (echo failed & exit)", "", 'line 2: this "exit" would lose'),
         ("set X=1\na %X%", "", "line 2: cmd.exe expands %X% before"),
         ("for %e in (a) do b %e", "", "the loop's %e"),
         ("a\n" * 100, "", "too long"),

@@ -45,6 +45,8 @@ def read_text(path: Path, *, limit: int = 16 * MIB) -> str:
     try:
         return decoded(data).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
+        if error.encoding != "utf-8":
+            raise UsageError(f"{shown(path)}: its UTF-16 is cut off or damaged. Write it again.") from None
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{shown(path)}: line {line} is not UTF-8. Save the file as UTF-8.") from None
 

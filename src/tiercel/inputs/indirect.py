@@ -15,7 +15,7 @@ from tiercel.config.tables import Service
 from tiercel.core import globs
 from tiercel.core.files import relative
 from tiercel.inputs import python_imports
-from tiercel.inputs.mentions import start_of, words_in
+from tiercel.inputs.mentions import Mentions, start_of, words_in
 from tiercel.project.tree import Tree
 
 _RELATIVE_IMPORT = rb"""(?:from|import|require)[ (]*["'](\.\.?/[^"'\n]*)"""
@@ -36,6 +36,12 @@ def given_to(tree: Tree, cwd: str, words: Sequence[str]) -> Iterator[str]:
             yield from python_imports.package(tree, cwd, re.split(r"[.:]", word)[0])
         elif before != "cd" and path not in (".", cwd) and os.path.lexists(tree.absolute(path)):
             yield from globs.select(tree.paths, path)
+
+
+def started_by(tree: Tree, mentions: Mentions) -> Iterator[str]:
+    """The project's Python packages that commands, or their scripts, start by name."""
+    for folder, name in mentions.python_names:
+        yield from tree.once(python_imports.package, tree, folder, name)
 
 
 def with_imports(tree: Tree, scripts: Iterable[str]) -> set[str]:

@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, product
 
 import msgspec
 
@@ -24,6 +24,8 @@ from tiercel.shell.placeholders import Command
 _WORD = r"""\d*>+&?\s*[^\s;&|)]+|[^\s;&|()<>'"`=]+"""
 _QUOTED = r"""'([^'\n]*)'|"([^"\n]*)\""""
 _SCRIPT = r"\.(?:sh|bash|cmd|bat|ps1|py|[cm]?[jt]s|rb|pl|php)$|^\./"
+_MODULE = r"""(?:\s(?:-m|--app)[ =]+["']?|[\s"'](?=[\w.]+:[A-Za-z_]))([A-Za-z_]\w*)"""
+_ENTERED = r"""(?i)\b(?:cd|pushd)[ \t]+(?:/d[ \t]+)?((?:"[^"\n]*"|[^\s"&|;])+)"""
 _VARIABLE = r"[$%][{(]?(?:[Ee]nv:)?([A-Za-z_]\w*)"
 _LEADS_A_COMMAND = (
     r"(?:^|[;&|(`{\"]|\b(?:then|do|else|if|exec|time|env|xargs|run|call)\s)"
@@ -59,6 +61,8 @@ class Mentions:
         """Words that may name a program on PATH."""
         self.modules: set[str] = set()
         """What follows "-m"."""
+        self.python_names: set[tuple[str, str]] = set()
+        """Where a command or a script works, and a name that it may have Python import, as in "app:main"."""
         self.files: dict[str, None] = {}
         self.scripts: set[str] = set()
         """Those of the files that an interpreter runs. Another may as well be one that a command writes."""
@@ -108,12 +112,16 @@ class Mentions:
         text = re.sub(r"(?m)^[ \t]*#.*", "", text)
         self.variables_in_scripts.update(re.findall(_VARIABLE, text))
         programs = re.findall(_LEADS_A_COMMAND, text, re.MULTILINE)
-        # A script finds its neighbours through a variable, as in "$HERE/lib.sh" or "$(dirname $0)/lib.sh".
-        words = (word.replace(os.sep, "/") for word in words_in(text) if re.search(_SCRIPT, word))
-        scripts = [re.sub(r"^.*[$)}][^/]*/|^(%~dp0)?/|^%~dp0", "", word) for word in words]
+        scripts = [_beside_the_script(word) for word in words_in(text) if re.search(_SCRIPT, word)]
         scripts += programs if WINDOWS else []
+        entered = [_beside_the_script(word.replace('"', "")) for word in re.findall(_ENTERED, text)]
         for place in dict.fromkeys(places):
-            self._note(text, programs, scripts, place)
+            sources = [one for one in entered if self._holds_source(self._path(place, one))]
+            self._note(text, programs, [*sources, *scripts], place)
+
+    def _holds_source(self, folder: str) -> bool:
+        """A build folder is there only after the first run."""
+        return any(path.startswith(f"{folder}/") for path in self._tree.paths)
 
     def _note(self, text: str, programs: list[str], words: list[str], cwd: str) -> None:
         self.programs.update(dict.fromkeys(programs))
@@ -126,6 +134,7 @@ class Mentions:
                 elif os.path.isdir(full) and not os.path.isabs(path) and path not in places:
                     places.append(path)  # as in "cd web && sh test.sh"
                     self.folders[path] = None
+        self.python_names.update(product(places, re.findall(_MODULE, text)))
         for recipe in {recipe for program in programs for recipe in _RECIPES.get(program, ())}:
             for place in places:
                 self._read_recipe(self._path(place, recipe), place, text)
@@ -163,6 +172,11 @@ class Mentions:
         is_new = (path, part) not in self._read and len(self._read) < _MOST_SCRIPTS
         self._read.add((path, part))
         return is_new
+
+
+def _beside_the_script(word: str) -> str:
+    """A script finds its neighbours through a variable, as in "$HERE/lib.sh" or "$(dirname $0)/lib.sh"."""
+    return re.sub(r"^.*[$)}][^/]*/|^(%~dp0)?/|^%~dp0", "", word.replace(os.sep, "/"))
 
 
 def words_in(text: str) -> Iterator[str]:

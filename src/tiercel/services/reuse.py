@@ -91,6 +91,7 @@ def implicit_files(config: Config, name: str, tree: Tree) -> Snapshot:
     """What a service's command names and imports, its settings, and its workspace packages."""
     implicit = packages.command_of(config, tree, name)
     given = [*implicit.mentions.files, *indirect.given_to(tree, *indirect.command_of(config.services[name]))]
+    given += indirect.started_by(tree, implicit.mentions)
     linked = indirect.workspace_packages(config.root, implicit.mentions.folders)
     code = tree.snapshot([*indirect.with_imports(tree, given), *implicit.settings()])
     return code | tree.matching([f"{folder}/**" for folder in linked])[0]

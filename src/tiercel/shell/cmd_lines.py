@@ -39,6 +39,7 @@ def prepared(
         if arguments and "args" not in names_in(line):
             _last_command(tree).tokens.extend([" ", "{args}"])
         _check_variables(tree)
+        _check_handlers(tree)
         writer = _Writer(line, values, arguments)
         text = writer.whole(tree) if strict and not isinstance(tree, Simple) else writer.as_written(tree)
         if len(text := finished(text, in_a_file=in_a_file)) > _LONGEST_LINE:
@@ -117,6 +118,20 @@ def _check_variables(tree: Node) -> None:
         if isinstance(node, Simple):
             changed.update(["errorlevel"], re.findall(r'^set +(?:/[ap] +)?"?(\w+)', text.lower()))
             changed.update(["cd"] if name_of(node) in ("cd", "chdir", "pushd", "popd") else [])
+
+
+def _check_handlers(tree: Node) -> None:
+    """Refuse `a || (echo failed & exit /b)`: each step's check resets the error level, so it would pass."""
+    for node in nodes_in(tree):
+        handlers: list[Node] = []
+        if isinstance(node, Chain) and node.operator == "||":
+            handlers += node.parts[1:]
+        elif isinstance(node, Block) and re.match(r"(?i)if +errorlevel ", node.head):
+            handlers.append(node.body)
+        for handler in handlers:
+            steps = [one for one in nodes_in(handler) if isinstance(one, Simple)]
+            for step in filter(_passes_the_level_on, steps[1:]):
+                raise BadLine(step.at, 'this "exit" would lose the failure\'s exit code. Write "exit /b 1".')
 
 
 def _reads_the_level(node: Node) -> bool:

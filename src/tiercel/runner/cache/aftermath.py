@@ -62,9 +62,10 @@ class Aftermath:
 
     def _indirect(self) -> Reads:
         tree, config, mentions = self._tree, self._prints.plan.config, self.after.implicit.mentions
-        commands = [*self.notes.commands, *((".", ["-m", module]) for module in mentions.modules)]
-        commands += (indirect.command_of(config.services[name]) for name in mentions.services)
+        of_services = (indirect.command_of(config.services[name]) for name in mentions.services)
+        commands = [*self.notes.commands, *of_services]
         given = {path for cwd, words in commands for path in indirect.given_to(tree, cwd, words)}
+        given.update(indirect.started_by(tree, mentions))
         scripts = mentions.scripts.difference(map(self.notes.relative, self.notes.modules))
         # A process may as well have written what it was given.
         untouched = (path for path, state in tree.snapshot(given).items() if state[1][0] <= self._started)
