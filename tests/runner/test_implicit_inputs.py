@@ -467,3 +467,16 @@ def test_what_a_script_has_python_import_counts(project, steps):
     assert (is_cached(project), is_cached(project)) == (False, True)
     project.write("prices.py", "A = 22")
     assert reason(project) == "prices.py changed"
+
+
+def test_bytecode_does_not_hide_a_quick_edit_in_a_library_of_a_service(project):
+    project.env |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": str(project.outside)}
+    text = "import runpy; assert {}; runpy.run_module('http.server', run_name='__main__')"
+    module = project.write(project.outside / "web.py", text.format(1))
+    service = '[service.api]\nrun = "{python} -m web {port} --bind 127.0.0.1"'
+    project.config(f'[layer.unit]\nrun = "{{python}} -c pass"\nservices = ["api"]\n{service}')
+    assert project.tiercel("run").code == 0
+    before = module.stat()
+    module.write_text(text.format(0))
+    os.utime(module, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert project.tiercel("run").code != 0

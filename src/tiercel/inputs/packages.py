@@ -28,6 +28,7 @@ _NOT_A_CHECKOUTS_CODE = {"node_modules", "site-packages"}
 class Version(NamedTuple):
     """Of one package. Not by change times: installers share files by hard links, and each link moves that."""
 
+    path: str
     files: int
     """A hash of their sizes and times."""
     modified: int
@@ -54,12 +55,12 @@ def versions(config: Config, tree: Tree, service: str) -> dict[str, Version]:
     for shown, folder in (sites | nodes).items():
         when = installed.last_install(tree, folder)
         for name, (files, modified) in tree.once(_packages_in, tree.absolute(folder)).items():
-            found[f"{shown}/{name}"] = Version(files, modified, when)
+            found[f"{shown}/{name}"] = Version(f"{tree.absolute(folder)}/{name}", files, modified, when)
         sources = map(editable_source, distributions(Path(folder)).values()) if shown in sites else ()
         checkouts |= dict.fromkeys(filter(None, sources), when)
     for checkout, when in checkouts.items():
         if not (real := checkout.resolve()).is_relative_to(root):  # those inside count if they are imported
-            found[str(real)] = Version(*tree.once(_python_code, str(real), root), when)
+            found[str(real)] = Version(str(real), *tree.once(_python_code, str(real), root), when)
     return found
 
 
@@ -71,13 +72,20 @@ def _on_pythonpath(config: Config, table: Service) -> list[Path]:
     return [config.root / (table.cwd or ".") / one for one in folders if not (ours and one.startswith(ours))]
 
 
-def edited_since(config: Config, tree: Tree, services: Iterable[str], seconds: float) -> str:
-    """Says which of their packages was edited after this time, if any. A fresh install is no edit."""
-    for service in services:
-        for name, version in versions(config, tree, service).items():
-            if version.modified > max(seconds * 1e9, version.installed):
-                return f"{name} changed"
-    return ""
+def edited_since(config: Config, tree: Tree, services: Iterable[str], since: float) -> dict[str, Version]:
+    """Their packages that were edited after this time in ns. A fresh install is no edit."""
+    known = (name for name in services if name in config.services)
+    every = (item for service in known for item in versions(config, tree, service).items())
+    return {name: one for name, one in every if one.modified > max(since, one.installed)}
+
+
+def edited_modules(package: Version) -> Iterator[str]:
+    """Its Python files that are newer than its install."""
+    for file in _files([*listing.entries(package.path).values()], _NOT_A_CHECKOUTS_CODE):
+        with suppress(OSError):
+            if file.name.endswith(".py") and file.stat().st_mtime_ns > package.installed:
+                yield file.path
+    yield package.path  # it may be a single module
 
 
 def _packages_in(folder: str) -> dict[str, tuple[int, int]]:

@@ -147,6 +147,8 @@ class LayerRun:
         files = self._before.files | self._tree.snapshot(filter(reads.is_in_the_project, read.files))
         sources = {path: state for path, state in files.items() if path not in self._before.built}
         bytecode.remove_stale(self._tree, sources, since)
+        services = {*read.services, *self._before.implicit.mentions.services}
+        bytecode.remove_stale_in_packages(self._plan.config, self._tree, services, since)
 
     def conclude(self, result: LayerResult) -> LayerResult:
         """Compare the tree with what the command ran on, and write the receipt that it earned."""

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
+from tiercel.config import Config
+from tiercel.inputs import packages
 from tiercel.project.hashes import Snapshot, stat_or_none
 from tiercel.project.tree import Tree
 
@@ -19,6 +21,12 @@ def remove_stale(tree: Tree, files: Snapshot, since: float) -> None:
             if path not in times and (found := stat_or_none(tree.absolute(path))):
                 times[path] = found.st_ctime_ns
     remove_doubtful(tree.absolute(path) for path, changed in times.items() if changed > since - _MARGIN_NS)
+
+
+def remove_stale_in_packages(config: Config, tree: Tree, services: Iterable[str], since: float) -> None:
+    """That of the services' packages which were edited after this time in ns."""
+    for package in packages.edited_since(config, tree, services, since - _MARGIN_NS).values():
+        remove_doubtful(packages.edited_modules(package))
 
 
 def remove_doubtful(sources: Iterable[str]) -> None:

@@ -63,13 +63,13 @@ def why_outdated(prints: Fingerprints, receipt: Receipt) -> str:
 
 def edited_package(prints: Fingerprints, read: reads.Reads, result: LayerResult) -> str:
     """Says which package of a layer's services has been edited since it ran, if any."""
-    if not (services := read.services):
+    if not read.services:
         return ""
-    from tiercel.inputs.packages import edited_since
+    from tiercel.inputs import packages
 
-    config = prints.plan.config
-    known = (name for name in services if name in config.services)
-    return edited_since(config, prints.tree, known, result.started + result.seconds)
+    ended = (result.started + result.seconds) * 1e9
+    edited = packages.edited_since(prints.plan.config, prints.tree, read.services, ended)
+    return next((f"{name} changed" for name in edited), "")
 
 
 def as_cached(plan: Plan, receipt: Receipt) -> LayerResult:
