@@ -460,10 +460,10 @@ def test_an_ignored_module_counts_for_a_layer_without_inputs(project):
     ],
 )
 def test_what_a_script_has_python_import_counts(project, steps):
-    program(project.root / "start", *steps)
+    program(project.root / "launch", *steps)
     project.write("api/main.py", "try: import prices\nexcept ImportError: pass")
     project.write("prices.py", "A = 1")
-    layer(project, "start.cmd" if WINDOWS else "./start")
+    layer(project, "launch.cmd" if WINDOWS else "./launch")
     assert (is_cached(project), is_cached(project)) == (False, True)
     project.write("prices.py", "A = 22")
     assert reason(project) == "prices.py changed"
@@ -476,6 +476,8 @@ def test_bytecode_does_not_hide_a_quick_edit_in_a_library_of_a_service(project):
     service = '[service.api]\nrun = "{python} -m web {port} --bind 127.0.0.1"'
     project.config(f'[layer.unit]\nrun = "{{python}} -c pass"\nservices = ["api"]\n{service}')
     assert project.tiercel("run").code == 0
+    module.touch()  # a save, an import, and another save within that second
+    assert project.run("python", "-m", "py_compile", module).code == 0
     before = module.stat()
     module.write_text(text.format(0))
     os.utime(module, ns=(before.st_atime_ns, before.st_mtime_ns))

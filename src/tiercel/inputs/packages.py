@@ -81,11 +81,13 @@ def edited_since(config: Config, tree: Tree, services: Iterable[str], since: flo
 
 def edited_modules(package: Version) -> Iterator[str]:
     """Its Python files that are newer than its install."""
+    if not os.path.isdir(package.path):
+        yield package.path
+        return
     for file in _files([*listing.entries(package.path).values()], _NOT_A_CHECKOUTS_CODE):
         with suppress(OSError):
             if file.name.endswith(".py") and file.stat().st_mtime_ns > package.installed:
                 yield file.path
-    yield package.path  # it may be a single module
 
 
 def _packages_in(folder: str) -> dict[str, tuple[int, int]]:
