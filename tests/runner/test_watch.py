@@ -9,7 +9,7 @@ import sys
 import textwrap
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -60,9 +60,11 @@ class Watcher(Terminal):
     def put(self, name, text):
         """As an editor saves: by renaming."""
         (self.project.root / name).parent.mkdir(parents=True, exist_ok=True)
-        self.project.write(self.project.outside / os.path.basename(name), text).replace(
-            self.project.root / name
-        )
+        written = self.project.write(self.project.outside / os.path.basename(name), text)
+        for _ in Deadline(10).attempts():
+            with suppress(PermissionError):  # Windows refuses while the file is being read
+                return written.replace(self.project.root / name)
+        raise PermissionError(name)
 
     def save(self, name, text):
         self.put(name, text)
