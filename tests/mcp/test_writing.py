@@ -36,8 +36,10 @@ def test_what_changes_between_runs_is_written_by_name():
     known = {"http://h:81": "it.url", "81": "str(it.port)"}
     source = literal("http://h:81/a?port=81&n=181", known)
     assert eval(source, {"it": SimpleNamespace(url="U", port=9)}) == "U/a?port=9&n=181"
-    with pytest.raises(UsageError, match="must not contain a secret"):
-        literal(f"key {secrets.fresh()}", known)
+    secrets.add(around_the_port := "c9f3a7e1d5b2f81e4c6a0d7b3f9e2a5c")
+    for secret in (secrets.fresh(), around_the_port):
+        with pytest.raises(UsageError, match="must not contain a secret"):
+            literal(f"key {secret}", known)
 
 
 @pytest.mark.parametrize("name", ["helper", "test_x(): pass\ndef test_y", ""])

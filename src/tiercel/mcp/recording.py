@@ -43,6 +43,10 @@ def literal(value: object, known: Known) -> str:
     if not isinstance(value, str):
         return repr(value)
     longest = sorted(known, key=len, reverse=True)
+    rest = value
+    for one in longest:
+        rest = rest if one.isdecimal() else rest.replace(one, " ")
+    _plain(rest)  # a port's digits inside a secret would cut it into pieces that pass
     patterns = [rf"(?<!\d){one}(?!\d)" if one.isdecimal() else re.escape(one) for one in longest]
     pieces = re.split(f"({'|'.join(patterns)})", value) if patterns else [value]
     parts = [known[piece] if index % 2 else _plain(piece) for index, piece in enumerate(pieces) if piece]
