@@ -135,7 +135,7 @@ def test_a_change_reruns_the_layers_that_it_affects_and_their_dependants(project
         project.write(swap, "x")
     assert "docs/new/b was added\n" in (shown := watcher.save("docs/new/b", ""))
     assert "Verdict: failed" in shown
-    assert watcher.ran() == ["docs", "any"]
+    assert set(watcher.ran()) == {"docs", "any"}  # a file that appears during the look gets a second round
     assert watcher.report["verdict"] == "failed"
 
     (project.root / "docs/a").unlink()
